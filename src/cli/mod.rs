@@ -1,0 +1,123 @@
+//! The command line: a command a file.
+
+mod backtest;
+mod check;
+mod compare;
+mod completions;
+mod examples;
+mod explain;
+mod formula;
+mod import;
+mod init;
+mod merge;
+mod plan;
+mod run;
+mod schema;
+mod sweep;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, Result, printable};
+
+/// Simulates preemptible compute pools: what they cost, how long work waits, and what breaks.
+#[derive(Parser)]
+#[command(
+    name = "poolsim",
+    version,
+    after_help = "Start with:\n  poolsim examples\n  poolsim compare spot-vs-dedicated"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Simulate one scenario, many times over
+    Run(run::Args),
+    /// Compare a scenario with its variants, or files with each other, on the same random numbers
+    Compare(compare::Args),
+    /// Simulate a grid of settings
+    Sweep(sweep::Args),
+    /// Find the best setting that meets every requirement
+    Plan(plan::Args),
+    /// Join the parts that `sweep --shard` wrote
+    Merge(merge::Args),
+    /// Tell what was true, what was seen and what was done in one replication
+    Explain(explain::Args),
+    /// Turn job histories into the task table
+    Import(import::Args),
+    /// Write a commented scenario, from an example or from your own files
+    Init(init::Args),
+    /// Set a replay's figures beside those that its history recorded
+    Backtest(backtest::Args),
+    /// Evaluate an Azure Batch autoscale formula once
+    Formula(formula::Args),
+    /// Validate a scenario, and print it with every default
+    Check(check::Args),
+    /// List the built-in examples
+    Examples(examples::Args),
+    /// Print the JSON Schema of scenario files
+    Schema(schema::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+/// The exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Fine = 0,
+    RequirementFails = 1,
+    BadInput = 2,
+    TooCloseToCall = 3,
+    WriteFailed = 4,
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::execute(args),
+        Command::Compare(args) => compare::execute(args),
+        Command::Sweep(args) => sweep::execute(args),
+        Command::Plan(args) => plan::execute(args),
+        Command::Merge(args) => merge::execute(args),
+        Command::Explain(args) => explain::execute(args),
+        Command::Import(args) => import::execute(args),
+        Command::Init(args) => init::execute(args),
+        Command::Backtest(args) => backtest::execute(args),
+        Command::Formula(args) => formula::execute(args),
+        Command::Check(args) => check::execute(args),
+        Command::Examples(args) => examples::execute(args),
+        Command::Schema(args) => schema::execute(args),
+        Command::Completions(args) => completions::execute(args),
+    };
+    let status = outcome.unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "error: {error}");
+        if error.is_write() { Status::WriteFailed } else { Status::BadInput }
+    });
+    ExitCode::from(status as u8)
+}
+
+/// Writes results to standard output. A reader that has closed the pipe is no error.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::write(Path::new("standard output"), error))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line to standard error, if anyone is there to read it.
+fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
+}
+
+fn warn(message: &str) {
+    tell(&format!("warning: {message}"));
+}

@@ -1,0 +1,5 @@
+//! The `poolsim` command.
+
+fn main() -> std::process::ExitCode {
+    poolsim::main()
+}

@@ -1,0 +1,302 @@
+//! The metrics that a scenario has: their names, units and order.
+
+use super::spec::{Arrivals, Cause, ScalingRule, Scenario, Workload};
+use crate::units::Dist;
+
+/// One figure of a replication.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Metric {
+    /// `cost`, or `pools.spot.cost`.
+    pub(crate) name: String,
+    pub(crate) scope: Scope,
+    pub(crate) measure: Measure,
+    /// Whether the scenario lets it be only 0 or 1.
+    pub(crate) yes_or_no: bool,
+}
+
+/// The whole scenario, or one of its tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    All,
+    Pool(usize),
+    Workload(usize),
+    Monitor(usize),
+    Api(usize),
+    Autoscaler(usize),
+    Runners(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Measure {
+    TasksSubmitted,
+    TasksSucceeded,
+    TasksFailed,
+    TasksCancelled,
+    TasksUnfinished,
+    TasksFailedShare,
+    WorkflowsSubmitted,
+    WorkflowsSucceeded,
+    WorkflowsFailed,
+    WorkflowsUnfinished,
+    WorkflowsSucceededShare,
+    Attempts,
+    Lost(Cause),
+    Preemptions,
+    RetryDelayHours,
+    WaitMean,
+    WaitPercentile(u8),
+    WaitMax,
+    TurnaroundMean,
+    TurnaroundP95,
+    Makespan,
+    DeadlineMet,
+    NodesMean,
+    NodesPeak,
+    NodeHours,
+    Utilization,
+    Cost,
+    CostOf(CostPart),
+    CostPerSuccess,
+    MonitorWaits,
+    MonitorTimeouts,
+    MonitorMissed,
+    MonitorMean,
+    ApiCalls,
+    ApiRefused,
+    Evaluations,
+    EvaluationsFailed,
+    RunnersMean,
+    RunnersPeak,
+    RunnersIdleHours,
+    LostByRoute(Route),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unit {
+    Count,
+    Seconds,
+    Hours,
+    Money,
+    /// From 0 to 1.
+    Share,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CostPart {
+    Useful,
+    Lost,
+    Overhead,
+    Idle,
+    Boot,
+    Broken,
+    Rounding,
+}
+
+/// The ways in which a busy runner dies, lettered A to F in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Route {
+    RestartRace,
+    OfflineButBusy,
+    AssignedNotYetBusy,
+    Ordinal,
+    Exiting,
+    NodeLoss,
+}
+
+impl CostPart {
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Useful, Self::Lost, Self::Overhead, Self::Idle, Self::Boot, Self::Broken, Self::Rounding];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["useful", "lost", "overhead", "idle", "boot", "broken", "rounding"][self as usize]
+    }
+}
+
+impl Route {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::RestartRace,
+        Self::OfflineButBusy,
+        Self::AssignedNotYetBusy,
+        Self::Ordinal,
+        Self::Exiting,
+        Self::NodeLoss,
+    ];
+
+    pub(crate) fn letter(self) -> char {
+        char::from(b'a' + self as u8)
+    }
+}
+
+impl Measure {
+    pub(crate) fn unit(self) -> Unit {
+        use Measure::*;
+        match self {
+            WaitMean | WaitPercentile(_) | WaitMax | TurnaroundMean | TurnaroundP95 | Makespan | MonitorMean => {
+                Unit::Seconds
+            }
+            RetryDelayHours | NodeHours | RunnersIdleHours => Unit::Hours,
+            Cost | CostOf(_) | CostPerSuccess => Unit::Money,
+            TasksFailedShare | WorkflowsSucceededShare | DeadlineMet | Utilization => Unit::Share,
+            _ => Unit::Count,
+        }
+    }
+
+    fn name(self) -> String {
+        let name = match self {
+            Self::TasksSubmitted => "tasks_submitted",
+            Self::TasksSucceeded => "tasks_succeeded",
+            Self::TasksFailed => "tasks_failed",
+            Self::TasksCancelled => "tasks_cancelled",
+            Self::TasksUnfinished => "tasks_unfinished",
+            Self::TasksFailedShare => "tasks_failed_share",
+            Self::WorkflowsSubmitted => "workflows_submitted",
+            Self::WorkflowsSucceeded => "workflows_succeeded",
+            Self::WorkflowsFailed => "workflows_failed",
+            Self::WorkflowsUnfinished => "workflows_unfinished",
+            Self::WorkflowsSucceededShare => "workflows_succeeded_share",
+            Self::Attempts => "attempts",
+            Self::Lost(cause) => return format!("lost_{}", cause.name()),
+            Self::Preemptions => "preemptions",
+            Self::RetryDelayHours => "retry_delay_hours",
+            Self::WaitMean => "wait_mean_s",
+            Self::WaitPercentile(percent) => return format!("wait_p{percent}_s"),
+            Self::WaitMax => "wait_max_s",
+            Self::TurnaroundMean => "turnaround_mean_s",
+            Self::TurnaroundP95 => "turnaround_p95_s",
+            Self::Makespan => "makespan_s",
+            Self::DeadlineMet => "deadline_met",
+            Self::NodesMean => "nodes_mean",
+            Self::NodesPeak => "nodes_peak",
+            Self::NodeHours => "node_hours",
+            Self::Utilization => "utilization",
+            Self::Cost => "cost",
+            Self::CostOf(part) => return format!("cost_{}", part.name()),
+            Self::CostPerSuccess => "cost_per_success",
+            Self::MonitorWaits => "monitor_waits",
+            Self::MonitorTimeouts => "monitor_timeouts",
+            Self::MonitorMissed => "monitor_missed",
+            Self::MonitorMean => "monitor_mean_s",
+            Self::ApiCalls => "api_calls",
+            Self::ApiRefused => "api_refused",
+            Self::Evaluations => "evaluations",
+            Self::EvaluationsFailed => "evaluations_failed",
+            Self::RunnersMean => "mean",
+            Self::RunnersPeak => "peak",
+            Self::RunnersIdleHours => "idle_hours",
+            Self::LostByRoute(route) => return format!("lost_route_{}", route.letter()),
+        };
+        name.to_owned()
+    }
+}
+
+impl Scope {
+    fn measures(self) -> Vec<Measure> {
+        use Measure::*;
+        let counts: &[Measure] = &[
+            TasksSubmitted,
+            TasksSucceeded,
+            TasksFailed,
+            TasksCancelled,
+            TasksUnfinished,
+            TasksFailedShare,
+            WorkflowsSubmitted,
+            WorkflowsSucceeded,
+            WorkflowsFailed,
+            WorkflowsUnfinished,
+            WorkflowsSucceededShare,
+        ];
+        let attempts = &[&[Attempts][..], &Cause::ALL.map(Lost)].concat();
+        let waits = &[RetryDelayHours, WaitMean, WaitPercentile(50), WaitPercentile(95), WaitPercentile(99), WaitMax];
+        let ends = &[TurnaroundMean, TurnaroundP95, Makespan, DeadlineMet];
+        let nodes = &[Preemptions, NodesMean, NodesPeak, NodeHours, Utilization, Cost];
+        let parts = &CostPart::ALL.map(CostOf);
+        let monitors = &[MonitorWaits, MonitorTimeouts, MonitorMissed, MonitorMean];
+        let calls = &[ApiCalls, ApiRefused];
+        match self {
+            Self::All => [counts, attempts, waits, ends, nodes, parts, &[CostPerSuccess], monitors, calls].concat(),
+            Self::Pool(_) => [&attempts[..], nodes, parts].concat(),
+            Self::Workload(_) => [counts, attempts, waits, ends].concat(),
+            Self::Monitor(_) => [&monitors[..], calls].concat(),
+            Self::Api(_) => calls.to_vec(),
+            Self::Autoscaler(_) => vec![Evaluations, EvaluationsFailed],
+            Self::Runners(_) => {
+                [&[RunnersMean, RunnersPeak, RunnersIdleHours][..], &Route::ALL.map(LostByRoute), calls].concat()
+            }
+        }
+    }
+}
+
+impl Scenario {
+    /// Every metric of a replication, in the order of its values.
+    pub(crate) fn metrics(&self) -> Vec<Metric> {
+        let mut scopes = vec![(Scope::All, String::new())];
+        let mut add = |scope, table: &str, name: &str| scopes.push((scope, format!("{table}.{name}.")));
+        self.pools.iter().enumerate().for_each(|(i, table)| add(Scope::Pool(i), "pools", &table.name));
+        self.workloads.iter().enumerate().for_each(|(i, table)| add(Scope::Workload(i), "workloads", &table.name));
+        self.monitors.iter().enumerate().for_each(|(i, table)| add(Scope::Monitor(i), "monitors", &table.name));
+        self.apis.iter().enumerate().for_each(|(i, table)| add(Scope::Api(i), "apis", &table.name));
+        self.runners.iter().enumerate().for_each(|(i, table)| add(Scope::Runners(i), "runners", &table.name));
+        for (i, table) in self.autoscalers.iter().enumerate() {
+            if matches!(table.rule, ScalingRule::AzureFormula(_)) {
+                add(Scope::Autoscaler(i), "autoscalers", &table.name);
+            }
+        }
+        let mut metrics = Vec::new();
+        for (scope, prefix) in scopes {
+            metrics.extend(scope.measures().into_iter().map(|measure| Metric {
+                name: format!("{prefix}{}", measure.name()),
+                scope,
+                measure,
+                yes_or_no: self.is_yes_or_no(scope, measure),
+            }));
+        }
+        metrics
+    }
+
+    fn is_yes_or_no(&self, scope: Scope, measure: Measure) -> bool {
+        use Measure::*;
+        let workloads = match scope {
+            Scope::Workload(i) => &self.workloads[i..=i],
+            _ => &self.workloads[..],
+        };
+        let monitors = match scope {
+            Scope::Monitor(i) => &self.monitors[i..=i],
+            _ => &self.monitors[..],
+        };
+        match measure {
+            WorkflowsSucceeded | WorkflowsFailed | WorkflowsUnfinished | WorkflowsSucceededShare => {
+                only(workloads).is_some_and(Workload::has_one_workflow)
+            }
+            TasksSucceeded | TasksFailed | TasksUnfinished | TasksFailedShare => {
+                only(workloads).is_some_and(Workload::has_one_task)
+            }
+            DeadlineMet => {
+                only(workloads.iter().filter(|w| w.deadline.is_some())).is_some_and(Workload::has_one_workflow)
+            }
+            MonitorTimeouts => {
+                only(monitors).is_some_and(|monitor| self.workloads[monitor.workload].has_one_workflow())
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Workload {
+    fn has_one_workflow(&self) -> bool {
+        let Arrivals::Trace(trace) = &self.arrivals else { return self.count == Some(1) };
+        let rows = &trace.history.rows;
+        let share_a_name = || rows.iter().all(|row| row.workflow.is_some() && row.workflow == rows[0].workflow);
+        self.count == Some(1) || (trace.load <= 1.0 && (rows.len() == 1 || share_a_name()))
+    }
+
+    fn has_one_task(&self) -> bool {
+        !matches!(self.arrivals, Arrivals::Trace(_))
+            && self.count == Some(1)
+            && only(&self.stages).is_some_and(|stage| stage.tasks == Dist::Fixed(1))
+    }
+}
+
+fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut items = items.into_iter();
+    items.next().filter(|_| items.next().is_none())
+}

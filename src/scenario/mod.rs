@@ -1,0 +1,10 @@
+//! TOML and overrides into a checked `Scenario`, controllers' settings included.
+
+mod condition;
+pub(crate) mod draft;
+mod metric;
+pub(crate) mod spec;
+
+pub(crate) use condition::{Comparison, Condition, Statistic};
+pub(crate) use metric::{CostPart, Measure, Metric, Route, Scope, Unit};
+pub(crate) use spec::Scenario;

@@ -1,0 +1,96 @@
+//! `[pools.NAME]`
+
+use std::sync::Arc;
+
+use crate::formats::{CapacityTrace, PriceSeries};
+use crate::units::{Bytes, Dist, Price, Share, Span};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pool {
+    pub(crate) name: String,
+    pub(crate) nodes: u32,
+    pub(crate) cold_start: bool,
+    /// At least 1.
+    pub(crate) slots: u32,
+    pub(crate) memory: Option<Bytes>,
+    /// Above zero.
+    pub(crate) speed: f64,
+    pub(crate) price: Pricing,
+    pub(crate) billing: Billing,
+    pub(crate) boot: Dist<Span>,
+    /// At least 1.
+    pub(crate) max_tasks: Option<u32>,
+    pub(crate) oom: OomRule,
+    pub(crate) preemption: Preemption,
+    pub(crate) health: Option<Health>,
+}
+
+impl Pool {
+    /// Whether an empty node could hold this much.
+    pub(crate) fn holds(&self, slots: u32, memory: Bytes) -> bool {
+        slots <= self.slots && self.memory.is_none_or(|limit| memory <= limit)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Pricing {
+    Fixed(Price),
+    /// Starts at time 0; its last price holds from then on.
+    History(Arc<PriceSeries>),
+}
+
+/// Zero turns a rule off.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Billing {
+    pub(crate) minimum: Span,
+    pub(crate) increment: Span,
+    pub(crate) free_if_preempted_within: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OomRule {
+    LargestProcess,
+    AllTasks,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Preemption {
+    /// A `rate` becomes an exponential lifetime.
+    pub(crate) lifetime: Option<Dist<Span>>,
+    pub(crate) max_lifetime: Option<Span>,
+    pub(crate) trace: Option<Capacity>,
+    pub(crate) notice: Span,
+    pub(crate) outage: Dist<Span>,
+    pub(crate) then: AfterPreemption,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Capacity {
+    pub(crate) trace: Arc<CapacityTrace>,
+    /// None enters at a random tick.
+    pub(crate) start: Option<Span>,
+    pub(crate) scale: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AfterPreemption {
+    Return,
+    Replace,
+}
+
+/// Has at least one of its two triggers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Health {
+    pub(crate) after_failures: Option<u32>,
+    pub(crate) unusable_for: Option<Span>,
+    pub(crate) action: HealthAction,
+    pub(crate) interval: Span,
+    pub(crate) max_share: Share,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HealthAction {
+    Replace,
+    Reboot,
+    Exclude,
+}

@@ -1,0 +1,52 @@
+//! One replication: builds views, applies commands, feeds the metrics and the recorder.
+
+pub(crate) mod record;
+
+use crate::scenario::{Metric, Scenario};
+use record::{Detail, Record};
+
+/// A scenario made ready to run any number of replications, on any thread.
+pub(crate) struct Simulator {
+    scenario: Scenario,
+    metrics: Vec<Metric>,
+}
+
+/// What one replication gave.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Replication {
+    /// In the order of `Simulator::metrics`.
+    pub(crate) values: Vec<Option<f64>>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+/// Something that makes a replication's figures doubtful, with its cure.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Warning {
+    /// The same in every replication that has this trouble, though the message may differ.
+    pub(crate) topic: String,
+    pub(crate) message: String,
+}
+
+impl Simulator {
+    pub(crate) fn new(scenario: Scenario) -> Self {
+        Self { metrics: scenario.metrics(), scenario }
+    }
+
+    pub(crate) fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    pub(crate) fn metrics(&self) -> &[Metric] {
+        &self.metrics
+    }
+
+    /// Replication number `replication` under the scenario's seed.
+    pub(crate) fn run(&self, _replication: u32) -> Replication {
+        unimplemented!("the model")
+    }
+
+    /// The same replication, with an account of it.
+    pub(crate) fn record(&self, _replication: u32, _detail: Detail) -> (Replication, Record) {
+        unimplemented!("the model")
+    }
+}

@@ -1,0 +1,15 @@
+//! Time, sizes, rates, money and distributions: their types and their text forms.
+
+mod bytes;
+mod dist;
+mod number;
+mod rate;
+mod schedule;
+mod time;
+
+pub(crate) use bytes::Bytes;
+pub(crate) use dist::{Dist, Quantity};
+pub(crate) use number::parse_number;
+pub(crate) use rate::{Hazard, Price, Rate, Share};
+pub(crate) use schedule::{Schedule, Window, into_week};
+pub(crate) use time::{Instant, Span};

@@ -1,0 +1,11 @@
+//! Tests that use poolsim as its users do, in one binary so that linking stays quick.
+
+mod support;
+
+mod formula;
+mod histories;
+mod init;
+mod model;
+mod reports;
+mod scenarios;
+mod studies;
