@@ -1,5 +1,11 @@
 //! Requirements such as `wait_p95_s <= 2m`.
 
+use super::{Metric, Unit};
+use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::units::{Share, Span, parse_number};
+
+const FORM: &str = "write it like `wait_p95_s <= 2m`, `deadline_met >= 95%` or `p95(makespan_s) <= 8h`";
+
 /// `METRIC OP VALUE`, about a statistic across replications.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Condition {
@@ -27,4 +33,69 @@ pub(crate) enum Comparison {
     Above,
     AtLeast,
     Equal,
+}
+
+impl Condition {
+    /// Reads `text`, which must be about one of `metrics`.
+    pub(crate) fn parse(text: &str, metrics: &[Metric]) -> Result<Self> {
+        let text = text.trim();
+        let Some((subject, comparison, value)) = split(text) else {
+            return Err(Error::new(format!("{} compares with none of <, <=, >, >= and ==", quoted(text))).help(FORM));
+        };
+        let (statistic, name) = parse_subject(subject.trim())?;
+        let metric = Metric::find(name, metrics)?;
+        let value = parse_value(value.trim(), metric).map_err(|error| error.about(format!("in {}", quoted(text))))?;
+        Ok(Self { text: text.to_owned(), metric: metric.name.clone(), statistic, comparison, value })
+    }
+}
+
+impl Metric {
+    /// The metric called `name`, or an error that offers the nearest.
+    pub(crate) fn find<'a>(name: &str, metrics: &'a [Self]) -> Result<&'a Self> {
+        metrics.iter().find(|metric| metric.name == name).ok_or_else(|| {
+            let names = metrics.iter().map(|metric| &metric.name);
+            Error::new(format!("unknown metric {}", quoted(name))).help(did_you_mean(name, names))
+        })
+    }
+}
+
+fn split(text: &str) -> Option<(&str, Comparison, &str)> {
+    use Comparison::*;
+    let (subject, rest) = text.split_at(text.find(['<', '>', '='])?);
+    [("<=", AtMost), (">=", AtLeast), ("==", Equal), ("<", Below), (">", Above)]
+        .into_iter()
+        .find_map(|(sign, comparison)| Some((subject, comparison, rest.strip_prefix(sign)?)))
+}
+
+fn parse_subject(text: &str) -> Result<(Statistic, &str)> {
+    let Some((function, name)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
+        return Ok((Statistic::Mean, text));
+    };
+    let statistic = match (function.trim(), function.strip_prefix('p').map(parse_number)) {
+        ("mean", _) => Statistic::Mean,
+        (_, Some(Ok(percent))) if percent > 0.0 && percent < 100.0 => Statistic::Quantile(percent / 100.0),
+        _ => {
+            let cause = format!("{} is not a percentile above 0 and below 100", quoted(function));
+            return Err(Error::new(cause).help(FORM));
+        }
+    };
+    Ok((statistic, name.trim()))
+}
+
+/// A plain number is in the metric's own unit.
+fn parse_value(text: &str, metric: &Metric) -> Result<f64> {
+    if text.is_empty() {
+        return Err(Error::new("the value is missing").help(FORM));
+    }
+    match (metric.measure.unit(), parse_number(text)) {
+        (Unit::Share, Ok(number)) if number > 1.0 => {
+            Err(Error::new(format!("{} is a share, from 0 to 1", metric.name)).help("for a percentage, add `%`"))
+        }
+        (_, Ok(number)) => Ok(number),
+        (Unit::Seconds, _) => text.parse().map(Span::secs),
+        (Unit::Hours, _) => text.parse().map(Span::hours),
+        (Unit::Share, _) => text.parse().map(|Share(share)| share),
+        (Unit::Money, _) => parse_number(text.trim_start_matches(['$', '€', '£'])),
+        (Unit::Count, not_a_number) => not_a_number,
+    }
 }

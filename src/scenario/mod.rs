@@ -2,9 +2,12 @@
 
 mod condition;
 pub(crate) mod draft;
+pub(crate) mod examples;
 mod metric;
+mod source;
 pub(crate) mod spec;
 
 pub(crate) use condition::{Comparison, Condition, Statistic};
 pub(crate) use metric::{CostPart, Measure, Metric, Route, Scope, Unit};
+pub(crate) use source::Source;
 pub(crate) use spec::Scenario;
