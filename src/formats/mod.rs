@@ -1,6 +1,15 @@
 //! Other people's files, read into plain records.
 
+pub(crate) mod capacity;
+pub(crate) mod cell;
+mod detect;
+pub(crate) mod history;
+pub(crate) mod prices;
 mod records;
+pub(crate) mod samples;
 pub(crate) mod settings;
+pub(crate) mod table;
+pub(crate) mod text;
 
+pub(crate) use detect::{Kind, detect};
 pub(crate) use records::{CapacityTrace, History, Outcome, PriceSeries, Replay, Row};

@@ -1,0 +1,103 @@
+//! Files as text, however they were saved: gzipped, with a byte-order mark, in UTF-16 or in Windows-1252.
+
+mod encoding;
+mod source;
+
+use std::path::Path;
+
+use self::encoding::Decoder;
+use self::source::Source;
+use crate::error::{Error, Place, Result};
+use crate::limits;
+use crate::units::Bytes;
+
+/// The whole text of a file. For a gzip, `limit_bytes` bounds what it unpacks to.
+pub(crate) fn read(path: &Path, limit_bytes: u64) -> Result<String> {
+    Reader::open(path, limit_bytes)?.into_string()
+}
+
+/// As [`read`], for bytes at hand. Errors call them `name`.
+pub(crate) fn decode(name: &str, bytes: &[u8], limit_bytes: u64) -> Result<String> {
+    Reader::from_bytes(name, bytes, limit_bytes)?.into_string()
+}
+
+/// Text that is decoded as it is needed, so that a long table is never in memory whole.
+pub(crate) struct Reader<'a> {
+    name: String,
+    /// None once it has run dry.
+    source: Option<Source<'a>>,
+    decoder: Decoder,
+    buffer: String,
+    /// How much of `buffer` has been consumed.
+    taken: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn open(path: &Path, limit_bytes: u64) -> Result<Self> {
+        Self::new(path.display().to_string(), Source::open(path, limit_bytes))
+    }
+
+    pub(crate) fn from_bytes(name: &str, bytes: &'a [u8], limit_bytes: u64) -> Result<Self> {
+        Self::new(name.to_owned(), Source::from_bytes(bytes, limit_bytes))
+    }
+
+    /// Reads enough to tell the format by.
+    fn new(name: String, source: Result<Source<'a>>) -> Result<Self> {
+        const HEAD_BYTES: usize = 256 << 10;
+        let source = Some(source.map_err(|error| error.at(Place::whole(&name)))?);
+        let mut reader = Self { name, source, decoder: Decoder::default(), buffer: String::new(), taken: 0 };
+        while reader.buffer.len() < HEAD_BYTES && reader.read_more()? {}
+        Ok(reader)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The text that has been read and not yet consumed.
+    pub(super) fn pending(&self) -> &str {
+        &self.buffer[self.taken..]
+    }
+
+    pub(super) fn consume(&mut self, bytes: usize) {
+        self.taken += bytes;
+    }
+
+    /// Whether `pending` reaches the end of the file.
+    pub(super) fn is_at_end(&self) -> bool {
+        self.source.is_none()
+    }
+
+    /// Adds to `pending`; false if the file had already ended.
+    pub(super) fn read_more(&mut self) -> Result<bool> {
+        let Some(source) = &mut self.source else { return Ok(false) };
+        self.buffer.drain(..std::mem::take(&mut self.taken));
+        let here = |error: Error| error.at(Place::whole(&self.name));
+        let chunk = source.chunk().map_err(here)?;
+        self.decoder.decode(chunk, &mut self.buffer).map_err(here)?;
+        if chunk.is_empty() {
+            self.source = None;
+        }
+        Ok(true)
+    }
+
+    pub(crate) fn into_string(mut self) -> Result<String> {
+        // JSON is often one long line. Anything else is refused before such a line can fill the memory.
+        let has_lines = !self.pending().trim_start().starts_with(['{', '[']);
+        let (mut checked, mut line_start) = (0, 0);
+        while self.read_more()? {
+            line_start = self.buffer[checked..].rfind(['\n', '\r']).map_or(line_start, |at| checked + at);
+            checked = self.buffer.len();
+            if has_lines && checked - line_start > limits::LINE_BYTES {
+                return Err(line_too_long().at(Place::line(&self.name, self.buffer.lines().count())));
+            }
+        }
+        self.buffer.drain(..self.taken);
+        Ok(self.buffer)
+    }
+}
+
+pub(super) fn line_too_long() -> Error {
+    Error::new(format!("a line is longer than the limit of {}", Bytes(limits::LINE_BYTES as u64)))
+        .help("check that this is the right file, and that every quotation mark in it is closed")
+}
