@@ -10,6 +10,7 @@ mod formula;
 mod import;
 mod init;
 mod merge;
+mod options;
 mod plan;
 mod run;
 mod schema;

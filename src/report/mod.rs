@@ -2,5 +2,6 @@
 
 pub(crate) mod backtest;
 pub(crate) mod explain;
+pub(crate) mod figure;
 pub(crate) mod html;
 pub(crate) mod plot;

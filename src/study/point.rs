@@ -1,0 +1,152 @@
+//! The figures of one point.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::scenario::{Condition, Unit};
+
+/// One setting of a scenario, and what its replications gave.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Point {
+    /// `base`, a variant's or a file's name, or `pools.spot.nodes=40`.
+    pub(crate) name: String,
+    /// Each varied key with its value, in the order of `Study::varied`.
+    pub(crate) set: Vec<(String, String)>,
+    /// The scenario and the flags that select this point on a command line.
+    pub(crate) arguments: Vec<String>,
+    /// Why the point is invalid. If it is, it has no figures.
+    pub(crate) error: Option<String>,
+    pub(crate) replications: u32,
+    pub(crate) requirements: Vec<Requirement>,
+    /// In a plan, the same point under each `--stress`, named after the variant.
+    pub(crate) stresses: Vec<Point>,
+    pub(super) columns: Arc<[Column]>,
+    /// Most metrics are zero or repeat another, so a large sweep keeps each estimate once.
+    pub(super) distinct: Box<[Estimate]>,
+    /// For each column, its place in `distinct`.
+    pub(super) places: Box<[u32]>,
+    /// For each column, its paired difference from another point.
+    pub(super) deltas: Option<Vec<Option<Interval>>>,
+}
+
+/// What a study needs to know of a metric.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Column {
+    pub(crate) name: String,
+    pub(crate) unit: Unit,
+    pub(crate) estimator: Estimator,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Estimator {
+    Mean,
+    YesOrNo,
+    /// The total of one column over the total of another.
+    Ratio(usize, usize),
+}
+
+/// A metric across replications.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Estimate {
+    /// The mean; none if no replication had a value.
+    pub mean: Option<f64>,
+    /// The lower end of the mean's 95% confidence interval; none from one replication.
+    pub low: Option<f64>,
+    /// The upper end of that interval.
+    pub high: Option<f64>,
+    /// The 5th percentile of single replications.
+    pub p05: Option<f64>,
+    /// The 95th percentile of single replications.
+    pub p95: Option<f64>,
+    /// How many replications had a value.
+    pub n: u32,
+}
+
+/// A figure with its confidence interval. An end is none if the replications are too few to give it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(crate) struct Interval {
+    pub(crate) mean: f64,
+    pub(crate) low: Option<f64>,
+    pub(crate) high: Option<f64>,
+}
+
+/// A condition, and how a point fared against it.
+#[derive(Clone, Debug)]
+pub(crate) struct Requirement {
+    pub(crate) condition: Condition,
+    pub(crate) verdict: Verdict,
+    /// The mean or the percentile that was judged.
+    pub(crate) found: Option<Interval>,
+    /// What the figure does not say: `never seen in 100 replications, so ...`.
+    pub(crate) note: Option<String>,
+    /// The replication that did worst.
+    pub(crate) worst: u32,
+}
+
+/// Ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verdict {
+    Holds,
+    Undecided,
+    Fails,
+}
+
+impl Point {
+    /// Every metric, in the scenario's order.
+    pub(crate) fn estimates(&self) -> impl Iterator<Item = (&Column, &Estimate)> {
+        self.columns.iter().zip(self.places.iter().map(|place| &self.distinct[*place as usize]))
+    }
+
+    pub(crate) fn estimate(&self, metric: &str) -> Option<&Estimate> {
+        self.estimates().find(|(column, _)| column.name == metric).map(|(_, estimate)| estimate)
+    }
+
+    pub(crate) fn unit(&self, metric: &str) -> Option<Unit> {
+        self.columns.iter().find(|column| column.name == metric).map(|column| column.unit)
+    }
+
+    /// Each metric's paired difference from the study's base, if this point is compared with one.
+    pub(crate) fn deltas(&self) -> Option<impl Iterator<Item = (&Column, Option<Interval>)>> {
+        Some(self.columns.iter().zip(self.deltas.as_ref()?.iter().copied()))
+    }
+
+    pub(crate) fn delta(&self, metric: &str) -> Option<Interval> {
+        self.deltas()?.find(|(column, _)| column.name == metric)?.1
+    }
+
+    /// The worst of its verdicts, those under stress included; none if nothing is required.
+    pub(crate) fn verdict(&self) -> Option<Verdict> {
+        let own = self.requirements.iter().map(|requirement| requirement.verdict);
+        own.chain(self.stresses.iter().filter_map(Self::verdict)).max()
+    }
+
+    /// The command that explains one of this point's replications, quoted for a shell.
+    pub(crate) fn explain_command(&self, replication: u32) -> String {
+        let number = replication.to_string();
+        let arguments = self.arguments.iter().map(String::as_str);
+        shell_words(["poolsim", "explain"].into_iter().chain(arguments).chain(["--rep", &number]))
+    }
+}
+
+impl Estimate {
+    pub(crate) fn interval(&self) -> Option<Interval> {
+        Some(Interval { mean: self.mean?, low: self.low, high: self.high })
+    }
+}
+
+impl Verdict {
+    pub(crate) fn name(self) -> &'static str {
+        ["holds", "undecided", "fails"][self as usize]
+    }
+}
+
+/// Words as a shell reads them back, quoted only where they must be.
+pub(crate) fn shell_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=.,/:%@".contains(c);
+    let quote = |word: &str| match !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
