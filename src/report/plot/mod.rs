@@ -1,1 +1,101 @@
-//! report/plot
+//! Plots. A `Chart` is plain data; it is laid out once on a `Canvas`, which plotters turns into SVG or PNG.
+
+mod axis;
+mod canvas;
+mod heat;
+mod lanes;
+pub(crate) mod palette;
+mod render;
+mod rows;
+mod xy;
+
+use canvas::{Canvas, Font};
+
+pub(crate) use axis::Axis;
+pub(crate) use heat::Heat;
+pub(crate) use lanes::{Lane, Lanes, Stretch};
+pub(crate) use rows::{Column, Parts, Rows};
+pub(crate) use xy::{Mark, Panel, Series, Xy};
+
+/// The width of a plot's files, and of the plot on a wide page, in pixels.
+pub(crate) const WIDE: f64 = 880.0;
+/// The width of a plot on a phone.
+pub(crate) const NARROW: f64 = 358.0;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Chart {
+    /// The name of its files, without the extension.
+    pub(crate) name: String,
+    pub(crate) title: String,
+    /// Under the title: how to read it, and what it leaves out.
+    pub(crate) note: String,
+    pub(crate) plot: Plot,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Plot {
+    Xy(Xy),
+    Rows(Rows),
+    Parts(Parts),
+    Lanes(Lanes),
+    Heat(Vec<Heat>),
+}
+
+/// A figure, perhaps with its interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Value {
+    pub(crate) mean: f64,
+    pub(crate) interval: Option<(f64, f64)>,
+}
+
+impl From<f64> for Value {
+    fn from(mean: f64) -> Self {
+        Self { mean, interval: None }
+    }
+}
+
+impl Value {
+    /// What an axis must cover to show it.
+    fn extent(self) -> [f64; 3] {
+        let (low, high) = self.interval.unwrap_or((self.mean, self.mean));
+        [low, self.mean, high]
+    }
+}
+
+impl Chart {
+    pub(crate) fn new(name: &str, title: impl Into<String>, note: impl Into<String>, plot: Plot) -> Self {
+        Self { name: name.to_owned(), title: title.into(), note: note.into(), plot }
+    }
+
+    /// The SVG, laid out for a page of this width.
+    pub(crate) fn svg(&self, width: f64) -> String {
+        render::svg(&self.lay_out(width), &self.title)
+    }
+
+    /// `NAME.svg` and `NAME.png`.
+    pub(crate) fn files(&self) -> [(String, Vec<u8>); 2] {
+        let canvas = self.lay_out(WIDE);
+        [
+            (format!("{}.svg", self.name), render::svg(&canvas, &self.title).into_bytes()),
+            (format!("{}.png", self.name), render::png(&canvas)),
+        ]
+    }
+
+    fn lay_out(&self, width: f64) -> Canvas {
+        let mut canvas = Canvas::new(width);
+        canvas.paragraph(&self.title, Font::TITLE);
+        canvas.paragraph(&self.note, Font::NOTE);
+        canvas.advance(8.0);
+        match &self.plot {
+            Plot::Xy(xy) => xy.draw(&mut canvas),
+            Plot::Rows(rows) => rows.draw(&mut canvas),
+            Plot::Parts(parts) => parts.draw(&mut canvas),
+            Plot::Lanes(lanes) => lanes.draw(&mut canvas),
+            Plot::Heat(maps) => maps.iter().for_each(|map| map.draw(&mut canvas)),
+        }
+        canvas
+    }
+}
+
+#[cfg(test)]
+mod tests;
