@@ -1,0 +1,272 @@
+//! Runs a formula against a pool and its samples.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use super::functions::{Function, flatten, time_from};
+use super::outcome::{Cause, DEALLOCATIONS, Deallocation, Decision, Evaluation, Fault};
+use super::samples::{Metric, PERIOD, Samples};
+use super::syntax::{Expr, Formula, Kind, Link, Method, Statement, Variable, look_up};
+use super::value::{Operator, Ticks, Value, civil, six_digits, ticks};
+
+/// The percentage of a window's samples that `GetSample` asks for, unless told another.
+const DEFAULT_PERCENT: f64 = 70.0;
+/// Elements of vectors that one evaluation may handle. Without it, `v = lg(v, v)` doubles a vector 100 times.
+const ELEMENTS: usize = 1_000_000;
+
+/// The pool at the moment of an evaluation.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct PoolState {
+    pub(crate) target_dedicated: u32,
+    pub(crate) target_spot: u32,
+    pub(crate) dedicated_nodes: u32,
+    /// Preempted ones included.
+    pub(crate) spot_nodes: u32,
+    pub(crate) slots_per_node: u32,
+}
+
+impl Formula {
+    /// Evaluates the formula at `now`. `rand` draws from 0 to 1, and is called once for each `rand()` reached.
+    pub(crate) fn evaluate(
+        &self,
+        now: Timestamp,
+        pool: &PoolState,
+        samples: &Samples,
+        rand: &mut dyn FnMut() -> f64,
+    ) -> Evaluation<'_> {
+        let before = [pool.target_dedicated, pool.target_spot].map(f64::from);
+        let mut machine = Machine {
+            now: ticks(now),
+            pool,
+            samples,
+            rand,
+            users: vec![None; self.names.users.len()],
+            targets: before,
+            set_by_full_name: [false; 2],
+            deallocation: Deallocation::Requeue,
+            elements_left: ELEMENTS,
+        };
+        let fault = match self.statements.iter().try_for_each(|statement| machine.run(statement)) {
+            Ok(()) | Err(Halt::Stopped) => None,
+            Err(Halt::Failed(fault)) => Some(*fault),
+        };
+        let ([dedicated, spot], deallocation) =
+            if fault.is_some() { (before, Deallocation::Requeue) } else { (machine.targets, machine.deallocation) };
+        let decision = Decision { dedicated: dedicated as u32, spot: spot as u32, deallocation };
+        Evaluation { formula: self, decision, largest_target: dedicated.max(spot), users: machine.users, fault }
+    }
+}
+
+enum Halt {
+    Stopped,
+    Failed(Box<Fault>),
+}
+
+type Step<T> = Result<T, Halt>;
+
+fn failed(at: &Range<usize>, cause: Cause) -> Halt {
+    Halt::Failed(Box::new(Fault { at: at.clone(), cause }))
+}
+
+/// Turns a message into a failure at `at`.
+fn fails<T: Into<String>>(at: &Range<usize>) -> impl Fn(T) -> Halt {
+    move |message| failed(at, Cause::Other(message.into()))
+}
+
+struct Machine<'a> {
+    now: Ticks,
+    pool: &'a PoolState,
+    samples: &'a Samples,
+    rand: &'a mut dyn FnMut() -> f64,
+    users: Vec<Option<Value>>,
+    /// By `Half`, not yet truncated.
+    targets: [f64; 2],
+    set_by_full_name: [bool; 2],
+    deallocation: Deallocation,
+    elements_left: usize,
+}
+
+impl Machine<'_> {
+    fn run(&mut self, statement: &Statement) -> Step<()> {
+        let value = self.value(&statement.value)?;
+        let fail = fails::<String>(&statement.at);
+        match statement.assigns {
+            None => {}
+            Some(Variable::User(index)) => self.users[index] = Some(value),
+            Some(Variable::Target { half, is_alias }) => {
+                let target = value.number().map_err(&fail)?;
+                if !target.is_finite() {
+                    return Err(fail(format!("The target is {}: guard against dividing by 0", six_digits(target))));
+                }
+                if !(is_alias && self.set_by_full_name[half as usize]) {
+                    self.targets[half as usize] = target;
+                    self.set_by_full_name[half as usize] = !is_alias;
+                }
+            }
+            Some(Variable::Deallocation) => {
+                let option = if let Value::Text(text) = &value { look_up(DEALLOCATIONS, text) } else { None };
+                let wanted = || fail("Expected requeue, terminate, taskcompletion or retaineddata".to_owned());
+                self.deallocation = option.ok_or_else(wanted)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, expr: &Expr) -> Step<Value> {
+        let at = &expr.at;
+        let value = match &expr.kind {
+            Kind::Constant(value) => value.clone(),
+            Kind::Variable(variable) => self.variable(*variable, at)?,
+            Kind::Metric(metric) => Value::Number(self.present(*metric)),
+            Kind::Negate(operand) => match self.value(operand)? {
+                Value::Interval(ticks) => Value::Interval(ticks.saturating_neg()),
+                other => Value::Number(-other.number().map_err(fails(at))?),
+            },
+            Kind::Not(operand) => Value::truth(self.number(operand)? == 0.0),
+            Kind::Chain(first, links) => {
+                let first = self.value(first)?;
+                links.iter().try_fold(first, |left, link| self.link(left, link))?
+            }
+            Kind::Choice(arms, otherwise) => self.choose(arms, otherwise)?,
+            Kind::Call(function, arguments) => self.call(*function, arguments, at)?,
+            Kind::Method(receiver, method, arguments) => self.method(receiver, *method, arguments, at)?,
+            Kind::Member(receiver, member) => match self.value(receiver)? {
+                Value::Time(ticks) => Value::Number(member(civil(ticks)).into()),
+                other => return Err(fails(at)(format!("Expected a timestamp, found a {}", other.type_name()))),
+            },
+        };
+        self.spend(&value, at)?;
+        Ok(value)
+    }
+
+    fn spend(&mut self, value: &Value, at: &Range<usize>) -> Step<()> {
+        if let Value::Vector(numbers) = value {
+            let too_many = || fails(at)(format!("The vectors pass poolsim's limit of {ELEMENTS} elements in all"));
+            self.elements_left = self.elements_left.checked_sub(numbers.len()).ok_or_else(too_many)?;
+        }
+        Ok(())
+    }
+
+    fn number(&mut self, expr: &Expr) -> Step<f64> {
+        self.value(expr)?.number().map_err(fails(&expr.at))
+    }
+
+    fn variable(&self, variable: Variable, at: &Range<usize>) -> Step<Value> {
+        match variable {
+            Variable::User(index) => self.users[index].clone().ok_or_else(|| failed(at, Cause::Undefined(index))),
+            Variable::Target { half, .. } => Ok(Value::Number(self.targets[half as usize])),
+            Variable::Deallocation => Ok(Value::Text(self.deallocation.name().into())),
+        }
+    }
+
+    /// A metric that is read as a plain number.
+    fn present(&self, metric: Metric) -> f64 {
+        match metric {
+            Metric::CurrentDedicatedNodes => self.pool.dedicated_nodes.into(),
+            Metric::CurrentLowPriorityNodes => self.pool.spot_nodes.into(),
+            Metric::TaskSlotsPerNode => self.pool.slots_per_node.into(),
+            _ => self.samples.newest(metric).unwrap_or(0.0),
+        }
+    }
+
+    fn link(&mut self, left: Value, link: &Link) -> Step<Value> {
+        match (link.operator, &left) {
+            (Operator::And, Value::Number(number)) if *number == 0.0 => return Ok(Value::truth(false)),
+            (Operator::Or, Value::Number(number)) if *number != 0.0 => return Ok(Value::truth(true)),
+            _ => self.spend(&left, &link.at)?,
+        }
+        link.operator.apply(&left, &self.value(&link.operand)?).map_err(fails(&link.at))
+    }
+
+    fn choose(&mut self, arms: &[(Expr, Expr)], otherwise: &Expr) -> Step<Value> {
+        for (condition, value) in arms {
+            if self.number(condition)? != 0.0 {
+                return self.value(value);
+            }
+        }
+        self.value(otherwise)
+    }
+
+    /// The arguments flattened, and whether any was a vector.
+    fn list(&mut self, arguments: &[Expr]) -> Step<(Vec<f64>, bool)> {
+        let (mut list, mut has_vector) = (Vec::new(), false);
+        for argument in arguments {
+            let value = self.value(argument)?;
+            has_vector |= matches!(value, Value::Vector(_));
+            flatten(&value, &mut list).map_err(fails(&argument.at))?;
+        }
+        Ok((list, has_vector))
+    }
+
+    fn call(&mut self, function: Function, arguments: &[Expr], at: &Range<usize>) -> Step<Value> {
+        match function {
+            Function::Reduce(reduce) => {
+                reduce(&self.list(arguments)?.0).map(Value::Number).ok_or("The vector is empty").map_err(fails(at))
+            }
+            Function::Each(map) => Ok(match self.list(arguments)? {
+                (list, false) if list.len() == 1 => Value::Number(map(list[0])),
+                (list, _) => Value::vector(list.into_iter().map(map).collect()),
+            }),
+            Function::Pick(pick) => {
+                let (list, _) = self.list(&arguments[..1])?;
+                pick(&list, self.number(&arguments[1])?).map(Value::Number).map_err(fails(at))
+            }
+            Function::Time => match arguments.first() {
+                None => Ok(Value::Time(self.now)),
+                Some(text) => time_from(&self.value(text)?).map_err(fails(&text.at)),
+            },
+            Function::Rand => Ok(Value::Number((self.rand)())),
+            Function::Stop => Err(Halt::Stopped),
+        }
+    }
+
+    fn method(&mut self, receiver: &Expr, method: Method, arguments: &[Expr], at: &Range<usize>) -> Step<Value> {
+        let Kind::Metric(metric) = receiver.kind else {
+            let found = self.value(receiver)?.type_name();
+            return Err(fails(&receiver.at)(format!("Expected a metric such as $ActiveTasks, found a {found}")));
+        };
+        let arguments = arguments.iter().map(|argument| self.value(argument)).collect::<Step<Vec<_>>>()?;
+        let held = self.samples.held(metric);
+        Ok(match (method, &arguments[..]) {
+            (Method::Sample, [Value::Number(count)]) if *count >= 0.0 => {
+                let first = held.end.saturating_sub(*count as i64).max(held.start);
+                Value::vector(if held.is_empty() { vec![0.0] } else { self.samples.values(metric, first..held.end) })
+            }
+            (Method::Sample, [times @ .., Value::Number(wanted)]) => self.sample(metric, times, *wanted, at)?,
+            (Method::Sample, times) => self.sample(metric, times, DEFAULT_PERCENT, at)?,
+            (Method::SamplePercent, times) => Value::Number(self.window(metric, times, at)?.1),
+            (Method::SamplePeriod, _) => Value::Interval(PERIOD),
+            (Method::Count, _) => Value::Number((held.end - held.start) as f64),
+            (Method::HistoryBeginTime, _) => Value::Time(self.samples.time_of(held.start).min(self.now)),
+        })
+    }
+
+    fn sample(&self, metric: Metric, times: &[Value], wanted: f64, at: &Range<usize>) -> Step<Value> {
+        let (numbers, received) = self.window(metric, times, at)?;
+        if received < wanted {
+            return Err(failed(at, Cause::TooFewSamples { metric, wanted, received }));
+        }
+        Ok(Value::vector(self.samples.values(metric, numbers)))
+    }
+
+    /// The samples between one time and now, or between two; and what percentage of the window they fill.
+    fn window(&self, metric: Metric, times: &[Value], at: &Range<usize>) -> Step<(Range<i64>, f64)> {
+        let moment = |value: &Value| match value {
+            Value::Time(ticks) => Some(*ticks),
+            Value::Interval(back) => Some(self.now.saturating_sub(back.saturating_abs())),
+            _ => None,
+        };
+        let ends = match times {
+            [start] => moment(start).map(|start| (start.min(self.now), self.now)),
+            [a, b] => moment(a).zip(moment(b)).map(|(a, b)| (a.min(b), a.max(b))),
+            _ => None,
+        };
+        let usage = "Expected a window of one or two times, such as TimeInterval_Minute * 5";
+        let (start, end) = ends.ok_or(usage).map_err(fails(at))?;
+        let numbers = self.samples.between(metric, start, end);
+        let possible = (end.saturating_sub(start) as f64 / PERIOD as f64).max(1.0);
+        let percent = (100.0 * (numbers.end - numbers.start) as f64 / possible).min(100.0);
+        Ok((numbers, percent))
+    }
+}

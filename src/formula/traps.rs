@@ -1,0 +1,240 @@
+//! Known mistakes in formulas, found by evaluating them on made-up states of a pool.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::evaluate::PoolState;
+use super::outcome::{Cause, Deallocation, Decision, Evaluation, Failure, Fault};
+use super::samples::{Metric, Reading, SAMPLE_PERIOD, Samples};
+use super::syntax::Formula;
+use super::value::{civil, six_digits, ticks};
+use crate::units::Span;
+
+/// More queued tasks than most formulas have nodes for.
+const BACKLOG: u32 = 10_000;
+
+/// What the traps depend on, besides the formula.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PoolFacts {
+    pub(crate) start_time: Timestamp,
+    /// Between evaluations.
+    pub(crate) interval: Span,
+    pub(crate) slots_per_node: u32,
+    /// How many of the scenario's tasks a node runs at once.
+    pub(crate) tasks_per_node: u32,
+    pub(crate) has_dedicated: bool,
+    pub(crate) has_spot: bool,
+    /// Spot nodes can be preempted, and then stay members of the pool.
+    pub(crate) keeps_preempted: bool,
+}
+
+/// A warning for each likely mistake in `formula`, with its cure.
+pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
+    let probe = Probe::new(formula, facts);
+    let undefined = formula.names.undefined.iter().map(|(index, at)| {
+        let failure = Failure { formula, fault: &Fault { at: at.clone(), cause: Cause::Undefined(*index) } };
+        format!("{failure}, so an evaluation that reaches it fails and leaves the pool alone: {}", failure.remedy())
+    });
+    let unsimulated = formula.names.metrics.iter().filter(|metric| !metric.is_simulated()).map(|metric| {
+        format!("poolsim does not simulate {}, so it reads 0: scale on tasks or $CPUPercent instead", metric.name())
+    });
+    let found = [
+        probe.fails_on_a_settled_pool(),
+        probe.misses_its_pools(),
+        probe.kills_running_tasks(),
+        probe.takes_a_node_per_task(),
+        probe.keeps_preempted_nodes(),
+        probe.truncates_to_zero(),
+        probe.fails_on_a_new_pool(),
+    ];
+    undefined.chain(unsimulated).chain(found.into_iter().flatten()).collect()
+}
+
+/// A state that a pool has been in for a long time.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct State {
+    dedicated: u32,
+    spot: u32,
+    preempted: u32,
+    queued: u32,
+    running: u32,
+}
+
+impl State {
+    fn nodes(self) -> u32 {
+        self.dedicated.saturating_add(self.spot)
+    }
+}
+
+struct Probe<'a> {
+    formula: &'a Formula,
+    facts: &'a PoolFacts,
+    /// Noon on a Wednesday, over a week after the start: past any start-up phase, and within working hours.
+    later: Timestamp,
+}
+
+impl<'a> Probe<'a> {
+    fn new(formula: &'a Formula, facts: &'a PoolFacts) -> Self {
+        let start = civil(ticks(facts.start_time));
+        let hours = (16 - i64::from(start.weekday().to_monday_zero_offset())) * 24 + 12 - i64::from(start.hour());
+        let later = facts.start_time.checked_add(SignedDuration::from_hours(hours)).unwrap_or(facts.start_time);
+        Self { formula, facts, later }
+    }
+
+    fn evaluate_at(&self, now: Timestamp, state: State) -> Evaluation<'a> {
+        let slots_per_node = self.facts.slots_per_node;
+        let usable_nodes = state.nodes() - state.preempted;
+        let reading = Reading {
+            active_tasks: state.queued,
+            running_tasks: state.running,
+            dedicated_nodes: state.dedicated,
+            spot_nodes: state.spot,
+            preempted_nodes: state.preempted,
+            usable_nodes,
+            slots_per_node,
+            busy_share: f64::from(usable_nodes > 0 && (state.queued > 0 || state.running > 0)),
+            ..Reading::default()
+        };
+        let count = now.duration_since(self.facts.start_time).as_secs_f64() / SAMPLE_PERIOD.secs();
+        let pool = PoolState {
+            target_dedicated: state.dedicated,
+            target_spot: state.spot,
+            dedicated_nodes: state.dedicated,
+            spot_nodes: state.spot,
+            slots_per_node,
+        };
+        self.formula.evaluate(now, &pool, &Samples::steady(&reading, count as i64, now), &mut || 0.5)
+    }
+
+    fn evaluate(&self, state: State) -> Evaluation<'a> {
+        self.evaluate_at(self.later, state)
+    }
+
+    /// The pool after it has followed the formula for a while, with its tasks as they are.
+    fn settle(&self, mut state: State) -> State {
+        for _ in 0..20 {
+            let Decision { dedicated, spot, .. } = self.evaluate(state).decision;
+            let dedicated = if self.facts.has_dedicated { dedicated } else { 0 };
+            let spot = if self.facts.has_spot { spot } else { 0 };
+            let next = State { dedicated, spot, preempted: state.preempted.min(spot), ..state };
+            if next == state {
+                break;
+            }
+            state = next;
+        }
+        state
+    }
+
+    /// What an empty pool grows to with this many tasks queued.
+    fn grown_for(&self, queued: u32) -> State {
+        self.settle(State { queued, ..State::default() })
+    }
+
+    fn fails_on_a_settled_pool(&self) -> Option<String> {
+        [State::default(), self.grown_for(BACKLOG)].into_iter().find_map(|state| {
+            let evaluation = self.evaluate(state);
+            let failure =
+                evaluation.outcome().err().filter(|failure| !matches!(failure.fault.cause, Cause::Undefined(_)))?;
+            let (nodes, queued) = (state.nodes(), state.queued);
+            Some(format!("the formula fails with {nodes} nodes and {queued} tasks, however old the pool: {failure}"))
+        })
+    }
+
+    fn misses_its_pools(&self) -> Option<String> {
+        if !self.formula.sets_dedicated() && !self.formula.sets_spot() {
+            let cure = "assign $TargetDedicatedNodes or $TargetLowPriorityNodes, spelled just so";
+            return Some(format!("the formula sets no target, so the pool never changes: {cure}"));
+        }
+        let asked = self.evaluate(State { queued: BACKLOG, ..State::default() }).decision;
+        let missing =
+            [("dedicated", asked.dedicated, self.facts.has_dedicated), ("spot", asked.spot, self.facts.has_spot)];
+        let (half, ..) = missing.into_iter().find(|&(_, nodes, exists)| nodes > 0 && !exists)?;
+        Some(format!(
+            "the formula asks for {half} nodes, which it never gets: name a pool in the autoscaler's `{half}`"
+        ))
+    }
+
+    fn kills_running_tasks(&self) -> Option<String> {
+        let grown = self.grown_for(BACKLOG);
+        let idle = State { queued: 0, ..grown };
+        let busy = State { running: grown.nodes().saturating_mul(self.facts.tasks_per_node), ..idle };
+        let option = self.evaluate(busy).decision.deallocation;
+        let left = self.settle(busy).nodes();
+        let is_trap = self.formula.names.metrics.contains(&Metric::ActiveTasks)
+            && matches!(option, Deallocation::Requeue | Deallocation::Terminate)
+            && left < grown.nodes()
+            && left == self.settle(idle).nodes();
+        is_trap.then(|| {
+            format!(
+                "$ActiveTasks leaves out running tasks, so the formula removes busy nodes, and `{}` kills their tasks: \
+                 use $PendingTasks, or set `$NodeDeallocationOption = taskcompletion`",
+                option.name()
+            )
+        })
+    }
+
+    fn takes_a_node_per_task(&self) -> Option<String> {
+        let fit = self.facts.tasks_per_node;
+        if fit <= 1 {
+            return None;
+        }
+        // Even counts only, as a formula may share the tasks between its two targets.
+        let nodes: Vec<u32> = (0..=24).map(|pairs| self.grown_for(2 * pairs).nodes()).collect();
+        let keeps_pace = nodes.windows(4).any(|run| run.windows(2).all(|step| step[1].checked_sub(step[0]) == Some(2)));
+        let is_capped_early = nodes[1] == 2 && (nodes[2] == 4 || [1, 3].map(|n| self.grown_for(n).nodes()) == [1, 3]);
+        (keeps_pace || is_capped_early).then(|| {
+            format!(
+                "the formula asks for one node per task, but a node runs {fit} tasks at once: \
+                 divide, as in `ceil(tasks / {fit})`"
+            )
+        })
+    }
+
+    fn keeps_preempted_nodes(&self) -> Option<String> {
+        if !self.facts.keeps_preempted {
+            return None;
+        }
+        let loads = [1, 4, 16, 64, 256, BACKLOG].map(|queued| self.grown_for(queued));
+        let mut on_spot = loads.into_iter().filter(|state| state.spot > 0).peekable();
+        on_spot.peek()?;
+        let is_unmoved =
+            |state| self.evaluate(state).decision == self.evaluate(State { preempted: state.spot, ..state }).decision;
+        on_spot.all(is_unmoved).then(|| {
+            "preempted nodes still count towards $TargetLowPriorityNodes, so they can fill it while no task runs: \
+             add `max(0, $PreemptedNodeCount.GetSample(1))` to one of the targets"
+                .to_owned()
+        })
+    }
+
+    fn truncates_to_zero(&self) -> Option<String> {
+        let fraction =
+            |state| Some(self.evaluate(state).largest_target).filter(|target| *target > 0.0 && *target < 1.0);
+        let waiting = self.grown_for(1);
+        if let Some(target) = fraction(waiting).filter(|_| waiting.nodes() == 0) {
+            return Some(format!(
+                "with one task queued the target is {}, which Azure truncates to 0, so the task never runs: \
+                 round up with `ceil(...)`",
+                six_digits(target)
+            ));
+        }
+        let is_dedicated = self.formula.sets_dedicated();
+        let last_node = State { dedicated: is_dedicated.into(), spot: (!is_dedicated).into(), ..State::default() };
+        let target = fraction(last_node).filter(|_| self.grown_for(BACKLOG).nodes() == 0)?;
+        Some(format!(
+            "with one idle node the target is {}, which Azure truncates to 0, and from 0 the formula never grows: \
+             keep a node with `max(1, ...)`",
+            six_digits(target)
+        ))
+    }
+
+    fn fails_on_a_new_pool(&self) -> Option<String> {
+        let state = State { queued: 1, ..State::default() };
+        // Reported already if no age cures it.
+        self.evaluate(state).outcome().ok()?;
+        (0..12).find_map(|look| {
+            let age = SignedDuration::from_micros((self.facts.interval * look).micros() as i64);
+            let evaluation = self.evaluate_at(self.facts.start_time.checked_add(age).ok()?, state);
+            let failure = evaluation.outcome().err().filter(|failure| failure.lacking().is_some())?;
+            Some(format!("on a new pool the formula fails until it has samples ({failure}): {}", failure.remedy()))
+        })
+    }
+}
