@@ -81,7 +81,7 @@ impl Metric {
     }
 
     /// With the `$`.
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         METRICS.iter().find(|entry| entry.1 == self).map_or("", |entry| entry.0)
     }
 

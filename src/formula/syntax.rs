@@ -121,6 +121,11 @@ impl Formula {
         &self.text
     }
 
+    /// Each metric that the formula reads, once.
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
+        self.names.metrics.iter().copied()
+    }
+
     /// Whether any statement assigns `$TargetDedicatedNodes`.
     pub(crate) fn sets_dedicated(&self) -> bool {
         self.sets(Half::Dedicated)
