@@ -5,3 +5,4 @@ pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod html;
 pub(crate) mod plot;
+pub(crate) mod words;

@@ -1,1 +1,3 @@
-//! report/explain
+//! The account of one replication: what was true, what was seen and what was done.
+
+pub(crate) mod reading;

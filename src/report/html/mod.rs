@@ -1,5 +1,103 @@
 //! `report.html`: one file that needs no network and runs no script.
 
+mod answer;
 mod page;
+mod tables;
+
+use maud::{Markup, html};
+use rayon::prelude::*;
 
 pub(crate) use page::{Page, command, figures, list, listing, table, text};
+
+use super::explain::reading::Reading;
+use super::plot::{self, Chart};
+use super::words::counted;
+use crate::scenario::Scenario;
+use crate::sim::record::Record;
+use crate::study::{Kind, Study, Verdict};
+
+/// What no scenario can express.
+pub(crate) const LEFT_OUT: &str = "The model leaves out tasks that span nodes, networks and storage, warm caches, \
+                                   and reruns of a whole workflow.";
+
+/// A study's plots, as SVG and PNG, and its `report.html`: each file's name and contents.
+///
+/// `recorded` is replication 0 of `Study::featured`, and `scenario_toml` the text of the folder's `scenario.toml`.
+pub(crate) fn files(
+    study: &Study,
+    recorded: Option<(&Scenario, &Record)>,
+    scenario_toml: &str,
+) -> Vec<(String, Vec<u8>)> {
+    let reading = recorded.map(|(scenario, record)| Reading::new(scenario, record));
+    let featured = study.featured().map(|index| &study.points[index]).filter(|_| study.kind != Kind::Run);
+    let subject = featured.map_or("replication 0".to_owned(), |point| format!("replication 0 of {}", point.name));
+    let mut charts = plot::charts(study);
+    charts.extend(reading.iter().flat_map(|reading| plot::replication::charts(reading, &subject)));
+    let page = Page {
+        title: study.scenario.clone(),
+        subtitle: subtitle(study),
+        answer: answer::answer(study),
+        sections: vec![
+            ("Requirements", tables::verdicts(study)),
+            ("Results", tables::results(study)),
+            ("Plots", figures(&charts)),
+            ("Warnings", list(&study.warnings)),
+            ("Assumptions", assumptions(recorded.map(|(scenario, _)| scenario), scenario_toml)),
+            ("Repeat and look closer", commands(study, &subject)),
+        ],
+    };
+    let mut files: Vec<_> = charts.par_iter().flat_map_iter(Chart::files).collect();
+    files.push(("report.html".to_owned(), page.html().into_bytes()));
+    files
+}
+
+fn subtitle(study: &Study) -> String {
+    let points = counted(study.points.len(), "point");
+    let each = counted(study.points.iter().map(|point| point.replications).max().unwrap_or(0), "replication");
+    let work = match (&study.plan, study.kind) {
+        (Some(plan), _) => format!("A plan over {points}, in {}", counted(plan.replications, "replication")),
+        (_, Kind::Compare) => format!("A comparison of {points}, {each} each"),
+        (_, Kind::Sweep) => format!("A sweep of {points}, {each} each"),
+        _ => each,
+    };
+    let about = study.description.trim().trim_end_matches('.');
+    let stop = if about.is_empty() {
+        ""
+    } else if about.ends_with(['?', '!']) {
+        " "
+    } else {
+        ". "
+    };
+    format!("{about}{stop}{work}, seed {}.", study.seed)
+}
+
+fn assumptions(scenario: Option<&Scenario>, scenario_toml: &str) -> Markup {
+    let mut items = vec![
+        "These figures are simulated. Intervals cover chance alone, not error in the scenario’s inputs.".to_owned(),
+        LEFT_OUT.to_owned(),
+    ];
+    if let Some(horizon) = scenario.and_then(|scenario| scenario.horizon) {
+        items.push(format!("A replication, and its bill, ends after {horizon}. Work still open then is unfinished."));
+    }
+    if let Some(warmup) = scenario.map(|scenario| scenario.warmup).filter(|warmup| !warmup.is_zero()) {
+        items.push(format!("The first {warmup} is a warm-up, which the figures leave out."));
+    }
+    html! { (list(&items)) (listing("The scenario, with every default", scenario_toml)) }
+}
+
+fn commands(study: &Study, subject: &str) -> Markup {
+    let points = tables::in_full(study);
+    let missed = points.iter().flat_map(|point| [*point].into_iter().chain(&point.stresses)).filter_map(|point| {
+        Some((point, point.requirements.iter().find(|requirement| requirement.verdict != Verdict::Holds)?))
+    });
+    html! {
+        (command("To repeat this study:", &study.command))
+        @if let Some(index) = study.featured() {
+            (command(&format!("To see what happened in {subject}, and why:"), &study.points[index].explain_command(0)))
+        }
+        @for (point, requirement) in missed.take(6) {
+            @let purpose = format!("The replication of {} that did worst on `{}`:", point.name, requirement.condition.text);
+            (command(&purpose, &point.explain_command(requirement.worst)))
+        }
+    }
+}

@@ -40,7 +40,7 @@ impl Page {
                     header {
                         h1 { (text(&self.title)) }
                         p.subtitle { (text(&self.subtitle)) }
-                        p.answer { (text(&self.answer)) }
+                        p.answer { (with_code(&self.answer)) }
                     }
                     main {
                         @for (heading, content) in self.sections.iter().filter(|(_, content)| !content.0.is_empty()) {

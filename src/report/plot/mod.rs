@@ -2,14 +2,20 @@
 
 mod axis;
 mod canvas;
+mod grid;
 mod heat;
 mod lanes;
 pub(crate) mod palette;
+mod pareto;
+mod points;
 mod render;
+pub(crate) mod replication;
 mod rows;
 mod xy;
 
+use crate::study::{Kind, Point, Study};
 use canvas::{Canvas, Font};
+use grid::Slice;
 
 pub(crate) use axis::Axis;
 pub(crate) use heat::Heat;
@@ -95,6 +101,25 @@ impl Chart {
         }
         canvas
     }
+}
+
+/// The plots of a study's figures, the most telling first. One with nothing to show is left out.
+pub(crate) fn charts(study: &Study) -> Vec<Chart> {
+    let mut valid: Vec<&Point> = study.points.iter().filter(|point| point.error.is_none()).collect();
+    let Some(featured) = study.featured() else { return Vec::new() };
+    let mut charts = match (study.kind, Slice::new(study)) {
+        (Kind::Compare, _) => vec![points::metrics(study, &valid), points::differences(study, &valid)],
+        (_, Some(slice)) if slice.is_list() => vec![points::metrics(study, &valid)],
+        (_, Some(slice)) => vec![slice.lines(), slice.heat()],
+        (_, None) => Vec::new(),
+    };
+    if study.kind != Kind::Compare || valid.len() > 2 {
+        charts.push(pareto::chart(study));
+    }
+    if study.kind == Kind::Plan || (study.kind == Kind::Sweep && valid.len() > points::MOST_ROWS) {
+        valid = vec![study.plan.as_ref().and_then(|plan| plan.best.as_ref()).unwrap_or(&study.points[featured])];
+    }
+    charts.into_iter().chain([points::cost(&valid), points::losses(&valid)]).flatten().collect()
 }
 
 #[cfg(test)]

@@ -2,6 +2,10 @@
 
 pub(crate) use plotters::style::RGBColor as Colour;
 
+use crate::scenario::CostPart;
+use crate::scenario::spec::Cause;
+use crate::sim::record::NodeState;
+
 pub(crate) const BLUE: Colour = Colour(0x00, 0x72, 0xb2);
 pub(crate) const ORANGE: Colour = Colour(0xe6, 0x9f, 0x00);
 pub(crate) const GREEN: Colour = Colour(0x00, 0x9e, 0x73);
@@ -33,4 +37,42 @@ pub(super) fn shade(level: f64) -> Colour {
     const LIGHT: Colour = Colour(0xf2, 0xf7, 0xfc);
     const DARK: Colour = Colour(0x08, 0x30, 0x6b);
     if level < 0.5 { blend(LIGHT, SKY, level * 2.0) } else { blend(SKY, DARK, level * 2.0 - 1.0) }
+}
+
+pub(super) fn state_colour(state: NodeState) -> Colour {
+    match state {
+        NodeState::Ready => PALE,
+        NodeState::Draining => GREEN,
+        NodeState::Broken => RED,
+        NodeState::Booting => SKY,
+        NodeState::Preempted => ORANGE,
+        NodeState::Waiting | NodeState::Gone => SLATE,
+    }
+}
+
+/// A cause has the colour of the node's state that goes with it, where one does.
+pub(super) fn cause_colour(cause: Cause) -> Colour {
+    match cause {
+        Cause::Preempted => ORANGE,
+        Cause::ScaleDown => BLUE,
+        Cause::Evicted => GREEN,
+        Cause::HealthCheck => YELLOW,
+        Cause::NodeFault => RED,
+        Cause::Oom => INDIGO,
+        Cause::Error => WINE,
+        Cause::Timeout => INK,
+        Cause::Cancelled => PINK,
+    }
+}
+
+pub(super) fn cost_colour(part: CostPart) -> Colour {
+    match part {
+        CostPart::Useful => BLUE,
+        CostPart::Lost => ORANGE,
+        CostPart::Overhead => GREEN,
+        CostPart::Idle => PALE,
+        CostPart::Boot => SKY,
+        CostPart::Broken => RED,
+        CostPart::Rounding => PINK,
+    }
 }

@@ -1,0 +1,144 @@
+//! A record read together with its scenario: names, links between entries, and what each node did.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use crate::error::quoted;
+use crate::formats::Row;
+use crate::scenario::Scenario;
+use crate::scenario::spec::{Arrivals, Stage};
+use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeChange, NodeName, NodeState, Record};
+use crate::units::{Instant, Span};
+
+pub(crate) struct Reading<'a> {
+    pub(crate) scenario: &'a Scenario,
+    pub(crate) record: &'a Record,
+    pub(crate) nodes: BTreeMap<NodeName, NodeLife>,
+    /// For each attempt, the next of the same task.
+    pub(super) next_attempt: Vec<Option<usize>>,
+    /// For each task, its first attempt.
+    first_attempt: Vec<Option<usize>>,
+    /// For each task that cancelled others, those others.
+    pub(super) victims: BTreeMap<usize, Vec<usize>>,
+}
+
+#[derive(Default)]
+pub(crate) struct NodeLife {
+    pub(crate) stays: Vec<Stay>,
+    /// Indices of its attempts, by their start.
+    pub(crate) attempts: Vec<usize>,
+}
+
+/// A time that a node spent in one state.
+#[derive(Clone, Copy)]
+pub(crate) struct Stay {
+    pub(crate) entry: NodeChange,
+    pub(crate) end: Instant,
+}
+
+impl Stay {
+    pub(crate) fn length(&self) -> Span {
+        self.end - self.entry.at
+    }
+}
+
+impl NodeLife {
+    pub(crate) fn time_in(&self, state: NodeState) -> Span {
+        total(self.stays.iter().filter(|stay| stay.entry.state == state).map(Stay::length))
+    }
+}
+
+impl<'a> Reading<'a> {
+    pub(crate) fn new(scenario: &'a Scenario, record: &'a Record) -> Self {
+        let mut nodes: BTreeMap<NodeName, NodeLife> = BTreeMap::new();
+        for &entry in &record.node_changes {
+            let stays = &mut nodes.entry(entry.node).or_default().stays;
+            stays.last_mut().into_iter().for_each(|stay| stay.end = entry.at);
+            stays.push(Stay { entry, end: record.cut_at.unwrap_or(record.end) });
+        }
+        let (mut first_attempt, mut next_attempt) = (vec![None; record.tasks.len()], vec![None; record.attempts.len()]);
+        for (index, attempt) in record.attempts.iter().enumerate().rev() {
+            next_attempt[index] = first_attempt[attempt.task].replace(index);
+            nodes.entry(attempt.node).or_default().attempts.push(index);
+        }
+        nodes.values_mut().for_each(|life| life.attempts.sort_by_key(|&index| (record.attempts[index].start, index)));
+        let mut victims: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (task, culprit) in record.tasks.iter().enumerate().filter_map(|(i, task)| Some((i, task.cancelled_by?))) {
+            victims.entry(culprit).or_default().push(task);
+        }
+        Self { scenario, record, nodes, next_attempt, first_attempt, victims }
+    }
+
+    /// Where the record's lists stop.
+    pub(crate) fn end(&self) -> Instant {
+        self.record.cut_at.unwrap_or(self.record.end)
+    }
+
+    pub(crate) fn node_name(&self, node: NodeName) -> String {
+        format!("{}-{}", self.scenario.pools[node.pool].name, node.position)
+    }
+
+    /// Indices of a task's attempts, in order.
+    pub(super) fn attempts_of(&self, task: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.first_attempt[task], |&attempt| self.next_attempt[attempt])
+    }
+
+    pub(crate) fn attempts_on(&self, life: &NodeLife) -> impl Iterator<Item = &'a AttemptRecord> + Clone {
+        let attempts = &self.record.attempts;
+        life.attempts.iter().map(move |&index| &attempts[index])
+    }
+
+    pub(super) fn stage(&self, task: usize) -> &'a Stage {
+        let task = &self.record.tasks[task];
+        &self.scenario.workloads[self.record.workflows[task.workflow].workload].stages[task.stage]
+    }
+
+    /// The row of the history that a task replays, if it does.
+    pub(super) fn row(&self, task: usize) -> Option<&'a Row> {
+        let task = &self.record.tasks[task];
+        match &self.scenario.workloads[self.record.workflows[task.workflow].workload].arrivals {
+            Arrivals::Trace(trace) => trace.history.rows.get(task.index as usize),
+            _ => None,
+        }
+    }
+
+    /// `task 17`, and its name in the history or its stage if it has one.
+    pub(super) fn task_name(&self, task: usize) -> String {
+        match self.row(task).map_or(&self.stage(task).name[..], |row| &row.task) {
+            "" => format!("task {task}"),
+            name => format!("task {task} ({})", quoted(name)),
+        }
+    }
+
+    pub(super) fn workflow_name(&self, workflow: usize) -> String {
+        let workflow = &self.record.workflows[workflow];
+        let name = workflow.name.as_deref().map_or(workflow.number.to_string(), quoted);
+        format!("workflow {name} of `{}`", self.scenario.workloads[workflow.workload].name)
+    }
+}
+
+pub(crate) fn outcome_name(outcome: AttemptOutcome) -> &'static str {
+    match outcome {
+        AttemptOutcome::Succeeded => "succeeded",
+        AttemptOutcome::Lost(cause) => cause.name(),
+        AttemptOutcome::Running => "running",
+    }
+}
+
+pub(super) fn total(spans: impl IntoIterator<Item = Span>) -> Span {
+    spans.into_iter().fold(Span::ZERO, |sum, span| Span::from_micros(sum.micros().saturating_add(span.micros())))
+}
+
+/// For periods in order of their start, the lowest track of each on which it overlaps no other.
+pub(crate) fn tracks(periods: impl IntoIterator<Item = (Instant, Instant)>) -> impl Iterator<Item = usize> {
+    let (mut busy, mut free) = (BinaryHeap::new(), BinaryHeap::new());
+    periods.into_iter().map(move |(start, end)| {
+        while let Some(&Reverse((_, track))) = busy.peek().filter(|Reverse((until, _))| *until <= start) {
+            busy.pop();
+            free.push(Reverse(track));
+        }
+        let track = free.pop().map_or(busy.len(), |Reverse(track)| track);
+        busy.push(Reverse((end, track)));
+        track
+    })
+}

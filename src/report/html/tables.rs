@@ -1,0 +1,159 @@
+//! The tables of a study's report.
+
+use maud::{Markup, html};
+
+use super::answer::found;
+use super::{table, text};
+use crate::report::figure::{NO_VALUE, amount, difference, with_interval};
+use crate::report::words::{capitalised, counted, label};
+use crate::study::{Kind, Point, Study, Verdict};
+
+const MOST_ROWS: usize = 100;
+/// Past this many points, only those that the answer is about get their verdicts and every metric spelled out.
+const MOST_IN_FULL: usize = 12;
+const MOST_METRICS: usize = 12;
+
+/// The points to tell about in full.
+pub(super) fn in_full(study: &Study) -> Vec<&Point> {
+    let featured = study.featured().map(|index| &study.points[index]);
+    match &study.plan {
+        Some(plan) => plan.best.as_ref().or(featured).into_iter().chain(&plan.base).collect(),
+        None if study.points.len() > MOST_IN_FULL => Vec::new(),
+        None => study.points.iter().filter(|point| point.error.is_none()).collect(),
+    }
+}
+
+fn badge(verdict: Verdict) -> Markup {
+    html! { span class=(verdict.name()) { (verdict.name()) } }
+}
+
+/// How each point fared against each requirement; for many points, how many of them met each.
+pub(super) fn verdicts(study: &Study) -> Markup {
+    let points = in_full(study);
+    if points.is_empty() {
+        return tally(study);
+    }
+    let mut rows = Vec::new();
+    for point in points {
+        let stressed = point.stresses.iter().map(|stress| (stress, format!("{} under {}", point.name, stress.name)));
+        for (point, name) in [(point, point.name.clone())].into_iter().chain(stressed) {
+            rows.extend(point.requirements.iter().map(|requirement| {
+                vec![
+                    html! { (text(&name)) },
+                    html! { code { (text(&requirement.condition.text)) } },
+                    html! { (found(requirement, point)) @if let Some(note) = &requirement.note { small { (text(note)) } } },
+                    badge(requirement.verdict),
+                ]
+            }));
+        }
+    }
+    rows.truncate(MOST_ROWS);
+    table(&["Point", "Requirement", "Found", "Verdict"], &rows)
+}
+
+fn tally(study: &Study) -> Markup {
+    let requirements = study.featured().map_or(&[][..], |index| &study.points[index].requirements);
+    let row = |condition: &String| {
+        let all =
+            study.points.iter().flat_map(|point| &point.requirements).filter(|it| it.condition.text == *condition);
+        let count = |verdict| html! { (counted(all.clone().filter(|it| it.verdict == verdict).count(), "point")) };
+        vec![
+            html! { code { (text(condition)) } },
+            count(Verdict::Holds),
+            count(Verdict::Undecided),
+            count(Verdict::Fails),
+        ]
+    };
+    let rows: Vec<_> =
+        requirements.iter().take(MOST_ROWS).map(|requirement| row(&requirement.condition.text)).collect();
+    table(&["Requirement", "Holds at", "Undecided at", "Fails at"], &rows)
+}
+
+/// The leading figures, and then every other one folded away.
+pub(super) fn results(study: &Study) -> Markup {
+    let points = in_full(study);
+    html! {
+        @match (study.kind, &points[..]) {
+            (Kind::Run, [only]) => (by_metric(only, &study.shown)),
+            _ => (by_point(study)),
+        }
+        p.note {
+            "Figures are means across replications, with the 95% confidence interval of the mean. "
+            @if study.kind == Kind::Compare { "Under each is its paired difference from the first point. " }
+            "Costs are in the currency of the scenario’s prices."
+        }
+        @if (1..=6).contains(&points.len()) { details { summary { "Every metric that is not zero" } (every_metric(&points)) } }
+    }
+}
+
+fn figure(point: &Point, metric: &str) -> String {
+    point
+        .figure(metric)
+        .zip(point.unit(metric))
+        .map_or(NO_VALUE.to_owned(), |(figure, unit)| with_interval(figure, unit))
+}
+
+fn by_metric(point: &Point, metrics: &[String]) -> Markup {
+    let row = |metric: &String| {
+        let (estimate, unit) = (point.estimate(metric)?, point.unit(metric)?);
+        let spread = estimate.p05.zip(estimate.p95).filter(|_| estimate.n > 1);
+        let spread = spread.map(|(low, high)| format!("{} to {}", amount(low, unit), amount(high, unit)));
+        Some(vec![
+            html! { (capitalised(&label(metric))) " " small { code { (metric) } } },
+            html! { (figure(point, metric)) },
+            html! { (spread.as_deref().unwrap_or(NO_VALUE)) },
+        ])
+    };
+    let rows: Vec<_> = metrics.iter().take(MOST_ROWS).filter_map(row).collect();
+    table(&["Metric", "Mean", "9 in 10 replications"], &rows)
+}
+
+/// A plan's winner, base and runners-up come first, then the points that hold, so that a cut table keeps them.
+fn ordered(study: &Study) -> Vec<&Point> {
+    let mut order: Vec<usize> = (0..study.points.len()).collect();
+    let Some(plan) = &study.plan else {
+        if order.len() > MOST_ROWS {
+            order.sort_by_key(|&index| study.points[index].verdict().unwrap_or(Verdict::Fails));
+        }
+        return order.into_iter().map(|index| &study.points[index]).collect();
+    };
+    order.retain(|&index| Some(index) != study.featured());
+    order.sort_by_key(|index| plan.runners_up.iter().position(|other| other == index).unwrap_or(usize::MAX));
+    in_full(study).into_iter().chain(order.into_iter().map(|index| &study.points[index])).collect()
+}
+
+fn by_point(study: &Study) -> Markup {
+    let (points, metrics) = (ordered(study), &study.shown[..study.shown.len().min(MOST_METRICS)]);
+    let has_verdicts = points.iter().any(|point| point.verdict().is_some());
+    let mut header: Vec<String> = ["point".to_owned()].into_iter().chain(metrics.iter().map(|m| label(m))).collect();
+    header.extend(study.plan.is_some().then(|| "replications".to_owned()));
+    header.extend(has_verdicts.then(|| "verdict".to_owned()));
+    let row = |point: &&Point| {
+        let mut cells =
+            vec![html! { (text(&point.name)) @if let Some(error) = &point.error { br; small { (text(error)) } } }];
+        cells.extend(metrics.iter().map(|metric| {
+            let delta = point.delta(metric).zip(point.unit(metric)).map(|(delta, unit)| difference(delta, unit));
+            html! { (figure(point, metric)) @if let Some(delta) = delta { small { (delta) } } }
+        }));
+        cells.extend(study.plan.is_some().then(|| html! { (point.replications) }));
+        cells.extend(has_verdicts.then(|| point.verdict().map_or(html! { (NO_VALUE) }, badge)));
+        cells
+    };
+    let most = if study.plan.is_some() { MOST_IN_FULL } else { MOST_ROWS };
+    let header: Vec<String> = header.iter().map(|name| capitalised(name)).collect();
+    html! {
+        (table(&header, &points.iter().take(most).map(row).collect::<Vec<_>>()))
+        @if points.len() > most { p.note { (counted(points.len() - most, "more point")) " in " code { "summary.csv" } "." } }
+    }
+}
+
+fn every_metric(points: &[&Point]) -> Markup {
+    let metrics = points[0].estimates().map(|(column, _)| &column.name).take(2_000);
+    let seen = metrics.filter(|metric| points.iter().any(|point| point.mean(metric).is_some_and(|mean| mean != 0.0)));
+    let row = |metric: &String| {
+        let figures = points.iter().map(|point| html! { (figure(point, metric)) });
+        [html! { code { (text(metric)) } }].into_iter().chain(figures).collect()
+    };
+    let header: Vec<&str> = ["Metric"].into_iter().chain(points.iter().map(|point| &point.name[..])).collect();
+    table(&header, &seen.take(3 * MOST_ROWS).map(row).collect::<Vec<_>>())
+}
