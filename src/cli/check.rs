@@ -1,11 +1,54 @@
 //! `poolsim check`
 
-use super::Status;
-use crate::error::{Error, Result};
+use std::path::{self, Path};
+
+use super::{Status, print, tell, warn};
+use crate::error::{Error, Result, quoted};
+use crate::scenario::Source;
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Example:\n  poolsim check my.toml --set pools.spot.nodes=40")]
+pub(super) struct Args {
+    /// A scenario file, or the name of an example
+    scenario: String,
+    /// Check and print the scenario under this variant alone; may be repeated
+    #[arg(long, value_name = "NAME")]
+    variant: Vec<String>,
+    /// Set any key by its dotted path, after the variants; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
 
-pub(super) fn execute(_args: Args) -> Result<Status> {
-    Err(Error::new("this command is not built yet"))
+pub(super) fn execute(args: Args) -> Result<Status> {
+    let mut source = Source::open(&args.scenario)?;
+    for name in &args.variant {
+        source = source.with_variant(name)?;
+    }
+    for setting in &args.set {
+        let (key, value) = setting.split_once('=').ok_or_else(|| {
+            Error::new(format!("--set {} has no value", quoted(setting))).help("write it like pools.spot.nodes=40")
+        })?;
+        source = source.with_setting("--set", key, value)?;
+    }
+    let variants = if args.variant.is_empty() { source.variants() } else { Vec::new() };
+
+    let base = source.resolve()?;
+    let mut warnings = base.warnings.clone();
+    for name in &variants {
+        let variant = source.with_variant(name).and_then(|variant| variant.resolve());
+        let variant = variant.map_err(|error| error.about(format!("in the variant `{name}`")))?;
+        let its_own = variant.warnings.iter().filter(|warning| !base.warnings.contains(warning));
+        warnings.extend(its_own.map(|warning| format!("in the variant `{name}`: {warning}")));
+    }
+
+    // With full paths, what is printed loads from any folder.
+    let in_full = |file: &Path| path::absolute(file).as_deref().unwrap_or(file).display().to_string();
+    print(source.to_toml_with_variants(&variants, &in_full)?)?;
+    warnings.iter().for_each(|warning| warn(warning));
+    tell(&match variants.len() {
+        0 => format!("{} is valid", args.scenario),
+        1 => format!("{} is valid, and so is its variant", args.scenario),
+        count => format!("{} is valid, and so are its {count} variants", args.scenario),
+    });
+    Ok(Status::Fine)
 }

@@ -1,5 +1,7 @@
 //! Requirements such as `wait_p95_s <= 2m`.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Metric, Unit};
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::units::{Share, Span, parse_number};
@@ -7,7 +9,7 @@ use crate::units::{Share, Span, parse_number};
 const FORM: &str = "write it like `wait_p95_s <= 2m`, `deadline_met >= 95%` or `p95(makespan_s) <= 8h`";
 
 /// `METRIC OP VALUE`, about a statistic across replications.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Condition {
     /// As the user wrote it.
     pub(crate) text: String,
@@ -19,14 +21,14 @@ pub(crate) struct Condition {
     pub(crate) value: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Statistic {
     Mean,
     /// `p95(...)` is 0.95.
     Quantile(f64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Comparison {
     Below,
     AtMost,

@@ -1,66 +1,163 @@
 //! A scenario file with the overrides made so far.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::Scenario;
-use crate::error::{Error, Result};
+use indexmap::IndexSet;
+
+use super::keys::{FORMAT, SCENARIO};
+use super::read::{self, DataFiles};
+use super::tree::{self, Entries, Node, Setting};
+use super::{Scenario, examples};
+use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::formats::text;
+use crate::limits;
 
 /// A scenario before it is checked. Clones are cheap, and share the data files that any of them has read.
 ///
 /// Variants apply before settings, in whatever order they are added.
 #[derive(Clone, Debug)]
-pub(crate) struct Source;
+pub(crate) struct Source {
+    file: Arc<File>,
+    /// The base under the variants chosen so far.
+    varied: Node,
+    settings: Vec<Setting>,
+    /// `varied` under `settings`.
+    tree: Node,
+}
+
+/// What every point of one file shares.
+#[derive(Debug)]
+struct File {
+    stem: String,
+    variants: Entries,
+    data: DataFiles,
+}
 
 impl Source {
     /// Reads a file, or else the example of that name.
-    pub(crate) fn open(_file_or_example: &str) -> Result<Self> {
-        Err(Error::new("scenarios do not load yet"))
+    pub(crate) fn open(file_or_example: &str) -> Result<Self> {
+        let path = Path::new(file_or_example);
+        match examples::find(file_or_example) {
+            // A result folder is often named after its example.
+            Some(example) if !path.is_file() => Self::from_text(example.name, example.text),
+            _ if matches!(path.try_exists(), Ok(false)) => Err(not_found(file_or_example)),
+            _ => Self::from_text(file_or_example, &text::read(path, limits::SETTINGS_BYTES)?),
+        }
     }
 
     /// Reads `text` as if it were the file `name`, whose folder its paths start from.
-    pub(crate) fn from_text(name: &str, _text: &str) -> Result<Self> {
-        Self::open(name)
+    pub(crate) fn from_text(name: &str, text: &str) -> Result<Self> {
+        let whole = tree::parse(name, text)?;
+        refuse_newer_format(&whole)?;
+        tree::check_spelling(&whole)?;
+        let variants = whole.get("variants").into_iter().flat_map(Node::given);
+        let file = File {
+            stem: Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            variants: variants.map(|(name, variant)| (name.clone(), variant.clone())).collect(),
+            data: DataFiles::default(),
+        };
+        let base = whole.filtered(|key| key != "variants");
+        Ok(Self { file: Arc::new(file), varied: base.clone(), settings: Vec::new(), tree: base })
     }
 
     /// The names of the variants, in the file's order.
     pub(crate) fn variants(&self) -> Vec<String> {
-        Vec::new()
+        self.file.variants.keys().map(ToString::to_string).collect()
     }
 
-    pub(crate) fn variant_description(&self, _name: &str) -> Option<&str> {
-        None
+    pub(crate) fn variant_description(&self, name: &str) -> Option<&str> {
+        self.file.variants.get(name)?.get("description")?.scalar()
     }
 
     /// `base` changes nothing.
-    pub(crate) fn with_variant(&self, _name: &str) -> Result<Self> {
-        Ok(Self)
+    pub(crate) fn with_variant(&self, name: &str) -> Result<Self> {
+        let mut source = self.clone();
+        if name == "base" {
+            return Ok(source);
+        }
+        let Some(variant) = self.file.variants.get(name) else {
+            let cause = format!("{} has no variant {}", quoted(&self.file.stem), quoted(name));
+            return Err(Error::new(cause).help(did_you_mean(name, self.file.variants.keys())));
+        };
+        tree::merge(&mut source.varied, &variant.filtered(|key| key != "description"), &SCENARIO);
+        tree::check_spelling(&source.varied)?;
+        source.tree = source.varied.clone();
+        self.settings.iter().try_for_each(|setting| setting.apply(&mut source.tree))?;
+        Ok(source)
     }
 
     /// Sets the dotted `key`. `flag`, such as `--set`, is for messages.
-    pub(crate) fn with_setting(&self, _flag: &str, _key: &str, _value: &str) -> Result<Self> {
-        Ok(Self)
+    pub(crate) fn with_setting(&self, flag: &str, key: &str, value: &str) -> Result<Self> {
+        let (mut source, setting) = (self.clone(), Setting::parse(flag, key, value)?);
+        setting.apply(&mut source.tree)?;
+        source.settings.push(setting);
+        Ok(source)
     }
 
     pub(crate) fn resolve(&self) -> Result<Scenario> {
-        Err(Error::new("scenarios do not load yet"))
+        read::scenario(&self.tree, &self.file.stem, &self.file.data)
     }
 
     /// The files that this point reads, each once, as `relocate` is given them.
     pub(crate) fn data_files(&self) -> Result<Vec<PathBuf>> {
-        Ok(Vec::new())
+        let mut paths = IndexSet::new();
+        self.filled(&mut |path| {
+            paths.insert(path.to_owned());
+            String::new()
+        })?;
+        Ok(paths.into_iter().collect())
     }
 
     /// This point with every default and no variants. `relocate` says how to write the path of each data file.
-    pub(crate) fn to_toml(&self, _relocate: &dyn Fn(&Path) -> String) -> Result<String> {
-        Ok(String::new())
+    pub(crate) fn to_toml(&self, relocate: &dyn Fn(&Path) -> String) -> Result<String> {
+        self.to_toml_with_variants(&[], relocate)
     }
 
     /// As `to_toml`, followed by these variants, each rewritten to give the point that it gives here.
     pub(crate) fn to_toml_with_variants(
         &self,
-        _variants: &[String],
+        variants: &[String],
         relocate: &dyn Fn(&Path) -> String,
     ) -> Result<String> {
-        self.to_toml(relocate)
+        let base = self.filled(&mut |path| relocate(path))?;
+        let mut whole = base.clone();
+        for name in variants.iter().filter(|name| *name != "base") {
+            let mut layer = tree::difference(&base, &self.with_variant(name)?.filled(&mut |path| relocate(path))?);
+            if let Some(description) = self.file.variants[name.as_str()].get("description") {
+                layer.fill("description", description.clone());
+            }
+            whole.fill(&format!("variants.{name}"), layer);
+        }
+        Ok(tree::print(&whole))
+    }
+
+    fn filled(&self, relocate: &mut dyn FnMut(&Path) -> String) -> Result<Node> {
+        Ok(tree::relocated(&read::filled(&self.tree, &self.file.stem, &self.file.data)?, &SCENARIO, relocate))
+    }
+}
+
+fn not_found(name: &str) -> Error {
+    let error = Error::new(format!("there is no file `{name}`, and no example of that name"));
+    match format!("{name}.toml") {
+        file if Path::new(&file).is_file() => error.help(format!("did you mean `{file}`?")),
+        _ if name.contains(['/', '\\']) => error.help("check the path; `poolsim examples` lists the examples"),
+        _ => {
+            let nearest = did_you_mean(name, examples::ALL.iter().map(|example| example.name));
+            error.help(format!("check the path, or for an example: {nearest}"))
+        }
+    }
+}
+
+/// This comes first, because a newer file may well have keys that are unknown here.
+fn refuse_newer_format(tree: &Node) -> Result<()> {
+    let Some(node) = tree.get("format") else { return Ok(()) };
+    match node.scalar().and_then(|text| text.parse::<u64>().ok()) {
+        Some(format) if format > FORMAT => {
+            Err(Error::new(format!("this scenario has format {format}, which is newer than this poolsim reads"))
+                .at(node.origin.of_value())
+                .help(format!("upgrade poolsim; this one reads format {FORMAT}")))
+        }
+        _ => Ok(()),
     }
 }

@@ -1,0 +1,22 @@
+//! `[faults.NAME]`
+
+use super::Absent::*;
+use super::Kind::*;
+use super::kind::*;
+use super::*;
+
+pub(super) const FAULT: Section = Section { groups: &[KEYS], selector: Some("effect") };
+
+#[rustfmt::skip]
+const KEYS: &[Key] = &[
+    key("pools", NAMES, ALL_POOLS, "Whose nodes it strikes."),
+    key("on", Moment::KIND, NONE, "Strikes as any boot ends (at time 0 for nodes that start ready), or only on return from preemption."),
+    key("chance", Share, Is("100%"), "With `on`: the chance that it strikes each time."),
+    key("at", Time, NONE, "Instead of `on`: strikes once, at this time."),
+    key("every", DRAWN_INTERVAL, NONE, "Instead of `on`: strikes again and again, first one gap after time 0."),
+    key("nodes", Either(&NODES, &Share), Is("100%"), "With `at` or `every`: how many of the nodes that are up, picked at random."),
+    key("effect", EffectName::KIND, Required, "What it does."),
+    key("after", DRAWN_TIME, Is("2s"), "How long after its start each new attempt fails.").only(&["fail_tasks"]),
+    key("lasts", DRAWN_TIME, Means("until the node is rebooted, preempted or removed; `no_capacity` for ever"), "How long the effect holds.")
+        .only(&["fail_tasks", "hang_tasks", "unusable", "no_capacity"]),
+];

@@ -1,0 +1,48 @@
+//! The top level, and variants.
+
+use super::Absent::*;
+use super::Kind::*;
+use super::kind::*;
+use super::*;
+use crate::limits;
+use crate::scenario::spec;
+
+/// The version of the file format that this build reads and writes.
+pub(in crate::scenario) const FORMAT: u64 = 1;
+
+pub(in crate::scenario) const SCENARIO: Kind = Table(&section(&[OF_THE_FILE, OF_A_POINT, VARIANTS]));
+
+#[rustfmt::skip]
+const OF_THE_FILE: &[Key] = &[
+    key("format", Whole(1, FORMAT), Is("1"), "The version of this file format."),
+    key("name", Text, Means("the file's name"), "What results call the scenario."),
+];
+
+#[rustfmt::skip]
+const OF_A_POINT: &[Key] = &[
+    key("description", Text, NONE, "A line about the scenario, or about a variant."),
+    key("horizon", Interval, NONE, "The run and the bill end here. With none, they end with the last workflow and monitor."),
+    key("warmup", Time, Is("0s"), "Metrics leave out the workflows that arrive, and the time that passes, before this."),
+    key("start_time", Like("2025-01-06T09:00:00Z"), Is("2025-01-06T00:00:00Z"), "The calendar at time 0, for schedules and formulas. The default is a Monday; with no offset, a time is in UTC."),
+    key("replications", Whole(1, limits::REPLICATIONS as u64), Is("100"), "How many times the scenario is simulated."),
+    key("seed", Whole(0, u64::MAX), Is("1"), "The same seed gives the same figures."),
+    key("require", List(&Like("wait_p95_s <= 2m")), Is(""), "Conditions that the results must meet."),
+    key("show", NAMES, Means("the usual few"), "The metrics that the terminal and the report lead with."),
+    key("scheduler", Table(&SCHEDULER), NONE, "How tasks are placed on nodes."),
+    key("pools", Named(&Table(&pool::POOL)), NONE, "Identical nodes at one price."),
+    key("workloads", Named(&Table(&workload::WORKLOAD)), NONE, "Sources of workflows."),
+    key("faults", Named(&Table(&fault::FAULT)), NONE, "Things that go wrong with nodes."),
+    key("monitors", Named(&Table(&monitor::MONITOR)), NONE, "Clients that poll for the states of tasks."),
+    key("apis", Named(&Table(&monitor::API)), NONE, "Budgets of calls."),
+    key("autoscalers", Named(&Table(&autoscaler::AUTOSCALER)), NONE, "Controllers that size pools."),
+    key("runners", Named(&Table(&runners::RUNNERS)), NONE, "Fleets of CI runners."),
+];
+
+const VARIANTS: &[Key] =
+    &[key("variants", Named(&Table(&section(&[OF_A_POINT]))), NONE, "Named sets of changes to this scenario.")];
+
+#[rustfmt::skip]
+const SCHEDULER: Section = section(&[&[
+    key("placement", spec::Placement::KIND, Is("spread"), "Which node of the preferred pool takes a task: the one with the most free slots, the one with the fewest that fit, or any."),
+    key("overtake", Flag, Is("true"), "A task that fits may pass one that does not. `false` is strictly first come, first served."),
+]]);

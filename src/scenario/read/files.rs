@@ -1,0 +1,105 @@
+//! Data files, each read once however many points use it.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::formats::history::{self, Import};
+use crate::formats::{CapacityTrace, History, PriceSeries, Replay, capacity, prices, samples};
+use crate::units::Quantity;
+
+type Slot = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
+
+/// What has been read or worked out, by its type and its inputs.
+#[derive(Debug, Default)]
+pub(in crate::scenario) struct DataFiles(Mutex<FxHashMap<(TypeId, String), Slot>>);
+
+/// A job history, and what checking a scenario needs to know of it.
+pub(super) struct Traced {
+    pub(super) history: Arc<History>,
+    with_needs: OnceLock<Arc<History>>,
+    pub(super) replay: Replay,
+    pub(super) has_times: bool,
+    /// If these rows fit a node, all do.
+    pub(super) largest_rows: Vec<usize>,
+    pub(super) notes: Vec<String>,
+}
+
+impl DataFiles {
+    /// What `make` gave the first time that it was asked about these `inputs`.
+    pub(super) fn once<T: Clone + Send + Sync + 'static>(&self, inputs: impl Debug, make: impl FnOnce() -> T) -> T {
+        let key = (TypeId::of::<T>(), format!("{inputs:?}"));
+        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let made = slot.get_or_init(|| Box::new(make()));
+        made.downcast_ref::<T>().expect("the key holds the type").clone()
+    }
+
+    /// A file that may not be looked at counts, so that reading it gives the reason.
+    pub(super) fn exists(&self, path: &Path) -> bool {
+        self.once(path, || path.try_exists().unwrap_or(true))
+    }
+
+    pub(super) fn capacity(&self, path: &Path) -> Result<Arc<CapacityTrace>> {
+        self.once(path, || capacity::read(path).map(Arc::new))
+    }
+
+    /// `series` is a zone, an instance type and a product.
+    pub(super) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<Arc<PriceSeries>> {
+        let [zone, instance_type, product] = series.each_ref().map(Option::as_deref);
+        self.once((path, series), || prices::read(path, zone, instance_type, product).map(Arc::new))
+    }
+
+    /// In rising order.
+    pub(super) fn samples<T: Quantity + Send + Sync + 'static>(&self, path: &Path) -> Result<Arc<[T]>> {
+        self.once(path, || {
+            let mut values = samples::read(path)?;
+            values.sort_unstable();
+            Ok(values.into())
+        })
+    }
+
+    pub(super) fn history(&self, paths: &[PathBuf], columns: Option<&[String]>) -> Result<Arc<Traced>> {
+        self.once((paths, columns), || history::read(paths, columns).map(Traced::new).map(Arc::new))
+    }
+}
+
+impl Traced {
+    fn new(import: Import) -> Self {
+        let rows = &import.history.rows;
+        let mut largest = BTreeMap::new();
+        for (index, row) in rows.iter().enumerate() {
+            let best = largest.entry((row.slots, row.memory.is_some())).or_insert(index);
+            if row.memory > rows[*best].memory {
+                *best = index;
+            }
+        }
+        let left_out = import.left_out.iter().map(|(reason, count)| format!("left out {count}: {reason}"));
+        Self {
+            with_needs: OnceLock::new(),
+            replay: import.replay,
+            has_times: rows.iter().any(|row| row.submit.is_some()),
+            // The widest first, so that one remedy is enough.
+            largest_rows: largest.into_values().rev().collect(),
+            notes: left_out.chain(import.notes).collect(),
+            history: Arc::new(import.history),
+        }
+    }
+
+    /// The history with its `needs`, inferred if the files had none.
+    pub(super) fn with_needs(&self) -> Arc<History> {
+        if self.replay == Replay::Dependencies {
+            return self.history.clone();
+        }
+        let infer = || {
+            let mut history = History::clone(&self.history);
+            history.infer_needs();
+            Arc::new(history)
+        };
+        self.with_needs.get_or_init(infer).clone()
+    }
+}

@@ -1,0 +1,154 @@
+//! A tree into a checked `Scenario`.
+
+mod advice;
+mod autoscaler;
+mod bounds;
+mod fault;
+mod field;
+mod files;
+mod fit;
+mod formula;
+mod monitor;
+mod names;
+mod pool;
+mod runners;
+mod stages;
+mod table;
+mod task;
+mod workload;
+
+use std::cell::RefCell;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+use self::field::{Field, FromField};
+use self::fit::Hosts;
+use self::names::Names;
+use self::table::{Context, Table};
+use self::task::Venues;
+use super::spec::{Scenario, Scheduler};
+use super::tree::Node;
+use super::{Condition, Metric};
+use crate::error::{Error, Result};
+
+pub(super) use files::DataFiles;
+
+const USUAL_METRICS: &str =
+    "cost,cost_per_success,tasks_succeeded,tasks_failed,wait_mean_s,wait_p95_s,makespan_s,utilization,lost_preempted";
+
+/// `name` is the scenario's, unless `tree` gives one.
+pub(super) fn scenario(tree: &Node, name: &str, files: &DataFiles) -> Result<Scenario> {
+    read(&Context { tree, files, warnings: RefCell::default(), filled: None }, name)
+}
+
+/// `tree`, which must be valid, with every default that its scenario uses.
+pub(super) fn filled(tree: &Node, name: &str, files: &DataFiles) -> Result<Node> {
+    let context = Context { tree, files, warnings: RefCell::default(), filled: Some(RefCell::new(tree.clone())) };
+    read(&context, name)?;
+    Ok(context.filled.map_or_else(|| tree.clone(), RefCell::into_inner))
+}
+
+fn read(context: &Context, name: &str) -> Result<Scenario> {
+    let top = Table::top(context);
+    let mut scenario = settings(&top, name)?;
+    add_tables(&mut scenario, &top)?;
+    bounds::check(&scenario, &top)?;
+    add_metrics(&mut scenario, &top)?;
+    advice::give(&scenario, &top);
+    scenario.warnings = context.warnings.take();
+    Ok(scenario)
+}
+
+/// A scenario with no tables yet.
+fn settings(top: &Table, name: &str) -> Result<Scenario> {
+    top.get::<u32>("format")?;
+    let (horizon, warmup) = (top.optional("horizon")?, top.get("warmup")?);
+    if horizon.is_some_and(|horizon| horizon <= warmup) {
+        let error = Error::new("this leaves nothing of the run to measure");
+        return Err(top.blame("warmup", error.help("make `warmup` shorter than `horizon`")));
+    }
+    let scheduler = top.table("scheduler");
+    Ok(Scenario {
+        name: top.field_or("name", name).read()?,
+        description: top.optional("description")?.unwrap_or_default(),
+        horizon,
+        warmup,
+        start_time: top.get("start_time")?,
+        replications: top.get("replications")?,
+        seed: top.get("seed")?,
+        require: Vec::new(),
+        show: Vec::new(),
+        scheduler: Scheduler { placement: scheduler.get("placement")?, overtake: scheduler.get("overtake")? },
+        pools: Vec::new(),
+        workloads: Vec::new(),
+        faults: Vec::new(),
+        monitors: Vec::new(),
+        apis: Vec::new(),
+        autoscalers: Vec::new(),
+        runners: Vec::new(),
+        warnings: Vec::new(),
+    })
+}
+
+/// Each sort of table is read after those it refers to.
+fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
+    fn each<T>(top: &Table, sort: &'static str, read: impl Fn(&Table) -> Result<T>) -> Result<(Vec<T>, Names)> {
+        let tables = top.named(sort);
+        Ok((tables.iter().map(read).collect::<Result<_>>()?, Names::of(sort, &tables)))
+    }
+    let (pools, apis, runners, workloads);
+    (scenario.pools, pools) = each(top, "pools", pool::read)?;
+    if scenario.pools.is_empty() {
+        let remedy =
+            "add a table such as [pools.main] with `nodes = 10`; `poolsim init` writes a scenario to start from";
+        return Err(top.error("the scenario has no pool").help(remedy));
+    }
+    (scenario.apis, apis) = each(top, "apis", monitor::read_api)?;
+    (scenario.runners, runners) = each(top, "runners", |table| runners::read(table, &scenario.pools, &pools, &apis))?;
+    let venues = Venues { pools: &pools, runners: &runners };
+    let hosts = Hosts { pools: &scenario.pools, runners: &scenario.runners };
+    (scenario.workloads, workloads) = each(top, "workloads", |table| workload::read(table, venues, hosts))?;
+    if scenario.workloads.is_empty() && scenario.horizon.is_none() {
+        let remedy = r#"add a table such as [workloads.main] with `duration = "10m"`, or give a `horizon`"#;
+        return Err(top.error("the scenario has no workload").help(remedy));
+    }
+    (scenario.faults, _) = each(top, "faults", |table| fault::read(table, &pools))?;
+    (scenario.monitors, _) = each(top, "monitors", |table| monitor::read(table, &workloads, &apis))?;
+    scenario.autoscalers = autoscaler::read_all(&top.named("autoscalers"), scenario, &pools, &workloads)?;
+    Ok(())
+}
+
+fn add_metrics(scenario: &mut Scenario, top: &Table) -> Result<()> {
+    let has_deadline = scenario.workloads.iter().any(|workload| workload.deadline.is_some());
+    let show = top.field_or("show", format_args!("{USUAL_METRICS}{}", if has_deadline { ",deadline_met" } else { "" }));
+    let require = top.field("require")?.items()?;
+    scenario.show = show.read()?;
+    if require.is_empty() && !top.has("show") {
+        return Ok(());
+    }
+    let metrics = scenario.metrics();
+    for item in show.some_items()? {
+        Metric::find(item.text()?, &metrics).map_err(|error| item.blame(error))?;
+    }
+    for item in require {
+        scenario.require.push(Condition::parse(item.text()?, &metrics).map_err(|error| item.blame(error))?);
+    }
+    Ok(())
+}
+
+impl FromField for Timestamp {
+    fn from_field(field: &Field) -> Result<Self> {
+        // The longest run from any of these years stays within the calendar.
+        const YEARS: std::ops::RangeInclusive<i16> = 1970..=9000;
+        let text = field.text()?.trim();
+        let in_utc = || text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
+        let moment = text.parse().or_else(|_| in_utc()).map_err(|_| field.mistyped())?;
+        if !YEARS.contains(&TimeZone::UTC.to_datetime(moment).year()) {
+            let remedy = format!("use a year from {} to {}", YEARS.start(), YEARS.end());
+            return Err(field.error("this is outside the calendar").help(remedy));
+        }
+        Ok(moment)
+    }
+}

@@ -1,0 +1,182 @@
+//! A scenario as it was written: an ordered tree whose values remember where they came from.
+
+mod merge;
+mod parse;
+mod paths;
+mod print;
+mod setting;
+mod spelling;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use crate::error::Place;
+
+pub(super) use merge::{difference, merge};
+pub(super) use parse::parse;
+pub(super) use paths::relocated;
+pub(super) use print::print;
+pub(super) use setting::Setting;
+pub(super) use spelling::check_spelling;
+
+/// The value that unsets a key.
+pub(super) const UNSET: &str = "default";
+
+pub(super) type Entries = IndexMap<Arc<str>, Node, FxBuildHasher>;
+
+/// Clones share their contents, so an override copies only the tables on its path.
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    pub(super) value: Value,
+    pub(super) origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Value {
+    Text(Arc<str>),
+    /// A number, a truth value or a date. The key decides how it is read.
+    Bare(Arc<str>),
+    List(Arc<[Node]>),
+    Table(Arc<Entries>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Origin {
+    input: Arc<Input>,
+    key: Range<usize>,
+    value: Range<usize>,
+}
+
+#[derive(Debug)]
+enum Input {
+    File { name: String, text: String },
+    Flag(String),
+}
+
+impl Node {
+    pub(super) fn table(entries: Entries, origin: &Origin) -> Self {
+        origin.holding(Value::Table(Arc::new(entries)))
+    }
+
+    pub(super) fn scalar(&self) -> Option<&str> {
+        match &self.value {
+            Value::Text(text) | Value::Bare(text) => Some(text),
+            Value::List(_) | Value::Table(_) => None,
+        }
+    }
+
+    pub(super) fn is_table(&self) -> bool {
+        matches!(self.value, Value::Table(_))
+    }
+
+    pub(super) fn is_unset(&self) -> bool {
+        self.scalar() == Some(UNSET)
+    }
+
+    /// Empty unless this is a table.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&Arc<str>, &Self)> {
+        let table = if let Value::Table(entries) = &self.value { Some(entries) } else { None };
+        table.into_iter().flat_map(|entries| entries.iter())
+    }
+
+    /// The entries that are not unset.
+    pub(super) fn given(&self) -> impl Iterator<Item = (&Arc<str>, &Self)> {
+        self.entries().filter(|(_, node)| !node.is_unset())
+    }
+
+    pub(super) fn entry(&self, key: &str) -> Option<&Self> {
+        if let Value::Table(entries) = &self.value { entries.get(key) } else { None }
+    }
+
+    /// The value of `key`, unless it is unset.
+    pub(super) fn get(&self, key: &str) -> Option<&Self> {
+        self.entry(key).filter(|node| !node.is_unset())
+    }
+
+    pub(super) fn entries_mut(&mut self) -> Option<&mut Entries> {
+        if let Value::Table(entries) = &mut self.value { Some(Arc::make_mut(entries)) } else { None }
+    }
+
+    /// This table with only the keys that `keep` accepts.
+    pub(super) fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let kept = self.entries().filter(|(key, _)| keep(key));
+        Self::table(kept.map(|(key, node)| (key.clone(), node.clone())).collect(), &self.origin)
+    }
+
+    /// Puts `default` at the dotted `path`, unless something is given there.
+    pub(super) fn fill(&mut self, path: &str, default: Self) {
+        let Some(entries) = self.entries_mut() else { return };
+        if let Some((first, rest)) = path.split_once('.') {
+            let table = entries.entry(first.into()).or_insert_with(|| Self::table(Entries::default(), &default.origin));
+            table.fill(rest, default);
+        } else if entries.get(path).is_none_or(Self::is_unset) {
+            entries.insert(path.into(), default);
+        }
+    }
+}
+
+/// Nodes are equal if they read the same, wherever they were written.
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.value, &other.value) {
+            (Value::List(ours), Value::List(theirs)) => ours == theirs,
+            (Value::Table(ours), Value::Table(theirs)) => ours == theirs,
+            _ => self.scalar().is_some() && self.scalar() == other.scalar(),
+        }
+    }
+}
+
+impl Origin {
+    pub(super) fn holding(&self, value: Value) -> Node {
+        Node { value, origin: self.clone() }
+    }
+
+    pub(super) fn of_key(&self) -> Place {
+        self.place(self.key.clone())
+    }
+
+    pub(super) fn of_value(&self) -> Place {
+        self.place(self.value.clone())
+    }
+
+    fn place(&self, range: Range<usize>) -> Place {
+        match &*self.input {
+            Input::File { name, .. } if range.is_empty() => Place::whole(name),
+            Input::File { name, text } => Place::span(name, text, range),
+            Input::Flag(flag) => Place::whole(flag),
+        }
+    }
+
+    /// The file's name and text, and where `string` starts in it, if it was written there without escapes.
+    pub(super) fn find(&self, string: &str) -> Option<(&str, &str, usize)> {
+        let Input::File { name, text } = &*self.input else { return None };
+        Some((name, text, self.value.start + text[self.value.clone()].find(string)?))
+    }
+
+    /// Flags come after every line of the file.
+    pub(super) fn position(&self) -> usize {
+        if matches!(*self.input, Input::Flag(_)) { usize::MAX } else { self.key.start }
+    }
+
+    /// A path in a file starts from that file's folder, and one in a flag from the working folder.
+    pub(super) fn path_to(&self, written: &str) -> PathBuf {
+        match &*self.input {
+            Input::File { name, .. } => Path::new(name).with_file_name(written),
+            Input::Flag(_) => written.into(),
+        }
+    }
+}
+
+/// `path.key`, or `key` alone at the top.
+pub(super) fn dotted(path: &str, key: &str) -> String {
+    if path.is_empty() { key.to_owned() } else { [path, key].join(".") }
+}
+
+/// Whether `text` may name a table. These are TOML's bare keys.
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+}

@@ -1,0 +1,87 @@
+//! TOML into a tree.
+
+use std::sync::Arc;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Entries, Input, Node, Origin, Value};
+use crate::error::{Error, Place, Result};
+use crate::limits;
+
+/// The tree of the file `name`.
+pub(in crate::scenario) fn parse(name: &str, text: &str) -> Result<Node> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let table = DeTable::parse(&text).map_err(|error| syntax_error(name, &text, &error))?;
+    let input = Arc::new(Input::File { name: name.to_owned(), text: text.clone() });
+    let origin = Origin { input, key: 0..0, value: 0..0 };
+    Ok(Node::table(convert_table(table.get_ref(), &origin, 0)?, &origin))
+}
+
+/// One value, if `text` is one in TOML.
+pub(super) fn parse_value(text: &str, origin: &Origin) -> Option<Node> {
+    convert(&DeValue::parse(text).ok()?, origin, 0).ok()
+}
+
+pub(super) fn too_deep() -> Error {
+    Error::new(format!("tables and lists are nested deeper than the limit of {}", limits::NESTING))
+        .help("check that this is a scenario, and that every bracket is closed")
+}
+
+fn syntax_error(name: &str, text: &str, error: &toml::de::Error) -> Error {
+    let place = error.span().map_or_else(|| Place::whole(name), |span| Place::span(name, text, span));
+    let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+    let (before, after) = text.split_at(start);
+    let (before, after) = (before.rsplit('\n').next().unwrap_or(""), after.lines().next().unwrap_or(""));
+    let remedy = match error.message() {
+        message if message.contains("recurs") => return too_deep().at(place),
+        _ if [before, after].iter().any(|part| part.contains(['“', '”', '‘', '’'])) => "use straight quotes",
+        _ if [before, after].iter().any(|part| part.contains('\u{a0}')) => "replace the no-break spaces on this line",
+        message if message.contains("duplicate") => "give each key and each table once",
+        message if message.contains("escape") || message.contains("unicode") => {
+            r"write a path with `/`, or in single quotes: 'C:\data\tasks.csv'"
+        }
+        _ if before.contains('=') && !before.contains('"') && !after.contains('"') => {
+            r#"names and quantities go in quotes: boot = "5m""#
+        }
+        _ => "a scenario has `[table]` headers and `key = value` lines; `poolsim init` writes one to start from",
+    };
+    Error::new(format!("this is not valid TOML: {}", error.message())).at(place).help(remedy)
+}
+
+fn convert(value: &Spanned<DeValue>, holder: &Origin, depth: usize) -> Result<Node> {
+    let origin = Origin { value: value.span(), ..holder.clone() };
+    if depth > limits::NESTING {
+        return Err(too_deep().at(origin.of_key()));
+    }
+    let value = match value.get_ref() {
+        DeValue::String(text) => Value::Text(text.as_ref().into()),
+        DeValue::Integer(integer) => {
+            let decimal = i128::from_str_radix(integer.as_str(), integer.radix());
+            Value::Bare(decimal.map_or_else(|_| integer.to_string(), |number| number.to_string()).into())
+        }
+        DeValue::Float(float) => Value::Bare(float.as_str().trim_start_matches('+').into()),
+        DeValue::Boolean(truth) => Value::Bare(truth.to_string().into()),
+        DeValue::Datetime(moment) => Value::Bare(moment.to_string().into()),
+        DeValue::Array(items) => {
+            Value::List(items.iter().map(|item| convert(item, &origin, depth + 1)).collect::<Result<_>>()?)
+        }
+        DeValue::Table(table) => Value::Table(Arc::new(convert_table(table, &origin, depth + 1)?)),
+    };
+    Ok(Node { value, origin })
+}
+
+fn convert_table(table: &DeTable, holder: &Origin, depth: usize) -> Result<Entries> {
+    let mut entries = Entries::default();
+    for (key, value) in table {
+        let origin = Origin { key: key.span(), ..holder.clone() };
+        entries.insert(key.get_ref().as_ref().into(), convert(value, &origin, depth)?);
+    }
+    entries.sort_by_cached_key(|_, node| first_mention(node));
+    Ok(entries)
+}
+
+/// `[pools.a.health]` may come before `[pools.a]`.
+fn first_mention(node: &Node) -> usize {
+    node.entries().next().map_or(usize::MAX, |(_, first)| first_mention(first)).min(node.origin.key.start)
+}

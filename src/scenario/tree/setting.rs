@@ -1,0 +1,137 @@
+//! `KEY=VALUE` from a command line.
+
+use std::sync::Arc;
+
+use super::parse::{parse_value, too_deep};
+use super::{Entries, Input, Node, Origin, Value, check_spelling, dotted, merge};
+use crate::error::{Error, Result, did_you_mean, quoted, shortened};
+use crate::limits;
+use crate::scenario::keys::{Kind, SCENARIO};
+
+/// An override of one key.
+#[derive(Clone, Debug)]
+pub(in crate::scenario) struct Setting {
+    path: Arc<[Arc<str>]>,
+    /// A whole scenario that holds nothing else.
+    layer: Node,
+}
+
+impl Setting {
+    pub(in crate::scenario) fn parse(flag: &str, key: &str, value: &str) -> Result<Self> {
+        let input = Arc::new(Input::Flag(shortened(&format!("{flag} {key}={value}"), 200)));
+        let origin = Origin { input, key: 0..0, value: 0..0 };
+        let here = |error: Error| error.at(origin.of_key());
+        let path: Arc<[Arc<str>]> = split_outside_brackets(key, '.').into_iter().map(unquoted).collect();
+        if path.len() > limits::NESTING {
+            return Err(here(too_deep()));
+        }
+        if matches!(&*path[0], "variants" | "format") {
+            let cause = format!("{} cannot be set from the command line", quoted(&path[0]));
+            return Err(here(Error::new(cause).help("edit the file, or set a key of the scenario itself")));
+        }
+        let kind = path.iter().try_fold(&SCENARIO, |kind, key| kind.child(key));
+        let leaf = match kind {
+            Some(Kind::Text | Kind::File) if !value.trim().starts_with(['"', '\'']) => text(value.trim(), &origin),
+            _ => parse_loosely(value, &origin, 0).map_err(here)?,
+        };
+        let wrap = |inner, key: &Arc<str>| Node::table(Entries::from_iter([(key.clone(), inner)]), &origin);
+        let layer = path.iter().rev().fold(leaf, wrap);
+        check_spelling(&layer)?;
+        Ok(Self { path, layer })
+    }
+
+    pub(in crate::scenario) fn apply(&self, tree: &mut Node) -> Result<()> {
+        self.check_names(tree)?;
+        merge(tree, &self.layer, &SCENARIO);
+        Ok(())
+    }
+
+    /// A misspelt name would add a table and leave the intended one as it was.
+    fn check_names(&self, tree: &Node) -> Result<()> {
+        let (mut table, mut layer, mut kind, mut path) = (tree, &self.layer, &SCENARIO, String::new());
+        for (depth, key) in self.path.iter().enumerate() {
+            let (Some(inner_layer), Some(inner_kind)) = (layer.entry(key), kind.child(key)) else { break };
+            let Some(inner) = table.get(key) else {
+                let adds_it_whole = depth + 1 == self.path.len() && inner_layer.is_table();
+                if adds_it_whole || !matches!(kind, Kind::Named(_)) || table.given().next().is_none() {
+                    break;
+                }
+                let nearest = did_you_mean(key, table.given().map(|(name, _)| name));
+                let missing = dotted(&path, key);
+                return Err(Error::new(format!("the scenario has no table {}", quoted(&missing)))
+                    .at(layer.origin.of_key())
+                    .help(format!("{nearest}\nto add a table, give it whole: '{missing}={{ KEY = VALUE, ... }}'")));
+            };
+            (table, layer, kind, path) = (inner, inner_layer, inner_kind, dotted(&path, key));
+        }
+        Ok(())
+    }
+}
+
+fn text(text: &str, origin: &Origin) -> Node {
+    origin.holding(Value::Text(text.into()))
+}
+
+/// TOML, or what is left of it when a shell has taken its quotes.
+fn parse_loosely(value: &str, origin: &Origin, depth: usize) -> Result<Node> {
+    let value = value.trim();
+    let malformed = |why: &str| {
+        Error::new(format!("{} {why}", quoted(value)))
+            .help("write a list like [a, b], and a table like { rate = 10%/h, notice = 30s }")
+    };
+    let items = |close: char| {
+        let inside = value[1..].strip_suffix(close).ok_or_else(|| malformed("is not closed"))?;
+        Ok(split_outside_brackets(inside, ',').into_iter().filter(|item| !item.trim().is_empty()))
+    };
+    if depth > limits::NESTING {
+        Err(too_deep())
+    } else if let Some(node) = parse_value(value, origin) {
+        Ok(node)
+    } else if value.starts_with('[') {
+        let list = items(']')?.map(|item| parse_loosely(item, origin, depth + 1));
+        Ok(origin.holding(Value::List(list.collect::<Result<_>>()?)))
+    } else if value.starts_with('{') {
+        let mut entries = Entries::default();
+        for item in items('}')? {
+            let (key, inner) = item.split_once('=').ok_or_else(|| malformed("has an entry without `=`"))?;
+            let path = split_outside_brackets(key, '.').into_iter().map(unquoted).collect::<Vec<_>>();
+            if path.len() > limits::NESTING {
+                return Err(too_deep());
+            }
+            insert(&mut entries, &path, parse_loosely(inner, origin, depth + path.len())?)
+                .ok_or_else(|| malformed("gives a key twice"))?;
+        }
+        Ok(Node::table(entries, origin))
+    } else {
+        Ok(text(value, origin))
+    }
+}
+
+/// None if the place is taken.
+fn insert(mut entries: &mut Entries, path: &[Arc<str>], node: Node) -> Option<()> {
+    let (last, tables) = path.split_last()?;
+    for key in tables {
+        entries = entries.entry(key.clone()).or_insert(Node::table(Entries::default(), &node.origin)).entries_mut()?;
+    }
+    entries.insert(last.clone(), node).is_none().then_some(())
+}
+
+fn unquoted(key: &str) -> Arc<str> {
+    key.trim().trim_matches(['"', '\'']).into()
+}
+
+/// Never empty. Quotes count as brackets.
+fn split_outside_brackets(text: &str, separator: char) -> Vec<&str> {
+    let (mut depth, mut quote) = (0, None);
+    let splits = |c: char| {
+        match (quote, c) {
+            (Some(open), _) if open == c => quote = None,
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth -= 1,
+            _ => {}
+        }
+        c == separator && depth == 0 && quote.is_none()
+    };
+    text.split(splits).collect()
+}
