@@ -1,11 +1,45 @@
 //! `poolsim merge`
 
+use std::path::PathBuf;
+
+use indicatif::ProgressBar;
+
 use super::Status;
-use crate::error::{Error, Result};
+use super::conduct::{gate, illustrate, show};
+use crate::error::Result;
+use crate::report::folder::{Parts, Target};
+use crate::sim::Simulator;
+use crate::study::{self, Runner};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Example:\n  poolsim merge parts/1 parts/2 --out results")]
+pub(super) struct Args {
+    /// The folders that `sweep --shard` wrote, in any order
+    #[arg(required = true, value_name = "DIR")]
+    parts: Vec<PathBuf>,
+    /// The folder for the whole sweep
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace other results that the folder holds
+    #[arg(long)]
+    force: bool,
+    /// Print summary.json instead of tables
+    #[arg(long)]
+    json: bool,
+    /// Also write attempts.csv, for replication 0
+    #[arg(long)]
+    attempts: bool,
+}
 
-pub(super) fn execute(_args: Args) -> Result<Status> {
-    Err(Error::new("this command is not built yet"))
+pub(super) fn execute(args: Args) -> Result<Status> {
+    let parts = Parts::read(&args.parts)?;
+    let featured = Simulator::new(parts.featured()?);
+    let mut folder = parts.join(Target { path: &args.out, force: args.force })?;
+    // The sweep finds every replication in its journal, so it gives what one plain sweep would.
+    let study = study::sweep(&parts.design, None, &mut Runner::new(Some(folder.journal()), ProgressBar::hidden())?)?;
+    let files = illustrate(&folder, &study, &featured, args.attempts);
+    let saved = folder.finish(&parts.design, &study, files);
+    show(&study, args.json)?;
+    saved?;
+    Ok(gate(&study, &parts.design.request.required))
 }

@@ -4,6 +4,7 @@ mod backtest;
 mod check;
 mod compare;
 mod completions;
+mod conduct;
 mod examples;
 mod explain;
 mod formula;

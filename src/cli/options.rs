@@ -2,6 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::error::{Error, Result, quoted};
+use crate::limits;
+use crate::report::folder::{Given, Target};
+use crate::scenario::Source;
+use crate::study::{Axis, Kind, Request, Selection, shell_words};
+
 /// The flags that select a point of a scenario.
 #[derive(clap::Args, Clone, Default)]
 pub(super) struct Overrides {
@@ -48,4 +54,79 @@ pub(super) struct Options {
     /// Also write attempts.csv, for replication 0
     #[arg(long, requires = "out")]
     pub(super) attempts: bool,
+}
+
+impl Overrides {
+    /// The file or example called `scenario`, with these overrides.
+    pub(super) fn open(&self, scenario: &str) -> Result<Source> {
+        let mut source = Source::open(scenario)?;
+        for variant in &self.variant {
+            source = source.with_variant(variant)?;
+        }
+        if let Some(seed) = self.seed {
+            source = source.with_setting("--seed", "seed", &seed.to_string())?;
+        }
+        for setting in &self.set {
+            let (key, value) = setting.split_once('=').ok_or_else(|| {
+                Error::new(format!("--set {} has no `=`", quoted(setting))).help("write it like pools.spot.nodes=40")
+            })?;
+            source = source.with_setting("--set", key.trim(), value)?;
+        }
+        Ok(source)
+    }
+
+    /// The flags that give the same overrides.
+    pub(super) fn words(&self) -> Vec<String> {
+        [flags("--variant", &self.variant), flags("--set", &self.set), flags("--seed", self.seed)].concat()
+    }
+}
+
+impl Output {
+    pub(super) fn target(&self) -> Option<Target<'_>> {
+        self.out.as_deref().map(|path| Target { path, force: self.force })
+    }
+}
+
+impl Options {
+    /// `scenario` with every override: as a study's point, and as an input that a result folder keeps.
+    pub(super) fn select(&self, scenario: &str) -> Result<(Selection, Given)> {
+        use_threads(self.threads)?;
+        let mut source = self.overrides.open(scenario)?;
+        if let Some(reps) = self.reps {
+            source = source.with_setting("--reps", "replications", &reps.to_string())?;
+        }
+        let arguments = [vec![operand(scenario)], self.overrides.words()].concat();
+        let selection = Selection::new(source.clone(), &self.overrides.variant, arguments);
+        Ok((selection, Given { name: scenario.to_owned(), source, variants: Vec::new() }))
+    }
+
+    /// `words` are the command and its own arguments. Flags that change no result are left out of the command.
+    pub(super) fn request(&self, kind: Kind, words: &[String], varied: Vec<Axis>) -> Request {
+        let shared = [self.overrides.words(), flags("--reps", self.reps), flags("--require", &self.require)].concat();
+        let command = shell_words([&["poolsim".to_owned()], words, &shared].concat());
+        Request { kind, command, varied, required: self.require.clone() }
+    }
+}
+
+/// Sets how many threads rayon has, unless that has been done.
+pub(super) fn use_threads(threads: Option<usize>) -> Result<()> {
+    if let Some(threads) = threads.filter(|threads| !(1..=limits::THREADS).contains(threads)) {
+        return Err(Error::new(format!("--threads is {threads}")).help(format!("use 1 to {}", limits::THREADS)));
+    }
+    let built = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global();
+    // Only the system's refusal has a source; the other error is that the pool is there already.
+    match built.as_ref().err().and_then(std::error::Error::source) {
+        Some(cause) => Err(Error::new(format!("could not start threads: {cause}")).help("lower --threads")),
+        None => Ok(()),
+    }
+}
+
+/// `flag` before each of `values`.
+pub(super) fn flags(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    values.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]).collect()
+}
+
+/// A scenario's name as an argument that cannot be taken for a flag.
+pub(super) fn operand(scenario: &str) -> String {
+    if scenario.starts_with('-') { format!("./{scenario}") } else { scenario.to_owned() }
 }

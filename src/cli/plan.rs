@@ -1,11 +1,44 @@
 //! `poolsim plan`
 
 use super::Status;
-use crate::error::{Error, Result};
+use super::conduct::{deliver, open_folder, simulate};
+use super::options::{Options, flags, operand};
+use crate::error::Result;
+use crate::study::{self, Fate, Kind, design_plan, parse_axes};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "--reps is the most replications that the race gives one point.\n\n\
+    Example:\n  poolsim plan spot-vs-dedicated --vary pools.spot.nodes=30..70 --require \"wait_p95_s <= 2m\"")]
+pub(super) struct Args {
+    /// A scenario file, or the name of an example
+    scenario: String,
+    /// A key and its values: a list a,b,c or a range such as 10..50:5 or 5m..30m:5m; may be repeated
+    #[arg(long, required = true, value_name = "KEY=VALUES")]
+    vary: Vec<String>,
+    /// The metric to make as small as the requirements allow
+    #[arg(long, value_name = "METRIC", default_value = "cost_per_success")]
+    minimize: String,
+    /// A variant under which the requirements must also hold; may be repeated
+    #[arg(long, value_name = "VARIANT")]
+    stress: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
 
-pub(super) fn execute(_args: Args) -> Result<Status> {
-    Err(Error::new("this command is not built yet"))
+pub(super) fn execute(Args { scenario, vary, minimize, stress, options }: Args) -> Result<Status> {
+    let axes = parse_axes(&vary)?;
+    let (base, mut given) = options.select(&scenario)?;
+    given.variants = indexmap::IndexSet::<String>::from_iter(stress).into_iter().collect();
+    let own = [flags("--vary", &vary), flags("--minimize", [&minimize]), flags("--stress", &given.variants)].concat();
+    let request = options.request(Kind::Plan, &[vec!["plan".to_owned(), operand(&scenario)], own].concat(), axes);
+    let design = design_plan(request, &base, &given.variants, &minimize)?;
+
+    let mut folder = open_folder(&options, &design, &[given], None)?;
+    let study = simulate(folder.as_mut(), |runner| study::plan(&design, &minimize, runner))?;
+    let fates = deliver(&options, &design, study, folder, true)?.plan.map(|plan| plan.fates).unwrap_or_default();
+    Ok(match (fates.contains(&Fate::Best), fates.contains(&Fate::Undecided)) {
+        (true, _) => Status::Fine,
+        (false, true) => Status::TooCloseToCall,
+        (false, false) => Status::RequirementFails,
+    })
 }

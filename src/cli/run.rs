@@ -1,11 +1,26 @@
 //! `poolsim run`
 
 use super::Status;
-use crate::error::{Error, Result};
+use super::conduct::{conduct, status};
+use super::options::{Options, operand};
+use crate::error::Result;
+use crate::study::{Design, Kind};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(
+    after_help = "Example:\n  poolsim run spot-vs-dedicated --reps 20 --require \"wait_p95_s <= 1h\" --out results"
+)]
+pub(super) struct Args {
+    /// A scenario file, or the name of an example
+    scenario: String,
+    #[command(flatten)]
+    options: Options,
+}
 
-pub(super) fn execute(_args: Args) -> Result<Status> {
-    Err(Error::new("this command is not built yet"))
+pub(super) fn execute(Args { scenario, options }: Args) -> Result<Status> {
+    let (selection, given) = options.select(&scenario)?;
+    let request = options.request(Kind::Run, &["run".to_owned(), operand(&scenario)], Vec::new());
+    let design = Design::new(request, [selection].into_iter())?;
+    let study = conduct(&options, &design, &[given], None)?;
+    Ok(status(study.points[0].verdict()))
 }

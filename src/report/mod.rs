@@ -3,6 +3,10 @@
 pub(crate) mod backtest;
 pub(crate) mod explain;
 pub(crate) mod figure;
+pub(crate) mod folder;
 pub(crate) mod html;
+pub(crate) mod json;
 pub(crate) mod plot;
+mod tables;
+pub(crate) mod terminal;
 pub(crate) mod words;

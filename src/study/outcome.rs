@@ -57,6 +57,8 @@ pub(crate) struct Plan {
     pub(crate) nearest_miss: Option<usize>,
     /// What became of each point.
     pub(crate) fates: Vec<Fate>,
+    /// The replications spent on each point, its stresses and its confirmation included.
+    pub(crate) spent: Vec<u64>,
     /// All that were run: the race, the stresses, the confirmations and the base.
     pub(crate) replications: u64,
 }

@@ -4,6 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Setup;
+use super::samples::Samples;
+use super::statistics::Confidence;
+use super::verdict::judge;
 use crate::scenario::{Condition, Unit};
 
 /// One setting of a scenario, and what its replications gave.
@@ -31,11 +35,22 @@ pub(crate) struct Point {
 }
 
 /// What a study needs to know of a metric.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Column {
     pub(crate) name: String,
+    #[serde(with = "StoredUnit")]
     pub(crate) unit: Unit,
     pub(crate) estimator: Estimator,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Unit")]
+enum StoredUnit {
+    Count,
+    Seconds,
+    Hours,
+    Money,
+    Share,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +108,39 @@ pub(crate) enum Verdict {
 }
 
 impl Point {
+    /// A point with no figures.
+    pub(super) fn blank(setup: &Setup) -> Self {
+        let Setup { name, set, arguments, error, .. } = setup;
+        Self {
+            name: name.clone(),
+            set: set.clone(),
+            arguments: arguments.clone(),
+            error: error.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn new(setup: &Setup, samples: &Samples, base: Option<&Samples>) -> Self {
+        let mut distinct = Vec::new();
+        let mut place = |estimate: Estimate| {
+            distinct.iter().take(256).position(|known| *known == estimate).unwrap_or_else(|| {
+                distinct.push(estimate);
+                distinct.len() - 1
+            }) as u32
+        };
+        let sure = Confidence::REPORTED;
+        let deltas = |base| samples.columns.iter().map(|column| samples.delta(base, &column.name, sure)).collect();
+        Self {
+            replications: samples.len,
+            requirements: setup.conditions.iter().map(|condition| judge(condition, samples, sure)).collect(),
+            columns: samples.columns.clone(),
+            places: (0..samples.columns.len()).map(|column| place(samples.estimate(column))).collect(),
+            distinct: distinct.into(),
+            deltas: base.map(deltas),
+            ..Self::blank(setup)
+        }
+    }
+
     /// Every metric, in the scenario's order.
     pub(crate) fn estimates(&self) -> impl Iterator<Item = (&Column, &Estimate)> {
         self.columns.iter().zip(self.places.iter().map(|place| &self.distinct[*place as usize]))

@@ -1,0 +1,132 @@
+//! What the commands that simulate do alike: run under a bar, fill the folder, print, and choose the exit status.
+
+use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::options::Options;
+use super::{Status, print, tell, warn};
+use crate::error::Result;
+use crate::report::folder::{Folder, Given, NamedFile, record_tables};
+use crate::report::{html, json, terminal};
+use crate::sim::Simulator;
+use crate::sim::record::Detail;
+use crate::study::{self, Design, Runner, Shard, Study, Verdict};
+
+/// Runs every point of `design`, or those of one shard, and delivers the results.
+pub(super) fn conduct(options: &Options, design: &Design, given: &[Given], shard: Option<Shard>) -> Result<Study> {
+    let mut folder = open_folder(options, design, given, shard)?;
+    let study = simulate(folder.as_mut(), |runner| study::sweep(design, shard, runner))?;
+    deliver(options, design, study, folder, shard.is_none())
+}
+
+pub(super) fn open_folder(
+    options: &Options,
+    design: &Design,
+    given: &[Given],
+    shard: Option<Shard>,
+) -> Result<Option<Folder>> {
+    options.output.target().map(|target| Folder::open(target, design, given, shard)).transpose()
+}
+
+/// Runs `study` under a progress bar, keeping its replications in the folder.
+pub(super) fn simulate(
+    mut folder: Option<&mut Folder>,
+    study: impl FnOnce(&mut Runner) -> Result<Study>,
+) -> Result<Study> {
+    let study = study(&mut Runner::new(folder.as_deref_mut().map(Folder::journal), progress_bar())?)?;
+    if let Some(recalled @ 1..) = folder.map(|folder| folder.recalled()) {
+        tell(&format!("resumed: {recalled} replications were already in the folder"));
+    }
+    Ok(study)
+}
+
+/// Finishes the folder and prints the study, which is printed even if the folder cannot be written.
+pub(super) fn deliver(
+    options: &Options,
+    design: &Design,
+    study: Study,
+    folder: Option<Folder>,
+    is_whole: bool,
+) -> Result<Study> {
+    let saved = folder.map(|folder| {
+        let featured = study.featured().filter(|_| is_whole).and_then(|index| design.points().nth(index));
+        let simulator = featured.map(|setup| setup.simulator()).transpose()?;
+        let files = simulator.map(|simulator| illustrate(&folder, &study, &simulator, options.attempts));
+        folder.finish(design, &study, files.unwrap_or_default())
+    });
+    show(&study, options.output.json)?;
+    saved.transpose()?;
+    Ok(study)
+}
+
+/// The files that are drawn from replication 0 of the study's featured point.
+pub(super) fn illustrate(folder: &Folder, study: &Study, simulator: &Simulator, attempts: bool) -> Vec<NamedFile> {
+    let (_, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
+    if let Some(cut_at) = record.cut_at.filter(|_| attempts) {
+        warn(&format!(
+            "attempts.csv stops at {}, as the record grew too long: shorten the run",
+            cut_at.elapsed().rough()
+        ));
+    }
+    let drawn = html::files(study, Some((simulator.scenario(), &record)), folder.scenario_text());
+    [record_tables(simulator.scenario(), &record, attempts), drawn].concat()
+}
+
+pub(super) fn show(study: &Study, as_json: bool) -> Result<()> {
+    if as_json {
+        let mut printer = Printer(Ok(()));
+        let _ = json::write_summary(study, &mut BufWriter::with_capacity(1 << 16, &mut printer));
+        printer.0?;
+    } else {
+        print(terminal::text(study))?;
+    }
+    study.warnings.iter().for_each(|warning| warn(warning));
+    Ok(())
+}
+
+/// The status of a comparison or a sweep: each condition that `--require` gave must hold at every point.
+pub(super) fn gate(study: &Study, required: &[String]) -> Status {
+    if !required.is_empty() && study.points.iter().any(|point| point.error.is_some()) {
+        return Status::RequirementFails;
+    }
+    let judged = study.points.iter().flat_map(|point| &point.requirements);
+    let gating = judged.filter(|judged| required.iter().any(|text| text.trim() == judged.condition.text));
+    status(gating.map(|judged| judged.verdict).max())
+}
+
+pub(super) fn status(verdict: Option<Verdict>) -> Status {
+    match verdict {
+        None | Some(Verdict::Holds) => Status::Fine,
+        Some(Verdict::Undecided) => Status::TooCloseToCall,
+        Some(Verdict::Fails) => Status::RequirementFails,
+    }
+}
+
+/// It draws only on a terminal, and is gone when the study is.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} replications, {eta} left");
+    let bar =
+        ProgressBar::new(0).with_style(style.expect("the template is valid")).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    bar
+}
+
+/// Standard output as a writer. It keeps the first error.
+struct Printer(Result<()>);
+
+impl Write for Printer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.is_ok() {
+            self.0 = print(bytes);
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

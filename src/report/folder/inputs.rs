@@ -1,0 +1,84 @@
+//! The copy of a study's inputs that its folder holds.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::store::{hash, hash_file};
+use crate::error::{Error, Result};
+use crate::scenario::Source;
+use crate::study::{Design, Setup};
+
+pub(super) const SCENARIO: &str = "scenario.toml";
+
+/// A scenario that a command was given.
+pub(crate) struct Given {
+    /// The file or the example, as it was named.
+    pub(crate) name: String,
+    /// With the command's overrides.
+    pub(crate) source: Source,
+    /// The variants that the study applies to it.
+    pub(crate) variants: Vec<String>,
+}
+
+pub(super) struct Inputs {
+    /// The resolved scenarios, by their names in the folder.
+    pub(super) scenarios: Vec<(String, String)>,
+    /// Each data file, and the name of its copy.
+    pub(super) data: BTreeMap<PathBuf, String>,
+    /// Changes if any point's settings or data do.
+    pub(super) hash: String,
+}
+
+impl Inputs {
+    pub(super) fn gather(design: &Design, given: &[Given]) -> Result<Self> {
+        let sources = || design.setups.iter().filter_map(|setup| setup.source.as_ref());
+        let mut inputs = Self { scenarios: Vec::new(), data: BTreeMap::new(), hash: String::new() };
+        // The base of a grid need not be valid by itself.
+        let bases = given.iter().map(|given| &given.source).filter(|source| source.resolve().is_ok());
+        for source in sources().chain(bases) {
+            for path in source.data_files()? {
+                if !inputs.data.contains_key(&path) {
+                    inputs.data.insert(path.clone(), name_of_copy(&path)?);
+                }
+            }
+        }
+        for (index, Given { source, variants, .. }) in given.iter().enumerate() {
+            let resolved = |source: &Source| source.to_toml_with_variants(variants, &|path| inputs.relocate(path));
+            let text = resolved(source).or_else(|error| sources().find_map(|own| resolved(own).ok()).ok_or(error))?;
+            let name = if index == 0 { SCENARIO.to_owned() } else { format!("scenario-{}.toml", index + 1) };
+            inputs.scenarios.push((name, text));
+        }
+        let hashes: Result<String> =
+            design.setups.par_iter().map(|setup| Ok(hash_text(&inputs.text(setup)?))).collect();
+        inputs.hash = hash_text(&hashes?);
+        Ok(inputs)
+    }
+
+    /// A point as a scenario file for the folder; nothing, if it is invalid.
+    pub(super) fn text(&self, setup: &Setup) -> Result<String> {
+        setup.source.as_ref().map_or(Ok(String::new()), |source| source.to_toml(&|path| self.relocate(path)))
+    }
+
+    fn relocate(&self, path: &Path) -> String {
+        self.data.get(path).cloned().unwrap_or_else(|| path.display().to_string())
+    }
+}
+
+/// With the hash in the name, files of one name do not clash, and a scenario's text pins its data.
+fn name_of_copy(path: &Path) -> Result<String> {
+    let hash = hash_file(path).map_err(|error| {
+        Error::new(format!("cannot copy {} into the result folder: {error}", path.display()))
+            .help("save the data as a file, or leave out --out")
+    })?;
+    let prefix = format!("{}-", &hash[..12]);
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let plain =
+        name.trim_start_matches(&prefix).replace(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c), "_");
+    Ok(format!("data/{prefix}{}", &plain[plain.len().saturating_sub(100)..]))
+}
+
+fn hash_text(text: &str) -> String {
+    hash(text.as_bytes()).expect("reading from memory cannot fail")
+}

@@ -1,0 +1,106 @@
+//! The CSV files that are written whole: `summary.csv`, `timeline.csv` and `attempts.csv`.
+
+use std::io::{self, Write};
+
+use super::explain::reading::outcome_name;
+use crate::error::printable;
+use crate::formats::cell;
+use crate::scenario::Scenario;
+use crate::sim::record::{NodeState, Record};
+use crate::study::{Point, Study};
+
+/// A row for each point and metric.
+pub(super) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    let keys = study.varied.iter().map(|axis| text(&axis.key));
+    let figures = ["metric", "mean", "low", "high", "p05", "p95", "n", "delta_mean", "delta_low", "delta_high"];
+    csv.write_record(["point".to_owned()].into_iter().chain(keys).chain(figures.map(str::to_owned)))?;
+    for point in &study.points {
+        write_point(&mut csv, &point.name, point)?;
+        for stress in &point.stresses {
+            write_point(&mut csv, &format!("{} under {}", point.name, stress.name), stress)?;
+        }
+    }
+    if let Some(plan) = &study.plan {
+        plan.best.iter().try_for_each(|best| write_point(&mut csv, "best", best))?;
+        if let Some(mut base) = plan.base.clone() {
+            base.set.resize(study.varied.len(), Default::default());
+            write_point(&mut csv, "base", &base)?;
+        }
+    }
+    csv.flush()
+}
+
+fn write_point(csv: &mut csv::Writer<&mut dyn Write>, name: &str, point: &Point) -> csv::Result<()> {
+    let labels: Vec<String> = [name].into_iter().chain(point.set.iter().map(|set| set.1.as_str())).map(text).collect();
+    let mut deltas = point.deltas().into_iter().flatten();
+    for (column, estimate) in point.estimates() {
+        let delta = deltas.next().and_then(|(_, delta)| delta);
+        let own = [estimate.mean, estimate.low, estimate.high, estimate.p05, estimate.p95, Some(estimate.n.into())];
+        let delta = delta.map_or([None; 3], |delta| [Some(delta.mean), delta.low, delta.high]);
+        let figures = own.into_iter().chain(delta).map(|figure| figure.map_or_else(String::new, |x| x.to_string()));
+        csv.write_record(labels.iter().cloned().chain([text(&column.name)]).chain(figures))?;
+    }
+    Ok(())
+}
+
+/// A row for each snapshot.
+pub(super) fn write_timeline(scenario: &Scenario, record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    let mut header = ["time_s", "queued", "running"].map(str::to_owned).to_vec();
+    for pool in &scenario.pools {
+        let columns = ["target"].into_iter().chain(NodeState::MEMBERS.map(NodeState::name)).chain(["busy_slots"]);
+        header.extend(columns.map(|column| format!("pools.{}.{column}", pool.name)));
+    }
+    for fleet in &scenario.runners {
+        header.extend(["target", "starting", "idle", "busy"].map(|column| format!("runners.{}.{column}", fleet.name)));
+    }
+    csv.write_record(header)?;
+    for snapshot in &record.timeline {
+        let mut counts = vec![u64::from(snapshot.queued), u64::from(snapshot.running)];
+        for pool in &snapshot.pools {
+            counts.extend([pool.target].into_iter().chain(pool.nodes).map(u64::from).chain([pool.busy_slots]));
+        }
+        for fleet in &snapshot.fleets {
+            counts.extend([fleet.target, fleet.starting, fleet.idle, fleet.busy].map(u64::from));
+        }
+        csv.write_record([snapshot.at.secs().to_string()].into_iter().chain(counts.iter().map(u64::to_string)))?;
+    }
+    csv.flush()
+}
+
+/// A row for each attempt. Tasks and nodes have the names that `explain` takes.
+pub(super) fn write_attempts(scenario: &Scenario, record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    const HEADER: &str =
+        "task,attempt,workload,workflow,stage,index,pool,node,slots,memory_bytes,ready_s,start_s,end_s,outcome,lost_s";
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(HEADER.split(','))?;
+    for attempt in &record.attempts {
+        let task = &record.tasks[attempt.task];
+        let workflow = &record.workflows[task.workflow];
+        let (workload, pool) = (&scenario.workloads[workflow.workload], &scenario.pools[attempt.node.pool].name);
+        csv.write_record([
+            attempt.task.to_string(),
+            attempt.number.to_string(),
+            text(&workload.name),
+            workflow.name.as_deref().map_or_else(|| workflow.number.to_string(), text),
+            workload.stages.get(task.stage).map_or_else(String::new, |stage| text(&stage.name)),
+            task.index.to_string(),
+            text(pool),
+            text(&format!("{pool}-{}", attempt.node.position)),
+            attempt.slots.to_string(),
+            attempt.memory.0.to_string(),
+            task.ready.map_or_else(String::new, |ready| ready.secs().to_string()),
+            attempt.start.secs().to_string(),
+            attempt.end.secs().to_string(),
+            outcome_name(attempt.outcome).to_owned(),
+            attempt.lost.secs().to_string(),
+        ])?;
+    }
+    csv.flush()
+}
+
+/// Users' text as a cell of one line that no spreadsheet runs.
+pub(super) fn text(text: &str) -> String {
+    cell::escape(&printable(text)).into_owned()
+}

@@ -1,0 +1,79 @@
+//! The answer of a plan, and what came close.
+
+use std::iter::once;
+
+use super::table::{table, wrapped};
+use super::{counted, delta, grid, mean, one_point, verdicts};
+use crate::error::printable;
+use crate::report::figure::{amount, with_interval};
+use crate::scenario::Unit;
+use crate::study::{Fate, Interval, Plan, Point, Study, shell_words};
+
+pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
+    let (points, replications) =
+        (counted(study.points.len() as u64, "point"), counted(plan.replications, "replication"));
+    let title =
+        format!("{}: {points}, {replications} in all, seed {}; means with 95% intervals", study.scenario, study.seed);
+    let mut blocks = vec![wrapped("", &title)];
+    match (&plan.best, plan.nearest_miss.map(|index| &study.points[index])) {
+        (Some(best), _) => blocks.extend(winner(study, plan, best)),
+        (None, Some(nearest)) => {
+            let surely = if plan.fates.contains(&Fate::Undecided) { " for sure" } else { "" };
+            let heading =
+                format!("no point meets every requirement{surely}\n") + &wrapped("nearest miss: ", &nearest.name);
+            blocks.extend([heading, one_point(study, nearest), verdicts::of_point(nearest)]);
+        }
+        (None, None) => {}
+    }
+    blocks.push(others(study, plan, "runners-up", &plan.runners_up));
+    blocks.push(others(study, plan, "too close to call; more --reps may decide", &close_calls(study, plan)));
+    blocks.extend(plan.best.as_ref().map(|best| {
+        let flags = best.set.iter().flat_map(|(key, value)| ["--set".to_owned(), format!("{key}={value}")]);
+        format!("to use it: {}\n", printable(&shell_words(flags)))
+    }));
+    blocks
+}
+
+fn winner(study: &Study, plan: &Plan, best: &Point) -> Vec<String> {
+    let fresh = counted(best.replications.into(), "fresh replication");
+    let heading = wrapped("best: ", &best.name)
+        + &wrapped("", &format!("the lowest {} that meets every requirement, confirmed on {fresh}", plan.objective));
+    let Some(base) = &plan.base else { return vec![heading, one_point(study, best), verdicts::of_point(best)] };
+    let header = ["metric", "best", "base", "change"].map(str::to_owned).to_vec();
+    let row = |metric: &String| vec![metric.clone(), mean(best, metric), mean(base, metric), delta(best, metric)];
+    let figures = table(&once(header).chain(study.shown.iter().map(row)).collect::<Vec<_>>(), 1);
+    vec![heading, figures, verdicts::of_point(best), saving(plan, base).unwrap_or_default()]
+}
+
+fn saving(plan: &Plan, base: &Point) -> Option<String> {
+    let Interval { mean, low, high } = plan.saving?;
+    let (label, size) = match mean < 0.0 {
+        true => ("no saving: ", Interval { mean: -mean, low: high.map(|high| -high), high: low.map(|low| -low) }),
+        false => ("saving: ", Interval { mean, low, high }),
+    };
+    let share = size.mean / base.estimate(&plan.objective)?.mean?;
+    let share = if share.is_finite() { format!(", or {},", amount(share, Unit::Share)) } else { String::new() };
+    let (size, side) = (with_interval(size, base.unit(&plan.objective)?), if mean < 0.0 { "above" } else { "below" });
+    let verdict = base.verdict().map_or(String::new(), |verdict| format!(" (its verdict: {})", verdict.name()));
+    Some(wrapped(label, &format!("{} is {size}{share} {side} the base{verdict}", plan.objective)))
+}
+
+/// The undecided points that would beat the winner, best first.
+fn close_calls(study: &Study, plan: &Plan) -> Vec<usize> {
+    const LISTED: usize = 5;
+    let objective = |index: usize| study.points[index].estimate(&plan.objective)?.mean;
+    let to_beat = plan.best.as_ref().and(study.featured()).and_then(objective).unwrap_or(f64::INFINITY);
+    let undecided = (0..plan.fates.len()).filter(|index| plan.fates[*index] == Fate::Undecided);
+    let mut ranked: Vec<(f64, usize)> = undecided.filter_map(|index| Some((objective(index)?, index))).collect();
+    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ranked.into_iter().take(LISTED).filter(|(objective, _)| *objective < to_beat).map(|(_, index)| index).collect()
+}
+
+/// These points by the objective and the required metrics.
+fn others(study: &Study, plan: &Plan, heading: &str, indices: &[usize]) -> String {
+    let points: Vec<&Point> = indices.iter().map(|index| &study.points[*index]).collect();
+    let Some(first) = points.first() else { return String::new() };
+    let required = first.requirements.iter().map(|requirement| requirement.condition.metric.clone());
+    let metrics: indexmap::IndexSet<String> = once(plan.objective.clone()).chain(required).collect();
+    format!("{heading}\n{}", grid(study, &points, &Vec::from_iter(metrics)))
+}

@@ -1,0 +1,224 @@
+//! What a study will simulate: every point, checked before any is run.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::selection::Role;
+use super::{Axis, Column, Estimator, Kind, Selection, Study};
+use crate::error::{Error, Place, Result, did_you_mean, quoted};
+use crate::limits;
+use crate::scenario::{Condition, Measure, Metric, Scenario, Scope, Source};
+
+/// What a command asks for, besides its points.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub(crate) kind: Kind,
+    /// The command that repeats the study, quoted for a shell.
+    pub(crate) command: String,
+    pub(crate) varied: Vec<Axis>,
+    /// Conditions to meet besides each point's own.
+    pub(crate) required: Vec<String>,
+}
+
+/// A study before it is run. It is enough to turn replications into results, so shards store it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Design {
+    pub(crate) request: Request,
+    pub(crate) setups: Vec<Setup>,
+    /// The different lists of metrics that the setups have.
+    pub(crate) layouts: Vec<Vec<Column>>,
+    /// These come from the first valid point.
+    scenario: String,
+    description: String,
+    seed: u64,
+    shown: Vec<String>,
+}
+
+/// A point that has been checked.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub(crate) name: String,
+    pub(crate) set: Vec<(String, String)>,
+    pub(crate) arguments: Vec<String>,
+    /// Why it cannot be run. It then has no replications.
+    pub(crate) error: Option<String>,
+    pub(crate) replications: u32,
+    /// Its index in `Design::layouts`.
+    pub(crate) layout: usize,
+    pub(super) conditions: Vec<Condition>,
+    pub(super) warnings: Vec<String>,
+    #[serde(skip)]
+    pub(super) role: Role,
+    /// None if it is invalid, or was read back from a shard.
+    #[serde(skip)]
+    pub(crate) source: Option<Source>,
+}
+
+impl Design {
+    /// Checks every selection. In a grid some points may be invalid, as long as one is not.
+    pub(crate) fn new(request: Request, mut selections: impl Iterator<Item = Selection>) -> Result<Self> {
+        /// Scenarios are large, so only this many are held at once.
+        const BATCH: usize = 64;
+        let mut survey = Survey::default();
+        let expected = selections.size_hint().0 as u64;
+        while let batch @ [_, ..] = &selections.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
+            let resolved: Vec<_> = batch.par_iter().map(|selection| selection.source()?.resolve()).collect();
+            batch.iter().zip(resolved).for_each(|(selection, scenario)| survey.add(selection.clone(), scenario));
+            survey.check_size(expected)?;
+        }
+        survey.finish(request)
+    }
+
+    /// The metric called `name` in any point, or an error that offers the nearest.
+    pub(super) fn find(&self, name: &str) -> Result<&Column> {
+        let columns = || self.layouts.iter().flatten();
+        columns().find(|column| column.name == name).ok_or_else(|| {
+            let remedy = did_you_mean(name, columns().map(|column| &column.name));
+            Error::new(format!("unknown metric {}", quoted(name))).help(remedy)
+        })
+    }
+
+    /// The setups that are points of the study, and not a plan's stresses or base.
+    pub(crate) fn points(&self) -> impl Iterator<Item = &Setup> {
+        self.setups.iter().filter(|setup| setup.role == Role::Point)
+    }
+
+    /// Whether a sweep's design that was read from a file refers only to what it has.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let is_whole = |layout: &Vec<Column>| {
+            layout.iter().all(|column| match column.estimator {
+                Estimator::Ratio(above, below) => above.max(below) < layout.len(),
+                _ => true,
+            })
+        };
+        let fits = |setup: &Setup| setup.layout < self.layouts.len() && setup.set.len() == self.request.varied.len();
+        self.request.kind == Kind::Sweep && self.layouts.iter().all(is_whole) && self.setups.iter().all(fits)
+    }
+
+    /// The layouts, in the form that points share.
+    pub(super) fn shared_layouts(&self) -> Vec<Arc<[Column]>> {
+        self.layouts.iter().map(|layout| layout.as_slice().into()).collect()
+    }
+
+    /// A study with no results yet.
+    pub(super) fn blank_study(&self) -> Study {
+        Study {
+            kind: self.request.kind,
+            scenario: self.scenario.clone(),
+            description: self.description.clone(),
+            seed: self.seed,
+            command: self.request.command.clone(),
+            varied: self.request.varied.clone(),
+            shown: self.shown.clone(),
+            points: Vec::new(),
+            plan: None,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+/// What checking the points has found so far.
+#[derive(Default)]
+struct Survey {
+    setups: Vec<Setup>,
+    layouts: Vec<Vec<Metric>>,
+    first_valid: Option<Scenario>,
+    first_error: Option<Error>,
+    shown: indexmap::IndexSet<String>,
+    replications: u64,
+}
+
+impl Survey {
+    fn add(&mut self, selection: Selection, scenario: Result<Scenario>) {
+        let Selection { name, set, arguments, role, source } = selection;
+        let mut setup = Setup { name, set, arguments, role, ..Setup::default() };
+        match scenario {
+            Ok(scenario) => {
+                setup.source = source.ok();
+                setup.replications = scenario.replications;
+                setup.layout = self.layout_of(scenario.metrics());
+                setup.conditions = scenario.require.clone();
+                setup.warnings = scenario.warnings.clone();
+                self.replications += u64::from(scenario.replications);
+                self.shown.extend(scenario.show.iter().cloned());
+                if setup.role == Role::Point {
+                    self.first_valid.get_or_insert(scenario);
+                }
+            }
+            Err(error) => {
+                setup.error = Some(error.cause().to_owned());
+                self.first_error.get_or_insert(error);
+            }
+        }
+        self.setups.push(setup);
+    }
+
+    fn layout_of(&mut self, metrics: Vec<Metric>) -> usize {
+        self.layouts.iter().position(|layout| *layout == metrics).unwrap_or_else(|| {
+            self.layouts.push(metrics);
+            self.layouts.len() - 1
+        })
+    }
+
+    /// Refuses too large a study early, taking the points still to come to be no smaller than the least so far.
+    fn check_size(&self, expected: u64) -> Result<()> {
+        let valid = self.setups.iter().rev().take(1_000).filter(|setup| setup.error.is_none());
+        let each = valid.map(|setup| u64::from(setup.replications)).min().unwrap_or(0);
+        let total = self.replications + expected.saturating_sub(self.setups.len() as u64) * each;
+        if total <= limits::TOTAL_REPLICATIONS {
+            return Ok(());
+        }
+        let cause =
+            format!("the study has {total} replications in all, and the limit is {}", limits::TOTAL_REPLICATIONS);
+        Err(Error::new(cause).help("lower --reps, or use fewer points"))
+    }
+
+    fn finish(mut self, request: Request) -> Result<Design> {
+        let is_whole = |arms: &[Setup]| arms[0].role == Role::Point && arms.iter().all(|arm| arm.error.is_none());
+        let can_go_on = !request.varied.is_empty() && with_stresses(&self.setups).any(is_whole);
+        let first = match (self.first_valid, self.first_error) {
+            (_, Some(error)) if !can_go_on => return Err(error),
+            (first, _) => first.ok_or_else(|| Error::new("the study has no points"))?,
+        };
+        let metrics = self.layouts.concat();
+        for text in &request.required {
+            let condition = Condition::parse(text, &metrics).map_err(|error| error.at(Place::whole("--require")))?;
+            for setup in &mut self.setups {
+                setup.conditions.retain(|own| own.text != condition.text);
+                setup.conditions.push(condition.clone());
+            }
+        }
+        let judged = self.setups.iter().flat_map(|setup| &setup.conditions);
+        self.shown.extend(judged.map(|condition| condition.metric.clone()));
+        Ok(Design {
+            request,
+            setups: self.setups,
+            layouts: self.layouts.iter().map(|metrics| columns(metrics)).collect(),
+            scenario: first.name,
+            description: first.description,
+            seed: first.seed,
+            shown: self.shown.into_iter().collect(),
+        })
+    }
+}
+
+/// Each setup, together with the stresses that follow it.
+pub(super) fn with_stresses(setups: &[Setup]) -> impl Iterator<Item = &[Setup]> {
+    setups.chunk_by(|_, next| matches!(next.role, Role::Stress(_)))
+}
+
+fn columns(metrics: &[Metric]) -> Vec<Column> {
+    let total = |measure| metrics.iter().position(|metric| metric.scope == Scope::All && metric.measure == measure);
+    let estimator = |metric: &Metric| match metric.measure {
+        Measure::CostPerSuccess => Some(Estimator::Ratio(total(Measure::Cost)?, total(Measure::WorkflowsSucceeded)?)),
+        _ => metric.yes_or_no.then_some(Estimator::YesOrNo),
+    };
+    let column = |metric: &Metric| Column {
+        name: metric.name.clone(),
+        unit: metric.measure.unit(),
+        estimator: estimator(metric).unwrap_or(Estimator::Mean),
+    };
+    metrics.iter().map(column).collect()
+}

@@ -1,0 +1,128 @@
+//! The values that one point's replications gave, and the estimates drawn from them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::statistics::{Confidence, Ratio, nearest_rank};
+use super::{Column, Estimate, Estimator, Interval};
+use crate::scenario::Unit;
+use crate::sim::Replication;
+
+/// The topic of the warning that a replication gives when it is cut short.
+pub(super) const STOPPED: &str = "stopped";
+
+/// Consecutive replications of one point, by metric.
+pub(super) struct Samples {
+    pub(super) columns: Arc<[Column]>,
+    /// The number of the first replication.
+    pub(super) first: u32,
+    pub(super) len: u32,
+    /// By topic.
+    pub(super) troubles: IndexMap<String, Trouble>,
+    series: Vec<Series>,
+}
+
+/// One metric's values, with NaN for null. Most metrics never vary, and then take no room.
+#[derive(Clone)]
+enum Series {
+    Same(f64),
+    Each(Vec<f64>),
+}
+
+/// The warnings of one topic: how many replications gave one, and the first of them.
+pub(super) struct Trouble {
+    pub(super) count: u32,
+    pub(super) replication: u32,
+    pub(super) message: String,
+}
+
+impl Samples {
+    pub(super) fn new(columns: Arc<[Column]>, first: u32) -> Self {
+        Self { columns, first, len: 0, troubles: IndexMap::new(), series: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, replication: Replication) {
+        let values = replication.values.iter().map(|value| value.unwrap_or(f64::NAN));
+        if self.len == 0 {
+            self.series = values.clone().map(Series::Same).collect();
+        }
+        for (series, value) in self.series.iter_mut().zip(values) {
+            match series {
+                Series::Same(same) if same.to_bits() == value.to_bits() => {}
+                Series::Same(same) => *series = Series::Each([vec![*same; self.len as usize], vec![value]].concat()),
+                Series::Each(each) => each.push(value),
+            }
+        }
+        for warning in replication.warnings {
+            let first = Trouble { count: 0, replication: self.first + self.len, message: warning.message };
+            self.troubles.entry(warning.topic).or_insert(first).count += 1;
+        }
+        self.len += 1;
+    }
+
+    pub(super) fn column(&self, metric: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == metric)
+    }
+
+    /// A value for each replication, with NaN for null.
+    pub(super) fn values(&self, column: usize) -> Cow<'_, [f64]> {
+        match &self.series[column] {
+            Series::Same(same) => vec![*same; self.len as usize].into(),
+            Series::Each(each) => each.into(),
+        }
+    }
+
+    /// How many replications leave a hole in the mean. A ratio of totals counts them all.
+    pub(super) fn nulls(&self, column: usize) -> usize {
+        match self.columns[column].estimator {
+            Estimator::Ratio(..) => 0,
+            _ => self.values(column).iter().filter(|value| value.is_nan()).count(),
+        }
+    }
+
+    /// The mean, with its interval kept to what the metric can be.
+    pub(super) fn interval(&self, column: usize, confidence: Confidence) -> Option<Interval> {
+        let interval = match self.columns[column].estimator {
+            Estimator::Mean => confidence.mean(&self.present(column))?,
+            Estimator::YesOrNo => confidence.chance(&self.present(column))?,
+            Estimator::Ratio(..) => confidence.jackknife(&self.ratio(column, self.len)?),
+        };
+        let most = if self.columns[column].unit == Unit::Share { interval.mean.max(1.0) } else { f64::INFINITY };
+        let possible = |end: f64| end.clamp(interval.mean.min(0.0), most);
+        Some(Interval { low: interval.low.map(possible), high: interval.high.map(possible), ..interval })
+    }
+
+    pub(super) fn estimate(&self, column: usize) -> Estimate {
+        let Some(Interval { mean, low, high }) = self.interval(column, Confidence::REPORTED) else {
+            return Estimate::default();
+        };
+        let mut sorted = self.present(column);
+        sorted.sort_unstable_by(f64::total_cmp);
+        let (p05, p95) = (nearest_rank(&sorted, 0.05), nearest_rank(&sorted, 0.95));
+        Estimate { mean: Some(mean), low, high, p05, p95, n: sorted.len() as u32 }
+    }
+
+    /// This point's metric less `other`'s, over the replications in which both have a value.
+    pub(super) fn delta(&self, other: &Self, metric: &str, confidence: Confidence) -> Option<Interval> {
+        let (column, others) = (self.column(metric)?, other.column(metric)?);
+        if let Estimator::Ratio(..) = self.columns[column].estimator {
+            let shared = self.len.min(other.len);
+            return Some(confidence.jackknife(&self.ratio(column, shared)?.less(&other.ratio(others, shared)?)));
+        }
+        let (own, others) = (self.values(column), other.values(others));
+        let differences = own.iter().zip(&*others).map(|(own, other)| own - other);
+        confidence.mean(&differences.filter(|difference| !difference.is_nan()).collect::<Vec<_>>())
+    }
+
+    fn present(&self, column: usize) -> Vec<f64> {
+        self.values(column).iter().copied().filter(|value| !value.is_nan()).collect()
+    }
+
+    /// Over the first `len` replications.
+    fn ratio(&self, column: usize, len: u32) -> Option<Ratio> {
+        let Estimator::Ratio(above, below) = self.columns[column].estimator else { return None };
+        Ratio::new(&self.values(above)[..len as usize], &self.values(below)[..len as usize])
+    }
+}

@@ -1,0 +1,70 @@
+//! A point as the command line selects it, before it is checked.
+
+use super::Axis;
+use super::grid::cells;
+use crate::error::Result;
+use crate::scenario::Source;
+
+pub(super) const BASE: &str = "base";
+
+/// A scenario with its overrides, and the arguments that make the same overrides again.
+#[derive(Clone)]
+pub(crate) struct Selection {
+    pub(crate) name: String,
+    pub(super) set: Vec<(String, String)>,
+    pub(super) arguments: Vec<String>,
+    pub(super) role: Role,
+    pub(super) source: Result<Source>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) enum Role {
+    #[default]
+    Point,
+    /// The point before it, under this variant.
+    Stress(String),
+    /// What a plan's saving is measured against.
+    Base,
+}
+
+impl Selection {
+    /// `source`, which `arguments` select, with `variants` already applied.
+    pub(crate) fn new(source: Source, variants: &[String], arguments: Vec<String>) -> Self {
+        let name = if variants.is_empty() { BASE.to_owned() } else { variants.join("+") };
+        Self { name, set: Vec::new(), arguments, role: Role::Point, source: Ok(source) }
+    }
+
+    pub(crate) fn source(&self) -> Result<&Source> {
+        self.source.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn with_variant(&self, variant: &str) -> Self {
+        Self {
+            name: if self.name == BASE { variant.to_owned() } else { format!("{}+{variant}", self.name) },
+            arguments: [&self.arguments[..], &["--variant".to_owned(), variant.to_owned()]].concat(),
+            source: self.source().and_then(|source| source.with_variant(variant)),
+            ..self.clone()
+        }
+    }
+
+    /// A selection for each cell of the grid.
+    pub(crate) fn across(&self, axes: &[Axis]) -> impl ExactSizeIterator<Item = Self> {
+        cells(axes).map(|set| {
+            let settings: Vec<String> = set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+            let flags = settings.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]);
+            let vary = |source: Source, (key, value): &(String, String)| source.with_setting("--vary", key, value);
+            Self {
+                name: settings.join(" "),
+                arguments: self.arguments.iter().cloned().chain(flags).collect(),
+                source: self.source.clone().and_then(|source| set.iter().try_fold(source, vary)),
+                role: Role::Point,
+                set,
+            }
+        })
+    }
+
+    pub(super) fn under_stress(&self, variant: &str) -> Self {
+        let name = format!("{} under {variant}", self.name);
+        Self { name, role: Role::Stress(variant.to_owned()), ..self.with_variant(variant) }
+    }
+}
