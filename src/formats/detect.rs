@@ -1,5 +1,10 @@
 //! What kind of file a text is.
 
+use super::json::{self, Document, Object};
+use super::table::{Header, Layout, lines};
+use super::{capacity, history, prices};
+use crate::error::Error;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     History,
@@ -12,7 +17,105 @@ pub(crate) enum Kind {
     Unknown,
 }
 
+impl Kind {
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::History => "a job history",
+            Self::Capacity => "a capacity trace",
+            Self::Prices => "a price history",
+            Self::Lifetimes => "a table of VM lifetimes",
+            Self::AzurePool => "an Azure Batch pool",
+            Self::Manifest => "a Kubernetes manifest or Helm values",
+            Self::Formula => "an autoscale formula",
+            Self::Unknown => "a file of no known kind",
+        }
+    }
+}
+
 /// Tells by content alone. The file's own reader may still refuse it.
-pub(crate) fn detect(_text: &str) -> Kind {
-    Kind::Unknown
+pub(crate) fn detect(text: &str) -> Kind {
+    if json::body(text).is_some() {
+        return json_kind(text);
+    }
+    let is_lifetimes = |header: &Header| header.find_duration(&["lifetime", "uptime", "lifespan"]).is_some();
+    // A table of `sacct --noheader`, which its reader will ask the names for.
+    let is_accounting = || {
+        Layout::headless(text, |cells| (cells.len() > 3).then_some(cells.len()))
+            .is_some_and(|it| it.is_separated_by(b'|'))
+    };
+    match () {
+        () if is_manifest(text) => Kind::Manifest,
+        () if is_formula(text) => Kind::Formula,
+        () if Layout::with_header(text, is_lifetimes).is_some() => Kind::Lifetimes,
+        () if history::table_format(text).is_some() => Kind::History,
+        () if prices::layout(text).is_some() => Kind::Prices,
+        () if capacity::layout(text).is_some() => Kind::Capacity,
+        () if is_accounting() => Kind::History,
+        () => Kind::Unknown,
+    }
+}
+
+/// JSON that cannot be read is called a history, whose reader then says where it is broken.
+fn json_kind(text: &str) -> Kind {
+    let mut kind = Kind::History;
+    let _ = Document { name: "", text }.for_each_object(|first| {
+        kind = object_kind(&first);
+        Err(Error::new("one is enough"))
+    });
+    kind
+}
+
+fn object_kind(object: &Object) -> Kind {
+    const POOL: [&str; 7] = [
+        "vmsize",
+        "autoscaleformula",
+        "scalesettings",
+        "enableautoscale",
+        "targetdedicatednodes",
+        "targetlowprioritynodes",
+        "taskslotspernode",
+    ];
+    let inner = || ["value", "properties", "resources", "pool"].into_iter().find_map(|name| object.first_of(name));
+    match () {
+        () if object.has(&POOL) => Kind::AzurePool,
+        () if history::json_format(object).is_some() => Kind::History,
+        () if object.has(&["spotpricehistory", "spotprice"]) => Kind::Prices,
+        () if object.has(&["apiversion"]) && object.has(&["kind"])
+            || object.has(&["githubconfigurl", "minrunners", "maxrunners", "syncperiod"]) =>
+        {
+            Kind::Manifest
+        }
+        () if object.has(&["metadata"]) && object.has(&["data"]) => Kind::Capacity,
+        () if inner().is_some_and(|inner| object_kind(&inner) == Kind::AzurePool) => Kind::AzurePool,
+        () => Kind::Unknown,
+    }
+}
+
+/// The first lines of a text, which are enough to tell settings by.
+fn first_lines(text: &str) -> impl Iterator<Item = &str> {
+    lines(text).take(2_000).map(|(line, _)| line.trim_start())
+}
+
+fn is_manifest(text: &str) -> bool {
+    const KEYS: [&str; 8] = [
+        "apiVersion",
+        "githubConfigUrl",
+        "githubConfigSecret",
+        "maxRunners",
+        "minRunners",
+        "runnerScaleSetName",
+        "scaleTargetRef",
+        "syncPeriod",
+    ];
+    let keys = first_lines(text).filter_map(|line| line.split_once(':'));
+    keys.map(|(key, _)| key.trim_matches(['-', ' ', '"', '\''])).any(|key| KEYS.contains(&key))
+}
+
+fn is_formula(text: &str) -> bool {
+    const SET: [&str; 3] = ["targetdedicated", "targetlowpriority", "nodedeallocationoption"];
+    let sets_target = |statement: &str| {
+        let name = statement.split('=').next().unwrap_or(statement).trim().trim_start_matches('$').to_ascii_lowercase();
+        SET.iter().any(|start| name.starts_with(start)) && name.bytes().all(|b| b.is_ascii_alphabetic())
+    };
+    text.contains('=') && first_lines(text).any(|line| line.split(';').any(sets_target))
 }

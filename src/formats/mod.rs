@@ -4,12 +4,16 @@ pub(crate) mod capacity;
 pub(crate) mod cell;
 mod detect;
 pub(crate) mod history;
+mod json;
 pub(crate) mod prices;
 mod records;
 pub(crate) mod samples;
 pub(crate) mod settings;
 pub(crate) mod table;
 pub(crate) mod text;
+mod timeline;
 
 pub(crate) use detect::{Kind, detect};
 pub(crate) use records::{CapacityTrace, History, Outcome, PriceSeries, Replay, Row};
+
+const ROWS: usize = 10_000_000;

@@ -1,9 +1,27 @@
 //! Price histories.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::PriceSeries;
-use crate::error::{Error, Result};
+use super::json::{self, Document, Object};
+use super::table::number::{self, Marks};
+use super::table::{Header, Layout, Table};
+use super::text::{self, Reader};
+use super::timeline::{self, TIME};
+use super::{PriceSeries, capacity};
+use crate::error::{Error, Place, Result, quoted};
+use crate::limits;
+use crate::units::Span;
+
+const PRICE: [&str; 5] = ["spotprice", "price", "priceperhour", "hourlyprice", "priceusd"];
+/// The spellings of a series' zone, instance type and product.
+const NAMES: [&[&str]; 3] = [
+    &["availabilityzone", "zone", "az", "region"],
+    &["instancetype", "type", "machinetype"],
+    &["productdescription", "product"],
+];
+/// What `--output text` prints after each line's tag. Newer versions add the zone's id.
+const TEXT_COLUMNS: [&str; 7] = ["tag", "zone", "zone_id", "type", "product", "price", "timestamp"];
 
 /// The prices of one instance type in one zone. A name that the file does not give is empty.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,16 +40,139 @@ pub(crate) struct PriceHistory {
     pub(crate) is_partial: bool,
 }
 
+type Records = BTreeMap<[String; 3], Vec<(Span, f64)>>;
+
 /// The one series that matches.
 pub(crate) fn read(
-    _path: &Path,
-    _zone: Option<&str>,
-    _instance_type: Option<&str>,
-    _product: Option<&str>,
+    path: &Path,
+    zone: Option<&str>,
+    instance_type: Option<&str>,
+    product: Option<&str>,
 ) -> Result<PriceSeries> {
-    Err(Error::new("not built yet"))
+    let name = path.display().to_string();
+    let history = parse(&name, &text::read(path, limits::DATA_BYTES)?)?;
+    history.select([zone, instance_type, product]).map_err(|error| error.about(name))
 }
 
-pub(crate) fn parse(_name: &str, _text: &str) -> Result<PriceHistory> {
-    Err(Error::new("not built yet"))
+pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
+    let here = |error: Error| error.at(Place::whole(name));
+    let (records, is_partial) = match json::body(text) {
+        Some(_) => from_json(&Document { name, text }).map_err(here)?,
+        None => (from_table(name, text).map_err(here)?, false),
+    };
+    if records.is_empty() {
+        return Err(here(Error::new("the file holds no prices").help("check the export's dates and filters")));
+    }
+    let series = records.into_iter().map(|([zone, instance_type, product], records)| {
+        Ok(Series { zone, instance_type, product, prices: PriceSeries { steps: timeline::steps(records)? } })
+    });
+    Ok(PriceHistory { series: series.collect::<Result<_>>().map_err(here)?, is_partial })
+}
+
+impl Series {
+    fn names(&self) -> [&str; 3] {
+        [&self.zone, &self.instance_type, &self.product]
+    }
+
+    /// The keys that choose it in a scenario.
+    fn keys(&self) -> String {
+        let named = ["zone", "type", "product"].into_iter().zip(self.names()).filter(|(_, name)| !name.is_empty());
+        let keys: Vec<String> = named.map(|(key, name)| format!("{key} = {name:?}")).collect();
+        if keys.is_empty() { "no `zone`, `type` or `product`".to_owned() } else { keys.join(", ") }
+    }
+}
+
+impl PriceHistory {
+    fn select(self, wanted: [Option<&str>; 3]) -> Result<PriceSeries> {
+        const LISTED: usize = 20;
+        let (mut matching, others): (Vec<_>, Vec<_>) = self.series.into_iter().partition(|series| {
+            series
+                .names()
+                .iter()
+                .zip(wanted)
+                .all(|(name, wanted)| wanted.is_none_or(|it| it.eq_ignore_ascii_case(name)))
+        });
+        let (cause, choices) = match matching.len() {
+            1 => return Ok(matching.remove(0).prices),
+            0 => ("no price series matches".to_owned(), others),
+            several => (format!("{several} price series match"), matching),
+        };
+        let mut lines = vec!["choose one with:".to_owned()];
+        lines.extend(choices.iter().take(LISTED).map(Series::keys));
+        lines.extend((choices.len() > LISTED).then(|| format!("and {} more", choices.len() - LISTED)));
+        Err(Error::new(cause).help(lines.join("\n")))
+    }
+}
+
+fn unknown_form() -> Error {
+    Error::new("this is not a price history")
+        .help("give what `aws ec2 describe-spot-price-history` prints, or a table of `time,price`")
+}
+
+fn hourly_price(text: &str, marks: Marks) -> Result<f64> {
+    const HIGHEST: f64 = 1e9;
+    let price = number::parse(text.trim_matches(['$', '€', '£', ' ', '\u{a0}']), marks)?;
+    if !(0.0..=HIGHEST).contains(&price) {
+        return Err(
+            Error::new(format!("{} is not a price", quoted(text))).help("write the price of an hour, like 0.31")
+        );
+    }
+    Ok(price)
+}
+
+fn from_json(document: &Document) -> Result<(Records, bool)> {
+    let (mut records, mut is_partial) = (Records::new(), false);
+    document.for_each_object(|page| {
+        is_partial = page.text(&["nexttoken"])?.is_some();
+        if page.has(&["spotpricehistory"]) {
+            return page.for_each("spotpricehistory", |item| add_record(&item.object()?, &mut records));
+        }
+        if page.has(&PRICE) {
+            return add_record(&page, &mut records);
+        }
+        let gap = capacity::tick_length(&page)?.filter(|_| page.has(&["prices"])).ok_or_else(unknown_form)?;
+        page.for_each("prices", |price| {
+            let ticks = records.entry(Default::default()).or_default();
+            ticks.push((gap * ticks.len() as u64, price.parse(|text| hourly_price(text, Marks::POINT))?));
+            Ok(())
+        })
+    })?;
+    Ok((records, is_partial))
+}
+
+fn add_record(record: &Object, records: &mut Records) -> Result<()> {
+    let price = record.parse(&PRICE, |text| hourly_price(text, Marks::POINT))?;
+    let Some(step) = record.moment(&TIME)?.zip(price) else {
+        let error = Error::new("this record lacks its `Timestamp` or its `SpotPrice`").at(record.whole.place());
+        return Err(error.help("mend or delete it"));
+    };
+    let [zone, instance_type, product] =
+        NAMES.map(|names| record.text(names).map(|name| name.unwrap_or_default().into_owned()));
+    records.entry([zone?, instance_type?, product?]).or_default().push(step);
+    Ok(())
+}
+
+pub(super) fn layout(text: &str) -> Option<Layout> {
+    let is_header = |header: &Header| header.find_duration(&TIME).is_some() && header.has(&PRICE);
+    Layout::with_header(text, is_header).or_else(|| {
+        let is_tagged = |cells: &[String]| matches!(cells.len(), 6 | 7) && cells[0] == "SPOTPRICEHISTORY";
+        let layout = Layout::headless(text, |cells| is_tagged(cells).then_some(0))?;
+        let has_zone_id = layout.header.names().len() == TEXT_COLUMNS.len();
+        Some(layout.named(TEXT_COLUMNS.iter().filter(|name| has_zone_id || **name != "zone_id")))
+    })
+}
+
+fn from_table(name: &str, text: &str) -> Result<Records> {
+    let mut table = Table::new(Reader::from_text(name, text), layout(text).ok_or_else(unknown_form)?)?;
+    let price = table.header().find(&PRICE).ok_or_else(unknown_form)?;
+    let names = NAMES.map(|names| table.header().find(names));
+    let rows = timeline::read(&mut table, |table| {
+        let names = names.map(|column| table.text(column).unwrap_or_default().to_owned());
+        Ok((names, table.required(price, table.value(price, hourly_price)?)?))
+    })?;
+    let mut records = Records::new();
+    for (at, (names, price)) in rows {
+        records.entry(names).or_default().push((at, price));
+    }
+    Ok(records)
 }

@@ -1,9 +1,26 @@
 //! Job histories of every kind, read into the task table.
 
+mod azure;
+mod builder;
+mod github;
+mod needs;
+mod nextflow;
+mod outcome;
+mod plain;
+mod slurm;
+mod swf;
+mod wfformat;
+mod write;
+
 use std::path::Path;
 
-use super::{History, Replay};
-use crate::error::{Error, Result};
+use self::builder::Builder;
+use super::json::{self, Document};
+use super::table::{Header, Layout, Table, is_value};
+use super::text::Reader;
+use super::{History, Kind, Replay};
+use crate::error::{Error, Place, Result};
+use crate::limits;
 use crate::units::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +37,15 @@ pub(crate) enum Format {
 impl Format {
     /// Reads well after "a": `Nextflow trace`.
     pub(crate) fn name(self) -> &'static str {
-        ""
+        match self {
+            Self::Nextflow => "Nextflow trace",
+            Self::Slurm => "Slurm sacct export",
+            Self::Swf => "Standard Workload Format log",
+            Self::WfFormat => "WfFormat instance",
+            Self::AzureBatch => "list of Azure Batch tasks",
+            Self::GitHub => "list of GitHub Actions jobs",
+            Self::Table => "task table",
+        }
     }
 }
 
@@ -42,17 +67,147 @@ pub(crate) struct Import {
 }
 
 /// Reads files as one history. `columns` names the columns of tables that have no header.
-pub(crate) fn read(_paths: &[impl AsRef<Path>], _columns: Option<&[String]>) -> Result<Import> {
-    Err(Error::new("not built yet"))
+pub(crate) fn read(paths: &[impl AsRef<Path>], columns: Option<&[String]>) -> Result<Import> {
+    let mut builder = Builder::default();
+    for path in paths {
+        add_file(Reader::open(path.as_ref(), limits::DATA_BYTES)?, columns, &mut builder)?;
+    }
+    builder.finish()
 }
 
 /// As [`read`], for one file's bytes. Errors call them `name`.
-pub(crate) fn parse(_name: &str, _bytes: &[u8], _columns: Option<&[String]>) -> Result<Import> {
-    Err(Error::new("not built yet"))
+pub(crate) fn parse(name: &str, bytes: &[u8], columns: Option<&[String]>) -> Result<Import> {
+    let mut builder = Builder::default();
+    add_file(Reader::from_bytes(name, bytes, limits::DATA_BYTES)?, columns, &mut builder)?;
+    builder.finish()
 }
 
-impl History {
-    /// Makes each row need the one of its workflow that ended last before it was submitted.
-    /// A history that has `needs` already is left as it is.
-    pub(crate) fn infer_needs(&mut self) {}
+fn add_file(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<()> {
+    let name = reader.name().to_owned();
+    let format = match json::body(reader.pending()) {
+        Some(head) => {
+            Document { name: &name, text: reader.pending() }.check_nesting(head)?;
+            add_json(&Document { name: &name, text: &reader.into_string()? }, builder)
+        }
+        None => add_table(reader, columns, builder),
+    };
+    let format = format.map_err(|error| error.at(Place::whole(&name)))?;
+    builder.end_file(name, format);
+    Ok(())
+}
+
+fn add_json(document: &Document, builder: &mut Builder) -> Result<Format> {
+    let mut format = None;
+    let mut jobs = github::Jobs::default();
+    document.for_each_object(|object| {
+        // A record may lack the fields that tell its format, so long as an earlier one has them.
+        format = json_format(&object).or(format);
+        match format {
+            Some(Format::WfFormat) => wfformat::read(&object, builder),
+            Some(Format::AzureBatch) => azure::read(&object, builder),
+            Some(Format::GitHub) => jobs.read(&object, builder),
+            _ => Err(unknown_format(document.text)),
+        }?;
+        if format == Some(Format::WfFormat) {
+            builder.resolve_needs(|offset| document.place_at(offset))?;
+        }
+        Ok(())
+    })?;
+    jobs.finish(builder);
+    builder.resolve_needs(|offset| document.place_at(offset))?;
+    format.ok_or_else(|| Error::new("the file holds an empty list").help("check the export's dates and filters"))
+}
+
+pub(super) fn json_format(object: &json::Object) -> Option<Format> {
+    let tests = [
+        (wfformat::recognises as fn(&json::Object) -> bool, Format::WfFormat),
+        (github::recognises, Format::GitHub),
+        (azure::recognises, Format::AzureBatch),
+    ];
+    tests.into_iter().find(|(recognises, _)| recognises(object)).map(|(_, format)| format)
+}
+
+fn add_table(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<Format> {
+    let head = reader.pending();
+    let (format, layout) = match (table_format(head), columns) {
+        (Some(found), None) => found,
+        (Some(found), Some(_)) => {
+            builder.note(format!("{} names its own columns, so --columns was not used for it", reader.name()));
+            found
+        }
+        (None, Some(columns)) => named_layout(head, columns)?,
+        (None, None) => return Err(unknown_format(head)),
+    };
+    let mut table = Table::new(reader, layout)?;
+    match format {
+        Format::Nextflow => nextflow::read(&mut table, builder),
+        Format::Slurm => slurm::read(&mut table, builder),
+        Format::Swf => swf::read(&mut table, builder),
+        _ => plain::read(&mut table, builder),
+    }?;
+    if table.had_totals() {
+        builder.leave_out("a row of totals");
+    }
+    Ok(format)
+}
+
+pub(super) fn table_format(text: &str) -> Option<(Format, Layout)> {
+    let swf = swf::layout(text);
+    let headed = || Layout::with_header(text, |header| header_format(header).is_some());
+    match swf.as_ref().is_none_or(|layout| layout.has_title(text)).then(headed).flatten() {
+        Some(layout) => Some((header_format(&layout.header)?, layout)),
+        None => swf.map(|layout| (Format::Swf, layout)),
+    }
+}
+
+fn header_format(header: &Header) -> Option<Format> {
+    let tests = [
+        (nextflow::recognises as fn(&Header) -> bool, Format::Nextflow),
+        (slurm::recognises, Format::Slurm),
+        (plain::recognises, Format::Table),
+    ];
+    tests.into_iter().find(|(recognises, _)| recognises(header)).map(|(_, format)| format)
+}
+
+fn named_layout(text: &str, columns: &[String]) -> Result<(Format, Layout)> {
+    // sacct's own `--format` allows a width, as in `JobName%30`.
+    let names = || {
+        columns
+            .iter()
+            .map(|name| name.rsplit_once('%').filter(|(_, width)| is_value(width)).map_or(&**name, |(name, _)| name))
+    };
+    let format = header_format(&Header::new(names())).ok_or_else(|| {
+        Error::new("--columns names no column of run times").help("name `run_s`, `Elapsed`, or both `Start` and `End`")
+    })?;
+    let fit = |cells: &[String]| {
+        let is_record = cells.len() > columns.len() / 2 && cells.iter().any(|cell| is_value(cell));
+        is_record.then(|| usize::MAX - cells.len().abs_diff(columns.len()))
+    };
+    let layout = Layout::headless(text, fit).ok_or_else(|| {
+        Error::new(format!("no row has the {} cells that --columns names", columns.len()))
+            .help("name each column of the file, in order")
+    })?;
+    Ok((format, layout.named(names())))
+}
+
+fn unknown_format(text: &str) -> Error {
+    const FORMATS: &str = "poolsim reads Nextflow traces, Slurm `sacct --parsable2`, SWF, WfFormat, Azure Batch task lists,\n\
+        GitHub Actions jobs, and CSV with a `run_s` or `duration` column, or `start` and `end`";
+    if text.trim().is_empty() {
+        return Error::new("the file is empty").help("check that the export worked");
+    }
+    let first_record = Layout::headless(text, |cells| (cells.len() > 1).then_some(cells.len()));
+    let has_no_header = |layout: &Layout| layout.header.names().iter().any(|cell| is_value(cell));
+    match (super::detect(text), first_record.filter(|_| json::body(text).is_none())) {
+        (Kind::Unknown | Kind::History, Some(layout)) if layout.is_separated_by(b'|') && has_no_header(&layout) => {
+            Error::new(format!("this table of {} columns has no header", layout.header.names().len()))
+                .help("name them in order, as in `poolsim import FILE --columns JobID,Submit,Start,End,State,NCPUS`")
+        }
+        (Kind::Unknown | Kind::History, _) => Error::new("this is not a job history in any format that poolsim knows")
+            .help(format!(
+                "{FORMATS};\nfor a table with no header, or with other names, give `poolsim import` --columns A,B,..."
+            )),
+        (kind, _) => Error::new(format!("this looks like {}, not a job history", kind.description()))
+            .help(format!("{FORMATS};\n`poolsim init --from` takes this file too")),
+    }
 }

@@ -1,72 +1,94 @@
 //! Tables as people save them: any separator, a title above the header, decimal commas, local dates.
 
+pub(crate) mod date;
+pub(crate) mod duration;
+mod header;
+mod layout;
+pub(crate) mod number;
+mod records;
+mod split;
+mod style;
+mod values;
+
+pub(crate) use self::header::{Column, Header};
+pub(crate) use self::layout::{Layout, is_value};
+use self::records::FreeText;
+pub(crate) use self::split::lines;
+use self::split::{Cells, Separator};
+use self::style::Style;
+pub(crate) use self::values::{is_missing, size_unit};
 use super::text::Reader;
-use crate::error::{Error, Place, Result};
-use crate::units::Span;
-
-/// The names of a table's columns.
-pub(crate) struct Header;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Column(usize);
-
-impl Header {
-    /// The column with the first of `names` that occurs. Names are given in lower case with only
-    /// letters and digits: `machinetype` finds `Machine Type` and `machine_type`.
-    pub(crate) fn find(&self, _names: &[&str]) -> Option<Column> {
-        None
-    }
-
-    /// As `find`, and a unit may follow the name: `lifetime` also finds `lifetime_s` and `Lifetime (hours)`.
-    pub(crate) fn find_duration(&self, _names: &[&str]) -> Option<(Column, Option<Span>)> {
-        None
-    }
-}
+use crate::error::{Error, Place, Result, quoted};
 
 /// A cursor over the records of a table. Its getters give none for an empty cell, `-`, `NA` and the like,
 /// and their errors name the file, line and column.
-pub(crate) struct Table<'a>(Reader<'a>);
+pub(crate) struct Table<'a> {
+    reader: Reader<'a>,
+    separator: Separator,
+    header: Header,
+    style: Style,
+    free_text: Option<FreeText>,
+    cells: Cells,
+    /// Where the current record starts, counted from 1.
+    line: usize,
+    lines_read: usize,
+    /// The current record has no line end.
+    is_unended: bool,
+    had_totals: bool,
+}
 
 impl<'a> Table<'a> {
-    /// Finds the first line that `is_header` accepts, under any separator; none if there is no such line.
-    pub(crate) fn open(_reader: Reader<'a>, _is_header: impl Fn(&Header) -> bool) -> Result<Option<Self>> {
-        Err(Error::new("not built yet"))
+    /// Finds the line that `is_header` accepts, under any separator; none if there is no such line.
+    pub(crate) fn open(reader: Reader<'a>, is_header: impl Fn(&Header) -> bool) -> Result<Option<Self>> {
+        Layout::with_header(reader.pending(), is_header).map(|layout| Self::new(reader, layout)).transpose()
+    }
+
+    /// `layout` must have been found in the text that `reader` has pending.
+    pub(crate) fn new(mut reader: Reader<'a>, layout: Layout) -> Result<Self> {
+        let Layout { separator, skip: (bytes, lines), header } = layout;
+        reader.consume(bytes);
+        Ok(Self {
+            style: Style::survey(&mut reader, &separator, header.names().len())?,
+            reader,
+            separator,
+            header,
+            free_text: None,
+            cells: Cells::default(),
+            line: lines,
+            lines_read: lines,
+            is_unended: false,
+            had_totals: false,
+        })
     }
 
     pub(crate) fn header(&self) -> &Header {
-        &Header
+        &self.header
     }
 
-    /// Moves to the next record; false at the end.
-    pub(crate) fn advance(&mut self) -> Result<bool> {
-        Ok(false)
+    pub(crate) fn name(&self) -> &str {
+        self.reader.name()
+    }
+
+    pub(crate) fn line(&self) -> usize {
+        self.line
     }
 
     pub(crate) fn place(&self) -> Place {
-        Place::whole(self.0.name())
+        Place::line(self.name(), self.line)
     }
 
-    pub(crate) fn text(&self, _column: impl Into<Option<Column>>) -> Option<&str> {
-        None
+    /// Names the current line and `column` in `error`.
+    pub(crate) fn blame(&self, column: Column, error: Error) -> Error {
+        error.about(format!("column {}", quoted(&self.header.names()[column.0]))).at(self.place())
     }
 
-    /// Finite, and perhaps negative.
-    pub(crate) fn number(&self, _column: impl Into<Option<Column>>) -> Result<Option<f64>> {
-        Ok(None)
+    /// Whether a last row of totals was passed over.
+    pub(crate) fn had_totals(&self) -> bool {
+        self.had_totals
     }
 
-    /// `true`, `yes`, `1` and their opposites.
-    pub(crate) fn flag(&self, _column: impl Into<Option<Column>>) -> Result<Option<bool>> {
-        Ok(None)
-    }
-
-    /// `1h 30m`, `1-02:03:04`, `PT5M`, or a bare number of `unit`s (an error if there is no `unit`).
-    pub(crate) fn duration(&self, _column: impl Into<Option<Column>>, _unit: Option<Span>) -> Result<Option<Span>> {
-        Ok(None)
-    }
-
-    /// A date and time, or a Unix time, as the span since 1970.
-    pub(crate) fn moment(&self, _column: impl Into<Option<Column>>) -> Result<Option<Span>> {
-        Ok(None)
+    /// Whether the file stops within `column` of the current record, so that a cut would not show.
+    pub(crate) fn stops_in(&self, column: Column) -> bool {
+        self.is_unended && column.0 + 1 == self.cells.len()
     }
 }

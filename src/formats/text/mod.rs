@@ -41,6 +41,11 @@ impl<'a> Reader<'a> {
         Self::new(name.to_owned(), Source::from_bytes(bytes, limit_bytes))
     }
 
+    /// Text that is decoded already.
+    pub(crate) fn from_text(name: &str, text: &str) -> Self {
+        Self { name: name.to_owned(), source: None, decoder: Decoder::default(), buffer: text.to_owned(), taken: 0 }
+    }
+
     /// Reads enough to tell the format by.
     fn new(name: String, source: Result<Source<'a>>) -> Result<Self> {
         const HEAD_BYTES: usize = 256 << 10;
@@ -83,7 +88,7 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn into_string(mut self) -> Result<String> {
         // JSON is often one long line. Anything else is refused before such a line can fill the memory.
-        let has_lines = !self.pending().trim_start().starts_with(['{', '[']);
+        let has_lines = super::json::body(self.pending()).is_none();
         let (mut checked, mut line_start) = (0, 0);
         while self.read_more()? {
             line_start = self.buffer[checked..].rfind(['\n', '\r']).map_or(line_start, |at| checked + at);

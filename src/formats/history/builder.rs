@@ -1,0 +1,266 @@
+//! Gathers the rows of one file after another into a history.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::needs::{self, Wish};
+use super::{Format, Import};
+use crate::error::{Error, Place, Result, printable};
+use crate::formats::table::is_missing;
+use crate::formats::{History, Outcome, Row, timeline};
+use crate::limits;
+use crate::units::{Bytes, Span};
+
+pub(super) const NOT_ENDED: &str = "had not ended";
+pub(super) const NEVER_RAN: &str = "never ran";
+pub(super) const NO_RUN_TIME: &str = "no run time";
+pub(super) const REPEATED: &str = "listed twice";
+
+/// A row as a file gives it: times are on the file's own clock, and names are as they were written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Entry<'a> {
+    pub(super) task: Option<&'a str>,
+    pub(super) workflow: Option<&'a str>,
+    pub(super) stage: Option<&'a str>,
+    pub(super) submit: Option<Span>,
+    pub(super) start: Option<Span>,
+    pub(super) run: Span,
+    pub(super) slots: Option<f64>,
+    pub(super) memory: Option<Bytes>,
+    /// None is success.
+    pub(super) outcome: Option<Outcome>,
+    pub(super) node: Option<&'a str>,
+    /// None is worked out from the recorded times.
+    pub(super) delay: Option<Span>,
+}
+
+#[derive(Default)]
+pub(super) struct Builder {
+    rows: Vec<Row>,
+    /// For each row, whether its `delay` was given.
+    has_delay: Vec<bool>,
+    /// Each file's name and format, and the count of rows up to its end.
+    files: Vec<(String, Format, usize)>,
+    names: FxHashSet<Arc<str>>,
+    /// Hashes of the keys given to `is_repeat`.
+    seen: FxHashSet<u64>,
+    /// The needs that the rows from `resolved` on have named.
+    wishes: Vec<Wish>,
+    resolved: usize,
+    needs_may_be_absent: bool,
+    left_out: IndexMap<&'static str, usize>,
+    /// What is so of some rows, as the predicate of a sentence, and of how many.
+    tallies: IndexMap<&'static str, usize>,
+    notes: Vec<String>,
+    pub(super) recorded_makespans: Vec<Span>,
+}
+
+/// A name as the task table holds it: trimmed, on one line, and safe to print.
+pub(super) fn clean(name: &str) -> Option<Cow<'_, str>> {
+    let is_plain = name.bytes().all(|b| matches!(b, b' '..=b'~'));
+    let name: Cow<str> = if is_plain { name.trim().into() } else { printable(name).trim().to_owned().into() };
+    (!is_missing(&name)).then_some(name)
+}
+
+impl Builder {
+    pub(super) fn push(&mut self, entry: Entry) -> Result<()> {
+        timeline::check_length(entry.run, self.rows.len() + 1)?;
+        let (submit, start) = match (entry.submit, entry.start) {
+            (None, Some(start)) => {
+                self.tally("no submission time, so the start stands for it and the wait is not known");
+                (Some(start), Some(start))
+            }
+            (Some(submit), Some(start)) if start < submit => {
+                self.tally("a start before the submission, taken as no wait");
+                (Some(submit), Some(submit))
+            }
+            times => times,
+        };
+        let row = Row {
+            task: entry.task.and_then(clean).map_or_else(|| (self.rows.len() + 1).to_string().into(), Into::into),
+            workflow: self.intern(entry.workflow),
+            stage: self.intern(entry.stage),
+            submit,
+            start,
+            run: entry.run,
+            slots: entry.slots.map(|slots| self.whole_slots(slots)).transpose()?.filter(|slots| *slots > 0),
+            memory: entry.memory.filter(|memory| memory.0 > 0),
+            outcome: entry.outcome.unwrap_or(Outcome::Succeeded),
+            node: self.intern(entry.node),
+            needs: Box::default(),
+            delay: entry.delay.unwrap_or_default(),
+        };
+        self.rows.push(row);
+        self.has_delay.push(entry.delay.is_some());
+        Ok(())
+    }
+
+    fn intern(&mut self, name: Option<&str>) -> Option<Arc<str>> {
+        let name = clean(name?)?;
+        Some(self.names.get(&*name).cloned().unwrap_or_else(|| {
+            let name = Arc::<str>::from(name);
+            self.names.insert(name.clone());
+            name
+        }))
+    }
+
+    fn whole_slots(&mut self, slots: f64) -> Result<u32> {
+        if !(0.0..=f64::from(limits::SLOTS)).contains(&slots) {
+            let remedy = format!("write a number from 1 to {}", limits::SLOTS);
+            return Err(Error::new(format!("{slots:?} is not a count of slots")).help(remedy));
+        }
+        if slots.fract() > 0.0 {
+            self.tally("a fraction of a slot, rounded up");
+        }
+        Ok(slots.ceil() as u32)
+    }
+
+    /// `name`, or `name-2` and so on if that is taken: for a workflow that must not join another.
+    pub(super) fn new_workflow(&self, name: &str) -> String {
+        let name = clean(name).unwrap_or("run".into());
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        std::iter::once(name.to_string()).chain(numbered).find(|name| !self.names.contains(&**name)).unwrap_or_default()
+    }
+
+    /// Says that the last row needs the task `name` of its workflow. `at` is given back if that is an error.
+    pub(super) fn need(&mut self, name: &str, at: usize) -> Result<()> {
+        self.wishes.extend(clean(name).map(|name| Wish { row: self.rows.len() - 1, name: name.into(), at }));
+        timeline::check_length(Span::ZERO, self.wishes.len())
+    }
+
+    /// Lets the next `resolve_needs` drop a need that names no row, with a note.
+    pub(super) fn allow_absent_needs(&mut self) {
+        self.needs_may_be_absent = true;
+    }
+
+    /// Links the needs named since the last call, among the rows added since.
+    pub(super) fn resolve_needs(&mut self, place: impl Fn(usize) -> Place) -> Result<()> {
+        let first = std::mem::replace(&mut self.resolved, self.rows.len());
+        let may_be_left_out = std::mem::take(&mut self.needs_may_be_absent);
+        for _ in 0..needs::link(&mut self.rows, first, std::mem::take(&mut self.wishes), may_be_left_out, place)? {
+            self.tally("a need that is not among the rows kept, which was dropped");
+        }
+        Ok(())
+    }
+
+    /// The rows of the file that is being read, and the index of the first.
+    pub(super) fn file_rows(&mut self) -> (&mut [Row], usize) {
+        let first = self.files.last().map_or(0, |(.., end)| *end);
+        (&mut self.rows[first..], first)
+    }
+
+    /// Whether `key` has been given before, in this file or an earlier one.
+    pub(super) fn is_repeat(&mut self, key: impl Hash) -> bool {
+        let mut hasher = DefaultHasher::new();
+        key.hash(&mut hasher);
+        !self.seen.insert(hasher.finish())
+    }
+
+    pub(super) fn leave_out(&mut self, reason: &'static str) {
+        *self.left_out.entry(reason).or_default() += 1;
+    }
+
+    /// Counts a row towards the note "N rows have `what`".
+    pub(super) fn tally(&mut self, what: &'static str) {
+        *self.tallies.entry(what).or_default() += 1;
+    }
+
+    pub(super) fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub(super) fn end_file(&mut self, name: String, format: Format) {
+        self.resolved = self.rows.len();
+        self.files.push((name, format, self.rows.len()));
+    }
+
+    pub(super) fn finish(mut self) -> Result<Import> {
+        (self.names, self.seen) = Default::default();
+        let names: Vec<&str> = self.files.iter().map(|(name, ..)| name.as_str()).collect();
+        let place = Place::whole(names.join(", "));
+        if self.rows.is_empty() {
+            return Err(self.nothing_ran().at(place));
+        }
+        self.count_from_first_submission().map_err(|error| error.at(place))?;
+        self.make_names_unique();
+        needs::fill_delays(&mut self.rows, &self.has_delay);
+        let tallies = self.tallies.iter().map(|(what, count)| match count {
+            1 => format!("1 row has {what}"),
+            _ => format!("{count} rows have {what}"),
+        });
+        self.notes.extend(tallies);
+        let history = History { rows: self.rows };
+        Ok(Import {
+            replay: history.default_replay(),
+            history,
+            recorded_makespan: self
+                .recorded_makespans
+                .pop()
+                .filter(|_| self.files.len() == 1 && self.recorded_makespans.is_empty()),
+            formats: self.files.iter().map(|(_, format, _)| *format).collect(),
+            left_out: self.left_out.into_iter().collect(),
+            notes: self.notes,
+        })
+    }
+
+    fn nothing_ran(&self) -> Error {
+        let reasons: Vec<String> = self.left_out.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
+        let cause = match reasons.is_empty() {
+            true => "the history has no rows".to_owned(),
+            false => format!("nothing in this history ran and ended (left out: {})", reasons.join(", ")),
+        };
+        Error::new(cause).help("export it again once work has ended, and check the export's dates and filters")
+    }
+
+    /// Files with dates keep their distance from each other. The others start with the first of those.
+    fn count_from_first_submission(&mut self) -> Result<()> {
+        /// No history is dated before 1973, and none counts its own time from three years.
+        const EARLIEST_DATE: Span = Span::from_secs(100_000_000);
+        let ends = self.files.iter().map(|(.., end)| *end);
+        let ranges: Vec<_> = std::iter::once(0).chain(ends.clone()).zip(ends).map(|(first, end)| first..end).collect();
+        let firsts: Vec<Option<Span>> =
+            ranges.iter().map(|range| self.rows[range.clone()].iter().filter_map(|row| row.submit).min()).collect();
+        let origin = |dated: bool| firsts.iter().flatten().filter(|at| (**at >= EARLIEST_DATE) == dated).min().copied();
+        let origins = [origin(false), origin(true)];
+        if origins.iter().all(Option::is_some) {
+            self.note("some files have dates and some do not, so both kinds start at time 0");
+        }
+        for (range, first) in ranges.into_iter().zip(&firsts) {
+            let origin = origins[usize::from(*first >= Some(EARLIEST_DATE))].unwrap_or_default();
+            for at in self.rows[range].iter_mut().flat_map(|row| [&mut row.submit, &mut row.start]).flatten() {
+                *at = *at - origin;
+                timeline::check_length(*at, 0)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A second task of one name in a workflow becomes `name#2`.
+    fn make_names_unique(&mut self) {
+        let mut counts = FxHashMap::with_capacity_and_hasher(self.rows.len(), Default::default());
+        counts.extend(self.rows.iter().map(|row| (needs::key(row, &row.task), 0u32)));
+        let mut renamed: Vec<(usize, Box<str>)> = Vec::new();
+        if counts.len() < self.rows.len() {
+            for (index, row) in self.rows.iter().enumerate() {
+                let key = needs::key(row, &row.task);
+                let mut count = counts[&key] + 1;
+                while count > 1 && counts.contains_key(&needs::key(row, &format!("{}#{count}", row.task))) {
+                    count += 1;
+                }
+                counts.insert(key, count);
+                renamed.extend((count > 1).then(|| (index, format!("{}#{count}", row.task).into())));
+            }
+        }
+        drop(counts);
+        for (index, name) in renamed {
+            self.rows[index].task = name;
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! GitHub Actions jobs, from the REST API or `gh run view`. A run is a workflow.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
+use super::outcome;
+use crate::error::{Result, quoted};
+use crate::formats::json::Object;
+
+pub(super) fn recognises(object: &Object) -> bool {
+    let is_job = |job: &Object| job.has(&["startedat", "completedat"]) || (job.has(&["runid"]) && job.has(&["status"]));
+    is_job(object)
+        || object.first_of("jobs").is_some_and(|job| is_job(&job))
+        || object.get("jobs").is_some_and(|jobs| jobs.is_empty_list())
+}
+
+/// What is known of a file only once all its pages are read.
+#[derive(Default)]
+pub(super) struct Jobs {
+    /// For each run, its `total_count` and the jobs listed.
+    counts: BTreeMap<String, (usize, usize)>,
+    /// The distinct `labels` of the jobs that ran.
+    runners: BTreeSet<String>,
+}
+
+impl Jobs {
+    /// Reads a page of jobs, or one job.
+    pub(super) fn read(&mut self, object: &Object, builder: &mut Builder) -> Result<()> {
+        if !object.has(&["jobs"]) {
+            return self.add_job(object, builder);
+        }
+        let mut listed = 0;
+        object.for_each("jobs", |job| {
+            listed += 1;
+            self.add_job(&job.object()?, builder)
+        })?;
+        if let (Some(total), Some(first)) = (object.number(&["totalcount"])?, object.first_of("jobs")) {
+            let counts = self.counts.entry(run_of(&first)?.into_owned()).or_default();
+            *counts = (total as usize, counts.1 + listed);
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(self, builder: &mut Builder) {
+        const LISTED: usize = 5;
+        let missing =
+            self.counts.values().fold(0usize, |sum, (total, listed)| sum.saturating_add(total.saturating_sub(*listed)));
+        if missing > 0 {
+            builder.note(format!("by its `total_count` a file lacks {missing} of its jobs: export with --paginate"));
+        }
+        if self.runners.len() > 1 {
+            let labels: Vec<String> = self.runners.iter().take(LISTED).map(|labels| quoted(labels)).collect();
+            let (count, labels) = (self.runners.len(), labels.join(", "));
+            builder.note(format!("the jobs ask for {count} kinds of runner, such as {labels}, and replay on one"));
+        }
+    }
+
+    fn add_job(&mut self, job: &Object, builder: &mut Builder) -> Result<()> {
+        let ending = job.parse(&["conclusion"], outcome::parse)?.transpose();
+        let ran_no_step = job.get("steps").is_some_and(|steps| steps.is_empty_list());
+        let kept = match (job.moment(&["startedat"])?, job.moment(&["completedat"])?, ending) {
+            (_, None, _) => Err(NOT_ENDED),
+            (_, _, Err(reason)) => Err(reason),
+            (Some(start), Some(end), Ok(outcome)) if !ran_no_step && end >= start => Ok((start, end, outcome)),
+            _ => Err(NEVER_RAN),
+        };
+        let (name, run) = (job.text(&["name"])?, run_of(job)?);
+        let (id, attempt) = (job.text(&["id", "databaseid"])?, job.text(&["runattempt"])?);
+        let kept = kept.and_then(|(start, end, outcome)| {
+            // A rerun lists the jobs that it did not run again, with new ids and their old times.
+            let work = (&run, &name, start, end);
+            let (is_known, is_known_in_attempt) = (builder.is_repeat(work), builder.is_repeat((work, &attempt)));
+            let is_repeat =
+                (id.is_some() && builder.is_repeat((work, "id", &id))) || (is_known && !is_known_in_attempt);
+            if is_repeat { Err(REPEATED) } else { Ok((start, end, outcome)) }
+        });
+        let (start, end, outcome) = match kept {
+            Ok(kept) => kept,
+            Err(reason) => {
+                builder.leave_out(reason);
+                return Ok(());
+            }
+        };
+        let mut labels = Vec::new();
+        job.for_each("labels", |label| label.text().map(|label| labels.push(label)))?;
+        self.runners.extend((!labels.is_empty()).then(|| labels.join(" ")));
+        let runner = job.text(&["runnername"])?;
+        let entry = Entry {
+            task: name.as_deref().or(id.as_deref()),
+            workflow: Some(&run),
+            stage: name.as_deref().and_then(|name| name.split(" (").next()),
+            // The copy that a rerun lists was created after it ran.
+            submit: job.moment(&["createdat"])?.map(|created| created.min(start)),
+            start: Some(start),
+            run: end - start,
+            outcome,
+            node: runner.as_deref(),
+            ..Entry::default()
+        };
+        builder.push(entry).map_err(|error| error.at(job.whole.place()))
+    }
+}
+
+/// `gh run view` gives the run only within each job's address.
+fn run_of<'a>(job: &Object<'a>) -> Result<Cow<'a, str>> {
+    if let Some(run) = job.text(&["runid"])? {
+        return Ok(run);
+    }
+    let url = job.text(&["htmlurl", "url"])?.unwrap_or_default();
+    let run = url.split_once("/actions/runs/").and_then(|(_, rest)| rest.split('/').next());
+    Ok(run.unwrap_or("run").to_owned().into())
+}

@@ -1,0 +1,145 @@
+//! Nextflow's trace file: one workflow, and a row for each attempt.
+
+use super::builder::{Builder, Entry, NO_RUN_TIME};
+use super::{needs, outcome};
+use crate::error::{Error, Result};
+use crate::formats::table::{Column, Header, Table, duration};
+use crate::units::Span;
+
+/// The unit of bare numbers, which `trace.raw` writes.
+const MILLISECOND: Option<Span> = Some(Span::from_micros(1_000));
+
+pub(super) fn recognises(header: &Header) -> bool {
+    let count = |names: &[&str]| names.iter().filter(|name| header.has(&[name])).count();
+    let own = count(&["realtime", "nativeid", "hash", "%cpu", "peakrss", "peakvmem", "rchar", "workdir"]);
+    own >= 2 || (own == 1 && count(&["taskid", "process", "name", "status", "exit"]) >= 2)
+}
+
+struct Columns {
+    id: Option<Column>,
+    name: Option<Column>,
+    process: Option<Column>,
+    status: Option<Column>,
+    exit: Option<Column>,
+    submit: Option<Column>,
+    start: Option<Column>,
+    complete: Option<Column>,
+    duration: Option<Column>,
+    realtime: Option<Column>,
+    cpus: Option<Column>,
+    memory: Option<Column>,
+    host: Option<Column>,
+}
+
+pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
+    table.allow_free_text(
+        &["name", "tag", "script", "env", "module", "container", "cpumodel"],
+        &["taskid", "exit", "submit", "start", "complete", "duration", "realtime", "cpus", "memory", "attempt"],
+    );
+    let columns = Columns::find(table.header(), builder)?;
+    let workflow = builder.new_workflow("run");
+    let (mut fresh, mut cached) = (Vec::new(), Vec::new());
+    while table.advance()? {
+        match columns.entry(table, builder)? {
+            Ok(entry) => {
+                let is_cached = table.text(columns.status).is_some_and(|status| status.eq_ignore_ascii_case("cached"));
+                let index = fresh.len() + cached.len();
+                if is_cached { &mut cached } else { &mut fresh }.push(index);
+                builder.push(Entry { workflow: Some(&workflow), ..entry }).map_err(|error| error.at(table.place()))?;
+            }
+            Err(reason) => builder.leave_out(reason),
+        }
+    }
+    let (rows, offset) = builder.file_rows();
+    needs::infer(rows, &fresh, offset);
+    // The times of an earlier run give its order, and are then dropped so that they do not stretch this one.
+    needs::infer(rows, &cached, offset);
+    for index in &cached {
+        (rows[*index].submit, rows[*index].start) = (None, None);
+    }
+    cached.iter().for_each(|_| builder.tally("a result cached from an earlier run, kept as work without its times"));
+    Ok(())
+}
+
+impl Columns {
+    fn find(header: &Header, builder: &mut Builder) -> Result<Self> {
+        let find = |name| header.find(&[name]);
+        let columns = Self {
+            id: find("taskid"),
+            name: find("name"),
+            process: find("process"),
+            status: find("status"),
+            exit: find("exit"),
+            submit: find("submit"),
+            start: find("start"),
+            complete: find("complete"),
+            duration: find("duration"),
+            realtime: find("realtime"),
+            cpus: find("cpus"),
+            memory: find("memory"),
+            host: find("hostname"),
+        };
+        match (columns.realtime, columns.start.and(columns.complete), columns.duration) {
+            (None, None, None) => {
+                let error = Error::new("this Nextflow trace has no run times");
+                return Err(error.help("add `realtime` to `trace.fields`, and run the pipeline again"));
+            }
+            (None, None, Some(_)) => builder.note("the trace has no `realtime`, so run times include the wait"),
+            _ => {}
+        }
+        if columns.cpus.is_none() {
+            builder.note("the trace has no `cpus`, so each task takes one slot; add it to `trace.fields`");
+        }
+        Ok(columns)
+    }
+
+    /// The current record, or the reason for leaving it out.
+    fn entry<'a>(&self, table: &'a Table, builder: &mut Builder) -> Result<Result<Entry<'a>, &'static str>> {
+        let outcome = match table.value(self.status, |status, _| outcome::parse(status))?.transpose() {
+            Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
+            Err(reason) => return Ok(Err(reason)),
+        };
+        // A time that was never set is written as 0.
+        let moment = |column| Ok::<_, Error>(table.moment(column)?.filter(|at| *at > Span::DAY));
+        // Where clocks disagree, lengths can be negative.
+        let length = |column| table.value(column, |text, marks| duration::signed_micros(text, MILLISECOND, marks));
+        let (submit, start, complete) = (moment(self.submit)?, moment(self.start)?, moment(self.complete)?);
+        let duration = length(self.duration)?.map(Span::from_micros_f64);
+        let run = match (self.realtime, self.start.and(self.complete)) {
+            (Some(_), _) => length(self.realtime)?.filter(|micros| *micros >= 0.0).map(Span::from_micros_f64),
+            (None, Some(_)) => complete.zip(start).map(|(complete, start)| complete - start),
+            (None, None) => duration,
+        };
+        let Some(run) = run else { return Ok(Err(NO_RUN_TIME)) };
+        let submit = submit.or(complete.zip(duration).map(|(complete, duration)| complete - duration));
+        let start = match (submit, start) {
+            (Some(submit), Some(start)) if !is_on_one_clock(submit, start, duration) => {
+                builder.tally("a `start` on another clock than `submit`, so it is worked out from `duration`");
+                duration.map(|duration| submit + (duration - run))
+            }
+            (_, Some(start)) => Some(start),
+            (_, None) => {
+                let end = submit.zip(duration).map(|(submit, duration)| submit + duration).or(complete);
+                end.map(|end| (end - run).max(submit.unwrap_or_default()))
+            }
+        };
+        let name = table.text(self.name);
+        Ok(Ok(Entry {
+            task: table.text(self.id).map(|id| id.strip_suffix(".0").unwrap_or(id)).or(name),
+            stage: table.text(self.process).or(name.and_then(|name| name.split('(').next())),
+            submit,
+            start,
+            run,
+            slots: table.number(self.cpus)?,
+            memory: table.size(self.memory, Some(1.0), 1024.0)?,
+            outcome,
+            node: table.text(self.host),
+            ..Entry::default()
+        }))
+    }
+}
+
+/// Whether a start lies between the submission and the end, give or take the rounding of the times.
+fn is_on_one_clock(submit: Span, start: Span, duration: Option<Span>) -> bool {
+    start + Span::SECOND >= submit && duration.is_none_or(|duration| start <= submit + duration + Span::SECOND)
+}

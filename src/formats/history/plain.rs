@@ -1,0 +1,258 @@
+//! The task table, and any table with the usual names for its columns.
+
+use super::builder::{Builder, Entry, NO_RUN_TIME};
+use super::{outcome, write};
+use crate::error::{Error, Place, Result, quoted};
+use crate::formats::cell;
+use crate::formats::table::{Column, Header, Table, size_unit};
+use crate::units::Span;
+
+const TASK: &[&str] = &["task", "taskid", "jobid", "id", "job", "taskname", "jobname", "name"];
+const WORKFLOW: &[&str] = &["workflow", "workflowid", "runid", "pipelineid", "buildid"];
+const STAGE: &[&str] = &["stage", "process", "step"];
+const SUBMIT: &[&str] = &[
+    "submit",
+    "submitted",
+    "submittime",
+    "submittedat",
+    "submission",
+    "submissiontime",
+    "arrival",
+    "arrivaltime",
+    "queuedat",
+    "created",
+    "createdat",
+    "creationtime",
+];
+const START: &[&str] = &["start", "started", "starttime", "startedat", "startdate", "begin", "begintime"];
+const END: &[&str] = &[
+    "end",
+    "ended",
+    "endtime",
+    "endedat",
+    "enddate",
+    "finish",
+    "finished",
+    "finishtime",
+    "finishedat",
+    "completedat",
+    "completiontime",
+    "completed",
+    "complete",
+    "stop",
+    "stoptime",
+    "stoppedat",
+];
+const RUN: &[&str] = &[
+    "runtime",
+    "duration",
+    "runduration",
+    "elapsed",
+    "elapsedtime",
+    "executiontime",
+    "exectime",
+    "realtime",
+    "walltime",
+    "wallclock",
+];
+const WAIT: &[&str] = &["wait", "waittime", "queuewait", "queuedduration", "queueduration"];
+const SLOTS: &[&str] = &[
+    "slots",
+    "cpus",
+    "cpu",
+    "ncpus",
+    "numcpus",
+    "vcpus",
+    "vcpu",
+    "cores",
+    "ncores",
+    "numcores",
+    "processors",
+    "procs",
+    "threads",
+];
+const MEMORY: &[&str] = &["memory", "mem", "ram"];
+const OUTCOME: &[&str] = &["outcome", "conclusion", "result", "status", "state"];
+const EXIT: &[&str] = &["exitcode", "exit", "exitstatus"];
+const NODE: &[&str] = &["node", "host", "hostname", "machine", "runner", "worker"];
+const NEEDS: &[&str] = &["needs", "dependson", "dependencies", "parents"];
+
+/// A column of times, and the unit in its name.
+type Timed = Option<(Column, Option<Span>)>;
+
+/// A `run` with no unit is more often a number for the run than its length, so it comes last.
+fn run_column(header: &Header) -> Timed {
+    let run = header.find_duration(&["run"]);
+    let has_span = header.find_duration(START).and(header.find_duration(END)).is_some();
+    run.filter(|(_, unit)| unit.is_some()).or(header.find_duration(RUN)).or(run.filter(|_| !has_span))
+}
+
+pub(super) fn recognises(header: &Header) -> bool {
+    run_column(header).or(header.find_duration(START).and(header.find_duration(END))).is_some()
+}
+
+struct Columns {
+    task: Option<Column>,
+    workflow: Option<Column>,
+    stage: Option<Column>,
+    submit: Timed,
+    start: Timed,
+    end: Timed,
+    run: Timed,
+    wait: Timed,
+    delay: Timed,
+    slots: Option<Column>,
+    memory: Option<(Column, Option<f64>)>,
+    outcome: Option<Column>,
+    exit: Option<Column>,
+    node: Option<Column>,
+    needs: Option<Column>,
+}
+
+pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
+    let columns = Columns::find(table.header());
+    let used = columns.used();
+    check_header(table, &used, builder)?;
+    let mut assumed = Vec::new();
+    while table.advance()? {
+        columns.check_units(table, &mut assumed)?;
+        match columns.entry(table)? {
+            Ok(entry) => {
+                builder.push(entry).map_err(|error| error.at(table.place()))?;
+                for name in write::split_needs(name(table, columns.needs).unwrap_or_default()) {
+                    builder.need(&name, table.line())?;
+                }
+            }
+            Err(reason) => {
+                builder.leave_out(reason);
+                builder.allow_absent_needs();
+            }
+        }
+        if used.iter().any(|column| table.stops_in(*column) && table.text(*column).is_some()) {
+            builder
+                .note(format!("{} has no line end after its last value: check that it is not cut off", table.name()));
+        }
+    }
+    if !assumed.is_empty() {
+        builder
+            .note(format!("the numbers in {} have no unit, and are taken as seconds", list(table.header(), assumed)));
+    }
+    builder.resolve_needs(|line| Place::line(table.name(), line))
+}
+
+fn check_header(table: &Table, used: &[Column], builder: &mut Builder) -> Result<()> {
+    let header = table.header();
+    if let Some(column) = used.iter().find(|column| header.is_repeated(**column)) {
+        return Err(table.blame(*column, Error::new("two columns have this name").help("rename or delete one")));
+    }
+    let named = (0..header.names().len()).filter(|at| !header.names()[*at].is_empty()).map(Column);
+    let unused: Vec<Column> = named.filter(|column| !used.contains(column)).collect();
+    if !unused.is_empty() {
+        builder.note(format!("columns not used: {}", list(header, unused)));
+    }
+    Ok(())
+}
+
+fn list(header: &Header, columns: Vec<Column>) -> String {
+    const LISTED: usize = 20;
+    let names: Vec<String> = columns.iter().take(LISTED).map(|column| quoted(&header.names()[column.0])).collect();
+    names.join(", ") + if columns.len() > LISTED { ", …" } else { "" }
+}
+
+fn name<'a>(table: &'a Table, column: Option<Column>) -> Option<&'a str> {
+    table.text(column).map(cell::unescape)
+}
+
+fn moment(table: &Table, timed: Timed) -> Result<Option<Span>> {
+    timed.map_or(Ok(None), |(column, unit)| table.moment_in(column, unit))
+}
+
+fn length(table: &Table, timed: Timed) -> Result<Option<Span>> {
+    timed.map_or(Ok(None), |(column, unit)| {
+        table.duration(column, unit.or(table.is_bare(column).then_some(Span::SECOND)))
+    })
+}
+
+impl Columns {
+    fn find(header: &Header) -> Self {
+        let outcome = header.find(OUTCOME);
+        Self {
+            task: header.find(TASK),
+            workflow: header.find(WORKFLOW),
+            stage: header.find(STAGE),
+            submit: header.find_duration(SUBMIT),
+            start: header.find_duration(START),
+            end: header.find_duration(END),
+            run: run_column(header),
+            wait: header.find_duration(WAIT),
+            delay: header.find_duration(&["delay"]),
+            slots: header.find(SLOTS),
+            memory: header.find_with_unit(MEMORY, |unit| size_unit(unit, 1000.0)),
+            outcome,
+            exit: header.find(EXIT).filter(|_| outcome.is_none()),
+            node: header.find(NODE),
+            needs: header.find(NEEDS),
+        }
+    }
+
+    fn timed(&self) -> impl Iterator<Item = (Column, Option<Span>)> {
+        [self.submit, self.start, self.end, self.run, self.wait, self.delay].into_iter().flatten()
+    }
+
+    fn used(&self) -> Vec<Column> {
+        let memory = self.memory.map(|(column, _)| column);
+        let plain =
+            [self.task, self.workflow, self.stage, self.slots, memory, self.outcome, self.exit, self.node, self.needs];
+        plain.into_iter().flatten().chain(self.timed().map(|(column, _)| column)).collect()
+    }
+
+    /// Adds to `assumed` the columns whose bare numbers are taken as seconds.
+    fn check_units(&self, table: &Table, assumed: &mut Vec<Column>) -> Result<()> {
+        /// The years 2000 to 2050, as a spreadsheet counts days.
+        const DAY_NUMBERS: std::ops::Range<f64> = 36_526.0..54_789.0;
+        const UNIX_TIMES: f64 = 1e8;
+        for (column, unit) in self.timed() {
+            if unit.is_some() || assumed.contains(&column) || !table.is_bare(column) {
+                continue;
+            }
+            let number = table.number(column)?.unwrap_or_default();
+            let is_moment = [self.submit, self.start, self.end].contains(&Some((column, None)));
+            if is_moment && DAY_NUMBERS.contains(&number) && number.fract() > 0.0 {
+                let error = Error::new(format!("{number} could be seconds, or a spreadsheet's number for a date"));
+                return Err(table.blame(column, error.help("end the column's name with `_s` or `_days`")));
+            }
+            assumed.extend((!is_moment || number < UNIX_TIMES).then_some(column));
+        }
+        Ok(())
+    }
+
+    /// The current record, or the reason for leaving it out.
+    fn entry<'a>(&self, table: &'a Table) -> Result<Result<Entry<'a>, &'static str>> {
+        let outcome = match table.value(self.outcome, |word, _| outcome::parse(word))?.transpose() {
+            Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let (submit, start, end) = (moment(table, self.submit)?, moment(table, self.start)?, moment(table, self.end)?);
+        let run = match (length(table, self.run)?, start.zip(end)) {
+            (Some(run), _) => run,
+            (None, Some((start, end))) if end >= start => end - start,
+            (None, Some(_)) => return Ok(Err("ended before it started")),
+            (None, None) => return Ok(Err(NO_RUN_TIME)),
+        };
+        let wait = length(table, self.wait)?;
+        let start = start.or(submit.zip(wait).map(|(submit, wait)| submit + wait)).or(end.map(|end| end - run));
+        Ok(Ok(Entry {
+            task: name(table, self.task),
+            workflow: name(table, self.workflow),
+            stage: name(table, self.stage),
+            submit: submit.or(start.zip(wait).map(|(start, wait)| start - wait)),
+            start,
+            run,
+            slots: table.number(self.slots)?,
+            memory: self.memory.map_or(Ok(None), |(column, unit)| table.size(column, unit, 1000.0))?,
+            outcome,
+            node: name(table, self.node),
+            delay: length(table, self.delay)?,
+        }))
+    }
+}

@@ -1,0 +1,257 @@
+//! JSON read a piece at a time, so that a long list is never a tree in memory and each value knows its line.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::table::number::{self, Marks};
+use super::table::{date, is_missing};
+use crate::error::{Error, Place, Result, quoted};
+use crate::limits;
+use crate::units::Span;
+
+/// The text of a file that holds JSON values, one or several back to back.
+pub(super) struct Document<'a> {
+    pub(super) name: &'a str,
+    pub(super) text: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a> {
+    document: &'a Document<'a>,
+    /// Valid JSON, and a slice of the document's text.
+    raw: &'a str,
+}
+
+pub(super) struct Object<'a> {
+    pub(super) whole: Value<'a>,
+    fields: Vec<(Cow<'a, str>, &'a RawValue)>,
+}
+
+/// The JSON in `text`, without a code fence round it or comments above it; none if it holds no JSON.
+pub(super) fn body(text: &str) -> Option<&str> {
+    let mut text = text.trim_start();
+    while text.starts_with("```") || text.starts_with("//") {
+        text = text.split_once(['\n', '\r'])?.1.trim_start();
+    }
+    let inside = text.strip_prefix(['{', '['])?.trim_start();
+    let is_json = text.starts_with('{') || inside.is_empty() || inside.starts_with(['{', '[', ']']);
+    is_json.then(|| text.trim_end().trim_end_matches('`'))
+}
+
+impl<'a> Document<'a> {
+    /// Visits each object at the top, and each within lists at the top.
+    pub(super) fn for_each_object(&'a self, mut visit: impl FnMut(Object<'a>) -> Result<()>) -> Result<()> {
+        let body = body(self.text).unwrap_or(self.text);
+        self.check_nesting(body)?;
+        for raw in serde_json::Deserializer::from_str(body).into_iter::<&RawValue>() {
+            let raw = raw.map_err(|error| self.syntax_error(body, &error))?.get();
+            Value { document: self, raw }.for_each_object(&mut visit)?;
+        }
+        Ok(())
+    }
+
+    fn offset_of(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
+    pub(super) fn place_at(&self, offset: usize) -> Place {
+        Place::span(self.name, self.text, offset..offset + 1)
+    }
+
+    pub(super) fn check_nesting(&self, body: &str) -> Result<()> {
+        let (mut depth, mut in_string, mut is_escaped) = (0usize, false, false);
+        for (at, byte) in body.bytes().enumerate() {
+            match byte {
+                _ if is_escaped => is_escaped = false,
+                b'\\' => is_escaped = true,
+                b'"' => in_string = !in_string,
+                b'[' | b'{' if !in_string => depth += 1,
+                b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+                _ => continue,
+            }
+            if depth > limits::NESTING {
+                let cause = format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
+                let place = self.place_at(self.offset_of(body) + at);
+                return Err(Error::new(cause).at(place).help("check that this is the right file"));
+            }
+        }
+        Ok(())
+    }
+
+    fn syntax_error(&self, body: &str, error: &serde_json::Error) -> Error {
+        let line_start: usize = body.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let place = self.place_at(self.offset_of(body) + line_start + error.column().saturating_sub(1));
+        if error.is_eof() {
+            return Error::new("the file is cut off: its JSON never closes").at(place).help("export it again");
+        }
+        let message = error.to_string();
+        let cause = message.split(" at line ").next().unwrap_or(&message);
+        Error::new(format!("this is not valid JSON: {cause}")).at(place).help("mend it there, or export it again")
+    }
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn offset(self) -> usize {
+        self.document.offset_of(self.raw)
+    }
+
+    pub(super) fn place(self) -> Place {
+        Place::span(self.document.name, self.document.text, self.offset()..self.offset() + self.raw.len())
+    }
+
+    fn is_not(self, kind: &str) -> Error {
+        Error::new(format!("{} is not {kind}", quoted(self.raw))).at(self.place()).help("mend it, or export it again")
+    }
+
+    pub(super) fn is_empty_list(self) -> bool {
+        self.raw.strip_prefix('[').is_some_and(|inside| inside.trim_start() == "]")
+    }
+
+    /// Visits the items of a list. Anything else is a list of one, as PowerShell writes it.
+    pub(super) fn for_each(self, mut visit: impl FnMut(Self) -> Result<()>) -> Result<()> {
+        if !self.raw.starts_with('[') {
+            return visit(self);
+        }
+        let mut outcome = Ok(());
+        let items = Items(|raw| {
+            outcome = visit(Self { raw, ..self });
+            outcome.is_ok()
+        });
+        // The text is valid, so this fails only when `visit` has stopped it.
+        let _ = serde_json::Deserializer::from_str(self.raw).deserialize_seq(items);
+        outcome
+    }
+
+    fn for_each_object(self, visit: &mut dyn FnMut(Object<'a>) -> Result<()>) -> Result<()> {
+        if self.raw.starts_with('[') {
+            self.for_each(|item| item.for_each_object(visit))
+        } else {
+            visit(self.object()?)
+        }
+    }
+
+    pub(super) fn object(self) -> Result<Object<'a>> {
+        let fields = serde_json::Deserializer::from_str(self.raw).deserialize_map(Fields);
+        Ok(Object { whole: self, fields: fields.map_err(|_| self.is_not("an object"))? })
+    }
+
+    /// A string, trimmed, or the spelling of a number.
+    pub(super) fn text(self) -> Result<Cow<'a, str>> {
+        match self.raw.as_bytes()[0] {
+            b'"' if !self.raw.contains('\\') => Ok(self.raw[1..self.raw.len() - 1].trim().into()),
+            b'"' => match serde_json::from_str::<String>(self.raw) {
+                Ok(text) => Ok(text.trim().to_owned().into()),
+                Err(_) => Err(self.is_not("valid text")),
+            },
+            b'{' | b'[' => Err(self.is_not("text")),
+            _ => Ok(self.raw.strip_suffix(".0").unwrap_or(self.raw).into()),
+        }
+    }
+
+    pub(super) fn parse<T>(self, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        parse(&self.text()?).map_err(|error| error.at(self.place()))
+    }
+
+    /// Finite, and perhaps negative or in quotes.
+    pub(super) fn number(self) -> Result<f64> {
+        self.parse(|text| number::parse(text, Marks::POINT))
+    }
+}
+
+impl<'a> Object<'a> {
+    /// None for null. `name` is in lower case, and `runid` finds `run_id`, `runId` and `RunId`.
+    pub(super) fn get(&self, name: &str) -> Option<Value<'a>> {
+        let is_it = |key: &str| key.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase()).eq(name.bytes());
+        let raw = self.fields.iter().find(|(key, _)| is_it(key))?.1.get();
+        (raw != "null").then_some(Value { raw, ..self.whole })
+    }
+
+    pub(super) fn has(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.get(name).is_some())
+    }
+
+    pub(super) fn required(&self, name: &str) -> Result<Value<'a>> {
+        let missing = || Error::new(format!("this record has no `{name}`")).help("export it again, with every field");
+        self.get(name).ok_or_else(|| missing().at(self.whole.place()))
+    }
+
+    /// The first of `names` that has a value.
+    fn scalar(&self, names: &[&str]) -> Option<Value<'a>> {
+        names.iter().filter_map(|name| self.get(name)).find(|value| !is_missing(value.raw.trim_matches('"').trim()))
+    }
+
+    pub(super) fn text(&self, names: &[&str]) -> Result<Option<Cow<'a, str>>> {
+        self.scalar(names).map(Value::text).transpose()
+    }
+
+    pub(super) fn number(&self, names: &[&str]) -> Result<Option<f64>> {
+        self.scalar(names).map(Value::number).transpose()
+    }
+
+    pub(super) fn parse<T>(&self, names: &[&str], parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+        self.scalar(names).map(|value| value.parse(parse)).transpose()
+    }
+
+    /// A date and time, as the span since 1970.
+    pub(super) fn moment(&self, names: &[&str]) -> Result<Option<Span>> {
+        Ok(self.parse(names, |text| date::parse(text, date::Order::default()))?.flatten())
+    }
+
+    pub(super) fn object(&self, name: &str) -> Result<Option<Self>> {
+        self.get(name).map(Value::object).transpose()
+    }
+
+    /// The first item of the list `name`, if that is an object.
+    pub(super) fn first_of(&self, name: &str) -> Option<Self> {
+        let list = self.get(name)?;
+        let items = list.raw.strip_prefix('[').unwrap_or(list.raw);
+        let raw = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(items)).ok()?.get();
+        Value { raw, ..list }.object().ok()
+    }
+
+    /// Visits the items of the list `name`, if there is one.
+    pub(super) fn for_each(&self, name: &str, visit: impl FnMut(Value<'a>) -> Result<()>) -> Result<()> {
+        self.get(name).map_or(Ok(()), |list| list.for_each(visit))
+    }
+}
+
+/// Hands each item of a list to a function, until that returns false.
+struct Items<F>(F);
+
+impl<'a, F: FnMut(&'a str) -> bool> Visitor<'a> for Items<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> Result<(), A::Error> {
+        while list.next_element::<&RawValue>()?.is_some_and(|item| self.0(item.get())) {}
+        Ok(())
+    }
+}
+
+struct Fields;
+
+impl<'a> Visitor<'a> for Fields {
+    type Value = Vec<(Cow<'a, str>, &'a RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        #[derive(Deserialize)]
+        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        let mut fields = Vec::with_capacity(32);
+        while let Some((Key(key), value)) = map.next_entry()? {
+            fields.push((key, value));
+        }
+        Ok(fields)
+    }
+}

@@ -1,0 +1,109 @@
+//! Where a table starts, below any titles, and what separates its cells.
+
+use super::Header;
+use super::split::{Cells, Separator, lines};
+
+/// How many lines may stand above a table, comments aside.
+const TITLE_LINES: usize = 50;
+/// A longer line is not a header, nor the first record of a table with none.
+const FIRST_LINE_BYTES: usize = 32 << 10;
+const SEPARATORS: [Separator; 5] =
+    [Separator::Byte(b'\t'), Separator::Byte(b'|'), Separator::Byte(b';'), Separator::Byte(b','), Separator::Blank];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub(super) separator: Separator,
+    /// The bytes and the lines before the first record.
+    pub(super) skip: (usize, usize),
+    /// The cells of the line that was found.
+    pub(crate) header: Header,
+}
+
+impl Layout {
+    /// The likeliest header near the top of `text` that `is_header` accepts.
+    pub(crate) fn with_header(text: &str, is_header: impl Fn(&Header) -> bool) -> Option<Self> {
+        let mut best = None;
+        let mut cells = Cells::default();
+        for (number, line, end) in first_lines(text).filter(|(_, line, _)| !line.starts_with("; ")) {
+            let next = lines(&text[end..]).map(|(line, _)| line).find(|line| !line.trim().is_empty()).unwrap_or("");
+            for separator in SEPARATORS {
+                cells.split(line, &separator);
+                let header = Header::new(cells.iter());
+                let rank = (!cells.iter().any(is_value), !line.starts_with('#'), cells.filled());
+                if !is_header(&header) {
+                    continue;
+                }
+                let Some(separator) = confirm(separator, cells.len(), next) else { continue };
+                let rank = (separator != Separator::Blank, rank);
+                if best.as_ref().is_none_or(|(best, _)| rank > *best) {
+                    best = Some((rank, Self { separator, skip: (end, number + 1), header }));
+                }
+            }
+        }
+        best.map(|(_, layout)| layout)
+    }
+
+    /// The first record of a table with no header, under the separator for which `fit` is highest.
+    /// A line for which `fit` gives none is a title. The cells of the record stand in for the header.
+    pub(crate) fn headless(text: &str, fit: impl Fn(&[String]) -> Option<usize>) -> Option<Self> {
+        let mut cells = Cells::default();
+        first_lines(text).filter(|(_, line, _)| !is_comment(line)).find_map(|(number, line, _)| {
+            let skip = (line.as_ptr().addr() - text.as_ptr().addr(), number);
+            let fits = SEPARATORS.into_iter().rev().filter_map(|separator| {
+                cells.split(line, &separator);
+                let header = Header::new(cells.iter().take(cells.filled().max(cells.len().saturating_sub(1))));
+                Some((fit(header.names())?, Self { separator, skip, header }))
+            });
+            fits.max_by_key(|(fit, _)| *fit).map(|(_, layout)| layout)
+        })
+    }
+
+    pub(crate) fn named(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { header: Header::new(names), ..self }
+    }
+
+    /// Whether a line that is no comment was passed over.
+    pub(crate) fn has_title(&self, text: &str) -> bool {
+        first_lines(&text[..self.skip.0]).any(|(_, line, _)| !is_comment(line))
+    }
+
+    pub(crate) fn is_separated_by(&self, byte: u8) -> bool {
+        self.separator == Separator::Byte(byte)
+    }
+}
+
+/// Numbers, dates and durations start with a digit.
+pub(crate) fn is_value(cell: &str) -> bool {
+    cell.trim_start_matches(['-', '+']).starts_with(|c: char| c.is_ascii_digit())
+}
+
+pub(super) fn is_comment(line: &str) -> bool {
+    let line = line.trim_start();
+    line.starts_with(['#', ';']) || line.starts_with("//") || line.starts_with("```")
+}
+
+/// The lines that could start a table: each one's index, text, and the offset of the next.
+fn first_lines(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
+    const COMMENT_LINES: usize = 2_000;
+    let numbered = lines(text).enumerate().take(COMMENT_LINES).map(|(number, (line, end))| (number, line, end));
+    let mut seen = 0;
+    numbered.filter(|(_, line, _)| !line.trim().is_empty()).take_while(move |(_, line, _)| {
+        seen += usize::from(!is_comment(line));
+        seen <= TITLE_LINES && line.len() <= FIRST_LINE_BYTES
+    })
+}
+
+/// Any sentence splits at its spaces, so such a header needs a ruler below it, or a record of its own width.
+fn confirm(separator: Separator, width: usize, next_line: &str) -> Option<Separator> {
+    if separator != Separator::Blank {
+        return Some(separator);
+    }
+    if next_line.split_whitespace().count() != width {
+        return None;
+    }
+    if next_line.bytes().all(|b| matches!(b, b'-' | b' ')) {
+        let starts = next_line.match_indices(" -").map(|(at, _)| at + 1);
+        return Some(Separator::Fixed(next_line.starts_with('-').then_some(0).into_iter().chain(starts).collect()));
+    }
+    next_line.split_whitespace().any(is_value).then_some(separator)
+}
