@@ -25,3 +25,4 @@ pub(crate) use point::{Column, Estimator, Interval, Point, Requirement, Verdict,
 pub(crate) use runner::{Journal, Runner};
 pub(crate) use selection::Selection;
 pub(crate) use sweep::{Shard, run, sweep};
+pub(crate) use verdict::meets;

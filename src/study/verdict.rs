@@ -96,7 +96,7 @@ fn place(condition: &Condition, interval: Interval) -> Verdict {
     }
 }
 
-pub(super) fn meets(condition: &Condition, value: f64) -> bool {
+pub(crate) fn meets(condition: &Condition, value: f64) -> bool {
     match condition.comparison {
         Comparison::Below | Comparison::Above => miss(condition, value) < 0.0,
         _ => miss(condition, value) <= 0.0,

@@ -1,12 +1,13 @@
 //! A study as text for the terminal: a few metrics with their intervals, and the verdicts.
 
 mod plan;
-mod table;
+pub(crate) mod table;
 mod verdicts;
 
 use std::iter::once;
 
 use super::figure::{NO_VALUE, amount, difference, with_interval};
+use super::words::counted;
 use crate::study::{Kind, Point, Study, Verdict};
 use table::{table, wrapped};
 
@@ -30,20 +31,16 @@ pub(crate) fn text(study: &Study) -> String {
 fn title(study: &Study) -> String {
     let counts = || study.points.iter().filter(|point| point.error.is_none()).map(|point| point.replications);
     let replications = match (counts().min().unwrap_or(0), counts().max().unwrap_or(0)) {
-        (least, most) if least == most => counted(most.into(), "replication"),
+        (least, most) if least == most => counted(most, "replication"),
         (least, most) => format!("{least} to {most} replications"),
     };
     let size = match (study.kind, &study.points[..]) {
         (Kind::Run, [point]) if point.name == "base" => replications,
         (Kind::Run, [point]) => format!("{}, {replications}", point.name),
-        (_, points) => format!("{} of {replications}", counted(points.len() as u64, "point")),
+        (_, points) => format!("{} of {replications}", counted(points.len(), "point")),
     };
     let legend = if counts().any(|count| count > 1) { "; means with 95% intervals" } else { "" };
     wrapped("", &format!("{}: {size}, seed {}{legend}", study.scenario, study.seed))
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn one_point(study: &Study, point: &Point) -> String {

@@ -3,15 +3,15 @@
 use std::iter::once;
 
 use super::table::{table, wrapped};
-use super::{counted, delta, grid, mean, one_point, verdicts};
+use super::{delta, grid, mean, one_point, verdicts};
 use crate::error::printable;
 use crate::report::figure::{amount, with_interval};
+use crate::report::words::counted;
 use crate::scenario::Unit;
 use crate::study::{Fate, Interval, Plan, Point, Study, shell_words};
 
 pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
-    let (points, replications) =
-        (counted(study.points.len() as u64, "point"), counted(plan.replications, "replication"));
+    let (points, replications) = (counted(study.points.len(), "point"), counted(plan.replications, "replication"));
     let title =
         format!("{}: {points}, {replications} in all, seed {}; means with 95% intervals", study.scenario, study.seed);
     let mut blocks = vec![wrapped("", &title)];
@@ -35,7 +35,7 @@ pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
 }
 
 fn winner(study: &Study, plan: &Plan, best: &Point) -> Vec<String> {
-    let fresh = counted(best.replications.into(), "fresh replication");
+    let fresh = counted(best.replications, "fresh replication");
     let heading = wrapped("best: ", &best.name)
         + &wrapped("", &format!("the lowest {} that meets every requirement, confirmed on {fresh}", plan.objective));
     let Some(base) = &plan.base else { return vec![heading, one_point(study, best), verdicts::of_point(best)] };

@@ -10,7 +10,7 @@ pub(super) const WIDTH: usize = 100;
 const GAP: usize = 3;
 
 /// The first row is the header. Columns that do not fit go on in a block below, which repeats the first `labels`.
-pub(super) fn table(rows: &[Vec<String>], labels: usize) -> String {
+pub(crate) fn table(rows: &[Vec<String>], labels: usize) -> String {
     let most = |column| if column < labels { (54 / labels).saturating_sub(GAP).max(4) } else { 44 };
     let fit = |row: &Vec<String>| row.iter().enumerate().map(|(column, cell)| clipped(cell, most(column))).collect();
     let rows: Vec<Vec<String>> = rows.iter().map(fit).collect();
@@ -37,7 +37,7 @@ pub(super) fn table(rows: &[Vec<String>], labels: usize) -> String {
 }
 
 /// Text broken between words. Its lines start with `first`, and then with as many spaces.
-pub(super) fn wrapped(first: &str, text: &str) -> String {
+pub(crate) fn wrapped(first: &str, text: &str) -> String {
     let mut lines = vec![first.to_owned()];
     for (index, word) in printable(text).split(' ').enumerate() {
         match lines.last_mut() {
