@@ -101,3 +101,49 @@ fn parse_value(text: &str, metric: &Metric) -> Result<f64> {
         (Unit::Count, not_a_number) => not_a_number,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Comparison::*;
+    use super::Statistic::*;
+    use super::*;
+    use crate::scenario::Source;
+
+    fn parse(text: &str) -> Result<Condition> {
+        let scenario = Source::from_text("s", "pools.spot.nodes = 1\nworkloads.w.duration = '1m'")?.resolve()?;
+        Condition::parse(text, &scenario.metrics())
+    }
+
+    #[test]
+    fn values_are_read_in_the_unit_of_the_metric() {
+        for (text, expected) in [
+            ("wait_p95_s <= 2m", (Mean, AtMost, 120.0)),
+            ("wait_p95_s<90", (Mean, Below, 90.0)),
+            ("deadline_met >= 95%", (Mean, AtLeast, 0.95)),
+            ("utilization > 0.5", (Mean, Above, 0.5)),
+            ("p95(makespan_s) <= 8h", (Quantile(0.95), AtMost, 28_800.0)),
+            ("pools.spot.node_hours < 2d", (Mean, Below, 48.0)),
+            ("p5( cost ) < $10", (Quantile(0.05), Below, 10.0)),
+            ("lost_oom == 0", (Mean, Equal, 0.0)),
+        ] {
+            let condition = parse(text).unwrap();
+            assert_eq!((condition.statistic, condition.comparison, condition.value), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_doubtful_condition_is_refused() {
+        for (text, words) in [
+            ("wait_p95 <= 2m", "did you mean `wait_p95_s`?"),
+            ("cost = 3", "none of"),
+            ("cost <", "missing"),
+            ("cost < 2m", "plain number"),
+            ("cost < nan", "finite"),
+            ("deadline_met >= 95", "add `%`"),
+            ("wait_mean_s < 5%", "unit"),
+            ("p100(cost) < 3", "percentile"),
+        ] {
+            assert!(parse(text).unwrap_err().to_string().contains(words), "{text}");
+        }
+    }
+}

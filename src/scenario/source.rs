@@ -78,7 +78,10 @@ impl Source {
         }
         let Some(variant) = self.file.variants.get(name) else {
             let cause = format!("{} has no variant {}", quoted(&self.file.stem), quoted(name));
-            return Err(Error::new(cause).help(did_you_mean(name, self.file.variants.keys())));
+            return Err(Error::new(cause).help(match self.file.variants.is_empty() {
+                true => "it has none: add a table [variants.NAME], or use --set".to_owned(),
+                false => did_you_mean(name, self.file.variants.keys()),
+            }));
         };
         tree::merge(&mut source.varied, &variant.filtered(|key| key != "description"), &SCENARIO);
         tree::check_spelling(&source.varied)?;
@@ -101,11 +104,12 @@ impl Source {
 
     /// The files that this point reads, each once, as `relocate` is given them.
     pub(crate) fn data_files(&self) -> Result<Vec<PathBuf>> {
+        self.resolve()?;
         let mut paths = IndexSet::new();
-        self.filled(&mut |path| {
+        tree::relocated(&self.tree, &SCENARIO, &mut |path| {
             paths.insert(path.to_owned());
             String::new()
-        })?;
+        });
         Ok(paths.into_iter().collect())
     }
 
@@ -120,20 +124,48 @@ impl Source {
         variants: &[String],
         relocate: &dyn Fn(&Path) -> String,
     ) -> Result<String> {
-        let base = self.filled(&mut |path| relocate(path))?;
+        self.print(variants, &Self::filled, relocate)
+    }
+
+    /// As `to_toml_with_variants`, for a scenario that is to be varied again into these `cells`.
+    ///
+    /// It has only the defaults that all valid cells share, because one such as `cache` follows a key that may vary.
+    pub(crate) fn to_toml_for_grid<'a>(
+        &self,
+        variants: &[String],
+        cells: impl IntoIterator<Item = &'a Self>,
+        relocate: &dyn Fn(&Path) -> String,
+    ) -> Result<String> {
+        let shared = cells.into_iter().filter_map(|cell| cell.filled().ok()).reduce(|a, b| tree::common(&a, &b));
+        let partly_filled = |source: &Self| {
+            let mut tree = source.tree.clone();
+            shared.iter().for_each(|shared| tree.fill_from(shared));
+            Ok(tree)
+        };
+        self.print(variants, &partly_filled, relocate)
+    }
+
+    fn filled(&self) -> Result<Node> {
+        read::filled(&self.tree, &self.file.stem, &self.file.data)
+    }
+
+    fn print(
+        &self,
+        variants: &[String],
+        fill: &dyn Fn(&Self) -> Result<Node>,
+        relocate: &dyn Fn(&Path) -> String,
+    ) -> Result<String> {
+        let written = |source: &Self| Ok(tree::relocated(&fill(source)?, &SCENARIO, &mut |path| relocate(path)));
+        let base = written(self)?;
         let mut whole = base.clone();
         for name in variants.iter().filter(|name| *name != "base") {
-            let mut layer = tree::difference(&base, &self.with_variant(name)?.filled(&mut |path| relocate(path))?);
+            let mut layer = tree::difference(&base, &written(&self.with_variant(name)?)?);
             if let Some(description) = self.file.variants[name.as_str()].get("description") {
                 layer.fill("description", description.clone());
             }
             whole.fill(&format!("variants.{name}"), layer);
         }
         Ok(tree::print(&whole))
-    }
-
-    fn filled(&self, relocate: &mut dyn FnMut(&Path) -> String) -> Result<Node> {
-        Ok(tree::relocated(&read::filled(&self.tree, &self.file.stem, &self.file.data)?, &SCENARIO, relocate))
     }
 }
 
@@ -159,5 +191,56 @@ fn refuse_newer_format(tree: &Node) -> Result<()> {
                 .help(format!("upgrade poolsim; this one reads format {FORMAT}")))
         }
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::spec::{Cause, RunnerController, Venue};
+    use crate::units::{Dist, Span};
+
+    fn everything() -> Source {
+        Source::from_text("s.toml", include_str!("../../tests/it/scenarios/everything.toml")).unwrap()
+    }
+
+    #[test]
+    fn stages_inherit_override_and_undo_the_keys_of_their_workload() {
+        let scenario = everything().resolve().unwrap();
+        let [split, align, test] = &scenario.workloads[0].stages[..] else { panic!("not three stages") };
+        assert_eq!((split.failure.retries, align.failure.retries), (Some(0), Some(2)));
+        assert!(split.checkpoint.is_some() && align.checkpoint.is_none() && align.failure.fallback.is_some());
+        assert_eq!((&align.tasks, &test.tasks), (&Dist::Uniform { min: 2.0, max: 6.0 }, &Dist::Fixed(1)));
+        assert_eq!((&align.venue, &test.venue), (&Venue::Pools(vec![0, 2]), &Venue::Runners(0)));
+        assert_eq!(align.failure.free, [Cause::Preempted, Cause::ScaleDown, Cause::HealthCheck]);
+    }
+
+    #[test]
+    fn a_setting_wins_over_a_variant_that_is_added_later() {
+        let source = everything().with_setting("--set", "runners.ci.interval", "7m").unwrap();
+        assert_eq!(source.with_variant("waves").unwrap().resolve().unwrap().runners[0].interval, Span::MINUTE * 7);
+    }
+
+    #[test]
+    fn a_data_file_is_read_once_for_all_points() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("boots.txt");
+        std::fs::write(&path, "2m\n1m\n").unwrap();
+        let source =
+            everything().with_setting("--set", "pools.spot.boot", &format!("samples({})", path.display())).unwrap();
+        assert_eq!(source.data_files().unwrap(), [path.as_path()]);
+        std::fs::remove_file(&path).unwrap();
+        let scenario = source.with_variant("calm").unwrap().resolve().unwrap();
+        assert_eq!(scenario.pools[0].boot, Dist::Samples([Span::MINUTE, Span::MINUTE * 2].into()));
+    }
+
+    #[test]
+    fn a_scenario_saved_for_a_grid_lets_defaults_follow_the_varied_key() {
+        let cell = |source: &Source, interval| source.with_setting("--vary", "runners.ci.interval", interval).unwrap();
+        let cells = ["1m", "2m"].map(|interval| cell(&everything(), interval));
+        let saved = everything().to_toml_for_grid(&[], &cells, &|_| String::new()).unwrap();
+        assert!(saved.contains("replications = 100"));
+        let again = cell(&Source::from_text("s.toml", &saved).unwrap(), "2m").resolve().unwrap();
+        assert!(matches!(again.runners[0].controller, RunnerController::Arc(arc) if arc.cache == Span::from_secs(110)));
     }
 }

@@ -1,4 +1,4 @@
-//! Laying one tree over another, and finding the layer that lies between two.
+//! Laying one tree over another, and comparing two.
 
 use super::{Entries, Node, UNSET, Value};
 use crate::scenario::keys::{Kind, Section};
@@ -47,4 +47,13 @@ pub(in crate::scenario) fn difference(base: &Node, target: &Node) -> Node {
         layer.insert(key.clone(), old.origin.holding(Value::Text(UNSET.into())));
     }
     Node::table(layer, &target.origin)
+}
+
+/// What two tables both say.
+pub(in crate::scenario) fn common(ours: &Node, theirs: &Node) -> Node {
+    let shared = ours.entries().filter_map(|(key, node)| match theirs.entry(key)? {
+        other if node.is_table() && other.is_table() => Some((key.clone(), common(node, other))),
+        other => (node == other).then(|| (key.clone(), node.clone())),
+    });
+    Node::table(shared.collect(), &ours.origin)
 }

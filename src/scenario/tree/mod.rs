@@ -16,7 +16,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::error::Place;
 
-pub(super) use merge::{difference, merge};
+pub(super) use merge::{common, difference, merge};
 pub(super) use parse::parse;
 pub(super) use paths::relocated;
 pub(super) use print::print;
@@ -115,6 +115,14 @@ impl Node {
             table.fill(rest, default);
         } else if entries.get(path).is_none_or(Self::is_unset) {
             entries.insert(path.into(), default);
+        }
+    }
+
+    /// Adds what `defaults` has and this table lacks.
+    pub(super) fn fill_from(&mut self, defaults: &Self) {
+        let Some(entries) = self.entries_mut() else { return };
+        for (key, default) in defaults.entries() {
+            entries.entry(key.clone()).and_modify(|node| node.fill_from(default)).or_insert_with(|| default.clone());
         }
     }
 }

@@ -18,9 +18,11 @@ fn check(node: &Node, kind: &Kind, path: &str) -> Result<()> {
     match kind {
         _ if node.is_unset() => return Ok(()),
         Kind::Table(_) | Kind::Named(_) if !node.is_table() => {
-            let header = if matches!(kind, Kind::Named(_)) { format!("{path}.NAME") } else { path.to_owned() };
-            return Err(refuse(format!("{} must be a table", quoted(path)))
-                .help(format!("write its keys under [{header}], in single brackets")));
+            let remedy = match kind {
+                Kind::Named(_) => format!("write each as [{path}.NAME], in single brackets"),
+                _ => format!("give it {}; a header has single brackets", kind.describe()),
+            };
+            return Err(refuse(format!("{} must be a table", quoted(path))).help(remedy));
         }
         Kind::Named(_) if node.entries().count() > limits::TABLES => {
             let cause = format!("{} has more tables than the limit of {}", quoted(path), limits::TABLES);
@@ -64,8 +66,10 @@ fn unknown_key(key: &str, kind: &Kind, path: &str) -> Error {
     let within = if path.is_empty() { "at the top level".to_owned() } else { format!("in {}", quoted(path)) };
     let remedy = match (home_of(key, section), SCENARIO.child(key)) {
         (Some(home), _) => format!("did you mean `{home}`?"),
-        (None, Some(_)) if !path.is_empty() => {
-            format!("{}\n`{key}` is a key of the top level, above the first table", did_you_mean(key, section.names()))
+        (None, Some(_))
+            if !path.is_empty() && !section.names().iter().any(|name| strsim::levenshtein(key, name) < 2) =>
+        {
+            format!("`{key}` belongs to the top level, whose keys go above the first table")
         }
         (None, _) => did_you_mean(key, section.names()),
     };
