@@ -2,35 +2,22 @@
 
 use std::path::{self, Path};
 
+use super::options::Overrides;
 use super::{Status, print, tell, warn};
-use crate::error::{Error, Result, quoted};
-use crate::scenario::Source;
+use crate::error::Result;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  poolsim check my.toml --set pools.spot.nodes=40")]
 pub(super) struct Args {
     /// A scenario file, or the name of an example
     scenario: String,
-    /// Check and print the scenario under this variant alone; may be repeated
-    #[arg(long, value_name = "NAME")]
-    variant: Vec<String>,
-    /// Set any key by its dotted path, after the variants; may be repeated
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
+    #[command(flatten)]
+    overrides: Overrides,
 }
 
 pub(super) fn execute(args: Args) -> Result<Status> {
-    let mut source = Source::open(&args.scenario)?;
-    for name in &args.variant {
-        source = source.with_variant(name)?;
-    }
-    for setting in &args.set {
-        let (key, value) = setting.split_once('=').ok_or_else(|| {
-            Error::new(format!("--set {} has no value", quoted(setting))).help("write it like pools.spot.nodes=40")
-        })?;
-        source = source.with_setting("--set", key, value)?;
-    }
-    let variants = if args.variant.is_empty() { source.variants() } else { Vec::new() };
+    let source = args.overrides.open(&args.scenario)?;
+    let variants = if args.overrides.variant.is_empty() { source.variants() } else { Vec::new() };
 
     let base = source.resolve()?;
     let mut warnings = base.warnings.clone();

@@ -76,7 +76,7 @@ fn the_manual_lists_every_key_as_it_is() {
             _ => {}
         }
     }
-    let manual = include_str!("../../../docs/scenario.md").replace("\r\n", "\n");
+    let manual = include_str!("../../../docs/scenario.md").replace("\r\n", "\n") + "\n";
     assert!(expected.len() > 10);
     expected.retain(|table| !manual.contains(&format!("\n{table}\n")));
     assert!(expected.is_empty(), "docs/scenario.md should have these tables:\n\n{}", expected.join("\n"));
