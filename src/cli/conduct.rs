@@ -18,7 +18,7 @@ use crate::study::{self, Design, Runner, Shard, Study, Verdict};
 pub(super) fn conduct(options: &Options, design: &Design, given: &[Given], shard: Option<Shard>) -> Result<Study> {
     let mut folder = open_folder(options, design, given, shard)?;
     let study = simulate(folder.as_mut(), |runner| study::sweep(design, shard, runner))?;
-    deliver(options, design, study, folder, shard.is_none())
+    deliver(options, design, study, folder)
 }
 
 pub(super) fn open_folder(
@@ -43,15 +43,9 @@ pub(super) fn simulate(
 }
 
 /// Finishes the folder and prints the study, which is printed even if the folder cannot be written.
-pub(super) fn deliver(
-    options: &Options,
-    design: &Design,
-    study: Study,
-    folder: Option<Folder>,
-    is_whole: bool,
-) -> Result<Study> {
+pub(super) fn deliver(options: &Options, design: &Design, study: Study, folder: Option<Folder>) -> Result<Study> {
     let saved = folder.map(|folder| {
-        let featured = study.featured().filter(|_| is_whole).and_then(|index| design.points().nth(index));
+        let featured = study.featured().filter(|_| !folder.is_part()).and_then(|index| design.points().nth(index));
         let simulator = featured.map(|setup| setup.simulator()).transpose()?;
         let files = simulator.map(|simulator| illustrate(&folder, &study, &simulator, options.attempts));
         folder.finish(design, &study, files.unwrap_or_default())

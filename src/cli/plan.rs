@@ -35,7 +35,7 @@ pub(super) fn execute(Args { scenario, vary, minimize, stress, options }: Args) 
 
     let mut folder = open_folder(&options, &design, &[given], None)?;
     let study = simulate(folder.as_mut(), |runner| study::plan(&design, &minimize, runner))?;
-    let fates = deliver(&options, &design, study, folder, true)?.plan.map(|plan| plan.fates).unwrap_or_default();
+    let fates = deliver(&options, &design, study, folder)?.plan.map(|plan| plan.fates).unwrap_or_default();
     Ok(match (fates.contains(&Fate::Best), fates.contains(&Fate::Undecided)) {
         (true, _) => Status::Fine,
         (false, true) => Status::TooCloseToCall,

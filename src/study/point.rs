@@ -150,6 +150,15 @@ impl Point {
         self.estimates().find(|(column, _)| column.name == metric).map(|(_, estimate)| estimate)
     }
 
+    /// A metric's mean with its interval, if it has a value.
+    pub(crate) fn figure(&self, metric: &str) -> Option<Interval> {
+        self.estimate(metric)?.interval()
+    }
+
+    pub(crate) fn mean(&self, metric: &str) -> Option<f64> {
+        self.estimate(metric)?.mean
+    }
+
     pub(crate) fn unit(&self, metric: &str) -> Option<Unit> {
         self.columns.iter().find(|column| column.name == metric).map(|column| column.unit)
     }

@@ -1,6 +1,6 @@
 //! The copy of a study's inputs that its folder holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -35,15 +35,15 @@ impl Inputs {
     pub(super) fn gather(design: &Design, given: &[Given]) -> Result<Self> {
         let sources = || design.setups.iter().filter_map(|setup| setup.source.as_ref());
         let mut inputs = Self { scenarios: Vec::new(), data: BTreeMap::new(), hash: String::new() };
-        // The base of a grid need not be valid by itself.
-        let bases = given.iter().map(|given| &given.source).filter(|source| source.resolve().is_ok());
-        for source in sources().chain(bases) {
-            for path in source.data_files()? {
-                if !inputs.data.contains_key(&path) {
-                    inputs.data.insert(path.clone(), name_of_copy(&path)?);
-                }
-            }
-        }
+        let variants =
+            |given: &Given| Vec::from_iter(given.variants.iter().map(|name| given.source.with_variant(name)));
+        let varied: Vec<Source> = given.iter().flat_map(variants).flatten().collect();
+        let all: Vec<&Source> = sources().chain(given.iter().map(|given| &given.source)).chain(&varied).collect();
+        // The base of a grid need not be valid by itself, and then has no files.
+        let paths: BTreeSet<PathBuf> =
+            all.par_iter().flat_map(|source| source.data_files().unwrap_or_default()).collect();
+        inputs.data =
+            paths.into_iter().map(|path| name_of_copy(&path).map(|name| (path, name))).collect::<Result<_>>()?;
         for (index, Given { source, variants, .. }) in given.iter().enumerate() {
             let resolved = |source: &Source| source.to_toml_with_variants(variants, &|path| inputs.relocate(path));
             let text = resolved(source).or_else(|error| sources().find_map(|own| resolved(own).ok()).ok_or(error))?;

@@ -59,6 +59,11 @@ impl Folder {
         &mut self.rows
     }
 
+    /// Whether it holds one shard of a sweep.
+    pub(crate) fn is_part(&self) -> bool {
+        self.store.manifest.identity.shard.is_some()
+    }
+
     /// The text of `scenario.toml`.
     pub(crate) fn scenario_text(&self) -> &str {
         &self.inputs.scenarios[0].1

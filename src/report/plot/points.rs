@@ -17,16 +17,6 @@ impl From<Interval> for Value {
     }
 }
 
-impl Point {
-    pub(crate) fn figure(&self, metric: &str) -> Option<Interval> {
-        self.estimate(metric)?.interval()
-    }
-
-    pub(crate) fn mean(&self, metric: &str) -> Option<f64> {
-        self.estimate(metric)?.mean
-    }
-}
-
 /// The metrics that the study leads with and that have a value somewhere, with their units.
 pub(super) fn shown(study: &Study) -> impl Iterator<Item = (&str, Unit)> {
     study.shown.iter().filter_map(|metric| {

@@ -51,7 +51,7 @@ fn saving(plan: &Plan, base: &Point) -> Option<String> {
         true => ("no saving: ", Interval { mean: -mean, low: high.map(|high| -high), high: low.map(|low| -low) }),
         false => ("saving: ", Interval { mean, low, high }),
     };
-    let share = size.mean / base.estimate(&plan.objective)?.mean?;
+    let share = size.mean / base.mean(&plan.objective)?;
     let share = if share.is_finite() { format!(", or {},", amount(share, Unit::Share)) } else { String::new() };
     let (size, side) = (with_interval(size, base.unit(&plan.objective)?), if mean < 0.0 { "above" } else { "below" });
     let verdict = base.verdict().map_or(String::new(), |verdict| format!(" (its verdict: {})", verdict.name()));
@@ -61,7 +61,7 @@ fn saving(plan: &Plan, base: &Point) -> Option<String> {
 /// The undecided points that would beat the winner, best first.
 fn close_calls(study: &Study, plan: &Plan) -> Vec<usize> {
     const LISTED: usize = 5;
-    let objective = |index: usize| study.points[index].estimate(&plan.objective)?.mean;
+    let objective = |index: usize| study.points[index].mean(&plan.objective);
     let to_beat = plan.best.as_ref().and(study.featured()).and_then(objective).unwrap_or(f64::INFINITY);
     let undecided = (0..plan.fates.len()).filter(|index| plan.fates[*index] == Fate::Undecided);
     let mut ranked: Vec<(f64, usize)> = undecided.filter_map(|index| Some((objective(index)?, index))).collect();
