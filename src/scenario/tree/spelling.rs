@@ -20,7 +20,10 @@ fn check(node: &Node, kind: &Kind, path: &str) -> Result<()> {
         Kind::Table(_) | Kind::Named(_) if !node.is_table() => {
             let remedy = match kind {
                 Kind::Named(_) => format!("write each as [{path}.NAME], in single brackets"),
-                _ => format!("give it {}; a header has single brackets", kind.describe()),
+                _ => format!(
+                    "give it {}, or \"default\" to unset it\na table's header has single brackets",
+                    kind.describe()
+                ),
             };
             return Err(refuse(format!("{} must be a table", quoted(path))).help(remedy));
         }
