@@ -1,11 +1,95 @@
 //! `poolsim init`
 
-use super::Status;
-use crate::error::{Error, Result};
+use std::path::{Path, PathBuf};
+
+use super::{Status, print, save, tell, warn};
+use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::scenario::draft::{self, Draft};
+use crate::scenario::{Source, examples};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:\n  poolsim init spot-vs-dedicated --out pool.toml\n  \
+                        poolsim init --from trace.txt pool.json --out pool.toml")]
+pub(super) struct Args {
+    /// One of `poolsim examples`. With none and no --from, a short scenario to start from
+    #[arg(conflicts_with = "from")]
+    example: Option<String>,
+    /// Any mix of job histories, ARC manifests and Helm values, Azure Batch pool JSON, autoscale formulas,
+    /// capacity traces, price histories and VM lifetimes
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
+    /// The columns of a history that has no header
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',', requires = "from")]
+    columns: Option<Vec<String>>,
+    /// Where to write the scenario [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long, requires = "out")]
+    force: bool,
+}
 
-pub(super) fn execute(_args: Args) -> Result<Status> {
-    Err(Error::new("this command is not built yet"))
+pub(super) fn execute(args: Args) -> Result<Status> {
+    let out = args.out.as_deref();
+    if let Some(out) = out {
+        check_free(out, &args)?;
+    }
+    let draft = match &args.example {
+        Some(name) => Draft::of(example(name)?),
+        None if args.from.is_empty() => Draft::of(draft::STARTER),
+        None => draft::from_files(&args.from, args.columns.as_deref(), out)?,
+    };
+    if let Some((path, text)) = &draft.samples {
+        check_free(path, &args)?;
+        write(path, text, args.force)?;
+    }
+    match out {
+        Some(out) => write(out, &draft.scenario, args.force)?,
+        None => print(&draft.scenario)?,
+    }
+    if !args.from.is_empty() {
+        review(&draft, out)?;
+    }
+    if let Some(out) = out {
+        let name = out.to_string_lossy();
+        tell(&format!("next: poolsim run {}", shlex::try_quote(&name).unwrap_or_default()));
+    }
+    Ok(Status::Fine)
+}
+
+fn example(name: &str) -> Result<&'static str> {
+    examples::find(name).map(|example| example.text).ok_or_else(|| {
+        let remedy = match Path::new(name).is_file() {
+            true => "to start from your own file, put --from before it".to_owned(),
+            false => did_you_mean(name, examples::ALL.iter().map(|example| example.name)),
+        };
+        Error::new(format!("there is no example {}", quoted(name))).help(remedy)
+    })
+}
+
+/// Loads the draft as `run` will, and passes on what there is to say about it.
+fn review(draft: &Draft, out: Option<&Path>) -> Result<()> {
+    draft.warnings.iter().for_each(|warning| warn(warning));
+    if draft.unmodelled > 0 {
+        tell(&format!("settings that poolsim does not model: {}, listed at the end of the scenario", draft.unmodelled));
+    }
+    let name = out.map_or("scenario".into(), Path::to_string_lossy);
+    let loaded = Source::from_text(&name, &draft.scenario).and_then(|source| source.resolve());
+    let scenario = loaded.map_err(|error| error.about("the scenario is written, but needs mending"))?;
+    scenario.warnings.iter().filter(|warning| !draft.warnings.contains(warning)).for_each(|warning| warn(warning));
+    Ok(())
+}
+
+fn check_free(path: &Path, args: &Args) -> Result<()> {
+    let is_same = |input: &PathBuf| matches!((input.canonicalize(), path.canonicalize()), (Ok(a), Ok(b)) if a == b);
+    if args.from.iter().any(is_same) {
+        return Err(Error::new(format!("{} is one of the inputs", path.display())).help("give --out another name"));
+    }
+    save::check_free(path, args.force)
+}
+
+fn write(path: &Path, text: &str, force: bool) -> Result<()> {
+    save::write(path, force, [text])?;
+    tell(&format!("wrote {}", path.display()));
+    Ok(())
 }

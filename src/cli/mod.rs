@@ -14,6 +14,7 @@ mod merge;
 mod options;
 mod plan;
 mod run;
+mod save;
 mod schema;
 mod sweep;
 

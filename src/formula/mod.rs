@@ -4,8 +4,10 @@
 
 mod evaluate;
 mod functions;
+mod hints;
 mod outcome;
 mod parse;
+mod probe;
 mod samples;
 mod syntax;
 mod tokens;
@@ -14,8 +16,9 @@ mod value;
 
 pub(crate) use evaluate::PoolState;
 pub(crate) use outcome::{Deallocation, Decision, Evaluation, Failure};
+pub(crate) use probe::PoolFacts;
 pub(crate) use samples::{Metric, Reading, SAMPLE_PERIOD, Samples};
 pub(crate) use syntax::Formula;
 pub(crate) use tokens::SyntaxError;
-pub(crate) use traps::{PoolFacts, traps};
+pub(crate) use traps::traps;
 pub(crate) use value::parse_time;

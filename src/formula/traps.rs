@@ -1,31 +1,12 @@
 //! Known mistakes in formulas, found by evaluating them on made-up states of a pool.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
-use super::evaluate::PoolState;
-use super::outcome::{Cause, Deallocation, Decision, Evaluation, Failure, Fault};
-use super::samples::{Metric, Reading, SAMPLE_PERIOD, Samples};
+use super::outcome::{Cause, Deallocation, Failure, Fault};
+use super::probe::{BACKLOG, PoolFacts, Probe, State};
+use super::samples::Metric;
 use super::syntax::Formula;
-use super::value::{civil, six_digits, ticks};
-use crate::units::Span;
-
-/// More queued tasks than most formulas have nodes for.
-const BACKLOG: u32 = 10_000;
-
-/// What the traps depend on, besides the formula.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct PoolFacts {
-    pub(crate) start_time: Timestamp,
-    /// Between evaluations.
-    pub(crate) interval: Span,
-    pub(crate) slots_per_node: u32,
-    /// How many of the scenario's tasks a node runs at once.
-    pub(crate) tasks_per_node: u32,
-    pub(crate) has_dedicated: bool,
-    pub(crate) has_spot: bool,
-    /// Spot nodes can be preempted, and then stay members of the pool.
-    pub(crate) keeps_preempted: bool,
-}
+use super::value::six_digits;
 
 /// A warning for each likely mistake in `formula`, with its cure.
 pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
@@ -49,86 +30,7 @@ pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
     undefined.chain(unsimulated).chain(found.into_iter().flatten()).collect()
 }
 
-/// A state that a pool has been in for a long time.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct State {
-    dedicated: u32,
-    spot: u32,
-    preempted: u32,
-    queued: u32,
-    running: u32,
-}
-
-impl State {
-    fn nodes(self) -> u32 {
-        self.dedicated.saturating_add(self.spot)
-    }
-}
-
-struct Probe<'a> {
-    formula: &'a Formula,
-    facts: &'a PoolFacts,
-    /// Noon on a Wednesday, over a week after the start: past any start-up phase, and within working hours.
-    later: Timestamp,
-}
-
-impl<'a> Probe<'a> {
-    fn new(formula: &'a Formula, facts: &'a PoolFacts) -> Self {
-        let start = civil(ticks(facts.start_time));
-        let hours = (16 - i64::from(start.weekday().to_monday_zero_offset())) * 24 + 12 - i64::from(start.hour());
-        let later = facts.start_time.checked_add(SignedDuration::from_hours(hours)).unwrap_or(facts.start_time);
-        Self { formula, facts, later }
-    }
-
-    fn evaluate_at(&self, now: Timestamp, state: State) -> Evaluation<'a> {
-        let slots_per_node = self.facts.slots_per_node;
-        let usable_nodes = state.nodes() - state.preempted;
-        let reading = Reading {
-            active_tasks: state.queued,
-            running_tasks: state.running,
-            dedicated_nodes: state.dedicated,
-            spot_nodes: state.spot,
-            preempted_nodes: state.preempted,
-            usable_nodes,
-            slots_per_node,
-            busy_share: f64::from(usable_nodes > 0 && (state.queued > 0 || state.running > 0)),
-            ..Reading::default()
-        };
-        let count = now.duration_since(self.facts.start_time).as_secs_f64() / SAMPLE_PERIOD.secs();
-        let pool = PoolState {
-            target_dedicated: state.dedicated,
-            target_spot: state.spot,
-            dedicated_nodes: state.dedicated,
-            spot_nodes: state.spot,
-            slots_per_node,
-        };
-        self.formula.evaluate(now, &pool, &Samples::steady(&reading, count as i64, now), &mut || 0.5)
-    }
-
-    fn evaluate(&self, state: State) -> Evaluation<'a> {
-        self.evaluate_at(self.later, state)
-    }
-
-    /// The pool after it has followed the formula for a while, with its tasks as they are.
-    fn settle(&self, mut state: State) -> State {
-        for _ in 0..20 {
-            let Decision { dedicated, spot, .. } = self.evaluate(state).decision;
-            let dedicated = if self.facts.has_dedicated { dedicated } else { 0 };
-            let spot = if self.facts.has_spot { spot } else { 0 };
-            let next = State { dedicated, spot, preempted: state.preempted.min(spot), ..state };
-            if next == state {
-                break;
-            }
-            state = next;
-        }
-        state
-    }
-
-    /// What an empty pool grows to with this many tasks queued.
-    fn grown_for(&self, queued: u32) -> State {
-        self.settle(State { queued, ..State::default() })
-    }
-
+impl Probe<'_> {
     fn fails_on_a_settled_pool(&self) -> Option<String> {
         [State::default(), self.grown_for(BACKLOG)].into_iter().find_map(|state| {
             let evaluation = self.evaluate(state);

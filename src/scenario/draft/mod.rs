@@ -1,1 +1,69 @@
-//! scenario/draft
+//! A first scenario, drafted from the files that a team already has.
+
+mod azure;
+mod demand;
+mod inputs;
+mod paths;
+mod plain;
+mod runners;
+mod sheet;
+mod spot;
+mod work;
+
+use std::path::{Path, PathBuf};
+
+use self::inputs::Inputs;
+use self::sheet::Sheet;
+use crate::error::Result;
+use crate::formats::history::Format;
+
+/// What `init` writes when it is given nothing.
+pub(crate) const STARTER: &str = include_str!("starter.toml");
+
+pub(crate) struct Draft {
+    pub(crate) scenario: String,
+    /// The path and text of a `samples` file that the scenario reads.
+    pub(crate) samples: Option<(PathBuf, String)>,
+    /// The scenario has these as comments too.
+    pub(crate) warnings: Vec<String>,
+    /// How many settings it lists as not modelled.
+    pub(crate) unmodelled: usize,
+}
+
+impl Draft {
+    /// A scenario that is ready as it is.
+    pub(crate) fn of(scenario: &str) -> Self {
+        Self { scenario: scenario.to_owned(), samples: None, warnings: Vec::new(), unmodelled: 0 }
+    }
+}
+
+/// Drafts the scenario that will be saved as `out`, or else in the working folder.
+pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Option<&Path>) -> Result<Draft> {
+    let mut inputs = Inputs::read(files, columns, out)?;
+    let remarks = std::mem::take(&mut inputs.remarks);
+    let mut sheet = Sheet::new(remarks.warnings.into_inner(), remarks.unmodelled.into_inner());
+
+    let fleets = inputs.arc.as_ref().map_or(0, |arc| arc.fleets.len());
+    let pools = inputs.azure_pools.len().max(usize::from(!inputs.formulas.is_empty()));
+    let is_ci = inputs.history.as_ref().is_some_and(|history| history.import.formats.contains(&Format::GitHub));
+    let history_on_runners = fleets > 0 && (is_ci || pools == 0);
+    let is_alone = fleets + pools <= 1;
+    let mut sites = azure::draft(&mut sheet, &inputs, is_alone, !history_on_runners)?;
+    let first_fleet = sites.len();
+    sites.extend(runners::draft(&mut sheet, &inputs, is_alone, history_on_runners));
+    if sites.is_empty() {
+        sites.push(plain::draft(&mut sheet, &inputs));
+    }
+    let replaying = if history_on_runners { first_fleet } else { 0 };
+    for (index, site) in sites.iter().enumerate() {
+        work::draft(&mut sheet, site, inputs.history.as_ref().filter(|_| index == replaying), is_alone);
+    }
+    inputs.spot.finish(&mut sheet);
+
+    Ok(Draft {
+        scenario: sheet.render(files),
+        samples: inputs.spot.lifetimes.as_ref().map(spot::Lifetimes::samples_file),
+        unmodelled: sheet.unmodelled_count(),
+        warnings: sheet.into_warnings(),
+    })
+}

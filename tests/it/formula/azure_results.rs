@@ -1,13 +1,6 @@
 //! Results that Azure documents, or that real pools were seen to give.
 
-use std::fs;
-
-use super::{evaluate, samples, value_of};
-use crate::support::shared_data;
-
-fn real(name: &str) -> String {
-    fs::read_to_string(shared_data(&format!("formulas/{name}"))).unwrap()
-}
+use super::{evaluate, real, samples, value_of};
 
 /// The result string, up to the user's variables.
 fn head(dedicated: u32, spot: u32, option: &str) -> String {

@@ -1,0 +1,179 @@
+//! The manifests and Helm values of actions-runner-controller (ARC).
+
+use std::path::Path;
+
+use super::document::File;
+use super::kubernetes::{self, Pod};
+use super::scaling::Scaling;
+use super::setting::{Field, Remarks, Setting};
+use crate::error::{Error, Place, Result, quoted};
+use crate::units::Span;
+
+/// A set of like runners.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fleet {
+    pub(crate) name: String,
+    pub(crate) file: String,
+    pub(crate) is_scale_set: bool,
+    pub(crate) is_stateful_set: bool,
+    pub(crate) pod: Pod,
+    pub(crate) single_use: Option<Setting<bool>>,
+    pub(crate) min: Option<Setting<u32>>,
+    pub(crate) max: Option<Setting<u32>>,
+    pub(crate) scaling: Scaling,
+}
+
+/// All that a team's files say. The last three are the Helm values of the controller itself.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Installation {
+    /// At least one.
+    pub(crate) fleets: Vec<Fleet>,
+    /// The 22 of v0.22.3.
+    pub(crate) minor_version: Option<Setting<u32>>,
+    pub(crate) sync_period: Option<Setting<Span>>,
+    pub(crate) cache: Option<Setting<Span>>,
+}
+
+/// Reads names and texts together, since an autoscaler and its runners are often in different files.
+pub(crate) fn parse(texts: &[(String, String)], remarks: &Remarks) -> Result<Installation> {
+    let files = texts.iter().map(|(name, text)| File::parse(name, text)).collect::<Result<Vec<_>>>()?;
+    let documents = files.iter().flat_map(|file| Field::documents(file, remarks));
+    let objects: Vec<Field> = documents.flat_map(|document| kubernetes::objects(&document)).collect();
+    let (mut autoscalers, others): (Vec<_>, Vec<_>) =
+        objects.iter().partition(|object| object.get("kind").is("HorizontalRunnerAutoscaler"));
+    let mut installation = Installation::default();
+    for object in others {
+        match object.get("kind").text() {
+            Some("RunnerDeployment" | "RunnerSet") => {
+                let its_own = autoscalers.iter().position(|autoscaler| scales(autoscaler, object));
+                installation.fleets.push(read_runners(object, its_own.map(|at| autoscalers.remove(at)))?);
+            }
+            None | Some("AutoscalingRunnerSet" | "HelmRelease" | "Application") => installation.read_values(object)?,
+            Some(kind) => object.list("other objects", vec![format!("{kind} {}", name_of(object))]),
+        }
+    }
+    for autoscaler in autoscalers {
+        let name = autoscaler.at("spec.scaleTargetRef.name").text().unwrap_or("ci");
+        autoscaler.warn(format!("the runners {} are in none of the files, so their pods are assumed", quoted(name)));
+        let is_stateful_set = autoscaler.at("spec.scaleTargetRef.kind").is("RunnerSet");
+        let mut fleet =
+            Fleet { name: name.to_owned(), file: autoscaler.file().to_owned(), is_stateful_set, ..Fleet::default() };
+        fleet.read_autoscaler(autoscaler, false)?;
+        installation.fleets.push(fleet);
+    }
+    if installation.fleets.is_empty() {
+        let remedy = "add a RunnerDeployment, a RunnerSet or the values of a gha-runner-scale-set";
+        let error = Error::new("no runners are described here").help(remedy);
+        return Err(error.at(Place::whole(texts.first().map_or("", |(name, _)| name))));
+    }
+    Ok(installation)
+}
+
+/// With none in the object, its file's name.
+fn name_of<'a>(object: &Field<'a>) -> &'a str {
+    let stem = || Path::new(object.file()).file_stem()?.to_str();
+    object.at("metadata.name").text().or_else(stem).unwrap_or("ci")
+}
+
+fn scales(autoscaler: &Field, runners: &Field) -> bool {
+    let namespaces = [autoscaler, runners].map(|object| object.at("metadata.namespace").text());
+    autoscaler.at("spec.scaleTargetRef.name").is(name_of(runners))
+        && !matches!(namespaces, [Some(one), Some(other)] if one != other)
+}
+
+fn list_unread(object: &Field) {
+    object.skip(&["apiVersion", "metadata", "status"]);
+    object.list_unread(&format!("{} {}", object.get("kind").text().unwrap_or("values of"), name_of(object)));
+}
+
+fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
+    let spec = object.get("spec");
+    let is_stateful_set = object.get("kind").is("RunnerSet");
+    let runner = if is_stateful_set { spec.clone() } else { spec.at("template.spec") };
+    // Kubernetes makes one replica unless told otherwise.
+    let replicas = spec.get("replicas").size()?.unwrap_or_else(|| spec.get("replicas").gives(1));
+    let mut fleet = Fleet {
+        name: name_of(object).to_owned(),
+        file: object.file().to_owned(),
+        is_stateful_set,
+        pod: Pod::read(&spec.get("template"))?,
+        single_use: runner.get("ephemeral").flag()?,
+        min: Some(replicas.clone()),
+        max: Some(replicas),
+        ..Fleet::default()
+    };
+    let is_shared = runner.any(&["organization", "enterprise"]).exists() & !runner.get("repository").exists();
+    if let Some(autoscaler) = autoscaler {
+        fleet.read_autoscaler(autoscaler, is_shared)?;
+    }
+    spec.skip(&["selector", "serviceName"]);
+    list_unread(object);
+    Ok(fleet)
+}
+
+impl Installation {
+    /// Helm values, bare or within an object of Flux or Argo CD; or the object that they render to.
+    fn read_values(&mut self, object: &Field) -> Result<()> {
+        let values = match object.get("kind").text() {
+            None => object.peek("gha-runner-scale-set").or(object.clone()),
+            Some("AutoscalingRunnerSet") => object.get("spec"),
+            Some(_) => object.any(&["spec.values", "spec.source.helm.valuesObject"]),
+        };
+        let has_any = |keys: &[&'static str]| keys.iter().any(|key| values.peek(key).exists());
+        if has_any(&["githubConfigUrl", "minRunners", "maxRunners"]) {
+            object.get("gha-runner-scale-set");
+            self.fleets.push(read_scale_set(name_of(object), &values)?);
+        } else if has_any(&["syncPeriod"]) {
+            let tag = values.at("image.tag");
+            let minor = tag
+                .text()
+                .and_then(|tag| tag.trim_start_matches('v').strip_prefix("0.")?.split('.').next()?.parse().ok());
+            self.minor_version = minor.map(|minor| tag.gives(minor));
+            self.sync_period = values.get("syncPeriod").parse(str::parse)?;
+            self.cache = values.get("githubAPICacheDuration").parse(str::parse)?;
+        }
+        list_unread(object);
+        Ok(())
+    }
+}
+
+fn read_scale_set(name: &str, values: &Field) -> Result<Fleet> {
+    values.skip(&["githubConfigUrl", "githubConfigSecret"]);
+    let fleet = Fleet {
+        name: values.get("runnerScaleSetName").text().unwrap_or(name).to_owned(),
+        file: values.file().to_owned(),
+        is_scale_set: true,
+        pod: Pod::read(&values.get("template"))?,
+        min: values.get("minRunners").size()?,
+        max: values.get("maxRunners").size()?,
+        ..Fleet::default()
+    };
+    fleet.check_bounds(&values.get("minRunners"))?;
+    Ok(fleet)
+}
+
+impl Fleet {
+    fn read_autoscaler(&mut self, autoscaler: &Field, is_shared: bool) -> Result<()> {
+        let spec = autoscaler.get("spec");
+        spec.skip(&["scaleTargetRef"]);
+        (self.min, self.max) = (spec.get("minReplicas").size()?, spec.get("maxReplicas").size()?);
+        self.check_bounds(&spec.get("minReplicas"))?;
+        self.scaling = Scaling::read(&spec, is_shared)?;
+        if is_shared && self.scaling.metric.is_none() {
+            spec.warn("with no metric and no trigger, ARC keeps an organisation's runners at minReplicas");
+            self.max = self.min.clone();
+        }
+        list_unread(autoscaler);
+        Ok(())
+    }
+
+    fn check_bounds(&self, field: &Field) -> Result<()> {
+        match (&self.min, &self.max) {
+            (Some(min), Some(max)) if min.value > max.value => {
+                let cause = format!("{} is above {}, which is {}", min.value, max.key, max.value);
+                Err(field.refuse(Error::new(cause).help("lower it, or raise the other")))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! YAML or JSON as a tree that remembers which keys were read, so that the rest can be listed.
+
+use std::cell::Cell;
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::Spanned;
+
+use crate::error::{Error, Place, Result, shortened};
+use crate::limits;
+
+/// The documents of one file.
+pub(super) struct File {
+    pub(super) name: String,
+    pub(super) documents: Vec<Node>,
+}
+
+pub(super) struct Node {
+    pub(super) data: Data,
+    /// Unknown in JSON.
+    pub(super) line: Option<usize>,
+    pub(super) was_read: Cell<bool>,
+}
+
+pub(super) enum Data {
+    Null,
+    /// Numbers and booleans too: people quote them or not as they please.
+    Scalar(String),
+    List(Vec<Node>),
+    Map(Vec<(String, Node)>),
+}
+
+impl File {
+    pub(super) fn parse(name: &str, text: &str) -> Result<Self> {
+        if text.len() as u64 > limits::SETTINGS_BYTES {
+            let cause = format!("the file is larger than the limit of {} MiB", limits::SETTINGS_BYTES >> 20);
+            return Err(Error::new(cause).at(Place::whole(name)).help("export only the pool or the runners"));
+        }
+        let is_json = text.trim_start().starts_with(['{', '[']) && !text.trim_start().starts_with("{{");
+        let documents = if is_json { from_json(name, text)? } else { from_yaml(name, text)? };
+        Ok(Self { name: name.to_owned(), documents })
+    }
+}
+
+fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
+    let values = serde_json::Deserializer::from_str(text).into_iter();
+    let converted = values.map(|value| {
+        let value = value.map_err(|error| {
+            let cause = if error.is_eof() { "the file is cut off".to_owned() } else { format!("bad JSON: {error}") };
+            Error::new(cause).at(Place::line(name, error.line())).help("export it again, with no comments in it")
+        })?;
+        Node::from_json(value, limits::NESTING).ok_or_else(|| {
+            let cause = format!("the file nests deeper than the limit of {} levels", limits::NESTING);
+            Error::new(cause).at(Place::whole(name)).help("check that it is the right file")
+        })
+    });
+    converted.collect()
+}
+
+fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_depth: limits::NESTING,
+            max_nodes: YAML_VALUES,
+            max_total_scalar_bytes: 4 * limits::SETTINGS_BYTES as usize,
+        },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: YAML_VALUES },
+        strict_booleans: true,
+    };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        let place = error.location().map_or(Place::whole(name), |at| Place::line(name, at.line() as usize));
+        let remedy = match text.contains("{{") {
+            true => "if this is a template, render it first with `helm template`".to_owned(),
+            false => {
+                format!("mend the YAML, within {} levels and {YAML_VALUES} values, aliases included", limits::NESTING)
+            }
+        };
+        Error::new(format!("bad YAML: {}", shortened(&error.without_snippet().to_string(), 200))).at(place).help(remedy)
+    })
+}
+
+/// The values of a YAML file, with those that its aliases repeat.
+const YAML_VALUES: usize = 250_000;
+
+impl Node {
+    fn new(data: Data, line: Option<usize>) -> Self {
+        Self { data, line, was_read: Cell::new(false) }
+    }
+
+    fn from_json(value: serde_json::Value, levels: usize) -> Option<Self> {
+        use serde_json::Value;
+        let child = |value| Self::from_json(value, levels.checked_sub(1)?);
+        let data = match value {
+            Value::Null => Data::Null,
+            Value::String(text) => Data::Scalar(text),
+            Value::Bool(_) | Value::Number(_) => Data::Scalar(value.to_string()),
+            Value::Array(items) => Data::List(items.into_iter().map(child).collect::<Option<_>>()?),
+            Value::Object(entries) => {
+                Data::Map(entries.into_iter().map(|(key, value)| Some((key, child(value)?))).collect::<Option<_>>()?)
+            }
+        };
+        Some(Self::new(data, None))
+    }
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { value, referenced, .. } = Spanned::<Data>::deserialize(deserializer)?;
+        Ok(Self::new(value, Some(referenced.line() as usize)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Data {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyData)
+    }
+}
+
+struct AnyData;
+
+macro_rules! visit_scalars {
+    ($($method:ident($type:ty)),*) => {
+        $(fn $method<E: de::Error>(self, value: $type) -> Result<Data, E> {
+            Ok(Data::Scalar(value.to_string()))
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for AnyData {
+    type Value = Data;
+
+    visit_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Data, E> {
+        Ok(Data::Null)
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Data, E> {
+        Ok(Data::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Data, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Data::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Data, A::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Data::Map)
+    }
+}

@@ -1,0 +1,92 @@
+//! The rules of ARC's HorizontalRunnerAutoscaler.
+
+use super::overrides;
+use super::setting::{Field, Setting};
+use crate::error::{Error, Result, quoted};
+use crate::units::{Span, parse_number};
+
+/// What a HorizontalRunnerAutoscaler adds to its bounds.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scaling {
+    /// As a scenario names it.
+    pub(crate) metric: Option<Setting<&'static str>>,
+    pub(crate) schedule: Option<Setting<Vec<(String, u32)>>>,
+    pub(crate) scale_down_delay: Option<Setting<Span>>,
+    pub(crate) reservation: Option<Setting<Span>>,
+    pub(crate) up_threshold: Option<Setting<f64>>,
+    pub(crate) down_threshold: Option<Setting<f64>>,
+    pub(crate) up_factor: Option<Setting<f64>>,
+    pub(crate) down_factor: Option<Setting<f64>>,
+}
+
+impl Scaling {
+    /// `is_shared` runners serve an organisation or an enterprise, not one repository.
+    pub(super) fn read(spec: &Field, is_shared: bool) -> Result<Self> {
+        let delay = spec.get("scaleDownDelaySecondsAfterScaleOut").count()?;
+        let mut scaling = Self {
+            scale_down_delay: delay.map(|delay| delay.map(|seconds| Span::from_secs(seconds.into()))),
+            schedule: overrides::read(&spec.get("scheduledOverrides"))?,
+            ..Self::default()
+        };
+        scaling.read_triggers(&spec.get("scaleUpTriggers"))?;
+        scaling.read_metrics(&spec.get("metrics"), is_shared)?;
+        Ok(scaling)
+    }
+
+    fn read_triggers(&mut self, triggers: &Field) -> Result<()> {
+        for (index, trigger) in triggers.items().iter().enumerate() {
+            if index > 0 {
+                trigger.warn(format!("scale-up trigger {} is left out: only the first is modelled", index + 1));
+                continue;
+            }
+            let event = trigger.get("githubEvent");
+            if let Some(kind) = ["checkRun", "pullRequest", "push"].into_iter().find(|kind| event.peek(kind).exists()) {
+                trigger.warn(format!("the {kind} trigger is modelled as workflowJob: one runner for each queued job"));
+            }
+            trigger.skip(&["githubEvent"]);
+            if trigger.peek("amount").is("1") {
+                trigger.get("amount");
+            }
+            let duration = trigger.get("duration");
+            self.reservation = Some(duration.parse(str::parse)?.unwrap_or_else(|| duration.gives(Span::MINUTE * 10)));
+            self.metric = Some(triggers.gives("webhook"));
+        }
+        Ok(())
+    }
+
+    fn read_metrics(&mut self, metrics: &Field, is_shared: bool) -> Result<()> {
+        let mut kinds = Vec::new();
+        for metric in metrics.items() {
+            let kind = metric.get("type");
+            if kind.is("PercentageRunnersBusy") {
+                let number = |key| metric.get(key).parse(parse_number);
+                (self.up_threshold, self.down_threshold) = (number("scaleUpThreshold")?, number("scaleDownThreshold")?);
+                (self.up_factor, self.down_factor) = (number("scaleUpFactor")?, number("scaleDownFactor")?);
+                kinds.push("busy");
+            } else if kind.is("TotalNumberOfQueuedAndInProgressWorkflowRuns") {
+                if metric.get("repositoryNames").items().is_empty() && is_shared {
+                    metric.warn(
+                        "the queue metric of an organisation's runners needs repositoryNames: without them ARC reports \
+                         an error and never scales. The scenario scales as if they were given",
+                    );
+                }
+                kinds.push("queue");
+            } else {
+                let remedy = "write PercentageRunnersBusy or TotalNumberOfQueuedAndInProgressWorkflowRuns";
+                let cause = format!("{} is not one of ARC's metrics", quoted(kind.text().unwrap_or_default()));
+                return Err(metric.refuse(Error::new(cause).help(remedy)));
+            }
+        }
+        let name = match kinds[..] {
+            [] => return Ok(()),
+            [only] => only,
+            ["busy", "queue"] => "busy_then_queue",
+            _ => {
+                let remedy = "keep one, or PercentageRunnersBusy and then TotalNumberOfQueuedAndInProgressWorkflowRuns";
+                return Err(metrics.refuse(Error::new("ARC does not allow these metrics together").help(remedy)));
+            }
+        };
+        self.metric = Some(metrics.gives(name));
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! What a formula gives away about the pool that it was written for.
+
+use jiff::Timestamp;
+
+use super::functions::Function;
+use super::probe::{BACKLOG, PoolFacts, Probe};
+use super::syntax::{Expr, Formula, Kind, Variable};
+use super::value::{Operator, Value, parse_time};
+use crate::units::Span;
+
+impl Formula {
+    /// The time that the formula counts the pool's age from, as in `age = time() - time("...")`.
+    pub(crate) fn birth(&self) -> Option<Timestamp> {
+        self.statements.iter().find_map(|statement| {
+            let Kind::Chain(first, links) = &statement.value.kind else { return None };
+            let link = links.first().filter(|link| link.operator == Operator::Subtract)?;
+            match (time_arguments(first)?, time_arguments(&link.operand)?) {
+                ([], [Expr { kind: Kind::Constant(Value::Text(text)), .. }]) => parse_time(text),
+                _ => None,
+            }
+        })
+    }
+
+    /// The name and value of a constant such as `maxTasksPerNode = 4`.
+    pub(crate) fn slots_constant(&self) -> Option<(&str, u32)> {
+        self.statements.iter().find_map(|statement| match (statement.assigns?, &statement.value.kind) {
+            (Variable::User(index), Kind::Constant(Value::Number(slots))) if (1.0..=256.0).contains(slots) => {
+                let name = &self.names.users[index];
+                let letters = name.to_lowercase().replace('_', "");
+                let is_slots = ["taskspernode", "slotspernode", "taskspervm"].iter().any(|end| letters.ends_with(end));
+                is_slots.then_some((name.as_str(), *slots as u32))
+            }
+            _ => None,
+        })
+    }
+
+    /// The nodes that an empty pool grows to under a long queue.
+    pub(crate) fn largest_pool(&self, start_time: Timestamp, slots_per_node: u32) -> u32 {
+        let facts = PoolFacts {
+            start_time,
+            interval: Span::MINUTE * 15,
+            slots_per_node,
+            tasks_per_node: slots_per_node,
+            has_dedicated: true,
+            has_spot: true,
+            keeps_preempted: false,
+        };
+        Probe::new(self, &facts).grown_for(BACKLOG).nodes()
+    }
+}
+
+fn time_arguments(expr: &Expr) -> Option<&[Expr]> {
+    if let Kind::Call(Function::Time, arguments) = &expr.kind { Some(arguments) } else { None }
+}

@@ -1,0 +1,79 @@
+//! How large a pool a job history needs.
+
+use indexmap::IndexMap;
+
+use crate::formats::Row;
+use crate::formats::history::Import;
+use crate::limits;
+use crate::units::{Bytes, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Demand {
+    /// The most slots in use at once; at least `widest`.
+    pub(super) peak_slots: u32,
+    /// Whether that is as recorded, or else as if no task had waited.
+    pub(super) is_recorded: bool,
+    /// The most slots that one task took.
+    pub(super) widest: u32,
+    /// The most slots that one node was seen to fill; at least `widest`.
+    pub(super) node_slots: u32,
+    pub(super) longest: Span,
+    /// The most memory that one task asked for.
+    pub(super) largest: Bytes,
+}
+
+impl Demand {
+    pub(super) fn of(import: &Import) -> Self {
+        let rows = &import.history.rows;
+        let widest = rows.iter().map(slots).max().unwrap_or(1);
+        let is_recorded = 2 * rows.iter().filter(|row| row.start.is_some()).count() > rows.len();
+        let recorded = rows.iter().filter_map(|row| Some((row.start?, row)));
+        let mut by_node: IndexMap<&str, Vec<_>> = IndexMap::new();
+        for (start, row) in recorded.clone() {
+            if let Some(node) = &row.node {
+                by_node.entry(node).or_default().push((start, row));
+            }
+        }
+        Self {
+            peak_slots: if is_recorded { peak(recorded) } else { peak(earliest_starts(rows).into_iter().zip(rows)) }
+                .max(widest),
+            is_recorded,
+            widest,
+            node_slots: by_node.into_values().map(peak).fold(widest, u32::max),
+            largest: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
+            longest: rows.iter().map(|row| row.run).max().unwrap_or_default(),
+        }
+    }
+}
+
+fn slots(row: &Row) -> u32 {
+    row.slots.unwrap_or(1)
+}
+
+/// The most slots that these rows, each with its start, hold at once.
+fn peak<'a>(runs: impl IntoIterator<Item = (Span, &'a Row)>) -> u32 {
+    let steps =
+        |(start, row): (Span, &Row)| [(start, i64::from(slots(row))), (start + row.run, -i64::from(slots(row)))];
+    let mut steps: Vec<_> = runs.into_iter().flat_map(steps).collect();
+    steps.sort_unstable();
+    let (_, most) = steps.iter().fold((0, 0), |(held, most), (_, step)| (held + step, most.max(held + step)));
+    most.min(limits::SLOTS.into()) as u32
+}
+
+/// When each row would start with slots to spare.
+fn earliest_starts(rows: &[Row]) -> Vec<Span> {
+    let mut starts: Vec<Option<Span>> = vec![None; rows.len()];
+    // A stack, not recursion: a chain of needs may be a million long.
+    let mut pending: Vec<usize> = (0..rows.len()).rev().collect();
+    while let Some(&index) = pending.last() {
+        let (row, before) = (&rows[index], pending.len());
+        let needs = row.needs.iter().map(|need| *need as usize);
+        pending.extend(needs.clone().filter(|need| starts[*need].is_none()));
+        if pending.len() == before {
+            let ready = needs.filter_map(|need| Some(starts[need]? + rows[need].run + row.delay)).max();
+            starts[index] = Some(ready.or(row.submit).unwrap_or(row.delay).min(Span::FOREVER));
+            pending.pop();
+        }
+    }
+    starts.into_iter().flatten().collect()
+}

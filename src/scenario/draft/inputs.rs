@@ -1,0 +1,92 @@
+//! The user's files, sorted by kind and read.
+
+use std::path::{Path, PathBuf};
+
+use super::demand::Demand;
+use super::paths::Link;
+use super::sheet::from;
+use super::spot::{Capacity, Lifetimes, Prices, SpotData};
+use crate::error::{Error, Place, Result};
+use crate::formats::history::{self, Import};
+use crate::formats::settings::arc::{self, Installation};
+use crate::formats::settings::azure_pool::{self, AzurePool};
+use crate::formats::settings::{Remarks, lifetimes};
+use crate::formats::{Kind, detect, text};
+use crate::formula::Formula;
+use crate::limits;
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub(super) history: Option<Recorded>,
+    pub(super) arc: Option<Installation>,
+    pub(super) azure_pools: Vec<AzurePool>,
+    pub(super) formulas: Vec<(Link, Formula)>,
+    pub(super) spot: SpotData,
+    pub(super) remarks: Remarks,
+}
+
+/// All the job histories, as one.
+pub(super) struct Recorded {
+    /// At least one.
+    pub(super) files: Vec<Link>,
+    pub(super) columns: Option<Vec<String>>,
+    pub(super) import: Import,
+    pub(super) demand: Demand,
+}
+
+impl Recorded {
+    /// The comment on `demand.node_slots`.
+    pub(super) fn node_slots_origin(&self) -> String {
+        let is_widest = self.demand.node_slots == self.demand.widest;
+        from(&self.files[0].name, if is_widest { "its widest task" } else { "the most in use on one node" })
+    }
+}
+
+impl Inputs {
+    pub(super) fn read(files: &[PathBuf], columns: Option<&[String]>, out: Option<&Path>) -> Result<Self> {
+        let mut inputs = Self::default();
+        let (mut histories, mut manifests, mut lives) = (Vec::new(), Vec::new(), Vec::new());
+        for file in files {
+            let (name, text) = (file.display().to_string(), text::read(file, limits::DATA_BYTES)?);
+            let link = || Link::new(file, out);
+            match detect(&text) {
+                Kind::History => histories.push((file, link()?)),
+                Kind::Unknown if columns.is_some() => histories.push((file, link()?)),
+                Kind::Manifest => manifests.push((name, text)),
+                Kind::AzurePool => inputs.azure_pools.extend(azure_pool::parse(&name, &text, &inputs.remarks)?),
+                Kind::Formula => {
+                    inputs.formulas.push((link()?, Formula::parse(&text).map_err(|error| error.locate(&name, &text))?));
+                }
+                Kind::Capacity => inputs.spot.capacities.push(Capacity::parse(link()?, &text)?),
+                Kind::Prices => inputs.spot.prices.push(Prices::parse(link()?, &text)?),
+                Kind::Lifetimes => lives.push((lifetimes::parse(&name, &text)?, name)),
+                Kind::Unknown => return Err(unknown_kind(&name)),
+            }
+        }
+        if !histories.is_empty() {
+            let (paths, files): (Vec<_>, Vec<_>) = histories.into_iter().unzip();
+            let import = history::read(&paths, columns)?;
+            let demand = Demand::of(&import);
+            inputs.history = Some(Recorded { files, columns: columns.map(<[_]>::to_vec), import, demand });
+        } else if columns.is_some() {
+            let error = Error::new("none of the files is a job history").at(Place::whole("--columns"));
+            return Err(error.help("leave the flag out: it names the columns of a history that has no header"));
+        }
+        if !manifests.is_empty() {
+            inputs.arc = Some(arc::parse(&manifests, &inputs.remarks)?);
+        }
+        if !lives.is_empty() {
+            inputs.spot.lifetimes = Some(Lifetimes::estimate(lives, out)?);
+        }
+        Ok(inputs)
+    }
+}
+
+fn unknown_kind(name: &str) -> Error {
+    Error::new("this is no kind of file that `init` reads").at(Place::whole(name)).help(
+        "it reads job histories (Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch task lists,\n\
+         GitHub Actions jobs, CSV with a run_s column), ARC manifests and Helm values, Azure Batch pool JSON,\n\
+         autoscale formulas, capacity traces, price histories and VM lifetimes.\n\
+         For a history with no header, name its columns with --columns",
+    )
+}

@@ -1,0 +1,165 @@
+//! A scenario's text: TOML with a comment on every value.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+use toml::Value;
+
+use super::paths::Link;
+use crate::error::printable;
+use crate::formats::settings::Setting;
+
+/// Comments are wrapped to this many characters.
+const WIDTH: usize = 110;
+/// Lines up to this long have their comments in one column.
+const ALIGNED: usize = 48;
+
+pub(super) struct Sheet {
+    /// By header; the first, which has none, is the top level.
+    tables: IndexMap<String, Table>,
+    /// By the path of its file, the name of each variant.
+    variants: IndexMap<String, String>,
+    warnings: IndexSet<String>,
+    unmodelled: Vec<(String, Vec<String>)>,
+}
+
+/// By key, each value and its comment.
+#[derive(Default)]
+pub(super) struct Table(IndexMap<String, (Value, String)>);
+
+impl Sheet {
+    pub(super) fn new(warnings: Vec<String>, unmodelled: Vec<(String, Vec<String>)>) -> Self {
+        Self {
+            tables: [(String::new(), Table::default())].into(),
+            variants: IndexMap::new(),
+            warnings: warnings.into_iter().collect(),
+            unmodelled,
+        }
+    }
+
+    pub(super) fn top(&mut self) -> &mut Table {
+        &mut self.tables[0]
+    }
+
+    pub(super) fn table(&mut self, kind: &str, name: &str) -> &mut Table {
+        self.tables.entry(format!("{kind}.{name}")).or_default()
+    }
+
+    /// `wanted`, made into a name that a table of this kind may have and that none has yet.
+    pub(super) fn new_name(&self, kind: &str, wanted: &str) -> String {
+        let words: Vec<&str> =
+            wanted.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+        let stem: String =
+            if words.is_empty() { "main".to_owned() } else { words.join("-").chars().take(48).collect() };
+        let is_free =
+            |name: &String| name != "base" && name != "default" && !self.tables.contains_key(&format!("{kind}.{name}"));
+        std::iter::once(stem.clone())
+            .chain((2..).map(|number| format!("{stem}-{number}")))
+            .find(is_free)
+            .unwrap_or(stem)
+    }
+
+    /// The variant that is named after `file`.
+    pub(super) fn variant_for(&mut self, file: &Link) -> &mut Table {
+        let stem = Path::new(&file.name).file_stem().unwrap_or_default().to_string_lossy();
+        let fresh = self.new_name("variants", &stem);
+        let name = self.variants.entry(file.path.clone()).or_insert(fresh).clone();
+        self.table("variants", &name)
+    }
+
+    pub(super) fn warn(&mut self, warning: String) {
+        self.warnings.insert(warning);
+    }
+
+    pub(super) fn unmodelled_count(&self) -> usize {
+        self.unmodelled.iter().map(|(_, keys)| keys.len()).sum()
+    }
+
+    pub(super) fn into_warnings(self) -> Vec<String> {
+        self.warnings.into_iter().collect()
+    }
+
+    pub(super) fn render(&self, files: &[PathBuf]) -> String {
+        let names: Vec<String> = files.iter().map(short_name).collect();
+        let mut text = comment("", &format!("Drafted by `poolsim init` from {}.", names.join(", ")));
+        text += "# Put your own figures in place of those marked as assumed.\n";
+        let mut tables: Vec<_> = self.tables.iter().filter(|(_, table)| !table.0.is_empty()).collect();
+        tables.sort_by_key(|(header, _)| header.starts_with("variants."));
+        for (header, table) in tables {
+            text += &if header.is_empty() { "\n".to_owned() } else { format!("\n[{header}]\n") };
+            text += &table.render();
+        }
+        if !self.warnings.is_empty() {
+            text += "\n# Notes:\n";
+            text.extend(self.warnings.iter().map(|warning| comment("- ", warning)));
+        }
+        if !self.unmodelled.is_empty() {
+            text += "\n# Not modelled:\n";
+            text.extend(
+                self.unmodelled.iter().map(|(subject, keys)| comment("- ", &format!("{subject}: {}", keys.join(", ")))),
+            );
+        }
+        text
+    }
+}
+
+impl Table {
+    /// The first value of a key stands.
+    pub(super) fn set(&mut self, key: &str, value: impl Into<Value>, comment: impl Into<String>) {
+        self.0.entry(key.to_owned()).or_insert_with(|| (value.into(), comment.into()));
+    }
+
+    /// `why` may be empty.
+    pub(super) fn assume(&mut self, key: &str, value: impl Into<Value>, why: &str) {
+        self.set(key, value, if why.is_empty() { "assumed".to_owned() } else { format!("assumed: {why}") });
+    }
+
+    /// Sets `key` if the user's files do.
+    pub(super) fn copy<T: Clone + Into<Value>>(&mut self, key: &str, setting: &Option<Setting<T>>) {
+        self.copy_as(key, setting, T::clone);
+    }
+
+    pub(super) fn copy_as<T, V: Into<Value>>(
+        &mut self,
+        key: &str,
+        setting: &Option<Setting<T>>,
+        convert: impl Fn(&T) -> V,
+    ) {
+        if let Some(setting) = setting {
+            self.set(key, convert(&setting.value), from(&setting.file, &setting.key));
+        }
+    }
+
+    fn render(&self) -> String {
+        let lines: Vec<_> =
+            self.0.iter().map(|(key, (value, comment))| (format!("{key} = {value}"), printable(comment))).collect();
+        let width =
+            lines.iter().map(|(line, _)| line.chars().count()).filter(|width| *width <= ALIGNED).max().unwrap_or(0);
+        lines.iter().map(|(line, comment)| format!("{line:width$}  # {comment}\n")).collect()
+    }
+}
+
+/// The comment on a value that `file` gave.
+pub(super) fn from(file: impl AsRef<Path>, detail: impl Display) -> String {
+    format!("from {}: {detail}", short_name(file))
+}
+
+pub(super) fn short_name(file: impl AsRef<Path>) -> String {
+    let path = file.as_ref();
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// `text` as comment lines, which nothing in it can break out of.
+fn comment(bullet: &str, text: &str) -> String {
+    let mut lines = vec![format!("# {bullet}")];
+    for word in printable(text).split_whitespace() {
+        let last = lines.len() - 1;
+        if lines[last].len() > bullet.len() + 2 && lines[last].len() + word.len() > WIDTH {
+            lines.push(format!("# {}{word} ", " ".repeat(bullet.len())));
+        } else {
+            lines[last].extend([word, " "]);
+        }
+    }
+    lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
+}

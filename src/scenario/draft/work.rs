@@ -1,0 +1,89 @@
+//! The workloads: a replay of the history, or else assumed work.
+
+use super::inputs::Recorded;
+use super::sheet::{Sheet, Table, from};
+use crate::formats::Replay;
+
+/// Pools or runners that one workload runs on.
+pub(super) struct Site {
+    pub(super) name: String,
+    pub(super) venue: Venue,
+    /// How many tasks it can be counted on to run at once.
+    pub(super) slots: f64,
+    /// The pool for tasks that keep being preempted.
+    pub(super) fallback: Option<String>,
+}
+
+pub(super) enum Venue {
+    Pools(Vec<String>),
+    Runners(String),
+}
+
+/// `is_alone` if the scenario has no other site.
+pub(super) fn draft(sheet: &mut Sheet, site: &Site, history: Option<&Recorded>, is_alone: bool) {
+    let name = sheet.new_name("workloads", if history.is_some() { "history" } else { &site.name });
+    let table = sheet.table("workloads", &name);
+    match history {
+        Some(history) => replay(table, history),
+        None => assume_work(table, site.slots),
+    }
+    match &site.venue {
+        Venue::Runners(runners) => table.assume("runners", runners.as_str(), ""),
+        Venue::Pools(pools) if !is_alone || site.fallback.is_some() => table.assume("pools", pools.clone(), ""),
+        Venue::Pools(_) => {}
+    }
+    if let Some(pool) = &site.fallback {
+        table.assume("failure.fallback.after_attempts", 3, "the longest tasks would seldom end on spot");
+        table.assume("failure.fallback.pools", vec![pool.as_str()], "");
+    }
+    let Some(history) = history else { return };
+    for note in &history.import.notes {
+        sheet.warn(note.clone());
+    }
+    if !history.import.left_out.is_empty() {
+        let reasons: Vec<_> =
+            history.import.left_out.iter().map(|(reason, count)| format!("{reason} ({count})")).collect();
+        sheet.warn(format!("left out of the history: {}", reasons.join(", ")));
+    }
+    // Some ten million tasks take a few seconds.
+    let replications = (10_000_000 / history.import.history.rows.len()).max(5);
+    if replications < 100 {
+        sheet.top().assume("replications", replications as u32, "few, as the history is long");
+    }
+}
+
+fn replay(table: &mut Table, history: &Recorded) {
+    let (import, first) = (&history.import, &history.files[0]);
+    let origin = from(
+        &first.name,
+        format!("{} tasks, the longest {}", import.history.rows.len(), history.demand.longest.rough()),
+    );
+    match &history.files[..] {
+        [only] => table.set("trace", only.path.as_str(), origin),
+        all => table.set(
+            "trace",
+            all.iter().map(|file| file.path.as_str()).collect::<Vec<_>>(),
+            origin.replacen(':', " and the others:", 1),
+        ),
+    }
+    if let Some(columns) = &history.columns {
+        table.set("columns", columns.clone(), "from --columns");
+    }
+    let (mode, meaning) = match import.replay {
+        Replay::Times => ("times", "each task at its recorded submission"),
+        Replay::Dependencies => ("dependencies", "each task when those that it needs have ended"),
+        Replay::Batch => ("batch", "it has no submission times, so all tasks at once"),
+    };
+    table.set("replay", mode, from(&first.name, meaning));
+    table.assume("load", 1, "1.5 would add half as much work again");
+}
+
+/// A day of tasks of ten minutes on average.
+fn assume_work(table: &mut Table, slots: f64) {
+    const MOST_PER_HOUR: f64 = 3_000.0;
+    let per_hour = (slots / 2.0 * 6.0).round().clamp(1.0, MOST_PER_HOUR);
+    let why = if per_hour < MOST_PER_HOUR { "about half of what the pool can run" } else { "" };
+    table.assume("arrivals", format!("{per_hour}/h"), why);
+    table.assume("until", "24h", "");
+    table.assume("duration", "uniform(5m, 15m)", "add a job history to --from for your own tasks");
+}

@@ -1,0 +1,33 @@
+//! Pools that are sized from a job history.
+
+use super::{Drafted, JOBS};
+use crate::support::Sandbox;
+
+#[test]
+fn nodes_hold_the_recorded_peak() {
+    Drafted::from(&[("jobs.csv", JOBS)])
+        .has("pools.main = { nodes = 2, slots = 6 }\nworkloads.history.replay = 'times'");
+}
+
+#[test]
+fn without_start_times_the_peak_is_that_of_the_graph() {
+    // `b` and `c` run together once `a` has ended.
+    let graph = "task,workflow,run_s,needs\nd,w,10,c\nb,w,10,a\nc,w,10,a\na,w,10,\n";
+    Drafted::from(&[("graph.csv", graph)]).has("pools.main = { nodes = 2, slots = 1 }");
+}
+
+#[test]
+fn several_histories_replay_as_one() {
+    let drafted = Drafted::from(&[("a.csv", JOBS), ("b.csv", "task,submit_s,start_s,run_s\nz,0,0,5\n")]);
+    drafted.has("workloads.history.trace = ['a.csv', 'b.csv']");
+}
+
+#[test]
+fn a_cluster_with_no_header_becomes_one_node() {
+    let sandbox = Sandbox::new();
+    let job = |id, cpus| format!("{id}|2025-01-06T00:00:00|2025-01-06T00:01:00|2025-01-06T01:00:00|COMPLETED|{cpus}\n");
+    sandbox.write("jobs.log", job(1, 48) + &job(2, 16));
+    sandbox.poolsim("init --from jobs.log").refused(&["--columns"]);
+    let output = sandbox.poolsim("init --from jobs.log --columns JobID,Submit,Start,End,State,NCPUS --out s.toml");
+    Drafted::checked(sandbox, output).has("pools.main = { nodes = 1, slots = 64 }");
+}

@@ -1,0 +1,109 @@
+//! ARC manifests and Helm values.
+
+use super::{Drafted, JOBS, init_from};
+
+const RUNNERS: &str = "apiVersion: actions.summerwind.dev/v1alpha1
+kind: RunnerDeployment
+metadata: { name: linux }
+spec:
+  template:
+    metadata:
+      annotations: { cluster-autoscaler.kubernetes.io/safe-to-evict: 'true' }
+    spec:
+      organization: example
+      ephemeral: false
+      image: example/runner
+      resources: { requests: { cpu: 1500m, memory: 3Gi }, limits: { cpu: 4 } }
+      dockerdContainerResources: { limits: { cpu: 1, memory: 1Gi } }
+";
+
+const BUSY: &str = "{ type: PercentageRunnersBusy, scaleUpThreshold: '0.7', scaleDownFactor: '0.5' }";
+const QUEUE: &str = "{ type: TotalNumberOfQueuedAndInProgressWorkflowRuns }";
+
+/// `more` is further keys of the spec.
+fn autoscaler(more: &str) -> String {
+    let head =
+        "apiVersion: actions.summerwind.dev/v1alpha1\nkind: HorizontalRunnerAutoscaler\nmetadata: { name: auto }";
+    format!("{head}\nspec:\n  scaleTargetRef: {{ name: linux }}\n  minReplicas: 2\n  maxReplicas: 9\n  {more}\n")
+}
+
+#[test]
+fn an_autoscaler_joins_its_runners_and_their_controller_across_files() {
+    let autoscaler = autoscaler(&format!("metrics: [{BUSY}, {QUEUE}]\n  scaleDownDelaySecondsAfterScaleOut: 90"));
+    let controller = "syncPeriod: 2m\nimage: { tag: v0.21.1 }\n";
+    let drafted = Drafted::from(&[("a.yaml", &autoscaler), ("r.yaml", RUNNERS), ("c.yaml", controller)]);
+    drafted.has(
+        "[runners.linux]
+         controller = 'arc-0.21'\ninterval = '2m'\nmin = 2\nmax = 9\nslots = 3\nmemory = '4GiB'
+         evictable = true\nsingle_use = false\nmetric = 'busy_then_queue'
+         scale_up_threshold = '70%'\nscale_down_factor = 0.5\nscale_down_delay = '1m30s'",
+    );
+    drafted.warns(&["needs repositoryNames"]);
+    assert!(drafted.text.contains("spec.template.spec.image") && drafted.text.contains("resources.limits.cpu"));
+}
+
+#[test]
+fn runners_with_no_autoscaler_keep_their_replicas_and_grow_to_fit_the_history() {
+    let runners = RUNNERS.replace("spec:\n  template", "spec:\n  replicas: 3\n  template");
+    Drafted::from(&[("r.yaml", &runners), ("jobs.csv", JOBS)])
+        .has("runners.linux = { min = 3, max = 3, slots = 4 }\nworkloads.history.runners = 'linux'");
+}
+
+#[test]
+fn overrides_become_a_schedule_in_utc() {
+    let more = "scaleUpTriggers: [{ githubEvent: { workflowJob: {} }, duration: 30m }]
+  scheduledOverrides:
+    - { startTime: '2025-01-11T00:00:00+02:00', endTime: '2025-01-12T12:00:00+02:00', minReplicas: 0,
+        recurrenceRule: { frequency: Weekly } }
+    - { startTime: '2025-01-01T08:00:00Z', endTime: '2025-01-01T17:30:00Z', minReplicas: 5,
+        recurrenceRule: { frequency: Daily } }
+    - { startTime: '2025-12-24T00:00:00Z', endTime: '2025-12-27T00:00:00Z', minReplicas: 0 }";
+    let drafted = Drafted::from(&[("r.yaml", &format!("{RUNNERS}---\n{}", autoscaler(more)))]);
+    drafted.has("runners.linux = { metric = 'webhook', reservation = '30m' }").warns(&["override 3 is left out"]);
+    let schedule =
+        r#"{ "fri 22:00-24:00" = 0, "sat 00:00-24:00" = 0, "sun 00:00-10:00" = 0, "08:00-17:30" = 5, otherwise = 2 }"#;
+    assert!(drafted.text.contains(schedule), "{}", drafted.text);
+}
+
+#[test]
+fn a_scale_set_reads_alike_wherever_its_values_are() {
+    let values = r#"{"githubConfigUrl": "u", "runnerScaleSetName": "big", "minRunners": 1, "maxRunners": "7"}"#;
+    let object = |kind: &str, spec: &str| format!(r#"{{"apiVersion": "v1", "kind": "{kind}", "spec": {spec}}}"#);
+    let rendered = object("AutoscalingRunnerSet", values);
+    let forms = [
+        values.to_owned(),
+        format!("apiVersion: v1\nkind: List\nitems:\n  - {rendered}\n"),
+        object("HelmRelease", &format!(r#"{{"values": {values}}}"#)),
+        object("Application", &format!(r#"{{"source": {{"helm": {{"valuesObject": {values}}}}}}}"#)),
+        "base: &base\n  minRunners: 1\n<<: *base\nmaxRunners: 7\nrunnerScaleSetName: big\n".to_owned(),
+        rendered,
+    ];
+    for form in forms {
+        Drafted::from(&[("v.yaml", &form)]).has("runners.big = { controller = 'scale-set', min = 1, max = 7 }");
+    }
+}
+
+#[test]
+fn a_placeholder_is_reported_and_taken_as_unset() {
+    let drafted = Drafted::from(&[("v.yaml", "minRunners: 1\nmaxRunners: ${MAX}\n")]);
+    drafted.has("runners.v.max = 50").warns(&["maxRunners is the unfilled placeholder `${MAX}`"]);
+}
+
+#[test]
+fn wrong_settings_are_refused_with_their_line() {
+    let refused = |text: &str, words| init_from(&[("m.yaml", text)]).1.refused(words);
+    refused("minRunners: 1\nmaxRunners: lots\n", &["maxRunners", "m.yaml:2"]);
+    refused("maxRunners: 1\nminRunners: 2\n", &["2 is above maxRunners", "m.yaml:2"]);
+    refused("maxRunners: 1\n  minRunners: [\n", &["bad YAML", "m.yaml:2"]);
+    refused(&autoscaler(&format!("metrics: [{QUEUE}, {BUSY}]")), &["does not allow", "m.yaml:8"]);
+    refused("apiVersion: v1\nkind: Secret\n", &["no runners"]);
+}
+
+#[test]
+fn deep_nesting_and_multiplying_aliases_are_refused() {
+    let levels = (1..30).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
+    let aliases = format!("a0: &a0 [x]\n{}", levels.collect::<String>());
+    for rest in [aliases, format!("a: {}", "[".repeat(100_000)), format!("a:\n{}x", "- ".repeat(100_000))] {
+        init_from(&[("m.yaml", &format!("maxRunners: 1\n{rest}"))]).1.refused(&["bad YAML", "64 levels"]);
+    }
+}
