@@ -10,4 +10,4 @@ mod scaling;
 mod setting;
 
 pub(crate) use kubernetes::Pod;
-pub(crate) use setting::{Remarks, Setting};
+pub(crate) use setting::{Remarks, Setting, short_name};

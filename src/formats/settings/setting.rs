@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt::Display;
+use std::path::Path;
 
 use super::document::{Data, File, Node};
 use crate::error::{Error, Place, Result, quoted, shortened};
@@ -155,7 +156,7 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn warn(&self, message: impl Display) {
-        self.remarks.warnings.borrow_mut().push(format!("{}: {message}", self.file));
+        self.remarks.warnings.borrow_mut().push(format!("{}: {message}", short_name(self.file)));
     }
 
     /// Counts all that is under these keys as read: they name or describe the object, and set nothing.
@@ -179,7 +180,7 @@ impl<'a> Field<'a> {
 
     pub(super) fn list(&self, subject: &str, keys: Vec<String>) {
         if !keys.is_empty() {
-            self.remarks.unmodelled.borrow_mut().push((format!("{}, {subject}", self.file), keys));
+            self.remarks.unmodelled.borrow_mut().push((format!("{}, {subject}", short_name(self.file)), keys));
         }
     }
 
@@ -194,6 +195,12 @@ impl<'a> Field<'a> {
             }
         }
     }
+}
+
+/// A file as a scenario's comments name it: without its folder.
+pub(crate) fn short_name(file: impl AsRef<Path>) -> String {
+    let path = file.as_ref();
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 
 /// Left by a shell, Terraform, Helm or an ARM template.

@@ -8,8 +8,8 @@ use super::sheet::{Sheet, Table, from};
 use super::spot::describe_dedicated;
 use super::work::{Site, Venue};
 use crate::error::Result;
-use crate::formats::settings::Setting;
 use crate::formats::settings::azure_pool::AzurePool;
+use crate::formats::settings::{Setting, short_name};
 use crate::formula::Formula;
 
 /// For a pool that has none, and that no formula would grow.
@@ -92,7 +92,11 @@ impl Batch<'_> {
             halves.push((half, name));
         }
         if let Some(size) = &self.pool.vm_size {
-            sheet.warn(format!("{}: look up the price of {}, which the file does not give", size.file, size.value));
+            sheet.warn(format!(
+                "{}: look up the price of {}, which the file does not give",
+                short_name(&size.file),
+                size.value
+            ));
         }
         self.add_autoscaler(sheet, &halves, is_alone);
         let venue = Venue::Pools(halves.into_iter().map(|(_, name)| name).collect());

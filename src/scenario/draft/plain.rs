@@ -5,6 +5,7 @@ use super::sheet::{Sheet, Table, from};
 use super::spot::describe_dedicated;
 use super::work::{Site, Venue};
 use crate::formats::history::Format;
+use crate::formats::settings::short_name;
 use crate::limits;
 
 const ASSUMED_NODES: u32 = 10;
@@ -41,7 +42,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
     if let Some(capacity) = capacity.filter(|capacity| capacity.most < nodes) {
         sheet.warn(format!(
             "{} offers at most {} of the {nodes} nodes: raise pools.spot.slots, or set preemption.trace_scale",
-            capacity.file.name, capacity.most
+            short_name(&capacity.file.name),
+            capacity.most
         ));
     }
     if inputs.history.as_ref().is_some_and(|history| inputs.spot.endangers(history.demand.longest)) {

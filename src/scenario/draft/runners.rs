@@ -4,8 +4,8 @@ use super::inputs::{Inputs, Recorded};
 use super::sheet::{Sheet, Table, from};
 use super::spot::describe_dedicated;
 use super::work::{Site, Venue};
-use crate::formats::settings::Pod;
 use crate::formats::settings::arc::{Fleet, Installation};
+use crate::formats::settings::{Pod, short_name};
 use crate::limits;
 use crate::units::Bytes;
 
@@ -30,7 +30,10 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, is_alone: bool, replays:
         add_nodes(sheet, inputs, &pool, pod, max);
         if cannot_leave_zero(fleet) {
             let cure = "raise minReplicas, or add the queue metric after it";
-            sheet.warn(format!("{}: the busy metric alone never scales up from 0 runners: {cure}", fleet.file));
+            sheet.warn(format!(
+                "{}: the busy metric alone never scales up from 0 runners: {cure}",
+                short_name(&fleet.file)
+            ));
         }
         let work = if is_alone { "jobs".to_owned() } else { name.clone() };
         Site { name: work, venue: Venue::Runners(name), slots: max.into(), fallback: None }
@@ -61,10 +64,11 @@ fn set_bounds(table: &mut Table, fleet: &Fleet, usual: u32) -> u32 {
     let min = fleet.min.as_ref().map_or(0, |min| min.value);
     let given = fleet.max.clone().filter(|max| max.value > 0);
     let max = given.as_ref().map_or(usual.max(min), |max| max.value);
-    table.copy_as("min", &fleet.scaling.schedule, |windows| {
-        let windows = windows.iter().map(|(window, least)| (window.clone(), (*least).min(max).into()));
-        windows.chain([("otherwise".to_owned(), min.into())]).collect::<toml::Table>()
-    });
+    if let Some(schedule) = &fleet.scaling.schedule {
+        let windows = schedule.value.iter().map(|(window, least)| (window.as_str(), (*least).min(max).into()));
+        let entries: Vec<_> = windows.chain([("otherwise", min.into())]).collect();
+        table.set_inline("min", &entries, from(&schedule.file, "scheduledOverrides, in UTC"));
+    }
     table.copy("min", &fleet.min);
     table.assume("min", min, "");
     table.copy("max", &given);

@@ -8,7 +8,7 @@ use toml::Value;
 
 use super::paths::Link;
 use crate::error::printable;
-use crate::formats::settings::Setting;
+use crate::formats::settings::{Setting, short_name};
 
 /// Comments are wrapped to this many characters.
 const WIDTH: usize = 110;
@@ -24,9 +24,9 @@ pub(super) struct Sheet {
     unmodelled: Vec<(String, Vec<String>)>,
 }
 
-/// By key, each value and its comment.
+/// By key, the text of each value and its comment.
 #[derive(Default)]
-pub(super) struct Table(IndexMap<String, (Value, String)>);
+pub(super) struct Table(IndexMap<String, (String, String)>);
 
 impl Sheet {
     pub(super) fn new(warnings: Vec<String>, unmodelled: Vec<(String, Vec<String>)>) -> Self {
@@ -107,7 +107,17 @@ impl Sheet {
 impl Table {
     /// The first value of a key stands.
     pub(super) fn set(&mut self, key: &str, value: impl Into<Value>, comment: impl Into<String>) {
-        self.0.entry(key.to_owned()).or_insert_with(|| (value.into(), comment.into()));
+        self.0.entry(key.to_owned()).or_insert_with(|| (value.into().to_string(), comment.into()));
+    }
+
+    /// An inline table that keeps the order of `entries`, as a `toml::Table` would not.
+    pub(super) fn set_inline(&mut self, key: &str, entries: &[(&str, Value)], comment: String) {
+        let entry = |(key, value): &(&str, Value)| match key.bytes().all(|b| b.is_ascii_alphabetic()) {
+            true => format!("{key} = {value}"),
+            false => format!("{} = {value}", Value::from(*key)),
+        };
+        let entries: Vec<String> = entries.iter().map(entry).collect();
+        self.0.insert(key.to_owned(), (format!("{{ {} }}", entries.join(", ")), comment));
     }
 
     /// `why` may be empty.
@@ -143,11 +153,6 @@ impl Table {
 /// The comment on a value that `file` gave.
 pub(super) fn from(file: impl AsRef<Path>, detail: impl Display) -> String {
     format!("from {}: {detail}", short_name(file))
-}
-
-pub(super) fn short_name(file: impl AsRef<Path>) -> String {
-    let path = file.as_ref();
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 
 /// `text` as comment lines, which nothing in it can break out of.

@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use super::paths::Link;
-use super::sheet::{Sheet, Table, from, short_name};
+use super::sheet::{Sheet, Table, from};
 use crate::error::{Error, Place, Result};
 use crate::formats::settings::lifetimes::{Life, Survival};
+use crate::formats::settings::short_name;
 use crate::formats::{capacity, prices};
 use crate::units::Span;
 
@@ -137,7 +138,7 @@ impl Capacity {
 pub(super) struct Prices {
     file: Link,
     /// The file, and the names that pick one series from it.
-    choice: toml::Table,
+    choice: Vec<(&'static str, toml::Value)>,
     changes: usize,
     notes: Vec<String>,
 }
@@ -158,26 +159,23 @@ impl Prices {
             ("type", &series.instance_type),
             ("product", &series.product),
         ];
-        let choice = names
-            .into_iter()
-            .filter(|(_, name)| !name.is_empty())
-            .map(|(key, name)| (key.to_owned(), name.as_str().into()));
-        let mut notes = Vec::new();
+        let choice =
+            names.into_iter().filter(|(_, name)| !name.is_empty()).map(|(key, name)| (key, name.as_str().into()));
+        let (name, mut notes) = (short_name(&file.name), Vec::new());
         if history.series.len() > 1 {
             let count = history.series.len();
             notes.push(format!(
-                "{}: of its {count} series the longest is used: set the price's zone, type and product to yours",
-                file.name
+                "{name}: of its {count} series the longest is used: set the price's zone, type and product to yours"
             ));
         }
         if history.is_partial {
-            notes.push(format!("{}: this is one page of a longer reply, so the oldest prices are missing", file.name));
+            notes.push(format!("{name}: this is one page of a longer reply, so the oldest prices are missing"));
         }
         Ok(Self { choice: choice.collect(), changes: series.prices.steps.len(), notes, file })
     }
 
     fn set(&self, table: &mut Table, key: &str) {
-        table.set(key, self.choice.clone(), from(&self.file.name, format!("{} prices", self.changes)));
+        table.set_inline(key, &self.choice, from(&self.file.name, format!("{} prices", self.changes)));
     }
 }
 
