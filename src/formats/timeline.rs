@@ -15,6 +15,9 @@ pub(super) fn read<T>(table: &mut Table, mut value: impl FnMut(&Table) -> Result
     let clock = header.find(&["time"]).filter(|_| header.find(&["date"]) == Some(time));
     let mut records = Vec::new();
     while table.advance()? {
+        if records.is_empty() && unit.is_none() {
+            table.check_first_time(time)?;
+        }
         let mut at = table.required(time, table.moment_in(time, unit)?)?;
         if let Some(clock) = clock {
             at += table.required(clock, table.value(clock, |text, _| date::parse_time(text))?)?;

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::needs::{self, Wish};
 use super::{Format, Import};
 use crate::error::{Error, Place, Result, printable};
-use crate::formats::table::is_missing;
+use crate::formats::table::{EARLIEST_DATE, is_missing};
 use crate::formats::{History, Outcome, Row, timeline};
 use crate::limits;
 use crate::units::{Bytes, Span};
@@ -62,7 +62,11 @@ pub(super) struct Builder {
 /// A name as the task table holds it: trimmed, on one line, and safe to print.
 pub(super) fn clean(name: &str) -> Option<Cow<'_, str>> {
     let is_plain = name.bytes().all(|b| matches!(b, b' '..=b'~'));
-    let name: Cow<str> = if is_plain { name.trim().into() } else { printable(name).trim().to_owned().into() };
+    let name: Cow<str> = if is_plain {
+        name.trim().into()
+    } else {
+        printable(name.trim_end_matches('\0')).trim().replace('\u{a0}', " ").into()
+    };
     (!is_missing(&name)).then_some(name)
 }
 
@@ -221,8 +225,6 @@ impl Builder {
 
     /// Files with dates keep their distance from each other. The others start with the first of those.
     fn count_from_first_submission(&mut self) -> Result<()> {
-        /// No history is dated before 1973, and none counts its own time from three years.
-        const EARLIEST_DATE: Span = Span::from_secs(100_000_000);
         let ends = self.files.iter().map(|(.., end)| *end);
         let ranges: Vec<_> = std::iter::once(0).chain(ends.clone()).zip(ends).map(|(first, end)| first..end).collect();
         let firsts: Vec<Option<Span>> =

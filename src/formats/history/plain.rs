@@ -4,7 +4,7 @@ use super::builder::{Builder, Entry, NO_RUN_TIME};
 use super::{outcome, write};
 use crate::error::{Error, Place, Result, quoted};
 use crate::formats::cell;
-use crate::formats::table::{Column, Header, Table, size_unit};
+use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, size_unit};
 use crate::units::Span;
 
 const TASK: &[&str] = &["task", "taskid", "jobid", "id", "job", "taskname", "jobname", "name"];
@@ -208,20 +208,16 @@ impl Columns {
 
     /// Adds to `assumed` the columns whose bare numbers are taken as seconds.
     fn check_units(&self, table: &Table, assumed: &mut Vec<Column>) -> Result<()> {
-        /// The years 2000 to 2050, as a spreadsheet counts days.
-        const DAY_NUMBERS: std::ops::Range<f64> = 36_526.0..54_789.0;
-        const UNIX_TIMES: f64 = 1e8;
         for (column, unit) in self.timed() {
             if unit.is_some() || assumed.contains(&column) || !table.is_bare(column) {
                 continue;
             }
-            let number = table.number(column)?.unwrap_or_default();
-            let is_moment = [self.submit, self.start, self.end].contains(&Some((column, None)));
-            if is_moment && DAY_NUMBERS.contains(&number) && number.fract() > 0.0 {
-                let error = Error::new(format!("{number} could be seconds, or a spreadsheet's number for a date"));
-                return Err(table.blame(column, error.help("end the column's name with `_s` or `_days`")));
+            if [self.submit, self.start, self.end].contains(&Some((column, None))) {
+                table.check_first_time(column)?;
+                assumed.extend((table.moment_in(column, None)? < Some(EARLIEST_DATE)).then_some(column));
+            } else {
+                assumed.push(column);
             }
-            assumed.extend((!is_moment || number < UNIX_TIMES).then_some(column));
         }
         Ok(())
     }

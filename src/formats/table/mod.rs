@@ -16,7 +16,7 @@ use self::records::FreeText;
 pub(crate) use self::split::lines;
 use self::split::{Cells, Separator};
 use self::style::Style;
-pub(crate) use self::values::{is_missing, size_unit};
+pub(crate) use self::values::{EARLIEST_DATE, is_missing, size_unit};
 use super::text::Reader;
 use crate::error::{Error, Place, Result, quoted};
 
@@ -79,6 +79,8 @@ impl<'a> Table<'a> {
 
     /// Names the current line and `column` in `error`.
     pub(crate) fn blame(&self, column: Column, error: Error) -> Error {
+        let is_words = self.cells.len() > 1 && !self.cells.iter().any(is_value);
+        let error = if is_words { error.help("if this row holds units or a second heading, delete it") } else { error };
         error.about(format!("column {}", quoted(&self.header.names()[column.0]))).at(self.place())
     }
 

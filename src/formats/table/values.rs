@@ -5,6 +5,9 @@ use super::{Column, Table, date, duration};
 use crate::error::{Error, Result, quoted};
 use crate::units::{Bytes, Span};
 
+/// A time before 1973 is taken to count from a start of its own, not from 1970.
+pub(crate) const EARLIEST_DATE: Span = Span::from_secs(100_000_000);
+
 /// Whether a trimmed cell is one of the ways to write "no value".
 pub(crate) fn is_missing(cell: &str) -> bool {
     const WORDS: [&str; 10] = ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "unknown", "(null)"];
@@ -97,7 +100,27 @@ impl Table<'_> {
 
     /// A date and time, or a Unix time, as the span since 1970.
     pub(crate) fn moment(&self, column: impl Into<Option<Column>>) -> Result<Option<Span>> {
-        self.moment_in(column, None)
+        let column = column.into();
+        match (column, self.moment_in(column, None)?) {
+            (Some(column), Some(at)) if !at.is_zero() && at < EARLIEST_DATE && self.is_bare(column) => {
+                let cause = format!("{} is a number, but no Unix time", quoted(self.cells.get(column.0)));
+                Err(self.blame(column, Error::new(cause).help("save the dates as text, like 2025-01-31 14:05:00")))
+            }
+            (_, at) => Ok(at),
+        }
+    }
+
+    /// Refuses a first time that could as well be a spreadsheet's number for a date, as seconds from the start.
+    pub(crate) fn check_first_time(&self, column: Column) -> Result<()> {
+        /// The years 2000 to 2050.
+        const DAY_NUMBERS: std::ops::Range<f64> = 36_526.0..54_789.0;
+        match self.value(column, number::bare)?.flatten() {
+            Some(number) if DAY_NUMBERS.contains(&number) && number.fract() > 0.0 => {
+                let error = Error::new(format!("{number} could be seconds, or a spreadsheet's number for a date"));
+                Err(self.blame(column, error.help("end the column's name with `_s` or `_days`")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// As `moment`; a number counts `unit`s from any origin. With no unit its size tells seconds from finer ones.
@@ -106,7 +129,10 @@ impl Table<'_> {
             let is_compact_date = unit.is_none() && cell.len() == 14 && cell.starts_with("20");
             match number::bare(cell, marks)?.filter(|_| !is_compact_date) {
                 Some(count) => counted_moment(cell, count, unit).map(Some),
-                None => date::parse(cell, self.style.order).or_else(|error| offset(cell, marks).ok_or(error).map(Some)),
+                None => date::parse(cell, self.style.order).or_else(|error| match offset(cell, marks) {
+                    None if unit.is_some() => number::parse(cell, marks).and(Err(error)),
+                    offset => offset.ok_or(error).map(Some),
+                }),
             }
         });
         Ok(moment?.flatten())
