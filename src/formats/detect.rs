@@ -75,7 +75,11 @@ fn object_kind(object: &Object) -> Kind {
         "targetlowprioritynodes",
         "taskslotspernode",
     ];
-    let inner = || ["value", "properties", "resources", "pool"].into_iter().find_map(|name| object.first_of(name));
+    let holds_pool = |name: &str| {
+        let mut found = false;
+        let _ = object.for_each(name, |item| item.object().map(|item| found |= object_kind(&item) == Kind::AzurePool));
+        found
+    };
     match () {
         () if object.has(&POOL) => Kind::AzurePool,
         () if history::json_format(object).is_some() => Kind::History,
@@ -86,7 +90,7 @@ fn object_kind(object: &Object) -> Kind {
             Kind::Manifest
         }
         () if object.has(&["metadata"]) && object.has(&["data"]) => Kind::Capacity,
-        () if inner().is_some_and(|inner| object_kind(&inner) == Kind::AzurePool) => Kind::AzurePool,
+        () if ["value", "properties", "resources", "pool"].into_iter().any(holds_pool) => Kind::AzurePool,
         () => Kind::Unknown,
     }
 }
@@ -117,5 +121,6 @@ fn is_formula(text: &str) -> bool {
         let name = statement.split('=').next().unwrap_or(statement).trim().trim_start_matches('$').to_ascii_lowercase();
         SET.iter().any(|start| name.starts_with(start)) && name.bytes().all(|b| b.is_ascii_alphabetic())
     };
-    text.contains('=') && first_lines(text).any(|line| line.split(';').any(sets_target))
+    let takes_sample = |line: &str| line.starts_with('$') && line.contains(".GetSample");
+    text.contains('=') && first_lines(text).any(|line| line.split(';').any(sets_target) || takes_sample(line))
 }

@@ -9,6 +9,8 @@ use crate::units::{Bytes, Span};
 pub(crate) struct History {
     /// In the order of the files. The `needs` among them form no cycle.
     pub(crate) rows: Vec<Row>,
+    /// The makespan that the file itself states.
+    pub(crate) recorded_makespan: Option<Span>,
 }
 
 /// Something that ran, however it ended.

@@ -200,14 +200,11 @@ impl Builder {
             _ => format!("{count} rows have {what}"),
         });
         self.notes.extend(tallies);
-        let history = History { rows: self.rows };
+        // Workflows with no times all start at 0, so the longest ends last.
+        let history = History { rows: self.rows, recorded_makespan: self.recorded_makespans.into_iter().max() };
         Ok(Import {
             replay: history.default_replay(),
             history,
-            recorded_makespan: self
-                .recorded_makespans
-                .pop()
-                .filter(|_| self.files.len() == 1 && self.recorded_makespans.is_empty()),
             formats: self.files.iter().map(|(_, format, _)| *format).collect(),
             left_out: self.left_out.into_iter().collect(),
             notes: self.notes,

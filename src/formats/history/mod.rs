@@ -21,7 +21,6 @@ use super::text::Reader;
 use super::{History, Kind, Replay};
 use crate::error::{Error, Place, Result};
 use crate::limits;
-use crate::units::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -62,8 +61,6 @@ pub(crate) struct Import {
     pub(crate) left_out: Vec<(&'static str, usize)>,
     /// What was assumed or mended, and what the files lack; each a sentence with no full stop.
     pub(crate) notes: Vec<String>,
-    /// The makespan that the file itself states.
-    pub(crate) recorded_makespan: Option<Span>,
 }
 
 /// Reads files as one history. `columns` names the columns of tables that have no header.

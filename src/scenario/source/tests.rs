@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::scenario::spec::{Cause, RunnerController, Venue};
 use crate::units::{Dist, Span};

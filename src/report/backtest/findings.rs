@@ -1,0 +1,90 @@
+//! A backtest in plain words.
+
+use crate::report::figure::amount;
+use crate::report::words::{capitalised, joined};
+use crate::study::backtest::{Agreement, Backtest, Figure, Topic};
+
+const TOPICS: [Topic; 3] = [Topic::Waits, Topic::Makespan, Topic::Concurrency];
+
+fn name(topic: Topic) -> &'static str {
+    match topic {
+        Topic::Waits => "waits",
+        Topic::Makespan => "makespan",
+        Topic::Concurrency => "concurrency",
+    }
+}
+
+/// The figure that speaks for a topic: the first that does not agree, or else the first.
+fn spokesman(backtest: &Backtest, topic: Topic) -> Option<&Figure> {
+    backtest
+        .figures
+        .iter()
+        .filter(|figure| figure.topic == topic)
+        .min_by_key(|figure| figure.agreement() == Agreement::Agrees)
+}
+
+/// The whole result in a sentence or two.
+pub(super) fn answer(backtest: &Backtest) -> String {
+    let topics = |agreements: &[Agreement]| {
+        let has = |topic: &Topic| spokesman(backtest, *topic).is_some_and(|it| agreements.contains(&it.agreement()));
+        let names: Vec<String> = TOPICS.into_iter().filter(has).map(|topic| name(topic).to_owned()).collect();
+        (!names.is_empty()).then(|| joined(&names))
+    };
+    let compared = match (topics(&[Agreement::Lower, Agreement::Higher]), topics(&[Agreement::Agrees])) {
+        (Some(differ), Some(agree)) => {
+            Some(format!("The replay differs from the history in {differ}, and agrees in {agree}."))
+        }
+        (Some(differ), None) => Some(format!("The replay differs from the history in {differ}.")),
+        (None, Some(agree)) => Some(format!("The replay agrees with the history in {agree}.")),
+        (None, None) => None,
+    };
+    let unrecorded = topics(&[Agreement::NotRecorded]).map(|topics| format!("On {topics} the history cannot say."));
+    let unsimulated = topics(&[Agreement::NotSimulated]).map(|topics| format!("The replay gave no {topics}."));
+    [compared, unrecorded, unsimulated].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// For each topic that does not agree: by how much or why, and what to try.
+pub(super) fn findings(backtest: &Backtest) -> Vec<String> {
+    let finding = |figure: &Figure| {
+        let advice = advice(figure.topic, figure.agreement())?;
+        let gap = figure.recorded.zip(figure.simulated.mean).map(|(recorded, simulated)| {
+            let [recorded, simulated] = [recorded, simulated].map(|value| amount(value, figure.unit()));
+            format!("`{}` is {simulated} in the replay, and was {recorded}. ", figure.name)
+        });
+        Some(format!("{}: {}{advice}", capitalised(name(figure.topic)), gap.unwrap_or_default()))
+    };
+    TOPICS.into_iter().filter_map(|topic| finding(spokesman(backtest, topic)?)).collect()
+}
+
+fn advice(topic: Topic, agreement: Agreement) -> Option<&'static str> {
+    Some(match (topic, agreement) {
+        (_, Agreement::Agrees) => return None,
+        (Topic::Waits, Agreement::Lower) => {
+            "The real pool may have been smaller, shared with other work, or slow to add nodes: \
+             try fewer `nodes`, or an autoscaler and a `boot` time."
+        }
+        (Topic::Waits, Agreement::Higher) => {
+            "The real pool may have been larger, or lost fewer nodes: try more `nodes` or `slots`."
+        }
+        (Topic::Waits, Agreement::NotRecorded) => {
+            "no row has a start later than its submission, so the export may lack one of the two. \
+             Nothing here tests the simulated waits."
+        }
+        (Topic::Makespan, Agreement::Lower) => {
+            "Run times leave out staging and other overhead: if the waits do not explain the gap, try a `setup` time."
+        }
+        (Topic::Makespan, Agreement::Higher) => "Check the pool's size, its `speed` and its `preemption`.",
+        (Topic::Makespan, Agreement::NotRecorded) => "the history has no times, and states no makespan.",
+        (Topic::Concurrency, Agreement::Lower) => {
+            "Check the pool's `nodes`, `slots` and `memory`, and any `max_parallel`."
+        }
+        (Topic::Concurrency, Agreement::Higher) => {
+            "Something may have held the real tasks back: try fewer `slots`, or a `max_parallel`."
+        }
+        (Topic::Concurrency, Agreement::NotRecorded) => "the history does not say when its tasks ran.",
+        (Topic::Concurrency, Agreement::NotSimulated) => "the replay is too long to record. Test a shorter period.",
+        (_, Agreement::NotSimulated) => {
+            "the replay left its work unfinished. `poolsim explain` shows why; check any `horizon`."
+        }
+    })
+}

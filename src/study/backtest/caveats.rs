@@ -1,0 +1,65 @@
+//! What makes a replay unlike its history on purpose, and what the history leaves open.
+
+use crate::formats::{Outcome, Replay, Row};
+use crate::scenario::Scenario;
+use crate::scenario::spec::Trace;
+use crate::units::Span;
+
+pub(super) fn find(scenario: &Scenario, workloads: &[usize], traces: &[(&Trace, Span)]) -> Vec<String> {
+    let rows = || traces.iter().flat_map(|(trace, _)| &trace.history.rows);
+    let count = |test: fn(&Row) -> bool| rows().filter(|row| test(row)).count();
+    let (all, untimed) = (rows().count(), count(|row| row.submit.is_none()));
+    let unstarted = count(|row| row.submit.is_some() && row.start.is_none());
+    let preempted = count(|row| row.outcome == Outcome::Preempted);
+    let is_limited =
+        |index: &usize| scenario.workloads[*index].count.is_some() || scenario.workloads[*index].until.is_some();
+    let caveats = [
+        (
+            0 < untimed && untimed < all,
+            format!(
+                "The history has no times for {untimed} of its {all} rows, as for cached results. \
+                 The replay runs them, but the recorded figures leave them out."
+            ),
+        ),
+        (
+            unstarted > 0,
+            format!(
+                "The history has no start for {unstarted} of its {all} rows. \
+                 The recorded makespan and concurrency take those to have started when submitted."
+            ),
+        ),
+        (
+            preempted > 0,
+            format!(
+                "The replay leaves out the history's preempted rows ({preempted} of {all}), \
+                 and makes its own from the pool's `preemption`."
+            ),
+        ),
+        (
+            traces.iter().any(|(trace, _)| trace.load != 1.0),
+            "`load` is not 1, so the replay has other work than the history had.".to_owned(),
+        ),
+        (
+            untimed < all && traces.iter().any(|(trace, _)| trace.replay == Replay::Batch),
+            "`replay = \"batch\"` releases every task at once, which the history did not.".to_owned(),
+        ),
+        (
+            workloads.iter().any(is_limited) || scenario.horizon.is_some() || !scenario.warmup.is_zero(),
+            "`count`, `until`, `horizon` or `warmup` may leave part of the history out of the simulated figures. \
+             The recorded ones cover all of it."
+                .to_owned(),
+        ),
+        (
+            workloads.len() < scenario.workloads.len(),
+            format!(
+                "Workloads with no trace share the pools{}.",
+                if workloads.len() > 1 {
+                    ", and count in the simulated waits and makespan"
+                } else {
+                    " with the replay"
+                }
+            ),
+        ),
+    ];
+    caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, caveat)| caveat).collect()
+}
