@@ -1,5 +1,6 @@
 //! One value being read, into the type that its key has.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -95,7 +96,7 @@ impl<'a> Field<'a> {
     }
 
     /// One value, or values by part of the week.
-    pub(super) fn schedule<T: Copy + PartialEq>(
+    pub(super) fn schedule<T: Copy + PartialEq + Debug + Send + Sync + 'static>(
         &self,
         mut otherwise: T,
         read: impl Fn(&Self) -> Result<T>,
@@ -117,7 +118,8 @@ impl<'a> Field<'a> {
                 windows.push((window, read(&field)?));
             }
         }
-        Ok(Schedule::new(&windows, otherwise))
+        // Laying out a week takes longer than reading all the rest of a scenario.
+        Ok(self.table.context.files.once((&windows, otherwise), || Schedule::new(&windows, otherwise)))
     }
 
     /// The file `written`, which must exist, so that a wrong path is marked where it was written.

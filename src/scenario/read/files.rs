@@ -78,7 +78,8 @@ impl Traced {
                 *best = index;
             }
         }
-        let left_out = import.left_out.iter().map(|(reason, count)| format!("left out {count}: {reason}"));
+        let left_out =
+            import.left_out.iter().map(|(reason, count)| format!("left out {count} of its records: {reason}"));
         Self {
             with_needs: OnceLock::new(),
             replay: import.replay,
