@@ -32,3 +32,19 @@ pub(crate) const NESTING: usize = 64;
 pub(crate) const FORMULA_BYTES: usize = 8 * 1024;
 /// Statements of an autoscale formula.
 pub(crate) const FORMULA_STATEMENTS: usize = 100;
+/// Events in one simulated second, past which a replication stands still. Large runs get more.
+pub(crate) const EVENTS_A_SECOND: u64 = 200_000;
+/// Attempts lost with no task ending, past which a replication stops. Large runs get more.
+pub(crate) const LOSSES_IN_A_ROW: u64 = 1_000_000;
+/// Days with no task ending, past the longest task, before a replication with no horizon stops.
+pub(crate) const STALL_DAYS: u64 = 30;
+/// Workflows, tasks, attempts and other entries in the full record of one replication.
+pub(crate) const RECORD_ENTRIES: usize = 15_000_000;
+/// Rounds of one controller, monitor, fault, spike or preemption in a replication.
+pub(crate) const LOOKS: u64 = 1_000_000_000;
+/// Rows of a history, and needs among them.
+pub(crate) const HISTORY_ROWS: usize = 10_000_000;
+/// Bytes read from a pipe or a device, whose size cannot be known in advance.
+pub(crate) const PIPE_BYTES: u64 = 128 << 20;
+/// Past `PIPE_BYTES`, a gzip may unpack to this many times its own size.
+pub(crate) const GZIP_RATIO: u64 = 100;

@@ -28,6 +28,9 @@ impl Bytes {
     /// The most that a user may write or a draw may give.
     pub(crate) const LIMIT: Self = Self(1 << 50);
 
+    /// The memory of a node that has no limit.
+    pub(crate) const UNLIMITED: Self = Self(u64::MAX);
+
     pub(crate) fn from_f64(bytes: f64) -> Self {
         Self((bytes + 0.5) as u64).min(Self::LIMIT)
     }

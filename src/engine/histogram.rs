@@ -1,0 +1,98 @@
+//! Spans folded into a mean, a maximum and percentiles, in bounded memory.
+
+use crate::units::Span;
+
+/// Each doubling has 2^6 buckets, so a bucket's middle is within 0.8% of all that it holds.
+const PRECISION_BITS: u32 = 6;
+const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - 1 - PRECISION_BITS;
+const BUCKET_OF_A_HALF: u64 = 0.5_f64.to_bits() >> DROPPED_BITS;
+
+/// Buckets are the leading bits of a float, which costs far less than a general histogram.
+#[derive(Clone, Debug)]
+pub(crate) struct Histogram {
+    buckets: Vec<u64>,
+    total_micros: u128,
+    min: Span,
+    max: Span,
+}
+
+impl Default for Histogram {
+    fn default() -> Self {
+        Self { buckets: Vec::new(), total_micros: 0, min: Span::FOREVER, max: Span::ZERO }
+    }
+}
+
+impl Histogram {
+    #[inline]
+    pub(crate) fn record(&mut self, span: Span) {
+        let bucket = (((span.micros_f64() + 0.5).to_bits() >> DROPPED_BITS) - BUCKET_OF_A_HALF) as usize;
+        if bucket >= self.buckets.len() {
+            self.buckets.resize(bucket + 1, 0);
+        }
+        self.buckets[bucket] += 1;
+        self.total_micros += u128::from(span.micros());
+        self.min = self.min.min(span);
+        self.max = self.max.max(span);
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.buckets.resize(self.buckets.len().max(other.buckets.len()), 0);
+        self.buckets.iter_mut().zip(&other.buckets).for_each(|(mine, theirs)| *mine += theirs);
+        self.total_micros += other.total_micros;
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+    }
+
+    fn count(&self) -> u64 {
+        self.buckets.iter().sum()
+    }
+
+    pub(crate) fn mean_secs(&self) -> Option<f64> {
+        self.max().map(|_| self.total_micros as f64 / self.count() as f64 / 1e6)
+    }
+
+    pub(crate) fn max(&self) -> Option<Span> {
+        (!self.buckets.is_empty()).then_some(self.max)
+    }
+
+    /// By nearest rank.
+    pub(crate) fn percentile(&self, percent: u8) -> Option<Span> {
+        let mut rank = (self.count() * u64::from(percent)).div_ceil(100);
+        self.values().find_map(|(value, count)| {
+            rank = rank.saturating_sub(count);
+            (rank == 0).then_some(value)
+        })
+    }
+
+    /// The middle of each bucket that is not empty, and its count.
+    pub(crate) fn values(&self) -> impl Iterator<Item = (Span, u64)> {
+        (BUCKET_OF_A_HALF..).zip(&self.buckets).filter(|(_, count)| **count > 0).map(|(bucket, count)| {
+            let middle = f64::from_bits((bucket << DROPPED_BITS) | (1 << (DROPPED_BITS - 1)));
+            (Span::from_micros(middle as u64).clamp(self.min, self.max), *count)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_are_within_one_percent_of_the_nearest_rank() {
+        let mut histogram = Histogram::default();
+        assert_eq!((histogram.mean_secs(), histogram.percentile(95)), (None, None));
+        (0..1000).for_each(|i| histogram.record(Span::from_micros(i * i * i)));
+        for percent in 1..=100 {
+            let exact = (f64::from(percent) * 10.0 - 1.0).powi(3);
+            assert!((histogram.percentile(percent).unwrap().micros_f64() / exact - 1.0).abs() < 0.01);
+        }
+        assert_eq!(histogram.mean_secs(), Some(249.500_25));
+    }
+
+    #[test]
+    fn zero_stays_zero() {
+        let mut histogram = Histogram::default();
+        [0, 0, 7].into_iter().for_each(|seconds| histogram.record(Span::from_secs(seconds)));
+        assert_eq!(histogram.percentile(50), Some(Span::ZERO));
+    }
+}

@@ -1,0 +1,144 @@
+//! Random draws that depend on what they are for, never on the order of events.
+
+use std::convert::Infallible;
+
+use rand::{RngExt, TryRng};
+
+use crate::units::{Dist, Quantity, Share};
+
+/// The identity of something that draws: a hash of the seed and the path to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key(u64);
+
+/// What a draw is for. Draws for different purposes are independent.
+#[derive(Clone, Copy)]
+pub(crate) struct Purpose(u64);
+
+impl Purpose {
+    pub(crate) const fn new(name: &str) -> Self {
+        Self(hash(name))
+    }
+}
+
+impl Key {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self(mix(seed))
+    }
+
+    /// The key of this one's child number `index`.
+    #[inline]
+    pub(crate) fn with(self, index: impl Into<u64>) -> Self {
+        Self(mix(self.0.wrapping_add(index.into().wrapping_add(1).wrapping_mul(GOLDEN_RATIO))))
+    }
+
+    /// The key of the meeting of two things, such as a fault and a node.
+    pub(crate) fn and(self, other: Self) -> Self {
+        self.with(other.0)
+    }
+
+    pub(crate) fn named(self, name: &str) -> Self {
+        self.with(hash(name))
+    }
+
+    /// The key of the table `[kind.name]`.
+    pub(crate) fn table(self, kind: &str, name: &str) -> Self {
+        self.named(kind).named(name)
+    }
+
+    #[inline]
+    pub(crate) fn stream(self, purpose: Purpose) -> Stream {
+        Stream(self.0 ^ purpose.0)
+    }
+
+    #[inline]
+    pub(crate) fn draw<T: Quantity>(self, purpose: Purpose, dist: &Dist<T>) -> T {
+        dist.sample(&mut self.stream(purpose))
+    }
+
+    /// Uniform on `[0, 1)`.
+    pub(crate) fn fraction(self, purpose: Purpose) -> f64 {
+        self.stream(purpose).random()
+    }
+
+    /// Uniform on `0..bound`.
+    pub(crate) fn below(self, purpose: Purpose, bound: usize) -> usize {
+        (self.fraction(purpose) * bound as f64) as usize
+    }
+
+    #[inline]
+    pub(crate) fn happens(self, purpose: Purpose, chance: Share) -> bool {
+        chance.0 > 0.0 && self.fraction(purpose) < chance.0
+    }
+
+    /// A number that sorts keys into a random order.
+    pub(crate) fn rank(self, purpose: Purpose) -> u64 {
+        self.stream(purpose).random()
+    }
+}
+
+/// SplitMix64 (Steele, Lea and Flood, 2014). Most streams give one number, so starting one must be free.
+pub(crate) struct Stream(u64);
+
+impl TryRng for Stream {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0 = self.0.wrapping_add(GOLDEN_RATIO);
+        Ok(mix(self.0))
+    }
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.try_next_u64().map(|bits| (bits >> 32) as u32)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        rand::rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
+
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[inline]
+const fn mix(bits: u64) -> u64 {
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+const fn hash(name: &str) -> u64 {
+    let (mut bytes, mut state) = (name.as_bytes(), GOLDEN_RATIO);
+    while let [byte, rest @ ..] = bytes {
+        (bytes, state) = (rest, mix(state ^ *byte as u64));
+    }
+    state
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const A: Purpose = Purpose::new("a");
+    const B: Purpose = Purpose::new("b");
+
+    #[test]
+    fn the_stream_is_the_published_splitmix64() {
+        let mut stream = Stream(1_234_567);
+        assert_eq!([stream.random::<u64>(), stream.random()], [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]);
+    }
+
+    #[test]
+    fn neighbouring_keys_purposes_and_seeds_are_independent() {
+        let pairs: [fn(u64) -> [usize; 2]; 3] = [
+            |i| [Key::new(1).with(i).below(A, 10), Key::new(1).with(i + 1).below(A, 10)],
+            |i| [Key::new(1).with(i).below(A, 10), Key::new(1).with(i).below(B, 10)],
+            |i| [Key::new(i).with(1_u64).below(A, 10), Key::new(i + 1).with(0_u64).below(A, 10)],
+        ];
+        for pair in pairs {
+            let mut cells = [0.0_f64; 100];
+            (0..100_000).map(|i| pair(2 * i)).for_each(|[row, column]| cells[row * 10 + column] += 1.0);
+            let chi_squared: f64 = cells.iter().map(|seen| (seen - 1000.0).powi(2) / 1000.0).sum();
+            assert!(chi_squared < 148.2, "above the 99.9% point for 99 degrees of freedom: {chi_squared}");
+        }
+    }
+}
