@@ -1,1 +1,68 @@
-//! model
+//! The truth: nodes, runners, tasks, the scheduler, preemption, faults, memory and the ledger.
+//!
+//! `World` holds all of it. Each file adds the methods of one mechanism, and `world.rs` routes events to them.
+
+mod arrivals;
+mod attempt;
+mod capacity;
+mod change;
+mod course;
+mod event;
+mod failure;
+mod faults;
+mod free_nodes;
+mod inspect;
+mod ledger;
+mod line;
+mod listing;
+mod memory;
+mod node;
+mod placement;
+mod pool;
+mod preemption;
+mod queue;
+mod replay;
+mod runners;
+mod tally;
+mod task;
+mod treap;
+mod watchdog;
+mod workflow;
+mod world;
+
+use crate::engine::define_id;
+
+pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, PodStep, TaskName, TaskOutcome};
+pub(crate) use inspect::Load;
+pub(crate) use listing::Listed;
+pub(crate) use node::{Node, NodeState};
+pub(crate) use queue::Site;
+pub(crate) use replay::ReplayPlan;
+pub(crate) use runners::{Pod, PodPhase};
+pub(crate) use tally::{Losses, WorkTally};
+pub(crate) use watchdog::Stop;
+pub(crate) use world::World;
+
+define_id!(
+    /// A place in a pool. A replacement takes over the place, and its id.
+    NodeId
+);
+define_id!(WorkflowId);
+define_id!(TaskId);
+define_id!(AttemptId);
+
+/// A runner's name. Its pods come and go under it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct RunnerId {
+    pub(crate) fleet: u32,
+    pub(crate) number: u32,
+}
+
+/// Names a workflow even after it has ended, and its id has gone to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct WorkflowRef {
+    pub(crate) id: WorkflowId,
+    pub(crate) workload: usize,
+    /// Counts the workload's arrivals, from 0.
+    pub(crate) number: u64,
+}

@@ -1,0 +1,130 @@
+//! What the world reports, when a recorder or a controller listens.
+
+use super::{AttemptId, NodeId, NodeState, RunnerId, TaskId, WorkflowId, WorkflowRef};
+use crate::scenario::Route;
+use crate::scenario::spec::Cause;
+use crate::units::{Bytes, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Change {
+    /// `row` is the first of its rows, if it is replayed from a history.
+    WorkflowArrived {
+        workflow: WorkflowRef,
+        tasks: u32,
+        row: Option<u32>,
+    },
+    WorkflowEnded {
+        workflow: WorkflowId,
+        succeeded: bool,
+    },
+    TaskReady {
+        task: TaskId,
+        name: TaskName,
+    },
+    /// With no outcome, the run ended first.
+    TaskEnded {
+        task: TaskId,
+        outcome: Option<TaskOutcome>,
+        wait: Span,
+    },
+    CancelledBeforeReady(TaskName),
+    AttemptStarted {
+        attempt: AttemptId,
+        task: TaskId,
+        number: u32,
+        node: NodeId,
+        runner: Option<RunnerId>,
+        holds: (u32, Bytes),
+    },
+    AttemptEnded {
+        attempt: AttemptId,
+        outcome: AttemptOutcome,
+        loss: Option<Loss>,
+        lost: Span,
+    },
+    NodeChanged {
+        node: NodeId,
+        state: NodeState,
+        preempted: bool,
+    },
+    /// With no node, it struck the capacity of its pools.
+    FaultStruck {
+        fault: usize,
+        node: Option<NodeId>,
+    },
+    OutOfMemory(MemoryUse),
+    PodChanged(RunnerId, PodStep),
+    JobQueued {
+        fleet: usize,
+    },
+    JobStarted {
+        fleet: usize,
+    },
+    JobEnded {
+        fleet: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TaskName {
+    pub(crate) workflow: WorkflowId,
+    /// Among its workload's stages.
+    pub(crate) stage: usize,
+    /// Within its stage; in a replay, its row of the history.
+    pub(crate) index: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TaskOutcome {
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AttemptOutcome {
+    Succeeded,
+    Lost(Cause),
+    Running,
+}
+
+/// Why an attempt is lost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Loss {
+    pub(crate) cause: Cause,
+    /// The fault behind it, if one is.
+    pub(crate) fault: Option<u16>,
+    /// How its runner died, if it did.
+    pub(crate) route: Option<Route>,
+    /// The task fails, whatever its retries.
+    pub(crate) outright: bool,
+}
+
+impl From<Cause> for Loss {
+    fn from(cause: Cause) -> Self {
+        Self { cause, fault: None, route: None, outright: false }
+    }
+}
+
+/// A node's memory at the moment when it ran out, and the largest process on it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MemoryUse {
+    pub(crate) node: NodeId,
+    pub(crate) used: Bytes,
+    pub(crate) attempts: u32,
+    pub(crate) requested: Bytes,
+    pub(crate) task: TaskId,
+    pub(crate) process: usize,
+    pub(crate) size: Bytes,
+    pub(crate) spiking: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PodStep {
+    Created,
+    Placed(NodeId),
+    Started,
+    Registered,
+    Deleted,
+    Ended,
+}

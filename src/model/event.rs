@@ -1,0 +1,67 @@
+//! Everything that can be scheduled, and its turn within an instant.
+
+use super::memory::ProcessId;
+use super::{AttemptId, NodeId, RunnerId, TaskId, WorkflowId};
+use crate::engine::Moment;
+use crate::units::Instant;
+
+/// The order of things at one instant. Controllers look after all of these, and then the order repeats.
+#[derive(Clone, Copy)]
+pub(super) enum Phase {
+    Ends,
+    /// Before other changes to nodes, so that none launches into capacity that is gone.
+    Capacity,
+    Nodes,
+    Faults,
+    Arrivals,
+    Placement,
+}
+
+impl Phase {
+    #[inline]
+    pub(super) fn at(self, instant: Instant) -> Moment {
+        Moment::new(instant, self as u8)
+    }
+}
+
+/// Numbers are indexes of pools, faults and workloads.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Event {
+    AttemptEnds(AttemptId),
+    SpikeEnds(ProcessId),
+    CapacityChanges(u32),
+    /// A change of capacity is one notice away.
+    CapacityForeseen(u32),
+    CapacityRestored(u32),
+    MayLaunch(NodeId),
+    Booted(NodeId),
+    Warned(NodeId),
+    Preempted(NodeId),
+    Emptied(NodeId),
+    Recovers(NodeId),
+    PodAdvances(RunnerId),
+    PodStops(RunnerId),
+    FaultStrikes(u32),
+    ProcessesStart(AttemptId),
+    SpikeStarts(ProcessId),
+    Arrival(u32),
+    MemberDue(WorkflowId, u32),
+    RetryDue(TaskId),
+    FallbackDue(TaskId),
+    Watchdog,
+}
+
+impl Event {
+    #[inline]
+    pub(super) fn phase(self) -> Phase {
+        use Event::*;
+        match self {
+            AttemptEnds(_) | SpikeEnds(_) => Phase::Ends,
+            CapacityChanges(_) | CapacityForeseen(_) | CapacityRestored(_) => Phase::Capacity,
+            MayLaunch(_) | Booted(_) | Warned(_) | Preempted(_) | Emptied(_) | Recovers(_) => Phase::Nodes,
+            PodAdvances(_) | PodStops(_) => Phase::Nodes,
+            FaultStrikes(_) | ProcessesStart(_) | SpikeStarts(_) => Phase::Faults,
+            Arrival(_) | MemberDue(..) | RetryDue(_) | FallbackDue(_) | Watchdog => Phase::Arrivals,
+        }
+    }
+}

@@ -1,0 +1,346 @@
+//! One node: its state, its room, and its life from launch to removal.
+
+use super::event::Event;
+use super::faults::Ailment;
+use super::{AttemptId, Change, Loss, NodeId, RunnerId, World};
+use crate::engine::{Key, Purpose, Ticket};
+use crate::scenario::CostPart;
+use crate::scenario::spec::{self, Cause};
+use crate::units::{Bytes, Instant, Span};
+
+const BOOT: Purpose = Purpose::new("boot");
+
+/// A node's state as plots and counts show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum NodeState {
+    Ready,
+    /// Up, but takes no new task: it is being scaled in, was warned of preemption, or is used up.
+    Draining,
+    /// Up, but faulty or excluded.
+    Broken,
+    Booting,
+    Preempted,
+    /// Ordered, and waiting to launch.
+    Waiting,
+    Gone,
+}
+
+impl NodeState {
+    pub(crate) const MEMBERS: [Self; 6] =
+        [Self::Ready, Self::Draining, Self::Broken, Self::Booting, Self::Preempted, Self::Waiting];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["ready", "draining", "broken", "booting", "preempted", "waiting", "gone"][self as usize]
+    }
+
+    pub(crate) fn is_billed(self) -> bool {
+        self <= Self::Booting
+    }
+
+    pub(crate) fn is_up(self) -> bool {
+        self < Self::Booting
+    }
+}
+
+/// Where a node is in its life: `Vacant`, `Ordered`, `Booting`, `Up`, then `Vacant`, or `Preempted` and `Booting` again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Life {
+    Vacant,
+    Ordered,
+    Booting,
+    Up,
+    Preempted,
+}
+
+pub(crate) struct Node {
+    pub(crate) pool: u16,
+    pub(crate) position: u32,
+    pub(crate) free_slots: u32,
+    pub(crate) free_memory: Bytes,
+    /// The newest of its attempts, which are linked to each other.
+    pub(super) newest_attempt: Option<AttemptId>,
+    pub(super) pods: Vec<RunnerId>,
+    /// Tasks and pods that it holds now, and that it may yet take.
+    pub(crate) tenants: u32,
+    pub(super) tenancies_left: u64,
+    pub(super) last_vacated: Option<Instant>,
+    pub(crate) failures_in_a_row: u32,
+    pub(super) used_memory: u64,
+
+    pub(super) life: Life,
+    /// `state` and `open` follow from the other fields; `World::refresh` keeps them so.
+    pub(crate) state: NodeState,
+    pub(crate) open: bool,
+    /// Being scaled in, and how long it stays after its last task.
+    pub(crate) draining: Option<Span>,
+    pub(crate) excluded: bool,
+    /// Booting, or waiting to, because of a health check.
+    pub(crate) healing: bool,
+    pub(crate) warned: bool,
+    pub(super) doomed_by: Option<u16>,
+    pub(super) ailments: Vec<Ailment>,
+    pub(crate) unusable_since: Option<Instant>,
+    /// When it was ordered, or last stopped being up.
+    pub(crate) down_since: Instant,
+    pub(super) returning: bool,
+
+    /// Counts of the nodes that have had this place, of their launches, and of this launch's boots.
+    pub(crate) generation: u32,
+    pub(super) launches: u32,
+    boots: u32,
+    pub(super) launched: Instant,
+    pub(super) launch_key: Key,
+    accounted_until: Instant,
+    pub(super) next_step: Ticket,
+    pub(super) doom: Ticket,
+}
+
+impl Node {
+    pub(super) fn vacant(pool: usize, position: u32, spec: &spec::Pool, key: Key) -> Self {
+        Self {
+            pool: pool as u16,
+            position,
+            free_slots: spec.slots,
+            free_memory: spec.memory.unwrap_or(Bytes::UNLIMITED),
+            newest_attempt: None,
+            pods: Vec::new(),
+            tenants: 0,
+            tenancies_left: 0,
+            last_vacated: None,
+            failures_in_a_row: 0,
+            used_memory: 0,
+            life: Life::Vacant,
+            state: NodeState::Gone,
+            open: false,
+            draining: None,
+            excluded: false,
+            healing: false,
+            warned: false,
+            doomed_by: None,
+            ailments: Vec::new(),
+            unusable_since: None,
+            down_since: Instant::ZERO,
+            returning: false,
+            generation: 0,
+            launches: 0,
+            boots: 0,
+            launched: Instant::ZERO,
+            launch_key: key,
+            accounted_until: Instant::ZERO,
+            next_step: Ticket::NONE,
+            doom: Ticket::NONE,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pool(&self) -> usize {
+        self.pool.into()
+    }
+
+    pub(super) fn boot_key(&self) -> Key {
+        self.launch_key.with(self.boots)
+    }
+
+    /// Whether it goes once it is empty.
+    #[inline]
+    pub(super) fn is_leaving(&self) -> bool {
+        self.draining.is_some() || self.tenancies_left == 0
+    }
+
+    fn derive_state(&self) -> (NodeState, bool) {
+        let closing = self.is_leaving() || self.warned;
+        match self.life {
+            Life::Vacant => (NodeState::Gone, false),
+            Life::Ordered => (NodeState::Waiting, false),
+            Life::Preempted => (NodeState::Preempted, false),
+            Life::Booting => (NodeState::Booting, false),
+            Life::Up if self.excluded || self.unusable_since.is_some() => (NodeState::Broken, false),
+            Life::Up if !self.ailments.is_empty() => (NodeState::Broken, !closing),
+            Life::Up if closing => (NodeState::Draining, false),
+            Life::Up => (NodeState::Ready, true),
+        }
+    }
+}
+
+impl World<'_> {
+    /// Brings the counts, the index of free nodes and the ledger up to a change in a node's fields.
+    pub(super) fn refresh(&mut self, id: NodeId) {
+        self.refresh_after(id, false);
+    }
+
+    pub(super) fn refresh_after(&mut self, id: NodeId, preempted: bool) {
+        self.account_for(id);
+        let node = &mut self.nodes[id];
+        let pool = &mut self.pools[node.pool()];
+        let (state, open) = node.derive_state();
+        if open != node.open {
+            node.open = open;
+            pool.open = pool.open.strict_add_signed(if open { 1 } else { -1 });
+            if open {
+                pool.free.insert(id, node.free_slots, node.free_memory);
+            } else {
+                pool.free.remove(id, node.free_slots, node.free_memory);
+            }
+            // A node that closes may be the last that a task which avoids others was waiting for.
+            self.wants_placement = true;
+        }
+        let before = std::mem::replace(&mut node.state, state);
+        if state != before {
+            pool.count_state_change(before, state);
+            let billed = i32::from(state.is_billed()) - i32::from(before.is_billed());
+            pool.billed.add(self.now, billed);
+            self.billed_nodes.add(self.now, billed);
+            self.report(|_| Change::NodeChanged { node: id, state, preempted });
+        }
+    }
+
+    /// Charges the slots that a node has kept from work by booting or being broken.
+    fn account_for(&mut self, id: NodeId) {
+        let node = &mut self.nodes[id];
+        let since = std::mem::replace(&mut node.accounted_until, self.now);
+        let part = match node.state {
+            NodeState::Booting => CostPart::Boot,
+            NodeState::Broken => CostPart::Broken,
+            _ => return,
+        };
+        self.pools[node.pool()].ledger.spend_between(part, node.free_slots, since, self.now);
+    }
+
+    /// Gives room on an open node to a task or a pod.
+    #[inline]
+    pub(super) fn occupy(&mut self, id: NodeId, slots: u32, memory: Bytes) {
+        let node = &self.nodes[id];
+        self.set_room(id, node.free_slots - slots, Bytes(node.free_memory.0 - self.counted(node, memory)));
+        let node = &mut self.nodes[id];
+        node.tenants += 1;
+        node.tenancies_left -= 1;
+        if node.tenancies_left == 0 {
+            self.refresh(id);
+        }
+    }
+
+    #[inline]
+    pub(super) fn vacate(&mut self, id: NodeId, slots: u32, memory: Bytes) {
+        let node = &self.nodes[id];
+        self.set_room(id, node.free_slots + slots, Bytes(node.free_memory.0 + self.counted(node, memory)));
+        self.wants_placement = true;
+        let node = &mut self.nodes[id];
+        node.tenants -= 1;
+        node.last_vacated = Some(self.now);
+        if node.is_leaving() {
+            self.leave_if_empty(id);
+        }
+    }
+
+    #[inline]
+    fn counted(&self, node: &Node, memory: Bytes) -> u64 {
+        if node.free_memory == Bytes::UNLIMITED { 0 } else { memory.0 }
+    }
+
+    #[inline]
+    fn set_room(&mut self, id: NodeId, slots: u32, memory: Bytes) {
+        if self.nodes[id].state == NodeState::Broken {
+            self.account_for(id);
+        }
+        let node = &mut self.nodes[id];
+        if node.open {
+            let free = &mut self.pools[node.pool()].free;
+            free.remove(id, node.free_slots, node.free_memory);
+            free.insert(id, slots, memory);
+        }
+        (node.free_slots, node.free_memory) = (slots, memory);
+    }
+
+    pub(super) fn leave_if_empty(&mut self, id: NodeId) {
+        let node = &self.nodes[id];
+        if node.tenants == 0 && node.life == Life::Up {
+            let kept_until = node.last_vacated.map_or(self.now, |at| at + node.draining.unwrap_or_default());
+            self.nodes[id].next_step = self.schedule(kept_until.max(self.now), Event::Emptied(id));
+        }
+    }
+
+    pub(super) fn emptied(&mut self, id: NodeId) {
+        let node = &self.nodes[id];
+        if node.is_leaving() && node.tenants == 0 {
+            let pool = node.pool();
+            self.remove(id, Cause::ScaleDown.into());
+            self.fill(pool, Span::ZERO);
+        }
+    }
+
+    /// Starts the bill and the node's lifetime. One that is `ready` skips its boot.
+    pub(super) fn launch(&mut self, id: NodeId, ready: bool) {
+        let node = &mut self.nodes[id];
+        let pool = &self.pools[node.pool()];
+        node.returning = node.life == Life::Preempted;
+        node.launches += 1;
+        node.launch_key = pool.key.with(node.position).with(node.launches);
+        node.launched = self.now;
+        node.boots = 0;
+        node.tenancies_left = pool.spec.max_tasks.map_or(u64::MAX, u64::from);
+        node.last_vacated = None;
+        self.start_lifetime(id);
+        if ready { self.booted(id) } else { self.boot(id) }
+    }
+
+    fn boot(&mut self, id: NodeId) {
+        let node = &mut self.nodes[id];
+        node.life = Life::Booting;
+        let takes = node.boot_key().draw(BOOT, &self.pools[node.pool()].spec.boot);
+        self.nodes[id].next_step = self.schedule_in(takes, Event::Booted(id));
+        self.refresh(id);
+    }
+
+    pub(super) fn booted(&mut self, id: NodeId) {
+        let node = &mut self.nodes[id];
+        (node.life, node.healing) = (Life::Up, false);
+        self.refresh(id);
+        if self.nodes[id].is_leaving() {
+            self.leave_if_empty(id);
+        }
+        self.strike_on_boot(id);
+    }
+
+    /// Ends all that runs on a node, and clears what ailed it. The caller sets its next `life`.
+    fn shut_down(&mut self, id: NodeId, loss: Loss) {
+        self.lose_all_on(id, loss);
+        self.cure(id);
+        let node = &mut self.nodes[id];
+        if node.life == Life::Up {
+            node.down_since = self.now;
+        }
+        (node.excluded, node.failures_in_a_row, node.next_step) = (false, 0, Ticket::NONE);
+    }
+
+    pub(super) fn end_launch(&mut self, id: NodeId, loss: Loss) {
+        self.shut_down(id, loss);
+        let node = &mut self.nodes[id];
+        let pool = &mut self.pools[node.pool()];
+        if node.state.is_billed() {
+            pool.ledger.bill_launch(node.launched, self.now, loss.cause == Cause::Preempted);
+        }
+        pool.warned -= u32::from(std::mem::take(&mut node.warned));
+        (node.doom, node.doomed_by) = (Ticket::NONE, None);
+    }
+
+    pub(crate) fn reboot(&mut self, id: NodeId) {
+        self.shut_down(id, Cause::HealthCheck.into());
+        let node = &mut self.nodes[id];
+        (node.boots, node.returning, node.healing) = (node.boots + 1, false, true);
+        self.boot(id);
+    }
+
+    pub(crate) fn exclude(&mut self, id: NodeId) {
+        self.nodes[id].excluded = true;
+        self.refresh(id);
+    }
+
+    pub(super) fn close_nodes(&mut self) {
+        let billed: Vec<NodeId> = self.nodes.iter().filter(|(_, node)| node.state.is_billed()).map(|it| it.0).collect();
+        for id in billed {
+            self.account_for(id);
+            let node = &self.nodes[id];
+            self.pools[node.pool()].ledger.bill_launch(node.launched, self.now, false);
+        }
+    }
+}

@@ -1,0 +1,352 @@
+//! CI runners: pods on nodes, whose agents register with a service and are handed jobs by it.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::event::Event;
+use super::listing::Listing;
+use super::task::TaskState;
+use super::{AttemptId, Change, Listed, Loss, NodeId, PodStep, RunnerId, TaskId, World};
+use crate::engine::{Gauge, Key, Purpose, Ticket};
+use crate::scenario::Route;
+use crate::scenario::spec::{self, Cause};
+use crate::units::{Bytes, Instant};
+
+const BOOT: Purpose = Purpose::new("boot");
+const REGISTER: Purpose = Purpose::new("register");
+const STOP_DELAY: Purpose = Purpose::new("stop delay");
+const LAG: Purpose = Purpose::new("lag");
+const SHOWN_OFFLINE: Purpose = Purpose::new("shown offline");
+
+pub(crate) struct Fleet<'s> {
+    pub(crate) spec: &'s spec::Runners,
+    key: Key,
+    /// By number.
+    runners: Vec<Runner>,
+    /// Pods that wait for a node, oldest first.
+    pub(super) pending: VecDeque<u32>,
+    /// Agents that wait for a job, and agents that are exiting but still connected; each by when it became so.
+    idle: BTreeSet<(Instant, u32)>,
+    exiting: BTreeSet<(Instant, u32)>,
+    /// How many runners its controller wants.
+    pub(crate) target: u32,
+    pub(crate) registered: u32,
+    pub(crate) busy: u32,
+    pub(crate) pods: Gauge,
+    pub(crate) idle_pods: Gauge,
+    pub(crate) lost_by_route: [u64; Route::ALL.len()],
+}
+
+#[derive(Default)]
+struct Runner {
+    pod: Option<Pod>,
+    pods_made: u32,
+    listing: Listing,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Pod {
+    key: Key,
+    pub(crate) created: Instant,
+    node: Option<NodeId>,
+    pub(crate) phase: PodPhase,
+    pub(super) next_step: Ticket,
+    /// When its agent gets SIGTERM or exits, and what a job that it then has is lost to.
+    pub(super) stopping: Option<(Ticket, Loss)>,
+    pub(crate) is_deleted: bool,
+    /// It may take no more jobs.
+    is_barred: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PodPhase {
+    Pending,
+    Booting,
+    Registering,
+    Idle(Instant),
+    Busy(AttemptId),
+    /// It has done its one job and is on its way out, but the service takes it for idle.
+    Exiting(Instant),
+    /// Its agent is up, and can get no job.
+    Spent,
+}
+
+impl<'s> Fleet<'s> {
+    pub(super) fn new(spec: &'s spec::Runners, key: Key, measured_from: Instant) -> Self {
+        Self {
+            spec,
+            key: key.table("runners", &spec.name),
+            runners: Vec::new(),
+            pending: VecDeque::new(),
+            idle: BTreeSet::new(),
+            exiting: BTreeSet::new(),
+            target: 0,
+            registered: 0,
+            busy: 0,
+            pods: Gauge::new(measured_from),
+            idle_pods: Gauge::new(measured_from),
+            lost_by_route: Default::default(),
+        }
+    }
+
+    pub(super) fn pod_size(&self) -> (u32, Bytes) {
+        (self.spec.slots, self.spec.memory)
+    }
+
+    fn runner(&mut self, id: RunnerId) -> &mut Runner {
+        if self.runners.len() <= id.number as usize {
+            self.runners.resize_with(id.number as usize + 1, Runner::default);
+        }
+        &mut self.runners[id.number as usize]
+    }
+
+    fn pod(&mut self, id: RunnerId) -> &mut Pod {
+        self.runner(id).pod.as_mut().expect("the runner has a pod")
+    }
+
+    /// Moves a pod on, and keeps the sets and counts of pods by phase.
+    fn set_phase(&mut self, now: Instant, id: RunnerId, phase: PodPhase) {
+        match std::mem::replace(&mut self.pod(id).phase, phase) {
+            PodPhase::Pending => {
+                drop(self.pending.iter().position(|it| *it == id.number).map(|at| self.pending.remove(at)))
+            }
+            PodPhase::Idle(since) => {
+                self.idle.remove(&(since, id.number));
+                self.idle_pods.add(now, -1);
+            }
+            PodPhase::Exiting(since) => drop(self.exiting.remove(&(since, id.number))),
+            PodPhase::Busy(_) => self.busy -= 1,
+            PodPhase::Booting | PodPhase::Registering | PodPhase::Spent => {}
+        }
+        match phase {
+            PodPhase::Idle(since) => {
+                self.idle.insert((since, id.number));
+                self.idle_pods.add(now, 1);
+            }
+            PodPhase::Exiting(since) => drop(self.exiting.insert((since, id.number))),
+            PodPhase::Busy(_) => self.busy += 1,
+            PodPhase::Pending | PodPhase::Booting | PodPhase::Registering | PodPhase::Spent => {}
+        }
+    }
+
+    /// Changes what the service knows of a runner. Its list shows that after a lag.
+    fn list(&mut self, now: Instant, id: RunnerId, listed: Listed) {
+        let lag = self.key.with(id.number).with(now.elapsed().micros()).draw(LAG, &self.spec.lag);
+        let listing = &mut self.runner(id).listing;
+        let was_registered = listing.truth() != Listed::Absent;
+        listing.change(now, now + lag, listed);
+        self.registered = self.registered + u32::from(listed != Listed::Absent) - u32::from(was_registered);
+    }
+
+    fn is_registered(&mut self, id: RunnerId) -> bool {
+        self.runner(id).listing.truth() != Listed::Absent
+    }
+
+    fn strike_off(&mut self, id: RunnerId) {
+        self.registered -= u32::from(self.is_registered(id));
+        self.runner(id).listing = Listing::default();
+    }
+}
+
+impl<'s> World<'s> {
+    fn fleet(&mut self, id: RunnerId) -> &mut Fleet<'s> {
+        &mut self.fleets[id.fleet as usize]
+    }
+
+    fn set_phase(&mut self, id: RunnerId, phase: PodPhase) {
+        self.fleets[id.fleet as usize].set_phase(self.now, id, phase);
+    }
+
+    fn list(&mut self, id: RunnerId, listed: Listed) {
+        self.fleets[id.fleet as usize].list(self.now, id, listed);
+    }
+
+    pub(crate) fn pod(&self, id: RunnerId) -> Option<&Pod> {
+        self.fleets[id.fleet as usize].runners.get(id.number as usize)?.pod.as_ref()
+    }
+
+    /// What a look at the service's list shows now.
+    pub(crate) fn listed(&self, id: RunnerId) -> Listed {
+        let fleet = &self.fleets[id.fleet as usize];
+        let look = || fleet.key.with(id.number).with(self.now.elapsed().micros());
+        match fleet.runners.get(id.number as usize).map_or(Listed::Absent, |runner| runner.listing.at(self.now)) {
+            Listed::Busy if look().happens(SHOWN_OFFLINE, fleet.spec.offline_chance) => Listed::OfflineButBusy,
+            listed => listed,
+        }
+    }
+
+    pub(crate) fn listed_busy(&self, fleet: usize) -> u32 {
+        self.fleets[fleet].runners.iter().filter(|runner| runner.listing.at(self.now) == Listed::Busy).count() as u32
+    }
+
+    /// Makes a pod for a runner that has none. Under a `new_name` the service has never heard of it.
+    pub(crate) fn start_pod(&mut self, id: RunnerId, new_name: bool) {
+        let (created, fleet) = (self.now, self.fleet(id));
+        if new_name {
+            fleet.strike_off(id);
+        }
+        fleet.runner(id).pods_made += 1;
+        let key = fleet.key.with(id.number).named("pod").with(fleet.runner(id).pods_made);
+        let (phase, next_step) = (PodPhase::Pending, Ticket::NONE);
+        fleet.runner(id).pod = Some(Pod {
+            key,
+            created,
+            node: None,
+            phase,
+            next_step,
+            stopping: None,
+            is_deleted: false,
+            is_barred: false,
+        });
+        fleet.pending.push_back(id.number);
+        fleet.pods.add(created, 1);
+        self.wants_placement = true;
+        self.report(|_| Change::PodChanged(id, PodStep::Created));
+    }
+
+    pub(super) fn place_pods(&mut self) {
+        for fleet in 0..self.fleets.len() {
+            let spec = self.fleets[fleet].spec;
+            while let Some(&number) = self.fleets[fleet].pending.front() {
+                let id = RunnerId { fleet: fleet as u32, number };
+                let key = self.fleet(id).pod(id).key;
+                let Some(node) = self.pick_free_node(&spec.pools, spec.slots, spec.memory, || key) else { break };
+                self.occupy(node, spec.slots, spec.memory);
+                self.nodes[node].pods.push(id);
+                self.set_phase(id, PodPhase::Booting);
+                let next_step = self.schedule_in(key.draw(BOOT, &spec.boot), Event::PodAdvances(id));
+                let pod = self.fleet(id).pod(id);
+                (pod.node, pod.next_step) = (Some(node), next_step);
+                self.report(|_| Change::PodChanged(id, PodStep::Placed(node)));
+            }
+        }
+    }
+
+    /// A pod that was deleted still starts and registers, if there is time before its SIGTERM.
+    pub(super) fn pod_advances(&mut self, id: RunnerId) {
+        let (spec, pod) = (self.fleet(id).spec, *self.fleet(id).pod(id));
+        if pod.phase == PodPhase::Booting {
+            self.set_phase(id, PodPhase::Registering);
+            let next_step = self.schedule_in(pod.key.draw(REGISTER, &spec.register), Event::PodAdvances(id));
+            self.fleet(id).pod(id).next_step = next_step;
+            self.report(|_| Change::PodChanged(id, PodStep::Started));
+        } else if pod.is_barred {
+            self.set_phase(id, PodPhase::Spent);
+        } else {
+            self.await_job(id, PodPhase::Idle(self.now));
+            self.report(|_| Change::PodChanged(id, PodStep::Registered));
+        }
+    }
+
+    fn await_job(&mut self, id: RunnerId, phase: PodPhase) {
+        self.set_phase(id, phase);
+        self.list(id, Listed::Idle);
+        self.wants_placement = true;
+    }
+
+    /// The runner that has been idle longest. An exiting agent asks for no more work,
+    /// but a job that is queued while it is still connected is sent to it.
+    pub(super) fn runner_for(&self, fleet: usize, task: TaskId) -> Option<RunnerId> {
+        let Fleet { idle, exiting, .. } = &self.fleets[fleet];
+        let exiting = exiting.first().filter(|(since, _)| *since < self.tasks[task].since);
+        idle.first().or(exiting).map(|&(_, number)| RunnerId { fleet: fleet as u32, number })
+    }
+
+    pub(super) fn assign(&mut self, fleet: usize, task: TaskId) -> bool {
+        let Some(id) = self.runner_for(fleet, task) else { return false };
+        let Some(node) = self.fleet(id).pod(id).node else { return false };
+        self.start_attempt(task, node, Some(id));
+        if let TaskState::Running(attempt) = self.tasks[task].state {
+            self.set_phase(id, PodPhase::Busy(attempt));
+        }
+        self.list(id, Listed::Busy);
+        self.report(|_| Change::JobStarted { fleet });
+        true
+    }
+
+    pub(super) fn job_ended(&mut self, id: RunnerId) {
+        self.report(|_| Change::JobEnded { fleet: id.fleet as usize });
+        let (spec, is_registered) = (self.fleet(id).spec, self.fleet(id).is_registered(id));
+        if spec.single_use && !spec.outstays_its_job() {
+            self.list(id, Listed::Absent);
+            return self.end_pod(id);
+        }
+        match (is_registered, spec.single_use) {
+            (false, _) => self.set_phase(id, PodPhase::Spent),
+            (true, true) => self.await_job(id, PodPhase::Exiting(self.now)),
+            (true, false) => self.await_job(id, PodPhase::Idle(self.now)),
+        }
+        if spec.single_use {
+            self.stop_later(id, Loss { route: Some(Route::Exiting), ..Cause::ScaleDown.into() });
+        }
+    }
+
+    fn stop_later(&mut self, id: RunnerId, loss: Loss) {
+        let (spec, pod) = (self.fleet(id).spec, *self.fleet(id).pod(id));
+        if pod.stopping.is_none() {
+            let stops = self.schedule_in(pod.key.draw(STOP_DELAY, &spec.stop_delay), Event::PodStops(id));
+            self.fleet(id).pod(id).stopping = Some((stops, loss));
+        }
+    }
+
+    /// Deletes a pod, whatever it is doing. A job that it has when SIGTERM comes is lost to `loss`.
+    pub(crate) fn delete_pod(&mut self, id: RunnerId, loss: Loss) {
+        let Some(&Pod { phase, is_deleted: false, .. }) = self.pod(id) else { return };
+        self.fleet(id).pod(id).is_deleted = true;
+        self.report(|_| Change::PodChanged(id, PodStep::Deleted));
+        if phase == PodPhase::Pending { self.end_pod(id) } else { self.stop_later(id, loss) }
+    }
+
+    /// Takes a runner off the service's list. An agent that has yet to register is not stopped by this.
+    pub(crate) fn unregister(&mut self, id: RunnerId) {
+        self.fleet(id).strike_off(id);
+        if let Some(Pod { phase: PodPhase::Idle(_) | PodPhase::Exiting(_), .. }) = self.pod(id) {
+            self.set_phase(id, PodPhase::Spent);
+        }
+    }
+
+    /// Asks the service to drop a runner for good, and deletes its pod if it agrees. It refuses for one that has a job.
+    pub(crate) fn dismiss(&mut self, id: RunnerId) {
+        if self.pod(id).is_some_and(|pod| !matches!(pod.phase, PodPhase::Busy(_))) {
+            self.fleet(id).pod(id).is_barred = true;
+            self.unregister(id);
+            self.delete_pod(id, Cause::ScaleDown.into());
+        }
+    }
+
+    pub(super) fn evict_pods(&mut self, node: NodeId) {
+        for id in self.nodes[node].pods.clone() {
+            self.delete_pod(id, Loss { route: Some(Route::NodeLoss), ..Cause::Evicted.into() });
+        }
+    }
+
+    /// SIGTERM cancels a job at once: the agent does not drain.
+    pub(super) fn pod_stops(&mut self, id: RunnerId) {
+        if let Some(&Pod { phase: PodPhase::Busy(attempt), stopping: Some((_, loss)), .. }) = self.pod(id) {
+            self.lose(&[attempt], loss);
+        }
+        self.end_pod(id);
+    }
+
+    pub(super) fn end_pods_on(&mut self, node: NodeId) {
+        while let Some(&id) = self.nodes[node].pods.first() {
+            self.end_pod(id);
+        }
+    }
+
+    fn end_pod(&mut self, id: RunnerId) {
+        let Some(&Pod { node, .. }) = self.pod(id) else { return };
+        self.set_phase(id, PodPhase::Spent);
+        if self.fleet(id).is_registered(id) {
+            self.list(id, Listed::Offline);
+        }
+        let (now, fleet) = (self.now, self.fleet(id));
+        fleet.runner(id).pod = None;
+        fleet.pods.add(now, -1);
+        let (slots, memory) = fleet.pod_size();
+        self.report(|_| Change::PodChanged(id, PodStep::Ended));
+        if let Some(node) = node {
+            self.nodes[node].pods.retain(|pod| *pod != id);
+            self.vacate(node, slots, memory);
+        }
+    }
+}
