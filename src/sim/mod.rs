@@ -1,14 +1,27 @@
 //! One replication: builds views, applies commands, feeds the metrics and the recorder.
 
+mod apply;
+mod measure;
 pub(crate) mod record;
+mod recorder;
+mod run;
+mod timeline;
+mod view;
+mod warnings;
+mod wording;
 
+use crate::model::ReplayPlan;
 use crate::scenario::{Metric, Scenario};
 use record::{Detail, Record};
+use recorder::Recorder;
+use run::Run;
 
 /// A scenario made ready to run any number of replications, on any thread.
 pub(crate) struct Simulator {
     scenario: Scenario,
     metrics: Vec<Metric>,
+    /// One for each workload.
+    plans: Vec<Option<ReplayPlan>>,
 }
 
 /// What one replication gave.
@@ -29,7 +42,7 @@ pub(crate) struct Warning {
 
 impl Simulator {
     pub(crate) fn new(scenario: Scenario) -> Self {
-        Self { metrics: scenario.metrics(), scenario }
+        Self { metrics: scenario.metrics(), plans: scenario.workloads.iter().map(ReplayPlan::new).collect(), scenario }
     }
 
     pub(crate) fn scenario(&self) -> &Scenario {
@@ -41,12 +54,13 @@ impl Simulator {
     }
 
     /// Replication number `replication` under the scenario's seed.
-    pub(crate) fn run(&self, _replication: u32) -> Replication {
-        unimplemented!("the model")
+    pub(crate) fn run(&self, replication: u32) -> Replication {
+        Run::new(self, replication, None).complete().0
     }
 
     /// The same replication, with an account of it.
-    pub(crate) fn record(&self, _replication: u32, _detail: Detail) -> (Replication, Record) {
-        unimplemented!("the model")
+    pub(crate) fn record(&self, replication: u32, detail: Detail) -> (Replication, Record) {
+        let (figures, record) = Run::new(self, replication, Some(Recorder::new(detail))).complete();
+        (figures, record.unwrap_or_default())
     }
 }

@@ -1,7 +1,8 @@
 //! The account of one replication, as plain data for plots, explanations and checks.
 
+pub(crate) use crate::model::{AttemptOutcome, NodeState, TaskOutcome};
 use crate::scenario::Route;
-use crate::scenario::spec::{Cause, TaskPhase};
+use crate::scenario::spec::TaskPhase;
 use crate::units::{Bytes, Instant, Span};
 
 /// How much of a long replication to keep.
@@ -57,37 +58,10 @@ pub(crate) struct PoolSnapshot {
 pub(crate) struct FleetSnapshot {
     /// What the controller asks for.
     pub(crate) target: u32,
-    /// Pods that wait for a node, boot or register.
+    /// Pods that wait for a node, boot, register or are on their way out.
     pub(crate) starting: u32,
     pub(crate) idle: u32,
     pub(crate) busy: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum NodeState {
-    Ready,
-    /// Up, but takes no new task: it is being scaled in, was warned of preemption, or is used up.
-    Draining,
-    /// Up, but faulty or excluded.
-    Broken,
-    Booting,
-    Preempted,
-    /// Ordered, and waiting to launch.
-    Waiting,
-    Gone,
-}
-
-impl NodeState {
-    pub(crate) const MEMBERS: [Self; 6] =
-        [Self::Ready, Self::Draining, Self::Broken, Self::Booting, Self::Preempted, Self::Waiting];
-
-    pub(crate) fn name(self) -> &'static str {
-        ["ready", "draining", "broken", "booting", "preempted", "waiting", "gone"][self as usize]
-    }
-
-    pub(crate) fn is_billed(self) -> bool {
-        self <= Self::Booting
-    }
 }
 
 /// A place in a pool, which a replacement takes over. Users know it as `POOL-POSITION`: `spot-17`.
@@ -136,13 +110,6 @@ pub(crate) struct TaskRecord {
     pub(crate) cancelled_by: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TaskOutcome {
-    Succeeded,
-    Failed,
-    Cancelled,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct AttemptRecord {
     pub(crate) task: usize,
@@ -161,13 +128,6 @@ pub(crate) struct AttemptRecord {
     pub(crate) lost: Span,
     pub(crate) blame: Option<Blame>,
     pub(crate) route: Option<Route>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum AttemptOutcome {
-    Succeeded,
-    Lost(Cause),
-    Running,
 }
 
 /// The entry of the record that led to a loss.

@@ -1,0 +1,245 @@
+//! How versions 0.20 and 0.21 keep runners: a runner outlives its pods, and is judged by the service's list.
+
+use std::collections::BTreeSet;
+
+use super::replicas::RunnerAutoscaler;
+use super::session::Session;
+use super::{Backoff, Keeper};
+use crate::control::{Command, Grounds, Listing, PodView};
+use crate::engine::{Key, Purpose};
+use crate::scenario::spec::{ArcSettings, ArcVersion};
+use crate::units::{Instant, Span};
+
+const ORDER: Purpose = Purpose::new("order");
+const RECHECK: Span = Span::MINUTE;
+/// How long a pod, and a runner, may go without showing as online.
+const POD_PATIENCE: Span = Span::from_secs(10 * 60);
+const RUNNER_PATIENCE: Span = Span::from_secs(15 * 60);
+
+struct Runner {
+    created: Instant,
+    has_had_pod: bool,
+    /// It was picked for scale-down, and its finalizer has yet to let it go.
+    is_deleting: bool,
+    unchecked_until: Instant,
+    next_pass: Instant,
+    backoff: Backoff,
+}
+
+pub(super) struct ReplicaSet {
+    settings: ArcSettings,
+    key: Key,
+    /// By number, which in a stateful set is the ordinal.
+    runners: Vec<Option<Runner>>,
+    count: u32,
+    agenda: BTreeSet<(Instant, u32)>,
+    next_scaling: Instant,
+    backoff: Backoff,
+    resync: Span,
+    next_resync: Instant,
+}
+
+impl ReplicaSet {
+    pub(super) fn new(settings: &ArcSettings, resync: Span, key: Key) -> Self {
+        Self {
+            settings: *settings,
+            key,
+            runners: Vec::new(),
+            count: 0,
+            agenda: BTreeSet::new(),
+            next_scaling: Instant::NEVER,
+            backoff: Backoff::default(),
+            resync,
+            next_resync: Instant::at(resync),
+        }
+    }
+
+    fn runner(&mut self, number: u32) -> Option<&mut Runner> {
+        self.runners.get_mut(number as usize)?.as_mut()
+    }
+
+    fn plan_pass(&mut self, number: u32, at: Instant) {
+        let Some(runner) = self.runner(number).filter(|runner| at < runner.next_pass) else { return };
+        let before = std::mem::replace(&mut runner.next_pass, at);
+        self.agenda.remove(&(before, number));
+        self.agenda.insert((at, number));
+    }
+
+    fn create(&mut self, number: u32, now: Instant) {
+        self.runners.resize_with(self.runners.len().max(number as usize + 1), || None);
+        let (next_pass, backoff) = (Instant::NEVER, Backoff::default());
+        self.runners[number as usize] = Some(Runner {
+            created: now,
+            has_had_pod: false,
+            is_deleting: false,
+            unchecked_until: now,
+            next_pass,
+            backoff,
+        });
+        self.count += 1;
+        self.plan_pass(number, now);
+    }
+
+    fn forget(&mut self, number: u32) {
+        if let Some(runner) = self.runners[number as usize].take() {
+            self.agenda.remove(&(runner.next_pass, number));
+            self.count -= 1;
+        }
+    }
+
+    /// Says if the pass succeeded.
+    fn scale(&mut self, desired: u32, session: &mut Session<'_, '_>) -> bool {
+        let mut number = 0;
+        while self.count < desired {
+            if self.runner(number).is_none() && session.pod(number).is_none() {
+                self.create(number, session.now);
+            }
+            number += 1;
+        }
+        if self.count == desired {
+            return true;
+        }
+        // It reads the whole list anew for every runner.
+        if !session.list_runners(self.count) {
+            return false;
+        }
+        let is_candidate = |number: u32, runner: &Runner| match session.listing(number) {
+            Listing::Online { busy } => !busy,
+            Listing::Offline { .. } => true,
+            Listing::Absent => session.now - runner.created > RUNNER_PATIENCE,
+        };
+        let runners = (0..).zip(&self.runners).filter_map(|(number, runner)| Some((number, runner.as_ref()?)));
+        let mut candidates: Vec<u32> =
+            runners.filter(|(number, runner)| is_candidate(*number, runner)).map(|it| it.0).collect();
+        candidates.sort_by_cached_key(|number| self.key.with(session.now.elapsed().micros()).with(*number).rank(ORDER));
+        for number in candidates.into_iter().take((self.count - desired) as usize) {
+            if self.runner(number).is_some_and(|runner| !std::mem::replace(&mut runner.is_deleting, true)) {
+                self.plan_pass(number, session.now);
+            }
+        }
+        true
+    }
+
+    /// A stateful set starts and stops pods one at a time. The highest ordinal goes first, busy or not.
+    fn scale_in_order(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) {
+        let (desired, count) = (autoscaler.desired(), self.count);
+        if session.pod(count).is_some() {
+            return;
+        }
+        if count < desired && (count == 0 || session.pod(count - 1).is_some_and(|pod| pod.is_running)) {
+            self.create(count, session.now);
+        } else if count > desired {
+            let (highest, runner) = (count - 1, session.runner(count - 1));
+            let saw = || format!("{}, so {desired} runners wanted of {count}", autoscaler.grounds());
+            session.order(Command::DeletePod(runner, Grounds::HighestOrdinal), autoscaler.age(session.now), saw);
+            if session.list_runners(1) && !session.listing(highest).is_busy() && session.call(1) {
+                session.orders.push(Command::Unregister(runner).into());
+            }
+            self.forget(highest);
+        }
+    }
+
+    /// Says if the pass succeeded.
+    fn reconcile(&mut self, number: u32, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
+        let Some(runner) = self.runner(number) else { return true };
+        match session.pod(number) {
+            _ if runner.is_deleting => self.finalize(number, autoscaler, session),
+            // A pod that has ended is replaced, whatever the wanted number is about to become.
+            None => {
+                let started = session.start_pod(number, !runner.has_had_pod);
+                (runner.has_had_pod, runner.unchecked_until) = (runner.has_had_pod || started, session.now);
+                started
+            }
+            Some(pod) if pod.is_terminating => true,
+            Some(_) if session.now < runner.unchecked_until => {
+                let at = runner.unchecked_until;
+                self.plan_pass(number, at);
+                true
+            }
+            Some(pod) => self.check(number, pod, session),
+        }
+    }
+
+    /// An old pod that does not show as online is deleted, with no finalizer and no unregistering.
+    fn check(&mut self, number: u32, pod: PodView, session: &mut Session<'_, '_>) -> bool {
+        if !session.list_runners(1) {
+            return false;
+        }
+        let (listing, age) = (session.listing(number), session.now - pod.created);
+        let is_alive = match listing {
+            Listing::Online { .. } => true,
+            Listing::Offline { busy } => busy && self.settings.version > ArcVersion::V20,
+            Listing::Absent => false,
+        };
+        if !is_alive && age > POD_PATIENCE {
+            let saw = || format!("a runner {}, in a pod {} old", listing.describe(), age.rough());
+            session.order(Command::DeletePod(session.runner(number), Grounds::Listed(listing)), Span::ZERO, saw);
+        } else if !is_alive && let Some(runner) = self.runner(number) {
+            runner.unchecked_until = session.now + RECHECK;
+            self.plan_pass(number, session.now + RECHECK);
+        }
+        true
+    }
+
+    /// The finalizer looks again, and holds on to a runner that shows as busy.
+    fn finalize(&mut self, number: u32, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
+        let (runner, listing) = (session.runner(number), session.listing(number));
+        if !session.list_runners(1) || listing.is_busy() || (listing != Listing::Absent && !session.call(1)) {
+            return false;
+        }
+        let (desired, count) = (autoscaler.desired(), self.count);
+        let saw = || {
+            format!(
+                "{}, so {desired} runners wanted of {count}, and this one {}",
+                autoscaler.grounds(),
+                listing.describe()
+            )
+        };
+        session.order(Command::DeletePod(runner, Grounds::Listed(listing)), autoscaler.age(session.now), saw);
+        if listing != Listing::Absent {
+            session.orders.push(Command::Unregister(runner).into());
+        }
+        self.forget(number);
+        self.next_scaling = session.now;
+        true
+    }
+}
+
+impl Keeper for ReplicaSet {
+    fn next_pass(&self) -> Instant {
+        self.agenda.first().map_or(Instant::NEVER, |(at, _)| *at).min(self.next_scaling).min(self.next_resync)
+    }
+
+    fn wake(&mut self, now: Instant, runner: Option<u32>) {
+        runner.inspect(|number| self.plan_pass(*number, now));
+        self.next_scaling = now;
+    }
+
+    /// The set is scaled only once the runners' own passes are done, and their orders carried out.
+    fn pass(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) {
+        let now = session.now;
+        if now >= self.next_resync {
+            self.next_resync = now + self.resync;
+            (0..self.runners.len() as u32).for_each(|number| self.wake(now, Some(number)));
+        }
+        while let Some(&(_, number)) = self.agenda.first().filter(|(at, _)| *at <= now) {
+            self.agenda.pop_first();
+            self.runner(number).into_iter().for_each(|runner| runner.next_pass = Instant::NEVER);
+            let succeeded = self.reconcile(number, autoscaler, session);
+            if let Some(retry) = self.runner(number).map(|runner| runner.backoff.retry_at(now, succeeded)) {
+                self.plan_pass(number, retry);
+            }
+        }
+        if now < self.next_scaling || !session.orders.is_empty() {
+            return;
+        }
+        if self.settings.stateful_set {
+            let before = self.count;
+            self.scale_in_order(autoscaler, session);
+            self.next_scaling = if self.count < before { now } else { Instant::NEVER };
+        } else {
+            let succeeded = self.scale(autoscaler.desired(), session);
+            self.next_scaling = self.backoff.retry_at(now, succeeded);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What a controller can see. Nothing is gathered until it asks.
+
+use crate::model::{NodeId, RunnerId, WorkflowRef};
+use crate::scenario::spec::TaskPhase;
+use crate::units::{Bytes, Instant, Span};
+
+/// The present, as far as any API shows it. A controller that lags reads it early, through a `Lookout`.
+pub(crate) trait View<'s> {
+    fn now(&self) -> Instant;
+    /// Differs from its last value if anything at all may have changed.
+    fn version(&self) -> u64;
+
+    fn pool(&self, pool: usize) -> PoolView;
+    /// A pool's members, by position.
+    fn nodes(&self, pool: usize) -> Vec<NodeView>;
+    /// Queued tasks, and pods that wait for a node. Tasks that `max_parallel` holds back are not seen.
+    fn waiting(&self) -> Vec<Load<'s>>;
+    /// How many queued tasks may run on one of these pools.
+    fn queued_for(&self, pools: &[usize]) -> u32;
+    /// The tasks and pods that hold room in a pool.
+    fn placed(&self, pool: usize) -> Vec<Load<'s>>;
+    /// The pods on a node, if they are all that it holds and all may be evicted.
+    fn evictable(&self, node: NodeId) -> Option<Vec<Load<'s>>>;
+    /// How many tasks have succeeded and failed, of the workloads that may run on one of these pools.
+    fn ended_tasks(&self, pools: &[usize]) -> (u64, u64);
+
+    /// A workload's oldest workflow that has not ended.
+    fn job(&self, workload: usize) -> Option<Job<'s>>;
+    fn task_phase(&self, workflow: WorkflowRef, task: u32) -> TaskPhase;
+
+    fn pod(&self, runner: RunnerId) -> Option<PodView>;
+    /// The CI service's entry for a runner, which is late and sometimes wrong.
+    fn listing(&self, runner: RunnerId) -> Listing;
+    /// How many entries the service has for a fleet.
+    fn registered(&self, fleet: usize) -> u32;
+    /// How many of those it shows as busy.
+    fn listed_busy(&self, fleet: usize) -> u32;
+    /// A fleet's jobs that are queued or running.
+    fn jobs(&self, fleet: usize) -> u32;
+    /// The workflows with jobs for a fleet, whose first page of jobs holds `page`.
+    fn runs(&self, fleet: usize, page: usize) -> Vec<Run>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct PoolView {
+    pub(crate) target: u32,
+    pub(crate) members: u32,
+    /// Members that have booted, the unusable ones among them.
+    pub(crate) up: u32,
+    pub(crate) unusable: u32,
+    pub(crate) booting: u32,
+    pub(crate) preempted: u32,
+    pub(crate) waiting: u32,
+    /// How many more the provider would launch.
+    pub(crate) headroom: u32,
+    pub(crate) running_tasks: u32,
+    pub(crate) busy_slots: u64,
+}
+
+/// A node that fails tasks looks like any other, but for its count of failures.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NodeView {
+    pub(crate) id: NodeId,
+    /// Tells it from the nodes that had its id before.
+    pub(crate) generation: u32,
+    /// None while it is up.
+    pub(crate) down_since: Option<Instant>,
+    pub(crate) unusable_since: Option<Instant>,
+    pub(crate) takes_tasks: bool,
+    pub(crate) is_draining: bool,
+    /// It was excluded, or is yet to come up after a health check.
+    pub(crate) is_under_action: bool,
+    pub(crate) failures_in_a_row: u32,
+    pub(crate) free_slots: u32,
+    pub(crate) free_memory: Bytes,
+}
+
+/// `count` tasks or pods of one size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Load<'s> {
+    pub(crate) pools: &'s [usize],
+    pub(crate) slots: u32,
+    pub(crate) memory: Bytes,
+    pub(crate) count: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Job<'s> {
+    pub(crate) number: u64,
+    pub(crate) arrived: Instant,
+    /// The most that any of its tasks has left.
+    pub(crate) work_left: Span,
+    pub(crate) tasks: Vec<Load<'s>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PodView {
+    pub(crate) created: Instant,
+    /// Its agent has started.
+    pub(crate) is_running: bool,
+    pub(crate) is_terminating: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Listing {
+    Absent,
+    Offline { busy: bool },
+    Online { busy: bool },
+}
+
+impl Listing {
+    pub(super) fn is_busy(self) -> bool {
+        matches!(self, Self::Offline { busy: true } | Self::Online { busy: true })
+    }
+
+    pub(super) fn describe(self) -> &'static str {
+        match self {
+            Self::Absent => "missing from the list",
+            Self::Offline { .. } => "listed as offline",
+            Self::Online { busy: false } => "listed as idle",
+            Self::Online { busy: true } => "listed as busy",
+        }
+    }
+}
+
+/// Counts of a workflow's jobs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Run {
+    pub(crate) jobs: u32,
+    pub(crate) unfinished: u32,
+    pub(crate) unfinished_on_first_page: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Notice {
+    WorkflowArrived {
+        workflow: WorkflowRef,
+        tasks: u32,
+    },
+    /// It was created, started, deleted or has ended.
+    PodChanged(RunnerId),
+    JobQueued {
+        fleet: usize,
+    },
+    JobStarted {
+        fleet: usize,
+    },
+    JobEnded {
+        fleet: usize,
+    },
+}

@@ -1,0 +1,274 @@
+//! Turns the world's changes and the controllers' orders into a `Record`. It only reads.
+
+use rustc_hash::FxHashMap;
+
+use super::record::{
+    AttemptRecord, Blame, Decision, Detail, MemoryKill, MonitorWait, NodeChange, NodeName, PodRecord, Record, Strike,
+    TaskRecord, WorkflowRecord,
+};
+use super::timeline::Timeline;
+use super::wording;
+use crate::control::{EndedWait, Order};
+use crate::limits;
+use crate::model::{
+    AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, TaskId, TaskName, TaskOutcome,
+    WorkflowId, WorkflowRef, World,
+};
+use crate::scenario::Route;
+use crate::scenario::spec::{Arrivals, Cause};
+use crate::units::{Instant, Span};
+
+const OVERVIEW_ENTRIES: usize = 300_000;
+
+pub(super) struct Recorder {
+    record: Record,
+    pub(super) timeline: Timeline,
+    most_entries: usize,
+    /// The decision that is being carried out.
+    deciding: Option<usize>,
+    /// By workflow, the task that failed last, which is what cancels others.
+    last_failed: FxHashMap<usize, usize>,
+    // Where in the record each thing that is alive has its entry.
+    workflows: FxHashMap<WorkflowId, usize>,
+    workflows_by_number: FxHashMap<(usize, u64), usize>,
+    tasks: FxHashMap<TaskId, usize>,
+    attempts: FxHashMap<AttemptId, usize>,
+    pods: FxHashMap<RunnerId, usize>,
+    strikes: FxHashMap<(NodeName, usize), usize>,
+}
+
+fn node_name(id: NodeId, world: &World<'_>) -> NodeName {
+    NodeName { pool: world.nodes[id].pool(), position: world.nodes[id].position }
+}
+
+/// Adds an entry, and gives its index.
+fn add<T>(list: &mut Vec<T>, entry: T) -> usize {
+    list.push(entry);
+    list.len() - 1
+}
+
+impl Recorder {
+    pub(super) fn new(detail: Detail) -> Self {
+        Self {
+            record: Record::default(),
+            timeline: Timeline::new(),
+            most_entries: if detail == Detail::Full { limits::RECORD_ENTRIES } else { OVERVIEW_ENTRIES },
+            deciding: None,
+            last_failed: FxHashMap::default(),
+            workflows: FxHashMap::default(),
+            workflows_by_number: FxHashMap::default(),
+            tasks: FxHashMap::default(),
+            attempts: FxHashMap::default(),
+            pods: FxHashMap::default(),
+            strikes: FxHashMap::default(),
+        }
+    }
+
+    /// Once the record is full it takes nothing more, and what was running then is left as running.
+    fn has_room(&mut self, now: Instant) -> bool {
+        let Record { workflows, tasks, attempts, node_changes, pods, strikes, decisions, cut_at, .. } =
+            &mut self.record;
+        let entries = workflows.len()
+            + tasks.len()
+            + attempts.len()
+            + node_changes.len()
+            + pods.len()
+            + strikes.len()
+            + decisions.len();
+        if cut_at.is_none() && entries >= self.most_entries {
+            *cut_at = Some(now);
+            attempts.iter_mut().filter(|it| it.outcome == AttemptOutcome::Running).for_each(|it| it.end = now);
+        }
+        cut_at.is_none()
+    }
+
+    pub(super) fn begin_order(&mut self, controller: &str, Order { command, saw }: Order, world: &World<'_>) {
+        if let Some((saw, age)) = saw.filter(|_| self.has_room(world.now)) {
+            let (did, truth) = (wording::did(command, world), wording::truth(command, world));
+            let decision = Decision { at: world.now, controller: controller.to_owned(), age, saw, did, truth };
+            self.deciding = Some(add(&mut self.record.decisions, decision));
+        }
+    }
+
+    pub(super) fn end_order(&mut self) {
+        self.deciding = None;
+    }
+
+    pub(super) fn note_wait(&mut self, end: Instant, wait: EndedWait) {
+        let EndedWait { monitor, workflow, awaited, start, timed_out, unseen, missed, calls, longest_round } = wait;
+        if self.has_room(end) {
+            let workflow = self.workflows_by_number[&(workflow.workload, workflow.number)];
+            let (calls, refused) = (calls.answered, calls.refused);
+            let wait = MonitorWait {
+                monitor,
+                workflow,
+                awaited,
+                start,
+                end,
+                timed_out,
+                unseen,
+                missed,
+                calls,
+                refused,
+                longest_round,
+            };
+            self.record.monitor_waits.push(wait);
+        }
+    }
+
+    pub(super) fn note(&mut self, change: &Change, world: &World<'_>) {
+        let now = world.now;
+        if !self.has_room(now) {
+            return;
+        }
+        match *change {
+            Change::WorkflowArrived { workflow, tasks, row } => self.note_arrival(workflow, tasks, row, world),
+            Change::WorkflowEnded { workflow, succeeded } => {
+                self.record.workflows[self.workflows[&workflow]].ended = Some((now, succeeded));
+            }
+            Change::TaskReady { task, name } => {
+                let index = self.add_task(name, Some(now));
+                self.tasks.insert(task, index);
+            }
+            Change::TaskEnded { task, outcome, wait } => self.end_task(self.tasks[&task], outcome, wait, now),
+            Change::CancelledBeforeReady(name) => {
+                let index = self.add_task(name, None);
+                self.end_task(index, Some(TaskOutcome::Cancelled), Span::ZERO, now);
+            }
+            Change::AttemptStarted { attempt, task, number, node, runner, holds: (slots, memory) } => {
+                let entry = AttemptRecord {
+                    task: self.tasks[&task],
+                    number,
+                    node: node_name(node, world),
+                    pod: runner.map(|runner| self.pods[&runner]),
+                    slots,
+                    memory,
+                    start: now,
+                    end: now,
+                    outcome: AttemptOutcome::Running,
+                    lost: Span::ZERO,
+                    blame: None,
+                    route: None,
+                };
+                self.attempts.insert(attempt, add(&mut self.record.attempts, entry));
+            }
+            Change::AttemptEnded { attempt, outcome, loss, lost } => {
+                let index = self.attempts[&attempt];
+                let blame = loss.and_then(|loss| self.blame(&self.record.attempts[index], loss));
+                let entry = &mut self.record.attempts[index];
+                (entry.end, entry.outcome, entry.lost) = (now, outcome, lost);
+                (entry.blame, entry.route) = (blame, loss.and_then(|loss| loss.route));
+            }
+            Change::NodeChanged { node, state, preempted } => {
+                let (node, decision) = (node_name(node, world), self.deciding);
+                self.record.node_changes.push(NodeChange { at: now, node, state, preempted, decision });
+            }
+            Change::FaultStruck { fault, node } => {
+                let node = node.map(|node| node_name(node, world));
+                let index = add(&mut self.record.strikes, Strike { at: now, fault, node });
+                self.strikes.extend(node.map(|node| ((node, fault), index)));
+            }
+            Change::OutOfMemory(MemoryUse { node, used, attempts, requested, task, process, size, spiking }) => {
+                let (node, task) = (node_name(node, world), self.tasks[&task]);
+                self.record.memory_kills.push(MemoryKill {
+                    at: now,
+                    node,
+                    used,
+                    attempts,
+                    requested,
+                    task,
+                    process,
+                    size,
+                    spiking,
+                });
+            }
+            Change::PodChanged(runner, step) => self.note_pod(runner, step, world),
+            Change::JobQueued { .. } | Change::JobStarted { .. } | Change::JobEnded { .. } => {}
+        }
+    }
+
+    fn note_arrival(
+        &mut self,
+        WorkflowRef { id, workload, number }: WorkflowRef,
+        tasks: u32,
+        row: Option<u32>,
+        world: &World<'_>,
+    ) {
+        let name = match (&world.scenario.workloads[workload].arrivals, row) {
+            (Arrivals::Trace(trace), Some(row)) => {
+                trace.history.rows[row as usize].workflow.as_deref().map(str::to_owned)
+            }
+            _ => None,
+        };
+        let index = add(
+            &mut self.record.workflows,
+            WorkflowRecord { workload, number, name, tasks, arrived: world.now, ended: None },
+        );
+        self.workflows.insert(id, index);
+        self.workflows_by_number.insert((workload, number), index);
+    }
+
+    fn add_task(&mut self, TaskName { workflow, stage, index }: TaskName, ready: Option<Instant>) -> usize {
+        let workflow = self.workflows[&workflow];
+        add(
+            &mut self.record.tasks,
+            TaskRecord { workflow, stage, index, ready, wait: Span::ZERO, ended: None, cancelled_by: None },
+        )
+    }
+
+    fn end_task(&mut self, index: usize, outcome: Option<TaskOutcome>, wait: Span, now: Instant) {
+        let workflow = self.record.tasks[index].workflow;
+        match outcome {
+            Some(TaskOutcome::Failed) => drop(self.last_failed.insert(workflow, index)),
+            Some(TaskOutcome::Cancelled) => {
+                self.record.tasks[index].cancelled_by = self.last_failed.get(&workflow).copied()
+            }
+            _ => {}
+        }
+        let task = &mut self.record.tasks[index];
+        (task.wait, task.ended) = (wait, outcome.map(|outcome| (now, outcome)));
+    }
+
+    fn blame(&self, attempt: &AttemptRecord, loss: Loss) -> Option<Blame> {
+        let deletion = || self.record.pods[attempt.pod?].deleted.map(|(_, decision)| decision);
+        match (loss.cause, loss.fault) {
+            (_, Some(fault)) => self.strikes.get(&(attempt.node, fault.into())).copied().map(Blame::Strike),
+            (Cause::Oom, _) => self.record.memory_kills.len().checked_sub(1).map(Blame::MemoryKill),
+            _ if loss.route == Some(Route::Exiting) => None,
+            (Cause::ScaleDown | Cause::Evicted | Cause::HealthCheck, _) => {
+                self.deciding.or_else(deletion).map(Blame::Decision)
+            }
+            _ => None,
+        }
+    }
+
+    fn note_pod(&mut self, runner: RunnerId, step: PodStep, world: &World<'_>) {
+        let now = world.now;
+        if step == PodStep::Created {
+            let (fleet, number) = (runner.fleet as usize, runner.number);
+            let pod = PodRecord {
+                fleet,
+                runner: number,
+                created: now,
+                placed: None,
+                registered: None,
+                deleted: None,
+                ended: None,
+            };
+            self.pods.insert(runner, add(&mut self.record.pods, pod));
+        }
+        let pod = &mut self.record.pods[self.pods[&runner]];
+        match step {
+            PodStep::Created | PodStep::Started => {}
+            PodStep::Placed(node) => pod.placed = Some((now, node_name(node, world))),
+            PodStep::Registered => pod.registered = Some(now),
+            PodStep::Deleted => pod.deleted = self.deciding.map(|decision| (now, decision)),
+            PodStep::Ended => pod.ended = Some(now),
+        }
+    }
+
+    pub(super) fn finish(self, world: &World<'_>) -> Record {
+        let waits = world.tally.total().waits.values().collect();
+        Record { end: world.now, timeline: self.timeline.finish(world), waits, ..self.record }
+    }
+}

@@ -1,0 +1,111 @@
+//! The loop of one replication: the world moves on, controllers look, and their commands apply.
+
+use super::record::Record;
+use super::recorder::Recorder;
+use super::view::{WorldView, notice_of};
+use super::warnings::{self, Backlog};
+use super::{Replication, Simulator, apply, measure};
+use crate::control::{self, Controller, Office, Order};
+use crate::engine::Key;
+use crate::model::{Stop, World};
+use crate::units::Instant;
+
+pub(super) struct Run<'s> {
+    simulator: &'s Simulator,
+    world: World<'s>,
+    controllers: Vec<(String, Box<dyn Controller<'s> + 's>)>,
+    office: Office,
+    commands_applied: u64,
+    backlog: Backlog,
+    recorder: Option<Recorder>,
+}
+
+impl<'s> Run<'s> {
+    pub(super) fn new(simulator: &'s Simulator, replication: u32, recorder: Option<Recorder>) -> Self {
+        let scenario = &simulator.scenario;
+        let key = Key::new(scenario.seed).with(replication);
+        let world = World::new(scenario, &simulator.plans, key, recorder.is_some() || control::needs_notices(scenario));
+        Self {
+            simulator,
+            controllers: control::controllers(scenario, &WorldView::new(&world, 0), key),
+            world,
+            office: Office::new(scenario, recorder.is_some()),
+            commands_applied: 0,
+            backlog: Backlog::new(scenario),
+            recorder,
+        }
+    }
+
+    pub(super) fn complete(mut self) -> (Replication, Option<Record>) {
+        self.pass_on_changes();
+        while !self.is_over() {
+            let pauses = [self.next_look(), self.backlog.next_count(), self.next_snapshot()];
+            let is_settled = self.world.advance(pauses.into_iter().fold(Instant::NEVER, Instant::min));
+            self.pass_on_changes();
+            if is_settled && !self.let_one_controller_look() {
+                self.backlog.count_if_due(&self.world);
+                self.recorder.iter_mut().for_each(|recorder| recorder.timeline.snapshot_if_due(&self.world));
+            } else if !is_settled && self.world.now >= self.world.last_instant {
+                break;
+            }
+        }
+        if self.world.scenario.horizon.is_none() && !self.is_over() {
+            self.world.watchdog.stopped = Some(Stop::OutOfTime);
+        }
+        self.backlog.count_if_due(&self.world);
+        self.world.close();
+        self.pass_on_changes();
+        let values = measure::values(&self.simulator.metrics, &self.world, &self.office);
+        let warnings = warnings::of(&self.world, &self.office, &self.backlog);
+        (Replication { values, warnings }, self.recorder.map(|recorder| recorder.finish(&self.world)))
+    }
+
+    fn is_over(&self) -> bool {
+        let is_done = || self.world.work_is_done() && !self.controllers.iter().any(|(_, it)| it.is_waiting());
+        self.world.watchdog.stopped.is_some() || (self.world.scenario.horizon.is_none() && is_done())
+    }
+
+    fn next_look(&self) -> Instant {
+        self.controllers.iter().map(|(_, controller)| controller.next_look()).min().unwrap_or(Instant::NEVER)
+    }
+
+    fn next_snapshot(&self) -> Instant {
+        self.recorder.as_ref().map_or(Instant::NEVER, |recorder| recorder.timeline.next_snapshot())
+    }
+
+    /// Only one looks, so that the world settles again before the next does. Says if one was due.
+    fn let_one_controller_look(&mut self) -> bool {
+        let now = self.world.now;
+        let Some(index) = self.controllers.iter().position(|(_, it)| it.next_look() <= now) else { return false };
+        let view = WorldView::new(&self.world, self.commands_applied);
+        let orders = self.controllers[index].1.look(&view, &mut self.office);
+        for order in self.office.ran_out.take().into_iter().chain(orders) {
+            self.carry_out(index, order);
+        }
+        if let Some(recorder) = &mut self.recorder {
+            self.office.ended_waits.drain(..).for_each(|wait| recorder.note_wait(now, wait));
+        }
+        true
+    }
+
+    fn carry_out(&mut self, controller: usize, order: Order) {
+        let command = order.command;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.begin_order(&self.controllers[controller].0, order, &self.world);
+        }
+        apply::command(&mut self.world, command);
+        self.commands_applied += 1;
+        self.pass_on_changes();
+        self.recorder.iter_mut().for_each(Recorder::end_order);
+    }
+
+    fn pass_on_changes(&mut self) {
+        for change in &self.world.changes {
+            if let Some(notice) = notice_of(change) {
+                self.controllers.iter_mut().for_each(|(_, controller)| controller.notice(self.world.now, notice));
+            }
+            self.recorder.iter_mut().for_each(|recorder| recorder.note(change, &self.world));
+        }
+        self.world.changes.clear();
+    }
+}

@@ -1,0 +1,84 @@
+//! A command in words, beside what was true just before it.
+
+use crate::control::Command;
+use crate::model::{NodeId, NodeState, PodPhase, RunnerId, Site, World};
+use crate::scenario::spec::{HealthAction, Removal};
+
+pub(super) fn did(command: Command, world: &World<'_>) -> String {
+    match command {
+        Command::Resize { pool, target, removal } => {
+            let (name, before) = (&world.scenario.pools[pool].name, world.pools[pool].target);
+            let how = match removal {
+                _ if target >= before => return format!("raised pool {name} from {before} to {target} nodes"),
+                Removal::Drain => "letting tasks finish",
+                Removal::Retain(_) => "keeping nodes for their tasks' files",
+                Removal::Requeue => "killing and requeueing tasks",
+                Removal::Terminate => "killing tasks for good",
+            };
+            format!("cut pool {name} from {before} to {target} nodes, {how}")
+        }
+        Command::Drain(node) => format!("drained node {}", name(node, world)),
+        Command::Heal(node, HealthAction::Replace) => format!("replaced node {}", name(node, world)),
+        Command::Heal(node, HealthAction::Reboot) => format!("rebooted node {}", name(node, world)),
+        Command::Heal(node, HealthAction::Exclude) => format!("excluded node {}", name(node, world)),
+        Command::WantRunners { fleet, count } => format!("went from {} to {count} runners", world.fleets[fleet].target),
+        Command::StartPod { runner, .. } => format!("started a pod for runner {}", runner.number),
+        Command::DeletePod(runner, _) => format!("deleted the pod of runner {}", runner.number),
+        Command::Unregister(runner) => format!("unregistered runner {}", runner.number),
+        Command::Dismiss(runner) => format!("asked the service to drop runner {}", runner.number),
+        Command::StandBy { until } => format!("could do nothing until {}", until.elapsed().rough()),
+    }
+}
+
+pub(super) fn truth(command: Command, world: &World<'_>) -> String {
+    match command {
+        Command::Resize { pool, .. } => {
+            let (pool, waiting) = (&world.pools[pool], world.waiting_tasks());
+            let states = NodeState::MEMBERS.iter().zip(pool.by_state).filter(|(_, count)| *count > 0);
+            let states: Vec<String> = states.map(|(state, count)| format!("{count} {}", state.name())).collect();
+            let nodes = if states.is_empty() { "no nodes".to_owned() } else { format!("nodes: {}", states.join(", ")) };
+            format!("{} tasks were running there and {waiting} waiting ({nodes})", pool.running)
+        }
+        Command::Drain(node) | Command::Heal(node, _) => {
+            format!(
+                "the node was {}, with {} tasks running",
+                world.nodes[node].state.name(),
+                world.attempts_on(node).len()
+            )
+        }
+        Command::WantRunners { fleet, .. } => jobs(fleet, world),
+        Command::StartPod { runner, .. }
+        | Command::DeletePod(runner, _)
+        | Command::Unregister(runner)
+        | Command::Dismiss(runner) => {
+            format!("{}; {}", pod(runner, world), jobs(runner.fleet as usize, world))
+        }
+        Command::StandBy { .. } => {
+            let running: u32 = world.pools.iter().map(|pool| pool.running).sum();
+            format!("{running} tasks were running and {} waiting", world.waiting_tasks())
+        }
+    }
+}
+
+fn name(node: NodeId, world: &World<'_>) -> String {
+    let node = &world.nodes[node];
+    format!("{}-{}", world.scenario.pools[node.pool()].name, node.position)
+}
+
+fn jobs(fleet: usize, world: &World<'_>) -> String {
+    let queued = world.queued_where(|venue| venue == Site::Runners(fleet));
+    format!("{} jobs were running and {queued} queued", world.fleets[fleet].busy)
+}
+
+fn pod(runner: RunnerId, world: &World<'_>) -> String {
+    let state = match world.pod(runner).map(|pod| pod.phase) {
+        None => "it had no pod",
+        Some(PodPhase::Pending) => "its pod was waiting for a node",
+        Some(PodPhase::Booting) => "its new pod was booting",
+        Some(PodPhase::Registering) => "its new agent was about to register",
+        Some(PodPhase::Idle(_)) => "it was idle",
+        Some(PodPhase::Exiting(_) | PodPhase::Spent) => "its agent was exiting",
+        Some(PodPhase::Busy(attempt)) => return format!("it was {} into a job", world.age_of(attempt).rough()),
+    };
+    state.to_owned()
+}
