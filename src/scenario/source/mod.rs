@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::keys::{FORMAT, SCENARIO};
 use super::read::{self, DataFiles};
-use super::tree::{self, Entries, Node, Setting};
+use super::tree::{self, Entries, Node, Setting, Value};
 use super::{Scenario, examples};
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::formats::text;
@@ -156,12 +156,12 @@ impl Source {
         relocate: &dyn Fn(&Path) -> String,
     ) -> Result<String> {
         let written = |source: &Self| Ok(tree::relocated(&fill(source)?, &SCENARIO, &mut |path| relocate(path)));
-        let base = written(self)?;
+        let base: Node = written(self)?;
         let mut whole = base.clone();
         for name in variants.iter().filter(|name| *name != "base") {
             let mut layer = tree::difference(&base, &written(&self.with_variant(name)?)?);
-            if let Some(description) = self.file.variants[name.as_str()].get("description") {
-                layer.fill("description", description.clone());
+            if let Some(description) = self.variant_description(name) {
+                layer.fill("description", base.origin.holding(Value::Text(description.into())));
             }
             whole.fill(&format!("variants.{name}"), layer);
         }
