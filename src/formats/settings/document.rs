@@ -36,10 +36,18 @@ impl File {
             let cause = format!("the file is larger than the limit of {} MiB", limits::SETTINGS_BYTES >> 20);
             return Err(Error::new(cause).at(Place::whole(name)).help("export only the pool or the runners"));
         }
-        let is_json = text.trim_start().starts_with(['{', '[']) && !text.trim_start().starts_with("{{");
-        let documents = if is_json { from_json(name, text)? } else { from_yaml(name, text)? };
+        let text = blank_lines(text, |line| line.starts_with("```"));
+        // ARM templates may have comments.
+        let json = blank_lines(&text, |line| line.trim_start().starts_with("//"));
+        let is_json = json.trim_start().starts_with(['{', '[']) && !json.trim_start().starts_with("{{");
+        let documents = if is_json { from_json(name, &json)? } else { from_yaml(name, &text)? };
         Ok(Self { name: name.to_owned(), documents })
     }
+}
+
+/// Empties some lines, so that the others keep their numbers.
+fn blank_lines(text: &str, is_unwanted: fn(&str) -> bool) -> String {
+    text.split_inclusive('\n').map(|line| if is_unwanted(line) { "\n" } else { line }).collect()
 }
 
 fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
@@ -47,7 +55,7 @@ fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
     let converted = values.map(|value| {
         let value = value.map_err(|error| {
             let cause = if error.is_eof() { "the file is cut off".to_owned() } else { format!("bad JSON: {error}") };
-            Error::new(cause).at(Place::line(name, error.line())).help("export it again, with no comments in it")
+            Error::new(cause).at(Place::line(name, error.line())).help("mend it there, or export it again")
         })?;
         Node::from_json(value, limits::NESTING).ok_or_else(|| {
             let cause = format!("the file nests deeper than the limit of {} levels", limits::NESTING);
@@ -72,7 +80,10 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
         let remedy = match text.contains("{{") {
             true => "if this is a template, render it first with `helm template`".to_owned(),
             false => {
-                format!("mend the YAML, within {} levels and {YAML_VALUES} values, aliases included", limits::NESTING)
+                format!(
+                    "mend it there, and indent with plain spaces; the limits are {} levels and {YAML_VALUES} values",
+                    limits::NESTING
+                )
             }
         };
         Error::new(format!("bad YAML: {}", shortened(&error.without_snippet().to_string(), 200))).at(place).help(remedy)

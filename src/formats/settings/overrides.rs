@@ -8,9 +8,11 @@ use crate::units::{Span, into_week};
 
 const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
-/// The windows in UTC, such as `sat 09:00-17:00`, each with its least count of runners; the first that holds wins.
-pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Vec<(String, u32)>>>> {
-    let mut all: Vec<(String, u32)> = Vec::new();
+/// Windows in UTC, such as `sat 09:00-17:00`, each with its least count of runners; the first that holds wins.
+pub(super) type Windows = Vec<(String, u32)>;
+
+pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Windows>>> {
+    let mut all = Windows::new();
     for (index, entry) in overrides.items().iter().enumerate() {
         let (start, end) = (entry.get("startTime").parse(parse_time)?, entry.get("endTime").parse(parse_time)?);
         let frequency = entry.at("recurrenceRule.frequency");

@@ -1,6 +1,6 @@
 //! The rules of ARC's HorizontalRunnerAutoscaler.
 
-use super::overrides;
+use super::overrides::{self, Windows};
 use super::setting::{Field, Setting};
 use crate::error::{Error, Result, quoted};
 use crate::units::{Span, parse_number};
@@ -10,7 +10,7 @@ use crate::units::{Span, parse_number};
 pub(crate) struct Scaling {
     /// As a scenario names it.
     pub(crate) metric: Option<Setting<&'static str>>,
-    pub(crate) schedule: Option<Setting<Vec<(String, u32)>>>,
+    pub(crate) schedule: Option<Setting<Windows>>,
     pub(crate) scale_down_delay: Option<Setting<Span>>,
     pub(crate) reservation: Option<Setting<Span>>,
     pub(crate) up_threshold: Option<Setting<f64>>,
