@@ -5,9 +5,11 @@ pub(crate) mod azure_pool;
 mod document;
 mod kubernetes;
 pub(crate) mod lifetimes;
+mod open;
 mod overrides;
 mod scaling;
 mod setting;
 
 pub(crate) use kubernetes::Pod;
+pub(crate) use open::open;
 pub(crate) use setting::{Remarks, Setting, short_name};

@@ -7,13 +7,12 @@ use super::paths::Link;
 use super::sheet::from;
 use super::spot::{Capacity, Lifetimes, Prices, SpotData};
 use crate::error::{Error, Place, Result};
+use crate::formats::Kind;
 use crate::formats::history::{self, Import};
 use crate::formats::settings::arc::{self, Installation};
 use crate::formats::settings::azure_pool::{self, AzurePool};
-use crate::formats::settings::{Remarks, lifetimes};
-use crate::formats::{Kind, detect, text};
+use crate::formats::settings::{self, Remarks, lifetimes};
 use crate::formula::Formula;
-use crate::limits;
 
 #[derive(Default)]
 pub(super) struct Inputs {
@@ -47,9 +46,9 @@ impl Inputs {
         let mut inputs = Self::default();
         let (mut histories, mut manifests, mut lives) = (Vec::new(), Vec::new(), Vec::new());
         for file in files {
-            let (name, text) = (file.display().to_string(), text::read(file, limits::DATA_BYTES)?);
+            let (name, (kind, text)) = (file.display().to_string(), settings::open(file)?);
             let link = || Link::new(file, out);
-            match detect(&text) {
+            match kind {
                 Kind::History => histories.push((file, link()?)),
                 Kind::Unknown if columns.is_some() => histories.push((file, link()?)),
                 Kind::Manifest => manifests.push((name, text)),
