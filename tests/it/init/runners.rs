@@ -39,7 +39,7 @@ fn an_autoscaler_joins_its_runners_and_their_controller_across_files() {
          scale_up_threshold = '70%'\nscale_down_factor = 0.5\nscale_down_delay = '1m30s'",
     );
     drafted.warns(&["needs repositoryNames"]);
-    assert!(drafted.text.contains("spec.template.spec.image") && drafted.text.contains("resources.limits.cpu"));
+    assert!(drafted.text.contains("spec.template.spec.image") && drafted.text.contains("spec.resources.limits"));
 }
 
 #[test]
