@@ -34,19 +34,14 @@ pub(super) struct Inputs {
 impl Inputs {
     pub(super) fn gather(design: &Design, given: &[Given]) -> Result<Self> {
         let sources = || design.setups.iter().filter_map(|setup| setup.source.as_ref());
-        let mut inputs = Self { scenarios: Vec::new(), data: BTreeMap::new(), hash: String::new() };
-        let variants =
-            |given: &Given| Vec::from_iter(given.variants.iter().map(|name| given.source.with_variant(name)));
-        let varied: Vec<Source> = given.iter().flat_map(variants).flatten().collect();
-        let all: Vec<&Source> = sources().chain(given.iter().map(|given| &given.source)).chain(&varied).collect();
-        // The base of a grid need not be valid by itself, and then has no files.
-        let paths: BTreeSet<PathBuf> =
-            all.par_iter().flat_map(|source| source.data_files().unwrap_or_default()).collect();
-        inputs.data =
-            paths.into_iter().map(|path| name_of_copy(&path).map(|name| (path, name))).collect::<Result<_>>()?;
+        let mut inputs =
+            Self { scenarios: Vec::new(), data: name_copies(sources().collect(), given)?, hash: String::new() };
         for (index, Given { source, variants, .. }) in given.iter().enumerate() {
-            let resolved = |source: &Source| source.to_toml_with_variants(variants, &|path| inputs.relocate(path));
-            let text = resolved(source).or_else(|error| sources().find_map(|own| resolved(own).ok()).ok_or(error))?;
+            let relocate = |path: &Path| inputs.relocate(path);
+            let text = match design.request.varied.is_empty() {
+                true => source.to_toml_with_variants(variants, &relocate)?,
+                false => source.to_toml_for_grid(variants, sources(), &relocate)?,
+            };
             let name = if index == 0 { SCENARIO.to_owned() } else { format!("scenario-{}.toml", index + 1) };
             inputs.scenarios.push((name, text));
         }
@@ -64,6 +59,17 @@ impl Inputs {
     fn relocate(&self, path: &Path) -> String {
         self.data.get(path).cloned().unwrap_or_else(|| path.display().to_string())
     }
+}
+
+/// The data files of the points, and of the scenarios that they were made from.
+fn name_copies(points: Vec<&Source>, given: &[Given]) -> Result<BTreeMap<PathBuf, String>> {
+    let mut bases = Vec::new();
+    for Given { source, variants, .. } in given {
+        bases.extend(variants.iter().filter_map(|name| source.with_variant(name).ok()).chain([source.clone()]));
+    }
+    // The base of a grid need not be valid by itself, and then has no files.
+    let paths = points.into_par_iter().chain(&bases).flat_map(|source| source.data_files().unwrap_or_default());
+    paths.collect::<BTreeSet<_>>().into_iter().map(|path| name_of_copy(&path).map(|name| (path, name))).collect()
 }
 
 /// With the hash in the name, files of one name do not clash, and a scenario's text pins its data.
