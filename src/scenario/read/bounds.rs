@@ -9,9 +9,6 @@ use crate::limits;
 use crate::scenario::spec::{Arrivals, ScalingRule, Scenario, Stage, Trigger, Workload};
 use crate::units::{Dist, Schedule, Span};
 
-/// Times that one controller, monitor, fault or spike may come round in a replication.
-const LOOKS: u64 = 1_000_000_000;
-
 pub(super) fn check(scenario: &Scenario, top: &Table) -> Result<()> {
     check_nodes(scenario, top)?;
     check_arrivals_stop(scenario, top)?;
@@ -179,10 +176,10 @@ fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
     let run = scenario.horizon.or_else(|| ends.max()).unwrap_or_default();
     let check = |length: Span, gap_micros: f64, path: &[&str]| {
         let looks = length.micros_f64() / gap_micros;
-        if looks <= LOOKS as f64 {
+        if looks <= limits::LOOKS as f64 {
             return Ok(());
         }
-        let error = past_limit(looks, &format!("rounds in {}", length.rough()), LOOKS);
+        let error = past_limit(looks, &format!("rounds in {}", length.rough()), limits::LOOKS);
         Err(top.blame(&path.join("."), error.help("make the time between them longer, or shorten the run")))
     };
     for pool in &scenario.pools {
