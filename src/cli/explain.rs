@@ -1,11 +1,114 @@
 //! `poolsim explain`
 
-use super::Status;
-use crate::error::{Error, Result};
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::options::{Overrides, flags, operand, use_threads};
+use super::save;
+use super::{Status, print, tell, warn};
+use crate::error::{Error, Result, quoted};
+use crate::report::explain::reading::Reading;
+use crate::report::explain::{Account, Figures, Subject, perfetto};
+use crate::report::words::counted;
+use crate::scenario::{Condition, Statistic};
+use crate::sim::Simulator;
+use crate::sim::record::Detail;
+use crate::study::{meets, shell_words};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:\n  \
+    poolsim explain black-hole-node\n  \
+    poolsim explain provider-oom --find \"lost_oom > 3\"\n  \
+    poolsim explain black-hole-node --variant quarantine --rep 7 --node spot-17")]
+pub(super) struct Args {
+    /// A scenario file, or the name of an example
+    scenario: String,
+    /// The replication to explain, counted from 0 as in replications.csv
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "find")]
+    rep: u32,
+    /// Explain the first replication in which this holds, such as "tasks_failed > 0"; exits 1 if none does
+    #[arg(long, value_name = "COND")]
+    find: Option<String>,
+    /// Follow one task, by its number or its name in the history
+    #[arg(long, value_name = "ID", conflicts_with = "node")]
+    task: Option<String>,
+    /// Follow one node: POOL-POSITION, or just the position if only one pool has it
+    #[arg(long, value_name = "ID")]
+    node: Option<String>,
+    /// Also write the replication as a Chrome JSON trace, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    perfetto: Option<PathBuf>,
+    /// Replace the --perfetto file if it exists
+    #[arg(long, requires = "perfetto")]
+    force: bool,
+    #[command(flatten)]
+    overrides: Overrides,
+    /// How many replications --find looks through [default: the scenario's]
+    #[arg(long, value_name = "N")]
+    reps: Option<u32>,
+    /// Threads for --find; the result does not depend on it [default: one per core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Print the account as JSON, with every metric of the replication
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn execute(_args: Args) -> Result<Status> {
-    Err(Error::new("this command is not built yet"))
+pub(super) fn execute(args: Args) -> Result<Status> {
+    use_threads(args.threads)?;
+    args.perfetto.iter().try_for_each(|path| save::check_free(path, args.force))?;
+    let mut source = args.overrides.open(&args.scenario)?;
+    if let Some(reps) = args.reps {
+        source = source.with_setting("--reps", "replications", &reps.to_string())?;
+    }
+    let simulator = Simulator::new(source.resolve()?);
+    let scenario = simulator.scenario();
+    let found = args.find.as_deref().map_or(Ok(Some(args.rep)), |condition| find(&simulator, condition))?;
+    let Some(number) = found else { return Ok(Status::RequirementFails) };
+
+    let (replication, record) = simulator.record(number, Detail::Full);
+    let reading = Reading::new(scenario, &record);
+    let subject = match (&args.task, &args.node) {
+        (Some(task), _) => Subject::task(&reading, task)?,
+        (_, Some(node)) => Subject::node(&reading, node)?,
+        _ => Subject::Replication,
+    };
+    let account =
+        Account::new(&reading, &Figures { number, metrics: simulator.metrics(), replication: &replication }, subject);
+    let command = ["poolsim".to_owned(), "explain".to_owned(), operand(&args.scenario)];
+    let command = shell_words([&command[..], &args.overrides.words(), &flags("--rep", [number])].concat());
+    print(if args.json { account.json() } else { account.text(&command) })?;
+    scenario
+        .warnings
+        .iter()
+        .chain(replication.warnings.iter().map(|warning| &warning.message))
+        .for_each(|text| warn(text));
+    if let Some(path) = &args.perfetto {
+        save::write(path, args.force, [perfetto::trace(&reading)])?;
+        tell(&format!("wrote {}; open it in Perfetto", path.display()));
+    }
+    Ok(Status::Fine)
+}
+
+/// The first replication in which `text` holds. If there is none, it says so.
+fn find(simulator: &Simulator, text: &str) -> Result<Option<u32>> {
+    let condition = Condition::parse(text, simulator.metrics()).map_err(|error| error.about("--find"))?;
+    if condition.statistic != Statistic::Mean {
+        let cause = format!("--find looks at one replication at a time, so {} has no percentile to take", quoted(text));
+        return Err(Error::new(cause).help(format!("compare `{}` itself", condition.metric)));
+    }
+    let column = simulator.metrics().iter().position(|metric| metric.name == condition.metric).expect("it was parsed");
+    let holds = |&number: &u32| simulator.run(number).values[column].is_some_and(|value| meets(&condition, value));
+    let count = simulator.scenario().replications;
+    // In growing blocks from the start, so that an early match does not wait for late replications.
+    let found = (0..count).into_par_iter().by_exponential_blocks().find_first(holds);
+    if found.is_none() {
+        tell(&format!(
+            "{} holds in none of {}: raise --reps to look further",
+            quoted(text),
+            counted(count, "replication")
+        ));
+    }
+    Ok(found)
 }

@@ -160,8 +160,9 @@ fn steps(points: impl Iterator<Item = Point>) -> Vec<Point> {
             [.., (_, level)] => corners.push((x, level)),
             [] => {}
         }
-        corners.push((x, y));
-        corners.dedup();
+        if corners.last() != Some(&(x, y)) {
+            corners.push((x, y));
+        }
     }
     thinned(corners.into_iter())
 }

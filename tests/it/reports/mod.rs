@@ -1,1 +1,8 @@
-//! reports
+//! Plots, `report.html` and `explain`.
+
+mod browser;
+mod chromium;
+mod explain;
+mod incidents;
+mod page;
+mod perfetto;

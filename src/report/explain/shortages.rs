@@ -1,0 +1,177 @@
+//! Work that waited: for nodes that were missing, for nodes that were full, or for a formula that failed.
+
+use super::Figures;
+use super::finding::{Finding, clock, length, percent, share, sighting, were};
+use super::reading::Reading;
+use crate::report::words::{counted, grouped, joined};
+use crate::scenario::spec::{Effect, ScaledPool, ScalingRule};
+use crate::sim::record::{NodeState, Snapshot};
+use crate::units::Span;
+
+/// A pool that lacks less than this share of its target, over the whole run, is not worth a finding.
+const NOTABLE_SHORTFALL: f64 = 0.01;
+
+pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
+    let pools = 0..reading.scenario.pools.len();
+    let missing =
+        pools.flat_map(|pool| [NodeState::Preempted, NodeState::Waiting].map(|state| missing(reading, pool, state)));
+    missing.chain([queue(reading, figures)]).flatten().chain(failed_formulas(reading, figures)).collect()
+}
+
+/// The table of the autoscaler that sets a pool's target, and the most that it may ask for.
+fn autoscaler(reading: &Reading, pool: usize) -> Option<(String, Option<u32>)> {
+    let most = |pools: &[ScaledPool]| pools.iter().find(|scaled| scaled.pool == pool).map(|scaled| Some(scaled.max));
+    reading.scenario.autoscalers.iter().find_map(|autoscaler| {
+        let most = match &autoscaler.rule {
+            ScalingRule::Queue(rule) => most(&rule.pools),
+            ScalingRule::Cluster(rule) => most(&rule.pools),
+            ScalingRule::AzureFormula(rule) => [rule.dedicated, rule.spot].contains(&Some(pool)).then_some(None),
+            ScalingRule::Deadline(rule) => [rule.dedicated, rule.spot].contains(&pool).then_some(None),
+        };
+        Some((format!("autoscalers.{}", autoscaler.name), most?))
+    })
+}
+
+pub(super) fn counted_as_members(reading: &Reading, pool: usize) -> String {
+    let who = autoscaler(reading, pool).map_or("the pool".to_owned(), |(table, _)| format!("`{table}`"));
+    format!("a pool at its target: {who} counts such nodes as members, like those that work")
+}
+
+/// The moment with the most of a pool's nodes in `state`, preferring one at which tasks were queued.
+pub(super) fn worst_moment(reading: &Reading, pool: usize, state: NodeState) -> Option<String> {
+    let count = |moment: &Snapshot| moment.pools[pool].nodes[state as usize];
+    let moments = reading.record.timeline.iter().rev().filter(|moment| count(moment) > 0);
+    let moment = moments.max_by_key(|moment| (moment.queued > 0, count(moment)))?;
+    let (name, nodes) = (&reading.scenario.pools[pool].name, moment.pools[pool].nodes);
+    Some(format!(
+        "at {} pool `{name}` had {} {} and {} ready of a target of {}, with {} queued",
+        clock(moment.at),
+        count(moment),
+        state.name(),
+        nodes[NodeState::Ready as usize],
+        moment.pools[pool].target,
+        counted(moment.queued, "task"),
+    ))
+}
+
+/// Members that are not there, being preempted or unable to launch, while tasks wait.
+fn missing(reading: &Reading, pool: usize, state: NodeState) -> Option<Finding> {
+    let timeline = &reading.record.timeline;
+    let seconds = |count: &dyn Fn(&Snapshot) -> u32| {
+        timeline.windows(2).map(|two| f64::from(count(&two[0])) * (two[1].at - two[0].at).secs()).sum::<f64>()
+    };
+    let absent = |moment: &Snapshot| moment.pools[pool].nodes[state as usize] * u32::from(moment.queued > 0);
+    let (lacking, wanted) = (seconds(&absent), seconds(&|moment| moment.pools[pool].target));
+    if share(lacking, wanted) < NOTABLE_SHORTFALL {
+        return None;
+    }
+    let settings = &reading.scenario.pools[pool];
+    let (name, part) = (&settings.name, percent(lacking, wanted));
+    let (kind, headline, done) = match state {
+        NodeState::Preempted => (
+            "preempted_members",
+            format!("Preempted nodes filled {part} of the target of pool `{name}` while tasks waited"),
+            "no others were ordered: each kept its place until it could come back (`preemption.then` = return)"
+                .to_owned(),
+        ),
+        _ => (
+            "no_capacity",
+            format!("Pool `{name}` lacked {part} of its target while tasks waited, because nodes could not launch"),
+            format!("the orders stood, held back by {}", obstacles(reading, pool)),
+        ),
+    };
+    let short_for = length(Span::from_secs_f64(seconds(&|moment| absent(moment).min(1))));
+    Some(Finding {
+        truth: worst_moment(reading, pool, state),
+        seen: Some(counted_as_members(reading, pool)),
+        done: Some(done),
+        then: Some(format!(
+            "the pool was short for about {short_for} with tasks queued; the missing nodes were not billed"
+        )),
+        harm: share(lacking, wanted) / 2.0,
+        ..Finding::new(kind, timeline.iter().map(absent).max().unwrap_or(0) as usize, headline)
+    })
+}
+
+fn obstacles(reading: &Reading, pool: usize) -> String {
+    let strike = reading.record.strikes.iter().map(|strike| (strike, &reading.scenario.faults[strike.fault]));
+    let mut blocking =
+        strike.filter(|(_, fault)| matches!(fault.effect, Effect::NoCapacity) && fault.pools.contains(&pool));
+    let preemption = &reading.scenario.pools[pool].preemption;
+    let reasons = [
+        blocking.next().map(|(strike, fault)| format!("fault `{}` from {}", fault.name, clock(strike.at))),
+        preemption.trace.is_some().then(|| "the capacity history".to_owned()),
+        (preemption.outage.mean() > 0.0).then(|| "the `preemption.outage` after each loss".to_owned()),
+    ];
+    joined(&reasons.into_iter().flatten().collect::<Vec<_>>())
+}
+
+/// The longest queue, if waits were long or it was never worked off.
+fn queue(reading: &Reading, figures: &Figures) -> Option<Finding> {
+    let (timeline, wait) = (&reading.record.timeline, Span::from_secs_f64(figures.get("wait_p95_s")));
+    let (peak, left) = (timeline.iter().rev().max_by_key(|moment| moment.queued)?, timeline.last()?.queued);
+    let left_share = share(f64::from(left), figures.get("tasks_submitted"));
+    if peak.queued == 0 || (wait < Span::MINUTE && left_share < NOTABLE_SHORTFALL) {
+        return None;
+    }
+    let pools = reading.scenario.pools.iter().enumerate().take(3).map(|(index, pool)| {
+        let (now, up) = (peak.pools[index], peak.pools[index].nodes[..NodeState::Booting as usize].iter().sum::<u32>());
+        let limit = match autoscaler(reading, index) {
+            None => ", which is fixed",
+            Some((_, most)) if most == Some(now.target) => ", its `max`",
+            Some(_) => "",
+        };
+        let slots = counted(u64::from(up) * u64::from(pool.slots), "slot");
+        format!(
+            "pool `{}` had {} of {slots} busy, and a target of {}{limit}",
+            pool.name,
+            grouped(now.busy_slots),
+            counted(now.target, "node")
+        )
+    });
+    let fleets = reading.scenario.runners.iter().zip(&peak.fleets).take(2).map(|(fleet, now)| {
+        format!(
+            "`runners.{}` had {} busy and {} starting of a target of {}",
+            fleet.name, now.busy, now.starting, now.target
+        )
+    });
+    let held = reading.scenario.workloads.iter().find_map(|workload| {
+        let most = workload.max_parallel?;
+        Some(format!("`workloads.{}.max_parallel` lets only {most} through at a time", workload.name))
+    });
+    let mut scaling = reading.record.decisions.iter().rev().filter(|it| !it.controller.ends_with(".health"));
+    let decision = scaling.find(|decision| decision.at <= peak.at).filter(|_| peak.at <= reading.end());
+    let rest = if left > 0 {
+        format!("; {} {} still queued at the end", grouped(left.into()), were(left as usize))
+    } else {
+        String::new()
+    };
+    let headline = format!("The queue reached {} at {}", counted(peak.queued, "task"), clock(peak.at));
+    Some(Finding {
+        truth: Some(held.into_iter().chain(fleets).chain(pools).collect::<Vec<_>>().join("; ")),
+        seen: decision.map(sighting),
+        done: decision.map(|decision| decision.did.clone()),
+        then: Some(format!("one task in 20 waited {} or longer{rest}", length(wait))),
+        // A queue is what the other findings lead to, so it comes after them.
+        harm: -1.0,
+        ..Finding::new("queue", peak.queued as usize, headline)
+    })
+}
+
+fn failed_formulas<'a>(reading: &'a Reading, figures: &'a Figures) -> impl Iterator<Item = Finding> + 'a {
+    let formulas = reading.scenario.autoscalers.iter().filter(|it| matches!(it.rule, ScalingRule::AzureFormula(_)));
+    formulas.filter_map(|autoscaler| {
+        let table = format!("autoscalers.{}", autoscaler.name);
+        let [failed, all] = ["evaluations_failed", "evaluations"].map(|name| figures.get(&format!("{table}.{name}")));
+        let headline = format!(
+            "The formula of `{table}` failed in {} of {}",
+            grouped(failed as u64),
+            counted(all as u64, "evaluation")
+        );
+        (failed > 0.0).then(|| Finding {
+            then: Some("each failure left the targets as they were; `poolsim formula` shows one evaluation".to_owned()),
+            harm: share(failed, all) / 2.0,
+            ..Finding::new("formula_failed", failed as usize, headline)
+        })
+    })
+}

@@ -1,0 +1,173 @@
+//! What happened, without the why: a summary, and for a task or a node its events in order.
+
+use serde::Serialize;
+
+use super::finding::{clock, grouped_by, length, sighting};
+use super::reading::{NodeLife, Reading, Stay, outcome_name, total};
+use super::{Figures, Subject};
+use crate::report::figure::{NO_VALUE, amount};
+use crate::report::words::{capitalised, counted, grouped, joined};
+use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeName, NodeState, TaskOutcome};
+use crate::units::Instant;
+
+#[derive(Serialize)]
+pub(super) struct Event {
+    #[serde(rename = "at_s", serialize_with = "in_seconds")]
+    pub(super) at: Instant,
+    pub(super) text: String,
+}
+
+fn in_seconds<S: serde::Serializer>(at: &Instant, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(at.secs())
+}
+
+pub(super) fn summary(reading: &Reading, figures: &Figures, subject: Subject) -> Vec<String> {
+    match subject {
+        Subject::Replication => of_replication(reading, figures),
+        Subject::Task(task) => vec![of_task(reading, task)],
+        Subject::Node(node) => vec![of_node(reading, &reading.nodes[&node])],
+    }
+}
+
+fn of_replication(reading: &Reading, figures: &Figures) -> Vec<String> {
+    let count = |name: &str| figures.get(&format!("tasks_{name}")) as u64;
+    let ends = ["succeeded", "failed", "cancelled", "unfinished"].into_iter().filter(|end| count(end) > 0);
+    let ends: Vec<String> = ends.map(|end| format!("{} {end}", grouped(count(end)))).collect();
+    let colon = if ends.is_empty() { "" } else { ": " };
+    let tasks =
+        format!("{} in {}{colon}{}.", counted(count("submitted"), "task"), clock(reading.record.end), joined(&ends));
+    let figure = |name: &String| {
+        let (metric, value) = figures.iter().find(|(metric, _)| metric.name == *name)?;
+        Some(format!("{name}={}", value.map_or(NO_VALUE.to_owned(), |value| amount(value, metric.measure.unit()))))
+    };
+    let shown: Vec<String> = reading.scenario.show.iter().filter_map(figure).collect();
+    [tasks, shown.join("  ")].into_iter().filter(|line| !line.is_empty()).collect()
+}
+
+fn of_task(reading: &Reading, index: usize) -> String {
+    let task = &reading.record.tasks[index];
+    let end = match task.ended {
+        Some((_, TaskOutcome::Succeeded)) => "succeeded",
+        Some((_, TaskOutcome::Failed)) => "failed",
+        Some((_, TaskOutcome::Cancelled)) => "was cancelled",
+        None => "was unfinished",
+    };
+    let (workflow, attempts) =
+        (reading.workflow_name(task.workflow), counted(reading.attempts_of(index).count(), "attempt"));
+    format!("Part of {workflow}. It {end} after {attempts}, and waited {} in all.", length(task.wait))
+}
+
+fn of_node(reading: &Reading, life: &NodeLife) -> String {
+    let states = NodeState::MEMBERS.into_iter().filter(|&state| !life.time_in(state).is_zero());
+    let states: Vec<String> =
+        states.map(|state| format!("{} for {}", state.name(), length(life.time_in(state)))).collect();
+    let lived = if states.is_empty() { String::new() } else { format!("{}. ", capitalised(&joined(&states))) };
+    format!("{lived}It started {}.", tally(reading.attempts_on(life)))
+}
+
+/// `12 attempts (9 succeeded and 3 preempted)`.
+fn tally<'a>(attempts: impl Iterator<Item = &'a AttemptRecord>) -> String {
+    let groups = grouped_by(attempts, |attempt| outcome_name(attempt.outcome));
+    let parts: Vec<String> =
+        groups.iter().map(|(outcome, alike)| format!("{} {outcome}", grouped(alike.len() as u64))).collect();
+    let all = counted(groups.iter().map(|(_, alike)| alike.len()).sum::<usize>(), "attempt");
+    if parts.is_empty() { all } else { format!("{all} ({})", joined(&parts)) }
+}
+
+pub(super) fn events(reading: &Reading, subject: Subject) -> Vec<Event> {
+    let mut events = match subject {
+        Subject::Replication => Vec::new(),
+        Subject::Task(task) => task_events(reading, task),
+        Subject::Node(node) => node_events(reading, node),
+    };
+    events.sort_by_key(|(at, _)| *at);
+    events.into_iter().map(|(at, text)| Event { at, text }).collect()
+}
+
+fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
+    let task = &reading.record.tasks[index];
+    let mut events = vec![(reading.record.workflows[task.workflow].arrived, "its workflow arrived".to_owned())];
+    events.extend(task.ready.map(|at| (at, "ready to run".to_owned())));
+    let attempts: Vec<&AttemptRecord> =
+        reading.attempts_of(index).map(|index| &reading.record.attempts[index]).collect();
+    for alike in attempts.chunk_by(|a, b| a.node == b.node && a.outcome == b.outcome) {
+        let (first, last) = (alike[0], alike[alike.len() - 1]);
+        let which = match alike.len() {
+            1 => format!("attempt {}", first.number),
+            _ => format!("attempts {} to {}", first.number, last.number),
+        };
+        let runner = first.pod.map(|pod| format!("runner {} of ", reading.record.pods[pod].runner)).unwrap_or_default();
+        let ran = length(total(alike.iter().map(|attempt| attempt.end - attempt.start)));
+        let end = match first.outcome {
+            AttemptOutcome::Succeeded => format!("succeeded after {ran}"),
+            AttemptOutcome::Running => format!("still running after {ran}"),
+            AttemptOutcome::Lost(cause) => {
+                format!(
+                    "lost to `{}` after {ran}, {} thrown away",
+                    cause.name(),
+                    length(total(alike.iter().map(|it| it.lost)))
+                )
+            }
+        };
+        events.push((first.start, format!("{which} on {runner}{}: {end}", reading.node_name(first.node))));
+    }
+    events.extend(task.ended.map(|(at, outcome)| match (outcome, task.cancelled_by) {
+        (TaskOutcome::Succeeded, _) => (at, "succeeded".to_owned()),
+        (TaskOutcome::Failed, _) => (at, "failed for good".to_owned()),
+        (TaskOutcome::Cancelled, Some(culprit)) => {
+            (at, format!("cancelled, because {} failed", reading.task_name(culprit)))
+        }
+        (TaskOutcome::Cancelled, None) => (at, "cancelled".to_owned()),
+    }));
+    events
+}
+
+fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
+    let (record, life) = (reading.record, &reading.nodes[&node]);
+    let strikes = record.strikes.iter().filter(|strike| strike.node == Some(node));
+    let mut events: Vec<_> =
+        strikes.map(|it| (it.at, format!("struck by fault `{}`", reading.scenario.faults[it.fault].name))).collect();
+    let mut attempts = reading.attempts_on(life).peekable();
+    for (place, stay) in life.stays.iter().enumerate() {
+        let is_last = place + 1 == life.stays.len();
+        // Of two stays that meet at an attempt's start, it belongs to the later one unless that one is not up.
+        let next_is_up = life
+            .stays
+            .get(place + 1)
+            .is_some_and(|next| next.entry.state <= NodeState::Broken && next.entry.state != NodeState::Draining);
+        let is_its_own = |attempt: &&AttemptRecord| {
+            stay.entry.state <= NodeState::Broken
+                && (is_last || attempt.start < stay.end || (attempt.start == stay.end && !next_is_up))
+        };
+        let started: Vec<&AttemptRecord> = std::iter::from_fn(|| attempts.next_if(is_its_own)).collect();
+        if !stay.length().is_zero()
+            || is_last
+            || !started.is_empty()
+            || stay.entry.preempted
+            || stay.entry.decision.is_some()
+        {
+            events.push((stay.entry.at, stay_text(reading, stay, started)));
+        }
+    }
+    for kill in record.memory_kills.iter().filter(|kill| kill.node == node) {
+        events.push((kill.at, format!("out of memory: {} used {}", counted(kill.attempts, "task"), kill.used.rough())));
+    }
+    events
+}
+
+fn stay_text(reading: &Reading, stay: &Stay, started: Vec<&AttemptRecord>) -> String {
+    let mut text = stay.entry.state.name().to_owned();
+    if stay.entry.state != NodeState::Gone && !stay.length().is_zero() {
+        text += &format!(" for {}", length(stay.length()));
+    }
+    if stay.entry.preempted && stay.entry.state != NodeState::Preempted {
+        text += ", having been preempted";
+    }
+    if !started.is_empty() {
+        text += &format!(": started {}", tally(started.into_iter()));
+    }
+    if let Some(decision) = stay.entry.decision.map(|index| &reading.record.decisions[index]) {
+        text += &format!(". Seen {}. Done: {}", sighting(decision), decision.did);
+    }
+    text
+}

@@ -1,0 +1,84 @@
+//! An account as text for a terminal.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::Account;
+use super::finding::{Finding, exact_clock};
+use crate::error::printable;
+use crate::report::words::counted;
+
+const WIDTH: usize = 100;
+/// Later findings get only their headline, and a long story only its two ends. JSON has everything.
+const MOST_CHAINS: usize = 8;
+const MOST_FINDINGS: usize = 20;
+const MOST_EVENTS: usize = 30;
+
+impl Account {
+    /// `command` is the line that gives this account of the whole replication.
+    pub(crate) fn text(&self, command: &str) -> String {
+        let subject = self.subject.as_ref().map(|subject| format!(", {subject}")).unwrap_or_default();
+        let title = format!("{}, replication {} of seed {}{subject}", self.scenario, self.replication, self.seed);
+        let mut out = wrapped("", &title);
+        self.summary.iter().for_each(|line| out += &wrapped("", line));
+        out += &self.story();
+        for (place, finding) in self.findings.iter().enumerate().take(MOST_FINDINGS) {
+            out += if place <= MOST_CHAINS { "\n" } else { "" };
+            out += &wrapped(&format!("{}. ", place + 1), &finding.headline);
+            if place < MOST_CHAINS {
+                out += &chain(finding);
+            }
+        }
+        if self.findings.len() > MOST_FINDINGS {
+            out += &format!(
+                "... and {}; --json has them all\n",
+                counted(self.findings.len() - MOST_FINDINGS, "more finding")
+            );
+        }
+        if self.findings.is_empty() && self.subject.is_none() {
+            out += "\nNo attempt was lost, and nothing held the work up for long.\n";
+            out += "To look for a replication that went worse, add a condition such as --find 'tasks_failed > 0'.\n";
+        }
+        self.notes.iter().for_each(|note| out += &format!("\n{}", wrapped("", note)));
+        let mut closer: Vec<&String> = Vec::new();
+        for flag in
+            self.findings.iter().filter(|_| self.subject.is_none()).filter_map(|finding| finding.closer.as_ref())
+        {
+            closer.extend((closer.len() < 3 && !closer.contains(&flag)).then_some(flag));
+        }
+        out += if closer.is_empty() { "" } else { "\nTo look closer:\n" };
+        closer.iter().for_each(|flag| out += &format!("  {} {flag}\n", printable(command)));
+        out
+    }
+
+    fn story(&self) -> String {
+        let skipped = MOST_EVENTS / 2..self.events.len().saturating_sub(MOST_EVENTS / 2);
+        let mut out = if self.events.is_empty() { "" } else { "\n" }.to_owned();
+        for (place, event) in self.events.iter().enumerate() {
+            if !skipped.contains(&place) {
+                out += &wrapped(&format!("{:>12}  ", exact_clock(event.at)), &event.text);
+            } else if place == skipped.start {
+                out += &format!("{:>12}  {}; --json has them all\n", "...", counted(skipped.len(), "more event"));
+            }
+        }
+        out
+    }
+}
+
+fn chain(finding: &Finding) -> String {
+    let links = [("true", &finding.truth), ("seen", &finding.seen), ("done", &finding.done), ("then", &finding.then)];
+    links.iter().filter_map(|(label, text)| Some(wrapped(&format!("   {label}  "), text.as_ref()?))).collect()
+}
+
+/// `text` after `prefix`, in lines that hang under its start.
+fn wrapped(prefix: &str, text: &str) -> String {
+    let (mut out, mut column) = (prefix.to_owned(), prefix.len());
+    for word in printable(text).split_inclusive(' ') {
+        if column > prefix.len() && column + word.trim_end().width() > WIDTH && word != " " {
+            out = format!("{}\n{}", out.trim_end(), " ".repeat(prefix.len()));
+            column = prefix.len();
+        }
+        out += word;
+        column += word.width();
+    }
+    out + "\n"
+}
