@@ -1,0 +1,83 @@
+//! `backtest`, on histories small enough to replay on paper.
+
+use serde_json::{Value, json};
+
+use super::*;
+
+/// Three tasks of 100 s that took turns on one slot: they waited 0, 90 and 180 s.
+const ONE_SLOT: &str = "submit_s,start_s,run_s\n0,0,100\n10,100,100\n20,200,100\n";
+
+/// A figure's recorded value, simulated mean and verdict.
+fn figure(summary: &Value, name: &str) -> Value {
+    let figure = &summary["backtest"]["figures"][name];
+    json!([figure["recorded"], figure["simulated"]["mean"], figure["verdict"]])
+}
+
+#[test]
+fn the_pool_that_made_a_history_agrees_with_it() {
+    let summary = replay_of(ONE_SLOT, 1).poolsim("backtest s.toml --json").ok().json();
+    for (name, value) in [("wait_mean_s", 90.0), ("wait_max_s", 180.0), ("makespan_s", 300.0), ("running_peak", 1.0)] {
+        assert_eq!(figure(&summary, name), json!([value, value, "agrees"]), "{name}");
+    }
+    assert_eq!(summary["backtest"]["findings"], json!([]));
+}
+
+#[test]
+fn a_larger_pool_is_said_to_differ() {
+    let sandbox = replay_of(ONE_SLOT, 3);
+    let summary = sandbox.poolsim("backtest s.toml --json").ok().json();
+    assert_eq!(figure(&summary, "wait_mean_s"), json!([90.0, 0.0, "lower"]));
+    assert_eq!(figure(&summary, "makespan_s"), json!([300.0, 120.0, "lower"]));
+    assert_eq!(figure(&summary, "running_mean"), json!([1.0, 2.5, "higher"]));
+    let text = sandbox.poolsim("backtest s.toml").ok().stdout;
+    assert!(text.contains("differs from the history in waits, makespan and concurrency"), "{text}");
+    assert_eq!(sandbox.poolsim("backtest s.toml --require 'makespan_s < 1m'").status, 1);
+}
+
+#[test]
+fn a_history_without_times_says_only_its_makespan() {
+    let summary = replay_of(WFFORMAT, 4).poolsim("backtest s.toml --json").ok().json();
+    assert_eq!(figure(&summary, "makespan_s"), json!([90.0, 45.5, "lower"]));
+    assert_eq!(figure(&summary, "wait_mean_s"), json!([null, 0.0, "not_recorded"]));
+    assert!(
+        summary["backtest"]["answer"].as_str().unwrap().ends_with("On waits and concurrency the history cannot say.")
+    );
+}
+
+#[test]
+fn starts_that_stand_in_for_submissions_are_no_record_of_waits() {
+    let summary = replay_of("start_s,run_s\n0,10\n5,10\n", 1).poolsim("backtest s.toml --json").ok().json();
+    assert_eq!(figure(&summary, "wait_max_s"), json!([null, 5.0, "not_recorded"]));
+}
+
+#[test]
+fn unfinished_work_and_a_changed_load_are_named() {
+    let flags = "--set horizon=150s --set workloads.w.load=2";
+    let text = replay_of(ONE_SLOT, 1).poolsim(&format!("backtest s.toml {flags}")).ok().stdout;
+    assert!(text.contains("left its work unfinished") && text.contains("`load` is not 1"), "{text}");
+}
+
+#[test]
+fn the_folder_has_the_report_and_its_plots() {
+    let sandbox = replay_of(ONE_SLOT, 2);
+    let printed = sandbox.poolsim("backtest s.toml --out out --json").ok().stdout;
+    assert_eq!(sandbox.read("out/backtest.json"), printed);
+    assert!(sandbox.read("out/report.html").contains("The replay differs from the history"));
+    for plot in ["out/backtest.svg", "out/backtest-waits.svg"] {
+        let svg = sandbox.read(plot);
+        let labels: Vec<String> = roxmltree::Document::parse(&svg)
+            .unwrap()
+            .descendants()
+            .filter_map(|node| Some(node.text()?.trim().to_owned()))
+            .collect();
+        assert!(["recorded", "simulated"].iter().all(|side| labels.iter().any(|label| label == side)), "{labels:?}");
+    }
+    assert_eq!(sandbox.poolsim("backtest s.toml --out out --json").ok().stdout, printed);
+}
+
+#[test]
+fn a_scenario_with_no_trace_has_nothing_to_test() {
+    let sandbox = Sandbox::with("pools.p.nodes = 1\nworkloads.w.duration = \"1m\"");
+    sandbox.poolsim("backtest s.toml --out out").refused(&["s.toml", "no workload has a `trace`"]);
+    assert!(!sandbox.path("out").exists());
+}
