@@ -1,12 +1,11 @@
 //! `poolsim import`
 
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Status, print, tell};
-use crate::error::{Error, Result};
+use super::{Status, print, save, tell};
+use crate::error::Result;
 use crate::formats::history::{self, Import};
-use crate::formats::{History, Outcome, Replay};
+use crate::formats::{Outcome, Replay};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
@@ -28,12 +27,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn execute(args: Args) -> Result<Status> {
-    if let Some(out) = args.out.as_deref().filter(|out| out.is_dir() || (out.is_file() && !args.force)) {
-        return Err(is_in_the_way(out));
+    if let Some(out) = &args.out {
+        save::check_free(out, args.force)?;
     }
     let import = history::read(&args.files, args.columns.as_deref())?;
     match &args.out {
-        Some(out) => save(&import.history, out, args.force)?,
+        Some(out) => save::write(out, args.force, import.history.csv_pieces())?,
         None => import.history.csv_pieces().try_for_each(print)?,
     }
     for (file, format) in args.files.iter().zip(&import.formats) {
@@ -44,31 +43,6 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         tell(&format!("wrote {}; for a scenario that replays it, give it to `poolsim init --from`", out.display()));
     }
     Ok(Status::Fine)
-}
-
-fn is_in_the_way(path: &Path) -> Error {
-    let remedy = if path.is_dir() { "it is a folder: give --out a file's name" } else { "add --force to replace it" };
-    Error::new(format!("{} already exists", path.display())).help(remedy)
-}
-
-/// The file appears whole or not at all, so a failure never leaves half a table or damages an older one.
-fn save(history: &History, path: &Path, force: bool) -> Result<()> {
-    let failed = |error| Error::write(path, error);
-    let fill = |file: &mut dyn Write| history.csv_pieces().try_for_each(|piece| file.write_all(piece.as_bytes()));
-    if path.exists() && !path.is_file() {
-        // A pipe or a device must be written to, not replaced.
-        return std::fs::File::create(path).and_then(|mut device| fill(&mut device)).map_err(failed);
-    }
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder).map_err(failed)?;
-    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path)).map_err(failed)?;
-    fill(&mut file).map_err(failed)?;
-    let saved = if force { file.persist(&target) } else { file.persist_noclobber(&target) };
-    saved.map(drop).map_err(|error| match error.error.kind() {
-        ErrorKind::AlreadyExists => is_in_the_way(path),
-        _ => failed(error.error),
-    })
 }
 
 /// What was kept, what was left out and why, and how it will replay.

@@ -16,7 +16,5 @@ mod timeline;
 pub(crate) use detect::{Kind, detect};
 pub(crate) use records::{CapacityTrace, History, Outcome, PriceSeries, Replay, Row};
 
-const ROWS: usize = 10_000_000;
-
 #[cfg(test)]
 mod tests;

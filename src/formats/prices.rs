@@ -42,16 +42,8 @@ pub(crate) struct PriceHistory {
 
 type Records = BTreeMap<[String; 3], Vec<(Span, f64)>>;
 
-/// The one series that matches.
-pub(crate) fn read(
-    path: &Path,
-    zone: Option<&str>,
-    instance_type: Option<&str>,
-    product: Option<&str>,
-) -> Result<PriceSeries> {
-    let name = path.display().to_string();
-    let history = parse(&name, &text::read(path, limits::DATA_BYTES)?)?;
-    history.select([zone, instance_type, product]).map_err(|error| error.about(name))
+pub(crate) fn read(path: &Path) -> Result<PriceHistory> {
+    parse(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
 }
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
@@ -83,9 +75,10 @@ impl Series {
 }
 
 impl PriceHistory {
-    fn select(self, wanted: [Option<&str>; 3]) -> Result<PriceSeries> {
+    /// The one series with this zone, instance type and product, as far as they are given.
+    pub(crate) fn select(&self, wanted: [Option<&str>; 3]) -> Result<&PriceSeries> {
         const LISTED: usize = 20;
-        let (mut matching, others): (Vec<_>, Vec<_>) = self.series.into_iter().partition(|series| {
+        let (matching, others): (Vec<&Series>, Vec<_>) = self.series.iter().partition(|series| {
             series
                 .names()
                 .iter()
@@ -93,12 +86,12 @@ impl PriceHistory {
                 .all(|(name, wanted)| wanted.is_none_or(|it| it.eq_ignore_ascii_case(name)))
         });
         let (cause, choices) = match matching.len() {
-            1 => return Ok(matching.remove(0).prices),
+            1 => return Ok(&matching[0].prices),
             0 => ("no price series matches".to_owned(), others),
             several => (format!("{several} price series match"), matching),
         };
         let mut lines = vec!["choose one with:".to_owned()];
-        lines.extend(choices.iter().take(LISTED).map(Series::keys));
+        lines.extend(choices.iter().take(LISTED).map(|series| series.keys()));
         lines.extend((choices.len() > LISTED).then(|| format!("and {} more", choices.len() - LISTED)));
         Err(Error::new(cause).help(lines.join("\n")))
     }

@@ -81,11 +81,10 @@ fn every_form_of_prices_gives_its_series_oldest_first() {
 
 #[test]
 fn a_choice_of_price_series_is_listed() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, AWS_PRICES).unwrap();
-    assert_eq!(prices::read(file.path(), Some("B"), None, None).unwrap().steps, [(Span::ZERO, 9.0)]);
+    let history = prices::parse("p", AWS_PRICES).unwrap();
+    assert_eq!(history.select([Some("B"), None, None]).unwrap().steps, [(Span::ZERO, 9.0)]);
     for zone in [None, Some("c")] {
-        assert!(refusal(prices::read(file.path(), zone, Some("m"), None)).contains(r#"zone = "b", type = "m""#));
+        assert!(refusal(history.select([zone, Some("m"), None])).contains(r#"zone = "b", type = "m""#));
     }
 }
 

@@ -44,8 +44,8 @@ pub(super) fn check_length(span: Span, records: usize) -> Result<()> {
         let cause = format!("the times span more than the limit of {} days", limits::DAYS);
         return Err(Error::new(cause).help("check the times and their unit"));
     }
-    if records > super::ROWS {
-        let cause = format!("there are more than the limit of {} records", super::ROWS);
+    if records > limits::HISTORY_ROWS {
+        let cause = format!("there are more than the limit of {} records", limits::HISTORY_ROWS);
         return Err(Error::new(cause).help("export a shorter period"));
     }
     Ok(())

@@ -124,7 +124,7 @@ pub(super) fn json_format(object: &json::Object) -> Option<Format> {
     tests.into_iter().find(|(recognises, _)| recognises(object)).map(|(_, format)| format)
 }
 
-fn add_table(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<Format> {
+fn add_table(mut reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<Format> {
     let head = reader.pending();
     let (format, layout) = match (table_format(head), columns) {
         (Some(found), None) => found,
@@ -135,6 +135,7 @@ fn add_table(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) 
         (None, Some(columns)) => named_layout(head, columns)?,
         (None, None) => return Err(unknown_format(head)),
     };
+    reader.limit_lines(limits::HISTORY_ROWS)?;
     let mut table = Table::new(reader, layout)?;
     match format {
         Format::Nextflow => nextflow::read(&mut table, builder),

@@ -144,12 +144,12 @@ fn with_month_name(text: &str) -> Option<String> {
     let text = text.to_lowercase();
     let place = |names: &[&str], word: &str| names.iter().position(|name| word.len() >= 3 && name.starts_with(word));
     let (mut month, mut numbers, mut time) = (None, Vec::new(), String::new());
-    for word in text.split([' ', ',']) {
+    for word in text.split(' ').map(|word| word.trim_end_matches(',')) {
         if word.contains(':') || word.starts_with(['+', '-']) {
             time += word;
             continue;
         }
-        for part in word.split(['-', '/', '.']).filter(|part| !matches!(*part, "" | "at")) {
+        for part in word.split(['-', '/', '.', ',']).filter(|part| !matches!(*part, "" | "at")) {
             match (digits(part, 4), place(&MONTHS, part)) {
                 (Some((number, _, "" | "st" | "nd" | "rd" | "th")), _) => numbers.push(number),
                 (_, Some(index)) => month = Some(index + 1),

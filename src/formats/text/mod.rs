@@ -3,7 +3,7 @@
 mod encoding;
 mod source;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::encoding::Decoder;
 use self::source::Source;
@@ -24,6 +24,8 @@ pub(crate) fn decode(name: &str, bytes: &[u8], limit_bytes: u64) -> Result<Strin
 /// Text that is decoded as it is needed, so that a long table is never in memory whole.
 pub(crate) struct Reader<'a> {
     name: String,
+    /// The path and the limit of a file that can be read a second time.
+    file: Option<(PathBuf, u64)>,
     /// None once it has run dry.
     source: Option<Source<'a>>,
     decoder: Decoder,
@@ -34,23 +36,31 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn open(path: &Path, limit_bytes: u64) -> Result<Self> {
-        Self::new(path.display().to_string(), Source::open(path, limit_bytes))
+        let reader = Self::new(&path.display().to_string(), Source::open(path, limit_bytes))?;
+        Ok(Self { file: path.is_file().then(|| (path.to_owned(), limit_bytes)), ..reader })
     }
 
     pub(crate) fn from_bytes(name: &str, bytes: &'a [u8], limit_bytes: u64) -> Result<Self> {
-        Self::new(name.to_owned(), Source::from_bytes(bytes, limit_bytes))
+        Self::new(name, Source::from_bytes(bytes, limit_bytes))
     }
 
     /// Text that is decoded already.
     pub(crate) fn from_text(name: &str, text: &str) -> Self {
-        Self { name: name.to_owned(), source: None, decoder: Decoder::default(), buffer: text.to_owned(), taken: 0 }
+        Self {
+            name: name.to_owned(),
+            file: None,
+            source: None,
+            decoder: Decoder::default(),
+            buffer: text.to_owned(),
+            taken: 0,
+        }
     }
 
     /// Reads enough to tell the format by.
-    fn new(name: String, source: Result<Source<'a>>) -> Result<Self> {
+    fn new(name: &str, source: Result<Source<'a>>) -> Result<Self> {
         const HEAD_BYTES: usize = 256 << 10;
-        let source = Some(source.map_err(|error| error.at(Place::whole(&name)))?);
-        let mut reader = Self { name, source, decoder: Decoder::default(), buffer: String::new(), taken: 0 };
+        let source = Some(source.map_err(|error| error.at(Place::whole(name)))?);
+        let mut reader = Self { source, ..Self::from_text(name, "") };
         while reader.buffer.len() < HEAD_BYTES && reader.read_more()? {}
         Ok(reader)
     }
@@ -84,6 +94,32 @@ impl<'a> Reader<'a> {
             self.source = None;
         }
         Ok(true)
+    }
+
+    /// Refuses a file of more than `most` lines, before anything is built from them. A pipe is read whole for it.
+    pub(super) fn limit_lines(&mut self, most: usize) -> Result<()> {
+        let count = |text: &str, end: u8| text.bytes().filter(|byte| *byte == end).count();
+        let end = if self.pending().contains('\n') { b'\n' } else { b'\r' };
+        let mut second = match self.file.as_ref().filter(|_| !self.is_at_end()) {
+            Some((path, limit_bytes)) => Some(Self::open(path, *limit_bytes)?),
+            None => None,
+        };
+        let (keeps_text, mut lines, mut counted) = (second.is_none(), 0, 0);
+        let reader = second.as_mut().unwrap_or(self);
+        loop {
+            lines += count(&reader.pending()[counted..], end);
+            if lines > most {
+                let error = Error::new(format!("the file has more than the limit of {most} lines"));
+                return Err(error.at(Place::whole(&reader.name)).help("export a shorter period"));
+            }
+            counted = reader.pending().len();
+            if !keeps_text {
+                reader.consume(std::mem::take(&mut counted));
+            }
+            if !reader.read_more()? {
+                return Ok(());
+            }
+        }
     }
 
     pub(crate) fn into_string(mut self) -> Result<String> {

@@ -7,14 +7,11 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 
 use crate::error::{Error, Result};
+use crate::limits::{GZIP_RATIO, PIPE_BYTES};
 use crate::units::Bytes;
 
 const CHUNK_BYTES: u64 = 64 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-/// The most that is read from a pipe or a device, whose size cannot be asked first.
-const PIPE_BYTES: u64 = 128 << 20;
-/// Past `PIPE_BYTES`, how many times its own size a gzip may unpack to.
-const GZIP_RATIO: u64 = 100;
 
 pub(super) struct Source<'a> {
     stream: Box<dyn Read + 'a>,

@@ -48,10 +48,13 @@ impl DataFiles {
         self.once(path, || capacity::read(path).map(Arc::new))
     }
 
-    /// `series` is a zone, an instance type and a product.
-    pub(super) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<Arc<PriceSeries>> {
-        let [zone, instance_type, product] = series.each_ref().map(Option::as_deref);
-        self.once((path, series), || prices::read(path, zone, instance_type, product).map(Arc::new))
+    /// `series` is a zone, an instance type and a product. Also tells if the file is one page of a longer reply.
+    pub(super) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<(Arc<PriceSeries>, bool)> {
+        self.once((path, series), || {
+            let history = prices::read(path)?;
+            let prices = history.select(series.each_ref().map(Option::as_deref))?;
+            Ok((Arc::new(prices.clone()), history.is_partial))
+        })
     }
 
     /// In rising order.

@@ -37,7 +37,11 @@ fn price(pool: &Table) -> Result<Pricing> {
     let table = pool.table("price");
     let path: PathBuf = table.get("file")?;
     let series = [table.optional("zone")?, table.optional("type")?, table.optional("product")?];
-    let prices = pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
+    let (prices, is_partial) = pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
+    if is_partial {
+        let cure = "export it again without --max-items or --no-paginate";
+        pool.context.warn(format!("{}: the price file is one page of a longer reply; {cure}", field.path()));
+    }
     Ok(Pricing::History(prices))
 }
 

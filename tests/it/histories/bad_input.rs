@@ -65,6 +65,7 @@ fn input_past_a_limit_is_refused() {
     import("[".repeat(100_000)).refused(&["nested deeper", "64"]);
     import(format!("task,run_s\n{},1\n", "x".repeat(5 << 20))).refused(&["history:2", "longer than the limit of 4MiB"]);
     import("submit_s,run_s\n0,1\n4000000000,1\n").refused(&["36500 days"]);
+    import(format!("run_s\n{}", "1\n".repeat(10_000_000))).refused(&["limit of 10000000 lines"]);
     let sandbox = Sandbox::new();
     std::fs::File::create(sandbox.path("huge")).unwrap().set_len(2 << 30).unwrap();
     sandbox.poolsim("import huge").refused(&["limit of 1GiB"]);
