@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::{Kind, capacity, detect, history, prices, samples};
+use super::{Kind, capacity, detect, history, prices, samples, text};
 use crate::units::{Bytes, Span};
 
 const SKYPILOT: &str = r#"{"metadata": {"gap_seconds": 60}, "data": [4, 1, 1], "prices": [0.5, 0.25, 0.25]}"#;
@@ -143,7 +143,7 @@ proptest! {
             let at = at.index(bytes.len());
             bytes.splice(at..(at + cut).min(bytes.len()), insert.bytes());
         }
-        let text = String::from_utf8_lossy(&bytes);
+        let text = text::decode("f", &bytes, 1 << 20).unwrap_or_default();
         let _ = (detect(&text), capacity::parse("f", &text), prices::parse("f", &text), samples::parse::<Span>("f", &text));
         if let Ok(first) = history::parse("f", &bytes, None) {
             let table: String = first.history.csv_pieces().collect();

@@ -27,7 +27,7 @@ pub(crate) enum Format {
     Nextflow,
     Slurm,
     Swf,
-    WfFormat,
+    WfCommons,
     AzureBatch,
     GitHub,
     Table,
@@ -40,7 +40,7 @@ impl Format {
             Self::Nextflow => "Nextflow trace",
             Self::Slurm => "Slurm sacct export",
             Self::Swf => "Standard Workload Format log",
-            Self::WfFormat => "WfFormat instance",
+            Self::WfCommons => "WfFormat instance",
             Self::AzureBatch => "list of Azure Batch tasks",
             Self::GitHub => "list of GitHub Actions jobs",
             Self::Table => "task table",
@@ -73,6 +73,7 @@ pub(crate) fn read(paths: &[impl AsRef<Path>], columns: Option<&[String]>) -> Re
 }
 
 /// As [`read`], for one file's bytes. Errors call them `name`.
+#[cfg(test)]
 pub(crate) fn parse(name: &str, bytes: &[u8], columns: Option<&[String]>) -> Result<Import> {
     let mut builder = Builder::default();
     add_file(Reader::from_bytes(name, bytes, limits::DATA_BYTES)?, columns, &mut builder)?;
@@ -100,12 +101,12 @@ fn add_json(document: &Document, builder: &mut Builder) -> Result<Format> {
         // A record may lack the fields that tell its format, so long as an earlier one has them.
         format = json_format(&object).or(format);
         match format {
-            Some(Format::WfFormat) => wfformat::read(&object, builder),
+            Some(Format::WfCommons) => wfformat::read(&object, builder),
             Some(Format::AzureBatch) => azure::read(&object, builder),
             Some(Format::GitHub) => jobs.read(&object, builder),
             _ => Err(unknown_format(document.text)),
         }?;
-        if format == Some(Format::WfFormat) {
+        if format == Some(Format::WfCommons) {
             builder.resolve_needs(|offset| document.place_at(offset))?;
         }
         Ok(())
@@ -117,7 +118,7 @@ fn add_json(document: &Document, builder: &mut Builder) -> Result<Format> {
 
 pub(super) fn json_format(object: &json::Object) -> Option<Format> {
     let tests = [
-        (wfformat::recognises as fn(&json::Object) -> bool, Format::WfFormat),
+        (wfformat::recognises as fn(&json::Object) -> bool, Format::WfCommons),
         (github::recognises, Format::GitHub),
         (azure::recognises, Format::AzureBatch),
     ];

@@ -17,6 +17,7 @@ pub(crate) fn read(path: &Path, limit_bytes: u64) -> Result<String> {
 }
 
 /// As [`read`], for bytes at hand. Errors call them `name`.
+#[cfg(test)]
 pub(crate) fn decode(name: &str, bytes: &[u8], limit_bytes: u64) -> Result<String> {
     Reader::from_bytes(name, bytes, limit_bytes)?.into_string()
 }
@@ -40,6 +41,7 @@ impl<'a> Reader<'a> {
         Ok(Self { file: path.is_file().then(|| (path.to_owned(), limit_bytes)), ..reader })
     }
 
+    #[cfg(test)]
     pub(crate) fn from_bytes(name: &str, bytes: &'a [u8], limit_bytes: u64) -> Result<Self> {
         Self::new(name, Source::from_bytes(bytes, limit_bytes))
     }

@@ -35,6 +35,7 @@ impl<'a> Source<'a> {
         Self::new(file, metadata.is_file().then_some(metadata.len()), limit)
     }
 
+    #[cfg(test)]
     pub(super) fn from_bytes(bytes: &'a [u8], limit: u64) -> Result<Self> {
         Self::new(bytes, Some(bytes.len() as u64), limit)
     }
