@@ -116,11 +116,6 @@ pub(super) fn names_in<T>(table: &'static [(&'static str, T)]) -> impl Iterator<
 }
 
 impl Formula {
-    /// The text that was parsed.
-    pub(crate) fn text(&self) -> &str {
-        &self.text
-    }
-
     /// Each metric that the formula reads, once.
     pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
         self.names.metrics.iter().copied()

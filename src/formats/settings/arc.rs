@@ -5,7 +5,7 @@ use std::path::Path;
 use super::document::File;
 use super::kubernetes::{self, Pod};
 use super::scaling::Scaling;
-use super::setting::{Field, Remarks, Setting};
+use super::setting::{Field, Remarks, Setting, check_count};
 use crate::error::{Error, Place, Result, quoted};
 use crate::units::Span;
 
@@ -41,6 +41,8 @@ pub(crate) fn parse(texts: &[(String, String)], remarks: &Remarks) -> Result<Ins
     let objects: Vec<Field> = documents.flat_map(|document| kubernetes::objects(&document)).collect();
     let (mut autoscalers, others): (Vec<_>, Vec<_>) =
         objects.iter().partition(|object| object.get("kind").is("HorizontalRunnerAutoscaler"));
+    let first_file = texts.first().map_or("", |(name, _)| name);
+    check_count(autoscalers.len(), "autoscalers", first_file)?;
     let mut installation = Installation::default();
     for object in others {
         match object.get("kind").text() {
@@ -61,10 +63,11 @@ pub(crate) fn parse(texts: &[(String, String)], remarks: &Remarks) -> Result<Ins
         fleet.read_autoscaler(autoscaler, false)?;
         installation.fleets.push(fleet);
     }
+    check_count(installation.fleets.len(), "sets of runners", first_file)?;
     if installation.fleets.is_empty() {
         let remedy = "add a RunnerDeployment, a RunnerSet or the values of a gha-runner-scale-set";
         let error = Error::new("no runners are described here").help(remedy);
-        return Err(error.at(Place::whole(texts.first().map_or("", |(name, _)| name))));
+        return Err(error.at(Place::whole(first_file)));
     }
     Ok(installation)
 }

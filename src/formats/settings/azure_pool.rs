@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::document::File;
-use super::setting::{Field, Remarks, Setting};
+use super::setting::{Field, Remarks, Setting, check_count};
 use crate::error::{Error, Place, Result, quoted};
 use crate::formats::table::duration;
 use crate::formats::table::number::Marks;
@@ -58,6 +58,7 @@ pub(crate) fn parse(name: &str, text: &str, remarks: &Remarks) -> Result<Vec<Azu
         }
         find_pools(&document, &mut pools)?;
     }
+    check_count(pools.len(), "pools", name)?;
     if pools.is_empty() {
         let error = Error::new("there is no Azure Batch pool in this file").at(Place::whole(name));
         return Err(error.help("export one with `az batch pool show --pool-id POOL`"));

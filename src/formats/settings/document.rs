@@ -51,6 +51,10 @@ fn blank_lines(text: &str, is_unwanted: fn(&str) -> bool) -> String {
 }
 
 fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
+    if text.matches(',').count() > VALUES {
+        let cause = format!("the file has more than the limit of {VALUES} values");
+        return Err(Error::new(cause).at(Place::whole(name)).help("export only the pool or the runners"));
+    }
     let values = serde_json::Deserializer::from_str(text).into_iter();
     let converted = values.map(|value| {
         let value = value.map_err(|error| {
@@ -69,10 +73,10 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_depth: limits::NESTING,
-            max_nodes: YAML_VALUES,
+            max_nodes: VALUES,
             max_total_scalar_bytes: 4 * limits::SETTINGS_BYTES as usize,
         },
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: YAML_VALUES },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: VALUES },
         strict_booleans: true,
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
@@ -81,7 +85,7 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
             true => "if this is a template, render it first with `helm template`".to_owned(),
             false => {
                 format!(
-                    "mend it there, and indent with plain spaces; the limits are {} levels and {YAML_VALUES} values",
+                    "mend it there, and indent with plain spaces; the limits are {} levels and {VALUES} values",
                     limits::NESTING
                 )
             }
@@ -90,8 +94,8 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
     })
 }
 
-/// The values of a YAML file, with those that its aliases repeat.
-const YAML_VALUES: usize = 250_000;
+/// The most values of a file, with those that YAML aliases repeat.
+const VALUES: usize = 250_000;
 
 impl Node {
     fn new(data: Data, line: Option<usize>) -> Self {

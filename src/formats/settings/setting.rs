@@ -197,6 +197,16 @@ impl<'a> Field<'a> {
     }
 }
 
+/// Refuses more pools or sets of runners than a short scenario has room for.
+pub(super) fn check_count(count: usize, what: &str, file: &str) -> Result<()> {
+    const MOST: usize = 100;
+    if count > MOST {
+        let error = Error::new(format!("there are {count} {what}, above the limit of {MOST}")).at(Place::whole(file));
+        return Err(error.help("export only those that you want to simulate"));
+    }
+    Ok(())
+}
+
 /// A file as a scenario's comments name it: without its folder.
 pub(crate) fn short_name(file: impl AsRef<Path>) -> String {
     let path = file.as_ref();

@@ -11,7 +11,7 @@ use crate::units::{Bytes, Span};
 pub(super) struct Demand {
     /// The most slots in use at once; at least `widest`.
     pub(super) peak_slots: u32,
-    /// Whether that is as recorded, or else as if no task had waited.
+    /// Whether most tasks have a recorded start. The others count as if they had not waited.
     pub(super) is_recorded: bool,
     /// The most slots that one task took.
     pub(super) widest: u32,
@@ -27,16 +27,15 @@ impl Demand {
         let rows = &import.history.rows;
         let widest = rows.iter().map(slots).max().unwrap_or(1);
         let is_recorded = 2 * rows.iter().filter(|row| row.start.is_some()).count() > rows.len();
-        let recorded = rows.iter().filter_map(|row| Some((row.start?, row)));
+        let starts = rows.iter().zip(earliest_starts(rows)).map(|(row, earliest)| (row.start.unwrap_or(earliest), row));
         let mut by_node: IndexMap<&str, Vec<_>> = IndexMap::new();
-        for (start, row) in recorded.clone() {
-            if let Some(node) = &row.node {
+        for row in rows {
+            if let (Some(node), Some(start)) = (&row.node, row.start) {
                 by_node.entry(node).or_default().push((start, row));
             }
         }
         Self {
-            peak_slots: if is_recorded { peak(recorded) } else { peak(earliest_starts(rows).into_iter().zip(rows)) }
-                .max(widest),
+            peak_slots: peak(starts).max(widest),
             is_recorded,
             widest,
             node_slots: by_node.into_values().map(peak).fold(widest, u32::max),

@@ -28,12 +28,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, is_alone: bool, replays:
         let pod = set_pod(table, &fleet.pod, history);
         set_scaling(table, fleet);
         add_nodes(sheet, inputs, &pool, pod, max);
-        if cannot_leave_zero(fleet) {
-            let cure = "raise minReplicas, or add the queue metric after it";
-            sheet.warn(format!(
-                "{}: the busy metric alone never scales up from 0 runners: {cure}",
-                short_name(&fleet.file)
-            ));
+        if let Some(risk) = strands_jobs(fleet) {
+            sheet.warn(format!("{}: {risk}: raise minReplicas, or add the queue metric", short_name(&fleet.file)));
         }
         let work = if is_alone { "jobs".to_owned() } else { name.clone() };
         Site { name: work, venue: Venue::Runners(name), slots: max.into(), fallback: None }
@@ -118,11 +114,16 @@ fn set_scaling(table: &mut Table, fleet: &Fleet) {
     table.copy_as("reservation", &scaling.reservation, ToString::to_string);
 }
 
-fn cannot_leave_zero(fleet: &Fleet) -> bool {
-    fleet.scaling.metric.as_ref().is_some_and(|metric| metric.value == "busy")
-        && fleet.scaling.reservation.is_none()
-        && fleet.scaling.schedule.is_none()
-        && fleet.min.as_ref().is_none_or(|min| min.value == 0)
+/// How a fleet that may shrink to nothing could stay there with jobs queued.
+fn strands_jobs(fleet: &Fleet) -> Option<&'static str> {
+    if fleet.min.as_ref().is_some_and(|min| min.value > 0) {
+        return None;
+    }
+    match (fleet.scaling.metric.as_ref()?.value, &fleet.scaling.reservation) {
+        ("busy", None) => Some("the busy metric alone never scales up from 0 runners"),
+        ("busy" | "webhook", Some(_)) => Some("a job still queued when its reservation ends may never get a runner"),
+        _ => None,
+    }
 }
 
 /// A node group that holds `runners` pods with these requests, under a cluster autoscaler.

@@ -82,4 +82,5 @@ fn a_broken_pool_is_refused_with_its_key() {
         init_from(&[("pool.json", &pool.to_string())]).1.refused(&[key, words]);
     }
     init_from(&[("pool.json", &rest_pool().to_string()[..90])]).1.refused(&["cut off"]);
+    init_from(&[("pools.json", &json!(vec![rest_pool(); 101]).to_string())]).1.refused(&["limit of 100"]);
 }

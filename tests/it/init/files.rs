@@ -69,6 +69,7 @@ fn a_file_of_another_kind_gets_the_list_and_nothing_is_written() {
     let (sandbox, output) = init_from(&[("jobs.csv", JOBS), ("notes.txt", "Dear all,\nthe pool is slow.\n")]);
     output.refused(&["notes.txt", "Nextflow", "ARC manifests", "lifetimes"]);
     assert!(!sandbox.path("s.toml").exists());
+    init_from(&[("pool.json", "\n")]).1.refused(&["pool.json", "empty"]);
 }
 
 #[test]

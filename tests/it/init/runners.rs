@@ -90,6 +90,13 @@ fn a_placeholder_is_reported_and_taken_as_unset() {
 }
 
 #[test]
+fn a_fleet_that_cannot_leave_zero_is_reported() {
+    let stuck = autoscaler(&format!("metrics: [{BUSY}]")).replace("minReplicas: 2", "minReplicas: 0");
+    let stderr = init_from(&[("a.yaml", &stuck)]).1.ok().stderr;
+    assert!(stderr.contains("never scales up from 0") && stderr.contains("`linux` are in none of the files"));
+}
+
+#[test]
 fn wrong_settings_are_refused_with_their_line() {
     let refused = |text: &str, words| init_from(&[("m.yaml", text)]).1.refused(words);
     refused("minRunners: 1\nmaxRunners: lots\n", &["maxRunners", "m.yaml:2"]);
