@@ -32,7 +32,7 @@ pub(super) struct Ailment {
 impl World<'_> {
     pub(super) fn start_fault(&mut self, fault: usize) {
         match self.scenario.faults[fault].trigger {
-            Trigger::At { time, .. } => drop(self.schedule_in(time, Event::FaultStrikes(fault as u32))),
+            Trigger::At { time, .. } => _ = self.schedule_in(time, Event::FaultStrikes(fault as u32)),
             _ => self.schedule_next_strike(fault),
         }
     }

@@ -38,7 +38,7 @@ pub(crate) use listing::Listed;
 pub(crate) use node::{Node, NodeState};
 pub(crate) use queue::Site;
 pub(crate) use replay::ReplayPlan;
-pub(crate) use runners::{Pod, PodPhase};
+pub(crate) use runners::PodPhase;
 pub(crate) use tally::{Losses, WorkTally};
 pub(crate) use watchdog::Stop;
 pub(crate) use world::World;

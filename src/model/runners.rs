@@ -107,13 +107,13 @@ impl<'s> Fleet<'s> {
     fn set_phase(&mut self, now: Instant, id: RunnerId, phase: PodPhase) {
         match std::mem::replace(&mut self.pod(id).phase, phase) {
             PodPhase::Pending => {
-                drop(self.pending.iter().position(|it| *it == id.number).map(|at| self.pending.remove(at)))
+                _ = self.pending.iter().position(|it| *it == id.number).map(|at| self.pending.remove(at));
             }
             PodPhase::Idle(since) => {
                 self.idle.remove(&(since, id.number));
                 self.idle_pods.add(now, -1);
             }
-            PodPhase::Exiting(since) => drop(self.exiting.remove(&(since, id.number))),
+            PodPhase::Exiting(since) => _ = self.exiting.remove(&(since, id.number)),
             PodPhase::Busy(_) => self.busy -= 1,
             PodPhase::Booting | PodPhase::Registering | PodPhase::Spent => {}
         }
@@ -122,7 +122,7 @@ impl<'s> Fleet<'s> {
                 self.idle.insert((since, id.number));
                 self.idle_pods.add(now, 1);
             }
-            PodPhase::Exiting(since) => drop(self.exiting.insert((since, id.number))),
+            PodPhase::Exiting(since) => _ = self.exiting.insert((since, id.number)),
             PodPhase::Busy(_) => self.busy += 1,
             PodPhase::Pending | PodPhase::Booting | PodPhase::Registering | PodPhase::Spent => {}
         }

@@ -64,3 +64,6 @@ impl Simulator {
         (figures, record.unwrap_or_default())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -219,7 +219,7 @@ impl Recorder {
     fn end_task(&mut self, index: usize, outcome: Option<TaskOutcome>, wait: Span, now: Instant) {
         let workflow = self.record.tasks[index].workflow;
         match outcome {
-            Some(TaskOutcome::Failed) => drop(self.last_failed.insert(workflow, index)),
+            Some(TaskOutcome::Failed) => _ = self.last_failed.insert(workflow, index),
             Some(TaskOutcome::Cancelled) => {
                 self.record.tasks[index].cancelled_by = self.last_failed.get(&workflow).copied()
             }

@@ -56,7 +56,7 @@ impl GracefulKeeper {
             let Some(index) = self.runners.iter().position(|runner| runner.number == number) else { continue };
             match session.pod(number).filter(|pod| !pod.is_terminating) {
                 Some(pod) => self.runners[index].is_running = pod.is_running,
-                None => drop(self.runners.remove(index)),
+                None => _ = self.runners.remove(index),
             }
         }
     }

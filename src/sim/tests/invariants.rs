@@ -1,0 +1,290 @@
+//! What must hold of any replication. It reads the scenario, the figures and the record, and shares no code with the model.
+
+use std::collections::BTreeMap;
+
+use crate::formats::{Outcome, Replay};
+use crate::scenario::spec::{Arrivals, Cause, Pricing};
+use crate::scenario::{CostPart, Scenario};
+use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeName, NodeState, Record, TaskOutcome, TaskRecord};
+use crate::sim::{Replication, Simulator};
+use crate::units::{Dist, Instant, Span};
+
+type Verdict = Result<(), String>;
+
+macro_rules! require {
+    ($condition:expr, $($complaint:tt)+) => {
+        if !$condition {
+            return Err(format!($($complaint)+));
+        }
+    };
+}
+
+pub(super) fn check(simulator: &Simulator, figures: &Replication, record: &Record) -> Verdict {
+    let names = simulator.metrics().iter().map(|metric| metric.name.as_str());
+    let mut lives: BTreeMap<NodeName, Vec<(Instant, Instant, NodeState)>> = BTreeMap::new();
+    for change in &record.node_changes {
+        let life = lives.entry(change.node).or_default();
+        life.last_mut().into_iter().for_each(|last| last.1 = change.at);
+        life.push((change.at, record.end, change.state));
+    }
+    let run =
+        Checked { scenario: simulator.scenario(), record, lives, figures: names.zip(figures.values.clone()).collect() };
+    run.time_runs_forward()?;
+    run.no_node_is_overfilled()?;
+    run.work_runs_on_nodes_that_are_up()?;
+    run.nothing_runs_before_what_it_needs()?;
+    run.attempts_and_waits_fill_each_life()?;
+    run.pools_keep_within_their_capacity()?;
+    run.tasks_add_up()?;
+    run.money_adds_up()
+}
+
+struct Checked<'a> {
+    scenario: &'a Scenario,
+    record: &'a Record,
+    /// Each node's states, with when they began and ended.
+    lives: BTreeMap<NodeName, Vec<(Instant, Instant, NodeState)>>,
+    figures: BTreeMap<&'a str, Option<f64>>,
+}
+
+/// The most that is held at once, where a holding ends before another that starts at the same instant.
+fn peak(holdings: impl Iterator<Item = (Instant, Instant, u64)>) -> i128 {
+    let mut steps: Vec<_> =
+        holdings.flat_map(|(from, to, size)| [(from, i128::from(size)), (to, -i128::from(size))]).collect();
+    steps.sort_unstable();
+    steps.iter().fold((0, 0), |(held, peak), (_, step)| (held + step, peak.max(held + step))).1
+}
+
+impl Checked<'_> {
+    fn figure(&self, name: &str) -> f64 {
+        self.figures[name].unwrap_or(f64::NAN)
+    }
+
+    fn agrees(&self, name: &str, expected: f64) -> Verdict {
+        let figure = self.figure(name);
+        require!((figure - expected).abs() <= 1e-7 * (1.0 + expected.abs()), "{name} is {figure}, not {expected}");
+        Ok(())
+    }
+
+    fn is_measured(&self, task: &TaskRecord) -> bool {
+        self.record.workflows[task.workflow].arrived.elapsed() >= self.scenario.warmup
+    }
+
+    /// What is held on nodes: by attempts that have no pod, and by pods.
+    fn tenancies(&self) -> impl Iterator<Item = (NodeName, Instant, Instant, u32, u64)> {
+        let attempts = self.record.attempts.iter().filter(|it| it.pod.is_none());
+        let pods = self.record.pods.iter().filter_map(|pod| {
+            let ((from, node), fleet) = (pod.placed?, &self.scenario.runners[pod.fleet]);
+            Some((node, from, pod.ended.unwrap_or(self.record.end), fleet.slots, fleet.memory.0))
+        });
+        attempts.map(|it| (it.node, it.start, it.end, it.slots, it.memory.0)).chain(pods)
+    }
+
+    fn time_runs_forward(&self) -> Verdict {
+        let Record { end, workflows, attempts, node_changes, decisions, timeline, .. } = self.record;
+        let is_in_order = workflows.is_sorted_by_key(|it| it.arrived)
+            && attempts.is_sorted_by_key(|it| it.start)
+            && node_changes.is_sorted_by_key(|it| it.at)
+            && decisions.is_sorted_by_key(|it| it.at)
+            && timeline.is_sorted_by(|a, b| a.at < b.at)
+            && attempts.iter().all(|it| it.start <= it.end && it.end <= *end);
+        require!(is_in_order, "time runs back");
+        require!(self.scenario.horizon.is_none_or(|horizon| end.elapsed() <= horizon), "the run passes its horizon");
+        Ok(())
+    }
+
+    fn no_node_is_overfilled(&self) -> Verdict {
+        let mut by_node: BTreeMap<NodeName, Vec<_>> = BTreeMap::new();
+        self.tenancies().for_each(|tenancy| by_node.entry(tenancy.0).or_default().push(tenancy));
+        for (node, held) in by_node {
+            let pool = &self.scenario.pools[node.pool];
+            let slots = peak(held.iter().map(|it| (it.1, it.2, it.3.into())));
+            let memory = peak(held.iter().map(|it| (it.1, it.2, it.4)));
+            require!(
+                slots <= pool.slots.into() && pool.memory.is_none_or(|it| memory <= it.0.into()),
+                "{node:?} is overfilled"
+            );
+        }
+        let mut free_from = vec![Instant::ZERO; self.record.pods.len()];
+        for (attempt, index) in self.record.attempts.iter().filter_map(|it| Some((it, it.pod?))) {
+            let pod = &self.record.pods[index];
+            let is_there =
+                pod.registered.is_some_and(|at| at <= attempt.start) && pod.ended.is_none_or(|at| attempt.end <= at);
+            require!(
+                is_there && std::mem::replace(&mut free_from[index], attempt.end) <= attempt.start,
+                "{pod:?} is overfilled or not up"
+            );
+        }
+        Ok(())
+    }
+
+    fn work_runs_on_nodes_that_are_up(&self) -> Verdict {
+        let is_up = |state| matches!(state, NodeState::Ready | NodeState::Draining | NodeState::Broken);
+        for (node, from, to, ..) in self.tenancies() {
+            let life = self.lives.get(&node).map_or(&[][..], |life| &life[life.partition_point(|it| it.1 < from)..]);
+            let mut stretches =
+                life.split(|it| !is_up(it.2)).filter(|it| !it.is_empty()).take_while(|it| it[0].0 <= from);
+            require!(stretches.any(|it| to <= it[it.len() - 1].1), "{node:?} is not up from {from} to {to}");
+        }
+        Ok(())
+    }
+
+    fn nothing_runs_before_what_it_needs(&self) -> Verdict {
+        let by_name: BTreeMap<_, _> =
+            self.record.tasks.iter().map(|it| ((it.workflow, it.stage, it.index), it)).collect();
+        require!(by_name.len() == self.record.tasks.len(), "two tasks have one name");
+        for (task, ready) in self.record.tasks.iter().filter_map(|task| Some((task, task.ready?))) {
+            let workflow = &self.record.workflows[task.workflow];
+            let workload = &self.scenario.workloads[workflow.workload];
+            let stage = &workload.stages[task.stage];
+            let whole = |stage: &usize| {
+                let indexes = by_name.range((task.workflow, *stage, 0)..=(task.workflow, *stage, u32::MAX));
+                (0..indexes.count().max(1) as u32).map(|index| (*stage, index)).collect::<Vec<_>>()
+            };
+            let mut needs: Vec<_> =
+                stage.needs.iter().flat_map(whole).chain(stage.needs_each.iter().map(|it| (*it, task.index))).collect();
+            if let Arrivals::Trace(trace) = &workload.arrivals
+                && trace.replay == Replay::Dependencies
+            {
+                let rows = &trace.history.rows;
+                let replayed = rows[task.index as usize]
+                    .needs
+                    .iter()
+                    .filter(|row| rows[**row as usize].outcome != Outcome::Preempted);
+                needs.extend(replayed.map(|row| (0, *row)));
+            }
+            let is_done = |(stage, index)| {
+                let ended = by_name.get(&(task.workflow, stage, index)).and_then(|need| need.ended);
+                ended.is_some_and(|(at, outcome)| at <= ready && outcome == TaskOutcome::Succeeded)
+            };
+            require!(
+                workflow.arrived <= ready && needs.into_iter().all(is_done),
+                "{task:?} is ready before what it needs"
+            );
+        }
+        Ok(())
+    }
+
+    /// From ready to end, a task runs, waits, or sits out a delay.
+    fn attempts_and_waits_fill_each_life(&self) -> Verdict {
+        let mut by_task: Vec<Vec<&AttemptRecord>> = vec![Vec::new(); self.record.tasks.len()];
+        self.record.attempts.iter().for_each(|attempt| by_task[attempt.task].push(attempt));
+        for (task, attempts) in self.record.tasks.iter().zip(by_task) {
+            let end = task.ended.map_or(self.record.end, |ended| ended.0);
+            let (mut free_from, mut not_running) = (task.ready.unwrap_or(end), Span::ZERO);
+            for (number, attempt) in (1..).zip(&attempts) {
+                require!(attempt.number == number && free_from <= attempt.start, "{attempt:?} overlaps the one before");
+                (free_from, not_running) = (attempt.end, not_running + (attempt.start - free_from));
+            }
+            not_running += end - free_from;
+            let stage = &self.scenario.workloads[self.record.workflows[task.workflow].workload].stages[task.stage];
+            let has_no_delay = stage.failure.delay == Dist::Fixed(Span::ZERO);
+            require!(
+                if has_no_delay { task.wait == not_running } else { task.wait <= not_running },
+                "{task:?} has the wrong wait"
+            );
+            let succeeded = attempts.last().is_some_and(|last| last.outcome == AttemptOutcome::Succeeded);
+            require!(
+                succeeded == matches!(task.ended, Some((_, TaskOutcome::Succeeded))),
+                "{task:?} has the wrong outcome"
+            );
+        }
+        Ok(())
+    }
+
+    fn states_in(&self, pool: usize) -> impl Iterator<Item = (Instant, Instant, NodeState)> {
+        self.lives.iter().filter(move |(node, _)| node.pool == pool).flat_map(|(_, life)| life.iter().copied())
+    }
+
+    fn pools_keep_within_their_capacity(&self) -> Verdict {
+        for (index, pool) in self.scenario.pools.iter().enumerate() {
+            let Some((capacity, start)) = pool.preemption.trace.as_ref().and_then(|it| Some((it, it.start?))) else {
+                continue;
+            };
+            for snapshot in self.record.timeline.iter().filter(|snapshot| snapshot.at < self.record.end) {
+                let offset = (start + snapshot.at.elapsed()) % capacity.trace.span;
+                let allowed =
+                    f64::from(capacity.trace.ticks.iter().rfind(|tick| tick.0 <= offset).unwrap().1) * capacity.scale;
+                let billed: u32 = snapshot.pools[index].nodes[..=NodeState::Booting as usize].iter().sum();
+                require!(f64::from(billed) <= allowed, "{} has {billed} nodes at {}", pool.name, snapshot.at);
+            }
+        }
+        Ok(())
+    }
+
+    fn tasks_add_up(&self) -> Verdict {
+        let workflows = || self.record.workflows.iter().filter(|it| it.arrived.elapsed() >= self.scenario.warmup);
+        let tasks = || self.record.tasks.iter().filter(|task| self.is_measured(task));
+        let attempts = || self.record.attempts.iter().filter(|it| self.is_measured(&self.record.tasks[it.task]));
+        let submitted = workflows().map(|it| f64::from(it.tasks)).sum::<f64>();
+        let ended = |outcome| tasks().filter(|task| task.ended.is_some_and(|it| it.1 == outcome)).count() as f64;
+        let [succeeded, failed, cancelled] =
+            [TaskOutcome::Succeeded, TaskOutcome::Failed, TaskOutcome::Cancelled].map(ended);
+        self.agrees("tasks_submitted", submitted)?;
+        self.agrees("tasks_succeeded", succeeded)?;
+        self.agrees("tasks_failed", failed)?;
+        self.agrees("tasks_cancelled", cancelled)?;
+        self.agrees("tasks_unfinished", submitted - succeeded - failed - cancelled)?;
+        for (name, ending) in
+            [("workflows_succeeded", Some(true)), ("workflows_failed", Some(false)), ("workflows_unfinished", None)]
+        {
+            self.agrees(name, workflows().filter(|it| it.ended.map(|ended| ended.1) == ending).count() as f64)?;
+        }
+        self.agrees("attempts", attempts().count() as f64)?;
+        for cause in Cause::ALL {
+            let lost = attempts().filter(|it| it.outcome == AttemptOutcome::Lost(cause)).count();
+            self.agrees(&format!("lost_{}", cause.name()), lost as f64)?;
+        }
+        let waits: Vec<f64> = tasks().filter(|task| task.ready.is_some()).map(|task| task.wait.secs()).collect();
+        if waits.is_empty() {
+            Ok(())
+        } else {
+            self.agrees("wait_mean_s", waits.iter().sum::<f64>() / waits.len() as f64)
+        }
+    }
+
+    fn money_adds_up(&self) -> Verdict {
+        let part = |prefix: &str, part: CostPart| self.figure(&format!("{prefix}cost_{}", part.name()));
+        self.agrees("cost", CostPart::ALL.iter().map(|it| part("", *it)).sum())?;
+        for (index, pool) in self.scenario.pools.iter().enumerate() {
+            let prefix = format!("pools.{}.", pool.name);
+            let measured = |from: Instant, to: Instant| (from.elapsed().max(self.scenario.warmup), to.elapsed());
+            let price_of = |(from, to): (Span, Span)| match &pool.price {
+                Pricing::Fixed(price) => price.per_hour * (to - from).hours(),
+                Pricing::History(series) => {
+                    let ends = series.steps.iter().skip(1).map(|step| step.0).chain([Span::FOREVER]);
+                    series
+                        .steps
+                        .iter()
+                        .zip(ends)
+                        .map(|(step, end)| step.1 * (to.min(end) - from.max(step.0)).hours())
+                        .sum()
+                }
+            };
+            let periods = |wanted: fn(NodeState) -> bool| {
+                self.states_in(index).filter(move |it| wanted(it.2)).map(|it| measured(it.0, it.1))
+            };
+            let attempts = self.record.attempts.iter().filter(|it| it.node.pool == index);
+            let in_use: f64 = attempts
+                .map(|it| price_of(measured(it.start, it.end)) * f64::from(it.slots) / f64::from(pool.slots))
+                .sum();
+            let [useful, lost, overhead, idle, boot, broken, rounding] = CostPart::ALL.map(|it| part(&prefix, it));
+            require!(
+                [useful, lost, overhead, idle, boot, broken].iter().all(|it| *it >= 0.0),
+                "a part of the cost is negative"
+            );
+            self.agrees(
+                &format!("{prefix}node_hours"),
+                periods(NodeState::is_billed).map(|(from, to)| (to - from).hours()).sum(),
+            )?;
+            self.agrees(&format!("{prefix}cost"), periods(NodeState::is_billed).map(price_of).sum::<f64>() + rounding)?;
+            self.agrees(&format!("{prefix}cost"), in_use + idle + boot + broken + rounding)?;
+            self.agrees(
+                &format!("{prefix}cost_boot"),
+                periods(|state| state == NodeState::Booting).map(price_of).sum(),
+            )?;
+            self.agrees(&format!("{prefix}cost_useful"), in_use - lost - overhead)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Whole scenarios drawn at random, against the invariants and against each other.
+//!
+//! `POOLSIM_SEEDS=0..100000` runs more of them than the usual few hundred.
+
+mod arbitrary;
+mod invariants;
+
+use std::ops::Range;
+use std::panic::AssertUnwindSafe;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::record::{AttemptOutcome, Detail, NodeState, Record};
+use super::{Replication, Simulator};
+use crate::scenario::spec::Cause;
+use crate::scenario::{Measure, Route, Source, Unit};
+use crate::units::{Instant, Span};
+
+fn seeds() -> Range<u64> {
+    let text = std::env::var("POOLSIM_SEEDS").unwrap_or_else(|_| "0..400".to_owned());
+    let (first, end) = text.split_once("..").expect("POOLSIM_SEEDS is like 0..1000");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn simulator(text: &str) -> Simulator {
+    Simulator::new(
+        Source::from_text("drawn", text).and_then(|source| source.resolve()).unwrap_or_else(|error| panic!("{error}")),
+    )
+}
+
+/// Checks each seed's scenario, and prints the one that fails.
+fn for_each_scenario<T: Send>(check: impl Fn(&str, &dyn Fn(f64) -> String) -> T + Sync) -> Vec<T> {
+    let folder = tempfile::tempdir().unwrap();
+    arbitrary::write_data_files(folder.path());
+    let check_seed = |seed| {
+        let with_prices = |factor| arbitrary::scenario(seed, factor, folder.path());
+        let text = with_prices(1.0);
+        std::panic::catch_unwind(AssertUnwindSafe(|| check(&text, &with_prices)))
+            .unwrap_or_else(|_| panic!("seed {seed}:\n{text}"))
+    };
+    seeds().into_par_iter().map(check_seed).collect()
+}
+
+#[test]
+fn every_record_keeps_the_invariants_and_recording_changes_nothing() {
+    let losses = for_each_scenario(|text, _| {
+        let simulator = simulator(text);
+        let (figures, record) = simulator.record(0, Detail::Full);
+        assert_eq!(invariants::check(&simulator, &figures, &record), Ok(()));
+        assert_eq!(figures, simulator.run(0));
+        let mut losses: Vec<_> = record.attempts.iter().map(|attempt| (attempt.outcome, attempt.route)).collect();
+        losses.dedup();
+        losses
+    });
+    let losses = losses.concat();
+    for cause in Cause::ALL {
+        assert!(losses.iter().any(|loss| loss.0 == AttemptOutcome::Lost(cause)), "no scenario had a loss to {cause:?}");
+    }
+    for route in Route::ALL {
+        assert!(losses.iter().any(|loss| loss.1 == Some(route)), "no scenario had a loss by {route:?}");
+    }
+}
+
+#[test]
+fn doubling_prices_doubles_costs_and_nothing_else() {
+    for_each_scenario(|text, with_prices| {
+        let simulator = simulator(text);
+        let (single, double) = (simulator.run(0), self::simulator(&with_prices(2.0)).run(0));
+        for ((metric, single), double) in simulator.metrics().iter().zip(single.values).zip(double.values) {
+            let factor = if metric.measure.unit() == Unit::Money { 2.0 } else { 1.0 };
+            assert_eq!(single.map(|value| value * factor), double, "{}", metric.name);
+        }
+    });
+}
+
+#[test]
+fn unused_tables_change_nothing() {
+    const UNUSED: &str = r#"
+        [apis.unused]
+        limit = "1/h"
+        [pools.unused]
+        slots = 3
+        price = "9/h"
+        [faults.unused]
+        on = "boot"
+        chance = "0%"
+        effect = "unusable"
+    "#;
+    for_each_scenario(|text, _| {
+        // They go first, so that every other table's index moves.
+        let (top, tables) = text.split_at(text.find("\n[").unwrap());
+        let (plain, padded) = (simulator(text), simulator(&format!("{top}{UNUSED}{tables}")));
+        let padded_values =
+            padded.metrics().iter().zip(padded.run(0).values).filter(|(it, _)| !it.name.contains("unused"));
+        for ((metric, value), plain_value) in padded_values.zip(plain.run(0).values) {
+            assert_eq!(value, plain_value, "{}", metric.name);
+        }
+    });
+}
+
+#[test]
+fn a_resolved_scenario_reruns_to_the_same_figures() {
+    for_each_scenario(|text, _| {
+        let resolved =
+            Source::from_text("drawn", text).unwrap().to_toml(&|path: &Path| path.display().to_string()).unwrap();
+        assert_eq!(simulator(&resolved).run(0), simulator(text).run(0));
+    });
+}
+
+#[test]
+fn the_checker_finds_each_kind_of_damage() {
+    let simulator = simulator(
+        r#"
+        pools.p = { nodes = 2, price = "1/h", cold_start = true, boot = "1m" }
+        workloads.w.stages.first = { tasks = 2, duration = "1m" }
+        workloads.w.stages.second = { needs = ["first"], duration = "1m" }
+        "#,
+    );
+    let cost = simulator.metrics().iter().position(|metric| metric.measure == Measure::Cost).unwrap();
+    let complaint = |damage: &dyn Fn(&mut Replication, &mut Record)| {
+        let (mut figures, mut record) = simulator.record(0, Detail::Full);
+        damage(&mut figures, &mut record);
+        invariants::check(&simulator, &figures, &record).unwrap_err()
+    };
+    assert!(complaint(&|_, record| record.attempts[1].node = record.attempts[0].node).contains("overfilled"));
+    assert!(complaint(&|_, record| record.node_changes.retain(|it| it.state != NodeState::Ready)).contains("not up"));
+    assert!(complaint(&|_, record| record.tasks[0].ended.as_mut().unwrap().0 = record.end).contains("needs"));
+    assert!(complaint(&|_, record| record.attempts[2].start = Instant::at(Span::SECOND)).contains("runs back"));
+    assert!(complaint(&|_, record| record.workflows[0].tasks += 1).contains("tasks"));
+    assert!(complaint(&|figures, _| figures.values[cost] = Some(1.0)).contains("cost"));
+}
