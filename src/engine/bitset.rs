@@ -24,6 +24,11 @@ impl BitSet {
         self.summary.resize(word / 64 + 1, 0);
     }
 
+    #[inline]
+    pub(crate) fn contains(&self, number: usize) -> bool {
+        self.words.get(number / 64).is_some_and(|word| word >> (number % 64) & 1 == 1)
+    }
+
     /// Removes a member.
     #[inline]
     pub(crate) fn remove(&mut self, number: usize) {
@@ -82,7 +87,7 @@ mod tests {
     #[test]
     fn agrees_with_an_ordered_set() {
         let (mut bits, mut peer) = (BitSet::default(), BTreeSet::new());
-        for step in 0..20_000 {
+        for step in 0..20_000_u64 {
             let number = Key::new(1).with(step).below(Purpose::new("number"), 20_000);
             match peer.range(number..).next().copied() {
                 Some(member) if peer.len() > 8 => {

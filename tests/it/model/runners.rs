@@ -1,0 +1,146 @@
+use super::{Figures, Scenario, Tweak, example, scenario};
+
+const NO_OVERHEADS: &str =
+    "runners.ci={ boot = '0s', register = '0s', stop_delay = '0s', lag = '0s', offline_chance = '0%' }";
+
+fn reported(variant: &str) -> Scenario {
+    example("runner-scale-down", variant)
+}
+
+/// The routes by which jobs were lost, such as `abf`.
+fn routes(figures: &Figures) -> String {
+    let lost = |route| figures.mean(&format!("runners.ci.lost_route_{route}"));
+    figures.are(&[("lost_scale_down", ('a'..='e').map(lost).sum())]);
+    ('a'..='f').filter(|route| lost(*route) > 0.0).collect()
+}
+
+#[test]
+fn busy_jobs_are_cancelled_by_scale_down_with_no_preemption() {
+    let figures = reported("base").with("replications=30").figures();
+    assert_eq!(routes(figures.are(&[("preemptions", 0.0)])), "abcef");
+}
+
+#[test]
+fn one_cancelled_job_sets_off_more_through_fail_fast() {
+    let figures = reported("base").figures();
+    assert!(figures.mean("tasks_cancelled") > 10.0 * figures.mean("tasks_failed"));
+    reported("no-fail-fast").figures().are(&[("tasks_cancelled", 0.0)]);
+}
+
+#[test]
+fn a_longer_delay_helps_only_until_it_lapses() {
+    let races = |scenario: Scenario| {
+        ['a', 'c']
+            .map(|route| format!("runners.ci.lost_route_{route}"))
+            .map(|it| scenario.figures().mean(&it))
+            .iter()
+            .sum::<f64>()
+    };
+    let [short, long, endless] =
+        ["10m", "1h", "2d"].map(|delay| races(reported("base").with(&format!("runners.ci.scale_down_delay={delay}"))));
+    assert!(short > long && long > 0.0 && endless == 0.0, "{short} {long} {endless}");
+}
+
+#[test]
+fn growing_to_130_single_use_runners_exhausts_the_budget() {
+    let grown = |max| {
+        reported("no-fail-fast")
+            .with(&format!("runners.ci.max={max}; workloads.tests.arrivals=12/h; horizon=4h; replications=3"))
+            .figures()
+    };
+    assert!(grown(130).are(&[("runners.ci.peak", 130.0)]).mean("api_refused") > 0.0);
+    grown(20).are(&[("api_refused", 0.0)]);
+}
+
+#[test]
+fn a_stateful_set_on_webhooks_removes_the_wrong_pod() {
+    assert!(routes(&reported("stateful-set").figures()).contains('d'));
+}
+
+/// A fleet of fixed size with `jobs` jobs of a day.
+fn steady(runners: u32, jobs: u32) -> Scenario {
+    scenario(&format!(
+        "horizon = '1h'
+        pools.p = {{ nodes = 1, slots = 200 }}
+        runners.ci = {{ controller = 'arc-0.20', min = {runners}, max = {runners}, interval = '5m' }}
+        workloads.w = {{ runners = 'ci', tasks = {jobs}, duration = '1d' }}"
+    ))
+    .with(NO_OVERHEADS)
+}
+
+#[test]
+fn a_runner_at_work_that_is_listed_as_offline_is_deleted_after_ten_minutes() {
+    let shown_offline = steady(1, 1).with("runners.ci.offline_chance=100%");
+    let figures = shown_offline.figures();
+    assert_eq!(routes(&figures), "b");
+    assert!((600.0..=660.0).contains(&figures.mean("makespan_s")));
+    assert_eq!(routes(&shown_offline.with("runners.ci.controller=arc-0.21").figures()), "");
+}
+
+#[test]
+fn each_version_closes_its_routes() {
+    for (variant, open) in [("arc-0-21", "acef"), ("arc-0-22", "f"), ("scale-set", "f")] {
+        assert_eq!(routes(&reported(variant).with("replications=30").figures()), open, "{variant}");
+    }
+    for variant in ["arc-0-22", "scale-set"] {
+        let pinned = reported(variant).with("runners.ci.evictable=false");
+        assert_eq!(routes(&pinned.figures()), "");
+        assert_eq!(routes(&pinned.with("pools.nodes.preemption.rate=10%/h").figures()), "f");
+    }
+}
+
+#[test]
+fn with_no_lag_or_delay_only_the_ordinal_and_the_node_still_kill() {
+    assert_eq!(routes(&reported("short-delay").with(NO_OVERHEADS).figures()), "f");
+    assert_eq!(routes(&reported("stateful-set").with(NO_OVERHEADS).figures()), "df");
+}
+
+#[test]
+fn a_scale_down_pass_over_130_runners_costs_260_calls() {
+    // The minimum falls at 30 minutes, and every runner is busy, so each pass finds none to delete.
+    let fleet = steady(130, 130).with("runners.ci={ metric = 'webhook', reservation = '1s', scale_down_delay = '0s' }; apis.github.limit=1000000/h; runners.ci.api=github");
+    let shrinking = fleet.with("runners.ci.min={ '00:00-00:30' = 130, otherwise = 129 }; horizon=36m");
+    let extra = shrinking.figures().mean("api_calls") - fleet.with("horizon=36m").figures().mean("api_calls");
+    assert!(extra == 260.0 || extra == 520.0, "one pass when the number falls, and perhaps one on a resync: {extra}");
+    let limited = shrinking.with("apis.github.limit=5000/h; horizon=2h; warmup=1h").figures();
+    assert!(limited.are(&[("api_calls", 5000.0)]).mean("api_refused") > 0.0);
+}
+
+#[test]
+fn scale_down_freezes_while_the_budget_is_spent() {
+    let fleet = steady(20, 1)
+        .with("runners.ci={ min = { '00:00-00:30' = 20, otherwise = 1 }, api = 'github' }; horizon=55m; warmup=45m");
+    fleet.with("apis.github.limit=5000/h").figures().are(&[("runners.ci.mean", 1.0)]);
+    fleet.with("apis.github.limit=60/h").figures().are(&[("runners.ci.mean", 20.0)]);
+}
+
+#[test]
+fn a_fixed_fleet_with_no_overheads_agrees_with_erlang_c() {
+    for controller in ["arc-0.20", "arc-0.21", "arc-0.22", "scale-set"] {
+        let stream =
+            "workloads.w={ arrivals = '90/h', duration = 'exponential(1m)' }; horizon=15d; warmup=2h; replications=10";
+        steady(2, 1)
+            .with(stream)
+            .with(&format!("runners.ci.controller={controller}"))
+            .figures()
+            .agrees("wait_mean_s", 60.0 * 1.285_714);
+    }
+}
+
+#[test]
+fn a_scale_sets_minimum_is_a_buffer_and_follows_its_schedule() {
+    let set = steady(3, 2).with("runners.ci={ controller = 'scale-set', max = 10 }");
+    set.figures().are(&[("runners.ci.mean", 5.0), ("runners.ci.idle_hours", 3.0)]);
+    let later = set.with("runners.ci.min={ '00:30-02:00' = 3, otherwise = 0 }");
+    later.figures().are(&[("runners.ci.peak", 5.0), ("runners.ci.idle_hours", 1.5)]);
+}
+
+#[test]
+fn the_busy_metric_grows_by_its_factor_and_cannot_leave_zero() {
+    let busy =
+        steady(1, 100).with("runners.ci={ max = 100, metric = 'busy', cache = '0s', interval = '10m' }; horizon=44m");
+    // Four passes fall within 44 minutes at any jitter: 1, 2, 3, 4, 6.
+    busy.figures().are(&[("runners.ci.peak", 6.0)]);
+    busy.with("runners.ci.min=0").figures().are(&[("attempts", 0.0)]);
+    assert!(busy.with("runners.ci={ min = 0, metric = 'busy_then_queue' }").figures().mean("attempts") >= 30.0);
+}
