@@ -15,24 +15,16 @@ pub(super) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()
     let keys = study.varied.iter().map(|axis| text(&axis.key));
     let figures = ["metric", "mean", "low", "high", "p05", "p95", "n", "delta_mean", "delta_low", "delta_high"];
     csv.write_record(["point".to_owned()].into_iter().chain(keys).chain(figures.map(str::to_owned)))?;
-    for point in &study.points {
-        write_point(&mut csv, &point.name, point)?;
-        for stress in &point.stresses {
-            write_point(&mut csv, &format!("{} under {}", point.name, stress.name), stress)?;
-        }
-    }
+    study.points.iter().try_for_each(|point| write_point(&mut csv, study, &point.name, point))?;
     if let Some(plan) = &study.plan {
-        plan.best.iter().try_for_each(|best| write_point(&mut csv, "best", best))?;
-        if let Some(mut base) = plan.base.clone() {
-            base.set.resize(study.varied.len(), Default::default());
-            write_point(&mut csv, "base", &base)?;
-        }
+        plan.best.iter().try_for_each(|best| write_point(&mut csv, study, "best", best))?;
+        plan.base.iter().try_for_each(|base| write_point(&mut csv, study, "base", base))?;
     }
     csv.flush()
 }
 
-fn write_point(csv: &mut csv::Writer<&mut dyn Write>, name: &str, point: &Point) -> csv::Result<()> {
-    let labels: Vec<String> = [name].into_iter().chain(point.set.iter().map(|set| set.1.as_str())).map(text).collect();
+fn write_point(csv: &mut csv::Writer<&mut dyn Write>, study: &Study, name: &str, point: &Point) -> csv::Result<()> {
+    let labels: Vec<String> = labels(name, &point.set, study.varied.len()).map(text).collect();
     let mut deltas = point.deltas().into_iter().flatten();
     for (column, estimate) in point.estimates() {
         let delta = deltas.next().and_then(|(_, delta)| delta);
@@ -41,7 +33,15 @@ fn write_point(csv: &mut csv::Writer<&mut dyn Write>, name: &str, point: &Point)
         let figures = own.into_iter().chain(delta).map(|figure| figure.map_or_else(String::new, |x| x.to_string()));
         csv.write_record(labels.iter().cloned().chain([text(&column.name)]).chain(figures))?;
     }
-    Ok(())
+    point
+        .stresses
+        .iter()
+        .try_for_each(|stress| write_point(csv, study, &format!("{name} under {}", stress.name), stress))
+}
+
+/// The cells that say which point a row is of. A plan's base has no value for any of the varied `keys`.
+pub(super) fn labels<'a>(name: &'a str, set: &'a [(String, String)], keys: usize) -> impl Iterator<Item = &'a str> {
+    [name].into_iter().chain((0..keys).map(|key| set.get(key).map_or("", |(_, value)| value)))
 }
 
 /// A row for each snapshot.

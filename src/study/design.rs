@@ -62,11 +62,11 @@ impl Design {
         /// Scenarios are large, so only this many are held at once.
         const BATCH: usize = 64;
         let mut survey = Survey::default();
-        let expected = selections.size_hint().0 as u64;
+        let cells: u64 = request.varied.iter().map(|axis| axis.values.len() as u64).product();
         while let batch @ [_, ..] = &selections.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
             let resolved: Vec<_> = batch.par_iter().map(|selection| selection.source()?.resolve()).collect();
             batch.iter().zip(resolved).for_each(|(selection, scenario)| survey.add(selection.clone(), scenario));
-            survey.check_size(expected)?;
+            survey.check_size(cells)?;
         }
         survey.finish(request)
     }

@@ -30,7 +30,7 @@ pub(crate) fn parse_axes(texts: &[String]) -> Result<Vec<Axis>> {
 }
 
 /// Every combination of the axes' values, with the last axis changing fastest.
-pub(super) fn cells(axes: &[Axis]) -> impl ExactSizeIterator<Item = Vec<(String, String)>> {
+pub(super) fn cells(axes: &[Axis]) -> impl Iterator<Item = Vec<(String, String)>> {
     (0..axes.iter().map(|axis| axis.values.len()).product()).map(|mut rest: usize| {
         let mut cell = Vec::new();
         for axis in axes.iter().rev() {

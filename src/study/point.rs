@@ -63,6 +63,7 @@ pub(crate) enum Estimator {
 
 /// A metric across replications.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Estimate {
     /// The mean; none if no replication had a value.
     pub mean: Option<f64>,

@@ -111,9 +111,16 @@ impl Samples {
             let shared = self.len.min(other.len);
             return Some(confidence.jackknife(&self.ratio(column, shared)?.less(&other.ratio(others, shared)?)));
         }
+        let is_yes_or_no = |samples: &Self, column: usize| samples.columns[column].estimator == Estimator::YesOrNo;
+        let are_chances = is_yes_or_no(self, column) && is_yes_or_no(other, others);
         let (own, others) = (self.values(column), other.values(others));
-        let differences = own.iter().zip(&*others).map(|(own, other)| own - other);
-        confidence.mean(&differences.filter(|difference| !difference.is_nan()).collect::<Vec<_>>())
+        let pairs = own.iter().zip(&*others).filter(|(own, other)| !own.is_nan() && !other.is_nan());
+        let (own, others): (Vec<f64>, Vec<f64>) = pairs.unzip();
+        // Points that agree in every replication differ by exactly 0, whatever the metric.
+        if are_chances && own != others {
+            return confidence.chance_difference(&own, &others);
+        }
+        confidence.mean(&own.iter().zip(&others).map(|(own, other)| own - other).collect::<Vec<_>>())
     }
 
     fn present(&self, column: usize) -> Vec<f64> {

@@ -48,7 +48,7 @@ impl Selection {
     }
 
     /// A selection for each cell of the grid.
-    pub(crate) fn across(&self, axes: &[Axis]) -> impl ExactSizeIterator<Item = Self> {
+    pub(crate) fn across(&self, axes: &[Axis]) -> impl Iterator<Item = Self> {
         cells(axes).map(|set| {
             let settings: Vec<String> = set.iter().map(|(key, value)| format!("{key}={value}")).collect();
             let flags = settings.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]);

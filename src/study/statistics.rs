@@ -56,6 +56,24 @@ impl Confidence {
         Some(Interval { mean: share, low: Some(low), high: Some(high) })
     }
 
+    /// Newcombe's interval for the difference of two chances, from pairs of zeros and ones.
+    pub(super) fn chance_difference(self, own: &[f64], other: &[f64]) -> Option<Interval> {
+        let (first, second, n) = (self.chance(own)?, self.chance(other)?, own.len() as f64);
+        let both = own.iter().zip(other).map(|(own, other)| own * other).sum::<f64>() / n;
+        let covariance = both - first.mean * second.mean;
+        // Newcombe's correction for continuity.
+        let covariance = if covariance > 0.0 { (covariance - 0.5 / n).max(0.0) } else { covariance };
+        let spread = (first.mean * (1.0 - first.mean) * second.mean * (1.0 - second.mean)).sqrt();
+        let correlation = if spread > 0.0 { covariance / spread } else { 0.0 };
+        let reach = |ends: (f64, f64)| {
+            let (a, b) = ((ends.0 - first.mean).abs(), (ends.1 - second.mean).abs());
+            (a * a - 2.0 * correlation * a * b + b * b).sqrt()
+        };
+        let mean = first.mean - second.mean;
+        let low = first.low.zip(second.high).map(|ends| mean - reach(ends));
+        Some(Interval { mean, low, high: first.high.zip(second.low).map(|ends| mean + reach(ends)) })
+    }
+
     /// The jackknife's interval for a ratio of totals, or a difference of two.
     pub(super) fn jackknife(self, ratio: &Ratio) -> Interval {
         let n = ratio.without_each.len();
@@ -177,6 +195,16 @@ mod tests {
         let of = |ones, n| SURE.chance(&(0..n).map(|i| f64::from(i < ones)).collect::<Vec<_>>()).unwrap();
         assert_ends(of(30, 100), 0.218_95, 0.395_85);
         assert_ends(of(0, 20), 0.0, 0.161_13);
+    }
+
+    #[test]
+    fn a_difference_of_chances_is_unsure_even_if_every_pair_agrees_on_it() {
+        // Wilson's interval for 6 of 6 reaches down by 0.390334, and that for 0 of 6 as far up.
+        assert_ends(SURE.chance_difference(&[1.0; 6], &[0.0; 6]).unwrap(), 1.0 - 0.390_334 * 2_f64.sqrt(), 1.0);
+        // Of 50 pairs, 36 have both, 12 only the first and 2 only the second.
+        let of = |is_one: fn(u32) -> bool| (0..50).map(|pair| f64::from(is_one(pair))).collect::<Vec<_>>();
+        let (first, second) = (of(|pair| pair < 48), of(|pair| !(36..48).contains(&pair)));
+        assert_ends(SURE.chance_difference(&first, &second).unwrap(), 0.0569, 0.3404);
     }
 
     #[test]

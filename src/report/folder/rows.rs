@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
-use crate::report::tables::text;
+use crate::report::tables::{labels, text};
 use crate::sim::{Replication, Warning};
 use crate::study::{Design, Journal, Setup};
 
@@ -80,10 +80,9 @@ impl Rows {
         Ok(())
     }
 
-    /// The cells before the replication's number. A plan's base has no varied values.
+    /// The cells before the replication's number.
     fn labels(&self, setup: &Setup) -> String {
-        let values = (0..self.keys).map(|key| setup.set.get(key).map_or("", |(_, value)| value));
-        [setup.name.as_str()].into_iter().chain(values).map(|label| cell(label) + ",").collect()
+        labels(&setup.name, &setup.set, self.keys).map(|label| cell(label) + ",").collect()
     }
 }
 

@@ -6,6 +6,8 @@ mod verdicts;
 
 use std::iter::once;
 
+use indexmap::IndexSet;
+
 use super::figure::{NO_VALUE, amount, difference, with_interval};
 use super::words::counted;
 use crate::study::{Kind, Point, Study, Verdict};
@@ -89,17 +91,30 @@ fn sweep(study: &Study) -> Vec<String> {
     blocks
 }
 
-/// A row for each point of a grid: its values, its verdict and `metrics`.
+/// A row for each point of a grid: its values, its verdict, `metrics`, and what is required under each stress.
 fn grid(study: &Study, points: &[&Point], metrics: &[String]) -> String {
     let has_verdicts = points.iter().any(|point| point.verdict().is_some() || point.error.is_some());
-    let header = short_keys(study).chain(has_verdicts.then(|| "verdict".to_owned())).chain(metrics.iter().cloned());
+    let metrics = || metrics.iter().filter(|metric| points.iter().any(|point| point.mean(metric).is_some()));
+    let stresses = points.first().into_iter().flat_map(|point| point.stresses.iter().enumerate());
+    let stressed: Vec<(usize, &Point, &String)> =
+        stresses.flat_map(|(index, stress)| required(stress).map(move |metric| (index, stress, metric))).collect();
+    let header = short_keys(study)
+        .chain(has_verdicts.then(|| "verdict".to_owned()))
+        .chain(metrics().cloned())
+        .chain(stressed.iter().map(|(_, stress, metric)| format!("{metric} under {}", stress.name)));
     let row = |point: &&Point| {
         let verdict = if point.error.is_some() { "invalid" } else { point.verdict().map_or("", Verdict::name) };
         let values = point.set.iter().map(|(_, value)| value.clone());
-        let means = metrics.iter().map(|metric| mean(point, metric));
+        let under_stress = stressed.iter().map(|(index, _, metric)| mean(&point.stresses[*index], metric));
+        let means = metrics().map(|metric| mean(point, metric)).chain(under_stress);
         values.chain(has_verdicts.then(|| verdict.to_owned())).chain(means).collect()
     };
     table(&once(header.collect()).chain(points.iter().map(row)).collect::<Vec<_>>(), study.varied.len())
+}
+
+/// The metrics that the point's requirements are about, each once.
+fn required(point: &Point) -> impl Iterator<Item = &String> {
+    point.requirements.iter().map(|judged| &judged.condition.metric).collect::<IndexSet<_>>().into_iter()
 }
 
 /// Each varied key by the fewest of its last parts that tell it from the others.

@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use super::table::{table, wrapped};
-use super::{delta, grid, mean, one_point, verdicts};
+use super::{delta, grid, mean, one_point, required, verdicts};
 use crate::error::printable;
 use crate::report::figure::{amount, with_interval};
 use crate::report::words::counted;
@@ -37,7 +37,7 @@ pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
 fn winner(study: &Study, plan: &Plan, best: &Point) -> Vec<String> {
     let fresh = counted(best.replications, "fresh replication");
     let heading = wrapped("best: ", &best.name)
-        + &wrapped("", &format!("the lowest {} that meets every requirement, confirmed on {fresh}", plan.objective));
+        + &wrapped("", &format!("the lowest {} shown to meet every requirement, confirmed on {fresh}", plan.objective));
     let Some(base) = &plan.base else { return vec![heading, one_point(study, best), verdicts::of_point(best)] };
     let header = ["metric", "best", "base", "change"].map(str::to_owned).to_vec();
     let row = |metric: &String| vec![metric.clone(), mean(best, metric), mean(base, metric), delta(best, metric)];
@@ -73,7 +73,7 @@ fn close_calls(study: &Study, plan: &Plan) -> Vec<usize> {
 fn others(study: &Study, plan: &Plan, heading: &str, indices: &[usize]) -> String {
     let points: Vec<&Point> = indices.iter().map(|index| &study.points[*index]).collect();
     let Some(first) = points.first() else { return String::new() };
-    let required = first.requirements.iter().map(|requirement| requirement.condition.metric.clone());
-    let metrics: indexmap::IndexSet<String> = once(plan.objective.clone()).chain(required).collect();
-    format!("{heading}\n{}", grid(study, &points, &Vec::from_iter(metrics)))
+    let required = required(first).filter(|metric| **metric != plan.objective);
+    let metrics: Vec<String> = once(&plan.objective).chain(required).cloned().collect();
+    format!("{heading}\n{}", grid(study, &points, &metrics))
 }

@@ -16,11 +16,11 @@ pub(crate) fn table(rows: &[Vec<String>], labels: usize) -> String {
     let rows: Vec<Vec<String>> = rows.iter().map(fit).collect();
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
-    let mut blocks: Vec<Vec<usize>> = Vec::new();
+    let mut blocks: Vec<Vec<usize>> = vec![(0..labels).collect()];
     for column in labels..widths.len() {
         let room = |block: &[usize]| block.iter().map(|column| widths[*column] + GAP).sum::<usize>();
         match blocks.last_mut() {
-            Some(block) if room(block) + widths[column] <= WIDTH => block.push(column),
+            Some(block) if block.len() == labels || room(block) + widths[column] <= WIDTH => block.push(column),
             _ => blocks.push((0..labels).chain([column]).collect()),
         }
     }

@@ -19,25 +19,18 @@ const RUNNERS_UP: usize = 3;
 /// A confirmation that is too close to call is doubled, up to this many times a point's replications.
 const LONGEST_CONFIRMATION: u32 = 4;
 
-/// The design of a plan: each cell of the grid followed by its stresses, and at the end the base.
+/// The design of a plan: each cell of the grid and at the end the base, each followed by its stresses.
 pub(crate) fn design_plan(request: Request, base: &Selection, stresses: &[String], objective: &str) -> Result<Design> {
     let axes = request.varied.clone();
     for stress in stresses {
         base.with_variant(stress).source()?;
     }
-    let arms = 1 + stresses.len();
-    let mut grid = base.across(&axes);
-    let count = grid.len() * arms;
-    let mut cell = base.clone();
-    // Counted out, so that the design knows its size before it has checked every point.
-    let selections = (0..count).map(|index| match index % arms {
-        0 => {
-            cell = grid.next().expect("there is a cell for each group of arms");
-            cell.clone()
-        }
-        arm => cell.under_stress(&stresses[arm - 1]),
-    });
-    let design = Design::new(request, selections.chain(once(Selection { role: Role::Base, ..base.clone() })))?;
+    let arms = |point: Selection| {
+        let stressed: Vec<Selection> = stresses.iter().map(|stress| point.under_stress(stress)).collect();
+        once(point).chain(stressed)
+    };
+    let points = base.across(&axes).chain(once(Selection { role: Role::Base, ..base.clone() }));
+    let design = Design::new(request, points.flat_map(arms))?;
     design.find(objective).map_err(|error| error.at(Place::whole("--minimize")))?;
     refuse_idle_stress(&design)?;
     Ok(design)
@@ -109,13 +102,16 @@ impl<'a> Search<'a> {
 
     /// Settles the race, with full figures for the points that are shown beside the leader or in its stead.
     fn settle(&mut self, runner: &mut Runner) -> Result<Option<usize>> {
-        let mut shown = match self.race.settle(runner)? {
-            Some(leader) => self.race.behind(leader),
-            None => Vec::from_iter(self.race.nearest_miss().filter(|index| !self.rejected.contains(index))),
-        };
-        shown.truncate(RUNNERS_UP);
-        shown.sort_unstable();
-        self.race.complete(&shown, runner)?;
+        // Full figures may put a point out and another in its place, which is worth following only so far.
+        for _ in 0..RUNNERS_UP {
+            let mut shown = match self.race.settle(runner)? {
+                Some(leader) => self.race.behind(leader),
+                None => Vec::from_iter(self.race.nearest_miss().filter(|index| !self.rejected.contains(index))),
+            };
+            shown.truncate(RUNNERS_UP);
+            shown.sort_unstable();
+            self.race.complete(&shown, runner)?;
+        }
         self.race.settle(runner)
     }
 

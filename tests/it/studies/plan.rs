@@ -94,11 +94,11 @@ fn it_sizes_a_queue_as_erlang_does() {
 fn it_finds_a_sweeps_best_with_a_fifth_of_the_replications() {
     let sandbox = Sandbox::with(
         r#"
-        horizon = "24h"
+        horizon = "8h"
         warmup = "1h"
         pools.spot = { price = "0.31/h", boot = "3m", preemption = { rate = "20%/h", outage = "uniform(5m, 30m)" } }
         pools.dedicated = { price = "1.552/h" }
-        workloads.w = { arrivals = "60/h", duration = "exponential(15m)" }
+        workloads.w = { arrivals = "30/h", duration = "exponential(30m)" }
         "#,
     );
     let grid =
