@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::scenario::Unit;
+use crate::study::Point;
 
 /// What to call a metric, and which way is better. Costs and losses by kind follow a pattern instead.
 const METRICS: [(&str, &str, Option<Ordering>); 38] = {
@@ -76,7 +77,13 @@ pub(crate) fn better(metric: &str) -> Option<Ordering> {
 
 /// The label as a heading, with the unit if the figures do not carry it.
 pub(crate) fn heading(metric: &str, unit: Unit) -> String {
-    capitalised(&label(metric)) + if unit == Unit::Money { " (price units)" } else { "" }
+    capitalised(&label(metric)) + if unit == Unit::Money { " (currency)" } else { "" }
+}
+
+/// A point of a grid by its values alone, and any other by its name.
+pub(crate) fn short_name(point: &Point) -> String {
+    let values: Vec<&str> = point.set.iter().map(|(_, value)| &value[..]).collect();
+    if values.is_empty() { point.name.clone() } else { values.join(", ") }
 }
 
 pub(crate) fn capitalised(text: &str) -> String {

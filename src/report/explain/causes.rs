@@ -10,38 +10,55 @@ use crate::scenario::{Route, Unit};
 use crate::sim::record::{AttemptRecord, PodRecord};
 
 /// What a controller did to a busy runner on each route, to follow its name and precede the count.
-fn route_story(route: Route) -> &'static str {
-    match route {
+fn route_story(route: Route) -> String {
+    let story = match route {
         Route::RestartRace => "deleted runners that looked idle while they restarted, but then took a job",
         Route::OfflineButBusy => "deleted working runners that the service listed as offline",
         Route::AssignedNotYetBusy => "deleted runners that had a job but were not yet listed as busy",
         Route::Ordinal => "shrank a stateful set, which removes its highest pods even if they are busy",
-        Route::Exiting => "let runners that were already exiting be handed another job",
+        Route::Exiting => "left runners registered while they exited, so that they were handed another job",
         Route::NodeLoss => "drained nodes that held busy runners",
-    }
+    };
+    format!("{story} (route {})", route.letter().to_ascii_uppercase())
 }
 
 pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
     let (reading, by_decision) = (losses.reading, losses.by_blame());
     let (decision, struck) = (&reading.record.decisions[by_decision[0].0], &by_decision[0].1);
     let story = match (route, losses.cause) {
-        (Some(route), _) => format!("{} (route {})", route_story(route), route.letter().to_ascii_uppercase()),
+        (Some(route), _) => route_story(route),
         (None, Cause::HealthCheck) => "acted on nodes that still ran tasks".to_owned(),
-        (None, Cause::Evicted) => route_story(Route::NodeLoss).to_owned(),
+        (None, Cause::Evicted) => route_story(Route::NodeLoss),
         (None, _) => "scaled in nodes that still ran tasks".to_owned(),
     };
     let lost = counted(losses.indices.len(), "attempt");
     let mut done = decision.did.clone();
-    if by_decision.len() > 1 {
-        done += &format!(" (the worst of {}, with {} lost)", counted(by_decision.len(), "such decision"), struck.len());
+    match (counted(by_decision.len(), "such decision"), struck.len()) {
+        _ if by_decision.len() == 1 => {}
+        (all, 1) => done += &format!(" (one of {all})"),
+        (all, lost) => done += &format!(" (the worst of {all}, with {lost} lost)"),
     }
-    let pod = struck[0].pod.map(|pod| pod_story(&reading.record.pods[pod], struck[0]));
+    let pod = struck[0].pod.map(|pod| pod_story(&reading.record.pods[pod], struck[0]) + "; at the decision ");
     Finding {
-        truth: Some([decision.truth.clone()].into_iter().chain(pod).collect::<Vec<_>>().join("; ")),
+        truth: Some(pod.unwrap_or_default() + &decision.truth),
         seen: Some(sighting(decision)),
         done: Some(done),
         closer: Some(format!("--task {}", struck[0].task)),
         ..losses.finding(format!("`{}` {story}: {lost} lost", decision.controller))
+    }
+}
+
+/// The one route that no decision lies behind.
+pub(super) fn exiting(losses: &Losses) -> Finding {
+    let (reading, attempt) = (losses.reading, &losses.reading.record.attempts[losses.indices[0]]);
+    let pod = attempt.pod.map(|pod| &reading.record.pods[pod]);
+    let fleet = pod.map_or("", |pod| &reading.scenario.runners[pod.fleet].name);
+    let lost = counted(losses.indices.len(), "attempt");
+    Finding {
+        truth: pod.map(|pod| pod_story(pod, attempt) + "; its one job was already done"),
+        seen: Some("by the service: a runner that was still registered, and idle".to_owned()),
+        closer: Some(format!("--task {}", attempt.task)),
+        ..losses.finding(format!("`runners.{fleet}` {}: {lost} lost", route_story(Route::Exiting)))
     }
 }
 
@@ -61,7 +78,7 @@ pub(super) fn memory(losses: &Losses, pool: &Pool) -> Finding {
     let spikes = alike.iter().filter(|kill| kill.spiking).count();
     let pattern = match by_kill.len() {
         1 => String::new(),
-        all => format!("; `{name}` was the largest in {} of {all} kills, {spikes} times in a spike", alike.len()),
+        all => format!("; it was `{name}` in {} of {all} kills, {spikes} times in a spike", alike.len()),
     };
     let truth = format!(
         "at {} the {} on {} used {} of its {limit}; the largest process was `{name}` of task {}, {} {}{pattern}",
@@ -105,8 +122,10 @@ pub(super) fn preemption(losses: &Losses, pool: usize) -> Finding {
     let (task, repeats) = &by_task[0];
     let mut truth = format!("the provider took a node back {}", counted(taken, "time"));
     truth += if settings.preemption.trace.is_some() { ", following the capacity history" } else { "" };
-    truth +=
-        &format!("; a lost attempt had run for some {}", length(median(losses.attempts().map(|it| it.end - it.start))));
+    truth += &format!(
+        "; a lost attempt had typically run for {}",
+        length(median(losses.attempts().map(|it| it.end - it.start)))
+    );
     if repeats.len() > 2 {
         truth += &format!("; {} lost {} this way", reading.task_name(*task), repeats.len());
     }
@@ -163,10 +182,7 @@ pub(super) fn own(losses: &Losses) -> Finding {
         (Cause::Timeout, Some(timeout)) => {
             ("timed out".to_owned(), format!(", needing more than its `timeout` of {timeout}"))
         }
-        (cause, _) => match last.route {
-            Some(route) => (format!("ended when the controller {}", route_story(route)), String::new()),
-            None => (format!("ended as `{}`", cause.name()), String::new()),
-        },
+        (cause, _) => (format!("ended as `{}`", cause.name()), String::new()),
     };
     let again = if repeats.len() > 1 {
         format!(", the last of {} times", grouped(repeats.len() as u64))

@@ -81,7 +81,7 @@ fn retries(reading: &Reading, pairs: &[(&AttemptRecord, &AttemptRecord)]) -> Opt
     let delay = reading.stage(first.task).failure.delay.quantile(0.05);
     let mut text = format!("{} {} retried", grouped(pairs.len() as u64), were(pairs.len()));
     if !gap.is_zero() {
-        text += &format!(" {}{} later", if pairs.len() > 1 { "some " } else { "" }, length(gap));
+        text += &format!(" {}{} later", if pairs.len() > 1 { "about " } else { "" }, length(gap));
         text += if !delay.is_zero() && gap >= delay { " (`failure.delay`)" } else { "" };
     }
     let same_node = pairs.iter().filter(|(lost, next)| lost.node == next.node && lost.outcome == next.outcome).count();
@@ -120,7 +120,8 @@ fn failed_workflows(Reading { record, .. }: &Reading, failed: &[usize]) -> Optio
     let mut workflows: BTreeSet<usize> = failed.iter().map(|&task| record.tasks[task].workflow).collect();
     workflows.retain(|&workflow| matches!(record.workflows[workflow].ended, Some((_, false))));
     let is_telling = workflows.iter().any(|&workflow| record.workflows[workflow].tasks > 1);
-    is_telling.then(|| {
-        format!("{} of {} failed", grouped(workflows.len() as u64), counted(record.workflows.len(), "workflow"))
+    is_telling.then(|| match record.workflows.len() {
+        1 => "the workflow failed".to_owned(),
+        all => format!("{} of {} failed", grouped(workflows.len() as u64), counted(all, "workflow")),
     })
 }

@@ -5,41 +5,39 @@ use super::losses::Losses;
 use super::reading::{Reading, total};
 use super::shortages::{counted_as_members, worst_moment};
 use super::{Subject, causes};
-use crate::report::words::{counted, grouped};
+use crate::report::words::{counted, grouped, joined};
 use crate::scenario::spec::{Effect, Fault, Trigger};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeChange, NodeName, NodeState, Strike};
 use crate::units::{Instant, Span};
 
 /// The time that one strike kept one node faulty.
-struct Spell {
+struct Spell<'a> {
+    fault: &'a Fault,
     node: NodeName,
     start: Instant,
     end: Instant,
     /// What ended it, unless the record did.
     cure: Option<NodeChange>,
+    /// The first decision that changed the node in this time.
+    decision: Option<&'a Decision>,
 }
 
-impl Spell {
-    fn of(reading: &Reading, strike: &Strike) -> Option<Self> {
-        let node = strike.node?;
+impl<'a> Spell<'a> {
+    fn of(reading: &Reading<'a>, strike: &Strike) -> Option<Self> {
+        let (node, start) = (strike.node?, strike.at);
         let stays = &reading.nodes.get(&node)?.stays;
-        let later = &stays[stays.partition_point(|stay| stay.entry.at <= strike.at).saturating_sub(1)..];
-        let cure = later.iter().map(|stay| stay.entry).find(|entry| entry.state != NodeState::Broken);
-        Some(Self { node, start: strike.at, end: cure.map_or(reading.end(), |cure| cure.at), cure })
+        let entries = stays[stays.partition_point(|stay| stay.entry.at <= start).saturating_sub(1)..]
+            .iter()
+            .map(|stay| stay.entry);
+        let cure = entries.clone().find(|entry| !matches!(entry.state, NodeState::Broken | NodeState::Draining));
+        let end = cure.map_or(reading.end(), |cure| cure.at);
+        let decisions = entries.take_while(|entry| entry.at <= end).filter_map(|entry| entry.decision);
+        let decision = decisions.map(|index| &reading.record.decisions[index]).find(|decision| decision.at >= start);
+        Some(Self { fault: &reading.scenario.faults[strike.fault], node, start, end, cure, decision })
     }
 
     fn length(&self) -> Span {
         self.end - self.start
-    }
-
-    /// The first decision that changed the node in this time.
-    fn decision<'a>(&self, reading: &Reading<'a>) -> Option<&'a Decision> {
-        let entries = reading.nodes[&self.node].stays.iter().map(|stay| stay.entry);
-        let during = entries.filter(|entry| self.start <= entry.at && entry.at <= self.end);
-        during
-            .filter_map(|entry| entry.decision)
-            .map(|index| &reading.record.decisions[index])
-            .find(|it| it.at >= self.start)
     }
 
     fn ending(&self) -> &'static str {
@@ -67,7 +65,7 @@ pub(super) fn losses(losses: &Losses, fault: &Fault) -> Finding {
     let (node, at, name) = (reading.node_name(struck[0].node), clock(strike.at), &fault.name);
     let finding = match (&fault.effect, Spell::of(reading, strike)) {
         (Effect::FailTasks { .. } | Effect::HangTasks, Some(spell)) => {
-            bad_node(losses, fault, &spell, struck, by_strike.len())
+            bad_node(losses, &spell, struck, by_strike.len())
         }
         (effect, _) => {
             let (nodes, lost) = (counted(by_strike.len(), "busy node"), counted(losses.indices.len(), "attempt"));
@@ -85,8 +83,8 @@ pub(super) fn losses(losses: &Losses, fault: &Fault) -> Finding {
 }
 
 /// A node that looks fine and ruins what it is given. `struck` is what the worst of `strikes` lost.
-fn bad_node(losses: &Losses, fault: &Fault, spell: &Spell, struck: &[&AttemptRecord], strikes: usize) -> Finding {
-    let reading = losses.reading;
+fn bad_node(losses: &Losses, spell: &Spell, struck: &[&AttemptRecord], strikes: usize) -> Finding {
+    let (reading, fault) = (losses.reading, spell.fault);
     let verb = if matches!(fault.effect, Effect::HangTasks) { "hung" } else { "failed" };
     let (node, lost, occasion) =
         (reading.node_name(spell.node), counted(struck.len(), "attempt"), occasion(fault, "it"));
@@ -102,7 +100,7 @@ fn bad_node(losses: &Losses, fault: &Fault, spell: &Spell, struck: &[&AttemptRec
         "fault `{name}` left it broken for {spell_length}, {ending}: each new attempt there was lost after about {lasted}"
     );
     let pool = &reading.scenario.pools[spell.node.pool];
-    let (seen, acted) = match spell.decision(reading) {
+    let (seen, acted) = match spell.decision {
         Some(decision) => (sighting(decision), format!("; then `{}` {}", decision.controller, decision.did)),
         None if pool.health.is_some_and(|health| health.after_failures.is_some()) => {
             ("a node with free slots: the health check did not act on it".to_owned(), String::new())
@@ -145,36 +143,35 @@ pub(super) fn idle_findings(reading: &Reading, subject: Subject) -> Vec<Finding>
         Subject::Node(node) => strike.node == Some(node),
         Subject::Task(_) => false,
     };
-    let explain = |(fault, strikes): (usize, Vec<&Strike>)| {
-        let fault = &reading.scenario.faults[fault];
-        let spells = || strikes.iter().filter_map(|strike| Spell::of(reading, strike)).collect::<Vec<_>>();
-        match fault.effect {
-            Effect::Unusable => unusable(reading, fault, &spells()),
-            Effect::HangTasks => hung(reading, fault, &spells()),
-            _ => None,
-        }
+    let spells = |has_effect: fn(&Effect) -> bool| {
+        let strikes = reading.record.strikes.iter().filter(concerns);
+        let strikes = strikes.filter(|strike| has_effect(&reading.scenario.faults[strike.fault].effect));
+        let mut spells: Vec<Spell> = strikes.filter_map(|strike| Spell::of(reading, strike)).collect();
+        // A node that is struck again while it is faulty counts once.
+        spells.sort_by_key(|spell| (spell.node, spell.start));
+        spells.dedup_by_key(|spell| (spell.node, spell.end));
+        spells
     };
-    grouped_by(reading.record.strikes.iter().filter(concerns), |strike| strike.fault)
-        .into_iter()
-        .filter_map(explain)
-        .collect()
+    let unusable = unusable(reading, &spells(|effect| matches!(effect, Effect::Unusable)));
+    unusable.into_iter().chain(hung(reading, &spells(|effect| matches!(effect, Effect::HangTasks)))).collect()
 }
 
-fn unusable(reading: &Reading, fault: &Fault, spells: &[Spell]) -> Option<Finding> {
+fn unusable(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
     let longest = spells.iter().rev().max_by_key(|spell| spell.length())?;
+    let faults = grouped_by(spells, |spell| &spell.fault.name).into_iter().take(3);
+    let faults: Vec<String> = faults.map(|(name, spells)| format!("fault `{name}` ({})", spells.len())).collect();
     let (pool, wasted) = (longest.node.pool, total(spells.iter().map(Spell::length)));
     let stays = reading.nodes.values().flat_map(|life| &life.stays);
     let billed = total(stays.filter(|stay| stay.entry.state.is_billed()).map(|stay| stay.length()));
     let (nodes, occasion) =
-        (counted(spells.len(), "node"), occasion(fault, if spells.len() == 1 { "it" } else { "they" }));
+        (counted(spells.len(), "node"), occasion(longest.fault, if spells.len() == 1 { "it" } else { "they" }));
     let headline = format!(
         "{nodes} became unusable{occasion}, and {} billed for {} of doing nothing",
         were(spells.len()),
         length(wasted)
     );
     let worst = worst_moment(reading, pool, NodeState::Broken).map_or(String::new(), |moment| format!("; {moment}"));
-    let checked =
-        spells.iter().filter_map(|spell| spell.decision(reading)).find(|it| it.controller.ends_with(".health"));
+    let checked = spells.iter().filter_map(|spell| spell.decision).find(|it| it.controller.ends_with(".health"));
     let name = &reading.scenario.pools[pool].name;
     let (seen, done) = match checked {
         Some(decision) => (sighting(decision), decision.did.clone()),
@@ -188,7 +185,7 @@ fn unusable(reading: &Reading, fault: &Fault, spells: &[Spell]) -> Option<Findin
     };
     let ended = |(ending, spells): (&str, Vec<&Spell>)| {
         format!(
-            "{} stayed so {ending} (some {})",
+            "{} stayed so {ending} (about {})",
             grouped(spells.len() as u64),
             length(median(spells.iter().map(|it| it.length())))
         )
@@ -200,7 +197,7 @@ fn unusable(reading: &Reading, fault: &Fault, spells: &[Spell]) -> Option<Findin
     }
     then.push(format!("that is {} of all billed node time", percent(wasted.secs(), billed.secs())));
     Some(Finding {
-        truth: Some(format!("fault `{}` left them up but unable to take a task{worst}", fault.name)),
+        truth: Some(format!("{} left them up but unable to take a task{worst}", joined(&faults))),
         seen: Some(seen),
         done: Some(done),
         then: Some(then.join("; ")),
@@ -211,7 +208,7 @@ fn unusable(reading: &Reading, fault: &Fault, spells: &[Spell]) -> Option<Findin
 }
 
 /// Attempts that a fault hung and that nothing ever ended.
-fn hung(reading: &Reading, fault: &Fault, spells: &[Spell]) -> Option<Finding> {
+fn hung(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
     let stuck_in = |spell: &Spell| {
         let is_stuck = |it: &&AttemptRecord| {
             it.outcome == AttemptOutcome::Running && (spell.start..=spell.end).contains(&it.start)
@@ -220,6 +217,7 @@ fn hung(reading: &Reading, fault: &Fault, spells: &[Spell]) -> Option<Finding> {
     };
     let stuck: Vec<&AttemptRecord> = spells.iter().flat_map(stuck_in).collect();
     let first = stuck.iter().min_by_key(|attempt| attempt.start)?;
+    let fault = spells.iter().rfind(|spell| spell.node == first.node && spell.start <= first.start)?.fault;
     let (node, task) = (reading.node_name(first.node), reading.task_name(first.task));
     let done = match reading.stage(first.task).timeout {
         Some(timeout) => format!("nothing yet: their `timeout` of {timeout} had not passed"),

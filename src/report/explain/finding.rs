@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::reading::Reading;
 use crate::report::figure::amount;
 use crate::scenario::Unit;
 use crate::sim::record::Decision;
@@ -41,6 +42,11 @@ pub(super) fn sighting(decision: &Decision) -> String {
     let age =
         if decision.age.is_zero() { String::new() } else { format!(", in a picture {} old", length(decision.age)) };
     format!("by `{}` at {}{age}: {}", decision.controller, clock(decision.at), decision.saw)
+}
+
+/// The times that a controller was stopped, by a spent budget or a failed formula.
+pub(super) fn stand_bys<'a>(reading: &Reading<'a>) -> impl Iterator<Item = &'a Decision> {
+    reading.record.decisions.iter().filter(|decision| decision.did.starts_with("could do nothing"))
 }
 
 pub(super) fn length(span: Span) -> String {

@@ -40,6 +40,7 @@ enum Origin<'a> {
     Controller(&'a str, Option<Route>),
     Memory { pool: usize },
     Provider { pool: usize },
+    ExitingRunner,
     Itself,
 }
 
@@ -49,6 +50,7 @@ fn origin<'a>(reading: &Reading<'a>, attempt: &AttemptRecord, cause: Cause) -> O
         Some(Blame::Decision(index)) => Origin::Controller(&reading.record.decisions[index].controller, attempt.route),
         Some(Blame::MemoryKill(_)) => Origin::Memory { pool: attempt.node.pool },
         None if cause == Cause::Preempted => Origin::Provider { pool: attempt.node.pool },
+        None if attempt.route == Some(Route::Exiting) => Origin::ExitingRunner,
         None => Origin::Itself,
     }
 }
@@ -72,6 +74,7 @@ pub(super) fn findings(reading: &Reading, subject: Subject) -> Vec<Finding> {
             Origin::Controller(_, route) => causes::decision(&losses, route),
             Origin::Memory { pool } => causes::memory(&losses, &reading.scenario.pools[pool]),
             Origin::Provider { pool } => causes::preemption(&losses, pool),
+            Origin::ExitingRunner => causes::exiting(&losses),
             Origin::Itself => causes::own(&losses),
         };
         consequences::add(finding, &losses, &totals)

@@ -1,7 +1,7 @@
 //! Clients that asked and did not learn: monitors that timed out, and API budgets that ran out.
 
 use super::Figures;
-use super::finding::{Finding, clock, grouped_by, length, median, percent, share};
+use super::finding::{Finding, clock, grouped_by, length, median, percent, share, sighting, stand_bys};
 use super::reading::Reading;
 use crate::report::words::{counted, grouped, joined};
 use crate::scenario::spec::{Method, Monitor};
@@ -111,9 +111,11 @@ fn budget(reading: &Reading, figures: &Figures, api: usize) -> Option<Finding> {
         budget.name,
         counted(refused as u64, "call")
     );
+    let first = stand_bys(reading).find(|decision| decision.saw.contains(&format!("apis.{} ", budget.name)));
     Some(Finding {
         truth: Some(joined(&fleets.chain(monitors).collect::<Vec<_>>())),
-        seen: Some("nothing new, from the moment that the budget was spent until its window reset".to_owned()),
+        seen: first.map(sighting),
+        done: first.map(|decision| format!("it {}, while {}", decision.did, decision.truth)),
         then: Some(format!(
             "{} of calls were refused, and what needed their answers waited",
             percent(refused, granted + refused)

@@ -1,7 +1,7 @@
 //! Work that waited: for nodes that were missing, for nodes that were full, or for a formula that failed.
 
 use super::Figures;
-use super::finding::{Finding, clock, length, percent, share, sighting, were};
+use super::finding::{Finding, clock, length, percent, share, sighting, stand_bys, were};
 use super::reading::Reading;
 use crate::report::words::{counted, grouped, joined};
 use crate::scenario::spec::{Effect, ScaledPool, ScalingRule};
@@ -33,8 +33,12 @@ fn autoscaler(reading: &Reading, pool: usize) -> Option<(String, Option<u32>)> {
 }
 
 pub(super) fn counted_as_members(reading: &Reading, pool: usize) -> String {
-    let who = autoscaler(reading, pool).map_or("the pool".to_owned(), |(table, _)| format!("`{table}`"));
-    format!("a pool at its target: {who} counts such nodes as members, like those that work")
+    match autoscaler(reading, pool) {
+        Some((table, _)) => {
+            format!("a pool at its target: `{table}` counts such nodes as members, like those that work")
+        }
+        None => "a pool at its target, since such nodes are still members".to_owned(),
+    }
 }
 
 /// The moment with the most of a pool's nodes in `state`, preferring one at which tasks were queued.
@@ -106,10 +110,13 @@ fn obstacles(reading: &Reading, pool: usize) -> String {
     joined(&reasons.into_iter().flatten().collect::<Vec<_>>())
 }
 
-/// The longest queue, if waits were long or it was never worked off.
+/// The longest queue once work had begun, if waits were long or it was never worked off.
 fn queue(reading: &Reading, figures: &Figures) -> Option<Finding> {
     let (timeline, wait) = (&reading.record.timeline, Span::from_secs_f64(figures.get("wait_p95_s")));
-    let (peak, left) = (timeline.iter().rev().max_by_key(|moment| moment.queued)?, timeline.last()?.queued);
+    let (peak, left) = (
+        timeline.iter().rev().max_by_key(|moment| (moment.running.min(moment.queued) > 0, moment.queued))?,
+        timeline.last()?.queued,
+    );
     let left_share = share(f64::from(left), figures.get("tasks_submitted"));
     if peak.queued == 0 || (wait < Span::MINUTE && left_share < NOTABLE_SHORTFALL) {
         return None;
@@ -139,14 +146,14 @@ fn queue(reading: &Reading, figures: &Figures) -> Option<Finding> {
         let most = workload.max_parallel?;
         Some(format!("`workloads.{}.max_parallel` lets only {most} through at a time", workload.name))
     });
-    let mut scaling = reading.record.decisions.iter().rev().filter(|it| !it.controller.ends_with(".health"));
+    let mut scaling = reading.record.decisions.iter().rev().filter(|it| it.controller.starts_with("autoscalers."));
     let decision = scaling.find(|decision| decision.at <= peak.at).filter(|_| peak.at <= reading.end());
     let rest = if left > 0 {
         format!("; {} {} still queued at the end", grouped(left.into()), were(left as usize))
     } else {
         String::new()
     };
-    let headline = format!("The queue reached {} at {}", counted(peak.queued, "task"), clock(peak.at));
+    let headline = format!("Work queued: {} waited at {}", counted(peak.queued, "task"), clock(peak.at));
     Some(Finding {
         truth: Some(held.into_iter().chain(fleets).chain(pools).collect::<Vec<_>>().join("; ")),
         seen: decision.map(sighting),
@@ -169,6 +176,7 @@ fn failed_formulas<'a>(reading: &'a Reading, figures: &'a Figures) -> impl Itera
             counted(all as u64, "evaluation")
         );
         (failed > 0.0).then(|| Finding {
+            seen: stand_bys(reading).find(|decision| decision.controller == table).map(sighting),
             then: Some("each failure left the targets as they were; `poolsim formula` shows one evaluation".to_owned()),
             harm: share(failed, all) / 2.0,
             ..Finding::new("formula_failed", failed as usize, headline)

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::contest::{Contest, best, mean, name};
 use crate::error::quoted;
 use crate::report::figure::{amount, with_interval};
 use crate::report::words::{better, counted, joined, label};
@@ -18,14 +19,6 @@ pub(super) fn answer(study: &Study) -> String {
         (None, _) => by_leading_metric(study, &valid),
     };
     sentences.join(" ")
-}
-
-fn name(point: &Point) -> String {
-    format!("`{}`", point.name)
-}
-
-fn mean(point: &Point, metric: &str) -> String {
-    point.mean(metric).zip(point.unit(metric)).map_or("no value".to_owned(), |(mean, unit)| amount(mean, unit))
 }
 
 /// The first few leading figures: `cost 361.2 ± 0.8 and p95 wait 8s`.
@@ -98,7 +91,10 @@ fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
         counted(best.replications, "fresh replication"),
     )];
     if let (Some(base), Some(saving), Some(unit)) = (&plan.base, plan.saving, best.unit(objective)) {
-        let size = amount(saving.mean.abs(), unit);
+        let size = match base.mean(objective).filter(|&whole| whole > 0.0) {
+            Some(whole) => amount(saving.mean.abs() / whole, Unit::Share),
+            None => amount(saving.mean.abs(), unit),
+        };
         let change = match saving.mean.partial_cmp(&0.0) {
             Some(Ordering::Greater) => format!("{size} less than"),
             Some(Ordering::Less) => format!("{size} more than"),
@@ -114,21 +110,34 @@ fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
 fn by_requirements(study: &Study, points: &[&Point]) -> Vec<String> {
     let holding: Vec<&Point> = points.iter().copied().filter(|point| point.verdict() == Some(Verdict::Holds)).collect();
     let (first, all) = (points[0], counted(points.len(), "point"));
-    let choice = best(&holding, "cost").or(holding.first().copied());
+    // Cost decides among the points that hold, or if that is the same in all, the first figure that is not.
+    let is_open = |metric: &&str| {
+        better(metric).is_some() && holding.iter().any(|it| mean(it, metric) != mean(holding[0], metric))
+    };
+    let is_required = |metric: &str| first.requirements.iter().any(|it| it.condition.metric == metric);
+    let mut others: Vec<&str> = study.shown.iter().map(String::as_str).collect();
+    others.sort_by_key(|metric| is_required(metric));
+    let metric = ["cost"].into_iter().chain(others).find(is_open).unwrap_or("cost");
+    let choice = best(&holding, metric).or(holding.first().copied());
+    let standing = |point: &Point| format!("{} {}", label(metric), mean(point, metric));
     let mut sentences = vec![match choice {
         None => format!("None of the {all} is shown to meet every requirement."),
         Some(only) if holding.len() == 1 => {
-            format!("Of {all}, only {} meets every requirement, at a cost of {}.", name(only), mean(only, "cost"))
+            format!("Of {all}, only {} meets every requirement, with {}.", name(only), standing(only))
         }
         Some(choice) => {
-            let (count, cost) = (holding.len(), mean(choice, "cost"));
-            format!("Of {all}, {count} meet every requirement, and none costs less than {}, at {cost}.", name(choice))
+            let count = holding.len();
+            format!(
+                "Of {all}, {count} meet every requirement, and none of those beats {}, with {}.",
+                name(choice),
+                standing(choice)
+            )
         }
     }];
-    match first.verdict() {
-        _ if study.kind != Kind::Compare || choice.is_some_and(|choice| std::ptr::eq(choice, first)) => {}
-        Some(Verdict::Holds) | None => sentences.push(format!("{} costs {}.", name(first), mean(first, "cost"))),
-        Some(_) => sentences.push(format!("{} costs {} and {}.", name(first), mean(first, "cost"), shortfall(first))),
+    if study.kind == Kind::Compare && !choice.is_some_and(|choice| std::ptr::eq(choice, first)) {
+        let misses = first.verdict().is_some_and(|verdict| verdict != Verdict::Holds);
+        let why = if misses { format!(", and {}", shortfall(first)) } else { String::new() };
+        sentences.push(format!("{} has {}{why}.", name(first), standing(first)));
     }
     if choice.is_none() {
         sentences.extend(by_leading_metric(study, points).into_iter().take(1));
@@ -136,79 +145,15 @@ fn by_requirements(study: &Study, points: &[&Point]) -> Vec<String> {
     sentences
 }
 
-/// The first point with the best mean of `metric`.
-fn best<'a>(points: &[&'a Point], metric: &str) -> Option<&'a Point> {
-    let scored = points.iter().filter_map(|point| Some((badness(point, metric)?, *point)));
-    scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
-}
-
-fn badness(point: &Point, metric: &str) -> Option<f64> {
-    Some(point.mean(metric)? * if better(metric)? == Ordering::Less { 1.0 } else { -1.0 })
-}
-
-/// Whether `point` does worse than `other` on `metric` by more than chance, as far as intervals tell.
-fn is_clearly_worse(point: &Point, other: &Point, metric: &str) -> bool {
-    let (Some(a), Some(b)) = (point.figure(metric), other.figure(metric)) else { return false };
-    // Only the first point of a comparison has no deltas, and the others' are from it.
-    let paired = match (point.delta(metric), other.delta(metric)) {
-        (Some(delta), None) if other.deltas().is_none() => Some(delta),
-        (None, Some(delta)) if point.deltas().is_none() => Some(delta),
-        _ => None,
-    };
-    let is_chance = match paired {
-        Some(delta) => delta.low <= Some(0.0) && Some(0.0) <= delta.high,
-        None => a.low.is_some() && a.low <= b.high && b.low <= a.high,
-    };
-    !is_chance && badness(point, metric) > badness(other, metric) && mean(point, metric) != mean(other, metric)
-}
-
 fn by_leading_metric(study: &Study, points: &[&Point]) -> Vec<String> {
-    let with_winner = study.shown.iter().filter_map(|metric| Some((metric, best(points, metric)?)));
-    let mut telling = with_winner.filter(|(metric, winner)| points.iter().any(|p| is_clearly_worse(p, winner, metric)));
-    let Some((metric, winner)) = telling.next() else {
-        let all = counted(points.len(), "point");
+    let base = (study.kind == Kind::Compare).then_some(points[0]);
+    let Some(contest) = study.shown.iter().find_map(|metric| Contest::new(metric, points, base)) else {
+        let (all, first) = (counted(points.len(), "point"), points[0]);
         return vec![format!(
             "No leading figure sets the {all} clearly apart. {} has {}.",
-            name(points[0]),
-            figures(study, points[0])
+            name(first),
+            figures(study, first)
         )];
     };
-    // The point to measure the winner against: the base, or else the one that does worst.
-    let beaten = || points.iter().copied().filter(|point| is_clearly_worse(point, winner, metric));
-    let worst = beaten().max_by(|a, b| badness(a, metric).partial_cmp(&badness(b, metric)).unwrap_or(Ordering::Equal));
-    let is_base = |point: &&Point| study.kind == Kind::Compare && std::ptr::eq(*point, points[0]);
-    let rival = beaten().find(is_base).or(worst).unwrap_or(winner);
-    // Of the points that win nine tenths of the gap, a team wants the cheapest.
-    let gap = |point: &Point| Some(badness(rival, metric)? - badness(point, metric)?);
-    let is_close = |point: &&Point| gap(point).zip(gap(winner)).is_some_and(|(won, most)| won >= 0.9 * most);
-    let close: Vec<&Point> = points.iter().copied().filter(is_close).collect();
-    let thrifty = best(&close, "cost").filter(|cheap| {
-        winner.unit(metric) != Some(Unit::Money) && cheap.mean("cost") < winner.mean("cost").map(|cost| cost * 0.95)
-    });
-    let against = |metric| format!("{} against {}", mean(winner, metric), mean(rival, metric));
-    let tied: Vec<String> =
-        close.iter().filter(|point| mean(point, metric) == mean(winner, metric)).map(|point| name(point)).collect();
-    let (who, verb) = if (2..=4).contains(&tied.len()) { (joined(&tied), "do") } else { (name(winner), "does") };
-    let mut sentences =
-        vec![format!("{who} {verb} best on {}: {} for {}.", label(metric), against(metric), name(rival))];
-    let mut watched: Vec<&str> = study.shown.iter().map(String::as_str).collect();
-    watched.extend(
-        ["cost", "tasks_failed", "tasks_unfinished"]
-            .into_iter()
-            .filter(|also| !study.shown.iter().any(|m| m.starts_with(also))),
-    );
-    let losses = watched.into_iter().filter(|metric| is_clearly_worse(winner, rival, metric)).take(2);
-    let losses: Vec<String> = losses.map(|metric| format!("{} ({})", label(metric), against(metric))).collect();
-    if !losses.is_empty() {
-        sentences.push(format!("In return {} does worse on {}.", name(winner), joined(&losses)));
-    }
-    if let Some(cheap) = thrifty {
-        sentences.push(format!(
-            "{} reaches {} for less, at a cost of {}.",
-            name(cheap),
-            mean(cheap, metric),
-            mean(cheap, "cost")
-        ));
-    }
-    sentences
+    [Some(contest.outcome()), contest.price(&study.shown), contest.alternatives()].into_iter().flatten().collect()
 }

@@ -1,6 +1,7 @@
 //! `report.html`: one file that needs no network and runs no script.
 
 mod answer;
+mod contest;
 mod page;
 mod tables;
 

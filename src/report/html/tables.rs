@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::answer::found;
 use super::{table, text};
 use crate::report::figure::{NO_VALUE, amount, difference, with_interval};
-use crate::report::words::{capitalised, counted, label};
+use crate::report::words::{capitalised, counted, label, short_name};
 use crate::study::{Kind, Point, Study, Verdict};
 
 const MOST_ROWS: usize = 100;
@@ -79,7 +79,7 @@ pub(super) fn results(study: &Study) -> Markup {
         }
         p.note {
             "Figures are means across replications, with the 95% confidence interval of the mean. "
-            @if study.kind == Kind::Compare { "Under each is its paired difference from the first point. " }
+            @if study.points.iter().chain(points.iter().copied()).any(|point| point.deltas().is_some()) { "Δ is the paired difference from the base. " }
             "Costs are in the currency of the scenario’s prices."
         }
         @if (1..=6).contains(&points.len()) { details { summary { "Every metric that is not zero" } (every_metric(&points)) } }
@@ -108,7 +108,7 @@ fn by_metric(point: &Point, metrics: &[String]) -> Markup {
     table(&["Metric", "Mean", "9 in 10 replications"], &rows)
 }
 
-/// A plan's winner, base and runners-up come first, then the points that hold, so that a cut table keeps them.
+/// So that a cut table keeps what matters: a plan's winner, base, runners-up and closest rivals; a sweep's points that hold.
 fn ordered(study: &Study) -> Vec<&Point> {
     let mut order: Vec<usize> = (0..study.points.len()).collect();
     let Some(plan) = &study.plan else {
@@ -118,29 +118,40 @@ fn ordered(study: &Study) -> Vec<&Point> {
         return order.into_iter().map(|index| &study.points[index]).collect();
     };
     order.retain(|&index| Some(index) != study.featured());
+    let objective = |index: usize| study.points[index].mean(&plan.objective);
+    let distance =
+        |index| objective(index).zip(study.featured().and_then(objective)).map_or(f64::MAX, |(a, b)| (a - b).abs());
+    order.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
     order.sort_by_key(|index| plan.runners_up.iter().position(|other| other == index).unwrap_or(usize::MAX));
     in_full(study).into_iter().chain(order.into_iter().map(|index| &study.points[index])).collect()
+}
+
+/// The mean, with its interval and its difference from the base in small lines below.
+fn cell(point: &Point, metric: &str) -> Markup {
+    let figure = figure(point, metric);
+    let (mean, interval) = figure.split_once(' ').unwrap_or((&figure, ""));
+    let delta = point.delta(metric).zip(point.unit(metric)).map(|(delta, unit)| difference(delta, unit));
+    html! { (mean) " " small.interval { (interval) } @if let Some(delta) = delta { small { "Δ\u{a0}" (delta) } } }
 }
 
 fn by_point(study: &Study) -> Markup {
     let (points, metrics) = (ordered(study), &study.shown[..study.shown.len().min(MOST_METRICS)]);
     let has_verdicts = points.iter().any(|point| point.verdict().is_some());
-    let mut header: Vec<String> = ["point".to_owned()].into_iter().chain(metrics.iter().map(|m| label(m))).collect();
-    header.extend(study.plan.is_some().then(|| "replications".to_owned()));
-    header.extend(has_verdicts.then(|| "verdict".to_owned()));
+    let keys: Vec<&str> = study.varied.iter().map(|axis| &axis.key[..]).collect();
+    let mut header = vec![if keys.is_empty() { "Point".to_owned() } else { keys.join(", ").replace('.', ".\u{200b}") }];
+    header.extend(metrics.iter().map(|metric| capitalised(&label(metric))));
+    header.extend(has_verdicts.then(|| "Verdict".to_owned()));
     let row = |point: &&Point| {
+        let effort = study.plan.is_some().then(|| counted(point.replications, "replication"));
+        let remark = point.error.as_ref().or(effort.as_ref());
         let mut cells =
-            vec![html! { (text(&point.name)) @if let Some(error) = &point.error { br; small { (text(error)) } } }];
-        cells.extend(metrics.iter().map(|metric| {
-            let delta = point.delta(metric).zip(point.unit(metric)).map(|(delta, unit)| difference(delta, unit));
-            html! { (figure(point, metric)) @if let Some(delta) = delta { small { (delta) } } }
-        }));
-        cells.extend(study.plan.is_some().then(|| html! { (point.replications) }));
+            vec![html! { (text(&short_name(point))) @if let Some(remark) = remark { br; small { (text(remark)) } } }];
+        cells.extend(metrics.iter().map(|metric| cell(point, metric)));
         cells.extend(has_verdicts.then(|| point.verdict().map_or(html! { (NO_VALUE) }, badge)));
         cells
     };
     let most = if study.plan.is_some() { MOST_IN_FULL } else { MOST_ROWS };
-    let header: Vec<String> = header.iter().map(|name| capitalised(name)).collect();
+
     html! {
         (table(&header, &points.iter().take(most).map(row).collect::<Vec<_>>()))
         @if points.len() > most { p.note { (counted(points.len() - most, "more point")) " in " code { "summary.csv" } "." } }

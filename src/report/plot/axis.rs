@@ -175,7 +175,7 @@ fn tick_text(value: f64, step: f64, unit: Unit) -> String {
         Unit::Share => digits(100.0) + "%",
         Unit::Hours => digits(1.0) + "h",
         _ if step >= 1e12 => format!("{:e}", value as f32),
-        _ if step >= 1e5 => digits(1e-6) + "M",
+        _ if step >= 1e6 => digits(1e-6) + "M",
         _ if step >= 1e3 => digits(1e-3) + "k",
         _ => digits(1.0),
     }

@@ -1,7 +1,7 @@
 //! Plots of a sweep or a plan along its keys: lines and heat maps.
 
 use super::palette;
-use super::points::{limits, shown};
+use super::points::{limits, telling};
 use super::{Axis, Chart, Heat, Mark, Panel, Plot, Series, Value, Xy};
 use crate::report::figure::{NO_VALUE, amount};
 use crate::report::words::{heading, joined};
@@ -9,7 +9,7 @@ use crate::scenario::Unit;
 use crate::study::{Point, Study, Verdict};
 use crate::units::{Bytes, Span};
 
-const MOST_PANELS: usize = 5;
+const MOST_PANELS: usize = 4;
 const MOST_MAPS: usize = 3;
 /// The most columns, and rows, of a heat map.
 const MOST_CELLS: usize = 50;
@@ -94,7 +94,7 @@ impl<'a> Slice<'a> {
             }
             Panel::new(metric_axis(heading(metric, unit), unit, &series), series)
         };
-        let panels: Vec<Panel> = shown(self.study).take(MOST_PANELS).map(panel).collect();
+        let panels: Vec<Panel> = telling(self.study).into_iter().take(MOST_PANELS).map(panel).collect();
         let x = key_axis(key, order.iter().map(|&at| (places[at], values[at].clone())).collect());
         let note = format!("Means with 95% intervals.{}", self.caveats());
         let title = format!("{}: the effect of {key}", self.study.scenario);
@@ -119,7 +119,7 @@ impl<'a> Slice<'a> {
             let value = Axis::new(heading(metric, unit), unit).tight();
             Heat { value, columns: columns.clone(), rows: rows.clone(), cells: points.iter().map(cell).collect() }
         };
-        let maps: Vec<Heat> = shown(self.study).take(MOST_MAPS).map(map).collect();
+        let maps: Vec<Heat> = telling(self.study).into_iter().take(MOST_MAPS).map(map).collect();
         let mut note = "Means across replications.".to_owned();
         if points.iter().any(|point| is_flagged(point)) {
             note += " An orange corner marks a point that meets every requirement.";

@@ -2,7 +2,7 @@
 
 use super::axis::{Axis, Scale};
 use super::canvas::{Canvas, Swatch};
-use super::palette::Colour;
+use super::palette::{self, Colour};
 
 /// The least width of a stretch, in pixels. It also bounds the size of the file.
 const CELL: f64 = 2.0;
@@ -59,6 +59,7 @@ impl Lanes {
                 self.draw_track(canvas, track, &scale, (top, top + step - 1.0));
             }
             self.draw_track(canvas, &lane.strip, &scale, (bottom, bottom + STRIP));
+            canvas.rule((across.0, canvas.y - 3.5), (across.1, canvas.y - 3.5), 1.0, palette::GRID);
         }
         canvas.advance(22.0);
         canvas.caption(&axis.label, across);

@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use super::grid::{metric_axis, spread_axis};
-use super::points::shown;
+use super::points::telling;
 use super::{Axis, Chart, Mark, Panel, Plot, Series, Value, Xy, palette};
-use crate::report::words::{better, heading, label};
+use crate::report::words::{better, heading, label, short_name};
 use crate::scenario::{Comparison, Statistic, Unit};
 use crate::study::{Interval, Point, Study, Verdict};
 
@@ -29,9 +29,8 @@ impl Goal {
                 limit: Some((condition.value, condition.text.clone())),
             });
         }
-        let varies = |metric: &str| study.points.iter().any(|other| other.mean(metric) != point.mean(metric));
         let (metric, _) =
-            shown(study).find(|(metric, _)| is_no_cost(metric) && better(metric).is_some() && varies(metric))?;
+            telling(study).into_iter().find(|(metric, _)| is_no_cost(metric) && better(metric).is_some())?;
         let more_is_better = better(metric) == Some(Ordering::Greater);
         Some(Self { metric: metric.to_owned(), statistic: Statistic::Mean, more_is_better, limit: None })
     }
@@ -74,8 +73,10 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
     let chosen = placed
         .iter()
         .filter(|point| study.plan.as_ref().is_some_and(|plan| plan.best.is_some()) && std::ptr::eq(point.0, featured));
+    let mint = palette::blend(palette::GREEN, palette::WHITE, 0.5);
     let mut series = vec![
-        Series::new("Pareto front", palette::GREEN, Mark::Steps, front.iter().map(at)),
+        Series::new("", mint, Mark::Steps, front.iter().map(at)),
+        Series::new("Pareto front", mint, Mark::Halos, front.iter().map(|point| (point.1, point.2.mean))),
         group("fails", palette::RED, Mark::Rings, Some(Verdict::Fails)),
         group("undecided", palette::SLATE, Mark::Rings, Some(Verdict::Undecided)),
         group("meets every requirement", palette::BLUE, Mark::Dots, Some(Verdict::Holds)),
@@ -91,7 +92,7 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
         let label = (*cost, figure.mean, short_name(point));
         labels.extend((!labels.contains(&label)).then_some(label));
     }
-    let panel = Panel { y: metric_axis(goal.heading(unit), unit, &series[1..]), series, labels };
+    let panel = Panel { y: metric_axis(goal.heading(unit), unit, &series[2..]), series, labels };
     let cost_unit = featured.unit(cost)?;
     let x: Axis =
         spread_axis(heading(cost, cost_unit), cost_unit, placed.iter().map(|point| point.1).collect()).tight();
@@ -103,12 +104,6 @@ fn note(study: &Study) -> String {
     let keys: Vec<&str> = study.varied.iter().map(|axis| &axis.key[..]).collect();
     let labels = if keys.is_empty() { String::new() } else { format!(" Labels give {}.", keys.join(", ")) };
     format!("A dot for each point. The front joins those that no other point beats on both counts.{labels}")
-}
-
-/// A point of a grid goes by its values alone.
-fn short_name(point: &Point) -> String {
-    let values: Vec<&str> = point.set.iter().map(|(_, value)| &value[..]).collect();
-    if values.is_empty() { point.name.clone() } else { values.join(", ") }
 }
 
 /// By rising cost, each point that does better on the goal than every cheaper one.

@@ -18,11 +18,28 @@ impl From<Interval> for Value {
 }
 
 /// The metrics that the study leads with and that have a value somewhere, with their units.
-pub(super) fn shown(study: &Study) -> impl Iterator<Item = (&str, Unit)> {
+fn shown(study: &Study) -> impl Iterator<Item = (&str, Unit)> {
     study.shown.iter().filter_map(|metric| {
         let unit = study.points.iter().find(|point| point.mean(metric).is_some())?.unit(metric)?;
         Some((&metric[..], unit))
     })
+}
+
+/// The shown metrics for plots with room for few: the first, those that are required, then the rest that vary.
+pub(super) fn telling(study: &Study) -> Vec<(&str, Unit)> {
+    let Some(featured) = study.featured().map(|index| &study.points[index]) else { return Vec::new() };
+    let is_required = |metric: &str| featured.requirements.iter().any(|it| it.condition.metric == metric);
+    let varies = |metric: &str| {
+        study.points.iter().any(|point| point.error.is_none() && point.mean(metric) != featured.mean(metric))
+    };
+    let mut metrics: Vec<_> = shown(study).collect();
+    if let Some((_, rest)) = metrics.split_first_mut() {
+        rest.sort_by_key(|(metric, _)| !is_required(metric));
+    }
+    if metrics.iter().any(|(metric, _)| varies(metric)) {
+        metrics.retain(|(metric, _)| varies(metric) || is_required(metric));
+    }
+    metrics
 }
 
 /// The levels that requirements set for the mean of `metric`.
@@ -112,7 +129,7 @@ fn split(points: &[&Point], prefix: &str, parts: &[(&str, Colour)], axis: Axis) 
     let rows = match points[..] {
         _ if parts.is_empty() => return None,
         [only] => {
-            left_out = format!(" For {}.", only.name);
+            left_out = if only.name == "base" { left_out } else { format!(" For {}.", only.name) };
             let (sizes, mut rows) = (sizes(only), Vec::new());
             for (place, (part, &size)) in parts.iter_mut().zip(&sizes).enumerate() {
                 let share = amount(size / sizes.iter().sum::<f64>(), Unit::Share);

@@ -53,7 +53,7 @@ fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
         let layers = vec![
             sum("busy", palette::BLUE, Mark::Stacked, |fleet| fleet.busy),
             sum("idle", palette::PALE, Mark::Stacked, |fleet| fleet.idle),
-            sum("starting", palette::SKY, Mark::Stacked, |fleet| fleet.starting),
+            sum("starting or stopping", palette::SKY, Mark::Stacked, |fleet| fleet.starting),
             sum("target", palette::INK, Mark::Steps, |fleet| fleet.target),
         ];
         panels.push(panel(label, layers));
@@ -96,7 +96,7 @@ fn lanes(reading: &Reading, subject: &str) -> Option<Chart> {
     if let Some(cut) = reading.record.cut_at {
         note += &format!(", up to {}, where the record was full", amount(cut.secs(), Unit::Seconds));
     }
-    note += ". The thin strip under a lane is the node's state. Short attempts are drawn wider than they were.";
+    note += ". The strip under a lane is the node's state. Where attempts crowd, the lost ones are drawn on top.";
     let lane = |&(&node, life)| lane(reading, reading.node_name(node), life);
     let lanes: Vec<Lane> = nodes.iter().take(LANES).map(lane).collect();
     let plot = Lanes { period: (0.0, reading.end().secs()), kinds: kinds(), lanes };

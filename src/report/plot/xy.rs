@@ -46,6 +46,8 @@ pub(crate) enum Mark {
     Stacked,
     Dots,
     Rings,
+    /// Large dots, to go behind others.
+    Halos,
     /// A dashed line across the panel at this y, without points.
     Level(f64),
     /// A dashed line up the panel at this x, without points.
@@ -82,7 +84,7 @@ impl Series {
         let swatch = match self.mark {
             Mark::Line | Mark::Steps => Swatch::Line,
             Mark::Stacked => Swatch::Box,
-            Mark::Dots => Swatch::Dot,
+            Mark::Dots | Mark::Halos => Swatch::Dot,
             Mark::Rings => Swatch::Ring,
             Mark::Level(_) | Mark::Upright(_) => Swatch::Dashes,
         };
@@ -115,7 +117,8 @@ impl Series {
                 }
                 _ => {}
             }
-            if matches!(self.mark, Mark::Dots | Mark::Rings) || (self.mark == Mark::Line && (is_few || run.len() == 1))
+            if matches!(self.mark, Mark::Dots | Mark::Rings | Mark::Halos)
+                || (self.mark == Mark::Line && (is_few || run.len() == 1))
             {
                 if is_few {
                     trace(0).zip(trace(2)).for_each(|(low, high)| canvas.whisker(low, high, colour));
@@ -131,6 +134,7 @@ impl Series {
             match self.mark {
                 Mark::Rings => canvas.ring(centre, 4.0, self.colour),
                 Mark::Dots => canvas.dot(centre, 4.0, self.colour),
+                Mark::Halos => canvas.dot(centre, 7.5, self.colour),
                 _ => canvas.dot(centre, 3.0, self.colour),
             }
         }
@@ -215,7 +219,7 @@ fn place_label(canvas: &mut Canvas, label: &str, (x, y): Point, within: Frame) {
     let font = Font { colour: palette::INK, ..Font::TICK };
     let label = font.fitted(label, (within.right - within.left) * 0.6);
     let corners =
-        [(6.0, -11.0, Align::Left), (-6.0, 11.0, Align::Right), (6.0, 11.0, Align::Left), (-6.0, -11.0, Align::Right)];
+        [(9.0, -12.0, Align::Left), (-9.0, 12.0, Align::Right), (9.0, 12.0, Align::Left), (-9.0, -12.0, Align::Right)];
     let is_clear = |Text { frame, .. }: &Text| {
         let covers = |shape: &Shape| match *shape {
             Shape::Dot { centre: (x, y), radius: r, .. } => frame.overlaps(&Frame::new((x - r, x + r), (y - r, y + r))),

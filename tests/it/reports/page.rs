@@ -72,7 +72,7 @@ fn a_run_answers_with_its_verdict_and_leading_figures() {
 fn a_comparison_names_the_winner_and_its_price() {
     assert_eq!(
         answer(BATCH, "compare s.toml"),
-        "five does best on time to finish: 30m against 2h for base. In return five does worse on cost (15 against 12)."
+        "five does best on time to finish: 30m against 2h for base. In return it does worse on cost (15 against 12)."
     );
 }
 
@@ -81,14 +81,18 @@ fn a_sweep_names_the_cheapest_point_that_holds() {
     // 5, 6 and 7 nodes take 30, 20 and 20 minutes, so they cost 15, 12 and 14.
     assert_eq!(
         answer(BATCH, "sweep s.toml --vary pools.main.nodes=3,5,6,7 --require 'makespan_s <= 30m'"),
-        "Of 4 points, 3 meet every requirement, and none costs less than pools.main.nodes=6, at 12."
+        "Of 4 points, 3 meet every requirement, and none of those beats pools.main.nodes=6, with cost 12."
     );
 }
 
 #[test]
 fn a_plan_says_what_to_use_or_what_came_nearest() {
-    let plan =
-        |limit| answer(BATCH, &format!("plan s.toml --vary pools.main.nodes=3,5,7 --require 'makespan_s <= {limit}'"));
+    let plan = |limit| {
+        answer(
+            BATCH,
+            &format!("plan s.toml --vary pools.main.nodes=3,5,7 --minimize cost --require 'makespan_s <= {limit}'"),
+        )
+    };
     assert!(
         plan("30m").starts_with("Use pools.main.nodes=7: of 3 settings it has the lowest cost (14)"),
         "{}",
