@@ -20,7 +20,7 @@ use crate::study::{meets, shell_words};
 #[command(after_help = "Examples:\n  \
     poolsim explain black-hole-node\n  \
     poolsim explain provider-oom --find \"lost_oom > 3\"\n  \
-    poolsim explain black-hole-node --variant quarantine --rep 7 --node spot-17")]
+    poolsim explain black-hole-node --variant quarantine --node batch-20")]
 pub(super) struct Args {
     /// A scenario file, or the name of an example
     scenario: String,

@@ -120,7 +120,7 @@ pub(super) fn preemption(losses: &Losses, pool: usize) -> Finding {
     let taken = changes.filter(|change| change.preempted && change.node.pool == pool).count();
     let by_task = grouped_by(losses.attempts(), |attempt| attempt.task);
     let (task, repeats) = &by_task[0];
-    let mut truth = format!("the provider took a node back {}", counted(taken, "time"));
+    let mut truth = format!("the provider took back one of its nodes {}", counted(taken, "time"));
     truth += if settings.preemption.trace.is_some() { ", following the capacity history" } else { "" };
     truth += &format!(
         "; a lost attempt had typically run for {}",

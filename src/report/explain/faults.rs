@@ -130,7 +130,7 @@ fn intake(reading: &Reading, spell: &Spell, taken: usize) -> String {
     let text = format!("the scheduler gave it {part} of the {} that started meanwhile", counted(all, "attempt"));
     match by_node.len() {
         nodes if taken * nodes > 2 * all => {
-            format!("{text}, though it was one node of {nodes}: a node that fails fast is always free")
+            format!("{text}, though {nodes} nodes took some: a node that fails fast is always free")
         }
         _ => text,
     }

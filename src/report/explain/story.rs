@@ -7,7 +7,7 @@ use super::reading::{NodeLife, Reading, Stay, outcome_name, total};
 use super::{Figures, Subject};
 use crate::report::figure::{NO_VALUE, amount};
 use crate::report::words::{capitalised, counted, grouped, joined};
-use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeName, NodeState, TaskOutcome};
+use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeName, NodeState, TaskOutcome};
 use crate::units::Instant;
 
 #[derive(Serialize)]
@@ -134,19 +134,19 @@ fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
         let next_is_up = life
             .stays
             .get(place + 1)
-            .is_some_and(|next| next.entry.state <= NodeState::Broken && next.entry.state != NodeState::Draining);
+            .is_some_and(|next| matches!(next.entry.state, NodeState::Ready | NodeState::Broken));
         let is_its_own = |attempt: &&AttemptRecord| {
             stay.entry.state <= NodeState::Broken
                 && (is_last || attempt.start < stay.end || (attempt.start == stay.end && !next_is_up))
         };
         let started: Vec<&AttemptRecord> = std::iter::from_fn(|| attempts.next_if(is_its_own)).collect();
-        if !stay.length().is_zero()
-            || is_last
-            || !started.is_empty()
-            || stay.entry.preempted
-            || stay.entry.decision.is_some()
-        {
-            events.push((stay.entry.at, stay_text(reading, stay, started)));
+        // A state of no length is worth a line only for what brought it about.
+        let has_cause = stay.entry.preempted || stay.entry.decision.is_some();
+        let is_echo =
+            place > 0 && stay.entry.decision.is_some() && life.stays[place - 1].entry.decision == stay.entry.decision;
+        if !stay.length().is_zero() || is_last || !started.is_empty() || (has_cause && !is_echo) {
+            let decision = stay.entry.decision.filter(|_| !is_echo).map(|index| &record.decisions[index]);
+            events.push((stay.entry.at, stay_text(stay, decision, started)));
         }
     }
     for kill in record.memory_kills.iter().filter(|kill| kill.node == node) {
@@ -155,7 +155,7 @@ fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
     events
 }
 
-fn stay_text(reading: &Reading, stay: &Stay, started: Vec<&AttemptRecord>) -> String {
+fn stay_text(stay: &Stay, decision: Option<&Decision>, started: Vec<&AttemptRecord>) -> String {
     let mut text = stay.entry.state.name().to_owned();
     if stay.entry.state != NodeState::Gone && !stay.length().is_zero() {
         text += &format!(" for {}", length(stay.length()));
@@ -166,7 +166,7 @@ fn stay_text(reading: &Reading, stay: &Stay, started: Vec<&AttemptRecord>) -> St
     if !started.is_empty() {
         text += &format!(": started {}", tally(started.into_iter()));
     }
-    if let Some(decision) = stay.entry.decision.map(|index| &reading.record.decisions[index]) {
+    if let Some(decision) = decision {
         text += &format!(". Seen {}. Done: {}", sighting(decision), decision.did);
     }
     text

@@ -21,33 +21,46 @@ impl Account {
         let mut out = wrapped("", &title);
         self.summary.iter().for_each(|line| out += &wrapped("", line));
         out += &self.story();
-        for (place, finding) in self.findings.iter().enumerate().take(MOST_FINDINGS) {
-            out += if place <= MOST_CHAINS { "\n" } else { "" };
-            out += &wrapped(&format!("{}. ", place + 1), &finding.headline);
-            if place < MOST_CHAINS {
-                out += &chain(finding);
-            }
+        out += &self.findings();
+        self.notes.iter().for_each(|note| out += &format!("\n{}", wrapped("", note)));
+        out + &self.next_steps(command)
+    }
+
+    fn findings(&self) -> String {
+        let headline = |(place, finding): (usize, &Finding)| wrapped(&format!("{}. ", place + 1), &finding.headline);
+        let findings = || self.findings.iter().enumerate().take(MOST_FINDINGS);
+        let mut blocks: Vec<String> = findings().take(MOST_CHAINS).map(|it| headline(it) + &chain(it.1)).collect();
+        // Two chains fill a screen, so if a third finding matters too, the headlines come before the second chain.
+        let is_grave = |(_, finding): &(usize, &Finding)| finding.harm >= self.findings[0].harm / 10.0;
+        if findings().filter(is_grave).count() > 2 {
+            let others: String = findings().filter(is_grave).take(MOST_CHAINS).skip(1).map(headline).collect();
+            blocks.insert(1, format!("Also, each told below:\n{others}"));
         }
-        if self.findings.len() > MOST_FINDINGS {
-            out += &format!(
-                "... and {}; --json has them all\n",
-                counted(self.findings.len() - MOST_FINDINGS, "more finding")
+        if self.findings.len() > MOST_CHAINS {
+            let all = counted(self.findings.len(), "chain");
+            blocks.push(
+                findings().skip(MOST_CHAINS).map(headline).collect::<String>() + &format!("--json has all {all}.\n"),
             );
         }
-        if self.findings.is_empty() && self.subject.is_none() {
-            out += "\nNo attempt was lost, and nothing held the work up for long.\n";
-            out += "To look for a replication that went worse, add a condition such as --find 'tasks_failed > 0'.\n";
+        blocks.iter().flat_map(|block| ["\n", block]).collect()
+    }
+
+    fn next_steps(&self, command: &str) -> String {
+        let mut flags: Vec<&String> = Vec::new();
+        for flag in self.findings.iter().filter_map(|finding| finding.closer.as_ref()) {
+            flags.extend((flags.len() < 3 && !flags.contains(&flag)).then_some(flag));
         }
-        self.notes.iter().for_each(|note| out += &format!("\n{}", wrapped("", note)));
-        let mut closer: Vec<&String> = Vec::new();
-        for flag in
-            self.findings.iter().filter(|_| self.subject.is_none()).filter_map(|finding| finding.closer.as_ref())
-        {
-            closer.extend((closer.len() < 3 && !closer.contains(&flag)).then_some(flag));
+        match &self.subject {
+            None if self.findings.is_empty() => "\nNo attempt was lost, and nothing held the work up for long.\n\
+                To look for a replication that went worse, add a condition such as --find 'tasks_failed > 0'.\n"
+                .to_owned(),
+            None if !flags.is_empty() => {
+                let lines: Vec<String> =
+                    flags.iter().map(|flag| format!("  {} {flag}\n", printable(command))).collect();
+                format!("\nTo look closer:\n{}", lines.concat())
+            }
+            _ => String::new(),
         }
-        out += if closer.is_empty() { "" } else { "\nTo look closer:\n" };
-        closer.iter().for_each(|flag| out += &format!("  {} {flag}\n", printable(command)));
-        out
     }
 
     fn story(&self) -> String {

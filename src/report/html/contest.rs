@@ -98,11 +98,11 @@ impl<'a> Contest<'a> {
         let others = || self.leaders.iter().filter(|point| !std::ptr::eq(**point, self.choice));
         let describe = |point: &&Point| match mean(point, "cost") {
             same if same == cost => name(point),
-            other => format!("{} (cost {other})", name(point)),
+            other => format!("{} (cost {other} against {cost})", name(point)),
         };
         let mut names: Vec<String> = others().take(3).map(describe).collect();
         names.extend((others().count() > 3).then(|| counted(others().count() - 3, "other point")));
         let verb = if names.len() == 1 { "does" } else { "do" };
-        (!names.is_empty()).then(|| format!("On {}, {} {verb} about as well.", label(self.metric), joined(&names)))
+        (!names.is_empty()).then(|| format!("{} {verb} about as well on {}.", joined(&names), label(self.metric)))
     }
 }

@@ -123,5 +123,5 @@ pub(crate) fn command(purpose: &str, line: &str) -> Markup {
 /// A file's text, folded away under `summary`.
 pub(crate) fn listing(summary: &str, contents: &str) -> Markup {
     let lines: Vec<String> = shortened(contents, LONGEST_LISTING).lines().map(printable).collect();
-    html! { details { summary { (text(summary)) } pre { code { (lines.join("\n")) } } } }
+    html! { details.listing { summary { (text(summary)) } pre { code { (lines.join("\n")) } } } }
 }

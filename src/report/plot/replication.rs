@@ -58,6 +58,8 @@ fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
         ];
         panels.push(panel(label, layers));
     }
+    // A pool that was never used would be an empty panel.
+    panels.retain(|panel| panel.series.iter().flat_map(|series| &series.points).any(|point| point.1.mean > 0.0));
     let mut tasks = vec![
         series("running", palette::BLUE, Mark::Steps, &|moment| moment.running),
         series("queued", palette::ORANGE, Mark::Steps, &|moment| moment.queued),

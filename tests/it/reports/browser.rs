@@ -74,7 +74,8 @@ fn every_kind_of_report_shows_cleanly_on_a_phone_and_a_desk() {
             assert_eq!(faults(&mut browser, &folder.join("report.html"), width), [""; 0], "{command} at {width}");
             assert_eq!(
                 browser.evaluate("[innerWidth, document.querySelectorAll('figure').length]"),
-                serde_json::json!([width, plots])
+                serde_json::json!([width, plots]),
+                "{command}"
             );
         }
     }

@@ -45,6 +45,7 @@ impl Chromium {
         for domain in ["Page", "Network", "Log", "Runtime"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
+        browser.call("Page.setLifecycleEventsEnabled", json!({"enabled": true}));
         browser
     }
 
@@ -53,8 +54,13 @@ impl Chromium {
         let screen = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", screen);
         self.events.clear();
-        self.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        while !self.events.iter().any(|event| event["method"] == "Page.loadEventFired") {
+        let loader =
+            self.call("Page.navigate", json!({"url": format!("file://{}", page.display())}))["loaderId"].take();
+        while !self
+            .events
+            .iter()
+            .any(|event| event["params"]["name"] == "load" && event["params"]["loaderId"] == loader)
+        {
             let event = self.receive();
             self.events.push(event);
         }
