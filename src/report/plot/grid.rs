@@ -116,7 +116,8 @@ impl<'a> Slice<'a> {
                 let mean = point.mean(metric);
                 (mean, mean.map_or(NO_VALUE.to_owned(), |mean| amount(mean, unit)), is_flagged(point))
             };
-            let value = Axis::new(heading(metric, unit), unit).tight();
+            let means = points.iter().filter_map(|point| point.mean(metric)).collect();
+            let value = spread_axis(heading(metric, unit), unit, means).tight();
             Heat { value, columns: columns.clone(), rows: rows.clone(), cells: points.iter().map(cell).collect() }
         };
         let maps: Vec<Heat> = telling(self.study).into_iter().take(MOST_MAPS).map(map).collect();

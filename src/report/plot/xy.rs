@@ -217,7 +217,7 @@ impl Panel {
 /// Writes `label` at the first corner of `place` where it covers no dot and no other text, if there is one.
 fn place_label(canvas: &mut Canvas, label: &str, (x, y): Point, within: Frame) {
     let font = Font { colour: palette::INK, ..Font::TICK };
-    let label = font.fitted(label, (within.right - within.left) * 0.6);
+    let label = font.fitted(label, ((within.right - within.left) * 0.6).min(220.0));
     let corners =
         [(9.0, -12.0, Align::Left), (-9.0, 12.0, Align::Right), (9.0, 12.0, Align::Left), (-9.0, -12.0, Align::Right)];
     let is_clear = |Text { frame, .. }: &Text| {
