@@ -131,7 +131,7 @@ fn cell(point: &Point, metric: &str) -> Markup {
     let figure = figure(point, metric);
     let (mean, interval) = figure.split_once(' ').unwrap_or((&figure, ""));
     let delta = point.delta(metric).zip(point.unit(metric)).map(|(delta, unit)| difference(delta, unit));
-    html! { (mean) " " small.interval { (interval) } @if let Some(delta) = delta { small { "Δ\u{a0}" (delta) } } }
+    html! { (mean) " " small.interval { (interval) } @if let Some(delta) = delta { small { "Δ\u{a0}" (delta.replace("± ", "±\u{a0}")) } } }
 }
 
 fn by_point(study: &Study) -> Markup {

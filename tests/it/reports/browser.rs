@@ -69,6 +69,8 @@ fn every_kind_of_report_shows_cleanly_on_a_phone_and_a_desk() {
         let folder = sandbox.path(number.to_string());
         let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
         let plots = files.filter(|path| path.extension().is_some_and(|extension| extension == "svg")).count();
+        // A backtest's page leaves out the three plots of its replication.
+        let plots = if command.starts_with("backtest") { plots - 3 } else { plots };
         assert!(plots > 0, "{command}");
         for width in [PHONE, DESK] {
             assert_eq!(faults(&mut browser, &folder.join("report.html"), width), [""; 0], "{command} at {width}");
