@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::CapacityTrace;
 use super::json::{self, Document, Object};
 use super::table::number::{self, Marks};
-use super::table::{Column, Header, Layout, Table, date, is_value};
+use super::table::{Column, Header, Layout, Table, date, is_missing, is_spreadsheet_error, is_value};
 use super::text::{self, Reader};
 use super::timeline::{self, TIME};
 use crate::error::{Error, Place, Result, quoted};
@@ -79,9 +79,14 @@ fn is_addition(word: &str) -> Option<bool> {
 
 /// The columns of a table with no header, from its first record.
 fn implied_columns(cells: &[String]) -> Option<&'static [&'static str]> {
-    let is_time = |cell: &str| is_value(cell) || date::parse(cell, date::Order::default()).is_ok();
+    let is_time = |cell: &str| {
+        is_value(cell)
+            || is_missing(cell)
+            || is_spreadsheet_error(cell)
+            || date::parse(cell, date::Order::default()).is_ok()
+    };
     match cells {
-        [time, event, _] if is_time(time) && is_addition(event).is_some() => Some(&["time_ms", "event", "node"]),
+        [_, event, _] if is_addition(event).is_some() => Some(&["time_ms", "event", "node"]),
         [day, time, _] if is_time(day) && is_value(time) && time.contains(':') => Some(&["date", "time", "count"]),
         [time, count] if is_time(time) && number::parse(count, Marks::POINT).is_ok() => Some(&["time", "count"]),
         _ => None,

@@ -166,7 +166,7 @@ impl<'a> Object<'a> {
     /// None for null. `name` is in lower case, and `runid` finds `run_id`, `runId` and `RunId`.
     pub(super) fn get(&self, name: &str) -> Option<Value<'a>> {
         let is_it = |key: &str| key.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase()).eq(name.bytes());
-        let raw = self.fields.iter().find(|(key, _)| is_it(key))?.1.get();
+        let raw = self.fields.iter().find(|(key, _)| key.len() >= name.len() && is_it(key))?.1.get();
         (raw != "null").then_some(Value { raw, ..self.whole })
     }
 

@@ -39,6 +39,7 @@ fn bad_capacity_names_its_line() {
     for (text, words) in [
         ("time,count\n0,1\n5,-2\n", "c:3"),
         ("0,1\n5,1.5\n", "c:2"),
+        ("NaN,1\n5,1\n9,1\n", "c:1"),
         ("0,add,a\n5,remove,b\n", "never added"),
         ("time,count\n0,1\n", "two times"),
         (r#"{"metadata": {"gap_seconds": 0}, "data": [1]}"#, "gap_seconds"),
@@ -90,14 +91,23 @@ fn a_choice_of_price_series_is_listed() {
 
 #[test]
 fn samples_take_their_unit_from_the_value_or_the_heading() {
-    for text in ["# measured\n90s\n1h # slow\n", "Lifetime (min)\r\n\"1,5\";\r\n60;\r\n", "00:01:30\nPT1H"] {
+    for text in [
+        "# measured\n90s\n1h # slow\n",
+        "Lifetime (min)\r\n\"1,5\";\r\n60;\r\n",
+        "00:01:30\nPT1H",
+        "vm,age_s\na,90\nb,3600\n",
+    ] {
         assert_eq!(samples::parse("s", text), Ok(vec![Span::from_secs(90), Span::HOUR]), "{text}");
     }
     assert_eq!(samples::parse("s", "memory_mib\n2\n1,5 kB\n"), Ok(vec![Bytes(2 << 20), Bytes(1_500)]));
     assert_eq!(samples::parse("s", "3\n12\n"), Ok(vec![3u32, 12]));
-    for (text, words) in
-        [("90\n", "no unit"), ("memory_bytes\n90\n", "no unit"), ("1s\n-2s\n", "s:2"), ("# none\n", "no samples")]
-    {
+    for (text, words) in [
+        ("90\n", "no unit"),
+        ("memory_bytes\n90\n", "no unit"),
+        ("1s\n-2s\n", "s:2"),
+        ("age_s\n#DIV/0!\n5\n", "s:2"),
+        ("# none\n", "no samples"),
+    ] {
         assert!(refusal(samples::parse::<Span>("s", text)).contains(words), "{text}");
     }
 }

@@ -1,11 +1,11 @@
 //! Gathers the rows of one file after another into a history.
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::needs::{self, Wish};
 use super::{Format, Import};
@@ -46,8 +46,8 @@ pub(super) struct Builder {
     /// Each file's name and format, and the count of rows up to its end.
     files: Vec<(String, Format, usize)>,
     names: FxHashSet<Arc<str>>,
-    /// Hashes of the keys given to `is_repeat`.
-    seen: FxHashSet<u64>,
+    /// The hash of each key given to `first_marks`, and its marks.
+    seen: FxHashMap<u64, [u32; 2]>,
     /// The needs that the rows from `resolved` on have named.
     wishes: Vec<Wish>,
     resolved: usize,
@@ -159,9 +159,16 @@ impl Builder {
 
     /// Whether `key` has been given before, in this file or an earlier one.
     pub(super) fn is_repeat(&mut self, key: impl Hash) -> bool {
+        self.first_marks(key, [0; 2]).is_some()
+    }
+
+    /// If `key` has been given before, the `marks` that it first came with.
+    pub(super) fn first_marks(&mut self, key: impl Hash, marks: [u32; 2]) -> Option<[u32; 2]> {
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);
-        !self.seen.insert(hasher.finish())
+        let known = self.seen.len();
+        let first = *self.seen.entry(hasher.finish()).or_insert(marks);
+        (self.seen.len() == known).then_some(first)
     }
 
     pub(super) fn leave_out(&mut self, reason: &'static str) {
@@ -243,21 +250,24 @@ impl Builder {
 
     /// A second task of one name in a workflow becomes `name#2`.
     fn make_names_unique(&mut self) {
-        let mut counts = FxHashMap::with_capacity_and_hasher(self.rows.len(), Default::default());
-        counts.extend(self.rows.iter().map(|row| (needs::key(row, &row.task), 0u32)));
-        let mut renamed: Vec<(usize, Box<str>)> = Vec::new();
-        if counts.len() < self.rows.len() {
-            for (index, row) in self.rows.iter().enumerate() {
-                let key = needs::key(row, &row.task);
-                let mut count = counts[&key] + 1;
-                while count > 1 && counts.contains_key(&needs::key(row, &format!("{}#{count}", row.task))) {
-                    count += 1;
-                }
-                counts.insert(key, count);
-                renamed.extend((count > 1).then(|| (index, format!("{}#{count}", row.task).into())));
-            }
+        // Most histories repeat no name, which sorted hashes show far sooner than a map does.
+        let mut hashes: Vec<u64> =
+            self.rows.iter().map(|row| FxBuildHasher.hash_one(needs::key(row, &row.task))).collect();
+        hashes.sort_unstable();
+        if hashes.windows(2).all(|pair| pair[0] != pair[1]) {
+            return;
         }
-        drop(counts);
+        let mut counts: FxHashMap<_, u32> = self.rows.iter().map(|row| (needs::key(row, &row.task), 0)).collect();
+        let mut renamed: Vec<(usize, Box<str>)> = Vec::new();
+        for (index, row) in self.rows.iter().enumerate() {
+            let key = needs::key(row, &row.task);
+            let mut count = counts[&key] + 1;
+            while count > 1 && counts.contains_key(&needs::key(row, &format!("{}#{count}", row.task))) {
+                count += 1;
+            }
+            counts.insert(key, count);
+            renamed.extend((count > 1).then(|| (index, format!("{}#{count}", row.task).into())));
+        }
         for (index, name) in renamed {
             self.rows[index].task = name;
         }

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
 use super::outcome;
@@ -69,10 +72,11 @@ impl Jobs {
         let (id, attempt) = (job.text(&["id", "databaseid"])?, job.text(&["runattempt"])?);
         let kept = kept.and_then(|(start, end, outcome)| {
             // A rerun lists the jobs that it did not run again, with new ids and their old times.
-            let work = (&run, &name, start, end);
-            let (is_known, is_known_in_attempt) = (builder.is_repeat(work), builder.is_repeat((work, &attempt)));
-            let is_repeat =
-                (id.is_some() && builder.is_repeat((work, "id", &id))) || (is_known && !is_known_in_attempt);
+            let marks = [&id, &attempt].map(|mark| FxBuildHasher.hash_one(mark) as u32);
+            let first = builder.first_marks((&run, &name, start, end), marks);
+            let is_repeat = first.is_some_and(|[first_id, first_attempt]| {
+                (id.is_some() && first_id == marks[0]) || first_attempt != marks[1]
+            });
             if is_repeat { Err(REPEATED) } else { Ok((start, end, outcome)) }
         });
         let (start, end, outcome) = match kept {

@@ -38,8 +38,10 @@ const PRECEDING_JOB: Column = Column(16);
 
 pub(super) fn layout(text: &str) -> Option<Layout> {
     let is_number = |cell: &String| is_value(cell) && !cell.contains([':', '/', '_']);
-    // A first record that is a little short is still one, so that it is reported and not passed over.
-    let fit = |cells: &[String]| (cells.len() > FIELDS.len() / 2 && cells.iter().all(is_number)).then_some(cells.len());
+    // A first record that is short, or has one bad field, is still one, so that it is reported and not passed over.
+    let is_record =
+        |cells: &[String]| cells.len() > FIELDS.len() / 2 && cells.iter().filter(|cell| !is_number(cell)).count() <= 1;
+    let fit = |cells: &[String]| is_record(cells).then_some(cells.len());
     let layout = Layout::headless(text, fit)?;
     let is_marked = text.trim_start().starts_with(';');
     (is_marked || layout.header.names().len() == FIELDS.len()).then(|| layout.named(FIELDS))

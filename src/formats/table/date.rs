@@ -70,8 +70,9 @@ pub(crate) fn parse(text: &str, order: Order) -> Result<Option<Span>> {
         Error::new(format!("{} {why}", quoted(text))).help("write dates with the year first, like 2025-01-31 14:05:00")
     };
     let unreadable = || refuse("is not a date and time");
-    let rewritten = rewrite(text);
-    let (day, time) = split_day(rewritten.as_deref().unwrap_or(text)).ok_or_else(unreadable)?;
+    let split = split_day(text);
+    let rewritten = split.is_none().then(|| rewrite(text)).flatten();
+    let (day, time) = split.or_else(|| split_day(rewritten.as_deref()?)).ok_or_else(unreadable)?;
     let (year, month, day) = match day {
         Day::Sure { year, month, day } => (year, month, day),
         Day::YearLast { first, second, year } => match (order.day_first, order.month_first) {
@@ -103,9 +104,11 @@ pub(crate) fn parse_time(text: &str) -> Result<Span> {
 }
 
 /// The number that `text` starts with, if it has at most `most` digits; how many it has; and the rest.
+#[inline(always)]
 fn digits(text: &str, most: usize) -> Option<(i16, usize, &str)> {
     let length = text.bytes().take_while(u8::is_ascii_digit).count();
-    Some((text[..length].parse().ok().filter(|_| length <= most)?, length, &text[length..]))
+    let number = || text.as_bytes()[..length].iter().fold(0, |number, digit| number * 10 + i16::from(digit - b'0'));
+    (1..=most).contains(&length).then(|| (number(), length, &text[length..]))
 }
 
 fn split_day(text: &str) -> Option<(Day, &str)> {
@@ -135,7 +138,6 @@ fn rewrite(text: &str) -> Option<String> {
             let (date, rest) = (format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..8]), time.get(4..)?);
             Some(format!("{date} {}:{}:{rest}", &time[..2], &time[2..4]))
         }
-        _ if split_day(text).is_some() => None,
         _ => with_month_name(text),
     }
 }

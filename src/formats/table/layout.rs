@@ -77,9 +77,14 @@ pub(crate) fn is_value(cell: &str) -> bool {
     cell.trim_start_matches(['-', '+']).starts_with(|c: char| c.is_ascii_digit())
 }
 
+/// Whether `text` starts with `#DIV/0!` or the like: a damaged value, and no comment.
+pub(crate) fn is_spreadsheet_error(text: &str) -> bool {
+    ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A"].iter().any(|error| text.starts_with(error))
+}
+
 pub(super) fn is_comment(line: &str) -> bool {
     let line = line.trim_start();
-    line.starts_with(['#', ';']) || line.starts_with("//") || line.starts_with("```")
+    (line.starts_with(['#', ';']) && !is_spreadsheet_error(line)) || line.starts_with("//") || line.starts_with("```")
 }
 
 /// The lines that could start a table: each one's index, text, and the offset of the next.

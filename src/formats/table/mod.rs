@@ -11,7 +11,7 @@ mod style;
 mod values;
 
 pub(crate) use self::header::{Column, Header};
-pub(crate) use self::layout::{Layout, is_value};
+pub(crate) use self::layout::{Layout, is_spreadsheet_error, is_value};
 use self::records::FreeText;
 pub(crate) use self::split::lines;
 use self::split::{Cells, Separator};

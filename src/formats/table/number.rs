@@ -123,6 +123,10 @@ pub(super) fn split_sign(text: &str) -> (f64, &str) {
 
 /// None if `text` is anything but a number.
 pub(super) fn bare(text: &str, marks: Marks) -> Result<Option<f64>> {
+    // Dates and clock times are the commonest cells that are no number.
+    if text.bytes().rev().take(16).any(|byte| byte == b':') {
+        return Ok(None);
+    }
     if let Ok(whole) = text.parse::<i64>() {
         return Ok(Some(whole as f64));
     }

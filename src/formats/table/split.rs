@@ -105,12 +105,15 @@ pub(super) fn closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
 
 /// The length of the first line, and its length with its LF, CRLF or CR; none if it has no end.
 pub(super) fn line_end(text: &str) -> Option<(usize, usize)> {
-    const BLOCK: usize = 32;
     let bytes = text.as_bytes();
-    let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
-    // A fold with no early exit compiles to vector instructions.
-    let block = bytes.chunks(BLOCK).position(|block| block.iter().fold(false, |any, byte| any | is_end(byte)))?;
-    let at = block * BLOCK + bytes[block * BLOCK..].iter().position(is_end)?;
+    // Eight bytes at a time: taking 1 from each borrows only where one is zero.
+    let holds = |word: u64, byte: u8| {
+        let word = word ^ u64::from_ne_bytes([byte; 8]);
+        word.wrapping_sub(u64::from_ne_bytes([1; 8])) & !word & u64::from_ne_bytes([0x80; 8]) != 0
+    };
+    let words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+    let from = 8 * words.take_while(|word| !holds(*word, b'\n') && !holds(*word, b'\r')).count();
+    let at = from + bytes[from..].iter().position(|byte| matches!(byte, b'\n' | b'\r'))?;
     Some((at, at + if bytes[at..].starts_with(b"\r\n") { 2 } else { 1 }))
 }
 

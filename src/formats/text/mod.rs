@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
 
     /// Refuses a file of more than `most` lines, before anything is built from them. A pipe is read whole for it.
     pub(super) fn limit_lines(&mut self, most: usize) -> Result<()> {
-        let count = |text: &str, end: u8| text.bytes().filter(|byte| *byte == end).count();
+        let count = |text: &str, end: u8| text.matches(char::from(end)).count();
         let end = if self.pending().contains('\n') { b'\n' } else { b'\r' };
         let mut second = match self.file.as_ref().filter(|_| !self.is_at_end()) {
             Some((path, limit_bytes)) => Some(Self::open(path, *limit_bytes)?),
@@ -126,12 +126,15 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn into_string(mut self) -> Result<String> {
         // JSON is often one long line. Anything else is refused before such a line can fill the memory.
-        let has_lines = super::json::body(self.pending()).is_none();
+        let is_json = super::json::body(self.pending()).is_some();
         let (mut checked, mut line_start) = (0, 0);
         while self.read_more()? {
+            if is_json {
+                continue;
+            }
             line_start = self.buffer[checked..].rfind(['\n', '\r']).map_or(line_start, |at| checked + at);
             checked = self.buffer.len();
-            if has_lines && checked - line_start > limits::LINE_BYTES {
+            if checked - line_start > limits::LINE_BYTES {
                 return Err(line_too_long().at(Place::line(&self.name, self.buffer.lines().count())));
             }
         }

@@ -24,7 +24,9 @@ fn timeline(sides: &[Side], recorded_makespan: Option<f64>) -> Option<Chart> {
     let series = |level: fn(&Activity) -> &Level| -> Vec<Series> {
         let known = sides.iter().filter(|(.., activity)| level(activity).end().is_some() || !activity.waits.is_empty());
         let line = |(name, colour, activity): &Side| {
-            let means = level(activity).profile(end, STEPS).into_iter().chain([0.0]);
+            // Without the rounding, a level line can flicker between two pixels.
+            let means =
+                level(activity).profile(end, STEPS).into_iter().map(|mean| (mean * 1e6).round() / 1e6).chain([0.0]);
             Series::new(*name, *colour, Mark::Steps, means.enumerate().map(|(index, mean)| (index as f64 * step, mean)))
         };
         known.map(line).collect()

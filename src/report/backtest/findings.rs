@@ -67,7 +67,7 @@ fn advice(topic: Topic, agreement: Agreement) -> Option<&'static str> {
             "The real pool may have been larger, or lost fewer nodes: try more `nodes` or `slots`."
         }
         (Topic::Waits, Agreement::NotRecorded) => {
-            "no row has a start later than its submission, so the export may lack one of the two. \
+            "the history lacks submission times or start times, or no task in it ever waited. \
              Nothing here tests the simulated waits."
         }
         (Topic::Makespan, Agreement::Lower) => {

@@ -41,6 +41,7 @@ fn cells(figure: &Figure) -> Vec<String> {
             .round()
         {
             0.0 => "0%".to_owned(),
+            900.0.. => format!("{:.0} times", mean / recorded),
             percent => format!("{percent:+}%"),
         });
     let verdict = match figure.agreement() {

@@ -27,9 +27,8 @@ impl Activity {
             // Where no row waited at all, the starts only stand in for submissions that were not exported.
             let knows_waits = rows.iter().any(|row| row.start > row.submit);
             for row in rows {
-                let Some(end) = row.end() else { continue };
-                let start = end - row.run;
-                activity.running.add(*at + start, *at + end);
+                let Some(start) = row.start else { continue };
+                activity.running.add(*at + start, *at + start + row.run);
                 if let Some(ready) = ready(row, trace).filter(|_| knows_waits && row.outcome != Outcome::Preempted) {
                     activity.waiting.add(*at + ready, *at + start);
                     activity.waits.push((start - ready).secs());
@@ -65,11 +64,11 @@ impl Activity {
     }
 }
 
-/// When a row that has a start could first have run. The replay does not count waiting for needs, so neither does this.
+/// When a row could first have run. The replay does not count waiting for needs, so neither does this.
 fn ready(row: &Row, trace: &Trace) -> Option<Span> {
     let needs = row.needs.iter().filter(|_| trace.replay == Replay::Dependencies);
     let ends = needs.filter_map(|need| trace.history.rows[*need as usize].end());
-    row.start.and(row.submit).map(|submit| ends.fold(submit, Span::max))
+    row.submit.map(|submit| ends.fold(submit, Span::max))
 }
 
 impl Level {

@@ -25,7 +25,7 @@ pub(super) fn find(scenario: &Scenario, workloads: &[usize], traces: &[(&Trace, 
             unstarted > 0,
             format!(
                 "The history has no start for {unstarted} of its {all} rows. \
-                 The recorded makespan and concurrency take those to have started when submitted."
+                 The recorded makespan takes those to have started when submitted, so it may be too short."
             ),
         ),
         (

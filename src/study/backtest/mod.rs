@@ -106,7 +106,9 @@ impl Backtest {
         };
         let waits = &recorded.waits;
         let stated = traces.iter().filter_map(|(trace, at)| Some(*at + trace.history.recorded_makespan?));
-        let makespan = stated.chain(recorded.running.end()).max();
+        let ends =
+            traces.iter().flat_map(|(trace, at)| trace.history.rows.iter().filter_map(|row| Some(*at + row.end()?)));
+        let makespan = stated.chain(ends).max();
         let (simulated, [means, peaks]) = concurrency(simulator, &workloads, point.replications);
         let running =
             |name, recorded, values| Figure { name, topic: Topic::Concurrency, recorded, simulated: estimate(values) };

@@ -48,6 +48,8 @@ fn a_history_without_times_says_only_its_makespan() {
 fn starts_that_stand_in_for_submissions_are_no_record_of_waits() {
     let summary = replay_of("start_s,run_s\n0,10\n5,10\n", 1).poolsim("backtest s.toml --json").ok().json();
     assert_eq!(figure(&summary, "wait_max_s"), json!([null, 5.0, "not_recorded"]));
+    let summary = replay_of("submit_s,run_s\n0,10\n5,10\n", 1).poolsim("backtest s.toml --json").ok().json();
+    assert_eq!(figure(&summary, "running_peak"), json!([null, 1.0, "not_recorded"]));
 }
 
 #[test]

@@ -30,6 +30,11 @@ fn a_bad_value_names_its_line_and_column() {
 }
 
 #[test]
+fn a_damaged_first_record_is_not_taken_for_a_title() {
+    import(SWF.replace("100 5", "soon 5")).refused(&["history:2", "`submit`"]);
+}
+
+#[test]
 fn needs_must_name_one_task_and_form_no_cycle() {
     import("task,run_s,needs\nbuild,1,\ntest,1,biuld\n").refused(&["history:3", "did you mean `build`"]);
     import("task,run_s,needs\na,1,\na,1,\nb,1,a\n").refused(&["history:4", "several tasks"]);
