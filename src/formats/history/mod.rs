@@ -200,11 +200,12 @@ fn unknown_format(text: &str) -> Error {
     match (super::detect(text), first_record.filter(|_| json::body(text).is_none())) {
         (Kind::Unknown | Kind::History, Some(layout)) if layout.is_separated_by(b'|') && has_no_header(&layout) => {
             Error::new(format!("this table of {} columns has no header", layout.header.names().len()))
-                .help("name them in order, as in `poolsim import FILE --columns JobID,Submit,Start,End,State,NCPUS`")
+                .help("name them in order, as in `--columns JobID,Submit,Start,End,State,NCPUS`;\n\
+                       in a scenario, as `columns = [\"JobID\", ...]` beside `trace`")
         }
         (Kind::Unknown | Kind::History, _) => Error::new("this is not a job history in any format that poolsim knows")
             .help(format!(
-                "{FORMATS};\nfor a table with no header, or with other names, give `poolsim import` --columns A,B,..."
+                "{FORMATS};\nfor a table with no header, or with other names, give --columns A,B,... (in a scenario, `columns`)"
             )),
         (kind, _) => Error::new(format!("this looks like {}, not a job history", kind.description()))
             .help(format!("{FORMATS};\n`poolsim init --from` takes this file too")),
