@@ -17,7 +17,7 @@ use race::Race;
 
 const RUNNERS_UP: usize = 3;
 /// A confirmation that is too close to call is doubled, up to this many times a point's replications.
-const LONGEST_CONFIRMATION: u32 = 4;
+const LONGEST_CONFIRMATION: u32 = 16;
 
 /// The design of a plan: each cell of the grid and at the end the base, each followed by its stresses.
 pub(crate) fn design_plan(request: Request, base: &Selection, stresses: &[String], objective: &str) -> Result<Design> {
