@@ -38,6 +38,12 @@ impl<I: Id, T> Arena<I, T> {
         Self { records: Vec::new(), released: Vec::new() }
     }
 
+    /// The id that `insert` will give next.
+    #[inline(always)]
+    pub(crate) fn next_id(&self) -> I {
+        self.released.last().copied().unwrap_or_else(|| I::new(self.records.len()))
+    }
+
     #[inline(always)]
     pub(crate) fn insert(&mut self, record: T) -> I {
         match self.released.pop() {

@@ -24,11 +24,6 @@ impl BitSet {
         self.summary.resize(word / 64 + 1, 0);
     }
 
-    #[inline]
-    pub(crate) fn contains(&self, number: usize) -> bool {
-        self.words.get(number / 64).is_some_and(|word| word >> (number % 64) & 1 == 1)
-    }
-
     /// Removes a member.
     #[inline]
     pub(crate) fn remove(&mut self, number: usize) {

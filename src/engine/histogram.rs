@@ -23,7 +23,7 @@ impl Default for Histogram {
 }
 
 impl Histogram {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record(&mut self, span: Span) {
         let bucket = (((span.micros_f64() + 0.5).to_bits() >> DROPPED_BITS) - BUCKET_OF_A_HALF) as usize;
         if bucket >= self.buckets.len() {

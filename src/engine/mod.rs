@@ -6,6 +6,7 @@ mod gauge;
 mod histogram;
 mod queue;
 mod random;
+mod wheel;
 
 pub(crate) use arena::{Arena, Id, define_id};
 pub(crate) use bitset::BitSet;

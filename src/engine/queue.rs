@@ -3,15 +3,19 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
+use super::wheel::Wheel;
 use crate::units::{Instant, Span};
 
 const PHASE_BITS: u32 = 3;
+const LEAST_POPS_BETWEEN_FITS: u32 = 2_048;
 
 /// An instant, and one of up to eight phases within it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Moment(u64);
 
 impl Moment {
+    const NEVER: Self = Self(u64::MAX);
+
     #[inline]
     pub(crate) fn new(at: Instant, phase: u8) -> Self {
         Self(at.elapsed().micros() << PHASE_BITS | u64::from(phase))
@@ -39,37 +43,151 @@ pub(crate) struct Due<E> {
     pub(crate) event: E,
 }
 
+/// Most events go to the wheel, at a constant cost. The heap takes those that the wheel cannot.
 pub(crate) struct EventQueue<E> {
+    wheel: Wheel<E>,
     heap: BinaryHeap<Due<E>>,
+    /// One event that is likely to be next, and so passes both by.
+    express: Option<Due<E>>,
+    /// The moment of the next event but for `express`, and that of the heap's.
+    next: Moment,
+    next_on_heap: Moment,
     issued: u64,
+    /// When the wheel was last fitted to the pace of events, and how many are to be taken until it next is.
+    fitted: Instant,
+    pops_between_fits: u32,
+    pops_until_fit: u32,
 }
 
 impl<E: Copy> EventQueue<E> {
     pub(crate) fn new() -> Self {
-        Self { heap: BinaryHeap::new(), issued: 0 }
+        Self {
+            wheel: Wheel::empty(),
+            heap: BinaryHeap::new(),
+            express: None,
+            next: Moment::NEVER,
+            next_on_heap: Moment::NEVER,
+            issued: 0,
+            fitted: Instant::ZERO,
+            pops_between_fits: LEAST_POPS_BETWEEN_FITS,
+            pops_until_fit: LEAST_POPS_BETWEEN_FITS,
+        }
     }
 
-    #[inline]
+    /// `moment` may be in an earlier phase than the last event taken, but not at an earlier instant.
+    #[inline(always)]
     pub(crate) fn schedule(&mut self, moment: Moment, event: E) -> Ticket {
         self.issued += 1;
         let ticket = Ticket(self.issued);
-        self.heap.push(Due { moment, ticket, event });
+        self.insert(Due { moment, ticket, event });
         ticket
     }
 
+    /// As `schedule`, but quicker for an event that few others will come before.
+    #[inline(always)]
+    pub(crate) fn schedule_soon(&mut self, moment: Moment, event: E) {
+        if self.express.is_some() {
+            self.schedule(moment, event);
+        } else {
+            self.issued += 1;
+            self.express = Some(Due { moment, ticket: Ticket(self.issued), event });
+        }
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, due: Due<E>) {
+        self.next = self.next.min(due.moment);
+        if !self.wheel.insert(due) {
+            self.push_on_heap(due.moment, due.ticket, due.event);
+        }
+    }
+
+    /// It takes the parts, for a whole `Due` would have to be built in memory on the quick path too.
+    #[inline(never)]
+    fn push_on_heap(&mut self, moment: Moment, ticket: Ticket, event: E) {
+        self.next_on_heap = self.next_on_heap.min(moment);
+        self.heap.push(Due { moment, ticket, event });
+    }
+
     /// Takes the next event, unless it is later than `limit`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pop_through(&mut self, limit: Moment) -> Option<Due<E>> {
-        if self.heap.peek()?.moment <= limit { self.heap.pop() } else { None }
+        if let Some(express) = self.express
+            && express.moment <= self.next
+            && (express.moment < self.next || self.goes_first(express.order()))
+        {
+            return self.express.take_if(|_| express.moment <= limit);
+        }
+        if self.next > limit {
+            return None;
+        }
+        let due = match self.wheel.first() {
+            Some(&first) if self.next < self.next_on_heap => {
+                self.wheel.remove_first();
+                first
+            }
+            _ => self.pop_either()?,
+        };
+        self.next = self.wheel.first().map_or(Moment::NEVER, |first| first.moment).min(self.next_on_heap);
+        self.wheel.turn_to(due.moment.instant());
+        self.pops_until_fit -= 1;
+        if self.pops_until_fit == 0 {
+            self.fit_wheel(due);
+        }
+        Some(due)
+    }
+
+    #[inline(never)]
+    fn goes_first(&self, order: u128) -> bool {
+        self.wheel.first().into_iter().chain(self.heap.peek()).all(|other| order < other.order())
+    }
+
+    /// The heap has the next event, or one for the same moment.
+    #[inline(never)]
+    fn pop_either(&mut self) -> Option<Due<E>> {
+        let on_heap = self.heap.peek()?.order();
+        if let Some(&first) = self.wheel.first().filter(|first| first.order() < on_heap) {
+            self.wheel.remove_first();
+            return Some(first);
+        }
+        let due = self.heap.pop();
+        self.next_on_heap = self.heap.peek().map_or(Moment::NEVER, |next| next.moment);
+        due
+    }
+
+    #[cold]
+    fn fit_wheel(&mut self, last: Due<E>) {
+        let now = last.moment.instant();
+        let mean_gap = Span::from_micros((now - self.fitted).micros() / u64::from(self.pops_between_fits));
+        // While the clock stands, there is no pace to fit.
+        if !mean_gap.is_zero()
+            && let Some(wheel) = self.wheel.refitted(mean_gap, self.len(), last)
+        {
+            let events = self.drain();
+            self.wheel = wheel;
+            events.for_each(|due| self.insert(due));
+        }
+        self.pops_between_fits = LEAST_POPS_BETWEEN_FITS.max(self.len() as u32);
+        (self.fitted, self.pops_until_fit) = (now, self.pops_between_fits);
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = Due<E>> + use<E> {
+        (self.next, self.next_on_heap) = (Moment::NEVER, Moment::NEVER);
+        self.wheel.drain().into_iter().chain(self.express.take()).chain(std::mem::take(&mut self.heap))
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.heap.len()
+        self.wheel.len() + self.heap.len() + usize::from(self.express.is_some())
+    }
+
+    /// Most of the events that come next, in order.
+    pub(crate) fn upcoming(&self) -> impl Iterator<Item = E> {
+        self.wheel.iter().map(|due| due.event)
     }
 
     /// Drops cancelled events early, to free their memory.
     pub(crate) fn retain(&mut self, keep: impl Fn(&Due<E>) -> bool) {
-        self.heap.retain(keep);
+        self.drain().filter(keep).for_each(|due| self.insert(due));
     }
 }
 
@@ -102,3 +220,39 @@ impl<E> PartialEq for Due<E> {
 }
 
 impl<E> Eq for Due<E> {}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::engine::{Key, Purpose};
+
+    #[test]
+    fn events_leave_in_order_at_any_pace() {
+        let (mut queue, mut peer, mut now) = (EventQueue::new(), BTreeSet::new(), Instant::ZERO);
+        for step in 0..300_000_u64 {
+            let draw = |purpose, bound| Key::new(3).with(step).below(Purpose::new(purpose), bound) as u64;
+            let (pace, size) = [(1_000_000, 100), (30, 2_000), (1_000_000_000, 5)][step as usize / 25_000 % 3];
+            if draw("grow", 2 * size) as usize >= peer.len() {
+                let delay = Span::from_micros(draw("delay", pace) * [0, 1, 1, 100][draw("kind", 4) as usize]);
+                let moment = Moment::new(now + delay, draw("phase", 3) as u8);
+                if step % 3 == 0 {
+                    queue.schedule_soon(moment, step)
+                } else {
+                    _ = queue.schedule(moment, step)
+                }
+                peer.insert((moment, step));
+            } else {
+                let (moment, event) = peer.pop_first().unwrap();
+                assert!(moment.0 == 0 || queue.pop_through(Moment(moment.0 - 1)).is_none());
+                assert_eq!(queue.pop_through(moment).map(|due| due.event), Some(event));
+                now = moment.instant();
+            }
+            if step % 40_000 == 0 {
+                queue.retain(|due| due.event % 2 == 0);
+                peer.retain(|(_, event)| event % 2 == 0);
+            }
+        }
+    }
+}

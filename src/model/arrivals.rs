@@ -2,15 +2,14 @@
 
 use std::collections::VecDeque;
 
-use rand::RngExt;
-use rand_distr::Exp1;
+use rand_distr::{Distribution, Exp1};
 
 use super::event::{Event, Phase};
 use super::replay::{ReplayPlan, Replayer};
 use super::{TaskId, World};
 use crate::engine::{Key, Purpose};
 use crate::scenario::spec::{self, Arrivals};
-use crate::units::{Instant, Schedule, Span};
+use crate::units::{Dist, Instant, Schedule, Span};
 
 const GAP: Purpose = Purpose::new("gap");
 
@@ -19,6 +18,10 @@ pub(super) struct Source<'s> {
     pub(super) spec: &'s spec::Workload,
     key: Key,
     pub(super) first_stage: usize,
+    pub(super) is_one_task: bool,
+    /// For Poisson arrivals: the present rate per hour, and until when it holds.
+    rate: (f64, Instant),
+    limit: u64,
     scheduled: u64,
     pub(super) submitted: u64,
     /// Nothing arrives from here on.
@@ -37,6 +40,9 @@ impl<'s> Source<'s> {
             spec,
             key,
             first_stage,
+            is_one_task: matches!(spec.stages[..], [spec::Stage { tasks: Dist::Fixed(1), .. }]),
+            rate: (0.0, Instant::ZERO),
+            limit: spec.count.unwrap_or(u64::MAX),
             scheduled: 0,
             submitted: 0,
             closes: spec.until.map_or(Instant::NEVER, Instant::at),
@@ -54,52 +60,50 @@ impl World<'_> {
         let start = Instant::at(spec.at);
         match &spec.arrivals {
             Arrivals::AtOnce | Arrivals::Every(_) => self.schedule_arrival(workload, start),
-            Arrivals::Poisson(rates) => self.schedule_poisson(workload, rates, start),
+            Arrivals::Poisson(rates) => {
+                let at = self.next_poisson_arrival(workload, rates, start);
+                self.schedule_arrival(workload, at);
+            }
             Arrivals::InFlight(count) => (0..*count).for_each(|_| self.schedule_arrival(workload, start)),
             Arrivals::Trace(_) => self.schedule_next_cue(workload),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn arrival(&mut self, workload: usize) {
         self.arrivals_scheduled -= 1;
-        match &self.sources[workload].spec.arrivals {
-            Arrivals::AtOnce => self.schedule_arrival(workload, self.now),
-            Arrivals::Every(gap) => self.schedule_arrival(workload, self.now + *gap),
-            Arrivals::Poisson(rates) => self.schedule_poisson(workload, rates, self.now),
-            Arrivals::InFlight(_) => {}
-            Arrivals::Trace(_) => {
-                self.play_cues(workload);
-                self.schedule_next_cue(workload);
-                if self.work_is_done() {
-                    self.pause_after(Phase::Ends);
-                }
-                return;
-            }
-        }
+        let next = match &self.sources[workload].spec.arrivals {
+            Arrivals::Poisson(rates) => self.next_poisson_arrival(workload, rates, self.now),
+            Arrivals::AtOnce => self.now,
+            Arrivals::Every(gap) => self.now + *gap,
+            Arrivals::InFlight(_) => Instant::NEVER,
+            Arrivals::Trace(_) => return self.replay_arrives(workload),
+        };
+        self.schedule_arrival(workload, next);
         self.submit(workload);
     }
 
-    #[inline]
-    pub(super) fn workflow_left(&mut self, workload: usize) {
-        if let Arrivals::InFlight(_) = self.sources[workload].spec.arrivals {
-            self.schedule_arrival(workload, self.now);
+    fn replay_arrives(&mut self, workload: usize) {
+        self.play_cues(workload);
+        self.schedule_next_cue(workload);
+        if self.work_is_done() {
+            self.pause_after(Phase::Ends);
         }
     }
 
-    #[inline]
-    fn schedule_arrival(&mut self, workload: usize, at: Instant) {
+    #[inline(always)]
+    pub(super) fn schedule_arrival(&mut self, workload: usize, at: Instant) {
         let source = &mut self.sources[workload];
-        if at < source.closes && source.spec.count.is_none_or(|count| source.scheduled < count) {
+        if at < source.closes && source.scheduled < source.limit {
             source.scheduled += 1;
             self.wake_source(workload, at);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn wake_source(&mut self, workload: usize, at: Instant) {
         self.arrivals_scheduled += 1;
-        self.schedule(at, Event::Arrival(workload as u32));
+        self.events.schedule_soon(Phase::Arrivals.at(at), Event::Arrival(workload as u32));
     }
 
     fn schedule_next_cue(&mut self, workload: usize) {
@@ -109,18 +113,22 @@ impl World<'_> {
     }
 
     /// The next arrival comes when the rate, summed over time, has used up one exponential draw.
-    #[inline]
-    fn schedule_poisson(&mut self, workload: usize, rates: &Schedule<f64>, mut at: Instant) {
-        let source = &self.sources[workload];
-        let mut draw: f64 = source.key.with(source.scheduled).stream(GAP).sample(Exp1);
-        while at < source.closes && at <= self.last_instant {
-            let (per_hour, holds) = rates.at(self.week_at_start + at.elapsed());
+    #[inline(always)]
+    fn next_poisson_arrival(&mut self, workload: usize, rates: &Schedule<f64>, mut at: Instant) -> Instant {
+        let source = &mut self.sources[workload];
+        let mut draw: f64 = Exp1.sample(&mut source.key.with(source.scheduled).stream(GAP));
+        loop {
+            let (per_hour, holds) = (source.rate.0, source.rate.1 - at);
             let gap = draw * Span::HOUR.micros_f64() / per_hour;
             if gap < holds.micros_f64() {
-                return self.schedule_arrival(workload, at + Span::from_micros_f64(gap));
+                return at + Span::from_micros_f64(gap);
             }
-            draw -= per_hour * holds.hours();
-            at = at + holds;
+            (draw, at) = (draw - per_hour * holds.hours(), at + holds);
+            if at >= source.closes || at > self.last_instant {
+                return Instant::NEVER;
+            }
+            let (per_hour, holds) = rates.at(self.week_at_start + at.elapsed());
+            source.rate = (per_hour, at + holds);
         }
     }
 }

@@ -1,18 +1,14 @@
 //! One try at a task: from its start on a node to its end, and what it cost.
 
-use super::course::{Course, Progress};
+use super::course::Progress;
 use super::event::Event;
+use super::fate::Plan;
 use super::task::TaskState;
-use super::{AttemptId, AttemptOutcome, Change, Loss, NodeId, RunnerId, TaskId, World};
-use crate::engine::{Purpose, Ticket};
-use crate::scenario::spec::{self, Cause, Effect};
+use super::{AttemptId, AttemptOutcome, Change, Loss, NodeId, NodeState, RunnerId, TaskId, World};
+use crate::engine::Ticket;
+use crate::scenario::spec::Cause;
 use crate::scenario::{CostPart, Route};
 use crate::units::{Instant, Span};
-
-const SETUP: Purpose = Purpose::new("setup");
-const ERROR: Purpose = Purpose::new("error");
-const BUG: Purpose = Purpose::new("bug");
-const FAILS_AFTER: Purpose = Purpose::new("fails after");
 
 pub(super) struct Attempt {
     pub(super) task: TaskId,
@@ -21,129 +17,50 @@ pub(super) struct Attempt {
     /// Those of its task, or of its runner's pod.
     slots: u32,
     pub(super) started: Instant,
-    pub(super) course: Course,
-    /// The fault that keeps it from doing any work.
-    spoiled_by: Option<u16>,
     /// None once it has ended.
     pub(super) ends: Ticket,
-    /// What it is lost to when `ends` comes; none if it succeeds.
-    fate: Option<Cause>,
+    /// It has no entry among the plans, for it is nothing but work and will succeed.
+    pub(super) is_plain: bool,
     /// Its neighbours on the node.
     newer: Option<AttemptId>,
     older: Option<AttemptId>,
 }
 
-/// `work` on a node of this speed.
-#[inline]
-fn time_for(work: Span, speed: f64) -> Span {
-    if speed == 1.0 { work } else { work.scaled(1.0 / speed) }
-}
-
 impl World<'_> {
-    #[inline]
+    /// Starts a task that has left the queue.
+    #[inline(always)]
     pub(super) fn start_attempt(&mut self, task_id: TaskId, node_id: NodeId, runner: Option<RunnerId>) {
-        self.leave_queue(task_id);
-        let task = &mut self.tasks[task_id];
-        task.attempts += 1;
-        let (spec, node) = (self.stages[usize::from(task.stage)].spec, &mut self.nodes[node_id]);
-        let pool = &mut self.pools[node.pool()];
+        let (id, task, node) = (self.attempts.next_id(), &mut self.tasks[task_id], &mut self.nodes[node_id]);
         let holds = runner.map_or((task.slots, task.memory), |id| self.fleets[id.fleet as usize].pod_size());
-        let setup = task.attempt_key().draw(SETUP, &spec.setup);
-        let mut course = Course::unsaved(setup, time_for(task.work, pool.spec.speed));
-        if let Some(checkpoint) = &spec.checkpoint {
-            course.prelude += if task.resumes { checkpoint.restore } else { Span::ZERO };
-            course.piece = checkpoint.every.map_or(Span::FOREVER, |every| time_for(every, pool.spec.speed));
-            course.save = checkpoint.save;
+        (task.attempts, task.state) = (task.attempts + 1, TaskState::Running(id));
+        self.tally.book(task.book).losses.attempts += 1;
+        let pool = &mut self.pools[node.pool()];
+        pool.running += 1;
+        pool.busy_slots += u64::from(holds.0);
+        pool.losses.attempts += u64::from(task.book.is_measured());
+        let (number, length, older) = (task.attempts, pool.time_for(task.work), node.newest_attempt.replace(id));
+        let is_plain = self.stages[usize::from(task.stage)].is_plain && node.state != NodeState::Broken;
+        if let Some(older) = older {
+            self.attempts[older].newer = Some(id);
         }
-        let (slots, older, started) = (holds.0, node.newest_attempt, self.now);
-        let id = self.attempts.insert(Attempt {
+        self.report(|_| Change::AttemptStarted { attempt: id, task: task_id, number, node: node_id, runner, holds });
+        if runner.is_none() {
+            self.occupy(node_id, holds.0, holds.1);
+        }
+        let ends = if is_plain { self.schedule_in(length, Event::AttemptEnds(id)) } else { Ticket::NONE };
+        let (slots, started) = (holds.0, self.now);
+        self.attempts.insert(Attempt {
             task: task_id,
             node: node_id,
             runner,
             slots,
             started,
-            course,
-            spoiled_by: None,
-            ends: Ticket::NONE,
-            fate: None,
+            ends,
+            is_plain,
             newer: None,
             older,
         });
-        if let Some(older) = older {
-            self.attempts[older].newer = Some(id);
-        }
-        node.newest_attempt = Some(id);
-        task.state = TaskState::Running(id);
-        pool.running += 1;
-        pool.busy_slots += u64::from(slots);
-        pool.losses.attempts += u64::from(task.book.is_measured());
-        self.tally.book(task.book).losses.attempts += 1;
-        let (number, is_sound) = (task.attempts, node.ailments.is_empty());
-        self.report(|_| Change::AttemptStarted { attempt: id, task: task_id, number, node: node_id, runner, holds });
-        if runner.is_none() {
-            self.occupy(node_id, holds.0, holds.1);
-        }
-        if is_sound {
-            self.plan_end(id, spec)
-        } else {
-            self.spoil(id, spec)
-        }
-        if !spec.processes.is_empty() && is_sound {
-            self.expect_processes(id, setup);
-        }
-    }
-
-    /// Schedules the end of a sound attempt.
-    #[inline]
-    fn plan_end(&mut self, id: AttemptId, spec: &spec::Stage) {
-        let attempt = &self.attempts[id];
-        let (task, length) = (&self.tasks[attempt.task], attempt.course.length());
-        let fails = task.key.happens(BUG, spec.bug_chance) || task.attempt_key().happens(ERROR, spec.error_chance);
-        self.watchdog.allow_for(length);
-        self.end_after(id, length, fails.then_some(Cause::Error), spec);
-    }
-
-    /// An attempt on a faulty node does no work: it fails when the soonest fault says, or hangs.
-    #[cold]
-    fn spoil(&mut self, id: AttemptId, spec: &spec::Stage) {
-        let attempt = &mut self.attempts[id];
-        let key = self.tasks[attempt.task].attempt_key();
-        let ends = self.nodes[attempt.node].ailments.iter().map(|ailment| {
-            let fault = usize::from(ailment.fault);
-            match &self.scenario.faults[fault].effect {
-                Effect::FailTasks { after } => {
-                    (self.faults[fault].key.and(key).draw(FAILS_AFTER, after), ailment.fault)
-                }
-                _ => (Span::FOREVER, ailment.fault),
-            }
-        });
-        let (length, fault) = ends.min().expect("the node ails");
-        (attempt.course, attempt.spoiled_by) = (Course::unsaved(Span::ZERO, Span::FOREVER), Some(fault));
-        self.end_after(id, length, Some(Cause::NodeFault), spec);
-    }
-
-    #[inline]
-    fn end_after(&mut self, id: AttemptId, length: Span, fate: Option<Cause>, spec: &spec::Stage) {
-        let (length, fate) = match spec.timeout {
-            Some(timeout) if timeout < length => (timeout, Some(Cause::Timeout)),
-            _ => (length, fate),
-        };
-        let ends = self.schedule(self.attempts[id].started + length, Event::AttemptEnds(id));
-        let attempt = &mut self.attempts[id];
-        (attempt.ends, attempt.fate) = (ends, fate);
-    }
-
-    pub(super) fn save_on_notice(&mut self, node: NodeId) {
-        for id in self.attempts_on(node) {
-            let attempt = &mut self.attempts[id];
-            let spec = self.stages[usize::from(self.tasks[attempt.task].stage)].spec;
-            if spec.checkpoint.is_some_and(|checkpoint| checkpoint.on_notice)
-                && attempt.spoiled_by.is_none()
-                && attempt.course.save_now(self.now - attempt.started)
-            {
-                self.plan_end(id, spec);
-            }
-        }
+        if is_plain { self.watchdog.allow_for(length) } else { self.plan_attempt(id, length) }
     }
 
     /// Oldest first.
@@ -157,22 +74,19 @@ impl World<'_> {
         std::iter::successors(self.nodes[node].newest_attempt, |id| self.attempts[*id].older)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn attempt_ends(&mut self, id: AttemptId) {
-        let Attempt { task, node, fate, spoiled_by, .. } = self.attempts[id];
-        match fate {
-            None => {
-                self.nodes[node].failures_in_a_row = 0;
-                self.stop_attempt(id, None);
-                self.succeed(task);
-            }
-            Some(cause) => self.lose(&[id], Loss { fault: spoiled_by, ..cause.into() }),
+        let Attempt { task, is_plain, .. } = self.attempts[id];
+        if !is_plain && let Plan { fate: Some(cause), spoiled_by, .. } = self.plan_of(id) {
+            return self.lose(&[id], Loss { fault: spoiled_by, ..cause.into() });
         }
+        self.stop_attempt(id, None);
+        self.succeed(task);
     }
 
     /// Stops all of these before any task's failure can cancel the others, so each keeps its true cause.
     pub(super) fn lose(&mut self, attempts: &[AttemptId], loss: Loss) {
-        attempts.iter().for_each(|id| self.stop_attempt(*id, Some(loss)));
+        attempts.iter().for_each(|id| self.stop_lost_attempt(*id, loss));
         attempts.iter().for_each(|id| self.after_loss(self.attempts[*id].task, self.attempts[*id].node, loss));
     }
 
@@ -184,41 +98,55 @@ impl World<'_> {
         }
     }
 
+    #[inline(never)]
+    pub(super) fn stop_lost_attempt(&mut self, id: AttemptId, loss: Loss) {
+        self.stop_attempt(id, Some(loss));
+        let task = self.attempts[id].task;
+        self.tasks[task].state = TaskState::Stopped;
+    }
+
     /// Takes an attempt off its node and into the books. Its task is left for the caller to settle.
-    #[inline]
-    pub(super) fn stop_attempt(&mut self, id: AttemptId, loss: Option<Loss>) {
-        let (progress, lost) = self.charge(id, loss.is_none());
+    #[inline(always)]
+    fn stop_attempt(&mut self, id: AttemptId, loss: Option<Loss>) {
         let attempt = &mut self.attempts[id];
         attempt.ends = Ticket::NONE;
-        let Attempt { task: task_id, node, runner, slots, newer, older, .. } = *attempt;
+        let Attempt { task, node: node_id, runner, slots, started, is_plain, newer, older, .. } = *attempt;
+        self.attempts.release(id);
+        let node = &mut self.nodes[node_id];
         match newer {
             Some(newer) => self.attempts[newer].older = older,
-            None => self.nodes[node].newest_attempt = older,
+            None => node.newest_attempt = older,
         }
         if let Some(older) = older {
             self.attempts[older].newer = newer;
         }
-        self.attempts.release(id);
-        let pool = &mut self.pools[self.nodes[node].pool()];
+        let pool = &mut self.pools[node.pool()];
         pool.running -= 1;
         pool.busy_slots -= u64::from(slots);
-        let loss = loss.map(|loss| self.count_loss(id, loss, progress));
-        let task = &mut self.tasks[task_id];
-        task.state = TaskState::Stopped;
-        let (memory, spec) = (task.memory, self.stages[usize::from(task.stage)].spec);
-        let outcome = loss.map_or(AttemptOutcome::Succeeded, |loss| AttemptOutcome::Lost(loss.cause));
-        self.report(|_| Change::AttemptEnded { attempt: id, outcome, loss, lost });
-        if !spec.processes.is_empty() {
-            self.end_processes(id, node);
+        if let Some(loss) = loss {
+            self.count_loss(id, loss);
+        } else {
+            node.failures_in_a_row = 0;
+            if is_plain {
+                pool.ledger.spend_between(CostPart::Useful, slots, started, self.now)
+            } else {
+                _ = self.charge(id, true)
+            }
+            let outcome = AttemptOutcome::Succeeded;
+            self.report(|_| Change::AttemptEnded { attempt: id, outcome, loss: None, lost: Span::ZERO });
+        }
+        if !is_plain {
+            self.end_processes(id, node_id);
         }
         match runner {
-            None => self.vacate(node, slots, memory),
+            None => self.vacate(node_id, slots, self.tasks[task].memory),
             Some(runner) => self.job_ended(runner),
         }
     }
 
-    /// Counts a loss, and keeps what the attempt saved. Gives the loss with a route only if a runner died of it.
-    fn count_loss(&mut self, id: AttemptId, loss: Loss, progress: Progress) -> Loss {
+    /// Counts a loss, and keeps what the attempt saved. The loss has a route only if a runner died of it.
+    fn count_loss(&mut self, id: AttemptId, loss: Loss) {
+        let (progress, lost) = self.charge(id, false);
         let attempt = &self.attempts[id];
         let (task, node) = (&mut self.tasks[attempt.task], &mut self.nodes[attempt.node]);
         let (pool, measured) = (&mut self.pools[node.pool()], u64::from(task.book.is_measured()));
@@ -235,18 +163,17 @@ impl World<'_> {
             self.fleets[runner.fleet as usize].lost_by_route[route as usize] += measured;
             route
         });
-        Loss { route, ..loss }
+        let outcome = AttemptOutcome::Lost(loss.cause);
+        self.report(|_| Change::AttemptEnded { attempt: id, outcome, loss: Some(Loss { route, ..loss }), lost });
     }
 
     /// Charges an attempt's time so far, of which the unsaved work is lost unless it is `kept`. Gives the time lost.
-    #[inline]
     fn charge(&mut self, id: AttemptId, kept: bool) -> (Progress, Span) {
-        let attempt = &self.attempts[id];
-        let progress = attempt.course.progress(self.now - attempt.started);
+        let (attempt, course) = (&self.attempts[id], self.plan_of(id).course);
+        let progress = course.progress(self.now - attempt.started);
         let useful = if kept { progress.worked } else { progress.saved };
         let from = attempt.started.max(self.measured_from).min(self.now);
-        let before =
-            if from > attempt.started { attempt.course.progress(from - attempt.started) } else { Progress::default() };
+        let before = if from > attempt.started { course.progress(from - attempt.started) } else { Progress::default() };
         let (measured_work, measured_useful) = (progress.worked - before.worked, useful - before.worked);
         let ledger = &mut self.pools[self.nodes[attempt.node].pool()].ledger;
         let mut spend = |part, time| ledger.spend(part, attempt.slots, time, (from, self.now));
@@ -262,7 +189,7 @@ impl World<'_> {
     pub(super) fn close_attempts(&mut self) {
         let running: Vec<AttemptId> = self.running_attempts().map(|(id, _)| id).collect();
         for attempt in running {
-            let (_, lost) = self.charge(attempt, self.attempts[attempt].spoiled_by.is_none());
+            let (_, lost) = self.charge(attempt, self.plan_of(attempt).spoiled_by.is_none());
             self.report(|_| Change::AttemptEnded { attempt, outcome: AttemptOutcome::Running, loss: None, lost });
         }
     }
@@ -279,9 +206,9 @@ impl World<'_> {
     pub(super) fn work_left(&self, task: TaskId) -> Span {
         let TaskState::Running(id) = self.tasks[task].state else { return self.tasks[task].work };
         let attempt = &self.attempts[id];
-        let done = attempt.course.progress(self.now - attempt.started).worked;
-        let speed =
-            if attempt.spoiled_by.is_some() { 0.0 } else { self.pools[self.nodes[attempt.node].pool()].spec.speed };
+        let Plan { course, spoiled_by, .. } = self.plan_of(id);
+        let done = course.progress(self.now - attempt.started).worked;
+        let speed = if spoiled_by.is_some() { 0.0 } else { self.pools[self.nodes[attempt.node].pool()].spec.speed };
         self.tasks[task].work - done.scaled(speed)
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Progress {
 }
 
 impl Course {
-    pub(super) fn unsaved(prelude: Span, work: Span) -> Self {
+    pub(super) const fn unsaved(prelude: Span, work: Span) -> Self {
         Self { prelude, work, piece: Span::FOREVER, save: Span::ZERO, notice: Span::FOREVER }
     }
 

@@ -1,8 +1,10 @@
 //! Everything that can be scheduled, and its turn within an instant.
 
 use super::memory::ProcessId;
-use super::{AttemptId, NodeId, RunnerId, TaskId, WorkflowId};
+use super::workflow::DueId;
+use super::{AttemptId, NodeId, RunnerId, TaskId};
 use crate::engine::Moment;
+use crate::limits;
 use crate::units::Instant;
 
 /// The order of things at one instant. Controllers look after all of these, and then the order repeats.
@@ -24,7 +26,25 @@ impl Phase {
     }
 }
 
-/// Numbers are indexes of pools, faults and workloads.
+/// A `RunnerId` in 32 bits.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PackedRunner(u32);
+
+const FLEETS: u32 = limits::TABLES as u32;
+
+impl From<RunnerId> for PackedRunner {
+    fn from(RunnerId { fleet, number }: RunnerId) -> Self {
+        Self(number * FLEETS + fleet)
+    }
+}
+
+impl From<PackedRunner> for RunnerId {
+    fn from(PackedRunner(both): PackedRunner) -> Self {
+        Self { fleet: both % FLEETS, number: both / FLEETS }
+    }
+}
+
+/// Numbers are indexes of pools, faults and workloads. With 32 bits in each, an event stays in registers.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Event {
     AttemptEnds(AttemptId),
@@ -39,13 +59,13 @@ pub(super) enum Event {
     Preempted(NodeId),
     Emptied(NodeId),
     Recovers(NodeId),
-    PodAdvances(RunnerId),
-    PodStops(RunnerId),
+    PodAdvances(PackedRunner),
+    PodStops(PackedRunner),
     FaultStrikes(u32),
     ProcessesStart(AttemptId),
     SpikeStarts(ProcessId),
     Arrival(u32),
-    MemberDue(WorkflowId, u32),
+    MemberDue(DueId),
     RetryDue(TaskId),
     FallbackDue(TaskId),
     Watchdog,
@@ -61,7 +81,7 @@ impl Event {
             MayLaunch(_) | Booted(_) | Warned(_) | Preempted(_) | Emptied(_) | Recovers(_) => Phase::Nodes,
             PodAdvances(_) | PodStops(_) => Phase::Nodes,
             FaultStrikes(_) | ProcessesStart(_) | SpikeStarts(_) => Phase::Faults,
-            Arrival(_) | MemberDue(..) | RetryDue(_) | FallbackDue(_) | Watchdog => Phase::Arrivals,
+            Arrival(_) | MemberDue(_) | RetryDue(_) | FallbackDue(_) | Watchdog => Phase::Arrivals,
         }
     }
 }

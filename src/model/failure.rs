@@ -55,12 +55,12 @@ impl World<'_> {
         task.state = TaskState::Delayed;
         self.watchdog.allow_for(delay);
         self.tasks[id].setbacks.get_or_insert_default().retry = self.schedule_in(delay, Event::RetryDue(id));
-        self.pass_admission_on(id);
+        self.pass_admission_on(self.workload_of(id));
     }
 
     pub(super) fn retry_due(&mut self, id: TaskId) {
         self.leave_delay(id);
-        self.admit(id);
+        self.admit(id, self.workload_of(id));
     }
 
     /// A running task stays where it is, and moves only if it loses that attempt.
@@ -91,7 +91,7 @@ impl World<'_> {
 
     fn fail(&mut self, id: TaskId, then: AfterFailure) {
         let (workflow, member) = (self.tasks[id].workflow, self.tasks[id].member);
-        self.pass_admission_on(id);
+        self.pass_admission_on(self.workload_of(id));
         self.end_task(id, TaskOutcome::Failed);
         self.workflows[workflow].has_failed |= then != AfterFailure::Ignore;
         match then {

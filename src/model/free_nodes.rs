@@ -28,6 +28,8 @@ struct Room {
 pub(super) struct FreeNodes {
     rule: Placement,
     memory_counts: bool,
+    /// Neither memory nor chance has a say, so the levels' ids are all that is kept.
+    is_plain: bool,
     /// By free slots, and which of them are not empty.
     levels: Vec<Level>,
     occupied: BitSet,
@@ -39,50 +41,82 @@ pub(super) struct FreeNodes {
 
 impl FreeNodes {
     pub(super) fn new(rule: Placement, memory_counts: bool) -> Self {
-        let (levels, occupied) = Default::default();
-        Self { rule, memory_counts, levels, occupied, most_slots: 0, bag: Vec::new(), place_in_bag: Vec::new() }
+        let (is_plain, (levels, occupied)) = (!memory_counts && rule != Placement::Random, Default::default());
+        Self {
+            rule,
+            memory_counts,
+            is_plain,
+            levels,
+            occupied,
+            most_slots: 0,
+            bag: Vec::new(),
+            place_in_bag: Vec::new(),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, node: NodeId, slots: u32, memory: Bytes) {
         if slots == 0 {
             return;
         }
-        if self.levels.len() <= slots as usize {
-            self.levels.resize_with(slots as usize + 1, Level::default);
+        if self.levels.get(slots as usize).is_none_or(|level| level.count == 0) {
+            self.open_level(slots);
         }
         let level = &mut self.levels[slots as usize];
         level.count += 1;
-        if self.memory_counts {
-            level.by_memory.insert((memory, node));
-        } else {
-            level.by_id.insert(node.index());
+        if self.is_plain { level.by_id.insert(node.index()) } else { self.insert_room(Room { node, slots, memory }) }
+    }
+
+    fn open_level(&mut self, slots: u32) {
+        if self.levels.len() <= slots as usize {
+            self.levels.resize_with(slots as usize + 1, Level::default);
         }
         self.occupied.insert(slots as usize);
         self.most_slots = self.most_slots.max(slots);
+    }
+
+    #[inline(never)]
+    fn insert_room(&mut self, room @ Room { node, slots, memory }: Room) {
+        let level = &mut self.levels[slots as usize];
+        if self.memory_counts {
+            _ = level.by_memory.insert((memory, node))
+        } else {
+            level.by_id.insert(node.index())
+        }
         if self.rule == Placement::Random {
             self.place_in_bag.resize(self.place_in_bag.len().max(node.index() + 1), 0);
             self.place_in_bag[node.index()] = self.bag.len() as u32;
-            self.bag.push(Room { node, slots, memory });
+            self.bag.push(room);
         }
     }
 
     /// Takes out a node, given the room that it was put in with.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, node: NodeId, slots: u32, memory: Bytes) {
         if slots == 0 {
             return;
         }
         let level = &mut self.levels[slots as usize];
         level.count -= 1;
-        if self.memory_counts {
-            level.by_memory.remove(&(memory, node));
+        let is_last = level.count == 0;
+        if self.is_plain {
+            level.by_id.remove(node.index())
         } else {
-            level.by_id.remove(node.index());
+            self.remove_room(Room { node, slots, memory })
         }
-        if level.count == 0 {
+        if is_last {
             self.occupied.remove(slots as usize);
             self.most_slots = self.occupied.last().unwrap_or(0) as u32;
+        }
+    }
+
+    #[inline(never)]
+    fn remove_room(&mut self, Room { node, slots, memory }: Room) {
+        let level = &mut self.levels[slots as usize];
+        if self.memory_counts {
+            _ = level.by_memory.remove(&(memory, node))
+        } else {
+            level.by_id.remove(node.index())
         }
         if self.rule == Placement::Random {
             let place = self.place_in_bag[node.index()];
@@ -94,30 +128,44 @@ impl FreeNodes {
     }
 
     /// The most memory that a node with `slots` free has; none if no node has the slots.
-    #[inline]
+    #[inline(always)]
     pub(super) fn most_memory(&self, slots: u32) -> Option<Bytes> {
         if slots > self.most_slots {
             None
         } else if self.memory_counts {
-            self.levels_from(slots).filter_map(|level| Some(level.by_memory.last()?.0)).max()
+            self.most_limited_memory(slots)
         } else {
             Some(Bytes::UNLIMITED)
         }
     }
 
+    fn most_limited_memory(&self, slots: u32) -> Option<Bytes> {
+        self.levels_from(slots).filter_map(|level| Some(level.by_memory.last()?.0)).max()
+    }
+
     /// The node that the rule chooses among those with room. Ties go to the most memory under
     /// `spread`, the least under `pack`, and then to the lowest position.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pick(&self, slots: u32, memory: Bytes, key: impl FnOnce() -> Key) -> Option<NodeId> {
         if slots > self.most_slots {
             return None;
         }
-        let level = match self.rule {
-            Placement::Spread if !self.memory_counts => self.most_slots as usize,
-            Placement::Pack if !self.memory_counts => self.occupied.next(slots as usize)?,
-            _ => return self.pick_among(slots, memory, key(), |_| true),
-        };
+        if !self.is_plain {
+            return self.pick_any(slots, memory, key());
+        }
+        let is_roomiest = self.rule == Placement::Spread || slots == self.most_slots;
+        let level = if is_roomiest { self.most_slots as usize } else { self.tightest_level(slots)? };
         self.levels[level].by_id.first().map(NodeId::new)
+    }
+
+    #[inline(never)]
+    fn tightest_level(&self, slots: u32) -> Option<usize> {
+        self.occupied.next(slots as usize)
+    }
+
+    #[inline(never)]
+    fn pick_any(&self, slots: u32, memory: Bytes, key: Key) -> Option<NodeId> {
+        self.pick_among(slots, memory, key, |_| true)
     }
 
     /// As `pick`, among the nodes that are `allowed`.

@@ -39,7 +39,7 @@ impl<'s> Ledger<'s> {
     }
 
     /// Gives `slots` for `time` to a part of the cost, at the mean price of the measured period `during`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn spend(&mut self, part: CostPart, slots: u32, time: Span, during: (Instant, Instant)) {
         let slot_micros = u128::from(slots) * u128::from(time.micros());
         self.parts[part as usize].slot_micros += slot_micros;
@@ -48,6 +48,7 @@ impl<'s> Ledger<'s> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn spend_between(&mut self, part: CostPart, slots: u32, start: Instant, end: Instant) {
         let start = start.max(self.from);
         self.spend(part, slots, end - start, (start, end));

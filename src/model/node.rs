@@ -52,25 +52,27 @@ pub(super) enum Life {
     Preempted,
 }
 
+/// What every task touches comes first, within one line of the processor's cache.
+#[repr(C, align(64))]
 pub(crate) struct Node {
     pub(crate) pool: u16,
-    pub(crate) position: u32,
+    /// These two follow from the other fields; `World::refresh` keeps them so.
+    pub(crate) state: NodeState,
+    pub(crate) open: bool,
     pub(crate) free_slots: u32,
     pub(crate) free_memory: Bytes,
     /// The newest of its attempts, which are linked to each other.
     pub(super) newest_attempt: Option<AttemptId>,
-    pub(super) pods: Vec<RunnerId>,
     /// Tasks and pods that it holds now, and that it may yet take.
     pub(crate) tenants: u32,
     pub(super) tenancies_left: u64,
     pub(super) last_vacated: Option<Instant>,
     pub(crate) failures_in_a_row: u32,
-    pub(super) used_memory: u64,
 
+    pub(crate) position: u32,
+    pub(super) pods: Vec<RunnerId>,
+    pub(super) used_memory: u64,
     pub(super) life: Life,
-    /// `state` and `open` follow from the other fields; `World::refresh` keeps them so.
-    pub(crate) state: NodeState,
-    pub(crate) open: bool,
     /// Being scaled in, and how long it stays after its last task.
     pub(crate) draining: Option<Span>,
     pub(crate) excluded: bool,
@@ -207,11 +209,9 @@ impl World<'_> {
     }
 
     /// Gives room on an open node to a task or a pod.
-    #[inline]
+    #[inline(always)]
     pub(super) fn occupy(&mut self, id: NodeId, slots: u32, memory: Bytes) {
-        let node = &self.nodes[id];
-        self.set_room(id, node.free_slots - slots, Bytes(node.free_memory.0 - self.counted(node, memory)));
-        let node = &mut self.nodes[id];
+        let node = self.change_room(id, -i64::from(slots), -(memory.0 as i64));
         node.tenants += 1;
         node.tenancies_left -= 1;
         if node.tenancies_left == 0 {
@@ -219,36 +219,35 @@ impl World<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn vacate(&mut self, id: NodeId, slots: u32, memory: Bytes) {
-        let node = &self.nodes[id];
-        self.set_room(id, node.free_slots + slots, Bytes(node.free_memory.0 + self.counted(node, memory)));
-        self.wants_placement = true;
-        let node = &mut self.nodes[id];
+        self.wants_placement |= !(self.queue.busy.is_empty() && self.fleets.is_empty());
+        let now = self.now;
+        let node = self.change_room(id, slots.into(), memory.0 as i64);
         node.tenants -= 1;
-        node.last_vacated = Some(self.now);
-        if node.is_leaving() {
+        node.last_vacated = Some(now);
+        if !node.open && node.is_leaving() {
             self.leave_if_empty(id);
         }
     }
 
-    #[inline]
-    fn counted(&self, node: &Node, memory: Bytes) -> u64 {
-        if node.free_memory == Bytes::UNLIMITED { 0 } else { memory.0 }
-    }
-
-    #[inline]
-    fn set_room(&mut self, id: NodeId, slots: u32, memory: Bytes) {
+    #[inline(always)]
+    fn change_room(&mut self, id: NodeId, slots: i64, memory: i64) -> &mut Node {
         if self.nodes[id].state == NodeState::Broken {
             self.account_for(id);
         }
         let node = &mut self.nodes[id];
+        let before = (node.free_slots, node.free_memory);
+        node.free_slots = (i64::from(node.free_slots) + slots) as u32;
+        if node.free_memory != Bytes::UNLIMITED {
+            node.free_memory.0 = node.free_memory.0.wrapping_add_signed(memory);
+        }
         if node.open {
             let free = &mut self.pools[node.pool()].free;
-            free.remove(id, node.free_slots, node.free_memory);
-            free.insert(id, slots, memory);
+            free.remove(id, before.0, before.1);
+            free.insert(id, node.free_slots, node.free_memory);
         }
-        (node.free_slots, node.free_memory) = (slots, memory);
+        node
     }
 
     pub(super) fn leave_if_empty(&mut self, id: NodeId) {

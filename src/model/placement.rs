@@ -4,9 +4,14 @@ use std::cmp::Reverse;
 
 use super::line::Entry;
 use super::queue::{Avoids, Lane, Site};
-use super::{NodeId, TaskId, World};
+use super::{NodeId, RunnerId, TaskId, World};
 use crate::engine::Key;
 use crate::units::Bytes;
+
+enum Host {
+    Node(NodeId),
+    Runner(RunnerId),
+}
 
 /// Lower goes first: by priority, then by place.
 type Turn = (Reverse<i32>, u64);
@@ -17,103 +22,109 @@ fn turn(lane: &Lane, entry: Entry) -> Turn {
 
 impl World<'_> {
     /// Starts every task that can start now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&mut self) {
         if !self.fleets.is_empty() {
             self.place_pods();
         }
-        while !self.queue.busy.is_empty() {
-            let started =
-                if self.scenario.scheduler.overtake { self.start_first_that_fits() } else { self.start_first() };
-            if !started {
-                break;
-            }
+        while !self.queue.is_empty()
+            && let Some((task, node)) = self.take_next()
+        {
+            self.start_attempt(task, node, None);
         }
         self.wants_placement = false;
     }
 
-    #[inline]
-    fn start_first_that_fits(&mut self) -> bool {
+    /// Takes from the queue the next task that a node has room for.
+    #[inline(always)]
+    fn take_next(&mut self) -> Option<(TaskId, NodeId)> {
+        let Some(id) = self.queue.newcomer.take() else { return self.take_from_lanes() };
+        let task = &self.tasks[id];
+        let node = self
+            .pick_free_node(self.stages[usize::from(task.stage)].pools, task.slots, task.memory, || task.attempt_key());
+        if node.is_none() {
+            self.join_lane(id);
+        }
+        Some((id, node?))
+    }
+
+    /// Jobs that come before that task are handed to their runners on the way.
+    #[inline(never)]
+    fn take_from_lanes(&mut self) -> Option<(TaskId, NodeId)> {
+        loop {
+            match if self.scenario.scheduler.overtake { self.first_that_fits()? } else { self.first_in_strict_order()? }
+            {
+                (task, Host::Runner(runner)) => self.assign(runner, task),
+                (task, Host::Node(node)) => {
+                    self.leave_queue(task);
+                    return Some((task, node));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn first_that_fits(&self) -> Option<(TaskId, Host)> {
         let mut first: Option<(&Lane, Site<'_>, Entry)> = None;
         for (lane, venue) in self.queue.busy_lanes() {
-            if let Some(entry) = self.first_that_fits(lane, venue)
+            if let Some(entry) = self.first_of_lane(lane, venue)
                 && first.is_none_or(|(other, _, best)| turn(lane, entry) < turn(other, best))
             {
                 first = Some((lane, venue, entry));
             }
         }
-        let Some((lane, venue, entry)) = first else { return false };
-        let node = match venue {
-            Site::Pools(pools) => self.pick_node(lane, pools, entry),
-            Site::Runners(fleet) => return self.assign(fleet, entry.task),
-        };
-        self.start_on(node, entry.task)
+        let (lane, venue, entry) = first?;
+        Some((entry.task, self.host_for(lane, venue, entry)?))
     }
 
-    #[inline]
-    fn first_that_fits(&self, lane: &Lane, venue: Site<'_>) -> Option<Entry> {
+    /// The first task of a lane that there is room for.
+    #[inline(always)]
+    fn first_of_lane(&self, lane: &Lane, venue: Site<'_>) -> Option<Entry> {
         match venue {
             Site::Pools(pools) if lane.shape.avoids.is_none() => {
-                let room =
-                    pools.iter().filter_map(|pool| self.pools[*pool].free.most_memory(lane.shape.slots)).max()?;
-                lane.line.first_within(room)
+                let most =
+                    |room: Option<Bytes>, pool: &usize| room.max(self.pools[*pool].free.most_memory(lane.shape.slots));
+                lane.line.first_within(pools.iter().fold(None, most)?)
             }
-            Site::Pools(pools) => {
-                lane.line.first_within(Bytes::UNLIMITED).filter(|entry| self.pick_node(lane, pools, *entry).is_some())
-            }
-            Site::Runners(fleet) => {
-                lane.line.first_within(Bytes::UNLIMITED).filter(|entry| self.runner_for(fleet, entry.task).is_some())
-            }
+            _ => lane.line.first_within(Bytes::UNLIMITED).filter(|entry| self.host_for(lane, venue, *entry).is_some()),
         }
     }
 
-    /// Strict order: a task that does not fit keeps all behind it off the pools that it waits for.
-    fn start_first(&mut self) -> bool {
+    /// A task that does not fit keeps all behind it off the pools that it waits for.
+    #[inline(never)]
+    fn first_in_strict_order(&self) -> Option<(TaskId, Host)> {
         let heads = self.queue.busy_lanes();
         let mut heads: Vec<_> =
             heads.filter_map(|(lane, venue)| Some((lane, venue, lane.line.first_within(Bytes::UNLIMITED)?))).collect();
         heads.sort_unstable_by_key(|(lane, _, entry)| turn(lane, *entry));
         let mut reserved: Vec<usize> = Vec::new();
         for (lane, venue, entry) in heads {
-            match venue {
-                Site::Runners(fleet) if self.runner_for(fleet, entry.task).is_some() => {
-                    return self.assign(fleet, entry.task);
-                }
-                Site::Runners(_) => {}
-                Site::Pools(pools) => {
-                    let unreserved: Vec<usize> =
-                        pools.iter().copied().filter(|pool| !reserved.contains(pool)).collect();
-                    if let node @ Some(_) = self.pick_node(lane, &unreserved, entry) {
-                        return self.start_on(node, entry.task);
-                    }
-                    let could_hold = |pool: &usize| self.pools[*pool].spec.holds(lane.shape.slots, entry.memory);
-                    reserved.extend(unreserved.into_iter().filter(could_hold));
-                }
+            let could_hold =
+                |pool: &usize| !reserved.contains(pool) && self.pools[*pool].spec.holds(lane.shape.slots, entry.memory);
+            let pools: Vec<usize> = venue.pools().unwrap_or_default().iter().copied().filter(could_hold).collect();
+            if let Some(host) = self.host_for(lane, venue.pools().map_or(venue, |_| Site::Pools(&pools)), entry) {
+                return Some((entry.task, host));
             }
+            reserved.extend(pools);
         }
-        false
+        None
     }
 
-    #[inline]
-    fn start_on(&mut self, node: Option<NodeId>, task: TaskId) -> bool {
-        node.inspect(|node| self.start_attempt(task, *node, None)).is_some()
-    }
-
-    #[inline]
-    fn pick_node(&self, lane: &Lane, pools: &[usize], entry: Entry) -> Option<NodeId> {
+    #[inline(always)]
+    fn host_for(&self, lane: &Lane, venue: Site<'_>, entry: Entry) -> Option<Host> {
         let key = || self.tasks[entry.task].attempt_key();
-        match &lane.shape.avoids {
-            Some(avoids) if self.has_alternative(pools, lane.shape.slots, avoids) => {
-                let allowed = |id: NodeId| !avoids.nodes.contains(&(id, self.nodes[id].generation));
-                let pick =
-                    |pool: &usize| self.pools[*pool].free.pick_among(lane.shape.slots, entry.memory, key(), allowed);
-                pools.iter().find_map(pick)
+        match (venue, &lane.shape.avoids) {
+            (Site::Runners(fleet), _) => self.runner_for(fleet, entry.task).map(Host::Runner),
+            (Site::Pools(pools), None) => {
+                self.pick_free_node(pools, lane.shape.slots, entry.memory, key).map(Host::Node)
             }
-            _ => self.pick_free_node(pools, lane.shape.slots, entry.memory, key),
+            (Site::Pools(pools), Some(avoids)) => {
+                self.pick_avoiding(pools, lane.shape.slots, avoids, key()).map(Host::Node)
+            }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pick_free_node(
         &self,
         pools: &[usize],
@@ -121,7 +132,18 @@ impl World<'_> {
         memory: Bytes,
         key: impl Fn() -> Key,
     ) -> Option<NodeId> {
-        pools.iter().find_map(|pool| self.pools[*pool].free.pick(slots, memory, &key))
+        for pool in pools {
+            if let node @ Some(_) = self.pools[*pool].free.pick(slots, memory, &key) {
+                return node;
+            }
+        }
+        None
+    }
+
+    fn pick_avoiding(&self, pools: &[usize], slots: u32, avoids: &Avoids, key: Key) -> Option<NodeId> {
+        let has_no_choice = !self.has_alternative(pools, slots, avoids);
+        let allowed = |id: NodeId| has_no_choice || !avoids.nodes.contains(&(id, self.nodes[id].generation));
+        pools.iter().find_map(|pool| self.pools[*pool].free.pick_among(slots, avoids.memory, key, allowed))
     }
 
     /// Whether a node that the task does not avoid could take it, now or when that has room.

@@ -66,6 +66,12 @@ impl<'s> Pool<'s> {
         }
     }
 
+    /// How long `work` takes on one of its nodes.
+    #[inline(always)]
+    pub(super) fn time_for(&self, work: Span) -> Span {
+        if self.spec.speed == 1.0 { work } else { work.scaled(1.0 / self.spec.speed) }
+    }
+
     pub(crate) fn members(&self) -> u32 {
         self.by_state.iter().sum()
     }

@@ -213,7 +213,7 @@ impl<'s> World<'s> {
                 self.occupy(node, spec.slots, spec.memory);
                 self.nodes[node].pods.push(id);
                 self.set_phase(id, PodPhase::Booting);
-                let next_step = self.schedule_in(key.draw(BOOT, &spec.boot), Event::PodAdvances(id));
+                let next_step = self.schedule_in(key.draw(BOOT, &spec.boot), Event::PodAdvances(id.into()));
                 let pod = self.fleet(id).pod(id);
                 (pod.node, pod.next_step) = (Some(node), next_step);
                 self.report(|_| Change::PodChanged(id, PodStep::Placed(node)));
@@ -226,7 +226,7 @@ impl<'s> World<'s> {
         let (spec, pod) = (self.fleet(id).spec, *self.fleet(id).pod(id));
         if pod.phase == PodPhase::Booting {
             self.set_phase(id, PodPhase::Registering);
-            let next_step = self.schedule_in(pod.key.draw(REGISTER, &spec.register), Event::PodAdvances(id));
+            let next_step = self.schedule_in(pod.key.draw(REGISTER, &spec.register), Event::PodAdvances(id.into()));
             self.fleet(id).pod(id).next_step = next_step;
             self.report(|_| Change::PodChanged(id, PodStep::Started));
         } else if pod.is_barred {
@@ -251,16 +251,15 @@ impl<'s> World<'s> {
         idle.first().or(exiting).map(|&(_, number)| RunnerId { fleet: fleet as u32, number })
     }
 
-    pub(super) fn assign(&mut self, fleet: usize, task: TaskId) -> bool {
-        let Some(id) = self.runner_for(fleet, task) else { return false };
-        let Some(node) = self.fleet(id).pod(id).node else { return false };
+    pub(super) fn assign(&mut self, id: RunnerId, task: TaskId) {
+        let (fleet, node) = (id.fleet as usize, self.fleet(id).pod(id).node.expect("an agent that is up has a node"));
+        self.leave_queue(task);
         self.start_attempt(task, node, Some(id));
         if let TaskState::Running(attempt) = self.tasks[task].state {
             self.set_phase(id, PodPhase::Busy(attempt));
         }
         self.list(id, Listed::Busy);
         self.report(|_| Change::JobStarted { fleet });
-        true
     }
 
     pub(super) fn job_ended(&mut self, id: RunnerId) {
@@ -283,7 +282,7 @@ impl<'s> World<'s> {
     fn stop_later(&mut self, id: RunnerId, loss: Loss) {
         let (spec, pod) = (self.fleet(id).spec, *self.fleet(id).pod(id));
         if pod.stopping.is_none() {
-            let stops = self.schedule_in(pod.key.draw(STOP_DELAY, &spec.stop_delay), Event::PodStops(id));
+            let stops = self.schedule_in(pod.key.draw(STOP_DELAY, &spec.stop_delay), Event::PodStops(id.into()));
             self.fleet(id).pod(id).stopping = Some((stops, loss));
         }
     }

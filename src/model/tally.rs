@@ -53,7 +53,7 @@ impl WorkTally {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_workflow(&mut self, now: Instant, took: Span, succeeded: bool, deadline: Option<Span>) {
         self.last_end = Some(now);
         if succeeded {

@@ -6,6 +6,7 @@ use crate::engine::EventQueue;
 use crate::limits;
 use crate::units::{Instant, Span};
 
+const STEPS_BETWEEN_WARMINGS: u64 = 1 << 7;
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 14;
 /// Each task and node adds this much to the limits on events and on losses.
 const ALLOWANCE_EACH: u64 = 16;
@@ -58,9 +59,17 @@ impl World<'_> {
         self.watchdog.steps
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_step(&mut self) {
         self.watchdog.steps += 1;
+        if self.watchdog.steps.is_multiple_of(STEPS_BETWEEN_WARMINGS) {
+            self.keep_house();
+        }
+    }
+
+    #[inline(never)]
+    fn keep_house(&mut self) {
+        self.warm_caches(STEPS_BETWEEN_WARMINGS as usize);
         if self.watchdog.steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
             self.check_pace();
             self.purge_events();

@@ -1,16 +1,21 @@
 //! Workflows: which of their tasks wait for which, and when they end.
 
+use super::arrivals::Source;
 use super::event::{Event, Phase};
 use super::replay::{Flow, ReplayPlan};
 use super::tally::Book;
 use super::task::{Origin, TaskState};
 use super::{Change, Stop, TaskId, TaskName, TaskOutcome, WorkflowId, WorkflowRef, World};
-use crate::engine::{Purpose, Ticket};
+use crate::engine::{Purpose, Ticket, define_id};
 use crate::limits;
-use crate::scenario::spec;
-use crate::units::{Dist, Instant, Span};
+use crate::scenario::spec::Arrivals;
+use crate::units::{Instant, Span};
 
 const TASKS: Purpose = Purpose::new("tasks");
+
+define_id!(
+/// A member that waits out a delay.
+DueId);
 
 pub(super) struct Workflow<'s> {
     workload: u16,
@@ -73,27 +78,31 @@ impl Workflow<'_> {
     fn member_mut(&mut self, member: u32) -> &mut Member {
         self.graph.as_mut().map_or(&mut self.only, |graph| &mut graph.members[member as usize])
     }
-
-    pub(super) fn awaits(&self, member: u32, ticket: Ticket) -> bool {
-        self.members().get(member as usize) == Some(&Member::Due(ticket))
-    }
 }
 
 impl<'s> World<'s> {
     /// A workflow of the workload's stages arrives.
-    #[inline]
+    #[inline(always)]
     pub(super) fn submit(&mut self, workload: usize) {
+        let Source { is_one_task, submitted: identity, first_stage: stage, .. } = self.sources[workload];
+        if !is_one_task {
+            return self.submit_stages(workload);
+        }
+        let book = Book::new(workload, self.now >= self.measured_from);
+        let Some(workflow) = self.open_workflow(workload, identity, 1, None, Member::Live(self.tasks.next_id())) else {
+            return;
+        };
+        let name = TaskName { workflow, stage: 0, index: 0 };
+        let task = self.create_task(Origin { name, member: 0, stage, identity, book, row: None });
+        self.admit(task, workload);
+    }
+
+    fn submit_stages(&mut self, workload: usize) {
         let source = &self.sources[workload];
         let (stages, number) = (&source.spec.stages, source.submitted);
-        if let [spec::Stage { tasks: Dist::Fixed(1), .. }] = stages[..] {
-            if let Some(id) = self.open_workflow(workload, number, 1, None) {
-                self.release(id, 0);
-            }
-            return;
-        }
         let sizes: Vec<u32> = (0..stages.len()).map(|stage| self.stage_size(workload, stage, number)).collect();
         let total: u64 = sizes.iter().copied().map(u64::from).sum();
-        let Some(id) = self.open_workflow(workload, number, total, None) else { return };
+        let Some(id) = self.open_workflow(workload, number, total, None, Member::Ended) else { return };
         let (mut members, mut runs) = (Vec::with_capacity(total as usize), Vec::with_capacity(stages.len()));
         for (stage, len) in stages.iter().zip(sizes) {
             runs.push(StageRun { first: members.len() as u32, len, unfinished: len, has_cancelled_dependants: false });
@@ -120,14 +129,22 @@ impl<'s> World<'s> {
     /// A workflow of a history arrives. The rows that need nothing wait for the caller to `unblock` them.
     pub(super) fn submit_replayed(&mut self, workload: usize, flow: &'s Flow, identity: u64) -> Option<WorkflowId> {
         let plan = self.sources[workload].replay.as_ref()?.plan;
-        let id = self.open_workflow(workload, identity, flow.rows.len() as u64, flow.rows.first().copied())?;
+        let id =
+            self.open_workflow(workload, identity, flow.rows.len() as u64, flow.rows.first().copied(), Member::Ended)?;
         let members = flow.rows.iter().map(|row| Member::Blocked(plan.steps[*row as usize].needs.max(1))).collect();
         self.workflows[id].graph = Some(Box::new(Graph { members, links: Links::Replay(plan, flow) }));
         Some(id)
     }
 
-    #[inline]
-    fn open_workflow(&mut self, workload: usize, identity: u64, tasks: u64, row: Option<u32>) -> Option<WorkflowId> {
+    #[inline(always)]
+    fn open_workflow(
+        &mut self,
+        workload: usize,
+        identity: u64,
+        tasks: u64,
+        row: Option<u32>,
+        only: Member,
+    ) -> Option<WorkflowId> {
         if self.open_tasks + tasks > u64::from(limits::TASKS_AT_ONCE) {
             self.stop(Stop::TooManyTasks);
             return None;
@@ -149,7 +166,7 @@ impl<'s> World<'s> {
             open: tasks as u32,
             has_failed: false,
             is_closing: false,
-            only: Member::Blocked(0),
+            only,
             graph: None,
         });
         self.report(|_| Change::WorkflowArrived {
@@ -160,7 +177,6 @@ impl<'s> World<'s> {
         Some(id)
     }
 
-    #[inline]
     pub(super) fn origin(&self, workflow: WorkflowId, member: u32) -> Origin<'s> {
         let (stage, index, row) = match self.workflows[workflow].graph.as_ref().map(|graph| &graph.links) {
             None => (0, 0, None),
@@ -173,42 +189,57 @@ impl<'s> World<'s> {
                 (0, row, Some(&plan.history.rows[row as usize]))
             }
         };
-        Origin { name: TaskName { workflow, stage, index }, member, row }
+        let Workflow { workload, identity, book, .. } = self.workflows[workflow];
+        let (name, first_stage) =
+            (TaskName { workflow, stage, index }, self.sources[usize::from(workload)].first_stage);
+        Origin { name, member, stage: first_stage + stage, identity, book, row }
     }
 
     /// Makes a member ready.
-    #[inline]
     pub(super) fn release(&mut self, workflow: WorkflowId, member: u32) {
         let task = self.create_task(self.origin(workflow, member));
         *self.workflows[workflow].member_mut(member) = Member::Live(task);
-        self.admit(task);
+        self.admit(task, self.workflows[workflow].workload());
+    }
+
+    /// The member may have been cancelled since.
+    pub(super) fn member_due(&mut self, due: DueId, ticket: Ticket) {
+        let (workflow, member) = self.due_members[due];
+        self.due_members.release(due);
+        if self.workflows[workflow].members().get(member as usize) == Some(&Member::Due(ticket)) {
+            self.release(workflow, member);
+        }
     }
 
     /// One thing that a member waited for is done. After the last, and `delay`, it is ready.
     pub(super) fn unblock(&mut self, workflow: WorkflowId, member: u32, delay: Span) {
         *self.workflows[workflow].member_mut(member) = match self.workflows[workflow].members()[member as usize] {
             Member::Blocked(1) if delay.is_zero() => return self.release(workflow, member),
-            Member::Blocked(1) => Member::Due(self.schedule_in(delay, Event::MemberDue(workflow, member))),
+            Member::Blocked(1) => {
+                let due = self.due_members.insert((workflow, member));
+                Member::Due(self.schedule_in(delay, Event::MemberDue(due)))
+            }
             Member::Blocked(count) => Member::Blocked(count - 1),
             cancelled => cancelled,
         };
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn succeed(&mut self, task: TaskId) {
         let (workflow, member) = (self.tasks[task].workflow, self.tasks[task].member);
-        self.pass_admission_on(task);
-        self.end_task(task, TaskOutcome::Succeeded);
-        if self.workflows[workflow].open > 0 {
-            let completes_stage = |run: &mut StageRun| {
-                run.unfinished -= 1;
-                run.unfinished == 0
-            };
-            for (dependant, delay) in self.dependants(workflow, member, completes_stage) {
-                self.unblock(workflow, dependant, delay);
-            }
+        self.pass_admission_on(self.workflows[workflow].workload());
+        let is_last = self.end_task(task, TaskOutcome::Succeeded);
+        if is_last { self.end_workflow(workflow) } else { self.unblock_dependants(workflow, member) }
+    }
+
+    fn unblock_dependants(&mut self, workflow: WorkflowId, member: u32) {
+        let completes_stage = |run: &mut StageRun| {
+            run.unfinished -= 1;
+            run.unfinished == 0
+        };
+        for (dependant, delay) in self.dependants(workflow, member, completes_stage) {
+            self.unblock(workflow, dependant, delay);
         }
-        self.end_if_complete(workflow);
     }
 
     /// The members that wait for this one, each with its delay. Those that wait for its whole stage
@@ -282,28 +313,35 @@ impl<'s> World<'s> {
         self.end_member(workflow, member, TaskOutcome::Cancelled);
     }
 
-    #[inline]
-    pub(super) fn end_member(&mut self, id: WorkflowId, member: u32, outcome: TaskOutcome) {
+    /// Says if it was the workflow's last.
+    #[inline(always)]
+    pub(super) fn end_member(&mut self, id: WorkflowId, member: u32, outcome: TaskOutcome) -> bool {
         let workflow = &mut self.workflows[id];
         *workflow.member_mut(member) = Member::Ended;
         workflow.open -= 1;
         self.open_tasks -= 1;
         self.tally.book(workflow.book).tasks_ended[outcome as usize] += 1;
+        workflow.open == 0
     }
 
-    #[inline]
     pub(super) fn end_if_complete(&mut self, id: WorkflowId) {
-        let workflow = &mut self.workflows[id];
-        if workflow.open > 0 {
-            return;
+        if self.workflows[id].open == 0 {
+            self.end_workflow(id);
         }
+    }
+
+    #[inline(always)]
+    fn end_workflow(&mut self, id: WorkflowId) {
+        let workflow = &mut self.workflows[id];
         let (workload, succeeded) = (workflow.workload(), !workflow.has_failed);
-        let deadline = self.sources[workload].spec.deadline;
-        self.tally.book(workflow.book).count_workflow(self.now, self.now - workflow.arrived, succeeded, deadline);
+        let spec = self.sources[workload].spec;
+        self.tally.book(workflow.book).count_workflow(self.now, self.now - workflow.arrived, succeeded, spec.deadline);
         workflow.graph = None;
         self.workflows.release(id);
         self.report(|_| Change::WorkflowEnded { workflow: id, succeeded });
-        self.workflow_left(workload);
+        if let Arrivals::InFlight(_) = spec.arrivals {
+            self.schedule_arrival(workload, self.now);
+        }
         if self.work_is_done() {
             self.pause_after(Phase::Ends);
         }

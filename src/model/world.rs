@@ -3,15 +3,17 @@
 use super::arrivals::Source;
 use super::attempt::Attempt;
 use super::event::{Event, Phase};
+use super::fate::Plan;
 use super::faults::FaultState;
 use super::memory::Processes;
 use super::pool::Pool;
 use super::queue::Queue;
 use super::runners::Fleet;
+use super::stage::Stage;
 use super::tally::Tally;
-use super::task::{Stage, Task};
+use super::task::Task;
 use super::watchdog::Watchdog;
-use super::workflow::Workflow;
+use super::workflow::{DueId, Workflow};
 use super::{AttemptId, Change, Node, NodeId, ReplayPlan, TaskId, WorkflowId};
 use crate::engine::{Arena, Due, EventQueue, Gauge, Key, Moment, Ticket};
 use crate::scenario::Scenario;
@@ -40,11 +42,14 @@ pub(crate) struct World<'s> {
     pub(super) arrivals_scheduled: usize,
     pub(super) stages: Vec<Stage<'s>>,
     pub(super) workflows: Arena<WorkflowId, Workflow<'s>>,
+    pub(super) due_members: Arena<DueId, (WorkflowId, u32)>,
     /// Tasks submitted and not ended, whether or not they are ready.
     pub(super) open_tasks: u64,
     pub(super) tasks: Arena<TaskId, Task>,
     pub(super) queue: Queue<'s>,
     pub(super) attempts: Arena<AttemptId, Attempt>,
+    /// By attempt, for those that are not plain.
+    pub(super) plans: Vec<Plan>,
     pub(super) processes: Processes,
 
     pub(crate) tally: Tally,
@@ -78,10 +83,12 @@ impl<'s> World<'s> {
             arrivals_scheduled: 0,
             stages,
             workflows: Arena::new(),
+            due_members: Arena::new(),
             open_tasks: 0,
             tasks: Arena::new(),
             queue,
             attempts: Arena::new(),
+            plans: Vec::new(),
             processes: Processes::new(),
             tally: Tally::new(scenario),
             watchdog: Watchdog::default(),
@@ -97,6 +104,7 @@ impl<'s> World<'s> {
 
     /// Runs through the instant `until`, or through an earlier one that has changes to report.
     /// At the last instant, and when the last workflow ends, only attempts end. Says if the instant is complete.
+    #[inline(never)]
     pub(crate) fn advance(&mut self, until: Instant) -> bool {
         self.bound = Phase::Placement.at(until).min(Phase::Ends.at(self.last_instant));
         loop {
@@ -112,11 +120,14 @@ impl<'s> World<'s> {
         self.bound == Phase::Placement.at(self.now)
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, due: Due<Event>) {
         self.now = due.moment.instant();
-        if self.is_wanted(&due) {
-            self.handle(due);
+        // The two commonest events are kept out of the general `match`, which is too large to inline.
+        match due.event {
+            Event::Arrival(workload) => self.arrival(workload as usize),
+            Event::AttemptEnds(id) if self.attempts[id].ends == due.ticket => self.attempt_ends(id),
+            _ => self.handle(due),
         }
         self.count_step();
     }
@@ -130,22 +141,22 @@ impl<'s> World<'s> {
             MayLaunch(id) | Booted(id) | Emptied(id) => self.nodes[id].next_step == ticket,
             Warned(id) | Preempted(id) => self.nodes[id].doom == ticket,
             Recovers(id) => self.nodes[id].ailments.iter().any(|ailment| ailment.ends == ticket),
-            PodAdvances(id) => self.pod(id).is_some_and(|pod| pod.next_step == ticket),
-            PodStops(id) => self.pod(id).and_then(|pod| pod.stopping).is_some_and(|(stops, _)| stops == ticket),
+            PodAdvances(id) => self.pod(id.into()).is_some_and(|pod| pod.next_step == ticket),
+            PodStops(id) => self.pod(id.into()).and_then(|pod| pod.stopping).is_some_and(|(stops, _)| stops == ticket),
             ProcessesStart(id) => self.processes.start_of(id) == ticket,
             SpikeStarts(id) | SpikeEnds(id) => self.processes.next_step_of(id) == ticket,
-            MemberDue(id, member) => self.workflows[id].awaits(member, ticket),
             RetryDue(id) => self.tasks[id].setbacks.as_ref().is_some_and(|it| it.retry == ticket),
             FallbackDue(id) => self.tasks[id].setbacks.as_ref().is_some_and(|it| it.fallback == ticket),
             CapacityChanges(_) | CapacityForeseen(_) | CapacityRestored(_) => true,
-            FaultStrikes(_) | Arrival(_) | Watchdog => true,
+            FaultStrikes(_) | Arrival(_) | MemberDue(_) | Watchdog => true,
         }
     }
 
-    #[inline]
-    fn handle(&mut self, Due { event, ticket, .. }: Due<Event>) {
+    #[inline(never)]
+    fn handle(&mut self, due @ Due { event, ticket, .. }: Due<Event>) {
         match event {
-            Event::AttemptEnds(id) => self.attempt_ends(id),
+            _ if !self.is_wanted(&due) => {}
+            Event::Arrival(_) | Event::AttemptEnds(_) => unreachable!("`step` takes these"),
             Event::SpikeEnds(id) => self.spike_ends(id),
             Event::CapacityChanges(pool) => self.capacity_changes(pool as usize),
             Event::CapacityForeseen(pool) => self.capacity_foreseen(pool as usize),
@@ -156,36 +167,40 @@ impl<'s> World<'s> {
             Event::Preempted(id) => self.preempt(id),
             Event::Emptied(id) => self.emptied(id),
             Event::Recovers(id) => self.recovers(id, ticket),
-            Event::PodAdvances(id) => self.pod_advances(id),
-            Event::PodStops(id) => self.pod_stops(id),
+            Event::PodAdvances(id) => self.pod_advances(id.into()),
+            Event::PodStops(id) => self.pod_stops(id.into()),
             Event::FaultStrikes(fault) => self.fault_strikes(fault as usize),
             Event::ProcessesStart(id) => self.processes_start(id),
             Event::SpikeStarts(id) => self.spike_starts(id),
-            Event::Arrival(workload) => self.arrival(workload as usize),
-            Event::MemberDue(id, member) => self.release(id, member),
+            Event::MemberDue(id) => self.member_due(id, ticket),
             Event::RetryDue(id) => self.retry_due(id),
             Event::FallbackDue(id) => self.fallback_due(id),
             Event::Watchdog => self.check_for_stall(),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn schedule(&mut self, at: Instant, event: Event) -> Ticket {
         self.events.schedule(event.phase().at(at), event)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn schedule_in(&mut self, delay: Span, event: Event) -> Ticket {
         self.schedule(self.now + delay, event)
     }
 
     /// Takes a closure, so that a change that nobody listens to is never built.
-    #[inline]
+    #[inline(always)]
     pub(super) fn report(&mut self, change: impl FnOnce(&Self) -> Change) {
         if self.reporting {
-            self.changes.push(change(self));
-            self.pause_after(Phase::Placement);
+            self.keep(change(self));
         }
+    }
+
+    #[cold]
+    fn keep(&mut self, change: Change) {
+        self.changes.push(change);
+        self.pause_after(Phase::Placement);
     }
 
     /// Makes `advance` return once this phase of the present instant is over.

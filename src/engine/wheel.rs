@@ -1,0 +1,125 @@
+//! A timing wheel: a ring of short slots of time, each of which holds one event or none.
+//!
+//! It is kept so sparse that few events meet in a slot. Unlike a heap it compares nothing, so the processor
+//! has little to mispredict, and its cost does not grow with the number of events.
+
+use super::Due;
+use crate::units::{Instant, Span};
+
+/// Slots in the mean time between two events, and slots for each event that is pending; both before rounding.
+const SLOTS_A_GAP: usize = 8;
+const SLOTS_AN_EVENT: usize = 64;
+const MOST_SLOTS: usize = 1 << 21;
+
+pub(super) struct Wheel<E> {
+    /// A slot lasts two to this power microseconds. Slots are numbered from time 0.
+    shift: u32,
+    /// By slot number, modulo its length, which is a power of two. A bit of `occupied` says if a place is in use.
+    ring: Vec<Due<E>>,
+    occupied: Vec<u64>,
+    len: usize,
+    /// The ring holds the slots from this one on.
+    present: u64,
+    /// The first slot that has an event; `u64::MAX` if none has.
+    first: u64,
+}
+
+impl<E: Copy> Wheel<E> {
+    /// A wheel with no slots, which is all that a short run needs.
+    pub(super) fn empty() -> Self {
+        Self { shift: 0, ring: Vec::new(), occupied: Vec::new(), len: 0, present: 0, first: u64::MAX }
+    }
+
+    /// An empty wheel that suits this pace, unless this one is near enough. `last` is the event just taken.
+    pub(super) fn refitted(&self, mean_gap: Span, pending: usize, last: Due<E>) -> Option<Self> {
+        let wanted = ((pending + 1) * SLOTS_AN_EVENT).next_power_of_two();
+        let slots = wanted.min(MOST_SLOTS);
+        // A ring that cannot grow must still reach as far, so its slots get longer.
+        let slots_a_gap = (SLOTS_A_GAP * slots / wanted).max(1);
+        let shift = (mean_gap.micros() / slots_a_gap as u64).max(1).ilog2();
+        let suits = shift.abs_diff(self.shift) <= 1 && (slots / 2..=slots * 2).contains(&self.ring.len());
+        (!suits).then(|| {
+            let present = last.moment.instant().elapsed().micros() >> shift;
+            Self { shift, ring: vec![last; slots], occupied: vec![0; slots / 64], present, ..Self::empty() }
+        })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    fn slot_of(&self, at: Instant) -> u64 {
+        at.elapsed().micros() >> self.shift
+    }
+
+    #[inline(always)]
+    fn place_of(&self, slot: u64) -> usize {
+        slot as usize & self.ring.len().wrapping_sub(1)
+    }
+
+    #[inline(always)]
+    pub(super) fn turn_to(&mut self, now: Instant) {
+        self.present = self.slot_of(now);
+    }
+
+    /// Says no if the event's slot is taken, or is too far ahead.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, due: Due<E>) -> bool {
+        let slot = self.slot_of(due.moment.instant());
+        let place = self.place_of(slot);
+        if slot - self.present >= self.ring.len() as u64 {
+            return false;
+        }
+        let (word, bit) = (&mut self.occupied[place / 64], 1 << (place % 64));
+        if *word & bit != 0 {
+            return false;
+        }
+        *word |= bit;
+        self.ring[place] = due;
+        self.len += 1;
+        self.first = self.first.min(slot);
+        true
+    }
+
+    #[inline(always)]
+    pub(super) fn first(&self) -> Option<&Due<E>> {
+        (self.len > 0).then(|| &self.ring[self.place_of(self.first)])
+    }
+
+    #[inline(always)]
+    pub(super) fn remove_first(&mut self) {
+        let place = self.place_of(self.first);
+        self.occupied[place / 64] &= !(1 << (place % 64));
+        self.len -= 1;
+        self.first = if self.len == 0 { u64::MAX } else { self.next_occupied(self.first) };
+    }
+
+    /// The first slot from `slot` on that has an event. There must be one.
+    #[inline(always)]
+    fn next_occupied(&self, mut slot: u64) -> u64 {
+        loop {
+            let rest = self.occupied[self.place_of(slot) / 64] >> (slot % 64);
+            if rest != 0 {
+                return slot + u64::from(rest.trailing_zeros());
+            }
+            slot = (slot | 63) + 1;
+        }
+    }
+
+    /// Its events, in order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Due<E>> {
+        let mut from = self.first;
+        (0..self.len).map(move |_| {
+            from = self.next_occupied(from) + 1;
+            &self.ring[self.place_of(from - 1)]
+        })
+    }
+
+    pub(super) fn drain(&mut self) -> Vec<Due<E>> {
+        let events = self.iter().copied().collect();
+        self.occupied.fill(0);
+        (self.len, self.first) = (0, u64::MAX);
+        events
+    }
+}

@@ -1,0 +1,98 @@
+//! A ready task's way into the queue, and out of it.
+
+use super::line::Entry;
+use super::queue::{Avoids, LaneId, Shape};
+use super::task::TaskState;
+use super::{Change, TaskId, World};
+
+impl World<'_> {
+    /// Queues a ready task, or holds it back if its workload has `max_parallel` under way.
+    #[inline(always)]
+    pub(super) fn admit(&mut self, id: TaskId, workload: usize) {
+        let source = &mut self.sources[workload];
+        if source.admissions_left > 0 {
+            source.admissions_left -= 1;
+            return self.enqueue(id);
+        }
+        let task = &mut self.tasks[id];
+        task.state = TaskState::Held;
+        source.held_count += 1;
+        if task.attempts == 0 { source.held.push_back((id, task.key)) } else { source.held.push_front((id, task.key)) }
+    }
+
+    /// Gives up one of a workload's admissions, to the first task that is held back.
+    #[inline(always)]
+    pub(super) fn pass_admission_on(&mut self, workload: usize) {
+        let source = &mut self.sources[workload];
+        if source.held.is_empty() { source.admissions_left += 1 } else { self.admit_held(workload) }
+    }
+
+    fn admit_held(&mut self, workload: usize) {
+        let source = &mut self.sources[workload];
+        while let Some((next, key)) = source.held.pop_front() {
+            if self.tasks[next].state == TaskState::Held && self.tasks[next].key == key {
+                source.held_count -= 1;
+                return self.enqueue(next);
+            }
+        }
+        source.admissions_left += 1;
+    }
+
+    /// A new task that finds the queue empty is likely to start at once, so it waits outside the lanes.
+    #[inline(always)]
+    pub(super) fn enqueue(&mut self, id: TaskId) {
+        self.wants_placement = true;
+        let task = &mut self.tasks[id];
+        if task.place == 0 {
+            task.place = self.queue.next_place();
+            if self.queue.is_empty() && self.fleets.is_empty() && task.since == self.now && !task.fell_back {
+                (task.state, self.queue.newcomer) = (TaskState::Queued(None), Some(id));
+                return;
+            }
+        }
+        if let Some(newcomer) = self.queue.newcomer.take() {
+            self.join_lane(newcomer);
+        }
+        self.join_lane(id);
+    }
+
+    pub(super) fn join_lane(&mut self, id: TaskId) {
+        let task = &self.tasks[id];
+        let stage = &self.stages[usize::from(task.stage)];
+        let (fleet, entry) = (stage.fleet, Entry { place: task.place, task: id, memory: task.memory });
+        let lane = match stage.last_lane {
+            Some((slots, lane)) if slots == task.slots && task.setbacks.is_none() && !task.fell_back => lane,
+            _ => self.find_lane(id),
+        };
+        self.tasks[id].state = TaskState::Queued(Some(lane));
+        self.queue.insert(lane, entry);
+        if let Some(fleet) = fleet {
+            self.report(|_| Change::JobQueued { fleet });
+        }
+    }
+
+    #[inline(never)]
+    fn find_lane(&mut self, id: TaskId) -> LaneId {
+        let task = &self.tasks[id];
+        let failed_on = task.setbacks.as_ref().map(|it| &it.failed_on).filter(|nodes| !nodes.is_empty());
+        let avoids = failed_on.map(|nodes| Avoids { nodes: nodes.clone(), memory: task.memory });
+        let (is_usual, venue) = (avoids.is_none() && !task.fell_back, self.venue_of(task));
+        let stage = &mut self.stages[usize::from(task.stage)];
+        let lane = self.queue.lane_for(Shape { venue, priority: stage.priority, slots: task.slots, avoids });
+        if is_usual {
+            stage.last_lane = Some((task.slots, lane));
+        }
+        lane
+    }
+
+    pub(super) fn leave_queue(&mut self, id: TaskId) {
+        let task = &mut self.tasks[id];
+        match std::mem::replace(&mut task.state, TaskState::Stopped) {
+            TaskState::Queued(Some(lane)) => self.queue.remove(lane, task.place),
+            TaskState::Queued(None) => self.queue.newcomer = None,
+            _ => {}
+        }
+        task.waited += self.now - task.since;
+        task.since = self.now;
+    }
+}

@@ -1,0 +1,31 @@
+//! Fetches from memory, ahead of time, the records that the next events will need. It changes nothing.
+//!
+//! An attempt leads to its task and that to its workflow. In a large run each is a cache miss, and one event
+//! would wait for them in turn. Read for many events at once, the misses overlap.
+
+use std::hint::black_box;
+
+use super::World;
+use super::event::Event;
+
+/// With fewer records than this, they stay in the cache by themselves.
+const FEW_RECORDS: usize = 8_192;
+
+impl World<'_> {
+    pub(super) fn warm_caches(&self, steps: usize) {
+        if self.tasks.len() < FEW_RECORDS {
+            return;
+        }
+        let ending = self.events.upcoming().take(steps * 3 / 4).filter_map(|event| match event {
+            Event::AttemptEnds(id) => Some(id),
+            _ => None,
+        });
+        let ending: Vec<_> = ending.collect();
+        let held: Vec<_> = ending.iter().map(|id| &self.attempts[*id]).map(|it| (it.task, it.node, it.ends)).collect();
+        let workflows: Vec<_> =
+            held.iter().map(|(task, ..)| (self.tasks[*task].workflow, self.tasks[*task].state)).collect();
+        black_box(held.iter().map(|(_, node, _)| self.nodes[*node].tenants).max());
+        black_box(workflows.iter().map(|(id, _)| (self.workflows[*id].open, self.workflows[*id].number)).max());
+        black_box((held, workflows));
+    }
+}
