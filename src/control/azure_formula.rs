@@ -11,7 +11,7 @@ use crate::engine::{Key, Purpose};
 use crate::formula::{Deallocation, PoolState, Reading, SAMPLE_PERIOD, Samples};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{FormulaRule, Removal};
-use crate::units::{Instant, Span};
+use crate::units::{Instant, Span, counted};
 
 const RAND: Purpose = Purpose::new("rand");
 /// How long Azure keeps a task's files by default.
@@ -78,7 +78,9 @@ impl<'s> FormulaScaler<'s> {
                     log.first_failure.get_or_insert_with(|| (now, failure.to_string()));
                 }
                 let until = now + self.scenario.autoscalers[self.index].interval;
-                return vec![office.order(Command::StandBy { until }, lag, || format!("its formula fail ({failure})"))];
+                return vec![
+                    office.order(Command::StandBy { until }, lag, || format!("an error from its formula ({failure})")),
+                ];
             }
         };
         let removal = match decision.deallocation {
@@ -90,7 +92,8 @@ impl<'s> FormulaScaler<'s> {
         let wishes = [(self.rule.dedicated, decision.dedicated), (self.rule.spot, decision.spot)];
         let changes =
             wishes.into_iter().filter_map(|(pool, wish)| Some((pool?, wish)).filter(|_| wish != target(pool)));
-        let saw = || format!("{} tasks queued, and its formula give {}", seen.active_tasks, evaluation.results());
+        let saw =
+            || format!("{} queued, and from its formula {}", counted(seen.active_tasks, "task"), evaluation.results());
         changes.map(|(pool, target)| office.order(Command::Resize { pool, target, removal }, lag, saw)).collect()
     }
 }

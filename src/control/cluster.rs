@@ -8,7 +8,7 @@ use super::{Command, Controller, Load, NodeView, Office, Order, View, packing};
 use crate::model::NodeId;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, ClusterRule, Removal};
-use crate::units::{Instant, Span};
+use crate::units::{Instant, Span, counted};
 
 const LONGEST_BACKOFF: Span = Span::from_secs(30 * 60);
 const BACKOFF_RESETS_AFTER: Span = Span::from_secs(3 * 3_600);
@@ -163,9 +163,9 @@ impl<'s> ClusterScaler<'s> {
             if target > before {
                 self.last_added = Some(view.now());
                 let command = Command::Resize { pool: scaled.pool, target, removal: Removal::Drain };
-                orders.push(office.order(command, self.lookout.lag, || {
-                    format!("{homeless} pods or tasks with no node coming for them")
-                }));
+                orders.push(
+                    office.order(command, self.lookout.lag, || format!("{homeless} pending with no node on its way")),
+                );
             }
         }
         orders
@@ -194,7 +194,11 @@ impl<'s> ClusterScaler<'s> {
                 orders.push(office.order(Command::Drain(node.id), self.lookout.lag, || match pods {
                     0 => format!("a node that had been empty for {}", unneeded_for.rough()),
                     _ => {
-                        format!("a node little used for {}, whose {pods} pods were all evictable", unneeded_for.rough())
+                        format!(
+                            "a node little used for {}, with only {} on it",
+                            unneeded_for.rough(),
+                            counted(pods, "evictable pod")
+                        )
                     }
                 }));
             }

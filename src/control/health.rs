@@ -2,7 +2,7 @@
 
 use super::{Command, Controller, NodeView, Office, Order, View};
 use crate::scenario::spec::Health;
-use crate::units::{Instant, Span};
+use crate::units::{Instant, Span, counted};
 
 pub(super) struct HealthCheck {
     pool: usize,
@@ -38,7 +38,7 @@ impl<'s> Controller<'s> for HealthCheck {
         let order = |node: &NodeView| {
             office.order(Command::Heal(node.id, self.spec.action), Span::ZERO, || match node.unusable_since {
                 Some(since) => format!("a node that had been unusable for {}", (now - since).rough()),
-                None => format!("a node that had failed {} attempts in a row", node.failures_in_a_row),
+                None => format!("a node that had failed {} in a row", counted(node.failures_in_a_row, "attempt")),
             })
         };
         nodes.iter().filter(|node| !node.is_under_action).filter(is_unhealthy).take(room).map(order).collect()

@@ -126,7 +126,7 @@ impl Office {
         {
             let Budget { name, limit, window, resets, .. } = &self.budgets[api];
             let took = (*window - (*resets - now)).rough();
-            let saw = || format!("the budget of apis.{name} run out: {limit} calls in {took}");
+            let saw = || format!("no calls left in the budget of apis.{name}, after {limit} in {took}");
             self.ran_out = Some(self.order(Command::StandBy { until: *resets }, Span::ZERO, saw));
         }
         !refused

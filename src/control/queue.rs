@@ -6,7 +6,7 @@ use super::lookout::Lookout;
 use super::{Command, Controller, Load, Office, Order, PoolView, View, packing};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, QueueRule};
-use crate::units::{Instant, Span};
+use crate::units::{Instant, Span, counted};
 
 #[derive(Clone)]
 struct Picture<'s> {
@@ -65,7 +65,7 @@ impl<'s> Controller<'s> for QueueScaler<'s> {
         let Some(mut picture) = self.lookout.poll(view.now(), || Picture::take(rule, view)) else { return Vec::new() };
         let mut orders = Vec::new();
         for ((scaled, seen), peak) in rule.pools.iter().zip(picture.pools).zip(&mut self.peaks) {
-            let counted = packing::count(&picture.loads);
+            let tasks = packing::count(&picture.loads);
             let needed = packing::pack(&mut picture.loads, scaled.pool, &self.scenario.pools[scaled.pool], scaled.max);
             let ordered_again = if rule.counts_booting { 0 } else { seen.booting + seen.waiting };
             let wanted = (needed + scaled.spare + ordered_again).clamp(scaled.min, scaled.max);
@@ -80,7 +80,7 @@ impl<'s> Controller<'s> for QueueScaler<'s> {
                     } else {
                         String::new()
                     };
-                    format!("{counted} tasks {kinds}, which needed {needed} nodes{booting}")
+                    format!("{} {kinds}, which needed {}{booting}", counted(tasks, "task"), counted(needed, "node"))
                 }));
             }
         }

@@ -7,7 +7,7 @@ use crate::engine::{Key, Purpose};
 use crate::model::RunnerId;
 use crate::scenario::Scenario;
 use crate::scenario::spec::Runners;
-use crate::units::{Instant, Span, into_week};
+use crate::units::{Instant, Span, counted, into_week};
 
 const LAG: Purpose = Purpose::new("lag");
 
@@ -97,7 +97,7 @@ impl<'s> Controller<'s> for ScaleSet<'s> {
         let mut orders = Vec::new();
         if self.target != before {
             let command = Command::WantRunners { fleet: self.fleet, count: self.target };
-            orders.push(office.order(command, Span::ZERO, || format!("{jobs} jobs waiting or running")));
+            orders.push(office.order(command, Span::ZERO, || format!("{} waiting or running", counted(jobs, "job"))));
         }
         for _ in count..self.target {
             let number = self.unused.pop_first().unwrap_or(self.in_use.len() as u32);

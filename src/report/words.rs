@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use crate::scenario::Unit;
 use crate::study::Point;
+pub(crate) use crate::units::{counted, grouped};
 
 /// What to call a metric, and which way is better. Costs and losses by kind follow a pattern instead.
 const METRICS: [(&str, &str, Option<Ordering>); 38] = {
@@ -89,20 +90,6 @@ pub(crate) fn short_name(point: &Point) -> String {
 pub(crate) fn capitalised(text: &str) -> String {
     let mut chars = text.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
-}
-
-/// `4,112`.
-pub(crate) fn grouped(number: u64) -> String {
-    match number {
-        ..1_000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1_000), number % 1_000),
-    }
-}
-
-/// `1 task`, `4,112 tasks`.
-pub(crate) fn counted(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
 /// `a, b and c`.

@@ -188,6 +188,8 @@ pub(crate) struct Decision {
     pub(crate) saw: String,
     pub(crate) did: String,
     pub(crate) truth: String,
+    /// It could not act: its formula failed, or its budget was spent.
+    pub(crate) stood_by: bool,
 }
 
 /// One wait of one workflow's monitor.

@@ -8,7 +8,7 @@ use super::record::{
 };
 use super::timeline::Timeline;
 use super::wording;
-use crate::control::{EndedWait, Order};
+use crate::control::{Command, EndedWait, Order};
 use crate::limits;
 use crate::model::{
     AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, TaskId, TaskName, TaskOutcome,
@@ -85,7 +85,9 @@ impl Recorder {
     pub(super) fn begin_order(&mut self, controller: &str, Order { command, saw }: Order, world: &World<'_>) {
         if let Some((saw, age)) = saw.filter(|_| self.has_room(world.now)) {
             let (did, truth) = (wording::did(command, world), wording::truth(command, world));
-            let decision = Decision { at: world.now, controller: controller.to_owned(), age, saw, did, truth };
+            let stood_by = matches!(command, Command::StandBy { .. });
+            let decision =
+                Decision { at: world.now, controller: controller.to_owned(), age, saw, did, truth, stood_by };
             self.deciding = Some(add(&mut self.record.decisions, decision));
         }
     }

@@ -3,25 +3,30 @@
 use crate::control::Command;
 use crate::model::{NodeId, NodeState, PodPhase, RunnerId, Site, World};
 use crate::scenario::spec::{HealthAction, Removal};
+use crate::units::counted;
 
 pub(super) fn did(command: Command, world: &World<'_>) -> String {
     match command {
         Command::Resize { pool, target, removal } => {
             let (name, before) = (&world.scenario.pools[pool].name, world.pools[pool].target);
             let how = match removal {
-                _ if target >= before => return format!("raised pool {name} from {before} to {target} nodes"),
+                _ if target >= before => {
+                    return format!("raised pool {name} from {before} to {}", counted(target, "node"));
+                }
                 Removal::Drain => "letting tasks finish",
                 Removal::Retain(_) => "keeping nodes for their tasks' files",
                 Removal::Requeue => "killing and requeueing tasks",
                 Removal::Terminate => "killing tasks for good",
             };
-            format!("cut pool {name} from {before} to {target} nodes, {how}")
+            format!("cut pool {name} from {before} to {}, {how}", counted(target, "node"))
         }
         Command::Drain(node) => format!("drained node {}", name(node, world)),
         Command::Heal(node, HealthAction::Replace) => format!("replaced node {}", name(node, world)),
         Command::Heal(node, HealthAction::Reboot) => format!("rebooted node {}", name(node, world)),
         Command::Heal(node, HealthAction::Exclude) => format!("excluded node {}", name(node, world)),
-        Command::WantRunners { fleet, count } => format!("went from {} to {count} runners", world.fleets[fleet].target),
+        Command::WantRunners { fleet, count } => {
+            format!("went from {} to {}", world.fleets[fleet].target, counted(count, "runner"))
+        }
         Command::StartPod { runner, .. } => format!("started a pod for runner {}", runner.number),
         Command::DeletePod(runner, _) => format!("deleted the pod of runner {}", runner.number),
         Command::Unregister(runner) => format!("unregistered runner {}", runner.number),
@@ -37,13 +42,13 @@ pub(super) fn truth(command: Command, world: &World<'_>) -> String {
             let states = NodeState::MEMBERS.iter().zip(pool.by_state).filter(|(_, count)| *count > 0);
             let states: Vec<String> = states.map(|(state, count)| format!("{count} {}", state.name())).collect();
             let nodes = if states.is_empty() { "no nodes".to_owned() } else { format!("nodes: {}", states.join(", ")) };
-            format!("{} tasks were running there and {waiting} waiting ({nodes})", pool.running)
+            format!("{} running there and {waiting} waiting ({nodes})", were(pool.running, "task"))
         }
         Command::Drain(node) | Command::Heal(node, _) => {
             format!(
-                "the node was {}, with {} tasks running",
+                "the node was {}, with {} running",
                 world.nodes[node].state.name(),
-                world.attempts_on(node).len()
+                counted(world.attempts_on(node).len(), "task")
             )
         }
         Command::WantRunners { fleet, .. } => jobs(fleet, world),
@@ -55,9 +60,13 @@ pub(super) fn truth(command: Command, world: &World<'_>) -> String {
         }
         Command::StandBy { .. } => {
             let running: u32 = world.pools.iter().map(|pool| pool.running).sum();
-            format!("{running} tasks were running and {} waiting", world.waiting_tasks())
+            format!("{} running and {} waiting", were(running, "task"), world.waiting_tasks())
         }
     }
+}
+
+fn were(count: u32, noun: &str) -> String {
+    counted(count, noun) + if count == 1 { " was" } else { " were" }
 }
 
 fn name(node: NodeId, world: &World<'_>) -> String {
@@ -67,7 +76,7 @@ fn name(node: NodeId, world: &World<'_>) -> String {
 
 fn jobs(fleet: usize, world: &World<'_>) -> String {
     let queued = world.queued_where(|venue| venue == Site::Runners(fleet));
-    format!("{} jobs were running and {queued} queued", world.fleets[fleet].busy)
+    format!("{} running and {queued} queued", were(world.fleets[fleet].busy, "job"))
 }
 
 fn pod(runner: RunnerId, world: &World<'_>) -> String {

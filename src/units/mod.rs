@@ -1,6 +1,7 @@
 //! Time, sizes, rates, money and distributions: their types and their text forms.
 
 mod bytes;
+mod count;
 mod dist;
 mod number;
 mod rate;
@@ -8,6 +9,7 @@ mod schedule;
 mod time;
 
 pub(crate) use bytes::Bytes;
+pub(crate) use count::{counted, grouped};
 pub(crate) use dist::{Dist, Quantity};
 pub(crate) use number::parse_number;
 pub(crate) use rate::{Hazard, Price, Rate, Share};

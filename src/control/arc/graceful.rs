@@ -119,7 +119,7 @@ impl GracefulKeeper {
                 if !session.call(1) {
                     return false;
                 }
-                let saw = || format!("{}, so {} runners wanted", autoscaler.grounds(), autoscaler.desired());
+                let saw = || format!("{}, so it wanted only {}", autoscaler.grounds(), autoscaler.desired());
                 session.order(Command::Dismiss(session.runner(runner.number)), autoscaler.age(now), saw);
                 *at = if session.spec.single_use { Instant::NEVER } else { now + DISMISS_AGAIN_AFTER };
             }

@@ -130,7 +130,7 @@ impl ReplicaSet {
             self.create(count, session.now);
         } else if count > desired {
             let (highest, runner) = (count - 1, session.runner(count - 1));
-            let saw = || format!("{}, so {desired} runners wanted of {count}", autoscaler.grounds());
+            let saw = || format!("{}, so it wanted {desired} of its {count} runners", autoscaler.grounds());
             session.order(Command::DeletePod(runner, Grounds::HighestOrdinal), autoscaler.age(session.now), saw);
             if session.list_runners(1) && !session.listing(highest).is_busy() && session.call(1) {
                 session.orders.push(Command::Unregister(runner).into());
@@ -190,7 +190,7 @@ impl ReplicaSet {
         let (desired, count) = (autoscaler.desired(), self.count);
         let saw = || {
             format!(
-                "{}, so {desired} runners wanted of {count}, and this one {}",
+                "{}, so it wanted {desired} of its {count} runners, and this one {}",
                 autoscaler.grounds(),
                 listing.describe()
             )

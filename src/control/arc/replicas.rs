@@ -8,7 +8,7 @@ use crate::control::{Command, Run};
 use crate::engine::{Key, Purpose};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{ArcSettings, ArcVersion, RunnerMetric, Runners};
-use crate::units::{Instant, Span, into_week};
+use crate::units::{Instant, Span, counted, into_week};
 
 const EVENT_LOSS: Purpose = Purpose::new("event loss");
 /// Version 0.20 reads only the first page of a run's jobs. Later ones read all, in larger pages.
@@ -201,9 +201,9 @@ impl<'s> RunnerAutoscaler<'s> {
             String::new()
         };
         let readings = [
-            busy.map(|busy| format!("{busy} runners busy")),
-            jobs.map(|jobs| format!("{jobs} unfinished jobs{page}")),
-            self.settings.reservation.map(|_| format!("{} live reservations", self.reservations.len())),
+            busy.map(|busy| counted(busy, "busy runner")),
+            jobs.map(|jobs| counted(jobs, "unfinished job") + &page),
+            self.settings.reservation.map(|_| counted(self.reservations.len(), "live reservation")),
         ];
         readings.into_iter().flatten().collect::<Vec<_>>().join(" and ")
     }

@@ -46,7 +46,7 @@ pub(super) fn sighting(decision: &Decision) -> String {
 
 /// The times that a controller was stopped, by a spent budget or a failed formula.
 pub(super) fn stand_bys<'a>(reading: &Reading<'a>) -> impl Iterator<Item = &'a Decision> {
-    reading.record.decisions.iter().filter(|decision| decision.did.starts_with("could do nothing"))
+    reading.record.decisions.iter().filter(|decision| decision.stood_by)
 }
 
 pub(super) fn length(span: Span) -> String {
