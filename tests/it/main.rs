@@ -5,6 +5,8 @@ mod support;
 mod formula;
 mod histories;
 mod init;
+mod layers;
+mod manual;
 mod model;
 mod reports;
 mod scenarios;

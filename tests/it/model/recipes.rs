@@ -1,1 +1,70 @@
+//! Each recipe of the manual has the effect that the manual says.
 
+use super::{Figures, Scenario, Tweak};
+use crate::manual;
+
+fn recipe(name: &str) -> Scenario {
+    let files = manual::blocks(include_str!("../../../docs/recipes.md"));
+    let (_, text) = files.iter().filter_map(manual::Block::file).find(|file| file.0 == format!("{name}.toml")).unwrap();
+    Scenario::from_toml(text).unwrap()
+}
+
+fn base_and(name: &str, variant: &str) -> (Figures, Figures) {
+    (recipe(name).figures(), recipe(name).variant(variant).unwrap().figures())
+}
+
+#[test]
+fn counting_preempted_members_keeps_the_pool_working() {
+    let (base, counted) = base_and("preempted-members", "count-them");
+    assert!(base.mean("nodes_mean") < 12.0 && counted.mean("nodes_mean") > 19.0);
+}
+
+#[test]
+fn either_the_signal_or_the_removal_mode_finishes_the_job() {
+    let (base, draining) = base_and("own-tasks", "let-them-finish");
+    base.are(&[("tasks_succeeded", 0.0)]);
+    draining.are(&[("tasks_succeeded", 10.0), ("lost_scale_down", 0.0), ("cost", 5.5)]);
+    base_and("own-tasks", "count-running").1.are(&[("tasks_succeeded", 10.0), ("cost", 7.5)]);
+}
+
+#[test]
+fn a_node_per_task_wastes_nine_node_hours() {
+    let (base, by_slots) = base_and("node-per-task", "by-slots");
+    base.are(&[("cost", by_slots.mean("cost") + 9.0), ("makespan_s", by_slots.mean("makespan_s"))]);
+}
+
+#[test]
+fn more_tries_on_spot_are_cheaper_until_the_deadline_is_missed() {
+    let tries = [1, 2, 3, 4]
+        .map(|n| recipe("spot-first").with(&format!("workloads.job.failure.fallback.after_attempts={n}")).figures());
+    assert!(tries.is_sorted_by(|a, b| a.mean("cost") > b.mean("cost")));
+    let met = tries.map(|figures| figures.mean("deadline_met"));
+    assert_eq!(met.map(|share| share >= 0.9), [true, true, true, false], "{met:?}");
+}
+
+#[test]
+fn separate_budgets_run_a_bug_once() {
+    let (shared, separate) = base_and("one-budget", "separate");
+    separate.agrees("lost_error", 50.0).agrees("tasks_failed", 50.0);
+    // Of six attempts, the four fifths that are not preempted reach the error.
+    shared.agrees("lost_error", 50.0 * 6.0 * 0.8).agrees("tasks_failed", 50.0);
+}
+
+#[test]
+fn a_short_reservation_strands_jobs() {
+    let (short, long) = base_and("reservations", "half-an-hour");
+    assert!(short.mean("wait_p95_s") > 3600.0 && long.mean("wait_p95_s") < 1200.0);
+}
+
+#[test]
+fn warm_runners_trade_money_for_the_wait() {
+    let (cold, warm) = base_and("warm-runners", "two-warm");
+    assert!(cold.mean("wait_p95_s") > 180.0 && warm.mean("wait_p95_s") < 30.0 && warm.mean("cost") > cold.mean("cost"));
+}
+
+#[test]
+fn ordering_again_overshoots_by_the_polls_within_a_boot() {
+    let (again, counted) = base_and("ordered-again", "counted");
+    again.are(&[("nodes_peak", 50.0)]);
+    counted.are(&[("nodes_peak", 10.0)]);
+}

@@ -1,0 +1,56 @@
+//! A module uses only those above it.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::files_under;
+
+const ORDER: [&str; 14] = [
+    "error", "limits", "units", "engine", "formats", "formula", "scenario", "model", "control", "sim", "study",
+    "report", "cli", "api",
+];
+
+/// Each source file's module, with the text after each path that leaves that module.
+fn outward_paths() -> Vec<(String, String)> {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut paths = Vec::new();
+    for file in files_under(&source, "rs") {
+        let relative = file.strip_prefix(&source).unwrap();
+        let module = Path::new(relative.iter().next().unwrap()).file_stem().unwrap().to_str().unwrap();
+        let text = fs::read_to_string(&file).unwrap();
+        let depth = relative.iter().count() - usize::from(file.ends_with("mod.rs"));
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        assert!(!code.contains(&"super::".repeat(depth)), "{} leaves its module by `super`", relative.display());
+        if ORDER.contains(&module) {
+            paths.extend(
+                text.split("crate::")
+                    .skip(1)
+                    .map(|path| (module.to_owned(), path.split(';').next().unwrap().to_owned())),
+            );
+        }
+    }
+    paths
+}
+
+fn words(path: &str) -> impl Iterator<Item = &str> {
+    path.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+#[test]
+fn dependencies_point_one_way() {
+    let place =
+        |module: &str| ORDER.iter().position(|it| *it == module).unwrap_or_else(|| panic!("{module} has no place"));
+    let paths = outward_paths();
+    assert!(paths.len() > 100);
+    for (module, path) in paths {
+        assert!(!path.starts_with('{'), "{module}: import from one module at a time");
+        assert!(place(words(&path).next().unwrap()) <= place(&module), "{module} uses {path}");
+    }
+}
+
+#[test]
+fn controllers_take_only_ids_from_the_model() {
+    for (_, path) in outward_paths().iter().filter(|(module, path)| module == "control" && path.starts_with("model")) {
+        assert!(words(path).skip(1).all(|item| item.ends_with("Id") || item == "WorkflowRef"), "control uses {path}");
+    }
+}
