@@ -1,7 +1,7 @@
 //! Everything that can be scheduled, and its turn within an instant.
 
+use super::graph::DueId;
 use super::memory::ProcessId;
-use super::workflow::DueId;
 use super::{AttemptId, NodeId, RunnerId, TaskId};
 use crate::engine::Moment;
 use crate::limits;

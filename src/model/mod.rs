@@ -2,47 +2,59 @@
 //!
 //! `World` holds all of it. Each file adds the methods of one mechanism, and `world.rs` routes events to them.
 
-mod arrivals;
-mod attempt;
-mod capacity;
+// The loop.
 mod change;
-mod course;
 mod event;
-mod failure;
-mod fate;
-mod faults;
-mod free_nodes;
 mod inspect;
+mod warming;
+mod watchdog;
+mod world;
+
+// Nodes.
+mod capacity;
+mod faults;
+mod launch;
 mod ledger;
-mod line;
-mod listing;
-mod memory;
 mod node;
-mod placement;
 mod pool;
 mod preemption;
-mod queue;
+
+// Work.
+mod arrivals;
+mod attempt;
+mod course;
+mod failure;
+mod fate;
+mod graph;
+mod memory;
 mod replay;
-mod runners;
 mod stage;
 mod tally;
 mod task;
+mod workflow;
+
+// The scheduler.
+mod free_nodes;
+mod line;
+mod placement;
+mod queue;
 mod treap;
 mod waiting;
-mod warming;
-mod watchdog;
-mod workflow;
-mod world;
+
+// CI runners.
+mod fleet;
+mod listing;
+mod pods;
 
 use crate::engine::define_id;
 
 pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, PodStep, TaskName, TaskOutcome};
+pub(crate) use fleet::PodPhase;
 pub(crate) use inspect::Load;
 pub(crate) use listing::Listed;
 pub(crate) use node::{Node, NodeState};
 pub(crate) use queue::Site;
 pub(crate) use replay::ReplayPlan;
-pub(crate) use runners::PodPhase;
 pub(crate) use tally::{Losses, WorkTally};
 pub(crate) use watchdog::Stop;
 pub(crate) use world::World;

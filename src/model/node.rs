@@ -1,14 +1,11 @@
-//! One node: its state, its room, and its life from launch to removal.
+//! One node: its state and its room.
 
-use super::event::Event;
 use super::faults::Ailment;
-use super::{AttemptId, Change, Loss, NodeId, RunnerId, World};
-use crate::engine::{Key, Purpose, Ticket};
+use super::{AttemptId, Change, NodeId, RunnerId, World};
+use crate::engine::{Key, Ticket};
 use crate::scenario::CostPart;
-use crate::scenario::spec::{self, Cause};
+use crate::scenario::spec;
 use crate::units::{Bytes, Instant, Span};
-
-const BOOT: Purpose = Purpose::new("boot");
 
 /// A node's state as plots and counts show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,7 +86,7 @@ pub(crate) struct Node {
     /// Counts of the nodes that have had this place, of their launches, and of this launch's boots.
     pub(crate) generation: u32,
     pub(super) launches: u32,
-    boots: u32,
+    pub(super) boots: u32,
     pub(super) launched: Instant,
     pub(super) launch_key: Key,
     accounted_until: Instant,
@@ -197,7 +194,7 @@ impl World<'_> {
     }
 
     /// Charges the slots that a node has kept from work by booting or being broken.
-    fn account_for(&mut self, id: NodeId) {
+    pub(super) fn account_for(&mut self, id: NodeId) {
         let node = &mut self.nodes[id];
         let since = std::mem::replace(&mut node.accounted_until, self.now);
         let part = match node.state {
@@ -248,98 +245,5 @@ impl World<'_> {
             free.insert(id, node.free_slots, node.free_memory);
         }
         node
-    }
-
-    pub(super) fn leave_if_empty(&mut self, id: NodeId) {
-        let node = &self.nodes[id];
-        if node.tenants == 0 && node.life == Life::Up {
-            let kept_until = node.last_vacated.map_or(self.now, |at| at + node.draining.unwrap_or_default());
-            self.nodes[id].next_step = self.schedule(kept_until.max(self.now), Event::Emptied(id));
-        }
-    }
-
-    pub(super) fn emptied(&mut self, id: NodeId) {
-        let node = &self.nodes[id];
-        if node.is_leaving() && node.tenants == 0 {
-            let pool = node.pool();
-            self.remove(id, Cause::ScaleDown.into());
-            self.fill(pool, Span::ZERO);
-        }
-    }
-
-    /// Starts the bill and the node's lifetime. One that is `ready` skips its boot.
-    pub(super) fn launch(&mut self, id: NodeId, ready: bool) {
-        let node = &mut self.nodes[id];
-        let pool = &self.pools[node.pool()];
-        node.returning = node.life == Life::Preempted;
-        node.launches += 1;
-        node.launch_key = pool.key.with(node.position).with(node.launches);
-        node.launched = self.now;
-        node.boots = 0;
-        node.tenancies_left = pool.spec.max_tasks.map_or(u64::MAX, u64::from);
-        node.last_vacated = None;
-        self.start_lifetime(id);
-        if ready { self.booted(id) } else { self.boot(id) }
-    }
-
-    fn boot(&mut self, id: NodeId) {
-        let node = &mut self.nodes[id];
-        node.life = Life::Booting;
-        let takes = node.boot_key().draw(BOOT, &self.pools[node.pool()].spec.boot);
-        self.nodes[id].next_step = self.schedule_in(takes, Event::Booted(id));
-        self.refresh(id);
-    }
-
-    pub(super) fn booted(&mut self, id: NodeId) {
-        let node = &mut self.nodes[id];
-        (node.life, node.healing) = (Life::Up, false);
-        self.refresh(id);
-        if self.nodes[id].is_leaving() {
-            self.leave_if_empty(id);
-        }
-        self.strike_on_boot(id);
-    }
-
-    /// Ends all that runs on a node, and clears what ailed it. The caller sets its next `life`.
-    fn shut_down(&mut self, id: NodeId, loss: Loss) {
-        self.lose_all_on(id, loss);
-        self.cure(id);
-        let node = &mut self.nodes[id];
-        if node.life == Life::Up {
-            node.down_since = self.now;
-        }
-        (node.excluded, node.failures_in_a_row, node.next_step) = (false, 0, Ticket::NONE);
-    }
-
-    pub(super) fn end_launch(&mut self, id: NodeId, loss: Loss) {
-        self.shut_down(id, loss);
-        let node = &mut self.nodes[id];
-        let pool = &mut self.pools[node.pool()];
-        if node.state.is_billed() {
-            pool.ledger.bill_launch(node.launched, self.now, loss.cause == Cause::Preempted);
-        }
-        pool.warned -= u32::from(std::mem::take(&mut node.warned));
-        (node.doom, node.doomed_by) = (Ticket::NONE, None);
-    }
-
-    pub(crate) fn reboot(&mut self, id: NodeId) {
-        self.shut_down(id, Cause::HealthCheck.into());
-        let node = &mut self.nodes[id];
-        (node.boots, node.returning, node.healing) = (node.boots + 1, false, true);
-        self.boot(id);
-    }
-
-    pub(crate) fn exclude(&mut self, id: NodeId) {
-        self.nodes[id].excluded = true;
-        self.refresh(id);
-    }
-
-    pub(super) fn close_nodes(&mut self) {
-        let billed: Vec<NodeId> = self.nodes.iter().filter(|(_, node)| node.state.is_billed()).map(|it| it.0).collect();
-        for id in billed {
-            self.account_for(id);
-            let node = &self.nodes[id];
-            self.pools[node.pool()].ledger.bill_launch(node.launched, self.now, false);
-        }
     }
 }
