@@ -3,9 +3,9 @@
 use super::Warning;
 use crate::control::Office;
 use crate::limits;
-use crate::model::{Stop, World};
+use crate::model::{Stop, WorkTally, World};
 use crate::scenario::Scenario;
-use crate::scenario::spec::Arrivals;
+use crate::scenario::spec::{Arrivals, Autoscaler, ClusterRule, QueueRule, ScalingRule, Venue, Workload};
 use crate::units::{Instant, Span};
 
 const COUNTS: u64 = 4;
@@ -49,56 +49,57 @@ impl Backlog {
 }
 
 pub(super) fn of(world: &World<'_>, office: &Office, backlog: &Backlog) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    let mut warn = |topic: &str, message: String| warnings.push(Warning { topic: topic.to_owned(), message });
-    let (scenario, work) = (world.scenario, world.tally.total());
-    if let Some(stop) = world.watchdog.stopped {
-        warn(
-            "stopped",
-            format!("stopped at {}, with its tasks counted as unfinished: {}", world.now.elapsed().rough(), why(stop)),
-        );
-    } else if let Some((at, waiting)) = backlog.overload(work.tasks_submitted) {
-        let cure = more_room(scenario);
-        let at = at.elapsed().rough();
-        warn(
-            "overloaded",
-            format!(
-                "the queue was still growing at {at} ({waiting} tasks), so waits depend on the length of the run: {cure}, or try `poolsim plan`"
+    let mut warnings: Vec<Warning> = about_the_run(world, backlog).into_iter().collect();
+    for (spec, log) in world.scenario.autoscalers.iter().zip(&office.evaluations) {
+        let (name, failed, count) = (&spec.name, log.failed, log.count);
+        warnings.extend(log.first_failure.as_ref().map(|(at, message)| Warning {
+            topic: format!("formula {name}"),
+            message: format!(
+                "autoscalers.{name}: {failed} of {count} evaluations failed and left the pool alone; \
+                 the first, at {at}: {message}. `poolsim check` names the cure"
             ),
-        );
-    } else if work.tasks_unfinished * 10 > work.tasks_submitted {
-        let (unfinished, all) = (work.tasks_unfinished, work.tasks_submitted);
-        warn(
-            "too short",
-            format!(
-                "{unfinished} of {all} tasks were unfinished at the horizon, so the run is too short to judge by: raise `horizon`, or {}",
-                more_room(scenario)
-            ),
-        );
-    } else if work.tasks_submitted == 0 && !scenario.warmup.is_zero() && !scenario.workloads.is_empty() {
-        warn("all warm-up", "no workflow arrived after the warm-up, so none is measured: lower `warmup`".to_owned());
+        }));
     }
-    for (spec, log) in scenario.autoscalers.iter().zip(&office.evaluations) {
-        if let Some((at, message)) = &log.first_failure {
-            let (name, failed, count) = (&spec.name, log.failed, log.count);
-            warn(
-                &format!("formula {name}"),
-                format!(
-                    "autoscalers.{name}: {failed} of {count} evaluations failed and left the pool alone; the first, at {at}: {message}. `poolsim check` names the cure"
-                ),
-            );
-        }
-    }
-    for (spec, _) in scenario.apis.iter().zip(&office.budgets).filter(|(_, budget)| budget.calls.refused > 0) {
+    for (spec, budget) in world.scenario.apis.iter().zip(&office.budgets) {
         let name = &spec.name;
-        warn(
-            &format!("api {name}"),
-            format!(
-                "the budget of apis.{name} ran out, and its callers were blind until it reset: raise `apis.{name}.limit`, or call less often"
+        warnings.extend((budget.calls.refused > 0).then(|| Warning {
+            topic: format!("api {name}"),
+            message: format!(
+                "the budget of apis.{name} ran out, and its callers were blind until it reset: \
+                 raise `apis.{name}.limit`, or call less often"
             ),
-        );
+        }));
     }
     warnings
+}
+
+/// The worst thing that is wrong with the run as a whole.
+fn about_the_run(world: &World<'_>, backlog: &Backlog) -> Option<Warning> {
+    let scenario = world.scenario;
+    let workloads = || scenario.workloads.iter().enumerate().map(|(i, spec)| (spec, world.tally.of_workload(i)));
+    let submitted = workloads().map(|(_, work)| work.tasks_submitted).sum();
+    let is_cut_short = |(spec, work): &(&Workload, &WorkTally)| {
+        let share = if matches!(spec.arrivals, Arrivals::InFlight(_)) { 2 } else { 10 };
+        work.tasks_unfinished * share > work.tasks_submitted
+    };
+    let (topic, message) = if let Some(stop) = world.watchdog.stopped {
+        let at = world.now.elapsed().rough();
+        ("stopped", format!("stopped at {at}, with its tasks counted as unfinished: {}", why(stop)))
+    } else if let Some((at, waiting)) = backlog.overload(submitted) {
+        let (worst, _) = workloads().max_by_key(|(_, work)| work.waits.max())?;
+        let (at, cure) = (at.elapsed().rough(), more_room(scenario, worst));
+        let trouble = format!("the queue was still growing at {at} ({waiting} tasks)");
+        ("overloaded", format!("{trouble}, so waits depend on the length of the run: {cure}, or try `poolsim plan`"))
+    } else if let Some((spec, work)) = workloads().find(is_cut_short) {
+        let (unfinished, all, cure) = (work.tasks_unfinished, work.tasks_submitted, more_room(scenario, spec));
+        let trouble = format!("{unfinished} of {all} tasks of workloads.{} were unfinished at the horizon", spec.name);
+        ("too short", format!("{trouble}: if the run is too short, raise `horizon`; if they lack room, {cure}"))
+    } else if submitted == 0 && !scenario.warmup.is_zero() && !scenario.workloads.is_empty() {
+        ("all warm-up", "no workflow arrived after the warm-up, so none is measured: lower `warmup`".to_owned())
+    } else {
+        return None;
+    };
+    Some(Warning { topic: topic.to_owned(), message })
 }
 
 fn why(stop: Stop) -> String {
@@ -122,12 +123,23 @@ fn why(stop: Stop) -> String {
     }
 }
 
-/// The key that most likely limits how much can run.
-fn more_room(scenario: &Scenario) -> String {
-    match (scenario.runners.first(), scenario.autoscalers.first(), scenario.pools.first()) {
-        (Some(fleet), ..) => format!("raise `runners.{}.max` or the nodes under it", fleet.name),
-        (_, Some(autoscaler), _) => format!("let `autoscalers.{}` order more nodes", autoscaler.name),
-        (.., Some(pool)) => format!("raise `pools.{}.nodes`", pool.name),
-        _ => "add a pool".to_owned(),
+/// The key that most likely limits how much of a workload can run.
+fn more_room(scenario: &Scenario, workload: &Workload) -> String {
+    let pool = match &workload.stages[0].venue {
+        Venue::Runners(fleet) => {
+            return format!("raise `runners.{}.max` or the nodes under it", scenario.runners[*fleet].name);
+        }
+        Venue::Pools(pools) => pools[0],
+    };
+    let scales_it = |autoscaler: &&Autoscaler| match &autoscaler.rule {
+        ScalingRule::Queue(QueueRule { pools, .. }) | ScalingRule::Cluster(ClusterRule { pools, .. }) => {
+            pools.iter().any(|scaled| scaled.pool == pool)
+        }
+        ScalingRule::AzureFormula(rule) => [rule.dedicated, rule.spot].contains(&Some(pool)),
+        ScalingRule::Deadline(rule) => [rule.dedicated, rule.spot].contains(&pool),
+    };
+    match scenario.autoscalers.iter().find(scales_it) {
+        Some(autoscaler) => format!("let `autoscalers.{}` order more nodes", autoscaler.name),
+        None => format!("raise `pools.{}.nodes`", scenario.pools[pool].name),
     }
 }
