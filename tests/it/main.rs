@@ -2,6 +2,7 @@
 
 mod support;
 
+mod format_1;
 mod formula;
 mod histories;
 mod init;

@@ -118,8 +118,9 @@ impl Part {
             false => refuse("is not a folder"),
         })?;
         let Identity { format, version, shard, .. } = &manifest.identity;
-        if (*format, version.as_str()) != (FORMAT, VERSION) {
-            let cause = format!("{} was written by poolsim {version}, and this is {VERSION}", path.display());
+        if *format > FORMAT {
+            let cause =
+                format!("{} is in a newer format, from poolsim {version}, and this is {VERSION}", path.display());
             return Err(Error::new(cause).help("merge with the version that ran the sweep"));
         }
         let shard = shard.ok_or_else(|| refuse("holds a whole study, and not a part of one"))?;
