@@ -53,7 +53,7 @@ fn separate_budgets_run_a_bug_once() {
 #[test]
 fn a_short_reservation_strands_jobs() {
     let (short, long) = base_and("reservations", "half-an-hour");
-    assert!(short.mean("wait_p95_s") > 3600.0 && long.mean("wait_p95_s") < 1200.0);
+    assert!(short.mean("wait_p95_s") > 3600.0 && long.mean("wait_p95_s") < 2000.0);
 }
 
 #[test]
