@@ -73,9 +73,10 @@ fn parse_subject(text: &str) -> Result<(Statistic, &str)> {
     let Some((function, name)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
         return Ok((Statistic::Mean, text));
     };
-    let statistic = match (function.trim(), function.strip_prefix('p').map(parse_number)) {
+    let share = function.strip_prefix('p').and_then(|percent| Some(parse_number(percent).ok()? / 100.0));
+    let statistic = match (function.trim(), share) {
         ("mean", _) => Statistic::Mean,
-        (_, Some(Ok(percent))) if percent > 0.0 && percent < 100.0 => Statistic::Quantile(percent / 100.0),
+        (_, Some(share)) if share > 0.0 && share < 1.0 => Statistic::Quantile(share),
         _ => {
             let cause = format!("{} is not a percentile above 0 and below 100", quoted(function));
             return Err(Error::new(cause).help(FORM));
@@ -142,6 +143,7 @@ mod tests {
             ("deadline_met >= 95", "add `%`"),
             ("wait_mean_s < 5%", "unit"),
             ("p100(cost) < 3", "percentile"),
+            ("p1e-323(cost) < 3", "percentile"),
         ] {
             assert!(parse(text).unwrap_err().to_string().contains(words), "{text}");
         }

@@ -109,7 +109,8 @@ fn parse_hours(text: &str) -> Option<(usize, usize)> {
     };
     let (start, end) = text.split_once('-')?;
     let (start, end) = (minute_of_day(start)?, minute_of_day(end)?);
-    (start != end).then(|| (start, if end > start { end - start } else { end + DAY_MINUTES - start }))
+    let minutes = if end >= start { end - start } else { end + DAY_MINUTES - start };
+    (minutes > 0).then_some((start, minutes))
 }
 
 #[cfg(test)]
@@ -128,7 +129,7 @@ mod tests {
 
     #[test]
     fn refuses_unknown_days_and_hours() {
-        for text in ["", "weekdays", "mon 9-5", "mon 09:00-25:00", "09:00-09:00"] {
+        for text in ["", "weekdays", "mon 9-5", "mon 09:00-25:00", "09:00-09:00", "24:00-00:00"] {
             assert!(text.parse::<Window>().is_err(), "{text}");
         }
     }
