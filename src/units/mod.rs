@@ -14,4 +14,4 @@ pub(crate) use dist::{Dist, Quantity};
 pub(crate) use number::parse_number;
 pub(crate) use rate::{Hazard, Price, Rate, Share};
 pub(crate) use schedule::{Schedule, Window, into_week};
-pub(crate) use time::{Instant, Span};
+pub(crate) use time::{Instant, Span, time_unit};

@@ -170,7 +170,7 @@ impl Sub for Instant {
 }
 
 /// The length of a unit of time, such as `h` or `min`.
-pub(super) fn time_unit(name: &str) -> Option<Span> {
+pub(crate) fn time_unit(name: &str) -> Option<Span> {
     Some(match name {
         "us" | "µs" => Span(1),
         "ms" => Span(1_000),

@@ -3,19 +3,14 @@
 use super::number::{self, Marks};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
-use crate::units::Span;
+use crate::units::{Span, time_unit};
 
 /// The length of a unit named in lower case.
 pub(crate) fn unit(name: &str) -> Option<Span> {
-    Some(match name {
-        "us" | "µs" | "micros" | "microseconds" => Span::from_micros(1),
-        "ms" | "msec" | "millis" | "millisecond" | "milliseconds" => Span::from_micros(1_000),
-        "s" | "sec" | "secs" | "second" | "seconds" => Span::SECOND,
-        "m" | "min" | "mins" | "minute" | "minutes" => Span::MINUTE,
-        "h" | "hr" | "hrs" | "hour" | "hours" => Span::HOUR,
-        "d" | "day" | "days" => Span::DAY,
-        "w" | "week" | "weeks" => Span::WEEK,
-        _ => return None,
+    time_unit(match name {
+        "micros" | "microseconds" => "us",
+        "msec" | "millis" | "millisecond" | "milliseconds" => "ms",
+        _ => name,
     })
 }
 
