@@ -10,6 +10,14 @@ pub(crate) const TASKS_AT_ONCE: u32 = 2_000_000;
 pub(crate) const TASKS: u64 = 10_000_000_000;
 /// The horizon, and any other length of time, in days.
 pub(crate) const DAYS: u64 = 36_500;
+/// The years of `start_time`. The longest run from any of them stays within the calendar.
+pub(crate) const START_YEARS: std::ops::RangeInclusive<i16> = 1970..=9000;
+/// Any amount of memory, in bytes.
+pub(crate) const MEMORY_BYTES: u64 = 1 << 50;
+/// The count or the money in a rate or a price.
+pub(crate) const AMOUNT: f64 = 1e15;
+/// The price of an hour in a price history.
+pub(crate) const HOURLY_PRICE: f64 = 1e9;
 /// Tables of one kind: pools, workloads, a workload's stages, and so on.
 pub(crate) const TABLES: usize = 1_000;
 /// Points of a sweep or a plan.
@@ -20,18 +28,32 @@ pub(crate) const REPLICATIONS: u32 = 1_000_000;
 pub(crate) const TOTAL_REPLICATIONS: u64 = 10_000_000;
 /// Threads of one command.
 pub(crate) const THREADS: usize = 1_024;
-/// A scenario or a manifest, in bytes.
+/// Characters in the name of a table.
+pub(crate) const NAME_CHARS: usize = 100;
+/// A scenario file, in bytes. Parsing TOML can take a hundred times that.
+pub(crate) const SCENARIO_BYTES: u64 = 1 << 20;
+/// Dots and opening brackets in a scenario file. Each may start a table, which takes over a kilobyte.
+pub(crate) const SCENARIO_DOTS_AND_BRACKETS: usize = 25_000;
+/// A manifest or a pool's JSON, in bytes.
 pub(crate) const SETTINGS_BYTES: u64 = 4 << 20;
+/// Values of a manifest or a pool's JSON, with those that YAML aliases repeat.
+pub(crate) const SETTINGS_VALUES: usize = 250_000;
+/// Pools, or sets of runners, that one `init` drafts.
+pub(crate) const DRAFTED_TABLES: usize = 100;
 /// A history, trace or other data file, in bytes; for a gzip, what it unpacks to.
 pub(crate) const DATA_BYTES: u64 = 1 << 30;
 /// One line of a table, in bytes.
 pub(crate) const LINE_BYTES: usize = 4 << 20;
-/// Levels of nesting in JSON, YAML or a formula.
+/// Lines that one record of a table may span.
+pub(crate) const RECORD_LINES: usize = 1_000;
+/// Levels of nesting in TOML, JSON, YAML or a formula.
 pub(crate) const NESTING: usize = 64;
 /// An autoscale formula, in bytes. This limit and the next are Azure's.
 pub(crate) const FORMULA_BYTES: usize = 8 * 1024;
 /// Statements of an autoscale formula.
 pub(crate) const FORMULA_STATEMENTS: usize = 100;
+/// Elements of vectors that one evaluation may handle. Without it, `v = lg(v, v)` doubles a vector 100 times.
+pub(crate) const FORMULA_ELEMENTS: usize = 1_000_000;
 /// Events in one simulated second, past which a replication stands still. Large runs get more.
 pub(crate) const EVENTS_A_SECOND: u64 = 200_000;
 /// Attempts lost with no task ending, past which a replication stops. Large runs get more.

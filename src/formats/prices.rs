@@ -103,9 +103,8 @@ fn unknown_form() -> Error {
 }
 
 fn hourly_price(text: &str, marks: Marks) -> Result<f64> {
-    const HIGHEST: f64 = 1e9;
     let price = number::parse(text.trim_matches(['$', '€', '£', ' ', '\u{a0}']), marks)?;
-    if !(0.0..=HIGHEST).contains(&price) {
+    if !(0.0..=limits::HOURLY_PRICE).contains(&price) {
         return Err(
             Error::new(format!("{} is not a price", quoted(text))).help("write the price of an hour, like 0.31")
         );

@@ -9,11 +9,10 @@ use super::outcome::{Cause, DEALLOCATIONS, Deallocation, Decision, Evaluation, F
 use super::samples::{Metric, PERIOD, Samples};
 use super::syntax::{Expr, Formula, Kind, Link, Method, Statement, Variable, look_up};
 use super::value::{Operator, Ticks, Value, civil, six_digits, ticks};
+use crate::limits::FORMULA_ELEMENTS;
 
 /// The percentage of a window's samples that `GetSample` asks for, unless told another.
 const DEFAULT_PERCENT: f64 = 70.0;
-/// Elements of vectors that one evaluation may handle. Without it, `v = lg(v, v)` doubles a vector 100 times.
-const ELEMENTS: usize = 1_000_000;
 
 /// The pool at the moment of an evaluation.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,7 +44,7 @@ impl Formula {
             targets: before,
             set_by_full_name: [false; 2],
             deallocation: Deallocation::Requeue,
-            elements_left: ELEMENTS,
+            elements_left: FORMULA_ELEMENTS,
         };
         let fault = match self.statements.iter().try_for_each(|statement| machine.run(statement)) {
             Ok(()) | Err(Halt::Stopped) => None,
@@ -142,7 +141,8 @@ impl Machine<'_> {
 
     fn spend(&mut self, value: &Value, at: &Range<usize>) -> Step<()> {
         if let Value::Vector(numbers) = value {
-            let too_many = || fails(at)(format!("The vectors pass poolsim's limit of {ELEMENTS} elements in all"));
+            let too_many =
+                || fails(at)(format!("The vectors pass poolsim's limit of {FORMULA_ELEMENTS} elements in all"));
             self.elements_left = self.elements_left.checked_sub(numbers.len()).ok_or_else(too_many)?;
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::number::{bad_unit, split_number};
 use crate::error::{Error, Result, quoted};
+use crate::limits;
 
 /// An amount of memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +27,7 @@ const UNITS: [(&str, u64); 11] = [
 
 impl Bytes {
     /// The most that a user may write or a draw may give.
-    pub(crate) const LIMIT: Self = Self(1 << 50);
+    pub(crate) const LIMIT: Self = Self(limits::MEMORY_BYTES);
 
     /// The memory of a node that has no limit.
     pub(crate) const UNLIMITED: Self = Self(u64::MAX);

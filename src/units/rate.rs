@@ -6,6 +6,7 @@ use super::Span;
 use super::number::{bad_unit, split_number};
 use super::time::time_unit;
 use crate::error::{Error, Result, quoted};
+use crate::limits;
 
 /// A chance or a part of a whole, from 0 to 1. Written `"5%"`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -91,11 +92,12 @@ impl FromStr for Hazard {
 }
 
 fn number_per_period(text: &str, example: &str) -> Result<(f64, Span)> {
-    const MOST: f64 = 1e15;
     let (amount, period) = split_period(text, example)?;
     match split_number(amount, example)? {
-        (number, "") if number <= MOST => Ok((number, period)),
-        (_, "") => Err(Error::new(format!("{} is too large", quoted(text))).help(format!("use at most {MOST:e}"))),
+        (number, "") if number <= limits::AMOUNT => Ok((number, period)),
+        (_, "") => {
+            Err(Error::new(format!("{} is too large", quoted(text))).help(format!("use at most {:e}", limits::AMOUNT)))
+        }
         (_, unit) => Err(bad_unit(text, unit, example)),
     }
 }

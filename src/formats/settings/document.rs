@@ -7,7 +7,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
 
 use crate::error::{Error, Place, Result, shortened};
-use crate::limits;
+use crate::limits::{self, SETTINGS_VALUES};
 
 /// The documents of one file.
 pub(super) struct File {
@@ -51,8 +51,8 @@ fn blank_lines(text: &str, is_unwanted: fn(&str) -> bool) -> String {
 }
 
 fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
-    if text.matches(',').count() > VALUES {
-        let cause = format!("the file has more than the limit of {VALUES} values");
+    if text.matches(',').count() > SETTINGS_VALUES {
+        let cause = format!("the file has more than the limit of {SETTINGS_VALUES} values");
         return Err(Error::new(cause).at(Place::whole(name)).help("export only the pool or the runners"));
     }
     let values = serde_json::Deserializer::from_str(text).into_iter();
@@ -73,10 +73,10 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_depth: limits::NESTING,
-            max_nodes: VALUES,
+            max_nodes: SETTINGS_VALUES,
             max_total_scalar_bytes: 4 * limits::SETTINGS_BYTES as usize,
         },
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: VALUES },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: SETTINGS_VALUES },
         strict_booleans: true,
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
@@ -85,7 +85,7 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
             true => "if this is a template, render it first with `helm template`".to_owned(),
             false => {
                 format!(
-                    "mend it there, and indent with plain spaces; the limits are {} levels and {VALUES} values",
+                    "mend it there, and indent with plain spaces; the limits are {} levels and {SETTINGS_VALUES} values",
                     limits::NESTING
                 )
             }
@@ -93,9 +93,6 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
         Error::new(format!("bad YAML: {}", shortened(&error.without_snippet().to_string(), 200))).at(place).help(remedy)
     })
 }
-
-/// The most values of a file, with those that YAML aliases repeat.
-const VALUES: usize = 250_000;
 
 impl Node {
     fn new(data: Data, line: Option<usize>) -> Self {

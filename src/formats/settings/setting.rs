@@ -199,10 +199,9 @@ impl<'a> Field<'a> {
 
 /// Refuses more pools or sets of runners than a short scenario has room for.
 pub(super) fn check_count(count: usize, what: &str, file: &str) -> Result<()> {
-    const MOST: usize = 100;
-    if count > MOST {
-        let error = Error::new(format!("there are {count} {what}, above the limit of {MOST}")).at(Place::whole(file));
-        return Err(error.help("export only those that you want to simulate"));
+    if count > limits::DRAFTED_TABLES {
+        let cause = format!("there are {count} {what}, above the limit of {}", limits::DRAFTED_TABLES);
+        return Err(Error::new(cause).at(Place::whole(file)).help("export only those that you want to simulate"));
     }
     Ok(())
 }

@@ -7,9 +7,6 @@ use crate::error::{Error, Place, Result};
 use crate::formats::text::line_too_long;
 use crate::limits;
 
-/// How many lines one record may span.
-const RECORD_LINES: usize = 1_000;
-
 /// For programs that quote nothing, though some of their columns hold separators and line breaks.
 pub(super) struct FreeText {
     /// In order, and at least one.
@@ -92,7 +89,7 @@ impl Table<'_> {
         let Separator::Byte(separator) = self.separator else { return Ok((first, 1)) };
         let (width, is_whole) = (self.header.named(), self.cells.len() >= self.header.named());
         let mut last = first;
-        for count in 2..=RECORD_LINES {
+        for count in 2..=limits::RECORD_LINES {
             let Some(line) = self.line_at(last.next)? else {
                 if self.free_text.is_some() {
                     break;
@@ -171,7 +168,7 @@ impl Table<'_> {
             return Ok(0);
         }
         let is_unended = last.end == last.next;
-        for added in 0..RECORD_LINES {
+        for added in 0..limits::RECORD_LINES {
             if self.place_free_text() {
                 return Ok(added);
             }

@@ -32,6 +32,7 @@ use super::spec::{Scenario, Scheduler};
 use super::tree::Node;
 use super::{Condition, Metric};
 use crate::error::{Error, Result};
+use crate::limits::START_YEARS;
 
 pub(super) use files::DataFiles;
 
@@ -140,13 +141,11 @@ fn add_metrics(scenario: &mut Scenario, top: &Table) -> Result<()> {
 
 impl FromField for Timestamp {
     fn from_field(field: &Field) -> Result<Self> {
-        // The longest run from any of these years stays within the calendar.
-        const YEARS: std::ops::RangeInclusive<i16> = 1970..=9000;
         let text = field.text()?.trim();
         let in_utc = || text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
         let moment = text.parse().or_else(|_| in_utc()).map_err(|_| field.mistyped())?;
-        if !YEARS.contains(&TimeZone::UTC.to_datetime(moment).year()) {
-            let remedy = format!("use a year from {} to {}", YEARS.start(), YEARS.end());
+        if !START_YEARS.contains(&TimeZone::UTC.to_datetime(moment).year()) {
+            let remedy = format!("use a year from {} to {}", START_YEARS.start(), START_YEARS.end());
             return Err(field.error("this is outside the calendar").help(remedy));
         }
         Ok(moment)

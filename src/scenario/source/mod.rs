@@ -9,7 +9,7 @@ use super::keys::{FORMAT, SCENARIO};
 use super::read::{self, DataFiles};
 use super::tree::{self, Entries, Node, Setting, Value};
 use super::{Scenario, examples};
-use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::formats::text;
 use crate::limits;
 
@@ -42,7 +42,7 @@ impl Source {
             // A result folder is often named after its example.
             Some(example) if !path.is_file() => Self::from_text(example.name, example.text),
             _ if matches!(path.try_exists(), Ok(false)) => Err(not_found(file_or_example)),
-            _ => Self::from_text(file_or_example, &text::read(path, limits::SETTINGS_BYTES)?),
+            _ => Self::from_text(file_or_example, &read_within_limits(path)?),
         }
     }
 
@@ -167,6 +167,16 @@ impl Source {
         }
         Ok(tree::print(&whole))
     }
+}
+
+/// The text of a file that can be parsed in little memory, however it is written.
+fn read_within_limits(path: &Path) -> Result<String> {
+    let text = text::read(path, limits::SCENARIO_BYTES)?;
+    let most = limits::SCENARIO_DOTS_AND_BRACKETS;
+    let Some((at, _)) = text.match_indices(['.', '[', '{']).nth(most) else { return Ok(text) };
+    Err(Error::new(format!("the file passes the limit of {most} dots and opening brackets here"))
+        .at(Place::span(path.display(), &text, at..at + 1))
+        .help("check that it is a scenario; a long list of tasks belongs in a `trace`"))
 }
 
 fn not_found(name: &str) -> Error {

@@ -5,8 +5,6 @@ use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::limits;
 use crate::scenario::keys::{Kind, SCENARIO, Section};
 
-const NAME_CHARS: usize = 100;
-
 /// Checks a whole scenario, its variants too.
 pub(in crate::scenario) fn check_spelling(tree: &Node) -> Result<()> {
     check(tree, &SCENARIO, "")
@@ -47,8 +45,8 @@ fn check(node: &Node, kind: &Kind, path: &str) -> Result<()> {
 }
 
 fn check_name(name: &str, node: &Node, kind: &Kind, path: &str) -> Result<()> {
-    if !is_name(name) || name.len() > NAME_CHARS {
-        let remedy = format!("use up to {NAME_CHARS} letters, digits, `_` and `-`");
+    if !is_name(name) || name.len() > limits::NAME_CHARS {
+        let remedy = format!("use up to {} letters, digits, `_` and `-`", limits::NAME_CHARS);
         return Err(Error::new(format!("{} is not a name", quoted(name))).help(remedy));
     }
     if path == "variants" && name == "base" {
