@@ -1,0 +1,75 @@
+//! The readers of other people's files, entered as the commands enter them: by a path.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::formats::{self, capacity, history, prices, samples, text};
+use crate::scenario::{Source, draft};
+use crate::units::{Bytes, Span};
+
+fn saved(bytes: &[u8]) -> &'static Path {
+    let path = Path::new("input");
+    fs::write(path, bytes).expect("the working folder can be written");
+    path
+}
+
+pub(crate) fn text(bytes: &[u8]) -> Result<()> {
+    formats::detect(&text::read(saved(bytes), 1 << 20)?);
+    Ok(())
+}
+
+/// A first line of `@A,B,C` stands for `--columns A,B,C`. What is read must survive the task table.
+pub(crate) fn history(bytes: &[u8]) -> Result<()> {
+    let first_line = bytes.iter().position(|byte| *byte == b'\n').filter(|_| bytes[0] == b'@');
+    let columns: Option<Vec<String>> =
+        first_line.map(|end| String::from_utf8_lossy(&bytes[1..end]).split(',').map(str::to_owned).collect());
+    let body = &bytes[first_line.map_or(0, |end| end + 1)..];
+    let mut read = history::read(&[saved(body)], columns.as_deref())?.history;
+    let table: String = read.csv_pieces().collect();
+    let again = history::read(&[saved(table.as_bytes())], None).expect("poolsim reads what it wrote").history;
+    assert_eq!(again.rows.len(), read.rows.len());
+    for (row, same) in read.rows.iter().zip(&again.rows) {
+        assert!(row.run <= Span::LIMIT && row.slots != Some(0));
+        assert_eq!((row.run, row.slots, row.memory, row.outcome), (same.run, same.slots, same.memory, same.outcome));
+        assert_eq!((row.submit, row.start, row.delay), (same.submit, same.start, same.delay));
+        assert_eq!(row.needs, same.needs);
+    }
+    read.infer_needs();
+    Ok(())
+}
+
+pub(crate) fn capacity(bytes: &[u8]) -> Result<()> {
+    let trace = capacity::read(saved(bytes))?;
+    check_starts(trace.ticks.iter().map(|tick| tick.0).chain([trace.span]));
+    draft(bytes)
+}
+
+pub(crate) fn prices(bytes: &[u8]) -> Result<()> {
+    for series in prices::read(saved(bytes))?.series {
+        check_starts(series.prices.steps.iter().map(|step| step.0));
+        assert!(series.prices.steps.iter().all(|(_, price)| price.is_finite() && *price >= 0.0));
+    }
+    draft(bytes)
+}
+
+fn check_starts(starts: impl Iterator<Item = Span> + Clone) {
+    assert_eq!(starts.clone().next(), Some(Span::ZERO));
+    assert!(starts.is_sorted_by(|earlier, later| earlier < later && *later <= Span::FOREVER));
+}
+
+pub(crate) fn samples(bytes: &[u8]) -> Result<()> {
+    let path = saved(bytes);
+    samples::read::<u32>(path)
+        .map(drop)
+        .or(samples::read::<Bytes>(path).map(drop))
+        .or(samples::read::<Span>(path).map(drop))
+}
+
+/// What `init --from` drafts must be a scenario, whatever names the file holds.
+pub(crate) fn draft(bytes: &[u8]) -> Result<()> {
+    let draft = draft::from_files(&[PathBuf::from(saved(bytes))], None, None)?;
+    let source = Source::from_text("draft.toml", &draft.scenario).expect("a draft is well formed");
+    source.resolve().expect("a draft resolves");
+    Ok(())
+}
