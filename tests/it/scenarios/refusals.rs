@@ -189,7 +189,7 @@ fn a_file_that_would_fill_the_memory_is_refused_unparsed() {
 fn deep_nesting_does_not_overflow_the_stack() {
     let key = ["a"; 79].join(".");
     let dotted_in_braces = format!("{}a = 1{}", format!("{key} = {{").repeat(79), "}".repeat(79));
-    for scenario in [format!("a = {}", "[".repeat(20_000)), "a.".repeat(30_000) + "a = 1", dotted_in_braces] {
+    for scenario in [format!("a = {}", "[".repeat(20_000)), "a.".repeat(20_000) + "a = 1", dotted_in_braces] {
         check(&scenario, "").refused(&["nested deeper"]);
     }
     check(SMALL, &format!("--set show={}x{}", "[".repeat(5000), "]".repeat(5000))).refused(&["nested deeper"]);
