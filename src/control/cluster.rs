@@ -8,7 +8,7 @@ use super::{Command, Controller, Load, NodeView, Office, Order, View, packing};
 use crate::model::NodeId;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, ClusterRule, Removal};
-use crate::units::{Instant, Span, counted};
+use crate::units::{Bytes, Instant, Span, counted};
 
 const LONGEST_BACKOFF: Span = Span::from_secs(30 * 60);
 const BACKOFF_RESETS_AFTER: Span = Span::from_secs(3 * 3_600);
@@ -51,28 +51,28 @@ fn find_unneeded(
     let (empty, in_use): (Vec<Member>, Vec<Member>) =
         members.iter().filter(|(_, node)| node.takes_tasks).partition(|member| utilization(member) == 0.0);
     let mut unneeded: Vec<_> = empty.into_iter().map(|member| (member, 0)).collect();
-    let mut staying = in_use.clone();
-    for member in in_use.into_iter().filter(|member| utilization(member) < rule.utilization_threshold.0) {
-        let Some(own) = staying.iter().position(|it| it.1.id == member.1.id && it.1.free_slots == member.1.free_slots)
-        else {
-            continue; // It is to take the pods of another.
-        };
-        let Some(pods) = view.evictable(member.1.id) else { continue };
-        let mut others = staying.clone();
-        others.remove(own);
+    // The room that each node in use would have after the moves so far; one that is to go has none.
+    let mut rooms: Vec<(u32, Bytes)> = in_use.iter().map(|(_, node)| (node.free_slots, node.free_memory)).collect();
+    for (own, &member @ (_, node)) in in_use.iter().enumerate() {
+        let takes_others = rooms[own].0 != node.free_slots;
+        if takes_others || utilization(&member) >= rule.utilization_threshold.0 {
+            continue;
+        }
+        let Some(pods) = view.evictable(node.id) else { continue };
+        let mut undo = vec![(own, std::mem::take(&mut rooms[own]))];
         let move_pod = |pod: &Load<'_>| {
-            let fits = |(group, node): &&mut Member| {
-                pod.pools.contains(&rule.pools[*group].pool)
-                    && pod.slots <= node.free_slots
-                    && pod.memory <= node.free_memory
+            let fits = |((slots, memory), (group, _)): (&(u32, Bytes), &Member)| {
+                pod.slots <= *slots && pod.memory <= *memory && pod.pools.contains(&rule.pools[*group].pool)
             };
-            let Some((_, node)) = others.iter_mut().find(fits) else { return false };
-            (node.free_slots, node.free_memory.0) = (node.free_slots - pod.slots, node.free_memory.0 - pod.memory.0);
+            let Some(host) = rooms.iter().zip(&in_use).position(fits) else { return false };
+            let (slots, memory) = rooms[host];
+            undo.push((host, std::mem::replace(&mut rooms[host], (slots - pod.slots, Bytes(memory.0 - pod.memory.0)))));
             true
         };
         if pods.iter().all(move_pod) {
-            staying = others;
             unneeded.push((member, pods.len()));
+        } else {
+            undo.into_iter().rev().for_each(|(index, room)| rooms[index] = room);
         }
     }
     unneeded

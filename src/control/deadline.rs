@@ -31,8 +31,10 @@ pub(super) struct DeadlineScaler<'s> {
     rule: &'s DeadlineRule,
     tick: Span,
     deadline: Span,
-    /// What a move to a new node costs: the median boot.
+    /// What a move to a new node costs: the median boot and setup, and a restore.
     changeover: Span,
+    /// The time that a unit of work takes on a dedicated node, with its saves.
+    slowness: f64,
     lookout: Lookout<(Option<Job<'s>>, PoolView)>,
     place: Place,
     /// The number of the job in hand, and the work that it had when first seen.
@@ -42,12 +44,18 @@ pub(super) struct DeadlineScaler<'s> {
 impl<'s> DeadlineScaler<'s> {
     pub(super) fn new(scenario: &'s Scenario, spec: &Autoscaler, rule: &'s DeadlineRule, view: &dyn View<'s>) -> Self {
         let boot = |pool: usize| scenario.pools[pool].boot.quantile(0.5);
+        let stage = &scenario.workloads[rule.workload].stages[0];
+        let restart = stage.setup.quantile(0.5) + stage.checkpoint.map_or(Span::ZERO, |it| it.restore);
+        let saves = stage
+            .checkpoint
+            .and_then(|it| it.every.filter(|every| !every.is_zero()).map(|every| it.save.secs() / every.secs()));
         Self {
             scenario,
             rule,
             tick: spec.interval,
             deadline: scenario.workloads[rule.workload].deadline.unwrap_or(Span::FOREVER),
-            changeover: boot(rule.spot).max(boot(rule.dedicated)),
+            changeover: boot(rule.spot).max(boot(rule.dedicated)) + restart,
+            slowness: 1.0 / scenario.pools[rule.dedicated].speed + saves.unwrap_or(0.0),
             lookout: Lookout::new(spec.interval, spec.lag, (None, view.pool(rule.spot))),
             place: Place::Idle,
             job: None,
@@ -93,7 +101,8 @@ impl<'s> DeadlineScaler<'s> {
         }
         let time_left = self.deadline - it.age;
         let is_tight = |moves| {
-            (it.work_left + self.changeover * moves).rounded_up_to(self.tick) >= time_left - time_left % self.tick
+            (it.work_left.scaled(self.slowness) + self.changeover * moves).rounded_up_to(self.tick)
+                >= time_left - time_left % self.tick
         };
         match (is_tight(1), is_tight(2)) {
             (true, _) if it.is_working_on_spot => Place::Spot,

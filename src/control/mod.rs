@@ -33,6 +33,9 @@ pub(crate) trait Controller<'s> {
     /// Tells it of something that has just happened, as a watch or a webhook would.
     fn notice(&mut self, _now: Instant, _notice: Notice) {}
 
+    /// The run has ended.
+    fn close(&self, _view: &dyn View<'s>, _office: &mut Office) {}
+
     /// Whether a run with no horizon must go on for its sake, though all work has ended.
     fn is_waiting(&self) -> bool {
         false

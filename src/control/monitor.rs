@@ -6,7 +6,7 @@ use super::office::Caller;
 use super::{Calls, Controller, EndedWait, Notice, Office, Order, View};
 use crate::engine::{Key, Purpose};
 use crate::model::WorkflowRef;
-use crate::scenario::spec::{Method, Monitor, TaskPhase};
+use crate::scenario::spec::{Method, Monitor};
 use crate::units::{Instant, Span};
 
 const LATENCY: Purpose = Purpose::new("latency");
@@ -113,12 +113,15 @@ impl<'s> Monitors<'s> {
         }
     }
 
+    fn missed(&self, client: &Client, view: &dyn View<'_>) -> u32 {
+        let is_past = |task: &&u32| view.task_phase(client.workflow, **task) > self.spec.wait_for[client.wait.index];
+        if self.spec.method == Method::Exact { client.wait.unseen.iter().filter(is_past).count() as u32 } else { 0 }
+    }
+
     fn end_wait(&self, client: &Client, view: &dyn View<'_>, office: &mut Office) {
         let Wait { index, start, ref unseen, longest_round, calls, .. } = client.wait;
         let (workflow, awaited, timed_out) = (client.workflow, self.spec.wait_for[index], !unseen.is_empty());
-        let phases = || unseen.iter().map(|task| view.task_phase(workflow, *task));
-        let is_missed = |phase: &TaskPhase| self.spec.method == Method::Exact && *phase > awaited;
-        let (unseen, missed) = (unseen.len() as u32, phases().filter(is_missed).count() as u32);
+        let (unseen, missed) = (unseen.len() as u32, self.missed(client, view));
         if office.is_measured(client.arrived) {
             let tally = &mut office.monitors[self.index];
             tally.waits += 1;
@@ -160,6 +163,12 @@ impl<'s> Controller<'s> for Monitors<'s> {
             let wait = Wait::new(0, now, tasks);
             self.send_call(Box::new(Client { workflow, tasks, arrived: now, calls_made: 0, returns: now, wait }), now);
         }
+    }
+
+    /// A wait that the horizon cuts short has not ended, but what it missed stays missed.
+    fn close(&self, view: &dyn View<'s>, office: &mut Office) {
+        let measured = self.clients.values().filter(|client| office.is_measured(client.arrived));
+        office.monitors[self.index].missed += measured.map(|client| u64::from(self.missed(client, view))).sum::<u64>();
     }
 
     fn is_waiting(&self) -> bool {

@@ -6,6 +6,10 @@ use super::Load;
 use crate::scenario::spec::Pool;
 use crate::units::Bytes;
 
+/// Packing takes time by the number of sizes. Past a few, memory is rounded down, by under 2%.
+const FEW_SIZES: usize = 256;
+const MEMORY_BITS: u32 = 6;
+
 /// `count` nodes with the same room left, so that a million like tasks cost no more than one.
 #[derive(Clone, Copy)]
 struct Bins {
@@ -27,7 +31,17 @@ impl Bins {
 
 /// Puts the largest first, and joins loads that are alike.
 pub(super) fn sort(loads: &mut Vec<Load<'_>>) {
-    loads.sort_by_key(|load| Reverse((load.slots, load.memory, load.pools)));
+    join_alike(loads);
+    if loads.len() > FEW_SIZES {
+        for Load { memory: Bytes(bytes), .. } in loads.iter_mut() {
+            *bytes &= u64::MAX << (*bytes).max(1).ilog2().saturating_sub(MEMORY_BITS);
+        }
+        join_alike(loads);
+    }
+}
+
+fn join_alike(loads: &mut Vec<Load<'_>>) {
+    loads.sort_unstable_by_key(|load| Reverse((load.slots, load.memory, load.pools)));
     loads.dedup_by(|next, kept| {
         let alike = (next.slots, next.memory, next.pools) == (kept.slots, kept.memory, kept.pools);
         kept.count += if alike { next.count } else { 0 };

@@ -25,7 +25,7 @@ pub(super) struct Source<'s> {
     scheduled: u64,
     pub(super) submitted: u64,
     /// Nothing arrives from here on.
-    closes: Instant,
+    pub(super) closes: Instant,
     pub(super) replay: Option<Replayer<'s>>,
     /// How many more tasks `max_parallel` lets in, and the tasks that it holds back.
     pub(super) admissions_left: u32,

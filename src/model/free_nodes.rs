@@ -133,14 +133,19 @@ impl FreeNodes {
         if slots > self.most_slots {
             None
         } else if self.memory_counts {
-            self.most_limited_memory(slots)
+            self.most_memory_among(slots, |_| true)
         } else {
             Some(Bytes::UNLIMITED)
         }
     }
 
-    fn most_limited_memory(&self, slots: u32) -> Option<Bytes> {
-        self.levels_from(slots).filter_map(|level| Some(level.by_memory.last()?.0)).max()
+    /// As `most_memory`, among the nodes that are `allowed`.
+    pub(super) fn most_memory_among(&self, slots: u32, allowed: impl Fn(NodeId) -> bool) -> Option<Bytes> {
+        let most = |level: &Level| match level.by_memory.iter().rfind(|(_, node)| allowed(*node)) {
+            None => level.by_id.iter_from(0).map(NodeId::new).any(&allowed).then_some(Bytes::UNLIMITED),
+            roomiest => roomiest.map(|(memory, _)| *memory),
+        };
+        self.levels_from(slots).filter_map(most).max()
     }
 
     /// The node that the rule chooses among those with room. Ties go to the most memory under

@@ -9,10 +9,21 @@ use crate::units::{Bytes, Instant, Span};
 /// `count` tasks or pods of one size, and the pools that they may use.
 pub(crate) type Load<'s> = (&'s [usize], u32, Bytes, u32);
 
+/// A task's work left, and its size.
+type TaskLeft<'s> = (Span, Load<'s>);
+
 impl<'s> World<'s> {
     pub(super) fn is_open(&self, workflow: WorkflowRef) -> bool {
         let present = &self.workflows[workflow.id];
         present.open > 0 && present.workload() == workflow.workload && present.number == workflow.number
+    }
+
+    /// Whether the horizon has cut off some of a workload's `count`, or of its history.
+    pub(crate) fn has_work_to_come(&self, workload: usize) -> bool {
+        let source = &self.sources[workload];
+        let is_short =
+            self.now >= self.last_instant && self.now < source.closes && source.spec.count > Some(source.submitted);
+        source.replay.as_ref().map_or(is_short, |replay| replay.next_time().is_some())
     }
 
     pub(crate) fn task_phase(&self, workflow: WorkflowRef, member: u32) -> TaskPhase {
@@ -85,12 +96,14 @@ impl<'s> World<'s> {
         })
     }
 
-    /// A workload's oldest open workflow: its number, its arrival, and each open task's work left and size.
-    pub(crate) fn oldest_workflow(&self, workload: usize) -> Option<(u64, Instant, Vec<(Span, Load<'s>)>)> {
+    /// A workload's oldest open workflow: its number, its arrival, and the tasks of it that controllers can see.
+    pub(crate) fn oldest_workflow(&self, workload: usize) -> Option<(u64, Instant, Vec<TaskLeft<'s>>)> {
         let own = self.open_workflows().filter(|(_, workflow)| workflow.workload() == workload);
         let (_, oldest) = own.min_by_key(|(_, workflow)| workflow.number)?;
         let tasks = oldest.members().iter().filter_map(|member| match *member {
-            Member::Live(id) => Some((self.work_left(id), self.load_of(id)?)),
+            Member::Live(id) if self.tasks[id].state != TaskState::Held => {
+                Some((self.work_left(id), self.load_of(id)?))
+            }
             _ => None,
         });
         Some((oldest.number, oldest.arrived, tasks.collect()))

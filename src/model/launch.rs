@@ -92,6 +92,7 @@ impl World<'_> {
     pub(crate) fn exclude(&mut self, id: NodeId) {
         self.nodes[id].excluded = true;
         self.refresh(id);
+        self.wind_down_pods(id);
     }
 
     pub(super) fn close_nodes(&mut self) {

@@ -81,12 +81,17 @@ impl World<'_> {
     #[inline(always)]
     fn first_of_lane(&self, lane: &Lane, venue: Site<'_>) -> Option<Entry> {
         match venue {
-            Site::Pools(pools) if lane.shape.avoids.is_none() => {
+            Site::Pools(pools) if let Some(avoids) = &lane.shape.avoids => {
+                lane.line.first_within(self.room_avoiding(pools, lane.shape.slots, avoids)?)
+            }
+            Site::Pools(pools) => {
                 let most =
                     |room: Option<Bytes>, pool: &usize| room.max(self.pools[*pool].free.most_memory(lane.shape.slots));
                 lane.line.first_within(pools.iter().fold(None, most)?)
             }
-            _ => lane.line.first_within(Bytes::UNLIMITED).filter(|entry| self.host_for(lane, venue, *entry).is_some()),
+            Site::Runners(_) => {
+                lane.line.first_within(Bytes::UNLIMITED).filter(|entry| self.host_for(lane, venue, *entry).is_some())
+            }
         }
     }
 
@@ -114,12 +119,14 @@ impl World<'_> {
     fn host_for(&self, lane: &Lane, venue: Site<'_>, entry: Entry) -> Option<Host> {
         let key = || self.tasks[entry.task].attempt_key();
         match (venue, &lane.shape.avoids) {
-            (Site::Runners(fleet), _) => self.runner_for(fleet, entry.task).map(Host::Runner),
+            (Site::Runners(fleet), _) => {
+                self.runner_for(fleet, entry.task, lane.shape.avoids.as_ref()).map(Host::Runner)
+            }
             (Site::Pools(pools), None) => {
                 self.pick_free_node(pools, lane.shape.slots, entry.memory, key).map(Host::Node)
             }
             (Site::Pools(pools), Some(avoids)) => {
-                self.pick_avoiding(pools, lane.shape.slots, avoids, key()).map(Host::Node)
+                self.pick_avoiding(pools, (lane.shape.slots, entry.memory), avoids, key()).map(Host::Node)
             }
         }
     }
@@ -140,10 +147,30 @@ impl World<'_> {
         None
     }
 
-    fn pick_avoiding(&self, pools: &[usize], slots: u32, avoids: &Avoids, key: Key) -> Option<NodeId> {
+    pub(super) fn is_avoided(&self, node: NodeId, avoids: &Avoids) -> bool {
+        avoids.nodes.contains(&(node, self.nodes[node].generation))
+    }
+
+    /// Which nodes a task that avoids some may use: all of them, if it has no other.
+    fn allowed_by(&self, pools: &[usize], slots: u32, avoids: &Avoids) -> impl Fn(NodeId) -> bool + Copy {
         let has_no_choice = !self.has_alternative(pools, slots, avoids);
-        let allowed = |id: NodeId| has_no_choice || !avoids.nodes.contains(&(id, self.nodes[id].generation));
-        pools.iter().find_map(|pool| self.pools[*pool].free.pick_among(slots, avoids.memory, key, allowed))
+        move |node| has_no_choice || !self.is_avoided(node, avoids)
+    }
+
+    fn room_avoiding(&self, pools: &[usize], slots: u32, avoids: &Avoids) -> Option<Bytes> {
+        let allowed = self.allowed_by(pools, slots, avoids);
+        pools.iter().filter_map(|pool| self.pools[*pool].free.most_memory_among(slots, allowed)).max()
+    }
+
+    fn pick_avoiding(
+        &self,
+        pools: &[usize],
+        (slots, memory): (u32, Bytes),
+        avoids: &Avoids,
+        key: Key,
+    ) -> Option<NodeId> {
+        let allowed = self.allowed_by(pools, slots, avoids);
+        pools.iter().find_map(|pool| self.pools[*pool].free.pick_among(slots, memory, key, allowed))
     }
 
     /// Whether a node that the task does not avoid could take it, now or when that has room.

@@ -2,6 +2,7 @@
 
 use super::event::Event;
 use super::fleet::{Fleet, Pod, PodPhase};
+use super::queue::Avoids;
 use super::task::TaskState;
 use super::{Change, Listed, Loss, NodeId, PodStep, RunnerId, TaskId, World};
 use crate::engine::{Purpose, Ticket};
@@ -111,10 +112,15 @@ impl<'s> World<'s> {
 
     /// The runner that has been idle longest. An exiting agent asks for no more work,
     /// but a job that is queued while it is still connected is sent to it.
-    pub(super) fn runner_for(&self, fleet: usize, task: TaskId) -> Option<RunnerId> {
-        let Fleet { idle, exiting, .. } = &self.fleets[fleet];
-        let exiting = exiting.first().filter(|(since, _)| *since < self.tasks[task].since);
-        idle.first().or(exiting).map(|&(_, number)| RunnerId { fleet: fleet as u32, number })
+    pub(super) fn runner_for(&self, fleet: usize, task: TaskId, avoids: Option<&Avoids>) -> Option<RunnerId> {
+        let Fleet { idle, exiting, runners, .. } = &self.fleets[fleet];
+        let node_of = |number: u32| runners[number as usize].pod.and_then(|pod| pod.node);
+        let is_elsewhere =
+            |number| node_of(number).zip(avoids).is_some_and(|(node, avoids)| !self.is_avoided(node, avoids));
+        let has_choice = avoids.is_some() && (0..runners.len() as u32).any(is_elsewhere);
+        let exiting = exiting.iter().take_while(|(since, _)| *since < self.tasks[task].since);
+        let (_, number) = idle.iter().chain(exiting).find(|(_, number)| !has_choice || is_elsewhere(*number))?;
+        Some(RunnerId { fleet: fleet as u32, number: *number })
     }
 
     pub(super) fn assign(&mut self, id: RunnerId, task: TaskId) {
@@ -133,6 +139,9 @@ impl<'s> World<'s> {
         let (spec, is_registered) = (self.fleet(id).spec, self.fleet(id).is_registered(id));
         if spec.single_use && !spec.outstays_its_job() {
             self.list(id, Listed::Absent);
+            return self.end_pod(id);
+        }
+        if self.fleet(id).pod(id).is_barred {
             return self.end_pod(id);
         }
         match (is_registered, spec.single_use) {
@@ -175,6 +184,17 @@ impl<'s> World<'s> {
             self.fleet(id).pod(id).is_barred = true;
             self.unregister(id);
             self.delete_pod(id, Cause::ScaleDown.into());
+        }
+    }
+
+    /// A node that takes no new task gives none to its runners: each pod ends as soon as it has no job.
+    pub(super) fn wind_down_pods(&mut self, node: NodeId) {
+        for id in self.nodes[node].pods.clone() {
+            match self.fleet(id).pod(id) {
+                Pod { is_deleted: true, .. } => {}
+                Pod { phase: PodPhase::Busy(_), is_barred, .. } => *is_barred = true,
+                _ => self.end_pod(id),
+            }
         }
     }
 

@@ -196,6 +196,9 @@ impl World<'_> {
         pool.draining = pool.draining + u32::from(kept_for.is_some()) - u32::from(node.draining.is_some());
         node.draining = kept_for;
         self.refresh(id);
+        if kept_for.is_some() {
+            self.wind_down_pods(id);
+        }
         if self.nodes[id].is_leaving() {
             self.leave_if_empty(id);
         }

@@ -40,10 +40,11 @@ impl World<'_> {
         (node.warned, node.doomed_by) = (true, fault);
         self.pools[node.pool()].warned += 1;
         self.nodes[id].doom = self.schedule_in(notice, Event::Preempted(id));
+        self.refresh(id);
         if !notice.is_zero() {
             self.save_on_notice(id);
+            self.wind_down_pods(id);
         }
-        self.refresh(id);
     }
 
     pub(super) fn preempt(&mut self, id: NodeId) {

@@ -40,10 +40,11 @@ pub(super) struct Shape {
     pub(super) avoids: Option<Avoids>,
 }
 
-/// The nodes that a task keeps off, each with its generation. Such a lane is for one size of memory.
+/// The nodes that a task keeps off, each with its generation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Avoids {
     pub(super) nodes: Vec<(NodeId, u32)>,
+    /// The memory of the smallest node that holds the task, which settles the pools that could take it.
     pub(super) memory: Bytes,
 }
 

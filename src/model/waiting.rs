@@ -4,6 +4,7 @@ use super::line::Entry;
 use super::queue::{Avoids, LaneId, Shape};
 use super::task::TaskState;
 use super::{Change, TaskId, World};
+use crate::units::Bytes;
 
 impl World<'_> {
     /// Queues a ready task, or holds it back if its workload has `max_parallel` under way.
@@ -75,7 +76,9 @@ impl World<'_> {
     fn find_lane(&mut self, id: TaskId) -> LaneId {
         let task = &self.tasks[id];
         let failed_on = task.setbacks.as_ref().map(|it| &it.failed_on).filter(|nodes| !nodes.is_empty());
-        let avoids = failed_on.map(|nodes| Avoids { nodes: nodes.clone(), memory: task.memory });
+        let limits = self.pools.iter().filter_map(|pool| pool.spec.memory);
+        let smallest_node = || limits.filter(|limit| *limit >= task.memory).min().unwrap_or(Bytes::UNLIMITED);
+        let avoids = failed_on.map(|nodes| Avoids { nodes: nodes.clone(), memory: smallest_node() });
         let (is_usual, venue) = (avoids.is_none() && !task.fell_back, self.venue_of(task));
         let stage = &mut self.stages[usize::from(task.stage)];
         let lane = self.queue.lane_for(Shape { venue, priority: stage.priority, slots: task.slots, avoids });

@@ -71,10 +71,11 @@ impl Figures<'_, '_> {
             WaitMax => work.waits.max().map(Span::secs),
             TurnaroundMean => work.turnarounds.mean_secs(),
             TurnaroundP95 => work.turnarounds.percentile(95).map(Span::secs),
-            Makespan => work
-                .last_end
-                .filter(|_| work.workflows_unfinished == 0 && world.watchdog.stopped.is_none())
-                .map(Instant::secs),
+            Makespan => {
+                let is_cut_off = own(world.scenario.workloads.len()).any(|workload| world.has_work_to_come(workload));
+                let is_whole = work.workflows_unfinished == 0 && world.watchdog.stopped.is_none() && !is_cut_off;
+                work.last_end.filter(|_| is_whole).map(Instant::secs)
+            }
             DeadlineMet => ratio(work.deadlines_met as f64, (work.deadlines_met + work.deadlines_missed) as f64),
             NodesMean => ratio(nodes().hours(end), hours),
             NodesPeak => Some(nodes().peak(end).into()),

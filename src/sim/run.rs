@@ -53,6 +53,8 @@ impl<'s> Run<'s> {
             self.world.watchdog.stopped = Some(Stop::OutOfTime);
         }
         self.backlog.count_if_due(&self.world);
+        let view = WorldView::new(&self.world, self.commands_applied);
+        self.controllers.iter().for_each(|(_, controller)| controller.close(&view, &mut self.office));
         self.world.close();
         self.pass_on_changes();
         let values = measure::values(&self.simulator.metrics, &self.world, &self.office);

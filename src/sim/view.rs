@@ -141,7 +141,7 @@ impl<'s> View<'s> for WorldView<'_, 's> {
             unfinished_on_first_page: run.unfinished_on_first_page
                 + u32::from(is_unfinished && (run.jobs as usize) < page),
         };
-        self.world.runs(fleet).map(|jobs| jobs.fold(Run::default(), count)).collect()
+        self.world.runs(fleet).map(|jobs| jobs.fold(Run::default(), count)).filter(|run| run.jobs > 0).collect()
     }
 }
 

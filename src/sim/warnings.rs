@@ -4,8 +4,8 @@ use super::Warning;
 use crate::control::Office;
 use crate::limits;
 use crate::model::{Stop, WorkTally, World};
-use crate::scenario::Scenario;
 use crate::scenario::spec::{Arrivals, Autoscaler, ClusterRule, QueueRule, ScalingRule, Venue, Workload};
+use crate::scenario::{Scenario, last_arrival};
 use crate::units::{Instant, Span};
 
 const COUNTS: u64 = 4;
@@ -20,12 +20,16 @@ impl Backlog {
     pub(super) fn new(scenario: &Scenario) -> Self {
         let streams =
             scenario.workloads.iter().filter(|it| matches!(it.arrivals, Arrivals::Poisson(_) | Arrivals::Every(_)));
-        let end = streams.filter_map(|workload| workload.until.into_iter().chain(scenario.horizon).min()).max();
-        let quarter = |end: Span, count| Instant::at(Span::from_micros(end.micros() / COUNTS * count));
-        Self {
-            due: end.map_or(Vec::new(), |end| (1..=COUNTS).map(|count| quarter(end, count)).collect()),
-            counts: Vec::new(),
-        }
+        let periods = streams.map(|workload| {
+            (workload.at, last_arrival(workload, scenario).min(scenario.horizon.unwrap_or(Span::LIMIT)))
+        });
+        let quarters = |(start, end): (Span, Span)| {
+            (1..=COUNTS)
+                .map(|count| Instant::at(start + Span::from_micros((end - start).micros() / COUNTS * count)))
+                .collect()
+        };
+        let whole = periods.reduce(|all, it| (all.0.min(it.0), all.1.max(it.1)));
+        Self { due: whole.map_or(Vec::new(), quarters), counts: Vec::new() }
     }
 
     pub(super) fn next_count(&self) -> Instant {
@@ -104,9 +108,11 @@ fn about_the_run(world: &World<'_>, backlog: &Backlog) -> Option<Warning> {
 
 fn why(stop: Stop) -> String {
     match stop {
-        Stop::StandsStill => "time stood still, because something that takes no time was repeated without end. \
-            Give tasks, boots and a fault's `after` some length, limit `failure.retries`, or set a `failure.delay`"
-            .to_owned(),
+        Stop::StandsStill => format!(
+            "time all but stood still, with over {} events in a simulated second. Give tasks, boots and a fault's \
+            `after` more length, limit `failure.retries`, or set a `failure.delay`",
+            limits::EVENTS_A_SECOND
+        ),
         Stop::OnlyLosses => format!(
             "over {} attempts in a row were lost and no task ended. Limit `failure.retries`, or add a `health` check",
             limits::LOSSES_IN_A_ROW

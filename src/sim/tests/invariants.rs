@@ -13,7 +13,8 @@ type Verdict = Result<(), String>;
 
 macro_rules! require {
     ($condition:expr, $($complaint:tt)+) => {
-        if !$condition {
+        let holds: bool = $condition;
+        if !holds {
             return Err(format!($($complaint)+));
         }
     };

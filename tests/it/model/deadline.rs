@@ -55,3 +55,12 @@ fn both_policies_give_the_costs_of_their_authors_simulator() {
         assert!((cost - row["cost_usd"].parse::<f64>().unwrap()).abs() < 1e-5, "{cost} for {row:?}");
     }
 }
+
+#[test]
+fn a_slow_dedicated_pool_and_a_setup_are_allowed_for() {
+    let sandbox = Sandbox::new();
+    sandbox.write("none.json", r#"{"metadata": {"gap_seconds": 600}, "data": [0, 0]}"#);
+    let job = job(&sandbox.path("none.json").display().to_string(), "greedy", "2h", "10h", "0s");
+    job.with("pools.dedicated.speed=0.5").figures().are(&[("makespan_s", 36_000.0)]);
+    job.with("workloads.job.setup=30m").figures().are(&[("makespan_s", 34_200.0)]);
+}

@@ -63,3 +63,9 @@ fn the_example_times_out_though_every_task_succeeds() {
         example("missed-running-state", remedy).figures().are(&[("monitor_timeouts", 0.0)]);
     }
 }
+
+#[test]
+fn misses_count_though_the_horizon_comes_before_the_timeout() {
+    let cut_short = two_waves().with("horizon=1m; monitors.m={ wait_for = ['running'], batch = 25, interval = '30s' }");
+    cut_short.figures().are(&[("monitor_missed", 10.0), ("monitor_timeouts", 0.0)]);
+}

@@ -144,3 +144,21 @@ fn the_busy_metric_grows_by_its_factor_and_cannot_leave_zero() {
     busy.with("runners.ci.min=0").figures().are(&[("attempts", 0.0)]);
     assert!(busy.with("runners.ci={ min = 0, metric = 'busy_then_queue' }").figures().mean("attempts") >= 30.0);
 }
+
+#[test]
+fn runners_take_no_job_on_a_node_that_is_excluded_avoided_or_warned() {
+    let stream = "pools.p={ nodes = 2, slots = 2 }; runners.ci.single_use=false; workloads.w={ arrivals = 'every 5m', duration = '4m' }";
+    let one_bad = steady(4, 1).with(stream).with("faults.f={ at = '0s', nodes = 1, effect = 'fail_tasks' }");
+    one_bad.figures().are(&[("tasks_failed", 6.0)]);
+    one_bad.with("pools.p.health={ after_failures = 1, action = 'exclude' }").figures().are(&[("tasks_failed", 1.0)]);
+    one_bad.with("workloads.w.failure={ retries = 1, avoid_node = true }").figures().are(&[("tasks_failed", 0.0)]);
+    let warned = steady(1, 1)
+        .with("pools.p.preemption={ lifetime = '10m', notice = '2m' }; workloads.w={ at = '9m', duration = '3m' }");
+    warned.figures().are(&[("lost_preempted", 0.0), ("wait_mean_s", 60.0)]);
+}
+
+#[test]
+fn the_queue_metric_does_not_see_held_runs() {
+    let held = steady(1, 1).with("runners.ci.max=100; workloads.w={ count = 100, max_parallel = 2 }");
+    held.figures().are(&[("runners.ci.peak", 2.0)]);
+}

@@ -35,5 +35,8 @@ fn an_overloaded_or_too_short_run_gets_a_warning_and_a_sound_one_does_not() {
     );
     assert_eq!(stream.figures().0.warnings(), [""; 0]);
     assert!(stream.with("pools.p.nodes=7").figures().warns("raise `pools.p.nodes`"));
+    for period in ["horizon=default; workloads.w.count=1000", "workloads.w.at=8h"] {
+        assert!(stream.with("pools.p.nodes=2").with(period).figures().warns("still growing"), "{period}");
+    }
     assert!(stream.with("horizon=20m").figures().warns("too short"));
 }

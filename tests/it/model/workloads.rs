@@ -53,3 +53,10 @@ fn a_task_still_waiting_counts_with_its_wait_so_far() {
     figures.are(&[("wait_mean_s", 50.0), ("tasks_unfinished", 2.0)]);
     assert!(figures.is_null("makespan_s") && figures.is_null("cost_per_success"));
 }
+
+#[test]
+fn there_is_no_makespan_while_part_of_a_count_is_yet_to_arrive() {
+    let ten = roomy("arrivals = 'every 1h'\ncount = 10");
+    assert!(ten.with("horizon=210m").figures().is_null("makespan_s"));
+    ten.with("horizon=10h").figures().are(&[("makespan_s", 9.0 * 3600.0 + 60.0)]);
+}
