@@ -5,7 +5,7 @@ pub(crate) const NODES: u32 = 1_000_000;
 /// Slots of one node.
 pub(crate) const SLOTS: u32 = 1_000_000;
 /// Tasks that exist at one time, in any state.
-pub(crate) const TASKS_AT_ONCE: u32 = 2_000_000;
+pub(crate) const TASKS_AT_ONCE: u32 = 1_500_000;
 /// Tasks that the arrivals of one replication are expected to bring.
 pub(crate) const TASKS: u64 = 10_000_000_000;
 /// The horizon, and any other length of time, in days.

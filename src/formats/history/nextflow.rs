@@ -82,13 +82,17 @@ impl Columns {
         match (columns.realtime, columns.start.and(columns.complete), columns.duration) {
             (None, None, None) => {
                 let error = Error::new("this Nextflow trace has no run times");
-                return Err(error.help("add `realtime` to `trace.fields`, and run the pipeline again"));
+                return Err(
+                    error.help("add `realtime` to `trace.fields` in nextflow.config, and run the pipeline again")
+                );
             }
             (None, None, Some(_)) => builder.note("the trace has no `realtime`, so run times include the wait"),
             _ => {}
         }
         if columns.cpus.is_none() {
-            builder.note("the trace has no `cpus`, so each task takes one slot; add it to `trace.fields`");
+            builder.note(
+                "the trace has no `cpus`, so each task takes one slot; add it to `trace.fields` in nextflow.config",
+            );
         }
         Ok(columns)
     }

@@ -98,7 +98,7 @@ fn steady_rate(workload: &Workload, scenario: &Scenario) -> Option<f64> {
 }
 
 /// When the last workflow is expected, if nothing but the workload's own keys stops them.
-fn last_arrival(workload: &Workload, scenario: &Scenario) -> Span {
+pub(crate) fn last_arrival(workload: &Workload, scenario: &Scenario) -> Span {
     let length = match (steady_rate(workload, scenario), workload.count) {
         (None, _) => Span::ZERO,
         (Some(0.0), Some(_)) if matches!(workload.arrivals, Arrivals::InFlight(_)) => Span::ZERO,
@@ -131,6 +131,15 @@ fn tasks_per_workflow(workload: &Workload) -> f64 {
 fn check_tasks_at_once(scenario: &Scenario, top: &Table) -> Result<()> {
     let mut by_start = BTreeMap::<Span, f64>::new();
     for workload in &scenario.workloads {
+        if let Arrivals::Trace(trace) = &workload.arrivals
+            && trace.history.rows.len() as f64 * trace.load > limits::HISTORY_ROWS as f64
+        {
+            let error = Error::new(format!("this load replays more than the limit of {} rows", limits::HISTORY_ROWS));
+            return Err(top.blame(
+                &format!("workloads.{}.load", workload.name),
+                error.help("lower `load`, or use a shorter history"),
+            ));
+        }
         let count = workload.count.map_or(f64::INFINITY, |count| count as f64);
         let together = by_start.entry(workload.at).or_default();
         *together += match &workload.arrivals {

@@ -2,7 +2,7 @@
 
 mod advice;
 mod autoscaler;
-mod bounds;
+pub(super) mod bounds;
 mod fault;
 mod field;
 mod files;
