@@ -2,10 +2,9 @@
 
 use super::inputs::{Inputs, Recorded};
 use super::sheet::{Sheet, Table, from};
-use super::spot::describe_dedicated;
+use super::spot::{Capacity, describe_dedicated};
 use super::work::{Site, Venue};
 use crate::formats::history::Format;
-use crate::formats::settings::short_name;
 use crate::limits;
 
 const ASSUMED_NODES: u32 = 10;
@@ -16,7 +15,7 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
     let table = sheet.table("pools", name);
     let capacity = inputs.spot.capacities.first();
     let (nodes, slots) = match (&inputs.history, capacity) {
-        (Some(history), _) => size_for(table, history, is_spot),
+        (Some(history), _) => size_for(table, history, is_spot, capacity),
         (None, Some(capacity)) => {
             let nodes = capacity.most.min(limits::NODES);
             table.set("nodes", nodes, from(&capacity.file.name, "the most that it offers"));
@@ -39,13 +38,6 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
         return site;
     }
     inputs.spot.describe(sheet, name, slots);
-    if let Some(capacity) = capacity.filter(|capacity| capacity.most < nodes) {
-        sheet.warn(format!(
-            "{} offers at most {} of the {nodes} nodes: raise pools.spot.slots, or set preemption.trace_scale",
-            short_name(&capacity.file.name),
-            capacity.most
-        ));
-    }
     if inputs.history.as_ref().is_some_and(|history| inputs.spot.endangers(history.demand.longest)) {
         site.fallback = Some(add_fallback(sheet, nodes, slots));
     }
@@ -53,7 +45,7 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
 }
 
 /// Sets the nodes and slots that hold the history's peak.
-fn size_for(table: &mut Table, history: &Recorded, is_spot: bool) -> (u32, u32) {
+fn size_for(table: &mut Table, history: &Recorded, is_spot: bool, capacity: Option<&Capacity>) -> (u32, u32) {
     let (demand, file) = (history.demand, &history.files[0].name);
     let when = if demand.is_recorded { "were in use at the peak" } else { "would be in use at once if no task waited" };
     let peak = from(file, format!("{} slots {when}", demand.peak_slots));
@@ -64,6 +56,12 @@ fn size_for(table: &mut Table, history: &Recorded, is_spot: bool) -> (u32, u32) 
         return (1, demand.peak_slots);
     }
     let nodes = demand.peak_slots.div_ceil(demand.node_slots).min(limits::NODES / 2);
+    if let Some(capacity) = capacity.filter(|capacity| capacity.most < nodes) {
+        let slots = nodes.div_ceil(capacity.most).saturating_mul(demand.node_slots).min(limits::SLOTS);
+        table.set("nodes", capacity.most, from(&capacity.file.name, "the most that it offers"));
+        table.assume("slots", slots, &format!("so that these nodes hold the {} slots that {when}", demand.peak_slots));
+        return (capacity.most, slots);
+    }
     table.set("nodes", nodes, peak);
     table.set("slots", demand.node_slots, history.node_slots_origin());
     (nodes, demand.node_slots)

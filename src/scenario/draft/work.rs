@@ -37,13 +37,11 @@ pub(super) fn draft(sheet: &mut Sheet, site: &Site, history: Option<&Recorded>, 
         table.assume("failure.fallback.pools", vec![pool.as_str()], "");
     }
     let Some(history) = history else { return };
-    for note in &history.import.notes {
-        sheet.warn(note.clone());
-    }
-    if !history.import.left_out.is_empty() {
-        let reasons: Vec<_> =
-            history.import.left_out.iter().map(|(reason, count)| format!("{reason} ({count})")).collect();
-        sheet.warn(format!("left out of the history: {}", reasons.join(", ")));
+    // In the words that loading the scenario uses, so that `init` tells each only once.
+    let left_out = history.import.left_out.iter();
+    let left_out = left_out.map(|(reason, count)| format!("left out {count} of its records: {reason}"));
+    for note in left_out.chain(history.import.notes.iter().cloned()) {
+        sheet.warn(format!("workloads.{name}.trace: {note}"));
     }
     // Some ten million tasks take a few seconds.
     let replications = (10_000_000 / history.import.history.rows.len()).max(5);

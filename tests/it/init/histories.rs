@@ -31,3 +31,10 @@ fn a_cluster_with_no_header_becomes_one_node() {
     let output = sandbox.poolsim("init --from jobs.log --columns JobID,Submit,Start,End,State,NCPUS --out s.toml");
     Drafted::checked(sandbox, output).has("pools.main = { nodes = 1, slots = 64 }");
 }
+
+#[test]
+fn a_warning_about_the_history_is_told_once() {
+    let trace = "task_id\tname\tstatus\trealtime\n1\ta\tCOMPLETED\t1m\n2\tb\tCOMPLETED\t-\n";
+    let stderr = Drafted::from(&[("trace.txt", trace)]).stderr;
+    assert_eq!(["left out", "`cpus`"].map(|words| stderr.matches(words).count()), [1, 1], "{stderr}");
+}

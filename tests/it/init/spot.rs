@@ -76,3 +76,12 @@ fn one_series_of_prices_is_picked_and_the_choice_is_stated() {
     let drafted = Drafted::from(&[("prices.json", &prices)]);
     drafted.has("pools.spot.price = { file = 'prices.json', zone = 'a', type = 'm5.large' }").warns(&["2 series"]);
 }
+
+#[test]
+fn a_history_gets_no_more_nodes_than_the_trace_offers() {
+    // Twenty tasks at once on eight nodes need three slots a node.
+    let jobs = format!("run_s\n{}", "60\n".repeat(20));
+    let drafted = Drafted::from(&[("trace.json", TRACE), ("jobs.csv", &jobs)]);
+    drafted.has("pools.spot = { nodes = 8, slots = 3 }");
+    assert!(drafted.text.contains("# assumed: so that these nodes hold the 20 slots"), "{}", drafted.text);
+}
