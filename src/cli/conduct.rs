@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
 use super::options::Options;
 use super::{Status, print, tell, warn};
@@ -57,14 +57,14 @@ pub(super) fn deliver(options: &Options, design: &Design, study: Study, folder: 
 
 /// The files that are drawn from replication 0 of the study's featured point.
 pub(super) fn illustrate(folder: &Folder, study: &Study, simulator: &Simulator, attempts: bool) -> Vec<NamedFile> {
-    let (_, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
+    let (replication, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
     if let Some(cut_at) = record.cut_at.filter(|_| attempts) {
         warn(&format!(
             "attempts.csv stops at {}, as the record grew too long: shorten the run",
             cut_at.elapsed().rough()
         ));
     }
-    let drawn = html::files(study, Some((simulator.scenario(), &record)), folder.scenario_text());
+    let drawn = html::files(study, Some((simulator.scenario(), &replication, &record)), folder.scenario_text());
     [record_tables(simulator.scenario(), &record, attempts), drawn].concat()
 }
 
@@ -100,13 +100,22 @@ pub(super) fn status(verdict: Option<Verdict>) -> Status {
 
 /// It draws only on a terminal, and is gone when the study is.
 fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} replications, {eta} left");
-    let bar =
-        ProgressBar::new(0).with_style(style.expect("the template is valid")).with_finish(ProgressFinish::AndClear);
+    let style = ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} replications{left}");
+    let left = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let _ = out.write_str(&time_left(state.eta()));
+    };
+    let bar = ProgressBar::new(0)
+        .with_style(style.expect("the template is valid").with_key("left", left))
+        .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
     bar
+}
+
+/// The estimate is zero until a replication has ended, and then nothing is said.
+fn time_left(estimate: Duration) -> String {
+    if estimate.as_secs() == 0 { String::new() } else { format!(", {:#} left", HumanDuration(estimate)) }
 }
 
 /// Standard output as a writer. It keeps the first error.
@@ -122,5 +131,15 @@ impl Write for Printer {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bar_tells_the_time_left_only_once_it_has_an_estimate() {
+        assert_eq!([0, 12].map(|seconds| time_left(Duration::from_secs(seconds))), ["", ", 12s left"]);
     }
 }

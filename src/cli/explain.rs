@@ -1,6 +1,6 @@
 //! `poolsim explain`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -10,6 +10,8 @@ use super::{Status, print, tell, warn};
 use crate::error::{Error, Result, quoted};
 use crate::report::explain::reading::Reading;
 use crate::report::explain::{Account, Figures, Subject, perfetto};
+use crate::report::folder::NamedFile;
+use crate::report::plot::{self, Chart};
 use crate::report::words::counted;
 use crate::scenario::{Condition, Statistic};
 use crate::sim::Simulator;
@@ -17,6 +19,7 @@ use crate::sim::record::Detail;
 use crate::study::{meets, shell_words};
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("files").multiple(true)))]
 #[command(after_help = "Examples:\n  \
     poolsim explain black-hole-node\n  \
     poolsim explain provider-oom --find \"lost_oom > 3\"\n  \
@@ -37,10 +40,13 @@ pub(super) struct Args {
     #[arg(long, value_name = "ID")]
     node: Option<String>,
     /// Also write the replication as a Chrome JSON trace, which Perfetto opens
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "files")]
     perfetto: Option<PathBuf>,
-    /// Replace the --perfetto file if it exists
-    #[arg(long, requires = "perfetto")]
+    /// Also write the account, and the replication's timeline, lanes and waits as plots, into this folder
+    #[arg(long, value_name = "DIR", group = "files")]
+    out: Option<PathBuf>,
+    /// Replace the files of --out and --perfetto if they exist
+    #[arg(long, requires = "files")]
     force: bool,
     #[command(flatten)]
     overrides: Overrides,
@@ -58,6 +64,9 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Status> {
     use_threads(args.threads)?;
     args.perfetto.iter().try_for_each(|path| save::check_free(path, args.force))?;
+    if let Some(file) = args.out.as_ref().filter(|path| path.exists() && !path.is_dir()) {
+        return Err(Error::new(format!("{} is not a folder", file.display())).help("give --out a folder's name"));
+    }
     let mut source = args.overrides.open(&args.scenario)?;
     if let Some(reps) = args.reps {
         source = source.with_setting("--reps", "replications", &reps.to_string())?;
@@ -84,11 +93,25 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         .iter()
         .chain(replication.warnings.iter().map(|warning| &warning.message))
         .for_each(|text| warn(text));
+    if let Some(folder) = &args.out {
+        let texts = [("explain.txt", account.text(&command)), ("explain.json", account.json())];
+        let texts = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
+        let charts = plot::replication::charts(&reading, &format!("replication {number}"));
+        write_all(folder, texts.into_iter().chain(charts.iter().flat_map(Chart::files)).collect(), args.force)?;
+    }
     if let Some(path) = &args.perfetto {
         save::write(path, args.force, [perfetto::trace(&reading)])?;
         tell(&format!("wrote {}; open it in Perfetto", path.display()));
     }
     Ok(Status::Fine)
+}
+
+/// Writes none of the files if one is in the way.
+fn write_all(folder: &Path, files: Vec<NamedFile>, force: bool) -> Result<()> {
+    files.iter().try_for_each(|(name, _)| save::check_free(&folder.join(name), force))?;
+    files.iter().try_for_each(|(name, bytes)| save::write(&folder.join(name), force, [bytes]))?;
+    tell(&format!("wrote {} in {}", counted(files.len(), "file"), folder.display()));
+    Ok(())
 }
 
 /// The first replication in which `text` holds. If there is none, it says so.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::explain::reading::outcome_name;
+use super::explain::reading::{outcome_name, stage_name};
 use crate::error::printable;
 use crate::formats::cell;
 use crate::scenario::Scenario;
@@ -84,7 +84,7 @@ pub(super) fn write_attempts(scenario: &Scenario, record: &Record, out: &mut dyn
             attempt.number.to_string(),
             text(&workload.name),
             workflow.name.as_deref().map_or_else(|| workflow.number.to_string(), text),
-            workload.stages.get(task.stage).map_or_else(String::new, |stage| text(&stage.name)),
+            text(stage_name(scenario, record, attempt.task)),
             task.index.to_string(),
             text(pool),
             text(&format!("{pool}-{}", attempt.node.position)),

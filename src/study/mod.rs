@@ -3,6 +3,7 @@
 //! `Selection`s are checked into a `Design`; `sweep` or `plan` runs it on a `Runner`, and gives a `Study`.
 
 pub(crate) mod backtest;
+pub(crate) mod ceilings;
 mod design;
 mod grid;
 mod outcome;

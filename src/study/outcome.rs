@@ -55,6 +55,8 @@ pub(crate) struct Plan {
     pub(crate) runners_up: Vec<usize>,
     /// With no winner, the point that came closest to holding.
     pub(crate) nearest_miss: Option<usize>,
+    /// With no winner, what is known to stand in the way.
+    pub(crate) obstacles: Vec<String>,
     /// What became of each point.
     pub(crate) fates: Vec<Fate>,
     /// The replications spent on each point, its stresses and its confirmation included.

@@ -22,6 +22,8 @@ pub(crate) struct Point {
     /// Why the point is invalid. If it is, it has no figures.
     pub(crate) error: Option<String>,
     pub(crate) replications: u32,
+    /// The replication that is nearest to the means.
+    pub(crate) typical: u32,
     pub(crate) requirements: Vec<Requirement>,
     /// In a plan, the same point under each `--stress`, named after the variant.
     pub(crate) stresses: Vec<Point>,
@@ -131,11 +133,13 @@ impl Point {
         };
         let sure = Confidence::REPORTED;
         let deltas = |base| samples.columns.iter().map(|column| samples.delta(base, &column.name, sure)).collect();
+        let estimates: Vec<Estimate> = (0..samples.columns.len()).map(|column| samples.estimate(column)).collect();
         Self {
             replications: samples.len,
+            typical: samples.nearest_to(&estimates),
             requirements: setup.conditions.iter().map(|condition| judge(condition, samples, sure)).collect(),
             columns: samples.columns.clone(),
-            places: (0..samples.columns.len()).map(|column| place(samples.estimate(column))).collect(),
+            places: estimates.into_iter().map(&mut place).collect(),
             distinct: distinct.into(),
             deltas: base.map(deltas),
             ..Self::blank(setup)

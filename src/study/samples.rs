@@ -104,6 +104,22 @@ impl Samples {
         Estimate { mean: Some(mean), low, high, p05, p95, n: sorted.len() as u32 }
     }
 
+    /// The replication that is nearest to each column's mean, in units of the column's spread.
+    pub(super) fn nearest_to(&self, estimates: &[Estimate]) -> u32 {
+        let mut distances = vec![0.0; self.len as usize];
+        for (series, estimate) in self.series.iter().zip(estimates) {
+            if let (Series::Each(values), Some(mean), Some(low), Some(high)) =
+                (series, estimate.mean, estimate.p05, estimate.p95)
+                && low < high
+            {
+                // A null, and any value further off than the spread, count as one spread.
+                let gaps = values.iter().map(|value| ((value - mean) / (high - low)).powi(2).min(1.0));
+                distances.iter_mut().zip(gaps).for_each(|(distance, gap)| *distance += gap);
+            }
+        }
+        (self.first..).zip(distances).min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.first, |(number, _)| number)
+    }
+
     /// This point's metric less `other`'s, over the replications in which both have a value.
     pub(super) fn delta(&self, other: &Self, metric: &str, confidence: Confidence) -> Option<Interval> {
         let (column, others) = (self.column(metric)?, other.column(metric)?);

@@ -46,7 +46,7 @@ pub(super) fn answer(backtest: &Backtest) -> String {
 /// For each topic that does not agree: by how much or why, and what to try.
 pub(super) fn findings(backtest: &Backtest) -> Vec<String> {
     let finding = |figure: &Figure| {
-        let advice = advice(figure.topic, figure.agreement())?;
+        let advice = advice(figure.topic, figure.agreement(), &backtest.sizes.join(" or "))?;
         let gap = figure.recorded.zip(figure.simulated.mean).map(|(recorded, simulated)| {
             let [recorded, simulated] = [recorded, simulated].map(|value| amount(value, figure.unit()));
             format!("`{}` is {simulated} in the replay, and was {recorded}. ", figure.name)
@@ -56,15 +56,17 @@ pub(super) fn findings(backtest: &Backtest) -> Vec<String> {
     TOPICS.into_iter().filter_map(|topic| finding(spokesman(backtest, topic)?)).collect()
 }
 
-fn advice(topic: Topic, agreement: Agreement) -> Option<&'static str> {
-    Some(match (topic, agreement) {
+fn advice(topic: Topic, agreement: Agreement, sizes: &str) -> Option<String> {
+    let advice = match (topic, agreement) {
         (_, Agreement::Agrees) => return None,
         (Topic::Waits, Agreement::Lower) => {
-            "The real pool may have been smaller, shared with other work, or slow to add nodes: \
-             try fewer `nodes`, or an autoscaler and a `boot` time."
+            return Some(format!(
+                "The real pool may have been smaller, shared with other work, or slow to add nodes: \
+                 try lowering {sizes}, or an autoscaler and a `boot` time."
+            ));
         }
         (Topic::Waits, Agreement::Higher) => {
-            "The real pool may have been larger, or lost fewer nodes: try more `nodes` or `slots`."
+            return Some(format!("The real pool may have been larger, or lost fewer nodes: try raising {sizes}."));
         }
         (Topic::Waits, Agreement::NotRecorded) => {
             "the history lacks submission times or start times, or no task in it ever waited. \
@@ -73,10 +75,12 @@ fn advice(topic: Topic, agreement: Agreement) -> Option<&'static str> {
         (Topic::Makespan, Agreement::Lower) => {
             "Run times leave out staging and other overhead: if the waits do not explain the gap, try a `setup` time."
         }
-        (Topic::Makespan, Agreement::Higher) => "Check the pool's size, its `speed` and its `preemption`.",
+        (Topic::Makespan, Agreement::Higher) => {
+            return Some(format!("Check the pool's `speed` and `preemption`, and try raising {sizes}."));
+        }
         (Topic::Makespan, Agreement::NotRecorded) => "the history has no times, and states no makespan.",
         (Topic::Concurrency, Agreement::Lower) => {
-            "Check the pool's `nodes`, `slots` and `memory`, and any `max_parallel`."
+            return Some(format!("Check the nodes' `memory`, and try raising {sizes}."));
         }
         (Topic::Concurrency, Agreement::Higher) => {
             "Something may have held the real tasks back: try fewer `slots`, or a `max_parallel`."
@@ -86,5 +90,6 @@ fn advice(topic: Topic, agreement: Agreement) -> Option<&'static str> {
         (_, Agreement::NotSimulated) => {
             "the replay left its work unfinished. `poolsim explain` shows why; check any `horizon`."
         }
-    })
+    };
+    Some(advice.to_owned())
 }

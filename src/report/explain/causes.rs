@@ -11,15 +11,23 @@ use crate::sim::record::{AttemptRecord, PodRecord};
 
 /// What a controller did to a busy runner on each route, to follow its name and precede the count.
 fn route_story(route: Route) -> String {
-    let story = match route {
-        Route::RestartRace => "deleted runners that looked idle while they restarted, but then took a job",
-        Route::OfflineButBusy => "deleted working runners that the service listed as offline",
-        Route::AssignedNotYetBusy => "deleted runners that had a job but were not yet listed as busy",
-        Route::Ordinal => "shrank a stateful set, which removes its highest pods even if they are busy",
-        Route::Exiting => "left runners registered while they exited, so that they were handed another job",
-        Route::NodeLoss => "drained nodes that held busy runners",
+    let (name, story) = match route {
+        Route::RestartRace => {
+            ("restart race", "deleted runners that looked idle while they restarted, but then took a job")
+        }
+        Route::OfflineButBusy => ("offline but busy", "deleted working runners that the service listed as offline"),
+        Route::AssignedNotYetBusy => {
+            ("assigned, not yet busy", "deleted runners that had a job but were not yet listed as busy")
+        }
+        Route::Ordinal => {
+            ("highest ordinal", "shrank a stateful set, which removes its highest pods even if they are busy")
+        }
+        Route::Exiting => {
+            ("exiting agent", "left runners registered while they exited, so that they were handed another job")
+        }
+        Route::NodeLoss => ("node loss", "drained nodes that held busy runners"),
     };
-    format!("{story} (route {})", route.letter().to_ascii_uppercase())
+    format!("{story} ({name}, counted in `lost_route_{}`)", route.letter())
 }
 
 pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {

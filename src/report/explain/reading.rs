@@ -95,18 +95,18 @@ impl<'a> Reading<'a> {
 
     /// The row of the history that a task replays, if it does.
     pub(super) fn row(&self, task: usize) -> Option<&'a Row> {
-        let task = &self.record.tasks[task];
-        match &self.scenario.workloads[self.record.workflows[task.workflow].workload].arrivals {
-            Arrivals::Trace(trace) => trace.history.rows.get(task.index as usize),
-            _ => None,
-        }
+        replayed_row(self.scenario, self.record, task)
     }
 
-    /// `task 17`, and its name in the history or its stage if it has one.
+    /// `task 17`, and its name in the history and its stage if it has them.
     pub(super) fn task_name(&self, task: usize) -> String {
-        match self.row(task).map_or(&self.stage(task).name[..], |row| &row.task) {
-            "" => format!("task {task}"),
-            name => format!("task {task} ({})", quoted(name)),
+        match (self.row(task), stage_name(self.scenario, self.record, task)) {
+            (None, "") => format!("task {task}"),
+            (None, stage) => format!("task {task} ({})", quoted(stage)),
+            (Some(row), stage) if stage.is_empty() || *stage == *row.task => {
+                format!("task {task} ({})", quoted(&row.task))
+            }
+            (Some(row), stage) => format!("task {task} ({} of stage {})", quoted(&row.task), quoted(stage)),
         }
     }
 
@@ -115,6 +115,22 @@ impl<'a> Reading<'a> {
         let name = workflow.name.as_deref().map_or(workflow.number.to_string(), quoted);
         format!("workflow {name} of `{}`", self.scenario.workloads[workflow.workload].name)
     }
+}
+
+fn replayed_row<'a>(scenario: &'a Scenario, record: &Record, task: usize) -> Option<&'a Row> {
+    let task = &record.tasks[task];
+    match &scenario.workloads[record.workflows[task.workflow].workload].arrivals {
+        Arrivals::Trace(trace) => trace.history.rows.get(task.index as usize),
+        _ => None,
+    }
+}
+
+/// A task's stage in the history that it replays, or else in the scenario. Empty if it has none.
+pub(crate) fn stage_name<'a>(scenario: &'a Scenario, record: &Record, task: usize) -> &'a str {
+    let recorded = replayed_row(scenario, record, task).and_then(|row| row.stage.as_deref());
+    let task = &record.tasks[task];
+    let stages = &scenario.workloads[record.workflows[task.workflow].workload].stages;
+    recorded.or(stages.get(task.stage).map(|stage| &stage.name[..])).unwrap_or_default()
 }
 
 pub(crate) fn outcome_name(outcome: AttemptOutcome) -> &'static str {

@@ -4,36 +4,25 @@ use super::Figures;
 use super::finding::{Finding, clock, length, percent, share, sighting, stand_bys, were};
 use super::reading::Reading;
 use crate::report::words::{counted, grouped, joined};
-use crate::scenario::spec::{Effect, ScaledPool, ScalingRule};
+use crate::scenario::spec::{Effect, ScalingRule};
 use crate::sim::record::{NodeState, Snapshot};
+use crate::study::ceilings::{autoscaler, most_offered};
 use crate::units::Span;
 
 /// A pool that lacks less than this share of its target, over the whole run, is not worth a finding.
 const NOTABLE_SHORTFALL: f64 = 0.01;
 
 pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
-    let pools = 0..reading.scenario.pools.len();
-    let missing =
-        pools.flat_map(|pool| [NodeState::Preempted, NodeState::Waiting].map(|state| missing(reading, pool, state)));
+    let missing = reading.scenario.pools.iter().enumerate().flat_map(|(pool, settings)| {
+        // Under a capacity trace a preempted node and one that cannot launch are missing for one reason.
+        let together = if settings.preemption.trace.is_some() { 2 } else { 1 };
+        [NodeState::Preempted, NodeState::Waiting].chunks(together).map(move |states| missing(reading, pool, states))
+    });
     missing.chain([queue(reading, figures)]).flatten().chain(failed_formulas(reading, figures)).collect()
 }
 
-/// The table of the autoscaler that sets a pool's target, and the most that it may ask for.
-fn autoscaler(reading: &Reading, pool: usize) -> Option<(String, Option<u32>)> {
-    let most = |pools: &[ScaledPool]| pools.iter().find(|scaled| scaled.pool == pool).map(|scaled| Some(scaled.max));
-    reading.scenario.autoscalers.iter().find_map(|autoscaler| {
-        let most = match &autoscaler.rule {
-            ScalingRule::Queue(rule) => most(&rule.pools),
-            ScalingRule::Cluster(rule) => most(&rule.pools),
-            ScalingRule::AzureFormula(rule) => [rule.dedicated, rule.spot].contains(&Some(pool)).then_some(None),
-            ScalingRule::Deadline(rule) => [rule.dedicated, rule.spot].contains(&pool).then_some(None),
-        };
-        Some((format!("autoscalers.{}", autoscaler.name), most?))
-    })
-}
-
 pub(super) fn counted_as_members(reading: &Reading, pool: usize) -> String {
-    match autoscaler(reading, pool) {
+    match autoscaler(reading.scenario, pool) {
         Some((table, _)) => {
             format!("a pool at its target: `{table}` counts such nodes as members, like those that work")
         }
@@ -59,20 +48,31 @@ pub(super) fn worst_moment(reading: &Reading, pool: usize, state: NodeState) -> 
 }
 
 /// Members that are not there, being preempted or unable to launch, while tasks wait.
-fn missing(reading: &Reading, pool: usize, state: NodeState) -> Option<Finding> {
+fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Finding> {
     let timeline = &reading.record.timeline;
     let seconds = |count: &dyn Fn(&Snapshot) -> u32| {
         timeline.windows(2).map(|two| f64::from(count(&two[0])) * (two[1].at - two[0].at).secs()).sum::<f64>()
     };
-    let absent = |moment: &Snapshot| moment.pools[pool].nodes[state as usize] * u32::from(moment.queued > 0);
+    let held = |moment: &Snapshot, state: NodeState| moment.pools[pool].nodes[state as usize] * moment.queued.min(1);
+    let absent = |moment: &Snapshot| states.iter().map(|&state| held(moment, state)).sum::<u32>();
     let (lacking, wanted) = (seconds(&absent), seconds(&|moment| moment.pools[pool].target));
     if share(lacking, wanted) < NOTABLE_SHORTFALL {
         return None;
     }
     let settings = &reading.scenario.pools[pool];
     let (name, part) = (&settings.name, percent(lacking, wanted));
-    let (kind, headline, done) = match state {
-        NodeState::Preempted => (
+    let state = *states.iter().max_by_key(|&&state| timeline.iter().map(|moment| held(moment, state)).max())?;
+    let (kind, headline, done) = match (most_offered(settings), state) {
+        (Some(most), _) => (
+            "no_capacity",
+            format!("Pool `{name}` lacked {part} of its target while tasks waited, for want of capacity"),
+            format!(
+                "nodes were held back by {}; `preemption.trace` offers {} at best, and no order gets more than it offers",
+                obstacles(reading, pool),
+                counted(most, "node")
+            ),
+        ),
+        (None, NodeState::Preempted) => (
             "preempted_members",
             format!("Preempted nodes filled {part} of the target of pool `{name}` while tasks waited"),
             "no others were ordered: each kept its place until it could come back (`preemption.then` = return)"
@@ -123,7 +123,7 @@ fn queue(reading: &Reading, figures: &Figures) -> Option<Finding> {
     }
     let pools = reading.scenario.pools.iter().enumerate().take(3).map(|(index, pool)| {
         let (now, up) = (peak.pools[index], peak.pools[index].nodes[..NodeState::Booting as usize].iter().sum::<u32>());
-        let limit = match autoscaler(reading, index) {
+        let limit = match autoscaler(reading.scenario, index) {
             None => ", which is fixed",
             Some((_, most)) if most == Some(now.target) => ", its `max`",
             Some(_) => "",

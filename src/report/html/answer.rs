@@ -81,6 +81,7 @@ fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
         return [format!("No setting of the {} tried is shown to meet every requirement.", study.points.len())]
             .into_iter()
             .chain(nearest)
+            .chain(plan.obstacles.iter().map(|obstacle| format!("{obstacle}.")))
             .collect();
     };
     let mut sentences = vec![format!(

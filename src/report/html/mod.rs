@@ -14,6 +14,7 @@ use super::explain::reading::Reading;
 use super::plot::{self, Chart};
 use super::words::counted;
 use crate::scenario::Scenario;
+use crate::sim::Replication;
 use crate::sim::record::Record;
 use crate::study::{Kind, Study, Verdict};
 
@@ -26,14 +27,17 @@ pub(crate) const LEFT_OUT: &str = "The model leaves out tasks that span nodes, n
 /// `recorded` is replication 0 of `Study::featured`, and `scenario_toml` the text of the folder's `scenario.toml`.
 pub(crate) fn files(
     study: &Study,
-    recorded: Option<(&Scenario, &Record)>,
+    recorded: Option<(&Scenario, &Replication, &Record)>,
     scenario_toml: &str,
 ) -> Vec<(String, Vec<u8>)> {
-    let reading = recorded.map(|(scenario, record)| Reading::new(scenario, record));
+    let reading = recorded.map(|(scenario, _, record)| Reading::new(scenario, record));
     let featured = study.featured().map(|index| &study.points[index]).filter(|_| study.kind != Kind::Run);
     let subject = featured.map_or("replication 0".to_owned(), |point| format!("replication 0 of {}", point.name));
     let mut charts = plot::charts(study);
     charts.extend(reading.iter().flat_map(|reading| plot::replication::charts(reading, &subject)));
+    let standing = study.featured().zip(recorded);
+    let standing =
+        standing.map(|(index, (_, plotted, _))| tables::beside_the_mean(study, &study.points[index], plotted));
     let page = Page {
         title: study.scenario.clone(),
         subtitle: subtitle(study),
@@ -41,9 +45,9 @@ pub(crate) fn files(
         sections: vec![
             ("Requirements", tables::verdicts(study)),
             ("Results", tables::results(study)),
-            ("Plots", figures(&charts)),
+            ("Plots", html! { (figures(&charts)) (standing.unwrap_or_default()) }),
             ("Warnings", list(&study.warnings)),
-            ("Assumptions", assumptions(recorded.map(|(scenario, _)| scenario), scenario_toml)),
+            ("Assumptions", assumptions(recorded.map(|(scenario, ..)| scenario), scenario_toml)),
             ("Repeat and look closer", commands(study, &subject)),
         ],
     };

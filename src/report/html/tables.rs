@@ -3,9 +3,10 @@
 use maud::{Markup, html};
 
 use super::answer::found;
-use super::{table, text};
+use super::{command, table, text};
 use crate::report::figure::{NO_VALUE, amount, difference, with_interval};
 use crate::report::words::{capitalised, counted, label, short_name};
+use crate::sim::Replication;
 use crate::study::{Kind, Point, Study, Verdict};
 
 const MOST_ROWS: usize = 100;
@@ -80,6 +81,10 @@ pub(super) fn results(study: &Study) -> Markup {
         p.note {
             "Figures are means across replications, with the 95% confidence interval of the mean. "
             @if study.points.iter().chain(points.iter().copied()).any(|point| point.deltas().is_some()) { "Δ is the paired difference from the base. " }
+            @if winner_in_race(study).is_some() {
+                "The winner was run again on fresh replications, so by chance its first row may look worse than a runner-up. "
+                "Compare the runners-up with its row from the race. "
+            }
             "Costs are in the currency of the scenario’s prices."
         }
         @if (1..=6).contains(&points.len()) { details { summary { "Every metric that is not zero" } (every_metric(&points)) } }
@@ -123,7 +128,26 @@ fn ordered(study: &Study) -> Vec<&Point> {
         |index| objective(index).zip(study.featured().and_then(objective)).map_or(f64::MAX, |(a, b)| (a - b).abs());
     order.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
     order.sort_by_key(|index| plan.runners_up.iter().position(|other| other == index).unwrap_or(usize::MAX));
-    in_full(study).into_iter().chain(order.into_iter().map(|index| &study.points[index])).collect()
+    let others = order.into_iter().map(|index| &study.points[index]);
+    in_full(study).into_iter().chain(winner_in_race(study)).chain(others).collect()
+}
+
+/// A plan's winner on the replications that its rivals had, since only those figures compare with theirs.
+fn winner_in_race(study: &Study) -> Option<&Point> {
+    study.plan.as_ref()?.best.as_ref().and(study.featured()).map(|index| &study.points[index])
+}
+
+/// What a row of a plan rests on.
+fn effort(study: &Study, point: &Point) -> Option<String> {
+    let (plan, count) = (study.plan.as_ref()?, point.replications);
+    let is = |other: Option<&Point>| other.is_some_and(|other| std::ptr::eq(other, point));
+    Some(if is(plan.best.as_ref()) || is(plan.base.as_ref()) {
+        counted(count, "fresh replication")
+    } else if is(winner_in_race(study)) {
+        format!("the winner in the race, {}", counted(count, "replication"))
+    } else {
+        counted(count, "replication")
+    })
 }
 
 /// The mean, with its interval and its difference from the base in small lines below.
@@ -131,7 +155,7 @@ fn cell(point: &Point, metric: &str) -> Markup {
     let figure = figure(point, metric);
     let (mean, interval) = figure.split_once(' ').unwrap_or((&figure, ""));
     let delta = point.delta(metric).zip(point.unit(metric)).map(|(delta, unit)| difference(delta, unit));
-    html! { (mean) " " small.interval { (interval) } @if let Some(delta) = delta { small { "Δ\u{a0}" (delta.replace("± ", "±\u{a0}")) } } }
+    html! { (mean) " " small.interval { (interval.replace("± ", "±\u{a0}")) } @if let Some(delta) = delta { small { "Δ\u{a0}" (delta.replace("± ", "±\u{a0}")) } } }
 }
 
 fn by_point(study: &Study) -> Markup {
@@ -139,22 +163,45 @@ fn by_point(study: &Study) -> Markup {
     let has_verdicts = points.iter().any(|point| point.verdict().is_some());
     let keys: Vec<&str> = study.varied.iter().map(|axis| &axis.key[..]).collect();
     let mut header = vec![if keys.is_empty() { "Point".to_owned() } else { keys.join(", ").replace('.', ".\u{200b}") }];
-    header.extend(metrics.iter().map(|metric| capitalised(&label(metric))));
     header.extend(has_verdicts.then(|| "Verdict".to_owned()));
+    header.extend(metrics.iter().map(|metric| capitalised(&label(metric))));
     let row = |point: &&Point| {
-        let effort = study.plan.is_some().then(|| counted(point.replications, "replication"));
+        let effort = effort(study, point);
         let remark = point.error.as_ref().or(effort.as_ref());
         let mut cells =
             vec![html! { (text(&short_name(point))) @if let Some(remark) = remark { br; small { (text(remark)) } } }];
-        cells.extend(metrics.iter().map(|metric| cell(point, metric)));
         cells.extend(has_verdicts.then(|| point.verdict().map_or(html! { (NO_VALUE) }, badge)));
+        cells.extend(metrics.iter().map(|metric| cell(point, metric)));
         cells
     };
-    let most = if study.plan.is_some() { MOST_IN_FULL } else { MOST_ROWS };
+    let most =
+        if study.plan.is_some() { MOST_IN_FULL + usize::from(winner_in_race(study).is_some()) } else { MOST_ROWS };
 
     html! {
         (table(&header, &points.iter().take(most).map(row).collect::<Vec<_>>()))
         @if points.len() > most { p.note { (counted(points.len() - most, "more point")) " in " code { "summary.csv" } "." } }
+    }
+}
+
+/// How the one replication that is plotted stands among the point's others.
+pub(super) fn beside_the_mean(study: &Study, point: &Point, plotted: &Replication) -> Markup {
+    let row = |metric: &String| {
+        let ((column, estimate), value) =
+            point.estimates().zip(&plotted.values).find(|((column, _), _)| column.name == *metric)?;
+        let [own, mean] =
+            [*value, estimate.mean].map(|it| it.map_or(NO_VALUE.to_owned(), |it| amount(it, column.unit)));
+        (own != mean).then(|| vec![html! { (capitalised(&label(metric))) }, html! { (own) }, html! { (mean) }])
+    };
+    let rows: Vec<_> = study.shown.iter().take(MOST_METRICS).filter_map(row).collect();
+    html! {
+        @if !rows.is_empty() {
+            p { "The plots of replication 0 show one draw, which may be far from typical. It differs from the mean in:" }
+            (table(&["Metric", "Replication 0", &format!("Mean of {}", point.replications)], &rows))
+            @if point.typical != 0 {
+                @let line = point.explain_command(point.typical) + " --out typical";
+                (command("To explain and plot the replication that is nearest to the means:", &line))
+            }
+        }
     }
 }
 

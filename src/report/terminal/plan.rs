@@ -22,10 +22,15 @@ pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
             let heading =
                 format!("no point meets every requirement{surely}\n") + &wrapped("nearest miss: ", &nearest.name);
             blocks.extend([heading, one_point(study, nearest), verdicts::of_point(nearest)]);
+            blocks.push(plan.obstacles.iter().map(|obstacle| wrapped("- ", obstacle)).collect());
         }
         (None, None) => {}
     }
-    blocks.push(others(study, plan, "runners-up", &plan.runners_up));
+    if !plan.runners_up.is_empty() {
+        let heading = "the best and its runners-up in the race, whose replications are not the fresh ones above";
+        let ranked: Vec<usize> = study.featured().into_iter().chain(plan.runners_up.iter().copied()).collect();
+        blocks.push(others(study, plan, heading, &ranked));
+    }
     blocks.push(others(study, plan, "too close to call; more --reps may decide", &close_calls(study, plan)));
     blocks.extend(plan.best.as_ref().map(|best| {
         let flags = best.set.iter().flat_map(|(key, value)| ["--set".to_owned(), format!("{key}={value}")]);

@@ -5,6 +5,7 @@ mod caveats;
 
 pub(crate) use activity::{Activity, Level};
 
+use super::ceilings::size_settings;
 use super::statistics::{Confidence, nearest_rank};
 use super::{Estimate, Point};
 use crate::error::{Error, Result};
@@ -26,6 +27,8 @@ pub(crate) struct Backtest {
     pub(crate) simulated: Option<Activity>,
     /// What makes the two sides unlike, or the test weak.
     pub(crate) caveats: Vec<String>,
+    /// The settings that bound how many replayed tasks run at once.
+    pub(crate) sizes: Vec<String>,
 }
 
 pub(crate) struct Figure {
@@ -125,7 +128,8 @@ impl Backtest {
             running("running_mean", recorded.running.mean(), means),
             running("running_peak", recorded.running.peak(), peaks),
         ];
-        Self { caveats: caveats::find(scenario, &workloads, &traces), figures, recorded, simulated }
+        let (caveats, sizes) = (caveats::find(scenario, &workloads, &traces), size_settings(scenario, &workloads));
+        Self { caveats, sizes, figures, recorded, simulated }
     }
 }
 

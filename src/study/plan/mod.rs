@@ -1,6 +1,7 @@
 //! The best point that meets every requirement: a race, and then a check on fresh replications.
 
 mod entrant;
+mod obstacles;
 mod race;
 
 use std::iter::once;
@@ -144,6 +145,7 @@ impl<'a> Search<'a> {
             saving: None,
             runners_up: Vec::new(),
             nearest_miss: None,
+            obstacles: Vec::new(),
             fates: self.race.fates(),
             replications: spent.iter().sum::<u64>() + base.as_ref().map_or(0, Entrant::spent),
             spent,
@@ -156,6 +158,8 @@ impl<'a> Search<'a> {
             plan.runners_up = self.race.behind(*index).into_iter().filter(holds).take(RUNNERS_UP).collect();
         } else {
             plan.nearest_miss = self.race.nearest_miss();
+            let find = |index: usize| obstacles::find(&entrants[index].setups[0], &design.request.varied);
+            plan.obstacles = plan.nearest_miss.map(find).unwrap_or_default();
         }
         let featured = winner.as_ref().map(|(_, fresh)| fresh).or(plan.nearest_miss.map(|index| &entrants[index]));
         let mut study = design.blank_study();

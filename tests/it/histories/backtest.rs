@@ -83,3 +83,23 @@ fn a_scenario_with_no_trace_has_nothing_to_test() {
     sandbox.poolsim("backtest s.toml --out out").refused(&["s.toml", "no workload has a `trace`"]);
     assert!(!sandbox.path("out").exists());
 }
+
+#[test]
+fn long_waits_are_put_down_to_the_setting_that_limits_the_replay() {
+    let advice = |scenario: &str| {
+        let sandbox = Sandbox::with(&format!("replications = 2\nworkloads.w.trace = 'history'\n{scenario}"));
+        sandbox.write("history", "submit_s,start_s,run_s\n0,1,600\n0,2,600\n0,3,600\n");
+        sandbox.write("c.json", r#"{"metadata": {"gap_seconds": 3600}, "data": [1, 1]}"#);
+        let summary = sandbox.poolsim("backtest s.toml --json").ok().json();
+        summary["backtest"]["findings"][0].as_str().unwrap().split_once("try raising ").unwrap().1.to_owned()
+    };
+    assert_eq!(advice("pools.p.nodes = 1"), "`pools.p.nodes` or `pools.p.slots`.");
+    assert_eq!(
+        advice("pools.p = { nodes = 3, preemption.trace = 'c.json' }"),
+        "`pools.p.preemption.trace_scale` or `pools.p.slots`."
+    );
+    assert_eq!(
+        advice("pools.p.nodes = 3\nrunners.r = { controller = 'scale-set', max = 1 }\nworkloads.w.runners = 'r'"),
+        "`runners.r.max`."
+    );
+}

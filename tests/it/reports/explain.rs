@@ -196,3 +196,39 @@ fn what_it_cannot_find_is_refused_with_the_choices() {
     sandbox.poolsim("explain s.toml --find 'cots > 1'").refused(&["--find", "`cost`"]);
     sandbox.poolsim("explain s.toml --find 'p95(cost) > 1'").refused(&["one replication at a time"]);
 }
+
+#[test]
+fn under_a_capacity_trace_missing_nodes_are_blamed_on_it() {
+    let sandbox = Sandbox::with(
+        "pools.spot = { nodes = 5, preemption = { trace = 'c.json', trace_start = '0s' } }
+         workloads.job = { tasks = 20, duration = '50m' }",
+    );
+    sandbox.write("c.json", r#"{"metadata": {"gap_seconds": 3600}, "data": [2, 1, 1, 1]}"#);
+    let text = sandbox.poolsim("explain s.toml --json").ok().stdout;
+    assert_tells(&text, &["for want of capacity", "`preemption.trace` offers 2 nodes at best"]);
+    assert!(!text.contains("preemption.then") && text.matches("no_capacity").count() == 1, "{text}");
+}
+
+#[test]
+fn a_replayed_task_has_the_stage_that_its_history_gives() {
+    let sandbox = Sandbox::with("pools.p.nodes = 1\nworkloads.w.trace = 'h.csv'");
+    sandbox.write("h.csv", "task,stage,run_s\nt7,align,60\n");
+    assert_tells(&sandbox.poolsim("explain s.toml --task t7").ok().stdout, &["task 0 (`t7` of stage `align`)"]);
+    sandbox.poolsim("run s.toml --reps 1 --out out --attempts").ok();
+    assert_eq!(sandbox.read("out/attempts.csv").lines().nth(1).unwrap().split(',').nth(4), Some("align"));
+}
+
+#[test]
+fn out_gets_the_account_and_its_plots_and_replaces_nothing_unasked() {
+    let sandbox = Sandbox::with(WAVE);
+    sandbox.write("out/lanes.svg", "mine");
+    sandbox.poolsim("explain s.toml --rep 3 --out out").refused(&["lanes.svg", "--force"]);
+    assert!(sandbox.read("out/lanes.svg") == "mine" && !sandbox.path("out/explain.txt").exists());
+    let printed = sandbox.poolsim("explain s.toml --rep 3 --out out --force").ok().stdout;
+    assert_eq!(sandbox.read("out/explain.txt"), printed);
+    ["out/timeline.svg", "out/lanes.svg"]
+        .map(|plot| sandbox.read(plot))
+        .iter()
+        .for_each(|svg| assert_tells(svg, &["replication 3"]));
+    sandbox.poolsim("explain s.toml --out s.toml --force").refused(&["not a folder"]);
+}

@@ -42,7 +42,16 @@ fn ignored_strategy_is_an_error_taken_as_fatal() {
 
 #[test]
 fn runner_scale_down_is_a_controller_that_deletes_working_runners() {
-    assert_names("runner-scale-down", &["`runners.", "deleted the pod", "listed as offline", "cancelled", "(route"]);
+    assert_names(
+        "runner-scale-down",
+        &[
+            "`runners.",
+            "deleted the pod",
+            "listed as offline",
+            "cancelled",
+            "(offline but busy, counted in `lost_route_b`)",
+        ],
+    );
 }
 
 #[test]

@@ -130,12 +130,12 @@ fn the_commands_on_the_page_run_as_they_are() {
     let first =
         sandbox.poolsim("run s.toml --set 'name=it'\"'\"'s $HOME' --seed 7 --require 'wait_max_s < 1ms' --out out");
     let page = sandbox.read("out/report.html");
-    let commands: Vec<String> =
+    let mut commands: Vec<String> =
         page.split("<pre class=\"command\">").skip(1).map(|rest| text_in(rest, "<code>", "</pre>")).collect();
     let paste = |command: &String| sandbox.poolsim(command.strip_prefix("poolsim ").unwrap());
-    assert_eq!(commands.len(), 3);
-    assert_eq!(paste(&commands[0]).stdout, first.stdout);
-    assert!(commands[1..].iter().all(|command| paste(command).ok().stdout.starts_with("it's $HOME, replication")));
+    assert_eq!(commands.len(), 4);
+    assert_eq!(paste(&commands.remove(1)).stdout, first.stdout);
+    assert!(commands.iter().all(|command| paste(command).ok().stdout.starts_with("it's $HOME, replication")));
 }
 
 #[test]
@@ -162,4 +162,30 @@ fn ten_thousand_nodes_make_a_small_report() {
     sandbox.poolsim(&format!("run s.toml {sizes} --reps 1 --out out")).ok();
     assert!(sandbox.read("out/report.html").len() < 5_000_000);
     assert!(sandbox.read("out/lanes.svg").contains("12 of 10,000 nodes"));
+}
+
+#[test]
+fn a_plan_shows_verdicts_first_and_its_winner_in_the_race() {
+    let sandbox = Sandbox::with(BATCH);
+    sandbox.poolsim("plan s.toml --vary pools.main.nodes=5,7 --require 'makespan_s <= 30m' --out out").ok();
+    let results = text_in(&sandbox.read("out/report.html"), "<h2>Results</h2>", "</section>");
+    for words in ["nodesVerdict", "72 fresh replicationsholds", "7the winner in the race, 2 replicationsholds"] {
+        assert!(results.contains(words), "no `{words}` in {results}");
+    }
+}
+
+#[test]
+fn the_plotted_replication_is_set_beside_the_mean_and_a_typical_one_is_named() {
+    // Every metric that varies follows the length of the one task.
+    let sandbox = Sandbox::with("show = ['makespan_s']\npools.p.nodes = 1\nworkloads.w.duration = 'uniform(10s, 50s)'");
+    sandbox.poolsim("run s.toml --reps 15 --out out").ok();
+    let mut table = csv::Reader::from_path(sandbox.path("out/replications.csv")).unwrap();
+    let column = table.headers().unwrap().iter().position(|name| name == "makespan_s").unwrap();
+    let lengths: Vec<f64> = table.records().map(|row| row.unwrap()[column].parse().unwrap()).collect();
+    let mean = lengths.iter().sum::<f64>() / 15.0;
+    let typical = (0..15).min_by(|&a, &b| (lengths[a] - mean).abs().total_cmp(&(lengths[b] - mean).abs())).unwrap();
+    let note = text_in(&sandbox.read("out/report.html"), "far from typical", "</section>");
+    let seconds = |value: f64| (value * 10.0).round() / 10.0;
+    assert!(note.contains(&format!("Time to finish{}s{}s", seconds(lengths[0]), seconds(mean))), "{note}");
+    assert!(note.contains(&format!("--rep {typical} --out typical")), "{note}");
 }

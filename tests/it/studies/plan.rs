@@ -116,3 +116,28 @@ fn it_finds_a_sweeps_best_with_a_fifth_of_the_replications() {
     };
     assert!((1..=20).filter(is_found).count() >= 19);
 }
+
+#[test]
+fn the_runners_up_follow_the_winner_as_it_stood_in_the_race() {
+    let text = Sandbox::with(BATCH).poolsim(&format!("{FEWEST} --require 'makespan_s <= 1h'")).ok().stdout;
+    let rows = text.lines().skip_while(|line| !line.contains("runners-up in the race")).skip(2).take(4);
+    assert_eq!(rows.map(|row| &row[..2]).collect::<Vec<_>>(), ["17", "18", "19", "20"], "{text}");
+}
+
+#[test]
+fn with_no_winner_it_says_what_stands_in_the_way() {
+    let sandbox = Sandbox::with("pools.p = { nodes = 1, preemption.trace = 'c.json' }\nworkloads.w.trace = 'h.csv'");
+    sandbox.write("c.json", r#"{"metadata": {"gap_seconds": 3600}, "data": [2, 2]}"#);
+    sandbox.write("h.csv", "run_s\n7200\n3600\n3600\n7200\n");
+    let plan = |nodes: &str, condition: &str| {
+        let output =
+            sandbox.poolsim(&format!("plan s.toml --vary pools.p.nodes={nodes} --require '{condition}' --reps 3"));
+        assert_eq!(output.status, 1, "{output:?}");
+        output.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let text = plan("1..3", "makespan_s <= 1h");
+    assert!(text.contains("task alone runs for 2h") && text.contains("`pools.p.nodes` above 2 adds nothing"), "{text}");
+    assert!(plan("1,2", "turnaround_mean_s <= 1h").contains("alone runs for 1h30m"));
+    let text = plan("1,2", "makespan_s <= 2h");
+    assert!(!text.contains("alone") && !text.contains("adds nothing"), "{text}");
+}
