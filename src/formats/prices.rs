@@ -65,33 +65,33 @@ impl Series {
     fn names(&self) -> [&str; 3] {
         [&self.zone, &self.instance_type, &self.product]
     }
-
-    /// The keys that choose it in a scenario.
-    fn keys(&self) -> String {
-        let named = ["zone", "type", "product"].into_iter().zip(self.names()).filter(|(_, name)| !name.is_empty());
-        let keys: Vec<String> = named.map(|(key, name)| format!("{key} = {name:?}")).collect();
-        if keys.is_empty() { "no `zone`, `type` or `product`".to_owned() } else { keys.join(", ") }
-    }
 }
 
 impl PriceHistory {
-    /// The one series with this zone, instance type and product, as far as they are given.
+    /// The keys that choose `series` in a scenario. A name that it lacks, and another series has, is given as empty.
+    pub(crate) fn keys<'a>(&self, series: &'a Series) -> Vec<(&'static str, &'a str)> {
+        let is_used = |part: &usize| self.series.iter().any(|any| !any.names()[*part].is_empty());
+        (0..3).filter(is_used).map(|part| (["zone", "type", "product"][part], series.names()[part])).collect()
+    }
+
+    /// The one series with this zone, instance type and product, as far as they are given. Case only settles a tie.
     pub(crate) fn select(&self, wanted: [Option<&str>; 3]) -> Result<&PriceSeries> {
         const LISTED: usize = 20;
-        let (matching, others): (Vec<&Series>, Vec<_>) = self.series.iter().partition(|series| {
-            series
-                .names()
-                .iter()
-                .zip(wanted)
-                .all(|(name, wanted)| wanted.is_none_or(|it| it.eq_ignore_ascii_case(name)))
-        });
-        let (cause, choices) = match matching.len() {
-            1 => return Ok(&matching[0].prices),
-            0 => ("no price series matches".to_owned(), others),
-            several => (format!("{several} price series match"), matching),
+        let matching = |is_same: fn(&str, &str) -> bool| -> Vec<&Series> {
+            let agrees = |(name, wanted): (&str, Option<&str>)| wanted.is_none_or(|wanted| is_same(wanted, name));
+            self.series.iter().filter(|series| series.names().into_iter().zip(wanted).all(agrees)).collect()
+        };
+        let (cause, choices) = match (&matching(str::eq)[..], &matching(str::eq_ignore_ascii_case)[..]) {
+            ([only], _) | (_, [only]) => return Ok(&only.prices),
+            (_, []) => ("no price series matches".to_owned(), self.series.iter().collect()),
+            (_, several) => (format!("{} price series match", several.len()), several.to_vec()),
+        };
+        let line = |series: &&Series| {
+            let keys: Vec<String> = self.keys(series).iter().map(|(key, name)| format!("{key} = {name:?}")).collect();
+            if keys.is_empty() { "no `zone`, `type` or `product`".to_owned() } else { keys.join(", ") }
         };
         let mut lines = vec!["choose one with:".to_owned()];
-        lines.extend(choices.iter().take(LISTED).map(|series| series.keys()));
+        lines.extend(choices.iter().take(LISTED).map(line));
         lines.extend((choices.len() > LISTED).then(|| format!("and {} more", choices.len() - LISTED)));
         Err(Error::new(cause).help(lines.join("\n")))
     }

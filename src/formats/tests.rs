@@ -90,6 +90,15 @@ fn a_choice_of_price_series_is_listed() {
 }
 
 #[test]
+fn the_listed_keys_choose_a_series_that_lacks_a_name_or_differs_only_in_case() {
+    let history = prices::parse("p", "time,zone,type,price\n0,a,,1\n0,a,m,2\n0,a,M,3\n").unwrap();
+    assert!(refusal(history.select([Some("a"), None, None])).contains(r#"zone = "a", type = """#));
+    for (instance_type, price) in [("", 1.0), ("m", 2.0), ("M", 3.0)] {
+        assert_eq!(history.select([Some("a"), Some(instance_type), None]).unwrap().steps, [(Span::ZERO, price)]);
+    }
+}
+
+#[test]
 fn samples_take_their_unit_from_the_value_or_the_heading() {
     for text in [
         "# measured\n90s\n1h # slow\n",

@@ -153,14 +153,8 @@ impl Prices {
                 .at(Place::whole(&file.name))
                 .help("export a longer period"));
         };
-        let names = [
-            ("file", &file.path),
-            ("zone", &series.zone),
-            ("type", &series.instance_type),
-            ("product", &series.product),
-        ];
-        let choice =
-            names.into_iter().filter(|(_, name)| !name.is_empty()).map(|(key, name)| (key, name.as_str().into()));
+        let names = [("file", file.path.as_str())].into_iter().chain(history.keys(series));
+        let choice = names.map(|(key, name)| (key, name.into())).collect();
         let (name, mut notes) = (short_name(&file.name), Vec::new());
         if history.series.len() > 1 {
             let count = history.series.len();
@@ -171,7 +165,7 @@ impl Prices {
         if history.is_partial {
             notes.push(format!("{name}: this is one page of a longer reply, so the oldest prices are missing"));
         }
-        Ok(Self { choice: choice.collect(), changes: series.prices.steps.len(), notes, file })
+        Ok(Self { choice, changes: series.prices.steps.len(), notes, file })
     }
 
     fn set(&self, table: &mut Table, key: &str) {
