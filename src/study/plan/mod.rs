@@ -65,7 +65,9 @@ pub(crate) fn plan(design: &Design, objective: &str, runner: &mut Runner) -> Res
     let winner = search.find_winner(runner)?;
     let mut base = base.filter(|_| winner.is_some()).map(|base| base.afresh(first_fresh));
     if let (Some(base), Some((_, winner))) = (&mut base, &winner) {
-        Entrant::advance(vec![(base, winner.replications())], runner)?;
+        // The base is there to show the saving, which a long confirmation need not sharpen.
+        let count = winner.replications().min(winner.allowance());
+        Entrant::advance(vec![(base, count)], runner)?;
     }
     Ok(search.into_study(design, objective, winner, base))
 }
