@@ -8,7 +8,7 @@ pub(crate) struct BitSet {
 }
 
 impl BitSet {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, number: usize) {
         let word = number / 64;
         if word >= self.words.len() {
@@ -25,20 +25,20 @@ impl BitSet {
     }
 
     /// Removes a member.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, number: usize) {
         let word = number / 64;
         self.words[word] &= !(1 << (number % 64));
         self.summary[word / 64] &= !(u64::from(self.words[word] == 0) << (word % 64));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn first(&self) -> Option<usize> {
         let group = self.summary.iter().position(|bits| *bits != 0)?;
         Some(self.first_in_word(group * 64 + self.summary[group].trailing_zeros() as usize))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn last(&self) -> Option<usize> {
         let group = self.summary.iter().rposition(|bits| *bits != 0)?;
         let word = group * 64 + self.summary[group].ilog2() as usize;
@@ -46,7 +46,7 @@ impl BitSet {
     }
 
     /// The least member that is at least `from`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next(&self, from: usize) -> Option<usize> {
         let rest = self.words.get(from / 64)? >> (from % 64);
         if rest != 0 {
@@ -66,7 +66,7 @@ impl BitSet {
         std::iter::successors(self.next(from), |number| self.next(number + 1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn first_in_word(&self, word: usize) -> usize {
         word * 64 + self.words[word].trailing_zeros() as usize
     }

@@ -176,6 +176,12 @@ impl<E: Copy> EventQueue<E> {
         self.wheel.drain().into_iter().chain(self.express.take()).chain(std::mem::take(&mut self.heap))
     }
 
+    /// Whether no event is due through `limit`.
+    #[inline(always)]
+    pub(crate) fn is_clear_through(&self, limit: Moment) -> bool {
+        self.next > limit && self.express.is_none_or(|express| express.moment > limit)
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.wheel.len() + self.heap.len() + usize::from(self.express.is_some())
     }

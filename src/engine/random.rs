@@ -50,7 +50,7 @@ impl Key {
         Stream(self.0 ^ purpose.0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn draw<T: Quantity>(self, purpose: Purpose, dist: &Dist<T>) -> T {
         dist.sample(&mut self.stream(purpose))
     }

@@ -8,7 +8,7 @@ use super::event::{Event, Phase};
 use super::replay::{ReplayPlan, Replayer};
 use super::{TaskId, World};
 use crate::engine::{Key, Purpose};
-use crate::scenario::spec::{self, Arrivals};
+use crate::scenario::spec::{self, Arrivals, Autoscaler, ScalingRule};
 use crate::units::{Dist, Instant, Schedule, Span};
 
 const GAP: Purpose = Purpose::new("gap");
@@ -19,6 +19,8 @@ pub(super) struct Source<'s> {
     key: Key,
     pub(super) first_stage: usize,
     pub(super) is_one_task: bool,
+    /// A recorder or a controller may ask about its workflows.
+    pub(super) is_watched: bool,
     /// For Poisson arrivals: the present rate per hour, and until when it holds.
     rate: (f64, Instant),
     limit: u64,
@@ -43,6 +45,7 @@ impl<'s> Source<'s> {
             is_one_task: matches!(spec.stages[..], [spec::Stage { tasks: Dist::Fixed(1), .. }]),
             rate: (0.0, Instant::ZERO),
             limit: spec.count.unwrap_or(u64::MAX),
+            is_watched: false,
             scheduled: 0,
             submitted: 0,
             closes: spec.until.map_or(Instant::NEVER, Instant::at),
@@ -57,6 +60,8 @@ impl<'s> Source<'s> {
 impl World<'_> {
     pub(super) fn start_arrivals(&mut self, workload: usize) {
         let spec = self.sources[workload].spec;
+        let steers_it = |it: &Autoscaler| matches!(it.rule, ScalingRule::Deadline(rule) if rule.workload == workload);
+        self.sources[workload].is_watched = self.reporting || self.scenario.autoscalers.iter().any(steers_it);
         let start = Instant::at(spec.at);
         match &spec.arrivals {
             Arrivals::AtOnce | Arrivals::Every(_) => self.schedule_arrival(workload, start),

@@ -11,6 +11,7 @@ const DELAY: Purpose = Purpose::new("delay");
 
 impl World<'_> {
     pub(super) fn after_loss(&mut self, id: TaskId, node: NodeId, loss: Loss) {
+        let workflow = self.workflow_of(id);
         let task = &mut self.tasks[id];
         let failure = &self.stages[usize::from(task.stage)].spec.failure;
         let is_fatal = failure.fatal.contains(&loss.cause);
@@ -20,7 +21,6 @@ impl World<'_> {
             let is_terminal = is_fatal && failure.then != AfterFailure::Finish;
             return self.fail(id, if is_terminal { AfterFailure::Terminate } else { failure.then });
         }
-        let workflow = task.workflow;
         if self.workflows[workflow].is_closing {
             self.cancel(id);
             return self.end_if_complete(workflow);
@@ -90,7 +90,7 @@ impl World<'_> {
     }
 
     fn fail(&mut self, id: TaskId, then: AfterFailure) {
-        let (workflow, member) = (self.tasks[id].workflow, self.tasks[id].member);
+        let (workflow, member) = (self.workflow_of(id), self.tasks[id].member);
         self.pass_admission_on(self.workload_of(id));
         self.end_task(id, TaskOutcome::Failed);
         self.workflows[workflow].has_failed |= then != AfterFailure::Ignore;

@@ -127,6 +127,11 @@ impl FreeNodes {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn has_room(&self) -> bool {
+        self.most_slots > 0
+    }
+
     /// The most memory that a node with `slots` free has; none if no node has the slots.
     #[inline(always)]
     pub(super) fn most_memory(&self, slots: u32) -> Option<Bytes> {

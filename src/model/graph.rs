@@ -4,7 +4,7 @@ use super::event::Event;
 use super::replay::{Flow, ReplayPlan};
 use super::task::Origin;
 use super::workflow::{Member, Workflow};
-use super::{TaskName, WorkflowId, World};
+use super::{WorkflowId, World};
 use crate::engine::{Purpose, Ticket, define_id};
 use crate::units::Span;
 
@@ -39,7 +39,8 @@ impl<'s> World<'s> {
         let (stages, number) = (&source.spec.stages, source.submitted);
         let sizes: Vec<u32> = (0..stages.len()).map(|stage| self.stage_size(workload, stage, number)).collect();
         let total: u64 = sizes.iter().copied().map(u64::from).sum();
-        let Some(id) = self.open_workflow(workload, number, total, None, Member::Ended) else { return };
+        let Some(book) = self.count_arrival(workload, total) else { return };
+        let id = self.open_workflow(Workflow::new(book, number, self.now, total as u32), None);
         let (mut members, mut runs) = (Vec::with_capacity(total as usize), Vec::with_capacity(stages.len()));
         for (stage, len) in stages.iter().zip(sizes) {
             runs.push(StageRun { first: members.len() as u32, len, unfinished: len, has_cancelled_dependants: false });
@@ -66,8 +67,9 @@ impl<'s> World<'s> {
     /// A workflow of a history arrives. The rows that need nothing wait for the caller to `unblock` them.
     pub(super) fn submit_replayed(&mut self, workload: usize, flow: &'s Flow, identity: u64) -> Option<WorkflowId> {
         let plan = self.sources[workload].replay.as_ref()?.plan;
-        let id =
-            self.open_workflow(workload, identity, flow.rows.len() as u64, flow.rows.first().copied(), Member::Ended)?;
+        let book = self.count_arrival(workload, flow.rows.len() as u64)?;
+        let workflow = Workflow::new(book, identity, self.now, flow.rows.len() as u32);
+        let id = self.open_workflow(workflow, flow.rows.first().copied());
         let members = flow.rows.iter().map(|row| Member::Blocked(plan.steps[*row as usize].needs.max(1))).collect();
         self.workflows[id].graph = Some(Box::new(Graph { members, links: Links::Replay(plan, flow) }));
         Some(id)
@@ -86,9 +88,8 @@ impl<'s> World<'s> {
             }
         };
         let Workflow { identity, book, .. } = self.workflows[workflow];
-        let (name, first_stage) =
-            (TaskName { workflow, stage, index }, self.sources[self.workflows[workflow].workload()].first_stage);
-        Origin { name, member, stage: first_stage + stage, identity, book, row }
+        let stage = self.sources[book.workload()].first_stage + stage;
+        Origin { workflow: Some(workflow), member, stage, index, identity, book, row }
     }
 
     /// Makes a member ready.
@@ -138,7 +139,7 @@ impl<'s> World<'s> {
         member: u32,
         whole_stage: impl FnOnce(&mut StageRun) -> bool,
     ) -> Vec<(u32, Span)> {
-        let name = self.origin(id, member).name;
+        let name = self.name_of(self.origin(id, member));
         let workflow = &mut self.workflows[id];
         let stages = &self.scenario.workloads[workflow.workload()].stages;
         match workflow.graph.as_mut().map(|graph| &mut graph.links) {

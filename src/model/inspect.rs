@@ -44,9 +44,7 @@ impl<'s> World<'s> {
 
     /// Tasks that are ready and not running, those held by `max_parallel` included.
     pub(crate) fn waiting_tasks(&self) -> u32 {
-        u32::from(self.queue.newcomer.is_some())
-            + self.queued_where(|_| true)
-            + self.sources.iter().map(|source| source.held_count).sum::<u32>()
+        self.queued_where(|_| true) + self.sources.iter().map(|source| source.held_count).sum::<u32>()
     }
 
     pub(crate) fn queued_where(&self, wanted: impl Fn(Site<'s>) -> bool) -> u32 {

@@ -71,7 +71,7 @@ impl Line {
     }
 
     /// The first entry that needs no more than `memory`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn first_within(&self, memory: Bytes) -> Option<Entry> {
         let plain = match self.plain.front() {
             Some(&(place, Some(task))) if self.plain_memory <= memory => {
@@ -79,9 +79,10 @@ impl Line {
             }
             _ => None,
         };
-        if self.others.is_empty() {
-            return plain;
-        }
+        if self.others.is_empty() { plain } else { self.first_beside(plain, memory) }
+    }
+
+    fn first_beside(&self, plain: Option<Entry>, memory: Bytes) -> Option<Entry> {
         plain.into_iter().chain(self.others.first_within(memory)).min_by_key(|entry| entry.place)
     }
 

@@ -22,45 +22,27 @@ fn turn(lane: &Lane, entry: Entry) -> Turn {
 
 impl World<'_> {
     /// Starts every task that can start now.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn place(&mut self) {
         if !self.fleets.is_empty() {
             self.place_pods();
         }
-        while !self.queue.is_empty()
-            && let Some((task, node)) = self.take_next()
-        {
-            self.start_attempt(task, node, None);
+        while !self.queue.busy.is_empty() && self.has_any_room() {
+            let next =
+                if self.scenario.scheduler.overtake { self.first_that_fits() } else { self.first_in_strict_order() };
+            let Some((task, host)) = next else { break };
+            self.leave_queue(task);
+            match host {
+                Host::Node(node) => self.start_attempt(task, node, None),
+                Host::Runner(runner) => self.assign(runner, task),
+            }
         }
         self.wants_placement = false;
     }
 
-    /// Takes from the queue the next task that a node has room for.
     #[inline(always)]
-    fn take_next(&mut self) -> Option<(TaskId, NodeId)> {
-        let Some(id) = self.queue.newcomer.take() else { return self.take_from_lanes() };
-        let task = &self.tasks[id];
-        let node = self
-            .pick_free_node(self.stages[usize::from(task.stage)].pools, task.slots, task.memory, || task.attempt_key());
-        if node.is_none() {
-            self.join_lane(id);
-        }
-        Some((id, node?))
-    }
-
-    /// Jobs that come before that task are handed to their runners on the way.
-    #[inline(never)]
-    fn take_from_lanes(&mut self) -> Option<(TaskId, NodeId)> {
-        loop {
-            match if self.scenario.scheduler.overtake { self.first_that_fits()? } else { self.first_in_strict_order()? }
-            {
-                (task, Host::Runner(runner)) => self.assign(runner, task),
-                (task, Host::Node(node)) => {
-                    self.leave_queue(task);
-                    return Some((task, node));
-                }
-            }
-        }
+    fn has_any_room(&self) -> bool {
+        self.pools.iter().any(|pool| pool.free.has_room()) || !self.fleets.is_empty()
     }
 
     #[inline(always)]

@@ -125,7 +125,6 @@ impl<'s> World<'s> {
 
     pub(super) fn assign(&mut self, id: RunnerId, task: TaskId) {
         let (fleet, node) = (id.fleet as usize, self.fleet(id).pod(id).node.expect("an agent that is up has a node"));
-        self.leave_queue(task);
         self.start_attempt(task, node, Some(id));
         if let TaskState::Running(attempt) = self.tasks[task].state {
             self.set_phase(id, PodPhase::Busy(attempt));

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::NodeId;
 use super::line::{Entry, Line};
-use super::{NodeId, TaskId};
 use crate::engine::{Arena, define_id};
 use crate::scenario::spec::Venue;
 use crate::units::Bytes;
@@ -60,8 +60,6 @@ pub(super) struct Queue<'s> {
     by_shape: FxHashMap<Shape, LaneId>,
     /// The lanes that are not empty.
     pub(super) busy: Vec<LaneId>,
-    /// The only task in the queue, if it came at this instant and has no lane yet.
-    pub(super) newcomer: Option<TaskId>,
     places_given: u64,
 }
 
@@ -72,7 +70,6 @@ impl<'s> Queue<'s> {
             lanes: Arena::new(),
             by_shape: FxHashMap::default(),
             busy: Vec::new(),
-            newcomer: None,
             places_given: 0,
         }
     }
@@ -86,11 +83,6 @@ impl<'s> Queue<'s> {
         let new =
             |shape: &Shape| self.lanes.insert(Lane { shape: shape.clone(), line: Line::new(), place_among_busy: 0 });
         *self.by_shape.entry(shape).or_insert_with_key(new)
-    }
-
-    #[inline(always)]
-    pub(super) fn is_empty(&self) -> bool {
-        self.busy.is_empty() && self.newcomer.is_none()
     }
 
     /// A place behind all others. Places count from 1.
@@ -110,7 +102,7 @@ impl<'s> Queue<'s> {
         lane.line.insert(entry);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, id: LaneId, place: u64) {
         let lane = &mut self.lanes[id];
         lane.line.remove(place);

@@ -81,6 +81,11 @@ impl Book {
     }
 
     #[inline]
+    pub(super) fn workload(self) -> usize {
+        usize::from(self.0 / 2)
+    }
+
+    #[inline]
     pub(super) fn is_measured(self) -> bool {
         self.0 % 2 == 1
     }

@@ -18,8 +18,7 @@ const MEMORY: Purpose = Purpose::new("memory");
 pub(super) enum TaskState {
     /// Ready, but held back by `max_parallel`.
     Held,
-    /// With no lane, it is the queue's newcomer.
-    Queued(Option<LaneId>),
+    Queued(LaneId),
     Running(AttemptId),
     /// Between two states, within one event.
     Stopped,
@@ -40,7 +39,8 @@ pub(super) struct Task {
     pub(super) waited: Span,
     pub(super) setbacks: Option<Box<Setbacks>>,
     pub(super) state: TaskState,
-    pub(super) workflow: WorkflowId,
+    /// None while it is a whole workflow that has no record.
+    pub(super) workflow: Option<WorkflowId>,
     pub(super) member: u32,
     pub(super) slots: u32,
     pub(super) attempts: u32,
@@ -71,6 +71,12 @@ pub(super) struct Setbacks {
 }
 
 impl Task {
+    /// When it arrived, if it has lost no attempt.
+    #[inline]
+    pub(super) fn lone_arrival(&self) -> Instant {
+        self.since - self.waited
+    }
+
     #[inline]
     pub(super) fn attempt_key(&self) -> Key {
         self.key.with(self.attempts)
@@ -80,10 +86,12 @@ impl Task {
 /// Which task of a workflow is meant, and for a replay its row.
 #[derive(Clone, Copy)]
 pub(super) struct Origin<'s> {
-    pub(super) name: TaskName,
+    pub(super) workflow: Option<WorkflowId>,
     pub(super) member: u32,
     /// Among the stages of all workloads.
     pub(super) stage: usize,
+    /// Within its stage; in a replay, its row of the history.
+    pub(super) index: u32,
     pub(super) identity: u64,
     pub(super) book: Book,
     pub(super) row: Option<&'s Row>,
@@ -94,11 +102,11 @@ impl<'s> World<'s> {
     #[inline(always)]
     pub(super) fn create_task(
         &mut self,
-        Origin { name, member, stage: index, identity, book, row }: Origin<'s>,
+        origin @ Origin { workflow, member, stage: index, identity, book, row, .. }: Origin<'s>,
     ) -> TaskId {
         let stage = &self.stages[index];
         let (spec, key, falls_back_after) =
-            (stage.spec, stage.key.with(identity).with(name.index), stage.falls_back_after);
+            (stage.spec, stage.key.with(identity).with(origin.index), stage.falls_back_after);
         let work = row.map_or_else(|| key.draw(DURATION, &spec.duration), |row| row.run);
         let (slots, memory) = match stage.fixed_size {
             Some(size) => size,
@@ -117,7 +125,7 @@ impl<'s> World<'s> {
             waited: Span::ZERO,
             setbacks: None,
             state: TaskState::Stopped,
-            workflow: name.workflow,
+            workflow,
             member,
             slots,
             attempts: 0,
@@ -126,11 +134,17 @@ impl<'s> World<'s> {
             resumes: false,
             fell_back: false,
         });
-        self.report(|_| Change::TaskReady { task: id, name });
+        self.report(|world| Change::TaskReady { task: id, name: world.name_of(origin) });
         if let Some(after) = falls_back_after {
             self.tasks[id].setbacks.get_or_insert_default().fallback = self.schedule_in(after, Event::FallbackDue(id));
         }
         id
+    }
+
+    /// For reports, during which every workflow is watched.
+    pub(super) fn name_of(&self, Origin { workflow, stage, index, book, .. }: Origin<'s>) -> TaskName {
+        let stage = stage - self.sources[book.workload()].first_stage;
+        TaskName { workflow: workflow.expect("a watched workflow has a record"), stage, index }
     }
 
     fn draw_size(&self, stage: &Stage<'s>, key: Key, row: Option<&Row>) -> (u32, Bytes) {
@@ -147,7 +161,7 @@ impl<'s> World<'s> {
     }
 
     pub(super) fn workload_of(&self, task: TaskId) -> usize {
-        self.stages[usize::from(self.tasks[task].stage)].workload
+        self.tasks[task].book.workload()
     }
 
     pub(super) fn venue_of(&self, task: &Task) -> VenueId {
@@ -185,9 +199,9 @@ impl<'s> World<'s> {
         self.end_task(id, TaskOutcome::Cancelled);
     }
 
-    /// Folds a stopped task into the tally, and frees it. Says if it was its workflow's last.
+    /// Folds a stopped task into the tally, and frees it.
     #[inline(always)]
-    pub(super) fn end_task(&mut self, id: TaskId, outcome: TaskOutcome) -> bool {
+    pub(super) fn end_task(&mut self, id: TaskId, outcome: TaskOutcome) {
         let task = &mut self.tasks[id];
         (task.state, task.setbacks) = (TaskState::Ended, None);
         let (book, wait, workflow, member) = (task.book, task.waited, task.workflow, task.member);
@@ -195,7 +209,7 @@ impl<'s> World<'s> {
         self.tasks.release(id);
         self.watchdog.note_progress(self.now);
         self.report(|_| Change::TaskEnded { task: id, outcome: Some(outcome), wait });
-        self.end_member(workflow, member, outcome)
+        self.end_member(workflow.map(|workflow| (workflow, member)), book, outcome);
     }
 
     /// A task that is still waiting counts with its wait so far.

@@ -8,7 +8,6 @@ use crate::units::Bytes;
 
 impl World<'_> {
     /// Queues a ready task, or holds it back if its workload has `max_parallel` under way.
-    #[inline(always)]
     pub(super) fn admit(&mut self, id: TaskId, workload: usize) {
         let source = &mut self.sources[workload];
         if source.admissions_left > 0 {
@@ -19,6 +18,21 @@ impl World<'_> {
         task.state = TaskState::Held;
         source.held_count += 1;
         if task.attempts == 0 { source.held.push_back((id, task.key)) } else { source.held.push_front((id, task.key)) }
+    }
+
+    /// As `admit`, for a task that is the last thing to happen before placement. If nothing waits, it skips the queue.
+    #[inline(always)]
+    pub(super) fn admit_last(&mut self, id: TaskId, workload: usize) {
+        let task = &mut self.tasks[id];
+        if self.queue.busy.is_empty() && self.fleets.is_empty() && self.sources[workload].admissions_left > 0 {
+            task.place = self.queue.next_place();
+            let (pools, task) = (self.stages[usize::from(task.stage)].pools, &self.tasks[id]);
+            if let Some(node) = self.pick_free_node(pools, task.slots, task.memory, || task.attempt_key()) {
+                self.sources[workload].admissions_left -= 1;
+                return self.start_attempt(id, node, None);
+            }
+        }
+        self.admit(id, workload);
     }
 
     /// Gives up one of a workload's admissions, to the first task that is held back.
@@ -39,25 +53,11 @@ impl World<'_> {
         source.admissions_left += 1;
     }
 
-    /// A new task that finds the queue empty is likely to start at once, so it waits outside the lanes.
-    #[inline(always)]
     pub(super) fn enqueue(&mut self, id: TaskId) {
         self.wants_placement = true;
-        let task = &mut self.tasks[id];
-        if task.place == 0 {
-            task.place = self.queue.next_place();
-            if self.queue.is_empty() && self.fleets.is_empty() && task.since == self.now && !task.fell_back {
-                (task.state, self.queue.newcomer) = (TaskState::Queued(None), Some(id));
-                return;
-            }
+        if self.tasks[id].place == 0 {
+            self.tasks[id].place = self.queue.next_place();
         }
-        if let Some(newcomer) = self.queue.newcomer.take() {
-            self.join_lane(newcomer);
-        }
-        self.join_lane(id);
-    }
-
-    pub(super) fn join_lane(&mut self, id: TaskId) {
         let task = &self.tasks[id];
         let stage = &self.stages[usize::from(task.stage)];
         let (fleet, entry) = (stage.fleet, Entry { place: task.place, task: id, memory: task.memory });
@@ -65,7 +65,7 @@ impl World<'_> {
             Some((slots, lane)) if slots == task.slots && task.setbacks.is_none() && !task.fell_back => lane,
             _ => self.find_lane(id),
         };
-        self.tasks[id].state = TaskState::Queued(Some(lane));
+        self.tasks[id].state = TaskState::Queued(lane);
         self.queue.insert(lane, entry);
         if let Some(fleet) = fleet {
             self.report(|_| Change::JobQueued { fleet });
@@ -88,12 +88,11 @@ impl World<'_> {
         lane
     }
 
+    #[inline(always)]
     pub(super) fn leave_queue(&mut self, id: TaskId) {
         let task = &mut self.tasks[id];
-        match std::mem::replace(&mut task.state, TaskState::Stopped) {
-            TaskState::Queued(Some(lane)) => self.queue.remove(lane, task.place),
-            TaskState::Queued(None) => self.queue.newcomer = None,
-            _ => {}
+        if let TaskState::Queued(lane) = std::mem::replace(&mut task.state, TaskState::Stopped) {
+            self.queue.remove(lane, task.place);
         }
         task.waited += self.now - task.since;
         task.since = self.now;

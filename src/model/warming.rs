@@ -25,7 +25,12 @@ impl World<'_> {
         let workflows: Vec<_> =
             held.iter().map(|(task, ..)| (self.tasks[*task].workflow, self.tasks[*task].state)).collect();
         black_box(held.iter().map(|(_, node, _)| self.nodes[*node].tenants).max());
-        black_box(workflows.iter().map(|(id, _)| (self.workflows[*id].open, self.workflows[*id].number)).max());
+        black_box(
+            workflows
+                .iter()
+                .filter_map(|(id, _)| id.map(|id| (self.workflows[id].open, self.workflows[id].number)))
+                .max(),
+        );
         black_box((held, workflows));
     }
 }

@@ -78,7 +78,7 @@ impl World<'_> {
 
     #[cold]
     fn check_pace(&mut self) {
-        let size = self.workflows.peak() + self.tasks.peak() + self.nodes.peak();
+        let size = 2 * self.tasks.peak() + self.nodes.peak();
         let allowance = ALLOWANCE_EACH * (size as u64 + self.open_tasks);
         let Watchdog { steps, second: (since, steps_before), losses_since_progress, .. } = self.watchdog;
         if self.now - since >= Span::SECOND {

@@ -5,14 +5,14 @@ use super::event::Phase;
 use super::graph::Graph;
 use super::tally::Book;
 use super::task::{Origin, TaskState};
-use super::{Change, Stop, TaskId, TaskName, TaskOutcome, WorkflowId, WorkflowRef, World};
+use super::{Change, Stop, TaskId, TaskOutcome, WorkflowId, WorkflowRef, World};
 use crate::engine::Ticket;
 use crate::limits;
 use crate::scenario::spec::Arrivals;
 use crate::units::Instant;
 
+/// A workflow of one task that nobody watches has no record, until that task loses an attempt.
 pub(super) struct Workflow<'s> {
-    workload: u16,
     pub(super) book: Book,
     pub(super) number: u64,
     /// What its draws are keyed by: its number, or in a replay which copy of which workflow it is.
@@ -38,10 +38,24 @@ pub(super) enum Member {
     Ended,
 }
 
-impl Workflow<'_> {
+impl<'s> Workflow<'s> {
+    pub(super) fn new(book: Book, identity: u64, arrived: Instant, open: u32) -> Self {
+        Self {
+            book,
+            number: 0,
+            identity,
+            arrived,
+            open,
+            has_failed: false,
+            is_closing: false,
+            only: Member::Ended,
+            graph: None,
+        }
+    }
+
     #[inline]
     pub(super) fn workload(&self) -> usize {
-        self.workload.into()
+        self.book.workload()
     }
 
     #[inline]
@@ -59,66 +73,72 @@ impl<'s> World<'s> {
     /// A workflow of the workload's stages arrives.
     #[inline(always)]
     pub(super) fn submit(&mut self, workload: usize) {
-        let Source { is_one_task, submitted: identity, first_stage: stage, .. } = self.sources[workload];
+        let Source { is_one_task, is_watched, submitted: identity, first_stage: stage, .. } = self.sources[workload];
         if !is_one_task {
             return self.submit_stages(workload);
         }
-        let book = Book::new(workload, self.now >= self.measured_from);
-        let Some(workflow) = self.open_workflow(workload, identity, 1, None, Member::Live(self.tasks.next_id())) else {
-            return;
-        };
-        let name = TaskName { workflow, stage: 0, index: 0 };
-        let task = self.create_task(Origin { name, member: 0, stage, identity, book, row: None });
-        self.admit(task, workload);
+        let Some(book) = self.count_arrival(workload, 1) else { return };
+        let only = || Member::Live(self.tasks.next_id());
+        let workflow = is_watched
+            .then(only)
+            .map(|only| self.open_workflow(Workflow { only, ..Workflow::new(book, identity, self.now, 1) }, None));
+        let task = self.create_task(Origin { workflow, member: 0, stage, index: 0, identity, book, row: None });
+        if self.events.is_clear_through(Phase::Placement.at(self.now)) {
+            self.admit_last(task, workload);
+        } else {
+            self.admit(task, workload);
+        }
     }
 
+    /// Counts a workflow in, unless its tasks would be too many.
     #[inline(always)]
-    pub(super) fn open_workflow(
-        &mut self,
-        workload: usize,
-        identity: u64,
-        tasks: u64,
-        row: Option<u32>,
-        only: Member,
-    ) -> Option<WorkflowId> {
+    pub(super) fn count_arrival(&mut self, workload: usize, tasks: u64) -> Option<Book> {
         if self.open_tasks + tasks > u64::from(limits::TASKS_AT_ONCE) {
             self.stop(Stop::TooManyTasks);
             return None;
         }
-        let source = &mut self.sources[workload];
-        let number = source.submitted;
-        source.submitted += 1;
+        self.sources[workload].submitted += 1;
         self.open_tasks += tasks;
         let book = Book::new(workload, self.now >= self.measured_from);
         let tally = self.tally.book(book);
         tally.workflows_submitted += 1;
         tally.tasks_submitted += tasks;
-        let id = self.workflows.insert(Workflow {
-            workload: workload as u16,
-            book,
-            number,
-            identity,
-            arrived: self.now,
-            open: tasks as u32,
-            has_failed: false,
-            is_closing: false,
-            only,
-            graph: None,
-        });
-        self.report(|_| Change::WorkflowArrived {
-            workflow: WorkflowRef { id, workload, number },
-            tasks: tasks as u32,
-            row,
-        });
-        Some(id)
+        Some(book)
+    }
+
+    /// Keeps the record of the workflow that has just been counted. `row` is its first, in a replay.
+    pub(super) fn open_workflow(&mut self, workflow: Workflow<'s>, row: Option<u32>) -> WorkflowId {
+        let (workload, tasks) = (workflow.workload(), workflow.open);
+        let number = self.sources[workload].submitted - 1;
+        let id = self.workflows.insert(Workflow { number, ..workflow });
+        self.report(|_| Change::WorkflowArrived { workflow: WorkflowRef { id, workload, number }, tasks, row });
+        id
+    }
+
+    /// A task's workflow, whose record is made now if it had none.
+    pub(super) fn workflow_of(&mut self, id: TaskId) -> WorkflowId {
+        let task = &mut self.tasks[id];
+        let lone = Workflow { only: Member::Live(id), ..Workflow::new(task.book, 0, task.lone_arrival(), 1) };
+        *task.workflow.get_or_insert_with(|| self.workflows.insert(lone))
     }
 
     #[inline(always)]
-    pub(super) fn succeed(&mut self, task: TaskId) {
-        let (workflow, member) = (self.tasks[task].workflow, self.tasks[task].member);
-        self.pass_admission_on(self.workflows[workflow].workload());
-        let is_last = self.end_task(task, TaskOutcome::Succeeded);
-        if is_last { self.end_workflow(workflow) } else { self.unblock_dependants(workflow, member) }
+    pub(super) fn succeed(&mut self, id: TaskId) {
+        let task = &self.tasks[id];
+        let (workflow, member, book, arrived) = (task.workflow, task.member, task.book, task.lone_arrival());
+        self.pass_admission_on(book.workload());
+        self.end_task(id, TaskOutcome::Succeeded);
+        match workflow {
+            None => self.count_departure(book, arrived, true),
+            Some(workflow) => self.member_succeeded(workflow, member),
+        }
+    }
+
+    fn member_succeeded(&mut self, workflow: WorkflowId, member: u32) {
+        if self.workflows[workflow].open > 0 {
+            self.unblock_dependants(workflow, member);
+        }
+        self.end_if_complete(workflow);
     }
 
     /// Cancels every task that has not ended; those that are running only if `running_too`.
@@ -142,38 +162,35 @@ impl<'s> World<'s> {
     }
 
     pub(super) fn cancel_unready(&mut self, workflow: WorkflowId, member: u32) {
-        self.report(|world| Change::CancelledBeforeReady(world.origin(workflow, member).name));
-        self.end_member(workflow, member, TaskOutcome::Cancelled);
+        self.report(|world| Change::CancelledBeforeReady(world.name_of(world.origin(workflow, member))));
+        self.end_member(Some((workflow, member)), self.workflows[workflow].book, TaskOutcome::Cancelled);
     }
 
-    /// Says if it was the workflow's last.
     #[inline(always)]
-    pub(super) fn end_member(&mut self, id: WorkflowId, member: u32, outcome: TaskOutcome) -> bool {
-        let workflow = &mut self.workflows[id];
-        *workflow.member_mut(member) = Member::Ended;
-        workflow.open -= 1;
+    pub(super) fn end_member(&mut self, member: Option<(WorkflowId, u32)>, book: Book, outcome: TaskOutcome) {
         self.open_tasks -= 1;
-        self.tally.book(workflow.book).tasks_ended[outcome as usize] += 1;
-        workflow.open == 0
-    }
-
-    pub(super) fn end_if_complete(&mut self, id: WorkflowId) {
-        if self.workflows[id].open == 0 {
-            self.end_workflow(id);
+        self.tally.book(book).tasks_ended[outcome as usize] += 1;
+        if let Some((id, member)) = member {
+            let workflow = &mut self.workflows[id];
+            *workflow.member_mut(member) = Member::Ended;
+            workflow.open -= 1;
         }
     }
 
-    #[inline(always)]
-    fn end_workflow(&mut self, id: WorkflowId) {
-        let workflow = &mut self.workflows[id];
-        let (workload, succeeded) = (workflow.workload(), !workflow.has_failed);
-        let spec = self.sources[workload].spec;
-        self.tally.book(workflow.book).count_workflow(self.now, self.now - workflow.arrived, succeeded, spec.deadline);
-        workflow.graph = None;
+    pub(super) fn end_if_complete(&mut self, id: WorkflowId) {
+        let Workflow { open: 0, book, arrived, has_failed, .. } = self.workflows[id] else { return };
+        self.workflows[id].graph = None;
         self.workflows.release(id);
-        self.report(|_| Change::WorkflowEnded { workflow: id, succeeded });
+        self.report(|_| Change::WorkflowEnded { workflow: id, succeeded: !has_failed });
+        self.count_departure(book, arrived, !has_failed);
+    }
+
+    #[inline(always)]
+    fn count_departure(&mut self, book: Book, arrived: Instant, succeeded: bool) {
+        let spec = self.sources[book.workload()].spec;
+        self.tally.book(book).count_workflow(self.now, self.now - arrived, succeeded, spec.deadline);
         if let Arrivals::InFlight(_) = spec.arrivals {
-            self.schedule_arrival(workload, self.now);
+            self.schedule_arrival(book.workload(), self.now);
         }
         if self.work_is_done() {
             self.pause_after(Phase::Ends);
@@ -185,13 +202,17 @@ impl<'s> World<'s> {
     }
 
     pub(super) fn close_workflows(&mut self) {
-        for (_, workflow) in self.workflows.iter().filter(|(_, workflow)| workflow.open > 0) {
-            let deadline = self.sources[workflow.workload()].spec.deadline;
-            let tally = self.tally.book(workflow.book);
+        let recorded = self.workflows.iter().map(|(_, it)| (it.book, it.arrived, it.open));
+        let lone = self.tasks.iter().filter(|(_, task)| task.workflow.is_none() && task.state != TaskState::Ended);
+        for (book, arrived, open) in
+            recorded.chain(lone.map(|(_, task)| (task.book, task.lone_arrival(), 1))).filter(|it| it.2 > 0)
+        {
+            let is_due =
+                self.sources[book.workload()].spec.deadline.is_some_and(|deadline| arrived + deadline <= self.now);
+            let tally = self.tally.book(book);
             tally.workflows_unfinished += 1;
-            tally.tasks_unfinished += u64::from(workflow.open);
-            tally.deadlines_missed +=
-                u64::from(deadline.is_some_and(|deadline| workflow.arrived + deadline <= self.now));
+            tally.tasks_unfinished += u64::from(open);
+            tally.deadlines_missed += u64::from(is_due);
         }
     }
 }

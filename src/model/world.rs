@@ -110,12 +110,12 @@ impl<'s> World<'s> {
         self.bound = Phase::Placement.at(until).min(Phase::Ends.at(self.last_instant));
         loop {
             let placement = Phase::Placement.at(self.now);
-            let places_next = self.wants_placement && placement <= self.bound;
-            match self.events.pop_through(if places_next { placement } else { self.bound }) {
-                Some(due) => self.step(due),
-                None if places_next => self.place(),
-                None => break,
+            if self.wants_placement && placement <= self.bound && self.events.is_clear_through(placement) {
+                self.place();
+                continue;
             }
+            let Some(due) = self.events.pop_through(self.bound) else { break };
+            self.step(due);
         }
         self.now = self.bound.instant();
         self.bound == Phase::Placement.at(self.now)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rand::{Rng, RngExt};
-use rand_distr::{Exp1, StandardNormal};
+use rand_distr::{Distribution, Exp1, StandardNormal};
 
 use super::{Bytes, Span, parse_number};
 use crate::error::{Error, Result, did_you_mean, quoted};
@@ -146,11 +146,11 @@ impl<T: Quantity> Dist<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn sample(&self, rng: &mut impl Rng) -> T {
         match self {
             Self::Fixed(value) => *value,
-            Self::Exponential { mean } => T::from_magnitude(mean * rng.sample::<f64, _>(Exp1)),
+            Self::Exponential { mean } => T::from_magnitude(mean * Distribution::<f64>::sample(&Exp1, rng)),
             _ => self.sample_shaped(rng),
         }
     }
