@@ -13,7 +13,7 @@ use poolsim::{Scenario, Summary};
 
 use case::{CASE_A, CASE_B, Case};
 
-const ROUNDS: u64 = 10;
+const ROUNDS: u64 = 100;
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios");
 
 fn main() {
@@ -66,7 +66,7 @@ fn best_of<const N: usize>(rounds: usize, scenarios: [Scenario; N]) -> [f64; N] 
 }
 
 fn peers() {
-    const TASKS: u64 = 2_000_000;
+    const TASKS: u64 = 300_000;
     let on_poolsim = |case: &Case, tasks, seed| {
         mean(&run_on(1, &scenario(&format!("seed = {seed}\n{}", case.as_toml(1, tasks)))), "wait_mean_s")
     };
@@ -108,7 +108,7 @@ fn scale() {
     for placement in ["spread", "pack", "random"] {
         let pool =
             |times| scenario(&format!("scheduler.placement = '{placement}'\n{}", CASE_A.as_toml(times, 3_000_000)));
-        let [small, large] = best_of(3, [pool(1), pool(1_000)]);
+        let [small, large] = best_of(5, [pool(1), pool(1_000)]);
         println!("  {placement}: a task on 100,000 nodes / on 100 {:.2}", large / small);
     }
 }
@@ -172,9 +172,9 @@ fn controllers() {
 }
 
 fn threads() {
-    let study = scenario(&CASE_A.as_toml(1, 200_000)).set("replications", 60).unwrap();
+    let study = scenario(&CASE_A.as_toml(1, 200_000)).set("replications", 20).unwrap();
     let mut best = [f64::INFINITY; 2];
-    for threads in [1, 2].repeat(5) {
+    for threads in [1, 2].repeat(20) {
         let start = std::time::Instant::now();
         run_on(threads, &study);
         best[threads - 1] = best[threads - 1].min(start.elapsed().as_secs_f64());
