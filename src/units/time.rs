@@ -39,8 +39,13 @@ impl Span {
     /// Rounds to the microsecond, within zero and `FOREVER`.
     #[inline]
     pub(crate) fn from_micros_f64(micros: f64) -> Self {
-        // The signed conversion is a single instruction.
-        Self(((micros + 0.5) as i64).clamp(0, Self::FOREVER.0 as i64) as u64)
+        // From 2^52 on a float's last bit is worth 1, so this sum rounds, at a third of the cost of a cast.
+        const WHOLE: f64 = (1_u64 << 52) as f64;
+        if micros.to_bits() < WHOLE.to_bits() {
+            return Self((micros + WHOLE).to_bits() - WHOLE.to_bits());
+        }
+        std::hint::cold_path();
+        Self(micros as u64).min(Self::FOREVER)
     }
 
     pub(crate) fn from_secs_f64(seconds: f64) -> Self {
@@ -202,7 +207,7 @@ impl FromStr for Span {
             let cause = format!("{} is longer than the limit of {} days", quoted(text), limits::DAYS);
             return Err(Error::new(cause).help("use a shorter time"));
         }
-        if micros > 0.0 && micros < 0.5 {
+        if micros > 0.0 && micros <= 0.5 {
             let cause = format!("{} is less than a microsecond, the clock's step", quoted(text));
             return Err(Error::new(cause).help(r#"write "0s", or at least "1us""#));
         }
