@@ -11,10 +11,10 @@ const LEAST_POPS_BETWEEN_FITS: u32 = 2_048;
 
 /// An instant, and one of up to eight phases within it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Moment(u64);
+pub(crate) struct Moment(pub(super) u64);
 
 impl Moment {
-    const NEVER: Self = Self(u64::MAX);
+    pub(super) const NEVER: Self = Self(u64::MAX);
 
     #[inline]
     pub(crate) fn new(at: Instant, phase: u8) -> Self {
@@ -24,6 +24,11 @@ impl Moment {
     #[inline]
     pub(crate) fn instant(self) -> Instant {
         Instant::at(Span::from_micros(self.0 >> PHASE_BITS))
+    }
+
+    #[inline]
+    pub(super) fn first_phase(self) -> Self {
+        Self::new(self.instant(), 0)
     }
 }
 
@@ -54,7 +59,7 @@ pub(crate) struct EventQueue<E> {
     next_on_heap: Moment,
     issued: u64,
     /// When the wheel was last fitted to the pace of events, and how many are to be taken until it next is.
-    fitted: Instant,
+    fitted: Moment,
     pops_between_fits: u32,
     pops_until_fit: u32,
 }
@@ -68,7 +73,7 @@ impl<E: Copy> EventQueue<E> {
             next: Moment::NEVER,
             next_on_heap: Moment::NEVER,
             issued: 0,
-            fitted: Instant::ZERO,
+            fitted: Moment(0),
             pops_between_fits: LEAST_POPS_BETWEEN_FITS,
             pops_until_fit: LEAST_POPS_BETWEEN_FITS,
         }
@@ -121,18 +126,11 @@ impl<E: Copy> EventQueue<E> {
         if self.next > limit {
             return None;
         }
-        let due = match self.wheel.first() {
-            Some(&first) if self.next < self.next_on_heap => {
-                self.wheel.remove_first();
-                first
-            }
-            _ => self.pop_either()?,
-        };
-        self.next = self.wheel.first().map_or(Moment::NEVER, |first| first.moment).min(self.next_on_heap);
-        self.wheel.turn_to(due.moment.instant());
+        let due = if self.next < self.next_on_heap { self.pop_wheel() } else { self.pop_either()? };
+        self.wheel.turn_to(due.moment);
         self.pops_until_fit -= 1;
         if self.pops_until_fit == 0 {
-            self.fit_wheel(due);
+            self.fit_wheel(due.moment, due.event);
         }
         Some(due)
     }
@@ -142,25 +140,37 @@ impl<E: Copy> EventQueue<E> {
         self.wheel.first().into_iter().chain(self.heap.peek()).all(|other| order < other.order())
     }
 
-    /// The heap has the next event, or one for the same moment.
-    #[inline(never)]
-    fn pop_either(&mut self) -> Option<Due<E>> {
-        let on_heap = self.heap.peek()?.order();
-        if let Some(&first) = self.wheel.first().filter(|first| first.order() < on_heap) {
-            self.wheel.remove_first();
-            return Some(first);
-        }
-        let due = self.heap.pop();
-        self.next_on_heap = self.heap.peek().map_or(Moment::NEVER, |next| next.moment);
+    #[inline(always)]
+    fn pop_wheel(&mut self) -> Due<E> {
+        let (due, next) = self.wheel.pop();
+        self.next = next.min(self.next_on_heap);
         due
     }
 
+    /// The heap has the next event, or one for the same moment.
+    #[inline(always)]
+    fn pop_either(&mut self) -> Option<Due<E>> {
+        let on_heap = *self.heap.peek()?;
+        if self.wheel.first().is_some_and(|first| first.order() < on_heap.order()) {
+            return Some(self.pop_wheel());
+        }
+        self.remove_from_heap();
+        Some(on_heap)
+    }
+
+    #[inline(never)]
+    fn remove_from_heap(&mut self) {
+        self.heap.pop();
+        self.next_on_heap = self.heap.peek().map_or(Moment::NEVER, |next| next.moment);
+        self.next = self.wheel.first().map_or(Moment::NEVER, |first| first.moment).min(self.next_on_heap);
+    }
+
     #[cold]
-    fn fit_wheel(&mut self, last: Due<E>) {
-        let now = last.moment.instant();
-        let mean_gap = Span::from_micros((now - self.fitted).micros() / u64::from(self.pops_between_fits));
+    fn fit_wheel(&mut self, now: Moment, last: E) {
+        let last = Due { moment: now, ticket: Ticket::NONE, event: last };
+        let mean_gap = now.0.saturating_sub(self.fitted.0) / u64::from(self.pops_between_fits);
         // While the clock stands, there is no pace to fit.
-        if !mean_gap.is_zero()
+        if mean_gap >> PHASE_BITS > 0
             && let Some(wheel) = self.wheel.refitted(mean_gap, self.len(), last)
         {
             let events = self.drain();

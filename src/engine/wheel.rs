@@ -3,8 +3,7 @@
 //! It is kept so sparse that few events meet in a slot. Unlike a heap it compares nothing, so the processor
 //! has little to mispredict, and its cost does not grow with the number of events.
 
-use super::Due;
-use crate::units::{Instant, Span};
+use super::queue::{Due, Moment};
 
 /// Slots in the mean time between two events, and slots for each event that is pending; both before rounding.
 const SLOTS_A_GAP: usize = 8;
@@ -12,14 +11,16 @@ const SLOTS_AN_EVENT: usize = 64;
 const MOST_SLOTS: usize = 1 << 21;
 
 pub(super) struct Wheel<E> {
-    /// A slot lasts two to this power microseconds. Slots are numbered from time 0.
+    /// A slot lasts two to this power moments. Slots are numbered from time 0.
     shift: u32,
+    /// How far past the present it holds events.
+    reach: u64,
     /// By slot number, modulo its length, which is a power of two. A bit of `occupied` says if a place is in use.
     ring: Vec<Due<E>>,
     occupied: Vec<u64>,
     len: usize,
-    /// The ring holds the slots from this one on.
-    present: u64,
+    /// No event in it is earlier.
+    present: Moment,
     /// The first slot that has an event; `u64::MAX` if none has.
     first: u64,
 }
@@ -27,20 +28,21 @@ pub(super) struct Wheel<E> {
 impl<E: Copy> Wheel<E> {
     /// A wheel with no slots, which is all that a short run needs.
     pub(super) fn empty() -> Self {
-        Self { shift: 0, ring: Vec::new(), occupied: Vec::new(), len: 0, present: 0, first: u64::MAX }
+        Self { shift: 0, reach: 0, ring: Vec::new(), occupied: Vec::new(), len: 0, present: Moment(0), first: u64::MAX }
     }
 
     /// An empty wheel that suits this pace, unless this one is near enough. `last` is the event just taken.
-    pub(super) fn refitted(&self, mean_gap: Span, pending: usize, last: Due<E>) -> Option<Self> {
+    pub(super) fn refitted(&self, mean_gap: u64, pending: usize, last: Due<E>) -> Option<Self> {
         let wanted = ((pending + 1) * SLOTS_AN_EVENT).next_power_of_two();
         let slots = wanted.min(MOST_SLOTS);
         // A ring that cannot grow must still reach as far, so its slots get longer.
         let slots_a_gap = (SLOTS_A_GAP * slots / wanted).max(1);
-        let shift = (mean_gap.micros() / slots_a_gap as u64).max(1).ilog2();
+        let shift = (mean_gap / slots_a_gap as u64).max(1).ilog2();
         let suits = shift.abs_diff(self.shift) <= 1 && (slots / 2..=slots * 2).contains(&self.ring.len());
         (!suits).then(|| {
-            let present = last.moment.instant().elapsed().micros() >> shift;
-            Self { shift, ring: vec![last; slots], occupied: vec![0; slots / 64], present, ..Self::empty() }
+            let (ring, occupied) = (vec![last; slots], vec![0; slots / 64]);
+            let reach = (slots as u64 - 1).saturating_mul(1 << shift);
+            Self { shift, reach, ring, occupied, present: last.moment.first_phase(), ..Self::empty() }
         })
     }
 
@@ -49,28 +51,23 @@ impl<E: Copy> Wheel<E> {
     }
 
     #[inline(always)]
-    fn slot_of(&self, at: Instant) -> u64 {
-        at.elapsed().micros() >> self.shift
-    }
-
-    #[inline(always)]
     fn place_of(&self, slot: u64) -> usize {
         slot as usize & self.ring.len().wrapping_sub(1)
     }
 
     #[inline(always)]
-    pub(super) fn turn_to(&mut self, now: Instant) {
-        self.present = self.slot_of(now);
+    pub(super) fn turn_to(&mut self, now: Moment) {
+        self.present = now.first_phase();
     }
 
-    /// Says no if the event's slot is taken, or is too far ahead.
+    /// Says no if the event's slot is taken, or is not within reach.
     #[inline(always)]
     pub(super) fn insert(&mut self, due: Due<E>) -> bool {
-        let slot = self.slot_of(due.moment.instant());
-        let place = self.place_of(slot);
-        if slot - self.present >= self.ring.len() as u64 {
+        if due.moment.0.wrapping_sub(self.present.0) >= self.reach {
             return false;
         }
+        let slot = due.moment.0 >> self.shift;
+        let place = self.place_of(slot);
         let (word, bit) = (&mut self.occupied[place / 64], 1 << (place % 64));
         if *word & bit != 0 {
             return false;
@@ -87,12 +84,19 @@ impl<E: Copy> Wheel<E> {
         (self.len > 0).then(|| &self.ring[self.place_of(self.first)])
     }
 
+    /// Takes the first event, of which there must be one. Gives the moment of the next too.
     #[inline(always)]
-    pub(super) fn remove_first(&mut self) {
+    pub(super) fn pop(&mut self) -> (Due<E>, Moment) {
         let place = self.place_of(self.first);
-        self.occupied[place / 64] &= !(1 << (place % 64));
+        let due = self.ring[place];
+        self.occupied[place / 64] ^= 1 << (place % 64);
         self.len -= 1;
-        self.first = if self.len == 0 { u64::MAX } else { self.next_occupied(self.first) };
+        if self.len == 0 {
+            self.first = u64::MAX;
+            return (due, Moment::NEVER);
+        }
+        self.first = self.next_occupied(self.first);
+        (due, self.ring[self.place_of(self.first)].moment)
     }
 
     /// The first slot from `slot` on that has an event. There must be one.
