@@ -16,7 +16,7 @@ macro_rules! define_id {
 
         impl $crate::engine::Id for $name {
             fn new(index: usize) -> Self {
-                Self(std::num::NonZeroU32::MIN.saturating_add(index as u32))
+                Self(std::num::NonZeroU32::new(index as u32 + 1).expect("the limits keep ids within 32 bits"))
             }
 
             fn index(self) -> usize {
@@ -26,6 +26,18 @@ macro_rules! define_id {
     };
 }
 pub(crate) use define_id;
+
+/// The item at `index`, in a list that grows to have one.
+#[inline(always)]
+pub(crate) fn grown_to<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
+    #[cold]
+    #[inline(never)]
+    fn grow<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
+        items.resize_with(index + 1, T::default);
+        &mut items[index]
+    }
+    if index < items.len() { &mut items[index] } else { grow(items, index) }
+}
 
 /// A released record stays readable until its place is taken, so a record must itself say if it is alive.
 pub(crate) struct Arena<I, T> {
@@ -46,15 +58,18 @@ impl<I: Id, T> Arena<I, T> {
 
     #[inline(always)]
     pub(crate) fn insert(&mut self, record: T) -> I {
+        self.insert_and_get(record).0
+    }
+
+    #[inline(always)]
+    pub(crate) fn insert_and_get(&mut self, record: T) -> (I, &mut T) {
         match self.released.pop() {
             Some(id) => {
-                self[id] = record;
-                id
+                let place = &mut self[id];
+                *place = record;
+                (id, place)
             }
-            None => {
-                self.records.push(record);
-                I::new(self.records.len() - 1)
-            }
+            None => (I::new(self.records.len()), self.records.push_mut(record)),
         }
     }
 

@@ -1,27 +1,22 @@
 //! A set of small numbers that finds its next member quickly.
 
+use super::grown_to;
+
 /// A bit per number, and above those a bit per word that is not empty.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BitSet {
     words: Vec<u64>,
-    summary: Vec<u64>,
+    /// The bits for the first 64 words, which are all that most sets have, and for the rest.
+    near: u64,
+    far: Vec<u64>,
 }
 
 impl BitSet {
     #[inline(always)]
     pub(crate) fn insert(&mut self, number: usize) {
         let word = number / 64;
-        if word >= self.words.len() {
-            self.grow(word);
-        }
-        self.words[word] |= 1 << (number % 64);
-        self.summary[word / 64] |= 1 << (word % 64);
-    }
-
-    #[cold]
-    fn grow(&mut self, word: usize) {
-        self.words.resize(word + 1, 0);
-        self.summary.resize(word / 64 + 1, 0);
+        *grown_to(&mut self.words, word) |= 1 << (number % 64);
+        if word < 64 { self.near |= 1 << word } else { *grown_to(&mut self.far, word / 64) |= 1 << (word % 64) }
     }
 
     /// Removes a member.
@@ -29,20 +24,28 @@ impl BitSet {
     pub(crate) fn remove(&mut self, number: usize) {
         let word = number / 64;
         self.words[word] &= !(1 << (number % 64));
-        self.summary[word / 64] &= !(u64::from(self.words[word] == 0) << (word % 64));
+        let emptied = u64::from(self.words[word] == 0) << (word % 64);
+        if word < 64 { self.near ^= emptied } else { self.far[word / 64] ^= emptied }
     }
 
     #[inline(always)]
     pub(crate) fn first(&self) -> Option<usize> {
-        let group = self.summary.iter().position(|bits| *bits != 0)?;
-        Some(self.first_in_word(group * 64 + self.summary[group].trailing_zeros() as usize))
+        if self.near == 0 {
+            self.first_from_group(1)
+        } else {
+            Some(self.first_in_word(self.near.trailing_zeros() as usize))
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn last(&self) -> Option<usize> {
-        let group = self.summary.iter().rposition(|bits| *bits != 0)?;
-        let word = group * 64 + self.summary[group].ilog2() as usize;
-        Some(word * 64 + self.words[word].ilog2() as usize)
+    pub(crate) fn pop_last(&mut self) -> Option<usize> {
+        let word = match self.far.iter().rposition(|bits| *bits != 0) {
+            Some(group) => group * 64 + self.far[group].ilog2() as usize,
+            None => self.near.checked_ilog2()? as usize,
+        };
+        let last = word * 64 + self.words[word].ilog2() as usize;
+        self.remove(last);
+        Some(last)
     }
 
     /// The least member that is at least `from`.
@@ -53,12 +56,16 @@ impl BitSet {
             return Some(from + rest.trailing_zeros() as usize);
         }
         let word = from / 64 + 1;
-        let rest = self.summary.get(word / 64)? >> (word % 64);
+        let rest = if word < 64 { self.near } else { *self.far.get(word / 64)? } >> (word % 64);
         if rest != 0 {
             return Some(self.first_in_word(word + rest.trailing_zeros() as usize));
         }
-        let group = (word / 64 + 1..self.summary.len()).find(|group| self.summary[*group] != 0)?;
-        Some(self.first_in_word(group * 64 + self.summary[group].trailing_zeros() as usize))
+        self.first_from_group(word / 64 + 1)
+    }
+
+    fn first_from_group(&self, from: usize) -> Option<usize> {
+        let group = (from..self.far.len()).find(|group| self.far[*group] != 0)?;
+        Some(self.first_in_word(group * 64 + self.far[group].trailing_zeros() as usize))
     }
 
     /// The members that are at least `from`, rising.
@@ -94,7 +101,10 @@ mod tests {
                     bits.insert(number);
                 }
             }
-            assert_eq!((bits.first(), bits.last()), (peer.first().copied(), peer.last().copied()));
+            if step % 7 == 0 {
+                assert_eq!(bits.pop_last(), peer.pop_last());
+            }
+            assert_eq!(bits.first(), peer.first().copied());
             assert!(bits.iter_from(number).eq(peer.range(number..).copied()));
         }
     }

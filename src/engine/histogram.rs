@@ -1,5 +1,6 @@
 //! Spans folded into a mean, a maximum and percentiles, in bounded memory.
 
+use super::grown_to;
 use crate::units::Span;
 
 /// Each doubling has 2^6 buckets, so a bucket's middle is within 0.8% of all that it holds.
@@ -26,13 +27,16 @@ impl Histogram {
     #[inline(always)]
     pub(crate) fn record(&mut self, span: Span) {
         let bucket = (((span.micros_f64() + 0.5).to_bits() >> DROPPED_BITS) - BUCKET_OF_A_HALF) as usize;
-        if bucket >= self.buckets.len() {
-            self.buckets.resize(bucket + 1, 0);
-        }
-        self.buckets[bucket] += 1;
+        *grown_to(&mut self.buckets, bucket) += 1;
         self.total_micros += u128::from(span.micros());
-        self.min = self.min.min(span);
-        self.max = self.max.max(span);
+        if span < self.min {
+            std::hint::cold_path();
+            self.min = span;
+        }
+        if span > self.max {
+            std::hint::cold_path();
+            self.max = span;
+        }
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

@@ -8,7 +8,7 @@ mod queue;
 mod random;
 mod wheel;
 
-pub(crate) use arena::{Arena, Id, define_id};
+pub(crate) use arena::{Arena, Id, define_id, grown_to};
 pub(crate) use bitset::BitSet;
 pub(crate) use gauge::Gauge;
 pub(crate) use histogram::Histogram;

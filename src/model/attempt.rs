@@ -1,21 +1,24 @@
 //! One try at a task: from its start on a node to its end, and what it cost.
 
 use super::course::Progress;
-use super::event::Event;
+use super::event::{Event, Phase};
 use super::fate::Plan;
+use super::node::Size;
+use super::pool::Pool;
 use super::task::TaskState;
-use super::{AttemptId, AttemptOutcome, Change, Loss, NodeId, NodeState, RunnerId, TaskId, World};
+use super::{AttemptId, AttemptOutcome, Change, Loss, Node, NodeId, NodeState, RunnerId, TaskId, World};
 use crate::engine::Ticket;
 use crate::scenario::spec::Cause;
 use crate::scenario::{CostPart, Route};
 use crate::units::{Instant, Span};
 
+#[derive(Clone, Copy)]
 pub(super) struct Attempt {
     pub(super) task: TaskId,
     pub(super) node: NodeId,
     pub(super) runner: Option<RunnerId>,
     /// Those of its task, or of its runner's pod.
-    slots: u32,
+    size: Size,
     pub(super) started: Instant,
     /// None once it has ended.
     pub(super) ends: Ticket,
@@ -26,41 +29,53 @@ pub(super) struct Attempt {
     older: Option<AttemptId>,
 }
 
-impl World<'_> {
+impl<'s> World<'s> {
     /// Starts a task that has left the queue.
     #[inline(always)]
     pub(super) fn start_attempt(&mut self, task_id: TaskId, node_id: NodeId, runner: Option<RunnerId>) {
-        let (id, task, node) = (self.attempts.next_id(), &mut self.tasks[task_id], &mut self.nodes[node_id]);
-        let holds = runner.map_or((task.slots, task.memory), |id| self.fleets[id.fleet as usize].pod_size());
-        (task.attempts, task.state) = (task.attempts + 1, TaskState::Running(id));
-        self.tally.book(task.book).losses.attempts += 1;
+        let (now, task, node) = (self.now, &mut self.tasks[task_id], &mut self.nodes[node_id]);
         let pool = &mut self.pools[node.pool()];
-        pool.running += 1;
-        pool.busy_slots += u64::from(holds.0);
-        pool.losses.attempts += u64::from(task.book.is_measured());
-        let (number, length, older) = (task.attempts, pool.time_for(task.work), node.newest_attempt.replace(id));
+        let size = runner.map_or((task.slots, task.memory), |id| self.fleets[id.fleet as usize].pod_size());
         let is_plain = self.stages[usize::from(task.stage)].is_plain && node.state != NodeState::Broken;
-        if let Some(older) = older {
-            self.attempts[older].newer = Some(id);
-        }
-        self.report(|_| Change::AttemptStarted { attempt: id, task: task_id, number, node: node_id, runner, holds });
-        if runner.is_none() {
-            self.occupy(node_id, holds.0, holds.1);
-        }
-        let ends = if is_plain { self.schedule_in(length, Event::AttemptEnds(id)) } else { Ticket::NONE };
-        let (slots, started) = (holds.0, self.now);
-        self.attempts.insert(Attempt {
+        let older = node.newest_attempt;
+        let (id, attempt) = self.attempts.insert_and_get(Attempt {
             task: task_id,
             node: node_id,
             runner,
-            slots,
-            started,
-            ends,
+            size,
+            started: now,
+            ends: Ticket::NONE,
             is_plain,
             newer: None,
             older,
         });
-        if is_plain { self.watchdog.allow_for(length) } else { self.plan_attempt(id, length) }
+        let length = pool.time_for(task.work);
+        if is_plain {
+            attempt.ends = self.events.schedule(Phase::Ends.at(now + length), Event::AttemptEnds(id));
+            self.watchdog.allow_for(length);
+        }
+        node.newest_attempt = Some(id);
+        if let Some(older) = older {
+            self.attempts[older].newer = Some(id);
+        }
+        (task.attempts, task.state) = (task.attempts + 1, TaskState::Running(id));
+        pool.running += 1;
+        pool.busy_slots += u64::from(size.0);
+        pool.losses.attempts += u64::from(task.book.is_measured());
+        if runner.is_none() {
+            pool.occupy(node_id, node, size, now);
+        }
+        let uses_node_up = runner.is_none() && node.tenancies_left == 0;
+        self.report(move |world| {
+            let Attempt { task, node, runner, size: holds, .. } = world.attempts[id];
+            Change::AttemptStarted { attempt: id, task, number: world.tasks[task].attempts, node, runner, holds }
+        });
+        if uses_node_up {
+            self.refresh(node_id);
+        }
+        if !is_plain {
+            self.plan_attempt(id, length);
+        }
     }
 
     /// Oldest first.
@@ -76,11 +91,14 @@ impl World<'_> {
 
     #[inline(always)]
     pub(super) fn attempt_ends(&mut self, id: AttemptId) {
-        let Attempt { task, is_plain, .. } = self.attempts[id];
-        if !is_plain && let Plan { fate: Some(cause), spoiled_by, .. } = self.plan_of(id) {
+        let Attempt { task, is_plain, runner, .. } = self.attempts[id];
+        if is_plain && runner.is_none() && !self.reporting {
+            self.finish_plain_attempt(id);
+        } else if let Plan { fate: Some(cause), spoiled_by, .. } = self.plan_of(id) {
             return self.lose(&[id], Loss { fault: spoiled_by, ..cause.into() });
+        } else {
+            self.stop_attempt(id, None);
         }
-        self.stop_attempt(id, None);
         self.succeed(task);
     }
 
@@ -92,27 +110,62 @@ impl World<'_> {
 
     /// Ends every attempt and pod on a node.
     pub(super) fn lose_all_on(&mut self, node: NodeId, loss: Loss) {
-        if self.nodes[node].tenants > 0 {
-            self.lose(&self.attempts_on(node), Loss { route: Some(Route::NodeLoss), ..loss });
-            self.end_pods_on(node);
+        let loss = Loss { route: Some(Route::NodeLoss), ..loss };
+        match self.nodes[node].newest_attempt {
+            None => {}
+            Some(only) if self.attempts[only].older.is_none() => self.lose(&[only], loss),
+            Some(_) => self.lose(&self.attempts_on(node), loss),
         }
+        self.end_pods_on(node);
     }
 
-    #[inline(never)]
     pub(super) fn stop_lost_attempt(&mut self, id: AttemptId, loss: Loss) {
         self.stop_attempt(id, Some(loss));
         let task = self.attempts[id].task;
         self.tasks[task].state = TaskState::Stopped;
     }
 
-    /// Takes an attempt off its node and into the books. Its task is left for the caller to settle.
+    /// As `stop_attempt`, for the common end: plain work that is done, with no runner and no listener.
     #[inline(always)]
+    fn finish_plain_attempt(&mut self, id: AttemptId) {
+        let (now, Attempt { node: node_id, size, started, .. }) = (self.now, self.attempts[id]);
+        let (node, pool) = self.take_off_node(id);
+        node.failures_in_a_row = 0;
+        pool.ledger.spend_between(CostPart::Useful, size.0, started, now);
+        pool.vacate(node_id, node, size, now);
+        let is_open = node.open;
+        self.after_vacating(node_id, is_open);
+    }
+
+    /// Takes an attempt off its node and into the books. Its task is left for the caller to settle.
+    #[inline(never)]
     fn stop_attempt(&mut self, id: AttemptId, loss: Option<Loss>) {
+        let Attempt { node, runner, size, is_plain, .. } = self.attempts[id];
+        self.take_off_node(id);
+        if let Some(loss) = loss {
+            self.count_loss(id, loss);
+        } else {
+            self.nodes[node].failures_in_a_row = 0;
+            self.charge(id, true);
+            let outcome = AttemptOutcome::Succeeded;
+            self.report(|_| Change::AttemptEnded { attempt: id, outcome, loss: None, lost: Span::ZERO });
+        }
+        if !is_plain {
+            self.end_processes(id, node);
+        }
+        match runner {
+            None => self.vacate(node, size),
+            Some(runner) => self.job_ended(runner),
+        }
+    }
+
+    /// Frees an attempt's record, and gives its node and pool.
+    #[inline(always)]
+    fn take_off_node(&mut self, id: AttemptId) -> (&mut Node, &mut Pool<'s>) {
         let attempt = &mut self.attempts[id];
         attempt.ends = Ticket::NONE;
-        let Attempt { task, node: node_id, runner, slots, started, is_plain, newer, older, .. } = *attempt;
-        self.attempts.release(id);
-        let node = &mut self.nodes[node_id];
+        let Attempt { node, size, newer, older, .. } = *attempt;
+        let node = &mut self.nodes[node];
         match newer {
             Some(newer) => self.attempts[newer].older = older,
             None => node.newest_attempt = older,
@@ -120,28 +173,11 @@ impl World<'_> {
         if let Some(older) = older {
             self.attempts[older].newer = newer;
         }
+        self.attempts.release(id);
         let pool = &mut self.pools[node.pool()];
         pool.running -= 1;
-        pool.busy_slots -= u64::from(slots);
-        if let Some(loss) = loss {
-            self.count_loss(id, loss);
-        } else {
-            node.failures_in_a_row = 0;
-            if is_plain {
-                pool.ledger.spend_between(CostPart::Useful, slots, started, self.now)
-            } else {
-                _ = self.charge(id, true)
-            }
-            let outcome = AttemptOutcome::Succeeded;
-            self.report(|_| Change::AttemptEnded { attempt: id, outcome, loss: None, lost: Span::ZERO });
-        }
-        if !is_plain {
-            self.end_processes(id, node_id);
-        }
-        match runner {
-            None => self.vacate(node_id, slots, self.tasks[task].memory),
-            Some(runner) => self.job_ended(runner),
-        }
+        pool.busy_slots -= u64::from(size.0);
+        (node, pool)
     }
 
     /// Counts a loss, and keeps what the attempt saved. The loss has a route only if a runner died of it.
@@ -176,7 +212,7 @@ impl World<'_> {
         let before = if from > attempt.started { course.progress(from - attempt.started) } else { Progress::default() };
         let (measured_work, measured_useful) = (progress.worked - before.worked, useful - before.worked);
         let ledger = &mut self.pools[self.nodes[attempt.node].pool()].ledger;
-        let mut spend = |part, time| ledger.spend(part, attempt.slots, time, (from, self.now));
+        let mut spend = |part, time| ledger.spend(part, attempt.size.0, time, (from, self.now));
         spend(CostPart::Useful, measured_useful);
         if useful < self.now - attempt.started {
             spend(CostPart::Lost, measured_work - measured_useful);

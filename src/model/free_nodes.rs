@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::NodeId;
-use crate::engine::{BitSet, Id, Key, Purpose};
+use crate::engine::{BitSet, Id, Key, Purpose, grown_to};
 use crate::scenario::spec::Placement;
 use crate::units::Bytes;
 
@@ -30,10 +30,11 @@ pub(super) struct FreeNodes {
     memory_counts: bool,
     /// Neither memory nor chance has a say, so the levels' ids are all that is kept.
     is_plain: bool,
-    /// By free slots, and which of them are not empty.
+    /// By free slots.
     levels: Vec<Level>,
-    occupied: BitSet,
+    /// The highest level that is not empty, or 0, and the others that are not.
     most_slots: u32,
+    lower_levels: BitSet,
     /// For `random`: all the nodes in no order, and each one's place among them.
     bag: Vec<Room>,
     place_in_bag: Vec<u32>,
@@ -41,16 +42,31 @@ pub(super) struct FreeNodes {
 
 impl FreeNodes {
     pub(super) fn new(rule: Placement, memory_counts: bool) -> Self {
-        let (is_plain, (levels, occupied)) = (!memory_counts && rule != Placement::Random, Default::default());
         Self {
             rule,
             memory_counts,
-            is_plain,
-            levels,
-            occupied,
+            is_plain: !memory_counts && rule != Placement::Random,
+            levels: Vec::new(),
+            lower_levels: BitSet::default(),
             most_slots: 0,
             bag: Vec::new(),
             place_in_bag: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_plain(&self) -> bool {
+        self.is_plain
+    }
+
+    /// As `remove` and then `insert`, in an index that `is_plain`.
+    #[inline(always)]
+    pub(super) fn move_plain(&mut self, node: NodeId, slots_before: u32, slots: u32) {
+        if slots > 0 {
+            self.join_level(slots).by_id.insert(node.index());
+        }
+        if slots_before > 0 {
+            self.leave_level(slots_before).by_id.remove(node.index());
         }
     }
 
@@ -59,34 +75,14 @@ impl FreeNodes {
         if slots == 0 {
             return;
         }
-        if self.levels.get(slots as usize).is_none_or(|level| level.count == 0) {
-            self.open_level(slots);
-        }
-        let level = &mut self.levels[slots as usize];
-        level.count += 1;
-        if self.is_plain { level.by_id.insert(node.index()) } else { self.insert_room(Room { node, slots, memory }) }
-    }
-
-    fn open_level(&mut self, slots: u32) {
-        if self.levels.len() <= slots as usize {
-            self.levels.resize_with(slots as usize + 1, Level::default);
-        }
-        self.occupied.insert(slots as usize);
-        self.most_slots = self.most_slots.max(slots);
-    }
-
-    #[inline(never)]
-    fn insert_room(&mut self, room @ Room { node, slots, memory }: Room) {
-        let level = &mut self.levels[slots as usize];
         if self.memory_counts {
-            _ = level.by_memory.insert((memory, node))
+            self.join_level(slots).by_memory.insert((memory, node));
         } else {
-            level.by_id.insert(node.index())
+            self.join_level(slots).by_id.insert(node.index());
         }
         if self.rule == Placement::Random {
-            self.place_in_bag.resize(self.place_in_bag.len().max(node.index() + 1), 0);
-            self.place_in_bag[node.index()] = self.bag.len() as u32;
-            self.bag.push(room);
+            *grown_to(&mut self.place_in_bag, node.index()) = self.bag.len() as u32;
+            self.bag.push(Room { node, slots, memory });
         }
     }
 
@@ -96,27 +92,10 @@ impl FreeNodes {
         if slots == 0 {
             return;
         }
-        let level = &mut self.levels[slots as usize];
-        level.count -= 1;
-        let is_last = level.count == 0;
-        if self.is_plain {
-            level.by_id.remove(node.index())
-        } else {
-            self.remove_room(Room { node, slots, memory })
-        }
-        if is_last {
-            self.occupied.remove(slots as usize);
-            self.most_slots = self.occupied.last().unwrap_or(0) as u32;
-        }
-    }
-
-    #[inline(never)]
-    fn remove_room(&mut self, Room { node, slots, memory }: Room) {
-        let level = &mut self.levels[slots as usize];
         if self.memory_counts {
-            _ = level.by_memory.remove(&(memory, node))
+            self.leave_level(slots).by_memory.remove(&(memory, node));
         } else {
-            level.by_id.remove(node.index())
+            self.leave_level(slots).by_id.remove(node.index());
         }
         if self.rule == Placement::Random {
             let place = self.place_in_bag[node.index()];
@@ -125,6 +104,35 @@ impl FreeNodes {
                 self.place_in_bag[moved.node.index()] = place;
             }
         }
+    }
+
+    /// Counts a node in, and gives the level that the caller must add it to.
+    #[inline(always)]
+    fn join_level(&mut self, slots: u32) -> &mut Level {
+        let level = grown_to(&mut self.levels, slots as usize);
+        level.count += 1;
+        if level.count == 1 {
+            match self.most_slots {
+                0 => {}
+                most => self.lower_levels.insert(most.min(slots) as usize),
+            }
+            self.most_slots = self.most_slots.max(slots);
+        }
+        level
+    }
+
+    #[inline(always)]
+    fn leave_level(&mut self, slots: u32) -> &mut Level {
+        let level = &mut self.levels[slots as usize];
+        level.count -= 1;
+        if level.count == 0 {
+            if slots < self.most_slots {
+                self.lower_levels.remove(slots as usize);
+            } else {
+                self.most_slots = self.lower_levels.pop_last().unwrap_or(0) as u32;
+            }
+        }
+        level
     }
 
     #[inline(always)]
@@ -164,13 +172,13 @@ impl FreeNodes {
             return self.pick_any(slots, memory, key());
         }
         let is_roomiest = self.rule == Placement::Spread || slots == self.most_slots;
-        let level = if is_roomiest { self.most_slots as usize } else { self.tightest_level(slots)? };
+        let level = if is_roomiest { self.most_slots as usize } else { self.tightest_level(slots) };
         self.levels[level].by_id.first().map(NodeId::new)
     }
 
     #[inline(never)]
-    fn tightest_level(&self, slots: u32) -> Option<usize> {
-        self.occupied.next(slots as usize)
+    fn tightest_level(&self, slots: u32) -> usize {
+        self.lower_levels.next(slots as usize).unwrap_or(self.most_slots as usize)
     }
 
     #[inline(never)]
@@ -208,7 +216,8 @@ impl FreeNodes {
     }
 
     fn levels_from(&self, slots: u32) -> impl Iterator<Item = &Level> {
-        self.occupied.iter_from(slots as usize).map(|level| &self.levels[level])
+        let highest = (self.has_room() && slots <= self.most_slots).then_some(self.most_slots as usize);
+        self.lower_levels.iter_from(slots as usize).chain(highest).map(|level| &self.levels[level])
     }
 }
 

@@ -98,9 +98,10 @@ impl World<'_> {
     pub(super) fn close_nodes(&mut self) {
         let billed: Vec<NodeId> = self.nodes.iter().filter(|(_, node)| node.state.is_billed()).map(|it| it.0).collect();
         for id in billed {
-            self.account_for(id);
-            let node = &self.nodes[id];
-            self.pools[node.pool()].ledger.bill_launch(node.launched, self.now, false);
+            let node = &mut self.nodes[id];
+            let pool = &mut self.pools[node.pool()];
+            pool.account_for(node, self.now);
+            pool.ledger.bill_launch(node.launched, self.now, false);
         }
     }
 }

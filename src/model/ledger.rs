@@ -61,13 +61,14 @@ impl<'s> Ledger<'s> {
         }
         let (billing, ran, start) = (self.spec.billing, end - launched, launched.max(self.from));
         let slot_micros = u128::from(self.spec.slots) * u128::from((end - start).micros());
-        let price = self.mean_price((start, end));
         self.billed.slot_micros += slot_micros;
-        self.billed.priced_slot_micros += slot_micros as f64 * price;
+        if !self.history.is_empty() {
+            self.billed.priced_slot_micros += slot_micros as f64 * self.mean_price((start, end));
+        }
+        let extra = ran.max(billing.minimum).rounded_up_to(billing.increment) - ran;
         if preempted && ran <= billing.free_if_preempted_within && !billing.free_if_preempted_within.is_zero() {
-            self.rounding -= price * (end - start).hours();
-        } else {
-            let extra = ran.max(billing.minimum).rounded_up_to(billing.increment) - ran;
+            self.rounding -= self.mean_price((start, end)) * (end - start).hours();
+        } else if !extra.is_zero() {
             self.rounding += self.mean_price((end, end)) * extra.hours();
         }
     }

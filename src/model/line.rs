@@ -6,6 +6,9 @@ use super::TaskId;
 use super::treap::Treap;
 use crate::units::Bytes;
 
+/// How many entries of the plain queue may be shifted to make way for one.
+const NEAR_THE_FRONT: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Entry {
     /// Lower goes first.
@@ -34,29 +37,49 @@ impl Line {
         self.plain_len + self.others_len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, entry: Entry) {
         if self.plain.back().is_none_or(|last| last.0 < entry.place && self.plain_memory == entry.memory) {
             self.plain.push_back((entry.place, Some(entry.task)));
             self.plain_memory = entry.memory;
             self.plain_len += 1;
         } else {
-            self.others.insert(entry);
-            self.others_len += 1;
+            self.insert_out_of_turn(entry);
+        }
+    }
+
+    /// A task that comes back from a lost attempt is mostly ahead of all the rest.
+    #[inline(never)]
+    fn insert_out_of_turn(&mut self, entry: Entry) {
+        let ahead = self.plain.iter().take(NEAR_THE_FRONT).position(|other| other.0 >= entry.place);
+        match ahead.filter(|at| self.plain_memory == entry.memory && self.plain[*at].0 > entry.place) {
+            Some(at) => {
+                self.plain.insert(at, (entry.place, Some(entry.task)));
+                self.plain_len += 1;
+            }
+            None => {
+                self.others.insert(entry);
+                self.others_len += 1;
+            }
         }
     }
 
     /// Removes an entry that is in the line.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, place: u64) {
         if self.plain.front().is_some_and(|first| first.0 == place) {
-            self.plain.pop_front();
-            self.plain_len -= 1;
-            while let Some((_, None)) = self.plain.front() {
-                self.plain.pop_front();
-            }
+            self.remove_plain_first();
         } else {
             self.remove_from_within(place);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn remove_plain_first(&mut self) {
+        self.plain.pop_front();
+        self.plain_len -= 1;
+        if self.plain.len() > self.plain_len as usize {
+            while self.plain.pop_front_if(|(_, task)| task.is_none()).is_some() {}
         }
     }
 
@@ -68,6 +91,13 @@ impl Line {
                 self.others_len -= 1;
             }
         }
+    }
+
+    /// The first entry, if all are in the plain queue.
+    #[inline(always)]
+    pub(super) fn plain_first(&self) -> Option<Entry> {
+        let (place, task) = *self.plain.front().filter(|_| self.others.is_empty())?;
+        Some(Entry { place, task: task?, memory: self.plain_memory })
     }
 
     /// The first entry that needs no more than `memory`.

@@ -1,6 +1,7 @@
 //! One node: its state and its room.
 
 use super::faults::Ailment;
+use super::pool::Pool;
 use super::{AttemptId, Change, NodeId, RunnerId, World};
 use crate::engine::{Key, Ticket};
 use crate::scenario::CostPart;
@@ -168,9 +169,9 @@ impl World<'_> {
     }
 
     pub(super) fn refresh_after(&mut self, id: NodeId, preempted: bool) {
-        self.account_for(id);
         let node = &mut self.nodes[id];
         let pool = &mut self.pools[node.pool()];
+        pool.account_for(node, self.now);
         let (state, open) = node.derive_state();
         if open != node.open {
             node.open = open;
@@ -187,63 +188,92 @@ impl World<'_> {
         if state != before {
             pool.count_state_change(before, state);
             let billed = i32::from(state.is_billed()) - i32::from(before.is_billed());
-            pool.billed.add(self.now, billed);
-            self.billed_nodes.add(self.now, billed);
-            self.report(|_| Change::NodeChanged { node: id, state, preempted });
+            if billed != 0 {
+                pool.billed.add(self.now, billed);
+                self.billed_nodes.add(self.now, billed);
+            }
+            self.report(move |_| Change::NodeChanged { node: id, state, preempted });
         }
     }
 
-    /// Charges the slots that a node has kept from work by booting or being broken.
-    pub(super) fn account_for(&mut self, id: NodeId) {
+    /// Gives room on an open node to a pod.
+    pub(super) fn occupy(&mut self, id: NodeId, size: Size) {
         let node = &mut self.nodes[id];
-        let since = std::mem::replace(&mut node.accounted_until, self.now);
-        let part = match node.state {
-            NodeState::Booting => CostPart::Boot,
-            NodeState::Broken => CostPart::Broken,
-            _ => return,
-        };
-        self.pools[node.pool()].ledger.spend_between(part, node.free_slots, since, self.now);
-    }
-
-    /// Gives room on an open node to a task or a pod.
-    #[inline(always)]
-    pub(super) fn occupy(&mut self, id: NodeId, slots: u32, memory: Bytes) {
-        let node = self.change_room(id, -i64::from(slots), -(memory.0 as i64));
-        node.tenants += 1;
-        node.tenancies_left -= 1;
+        self.pools[node.pool()].occupy(id, node, size, self.now);
         if node.tenancies_left == 0 {
             self.refresh(id);
         }
     }
 
-    #[inline(always)]
-    pub(super) fn vacate(&mut self, id: NodeId, slots: u32, memory: Bytes) {
-        self.wants_placement |= !(self.queue.busy.is_empty() && self.fleets.is_empty());
-        let now = self.now;
-        let node = self.change_room(id, slots.into(), memory.0 as i64);
-        node.tenants -= 1;
-        node.last_vacated = Some(now);
-        if !node.open && node.is_leaving() {
-            self.leave_if_empty(id);
-        }
+    pub(super) fn vacate(&mut self, id: NodeId, size: Size) {
+        let node = &mut self.nodes[id];
+        self.pools[node.pool()].vacate(id, node, size, self.now);
+        let is_open = node.open;
+        self.after_vacating(id, is_open);
     }
 
     #[inline(always)]
-    fn change_room(&mut self, id: NodeId, slots: i64, memory: i64) -> &mut Node {
-        if self.nodes[id].state == NodeState::Broken {
-            self.account_for(id);
+    pub(super) fn after_vacating(&mut self, id: NodeId, is_open: bool) {
+        self.wants_placement |= !(self.queue.busy.is_empty() && self.fleets.is_empty());
+        if !is_open && self.nodes[id].is_leaving() {
+            self.leave_if_empty(id);
         }
-        let node = &mut self.nodes[id];
-        let before = (node.free_slots, node.free_memory);
-        node.free_slots = (i64::from(node.free_slots) + slots) as u32;
+    }
+}
+
+/// Slots and memory.
+pub(super) type Size = (u32, Bytes);
+
+/// These take the node itself, so that a task's start and end look it up only once.
+impl Pool<'_> {
+    /// Charges the slots that a node has kept from work by booting or being broken.
+    #[inline]
+    pub(super) fn account_for(&mut self, node: &mut Node, now: Instant) {
+        let since = std::mem::replace(&mut node.accounted_until, now);
+        let part = match node.state {
+            NodeState::Booting => CostPart::Boot,
+            NodeState::Broken => CostPart::Broken,
+            _ => return,
+        };
+        self.ledger.spend_between(part, node.free_slots, since, now);
+    }
+
+    /// The caller refreshes a node that this uses up.
+    #[inline(always)]
+    pub(super) fn occupy(&mut self, id: NodeId, node: &mut Node, (slots, memory): Size, now: Instant) {
+        self.change_room(id, node, node.free_slots - slots, -(memory.0 as i64), now);
+        node.tenants += 1;
+        node.tenancies_left -= 1;
+    }
+
+    #[inline(always)]
+    pub(super) fn vacate(&mut self, id: NodeId, node: &mut Node, (slots, memory): Size, now: Instant) {
+        self.change_room(id, node, node.free_slots + slots, memory.0 as i64, now);
+        node.tenants -= 1;
+        node.last_vacated = Some(now);
+    }
+
+    #[inline(always)]
+    fn change_room(&mut self, id: NodeId, node: &mut Node, free_slots: u32, more_memory: i64, now: Instant) {
+        if node.state == NodeState::Ready && self.free.is_plain() {
+            self.free.move_plain(id, std::mem::replace(&mut node.free_slots, free_slots), free_slots);
+        } else {
+            self.change_any_room(id, node, free_slots, more_memory, now);
+        }
+    }
+
+    #[inline(never)]
+    fn change_any_room(&mut self, id: NodeId, node: &mut Node, free_slots: u32, more_memory: i64, now: Instant) {
+        if node.state == NodeState::Broken {
+            self.account_for(node, now);
+        }
+        let before = (std::mem::replace(&mut node.free_slots, free_slots), node.free_memory);
         if node.free_memory != Bytes::UNLIMITED {
-            node.free_memory.0 = node.free_memory.0.wrapping_add_signed(memory);
+            node.free_memory.0 = node.free_memory.0.wrapping_add_signed(more_memory);
         }
         if node.open {
-            let free = &mut self.pools[node.pool()].free;
-            free.remove(id, before.0, before.1);
-            free.insert(id, node.free_slots, node.free_memory);
+            self.free.remove(id, before.0, before.1);
+            self.free.insert(id, node.free_slots, node.free_memory);
         }
-        node
     }
 }

@@ -22,22 +22,45 @@ fn turn(lane: &Lane, entry: Entry) -> Turn {
 
 impl World<'_> {
     /// Starts every task that can start now.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn place(&mut self) {
         if !self.fleets.is_empty() {
             self.place_pods();
         }
         while !self.queue.busy.is_empty() && self.has_any_room() {
-            let next =
-                if self.scenario.scheduler.overtake { self.first_that_fits() } else { self.first_in_strict_order() };
-            let Some((task, host)) = next else { break };
-            self.leave_queue(task);
-            match host {
-                Host::Node(node) => self.start_attempt(task, node, None),
-                Host::Runner(runner) => self.assign(runner, task),
+            if !self.start_first_of_only_lane() && !self.start_next() {
+                break;
             }
         }
         self.wants_placement = false;
+    }
+
+    /// With no other lane to weigh it against, a first task that fits is next under any rule. Says if it started.
+    #[inline(always)]
+    fn start_first_of_only_lane(&mut self) -> bool {
+        let [id] = self.queue.busy[..] else { return false };
+        let lane = &self.queue.lanes[id];
+        let Some(entry) = lane.line.plain_first().filter(|_| lane.shape.avoids.is_none()) else { return false };
+        let key = || self.tasks[entry.task].attempt_key();
+        let pools = self.queue.venues[lane.shape.venue].pools().unwrap_or_default();
+        let Some(node) = self.pick_free_node(pools, lane.shape.slots, entry.memory, key) else { return false };
+        self.queue.remove_first(id);
+        self.tasks[entry.task].end_wait(self.now);
+        self.start_attempt(entry.task, node, None);
+        true
+    }
+
+    /// Says if a task started.
+    #[inline(never)]
+    fn start_next(&mut self) -> bool {
+        let next = if self.scenario.scheduler.overtake { self.first_that_fits() } else { self.first_in_strict_order() };
+        let Some((task, host)) = next else { return false };
+        self.leave_queue(task);
+        match host {
+            Host::Node(node) => self.start_attempt(task, node, None),
+            Host::Runner(runner) => self.assign(runner, task),
+        }
+        true
     }
 
     #[inline(always)]

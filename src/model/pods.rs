@@ -77,7 +77,7 @@ impl<'s> World<'s> {
                 let id = RunnerId { fleet: fleet as u32, number };
                 let key = self.fleet(id).pod(id).key;
                 let Some(node) = self.pick_free_node(&spec.pools, spec.slots, spec.memory, || key) else { break };
-                self.occupy(node, spec.slots, spec.memory);
+                self.occupy(node, (spec.slots, spec.memory));
                 self.nodes[node].pods.push(id);
                 self.set_phase(id, PodPhase::Booting);
                 let next_step = self.schedule_in(key.draw(BOOT, &spec.boot), Event::PodAdvances(id.into()));
@@ -230,7 +230,7 @@ impl<'s> World<'s> {
         self.report(|_| Change::PodChanged(id, PodStep::Ended));
         if let Some(node) = node {
             self.nodes[node].pods.retain(|pod| *pod != id);
-            self.vacate(node, slots, memory);
+            self.vacate(node, (slots, memory));
         }
     }
 }

@@ -17,6 +17,7 @@ use crate::units::{Instant, Span};
 pub(crate) struct Pool<'s> {
     pub(crate) spec: &'s spec::Pool,
     pub(super) key: Key,
+    has_unit_speed: bool,
     pub(crate) target: u32,
     /// The node at each position, and the positions that have none.
     pub(crate) places: Vec<NodeId>,
@@ -46,6 +47,7 @@ impl<'s> Pool<'s> {
         Self {
             spec,
             key,
+            has_unit_speed: spec.speed == 1.0,
             target: spec.nodes,
             places: Vec::new(),
             vacant: BitSet::default(),
@@ -69,7 +71,7 @@ impl<'s> Pool<'s> {
     /// How long `work` takes on one of its nodes.
     #[inline(always)]
     pub(super) fn time_for(&self, work: Span) -> Span {
-        if self.spec.speed == 1.0 { work } else { work.scaled(1.0 / self.spec.speed) }
+        if self.has_unit_speed { work } else { work.scaled(1.0 / self.spec.speed) }
     }
 
     pub(crate) fn members(&self) -> u32 {
@@ -86,10 +88,11 @@ impl<'s> Pool<'s> {
     }
 
     pub(super) fn count_state_change(&mut self, before: NodeState, after: NodeState) {
-        for (state, change) in [(before, -1), (after, 1)] {
-            if let Some(count) = self.by_state.get_mut(state as usize) {
-                *count = count.strict_add_signed(change);
-            }
+        if let Some(count) = self.by_state.get_mut(before as usize) {
+            *count -= 1;
+        }
+        if let Some(count) = self.by_state.get_mut(after as usize) {
+            *count += 1;
         }
     }
 }

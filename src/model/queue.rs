@@ -92,7 +92,7 @@ impl<'s> Queue<'s> {
         self.places_given
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, id: LaneId, entry: Entry) {
         let lane = &mut self.lanes[id];
         if lane.line.len() == 0 {
@@ -104,11 +104,25 @@ impl<'s> Queue<'s> {
 
     #[inline(always)]
     pub(super) fn remove(&mut self, id: LaneId, place: u64) {
-        let lane = &mut self.lanes[id];
-        lane.line.remove(place);
-        if lane.line.len() > 0 {
-            return;
+        let line = &mut self.lanes[id].line;
+        line.remove(place);
+        if line.len() == 0 {
+            self.close(id);
         }
+    }
+
+    /// Removes the lane's `plain_first`.
+    #[inline(always)]
+    pub(super) fn remove_first(&mut self, id: LaneId) {
+        let line = &mut self.lanes[id].line;
+        line.remove_plain_first();
+        if line.len() == 0 {
+            self.close(id);
+        }
+    }
+
+    fn close(&mut self, id: LaneId) {
+        let lane = &self.lanes[id];
         let index = lane.place_among_busy;
         // Sets of nodes to avoid are without number, so their lanes are not kept.
         if lane.shape.avoids.is_some() {

@@ -3,7 +3,7 @@
 use super::event::Event;
 use super::queue::{LaneId, Site, VenueId};
 use super::stage::Stage;
-use super::tally::Book;
+use super::tally::{Book, WorkTally};
 use super::{AttemptId, Change, NodeId, TaskId, TaskName, TaskOutcome, WorkflowId, World};
 use crate::engine::{Key, Purpose, Ticket};
 use crate::formats::Row;
@@ -78,6 +78,12 @@ impl Task {
     }
 
     #[inline]
+    pub(super) fn end_wait(&mut self, now: Instant) {
+        self.waited += now - self.since;
+        self.since = now;
+    }
+
+    #[inline]
     pub(super) fn attempt_key(&self) -> Key {
         self.key.with(self.attempts)
     }
@@ -107,7 +113,7 @@ impl<'s> World<'s> {
         let stage = &self.stages[index];
         let (spec, key, falls_back_after) =
             (stage.spec, stage.key.with(identity).with(origin.index), stage.falls_back_after);
-        let work = row.map_or_else(|| key.draw(DURATION, &spec.duration), |row| row.run);
+        let work = if let Some(row) = row { row.run } else { key.draw(DURATION, &spec.duration) };
         let (slots, memory) = match stage.fixed_size {
             Some(size) => size,
             None => self.draw_size(stage, key, row),
@@ -134,7 +140,7 @@ impl<'s> World<'s> {
             resumes: false,
             fell_back: false,
         });
-        self.report(|world| Change::TaskReady { task: id, name: world.name_of(origin) });
+        self.report(move |world| Change::TaskReady { task: id, name: world.name_of(origin) });
         if let Some(after) = falls_back_after {
             self.tasks[id].setbacks.get_or_insert_default().fallback = self.schedule_in(after, Event::FallbackDue(id));
         }
@@ -142,6 +148,7 @@ impl<'s> World<'s> {
     }
 
     /// For reports, during which every workflow is watched.
+    #[inline(always)]
     pub(super) fn name_of(&self, Origin { workflow, stage, index, book, .. }: Origin<'s>) -> TaskName {
         let stage = stage - self.sources[book.workload()].first_stage;
         TaskName { workflow: workflow.expect("a watched workflow has a record"), stage, index }
@@ -199,17 +206,29 @@ impl<'s> World<'s> {
         self.end_task(id, TaskOutcome::Cancelled);
     }
 
-    /// Folds a stopped task into the tally, and frees it.
-    #[inline(always)]
+    /// Ends a stopped task, and leaves its workflow for the caller to settle.
     pub(super) fn end_task(&mut self, id: TaskId, outcome: TaskOutcome) {
-        let task = &mut self.tasks[id];
-        (task.state, task.setbacks) = (TaskState::Ended, None);
-        let (book, wait, workflow, member) = (task.book, task.waited, task.workflow, task.member);
-        self.tally.book(book).waits.record(wait);
-        self.tasks.release(id);
-        self.watchdog.note_progress(self.now);
+        let Task { waited: wait, workflow, member, .. } = self.tasks[id];
+        self.free_task(id, outcome);
         self.report(|_| Change::TaskEnded { task: id, outcome: Some(outcome), wait });
-        self.end_member(workflow.map(|workflow| (workflow, member)), book, outcome);
+        if let Some(workflow) = workflow {
+            self.workflows[workflow].end_member(member);
+        }
+    }
+
+    /// Folds a stopped task into its tally, and gives that.
+    #[inline(always)]
+    pub(super) fn free_task(&mut self, id: TaskId, outcome: TaskOutcome) -> &mut WorkTally {
+        let task = &mut self.tasks[id];
+        let tally = self.tally.book(task.book);
+        tally.tasks_ended[outcome as usize] += 1;
+        tally.losses.attempts += u64::from(task.attempts);
+        tally.waits.record(task.waited);
+        (task.state, task.setbacks) = (TaskState::Ended, None);
+        self.tasks.release(id);
+        self.open_tasks -= 1;
+        self.watchdog.note_progress(self.now);
+        tally
     }
 
     /// A task that is still waiting counts with its wait so far.
@@ -217,13 +236,15 @@ impl<'s> World<'s> {
         let open: Vec<TaskId> =
             self.tasks.iter().filter(|(_, it)| it.state != TaskState::Ended).map(|it| it.0).collect();
         for id in open {
-            let Task { state, since, waited, book, .. } = self.tasks[id];
+            let Task { state, since, waited, book, attempts, .. } = self.tasks[id];
             let is_waiting = matches!(state, TaskState::Held | TaskState::Queued(_));
             let wait = if is_waiting { waited + (self.now - since) } else { waited };
             if state == TaskState::Delayed {
                 self.leave_delay(id);
             }
-            self.tally.book(book).waits.record(wait);
+            let tally = self.tally.book(book);
+            tally.waits.record(wait);
+            tally.losses.attempts += u64::from(attempts);
             self.report(|_| Change::TaskEnded { task: id, outcome: None, wait });
         }
     }

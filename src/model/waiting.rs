@@ -20,19 +20,22 @@ impl World<'_> {
         if task.attempts == 0 { source.held.push_back((id, task.key)) } else { source.held.push_front((id, task.key)) }
     }
 
-    /// As `admit`, for a task that is the last thing to happen before placement. If nothing waits, it skips the queue.
+    /// As `admit`, for a task that is the last thing to happen before placement. It need not wait for that.
     #[inline(always)]
     pub(super) fn admit_last(&mut self, id: TaskId, workload: usize) {
-        let task = &mut self.tasks[id];
-        if self.queue.busy.is_empty() && self.fleets.is_empty() && self.sources[workload].admissions_left > 0 {
-            task.place = self.queue.next_place();
-            let (pools, task) = (self.stages[usize::from(task.stage)].pools, &self.tasks[id]);
-            if let Some(node) = self.pick_free_node(pools, task.slots, task.memory, || task.attempt_key()) {
-                self.sources[workload].admissions_left -= 1;
-                return self.start_attempt(id, node, None);
-            }
+        let (source, task) = (&mut self.sources[workload], &mut self.tasks[id]);
+        if source.admissions_left == 0 || !self.fleets.is_empty() {
+            return self.admit(id, workload);
         }
-        self.admit(id, workload);
+        source.admissions_left -= 1;
+        task.place = self.queue.next_place();
+        let (pools, task) = (self.stages[usize::from(task.stage)].pools, &self.tasks[id]);
+        match self.pick_free_node(pools, task.slots, task.memory, || task.attempt_key()) {
+            Some(node) if self.queue.busy.is_empty() => self.start_attempt(id, node, None),
+            Some(_) => self.enqueue(id),
+            // It fits nowhere, and so changes nothing for the scheduler.
+            None => self.join_lane(id),
+        }
     }
 
     /// Gives up one of a workload's admissions, to the first task that is held back.
@@ -58,6 +61,11 @@ impl World<'_> {
         if self.tasks[id].place == 0 {
             self.tasks[id].place = self.queue.next_place();
         }
+        self.join_lane(id);
+    }
+
+    #[inline(always)]
+    fn join_lane(&mut self, id: TaskId) {
         let task = &self.tasks[id];
         let stage = &self.stages[usize::from(task.stage)];
         let (fleet, entry) = (stage.fleet, Entry { place: task.place, task: id, memory: task.memory });
@@ -94,7 +102,6 @@ impl World<'_> {
         if let TaskState::Queued(lane) = std::mem::replace(&mut task.state, TaskState::Stopped) {
             self.queue.remove(lane, task.place);
         }
-        task.waited += self.now - task.since;
-        task.since = self.now;
+        task.end_wait(self.now);
     }
 }

@@ -42,7 +42,10 @@ impl Watchdog {
 
     #[inline]
     pub(super) fn allow_for(&mut self, task_length: Span) {
-        self.longest_task = self.longest_task.max(task_length);
+        if task_length > self.longest_task {
+            std::hint::cold_path();
+            self.longest_task = task_length;
+        }
     }
 }
 
@@ -96,7 +99,7 @@ impl World<'_> {
     fn purge_events(&mut self) {
         if self.events.len() > 2 * self.watchdog.events_after_purge + 10_000 {
             let mut events = std::mem::replace(&mut self.events, EventQueue::new());
-            events.retain(|due| due.moment.instant() <= self.last_instant && self.is_wanted(due));
+            events.retain(|due| due.moment.instant() <= self.last_instant && self.is_wanted(due.event, due.ticket));
             self.watchdog.events_after_purge = events.len();
             self.events = events;
         }

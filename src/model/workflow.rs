@@ -8,7 +8,7 @@ use super::task::{Origin, TaskState};
 use super::{Change, Stop, TaskId, TaskOutcome, WorkflowId, WorkflowRef, World};
 use crate::engine::Ticket;
 use crate::limits;
-use crate::scenario::spec::Arrivals;
+use crate::scenario::spec::{self, Arrivals};
 use crate::units::Instant;
 
 /// A workflow of one task that nobody watches has no record, until that task loses an attempt.
@@ -66,6 +66,11 @@ impl<'s> Workflow<'s> {
     #[inline]
     pub(super) fn member_mut(&mut self, member: u32) -> &mut Member {
         self.graph.as_mut().map_or(&mut self.only, |graph| &mut graph.members[member as usize])
+    }
+
+    pub(super) fn end_member(&mut self, member: u32) {
+        *self.member_mut(member) = Member::Ended;
+        self.open -= 1;
     }
 }
 
@@ -125,16 +130,21 @@ impl<'s> World<'s> {
     #[inline(always)]
     pub(super) fn succeed(&mut self, id: TaskId) {
         let task = &self.tasks[id];
-        let (workflow, member, book, arrived) = (task.workflow, task.member, task.book, task.lone_arrival());
-        self.pass_admission_on(book.workload());
-        self.end_task(id, TaskOutcome::Succeeded);
-        match workflow {
-            None => self.count_departure(book, arrived, true),
-            Some(workflow) => self.member_succeeded(workflow, member),
+        let (now, book, took) = (self.now, task.book, self.now - task.lone_arrival());
+        if let Some(workflow) = task.workflow {
+            return self.member_succeeded(id, workflow);
         }
+        let Source { spec, .. } = self.sources[book.workload()];
+        self.pass_admission_on(book.workload());
+        self.free_task(id, TaskOutcome::Succeeded).count_workflow(now, took, true, spec.deadline);
+        self.after_departure(book.workload(), spec);
     }
 
-    fn member_succeeded(&mut self, workflow: WorkflowId, member: u32) {
+    #[inline(never)]
+    fn member_succeeded(&mut self, id: TaskId, workflow: WorkflowId) {
+        let member = self.tasks[id].member;
+        self.pass_admission_on(self.workload_of(id));
+        self.end_task(id, TaskOutcome::Succeeded);
         if self.workflows[workflow].open > 0 {
             self.unblock_dependants(workflow, member);
         }
@@ -163,18 +173,9 @@ impl<'s> World<'s> {
 
     pub(super) fn cancel_unready(&mut self, workflow: WorkflowId, member: u32) {
         self.report(|world| Change::CancelledBeforeReady(world.name_of(world.origin(workflow, member))));
-        self.end_member(Some((workflow, member)), self.workflows[workflow].book, TaskOutcome::Cancelled);
-    }
-
-    #[inline(always)]
-    pub(super) fn end_member(&mut self, member: Option<(WorkflowId, u32)>, book: Book, outcome: TaskOutcome) {
         self.open_tasks -= 1;
-        self.tally.book(book).tasks_ended[outcome as usize] += 1;
-        if let Some((id, member)) = member {
-            let workflow = &mut self.workflows[id];
-            *workflow.member_mut(member) = Member::Ended;
-            workflow.open -= 1;
-        }
+        self.tally.book(self.workflows[workflow].book).tasks_ended[TaskOutcome::Cancelled as usize] += 1;
+        self.workflows[workflow].end_member(member);
     }
 
     pub(super) fn end_if_complete(&mut self, id: WorkflowId) {
@@ -182,15 +183,15 @@ impl<'s> World<'s> {
         self.workflows[id].graph = None;
         self.workflows.release(id);
         self.report(|_| Change::WorkflowEnded { workflow: id, succeeded: !has_failed });
-        self.count_departure(book, arrived, !has_failed);
+        let spec = self.sources[book.workload()].spec;
+        self.tally.book(book).count_workflow(self.now, self.now - arrived, !has_failed, spec.deadline);
+        self.after_departure(book.workload(), spec);
     }
 
     #[inline(always)]
-    fn count_departure(&mut self, book: Book, arrived: Instant, succeeded: bool) {
-        let spec = self.sources[book.workload()].spec;
-        self.tally.book(book).count_workflow(self.now, self.now - arrived, succeeded, spec.deadline);
+    fn after_departure(&mut self, workload: usize, spec: &spec::Workload) {
         if let Arrivals::InFlight(_) = spec.arrivals {
-            self.schedule_arrival(book.workload(), self.now);
+            self.schedule_arrival(workload, self.now);
         }
         if self.work_is_done() {
             self.pause_after(Phase::Ends);

@@ -109,8 +109,7 @@ impl<'s> World<'s> {
     pub(crate) fn advance(&mut self, until: Instant) -> bool {
         self.bound = Phase::Placement.at(until).min(Phase::Ends.at(self.last_instant));
         loop {
-            let placement = Phase::Placement.at(self.now);
-            if self.wants_placement && placement <= self.bound && self.events.is_clear_through(placement) {
+            if self.wants_placement && self.may_place() {
                 self.place();
                 continue;
             }
@@ -122,20 +121,27 @@ impl<'s> World<'s> {
     }
 
     #[inline(always)]
+    fn may_place(&self) -> bool {
+        let placement = Phase::Placement.at(self.now);
+        self.events.is_clear_through(placement) && placement <= self.bound
+    }
+
+    #[inline(always)]
     fn step(&mut self, due: Due<Event>) {
         self.now = due.moment.instant();
         // The two commonest events are kept out of the general `match`, which is too large to inline.
         match due.event {
             Event::Arrival(workload) => self.arrival(workload as usize),
             Event::AttemptEnds(id) if self.attempts[id].ends == due.ticket => self.attempt_ends(id),
-            _ => self.handle(due),
+            Event::AttemptEnds(_) => {}
+            event => self.handle(event, due.ticket),
         }
         self.count_step();
     }
 
     /// Whether the event still stands: what it is about must hold its ticket.
-    #[inline]
-    pub(super) fn is_wanted(&self, &Due { event, ticket, .. }: &Due<Event>) -> bool {
+    #[inline(always)]
+    pub(super) fn is_wanted(&self, event: Event, ticket: Ticket) -> bool {
         use Event::*;
         match event {
             AttemptEnds(id) => self.attempts[id].ends == ticket,
@@ -154,9 +160,9 @@ impl<'s> World<'s> {
     }
 
     #[inline(never)]
-    fn handle(&mut self, due @ Due { event, ticket, .. }: Due<Event>) {
+    fn handle(&mut self, event: Event, ticket: Ticket) {
         match event {
-            _ if !self.is_wanted(&due) => {}
+            _ if !self.is_wanted(event, ticket) => {}
             Event::Arrival(_) | Event::AttemptEnds(_) => unreachable!("`step` takes these"),
             Event::SpikeEnds(id) => self.spike_ends(id),
             Event::CapacityChanges(pool) => self.capacity_changes(pool as usize),
