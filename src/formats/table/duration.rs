@@ -85,8 +85,8 @@ fn clock(text: &str, bare_unit: Option<Span>) -> Result<Option<f64>> {
         }
         _ => return Ok(None),
     };
-    let days = days.trim_end_matches(['-', '.', ' ', ',']).trim_end_matches("days").trim_end_matches("day");
-    let days = if hours_at == 0 { Some(0) } else { days.trim_end_matches([' ', 'd']).parse::<u32>().ok() };
+    let count = || days.trim_end_matches(['-', '.', ' ', ',']).trim_end_matches("days").trim_end_matches("day");
+    let days = if hours_at == 0 { Some(0) } else { count().trim_end_matches([' ', 'd']).parse::<u32>().ok() };
     let (whole, fraction) = time.split_once(['.', ',']).unwrap_or((time, ""));
     let seconds = whole.split(':').enumerate().try_fold(0.0, |sum, (place, part)| {
         part.parse::<u32>().ok().filter(|part| place == 0 || *part < 60).map(|part| sum * 60.0 + f64::from(part))

@@ -1,10 +1,9 @@
 //! JSON read a piece at a time, so that a long list is never a tree in memory and each value knows its line.
 
-use std::borrow::Cow;
-use std::fmt;
+mod split;
 
-use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use std::borrow::Cow;
+
 use serde_json::value::RawValue;
 
 use super::table::number::{self, Marks};
@@ -28,7 +27,14 @@ pub(super) struct Value<'a> {
 
 pub(super) struct Object<'a> {
     pub(super) whole: Value<'a>,
-    fields: Vec<(Cow<'a, str>, &'a RawValue)>,
+    fields: Vec<Field<'a>>,
+}
+
+struct Field<'a> {
+    key: Cow<'a, str>,
+    /// The key's length without underscores, which rules out most names at a glance.
+    letters: usize,
+    raw: &'a str,
 }
 
 /// The JSON in `text`, without a code fence round it or comments above it; none if it holds no JSON.
@@ -63,23 +69,9 @@ impl<'a> Document<'a> {
     }
 
     pub(super) fn check_nesting(&self, body: &str) -> Result<()> {
-        let (mut depth, mut in_string, mut is_escaped) = (0usize, false, false);
-        for (at, byte) in body.bytes().enumerate() {
-            match byte {
-                _ if is_escaped => is_escaped = false,
-                b'\\' => is_escaped = true,
-                b'"' => in_string = !in_string,
-                b'[' | b'{' if !in_string => depth += 1,
-                b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
-                _ => continue,
-            }
-            if depth > limits::NESTING {
-                let cause = format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
-                let place = self.place_at(self.offset_of(body) + at);
-                return Err(Error::new(cause).at(place).help("check that this is the right file"));
-            }
-        }
-        Ok(())
+        let Some((at, _)) = split::depths(body).find(|(_, depth)| *depth > limits::NESTING) else { return Ok(()) };
+        let cause = format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
+        Err(Error::new(cause).at(self.place_at(self.offset_of(body) + at)).help("check that this is the right file"))
     }
 
     fn syntax_error(&self, body: &str, error: &serde_json::Error) -> Error {
@@ -111,19 +103,15 @@ impl<'a> Value<'a> {
         self.raw.strip_prefix('[').is_some_and(|inside| inside.trim_start() == "]")
     }
 
-    /// Visits the items of a list. Anything else is a list of one, as PowerShell writes it.
-    pub(super) fn for_each(self, mut visit: impl FnMut(Self) -> Result<()>) -> Result<()> {
-        if !self.raw.starts_with('[') {
-            return visit(self);
-        }
-        let mut outcome = Ok(());
-        let items = Items(|raw| {
-            outcome = visit(Self { raw, ..self });
-            outcome.is_ok()
-        });
-        // The text is valid, so this fails only when `visit` has stopped it.
-        let _ = serde_json::Deserializer::from_str(self.raw).deserialize_seq(items);
-        outcome
+    /// Anything but a list is a list of one, as PowerShell writes it.
+    fn items(self) -> impl Iterator<Item = Self> {
+        let list = self.raw.starts_with('[').then(|| split::parts(self.raw));
+        let only = list.is_none().then_some(self.raw);
+        list.into_iter().flatten().chain(only).map(move |raw| Self { raw, ..self })
+    }
+
+    pub(super) fn for_each(self, visit: impl FnMut(Self) -> Result<()>) -> Result<()> {
+        self.items().try_for_each(visit)
     }
 
     fn for_each_object(self, visit: &mut dyn FnMut(Object<'a>) -> Result<()>) -> Result<()> {
@@ -135,18 +123,31 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn object(self) -> Result<Object<'a>> {
-        let fields = serde_json::Deserializer::from_str(self.raw).deserialize_map(Fields);
-        Ok(Object { whole: self, fields: fields.map_err(|_| self.is_not("an object"))? })
+        if !self.raw.starts_with('{') {
+            return Err(self.is_not("an object"));
+        }
+        let (mut parts, mut fields) = (split::parts(self.raw), Vec::with_capacity(32));
+        while let (Some(key), Some(raw)) = (parts.next(), parts.next()) {
+            let key = Self { raw: key, ..self }.string()?;
+            fields.push(Field { letters: key.bytes().filter(|byte| *byte != b'_').count(), key, raw });
+        }
+        Ok(Object { whole: self, fields })
+    }
+
+    fn string(self) -> Result<Cow<'a, str>> {
+        if memchr::memchr(b'\\', self.raw.as_bytes()).is_none() {
+            return Ok(self.raw[1..self.raw.len() - 1].into());
+        }
+        serde_json::from_str(self.raw).map(Cow::Owned).map_err(|_| self.is_not("valid text"))
     }
 
     /// A string, trimmed, or the spelling of a number.
     pub(super) fn text(self) -> Result<Cow<'a, str>> {
         match self.raw.as_bytes()[0] {
-            b'"' if !self.raw.contains('\\') => Ok(self.raw[1..self.raw.len() - 1].trim().into()),
-            b'"' => match serde_json::from_str::<String>(self.raw) {
-                Ok(text) => Ok(text.trim().to_owned().into()),
-                Err(_) => Err(self.is_not("valid text")),
-            },
+            b'"' => Ok(match self.string()? {
+                Cow::Borrowed(text) => text.trim().into(),
+                Cow::Owned(text) => text.trim().to_owned().into(),
+            }),
             b'{' | b'[' => Err(self.is_not("text")),
             _ => Ok(self.raw.strip_suffix(".0").unwrap_or(self.raw).into()),
         }
@@ -166,7 +167,7 @@ impl<'a> Object<'a> {
     /// None for null. `name` is in lower case, and `runid` finds `run_id`, `runId` and `RunId`.
     pub(super) fn get(&self, name: &str) -> Option<Value<'a>> {
         let is_it = |key: &str| key.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase()).eq(name.bytes());
-        let raw = self.fields.iter().find(|(key, _)| key.len() >= name.len() && is_it(key))?.1.get();
+        let raw = self.fields.iter().find(|field| field.letters == name.len() && is_it(&field.key))?.raw;
         (raw != "null").then_some(Value { raw, ..self.whole })
     }
 
@@ -181,7 +182,8 @@ impl<'a> Object<'a> {
 
     /// The first of `names` that has a value.
     fn scalar(&self, names: &[&str]) -> Option<Value<'a>> {
-        names.iter().filter_map(|name| self.get(name)).find(|value| !is_missing(value.raw.trim_matches('"').trim()))
+        let unquoted = |raw: &'a str| if raw.starts_with('"') { &raw[1..raw.len() - 1] } else { raw };
+        names.iter().filter_map(|name| self.get(name)).find(|value| !is_missing(unquoted(value.raw).trim()))
     }
 
     pub(super) fn text(&self, names: &[&str]) -> Result<Option<Cow<'a, str>>> {
@@ -207,51 +209,11 @@ impl<'a> Object<'a> {
 
     /// The first item of the list `name`, if that is an object.
     pub(super) fn first_of(&self, name: &str) -> Option<Self> {
-        let list = self.get(name)?;
-        let items = list.raw.strip_prefix('[').unwrap_or(list.raw);
-        let raw = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(items)).ok()?.get();
-        Value { raw, ..list }.object().ok()
+        self.get(name)?.items().next()?.object().ok()
     }
 
     /// Visits the items of the list `name`, if there is one.
     pub(super) fn for_each(&self, name: &str, visit: impl FnMut(Value<'a>) -> Result<()>) -> Result<()> {
         self.get(name).map_or(Ok(()), |list| list.for_each(visit))
-    }
-}
-
-/// Hands each item of a list to a function, until that returns false.
-struct Items<F>(F);
-
-impl<'a, F: FnMut(&'a str) -> bool> Visitor<'a> for Items<F> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a list")
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> Result<(), A::Error> {
-        while list.next_element::<&RawValue>()?.is_some_and(|item| self.0(item.get())) {}
-        Ok(())
-    }
-}
-
-struct Fields;
-
-impl<'a> Visitor<'a> for Fields {
-    type Value = Vec<(Cow<'a, str>, &'a RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        #[derive(Deserialize)]
-        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-        let mut fields = Vec::with_capacity(32);
-        while let Some((Key(key), value)) = map.next_entry()? {
-            fields.push((key, value));
-        }
-        Ok(fields)
     }
 }
