@@ -1,6 +1,6 @@
 //! `poolsim import`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Status, print, save, tell};
 use crate::error::Result;
@@ -12,7 +12,8 @@ use crate::formats::{Outcome, Replay};
     poolsim import trace.txt --out tasks.csv\n  \
     poolsim import jobs.log --columns JobID,Submit,Start,End,State,NCPUS")]
 pub(super) struct Args {
-    /// Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch tasks, GitHub Actions jobs or CSV; gzipped or not
+    /// Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch tasks, GitHub Actions jobs or CSV; gzipped or not;
+    /// `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Write the table here, not to standard output
@@ -30,12 +31,14 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     if let Some(out) = &args.out {
         save::check_free(out, args.force)?;
     }
-    let import = history::read(&args.files, args.columns.as_deref())?;
+    let paths: Vec<&Path> =
+        args.files.iter().map(|file| if file == "-" { Path::new("/dev/stdin") } else { file }).collect();
+    let import = history::read(&paths, args.columns.as_deref())?;
     match &args.out {
         Some(out) => save::write(out, args.force, import.history.csv_pieces())?,
         None => import.history.csv_pieces().try_for_each(print)?,
     }
-    for (file, format) in args.files.iter().zip(&import.formats) {
+    for (file, format) in paths.iter().zip(&import.formats) {
         tell(&format!("read {}, a {}", file.display(), format.name()));
     }
     account(&import).iter().for_each(|line| tell(line));

@@ -18,6 +18,7 @@ use crate::units::{Bytes, Span};
 pub(super) const NOT_ENDED: &str = "had not ended";
 pub(super) const NEVER_RAN: &str = "never ran";
 pub(super) const NO_RUN_TIME: &str = "no run time";
+pub(super) const STEP: &str = "a step of a job";
 pub(super) const REPEATED: &str = "listed twice";
 
 /// A row as a file gives it: times are on the file's own clock, and names are as they were written.
@@ -224,6 +225,10 @@ impl Builder {
             true => "the history has no rows".to_owned(),
             false => format!("nothing in this history ran and ended (left out: {})", reasons.join(", ")),
         };
+        if self.left_out.keys().eq([&STEP]) {
+            return Error::new(cause)
+                .help("export the jobs too, with --allocations; a `JobID` such as 101.0 names a step");
+        }
         Error::new(cause).help("export it again once work has ended, and check the export's dates and filters")
     }
 

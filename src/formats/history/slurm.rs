@@ -1,6 +1,6 @@
 //! Slurm's accounting, as `sacct` prints it.
 
-use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
+use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED, STEP};
 use super::outcome;
 use crate::error::{Error, Result, quoted};
 use crate::formats::table::number::{self, Marks};
@@ -118,7 +118,7 @@ impl Columns {
     fn entry<'a>(&self, table: &'a Table) -> Result<Result<Entry<'a>, &'static str>> {
         let task = table.text(self.id);
         if task.is_some_and(|id| id.contains('.')) {
-            return Ok(Err("a step of a job"));
+            return Ok(Err(STEP));
         }
         let outcome = match table.value(self.state, |state, _| outcome::parse(state))?.transpose() {
             Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),

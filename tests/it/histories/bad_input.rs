@@ -30,6 +30,11 @@ fn a_bad_value_names_its_line_and_column() {
 }
 
 #[test]
+fn an_export_of_steps_alone_asks_for_the_jobs() {
+    import("JobID|Elapsed|State\n101.0|00:01:00|COMPLETED\n").refused(&["a step of a job", "--allocations"]);
+}
+
+#[test]
 fn a_damaged_first_record_is_not_taken_for_a_title() {
     import(SWF.replace("100 5", "soon 5")).refused(&["history:2", "`submit`"]);
 }

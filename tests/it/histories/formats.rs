@@ -151,3 +151,12 @@ fn files_with_dates_keep_their_distance_and_each_trace_is_a_workflow() {
     assert_eq!(overlapping.stdout, import(SACCT).stdout);
     overlapping.tells_of(&["left out 2: listed twice"]);
 }
+
+#[test]
+fn a_dash_reads_standard_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("history", SACCT);
+    let input = std::fs::File::open(sandbox.path("history")).unwrap();
+    let output = sandbox.command("import -").stdin(input).output().unwrap();
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), import(SACCT).ok().stdout);
+}
