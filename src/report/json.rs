@@ -50,6 +50,7 @@ struct PlanJson<'a> {
     saving: Value,
     runners_up: Vec<&'a str>,
     nearest_miss: Option<&'a str>,
+    obstacles: &'a [String],
     base: Option<PointJson<'a>>,
 }
 
@@ -82,6 +83,7 @@ impl<'a> PlanJson<'a> {
             saving: json!(plan.saving),
             runners_up: plan.runners_up.iter().copied().map(name).collect(),
             nearest_miss: plan.nearest_miss.map(name),
+            obstacles: &plan.obstacles,
             base: plan.base.as_ref().map(PointJson::new),
         }
     }

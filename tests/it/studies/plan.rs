@@ -140,4 +140,6 @@ fn with_no_winner_it_says_what_stands_in_the_way() {
     assert!(plan("1,2", "turnaround_mean_s <= 1h").contains("alone runs for 1h30m"));
     let text = plan("1,2", "makespan_s <= 2h");
     assert!(!text.contains("alone") && !text.contains("adds nothing"), "{text}");
+    let json = sandbox.poolsim("plan s.toml --vary pools.p.nodes=1,2 --require 'makespan_s <= 1h' --json").json();
+    assert!(json["plan"]["obstacles"][0].as_str().unwrap().contains("task alone runs for 2h"), "{json}");
 }
