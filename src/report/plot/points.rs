@@ -19,7 +19,11 @@ impl From<Interval> for Value {
 
 /// The metrics that the study leads with and that have a value somewhere, with their units.
 fn shown(study: &Study) -> impl Iterator<Item = (&str, Unit)> {
-    study.shown.iter().filter_map(|metric| {
+    // With one workflow a replication, the two costs would make the same plot.
+    let costs_agree = study.shown.iter().any(|metric| metric == "cost")
+        && study.points.iter().all(|it| it.mean("cost") == it.mean("cost_per_success"))
+        && study.points.iter().all(|it| limits(it, "cost_per_success").next().is_none());
+    study.shown.iter().filter(move |metric| !(costs_agree && *metric == "cost_per_success")).filter_map(|metric| {
         let unit = study.points.iter().find(|point| point.mean(metric).is_some())?.unit(metric)?;
         Some((&metric[..], unit))
     })
