@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Interval, Point};
+use super::{Interval, Point, Verdict};
 
 /// The result of `run`, `compare`, `sweep` or `plan`.
 #[derive(Clone, Debug)]
@@ -63,6 +63,14 @@ pub(crate) struct Plan {
     pub(crate) spent: Vec<u64>,
     /// All that were run: the race, the stresses, the confirmations and the base.
     pub(crate) replications: u64,
+}
+
+impl Plan {
+    /// Whether the scenario as written meets every requirement, and beats all the points that were tried.
+    pub(crate) fn base_is_better(&self) -> bool {
+        let holds = self.base.as_ref().is_some_and(|base| base.verdict().is_none_or(|it| it == Verdict::Holds));
+        holds && self.saving.is_some_and(|saving| saving.high.unwrap_or(saving.mean) < 0.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

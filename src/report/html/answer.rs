@@ -84,6 +84,13 @@ fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
             .chain(plan.obstacles.iter().map(|obstacle| format!("{obstacle}.")))
             .collect();
     };
+    if let Some(base) = plan.base.as_ref().filter(|_| plan.base_is_better()) {
+        let (own, others, label) = (mean(base, objective), mean(best, objective), label(objective));
+        return vec![
+            format!("Keep the scenario as written: it meets every requirement, and its {label} is {own}."),
+            format!("The best of the {settings} tried is {}, with {others}.", name(best)),
+        ];
+    }
     let mut sentences = vec![format!(
         "Use {}: of {settings} it has the lowest {} ({}) that meets every requirement, confirmed on {}.",
         name(best),

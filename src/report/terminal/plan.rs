@@ -33,6 +33,9 @@ pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
     }
     blocks.push(others(study, plan, "too close to call; more --reps may decide", &close_calls(study, plan)));
     blocks.extend(plan.best.as_ref().map(|best| {
+        if plan.base_is_better() {
+            return "keep the scenario as written: it beats every point tried\n".to_owned();
+        }
         let flags = best.set.iter().flat_map(|(key, value)| ["--set".to_owned(), format!("{key}={value}")]);
         format!("to use it: {}\n", printable(&shell_words(flags)))
     }));

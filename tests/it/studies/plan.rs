@@ -23,6 +23,18 @@ fn it_picks_the_cheapest_that_holds_and_says_how_to_use_it() {
 }
 
 #[test]
+fn it_says_to_keep_a_base_that_holds_and_is_cheaper() {
+    // The base's 10 nodes take 100 minutes.
+    let sandbox = Sandbox::with(BATCH);
+    let plan = |limit: &str| {
+        let flags = format!("--vary pools.p.nodes=20,30 --require 'makespan_s <= {limit}' --reps 3 --out {limit}");
+        let text = sandbox.poolsim(&format!("plan s.toml --set horizon=10h {flags}")).ok().stdout;
+        (text + &sandbox.read(&format!("{limit}/report.html"))).to_lowercase().matches("keep the scenario").count()
+    };
+    assert_eq!((plan("2h"), plan("1h")), (2, 0));
+}
+
+#[test]
 fn it_does_not_take_more_to_be_better() {
     // With no horizon, nodes are wasted unless their count divides 100.
     let summary = Sandbox::with(BATCH).poolsim("plan s.toml --vary pools.p.nodes=26..99 --reps 5 --json").ok().json();
