@@ -45,8 +45,9 @@ pub(super) fn answer(backtest: &Backtest) -> String {
 
 /// For each topic that does not agree: by how much or why, and what to try.
 pub(super) fn findings(backtest: &Backtest) -> Vec<String> {
+    let is_serial = backtest.figures.iter().any(|it| it.name == "running_peak" && it.simulated.mean == Some(1.0));
     let finding = |figure: &Figure| {
-        let advice = advice(figure.topic, figure.agreement(), &backtest.sizes.join(" or "))?;
+        let advice = advice(figure.topic, figure.agreement(), &backtest.sizes.join(" or "), is_serial)?;
         let gap = figure.recorded.zip(figure.simulated.mean).map(|(recorded, simulated)| {
             let [recorded, simulated] = [recorded, simulated].map(|value| amount(value, figure.unit()));
             format!("`{}` is {simulated} in the replay, and was {recorded}. ", figure.name)
@@ -56,9 +57,13 @@ pub(super) fn findings(backtest: &Backtest) -> Vec<String> {
     TOPICS.into_iter().filter_map(|topic| finding(spokesman(backtest, topic)?)).collect()
 }
 
-fn advice(topic: Topic, agreement: Agreement, sizes: &str) -> Option<String> {
+/// A replay that `is_serial` runs one task at a time, so its pool cannot be made smaller.
+fn advice(topic: Topic, agreement: Agreement, sizes: &str, is_serial: bool) -> Option<String> {
     let advice = match (topic, agreement) {
         (_, Agreement::Agrees) => return None,
+        (Topic::Waits, Agreement::Lower) | (Topic::Concurrency, Agreement::Higher) if is_serial => {
+            "The real tasks may have waited for a scheduler, for other work or for a node to boot."
+        }
         (Topic::Waits, Agreement::Lower) => {
             return Some(format!(
                 "The real pool may have been smaller, shared with other work, or slow to add nodes: \

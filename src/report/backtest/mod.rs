@@ -65,7 +65,15 @@ fn requirements(study: &Study) -> Vec<String> {
 pub(crate) fn text(study: &Study, backtest: &Backtest) -> String {
     let rows: Vec<Vec<String>> =
         [HEADER.map(str::to_owned).to_vec()].into_iter().chain(backtest.figures.iter().map(cells)).collect();
-    let points = [findings(backtest), backtest.caveats.clone(), requirements(study)].concat();
+    let is_far = |figure: &Figure| {
+        figure
+            .recorded
+            .zip(figure.simulated.mean)
+            .is_some_and(|(recorded, mean)| (mean - recorded).abs() > TOLERANCE * recorded)
+    };
+    let needs_rule = backtest.figures.iter().any(|figure| figure.agreement() == Agreement::Agrees && is_far(figure));
+    let rule = Vec::from_iter(needs_rule.then(rule));
+    let points = [findings(backtest), rule, backtest.caveats.clone(), requirements(study)].concat();
     let bullets: String = points.iter().map(|point| wrapped("- ", point)).collect();
     let title = wrapped("", &format!("{}: {}", study.scenario, subtitle(study)));
     [title, table(&rows, 1), wrapped("", &answer(backtest)) + &bullets].join("\n")

@@ -6,6 +6,7 @@ use super::spot::{Capacity, describe_dedicated};
 use super::work::{Site, Venue};
 use crate::formats::history::Format;
 use crate::limits;
+use crate::units::counted;
 
 const ASSUMED_NODES: u32 = 10;
 
@@ -47,8 +48,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
 /// Sets the nodes and slots that hold the history's peak.
 fn size_for(table: &mut Table, history: &Recorded, is_spot: bool, capacity: Option<&Capacity>) -> (u32, u32) {
     let (demand, file) = (history.demand, &history.files[0].name);
-    let when = if demand.is_recorded { "were in use at the peak" } else { "would be in use at once if no task waited" };
-    let peak = from(file, format!("{} slots {when}", demand.peak_slots));
+    let when = if demand.is_recorded { "in use at the peak" } else { "in use at once if no task waited" };
+    let peak = from(file, format!("{} {when}", counted(demand.peak_slots, "slot")));
     let jobs_span_nodes = history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));
     if jobs_span_nodes && !is_spot {
         table.assume("nodes", 1, "the cluster as one node, since a task cannot span nodes");
