@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{Absent, Key, Kind, SCENARIO, Section};
 use super::tree::UNSET;
+use crate::units::DISTRIBUTIONS;
 
 /// Draft 7, which the TOML language servers read.
 pub(crate) fn json_schema() -> Value {
@@ -35,7 +36,9 @@ fn of_kind(kind: &Kind, is_whole: bool) -> Value {
         Kind::Like(example) => json!({ "type": "string", "examples": [example] }),
         Kind::OneOf(names) => json!({ "enum": names }),
         Kind::Drawn(value) => {
-            json!({ "anyOf": [inner(value), { "type": "string", "pattern": r"^\s*[a-z]+\s*\(.*\)\s*$" }] })
+            let forms = DISTRIBUTIONS.map(|(name, parameters)| format!("{name}({parameters})"));
+            let drawn = json!({ "type": "string", "pattern": r"^\s*[a-z]+\s*\(.*\)\s*$", "examples": forms });
+            json!({ "anyOf": [inner(value), drawn] })
         }
         Kind::List(item) => json!({ "anyOf": [{ "type": "array", "items": inner(item) }, inner(item)] }),
         Kind::Either(first, second) => json!({ "anyOf": [inner(first), inner(second)] }),

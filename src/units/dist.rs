@@ -83,7 +83,8 @@ pub(crate) enum Dist<T> {
     Samples(Arc<[T]>),
 }
 
-const FORMS: [(&str, &str); 6] = [
+/// Each name, and its parameters.
+pub(crate) const DISTRIBUTIONS: [(&str, &str); 6] = [
     ("uniform", "MIN, MAX"),
     ("exponential", "MEAN"),
     ("lognormal", "MEDIAN, P95"),
@@ -102,9 +103,9 @@ impl<T: Quantity> Dist<T> {
             return whole_if_count::<T>(text).map(|value| Self::Fixed(T::from_magnitude(value)));
         };
         let name = name.trim();
-        let Some((_, parameters)) = FORMS.iter().find(|form| form.0 == name) else {
+        let Some((_, parameters)) = DISTRIBUTIONS.iter().find(|form| form.0 == name) else {
             let cause = format!("unknown distribution {}", quoted(name));
-            return Err(Error::new(cause).help(did_you_mean(name, FORMS.map(|form| form.0))));
+            return Err(Error::new(cause).help(did_you_mean(name, DISTRIBUTIONS.map(|form| form.0))));
         };
         let refuse =
             |why: &str| Error::new(format!("{} {why}", quoted(text))).help(format!("write {name}({parameters})"));

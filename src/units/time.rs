@@ -36,7 +36,7 @@ impl Span {
         Self(seconds * 1_000_000)
     }
 
-    /// Rounds to the microsecond, within zero and `FOREVER`.
+    /// Rounds to the microsecond (a half to the even one), within zero and `FOREVER`.
     #[inline]
     pub(crate) fn from_micros_f64(micros: f64) -> Self {
         // From 2^52 on a float's last bit is worth 1, so this sum rounds, at a third of the cost of a cast.
