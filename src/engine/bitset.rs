@@ -6,7 +6,7 @@ use super::grown_to;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BitSet {
     words: Vec<u64>,
-    /// The bits for the first 64 words, which are all that most sets have, and for the rest.
+    /// The bits for the first 64 words, which are all that most sets have, and for the rest. `far[0]` stays empty.
     near: u64,
     far: Vec<u64>,
 }
@@ -56,7 +56,8 @@ impl BitSet {
             return Some(from + rest.trailing_zeros() as usize);
         }
         let word = from / 64 + 1;
-        let rest = if word < 64 { self.near } else { *self.far.get(word / 64)? } >> (word % 64);
+        let group = if word < 64 { self.near } else { *self.far.get(word / 64)? };
+        let rest = group >> (word % 64);
         if rest != 0 {
             return Some(self.first_in_word(word + rest.trailing_zeros() as usize));
         }

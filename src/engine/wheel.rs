@@ -31,7 +31,8 @@ impl<E: Copy> Wheel<E> {
         Self { shift: 0, reach: 0, ring: Vec::new(), occupied: Vec::new(), len: 0, present: Moment(0), first: u64::MAX }
     }
 
-    /// An empty wheel that suits this pace, unless this one is near enough. `last` is the event just taken.
+    /// An empty wheel that suits this pace, unless this one is near enough. `last` is at the present, and fills the
+    /// unused places.
     pub(super) fn refitted(&self, mean_gap: u64, pending: usize, last: Due<E>) -> Option<Self> {
         let wanted = ((pending + 1) * SLOTS_AN_EVENT).next_power_of_two();
         let slots = wanted.min(MOST_SLOTS);

@@ -3,10 +3,9 @@
 use super::course::Progress;
 use super::event::{Event, Phase};
 use super::fate::Plan;
-use super::node::Size;
 use super::pool::Pool;
 use super::task::TaskState;
-use super::{AttemptId, AttemptOutcome, Change, Loss, Node, NodeId, NodeState, RunnerId, TaskId, World};
+use super::{AttemptId, AttemptOutcome, Change, Loss, Node, NodeId, NodeState, RunnerId, Size, TaskId, World};
 use crate::engine::Ticket;
 use crate::scenario::spec::Cause;
 use crate::scenario::{CostPart, Route};
@@ -35,7 +34,8 @@ impl<'s> World<'s> {
     pub(super) fn start_attempt(&mut self, task_id: TaskId, node_id: NodeId, runner: Option<RunnerId>) {
         let (now, task, node) = (self.now, &mut self.tasks[task_id], &mut self.nodes[node_id]);
         let pool = &mut self.pools[node.pool()];
-        let size = runner.map_or((task.slots, task.memory), |id| self.fleets[id.fleet as usize].pod_size());
+        let size = runner
+            .map_or(Size { slots: task.slots, memory: task.memory }, |id| self.fleets[id.fleet as usize].pod_size());
         let is_plain = self.stages[usize::from(task.stage)].is_plain && node.state != NodeState::Broken;
         let older = node.newest_attempt;
         let (id, attempt) = self.attempts.insert_and_get(Attempt {
@@ -60,7 +60,7 @@ impl<'s> World<'s> {
         }
         (task.attempts, task.state) = (task.attempts + 1, TaskState::Running(id));
         pool.running += 1;
-        pool.busy_slots += u64::from(size.0);
+        pool.busy_slots += u64::from(size.slots);
         pool.losses.attempts += u64::from(task.book.is_measured());
         if runner.is_none() {
             pool.occupy(node_id, node, size, now);
@@ -131,7 +131,7 @@ impl<'s> World<'s> {
         let (now, Attempt { node: node_id, size, started, .. }) = (self.now, self.attempts[id]);
         let (node, pool) = self.take_off_node(id);
         node.failures_in_a_row = 0;
-        pool.ledger.spend_between(CostPart::Useful, size.0, started, now);
+        pool.ledger.spend_between(CostPart::Useful, size.slots, started, now);
         pool.vacate(node_id, node, size, now);
         let is_open = node.open;
         self.after_vacating(node_id, is_open);
@@ -176,7 +176,7 @@ impl<'s> World<'s> {
         self.attempts.release(id);
         let pool = &mut self.pools[node.pool()];
         pool.running -= 1;
-        pool.busy_slots -= u64::from(size.0);
+        pool.busy_slots -= u64::from(size.slots);
         (node, pool)
     }
 
@@ -212,7 +212,7 @@ impl<'s> World<'s> {
         let before = if from > attempt.started { course.progress(from - attempt.started) } else { Progress::default() };
         let (measured_work, measured_useful) = (progress.worked - before.worked, useful - before.worked);
         let ledger = &mut self.pools[self.nodes[attempt.node].pool()].ledger;
-        let mut spend = |part, time| ledger.spend(part, attempt.size.0, time, (from, self.now));
+        let mut spend = |part, time| ledger.spend(part, attempt.size.slots, time, (from, self.now));
         spend(CostPart::Useful, measured_useful);
         if useful < self.now - attempt.started {
             spend(CostPart::Lost, measured_work - measured_useful);

@@ -1,6 +1,6 @@
 //! What the world reports, when a recorder or a controller listens.
 
-use super::{AttemptId, NodeId, NodeState, RunnerId, TaskId, WorkflowId, WorkflowRef};
+use super::{AttemptId, NodeId, NodeState, RunnerId, Size, TaskId, WorkflowId, WorkflowRef};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
 use crate::units::{Bytes, Span};
@@ -34,7 +34,7 @@ pub(crate) enum Change {
         number: u32,
         node: NodeId,
         runner: Option<RunnerId>,
-        holds: (u32, Bytes),
+        holds: Size,
     },
     AttemptEnded {
         attempt: AttemptId,

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::listing::Listing;
-use super::{AttemptId, Listed, Loss, NodeId, RunnerId};
+use super::{AttemptId, Listed, Loss, NodeId, RunnerId, Size};
 use crate::engine::{Gauge, Key, Purpose, Ticket};
 use crate::scenario::{Route, spec};
-use crate::units::{Bytes, Instant};
+use crate::units::Instant;
 
 const LAG: Purpose = Purpose::new("lag");
 
@@ -81,8 +81,8 @@ impl<'s> Fleet<'s> {
         }
     }
 
-    pub(super) fn pod_size(&self) -> (u32, Bytes) {
-        (self.spec.slots, self.spec.memory)
+    pub(super) fn pod_size(&self) -> Size {
+        Size { slots: self.spec.slots, memory: self.spec.memory }
     }
 
     pub(super) fn runner(&mut self, id: RunnerId) -> &mut Runner {

@@ -52,7 +52,7 @@ pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, PodStep, TaskNa
 pub(crate) use fleet::PodPhase;
 pub(crate) use inspect::Load;
 pub(crate) use listing::Listed;
-pub(crate) use node::{Node, NodeState};
+pub(crate) use node::{Node, NodeState, Size};
 pub(crate) use queue::Site;
 pub(crate) use replay::ReplayPlan;
 pub(crate) use tally::{Losses, WorkTally};

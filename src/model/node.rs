@@ -221,8 +221,12 @@ impl World<'_> {
     }
 }
 
-/// Slots and memory.
-pub(super) type Size = (u32, Bytes);
+/// What a task or a pod holds of a node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Size {
+    pub(crate) slots: u32,
+    pub(crate) memory: Bytes,
+}
 
 /// These take the node itself, so that a task's start and end look it up only once.
 impl Pool<'_> {
@@ -240,14 +244,14 @@ impl Pool<'_> {
 
     /// The caller refreshes a node that this uses up.
     #[inline(always)]
-    pub(super) fn occupy(&mut self, id: NodeId, node: &mut Node, (slots, memory): Size, now: Instant) {
+    pub(super) fn occupy(&mut self, id: NodeId, node: &mut Node, Size { slots, memory }: Size, now: Instant) {
         self.change_room(id, node, node.free_slots - slots, -(memory.0 as i64), now);
         node.tenants += 1;
         node.tenancies_left -= 1;
     }
 
     #[inline(always)]
-    pub(super) fn vacate(&mut self, id: NodeId, node: &mut Node, (slots, memory): Size, now: Instant) {
+    pub(super) fn vacate(&mut self, id: NodeId, node: &mut Node, Size { slots, memory }: Size, now: Instant) {
         self.change_room(id, node, node.free_slots + slots, memory.0 as i64, now);
         node.tenants -= 1;
         node.last_vacated = Some(now);

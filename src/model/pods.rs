@@ -4,7 +4,7 @@ use super::event::Event;
 use super::fleet::{Fleet, Pod, PodPhase};
 use super::queue::Avoids;
 use super::task::TaskState;
-use super::{Change, Listed, Loss, NodeId, PodStep, RunnerId, TaskId, World};
+use super::{Change, Listed, Loss, NodeId, PodStep, RunnerId, Size, TaskId, World};
 use crate::engine::{Purpose, Ticket};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
@@ -77,7 +77,7 @@ impl<'s> World<'s> {
                 let id = RunnerId { fleet: fleet as u32, number };
                 let key = self.fleet(id).pod(id).key;
                 let Some(node) = self.pick_free_node(&spec.pools, spec.slots, spec.memory, || key) else { break };
-                self.occupy(node, (spec.slots, spec.memory));
+                self.occupy(node, Size { slots: spec.slots, memory: spec.memory });
                 self.nodes[node].pods.push(id);
                 self.set_phase(id, PodPhase::Booting);
                 let next_step = self.schedule_in(key.draw(BOOT, &spec.boot), Event::PodAdvances(id.into()));
@@ -226,11 +226,11 @@ impl<'s> World<'s> {
         let (now, fleet) = (self.now, self.fleet(id));
         fleet.runner(id).pod = None;
         fleet.pods.add(now, -1);
-        let (slots, memory) = fleet.pod_size();
+        let size = fleet.pod_size();
         self.report(|_| Change::PodChanged(id, PodStep::Ended));
         if let Some(node) = node {
             self.nodes[node].pods.retain(|pod| *pod != id);
-            self.vacate(node, (slots, memory));
+            self.vacate(node, size);
         }
     }
 }

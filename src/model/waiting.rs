@@ -20,7 +20,7 @@ impl World<'_> {
         if task.attempts == 0 { source.held.push_back((id, task.key)) } else { source.held.push_front((id, task.key)) }
     }
 
-    /// As `admit`, for a task that is the last thing to happen before placement. It need not wait for that.
+    /// As `admit`, for a task that is the last thing to happen before placement. If nothing waits, it skips the queue.
     #[inline(always)]
     pub(super) fn admit_last(&mut self, id: TaskId, workload: usize) {
         let (source, task) = (&mut self.sources[workload], &mut self.tasks[id]);

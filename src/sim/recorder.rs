@@ -11,7 +11,7 @@ use super::wording;
 use crate::control::{Command, EndedWait, Order};
 use crate::limits;
 use crate::model::{
-    AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, TaskId, TaskName, TaskOutcome,
+    AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, Size, TaskId, TaskName, TaskOutcome,
     WorkflowId, WorkflowRef, World,
 };
 use crate::scenario::Route;
@@ -137,7 +137,7 @@ impl Recorder {
                 let index = self.add_task(name, None);
                 self.end_task(index, Some(TaskOutcome::Cancelled), Span::ZERO, now);
             }
-            Change::AttemptStarted { attempt, task, number, node, runner, holds: (slots, memory) } => {
+            Change::AttemptStarted { attempt, task, number, node, runner, holds: Size { slots, memory } } => {
                 let entry = AttemptRecord {
                     task: self.tasks[&task],
                     number,
