@@ -13,7 +13,7 @@ for target; do
     (
         cd "$work/$target"
         [ -f dict ] && words=-dict=dict || words=
-        FUZZ_TARGET=$target "$here"/target/*/debug/poolsim-fuzz corpus $words -max_total_time="$seconds" \
+        FUZZ_TARGET=$target "$here"/target/*/debug/examples/poolsim-fuzz corpus $words -max_total_time="$seconds" \
             -max_len=8192 -timeout="${FUZZ_TIMEOUT:-10}" -malloc_limit_mb=200 -print_final_stats=1 -print_funcs=0 >log 2>&1 || true
         times >>log
     ) &
