@@ -25,11 +25,6 @@ impl Moment {
     pub(crate) fn instant(self) -> Instant {
         Instant::at(Span::from_micros(self.0 >> PHASE_BITS))
     }
-
-    #[inline]
-    pub(super) fn first_phase(self) -> Self {
-        Self::new(self.instant(), 0)
-    }
 }
 
 /// Names one scheduled event. To cancel it, forget its ticket, and ignore the event when it comes.
@@ -103,15 +98,17 @@ impl<E: Copy> EventQueue<E> {
     fn insert(&mut self, due: Due<E>) {
         self.next = self.next.min(due.moment);
         if !self.wheel.insert(due) {
-            self.push_on_heap(due.moment, due.ticket, due.event);
+            self.insert_elsewhere(due.moment, due.ticket, due.event);
         }
     }
 
     /// It takes the parts, for a whole `Due` would have to be built in memory on the quick path too.
     #[inline(never)]
-    fn push_on_heap(&mut self, moment: Moment, ticket: Ticket, event: E) {
-        self.next_on_heap = self.next_on_heap.min(moment);
-        self.heap.push(Due { moment, ticket, event });
+    fn insert_elsewhere(&mut self, moment: Moment, ticket: Ticket, event: E) {
+        if let Some(left_over) = self.wheel.squeeze_in(Due { moment, ticket, event }) {
+            self.next_on_heap = self.next_on_heap.min(left_over.moment);
+            self.heap.push(left_over);
+        }
     }
 
     /// Takes the next event, unless it is later than `limit`.
@@ -127,7 +124,6 @@ impl<E: Copy> EventQueue<E> {
             return None;
         }
         let due = if self.next < self.next_on_heap { self.pop_wheel() } else { self.pop_either()? };
-        self.wheel.turn_to(due.moment);
         self.pops_until_fit -= 1;
         if self.pops_until_fit == 0 {
             self.fit_wheel(due.moment, due.event);
@@ -154,6 +150,7 @@ impl<E: Copy> EventQueue<E> {
         if self.wheel.first().is_some_and(|first| first.order() < on_heap.order()) {
             return Some(self.pop_wheel());
         }
+        self.wheel.turn_to(on_heap.moment);
         self.remove_from_heap();
         Some(on_heap)
     }
@@ -209,7 +206,7 @@ impl<E: Copy> EventQueue<E> {
 
 impl<E> Due<E> {
     #[inline]
-    fn order(&self) -> u128 {
+    pub(super) fn order(&self) -> u128 {
         u128::from(self.moment.0) << 64 | u128::from(self.ticket.0)
     }
 }
@@ -243,6 +240,15 @@ mod tests {
 
     use super::*;
     use crate::engine::{Key, Purpose};
+
+    #[test]
+    fn a_lone_event_at_a_time_comes_back() {
+        let mut queue = EventQueue::new();
+        for second in 0..10_000 {
+            queue.schedule(Moment::new(Instant::at(Span::from_secs(second)), 0), second);
+            assert_eq!(queue.pop_through(Moment::NEVER).map(|due| due.event), Some(second));
+        }
+    }
 
     #[test]
     fn events_leave_in_order_at_any_pace() {

@@ -1,26 +1,30 @@
 //! A timing wheel: a ring of short slots of time, each of which holds one event or none.
 //!
 //! It is kept so sparse that few events meet in a slot. Unlike a heap it compares nothing, so the processor
-//! has little to mispredict, and its cost does not grow with the number of events.
+//! has little to mispredict, and its cost does not grow with the number of events. Where two do meet, the later
+//! one moves on to the next slot.
 
 use super::queue::{Due, Moment};
 
 /// Slots in the mean time between two events, and slots for each event that is pending; both before rounding.
-const SLOTS_A_GAP: usize = 8;
-const SLOTS_AN_EVENT: usize = 64;
+const SLOTS_A_GAP: usize = 4;
+const SLOTS_AN_EVENT: usize = 32;
+const FEWEST_SLOTS: usize = u64::BITS as usize;
 const MOST_SLOTS: usize = 1 << 21;
+/// The slots that are tried for one event.
+const TRIES: u64 = 8;
 
 pub(super) struct Wheel<E> {
     /// A slot lasts two to this power moments. Slots are numbered from time 0.
     shift: u32,
-    /// How far past the present it holds events.
+    /// How many slots, from `present` on, take new events.
     reach: u64,
     /// By slot number, modulo its length, which is a power of two. A bit of `occupied` says if a place is in use.
     ring: Vec<Due<E>>,
     occupied: Vec<u64>,
     len: usize,
-    /// No event in it is earlier.
-    present: Moment,
+    /// Slots before this one take no event.
+    present: u64,
     /// The first slot that has an event; `u64::MAX` if none has.
     first: u64,
 }
@@ -28,13 +32,13 @@ pub(super) struct Wheel<E> {
 impl<E: Copy> Wheel<E> {
     /// A wheel with no slots, which is all that a short run needs.
     pub(super) fn empty() -> Self {
-        Self { shift: 0, reach: 0, ring: Vec::new(), occupied: Vec::new(), len: 0, present: Moment(0), first: u64::MAX }
+        Self { shift: 0, reach: 0, ring: Vec::new(), occupied: Vec::new(), len: 0, present: 0, first: u64::MAX }
     }
 
     /// An empty wheel that suits this pace, unless this one is near enough. `last` is at the present, and fills the
     /// unused places.
     pub(super) fn refitted(&self, mean_gap: u64, pending: usize, last: Due<E>) -> Option<Self> {
-        let wanted = ((pending + 1) * SLOTS_AN_EVENT).next_power_of_two();
+        let wanted = ((pending + 1) * SLOTS_AN_EVENT).next_power_of_two().max(FEWEST_SLOTS);
         let slots = wanted.min(MOST_SLOTS);
         // A ring that cannot grow must still reach as far, so its slots get longer.
         let slots_a_gap = (SLOTS_A_GAP * slots / wanted).max(1);
@@ -42,8 +46,8 @@ impl<E: Copy> Wheel<E> {
         let suits = shift.abs_diff(self.shift) <= 1 && (slots / 2..=slots * 2).contains(&self.ring.len());
         (!suits).then(|| {
             let (ring, occupied) = (vec![last; slots], vec![0; slots / 64]);
-            let reach = (slots as u64 - 1).saturating_mul(1 << shift);
-            Self { shift, reach, ring, occupied, present: last.moment.first_phase(), ..Self::empty() }
+            let (present, reach) = (last.moment.0 >> shift, slots as u64 - TRIES);
+            Self { shift, reach, ring, occupied, present, ..Self::empty() }
         })
     }
 
@@ -58,16 +62,42 @@ impl<E: Copy> Wheel<E> {
 
     #[inline(always)]
     pub(super) fn turn_to(&mut self, now: Moment) {
-        self.present = now.first_phase();
+        self.present = self.present.max(now.0 >> self.shift);
     }
 
     /// Says no if the event's slot is taken, or is not within reach.
     #[inline(always)]
     pub(super) fn insert(&mut self, due: Due<E>) -> bool {
-        if due.moment.0.wrapping_sub(self.present.0) >= self.reach {
-            return false;
-        }
         let slot = due.moment.0 >> self.shift;
+        self.reaches(slot) && self.put(slot, due)
+    }
+
+    /// For an event that `insert` refused. Gives back the one that is left without a slot, if one is.
+    pub(super) fn squeeze_in(&mut self, mut due: Due<E>) -> Option<Due<E>> {
+        let home = due.moment.0 >> self.shift;
+        if !self.reaches(home) {
+            return Some(due);
+        }
+        for slot in home..home + TRIES {
+            if self.put(slot, due) {
+                return None;
+            }
+            let place = self.place_of(slot);
+            if due.order() < self.ring[place].order() {
+                std::mem::swap(&mut due, &mut self.ring[place]);
+            }
+        }
+        Some(due)
+    }
+
+    #[inline(always)]
+    fn reaches(&self, slot: u64) -> bool {
+        slot.wrapping_sub(self.present) < self.reach
+    }
+
+    /// Says no if the slot is taken.
+    #[inline(always)]
+    fn put(&mut self, slot: u64, due: Due<E>) -> bool {
         let place = self.place_of(slot);
         let (word, bit) = (&mut self.occupied[place / 64], 1 << (place % 64));
         if *word & bit != 0 {
@@ -92,11 +122,14 @@ impl<E: Copy> Wheel<E> {
         let due = self.ring[place];
         self.occupied[place / 64] ^= 1 << (place % 64);
         self.len -= 1;
+        self.present = self.first;
         if self.len == 0 {
             self.first = u64::MAX;
             return (due, Moment::NEVER);
         }
         self.first = self.next_occupied(self.first);
+        // The next may have moved on from this slot, and a later event must not get in ahead of it.
+        self.present += u64::from(self.first == self.present + 1);
         (due, self.ring[self.place_of(self.first)].moment)
     }
 

@@ -11,7 +11,9 @@ use crate::scenario::spec::Cause;
 use crate::scenario::{CostPart, Route};
 use crate::units::{Instant, Span};
 
+/// It fills one line of the processor's cache.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 pub(super) struct Attempt {
     pub(super) task: TaskId,
     pub(super) node: NodeId,

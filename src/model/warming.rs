@@ -21,16 +21,12 @@ impl World<'_> {
             _ => None,
         });
         let ending: Vec<_> = ending.collect();
-        let held: Vec<_> = ending.iter().map(|id| &self.attempts[*id]).map(|it| (it.task, it.node, it.ends)).collect();
-        let workflows: Vec<_> =
-            held.iter().map(|(task, ..)| (self.tasks[*task].workflow, self.tasks[*task].state)).collect();
-        black_box(held.iter().map(|(_, node, _)| self.nodes[*node].tenants).max());
-        black_box(
-            workflows
-                .iter()
-                .filter_map(|(id, _)| id.map(|id| (self.workflows[id].open, self.workflows[id].number)))
-                .max(),
-        );
-        black_box((held, workflows));
+        let held: Vec<_> = ending.iter().map(|id| &self.attempts[*id]).map(|it| (it.task, it.node)).collect();
+        // A task lies across lines of the cache, so fields from all over it are read.
+        let tasks = held.iter().map(|(task, _)| &self.tasks[*task]);
+        let tasks: Vec<_> = tasks.map(|it| (it.workflow, it.state, it.since, it.book)).collect();
+        black_box(held.iter().map(|(_, node)| self.nodes[*node].tenants).max());
+        let workflows = tasks.iter().filter_map(|(id, ..)| id.map(|id| &self.workflows[id]));
+        black_box((workflows.map(|it| (it.open, it.number)).max(), tasks));
     }
 }
