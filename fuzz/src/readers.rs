@@ -68,7 +68,10 @@ pub(crate) fn samples(bytes: &[u8]) -> Result<()> {
 
 /// What `init --from` drafts must be a scenario, whatever names the file holds.
 pub(crate) fn draft(bytes: &[u8]) -> Result<()> {
-    let draft = draft::from_files(&[PathBuf::from(saved(bytes))], None, None)?;
+    let draft = draft::from_files(&[PathBuf::from(saved(bytes))], None, Some(Path::new("draft.toml")))?;
+    if let Some((path, text)) = &draft.samples {
+        fs::write(path, text).expect("the working folder can be written");
+    }
     let source = Source::from_text("draft.toml", &draft.scenario).expect("a draft is well formed");
     source.resolve().expect("a draft resolves");
     Ok(())
