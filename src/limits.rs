@@ -18,6 +18,8 @@ pub(crate) const MEMORY_BYTES: u64 = 1 << 50;
 pub(crate) const AMOUNT: f64 = 1e15;
 /// The price of an hour in a price history.
 pub(crate) const HOURLY_PRICE: f64 = 1e9;
+/// What a fleet of runners may be multiplied by at one look.
+pub(crate) const SCALE_UP_FACTOR: f64 = 1_000.0;
 /// Tables of one kind: pools, workloads, a workload's stages, and so on.
 pub(crate) const TABLES: usize = 1_000;
 /// Points of a sweep or a plan.

@@ -132,11 +132,18 @@ impl Installation {
                 .text()
                 .and_then(|tag| tag.trim_start_matches('v').strip_prefix("0.")?.split('.').next()?.parse().ok());
             self.minor_version = minor.map(|minor| tag.gives(minor));
-            self.sync_period = values.get("syncPeriod").parse(str::parse)?;
+            self.sync_period = values.get("syncPeriod").parse(sync_period)?;
             self.cache = values.get("githubAPICacheDuration").parse(str::parse)?;
         }
         list_unread(object);
         Ok(())
+    }
+}
+
+fn sync_period(text: &str) -> Result<Span> {
+    match text.parse()? {
+        Span::ZERO => Err(Error::new("this must be above zero").help("write it like 1m")),
+        period => Ok(period),
     }
 }
 

@@ -3,7 +3,8 @@
 use super::overrides::{self, Windows};
 use super::setting::{Field, Setting};
 use crate::error::{Error, Result, quoted};
-use crate::units::{Span, parse_number};
+use crate::limits;
+use crate::units::Span;
 
 /// What a HorizontalRunnerAutoscaler adds to its bounds.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +49,9 @@ impl Scaling {
                 trigger.get("amount");
             }
             let duration = trigger.get("duration");
-            self.reservation = Some(duration.parse(str::parse)?.unwrap_or_else(|| duration.gives(Span::MINUTE * 10)));
+            // ARC takes zero as unset.
+            let given = duration.parse(str::parse::<Span>)?.filter(|given| !given.value.is_zero());
+            self.reservation = Some(given.unwrap_or_else(|| duration.gives(Span::MINUTE * 10)));
             self.metric = Some(triggers.gives("webhook"));
         }
         Ok(())
@@ -59,9 +62,10 @@ impl Scaling {
         for metric in metrics.items() {
             let kind = metric.get("type");
             if kind.is("PercentageRunnersBusy") {
-                let number = |key| metric.get(key).parse(parse_number);
-                (self.up_threshold, self.down_threshold) = (number("scaleUpThreshold")?, number("scaleDownThreshold")?);
-                (self.up_factor, self.down_factor) = (number("scaleUpFactor")?, number("scaleDownFactor")?);
+                self.up_threshold = metric.get("scaleUpThreshold").number(0.0, 1.0)?;
+                self.down_threshold = metric.get("scaleDownThreshold").number(0.0, 1.0)?;
+                self.up_factor = metric.get("scaleUpFactor").number(1.0, limits::SCALE_UP_FACTOR)?;
+                self.down_factor = metric.get("scaleDownFactor").number(0.0, 1.0)?;
                 kinds.push("busy");
             } else if kind.is("TotalNumberOfQueuedAndInProgressWorkflowRuns") {
                 if metric.get("repositoryNames").items().is_empty() && is_shared {

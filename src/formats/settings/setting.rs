@@ -125,6 +125,14 @@ impl<'a> Field<'a> {
         }
     }
 
+    pub(super) fn number(&self, least: f64, most: f64) -> Result<Option<Setting<f64>>> {
+        self.parse(|text| match parse_number(text)? {
+            number if (least..=most).contains(&number) => Ok(number),
+            _ => Err(Error::new(format!("{} is out of range", quoted(text)))
+                .help(format!("write a number from {least} to {most}"))),
+        })
+    }
+
     pub(super) fn count(&self) -> Result<Option<Setting<u32>>> {
         self.parse(|text| match parse_number(text)? {
             count if count.fract() == 0.0 && count <= f64::from(u32::MAX) => Ok(count as u32),

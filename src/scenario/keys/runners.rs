@@ -4,6 +4,7 @@ use super::Absent::*;
 use super::Kind::*;
 use super::kind::*;
 use super::*;
+use crate::limits;
 use crate::scenario::spec;
 
 pub(super) const RUNNERS: Section = Section { groups: &[KEYS], selector: Some("controller") };
@@ -39,7 +40,7 @@ const KEYS: &[Key] = &[
     key("cache", Time, Is("60s"), "How long the service's replies are reused.").only(&["arc-0.22"]),
     key("scale_down_delay", Time, Is("10m"), "It does not scale down this soon after scaling out.").only(ARC),
     key("scale_up_threshold", Ratio, Is("80%"), "For `busy`: it scales up when at least this share is busy.").only(ARC),
-    key("scale_up_factor", Number(1.0, 1000.0), Is("1.3"), "For `busy`: by this factor, rounded up.").only(ARC),
+    key("scale_up_factor", Number(1.0, limits::SCALE_UP_FACTOR), Is("1.3"), "For `busy`: by this factor, rounded up.").only(ARC),
     key("scale_down_threshold", Ratio, Is("30%"), "For `busy`: it scales down when less than this share is busy.").only(ARC),
     key("scale_down_factor", Number(0.0, 1.0), Is("0.7"), "For `busy`: by this factor, rounded down.").only(ARC),
     key("reservation", Interval, Means("10m with `metric = \"webhook\"`, otherwise none"), "How long a webhook reserves a runner. Giving it adds webhooks to any other metric.").only(ARC),

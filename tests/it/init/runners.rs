@@ -90,6 +90,12 @@ fn a_placeholder_is_reported_and_taken_as_unset() {
 }
 
 #[test]
+fn a_trigger_of_no_duration_has_arcs_default() {
+    let autoscaler = autoscaler("scaleUpTriggers: [{ githubEvent: { workflowJob: {} }, duration: 0s }]");
+    Drafted::from(&[("a.yaml", &autoscaler)]).has("runners.linux.reservation = '10m'");
+}
+
+#[test]
 fn a_fleet_that_cannot_leave_zero_is_reported() {
     let stuck = autoscaler(&format!("metrics: [{BUSY}]")).replace("minReplicas: 2", "minReplicas: 0");
     let stderr = init_from(&[("a.yaml", &stuck)]).1.ok().stderr;
@@ -98,11 +104,16 @@ fn a_fleet_that_cannot_leave_zero_is_reported() {
 
 #[test]
 fn wrong_settings_are_refused_with_their_line() {
-    let refused = |text: &str, words| init_from(&[("m.yaml", text)]).1.refused(words);
+    let refused = |text: &str, words: &[&str]| init_from(&[("m.yaml", text)]).1.refused(words);
     refused("minRunners: 1\nmaxRunners: lots\n", &["maxRunners", "m.yaml:2"]);
     refused("maxRunners: 1\nminRunners: 2\n", &["2 is above maxRunners", "m.yaml:2"]);
     refused("maxRunners: 1\n  minRunners: [\n", &["bad YAML", "m.yaml:2"]);
     refused(&autoscaler(&format!("metrics: [{QUEUE}, {BUSY}]")), &["does not allow", "m.yaml:8"]);
+    for (key, value) in [("UpThreshold", 75.0), ("DownThreshold", 1.1), ("UpFactor", 0.5), ("DownFactor", 4.5)] {
+        let metrics = format!("metrics: [{{ type: PercentageRunnersBusy, scale{key}: '{value}' }}]");
+        refused(&autoscaler(&metrics), &[key, "out of range", "m.yaml:8"]);
+    }
+    refused("maxRunners: 1\n---\nsyncPeriod: 0s\n", &["syncPeriod", "above zero", "m.yaml:3"]);
     refused("apiVersion: v1\nkind: Secret\n", &["no runners"]);
 }
 
