@@ -122,6 +122,14 @@ impl Place {
         let line = text[..start].matches('\n').count() + 1;
         Self { excerpt: Some(excerpt), ..Self::line(source, line) }
     }
+
+    /// For a span of text that comes after so many lines, and then so many characters, of its file.
+    pub(crate) fn after(mut self, lines: usize, characters: usize) -> Self {
+        if let (Some(1), Some(excerpt)) = (self.line, &mut self.excerpt) {
+            excerpt.column += characters;
+        }
+        Self { line: self.line.map(|line| line + lines), ..self }
+    }
 }
 
 impl Display for Place {

@@ -24,7 +24,7 @@ pub(crate) fn read(path: &Path) -> Result<CapacityTrace> {
 }
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<CapacityTrace> {
-    let trace = if json::body(text).is_some() { from_json(&Document { name, text }) } else { from_table(name, text) };
+    let trace = if json::body(text).is_some() { from_json(&Document::new(name, text)) } else { from_table(name, text) };
     trace.map_err(|error| error.at(Place::whole(name)))
 }
 

@@ -58,7 +58,7 @@ pub(crate) fn detect(text: &str) -> Kind {
 /// JSON that cannot be read is called a history, whose reader then says where it is broken.
 fn json_kind(text: &str) -> Kind {
     let mut kind = Kind::History;
-    let _ = Document { name: "", text }.for_each_object(|first| {
+    let _ = Document::new("", text).for_each_object(|first| {
         kind = object_kind(&first);
         Err(Error::new("one is enough"))
     });

@@ -49,7 +49,7 @@ pub(crate) fn read(path: &Path) -> Result<PriceHistory> {
 pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
     let here = |error: Error| error.at(Place::whole(name));
     let (records, is_partial) = match json::body(text) {
-        Some(_) => from_json(&Document { name, text }).map_err(here)?,
+        Some(_) => from_json(&Document::new(name, text)).map_err(here)?,
         None => (from_table(name, text).map_err(here)?, false),
     };
     if records.is_empty() {

@@ -69,7 +69,7 @@ fn outcome_of(info: &Object) -> Result<Option<Outcome>> {
 fn add_needs(needs: &Object, builder: &mut Builder) -> Result<()> {
     // A list may be filtered, so that a task it names is not in it.
     builder.allow_absent_needs();
-    needs.for_each("taskids", |id| builder.need(&id.text()?, id.offset()))?;
+    needs.for_each("taskids", |id| builder.need(&id.text()?, id.line()))?;
     needs.for_each("taskidranges", |range| {
         let bounds = range.object()?;
         let (first, last) = (bounds.required("start")?.number()?, bounds.required("end")?.number()?);
@@ -77,6 +77,6 @@ fn add_needs(needs: &Object, builder: &mut Builder) -> Result<()> {
             let cause = format!("this range has more than the limit of {} tasks", limits::TASKS_AT_ONCE);
             return Err(Error::new(cause).at(range.place()).help("check its `start` and `end`"));
         }
-        (first as i64..=last as i64).try_for_each(|id| builder.need(&id.to_string(), range.offset()))
+        (first as i64..=last as i64).try_for_each(|id| builder.need(&id.to_string(), range.line()))
     })
 }

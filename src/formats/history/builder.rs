@@ -131,9 +131,9 @@ impl Builder {
         std::iter::once(name.to_string()).chain(numbered).find(|name| !self.names.contains(&**name)).unwrap_or_default()
     }
 
-    /// Says that the last row needs the task `name` of its workflow. `at` is given back if that is an error.
-    pub(super) fn need(&mut self, name: &str, at: usize) -> Result<()> {
-        self.wishes.extend(clean(name).map(|name| Wish { row: self.rows.len() - 1, name: name.into(), at }));
+    /// Says that the last row needs the task `name` of its workflow.
+    pub(super) fn need(&mut self, name: &str, line: usize) -> Result<()> {
+        self.wishes.extend(clean(name).map(|name| Wish { row: self.rows.len() - 1, name: name.into(), line }));
         timeline::check_length(Span::ZERO, self.wishes.len())
     }
 
@@ -143,10 +143,10 @@ impl Builder {
     }
 
     /// Links the needs named since the last call, among the rows added since.
-    pub(super) fn resolve_needs(&mut self, place: impl Fn(usize) -> Place) -> Result<()> {
+    pub(super) fn resolve_needs(&mut self, file: &str) -> Result<()> {
         let first = std::mem::replace(&mut self.resolved, self.rows.len());
         let may_be_left_out = std::mem::take(&mut self.needs_may_be_absent);
-        for _ in 0..needs::link(&mut self.rows, first, std::mem::take(&mut self.wishes), may_be_left_out, place)? {
+        for _ in 0..needs::link(&mut self.rows, first, std::mem::take(&mut self.wishes), may_be_left_out, file)? {
             self.tally("a need that is not among the rows kept, which was dropped");
         }
         Ok(())

@@ -15,7 +15,7 @@ mod write;
 use std::path::Path;
 
 use self::builder::Builder;
-use super::json::{self, Document};
+use super::json;
 use super::table::{Header, Layout, Table, is_value};
 use super::text::Reader;
 use super::{History, Kind, Replay};
@@ -83,10 +83,7 @@ pub(crate) fn parse(name: &str, bytes: &[u8], columns: Option<&[String]>) -> Res
 fn add_file(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<()> {
     let name = reader.name().to_owned();
     let format = match json::body(reader.pending()) {
-        Some(head) => {
-            Document { name: &name, text: reader.pending() }.check_nesting(head)?;
-            add_json(&Document { name: &name, text: &reader.into_string()? }, builder)
-        }
+        Some(_) => add_json(reader, builder),
         None => add_table(reader, columns, builder),
     };
     let format = format.map_err(|error| error.at(Place::whole(&name)))?;
@@ -94,25 +91,26 @@ fn add_file(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -
     Ok(())
 }
 
-fn add_json(document: &Document, builder: &mut Builder) -> Result<Format> {
+fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
+    let name = reader.name().to_owned();
     let mut format = None;
     let mut jobs = github::Jobs::default();
-    document.for_each_object(|object| {
+    json::for_each_object(reader, |object| {
         // A record may lack the fields that tell its format, so long as an earlier one has them.
         format = json_format(&object).or(format);
         match format {
             Some(Format::WfCommons) => wfformat::read(&object, builder),
             Some(Format::AzureBatch) => azure::read(&object, builder),
             Some(Format::GitHub) => jobs.read(&object, builder),
-            _ => Err(unknown_format(document.text)),
+            _ => Err(unknown_format(object.whole.json())),
         }?;
         if format == Some(Format::WfCommons) {
-            builder.resolve_needs(|offset| document.place_at(offset))?;
+            builder.resolve_needs(&name)?;
         }
         Ok(())
     })?;
     jobs.finish(builder);
-    builder.resolve_needs(|offset| document.place_at(offset))?;
+    builder.resolve_needs(&name)?;
     format.ok_or_else(|| Error::new("the file holds an empty list").help("check the export's dates and filters"))
 }
 

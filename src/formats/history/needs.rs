@@ -12,8 +12,8 @@ use crate::units::Span;
 pub(super) struct Wish {
     pub(super) row: usize,
     pub(super) name: Box<str>,
-    /// Where the file says so: a line, or an offset.
-    pub(super) at: usize,
+    /// Where the file says so.
+    pub(super) line: usize,
 }
 
 impl Row {
@@ -121,7 +121,7 @@ pub(super) fn link(
     first: usize,
     wishes: Vec<Wish>,
     may_be_left_out: bool,
-    place: impl Fn(usize) -> Place,
+    file: &str,
 ) -> Result<usize> {
     if wishes.is_empty() {
         return Ok(0);
@@ -133,14 +133,16 @@ pub(super) fn link(
         indices.entry(key(row, &row.task)).and_modify(|twice| *twice = None).or_insert(Some(index as u32));
     }
     let (mut edges, mut bereft) = (Vec::with_capacity(wishes.len()), Vec::new());
-    for Wish { row, name, at } in wishes {
+    for Wish { row, name, line } in wishes {
         let is_one_name = indices.contains_key(&key(&rows[row], &name));
         let is_between = |c| !is_one_name && matches!(c, ',' | '|' | ' ' | '[' | ']' | '\'' | '"');
         for name in name.split(is_between).filter(|name| !name.is_empty()) {
             match indices.get(&key(&rows[row], name)) {
-                Some(Some(need)) => edges.push((row, *need, at)),
+                Some(Some(need)) => edges.push((row, *need, line)),
                 None if may_be_left_out => bereft.push(row),
-                found => return Err(bad_need(&rows[first..], &rows[row], name, found.is_some()).at(place(at))),
+                found => {
+                    return Err(bad_need(&rows[first..], &rows[row], name, found.is_some()).at(Place::line(file, line)));
+                }
             }
         }
     }
@@ -151,9 +153,9 @@ pub(super) fn link(
         rows[group[0].0].needs = group.iter().map(|(_, need, _)| *need).collect();
     }
     if let Some(row) = row_on_cycle(rows, first) {
-        let at = edges[edges.partition_point(|edge| edge.0 < row)].2;
+        let line = edges[edges.partition_point(|edge| edge.0 < row)].2;
         let cause = format!("the needs form a cycle: task {} waits for itself", quoted(&rows[row].task));
-        return Err(Error::new(cause).at(place(at)).help("remove one of the needs"));
+        return Err(Error::new(cause).at(Place::line(file, line)).help("remove one of the needs"));
     }
     bereft.dedup();
     Ok(bereft.len())

@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Entry, NO_RUN_TIME};
 use super::{outcome, write};
-use crate::error::{Error, Place, Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::formats::cell;
 use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, size_unit};
 use crate::units::Span;
@@ -137,7 +137,7 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
         builder
             .note(format!("the numbers in {} have no unit, and are taken as seconds", list(table.header(), assumed)));
     }
-    builder.resolve_needs(|line| Place::line(table.name(), line))
+    builder.resolve_needs(table.name())
 }
 
 fn check_header(table: &Table, used: &[Column], builder: &mut Builder) -> Result<()> {

@@ -72,7 +72,7 @@ fn add_task(id: &str, task: &Object, run: Option<&Object>, workflow: &str, build
         ..Entry::default()
     };
     builder.push(entry).map_err(|error| error.at(run.whole.place()))?;
-    task.for_each("parents", |parent| builder.need(&parent.text()?, parent.offset()))
+    task.for_each("parents", |parent| builder.need(&parent.text()?, parent.line()))
 }
 
 /// `mProject_ID0000001` is a task of the kind `mProject`.

@@ -1,21 +1,27 @@
 //! JSON read a piece at a time, so that a long list is never a tree in memory and each value knows its line.
 
 mod split;
+mod stream;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
-use serde_json::value::RawValue;
-
+use self::stream::count_lines;
+pub(super) use self::stream::for_each_object;
 use super::table::number::{self, Marks};
 use super::table::{date, is_missing};
 use crate::error::{Error, Place, Result, quoted};
-use crate::limits;
 use crate::units::Span;
 
-/// The text of a file that holds JSON values, one or several back to back.
+/// The text, or a stretch of the text, of a file that holds JSON values, one or several back to back.
 pub(super) struct Document<'a> {
-    pub(super) name: &'a str,
-    pub(super) text: &'a str,
+    name: &'a str,
+    text: &'a str,
+    /// What the file has ahead of `text`: whole lines, and then characters.
+    lines_before: usize,
+    columns_before: usize,
+    /// The last offset whose line was asked for, and the line ends before it.
+    counted: Cell<(usize, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,54 +51,44 @@ pub(super) fn body(text: &str) -> Option<&str> {
     }
     let inside = text.strip_prefix(['{', '['])?.trim_start();
     let is_json = text.starts_with('{') || inside.is_empty() || inside.starts_with(['{', '[', ']']);
-    is_json.then(|| text.trim_end().trim_end_matches('`'))
+    is_json.then(|| without_closing_fence(text))
+}
+
+fn without_closing_fence(text: &str) -> &str {
+    text.trim_end().trim_end_matches('`')
 }
 
 impl<'a> Document<'a> {
-    /// Visits each object at the top, and each within lists at the top.
-    pub(super) fn for_each_object(&'a self, mut visit: impl FnMut(Object<'a>) -> Result<()>) -> Result<()> {
-        let body = body(self.text).unwrap_or(self.text);
-        self.check_nesting(body)?;
-        for raw in serde_json::Deserializer::from_str(body).into_iter::<&RawValue>() {
-            let raw = raw.map_err(|error| self.syntax_error(body, &error))?.get();
-            Value { document: self, raw }.for_each_object(&mut visit)?;
-        }
-        Ok(())
+    pub(super) fn new(name: &'a str, text: &'a str) -> Self {
+        Self { name, text, lines_before: 0, columns_before: 0, counted: Cell::default() }
     }
 
     fn offset_of(&self, part: &str) -> usize {
         part.as_ptr().addr() - self.text.as_ptr().addr()
     }
 
-    pub(super) fn place_at(&self, offset: usize) -> Place {
-        Place::span(self.name, self.text, offset..offset + 1)
-    }
-
-    pub(super) fn check_nesting(&self, body: &str) -> Result<()> {
-        let Some((at, _)) = split::depths(body).find(|(_, depth)| *depth > limits::NESTING) else { return Ok(()) };
-        let cause = format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
-        Err(Error::new(cause).at(self.place_at(self.offset_of(body) + at)).help("check that this is the right file"))
-    }
-
-    fn syntax_error(&self, body: &str, error: &serde_json::Error) -> Error {
-        let line_start: usize = body.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let place = self.place_at(self.offset_of(body) + line_start + error.column().saturating_sub(1));
-        if error.is_eof() {
-            return Error::new("the file is cut off: its JSON never closes").at(place).help("export it again");
-        }
-        let message = error.to_string();
-        let cause = message.split(" at line ").next().unwrap_or(&message);
-        Error::new(format!("this is not valid JSON: {cause}")).at(place).help("mend it there, or export it again")
+    fn place(&self, offset: usize, length: usize) -> Place {
+        Place::span(self.name, self.text, offset..offset + length).after(self.lines_before, self.columns_before)
     }
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn offset(self) -> usize {
-        self.document.offset_of(self.raw)
+    pub(super) fn json(self) -> &'a str {
+        self.raw
+    }
+
+    /// Quick for a value near the last that was asked.
+    pub(super) fn line(self) -> usize {
+        let Document { text, counted, lines_before, .. } = self.document;
+        let (to, (from, lines)) = (self.document.offset_of(self.raw), counted.get());
+        let lines =
+            if from <= to { lines + count_lines(&text[from..to]) } else { lines - count_lines(&text[to..from]) };
+        counted.set((to, lines));
+        lines_before + lines + 1
     }
 
     pub(super) fn place(self) -> Place {
-        Place::span(self.document.name, self.document.text, self.offset()..self.offset() + self.raw.len())
+        self.document.place(self.document.offset_of(self.raw), self.raw.len())
     }
 
     fn is_not(self, kind: &str) -> Error {
@@ -112,14 +108,6 @@ impl<'a> Value<'a> {
 
     pub(super) fn for_each(self, visit: impl FnMut(Self) -> Result<()>) -> Result<()> {
         self.items().try_for_each(visit)
-    }
-
-    fn for_each_object(self, visit: &mut dyn FnMut(Object<'a>) -> Result<()>) -> Result<()> {
-        if self.raw.starts_with('[') {
-            self.for_each(|item| item.for_each_object(visit))
-        } else {
-            visit(self.object()?)
-        }
     }
 
     pub(super) fn object(self) -> Result<Object<'a>> {

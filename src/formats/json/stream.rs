@@ -1,0 +1,200 @@
+//! The objects at the top of a file, and those within lists at the top, one at a time.
+
+use serde_json::value::RawValue;
+
+use super::{Document, Object, Value, body, split, without_closing_fence};
+use crate::error::{Error, Result};
+use crate::formats::text::Reader;
+use crate::limits;
+
+/// Visits the objects of a file while it holds little more than one of them.
+pub(in crate::formats) fn for_each_object(
+    mut reader: Reader,
+    mut visit: impl FnMut(Object) -> Result<()>,
+) -> Result<()> {
+    let (mut lists, mut lines, mut columns) = (Lists::default(), 0, 0);
+    let mut is_first = true;
+    loop {
+        let (text, is_last) = (reader.pending(), reader.is_at_end());
+        let document = Document { lines_before: lines, columns_before: columns, ..Document::new(reader.name(), text) };
+        let part = body(text).filter(|_| std::mem::take(&mut is_first)).unwrap_or(without_closing_fence(text));
+        let done = &text[..document.offset_of(lists.read(&document, part, is_last, &mut visit)?)];
+        if is_last {
+            return Ok(());
+        }
+        lines += count_lines(done);
+        columns = done.rfind('\n').map_or_else(|| columns + done.chars().count(), |at| done[at + 1..].chars().count());
+        reader.consume(done.len());
+        // A long object is searched for its end again after each read, so the reads must grow.
+        let wanted = reader.pending().len() * 4;
+        while reader.read_more()? && reader.pending().len() < wanted {}
+    }
+}
+
+pub(super) fn count_lines(text: &str) -> usize {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
+}
+
+/// The lists that are open round the next object.
+#[derive(Default)]
+struct Lists {
+    depth: usize,
+    last: Token,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Token {
+    #[default]
+    Opening,
+    Comma,
+    Item,
+}
+
+impl Lists {
+    /// Visits the whole objects in `rest`, and returns what is left for when there is more.
+    fn read<'a>(
+        &mut self,
+        document: &'a Document,
+        mut rest: &'a str,
+        is_last: bool,
+        visit: &mut impl FnMut(Object<'a>) -> Result<()>,
+    ) -> Result<&'a str> {
+        loop {
+            rest = rest.trim_ascii_start();
+            let wants_comma = self.depth > 0 && self.last == Token::Item;
+            let mut length = 1;
+            match rest.bytes().next() {
+                None if is_last && self.depth > 0 => return Err(document.cut_off(rest)),
+                None => return Ok(rest),
+                Some(b',') if wants_comma => self.last = Token::Comma,
+                Some(b']') if self.depth > 0 && self.last != Token::Comma => {
+                    (self.depth, self.last) = (self.depth - 1, Token::Item);
+                }
+                Some(_) if wants_comma => return Err(document.invalid(rest, "expected `,` or `]`")),
+                Some(b'[') if self.depth == limits::NESTING => return Err(document.too_deep(rest)),
+                Some(b'[') => (self.depth, self.last) = (self.depth + 1, Token::Opening),
+                Some(_) => {
+                    if !document.closes(rest, limits::NESTING - self.depth)? && !is_last {
+                        return Ok(rest);
+                    }
+                    let value = document.first_value(rest)?;
+                    visit(value.object()?)?;
+                    (length, self.last) = (value.raw.len(), Token::Item);
+                }
+            }
+            rest = &rest[length..];
+        }
+    }
+}
+
+/// Each `rest` is a slice of the text, which starts at the place in question.
+impl<'a> Document<'a> {
+    /// As [`for_each_object`], for a whole file that is at hand.
+    pub(in crate::formats) fn for_each_object(&'a self, mut visit: impl FnMut(Object<'a>) -> Result<()>) -> Result<()> {
+        Lists::default().read(self, body(self.text).unwrap_or(self.text), true, &mut visit).map(drop)
+    }
+
+    /// Whether the first bracket is closed. It may hold `levels` of them, with itself.
+    fn closes(&self, rest: &str, levels: usize) -> Result<bool> {
+        match split::depths(rest).find(|(_, depth)| !(1..=levels).contains(depth)) {
+            Some((at, 1..)) => Err(self.too_deep(&rest[at..])),
+            end => Ok(end.is_some()),
+        }
+    }
+
+    fn first_value(&'a self, rest: &'a str) -> Result<Value<'a>> {
+        let mut parser = serde_json::Deserializer::from_str(rest);
+        let raw: &RawValue = serde::Deserialize::deserialize(&mut parser).map_err(|error| {
+            let line_start: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+            let fault = &rest[rest.floor_char_boundary(line_start + error.column().saturating_sub(1))..];
+            let message = error.to_string();
+            let cause = message.split(" at line ").next().unwrap_or(&message);
+            if error.is_eof() { self.cut_off(fault) } else { self.invalid(fault, cause) }
+        })?;
+        Ok(Value { document: self, raw: raw.get() })
+    }
+
+    fn refuse(&self, rest: &str, cause: String) -> Error {
+        Error::new(cause).at(self.place(self.offset_of(rest), 1))
+    }
+
+    fn cut_off(&self, rest: &str) -> Error {
+        self.refuse(rest, "the file is cut off: its JSON never closes".to_owned()).help("export it again")
+    }
+
+    fn invalid(&self, rest: &str, cause: &str) -> Error {
+        self.refuse(rest, format!("this is not valid JSON: {cause}")).help("mend it there, or export it again")
+    }
+
+    fn too_deep(&self, rest: &str) -> Error {
+        let cause = format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
+        self.refuse(rest, cause).help("check that this is the right file")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The `n` of each object, with its line.
+    fn read(text: &str) -> Result<Vec<(usize, usize)>> {
+        let mut found = Vec::new();
+        for_each_object(Reader::from_bytes("f", text.as_bytes(), u64::MAX)?, |object| {
+            let n = object.required("n")?;
+            found.push((n.number()? as usize, n.line()));
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    /// Over a megabyte, so that reads end at many places within objects.
+    fn many(separator: &str) -> String {
+        let object = |n: usize| format!(r#"{{"n": {n}.0e0, "é": ["]\"}}{}"]}}"#, "x".repeat(n % 7));
+        (0..40_000).map(object).collect::<Vec<_>>().join(separator)
+    }
+
+    #[test]
+    fn every_object_is_visited_once_and_knows_its_line() {
+        let expected: Vec<_> = (0..40_000).map(|n| (n, n + 2)).collect();
+        let (list, lists) = (many(",\n"), many("],\n["));
+        for text in [format!("\n{}", many("\n")), format!("```json\n[{list}]\n```\n"), format!("[[],\n[{lists}]] []")] {
+            assert_eq!(read(&text).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn an_object_may_be_longer_than_many_reads() {
+        assert_eq!(
+            read(&format!(r#"[{{"a": [{}], "n": 7}}, {{"n": 8}}]"#, many(",\n"))),
+            Ok(vec![(7, 40_000), (8, 40_000)])
+        );
+    }
+
+    #[test]
+    fn a_late_fault_has_its_line_and_column_in_the_file() {
+        let head = format!("\n[{}", many(", "));
+        for (tail, cause, past_head) in [
+            (" {}]", "expected `,` or `]`", 1),
+            (",]", "expected value", 1),
+            (",,{}]", "expected value", 1),
+            ("]]", "expected value", 1),
+            (", 5]", "not an object", 2),
+            (r#",{"n" 1}]"#, "expected `:`", 6),
+            (",", "cut off", 1),
+            ("", "cut off", 0),
+        ] {
+            let message = read(&format!("{head}{tail}")).unwrap_err().to_string();
+            let place = format!("f:2:{}\n", head.chars().count() + past_head);
+            assert!(message.contains(cause) && message.contains(&place), "{tail}: not at {place}{message}");
+        }
+    }
+
+    #[test]
+    fn lists_and_objects_share_the_limit_on_nesting() {
+        let nested = |outer: usize, inner: usize| {
+            let lists = |depth: usize, inside: &str| format!("{}{inside}{}", "[".repeat(depth), "]".repeat(depth));
+            read(&lists(outer, &format!(r#"{{"n": 1, "a": {}}}"#, lists(inner, "0")))).is_ok()
+        };
+        assert_eq!([nested(63, 0), nested(30, 33), nested(64, 0), nested(30, 34)], [true, true, false, false]);
+    }
+}
