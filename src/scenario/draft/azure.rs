@@ -57,7 +57,7 @@ impl Batch<'_> {
         let (slots, slots_origin) = self.slots();
         let start = self.set_start_time(sheet.top());
         let grown = self.formulas().next().map_or(0, |(_, formula)| formula.largest_pool(start, slots));
-        let mut needs_nodes = dedicated + spot + grown == 0;
+        let mut needs_nodes = dedicated + spot == 0 && grown == 0;
         let nodes = if needs_nodes {
             ASSUMED_NODES
         } else if grown > 0 {

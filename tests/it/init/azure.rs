@@ -62,6 +62,15 @@ fn a_formula_gives_away_its_slots_its_start_and_its_size() {
 }
 
 #[test]
+fn a_formula_may_ask_for_more_nodes_than_can_be_counted() {
+    let pool =
+        json!({"vmSize": "a", "targetDedicatedNodes": 1, "autoScaleFormula": "$TargetDedicatedNodes = 99999999999"});
+    let (sandbox, output) = init_from(&[("pool.json", &pool.to_string())]);
+    output.ok();
+    assert!(sandbox.read("s.toml").contains("\nnodes = 1 "));
+}
+
+#[test]
 fn a_formula_beside_a_pools_own_is_a_variant() {
     let drafted =
         Drafted::from(&[("pool.json", &rest_pool().to_string()), ("new.formula", "$TargetDedicatedNodes = 9")]);
