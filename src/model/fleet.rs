@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::listing::Listing;
 use super::{AttemptId, Listed, Loss, NodeId, RunnerId, Size};
-use crate::engine::{Gauge, Key, Purpose, Ticket};
+use crate::engine::{Gauge, Key, Purpose, Ticket, grown_to};
 use crate::scenario::{Route, spec};
 use crate::units::Instant;
 
@@ -86,10 +86,7 @@ impl<'s> Fleet<'s> {
     }
 
     pub(super) fn runner(&mut self, id: RunnerId) -> &mut Runner {
-        if self.runners.len() <= id.number as usize {
-            self.runners.resize_with(id.number as usize + 1, Runner::default);
-        }
-        &mut self.runners[id.number as usize]
+        grown_to(&mut self.runners, id.number as usize)
     }
 
     pub(super) fn pod(&mut self, id: RunnerId) -> &mut Pod {

@@ -2,7 +2,7 @@
 
 use super::event::Event;
 use super::{AttemptId, Change, MemoryUse, NodeId, World};
-use crate::engine::{Arena, Id, Key, Purpose, Ticket, define_id};
+use crate::engine::{Arena, Id, Key, Purpose, Ticket, define_id, grown_to};
 use crate::scenario::spec::{Cause, OomRule, Spike};
 use crate::units::{Bytes, Instant, Span};
 
@@ -53,10 +53,7 @@ impl Processes {
     }
 
     fn family(&mut self, attempt: AttemptId) -> &mut Family {
-        if self.by_attempt.len() <= attempt.index() {
-            self.by_attempt.resize_with(attempt.index() + 1, Family::default);
-        }
-        &mut self.by_attempt[attempt.index()]
+        grown_to(&mut self.by_attempt, attempt.index())
     }
 }
 

@@ -6,7 +6,7 @@ use super::replicas::RunnerAutoscaler;
 use super::session::Session;
 use super::{Backoff, Keeper};
 use crate::control::{Command, Grounds, Listing, PodView};
-use crate::engine::{Key, Purpose};
+use crate::engine::{Key, Purpose, grown_to};
 use crate::scenario::spec::{ArcSettings, ArcVersion};
 use crate::units::{Instant, Span};
 
@@ -66,9 +66,8 @@ impl ReplicaSet {
     }
 
     fn create(&mut self, number: u32, now: Instant) {
-        self.runners.resize_with(self.runners.len().max(number as usize + 1), || None);
         let (next_pass, backoff) = (Instant::NEVER, Backoff::default());
-        self.runners[number as usize] = Some(Runner {
+        *grown_to(&mut self.runners, number as usize) = Some(Runner {
             created: now,
             has_had_pod: false,
             is_deleting: false,

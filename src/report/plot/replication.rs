@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::palette::{self, Colour, cause_colour, state_colour};
 use super::{Axis, Chart, Lane, Lanes, Mark, Panel, Plot, Series, Stretch, Xy};
+use crate::engine::grown_to;
 use crate::report::explain::reading::{NodeLife, Reading, tracks};
 use crate::report::figure::amount;
 use crate::report::words::counted;
@@ -123,8 +124,11 @@ fn lane(reading: &Reading, name: String, life: &NodeLife) -> Lane {
             AttemptOutcome::Running => 1,
             AttemptOutcome::Lost(cause) => 2 + cause as usize,
         };
-        rows.resize(rows.len().max(track % TRACKS + 1), Vec::new());
-        rows[track % TRACKS].push(Stretch { start: attempt.start.secs(), end: attempt.end.secs(), kind });
+        grown_to(&mut rows, track % TRACKS).push(Stretch {
+            start: attempt.start.secs(),
+            end: attempt.end.secs(),
+            kind,
+        });
     }
     let is_telling = |state| !matches!(state, NodeState::Ready | NodeState::Gone);
     let stays = life.stays.iter().filter(|stay| is_telling(stay.entry.state) && !stay.length().is_zero());
