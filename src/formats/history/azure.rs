@@ -77,6 +77,7 @@ fn add_needs(needs: &Object, builder: &mut Builder) -> Result<()> {
             let cause = format!("this range has more than the limit of {} tasks", limits::TASKS_AT_ONCE);
             return Err(Error::new(cause).at(range.place()).help("check its `start` and `end`"));
         }
-        (first as i64..=last as i64).try_for_each(|id| builder.need(&id.to_string(), range.line()))
+        let line = range.line();
+        (first as i64..=last as i64).try_for_each(|id| builder.need(&id.to_string(), line))
     })
 }

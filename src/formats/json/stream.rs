@@ -13,11 +13,10 @@ pub(in crate::formats) fn for_each_object(
     mut visit: impl FnMut(Object) -> Result<()>,
 ) -> Result<()> {
     let (mut lists, mut lines, mut columns) = (Lists::default(), 0, 0);
-    let mut is_first = true;
     loop {
         let (text, is_last) = (reader.pending(), reader.is_at_end());
         let document = Document { lines_before: lines, columns_before: columns, ..Document::new(reader.name(), text) };
-        let part = body(text).filter(|_| std::mem::take(&mut is_first)).unwrap_or(without_closing_fence(text));
+        let part = if (lines, columns) == (0, 0) { body(text).unwrap_or(text) } else { without_closing_fence(text) };
         let done = &text[..document.offset_of(lists.read(&document, part, is_last, &mut visit)?)];
         if is_last {
             return Ok(());
