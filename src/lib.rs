@@ -48,6 +48,8 @@ mod sim;
 
 mod study;
 
+mod draft;
+
 mod report;
 
 mod cli;

@@ -2,6 +2,8 @@
 
 #![no_main]
 
+#[path = "../../src/draft/mod.rs"]
+mod draft;
 #[path = "../../src/error.rs"]
 mod error;
 #[path = "../../src/formats/mod.rs"]

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::formats::{self, capacity, history, prices, samples, text};
-use crate::scenario::{Source, draft};
+use crate::draft;
+use crate::scenario::Source;
 use crate::units::{Bytes, Span};
 
 fn saved(bytes: &[u8]) -> &'static Path {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Status, print, save, tell, warn};
+use crate::draft::{self, Draft};
 use crate::error::{Error, Result, did_you_mean, quoted};
-use crate::scenario::draft::{self, Draft};
 use crate::scenario::{Source, examples};
 
 #[derive(clap::Args)]

@@ -1,7 +1,6 @@
 //! TOML and overrides into a checked `Scenario`, controllers' settings included.
 
 mod condition;
-pub(crate) mod draft;
 pub(crate) mod examples;
 mod keys;
 mod metric;
