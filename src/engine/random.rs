@@ -1,10 +1,23 @@
 //! Random draws that depend on what they are for, never on the order of events.
 
+use std::cell::Cell;
 use std::convert::Infallible;
 
 use rand::{RngExt, TryRng};
 
 use crate::units::{Dist, Quantity, Share};
+
+thread_local! {
+    static HAS_DRAWN: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What `work` gives, and whether it drew a random number on this thread. If not, no seed can change what it gives.
+#[allow(dead_code)]
+pub(crate) fn watch_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
+    HAS_DRAWN.set(false);
+    let result = work();
+    (result, HAS_DRAWN.get())
+}
 
 /// The identity of something that draws: a hash of the seed and the path to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,17 +75,22 @@ impl Key {
 
     /// Uniform on `0..bound`.
     pub(crate) fn below(self, purpose: Purpose, bound: usize) -> usize {
-        (self.fraction(purpose) * bound as f64) as usize
+        if bound <= 1 { 0 } else { (self.fraction(purpose) * bound as f64) as usize }
     }
 
     #[inline]
     pub(crate) fn happens(self, purpose: Purpose, chance: Share) -> bool {
-        chance.0 > 0.0 && self.fraction(purpose) < chance.0
+        chance.0 > 0.0 && (chance.0 >= 1.0 || self.fraction(purpose) < chance.0)
     }
 
     /// A number that sorts keys into a random order.
     pub(crate) fn rank(self, purpose: Purpose) -> u64 {
         self.stream(purpose).random()
+    }
+
+    /// Well-mixed bits for a data structure whose shape changes no result. This is no draw.
+    pub(crate) fn bits(self) -> u64 {
+        self.0
     }
 }
 
@@ -84,6 +102,7 @@ impl TryRng for Stream {
 
     #[inline]
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        HAS_DRAWN.set(true);
         self.0 = self.0.wrapping_add(GOLDEN_RATIO);
         Ok(mix(self.0))
     }
@@ -125,6 +144,14 @@ mod tests {
     fn the_stream_is_the_published_splitmix64() {
         let mut stream = Stream(1_234_567);
         assert_eq!([stream.random::<u64>(), stream.random()], [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]);
+    }
+
+    #[test]
+    fn only_an_open_outcome_counts_as_a_draw() {
+        let key = Key::new(1);
+        let settled = || (key.draw(A, &Dist::Fixed(3_u32)), key.happens(A, Share(1.0)), key.below(A, 1));
+        assert_eq!(watch_draws(settled), ((3, true, 0), false));
+        assert!(watch_draws(|| key.happens(A, Share(0.5))).1);
     }
 
     #[test]

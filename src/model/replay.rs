@@ -110,10 +110,14 @@ impl ReplayPlan {
     /// neighbouring arrivals of the history, picked at random, which keeps its busy and quiet hours.
     fn resample(&self, key: Key) -> Vec<(u32, Span)> {
         let flows = self.flows.len();
-        let wanted = (self.load * flows as f64 + key.fraction(EXTRA)) as usize;
+        let expected = self.load * flows as f64;
+        // Nothing is drawn where nothing is left open, so that such a replay is known to have no chance in it.
+        let wanted = if expected.fract() == 0.0 { expected } else { expected + key.fraction(EXTRA) } as usize;
         let whole = wanted - wanted % flows.max(1);
         let mut last_round: Vec<u32> = (whole as u32..(whole + flows) as u32).collect();
-        last_round.sort_by_cached_key(|copy| key.with(*copy).rank(CHOSEN));
+        if wanted > whole {
+            last_round.sort_by_cached_key(|copy| key.with(*copy).rank(CHOSEN));
+        }
         let arrival = |copy: u32| {
             if (copy as usize) < flows {
                 return self.flow_of(copy).arrives;

@@ -1,10 +1,8 @@
 //! Waiting tasks in order of place, searchable for the first that needs no more than some memory.
 
 use super::line::Entry;
-use crate::engine::{Arena, Key, Purpose, define_id};
+use crate::engine::{Arena, Key, define_id};
 use crate::units::Bytes;
-
-const BALANCE: Purpose = Purpose::new("balance");
 
 define_id!(BranchId);
 type Link = Option<BranchId>;
@@ -34,7 +32,7 @@ impl Treap {
     }
 
     pub(super) fn insert(&mut self, entry: Entry) {
-        let weight = Key::new(entry.place).rank(BALANCE) as u32;
+        let weight = Key::new(entry.place).bits() as u32;
         let new =
             self.branches.insert(Branch { entry, weight, least_memory: entry.memory, earlier: None, later: None });
         let (earlier, later) = self.split(self.root, entry.place);
