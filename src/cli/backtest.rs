@@ -1,7 +1,7 @@
 //! `poolsim backtest`
 
-use super::conduct::{gate, illustrate, open_folder, simulate};
 use super::options::{Options, operand};
+use super::simulate::{gate, illustrate, open_folder, simulate};
 use super::{Status, print, warn};
 use crate::error::{Place, Result};
 use crate::report::backtest as report;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Status;
-use super::conduct::{conduct, gate};
 use super::options::{Options, flags, operand};
+use super::simulate::{gate, sweep_and_deliver};
 use crate::error::{Error, Result};
 use crate::report::folder::Given;
 use crate::study::{Design, Kind, Selection};
@@ -32,7 +32,7 @@ pub(super) fn execute(Args { scenarios, only, options }: Args) -> Result<Status>
     let words =
         [vec!["compare".to_owned()], scenarios.iter().map(|name| operand(name)).collect(), flags("--only", &only)];
     let design = Design::new(options.request(Kind::Compare, &words.concat(), Vec::new()), selections.into_iter())?;
-    let study = conduct(&options, &design, &given, None)?;
+    let study = sweep_and_deliver(&options, &design, &given, None)?;
     Ok(gate(&study, &options.require))
 }
 

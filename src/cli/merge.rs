@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indicatif::ProgressBar;
 
 use super::Status;
-use super::conduct::{gate, illustrate, show};
+use super::simulate::{gate, illustrate, show};
 use crate::error::Result;
 use crate::report::folder::{Parts, Target};
 use crate::sim::Simulator;

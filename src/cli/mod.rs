@@ -4,7 +4,6 @@ mod backtest;
 mod check;
 mod compare;
 mod completions;
-mod conduct;
 mod examples;
 mod explain;
 mod formula;
@@ -13,18 +12,19 @@ mod init;
 mod merge;
 mod options;
 mod plan;
+mod print;
 mod run;
 mod save;
 mod schema;
+mod simulate;
 mod sweep;
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::{Error, Result, printable};
+use print::{print, tell, warn};
 
 /// Simulates preemptible compute pools: what they cost, how long work waits, and what breaks.
 #[derive(Parser)]
@@ -103,24 +103,4 @@ pub fn main() -> ExitCode {
         if error.is_write() { Status::WriteFailed } else { Status::BadInput }
     });
     ExitCode::from(status as u8)
-}
-
-/// Writes results to standard output. A reader that has closed the pipe is no error.
-fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::write(Path::new("standard output"), error))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Writes a line to standard error, if anyone is there to read it.
-fn tell(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(line));
-}
-
-fn warn(message: &str) {
-    tell(&format!("warning: {message}"));
 }

@@ -1,8 +1,8 @@
 //! `poolsim plan`
 
 use super::Status;
-use super::conduct::{deliver, open_folder, simulate};
 use super::options::{Options, flags, operand};
+use super::simulate::{deliver, open_folder, simulate};
 use crate::error::Result;
 use crate::study::{self, Fate, Kind, design_plan, parse_axes};
 

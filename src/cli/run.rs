@@ -1,8 +1,8 @@
 //! `poolsim run`
 
 use super::Status;
-use super::conduct::{conduct, status};
 use super::options::{Options, operand};
+use super::simulate::{status, sweep_and_deliver};
 use crate::error::Result;
 use crate::study::{Design, Kind};
 
@@ -21,6 +21,6 @@ pub(super) fn execute(Args { scenario, options }: Args) -> Result<Status> {
     let (selection, given) = options.select(&scenario)?;
     let request = options.request(Kind::Run, &["run".to_owned(), operand(&scenario)], Vec::new());
     let design = Design::new(request, [selection].into_iter())?;
-    let study = conduct(&options, &design, &[given], None)?;
+    let study = sweep_and_deliver(&options, &design, &[given], None)?;
     Ok(status(study.points[0].verdict()))
 }

@@ -1,8 +1,8 @@
 //! `poolsim sweep`
 
 use super::Status;
-use super::conduct::{conduct, gate};
 use super::options::{Options, flags, operand};
+use super::simulate::{gate, sweep_and_deliver};
 use crate::error::Result;
 use crate::study::{Design, Kind, Shard, parse_axes};
 
@@ -28,7 +28,7 @@ pub(super) fn execute(Args { scenario, vary, shard, options }: Args) -> Result<S
     let (base, given) = options.select(&scenario)?;
     let words = [vec!["sweep".to_owned(), operand(&scenario)], flags("--vary", &vary)].concat();
     let design = Design::new(options.request(Kind::Sweep, &words, axes.clone()), base.across(&axes))?;
-    let study = conduct(&options, &design, &[given], shard)?;
+    let study = sweep_and_deliver(&options, &design, &[given], shard)?;
     // A part that has finished has done its job, so that a scheduler goes on to the merge, which gates.
     Ok(if shard.is_some() { Status::Fine } else { gate(&study, &options.require) })
 }

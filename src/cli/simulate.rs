@@ -15,7 +15,12 @@ use crate::sim::record::Detail;
 use crate::study::{self, Design, Runner, Shard, Study, Verdict};
 
 /// Runs every point of `design`, or those of one shard, and delivers the results.
-pub(super) fn conduct(options: &Options, design: &Design, given: &[Given], shard: Option<Shard>) -> Result<Study> {
+pub(super) fn sweep_and_deliver(
+    options: &Options,
+    design: &Design,
+    given: &[Given],
+    shard: Option<Shard>,
+) -> Result<Study> {
     let mut folder = open_folder(options, design, given, shard)?;
     let study = simulate(folder.as_mut(), |runner| study::sweep(design, shard, runner))?;
     deliver(options, design, study, folder)
