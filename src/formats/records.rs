@@ -1,5 +1,6 @@
 //! The plain records that the simulator takes from users' files.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use crate::units::{Bytes, Span};
@@ -11,6 +12,8 @@ pub(crate) struct History {
     pub(crate) rows: Vec<Row>,
     /// The makespan that the file itself states.
     pub(crate) recorded_makespan: Option<Span>,
+    /// Time 0 on the calendar, as the span since 1970 in UTC. A row's date is this plus its `submit`.
+    pub(crate) origin: Option<Span>,
 }
 
 /// Something that ran, however it ended.
@@ -34,7 +37,26 @@ pub(crate) struct Row {
     pub(crate) needs: Box<[u32]>,
     /// From the end of the last of `needs`, or from the workflow's arrival, to the release.
     pub(crate) delay: Span,
+    /// Time in the slot outside `run`.
+    pub(crate) staging: Span,
+    /// The mean of the cores in use, to a thousandth.
+    pub(crate) slots_used: Option<f32>,
+    /// At its peak.
+    pub(crate) memory_used: Option<Bytes>,
+    /// Where it asked to run. Several labels are sorted, and joined by commas.
+    pub(crate) label: Option<Arc<str>>,
+    /// The input that it worked on.
+    pub(crate) sample: Option<Arc<str>>,
+    /// Why it failed, if the history says.
+    pub(crate) cause: Option<Cause>,
+    /// The nodes that it held at once. `slots` and `memory` are totals over them.
+    pub(crate) nodes: Option<NonZeroU32>,
+    /// The time that it asked for; above zero.
+    pub(crate) limit: Option<Span>,
 }
+
+// A million rows must fit in half of the 500 MB that reading them may take.
+const _: () = assert!(size_of::<Row>() <= 240);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outcome {
@@ -42,6 +64,48 @@ pub(crate) enum Outcome {
     Failed,
     Cancelled,
     Preempted,
+}
+
+/// Why an attempt was lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Cause {
+    Preempted,
+    ScaleDown,
+    Evicted,
+    HealthCheck,
+    NodeFault,
+    Oom,
+    Error,
+    Timeout,
+    Cancelled,
+}
+
+impl Cause {
+    pub(crate) const ALL: [Self; 9] = [
+        Self::Preempted,
+        Self::ScaleDown,
+        Self::Evicted,
+        Self::HealthCheck,
+        Self::NodeFault,
+        Self::Oom,
+        Self::Error,
+        Self::Timeout,
+        Self::Cancelled,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Preempted => "preempted",
+            Self::ScaleDown => "scale_down",
+            Self::Evicted => "evicted",
+            Self::HealthCheck => "health_check",
+            Self::NodeFault => "node_fault",
+            Self::Oom => "oom",
+            Self::Error => "error",
+            Self::Timeout => "timeout",
+            Self::Cancelled => "cancelled",
+        }
+    }
 }
 
 /// When the rows of a history are released.

@@ -1,11 +1,14 @@
 //! Azure Batch tasks, from the REST API or the `az` command. A job is a workflow.
 
 use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
-use super::outcome;
+use super::{Cause, outcome};
 use crate::error::{Error, Result};
 use crate::formats::Outcome;
 use crate::formats::json::Object;
+use crate::formats::table::duration;
+use crate::formats::table::number::Marks;
 use crate::limits;
+use crate::units::Span;
 
 pub(super) fn recognises(object: &Object) -> bool {
     object.has(&["executioninfo", "commandline"])
@@ -41,16 +44,25 @@ fn add_task(task: &Object, builder: &mut Builder) -> Result<()> {
     if info.number(&["retrycount"])? > Some(0.0) || info.number(&["requeuecount"])? > Some(0.0) {
         builder.tally("earlier attempts that Azure does not describe, so the recorded wait includes them");
     }
-    let node = task.object("nodeinfo")?.map(|node| node.text(&["nodeid"])).transpose()?.flatten();
+    let node = task.text_at(&["nodeinfo", "nodeid"])?;
+    let pool = task.text_at(&["nodeinfo", "poolid"])?;
+    let nodes =
+        task.object("multiinstancesettings")?.map(|it| it.number(&["numberofinstances"])).transpose()?.flatten();
+    let slots_on_each = task.number(&["requiredslots"])?;
+    let limit = builder.optional(limit_of(task));
     let entry = Entry {
         task: id.as_deref(),
         workflow: Some(job),
         submit: task.moment(&["creationtime"])?,
         start: Some(start),
         run: end - start,
-        slots: task.number(&["requiredslots"])?,
+        slots: nodes.map(|nodes| nodes * slots_on_each.unwrap_or(1.0)).or(slots_on_each),
         outcome: outcome_of(info)?,
         node: node.as_deref(),
+        label: pool.as_deref(),
+        cause: cause_of(info, limit.is_some_and(|limit| end - start >= limit))?,
+        nodes,
+        limit,
         ..Entry::default()
     };
     builder.push(entry).map_err(|error| error.at(task.whole.place()))?;
@@ -64,6 +76,20 @@ fn outcome_of(info: &Object) -> Result<Option<Outcome>> {
         None if info.has(&["failureinfo", "schedulingerror"]) => Some(Outcome::Failed),
         None => info.text(&["exitcode"])?.map(|code| outcome::of_exit_code(&code)),
     })
+}
+
+fn cause_of(info: &Object, has_reached_limit: bool) -> Result<Option<Cause>> {
+    // The service ends a task so when it outlasts its `maxWallClockTime`, and when a user terminates it.
+    if info.text_at(&["failureinfo", "code"])?.is_some_and(|code| code == "TaskEnded") {
+        return Ok(has_reached_limit.then_some(Cause::Timeout));
+    }
+    Ok(outcome::cause(None, info.text(&["exitcode"])?.as_deref()))
+}
+
+/// No limit is written as some 29,000 years, which the builder drops.
+fn limit_of(task: &Object) -> Result<Option<Span>> {
+    let limit = task.text_at(&["constraints", "maxwallclocktime"])?;
+    limit.map(|text| duration::signed_micros(&text, None, Marks::POINT).map(Span::from_micros_f64)).transpose()
 }
 
 fn add_needs(needs: &Object, builder: &mut Builder) -> Result<()> {

@@ -1,14 +1,17 @@
 //! Gathers the rows of one file after another into a history.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
+use std::num::NonZeroU32;
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::needs::{self, Wish};
-use super::{Format, Import};
+use super::{Cause, Executor, Format, Import, Machine};
 use crate::error::{Error, Place, Result, printable};
 use crate::formats::table::{EARLIEST_DATE, is_missing};
 use crate::formats::{History, Outcome, Row, timeline};
@@ -37,6 +40,23 @@ pub(super) struct Entry<'a> {
     pub(super) node: Option<&'a str>,
     /// None is worked out from the recorded times.
     pub(super) delay: Option<Span>,
+    pub(super) staging: Span,
+    pub(super) slots_used: Option<f64>,
+    pub(super) memory_used: Option<Bytes>,
+    /// Several are joined by commas, in any order.
+    pub(super) label: Option<&'a str>,
+    pub(super) sample: Option<&'a str>,
+    pub(super) cause: Option<Cause>,
+    pub(super) nodes: Option<f64>,
+    pub(super) limit: Option<Span>,
+}
+
+/// A file that has been read.
+struct File {
+    name: String,
+    format: Format,
+    rows: Range<usize>,
+    clock_start: Option<Span>,
 }
 
 #[derive(Default)]
@@ -44,8 +64,7 @@ pub(super) struct Builder {
     rows: Vec<Row>,
     /// For each row, whether its `delay` was given.
     has_delay: Vec<bool>,
-    /// Each file's name and format, and the count of rows up to its end.
-    files: Vec<(String, Format, usize)>,
+    files: Vec<File>,
     names: FxHashSet<Arc<str>>,
     /// The hash of each key given to `first_marks`, and its marks.
     seen: FxHashMap<u64, [u32; 2]>,
@@ -58,6 +77,11 @@ pub(super) struct Builder {
     tallies: IndexMap<&'static str, usize>,
     notes: Vec<String>,
     pub(super) recorded_makespans: Vec<Span>,
+    /// The date from which the file that is being read counts its times, if they are not dates themselves.
+    pub(super) clock_start: Option<Span>,
+    pub(super) machine: Machine,
+    /// How many rows each executor ran.
+    pub(super) executors: BTreeMap<Executor, usize>,
 }
 
 /// A name as the task table holds it: trimmed, on one line, and safe to print.
@@ -69,6 +93,27 @@ pub(super) fn clean(name: &str) -> Option<Cow<'_, str>> {
         printable(name.trim_end_matches('\0')).trim().replace('\u{a0}', " ").into()
     };
     (!is_missing(&name)).then_some(name)
+}
+
+/// The labels of a list, sorted and joined by commas.
+fn sorted_labels(list: &str) -> Option<Cow<'_, str>> {
+    let list = clean(list)?;
+    if !list.contains(',') {
+        return Some(list);
+    }
+    let mut labels: Vec<&str> = list.split(',').map(str::trim).filter(|label| !label.is_empty()).collect();
+    labels.sort_unstable();
+    labels.dedup();
+    Some(labels.join(",").into())
+}
+
+fn times_of(rows: &mut [Row]) -> impl Iterator<Item = &mut Span> {
+    rows.iter_mut().flat_map(|row| [&mut row.submit, &mut row.start]).flatten()
+}
+
+fn to_thousandths(cores: f64) -> Option<f32> {
+    let is_possible = (0.0..=f64::from(limits::SLOTS)).contains(&cores);
+    is_possible.then(|| ((cores.abs() * 1e3).round() / 1e3) as f32)
 }
 
 impl Builder {
@@ -98,6 +143,14 @@ impl Builder {
             node: self.intern(entry.node),
             needs: Box::default(),
             delay: entry.delay.unwrap_or_default(),
+            staging: entry.staging.min(Span::LIMIT),
+            slots_used: entry.slots_used.and_then(to_thousandths),
+            memory_used: entry.memory_used.filter(|memory| memory.0 > 0),
+            label: self.intern(entry.label.and_then(sorted_labels).as_deref()),
+            sample: self.intern(entry.sample),
+            cause: entry.cause.filter(|_| entry.outcome.is_some_and(|outcome| outcome != Outcome::Succeeded)),
+            nodes: entry.nodes.and_then(|nodes| NonZeroU32::new((nodes as u32).min(limits::NODES))),
+            limit: entry.limit.filter(|limit| !limit.is_zero() && *limit <= Span::LIMIT),
         };
         self.rows.push(row);
         self.has_delay.push(entry.delay.is_some());
@@ -154,7 +207,7 @@ impl Builder {
 
     /// The rows of the file that is being read, and the index of the first.
     pub(super) fn file_rows(&mut self) -> (&mut [Row], usize) {
-        let first = self.files.last().map_or(0, |(.., end)| *end);
+        let first = self.files.last().map_or(0, |file| file.rows.end);
         (&mut self.rows[first..], first)
     }
 
@@ -181,6 +234,14 @@ impl Builder {
         *self.tallies.entry(what).or_default() += 1;
     }
 
+    /// A value that a replay can do without. One that cannot be read is counted, and is no error.
+    pub(super) fn optional<T>(&mut self, value: Result<Option<T>>) -> Option<T> {
+        value.unwrap_or_else(|_| {
+            self.tally("a figure of use or a time limit that cannot be read, which was left empty");
+            None
+        })
+    }
+
     pub(super) fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
         if !self.notes.contains(&note) {
@@ -190,17 +251,20 @@ impl Builder {
 
     pub(super) fn end_file(&mut self, name: String, format: Format) {
         self.resolved = self.rows.len();
-        self.files.push((name, format, self.rows.len()));
+        let rows = self.file_rows().1..self.rows.len();
+        self.files.push(File { name, format, rows, clock_start: self.clock_start.take() });
     }
 
     pub(super) fn finish(mut self) -> Result<Import> {
         (self.names, self.seen) = Default::default();
-        let names: Vec<&str> = self.files.iter().map(|(name, ..)| name.as_str()).collect();
+        let names: Vec<&str> = self.files.iter().map(|file| file.name.as_str()).collect();
         let place = Place::whole(names.join(", "));
         if self.rows.is_empty() {
             return Err(self.nothing_ran().at(place));
         }
-        self.count_from_first_submission().map_err(|error| error.at(place))?;
+        self.put_on_calendar();
+        let origin = self.count_from_first_submission().map_err(|error| error.at(place))?;
+        self.note_wide_rows();
         self.make_names_unique();
         needs::fill_delays(&mut self.rows, &self.has_delay);
         let tallies = self.tallies.iter().map(|(what, count)| match count {
@@ -209,13 +273,16 @@ impl Builder {
         });
         self.notes.extend(tallies);
         // Workflows with no times all start at 0, so the longest ends last.
-        let history = History { rows: self.rows, recorded_makespan: self.recorded_makespans.into_iter().max() };
+        let recorded_makespan = self.recorded_makespans.into_iter().max();
+        let history = History { rows: self.rows, recorded_makespan, origin };
         Ok(Import {
             replay: history.default_replay(),
             history,
-            formats: self.files.iter().map(|(_, format, _)| *format).collect(),
+            formats: self.files.iter().map(|file| file.format).collect(),
             left_out: self.left_out.into_iter().collect(),
             notes: self.notes,
+            machine: self.machine,
+            executor: self.executors.into_iter().max_by_key(|(_, rows)| *rows).map(|(executor, _)| executor),
         })
     }
 
@@ -232,25 +299,45 @@ impl Builder {
         Error::new(cause).help("export it again once work has ended, and check the export's dates and filters")
     }
 
+    fn note_wide_rows(&mut self) {
+        let widths = || self.rows.iter().filter_map(|row| row.nodes).filter(|nodes| nodes.get() > 1);
+        let Some(widest) = widths().max() else { return };
+        let rows = match widths().count() {
+            1 => format!("1 row ran on {widest} nodes"),
+            count => format!("{count} rows ran on several nodes, up to {widest}"),
+        };
+        self.note(format!("{rows}: `slots` and `memory_bytes` are totals, which a replay puts on one node by default"));
+    }
+
+    /// Makes dates of the times of each file that says when its clock starts.
+    fn put_on_calendar(&mut self) {
+        // The logs of different machines are replayed side by side, and not years apart.
+        let files = self.files.iter().filter(|file| file.format != Format::Swf || self.files.len() == 1);
+        for file in files {
+            let Some(clock_start) = file.clock_start else { continue };
+            times_of(&mut self.rows[file.rows.clone()]).for_each(|at| *at += clock_start);
+        }
+    }
+
     /// Files with dates keep their distance from each other. The others start with the first of those.
-    fn count_from_first_submission(&mut self) -> Result<()> {
-        let ends = self.files.iter().map(|(.., end)| *end);
-        let ranges: Vec<_> = std::iter::once(0).chain(ends.clone()).zip(ends).map(|(first, end)| first..end).collect();
-        let firsts: Vec<Option<Span>> =
-            ranges.iter().map(|range| self.rows[range.clone()].iter().filter_map(|row| row.submit).min()).collect();
-        let origin = |dated: bool| firsts.iter().flatten().filter(|at| (**at >= EARLIEST_DATE) == dated).min().copied();
-        let origins = [origin(false), origin(true)];
-        if origins.iter().all(Option::is_some) {
+    /// Returns the date of time 0.
+    fn count_from_first_submission(&mut self) -> Result<Option<Span>> {
+        let first_of = |file: &File| self.rows[file.rows.clone()].iter().filter_map(|row| row.submit).min();
+        let firsts: Vec<Option<Span>> = self.files.iter().map(first_of).collect();
+        let first_date = firsts.iter().flatten().copied().filter(|at| *at >= EARLIEST_DATE).min();
+        let first_count = firsts.iter().flatten().copied().filter(|at| *at < EARLIEST_DATE).min();
+        if first_date.is_some() && first_count.is_some() {
             self.note("some files have dates and some do not, so both kinds start at time 0");
         }
-        for (range, first) in ranges.into_iter().zip(&firsts) {
-            let origin = origins[usize::from(*first >= Some(EARLIEST_DATE))].unwrap_or_default();
-            for at in self.rows[range].iter_mut().flat_map(|row| [&mut row.submit, &mut row.start]).flatten() {
-                *at = *at - origin;
+        for (file, first) in self.files.iter().zip(firsts) {
+            let origin = if first >= Some(EARLIEST_DATE) { first_date } else { first_count };
+            for at in times_of(&mut self.rows[file.rows.clone()]) {
+                *at = *at - origin.unwrap_or_default();
                 timeline::check_length(*at, 0)?;
             }
         }
-        Ok(())
+        // Every row's date must be one that can be read back.
+        Ok(first_date.filter(|date| *date + Span::LIMIT < Span::FOREVER))
     }
 
     /// A second task of one name in a workflow becomes `name#2`.

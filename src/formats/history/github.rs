@@ -88,7 +88,11 @@ impl Jobs {
         };
         let mut labels = Vec::new();
         job.for_each("labels", |label| label.text().map(|label| labels.push(label)))?;
-        self.runners.extend((!labels.is_empty()).then(|| labels.join(" ")));
+        labels.sort_unstable();
+        let label = labels.join(",");
+        if !label.is_empty() && !self.runners.contains(&label) {
+            self.runners.insert(label.clone());
+        }
         let runner = job.text(&["runnername"])?;
         let entry = Entry {
             task: name.as_deref().or(id.as_deref()),
@@ -100,6 +104,8 @@ impl Jobs {
             run: end - start,
             outcome,
             node: runner.as_deref(),
+            label: Some(&label),
+            cause: outcome::cause(job.text(&["conclusion"])?.as_deref(), None),
             ..Entry::default()
         };
         builder.push(entry).map_err(|error| error.at(job.whole.place()))

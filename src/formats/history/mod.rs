@@ -2,9 +2,11 @@
 
 mod azure;
 mod builder;
+mod executor;
 mod github;
 mod needs;
 mod nextflow;
+mod optional_columns;
 mod outcome;
 mod plain;
 mod slurm;
@@ -15,7 +17,10 @@ mod write;
 use std::path::Path;
 
 use self::builder::Builder;
+pub(crate) use self::executor::Executor;
+pub(crate) use self::swf::Machine;
 use super::json;
+pub(crate) use super::records::Cause;
 use super::table::{Header, Layout, Table, is_value};
 use super::text::Reader;
 use super::{History, Kind, Replay};
@@ -61,6 +66,12 @@ pub(crate) struct Import {
     pub(crate) left_out: Vec<(&'static str, usize)>,
     /// What was assumed or mended, and what the files lack; each a sentence with no full stop.
     pub(crate) notes: Vec<String>,
+    /// What the header of an SWF log says of its machine; of several logs, the largest figures.
+    #[allow(dead_code, reason = "for drafts")]
+    pub(crate) machine: Machine,
+    /// The executor that ran most rows of the Nextflow traces, as far as they show one.
+    #[allow(dead_code, reason = "for drafts")]
+    pub(crate) executor: Option<Executor>,
 }
 
 /// Reads files as one history. `columns` names the columns of tables that have no header.
@@ -134,6 +145,9 @@ fn add_table(mut reader: Reader, columns: Option<&[String]>, builder: &mut Build
         (None, Some(columns)) => named_layout(head, columns)?,
         (None, None) => return Err(unknown_format(head)),
     };
+    if format == Format::Swf {
+        swf::read_header(head, builder);
+    }
     reader.limit_lines(limits::HISTORY_ROWS)?;
     let mut table = Table::new(reader, layout)?;
     match format {

@@ -17,9 +17,9 @@ pub(super) struct Wish {
 }
 
 impl Row {
-    /// When it ended by the record; with no start, as if it had not waited.
+    /// When it left its slot by the record; with no start, as if it had not waited.
     pub(crate) fn end(&self) -> Option<Span> {
-        Some(self.start.or(self.submit)? + self.run)
+        Some(self.start.or(self.submit)? + self.staging + self.run)
     }
 }
 

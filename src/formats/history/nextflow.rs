@@ -1,9 +1,10 @@
 //! Nextflow's trace file: one workflow, and a row for each attempt.
 
 use super::builder::{Builder, Entry, NO_RUN_TIME};
-use super::{needs, outcome};
+use super::{Cause, Executor, needs, outcome};
 use crate::error::{Error, Result};
-use crate::formats::table::{Column, Header, Table, duration};
+use crate::formats::Outcome;
+use crate::formats::table::{Column, Header, Table, duration, number};
 use crate::units::Span;
 
 /// The unit of bare numbers, which `trace.raw` writes.
@@ -29,6 +30,13 @@ struct Columns {
     cpus: Option<Column>,
     memory: Option<Column>,
     host: Option<Column>,
+    tag: Option<Column>,
+    queue: Option<Column>,
+    time: Option<Column>,
+    cpu_percent: Option<Column>,
+    peak_rss: Option<Column>,
+    native_id: Option<Column>,
+    workdir: Option<Column>,
 }
 
 pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
@@ -45,6 +53,9 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
                 let is_cached = table.text(columns.status).is_some_and(|status| status.eq_ignore_ascii_case("cached"));
                 let index = fresh.len() + cached.len();
                 if is_cached { &mut cached } else { &mut fresh }.push(index);
+                if let Some(executor) = Executor::of(table.text(columns.native_id), table.text(columns.workdir)) {
+                    *builder.executors.entry(executor).or_default() += 1;
+                }
                 builder.push(Entry { workflow: Some(&workflow), ..entry }).map_err(|error| error.at(table.place()))?;
             }
             Err(reason) => builder.leave_out(reason),
@@ -78,6 +89,13 @@ impl Columns {
             cpus: find("cpus"),
             memory: find("memory"),
             host: find("hostname"),
+            tag: find("tag"),
+            queue: find("queue"),
+            time: find("time"),
+            cpu_percent: find("%cpu"),
+            peak_rss: find("peakrss"),
+            native_id: find("nativeid"),
+            workdir: find("workdir"),
         };
         match (columns.realtime, columns.start.and(columns.complete), columns.duration) {
             (None, None, None) => {
@@ -116,10 +134,14 @@ impl Columns {
         };
         let Some(run) = run else { return Ok(Err(NO_RUN_TIME)) };
         let submit = submit.or(complete.zip(duration).map(|(complete, duration)| complete - duration));
+        // `start` and `complete` share a clock even where `submit` does not.
+        let in_slot = complete.zip(start).map(|(complete, start)| complete - start);
+        let in_slot = in_slot.filter(|in_slot| duration.is_none_or(|duration| *in_slot <= duration + Span::SECOND));
+        let staging = in_slot.unwrap_or_default() - run;
         let start = match (submit, start) {
             (Some(submit), Some(start)) if !is_on_one_clock(submit, start, duration) => {
                 builder.tally("a `start` on another clock than `submit`, so it is worked out from `duration`");
-                duration.map(|duration| submit + (duration - run))
+                duration.map(|duration| submit + (duration - run - staging))
             }
             (_, Some(start)) => Some(start),
             (_, None) => {
@@ -128,6 +150,8 @@ impl Columns {
             }
         };
         let name = table.text(self.name);
+        let cause = outcome::cause(table.text(self.status), table.text(self.exit));
+        let percent = table.value(self.cpu_percent, |text, marks| number::parse(text.trim_end_matches('%'), marks));
         Ok(Ok(Entry {
             task: table.text(self.id).map(|id| id.strip_suffix(".0").unwrap_or(id)).or(name),
             stage: table.text(self.process).or(name.and_then(|name| name.split('(').next())),
@@ -136,11 +160,24 @@ impl Columns {
             run,
             slots: table.number(self.cpus)?,
             memory: table.size(self.memory, Some(1.0), 1024.0)?,
-            outcome,
+            outcome: if cause == Some(Cause::Preempted) { Some(Outcome::Preempted) } else { outcome },
             node: table.text(self.host),
+            staging,
+            slots_used: builder.optional(percent).map(|percent| percent / 100.0),
+            memory_used: builder.optional(table.size(self.peak_rss, Some(1.0), 1024.0)),
+            label: table.text(self.queue),
+            sample: if self.tag.is_some() { table.text(self.tag) } else { name.and_then(tag_in) },
+            cause,
+            limit: builder.optional(table.duration(self.time, MILLISECOND)),
             ..Entry::default()
         }))
     }
+}
+
+/// The tag in a name such as `align (liver)`. A task with no tag has its number there.
+fn tag_in(name: &str) -> Option<&str> {
+    let tag = name.split_once('(')?.1.strip_suffix(')')?;
+    tag.parse::<u64>().is_err().then_some(tag)
 }
 
 /// Whether a start lies between the submission and the end, give or take the rounding of the times.

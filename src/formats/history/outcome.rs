@@ -1,11 +1,37 @@
 //! The words that schedulers use for how work ended.
 
+use super::Cause;
 use super::builder::{NEVER_RAN, NOT_ENDED};
 use crate::error::{Error, Result, quoted};
 use crate::formats::Outcome;
 
 /// How a record ended, or the reason for leaving it out.
 pub(super) type Ending = Result<Outcome, &'static str>;
+
+const FAILED: &[&str] = &[
+    "failed",
+    "failure",
+    "fail",
+    "error",
+    "errored",
+    "timeout",
+    "timedout",
+    "outofmemory",
+    "outofme",
+    "oom",
+    "oomkilled",
+    "nodefail",
+    "bootfail",
+    "deadline",
+    "specialexit",
+    "startupfailure",
+    "actionrequired",
+    "f",
+    "to",
+    "nf",
+    "bf",
+    "dl",
+];
 
 const WORDS: [(Ending, &[&str]); 6] = [
     (
@@ -27,33 +53,7 @@ const WORDS: [(Ending, &[&str]); 6] = [
             "cd",
         ],
     ),
-    (
-        Ok(Outcome::Failed),
-        &[
-            "failed",
-            "failure",
-            "fail",
-            "error",
-            "errored",
-            "timeout",
-            "timedout",
-            "outofmemory",
-            "outofme",
-            "oom",
-            "oomkilled",
-            "nodefail",
-            "bootfail",
-            "deadline",
-            "specialexit",
-            "startupfailure",
-            "actionrequired",
-            "f",
-            "to",
-            "nf",
-            "bf",
-            "dl",
-        ],
-    ),
+    (Ok(Outcome::Failed), FAILED),
     (
         Ok(Outcome::Cancelled),
         &["cancelled", "canceled", "aborted", "killed", "terminated", "requeued", "revoked", "stale", "ca", "rq"],
@@ -85,12 +85,43 @@ const WORDS: [(Ending, &[&str]); 6] = [
 
 /// Reads a status in any letter case: `COMPLETED`, `timed_out`, `CANCELLED by 1234`.
 pub(super) fn parse(status: &str) -> Result<Ending> {
-    let word = status.split_once(" by ").or_else(|| status.split_once(" BY ")).map_or(status, |(word, _)| word);
-    let letters = || word.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase());
-    let found = WORDS.iter().find(|(_, words)| words.iter().any(|word| word.chars().eq(letters())));
+    let found = WORDS.iter().find(|(_, words)| is_among(status, words));
     found.map(|(ending, _)| *ending).ok_or_else(|| {
         Error::new(format!("{} is not an outcome that poolsim knows", quoted(status)))
             .help("write succeeded, failed, cancelled or preempted")
+    })
+}
+
+fn is_among(status: &str, words: &[&str]) -> bool {
+    let word = status.split_once(" by ").or_else(|| status.split_once(" BY ")).map_or(status, |(word, _)| word);
+    let letters = || word.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase());
+    words.iter().any(|word| word.chars().eq(letters()))
+}
+
+/// Why work failed, as far as its status or else its exit code says.
+pub(super) fn cause(status: Option<&str>, exit_code: Option<&str>) -> Option<Cause> {
+    const CAUSES: [(Cause, &[&str]); 3] = [
+        (Cause::Oom, &["outofmemory", "outofme", "oom", "oomkilled"]),
+        (Cause::Timeout, &["timeout", "timedout", "deadline", "to", "dl"]),
+        (Cause::NodeFault, &["nodefail", "bootfail", "nf", "bf"]),
+    ];
+    if let Some(status) = status {
+        if let Some((cause, _)) = CAUSES.iter().find(|(_, words)| is_among(status, words)) {
+            return Some(*cause);
+        }
+        // Work that is cancelled gets the signal that a memory kill gives.
+        if !is_among(status, FAILED) {
+            return None;
+        }
+    }
+    let exit_code = exit_code.filter(|code| of_exit_code(code) == Outcome::Failed)?;
+    // 137 is SIGKILL. The codes from 50001 on are Google Batch's own.
+    Some(match exit_code.split([':', '.']).next()? {
+        "137" => Cause::Oom,
+        "50001" => Cause::Preempted,
+        "50002" | "50003" | "50004" | "50006" => Cause::NodeFault,
+        "50005" => Cause::Timeout,
+        _ => Cause::Error,
     })
 }
 

@@ -1,6 +1,7 @@
 //! The task table, and any table with the usual names for its columns.
 
 use super::builder::{Builder, Entry, NO_RUN_TIME};
+use super::optional_columns::OptionalColumns;
 use super::{outcome, write};
 use crate::error::{Error, Result, quoted};
 use crate::formats::cell;
@@ -111,13 +112,17 @@ struct Columns {
 
 pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     let columns = Columns::find(table.header());
-    let used = columns.used();
-    check_header(table, &used, builder)?;
+    let mut optional = OptionalColumns::find(table.header());
+    let mut used = columns.used();
+    if let Some(column) = used.iter().find(|column| table.header().is_repeated(**column)) {
+        return Err(table.blame(*column, Error::new("two columns have this name").help("rename or delete one")));
+    }
     let mut assumed = Vec::new();
     while table.advance()? {
         columns.check_units(table, &mut assumed)?;
         match columns.entry(table)? {
-            Ok(entry) => {
+            Ok(mut entry) => {
+                optional.fill(table, &mut entry);
                 builder.push(entry).map_err(|error| error.at(table.place()))?;
                 for name in write::split_needs(name(table, columns.needs).unwrap_or_default()) {
                     builder.need(&name, table.line())?;
@@ -133,6 +138,8 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
                 .note(format!("{} has no line end after its last value: check that it is not cut off", table.name()));
         }
     }
+    used.extend(optional.finish(builder));
+    note_unused(table.header(), &used, builder);
     if !assumed.is_empty() {
         builder
             .note(format!("the numbers in {} have no unit, and are taken as seconds", list(table.header(), assumed)));
@@ -140,17 +147,12 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     builder.resolve_needs(table.name())
 }
 
-fn check_header(table: &Table, used: &[Column], builder: &mut Builder) -> Result<()> {
-    let header = table.header();
-    if let Some(column) = used.iter().find(|column| header.is_repeated(**column)) {
-        return Err(table.blame(*column, Error::new("two columns have this name").help("rename or delete one")));
-    }
+fn note_unused(header: &Header, used: &[Column], builder: &mut Builder) {
     let named = (0..header.names().len()).filter(|at| !header.names()[*at].is_empty()).map(Column);
     let unused: Vec<Column> = named.filter(|column| !used.contains(column)).collect();
     if !unused.is_empty() {
         builder.note(format!("columns not used: {}", list(header, unused)));
     }
-    Ok(())
 }
 
 fn list(header: &Header, columns: Vec<Column>) -> String {
@@ -249,6 +251,8 @@ impl Columns {
             outcome,
             node: name(table, self.node),
             delay: length(table, self.delay)?,
+            cause: outcome::cause(table.text(self.outcome), table.text(self.exit)),
+            ..Entry::default()
         }))
     }
 }

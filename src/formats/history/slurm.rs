@@ -4,7 +4,7 @@ use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED, STEP};
 use super::outcome;
 use crate::error::{Error, Result, quoted};
 use crate::formats::table::number::{self, Marks};
-use crate::formats::table::{Column, Header, Table, size_unit};
+use crate::formats::table::{Column, Header, Table, is_value, size_unit};
 use crate::units::{Bytes, Span};
 
 const ID: [&str; 2] = ["jobid", "jobidraw"];
@@ -40,6 +40,10 @@ struct Columns {
     tres: Option<Column>,
     memory: Option<Column>,
     hosts: Option<Column>,
+    cpu_time: Option<Column>,
+    max_rss: Option<Column>,
+    /// With the unit of a bare number.
+    limit: Option<(Column, Span)>,
 }
 
 pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
@@ -61,19 +65,20 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     );
     let columns = Columns::find(table.header(), builder)?;
     while table.advance()? {
-        let entry = columns.entry(table)?.and_then(|entry| {
+        let entry = columns.entry(table, builder)?.and_then(|entry| {
             let key = (table.text(columns.cluster), entry.task, entry.start, entry.run);
             if entry.task.is_some() && builder.is_repeat(key) { Err(REPEATED) } else { Ok(entry) }
         });
         match entry {
             Ok(entry) => {
-                if table.value(columns.nodes, count)? > Some(1.0) {
-                    builder.tally("work on several nodes, which a replay puts on one");
-                }
                 if entry.submit.is_some() && table.moment(columns.eligible)? > entry.submit {
                     builder.tally("a hold or a dependency within the recorded wait, which a replay leaves out");
                 }
                 builder.push(entry).map_err(|error| error.at(table.place()))?;
+            }
+            Err(STEP) => {
+                columns.add_step(table, builder);
+                builder.leave_out(STEP);
             }
             Err(reason) => builder.leave_out(reason),
         }
@@ -100,6 +105,10 @@ impl Columns {
             tres: header.find(&["alloctres", "reqtres"]),
             memory: header.find(&["reqmem"]),
             hosts: header.find(&["nodelist"]),
+            cpu_time: header.find(&["totalcpu"]),
+            max_rss: header.find(&["maxrss"]),
+            limit: (header.find(&["timelimitraw"]).map(|column| (column, Span::MINUTE)))
+                .or(header.find(&["timelimit"]).map(|column| (column, Span::SECOND))),
         };
         if columns.elapsed.or(columns.start.and(columns.end)).is_none() {
             return Err(Error::new("this sacct export has no run times: it lacks `Elapsed`, and `Start` or `End`")
@@ -115,7 +124,7 @@ impl Columns {
     }
 
     /// The current record, or the reason for leaving it out.
-    fn entry<'a>(&self, table: &'a Table) -> Result<Result<Entry<'a>, &'static str>> {
+    fn entry<'a>(&self, table: &'a Table, builder: &mut Builder) -> Result<Result<Entry<'a>, &'static str>> {
         let task = table.text(self.id);
         if task.is_some_and(|id| id.contains('.')) {
             return Ok(Err(STEP));
@@ -138,11 +147,17 @@ impl Columns {
             None => allocated("cpu=")?.or(table.value(self.asked_cpus, count)?),
             cpus => cpus,
         };
-        let nodes = table.value(self.nodes, count)?.unwrap_or(1.0);
+        let nodes = table.value(self.nodes, count)?;
         let memory = match allocated("mem=")? {
-            None => table.value(self.memory, |text, marks| asked_memory(text, marks, slots.unwrap_or(1.0), nodes))?,
+            None => table.value(self.memory, |text, marks| {
+                asked_memory(text, marks, slots.unwrap_or(1.0), nodes.unwrap_or(1.0))
+            })?,
             bytes => bytes,
         };
+        // Without its steps, a job's CPU time is given as 0.
+        let cpu_time = builder.optional(table.duration(self.cpu_time, Some(Span::SECOND))).filter(|it| !it.is_zero());
+        // A limit may be a word, such as `UNLIMITED`.
+        let limit = self.limit.filter(|(column, _)| table.text(*column).is_some_and(is_value));
         Ok(Ok(Entry {
             task,
             stage: table.text(self.partition),
@@ -153,8 +168,28 @@ impl Columns {
             memory: memory.map(Bytes::from_f64),
             outcome,
             node: table.text(self.hosts),
+            slots_used: cpu_time.map(|cpu_time| cpu_time.secs() / run.secs()),
+            memory_used: self.memory_used(table, builder),
+            label: table.text(self.partition),
+            cause: outcome::cause(table.text(self.state), table.text(self.exit)),
+            nodes: nodes.or(allocated("node=").unwrap_or_default()),
+            limit: limit.and_then(|(column, unit)| builder.optional(table.duration(column, Some(unit)))),
             ..Entry::default()
         }))
+    }
+
+    fn memory_used(&self, table: &Table, builder: &mut Builder) -> Option<Bytes> {
+        let bytes = builder.optional(table.value(self.max_rss, |text, marks| scaled(text, marks, 1.0)));
+        bytes.map(Bytes::from_f64).filter(|bytes| bytes.0 > 0)
+    }
+
+    /// Memory is measured by step, and a job's steps follow it.
+    fn add_step(&self, table: &Table, builder: &mut Builder) {
+        let job = table.text(self.id).and_then(|id| id.split('.').next());
+        let used = self.memory_used(table, builder);
+        if let Some(row) = builder.file_rows().0.last_mut().filter(|row| Some(&*row.task) == job) {
+            row.memory_used = row.memory_used.max(used);
+        }
     }
 }
 

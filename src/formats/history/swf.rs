@@ -3,7 +3,7 @@
 use super::builder::{Builder, Entry, NO_RUN_TIME};
 use crate::error::Result;
 use crate::formats::Outcome;
-use crate::formats::table::{Column, Layout, Table, is_value};
+use crate::formats::table::{Column, EARLIEST_DATE, Layout, Table, is_value, lines};
 use crate::units::{Bytes, Span};
 
 const FIELDS: [&str; 18] = [
@@ -31,10 +31,23 @@ const SUBMIT: Column = Column(1);
 const WAIT: Column = Column(2);
 const RUN: Column = Column(3);
 const PROCESSORS: Column = Column(4);
-/// In kilobytes for each processor.
+/// The mean over the processors.
+const CPU_TIME: Column = Column(5);
+/// In kilobytes for each processor, as is the memory asked.
+const MEMORY_USED: Column = Column(6);
+const TIME_ASKED: Column = Column(8);
 const MEMORY_ASKED: Column = Column(9);
 const STATUS: Column = Column(10);
+const QUEUE: Column = Column(14);
+const PARTITION: Column = Column(15);
 const PRECEDING_JOB: Column = Column(16);
+
+/// The size of the machine, from a log's `MaxProcs` and `MaxNodes`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Machine {
+    pub(crate) processors: Option<u32>,
+    pub(crate) nodes: Option<u32>,
+}
 
 pub(super) fn layout(text: &str) -> Option<Layout> {
     let is_number = |cell: &String| is_value(cell) && !cell.contains([':', '/', '_']);
@@ -45,6 +58,22 @@ pub(super) fn layout(text: &str) -> Option<Layout> {
     let layout = Layout::headless(text, fit)?;
     let is_marked = text.trim_start().starts_with(';');
     (is_marked || layout.header.names().len() == FIELDS.len()).then(|| layout.named(FIELDS))
+}
+
+/// Reads the lines such as `; MaxProcs: 128` at the top of `text`.
+pub(super) fn read_header(text: &str, builder: &mut Builder) {
+    let comments = lines(text).filter_map(|(line, _)| line.trim_start().strip_prefix(';'));
+    for (key, value) in comments.filter_map(|comment| comment.split_once(':')) {
+        let number = value.split_whitespace().next().and_then(|word| word.parse::<u32>().ok()).filter(|it| *it > 0);
+        match key.trim() {
+            "MaxProcs" => builder.machine.processors = builder.machine.processors.max(number),
+            "MaxNodes" => builder.machine.nodes = builder.machine.nodes.max(number),
+            "UnixStartTime" => {
+                builder.clock_start = number.map(|it| Span::from_secs(it.into())).filter(|at| *at >= EARLIEST_DATE);
+            }
+            _ => {}
+        }
+    }
 }
 
 pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
@@ -67,21 +96,42 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
         if known(PRECEDING_JOB)? > Some(0.0) {
             builder.tally("a preceding job, which a replay does not wait for");
         }
+        let total_bytes = |kilobytes: f64| Bytes::from_f64(kilobytes * 1024.0 * slots);
+        let label = [QUEUE, PARTITION].into_iter().find(|column| known(*column).is_ok_and(|it| it.is_some()));
         let entry = Entry {
             task: table.text(JOB),
             submit,
             start: submit.zip(seconds(WAIT)?).map(|(submit, wait)| submit + wait),
             run,
             slots: Some(slots),
-            memory: known(MEMORY_ASKED)?.map(|kilobytes| Bytes::from_f64(kilobytes * 1024.0 * slots)),
+            memory: known(MEMORY_ASKED)?.map(total_bytes),
             outcome: match status {
                 Some(0.0 | 4.0) => Some(Outcome::Failed),
                 Some(5.0) => Some(Outcome::Cancelled),
                 _ => None,
             },
+            slots_used: builder.optional(known(CPU_TIME)).map(|cpu_s| cpu_s * slots / run.secs()),
+            memory_used: builder.optional(known(MEMORY_USED)).map(total_bytes),
+            label: table.text(label),
+            limit: builder.optional(seconds(TIME_ASKED)),
             ..Entry::default()
         };
         builder.push(entry).map_err(|error| error.at(table.place()))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::history;
+
+    #[test]
+    fn the_header_gives_the_machine_and_the_calendar() {
+        let log = "; MaxNodes: 16\n;MaxProcs:  128 (8 each)\n; UnixStartTime: 1000000000\n\
+                   1 100 5 60 4 -1 -1 4 -1 -1 1 1 1 -1 -1 -1 -1 -1\n";
+        let import = history::parse("f", log.as_bytes(), None).unwrap();
+        assert_eq!(import.machine, Machine { processors: Some(128), nodes: Some(16) });
+        assert_eq!(import.history.origin, Some(Span::from_secs(1_000_000_100)));
+    }
 }

@@ -61,13 +61,20 @@ fn add_task(id: &str, task: &Object, run: Option<&Object>, workflow: &str, build
         Ok(())
     })?;
     let kind = task.text(&["category", "name"])?;
+    // Up to version 1.3 there is only `memory`, in kilobytes. Either is what was measured.
+    let memory = match run.number(&["memoryinbytes"])? {
+        None => builder.optional(run.number(&["memory"])).map(|kilobytes| kilobytes * 1e3),
+        bytes => bytes,
+    };
     let entry = Entry {
         task: Some(id),
         workflow: Some(workflow),
         stage: kind.as_deref().map(without_number),
         run: length,
         slots: run.number(&["corecount", "cores"])?,
-        memory: run.number(&["memoryinbytes"])?.map(Bytes::from_f64),
+        memory: memory.map(Bytes::from_f64),
+        memory_used: memory.map(Bytes::from_f64),
+        slots_used: builder.optional(run.number(&["avgcpu"])).map(|percent| percent / 100.0),
         node: node.as_deref(),
         ..Entry::default()
     };

@@ -1,11 +1,13 @@
 //! The task table as CSV.
 
-use std::fmt::Write;
+use std::fmt::{self, Display, Write};
 
-use crate::formats::{History, cell};
+use crate::formats::{History, Row, cell};
 use crate::units::Span;
 
-const HEADER: &str = "task,workflow,stage,submit_s,start_s,run_s,slots,memory_bytes,outcome,node,needs,delay_s\n";
+const HEADER: &str = "task,workflow,stage,submit_s,start_s,run_s,slots,memory_bytes,outcome,node,needs,delay_s,\
+    staging_s,slots_used,memory_used_bytes,label,sample,cause,nodes,limit_s,date\n";
+const IN_MEMORY: &str = "text can be written to memory";
 
 impl History {
     /// The table's text, some thousand rows to a piece.
@@ -13,60 +15,87 @@ impl History {
         const ROWS_IN_A_PIECE: usize = 4_096;
         let has_needs = self.has_needs();
         let pieces = self.rows.chunks(ROWS_IN_A_PIECE).map(move |rows| {
-            let mut line = Line(String::new());
-            for row in rows {
-                let needs = row.needs.iter().map(|need| escape_need(&self.rows[*need as usize].task));
-                line.text(Some(&row.task)).text(row.workflow.as_deref()).text(row.stage.as_deref());
-                line.seconds(row.submit).seconds(row.start).seconds(Some(row.run));
-                line.whole(row.slots.map(u64::from)).whole(row.memory.map(|memory| memory.0));
-                line.text(Some(row.outcome.name())).text(row.node.as_deref());
-                line.text(Some(&needs.collect::<Vec<_>>().join(";")));
-                line.seconds(Some(row.delay).filter(|delay| has_needs || !delay.is_zero())).end();
-            }
-            line.0
+            let mut piece = Piece::new();
+            rows.iter().for_each(|row| self.write_row(row, has_needs, &mut piece));
+            piece.into_text()
         });
         std::iter::once(HEADER.to_owned()).chain(pieces)
     }
+
+    fn write_row(&self, row: &Row, has_needs: bool, piece: &mut Piece) {
+        let needs: Vec<String> = row.needs.iter().map(|need| escape_need(&self.rows[*need as usize].task)).collect();
+        let date = self.origin.zip(row.submit).map(|(origin, submit)| origin + submit);
+        piece.text(Some(&row.task));
+        piece.text(row.workflow.as_deref());
+        piece.text(row.stage.as_deref());
+        piece.value(row.submit.map(Seconds));
+        piece.value(row.start.map(Seconds));
+        piece.value(Some(Seconds(row.run)));
+        piece.value(row.slots);
+        piece.value(row.memory.map(|memory| memory.0));
+        piece.text(Some(row.outcome.name()));
+        piece.text(row.node.as_deref());
+        piece.text(Some(&needs.join(";")));
+        piece.value((has_needs || !row.delay.is_zero()).then_some(Seconds(row.delay)));
+        piece.value((!row.staging.is_zero()).then_some(Seconds(row.staging)));
+        piece.value(row.slots_used);
+        piece.value(row.memory_used.map(|memory| memory.0));
+        piece.text(row.label.as_deref());
+        piece.text(row.sample.as_deref());
+        piece.text(row.cause.map(|cause| cause.name()));
+        piece.value(row.nodes);
+        piece.value(row.limit.map(Seconds));
+        piece.value(date.and_then(|date| jiff::Timestamp::from_microsecond(date.micros() as i64).ok()));
+        piece.end_row();
+    }
 }
 
-/// Text in which each cell is followed by a comma.
-struct Line(String);
+struct Piece {
+    writer: csv::Writer<Vec<u8>>,
+    /// Serves one cell after another.
+    cell: String,
+}
 
-impl Line {
-    fn text(&mut self, text: Option<&str>) -> &mut Self {
-        let text = cell::escape(text.unwrap_or_default());
-        // A spreadsheet may split at semicolons, and would then take the rest for a cell of its own.
-        if text.contains([',', '"', ';']) {
-            self.0.extend(["\"", &text.replace('"', "\"\""), "\","]);
-        } else {
-            self.0.extend([&text, ","]);
-        }
-        self
+impl Piece {
+    fn new() -> Self {
+        // A spreadsheet may split at semicolons. The writer quotes a cell that holds its comment mark.
+        Self { writer: csv::WriterBuilder::new().comment(Some(b';')).from_writer(Vec::new()), cell: String::new() }
     }
 
-    fn whole(&mut self, number: Option<u64>) -> &mut Self {
-        if let Some(number) = number {
-            let _ = write!(self.0, "{number}");
-        }
-        self.0.push(',');
-        self
+    fn text(&mut self, text: Option<&str>) {
+        self.writer.write_field(cell::escape(text.unwrap_or_default()).as_bytes()).expect(IN_MEMORY);
     }
 
-    /// Exact, with no more decimals than it takes.
-    fn seconds(&mut self, span: Option<Span>) -> &mut Self {
-        self.whole(span.map(|span| span.micros() / 1_000_000));
-        if let Some(fraction @ 1..) = span.map(|span| span.micros() % 1_000_000) {
-            self.0.pop();
-            let _ = write!(self.0, ".{fraction:06}");
-            self.0.truncate(self.0.trim_end_matches('0').len());
-            self.0.push(',');
+    fn value(&mut self, value: Option<impl Display>) {
+        self.cell.clear();
+        if let Some(value) = value {
+            write!(self.cell, "{value}").expect(IN_MEMORY);
         }
-        self
+        self.writer.write_field(&self.cell).expect(IN_MEMORY);
     }
 
-    fn end(&mut self) {
-        self.0.pop();
-        self.0.push('\n');
+    fn end_row(&mut self) {
+        self.writer.write_record(None::<&str>).expect(IN_MEMORY);
+    }
+
+    fn into_text(self) -> String {
+        String::from_utf8(self.writer.into_inner().expect(IN_MEMORY)).expect(IN_MEMORY)
+    }
+}
+
+/// Exact, with no more decimals than it takes.
+struct Seconds(Span);
+
+impl Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whole = self.0.micros() / 1_000_000;
+        match self.0.micros() % 1_000_000 {
+            0 => whole.fmt(f),
+            fraction => {
+                let zeros = (1..6).take_while(|places| fraction % 10_u64.pow(*places) == 0).count();
+                write!(f, "{whole}.{:0digits$}", fraction / 10_u64.pow(zeros as u32), digits = 6 - zeros)
+            }
+        }
     }
 }
 

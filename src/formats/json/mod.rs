@@ -178,6 +178,16 @@ impl<'a> Object<'a> {
         self.scalar(names).map(Value::text).transpose()
     }
 
+    /// The value at the end of a path of objects, if all of them are there.
+    pub(super) fn at(&self, path: &[&str]) -> Option<Value<'a>> {
+        let (first, rest) = path.split_first()?;
+        rest.iter().try_fold(self.get(first)?, |value, name| value.object().ok()?.get(name))
+    }
+
+    pub(super) fn text_at(&self, path: &[&str]) -> Result<Option<Cow<'a, str>>> {
+        self.at(path).map(Value::text).transpose()
+    }
+
     pub(super) fn number(&self, names: &[&str]) -> Result<Option<f64>> {
         self.scalar(names).map(Value::number).transpose()
     }

@@ -51,7 +51,7 @@ fn sacct_counts_jobs_that_ran_and_not_their_steps() {
         output.task_rows(),
         ["7,,short,0,30,90000,8,2097152000,succeeded,,,", "8_1,,équipe,300,300,60,2,2147483648,preempted,,,"]
     );
-    output.tells_of(&["1: a step of a job", "1: never ran", "1: had not ended", "several nodes", "`times`"]);
+    output.tells_of(&["1: a step of a job", "1: never ran", "1: had not ended", "ran on 2 nodes", "`times`"]);
 }
 
 #[test]

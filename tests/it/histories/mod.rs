@@ -2,6 +2,7 @@
 
 mod backtest;
 mod bad_input;
+mod columns;
 mod formats;
 mod real_files;
 mod resaved;
@@ -9,7 +10,8 @@ mod round_trip;
 
 use crate::support::{Output, Sandbox};
 
-const HEADER: &str = "task,workflow,stage,submit_s,start_s,run_s,slots,memory_bytes,outcome,node,needs,delay_s\n";
+const HEADER: &str = "task,workflow,stage,submit_s,start_s,run_s,slots,memory_bytes,outcome,node,needs,delay_s,\
+    staging_s,slots_used,memory_used_bytes,label,sample,cause,nodes,limit_s,date\n";
 
 const NEXTFLOW: &str = "\
 task_id\thash\tname\tstatus\tsubmit\tduration\trealtime\tcpus\tmemory
@@ -82,11 +84,27 @@ fn import(contents: impl AsRef<[u8]>) -> Output {
     import_with(contents, "")
 }
 
+fn up_to_delay(row: &str) -> &str {
+    let is_outside_quotes = |at: &usize| row[..*at].matches('"').count().is_multiple_of(2);
+    let mut cell_ends = row.match_indices(',').map(|(at, _)| at).filter(is_outside_quotes);
+    &row[..cell_ends.nth(11).unwrap()]
+}
+
 impl Output {
-    /// The rows of the table that was printed.
+    /// The rows of the table that was printed, up to `delay_s`.
     #[track_caller]
     fn task_rows(&self) -> Vec<&str> {
-        self.stdout.strip_prefix(HEADER).unwrap_or_else(|| panic!("{}", self.stderr)).lines().collect()
+        let rows = self.stdout.strip_prefix(HEADER).unwrap_or_else(|| panic!("{}", self.stderr)).lines();
+        rows.map(up_to_delay).collect()
+    }
+
+    /// For each row of the table that was printed, its cells of `columns`. Both are joined by `|`.
+    #[track_caller]
+    fn cells(&self, columns: &str) -> Vec<String> {
+        assert!(self.stdout.starts_with(HEADER), "{}", self.stderr);
+        let place = |name| HEADER.trim_end().split(',').position(|it| it == name).unwrap();
+        let pick = |row: csv::StringRecord| columns.split('|').map(|it| &row[place(it)]).collect::<Vec<_>>().join("|");
+        csv::Reader::from_reader(self.stdout.as_bytes()).records().map(|row| pick(row.unwrap())).collect()
     }
 
     #[track_caller]
