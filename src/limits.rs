@@ -40,6 +40,10 @@ pub(crate) const SCENARIO_DOTS_AND_BRACKETS: usize = 25_000;
 pub(crate) const SETTINGS_BYTES: u64 = 4 << 20;
 /// Values of a manifest or a pool's JSON, with those that YAML aliases repeat.
 pub(crate) const SETTINGS_VALUES: usize = 250_000;
+/// Rows of the files of one catalog, and offerings that one pool may choose from.
+pub(crate) const CATALOG_ROWS: usize = 1_000_000;
+/// One file of a catalog, in bytes.
+pub(crate) const CATALOG_BYTES: u64 = 256 << 20;
 /// Pools, or sets of runners, that one `init` drafts.
 pub(crate) const DRAFTED_TABLES: usize = 100;
 /// A history, trace or other data file, in bytes; for a gzip, what it unpacks to.

@@ -1,6 +1,7 @@
 //! The command line: a command a file.
 
 mod backtest;
+mod catalog;
 mod check;
 mod compare;
 mod completions;
@@ -60,6 +61,8 @@ enum Command {
     Backtest(backtest::Args),
     /// Evaluate an Azure Batch autoscale formula once
     Formula(formula::Args),
+    /// List the instance types, zones and prices that a pool would choose from
+    Catalog(catalog::Args),
     /// Validate a scenario, and print it with every default
     Check(check::Args),
     /// List the built-in examples
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::execute(args),
         Command::Backtest(args) => backtest::execute(args),
         Command::Formula(args) => formula::execute(args),
+        Command::Catalog(args) => catalog::execute(args),
         Command::Check(args) => check::execute(args),
         Command::Examples(args) => examples::execute(args),
         Command::Schema(args) => schema::execute(args),

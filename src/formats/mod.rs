@@ -1,6 +1,7 @@
 //! Other people's files, read into plain records.
 
 pub(crate) mod capacity;
+pub(crate) mod catalog;
 pub(crate) mod cell;
 mod detect;
 pub(crate) mod history;

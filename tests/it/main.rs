@@ -2,6 +2,7 @@
 
 mod support;
 
+mod catalogs;
 mod format_1;
 mod formula;
 mod histories;

@@ -1,0 +1,172 @@
+//! `poolsim catalog`
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde_json::{Value, json};
+
+use super::{Status, print, tell, warn};
+use crate::error::{Error, Place, Result, printable};
+use crate::formats::catalog::{Catalog, Filters, Offering, Purchase, Reserved, Selection};
+use crate::report::terminal::table::table;
+use crate::units::{Bytes, Hazard, counted, parse_number};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  \
+    poolsim catalog aws --types 'm6i.*,c6i.*' --purchase spot,on_demand\n  \
+    poolsim catalog instance-types.json spot-prices.json --reserved eks --slots 4")]
+pub(super) struct Args {
+    /// aws, azure or gcp; SkyPilot's vms.csv, describe-instance-types, a spot price history, the Spot Advisor's data,
+    /// Azure's retail prices or a CSV of type, slots, memory and price. Several are joined by type
+    #[arg(required = true, value_name = "NAME_OR_FILE")]
+    sources: Vec<PathBuf>,
+    /// Needed if the catalog has several
+    #[arg(long)]
+    region: Option<String>,
+    /// Types or families [default: all but metal and accelerators]
+    #[arg(long, value_name = "GLOB,...", value_delimiter = ',')]
+    types: Vec<String>,
+    /// Zones [default: all]
+    #[arg(long, value_name = "GLOB,...", value_delimiter = ',')]
+    zones: Vec<String>,
+    /// amd64, arm64 or both
+    #[arg(long, value_delimiter = ',', default_value = "amd64")]
+    arch: Vec<String>,
+    /// spot, on_demand or both
+    #[arg(long, value_name = "OPTION,...", value_delimiter = ',', default_value = "spot")]
+    purchase: Vec<String>,
+    /// Off the on-demand price, where the catalog has no spot price
+    #[arg(long, value_name = "60%")]
+    spot_discount: Option<String>,
+    /// Show what is left to tasks under the rule eks or ecs
+    #[arg(long, value_name = "RULE")]
+    reserved: Option<String>,
+    /// List only what holds a task of this many slots
+    #[arg(long, value_name = "N")]
+    slots: Option<String>,
+    /// List only what holds a task of this much memory
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<String>,
+    /// Print every offering as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn execute(args: Args) -> Result<Status> {
+    let filters = Filters {
+        region: args.region,
+        types: args.types,
+        zones: args.zones,
+        arch: parse_all("--arch", &args.arch)?,
+        purchase: parse_all("--purchase", &args.purchase)?,
+        spot_discount: parse_all("--spot-discount", &args.spot_discount)?.pop(),
+        reserved: parse_all("--reserved", &args.reserved)?.pop().unwrap_or_default(),
+    };
+    let slots =
+        args.slots.as_deref().map_or(Ok(0.0), parse_number).map_err(|error| error.at(Place::whole("--slots")))?;
+    let memory: Bytes = parse_all("--memory", &args.memory)?.pop().unwrap_or_default();
+
+    let catalog = Catalog::open(&args.sources)?;
+    let mut selection = catalog.select(&filters).map_err(|refusal| match refusal.key {
+        "catalog" => refusal.error.at(Place::whole(args.sources[0].display())),
+        key => refusal.error.at(Place::whole(format!("--{key}"))),
+    })?;
+    catalog.check_fit(&filters, &selection.offerings, slots, memory)?;
+    selection.offerings.retain(|offering| offering.holds(slots, memory));
+
+    print(if args.json { format!("{:#}\n", as_json(&selection)) } else { as_text(&selection, filters.reserved) })?;
+    selection.assumptions.iter().for_each(|assumption| tell(&format!("note: {assumption}")));
+    selection.warnings.iter().for_each(|warning| warn(warning));
+    Ok(Status::Fine)
+}
+
+fn parse_all<'a, T: FromStr<Err = Error>>(flag: &str, texts: impl IntoIterator<Item = &'a String>) -> Result<Vec<T>> {
+    texts.into_iter().map(|text| text.parse().map_err(|error: Error| error.at(Place::whole(flag)))).collect()
+}
+
+/// A row for each type and purchase option, over all its zones.
+fn as_text(selection: &Selection, reserved: Reserved) -> String {
+    let offerings = &selection.offerings;
+    let has_preemption = offerings.iter().any(|offering| offering.preemption.is_some());
+    let mut header = vec!["type", "purchase", "slots", "GiB", "zones", "price/h", "per slot"];
+    header.extend(has_preemption.then_some("preemption"));
+    let mut rows = vec![header.into_iter().map(str::to_owned).collect()];
+    for zones in
+        offerings.chunk_by(|one, other| one.instance_type == other.instance_type && one.purchase == other.purchase)
+    {
+        let first = &zones[0];
+        let mut row = vec![
+            first.instance_type.name.clone(),
+            first.purchase.name().to_owned(),
+            first.usable_slots.to_string(),
+            decimals(first.usable_memory.0 as f64 / f64::from(1 << 30), 2),
+            zones.len().to_string(),
+            range(zones.iter().map(|offering| offering.price)),
+            range(zones.iter().map(|offering| offering.price / offering.usable_slots)),
+        ];
+        row.extend(has_preemption.then(|| preemption(zones)));
+        rows.push(row);
+    }
+    let types = offerings.chunk_by(|one, other| one.instance_type == other.instance_type).count();
+    let mut title = format!("{} of {}", counted(offerings.len(), "offering"), counted(types, "type"));
+    if !selection.region.is_empty() {
+        title += &format!(" in {}", printable(&selection.region));
+    }
+    if reserved != Reserved::default() {
+        title += ", with the slots and memory that are left to tasks";
+    }
+    format!("{title}\n\n{}", table(&rows, 2))
+}
+
+fn preemption(zones: &[Offering]) -> String {
+    let rates = zones.iter().filter_map(|offering| offering.preemption).map(|rate| 100.0 * chance_per_hour(rate));
+    match zones[0].band {
+        Some(band) => format!("{} a month", band.label()),
+        None if zones[0].purchase == Purchase::Spot && rates.clone().count() > 0 => format!("{}%/h", range(rates)),
+        None => "-".to_owned(),
+    }
+}
+
+fn chance_per_hour(rate: Hazard) -> f64 {
+    rate.mean_life().map_or(0.0, |life| -(-1.0 / life.hours()).exp_m1())
+}
+
+/// The least and the most, or one figure if they read the same.
+fn range(values: impl Iterator<Item = f64> + Clone) -> String {
+    let least = decimals(values.clone().fold(f64::INFINITY, f64::min), 4);
+    let most = decimals(values.fold(0.0, f64::max), 4);
+    if least == most { least } else { format!("{least}-{most}") }
+}
+
+fn decimals(value: f64, places: i32) -> String {
+    let scale = 10f64.powi(places);
+    ((value * scale).round() / scale).to_string()
+}
+
+fn as_json(selection: &Selection) -> Value {
+    let offering = |offering: &Offering| {
+        let instance_type = &offering.instance_type;
+        json!({
+            "type": instance_type.name,
+            "family": instance_type.family,
+            "arch": instance_type.arch.name(),
+            "zone": offering.zone,
+            "purchase": offering.purchase.name(),
+            "slots": instance_type.slots,
+            "memory_bytes": instance_type.memory.0,
+            "usable_slots": offering.usable_slots,
+            "usable_memory_bytes": offering.usable_memory.0,
+            "pods": instance_type.pods,
+            "price": offering.price,
+            "price_assumed": offering.is_price_assumed,
+            "preemption_per_hour": offering.preemption.map(chance_per_hour),
+            "band": offering.band.map(|band| band.label()),
+        })
+    };
+    json!({
+        "region": selection.region,
+        "offerings": selection.offerings.iter().map(offering).collect::<Vec<_>>(),
+        "assumptions": selection.assumptions,
+        "warnings": selection.warnings,
+    })
+}

@@ -1,0 +1,58 @@
+//! What the catalogs in JSON share: telling them apart, and replies that come in pages.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Catalog;
+use crate::error::{Error, Place, Result, shortened};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    InstanceTypes,
+    SpotAdvisor,
+    RetailPrices,
+}
+
+impl Form {
+    /// By a key that only that form has.
+    pub(super) fn of(text: &str) -> Option<Self> {
+        let keys = [
+            ("\"VCpuInfo\"", Self::InstanceTypes),
+            ("\"spot_advisor\"", Self::SpotAdvisor),
+            ("\"armSkuName\"", Self::RetailPrices),
+        ];
+        let is_json = text.trim_start().starts_with(['{', '[']);
+        keys.into_iter().find(|(key, _)| is_json && text.contains(key)).map(|(_, form)| form)
+    }
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    #[serde(rename = "InstanceTypes", alias = "Items", alias = "items")]
+    records: Vec<T>,
+    #[serde(rename = "NextToken", alias = "NextPageLink", alias = "nextPageLink")]
+    next: Option<String>,
+}
+
+/// The records of a bare list, or of replies back to back.
+pub(super) fn records<T: DeserializeOwned>(catalog: &mut Catalog, name: &str, text: &str) -> Result<Vec<T>> {
+    if text.trim_start().starts_with('[') {
+        return Ok(values::<Vec<T>>(name, text)?.into_iter().flatten().collect());
+    }
+    let pages = values::<Page<T>>(name, text)?;
+    if pages.last().and_then(|page| page.next.as_ref()).is_some_and(|next| !next.is_empty()) {
+        catalog.warn("this is one page of a longer reply, so types are missing");
+    }
+    Ok(pages.into_iter().flat_map(|page| page.records).collect())
+}
+
+pub(super) fn values<T: DeserializeOwned>(name: &str, text: &str) -> Result<Vec<T>> {
+    let values: serde_json::Result<Vec<T>> = serde_json::Deserializer::from_str(text).into_iter().collect();
+    values.map_err(|error| {
+        let cause = match error.is_eof() {
+            true => "the file is cut off".to_owned(),
+            false => format!("bad JSON: {}", shortened(&error.to_string(), 200)),
+        };
+        Error::new(cause).at(Place::line(name, error.line())).help("mend it there, or export it again")
+    })
+}

@@ -1,0 +1,224 @@
+//! Catalogs of instance types, and the offerings that a pool may choose from.
+//!
+//! [`Catalog::open`] reads and joins the files, and [`Catalog::select`] applies a pool's [`Filters`].
+
+mod aws;
+mod azure;
+mod built_in;
+mod fit;
+mod json;
+mod names;
+mod offering;
+mod prices;
+mod reserved;
+mod select;
+mod table;
+
+use std::path::Path;
+
+use indexmap::{IndexMap, IndexSet};
+
+pub(crate) use self::names::TypeName;
+pub(crate) use self::offering::{Arch, Band, InstanceType, Offering, Purchase};
+pub(crate) use self::reserved::Reserved;
+pub(crate) use self::select::{Filters, Selection};
+use super::settings::short_name;
+use super::text;
+use crate::error::{Error, Place, Result};
+use crate::limits;
+use crate::units::{Bytes, Hazard, Share, counted, grouped};
+
+/// What one or more files say of each instance type.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Catalog {
+    /// By name in lower case, since Azure writes its sizes in any case.
+    entries: IndexMap<String, Entry>,
+    /// The names of the files, which `Quote::source` indexes.
+    sources: Vec<String>,
+    rows: usize,
+    /// The cloud's usual discount on spot, if the catalog is built in.
+    spot_discount: Option<Share>,
+    /// What the readers left out, and why.
+    warnings: Vec<String>,
+    assumptions: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Entry {
+    name: String,
+    shape: Shape,
+    quotes: Vec<Quote>,
+}
+
+/// What a row says of a type, wherever it runs.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Shape {
+    slots: Option<f64>,
+    memory: Option<Bytes>,
+    arch: Option<Arch>,
+    family: Option<String>,
+    pods: Option<u32>,
+    /// Metal, or with an accelerator.
+    is_special: bool,
+}
+
+/// What a row says of a type in one place. An empty region or zone stands for all.
+#[derive(Clone, Debug, Default)]
+struct Quote {
+    source: usize,
+    region: String,
+    zone: String,
+    on_demand: Option<f64>,
+    spot: Option<f64>,
+    /// The share of the on-demand price that spot saves.
+    saving: Option<Share>,
+    preemption: Option<Hazard>,
+    band: Option<Band>,
+}
+
+impl Catalog {
+    /// Reads files, and the built-in `aws`, `azure` and `gcp`, and joins them by type. Where two disagree, the later wins.
+    pub(crate) fn open(sources: &[impl AsRef<Path>]) -> Result<Self> {
+        let mut catalog = Self::default();
+        for source in sources.iter().map(AsRef::as_ref) {
+            match source.to_str().and_then(built_in::find) {
+                Some(cloud) => cloud.add_to(&mut catalog)?,
+                None => catalog.read(source)?,
+            }
+        }
+        built_in::fill_gaps(&mut catalog)?;
+        Ok(catalog)
+    }
+
+    fn read(&mut self, path: &Path) -> Result<()> {
+        let name = path.display().to_string();
+        if !path.exists() {
+            let error = Error::new("there is no such file, nor such a built-in catalog").at(Place::whole(&name));
+            return Err(error.help("check the path, or write aws, azure or gcp"));
+        }
+        let text = text::read(path, limits::CATALOG_BYTES)?;
+        let rows_before = self.rows;
+        self.sources.push(short_name(path));
+        self.parse(&name, &text).map_err(|error| error.at(Place::whole(&name)))?;
+        if self.rows == rows_before {
+            let error = Error::new("this catalog has no instance type for Linux").at(Place::whole(&name));
+            return Err(error.help("check the export's filters"));
+        }
+        Ok(())
+    }
+
+    fn parse(&mut self, name: &str, text: &str) -> Result<()> {
+        match json::Form::of(text) {
+            Some(json::Form::InstanceTypes) => aws::read_instance_types(self, name, text),
+            Some(json::Form::SpotAdvisor) => aws::read_advisor(self, name, text),
+            Some(json::Form::RetailPrices) => azure::read_retail_prices(self, name, text),
+            None if super::detect(text) == super::Kind::Prices => aws::read_price_history(self, name, text),
+            None => table::read(self, name, text),
+        }
+    }
+
+    /// Adds a row of the latest source.
+    fn add(&mut self, name: &str, shape: Shape, quote: Option<Quote>) -> Result<()> {
+        self.rows += 1;
+        if self.rows > limits::CATALOG_ROWS {
+            let cause = format!("the catalog has more than the limit of {} rows", grouped(limits::CATALOG_ROWS as u64));
+            return Err(Error::new(cause).help("export only your region"));
+        }
+        let source = self.sources.len() - 1;
+        let new_entry = || Entry { name: name.to_owned(), ..Entry::default() };
+        let entry = self.entries.entry(name.to_lowercase()).or_insert_with(new_entry);
+        entry.shape = shape.or(&entry.shape);
+        entry.quotes.extend(quote.map(|quote| Quote { source, ..quote }));
+        Ok(())
+    }
+
+    /// Warns of something in the latest source.
+    fn warn(&mut self, message: &str) {
+        let source = self.sources.last().map_or("", String::as_str);
+        self.warnings.push(format!("{source}: {message}"));
+    }
+
+    fn count_left_out(&mut self, rows: usize, reason: &str) {
+        if rows > 0 {
+            self.warn(&format!("left out {}: {reason}", counted(rows, "row")));
+        }
+    }
+
+    /// The regions that have a price, in order.
+    fn regions(&self) -> Vec<&str> {
+        let quotes = self.entries.values().flat_map(|entry| &entry.quotes);
+        let named = quotes.filter(|quote| quote.has_price() && !quote.region.is_empty());
+        let mut regions: IndexSet<&str> = named.map(|quote| quote.region.as_str()).collect();
+        regions.sort();
+        regions.into_iter().collect()
+    }
+
+    /// Every type whose size is known, priced or not.
+    pub(crate) fn types(&self) -> impl Iterator<Item = InstanceType> {
+        self.entries.values().filter_map(Entry::instance_type)
+    }
+
+    /// The types that are most like the type or the family `name`, the nearest first.
+    pub(crate) fn nearest_types(&self, name: &str) -> Vec<InstanceType> {
+        let wanted = TypeName::parse(name);
+        let mut types: Vec<InstanceType> = self.types().collect();
+        types.sort_by_cached_key(|candidate| wanted.distance(candidate));
+        types
+    }
+}
+
+impl Entry {
+    /// None if no file gives its size, and its name does not tell.
+    fn instance_type(&self) -> Option<InstanceType> {
+        let name = TypeName::parse(&self.name);
+        let given = self.shape.slots.zip(self.shape.memory);
+        let (slots, memory) = given.or(name.size())?;
+        Some(InstanceType {
+            name: self.name.clone(),
+            slots,
+            memory,
+            arch: self.shape.arch.unwrap_or(name.arch),
+            pods: self.shape.pods,
+            is_special: self.shape.is_special || name.is_special,
+            is_size_assumed: given.is_none(),
+            family: self.shape.family.clone().unwrap_or(name.family),
+        })
+    }
+}
+
+impl Shape {
+    fn or(self, other: &Self) -> Self {
+        Self {
+            slots: self.slots.or(other.slots),
+            memory: self.memory.or(other.memory),
+            arch: self.arch.or(other.arch),
+            family: self.family.or_else(|| other.family.clone()),
+            pods: self.pods.or(other.pods),
+            is_special: self.is_special || other.is_special,
+        }
+    }
+}
+
+impl Quote {
+    fn has_price(&self) -> bool {
+        self.on_demand.is_some() || self.spot.is_some()
+    }
+}
+
+fn checked_price(price: f64) -> Result<f64> {
+    if !(0.0..=limits::HOURLY_PRICE).contains(&price) {
+        return Err(Error::new(format!("{price} is not a price")).help("write the price of an hour, like 0.31"));
+    }
+    Ok(price)
+}
+
+fn checked_slots(cpus: f64) -> Result<f64> {
+    if !(0.001..=f64::from(limits::SLOTS)).contains(&cpus) {
+        return Err(Error::new(format!("{cpus} is not a number of CPUs")).help("write it like 4"));
+    }
+    Ok(cpus)
+}
+
+fn gibibytes(count: f64) -> Bytes {
+    Bytes::from_f64(count * f64::from(1 << 30))
+}

@@ -1,0 +1,369 @@
+//! From a catalog and a pool's filters to its offerings.
+
+use glob::{MatchOptions, Pattern};
+use indexmap::IndexSet;
+
+use super::prices::rounded;
+use super::{Arch, Band, Catalog, InstanceType, Offering, Purchase, Quote, Reserved};
+use crate::error::{Error, did_you_mean, quoted, shortened};
+use crate::limits;
+use crate::units::{Share, counted, grouped};
+
+/// Assumed, where neither the catalog nor the user gives one.
+const SPOT_DISCOUNT: Share = Share(0.6);
+
+/// The keys of a catalog pool.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Filters {
+    /// May be left out if the catalog has only one.
+    pub(crate) region: Option<String>,
+    /// Globs of types or families; none means all. Each takes metal and accelerators only if it matches nothing else.
+    pub(crate) types: Vec<String>,
+    /// Globs; none means all.
+    pub(crate) zones: Vec<String>,
+    pub(crate) arch: Vec<Arch>,
+    pub(crate) purchase: Vec<Purchase>,
+    /// Off the on-demand price, where the catalog has no spot price.
+    pub(crate) spot_discount: Option<Share>,
+    pub(crate) reserved: Reserved,
+}
+
+impl Default for Filters {
+    fn default() -> Self {
+        Self {
+            region: None,
+            types: Vec::new(),
+            zones: Vec::new(),
+            arch: vec![Arch::Amd64],
+            purchase: vec![Purchase::Spot],
+            spot_discount: None,
+            reserved: Reserved::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Selection {
+    /// Empty if the catalog names none.
+    pub(crate) region: String,
+    /// At least one. In order of family, size, the filter's `purchase` and zone.
+    pub(crate) offerings: Vec<Offering>,
+    /// What was left out, and filters that have no effect.
+    pub(crate) warnings: Vec<String>,
+    /// What the figures rest on, to be shown beside an answer.
+    pub(crate) assumptions: Vec<String>,
+}
+
+/// Why no offering is left.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    /// The field of [`Filters`] to blame, or `catalog`.
+    pub(crate) key: &'static str,
+    pub(crate) error: Error,
+}
+
+type Result<T> = std::result::Result<T, Refusal>;
+
+fn refusal(key: &'static str, cause: &str, remedy: impl Into<String>) -> Refusal {
+    Refusal { key, error: Error::new(format!("`{key}` leaves no offering: {cause}")).help(remedy) }
+}
+
+/// A type, and its prices in each zone.
+struct Candidate {
+    instance_type: InstanceType,
+    quotes: Vec<Quote>,
+}
+
+impl Catalog {
+    pub(crate) fn select(&self, filters: &Filters) -> Result<Selection> {
+        let mut selection = Selection {
+            region: self.choose_region(filters.region.as_deref())?,
+            offerings: Vec::new(),
+            warnings: self.warnings.clone(),
+            assumptions: self.assumptions.clone(),
+        };
+        let candidates = self.candidates(&mut selection)?;
+        let candidates = self.keep_types(candidates, &filters.types)?;
+        let candidates = keep_arch(candidates, &filters.arch)?;
+        let candidates = keep_zones(candidates, &filters.zones)?;
+        let discount = filters.spot_discount.or(self.spot_discount).unwrap_or(SPOT_DISCOUNT);
+        selection.add_offerings(&candidates, filters, discount)?;
+        selection.warn_of_idle_filters(filters);
+        selection.state_assumptions(filters, discount);
+        Ok(selection)
+    }
+
+    fn choose_region(&self, wanted: Option<&str>) -> Result<String> {
+        let regions = self.regions();
+        let refuse = |cause: String, remedy: String| Refusal { key: "region", error: Error::new(cause).help(remedy) };
+        let Some(wanted) = wanted else {
+            if regions.len() > 1 {
+                let cause = format!("the catalog has prices for {} regions", regions.len());
+                return Err(refuse(cause, format!("set `region` to one of {}", listed(&regions, 60))));
+            }
+            return Ok(regions.first().copied().unwrap_or_default().to_owned());
+        };
+        let mut quotes = self.entries.values().flat_map(|entry| &entry.quotes);
+        // Prices that name no region may be joined with figures that do, such as the Advisor's.
+        let is_priced = |quote: &&Quote| regions.is_empty() || quote.has_price();
+        if let Some(quote) = quotes.find(|quote| quote.region.eq_ignore_ascii_case(wanted) && is_priced(quote)) {
+            return Ok(quote.region.clone());
+        }
+        let remedy = match regions[..] {
+            [] => "leave it out: the catalog names no region".to_owned(),
+            [only] => format!("it has only {only}: leave `region` out, or give a file with your region's prices"),
+            _ => did_you_mean(wanted, &regions),
+        };
+        Err(refusal("region", &format!("the catalog has no price in {}", quoted(wanted)), remedy))
+    }
+
+    /// The types that have both a size and a price in the region.
+    fn candidates(&self, selection: &mut Selection) -> Result<Vec<Candidate>> {
+        let mut candidates = Vec::new();
+        let mut unpriced_rows = 0;
+        let mut unsized_types = Vec::new();
+        for entry in self.entries.values() {
+            let mut quotes = entry.quotes_in(&selection.region);
+            let rows = if entry.quotes.is_empty() { 1 } else { quotes.len() };
+            quotes.retain(Quote::has_price);
+            unpriced_rows += rows - quotes.len();
+            match entry.instance_type() {
+                _ if quotes.is_empty() => {}
+                Some(instance_type) => candidates.push(Candidate { instance_type, quotes }),
+                None => unsized_types.push(entry.name.as_str()),
+            }
+        }
+        if candidates.is_empty() {
+            let (cause, remedy) = match unsized_types.is_empty() {
+                true => ("no type has a price", "add a column `price`, or list a file of prices after this one"),
+                false => (
+                    "no type with a price has a size",
+                    "add the columns `slots` and `memory`, or list a file of sizes too",
+                ),
+            };
+            return Err(refusal("catalog", cause, remedy));
+        }
+        if unpriced_rows > 0 {
+            selection.warnings.push(format!("left out {}: no price", counted(unpriced_rows, "row")));
+        }
+        if !unsized_types.is_empty() {
+            let count = counted(unsized_types.len(), "type");
+            selection
+                .warnings
+                .push(format!("left out {count} whose size no file gives: {}", listed(&unsized_types, 5)));
+        }
+        candidates.sort_by(|one, other| {
+            let key = |it: &InstanceType| (it.family.clone(), (it.memory.0 / it.slots.ceil() as u64) >> 30, it.memory);
+            key(&one.instance_type).cmp(&key(&other.instance_type))
+        });
+        Ok(candidates)
+    }
+
+    fn keep_types(&self, candidates: Vec<Candidate>, globs: &[String]) -> Result<Vec<Candidate>> {
+        let all = ["*".to_owned()];
+        let mut is_kept = vec![false; candidates.len()];
+        for text in if globs.is_empty() { &all } else { globs } {
+            let glob = Glob::new("types", text)?;
+            let type_at = |index: &usize| &candidates[*index].instance_type;
+            let mut matching: Vec<usize> = (0..candidates.len()).filter(|index| glob.takes(type_at(index))).collect();
+            if matching.is_empty() {
+                return Err(self.no_such_type(&glob, &candidates));
+            }
+            if matching.iter().any(|index| !type_at(index).is_special) {
+                matching.retain(|index| !type_at(index).is_special);
+            }
+            matching.into_iter().for_each(|index| is_kept[index] = true);
+        }
+        Ok(candidates
+            .into_iter()
+            .zip(is_kept)
+            .filter_map(|(candidate, is_kept)| is_kept.then_some(candidate))
+            .collect())
+    }
+
+    fn no_such_type(&self, glob: &Glob, candidates: &[Candidate]) -> Refusal {
+        let priced: IndexSet<&str> = candidates.iter().map(|candidate| candidate.instance_type.name.as_str()).collect();
+        let nearest = self.nearest_types(&glob.text.replace(['*', '?'], ""));
+        let names = nearest.iter().map(|nearest| nearest.name.as_str()).filter(|name| priced.contains(name));
+        let cause = match self.entries.values().any(|entry| glob.matches(&entry.name)) {
+            true => format!("what matches {} has no price or no size in this region", quoted(glob.text)),
+            false => format!("no type matches {}", quoted(glob.text)),
+        };
+        let nearest: Vec<&str> = names.take(4).collect();
+        refusal("types", &cause, format!("the nearest types are {}", listed(&nearest, 4)))
+    }
+}
+
+fn keep_arch(candidates: Vec<Candidate>, wanted: &[Arch]) -> Result<Vec<Candidate>> {
+    let (kept, others): (Vec<_>, Vec<_>) =
+        candidates.into_iter().partition(|candidate| wanted.contains(&candidate.instance_type.arch));
+    if let ([], [first, ..]) = (&kept[..], &others[..]) {
+        let arch = first.instance_type.arch.name();
+        let cause = format!("the types that are left are {arch}: {}", type_names(&others));
+        return Err(refusal("arch", &cause, format!("set `arch` to {arch}, or choose other types")));
+    }
+    Ok(kept)
+}
+
+fn keep_zones(mut candidates: Vec<Candidate>, globs: &[String]) -> Result<Vec<Candidate>> {
+    if globs.is_empty() {
+        return Ok(candidates);
+    }
+    let globs = globs.iter().map(|text| Glob::new("zones", text)).collect::<Result<Vec<_>>>()?;
+    let quotes = candidates.iter().flat_map(|candidate| &candidate.quotes);
+    let mut zones: IndexSet<&str> = quotes.map(|quote| quote.zone.as_str()).filter(|zone| !zone.is_empty()).collect();
+    zones.sort();
+    if let Some(glob) = globs.iter().find(|glob| !zones.iter().any(|zone| glob.matches(zone))) {
+        let remedy = match zones.is_empty() {
+            true => "leave it out: the catalog names no zone".to_owned(),
+            false => format!("choose from {}", listed(&Vec::from_iter(zones), 12)),
+        };
+        let cause = format!("{} matches no zone of {}", quoted(glob.text), type_names(&candidates));
+        return Err(refusal("zones", &cause, remedy));
+    }
+    for candidate in &mut candidates {
+        candidate.quotes.retain(|quote| globs.iter().any(|glob| glob.matches(&quote.zone)));
+    }
+    candidates.retain(|candidate| !candidate.quotes.is_empty());
+    Ok(candidates)
+}
+
+impl Selection {
+    fn add_offerings(&mut self, candidates: &[Candidate], filters: &Filters, discount: Share) -> Result<()> {
+        let options: IndexSet<Purchase> = filters.purchase.iter().copied().collect();
+        let mut unpriced = 0;
+        for Candidate { instance_type, quotes } in candidates {
+            for purchase in &options {
+                for quote in quotes {
+                    let offering = quote.offering(instance_type, *purchase, discount, filters.reserved);
+                    unpriced += usize::from(offering.is_none());
+                    self.offerings.extend(offering);
+                }
+            }
+        }
+        if self.offerings.is_empty() {
+            let cause = format!("there are only spot prices for {}", type_names(candidates));
+            return Err(refusal("purchase", &cause, "set `purchase` to spot, or list a file of on-demand prices too"));
+        }
+        if self.offerings.len() > limits::CATALOG_ROWS {
+            let cause = format!("there are more than the limit of {} offerings", grouped(limits::CATALOG_ROWS as u64));
+            return Err(Refusal { key: "types", error: Error::new(cause).help("choose fewer `types` or `zones`") });
+        }
+        if unpriced > 0 {
+            self.warnings.push(format!("left out {}: no on-demand price", counted(unpriced, "offering")));
+        }
+        let priced = self.offerings.len();
+        self.offerings.retain(|offering| offering.usable_slots > 0.0 && offering.usable_memory.0 > 0);
+        if self.offerings.is_empty() {
+            let cause = format!("it takes all the slots or all the memory of {}", type_names(candidates));
+            return Err(refusal("reserved", &cause, "reserve less, or choose larger types"));
+        }
+        if self.offerings.len() < priced {
+            let count = counted(priced - self.offerings.len(), "offering");
+            self.warnings.push(format!("left out {count}: `reserved` leaves nothing of them to tasks"));
+        }
+        Ok(())
+    }
+
+    fn warn_of_idle_filters(&mut self, filters: &Filters) {
+        for glob in filters.types.iter().filter_map(|text| Glob::new("types", text).ok()) {
+            if !self.offerings.iter().any(|offering| glob.takes(&offering.instance_type)) {
+                let glob = quoted(glob.text);
+                self.warnings.push(format!("{glob} in `types` has no effect: `arch` or another filter leaves it out"));
+            }
+        }
+        if filters.spot_discount.is_some() && self.count(|offering| offering.is_price_assumed) == 0 {
+            self.warnings.push("`spot_discount` has no effect: no spot offering lacks a price".to_owned());
+        }
+    }
+
+    fn state_assumptions(&mut self, filters: &Filters, discount: Share) {
+        let percent = rounded(discount.0 * 100.0);
+        let assumed = [
+            (
+                self.count(|offering| offering.is_price_assumed && filters.spot_discount.is_none()),
+                format!(
+                    "spot is assumed to cost {percent}% less than on demand: set `spot_discount`, or give spot prices"
+                ),
+            ),
+            (
+                self.count(|offering| offering.instance_type.is_size_assumed),
+                "slots and memory are assumed from the type's name".to_owned(),
+            ),
+            (
+                self.count(|offering| offering.instance_type.pods.is_none() && filters.reserved == Reserved::Eks),
+                "`eks` assumes a pod limit by size: give the catalog a column `pods`".to_owned(),
+            ),
+            (
+                self.count(|offering| offering.band.is_some() && offering.preemption == offering.band.map(Band::rate)),
+                "the rate of preemption is the Spot Advisor's for a month, which is a lower bound".to_owned(),
+            ),
+        ];
+        for (count, assumption) in assumed.into_iter().filter(|(count, _)| *count > 0) {
+            self.assumptions.push(format!("for {}, {assumption}", counted(count, "offering")));
+        }
+    }
+
+    fn count(&self, is_counted: impl Fn(&Offering) -> bool) -> usize {
+        self.offerings.iter().filter(|offering| is_counted(offering)).count()
+    }
+}
+
+impl Quote {
+    fn offering(&self, of: &InstanceType, purchase: Purchase, discount: Share, reserved: Reserved) -> Option<Offering> {
+        let is_spot = purchase == Purchase::Spot;
+        let price = match self.spot {
+            Some(spot) if is_spot => spot,
+            _ if is_spot => rounded(self.on_demand? * (1.0 - self.saving.unwrap_or(discount).0)),
+            _ => self.on_demand?,
+        };
+        Some(Offering {
+            instance_type: of.clone(),
+            zone: self.zone.clone(),
+            purchase,
+            usable_slots: reserved.usable_slots(of.slots),
+            usable_memory: reserved.usable_memory(of.slots, of.memory, of.arch, of.pods),
+            price,
+            is_price_assumed: is_spot && self.spot.is_none() && self.saving.is_none(),
+            preemption: self.preemption.or(self.band.map(Band::rate)).filter(|_| is_spot),
+            band: self.band.filter(|_| is_spot),
+        })
+    }
+}
+
+/// Matches in any case.
+struct Glob<'a> {
+    text: &'a str,
+    pattern: Pattern,
+}
+
+impl<'a> Glob<'a> {
+    fn new(key: &'static str, text: &'a str) -> Result<Self> {
+        let pattern = Pattern::new(text.trim()).map_err(|error| {
+            let error = Error::new(format!("{} is not a glob: {}", quoted(text), error.msg));
+            Refusal { key, error: error.help("write `*` for any letters, and `?` for one") }
+        })?;
+        Ok(Self { text, pattern })
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        self.pattern.matches_with(name, MatchOptions { case_sensitive: false, ..MatchOptions::new() })
+    }
+
+    fn takes(&self, instance_type: &InstanceType) -> bool {
+        self.matches(&instance_type.name) || self.matches(&instance_type.family)
+    }
+}
+
+fn type_names(candidates: &[Candidate]) -> String {
+    listed(&Vec::from_iter(candidates.iter().map(|candidate| candidate.instance_type.name.as_str())), 3)
+}
+
+/// The first `most` of `names`, and how many more there are.
+fn listed(names: &[&str], most: usize) -> String {
+    let shown: Vec<String> = names.iter().take(most).map(|name| shortened(name, 60)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
