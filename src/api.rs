@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::error::{Error, did_you_mean, quoted};
 use crate::scenario::Source;
-use crate::study::{self, Estimate, Point};
+use crate::study::{self, Estimate, Point, Runner, Selection};
 
 /// A scenario, with the overrides made so far. Clones are cheap.
 ///
@@ -40,7 +40,8 @@ impl Scenario {
 
     /// Runs its `replications`, on as many threads as rayon has. The figures do not depend on how many that is.
     pub fn run(&self) -> Result<Summary, Error> {
-        let mut study = study::run(&self.0)?;
+        let selection = Selection::new(self.0.clone(), &[], Vec::new());
+        let mut study = study::compare(vec![selection], &[], &mut Runner::default())?;
         Ok(Summary { point: study.points.swap_remove(0), warnings: study.warnings })
     }
 }

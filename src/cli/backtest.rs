@@ -1,7 +1,7 @@
 //! `poolsim backtest`
 
 use super::options::{Options, operand};
-use super::simulate::{gate, illustrate, open_folder, simulate};
+use super::simulate::{gate, open_folder, replication_files, simulate};
 use super::{Status, print, warn};
 use crate::error::{Place, Result};
 use crate::report::backtest as report;
@@ -29,7 +29,7 @@ pub(super) fn execute(Args { scenario, options }: Args) -> Result<Status> {
     let study = simulate(folder.as_mut(), |runner| study::sweep(&design, None, runner))?;
     let backtest = Backtest::new(&simulator, &study.points[0]);
     let saved = folder.map(|folder| {
-        let mut files = illustrate(&folder, &study, &simulator, options.attempts);
+        let mut files = replication_files(&folder, &study, &simulator, options.attempts);
         let own = report::files(&study, &backtest, folder.scenario_text());
         files.retain(|(name, _)| own.iter().all(|(replacement, _)| replacement != name));
         folder.finish(&design, &study, [files, own].concat())

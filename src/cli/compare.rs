@@ -6,7 +6,7 @@ use super::Status;
 use super::options::{Options, flags, operand};
 use super::simulate::{gate, sweep_and_deliver};
 use crate::error::{Error, Result};
-use crate::report::folder::Given;
+use crate::report::folder::InputScenario;
 use crate::study::{Design, Kind, Selection};
 
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub(super) fn execute(Args { scenarios, only, options }: Args) -> Result<Status>
     Ok(gate(&study, &options.require))
 }
 
-fn variants(scenario: &str, only: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<Given>)> {
+fn variants(scenario: &str, only: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
     let (base, mut given) = options.select(scenario)?;
     let chosen: indexmap::IndexSet<String> =
         if only.is_empty() { given.source.variants() } else { only.to_vec() }.into_iter().collect();
@@ -54,7 +54,7 @@ fn variants(scenario: &str, only: &[String], options: &Options) -> Result<(Vec<S
 }
 
 /// Every file takes the first one's seed and replications, so that all meet the same random numbers.
-fn files(scenarios: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<Given>)> {
+fn files(scenarios: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
     let first = options.select(&scenarios[0])?.1.source.resolve()?;
     let stem = |scenario: &String| Path::new(scenario).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let select = |(index, scenario): (usize, &String)| {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::options::{Overrides, flags, operand, use_threads};
-use super::save;
 use super::{Status, print, tell, warn};
 use crate::error::{Error, Result, quoted};
 use crate::report::explain::reading::Reading;
 use crate::report::explain::{Account, Figures, Subject, perfetto};
 use crate::report::folder::NamedFile;
+use crate::report::guard::Guard;
 use crate::report::plot::{self, Chart};
 use crate::report::words::counted;
 use crate::scenario::{Condition, Statistic};
@@ -63,7 +63,6 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<Status> {
     use_threads(args.threads)?;
-    args.perfetto.iter().try_for_each(|path| save::check_free(path, args.force))?;
     if let Some(file) = args.out.as_ref().filter(|path| path.exists() && !path.is_dir()) {
         return Err(Error::new(format!("{} is not a folder", file.display())).help("give --out a folder's name"));
     }
@@ -71,6 +70,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     if let Some(reps) = args.reps {
         source = source.with_setting("--reps", "replications", &reps.to_string())?;
     }
+    let guard = Guard::new(source.named_files(), args.force);
+    args.perfetto.iter().try_for_each(|path| guard.check(path))?;
     let simulator = Simulator::new(source.resolve()?);
     let scenario = simulator.scenario();
     let found = args.find.as_deref().map_or(Ok(Some(args.rep)), |condition| find(&simulator, condition))?;
@@ -97,19 +98,19 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         let texts = [("explain.txt", account.text(&command)), ("explain.json", account.json())];
         let texts = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
         let charts = plot::replication::charts(&reading, &format!("replication {number}"));
-        write_all(folder, texts.into_iter().chain(charts.iter().flat_map(Chart::files)).collect(), args.force)?;
+        write_all(&guard, folder, texts.into_iter().chain(charts.iter().flat_map(Chart::files)).collect())?;
     }
     if let Some(path) = &args.perfetto {
-        save::write(path, args.force, [perfetto::trace(&reading)])?;
+        guard.write(path, [perfetto::trace(&reading)])?;
         tell(&format!("wrote {}; open it in Perfetto", path.display()));
     }
     Ok(Status::Fine)
 }
 
 /// Writes none of the files if one is in the way.
-fn write_all(folder: &Path, files: Vec<NamedFile>, force: bool) -> Result<()> {
-    files.iter().try_for_each(|(name, _)| save::check_free(&folder.join(name), force))?;
-    files.iter().try_for_each(|(name, bytes)| save::write(&folder.join(name), force, [bytes]))?;
+fn write_all(guard: &Guard, folder: &Path, files: Vec<NamedFile>) -> Result<()> {
+    files.iter().try_for_each(|(name, _)| guard.check(&folder.join(name)))?;
+    files.iter().try_for_each(|(name, bytes)| guard.write(&folder.join(name), [bytes]))?;
     tell(&format!("wrote {} in {}", counted(files.len(), "file"), folder.display()));
     Ok(())
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Status, print, save, tell};
+use super::{Status, print, tell};
 use crate::error::Result;
 use crate::formats::history::{self, Import};
 use crate::formats::{Outcome, Replay};
+use crate::report::guard::Guard;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
@@ -28,14 +29,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn execute(args: Args) -> Result<Status> {
-    if let Some(out) = &args.out {
-        save::check_free(out, args.force)?;
-    }
     let paths: Vec<&Path> =
         args.files.iter().map(|file| if file == "-" { Path::new("/dev/stdin") } else { file }).collect();
+    let guard = Guard::new(paths.iter().copied(), args.force);
+    args.out.iter().try_for_each(|out| guard.check(out))?;
     let import = history::read(&paths, args.columns.as_deref())?;
     match &args.out {
-        Some(out) => save::write(out, args.force, import.history.csv_pieces())?,
+        Some(out) => guard.write(out, import.history.csv_pieces())?,
         None => import.history.csv_pieces().try_for_each(print)?,
     }
     for (file, format) in paths.iter().zip(&import.formats) {

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Status, print, save, tell, warn};
+use super::{Status, print, tell, warn};
 use crate::draft::{self, Draft};
 use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::report::guard::Guard;
 use crate::scenario::{Source, examples};
 
 #[derive(clap::Args)]
@@ -31,20 +32,18 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<Status> {
     let out = args.out.as_deref();
-    if let Some(out) = out {
-        check_free(out, &args)?;
-    }
+    let guard = Guard::new(&args.from, args.force);
+    out.iter().try_for_each(|out| guard.check(out))?;
     let draft = match &args.example {
         Some(name) => Draft::of(example(name)?),
         None if args.from.is_empty() => Draft::of(draft::STARTER),
         None => draft::from_files(&args.from, args.columns.as_deref(), out)?,
     };
     if let Some((path, text)) = &draft.samples {
-        check_free(path, &args)?;
-        write(path, text, args.force)?;
+        write(&guard, path, text)?;
     }
     match out {
-        Some(out) => write(out, &draft.scenario, args.force)?,
+        Some(out) => write(&guard, out, &draft.scenario)?,
         None => print(&draft.scenario)?,
     }
     if !args.from.is_empty() {
@@ -80,16 +79,8 @@ fn review(draft: &Draft, out: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-fn check_free(path: &Path, args: &Args) -> Result<()> {
-    let is_same = |input: &PathBuf| matches!((input.canonicalize(), path.canonicalize()), (Ok(a), Ok(b)) if a == b);
-    if args.from.iter().any(is_same) {
-        return Err(Error::new(format!("{} is one of the inputs", path.display())).help("give --out another name"));
-    }
-    save::check_free(path, args.force)
-}
-
-fn write(path: &Path, text: &str, force: bool) -> Result<()> {
-    save::write(path, force, [text])?;
+fn write(guard: &Guard, path: &Path, text: &str) -> Result<()> {
+    guard.write(path, [text])?;
     tell(&format!("wrote {}", path.display()));
     Ok(())
 }

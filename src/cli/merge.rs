@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use indicatif::ProgressBar;
-
 use super::Status;
-use super::simulate::{gate, illustrate, show};
+use super::simulate::{gate, replication_files, show};
 use crate::error::Result;
 use crate::report::folder::{Parts, Target};
 use crate::sim::Simulator;
@@ -34,10 +32,10 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Status> {
     let parts = Parts::read(&args.parts)?;
     let featured = Simulator::new(parts.featured()?);
-    let mut folder = parts.join(Target { path: &args.out, force: args.force })?;
+    let mut folder = parts.join(Target { path: &args.out, force: args.force, attempts: args.attempts })?;
     // The sweep finds every replication in its journal, so it gives what one plain sweep would.
-    let study = study::sweep(&parts.design, None, &mut Runner::new(Some(folder.journal()), ProgressBar::hidden())?)?;
-    let files = illustrate(&folder, &study, &featured, args.attempts);
+    let study = study::sweep(&parts.design, None, &mut Runner::new(Some(folder.journal()), None))?;
+    let files = replication_files(&folder, &study, &featured, args.attempts);
     let saved = folder.finish(&parts.design, &study, files);
     show(&study, args.json)?;
     saved?;

@@ -15,7 +15,6 @@ mod options;
 mod plan;
 mod print;
 mod run;
-mod save;
 mod schema;
 mod simulate;
 mod sweep;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result, quoted};
 use crate::limits;
-use crate::report::folder::{Given, Target};
+use crate::report::folder::{InputScenario, Target};
 use crate::scenario::Source;
 use crate::study::{Axis, Kind, Request, Selection, shell_words};
 
@@ -31,7 +31,7 @@ pub(super) struct Output {
     /// Write tables, plots and a report into this folder
     #[arg(long, value_name = "DIR")]
     pub(super) out: Option<PathBuf>,
-    /// Replace other results that the folder holds
+    /// Replace other results that the folder holds, and files that were edited; never an input
     #[arg(long, requires = "out")]
     pub(super) force: bool,
 }
@@ -81,15 +81,13 @@ impl Overrides {
     }
 }
 
-impl Output {
-    pub(super) fn target(&self) -> Option<Target<'_>> {
-        self.out.as_deref().map(|path| Target { path, force: self.force })
-    }
-}
-
 impl Options {
+    pub(super) fn target(&self) -> Option<Target<'_>> {
+        self.output.out.as_deref().map(|path| Target { path, force: self.output.force, attempts: self.attempts })
+    }
+
     /// `scenario` with every override: as a study's point, and as an input that a result folder keeps.
-    pub(super) fn select(&self, scenario: &str) -> Result<(Selection, Given)> {
+    pub(super) fn select(&self, scenario: &str) -> Result<(Selection, InputScenario)> {
         use_threads(self.threads)?;
         let mut source = self.overrides.open(scenario)?;
         if let Some(reps) = self.reps {
@@ -97,7 +95,7 @@ impl Options {
         }
         let arguments = [vec![operand(scenario)], self.overrides.words()].concat();
         let selection = Selection::new(source.clone(), &self.overrides.variant, arguments);
-        Ok((selection, Given { name: scenario.to_owned(), source, variants: Vec::new() }))
+        Ok((selection, InputScenario { source, variants: Vec::new() }))
     }
 
     /// `words` are the command and its own arguments. Flags that change no result are left out of the command.

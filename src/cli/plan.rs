@@ -4,7 +4,7 @@ use super::Status;
 use super::options::{Options, flags, operand};
 use super::simulate::{deliver, open_folder, simulate};
 use crate::error::Result;
-use crate::study::{self, Fate, Kind, design_plan, parse_axes};
+use crate::study::{self, Kind, Outcome, design_plan, parse_axes};
 
 #[derive(clap::Args)]
 #[command(after_help = "--reps is the most replications that the race gives one point.\n\n\
@@ -35,8 +35,8 @@ pub(super) fn execute(Args { scenario, vary, minimize, stress, options }: Args) 
 
     let mut folder = open_folder(&options, &design, &[given], None)?;
     let study = simulate(folder.as_mut(), |runner| study::plan(&design, &minimize, runner))?;
-    let fates = deliver(&options, &design, study, folder)?.plan.map(|plan| plan.fates).unwrap_or_default();
-    Ok(match (fates.contains(&Fate::Best), fates.contains(&Fate::Undecided)) {
+    let outcomes = deliver(&options, &design, study, folder)?.plan.map(|plan| plan.outcomes).unwrap_or_default();
+    Ok(match (outcomes.contains(&Outcome::Best), outcomes.contains(&Outcome::Undecided)) {
         (true, _) => Status::Fine,
         (false, true) => Status::TooCloseToCall,
         (false, false) => Status::RequirementFails,

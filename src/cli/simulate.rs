@@ -8,17 +8,17 @@ use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, Progr
 use super::options::Options;
 use super::{Status, print, tell, warn};
 use crate::error::Result;
-use crate::report::folder::{Folder, Given, NamedFile, record_tables};
+use crate::report::folder::{Folder, InputScenario, NamedFile, record_tables};
 use crate::report::{html, json, terminal};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
-use crate::study::{self, Design, Runner, Shard, Study, Verdict};
+use crate::study::{self, Design, Progress, Runner, Shard, Study, Verdict};
 
 /// Runs every point of `design`, or those of one shard, and delivers the results.
 pub(super) fn sweep_and_deliver(
     options: &Options,
     design: &Design,
-    given: &[Given],
+    given: &[InputScenario],
     shard: Option<Shard>,
 ) -> Result<Study> {
     let mut folder = open_folder(options, design, given, shard)?;
@@ -29,10 +29,10 @@ pub(super) fn sweep_and_deliver(
 pub(super) fn open_folder(
     options: &Options,
     design: &Design,
-    given: &[Given],
+    given: &[InputScenario],
     shard: Option<Shard>,
 ) -> Result<Option<Folder>> {
-    options.output.target().map(|target| Folder::open(target, design, given, shard)).transpose()
+    options.target().map(|target| Folder::open(target, design, given, shard)).transpose()
 }
 
 /// Runs `study` under a progress bar, keeping its replications in the folder.
@@ -40,7 +40,10 @@ pub(super) fn simulate(
     mut folder: Option<&mut Folder>,
     study: impl FnOnce(&mut Runner) -> Result<Study>,
 ) -> Result<Study> {
-    let study = study(&mut Runner::new(folder.as_deref_mut().map(Folder::journal), progress_bar())?)?;
+    let bar = progress_bar();
+    let journal = folder.as_deref_mut().map(|folder| folder.journal() as _);
+    let study = study(&mut Runner::new(journal, Some(&bar)))?;
+    drop(bar);
     if let Some(recalled @ 1..) = folder.map(|folder| folder.recalled()) {
         tell(&format!("resumed: {recalled} replications were already in the folder"));
     }
@@ -52,7 +55,7 @@ pub(super) fn deliver(options: &Options, design: &Design, study: Study, folder: 
     let saved = folder.map(|folder| {
         let featured = study.featured().filter(|_| !folder.is_part()).and_then(|index| design.points().nth(index));
         let simulator = featured.map(|setup| setup.simulator()).transpose()?;
-        let files = simulator.map(|simulator| illustrate(&folder, &study, &simulator, options.attempts));
+        let files = simulator.map(|simulator| replication_files(&folder, &study, &simulator, options.attempts));
         folder.finish(design, &study, files.unwrap_or_default())
     });
     show(&study, options.output.json)?;
@@ -61,7 +64,12 @@ pub(super) fn deliver(options: &Options, design: &Design, study: Study, folder: 
 }
 
 /// The files that are drawn from replication 0 of the study's featured point.
-pub(super) fn illustrate(folder: &Folder, study: &Study, simulator: &Simulator, attempts: bool) -> Vec<NamedFile> {
+pub(super) fn replication_files(
+    folder: &Folder,
+    study: &Study,
+    simulator: &Simulator,
+    attempts: bool,
+) -> Vec<NamedFile> {
     let (replication, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
     if let Some(cut_at) = record.cut_at.filter(|_| attempts) {
         warn(&format!(
@@ -100,6 +108,16 @@ pub(super) fn status(verdict: Option<Verdict>) -> Status {
         None | Some(Verdict::Holds) => Status::Fine,
         Some(Verdict::Undecided) => Status::TooCloseToCall,
         Some(Verdict::Fails) => Status::RequirementFails,
+    }
+}
+
+impl Progress for ProgressBar {
+    fn add_planned(&self, count: u64) {
+        self.inc_length(count);
+    }
+
+    fn add_done(&self, count: u64) {
+        self.inc(count);
     }
 }
 

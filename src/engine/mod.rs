@@ -13,5 +13,4 @@ pub(crate) use bitset::BitSet;
 pub(crate) use gauge::Gauge;
 pub(crate) use histogram::Histogram;
 pub(crate) use queue::{Due, EventQueue, Moment, Ticket};
-#[allow(unused_imports)]
 pub(crate) use random::{Key, Purpose, watch_draws};

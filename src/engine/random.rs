@@ -12,7 +12,6 @@ thread_local! {
 }
 
 /// What `work` gives, and whether it drew a random number on this thread. If not, no seed can change what it gives.
-#[allow(dead_code)]
 pub(crate) fn watch_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
     HAS_DRAWN.set(false);
     let result = work();

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 
-use crate::study::{Fate, Plan, Point, Requirement, Study};
+use crate::study::{Outcome, Plan, Point, Requirement, Study};
 
 /// The version of the result files' layout.
 pub(crate) const FORMAT: u32 = 1;
@@ -21,6 +21,7 @@ pub(crate) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()
         scenario: &study.scenario,
         seed: study.seed,
         warnings: &study.warnings,
+        assumed: &study.assumed,
         best: plan.and_then(|plan| plan.best.as_ref()).map(PointJson::new),
         plan: plan.map(|plan| PlanJson::new(study, plan)),
         points: study,
@@ -41,6 +42,7 @@ struct Summary<'a> {
     plan: Option<PlanJson<'a>>,
     #[serde(serialize_with = "points")]
     points: &'a Study,
+    assumed: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -64,7 +66,7 @@ struct PointJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     spent: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    fate: Option<Fate>,
+    fate: Option<Outcome>,
     #[serde(serialize_with = "metrics")]
     metrics: &'a Point,
     #[serde(serialize_with = "deltas")]
@@ -72,6 +74,8 @@ struct PointJson<'a> {
     requirements: Vec<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     stresses: Vec<Self>,
+    deterministic: bool,
+    warnings: &'a [String],
 }
 
 impl<'a> PlanJson<'a> {
@@ -102,6 +106,8 @@ impl<'a> PointJson<'a> {
             delta: point,
             requirements: point.requirements.iter().map(requirement).collect(),
             stresses: point.stresses.iter().map(Self::new).collect(),
+            deterministic: point.is_deterministic,
+            warnings: &point.warnings,
         }
     }
 }
@@ -109,7 +115,7 @@ impl<'a> PointJson<'a> {
 fn points<S: Serializer>(study: &Study, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(study.points.iter().enumerate().map(|(index, point)| PointJson {
         spent: study.plan.as_ref().map(|plan| plan.spent[index]),
-        fate: study.plan.as_ref().map(|plan| plan.fates[index]),
+        fate: study.plan.as_ref().map(|plan| plan.outcomes[index]),
         ..PointJson::new(point)
     }))
 }
@@ -128,7 +134,7 @@ fn deltas<S: Serializer>(point: &Point, serializer: S) -> Result<S::Ok, S::Error
 }
 
 fn requirement(requirement: &Requirement) -> Value {
-    json!({
+    let mut fields = json!({
         "condition": requirement.condition.text,
         "verdict": requirement.verdict.name(),
         "value": requirement.found.map(|found| found.mean),
@@ -136,7 +142,11 @@ fn requirement(requirement: &Requirement) -> Value {
         "high": requirement.found.and_then(|found| found.high),
         "note": requirement.note,
         "worst_replication": requirement.worst,
-    })
+    });
+    if let Some(needed) = requirement.needed {
+        fields["replications_needed"] = needed.into();
+    }
+    fields
 }
 
 /// A varied value as the number, list or table that it is in TOML, or else as text.

@@ -4,6 +4,7 @@ pub(crate) mod backtest;
 pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod folder;
+pub(crate) mod guard;
 pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod plot;

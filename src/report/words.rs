@@ -6,6 +6,9 @@ use crate::scenario::Unit;
 use crate::study::Point;
 pub(crate) use crate::units::{counted, grouped};
 
+/// Said in place of a count of replications.
+pub(crate) const NO_CHANCE: &str = "simulated once, as it has no chance in it";
+
 /// What to call a metric, and which way is better. Costs and losses by kind follow a pattern instead.
 const METRICS: [(&str, &str, Option<Ordering>); 38] = {
     const LESS: Option<Ordering> = Some(Ordering::Less);
@@ -79,6 +82,15 @@ pub(crate) fn better(metric: &str) -> Option<Ordering> {
 /// The label as a heading, with the unit if the figures do not carry it.
 pub(crate) fn heading(metric: &str, unit: Unit) -> String {
     capitalised(&label(metric)) + if unit == Unit::Money { " (currency)" } else { "" }
+}
+
+/// What a plan's winner rests on.
+pub(crate) fn evidence(best: &Point) -> String {
+    if best.is_exact() {
+        NO_CHANCE.to_owned()
+    } else {
+        format!("confirmed on {}", counted(best.replications, "fresh replication"))
+    }
 }
 
 /// A point of a grid by its values alone, and any other by its name.

@@ -1,7 +1,10 @@
 //! What a study will simulate: every point, checked before any is run.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +12,7 @@ use super::selection::Role;
 use super::{Axis, Column, Estimator, Kind, Selection, Study};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::limits;
+use crate::scenario::spec::{Arrivals, Pool};
 use crate::scenario::{Condition, Measure, Metric, Scenario, Scope, Source};
 
 /// What a command asks for, besides its points.
@@ -34,6 +38,11 @@ pub(crate) struct Design {
     description: String,
     seed: u64,
     shown: Vec<String>,
+    #[serde(default)]
+    assumed: Vec<String>,
+    /// Every file that a point names, valid or not.
+    #[serde(skip)]
+    pub(crate) files: BTreeSet<PathBuf>,
 }
 
 /// A point that has been checked.
@@ -47,8 +56,14 @@ pub(crate) struct Setup {
     pub(crate) replications: u32,
     /// Its index in `Design::layouts`.
     pub(crate) layout: usize,
-    pub(super) conditions: Vec<Condition>,
+    pub(crate) conditions: Vec<Condition>,
     pub(super) warnings: Vec<String>,
+    /// All its work is submitted at once, so whatever is unfinished at the end was cut off.
+    #[serde(default)]
+    pub(super) is_batch: bool,
+    /// Nothing that happens in a replication can change which nodes are billed, or for how long.
+    #[serde(default)]
+    pub(super) has_fixed_bill: bool,
     #[serde(skip)]
     pub(super) role: Role,
     /// None if it is invalid, or was read back from a shard.
@@ -61,14 +76,14 @@ impl Design {
     pub(crate) fn new(request: Request, mut selections: impl Iterator<Item = Selection>) -> Result<Self> {
         /// Scenarios are large, so only this many are held at once.
         const BATCH: usize = 64;
-        let mut survey = Survey::default();
+        let mut builder = DesignBuilder::default();
         let cells: u64 = request.varied.iter().map(|axis| axis.values.len() as u64).product();
         while let batch @ [_, ..] = &selections.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
             let resolved: Vec<_> = batch.par_iter().map(|selection| selection.source()?.resolve()).collect();
-            batch.iter().zip(resolved).for_each(|(selection, scenario)| survey.add(selection.clone(), scenario));
-            survey.check_size(cells)?;
+            batch.iter().zip(resolved).for_each(|(selection, scenario)| builder.add(selection.clone(), scenario));
+            builder.check_size(cells)?;
         }
-        survey.finish(request)
+        builder.finish(request)
     }
 
     /// The metric called `name` in any point, or an error that offers the nearest.
@@ -112,6 +127,7 @@ impl Design {
             command: self.request.command.clone(),
             varied: self.request.varied.clone(),
             shown: self.shown.clone(),
+            assumed: self.assumed.clone(),
             points: Vec::new(),
             plan: None,
             warnings: Vec::new(),
@@ -121,19 +137,22 @@ impl Design {
 
 /// What checking the points has found so far.
 #[derive(Default)]
-struct Survey {
+struct DesignBuilder {
     setups: Vec<Setup>,
     layouts: Vec<Vec<Metric>>,
     first_valid: Option<Scenario>,
     first_error: Option<Error>,
-    shown: indexmap::IndexSet<String>,
+    shown: IndexSet<String>,
+    assumed: IndexSet<String>,
+    files: BTreeSet<PathBuf>,
     replications: u64,
 }
 
-impl Survey {
+impl DesignBuilder {
     fn add(&mut self, selection: Selection, scenario: Result<Scenario>) {
         let Selection { name, set, arguments, role, source } = selection;
         let mut setup = Setup { name, set, arguments, role, ..Setup::default() };
+        self.files.extend(source.iter().flat_map(Source::named_files));
         match scenario {
             Ok(scenario) => {
                 setup.source = source.ok();
@@ -141,6 +160,12 @@ impl Survey {
                 setup.layout = self.layout_of(scenario.metrics());
                 setup.conditions = scenario.require.clone();
                 setup.warnings = scenario.warnings.clone();
+                setup.is_batch = scenario.workloads.iter().all(|it| matches!(it.arrivals, Arrivals::AtOnce));
+                setup.has_fixed_bill = has_fixed_bill(&scenario);
+                // The cells of a grid differ only in values that flags gave.
+                if setup.role == Role::Point && (setup.set.is_empty() || self.first_valid.is_none()) {
+                    self.assumed.extend(setup.source.iter().flat_map(Source::assumed));
+                }
                 self.replications += u64::from(scenario.replications);
                 self.shown.extend(scenario.show.iter().cloned());
                 if setup.role == Role::Point {
@@ -176,7 +201,7 @@ impl Survey {
     }
 
     fn finish(mut self, request: Request) -> Result<Design> {
-        let is_whole = |arms: &[Setup]| arms[0].role == Role::Point && arms.iter().all(|arm| arm.error.is_none());
+        let is_whole = |group: &[Setup]| group[0].role == Role::Point && group.iter().all(|arm| arm.error.is_none());
         let can_go_on = !request.varied.is_empty() && with_stresses(&self.setups).any(is_whole);
         let first = match (self.first_valid, self.first_error) {
             (_, Some(error)) if !can_go_on => return Err(error),
@@ -200,8 +225,16 @@ impl Survey {
             description: first.description,
             seed: first.seed,
             shown: self.shown.into_iter().collect(),
+            assumed: self.assumed.into_iter().collect(),
+            files: self.files,
         })
     }
+}
+
+fn has_fixed_bill(scenario: &Scenario) -> bool {
+    let keeps_its_nodes = |pool: &Pool| pool.preemption.lifetime.is_none() && pool.preemption.trace.is_none();
+    let is_left_alone = scenario.autoscalers.is_empty() && scenario.faults.is_empty();
+    scenario.horizon.is_some() && is_left_alone && scenario.pools.iter().all(keeps_its_nodes)
 }
 
 /// Each setup, together with the stresses that follow it.

@@ -1,10 +1,12 @@
 //! Many replications: statistics, comparisons, sweeps and plans. It returns data.
 //!
 //! `Selection`s are checked into a `Design`; `sweep` or `plan` runs it on a `Runner`, and gives a `Study`.
+//! `compare` does all of that for any list of overrides.
 
 pub(crate) mod backtest;
 pub(crate) mod ceilings;
 mod design;
+mod evaluation;
 mod grid;
 mod outcome;
 mod plan;
@@ -14,16 +16,18 @@ mod samples;
 mod selection;
 mod statistics;
 mod sweep;
+mod tails;
+mod undone;
 mod verdict;
 mod warnings;
 
 pub(crate) use design::{Design, Request, Setup};
 pub(crate) use grid::parse_axes;
-pub(crate) use outcome::{Axis, Fate, Kind, Plan, Study};
+pub(crate) use outcome::{Axis, Kind, Outcome, Plan, Study};
 pub(crate) use plan::{design_plan, plan};
 pub use point::Estimate;
 pub(crate) use point::{Column, Estimator, Interval, Point, Requirement, Verdict, shell_words};
-pub(crate) use runner::{Journal, Runner};
+pub(crate) use runner::{Journal, Progress, Runner, Sample};
 pub(crate) use selection::Selection;
-pub(crate) use sweep::{Shard, run, sweep};
+pub(crate) use sweep::{Shard, compare, sweep};
 pub(crate) use verdict::meets;

@@ -18,6 +18,8 @@ pub(crate) struct Study {
     pub(crate) varied: Vec<Axis>,
     /// The metrics to lead with. A point may lack some of them.
     pub(crate) shown: Vec<String>,
+    /// The values that the scenario's comments mark as assumed.
+    pub(crate) assumed: Vec<String>,
     /// In a comparison, the first is the one that the others' deltas are from.
     pub(crate) points: Vec<Point>,
     pub(crate) plan: Option<Plan>,
@@ -58,7 +60,7 @@ pub(crate) struct Plan {
     /// With no winner, what is known to stand in the way.
     pub(crate) obstacles: Vec<String>,
     /// What became of each point.
-    pub(crate) fates: Vec<Fate>,
+    pub(crate) outcomes: Vec<Outcome>,
     /// The replications spent on each point, its stresses and its confirmation included.
     pub(crate) spent: Vec<u64>,
     /// All that were run: the race, the stresses, the confirmations and the base.
@@ -75,12 +77,12 @@ impl Plan {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Fate {
+pub(crate) enum Outcome {
     Best,
     /// It might hold, but does no better than the winner.
     Dearer,
     Fails,
-    /// It had all its replications, and was still too close to call.
+    /// It had all its replications, and was still too close to call; or it left work undone.
     Undecided,
     /// It held in the race, but not on fresh replications.
     Unconfirmed,
@@ -88,10 +90,15 @@ pub(crate) enum Fate {
 }
 
 impl Study {
+    /// Whether no point that ran has any chance in it.
+    pub(crate) fn is_deterministic(&self) -> bool {
+        self.points.iter().all(|point| point.error.is_some() || point.is_exact())
+    }
+
     /// The index of the point whose replication 0 is recorded for the timeline: a plan's winner or
     /// nearest miss, and otherwise the first that ran.
     pub(crate) fn featured(&self) -> Option<usize> {
-        let chosen = |plan: &Plan| plan.fates.iter().position(|fate| *fate == Fate::Best).or(plan.nearest_miss);
+        let chosen = |plan: &Plan| plan.outcomes.iter().position(|fate| *fate == Outcome::Best).or(plan.nearest_miss);
         self.plan.as_ref().and_then(chosen).or_else(|| self.points.iter().position(|point| point.error.is_none()))
     }
 }

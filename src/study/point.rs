@@ -5,9 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
-use super::samples::Samples;
+use super::evaluation::Evaluation;
+use super::samples::{STOPPED, Samples};
 use super::statistics::Confidence;
 use super::verdict::judge;
+use super::warnings::of_replications;
 use crate::scenario::{Condition, Unit};
 
 /// One setting of a scenario, and what its replications gave.
@@ -22,6 +24,15 @@ pub(crate) struct Point {
     /// Why the point is invalid. If it is, it has no figures.
     pub(crate) error: Option<String>,
     pub(crate) replications: u32,
+    /// It has no chance in it, so it was simulated once, and its replications repeat that one.
+    pub(crate) is_deterministic: bool,
+    /// How many replications were stopped before their end.
+    pub(super) stopped: u32,
+    /// Why the figures of its work cannot be trusted, if it is overloaded or too short.
+    pub(super) work_left_undone: Option<String>,
+    /// Those of its replications.
+    pub(crate) warnings: Vec<String>,
+    pub(crate) setting_warnings: Vec<String>,
     /// The replication that is nearest to the means.
     pub(crate) typical: u32,
     pub(crate) requirements: Vec<Requirement>,
@@ -98,8 +109,12 @@ pub(crate) struct Requirement {
     pub(crate) found: Option<Interval>,
     /// What the figure does not say: `never seen in 100 replications, so ...`.
     pub(crate) note: Option<String>,
+    /// If it is undecided, about how many replications would decide.
+    pub(crate) needed: Option<u32>,
     /// The replication that did worst.
     pub(crate) worst: u32,
+    /// The interval of a mean gave the verdict, and no rule of its own did.
+    pub(super) is_by_interval: bool,
 }
 
 /// Ordered from best to worst.
@@ -123,7 +138,8 @@ impl Point {
         }
     }
 
-    pub(super) fn new(setup: &Setup, samples: &Samples, base: Option<&Samples>) -> Self {
+    pub(super) fn new(evaluation: &Evaluation, base: Option<&Samples>) -> Self {
+        let Evaluation { setup, samples } = evaluation;
         let mut distinct = Vec::new();
         let mut place = |estimate: Estimate| {
             distinct.iter().take(256).position(|known| *known == estimate).unwrap_or_else(|| {
@@ -136,14 +152,37 @@ impl Point {
         let estimates: Vec<Estimate> = (0..samples.columns.len()).map(|column| samples.estimate(column)).collect();
         Self {
             replications: samples.len,
+            is_deterministic: samples.is_deterministic,
+            stopped: samples.warnings.get(STOPPED).map_or(0, |stopped| stopped.count),
+            work_left_undone: evaluation.work_left_undone(),
+            warnings: of_replications(samples),
+            setting_warnings: setup.warnings.clone(),
             typical: samples.nearest_to(&estimates),
-            requirements: setup.conditions.iter().map(|condition| judge(condition, samples, sure)).collect(),
+            requirements: setup.conditions.iter().map(|condition| judge(condition, evaluation)).collect(),
             columns: samples.columns.clone(),
             places: estimates.into_iter().map(&mut place).collect(),
             distinct: distinct.into(),
             deltas: base.map(deltas),
             ..Self::blank(setup)
         }
+    }
+
+    /// Whether it has no chance in it, under its stresses either.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.is_deterministic && self.stresses.iter().all(Self::is_exact)
+    }
+
+    /// Why its figures leave out some of its work, as it is or under a stress: `it is overloaded: ...`.
+    pub(crate) fn why_incomplete(&self) -> Option<String> {
+        let stopped = (self.stopped > 0)
+            .then(|| format!("{} of its {} replications were stopped", self.stopped, self.replications));
+        let under = |stress: &Self| Some(format!("under {}, {}", stress.name, stress.why_incomplete()?));
+        stopped.or_else(|| self.work_left_undone.clone()).or_else(|| self.stresses.iter().find_map(under))
+    }
+
+    /// A requirement's note, unless it is about the luck of a point that has none.
+    pub(crate) fn note_on<'a>(&self, requirement: &'a Requirement) -> Option<&'a String> {
+        requirement.note.as_ref().filter(|_| !self.is_deterministic || requirement.verdict != Verdict::Holds)
     }
 
     /// Every metric, in the scenario's order.

@@ -1,26 +1,40 @@
-//! Runs replications on many threads, and hands them back in order.
+//! Runs replications on rayon's threads, and hands them back in order.
 
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use indicatif::ProgressBar;
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
 use super::Setup;
+use crate::engine::watch_draws;
 use crate::error::{Error, Result};
 use crate::sim::{Replication, Simulator};
+
+/// A replication, as a study keeps it.
+#[derive(Clone)]
+pub(crate) struct Sample {
+    pub(crate) replication: Replication,
+    /// It drew no random number, so every replication of its point is the same.
+    pub(crate) is_deterministic: bool,
+}
 
 /// Where finished replications are kept, so that a study that was stopped can go on.
 ///
 /// A study asks for its replications in the same order every time, so a journal is read from its start.
 pub(crate) trait Journal {
     /// The next replication that was kept, if it is this one. After one miss, there are no more.
-    fn recall(&mut self, setup: &Setup, number: u32) -> Option<Replication>;
+    fn recall(&mut self, setup: &Setup, number: u32) -> Option<Sample>;
 
     /// Adds consecutive replications, from number `first`.
-    fn keep(&mut self, setup: &Setup, first: u32, replications: &[Replication]) -> Result<()>;
+    fn keep(&mut self, setup: &Setup, first: u32, samples: &[Sample]) -> Result<()>;
+}
+
+/// Is told how many replications are to be simulated, and how many have been.
+pub(crate) trait Progress {
+    fn add_planned(&self, count: u64);
+    fn add_done(&self, count: u64);
 }
 
 /// Some replications of one setup.
@@ -29,123 +43,183 @@ pub(super) struct Job<'a> {
     pub(super) numbers: Range<u32>,
 }
 
+#[derive(Default)]
 pub(crate) struct Runner<'a> {
-    /// Its own threads, because the caller blocks on them and may itself be one of rayon's.
-    pool: ThreadPool,
     journal: Option<&'a mut dyn Journal>,
-    progress: ProgressBar,
+    progress: Option<&'a dyn Progress>,
 }
 
 impl<'a> Runner<'a> {
-    /// It has as many threads as rayon does.
-    pub(crate) fn new(journal: Option<&'a mut dyn Journal>, progress: ProgressBar) -> Result<Self> {
-        let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
-        let pool =
-            pool.map_err(|error| Error::new(format!("could not start threads: {error}")).help("lower --threads"))?;
-        Ok(Self { pool, journal, progress })
+    pub(crate) fn new(journal: Option<&'a mut dyn Journal>, progress: Option<&'a dyn Progress>) -> Self {
+        Self { journal, progress }
     }
 
     /// Gives `fold` each replication with the index of its job, in the order of the jobs and their numbers.
-    pub(super) fn run(&mut self, mut jobs: Vec<Job>, mut fold: impl FnMut(usize, Replication)) -> Result<()> {
-        self.progress.inc_length(jobs.iter().map(|job| job.numbers.len() as u64).sum());
+    pub(super) fn run(&mut self, mut jobs: Vec<Job>, mut fold: impl FnMut(usize, Sample)) -> Result<()> {
         self.recall(&mut jobs, &mut fold);
-        // Workers may be this far ahead of the slowest piece, which bounds the results that wait in memory.
-        let (tickets, in_order) = mpsc::sync_channel(32 * self.pool.current_num_threads());
-        let dealer = Arc::new(Mutex::new(Dealer { jobs: &jobs, job: 0, dealt: 0, simulator: Arc::default(), tickets }));
-        self.pool.in_place_scope(|scope| {
-            for dealer in std::iter::repeat_n(dealer, self.pool.current_num_threads()) {
-                scope.spawn(move |_| work(&dealer));
-            }
-            for Ticket { job, first, result } in in_order {
-                // A worker that panicked has sent nothing, and the scope passes its panic on.
-                let Ok(replications) = result.recv() else { break };
-                let replications = replications?;
-                if let Some(journal) = &mut self.journal {
-                    journal.keep(jobs[job].setup, first, &replications)?;
-                }
-                self.progress.inc(replications.len() as u64);
-                replications.into_iter().for_each(|replication| fold(job, replication));
-            }
-            Ok(())
+        if let Some(progress) = self.progress {
+            progress.add_planned(jobs.iter().map(|job| job.numbers.len() as u64).sum());
+        }
+        let is_cancelled = AtomicBool::new(false);
+        rayon::in_place_scope_fifo(|scope| {
+            let outcome = self.simulate(Batches::new(&jobs), scope, &is_cancelled, &mut fold);
+            is_cancelled.store(true, Ordering::Relaxed);
+            outcome
         })
     }
 
     /// Folds what the journal already has, and takes it off the jobs.
-    fn recall(&mut self, jobs: &mut [Job], fold: &mut impl FnMut(usize, Replication)) {
+    fn recall(&mut self, jobs: &mut [Job], fold: &mut impl FnMut(usize, Sample)) {
         let Some(journal) = &mut self.journal else { return };
         for (index, job) in jobs.iter_mut().enumerate() {
             while !job.numbers.is_empty() {
-                let Some(replication) = journal.recall(job.setup, job.numbers.start) else { return };
-                fold(index, replication);
+                let Some(sample) = journal.recall(job.setup, job.numbers.start) else { return };
+                fold(index, sample);
                 job.numbers.start += 1;
-                // Shortening the bar, and not advancing it, keeps the time left honest.
-                self.progress.dec_length(1);
             }
         }
     }
-}
 
-/// Cuts the jobs into pieces for the workers, and queues a ticket for each piece in the same order.
-struct Dealer<'a> {
-    jobs: &'a [Job<'a>],
-    job: usize,
-    /// How many of that job's replications have been dealt.
-    dealt: u32,
-    simulator: Arc<OnceLock<Result<Simulator>>>,
-    tickets: SyncSender<Ticket>,
-}
-
-struct Ticket {
-    job: usize,
-    first: u32,
-    result: Receiver<Result<Vec<Replication>>>,
-}
-
-struct Piece<'a> {
-    job: Job<'a>,
-    /// Built by the first worker that needs it, and freed with the job's last piece.
-    simulator: Arc<OnceLock<Result<Simulator>>>,
-    result: SyncSender<Result<Vec<Replication>>>,
-}
-
-impl<'a> Dealer<'a> {
-    /// None once all is dealt, or the results are no longer wanted.
-    fn deal(&mut self, most: u32) -> Option<Piece<'a>> {
-        while self.dealt as usize == self.jobs.get(self.job)?.numbers.len() {
-            (self.job, self.dealt, self.simulator) = (self.job + 1, 0, Arc::default());
+    fn simulate<'j>(
+        &mut self,
+        mut batches: Batches<'j>,
+        scope: &rayon::ScopeFifo<'j>,
+        is_cancelled: &'j AtomicBool,
+        fold: &mut impl FnMut(usize, Sample),
+    ) -> Result<()> {
+        // Threads may be this far ahead of the slowest batch, which bounds the results that wait in memory.
+        let most_pending = 32 * rayon::current_num_threads();
+        let mut pending = VecDeque::new();
+        loop {
+            for batch in batches.by_ref().take(most_pending - pending.len()) {
+                let (sender, receiver) = mpsc::sync_channel(1);
+                pending.push_back((batch.clone(), receiver));
+                scope.spawn_fifo(move |_| {
+                    if !is_cancelled.load(Ordering::Relaxed) {
+                        let started = Instant::now();
+                        let _ = sender.send((batch.run(), started.elapsed()));
+                    }
+                });
+            }
+            let Some((batch, receiver)) = pending.pop_front() else { return Ok(()) };
+            // A batch that panicked has sent nothing, and the scope passes its panic on.
+            let Some((samples, elapsed)) = wait_for(&receiver) else { return Ok(()) };
+            let samples = samples?;
+            batches.resize(samples.len(), elapsed);
+            if let Some(journal) = &mut self.journal {
+                journal.keep(batch.setup, batch.numbers.start, &samples)?;
+            }
+            if let Some(progress) = self.progress {
+                progress.add_done(samples.len() as u64);
+            }
+            samples.into_iter().for_each(|sample| fold(batch.job, sample));
         }
-        let Job { setup, numbers } = &self.jobs[self.job];
-        let first = numbers.start + self.dealt;
-        // A new job may be far slower than the last, so its pieces start small.
-        let numbers = first..numbers.end.min(first + most.min(self.dealt + 1));
-        self.dealt += numbers.len() as u32;
-        let (result, receiver) = mpsc::sync_channel(1);
-        self.tickets.send(Ticket { job: self.job, first, result: receiver }).ok()?;
-        Some(Piece { job: Job { setup, numbers }, simulator: self.simulator.clone(), result })
     }
 }
 
-/// Takes pieces until there are none, sized so that handing one over costs little beside running it.
-fn work(dealer: &Mutex<Dealer>) {
-    const WORTHWHILE: Duration = Duration::from_millis(2);
-    const LARGEST: u32 = 64;
-    let mut size = 1;
-    while let Some(piece) = dealer.lock().ok().and_then(|mut dealer| dealer.deal(size)) {
-        let started = Instant::now();
-        let simulator = piece.simulator.get_or_init(|| piece.job.setup.simulator()).as_ref().map_err(Clone::clone);
-        let result = simulator.map(|simulator| piece.job.numbers.map(|number| tidy(simulator.run(number))).collect());
-        let _ = piece.result.send(result);
-        size = if started.elapsed() < WORTHWHILE { LARGEST.min(size * 2) } else { size.div_ceil(2) };
+/// A caller that is itself one of rayon's threads works while it waits, as there may be no other to do the work.
+fn wait_for<T>(receiver: &Receiver<T>) -> Option<T> {
+    loop {
+        match receiver.try_recv() {
+            Err(TryRecvError::Empty) => {}
+            received => return received.ok(),
+        }
+        match rayon::yield_now() {
+            None => return receiver.recv().ok(),
+            Some(rayon::Yield::Executed) => {}
+            Some(rayon::Yield::Idle) => match receiver.recv_timeout(Duration::from_millis(1)) {
+                Err(RecvTimeoutError::Timeout) => {}
+                received => return received.ok(),
+            },
+        }
+    }
+}
+
+/// The jobs in order, cut so that handing a batch to a thread costs little beside running it.
+struct Batches<'a> {
+    jobs: &'a [Job<'a>],
+    job: usize,
+    /// How many of that job's replications are in earlier batches.
+    taken: u32,
+    shared: Arc<Shared>,
+    size: u32,
+}
+
+/// Consecutive replications of one job.
+#[derive(Clone)]
+struct Batch<'a> {
+    job: usize,
+    setup: &'a Setup,
+    numbers: Range<u32>,
+    shared: Arc<Shared>,
+}
+
+/// What the batches of a job share. The first that needs it makes it, and it is freed with the last.
+#[derive(Default)]
+struct Shared {
+    simulator: OnceLock<Result<Simulator>>,
+    deterministic: OnceLock<Sample>,
+}
+
+impl<'a> Batches<'a> {
+    fn new(jobs: &'a [Job<'a>]) -> Self {
+        Self { jobs, job: 0, taken: 0, shared: Arc::default(), size: 1 }
+    }
+
+    /// Sizes later batches by how long one of `len` replications took.
+    fn resize(&mut self, len: usize, elapsed: Duration) {
+        const WORTHWHILE: Duration = Duration::from_millis(2);
+        const LARGEST: f64 = 64.0;
+        self.size = (len as f64 * WORTHWHILE.div_duration_f64(elapsed)).clamp(1.0, LARGEST) as u32;
+    }
+}
+
+impl<'a> Iterator for Batches<'a> {
+    type Item = Batch<'a>;
+
+    fn next(&mut self) -> Option<Batch<'a>> {
+        while self.taken as usize == self.jobs.get(self.job)?.numbers.len() {
+            self.job += 1;
+            self.taken = 0;
+            self.shared = Arc::default();
+        }
+        let Job { setup, numbers } = &self.jobs[self.job];
+        let first = numbers.start + self.taken;
+        // A new job may be far slower than the last, so its batches start small.
+        let size = self.size.min(self.taken + 1);
+        let numbers = first..numbers.end.min(first + size);
+        self.taken += numbers.len() as u32;
+        Some(Batch { job: self.job, setup, numbers, shared: self.shared.clone() })
+    }
+}
+
+impl Batch<'_> {
+    fn run(&self) -> Result<Vec<Sample>> {
+        let simulator = self.shared.simulator.get_or_init(|| self.setup.simulator());
+        let simulator = simulator.as_ref().map_err(Clone::clone)?;
+        Ok(self.numbers.clone().map(|number| self.sample(simulator, number)).collect())
+    }
+
+    fn sample(&self, simulator: &Simulator, number: u32) -> Sample {
+        if let Some(sample) = self.shared.deterministic.get() {
+            return sample.clone();
+        }
+        let (replication, has_drawn) = watch_draws(|| simulator.run(number));
+        let sample = Sample { replication: normalised(replication), is_deterministic: !has_drawn };
+        if sample.is_deterministic {
+            let _ = self.shared.deterministic.set(sample.clone());
+        }
+        sample
     }
 }
 
 /// Leaves only what a journal can give back: finite values, and one warning of each topic.
-fn tidy(mut replication: Replication) -> Replication {
+fn normalised(mut replication: Replication) -> Replication {
     for value in &mut replication.values {
         // Adding zero turns -0 into 0.
         *value = value.filter(|value| value.is_finite()).map(|value| value + 0.0);
     }
-    let mut topics = std::collections::BTreeSet::new();
+    let mut topics = BTreeSet::new();
     replication.warnings.retain(|warning| topics.insert(warning.topic.clone()));
     replication
 }

@@ -6,21 +6,23 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::statistics::{Confidence, Ratio, nearest_rank};
-use super::{Column, Estimate, Estimator, Interval};
+use super::{Column, Estimate, Estimator, Interval, Sample};
 use crate::scenario::Unit;
-use crate::sim::Replication;
 
 /// The topic of the warning that a replication gives when it is cut short.
 pub(super) const STOPPED: &str = "stopped";
 
 /// Consecutive replications of one point, by metric.
+#[derive(Clone)]
 pub(super) struct Samples {
     pub(super) columns: Arc<[Column]>,
     /// The number of the first replication.
     pub(super) first: u32,
     pub(super) len: u32,
+    /// The point has no chance in it, so one replication was simulated and the others repeat it.
+    pub(super) is_deterministic: bool,
     /// By topic.
-    pub(super) troubles: IndexMap<String, Trouble>,
+    pub(super) warnings: IndexMap<String, WarningCount>,
     series: Vec<Series>,
 }
 
@@ -32,7 +34,8 @@ enum Series {
 }
 
 /// The warnings of one topic: how many replications gave one, and the first of them.
-pub(super) struct Trouble {
+#[derive(Clone)]
+pub(super) struct WarningCount {
     pub(super) count: u32,
     pub(super) replication: u32,
     pub(super) message: String,
@@ -40,10 +43,11 @@ pub(super) struct Trouble {
 
 impl Samples {
     pub(super) fn new(columns: Arc<[Column]>, first: u32) -> Self {
-        Self { columns, first, len: 0, troubles: IndexMap::new(), series: Vec::new() }
+        Self { columns, first, len: 0, is_deterministic: false, warnings: IndexMap::new(), series: Vec::new() }
     }
 
-    pub(super) fn push(&mut self, replication: Replication) {
+    pub(super) fn push(&mut self, Sample { replication, is_deterministic }: Sample) {
+        self.is_deterministic = is_deterministic && (self.len == 0 || self.is_deterministic);
         let values = replication.values.iter().map(|value| value.unwrap_or(f64::NAN));
         if self.len == 0 {
             self.series = values.clone().map(Series::Same).collect();
@@ -56,10 +60,36 @@ impl Samples {
             }
         }
         for warning in replication.warnings {
-            let first = Trouble { count: 0, replication: self.first + self.len, message: warning.message };
-            self.troubles.entry(warning.topic).or_insert(first).count += 1;
+            let first = WarningCount { count: 0, replication: self.first + self.len, message: warning.message };
+            self.warnings.entry(warning.topic).or_insert(first).count += 1;
         }
         self.len += 1;
+    }
+
+    pub(super) fn repeat_if_deterministic(&mut self, count: u32) {
+        if self.is_deterministic && self.len < count {
+            self.len = count;
+            self.warnings.values_mut().for_each(|warning| warning.count = count);
+        }
+    }
+
+    /// How many replications it took to get these.
+    pub(super) fn simulated(&self) -> u32 {
+        if self.is_deterministic { 1 } else { self.len }
+    }
+
+    /// Whether every metric is the same in each replication that both have.
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        let is_same = |column| {
+            let own = self.values(column);
+            own.iter().zip(&*other.values(column)).all(|(own, other)| own.to_bits() == other.to_bits())
+        };
+        self.columns == other.columns && (0..self.columns.len()).all(is_same)
+    }
+
+    /// A metric's sum over the replications; 0 if the point has no such metric.
+    pub(super) fn total(&self, metric: &str) -> f64 {
+        self.column(metric).map_or(0.0, |column| self.present(column).iter().sum())
     }
 
     pub(super) fn column(&self, metric: &str) -> Option<usize> {
@@ -85,8 +115,8 @@ impl Samples {
     /// The mean, with its interval kept to what the metric can be.
     pub(super) fn interval(&self, column: usize, confidence: Confidence) -> Option<Interval> {
         let interval = match self.columns[column].estimator {
-            Estimator::Mean => confidence.mean(&self.present(column))?,
-            Estimator::YesOrNo => confidence.chance(&self.present(column))?,
+            Estimator::YesOrNo if !self.is_deterministic => confidence.chance(&self.present(column))?,
+            Estimator::Mean | Estimator::YesOrNo => confidence.mean(&self.present(column))?,
             Estimator::Ratio(..) => confidence.jackknife(&self.ratio(column, self.len)?),
         };
         let most = if self.columns[column].unit == Unit::Share { interval.mean.max(1.0) } else { f64::INFINITY };
@@ -100,7 +130,7 @@ impl Samples {
         };
         let mut sorted = self.present(column);
         sorted.sort_unstable_by(f64::total_cmp);
-        let (p05, p95) = (nearest_rank(&sorted, 0.05), nearest_rank(&sorted, 0.95));
+        let [p05, p95] = [0.05, 0.95].map(|quantile| nearest_rank(&sorted, quantile));
         Estimate { mean: Some(mean), low, high, p05, p95, n: sorted.len() as u32 }
     }
 
@@ -122,7 +152,8 @@ impl Samples {
 
     /// This point's metric less `other`'s, over the replications in which both have a value.
     pub(super) fn delta(&self, other: &Self, metric: &str, confidence: Confidence) -> Option<Interval> {
-        let (column, others) = (self.column(metric)?, other.column(metric)?);
+        let column = self.column(metric)?;
+        let others = other.column(metric)?;
         if let Estimator::Ratio(..) = self.columns[column].estimator {
             let shared = self.len.min(other.len);
             return Some(confidence.jackknife(&self.ratio(column, shared)?.less(&other.ratio(others, shared)?)));
@@ -133,13 +164,14 @@ impl Samples {
         let pairs = own.iter().zip(&*others).filter(|(own, other)| !own.is_nan() && !other.is_nan());
         let (own, others): (Vec<f64>, Vec<f64>) = pairs.unzip();
         // Points that agree in every replication differ by exactly 0, whatever the metric.
-        if are_chances && own != others {
+        let is_exact = self.is_deterministic && other.is_deterministic;
+        if are_chances && own != others && !is_exact {
             return confidence.chance_difference(&own, &others);
         }
         confidence.mean(&own.iter().zip(&others).map(|(own, other)| own - other).collect::<Vec<_>>())
     }
 
-    fn present(&self, column: usize) -> Vec<f64> {
+    pub(super) fn present(&self, column: usize) -> Vec<f64> {
         self.values(column).iter().copied().filter(|value| !value.is_nan()).collect()
     }
 

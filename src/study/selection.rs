@@ -47,20 +47,23 @@ impl Selection {
         }
     }
 
+    /// This selection with each key set to its value, and named after them. `flag` is for messages.
+    pub(crate) fn with_settings(&self, flag: &str, set: Vec<(String, String)>) -> Self {
+        let settings: Vec<String> = set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let flags = settings.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]);
+        let apply = |source: Source, (key, value): &(String, String)| source.with_setting(flag, key, value);
+        Self {
+            name: settings.join(" "),
+            arguments: self.arguments.iter().cloned().chain(flags).collect(),
+            source: self.source.clone().and_then(|source| set.iter().try_fold(source, apply)),
+            role: Role::Point,
+            set,
+        }
+    }
+
     /// A selection for each cell of the grid.
     pub(crate) fn across(&self, axes: &[Axis]) -> impl Iterator<Item = Self> {
-        cells(axes).map(|set| {
-            let settings: Vec<String> = set.iter().map(|(key, value)| format!("{key}={value}")).collect();
-            let flags = settings.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]);
-            let vary = |source: Source, (key, value): &(String, String)| source.with_setting("--vary", key, value);
-            Self {
-                name: settings.join(" "),
-                arguments: self.arguments.iter().cloned().chain(flags).collect(),
-                source: self.source.clone().and_then(|source| set.iter().try_fold(source, vary)),
-                role: Role::Point,
-                set,
-            }
-        })
+        cells(axes).map(|set| self.with_settings("--vary", set))
     }
 
     pub(super) fn under_stress(&self, variant: &str) -> Self {

@@ -17,7 +17,7 @@ impl Confidence {
     /// 99%: for dropping a point from a race, which looks at each point several times.
     pub(super) const STRICT: Self = Self { tail: 0.005 };
 
-    fn z(self) -> f64 {
+    pub(super) fn z(self) -> f64 {
         Normal::standard().inverse_cdf(1.0 - self.tail)
     }
 
@@ -44,16 +44,21 @@ impl Confidence {
 
     /// Wilson's interval for the chance of a 1 among zeros and ones.
     pub(super) fn chance(self, values: &[f64]) -> Option<Interval> {
-        let (share, n) = (mean(values)?, values.len() as f64);
+        let share = mean(values)?;
         if values.len() == 1 {
             return Some(Interval { mean: share, low: None, high: None });
         }
+        Some(self.wilson(share, values.len() as f64))
+    }
+
+    /// The same, from the share of ones among `n`.
+    pub(super) fn wilson(self, share: f64, n: f64) -> Interval {
         let weight = self.z().powi(2) / n;
         let centre = (share + weight / 2.0) / (1.0 + weight);
         let reach = (weight * share * (1.0 - share) + weight.powi(2) / 4.0).sqrt() / (1.0 + weight);
         let low = if share == 0.0 { 0.0 } else { centre - reach };
         let high = if share == 1.0 { 1.0 } else { centre + reach };
-        Some(Interval { mean: share, low: Some(low), high: Some(high) })
+        Interval { mean: share, low: Some(low), high: Some(high) }
     }
 
     /// Newcombe's interval for the difference of two chances, from pairs of zeros and ones.

@@ -3,16 +3,13 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
-use super::runner::Job;
-use super::samples::Samples;
-use super::warnings::Warnings;
+use super::evaluation::Evaluation;
+use super::warnings::{Warnings, keys_without_effect};
 use super::{Design, Kind, Point, Request, Runner, Selection, Setup, Study};
 use crate::error::Result;
 use crate::limits;
-use crate::scenario::Source;
 
 /// Part `number` of `count`, from 1. It has every `count`th point, so that parts take about as long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,11 +19,11 @@ pub(crate) struct Shard {
     pub(crate) count: usize,
 }
 
-/// Runs the replications of one scenario.
-pub(crate) fn run(source: &Source) -> Result<Study> {
-    let request = Request { kind: Kind::Run, command: String::new(), varied: Vec::new(), required: Vec::new() };
-    let design = Design::new(request, [Selection::new(source.clone(), &[], Vec::new())].into_iter())?;
-    sweep(&design, None, &mut Runner::new(None, ProgressBar::hidden())?)
+/// The figures and verdicts of each selection, on the same random numbers. Deltas are from the first.
+pub(crate) fn compare(selections: Vec<Selection>, required: &[String], runner: &mut Runner) -> Result<Study> {
+    let request =
+        Request { kind: Kind::Compare, command: String::new(), varied: Vec::new(), required: required.into() };
+    sweep(&Design::new(request, selections.into_iter())?, None, runner)
 }
 
 /// Runs the design's points, or those of one shard. Only one point's values are held at a time, and a comparison's base.
@@ -36,19 +33,22 @@ pub(crate) fn sweep(design: &Design, shard: Option<Shard>, runner: &mut Runner) 
     let layouts = design.shared_layouts();
     let mut points: Vec<Point> = setups.iter().map(|setup| Point::blank(setup)).collect();
     let mut warnings = Warnings::about(&setups, design.setups.len() > 1);
-    let (mut current, mut base) = (None, None);
-    let jobs = setups.iter().map(|setup| Job { setup, numbers: 0..setup.replications });
-    runner.run(jobs.collect(), |index, replication| {
-        let setup = setups[index];
-        current.get_or_insert_with(|| Samples::new(layouts[setup.layout].clone(), 0)).push(replication);
-        let Some(samples) = current.take_if(|samples| samples.len == setup.replications) else { return };
-        points[index] = Point::new(setup, &samples, base.as_ref());
-        warnings.add(setup, &samples, |_| true);
+    let mut base = None;
+    let targets = setups.iter().map(|setup| (Evaluation::new(setup, &layouts), setup.replications));
+    runner.evaluate(targets, |index, evaluation| {
+        points[index] = Point::new(&evaluation, base.as_ref());
+        warnings.add(&evaluation, |_| true);
         if design.request.kind == Kind::Compare {
-            base.get_or_insert(samples);
+            base.get_or_insert(evaluation.samples);
         }
     })?;
-    Ok(Study { points, warnings: warnings.into_lines(), ..design.blank_study() })
+    let mut warnings = warnings.into_lines();
+    if count == 1 {
+        let both_ran = |a: usize, b: usize| points[a].error.is_none() && points[b].error.is_none();
+        let are_same = |a, b| both_ran(a, b).then(|| points[a].estimates().eq(points[b].estimates()));
+        warnings.extend(keys_without_effect(&design.request.varied, are_same));
+    }
+    Ok(Study { points, warnings, ..design.blank_study() })
 }
 
 impl FromStr for Shard {

@@ -2,8 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::Setup;
-use super::samples::Samples;
+use super::evaluation::Evaluation;
+use super::samples::{Samples, WarningCount};
+use super::{Axis, Setup};
 
 /// A warning names this many points, and counts the rest.
 const NAMED: usize = 3;
@@ -12,7 +13,7 @@ pub(super) struct Warnings {
     lines: Vec<String>,
     names_points: bool,
     /// By topic: the first message, and the points that gave one.
-    troubles: IndexMap<String, (String, Vec<String>)>,
+    warnings: IndexMap<String, (String, Vec<String>)>,
 }
 
 impl Warnings {
@@ -26,18 +27,14 @@ impl Warnings {
         if invalid > INVALID_LISTED {
             lines.push(format!("{} more points are invalid; --json gives each cause", invalid - INVALID_LISTED));
         }
-        lines.extend(doubts(setups, setups.len() - invalid));
-        Self { lines, names_points, troubles: IndexMap::new() }
+        lines.extend(setting_warnings(setups, setups.len() - invalid));
+        Self { lines, names_points, warnings: IndexMap::new() }
     }
 
     /// Adds the warnings of a point's replications whose topic `matters`.
-    pub(super) fn add(&mut self, setup: &Setup, samples: &Samples, matters: impl Fn(&str) -> bool) {
-        for (topic, trouble) in samples.troubles.iter().filter(|(topic, _)| matters(topic)) {
-            let line = || match samples.len {
-                1 => trouble.message.clone(),
-                n => format!("in {} of {n} replications, {}", trouble.count, trouble.message),
-            };
-            let (_, names) = self.troubles.entry(topic.clone()).or_insert_with(|| (line(), Vec::new()));
+    pub(super) fn add(&mut self, Evaluation { setup, samples }: &Evaluation, matters: impl Fn(&str) -> bool) {
+        for (topic, warning) in samples.warnings.iter().filter(|(topic, _)| matters(topic)) {
+            let (_, names) = self.warnings.entry(topic.clone()).or_insert_with(|| (line(warning, samples), Vec::new()));
             if names.first() != Some(&setup.name) {
                 names.push(setup.name.clone());
             }
@@ -49,26 +46,58 @@ impl Warnings {
             true => at_points(&message, &names),
             false => message,
         };
-        self.lines.extend(self.troubles.into_values().map(line));
+        self.lines.extend(self.warnings.into_values().map(line));
         self.lines
     }
 }
 
+pub(super) fn of_replications(samples: &Samples) -> Vec<String> {
+    samples.warnings.values().map(|warning| line(warning, samples)).collect()
+}
+
+fn line(warning: &WarningCount, samples: &Samples) -> String {
+    match samples.len {
+        1 => warning.message.clone(),
+        n => format!("in {} of {n} replications, {}", warning.count, warning.message),
+    }
+}
+
+/// A warning for each varied key whose values all gave the same figures.
+///
+/// `are_same` compares two points by their places in the grid, and gives none if either did not run.
+pub(super) fn keys_without_effect(axes: &[Axis], are_same: impl Fn(usize, usize) -> Option<bool>) -> Vec<String> {
+    let points: usize = axes.iter().map(|axis| axis.values.len()).product();
+    let mut warnings = Vec::new();
+    let mut stride = points;
+    for axis in axes {
+        stride /= axis.values.len();
+        let has_next = |index: &usize| index / stride % axis.values.len() + 1 < axis.values.len();
+        let mut pairs = (0..points).filter(has_next).filter_map(|index| are_same(index, index + stride)).peekable();
+        if pairs.peek().is_some() && pairs.all(|is_same| is_same) {
+            warnings.push(format!(
+                "--vary {} changes no figure: check that the scenario uses the key, or try values further apart",
+                axis.key
+            ));
+        }
+    }
+    warnings
+}
+
 /// The scenarios' own warnings. Those that differ only in their numbers are one.
-fn doubts(setups: &[&Setup], valid: usize) -> impl Iterator<Item = String> {
-    let mut doubts: IndexMap<String, (&String, Vec<&String>, bool)> = IndexMap::new();
+fn setting_warnings(setups: &[&Setup], valid: usize) -> impl Iterator<Item = String> {
+    let mut setting_warnings: IndexMap<String, (&String, Vec<&String>, bool)> = IndexMap::new();
     for setup in setups {
         for (index, warning) in setup.warnings.iter().enumerate() {
             let shape = |text: &str| text.replace(|c: char| c.is_ascii_digit() || c == '.', "");
             // Two warnings of one point are about different tables, however alike they are.
             let twins = setup.warnings[..index].iter().filter(|earlier| shape(earlier) == shape(warning)).count();
-            let entry = doubts.entry(format!("{twins}{}", shape(warning)));
+            let entry = setting_warnings.entry(format!("{twins}{}", shape(warning)));
             let (first, names, is_same) = entry.or_insert((warning, Vec::new(), true));
             names.push(&setup.name);
             *is_same &= *first == warning;
         }
     }
-    doubts.into_values().map(move |(warning, names, is_same)| match is_same && names.len() == valid {
+    setting_warnings.into_values().map(move |(warning, names, is_same)| match is_same && names.len() == valid {
         true => warning.clone(),
         false => at_points(warning, &names),
     })

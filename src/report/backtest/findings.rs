@@ -1,7 +1,7 @@
 //! A backtest in plain words.
 
 use crate::report::figure::amount;
-use crate::report::words::{capitalised, joined};
+use crate::report::words::{capitalised, counted, joined};
 use crate::study::backtest::{Agreement, Backtest, Figure, Topic};
 
 const TOPICS: [Topic; 3] = [Topic::Waits, Topic::Makespan, Topic::Concurrency];
@@ -15,7 +15,7 @@ fn name(topic: Topic) -> &'static str {
 }
 
 /// The figure that speaks for a topic: the first that does not agree, or else the first.
-fn spokesman(backtest: &Backtest, topic: Topic) -> Option<&Figure> {
+fn leading_figure(backtest: &Backtest, topic: Topic) -> Option<&Figure> {
     backtest
         .figures
         .iter()
@@ -26,7 +26,8 @@ fn spokesman(backtest: &Backtest, topic: Topic) -> Option<&Figure> {
 /// The whole result in a sentence or two.
 pub(super) fn answer(backtest: &Backtest) -> String {
     let topics = |agreements: &[Agreement]| {
-        let has = |topic: &Topic| spokesman(backtest, *topic).is_some_and(|it| agreements.contains(&it.agreement()));
+        let has =
+            |topic: &Topic| leading_figure(backtest, *topic).is_some_and(|it| agreements.contains(&it.agreement()));
         let names: Vec<String> = TOPICS.into_iter().filter(has).map(|topic| name(topic).to_owned()).collect();
         (!names.is_empty()).then(|| joined(&names))
     };
@@ -38,6 +39,10 @@ pub(super) fn answer(backtest: &Backtest) -> String {
         (None, Some(agree)) => Some(format!("The replay agrees with the history in {agree}.")),
         (None, None) => None,
     };
+    let compared = compared.map(|sentence| match backtest.caveats.len() {
+        0 => sentence,
+        count => format!("{sentence} The two sides may not be alike: see {} below.", counted(count, "caveat")),
+    });
     let unrecorded = topics(&[Agreement::NotRecorded]).map(|topics| format!("On {topics} the history cannot say."));
     let unsimulated = topics(&[Agreement::NotSimulated]).map(|topics| format!("The replay gave no {topics}."));
     [compared, unrecorded, unsimulated].into_iter().flatten().collect::<Vec<_>>().join(" ")
@@ -54,7 +59,7 @@ pub(super) fn findings(backtest: &Backtest) -> Vec<String> {
         });
         Some(format!("{}: {}{advice}", capitalised(name(figure.topic)), gap.unwrap_or_default()))
     };
-    TOPICS.into_iter().filter_map(|topic| finding(spokesman(backtest, topic)?)).collect()
+    TOPICS.into_iter().filter_map(|topic| finding(leading_figure(backtest, topic)?)).collect()
 }
 
 /// A replay that `is_serial` runs one task at a time, so its pool cannot be made smaller.

@@ -12,38 +12,40 @@ use super::folder::NamedFile;
 use super::html::{self, LEFT_OUT, Page};
 use super::plot::Chart;
 use super::terminal::table::{table, wrapped};
-use super::words::counted;
-use crate::study::backtest::{Agreement, Backtest, Figure, TOLERANCE};
-use crate::study::{Interval, Study};
+use super::words::{NO_CHANCE, counted};
+use crate::study::backtest::{Agreement, Backtest, Figure, TOLERANCE, TOLERANCE_S};
+use crate::study::{Interval, Requirement, Study};
 
 const HEADER: [&str; 5] = ["figure", "recorded", "simulated", "difference", "the replay"];
 
 fn subtitle(study: &Study) -> String {
+    if study.is_deterministic() {
+        return format!("backtest, {NO_CHANCE}");
+    }
     format!("backtest of {}, seed {}", counted(study.points[0].replications, "replication"), study.seed)
 }
 
 fn rule() -> String {
     format!(
-        "A figure agrees if it is within {}% or a second of the record, or if the record lies among 9 in 10 replications.",
+        "A figure agrees if it is within {}% or {TOLERANCE_S} seconds of the record, or if the record lies among 9 in 10 replications.",
         TOLERANCE * 100.0
     )
+}
+
+fn as_change(ratio: f64) -> String {
+    match ((ratio - 1.0) * 100.0).round() {
+        0.0 => "0%".to_owned(),
+        900.0.. => format!("{ratio:.0} times"),
+        percent => format!("{percent:+}%"),
+    }
 }
 
 fn cells(figure: &Figure) -> Vec<String> {
     let (unit, estimate) = (figure.unit(), figure.simulated);
     let simulated =
         estimate.mean.map(|mean| with_interval(Interval { mean, low: estimate.low, high: estimate.high }, unit));
-    let difference =
-        figure.recorded.zip(estimate.mean).filter(|(recorded, _)| *recorded > 0.0).map(|(recorded, mean)| match ((mean
-            / recorded
-            - 1.0)
-            * 100.0)
-            .round()
-        {
-            0.0 => "0%".to_owned(),
-            900.0.. => format!("{:.0} times", mean / recorded),
-            percent => format!("{percent:+}%"),
-        });
+    let ratio = figure.recorded.zip(estimate.mean).filter(|(recorded, _)| *recorded > 0.0);
+    let difference = ratio.map(|(recorded, mean)| as_change(mean / recorded));
     let verdict = match figure.agreement() {
         Agreement::Agrees => "agrees",
         Agreement::Lower => "is lower",
@@ -58,8 +60,12 @@ fn cells(figure: &Figure) -> Vec<String> {
 
 /// A line for each requirement.
 fn requirements(study: &Study) -> Vec<String> {
-    let judged = study.points[0].requirements.iter();
-    judged.map(|requirement| format!("`{}`: {}", requirement.condition.text, requirement.verdict.name())).collect()
+    let point = &study.points[0];
+    let line = |requirement: &Requirement| {
+        let note = point.note_on(requirement).map_or(String::new(), |note| format!(" ({note})"));
+        format!("`{}`: {}{note}", requirement.condition.text, requirement.verdict.name())
+    };
+    point.requirements.iter().map(line).collect()
 }
 
 pub(crate) fn text(study: &Study, backtest: &Backtest) -> String {
@@ -119,12 +125,13 @@ pub(crate) fn files(study: &Study, backtest: &Backtest, scenario_toml: &str) -> 
         title: study.scenario.clone(),
         subtitle: format!("A {}.", subtitle(study)),
         answer: answer(backtest),
+        warnings: study.warnings.clone(),
+        assumed: study.assumed.clone(),
         sections: vec![
             ("Recorded and simulated", html! { (html::table(&HEADER, &rows)) p { (rule()) } }),
             ("Findings", html::list(&[findings(backtest), backtest.caveats.clone()].concat())),
             ("Plots", html::figures(&charts)),
             ("Requirements", html::list(&requirements(study))),
-            ("Warnings", html::list(&study.warnings)),
             (
                 "Assumptions",
                 html! { (html::list(&assumptions)) (html::listing("The scenario, with every default", scenario_toml)) },

@@ -5,17 +5,16 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::store::{hash, hash_file};
+use super::hash::{hash_bytes, hash_file};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::scenario::Source;
 use crate::study::{Design, Setup};
 
 pub(super) const SCENARIO: &str = "scenario.toml";
 
 /// A scenario that a command was given.
-pub(crate) struct Given {
-    /// The file or the example, as it was named.
-    pub(crate) name: String,
+pub(crate) struct InputScenario {
     /// With the command's overrides.
     pub(crate) source: Source,
     /// The variants that the study applies to it.
@@ -32,11 +31,11 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    pub(super) fn gather(design: &Design, given: &[Given]) -> Result<Self> {
+    pub(super) fn gather(design: &Design, given: &[InputScenario]) -> Result<Self> {
         let sources = || design.setups.iter().filter_map(|setup| setup.source.as_ref());
         let mut inputs =
             Self { scenarios: Vec::new(), data: name_copies(sources().collect(), given)?, hash: String::new() };
-        for (index, Given { source, variants, .. }) in given.iter().enumerate() {
+        for (index, InputScenario { source, variants, .. }) in given.iter().enumerate() {
             let relocate = |path: &Path| inputs.relocate(path);
             let text = match design.request.varied.is_empty() {
                 true => source.to_toml_with_variants(variants, &relocate)?,
@@ -46,8 +45,8 @@ impl Inputs {
             inputs.scenarios.push((name, text));
         }
         let hashes: Result<String> =
-            design.setups.par_iter().map(|setup| Ok(hash_text(&inputs.text(setup)?))).collect();
-        inputs.hash = hash_text(&hashes?);
+            design.setups.par_iter().map(|setup| Ok(hash_bytes(inputs.text(setup)?))).collect();
+        inputs.hash = hash_bytes(hashes?);
         Ok(inputs)
     }
 
@@ -56,15 +55,25 @@ impl Inputs {
         setup.source.as_ref().map_or(Ok(String::new()), |source| source.to_toml(&|path| self.relocate(path)))
     }
 
+    /// The same with the conditions of `--require` written in, so that running it checks what the study did.
+    pub(super) fn text_with_conditions(&self, setup: &Setup, replications: u32) -> Result<String> {
+        let Some(source) = &setup.source else { return Ok(String::new()) };
+        let conditions: Vec<&str> = setup.conditions.iter().map(|condition| condition.text.as_str()).collect();
+        let source = source.with_setting("--require", "require", &toml::Value::from(conditions).to_string())?;
+        let replications = replications.min(limits::REPLICATIONS).to_string();
+        let source = source.with_setting("--reps", "replications", &replications)?;
+        source.to_toml(&|path| self.relocate(path))
+    }
+
     fn relocate(&self, path: &Path) -> String {
         self.data.get(path).cloned().unwrap_or_else(|| path.display().to_string())
     }
 }
 
 /// The data files of the points, and of the scenarios that they were made from.
-fn name_copies(points: Vec<&Source>, given: &[Given]) -> Result<BTreeMap<PathBuf, String>> {
+fn name_copies(points: Vec<&Source>, given: &[InputScenario]) -> Result<BTreeMap<PathBuf, String>> {
     let mut bases = Vec::new();
-    for Given { source, variants, .. } in given {
+    for InputScenario { source, variants, .. } in given {
         bases.extend(variants.iter().filter_map(|name| source.with_variant(name).ok()).chain([source.clone()]));
     }
     // The base of a grid need not be valid by itself, and then has no files.
@@ -83,8 +92,4 @@ fn name_of_copy(path: &Path) -> Result<String> {
     let plain =
         name.trim_start_matches(&prefix).replace(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c), "_");
     Ok(format!("data/{prefix}{}", &plain[plain.len().saturating_sub(100)..]))
-}
-
-fn hash_text(text: &str) -> String {
-    hash(text.as_bytes()).expect("reading from memory cannot fail")
 }

@@ -1,28 +1,34 @@
 //! The result folder. It is written so that a kill or a full disk at any moment loses no finished work.
 
+mod hash;
 mod inputs;
 mod parts;
 mod rows;
 mod store;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::guard::Guard;
 use super::{json, tables};
 use crate::error::{Error, Result};
 use crate::scenario::Scenario;
 use crate::sim::record::Record;
-use crate::study::{Design, Journal, Shard, Study};
-pub(crate) use inputs::Given;
+use crate::study::{Design, Journal, Kind, Shard, Study, Verdict};
+use hash::{hash_bytes, hash_file};
+pub(crate) use inputs::InputScenario;
 use inputs::Inputs;
 pub(crate) use parts::Parts;
 use rows::Rows;
-use store::{Identity, Store, hash_file};
+use store::{Identity, Store};
 
 const REPLICATIONS: &str = "replications.csv";
 /// Its name until the study has ended.
 const UNFINISHED: &str = "replications.partial.csv";
+const ATTEMPTS: &str = "attempts.csv";
+const BEST: &str = "best.toml";
 
 /// A file's name and its bytes.
 pub(crate) type NamedFile = (String, Vec<u8>);
@@ -32,6 +38,8 @@ pub(crate) type NamedFile = (String, Vec<u8>);
 pub(crate) struct Target<'a> {
     pub(crate) path: &'a Path,
     pub(crate) force: bool,
+    /// Whether `attempts.csv` will be written.
+    pub(crate) attempts: bool,
 }
 
 pub(crate) struct Folder {
@@ -42,12 +50,13 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Starts the folder with a copy of the inputs, or takes up the same study where it was left.
-    pub(crate) fn open(target: Target, design: &Design, given: &[Given], shard: Option<Shard>) -> Result<Self> {
+    pub(crate) fn open(target: Target, design: &Design, given: &[InputScenario], shard: Option<Shard>) -> Result<Self> {
         let inputs = Inputs::gather(design, given)?;
-        let originals: Vec<PathBuf> = given.iter().map(|given| PathBuf::from(&given.name)).collect();
+        let originals: Vec<PathBuf> =
+            given.iter().flat_map(|given| given.source.named_files()).chain(design.files.iter().cloned()).collect();
         let store = start(target, design, &inputs, shard, originals)?;
-        let (finished, unfinished) = (store.file(REPLICATIONS), store.file(UNFINISHED));
-        // A finished table that has been changed since, as by saving it from a spreadsheet, is simulated again.
+        let [finished, unfinished] = [REPLICATIONS, UNFINISHED].map(|name| store.file(name));
+        // A finished table that was changed, as by saving it from a spreadsheet, is simulated again under --force.
         let is_intact = || hash_file(&finished).is_ok_and(|hash| store.manifest.replications == Some(hash));
         if !unfinished.exists() && is_intact() {
             store.copy(UNFINISHED, &finished)?;
@@ -78,19 +87,25 @@ impl Folder {
     pub(crate) fn finish(self, design: &Design, study: &Study, mut files: Vec<NamedFile>) -> Result<()> {
         let Self { mut store, inputs, rows } = self;
         rows.close()?;
-        let winner = study.plan.as_ref().and_then(|plan| plan.best.as_ref()).and(study.featured());
-        if let Some(setup) = winner.and_then(|index| design.points().nth(index)) {
-            files.push(("best.toml".to_owned(), inputs.text(setup)?.into()));
+        if let Some(best) = study.plan.as_ref().and_then(|plan| plan.best.as_ref())
+            && let Some(index) = study.featured()
+            && let Some(setup) = design.points().nth(index)
+        {
+            // A winner that only its confirmation showed to hold needs those replications to hold again.
+            let is_undecided = study.points[index].verdict() == Some(Verdict::Undecided);
+            let replications = setup.replications + if is_undecided { best.replications } else { 0 };
+            files.push((BEST.to_owned(), inputs.text_with_conditions(setup, replications)?.into()));
         }
         if store.manifest.identity.shard.is_some_and(|shard| shard.number == 1) {
             files.push(parts::describe(design, &inputs)?);
         }
-        let (finished, unfinished) = (store.file(REPLICATIONS), store.file(UNFINISHED));
-        store.manifest.replications = Some(hash_file(&unfinished).map_err(|error| Error::write(&finished, error))?);
-        store.claim(files.iter().map(|(name, _)| name.clone()))?;
-        store.write("summary.json", |out| json::write_summary(study, out))?;
-        store.write("summary.csv", |out| tables::write_summary(study, out))?;
-        files.iter().try_for_each(|(name, bytes)| store.write(name, |out| out.write_all(bytes)))?;
+        let [finished, unfinished] = [REPLICATIONS, UNFINISHED].map(|name| store.file(name));
+        let hash = hash_file(&unfinished).map_err(|error| Error::write(&finished, error))?;
+        store.check(REPLICATIONS, Some(&hash))?;
+        store.manifest.replications = Some(hash);
+        store.write_all(&files)?;
+        store.write_streamed("summary.json", |out| json::write_summary(study, out))?;
+        store.write_streamed("summary.csv", |out| tables::write_summary(study, out))?;
         fs::rename(unfinished, &finished).map_err(|error| Error::write(&finished, error))
     }
 }
@@ -103,7 +118,7 @@ pub(crate) fn record_tables(scenario: &Scenario, record: &Record, attempts: bool
         (name.to_owned(), bytes)
     };
     let timeline = table("timeline.csv", tables::write_timeline);
-    [timeline].into_iter().chain(attempts.then(|| table("attempts.csv", tables::write_attempts))).collect()
+    [timeline].into_iter().chain(attempts.then(|| table(ATTEMPTS, tables::write_attempts))).collect()
 }
 
 /// Takes the folder and copies the inputs in. Neither they nor the `originals` may be replaced.
@@ -112,7 +127,7 @@ fn start(
     design: &Design,
     inputs: &Inputs,
     shard: Option<Shard>,
-    mut originals: Vec<PathBuf>,
+    originals: Vec<PathBuf>,
 ) -> Result<Store> {
     let identity = Identity {
         format: json::FORMAT,
@@ -121,15 +136,22 @@ fn start(
         inputs: inputs.hash.clone(),
         shard,
     };
-    let mut names = [UNFINISHED, REPLICATIONS, "summary.json", "summary.csv"].map(str::to_owned).to_vec();
-    names.extend(inputs.scenarios.iter().map(|(name, _)| name).chain(inputs.data.values()).cloned());
-    originals.extend(inputs.data.keys().cloned());
-    let store = Store::open(target.path, identity, &names, target.force, &originals)?;
-    for (path, name) in inputs.data.iter().filter(|(_, name)| !store.file(name).exists()) {
+    let mut known = BTreeMap::new();
+    for (path, name) in &inputs.data {
+        known.insert(name.clone(), hash_file(path).map_err(|error| Error::write(&target.path.join(name), error))?);
+    }
+    known.extend(inputs.scenarios.iter().map(|(name, text)| (name.clone(), hash_bytes(text))));
+    let mut later = vec![REPLICATIONS, "summary.json", "summary.csv"];
+    later.extend(["timeline.csv", "report.html"].into_iter().filter(|_| shard.is_none()));
+    later.extend(target.attempts.then_some(ATTEMPTS));
+    later.extend((design.request.kind == Kind::Plan).then_some(BEST));
+    let guard = Guard::new(originals.into_iter().chain(inputs.data.keys().cloned()), target.force);
+    let store = Store::open(target.path, identity, known.clone(), &later, guard)?;
+    for (path, name) in inputs.data.iter().filter(|(_, name)| !store.is_data_copy(name, &known[*name])) {
         store.copy(name, path)?;
     }
     for (name, text) in &inputs.scenarios {
-        store.write(name, |out| out.write_all(text.as_bytes()))?;
+        store.replace(name, |out| out.write_all(text.as_bytes()))?;
     }
     Ok(store)
 }

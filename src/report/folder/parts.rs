@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::hash::hash_file;
 use super::inputs::{Inputs, SCENARIO};
-use super::rows::{Rows, read_line};
-use super::store::{Identity, Manifest, hash_file};
+use super::rows::{DETERMINISTIC, Rows};
+use super::store::{Identity, Manifest};
 use super::{Folder, NamedFile, REPLICATIONS, Target, UNFINISHED, start};
 use crate::error::{Error, Result};
 use crate::report::json::{FORMAT, VERSION};
@@ -50,7 +51,7 @@ impl Parts {
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut parts = paths.iter().map(|path| Part::read(path)).collect::<Result<Vec<_>>>()?;
         parts.sort_by_key(|part| part.shard.number);
-        refuse_strangers(&parts)?;
+        refuse_other_sweeps(&parts)?;
         refuse_gaps_and_doubles(&parts)?;
         parts.iter().try_for_each(Part::check_finished)?;
         let path = parts[0].path.join(DESCRIPTION);
@@ -82,9 +83,9 @@ impl Parts {
         if let Some(lost) = inputs.data.keys().find(|path| !path.is_file()) {
             return Err(damaged(lost, "it is missing"));
         }
-        let originals = self.parts.iter().map(|part| part.path.join(REPLICATIONS)).collect();
+        let originals = self.parts.iter().flat_map(Part::files).collect();
         let store = start(target, &self.design, &inputs, None, originals)?;
-        store.write(UNFINISHED, |out| self.interleave(out))?;
+        store.replace(UNFINISHED, |out| self.interleave(out))?;
         Ok(Folder { rows: Rows::open(store.file(UNFINISHED), &self.design)?, store, inputs })
     }
 
@@ -94,17 +95,26 @@ impl Parts {
         for (index, setup) in self.design.setups.iter().enumerate() {
             let part = index % self.parts.len();
             let mut reader = BufReader::new(File::open(self.parts[part].path.join(REPLICATIONS))?);
-            if reader.seek(SeekFrom::Start(offsets[part]))? == 0 {
-                let header = read_line(&mut reader)?;
-                out.write_all(if part == 0 { header.as_bytes() } else { b"" })?;
+            let header = read_line(&mut reader)?;
+            // A part of release 0.1.0 lacks the last column.
+            let is_current = header.ends_with(DETERMINISTIC);
+            if index == 0 {
+                writeln!(out, "{header}{}", if is_current { String::new() } else { format!(",{DETERMINISTIC}") })?;
+            }
+            if offsets[part] > 0 {
+                reader.seek(SeekFrom::Start(offsets[part]))?;
             }
             for _ in 0..setup.replications {
-                out.write_all(read_line(&mut reader)?.as_bytes())?;
+                writeln!(out, "{}{}", read_line(&mut reader)?, if is_current { "" } else { "," })?;
             }
             offsets[part] = reader.stream_position()?;
         }
         Ok(())
     }
+}
+
+fn read_line(reader: &mut impl BufRead) -> io::Result<String> {
+    reader.lines().next().unwrap_or_else(|| Ok(String::new()))
 }
 
 impl Part {
@@ -127,6 +137,10 @@ impl Part {
         Ok(Self { path: path.to_owned(), shard, manifest })
     }
 
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.manifest.files.iter().map(String::as_str).chain([REPLICATIONS]).map(|name| self.path.join(name))
+    }
+
     fn check_finished(&self) -> Result<()> {
         let table = self.path.join(REPLICATIONS);
         if !table.exists() {
@@ -146,7 +160,7 @@ impl Part {
 }
 
 /// The sweep that most of the parts are of is taken for the one that is meant.
-fn refuse_strangers(parts: &[Part]) -> Result<()> {
+fn refuse_other_sweeps(parts: &[Part]) -> Result<()> {
     let mut sweeps: Vec<Vec<&Part>> = Vec::new();
     for part in parts {
         match sweeps.iter_mut().find(|sweep| sweep[0].sweep() == part.sweep()) {
@@ -158,8 +172,8 @@ fn refuse_strangers(parts: &[Part]) -> Result<()> {
     let [meant, other, ..] = &sweeps[..] else { return Ok(()) };
     let split = || format!("a split into {} parts, not {}", other[0].shard.count, meant[0].shard.count);
     let difference = meant[0].sweep().0.difference(&other[0].sweep().0).unwrap_or_else(split);
-    let strangers = listed(other.iter().map(|part| part.path.display()));
-    Err(Error::new(format!("{strangers}: not of the same sweep as {}, but of {difference}", meant[0].path.display()))
+    let others = listed(other.iter().map(|part| part.path.display()));
+    Err(Error::new(format!("{others}: not of the same sweep as {}, but of {difference}", meant[0].path.display()))
         .help("give only the parts of one sweep"))
 }
 

@@ -1,27 +1,33 @@
 //! `replications.csv`, which is written as the study goes and so is also its journal.
 
-use std::fmt::Write as _;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
+use csv::StringRecord;
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::report::tables::{labels, text};
 use crate::sim::{Replication, Warning};
-use crate::study::{Design, Journal, Setup};
+use crate::study::{Design, Journal, Sample, Setup};
+
+/// The last column. A table that release 0.1.0 began lacks it, and goes on without it.
+pub(super) const DETERMINISTIC: &str = "deterministic";
 
 /// A row for each replication, on one line, with numbers that read back exactly.
 pub(super) struct Rows {
     path: PathBuf,
     file: File,
     /// Until the first row that is missing or torn.
-    reader: Option<BufReader<File>>,
+    reader: Option<csv::Reader<File>>,
+    /// Where the file ends, if that is not at the end of a line.
+    torn_at: Option<u64>,
     /// The bytes of the file that are known to be good.
     length: u64,
     keys: usize,
+    columns: usize,
     /// For each layout, and each metric of the header, that metric's index in the layout.
     places: Vec<Vec<Option<usize>>>,
     pub(super) recalled: u64,
@@ -35,17 +41,29 @@ impl Rows {
             let names: IndexSet<&str> = layout.iter().map(|column| column.name.as_str()).collect();
             metrics.iter().map(|metric| names.get_index_of(metric)).collect()
         });
-        let keys = design.request.varied.iter().map(|axis| axis.key.as_str());
-        let columns = ["point"].into_iter().chain(keys).chain(["replication"]).chain(metrics.iter().copied());
-        let header = columns.map(cell).collect::<Vec<_>>().join(",") + ",warnings\n";
+        let mut header = vec!["point".to_owned()];
+        header.extend(design.request.varied.iter().map(|axis| text(&axis.key)));
+        header.push("replication".to_owned());
+        header.extend(metrics.iter().copied().chain(["warnings", DETERMINISTIC]).map(text));
 
         let failed = |error| Error::write(&path, error);
-        let file = File::options().append(true).create(true).open(&path).map_err(failed)?;
-        let reader = Some(BufReader::new(File::open(&path).map_err(failed)?));
-        let keys = design.request.varied.len();
-        let mut rows = Self { path, file, reader, length: 0, keys, places: places.collect(), recalled: 0 };
-        if rows.take_line(|line| (line == header).then_some(())).is_none() {
-            rows.append(&header)?;
+        let mut file = File::options().read(true).append(true).create(true).open(&path).map_err(failed)?;
+        let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(File::open(&path).map_err(failed)?);
+        let mut rows = Self {
+            torn_at: torn_at(&mut file).map_err(failed)?,
+            path,
+            file,
+            reader: Some(reader),
+            length: 0,
+            keys: design.request.varied.len(),
+            columns: header.len(),
+            places: places.collect(),
+            recalled: 0,
+        };
+        let older = &header[..header.len() - 1];
+        match rows.take_row(|row| (*row == header || *row == *older).then_some(row.len())) {
+            Some(columns) => rows.columns = columns,
+            None => rows.append([header])?,
         }
         Ok(rows)
     }
@@ -56,94 +74,90 @@ impl Rows {
         closed.map_err(|error| Error::write(&self.path, error))
     }
 
-    fn take_line<T>(&mut self, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    fn take_row<T>(&mut self, parse: impl FnOnce(&StringRecord) -> Option<T>) -> Option<T> {
         let mut reader = self.reader.take()?;
-        let line = read_line(&mut reader).ok()?;
-        let parsed = parse(&line)?;
-        self.length += line.len() as u64;
+        let row = reader.records().next()?.ok()?;
+        let end = reader.position().byte();
+        let parsed = parse(&row).filter(|_| self.torn_at != Some(end))?;
+        self.length = end;
         self.reader = Some(reader);
         Some(parsed)
     }
 
-    fn append(&mut self, lines: &str) -> Result<()> {
+    fn append(&mut self, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
         self.reader = None;
+        let mut table = csv::Writer::from_writer(Vec::new());
+        for row in rows {
+            table.write_record(&row[..self.columns]).expect("each row is as long as the header");
+        }
+        let bytes = table.into_inner().expect("memory can be written to");
         let is_exact = self.file.metadata().is_ok_and(|file| file.len() == self.length);
         let trimmed = if is_exact { Ok(()) } else { self.file.set_len(self.length) };
-        if let Err(error) = trimmed.and_then(|()| self.file.write_all(lines.as_bytes())) {
+        if let Err(error) = trimmed.and_then(|()| self.file.write_all(&bytes)) {
             // Leave whole rows only.
             let _ = self.file.set_len(self.length);
-            return Err(
-                Error::write(&self.path, error).help("make room, and run the same command: it goes on from here")
-            );
+            let remedy = "make room, and run the same command: it goes on from here";
+            return Err(Error::write(&self.path, error).help(remedy));
         }
-        self.length += lines.len() as u64;
+        self.length += bytes.len() as u64;
         Ok(())
     }
 
-    /// The cells before the replication's number.
-    fn labels(&self, setup: &Setup) -> String {
-        labels(&setup.name, &setup.set, self.keys).map(|label| cell(label) + ",").collect()
+    /// The cells that say which replication a row is of.
+    fn labels(&self, setup: &Setup, number: u32) -> Vec<String> {
+        labels(&setup.name, &setup.set, self.keys).map(text).chain([number.to_string()]).collect()
+    }
+
+    fn row(&self, setup: &Setup, number: u32, sample: &Sample) -> Vec<String> {
+        let Replication { values, warnings } = &sample.replication;
+        let mut row = self.labels(setup, number);
+        let values = self.places[setup.layout].iter().map(|place| place.and_then(|place| values[place]));
+        row.extend(values.map(|value| value.map_or_else(String::new, |value| value.to_string())));
+        let by_topic: Value = warnings.iter().map(|own| (own.topic.as_str(), own.message.as_str())).collect();
+        row.push(if warnings.is_empty() { String::new() } else { by_topic.to_string() });
+        row.push(sample.is_deterministic.to_string());
+        row
     }
 }
 
 impl Journal for Rows {
-    fn recall(&mut self, setup: &Setup, number: u32) -> Option<Replication> {
-        let start = format!("{}{number},", self.labels(setup));
+    fn recall(&mut self, setup: &Setup, number: u32) -> Option<Sample> {
+        let labels = self.labels(setup, number);
         let places = self.places[setup.layout].clone();
-        let replication = self.take_line(|line| parse_row(line.strip_prefix(&start)?.strip_suffix('\n')?, &places))?;
+        let sample = self.take_row(|row| parse_row(row, &labels, &places))?;
         self.recalled += 1;
-        Some(replication)
+        Some(sample)
     }
 
-    fn keep(&mut self, setup: &Setup, first: u32, replications: &[Replication]) -> Result<()> {
-        let (labels, mut lines) = (self.labels(setup), String::new());
-        for (number, Replication { values, warnings }) in (first..).zip(replications) {
-            let _ = write!(lines, "{labels}{number},");
-            for place in &self.places[setup.layout] {
-                if let Some(value) = place.and_then(|place| values[place]) {
-                    let _ = write!(lines, "{value}");
-                }
-                lines.push(',');
-            }
-            if !warnings.is_empty() {
-                let warnings: Value = warnings.iter().map(|own| (own.topic.as_str(), own.message.as_str())).collect();
-                lines += &quoted(&warnings.to_string());
-            }
-            lines.push('\n');
-        }
-        self.append(&lines)
+    fn keep(&mut self, setup: &Setup, first: u32, samples: &[Sample]) -> Result<()> {
+        let rows: Vec<_> = (first..).zip(samples).map(|(number, sample)| self.row(setup, number, sample)).collect();
+        self.append(rows)
     }
 }
 
-/// With its newline, unless it is torn.
-pub(super) fn read_line(reader: &mut impl BufRead) -> io::Result<String> {
-    /// Far above a row of the most metrics that a scenario can have.
-    const LONGEST: u64 = 64 << 20;
-    let mut line = String::new();
-    reader.take(LONGEST).read_line(&mut line)?;
-    Ok(line)
+fn torn_at(file: &mut File) -> io::Result<Option<u64>> {
+    let length = file.metadata()?.len();
+    let mut last = Vec::new();
+    file.seek(SeekFrom::Start(length.saturating_sub(1)))?;
+    file.read_to_end(&mut last)?;
+    Ok((last != b"\n").then_some(length))
 }
 
-/// The metrics and the warnings of a row.
-fn parse_row(row: &str, places: &[Option<usize>]) -> Option<Replication> {
-    let mut cells = row.splitn(places.len() + 1, ',');
+/// None unless the row starts with `labels`, and is sound.
+fn parse_row(row: &StringRecord, labels: &[String], places: &[Option<usize>]) -> Option<Sample> {
+    let mut cells = row.iter();
+    if !cells.by_ref().take(labels.len()).eq(labels) {
+        return None;
+    }
     let mut values = vec![None; places.iter().flatten().count()];
     for (place, cell) in places.iter().zip(cells.by_ref()).filter(|(_, cell)| !cell.is_empty()) {
         values[(*place)?] = Some(cell.parse().ok().filter(|value: &f64| value.is_finite())?);
     }
-    let warnings: Map<String, Value> = match cells.next()? {
+    let by_topic: Map<String, Value> = match cells.next()? {
         "" => Map::new(),
-        cell => serde_json::from_str(&cell.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\"")).ok()?,
+        cell => serde_json::from_str(cell).ok()?,
     };
     let warning = |(topic, message): (String, Value)| Some(Warning { topic, message: message.as_str()?.to_owned() });
-    Some(Replication { values, warnings: warnings.into_iter().map(warning).collect::<Option<_>>()? })
-}
-
-fn cell(label: &str) -> String {
-    let label = text(label);
-    if label.contains([',', '"']) { quoted(&label) } else { label }
-}
-
-fn quoted(cell: &str) -> String {
-    format!("\"{}\"", cell.replace('"', "\"\""))
+    let warnings = by_topic.into_iter().map(warning).collect::<Option<_>>()?;
+    Some(Sample { replication: Replication { values, warnings }, is_deterministic: cells.next() == Some("true") })
 }

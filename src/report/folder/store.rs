@@ -1,15 +1,17 @@
 //! A folder that is safe to write: it is poolsim's own, and each file in it is whole or absent.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use super::hash::{hash_bytes, hash_file, hash_of};
+use super::{ATTEMPTS, NamedFile, REPLICATIONS, UNFINISHED};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::report::guard::Guard;
 use crate::study::Shard;
 
 pub(super) const MANIFEST: &str = "poolsim.json";
@@ -34,11 +36,15 @@ pub(super) struct Manifest {
     pub(super) replications: Option<String>,
     /// The files that are poolsim's. Each is listed before it is written.
     pub(super) files: BTreeSet<String>,
+    /// What poolsim wrote in them, to tell a file that was edited. Folders of release 0.1.0 have none.
+    #[serde(default)]
+    hashes: BTreeMap<String, String>,
 }
 
 pub(super) struct Store {
     path: PathBuf,
     pub(super) manifest: Manifest,
+    guard: Guard,
     /// Keeps a second poolsim out, where the file system has locks.
     _lock: Option<File>,
 }
@@ -72,36 +78,49 @@ impl Manifest {
 }
 
 impl Store {
-    /// Takes the folder for results of `identity`, which start with `files`. `inputs` must come to no harm.
+    /// Takes the folder for results of `identity`, which start with `known` files, by name and hash.
+    ///
+    /// `later` are the files that will follow, as far as they are foreseen, so that a refusal comes before the work.
     pub(super) fn open(
         path: &Path,
         identity: Identity,
-        files: &[String],
-        force: bool,
-        inputs: &[PathBuf],
+        known: BTreeMap<String, String>,
+        later: &[&str],
+        guard: Guard,
     ) -> Result<Self> {
         if path.exists() && !path.is_dir() {
             return Err(Error::new(format!("{} is not a folder", path.display())).help("give --out a folder"));
         }
         fs::create_dir_all(path).map_err(|error| Error::write(path, error))?;
-        let manifest = Manifest { identity, replications: None, files: BTreeSet::new() };
-        let mut store = Self { path: path.to_owned(), manifest, _lock: lock(path)? };
+        let manifest = Manifest { identity, replications: None, files: BTreeSet::new(), hashes: BTreeMap::new() };
+        let mut store = Self { path: path.to_owned(), manifest, guard, _lock: lock(path)? };
+        for name in [MANIFEST, TEMPORARY, UNFINISHED] {
+            store.guard.refuse_input(&store.file(name))?;
+        }
+        let mut stale = Vec::new();
         match Manifest::read(path) {
             Some(old) if old.identity == store.manifest.identity => store.manifest = old,
             old => {
-                if !force {
+                if !store.guard.is_forced() {
                     store.refuse_unless_empty(old.as_ref())?;
                 }
-                let stale = old.map(|old| old.files).unwrap_or_default();
-                // A copy of a data file has its hash in its name, so one that is wanted again is the same.
-                let is_kept = |name: &&String| name.starts_with("data/") && files.contains(name);
-                let doomed: Vec<&String> = stale.iter().chain(files).filter(|name| !is_kept(name)).collect();
-                store.spare(inputs, &doomed)?;
-                doomed.into_iter().try_for_each(|name| store.remove(name))?;
-                let _ = fs::remove_dir(store.file("data"));
+                stale.extend(old.iter().flat_map(|old| store.unedited_files(old)));
+                stale.extend([UNFINISHED, REPLICATIONS].map(str::to_owned));
+                stale.retain(|name| !known.contains_key(name));
             }
         }
-        store.claim(files.iter().cloned())?;
+        for (name, hash) in known.iter().filter(|(name, hash)| !store.is_data_copy(name, hash)) {
+            store.check(name, Some(hash))?;
+        }
+        // Only `--attempts` writes its table again, and `later` then has it.
+        let written_again = store.manifest.files.iter().filter(|name| *name != ATTEMPTS && *name != UNFINISHED);
+        let names = written_again.map(String::as_str).chain(later.iter().copied());
+        names.filter(|name| !known.contains_key(*name)).try_for_each(|name| store.check(name, None))?;
+        stale.iter().try_for_each(|name| store.guard.refuse_input(&store.file(name)))?;
+        stale.iter().try_for_each(|name| store.remove(name))?;
+        let _ = fs::remove_dir(store.file("data"));
+        store.manifest.files.extend([UNFINISHED, REPLICATIONS].map(str::to_owned));
+        store.record(known)?;
         Ok(store)
     }
 
@@ -109,18 +128,56 @@ impl Store {
         self.path.join(name)
     }
 
-    /// Lists files in the manifest, so that they are known for poolsim's however the program ends.
-    pub(super) fn claim(&mut self, names: impl IntoIterator<Item = String>) -> Result<()> {
-        self.manifest.files.extend(names);
-        self.write(MANIFEST, |out| {
+    /// Whether `name` is a copy of a data file that is already in place. It is left alone, so it may be an input.
+    pub(super) fn is_data_copy(&self, name: &str, hash: &str) -> bool {
+        name.starts_with("data/") && hash_file(&self.file(name)).is_ok_and(|found| found == hash)
+    }
+
+    /// Writes none of the files if one is in the way.
+    pub(super) fn write_all(&mut self, files: &[NamedFile]) -> Result<()> {
+        let hashes: BTreeMap<_, _> = files.iter().map(|(name, bytes)| (name.clone(), hash_bytes(bytes))).collect();
+        hashes.iter().try_for_each(|(name, hash)| self.check(name, Some(hash)))?;
+        self.record(hashes)?;
+        files.iter().try_for_each(|(name, bytes)| self.replace(name, |out| out.write_all(bytes)))
+    }
+
+    /// Writes a file that is too large to hold. `fill` is called twice, the first time for the hash.
+    pub(super) fn write_streamed(&mut self, name: &str, fill: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let hash = hash_of(&fill).map_err(|error| Error::write(&self.file(name), error))?;
+        self.check(name, Some(&hash))?;
+        self.record([(name.to_owned(), hash)].into())?;
+        self.replace(name, fill)
+    }
+
+    /// Fails unless `name` may be replaced by a file with the hash `next`, if that is known.
+    pub(super) fn check(&self, name: &str, next: Option<&String>) -> Result<()> {
+        let path = self.file(name);
+        let written =
+            if name == REPLICATIONS { self.manifest.replications.as_ref() } else { self.manifest.hashes.get(name) };
+        let is_own = || hash_file(&path).is_ok_and(|found| [written, next].contains(&Some(&found)));
+        self.guard.refuse_input(&path)?;
+        self.guard.check_unless(&path, is_own).map_err(|error| match written {
+            _ if path.is_dir() => error.help("it is a folder: move it away, or choose another folder for --out"),
+            Some(_) => error.help("it was edited since poolsim wrote it: move it away, or add --force to replace it"),
+            None => error.help("it may be yours, or edited: move it away, or add --force to replace it"),
+        })
+    }
+
+    /// Lists files in the manifest before they are written, so that they are known for poolsim's however it ends.
+    pub(super) fn record(&mut self, hashes: BTreeMap<String, String>) -> Result<()> {
+        self.manifest.files.extend(hashes.keys().cloned());
+        self.manifest.hashes.extend(hashes);
+        self.replace(MANIFEST, |out| {
             serde_json::to_writer_pretty(&mut *out, &self.manifest)?;
             writeln!(out)
         })
     }
 
-    /// Writes under a temporary name and renames, so that an older file stays until the new one is whole.
-    pub(super) fn write(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        let (temporary, path) = (self.file(TEMPORARY), self.file(name));
+    /// Writes a file that has been checked. An older one stays until the new one is whole.
+    pub(super) fn replace(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let temporary = self.file(TEMPORARY);
+        let path = self.file(name);
+        self.guard.refuse_input(&path)?;
         self.remove(TEMPORARY)?;
         let write = || {
             let mut out = BufWriter::new(File::create_new(&temporary)?);
@@ -136,7 +193,15 @@ impl Store {
     }
 
     pub(super) fn copy(&self, name: &str, from: &Path) -> Result<()> {
-        self.write(name, |out| io::copy(&mut File::open(from)?, out).map(drop))
+        self.replace(name, |out| io::copy(&mut File::open(from)?, out).map(drop))
+    }
+
+    /// The files of earlier results, but for those that are known to have been edited, which are now the user's.
+    fn unedited_files(&self, old: &Manifest) -> Vec<String> {
+        let is_edited = |name: &String| {
+            old.hashes.get(name).is_some_and(|hash| hash_file(&self.file(name)).is_ok_and(|found| found != *hash))
+        };
+        old.files.iter().filter(|name| !is_edited(name)).cloned().collect()
     }
 
     fn remove(&self, name: &str) -> Result<()> {
@@ -159,15 +224,6 @@ impl Store {
         Err(Error::new(format!("{} holds {contents}", self.path.display()))
             .help("choose another folder, or add --force to replace the files that poolsim writes"))
     }
-
-    fn spare(&self, inputs: &[PathBuf], doomed: &[&String]) -> Result<()> {
-        let doomed: Vec<PathBuf> = doomed.iter().filter_map(|name| self.file(name).canonicalize().ok()).collect();
-        match inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| doomed.contains(&input))) {
-            Some(input) => Err(Error::new(format!("the results would replace {}, which is an input", input.display()))
-                .help("choose another folder for --out")),
-            None => Ok(()),
-        }
-    }
 }
 
 fn lock(path: &Path) -> Result<Option<File>> {
@@ -177,20 +233,4 @@ fn lock(path: &Path) -> Result<Option<File>> {
             .help("wait for it to end, or choose another folder; each --shard needs its own")),
         _ => Ok(Some(folder)),
     }
-}
-
-/// SHA-256, in hexadecimal.
-pub(super) fn hash(mut reader: impl Read) -> io::Result<String> {
-    let (mut hasher, mut buffer) = (Sha256::new(), [0; 1 << 14]);
-    while let length @ 1.. = reader.read(&mut buffer)? {
-        hasher.update(&buffer[..length]);
-    }
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
-pub(super) fn hash_file(path: &Path) -> io::Result<String> {
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    hash(File::open(path)?)
 }

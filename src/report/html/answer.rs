@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::contest::{Contest, best, mean, name};
+use super::ranking::{Ranking, best, less_work, mean, name};
 use crate::error::quoted;
 use crate::report::figure::{amount, with_interval};
-use crate::report::words::{better, counted, joined, label};
+use crate::report::words::{better, counted, evidence, joined, label};
 use crate::scenario::Unit;
 use crate::study::{Kind, Plan, Point, Requirement, Study, Verdict};
 
@@ -37,10 +37,15 @@ fn shortfall(point: &Point) -> String {
     });
     let worst = own.chain(stressed).rev().max_by_key(|(requirement, ..)| requirement.verdict);
     let Some((requirement, point, stress)) = worst.filter(|worst| worst.0.verdict != Verdict::Holds) else {
-        return "did not hold on fresh replications".to_owned();
+        return match point.why_incomplete() {
+            Some(why) => format!("cannot win, as {why}"),
+            None => "cannot win, as its objective lacks a value".to_owned(),
+        };
     };
-    let verb = if requirement.verdict == Verdict::Fails { "fails" } else { "is too close to call on" };
-    format!("{verb} {}{stress}, with {}", quoted(&requirement.condition.text), found(requirement, point))
+    let verb = if requirement.verdict == Verdict::Fails { "fails" } else { "is not shown to meet" };
+    // Without its note, a figure on the right side of the limit would contradict the verdict.
+    let note = point.note_on(requirement).map_or(String::new(), |note| format!(" ({note})"));
+    format!("{verb} {}{stress}, with {}{note}", quoted(&requirement.condition.text), found(requirement, point))
 }
 
 /// The figure that a requirement was judged by.
@@ -54,10 +59,12 @@ fn of_one(study: &Study, point: &Point) -> Vec<String> {
         return vec![format!("No task arrived, so there is only the bill for the nodes: {}.", mean(point, "cost"))];
     }
     let verdict = point.verdict().map(|verdict| match verdict {
-        Verdict::Holds => "This set-up meets every requirement.".to_owned(),
+        Verdict::Holds => format!("This set-up meets every requirement{}.", less_work(point, &[])),
         _ => format!("This set-up {}.", shortfall(point)),
     });
-    let expected = Some(figures(study, point)).filter(|text| !text.is_empty()).map(|text| format!("Expect {text}."));
+    let caveat = if verdict.is_none() { less_work(point, &[]) } else { String::new() };
+    let expected = Some(figures(study, point)).filter(|text| !text.is_empty());
+    let expected = expected.map(|text| format!("Expect {text}{caveat}."));
     let share = |metric| Some(point.mean(metric)? / point.mean("tasks_submitted")?).filter(|&share| share > 0.0);
     let ends = [
         ("tasks_failed", "fail"),
@@ -74,7 +81,8 @@ fn of_one(study: &Study, point: &Point) -> Vec<String> {
 }
 
 fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
-    let (settings, objective) = (counted(study.points.len(), "setting"), &plan.objective);
+    let settings = counted(study.points.len(), "setting");
+    let objective = &plan.objective;
     let Some(best) = &plan.best else {
         let nearest = plan.nearest_miss.map(|index| &study.points[index]);
         let nearest = nearest.map(|point| format!("The nearest is {}, which {}.", name(point), shortfall(point)));
@@ -85,25 +93,30 @@ fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
             .collect();
     };
     if let Some(base) = plan.base.as_ref().filter(|_| plan.base_is_better()) {
-        let (own, others, label) = (mean(base, objective), mean(best, objective), label(objective));
+        let [own, others] = [base, best].map(|point| mean(point, objective));
+        let label = label(objective);
+        let caveat = less_work(base, &[best]);
         return vec![
-            format!("Keep the scenario as written: it meets every requirement, and its {label} is {own}."),
+            format!("Keep the scenario as written: it meets every requirement, and its {label} is {own}{caveat}."),
             format!("The best of the {settings} tried is {}, with {others}.", name(best)),
         ];
     }
     let mut sentences = vec![format!(
-        "Use {}: of {settings} it has the lowest {} ({}) that meets every requirement, confirmed on {}.",
+        "Use {}: of {settings} it has the lowest {} ({}) that is shown to meet every requirement, {}{}.",
         name(best),
         label(objective),
         mean(best, objective),
-        counted(best.replications, "fresh replication"),
+        evidence(best),
+        less_work(best, &Vec::from_iter(&plan.base)),
     )];
     if let (Some(base), Some(saving), Some(unit)) = (&plan.base, plan.saving, best.unit(objective)) {
         let size = match base.mean(objective).filter(|&whole| whole > 0.0) {
             Some(whole) => amount(saving.mean.abs() / whole, Unit::Share),
             None => amount(saving.mean.abs(), unit),
         };
+        let is_chance = saving.low < Some(0.0) && Some(0.0) < saving.high;
         let change = match saving.mean.partial_cmp(&0.0) {
+            _ if is_chance => "not clearly different from".to_owned(),
             Some(Ordering::Greater) => format!("{size} less than"),
             Some(Ordering::Less) => format!("{size} more than"),
             _ => "the same as".to_owned(),
@@ -117,7 +130,8 @@ fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
 
 fn by_requirements(study: &Study, points: &[&Point]) -> Vec<String> {
     let holding: Vec<&Point> = points.iter().copied().filter(|point| point.verdict() == Some(Verdict::Holds)).collect();
-    let (first, all) = (points[0], counted(points.len(), "point"));
+    let first = points[0];
+    let all = counted(points.len(), "point");
     // Cost decides among the points that hold, or if that is the same in all, the first figure that is not.
     let is_open = |metric: &&str| {
         better(metric).is_some() && holding.iter().any(|it| mean(it, metric) != mean(holding[0], metric))
@@ -128,17 +142,25 @@ fn by_requirements(study: &Study, points: &[&Point]) -> Vec<String> {
     let metric = ["cost"].into_iter().chain(others).find(is_open).unwrap_or("cost");
     let choice = best(&holding, metric).or(holding.first().copied());
     let standing = |point: &Point| format!("{} {}", label(metric), mean(point, metric));
+    let some_undecided = points.iter().any(|point| point.verdict() == Some(Verdict::Undecided));
+    let [meets, meet] = if some_undecided { ["is shown to meet", "are shown to meet"] } else { ["meets", "meet"] };
     let mut sentences = vec![match choice {
         None => format!("None of the {all} is shown to meet every requirement."),
         Some(only) if holding.len() == 1 => {
-            format!("Of {all}, only {} meets every requirement, with {}.", name(only), standing(only))
+            format!(
+                "Of {all}, only {} {meets} every requirement, with {}{}.",
+                name(only),
+                standing(only),
+                less_work(only, points)
+            )
         }
         Some(choice) => {
             let count = holding.len();
             format!(
-                "Of {all}, {count} meet every requirement, and none of those beats {}, with {}.",
+                "Of {all}, {count} {meet} every requirement, and none of those beats {}, with {}{}.",
                 name(choice),
-                standing(choice)
+                standing(choice),
+                less_work(choice, points)
             )
         }
     }];
@@ -155,13 +177,15 @@ fn by_requirements(study: &Study, points: &[&Point]) -> Vec<String> {
 
 fn by_leading_metric(study: &Study, points: &[&Point]) -> Vec<String> {
     let base = (study.kind == Kind::Compare).then_some(points[0]);
-    let Some(contest) = study.shown.iter().find_map(|metric| Contest::new(metric, points, base)) else {
-        let (all, first) = (counted(points.len(), "point"), points[0]);
-        return vec![format!(
-            "No leading figure sets the {all} clearly apart. {} has {}.",
-            name(first),
-            figures(study, first)
-        )];
+    let Some(ranking) = study.shown.iter().find_map(|metric| Ranking::new(metric, points, base)) else {
+        let all = counted(points.len(), "point");
+        let first = points[0];
+        let incomplete =
+            points.iter().find_map(|point| Some(format!(", but at {} {}", name(point), point.why_incomplete()?)));
+        return vec![
+            format!("No leading figure sets the {all} clearly apart{}.", incomplete.unwrap_or_default()),
+            format!("{} has {}.", name(first), figures(study, first)),
+        ];
     };
-    [Some(contest.outcome()), contest.price(&study.shown), contest.alternatives()].into_iter().flatten().collect()
+    [Some(ranking.outcome()), ranking.price(&study.shown), ranking.alternatives()].into_iter().flatten().collect()
 }

@@ -1,8 +1,8 @@
 //! `report.html`: one file that needs no network and runs no script.
 
 mod answer;
-mod contest;
 mod page;
+mod ranking;
 mod tables;
 
 use maud::{Markup, html};
@@ -12,7 +12,7 @@ pub(crate) use page::{Page, command, figures, list, listing, table, text};
 
 use super::explain::reading::Reading;
 use super::plot::{self, Chart};
-use super::words::counted;
+use super::words::{NO_CHANCE, capitalised, counted};
 use crate::scenario::Scenario;
 use crate::sim::Replication;
 use crate::sim::record::Record;
@@ -42,6 +42,8 @@ pub(crate) fn files(
         title: study.scenario.clone(),
         subtitle: subtitle(study),
         answer: answer::answer(study),
+        warnings: warnings_beside_the_answer(study),
+        assumed: study.assumed.clone(),
         sections: vec![
             ("Requirements", tables::verdicts(study)),
             ("Results", tables::results(study)),
@@ -56,10 +58,20 @@ pub(crate) fn files(
     files
 }
 
+/// The first few of the study's warnings, led by any that only a plan's winner has.
+fn warnings_beside_the_answer(study: &Study) -> Vec<String> {
+    const MOST: usize = 5;
+    let of_winner = study.plan.iter().flat_map(|plan| &plan.best).flat_map(|best| &best.warnings);
+    let is_new = |warning: &&String| !study.warnings.iter().any(|known| known.contains(*warning));
+    of_winner.filter(is_new).chain(&study.warnings).take(MOST).cloned().collect()
+}
+
 fn subtitle(study: &Study) -> String {
     let points = counted(study.points.len(), "point");
     let each = counted(study.points.iter().map(|point| point.replications).max().unwrap_or(0), "replication");
     let work = match (&study.plan, study.kind) {
+        (_, Kind::Run) if study.is_deterministic() => capitalised(NO_CHANCE),
+        _ if study.is_deterministic() => format!("{points}, each {NO_CHANCE}"),
         (Some(plan), _) => format!("A plan over {points}, in {}", counted(plan.replications, "replication")),
         (_, Kind::Compare) => format!("A comparison of {points}, {each} each"),
         (_, Kind::Sweep) => format!("A sweep of {points}, {each} each"),

@@ -17,6 +17,9 @@ pub(crate) struct Page {
     pub(crate) subtitle: String,
     /// The answer, in a sentence or two.
     pub(crate) answer: String,
+    /// Warnings that bear on the answer, and the assumed values that it rests on.
+    pub(crate) warnings: Vec<String>,
+    pub(crate) assumed: Vec<String>,
     /// Headings and their contents; one with no content is left out.
     pub(crate) sections: Vec<(&'static str, Markup)>,
 }
@@ -41,6 +44,9 @@ impl Page {
                         h1 { (text(&self.title)) }
                         p.subtitle { (text(&self.subtitle)) }
                         p.answer { (with_code(&self.answer)) }
+                        @for (heading, items) in [("Read it with these warnings:", &self.warnings), ("It rests on assumed values:", &self.assumed)] {
+                            @if !items.is_empty() { div.caveats { p { (heading) } (list(items)) } }
+                        }
                     }
                     main {
                         @for (heading, content) in self.sections.iter().filter(|(_, content)| !content.0.is_empty()) {

@@ -42,7 +42,7 @@ pub(super) fn verdicts(study: &Study) -> Markup {
                 vec![
                     html! { (text(&name)) },
                     html! { code { (text(&requirement.condition.text)) } },
-                    html! { (found(requirement, point)) @if let Some(note) = &requirement.note { small { (text(note)) } } },
+                    html! { (found(requirement, point)) @if let Some(note) = point.note_on(requirement) { small { (text(note)) } } },
                     badge(requirement.verdict),
                 ]
             }));
@@ -134,14 +134,24 @@ fn ordered(study: &Study) -> Vec<&Point> {
 
 /// A plan's winner on the replications that its rivals had, since only those figures compare with theirs.
 fn winner_in_race(study: &Study) -> Option<&Point> {
-    study.plan.as_ref()?.best.as_ref().and(study.featured()).map(|index| &study.points[index])
+    study
+        .plan
+        .as_ref()?
+        .best
+        .as_ref()
+        .filter(|best| !best.is_exact())
+        .and(study.featured())
+        .map(|index| &study.points[index])
 }
 
 /// What a row of a plan rests on.
 fn effort(study: &Study, point: &Point) -> Option<String> {
-    let (plan, count) = (study.plan.as_ref()?, point.replications);
+    let plan = study.plan.as_ref()?;
+    let count = point.replications;
     let is = |other: Option<&Point>| other.is_some_and(|other| std::ptr::eq(other, point));
-    Some(if is(plan.best.as_ref()) || is(plan.base.as_ref()) {
+    Some(if point.is_exact() {
+        "simulated once".to_owned()
+    } else if is(plan.best.as_ref()) || is(plan.base.as_ref()) {
         counted(count, "fresh replication")
     } else if is(winner_in_race(study)) {
         format!("the winner in the race, {}", counted(count, "replication"))

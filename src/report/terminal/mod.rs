@@ -9,7 +9,7 @@ use std::iter::once;
 use indexmap::IndexSet;
 
 use super::figure::{NO_VALUE, amount, difference, with_interval};
-use super::words::counted;
+use super::words::{NO_CHANCE, counted};
 use crate::study::{Kind, Point, Study, Verdict};
 use table::{table, wrapped};
 
@@ -21,16 +21,35 @@ pub(crate) fn text(study: &Study) -> String {
     let mut blocks = match (&study.plan, study.kind) {
         (Some(plan), _) => plan::blocks(study, plan),
         (None, Kind::Run) => {
-            vec![title(study), one_point(study, &study.points[0]), verdicts::of_point(&study.points[0])]
+            let point = &study.points[0];
+            let verdicts = point.verdict().map(|_| verdicts::of_point(point));
+            vec![title(study), one_point(study, point), verdicts.unwrap_or_default()]
         }
         (None, Kind::Compare) => comparison(study),
         (None, _) => sweep(study),
     };
+    blocks.insert(blocks.len() - usize::from(study.plan.is_some()), assumed(study));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }
 
+/// Only the settings are named; the report has the comments too.
+fn assumed(study: &Study) -> String {
+    let settings =
+        study.assumed.iter().map(|entry| entry.split_once("`: ").map_or(entry.as_str(), |(settings, _)| settings));
+    let settings: Vec<String> = settings.map(|text| text.replace('`', "")).collect();
+    if settings.is_empty() { String::new() } else { wrapped("assumed: ", &settings.join(", ")) }
+}
+
 fn title(study: &Study) -> String {
+    if study.is_deterministic() {
+        let subject = match (study.kind, &study.points[..]) {
+            (Kind::Run, [point]) if point.name == "base" => String::new(),
+            (Kind::Run, [point]) => format!("{}, ", point.name),
+            (_, points) => format!("{}, each ", counted(points.len(), "point")),
+        };
+        return wrapped("", &format!("{}: {subject}{NO_CHANCE}", study.scenario));
+    }
     let counts = || study.points.iter().filter(|point| point.error.is_none()).map(|point| point.replications);
     let replications = match (counts().min().unwrap_or(0), counts().max().unwrap_or(0)) {
         (least, most) if least == most => counted(most, "replication"),
@@ -85,6 +104,9 @@ fn sweep(study: &Study) -> Vec<String> {
         let mut tally = format!("requirements: {holds} hold, {undecided} undecided, {fails} fail\n");
         if let Some(point) = with(Verdict::Fails).next() {
             tally += &(wrapped("the first that fails: ", &point.name) + &verdicts::of_point(point));
+        }
+        if let Some(point) = with(Verdict::Undecided).next() {
+            tally += &(wrapped("the first that is undecided: ", &point.name) + &verdicts::of_point(point));
         }
         blocks.push(tally);
     }

@@ -6,19 +6,26 @@ use super::table::{table, wrapped};
 use super::{delta, grid, mean, one_point, required, verdicts};
 use crate::error::printable;
 use crate::report::figure::{amount, with_interval};
-use crate::report::words::counted;
+use crate::report::words::{NO_CHANCE, counted, evidence};
 use crate::scenario::Unit;
-use crate::study::{Fate, Interval, Plan, Point, Study, shell_words};
+use crate::study::{Interval, Outcome, Plan, Point, Study, shell_words};
 
 pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
-    let (points, replications) = (counted(study.points.len(), "point"), counted(plan.replications, "replication"));
-    let title =
-        format!("{}: {points}, {replications} in all, seed {}; means with 95% intervals", study.scenario, study.seed);
+    let points = counted(study.points.len(), "point");
+    let effort = match study.is_deterministic() {
+        true => format!("each {NO_CHANCE}"),
+        false => format!(
+            "{} in all, seed {}; means with 95% intervals",
+            counted(plan.replications, "replication"),
+            study.seed
+        ),
+    };
+    let title = format!("{}: {points}, {effort}", study.scenario);
     let mut blocks = vec![wrapped("", &title)];
     match (&plan.best, plan.nearest_miss.map(|index| &study.points[index])) {
         (Some(best), _) => blocks.extend(winner(study, plan, best)),
         (None, Some(nearest)) => {
-            let surely = if plan.fates.contains(&Fate::Undecided) { " for sure" } else { "" };
+            let surely = if plan.outcomes.contains(&Outcome::Undecided) { " for sure" } else { "" };
             let heading =
                 format!("no point meets every requirement{surely}\n") + &wrapped("nearest miss: ", &nearest.name);
             blocks.extend([heading, one_point(study, nearest), verdicts::of_point(nearest)]);
@@ -27,7 +34,10 @@ pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
         (None, None) => {}
     }
     if !plan.runners_up.is_empty() {
-        let heading = "the best and its runners-up in the race, whose replications are not the fresh ones above";
+        let heading = match plan.best.as_ref().is_some_and(Point::is_exact) {
+            true => "the best and its runners-up in the race",
+            false => "the best and its runners-up in the race, whose replications are not the fresh ones above",
+        };
         let ranked: Vec<usize> = study.featured().into_iter().chain(plan.runners_up.iter().copied()).collect();
         blocks.push(others(study, plan, heading, &ranked));
     }
@@ -43,9 +53,8 @@ pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<String> {
 }
 
 fn winner(study: &Study, plan: &Plan, best: &Point) -> Vec<String> {
-    let fresh = counted(best.replications, "fresh replication");
     let heading = wrapped("best: ", &best.name)
-        + &wrapped("", &format!("the lowest {} shown to meet every requirement, confirmed on {fresh}", plan.objective));
+        + &wrapped("", &format!("the lowest {} shown to meet every requirement, {}", plan.objective, evidence(best)));
     let Some(base) = &plan.base else { return vec![heading, one_point(study, best), verdicts::of_point(best)] };
     let header = ["metric", "best", "base", "change"].map(str::to_owned).to_vec();
     let row = |metric: &String| vec![metric.clone(), mean(best, metric), mean(base, metric), delta(best, metric)];
@@ -71,7 +80,11 @@ fn close_calls(study: &Study, plan: &Plan) -> Vec<usize> {
     const LISTED: usize = 5;
     let objective = |index: usize| study.points[index].mean(&plan.objective);
     let to_beat = plan.best.as_ref().and(study.featured()).and_then(objective).unwrap_or(f64::INFINITY);
-    let undecided = (0..plan.fates.len()).filter(|index| plan.fates[*index] == Fate::Undecided);
+    let undecided = (0..plan.outcomes.len()).filter(|index| plan.outcomes[*index] == Outcome::Undecided);
+    // One that left the race early, having missed too often, did not come close.
+    let enough = study.featured().map_or(0, |index| study.points[index].replications / 4);
+    let is_close = |point: &Point| point.replications >= enough && point.why_incomplete().is_none();
+    let undecided = undecided.filter(|index| is_close(&study.points[*index]));
     let mut ranked: Vec<(f64, usize)> = undecided.filter_map(|index| Some((objective(index)?, index))).collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     ranked.into_iter().take(LISTED).filter(|(objective, _)| *objective < to_beat).map(|(_, index)| index).collect()

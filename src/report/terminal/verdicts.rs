@@ -5,23 +5,27 @@ use crate::error::printable;
 use crate::report::figure::with_interval;
 use crate::study::{Point, Requirement, Verdict};
 
+/// Standard error has them all.
+const MOST_WARNINGS: usize = 3;
 const INDENT: &str = "             ";
 
-/// A line or two for each of the point's requirements, those under its stresses included.
+/// A line or two for each of the point's requirements, those under its stresses included; then its warnings.
 pub(super) fn of_point(point: &Point) -> String {
     let stressed = point.stresses.iter().map(|stress| (stress, format!(" under {}", stress.name)));
-    let lines = [(point, String::new())]
-        .into_iter()
-        .chain(stressed)
-        .flat_map(|(point, under)| point.requirements.iter().map(move |requirement| line(point, requirement, &under)));
-    lines.collect()
+    let mut text = String::new();
+    for (point, under) in [(point, String::new())].into_iter().chain(stressed) {
+        text.extend(point.requirements.iter().map(|requirement| line(point, requirement, &under)));
+        let warnings = point.warnings.iter().chain(&point.setting_warnings).take(MOST_WARNINGS);
+        let place = if under.is_empty() { String::new() } else { format!("{}: ", under.trim_start()) };
+        text.extend(warnings.map(|warning| wrapped("  warning    ", &format!("{place}{warning}"))));
+    }
+    text
 }
 
 fn line(point: &Point, requirement: &Requirement, under: &str) -> String {
-    let Requirement { condition, verdict, found, note, worst } = requirement;
+    let Requirement { condition, verdict, found, worst, .. } = requirement;
     let figure = found.zip(point.unit(&condition.metric)).map(|(found, unit)| with_interval(found, unit));
-    let advice = (*verdict == Verdict::Undecided).then(|| "more --reps may decide it".to_owned());
-    let details: Vec<String> = figure.into_iter().chain(note.clone().or(advice)).collect();
+    let details: Vec<String> = figure.into_iter().chain(point.note_on(requirement).cloned()).collect();
     let mut text =
         wrapped(&format!("  {:<11}", verdict.name()), &format!("{}{under}: {}", condition.text, details.join("; ")));
     if *verdict == Verdict::Fails && point.unit(&condition.metric).is_some() {

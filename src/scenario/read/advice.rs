@@ -1,13 +1,21 @@
 //! Warnings about tables that are each valid, but together are likely a mistake.
 
+use indexmap::IndexSet;
+
 use super::bounds::most_nodes;
 use super::table::Table;
-use crate::scenario::spec::{Arrivals, Scenario, Trigger, Venue};
+use crate::formats::Replay;
+use crate::scenario::spec::{Arrivals, Scenario, Trigger, Venue, Workload};
+use crate::units::Span;
 
 pub(super) fn give(scenario: &Scenario, top: &Table) {
     let mut warn = |warning| top.context.warn(warning);
     about_empty_pools(scenario, top, &mut warn);
     about_timing(scenario, &mut warn);
+    for (workload, table) in scenario.workloads.iter().zip(top.named("workloads")) {
+        about_history(workload, &table, &mut warn);
+    }
+    about_idle_horizon(scenario, &mut warn);
 }
 
 fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(String)) {
@@ -51,4 +59,56 @@ fn about_timing(scenario: &Scenario, warn: &mut impl FnMut(String)) {
             warn(format!("faults.{} strikes when the run is over: lower its `at`, or raise `horizon`", fault.name));
         }
     }
+}
+
+/// Keys that a replayed history leaves without effect.
+fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(String)) {
+    let Arrivals::Trace(trace) = &workload.arrivals else { return };
+    let name = &workload.name;
+    let rows = &trace.history.rows;
+    if let Some(count) = workload.count {
+        let named: IndexSet<_> = rows.iter().filter_map(|row| row.workflow.as_deref()).collect();
+        let workflows = named.len() + rows.iter().filter(|row| row.workflow.is_none()).count();
+        let most = (workflows as f64 * trace.load).ceil();
+        if count as f64 > most {
+            warn(format!(
+                "workloads.{name}.count has no effect, as the replay has at most {most} of the {count} workflows: \
+                 for more work, raise `load`"
+            ));
+        }
+    }
+    // A scenario that poolsim saved has every default written out, so only another value counts as set.
+    let is_set = |key, defaults: &[&str]| {
+        table.given(key).is_some_and(|field| !field.node.scalar().is_some_and(|text| defaults.contains(&text)))
+    };
+    let unused = [
+        ("slots", is_set("slots", &["1"]) && rows.iter().all(|row| row.slots.is_some())),
+        ("memory", is_set("memory", &["0", "0B"]) && rows.iter().all(|row| row.memory.is_some())),
+    ];
+    for (key, _) in unused.into_iter().filter(|(_, is_unused)| *is_unused) {
+        warn(format!(
+            "workloads.{name}.{key} has no effect, as every row of the history has its own: \
+             remove the key, or the history's column"
+        ));
+    }
+}
+
+/// Idle time after the last history is billed, and thins out every mean over time.
+fn about_idle_horizon(scenario: &Scenario, warn: &mut impl FnMut(String)) {
+    let Some(horizon) = scenario.horizon else { return };
+    let ends: Option<Vec<Span>> = scenario.workloads.iter().map(recorded_end).collect();
+    if let Some(end) = ends.into_iter().flatten().max().filter(|end| end.secs() * 2.0 < horizon.secs()) {
+        warn(format!(
+            "the history ends at {}, long before the `horizon` of {horizon}, and idle nodes are billed until then: \
+             remove `horizon`, or give a longer history",
+            end.rough()
+        ));
+    }
+}
+
+/// When the history that a workload replays ended, as far as it tells.
+fn recorded_end(workload: &Workload) -> Option<Span> {
+    let Arrivals::Trace(trace) = &workload.arrivals else { return None };
+    let ends = trace.history.rows.iter().filter_map(|row| row.end()).chain(trace.history.recorded_makespan);
+    ends.max().filter(|_| trace.replay != Replay::Batch).map(|end| workload.at + end)
 }

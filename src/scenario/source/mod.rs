@@ -1,5 +1,7 @@
 //! A scenario file with the overrides made so far.
 
+mod assumed;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,7 +31,11 @@ pub(crate) struct Source {
 /// What every point of one file shares.
 #[derive(Debug)]
 struct File {
+    /// As it was opened, or the name of an example.
+    name: String,
+    text: String,
     stem: String,
+    base: Node,
     variants: Entries,
     data: DataFiles,
 }
@@ -52,12 +58,15 @@ impl Source {
         refuse_newer_format(&whole)?;
         tree::check_spelling(&whole)?;
         let variants = whole.get("variants").into_iter().flat_map(Node::given);
+        let base = whole.filtered(|key| key != "variants");
         let file = File {
+            name: name.to_owned(),
+            text: text.to_owned(),
             stem: Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            base: base.clone(),
             variants: variants.map(|(name, variant)| (name.clone(), variant.clone())).collect(),
             data: DataFiles::default(),
         };
-        let base = whole.filtered(|key| key != "variants");
         Ok(Self { file: Arc::new(file), varied: base.clone(), settings: Vec::new(), tree: base })
     }
 
@@ -111,6 +120,18 @@ impl Source {
             String::new()
         });
         Ok(paths.into_iter().collect())
+    }
+
+    /// The scenario's own file and every data file that it names, used by this point or not, and valid or not.
+    pub(crate) fn named_files(&self) -> IndexSet<PathBuf> {
+        let mut paths = IndexSet::from([PathBuf::from(&self.file.name)]);
+        for tree in [&self.tree, &self.file.base].into_iter().chain(self.file.variants.values()) {
+            tree::relocated(tree, &SCENARIO, &mut |path| {
+                paths.insert(path.to_owned());
+                String::new()
+            });
+        }
+        paths
     }
 
     /// This point with every default and no variants. `relocate` says how to write the path of each data file.

@@ -17,6 +17,8 @@ use crate::units::Span;
 
 /// Two figures agree within this share of the recorded one.
 pub(crate) const TOLERANCE: f64 = 0.1;
+/// Or within this many seconds: histories round their times, and any real scheduler takes a moment to start a task.
+pub(crate) const TOLERANCE_S: f64 = 5.0;
 /// Concurrency takes a full record, so it is measured on at most this many replications.
 const RECORDED_REPLICATIONS: u32 = 10;
 
@@ -65,9 +67,8 @@ impl Figure {
     pub(crate) fn agreement(&self) -> Agreement {
         let Some(recorded) = self.recorded else { return Agreement::NotRecorded };
         let Estimate { mean: Some(mean), p05, p95, .. } = self.simulated else { return Agreement::NotSimulated };
-        // Many histories round their times to the second.
-        let rounding = if self.unit() == Unit::Seconds { 1.0 } else { 0.0 };
-        let is_close = (mean - recorded).abs() <= (TOLERANCE * recorded).max(rounding);
+        let least = if self.unit() == Unit::Seconds { TOLERANCE_S } else { 0.0 };
+        let is_close = (mean - recorded).abs() <= (TOLERANCE * recorded).max(least);
         match p05.zip(p95).is_some_and(|(low, high)| (low..=high).contains(&recorded)) {
             is_covered if is_covered || is_close => Agreement::Agrees,
             _ if mean < recorded => Agreement::Lower,
@@ -112,7 +113,7 @@ impl Backtest {
         let ends =
             traces.iter().flat_map(|(trace, at)| trace.history.rows.iter().filter_map(|row| Some(*at + row.end()?)));
         let makespan = stated.chain(ends).max();
-        let (simulated, [means, peaks]) = concurrency(simulator, &workloads, point.replications);
+        let (simulated, [means, peaks]) = concurrency(simulator, &workloads, point);
         let running =
             |name, recorded, values| Figure { name, topic: Topic::Concurrency, recorded, simulated: estimate(values) };
         let figures = vec![
@@ -128,15 +129,17 @@ impl Backtest {
             running("running_mean", recorded.running.mean(), means),
             running("running_peak", recorded.running.peak(), peaks),
         ];
-        let (caveats, sizes) = (caveats::find(scenario, &workloads, &traces), size_settings(scenario, &workloads));
+        let caveats = caveats::find(scenario, &workloads, &traces);
+        let sizes = size_settings(scenario, &workloads);
         Self { caveats, sizes, figures, recorded, simulated }
     }
 }
 
 /// Replication 0, and the mean and the peak of running tasks in each of the first replications.
-fn concurrency(simulator: &Simulator, workloads: &[usize], replications: u32) -> (Option<Activity>, [Vec<f64>; 2]) {
+fn concurrency(simulator: &Simulator, workloads: &[usize], point: &Point) -> (Option<Activity>, [Vec<f64>; 2]) {
     let (mut first, mut means, mut peaks) = (None, Vec::new(), Vec::new());
-    for replication in 0..replications.min(RECORDED_REPLICATIONS) {
+    let count = point.replications.min(RECORDED_REPLICATIONS);
+    for replication in 0..if point.is_deterministic { 1 } else { count } {
         let (_, record) = simulator.record(replication, Detail::Full);
         if record.cut_at.is_some() {
             return Default::default();
@@ -145,6 +148,9 @@ fn concurrency(simulator: &Simulator, workloads: &[usize], replications: u32) ->
         means.push(activity.running.mean().unwrap_or(0.0));
         peaks.push(activity.running.peak().unwrap_or(0.0));
         first.get_or_insert(activity);
+    }
+    for values in [&mut means, &mut peaks] {
+        values.resize(count as usize, values[0]);
     }
     (first, [means, peaks])
 }

@@ -1,24 +1,24 @@
 //! The best point that meets every requirement: a race, and then a check on fresh replications.
 
-mod entrant;
+mod candidate;
 mod obstacles;
 mod race;
 
 use std::iter::once;
 
 use super::design::with_stresses;
+use super::evaluation::Evaluation;
 use super::samples::STOPPED;
 use super::selection::Role;
 use super::statistics::Confidence;
-use super::warnings::Warnings;
-use super::{Design, Fate, Plan, Request, Runner, Selection, Setup, Study, Verdict};
+use super::warnings::{Warnings, keys_without_effect};
+use super::{Design, Outcome, Plan, Request, Runner, Selection, Setup, Study, Verdict};
 use crate::error::{Error, Place, Result, quoted};
-use entrant::Entrant;
+use crate::units::counted;
+use candidate::Candidate;
 use race::Race;
 
 const RUNNERS_UP: usize = 3;
-/// A confirmation that is too close to call is doubled, up to this many times a point's replications.
-const LONGEST_CONFIRMATION: u32 = 16;
 
 /// The design of a plan: each cell of the grid and at the end the base, each followed by its stresses.
 pub(crate) fn design_plan(request: Request, base: &Selection, stresses: &[String], objective: &str) -> Result<Design> {
@@ -26,12 +26,12 @@ pub(crate) fn design_plan(request: Request, base: &Selection, stresses: &[String
     for stress in stresses {
         base.with_variant(stress).source()?;
     }
-    let arms = |point: Selection| {
+    let group = |point: Selection| {
         let stressed: Vec<Selection> = stresses.iter().map(|stress| point.under_stress(stress)).collect();
         once(point).chain(stressed)
     };
     let points = base.across(&axes).chain(once(Selection { role: Role::Base, ..base.clone() }));
-    let design = Design::new(request, points.flat_map(arms))?;
+    let design = Design::new(request, points.flat_map(group))?;
     design.find(objective).map_err(|error| error.at(Place::whole("--minimize")))?;
     refuse_idle_stress(&design)?;
     Ok(design)
@@ -40,10 +40,10 @@ pub(crate) fn design_plan(request: Request, base: &Selection, stresses: &[String
 /// A stress that changes no point would make a plan look safer than it is.
 fn refuse_idle_stress(design: &Design) -> Result<()> {
     let text = |setup: &Setup| setup.source.as_ref()?.to_toml(&|path| path.display().to_string()).ok();
-    let points = || with_stresses(&design.setups).filter(|arms| arms[0].role == Role::Point);
+    let points = || with_stresses(&design.setups).filter(|group| group[0].role == Role::Point);
     for (arm, setup) in points().next().unwrap_or_default().iter().enumerate() {
         if let Role::Stress(variant) = &setup.role
-            && points().all(|arms| text(&arms[0]) == text(&arms[arm]))
+            && points().all(|group| text(&group[0]) == text(&group[arm]))
         {
             let cause = format!("the stress {} changes nothing", quoted(variant));
             return Err(
@@ -56,18 +56,22 @@ fn refuse_idle_stress(design: &Design) -> Result<()> {
 
 pub(crate) fn plan(design: &Design, objective: &str, runner: &mut Runner) -> Result<Study> {
     let layouts = design.shared_layouts();
-    let mut entrants: Vec<Entrant> =
-        with_stresses(&design.setups).map(|setups| Entrant::new(setups, &layouts, objective, 0)).collect();
-    let base = entrants.pop().filter(Entrant::is_valid);
-    let first_fresh = entrants.iter().map(Entrant::allowance).max().unwrap_or(0);
-    let spent = vec![0; entrants.len()];
-    let mut search = Search { race: Race::start(entrants, runner)?, first_fresh, spent, rejected: Vec::new() };
+    let mut candidates: Vec<Candidate> =
+        with_stresses(&design.setups).map(|setups| Candidate::new(setups, &layouts, objective)).collect();
+    let base = candidates.pop().filter(Candidate::is_valid);
+    let first_fresh = candidates.iter().map(Candidate::budget).max().unwrap_or(0);
+    let spent = vec![0; candidates.len()];
+    let mut search = Search { race: Race::start(candidates, runner)?, first_fresh, spent, rejected: Vec::new() };
     let winner = search.find_winner(runner)?;
-    let mut base = base.filter(|_| winner.is_some()).map(|base| base.afresh(first_fresh));
+    let mut base = base.filter(|_| winner.is_some()).map(|base| base.restarted_at(first_fresh));
     if let (Some(base), Some((_, winner))) = (&mut base, &winner) {
         // The base is there to show the saving, which a long confirmation need not sharpen.
-        let count = winner.replications().min(winner.allowance());
-        Entrant::advance(vec![(base, count)], runner)?;
+        let count = winner.replications().min(winner.budget());
+        Candidate::advance(vec![(base, count)], runner)?;
+        // But it is held to the same proof as the winner.
+        if base.verdict() == Verdict::Undecided && base.may_be_confirmed() {
+            Candidate::advance(vec![(base, winner.replications())], runner)?;
+        }
     }
     Ok(search.into_study(design, objective, winner, base))
 }
@@ -84,20 +88,20 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// The winner's index, and its fresh replications.
-    fn find_winner(&mut self, runner: &mut Runner) -> Result<Option<(usize, Entrant<'a>)>> {
+    fn find_winner(&mut self, runner: &mut Runner) -> Result<Option<(usize, Candidate<'a>)>> {
         while let Some(leader) = self.settle(runner)? {
             let fresh = self.confirm(leader, runner)?;
-            let fate = match fresh.verdict() {
+            let outcome = match fresh.verdict() {
                 Verdict::Holds => {
-                    self.spent[leader] += fresh.spent();
+                    self.spent[leader] += if fresh.is_deterministic() { 0 } else { fresh.spent() };
                     return Ok(Some((leader, fresh)));
                 }
-                Verdict::Undecided => Fate::Undecided,
-                Verdict::Fails => Fate::Unconfirmed,
+                Verdict::Undecided => Outcome::Undecided,
+                Verdict::Fails => Outcome::Unconfirmed,
             };
             // It is reported with the figures that it was rejected for.
-            self.spent[leader] += std::mem::replace(&mut self.race.entrants[leader], fresh).spent();
-            self.race.drop_out(leader, fate);
+            self.spent[leader] += std::mem::replace(&mut self.race.candidates[leader], fresh).spent();
+            self.race.drop_out(leader, outcome);
             self.rejected.push(leader);
         }
         Ok(None)
@@ -119,12 +123,17 @@ impl<'a> Search<'a> {
     }
 
     /// The leader won partly by its luck in the race, so it is judged again without those replications.
-    fn confirm(&self, leader: usize, runner: &mut Runner) -> Result<Entrant<'a>> {
-        let mut fresh = self.race.entrants[leader].afresh(self.first_fresh);
-        let (mut count, most) = (fresh.allowance(), fresh.allowance() * LONGEST_CONFIRMATION);
+    fn confirm(&self, leader: usize, runner: &mut Runner) -> Result<Candidate<'a>> {
+        let leader = &self.race.candidates[leader];
+        if leader.is_deterministic() {
+            return Ok(leader.clone());
+        }
+        let mut fresh = leader.restarted_at(self.first_fresh);
+        let mut count = fresh.budget();
         loop {
-            Entrant::advance(vec![(&mut fresh, count)], runner)?;
-            if fresh.verdict() != Verdict::Undecided || count >= most {
+            Candidate::advance(vec![(&mut fresh, count)], runner)?;
+            let is_hopeless = fresh.evaluations.iter().any(Evaluation::clearly_leaves_work_undone);
+            if fresh.verdict() != Verdict::Undecided || is_hopeless || count >= fresh.longest_confirmation() {
                 return Ok(fresh);
             }
             count *= 2;
@@ -135,11 +144,12 @@ impl<'a> Search<'a> {
         self,
         design: &Design,
         objective: &str,
-        winner: Option<(usize, Entrant)>,
-        base: Option<Entrant>,
+        winner: Option<(usize, Candidate)>,
+        base: Option<Candidate>,
     ) -> Study {
-        let entrants = &self.race.entrants;
-        let spent: Vec<u64> = entrants.iter().zip(&self.spent).map(|(entrant, more)| entrant.spent() + more).collect();
+        let candidates = &self.race.candidates;
+        let spent: Vec<u64> =
+            candidates.iter().zip(&self.spent).map(|(candidate, more)| candidate.spent() + more).collect();
         let mut plan = Plan {
             objective: objective.to_owned(),
             best: None,
@@ -148,51 +158,62 @@ impl<'a> Search<'a> {
             runners_up: Vec::new(),
             nearest_miss: None,
             obstacles: Vec::new(),
-            fates: self.race.fates(),
-            replications: spent.iter().sum::<u64>() + base.as_ref().map_or(0, Entrant::spent),
+            outcomes: self.race.outcomes(),
+            replications: spent.iter().sum::<u64>() + base.as_ref().map_or(0, Candidate::spent),
             spent,
         };
         if let Some((index, fresh)) = &winner {
-            plan.fates[*index] = Fate::Best;
-            plan.best = Some(fresh.point(base.as_ref()));
+            plan.outcomes[*index] = Outcome::Best;
+            let mut best = fresh.point(base.as_ref());
+            let failures = fresh.evaluations[0].failures_that_shorten(objective);
+            best.warnings.extend(failures.map(|why| format!("it has the lowest {objective}, but {why}")));
+            plan.best = Some(best);
             plan.saving = base.and_then(|base| base.excess_over(fresh, Confidence::REPORTED));
-            let holds = |index: &usize| entrants[*index].verdict() == Verdict::Holds;
+            let holds = |index: &usize| candidates[*index].verdict() == Verdict::Holds;
             plan.runners_up = self.race.behind(*index).into_iter().filter(holds).take(RUNNERS_UP).collect();
         } else {
             plan.nearest_miss = self.race.nearest_miss();
-            let find = |index: usize| obstacles::find(&entrants[index].setups[0], &design.request.varied);
+            let find = |index: usize| obstacles::find(candidates[index].setup(), &design.request.varied);
             plan.obstacles = plan.nearest_miss.map(find).unwrap_or_default();
         }
-        let featured = winner.as_ref().map(|(_, fresh)| fresh).or(plan.nearest_miss.map(|index| &entrants[index]));
+        let featured = winner.as_ref().map(|(_, fresh)| fresh).or(plan.nearest_miss.map(|index| &candidates[index]));
         let mut study = design.blank_study();
         study.warnings = self.warnings(featured, objective);
-        study.points = entrants.iter().map(|entrant| entrant.point(None)).collect();
+        let both_ran = |a: usize, b: usize| candidates[a].is_valid() && candidates[b].is_valid();
+        let are_same = |a, b| both_ran(a, b).then(|| candidates[a].agrees_with(&candidates[b]));
+        study.warnings.extend(keys_without_effect(&design.request.varied, are_same));
+        study.points = candidates.iter().map(|candidate| candidate.point(None)).collect();
         study.shown.retain(|metric| metric != objective);
         study.shown.insert(0, objective.to_owned());
         Study { plan: Some(plan), ..study }
     }
 
     /// Most points are meant to be overloaded or wasteful, so only the featured one's warnings are told in full.
-    fn warnings(&self, featured: Option<&Entrant>, objective: &str) -> Vec<String> {
-        let entrants = &self.race.entrants;
-        let is_invalid = |setup: &&Setup| setup.error.is_some();
-        let is_featured = |entrant: &Entrant| featured.is_some_and(|own| std::ptr::eq(own.setups, entrant.setups));
-        let told = |entrant: &Entrant<'a>| {
-            entrant.setups.iter().find(is_invalid).or(is_featured(entrant).then_some(&entrant.setups[0]))
-        };
-        let mut warnings = Warnings::about(&entrants.iter().filter_map(told).collect::<Vec<_>>(), true);
-        for (entrant, in_full) in featured.map(|own| (own, true)).into_iter().chain(entrants.iter().map(|e| (e, false)))
-        {
-            for (setup, samples) in entrant.setups.iter().zip(&entrant.samples) {
-                warnings.add(setup, samples, |topic| in_full || topic == STOPPED);
-            }
+    fn warnings(&self, featured: Option<&Candidate>, objective: &str) -> Vec<String> {
+        let candidates = &self.race.candidates;
+        let is_featured =
+            |candidate: &Candidate| featured.is_some_and(|it| std::ptr::eq(it.setup(), candidate.setup()));
+        let told =
+            |candidate: &Candidate<'a>| candidate.invalid_setup().or(is_featured(candidate).then(|| candidate.setup()));
+        let mut warnings = Warnings::about(&candidates.iter().filter_map(told).collect::<Vec<&Setup>>(), true);
+        for evaluation in featured.iter().flat_map(|candidate| &candidate.evaluations) {
+            warnings.add(evaluation, |_| true);
+        }
+        for evaluation in candidates.iter().flat_map(|candidate| &candidate.evaluations) {
+            warnings.add(evaluation, |topic| topic == STOPPED);
         }
         let mut lines = warnings.into_lines();
-        let lacks_objective = entrants.iter().filter(|entrant| entrant.is_valid() && entrant.lacks_objective()).count();
-        if lacks_objective > 0 {
-            lines.push(format!("{objective} is null in replications of {lacks_objective} points, which cannot win"));
+        let valid = || candidates.iter().filter(|candidate| candidate.is_valid());
+        if let count @ 1.. = valid().filter(|candidate| candidate.lacks_objective()).count() {
+            lines.push(format!("{objective} is null in replications of {count} points, which cannot win"));
         }
-        for name in self.rejected.iter().map(|index| &entrants[*index].setups[0].name) {
+        let outcomes = self.race.outcomes();
+        let undecided = candidates.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Undecided);
+        if let count @ 1.. = undecided.filter(|(candidate, _)| candidate.leaves_work_undone()).count() {
+            let points = counted(count, "point");
+            lines.push(format!("{points} cannot win, being overloaded or cut short by the `horizon`"));
+        }
+        for name in self.rejected.iter().map(|index| &candidates[*index].setup().name) {
             lines.push(format!("{name} held in the race, but fresh replications did not confirm it"));
         }
         lines

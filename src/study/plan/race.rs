@@ -5,33 +5,36 @@
 
 use std::cmp::Reverse;
 
-use super::entrant::Entrant;
+use super::candidate::Candidate;
 use crate::error::Result;
+use crate::study::evaluation::Evaluation;
 use crate::study::statistics::Confidence;
-use crate::study::{Fate, Requirement, Runner, Verdict};
+use crate::study::{Outcome, Requirement, Runner, Verdict};
 
 /// A point that looks no better than the leader, and surely is not by this share, is not worth telling from it.
 const INDIFFERENCE: f64 = 0.001;
 
 pub(super) struct Race<'a> {
-    pub(super) entrants: Vec<Entrant<'a>>,
-    standings: Vec<Standing>,
+    pub(super) candidates: Vec<Candidate<'a>>,
+    statuses: Vec<Status>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum Status {
     /// It holds on all its replications, or looks as if it will.
     Promising,
     /// It looks as if it fails, but not yet clearly.
     Doubtful,
-    Out(Fate),
+    /// It can no longer hold within its budget, though it is not shown to fail.
+    Futile,
+    Out(Outcome),
 }
 
 impl<'a> Race<'a> {
     /// Runs the first round.
-    pub(super) fn start(entrants: Vec<Entrant<'a>>, runner: &mut Runner) -> Result<Self> {
-        let valid: Vec<usize> = (0..entrants.len()).filter(|index| entrants[*index].is_valid()).collect();
-        let mut race = Self { standings: vec![Standing::Out(Fate::Invalid); entrants.len()], entrants };
+    pub(super) fn start(candidates: Vec<Candidate<'a>>, runner: &mut Runner) -> Result<Self> {
+        let valid: Vec<usize> = (0..candidates.len()).filter(|index| candidates[*index].is_valid()).collect();
+        let mut race = Self { statuses: vec![Status::Out(Outcome::Invalid); candidates.len()], candidates };
         race.advance(&valid, first_round, runner)?;
         Ok(race)
     }
@@ -40,26 +43,29 @@ impl<'a> Race<'a> {
     pub(super) fn settle(&mut self, runner: &mut Runner) -> Result<Option<usize>> {
         loop {
             let leader = self.leader();
-            let contenders: Vec<usize> = (0..self.entrants.len()).filter(|i| self.contends(*i, leader)).collect();
-            if contenders.is_empty() {
+            let contenders: Vec<usize> = (0..self.candidates.len()).filter(|i| self.contends(*i, leader)).collect();
+            if !contenders.is_empty() {
+                self.advance(&contenders, |candidate| candidate.replications() * 2, runner)?;
+            } else if let Some(index) = leader.is_none().then(|| self.futile_to_decide()).flatten() {
+                self.complete(&[index], runner)?;
+            } else {
                 return Ok(leader);
             }
-            self.advance(&contenders, |entrant| entrant.replications() * 2, runner)?;
         }
     }
 
     /// Gives these points, whose indices rise, all their replications.
     pub(super) fn complete(&mut self, chosen: &[usize], runner: &mut Runner) -> Result<()> {
-        self.advance(chosen, Entrant::allowance, runner)
+        self.advance(chosen, Candidate::budget, runner)
     }
 
-    pub(super) fn drop_out(&mut self, index: usize, fate: Fate) {
-        self.standings[index] = Standing::Out(fate);
+    pub(super) fn drop_out(&mut self, index: usize, outcome: Outcome) {
+        self.statuses[index] = Status::Out(outcome);
     }
 
     /// The promising points other than `leader`, best first.
     pub(super) fn behind(&self, leader: usize) -> Vec<usize> {
-        let excess = |index: usize| self.entrants[index].excess_over(&self.entrants[leader], Confidence::REPORTED);
+        let excess = |index: usize| self.candidates[index].excess_over(&self.candidates[leader], Confidence::REPORTED);
         let others = self.promising().filter(|index| *index != leader);
         let mut ranked: Vec<(f64, usize)> = others.filter_map(|index| Some((excess(index)?.mean, index))).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -67,83 +73,108 @@ impl<'a> Race<'a> {
     }
 
     pub(super) fn nearest_miss(&self) -> Option<usize> {
-        let valid = self.entrants.iter().enumerate().filter(|(_, entrant)| entrant.is_valid());
-        valid.map(|(index, entrant)| (entrant.shortfall(), index)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+        let valid = self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.is_valid());
+        valid
+            .map(|(index, candidate)| (candidate.shortfall(), index))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|best| best.1)
     }
 
-    pub(super) fn fates(&self) -> Vec<Fate> {
-        let fate = |standing: &Standing| if let Standing::Out(fate) = standing { *fate } else { Fate::Dearer };
-        self.standings.iter().map(fate).collect()
+    pub(super) fn outcomes(&self) -> Vec<Outcome> {
+        let outcome = |status: &Status| match status {
+            Status::Out(outcome) => *outcome,
+            Status::Futile => Outcome::Undecided,
+            Status::Promising | Status::Doubtful => Outcome::Dearer,
+        };
+        self.statuses.iter().map(outcome).collect()
+    }
+
+    /// With no leader, it is left to tell whether every point fails. The likeliest not to goes first.
+    fn futile_to_decide(&self) -> Option<usize> {
+        if self.statuses.contains(&Status::Out(Outcome::Undecided)) {
+            return None;
+        }
+        let futile = (0..self.statuses.len()).filter(|index| self.statuses[*index] == Status::Futile);
+        let scored = futile.map(|index| (self.candidates[index].shortfall(), index));
+        scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     }
 
     fn promising(&self) -> impl Iterator<Item = usize> {
-        (0..self.standings.len()).filter(|index| self.standings[*index] == Standing::Promising)
+        (0..self.statuses.len()).filter(|index| self.statuses[*index] == Status::Promising)
     }
 
     /// Points are compared on the replications that they share. Those with the most go first, so that a lucky
     /// start can take the lead for a round, but cannot decide between two points that are better known.
     fn leader(&self) -> Option<usize> {
         let mut order: Vec<usize> = self.promising().collect();
-        order.sort_by_key(|index| Reverse(self.entrants[*index].replications()));
+        order.sort_by_key(|index| Reverse(self.candidates[*index].replications()));
         order.into_iter().reduce(|leader, next| {
-            let excess = self.entrants[next].excess_over(&self.entrants[leader], Confidence::STRICT);
+            let excess = self.candidates[next].excess_over(&self.candidates[leader], Confidence::STRICT);
             if excess.is_some_and(|excess| excess.mean < 0.0) { next } else { leader }
         })
     }
 
     fn contends(&self, index: usize, leader: Option<usize>) -> bool {
-        let entrant = &self.entrants[index];
-        if matches!(self.standings[index], Standing::Out(_)) || entrant.replications() == entrant.allowance() {
+        let candidate = &self.candidates[index];
+        if matches!(self.statuses[index], Status::Out(_) | Status::Futile)
+            || candidate.replications() == candidate.budget()
+        {
             return false;
         }
-        let Some(leader) = leader.filter(|leader| *leader != index).map(|leader| &self.entrants[leader]) else {
+        let Some(leader) = leader.filter(|leader| *leader != index).map(|leader| &self.candidates[leader]) else {
             return true;
         };
         let margin = INDIFFERENCE * leader.objective().map_or(0.0, |objective| objective.mean);
-        match entrant.excess_over(leader, Confidence::STRICT) {
+        match candidate.excess_over(leader, Confidence::STRICT) {
             Some(excess) => excess.mean < 0.0 || excess.low.is_none_or(|low| low < -margin),
             // One of the two has had no success yet. That says little if successes are rare for both.
-            None => entrant.objective().is_some() || entrant.replications() <= first_round(entrant),
+            None => candidate.objective().is_some() || candidate.replications() <= first_round(candidate),
         }
     }
 
-    fn advance(&mut self, chosen: &[usize], count: impl Fn(&Entrant<'a>) -> u32, runner: &mut Runner) -> Result<()> {
-        let entrants = self.entrants.iter_mut().enumerate().filter(|(index, _)| chosen.binary_search(index).is_ok());
-        let targets = entrants.map(|(_, entrant)| {
-            let count = count(entrant).min(entrant.allowance());
-            (entrant, count)
+    fn advance(&mut self, chosen: &[usize], count: impl Fn(&Candidate<'a>) -> u32, runner: &mut Runner) -> Result<()> {
+        let candidates =
+            self.candidates.iter_mut().enumerate().filter(|(index, _)| chosen.binary_search(index).is_ok());
+        let targets = candidates.map(|(_, candidate)| {
+            let count = count(candidate).min(candidate.budget());
+            (candidate, count)
         });
-        Entrant::advance(targets.collect(), runner)?;
+        Candidate::advance(targets.collect(), runner)?;
         for index in chosen {
-            self.standings[*index] = standing(&self.entrants[*index]);
+            self.statuses[*index] = status(&self.candidates[*index]);
         }
         Ok(())
     }
 }
 
-fn first_round(entrant: &Entrant) -> u32 {
-    (entrant.allowance() / 20).clamp(3, 20)
+fn first_round(candidate: &Candidate) -> u32 {
+    (candidate.budget() / 20).clamp(3, 20)
 }
 
-fn standing(entrant: &Entrant) -> Standing {
-    if entrant.replications() == entrant.allowance() || entrant.is_disqualified() {
-        return match entrant.verdict() {
-            Verdict::Holds => Standing::Promising,
-            Verdict::Undecided => Standing::Out(Fate::Undecided),
-            Verdict::Fails => Standing::Out(Fate::Fails),
+fn status(candidate: &Candidate) -> Status {
+    if candidate.replications() == candidate.budget() || candidate.is_disqualified() || candidate.is_deterministic() {
+        return match candidate.verdict() {
+            Verdict::Holds => Status::Promising,
+            Verdict::Undecided if candidate.may_be_confirmed() => Status::Promising,
+            Verdict::Undecided => Status::Out(Outcome::Undecided),
+            Verdict::Fails => Status::Out(Outcome::Fails),
         };
     }
     // A few replications of a count can agree by chance, so at first an interval of no width proves nothing.
-    let is_first_round = entrant.replications() <= first_round(entrant);
-    let fails_clearly = |judged: &Requirement| {
+    let is_first_round = candidate.replications() <= first_round(candidate);
+    let fails_clearly = |judged: Requirement| {
         judged.verdict == Verdict::Fails
             && !(is_first_round && judged.found.is_none_or(|found| found.low == found.high))
     };
-    if entrant.requirements(Confidence::STRICT).iter().any(fails_clearly) {
-        Standing::Out(Fate::Fails)
-    } else if entrant.is_promising() {
-        Standing::Promising
+    if candidate.requirements_as_seen(Confidence::STRICT).any(fails_clearly) {
+        Status::Out(Outcome::Fails)
+    } else if candidate.evaluations.iter().any(Evaluation::clearly_leaves_work_undone) {
+        Status::Out(Outcome::Undecided)
+    } else if !candidate.can_still_hold() {
+        Status::Futile
+    } else if candidate.is_promising() {
+        Status::Promising
     } else {
-        Standing::Doubtful
+        Status::Doubtful
     }
 }

@@ -77,6 +77,29 @@ fn a_comparison_names_the_winner_and_its_price() {
 }
 
 #[test]
+fn praise_comes_with_the_work_that_was_not_done() {
+    let first_sentence = |variant: &str| {
+        let scenario = BATCH.replace("pools.main.nodes = 5", variant).replace(r#""makespan_s", "#, "");
+        answer(&scenario, "compare s.toml").split(". ").next().unwrap().to_owned()
+    };
+    let stopped = first_sentence("pools.main.price = '0.0001/h'\nfaults.hang = { on = 'boot', effect = 'hang_tasks' }");
+    assert!(stopped.starts_with("five does best") && stopped.contains("replications were stopped"), "{stopped}");
+    let dead = first_sentence("workloads.batch = { bug_chance = '100%', failure.then = 'terminate' }");
+    assert!(dead.contains("but it does less work: 0 tasks succeed, against 12 for base"), "{dead}");
+}
+
+#[test]
+fn close_to_the_best_is_close_in_its_own_terms() {
+    let priced = |other: &str| {
+        let variants = format!("pools.main.price = '{other}/h'\n[variants.dear]\npools.main.price = '600/h'");
+        answer(&BATCH.replace("pools.main.nodes = 5", &variants), "compare s.toml")
+    };
+    assert!(priced("3").starts_with("five does best on cost: 6 against 12 for base."), "{}", priced("3"));
+    let close = "base comes close to the best on cost: 12 against 11.8 for five, where dear has 1200.";
+    assert!(priced("5.9").starts_with(close), "{}", priced("5.9"));
+}
+
+#[test]
 fn a_sweep_names_the_cheapest_point_that_holds() {
     // 5, 6 and 7 nodes take 30, 20 and 20 minutes, so they cost 15, 12 and 14.
     assert_eq!(
@@ -166,8 +189,8 @@ fn ten_thousand_nodes_make_a_small_report() {
 
 #[test]
 fn a_plan_shows_verdicts_first_and_its_winner_in_the_race() {
-    let sandbox = Sandbox::with(BATCH);
-    sandbox.poolsim("plan s.toml --vary pools.main.nodes=5,7 --require 'makespan_s <= 30m' --out out").ok();
+    let sandbox = Sandbox::with(&BATCH.replace("10m", "uniform(599s, 600s)"));
+    sandbox.poolsim("plan s.toml --vary pools.main.nodes=5,7 --require 'makespan_s <= 40m' --out out").ok();
     let results = text_in(&sandbox.read("out/report.html"), "<h2>Results</h2>", "</section>");
     for words in ["nodesVerdict", "72 fresh replicationsholds", "7the winner in the race, 2 replicationsholds"] {
         assert!(results.contains(words), "no `{words}` in {results}");

@@ -1,4 +1,5 @@
 use super::{EVERYTHING, SMALL, check};
+use crate::support::Sandbox;
 
 #[test]
 fn a_sound_scenario_has_no_warning() {
@@ -22,4 +23,19 @@ fn likely_mistakes_are_allowed_with_a_warning() {
         let output = check(&format!("{SMALL}{lines}"), flags).ok();
         assert!(output.stderr.contains(words), "no `{words}` in:\n{}", output.stderr);
     }
+}
+
+#[test]
+fn settings_that_a_history_leaves_without_effect_are_named() {
+    let sandbox = Sandbox::with("pools.p = { nodes = 2, slots = 4 }\nworkloads.w.trace = 'h.csv'");
+    sandbox.write("h.csv", "workflow,submit_s,run_s,slots,memory_bytes\nx,0,600,1,1000\ny,60,1140,4,1000\n");
+    let told = |flags: &str| sandbox.poolsim(&format!("check s.toml {flags}")).ok().stderr;
+    assert!(told("--set workloads.w.count=3").contains("workloads.w.count has no effect"));
+    assert!(told("--set workloads.w.slots=2").contains("workloads.w.slots has no effect"));
+    assert!(told("--set workloads.w.memory=1GB").contains("workloads.w.memory has no effect"));
+    assert!(told("--set horizon=7d").contains("the history ends at 20m"));
+    assert!(!told("--set horizon=30m --set workloads.w.count=3 --set workloads.w.load=2").contains("warning"));
+
+    sandbox.write("saved.toml", sandbox.poolsim("check s.toml").stdout);
+    assert!(!sandbox.poolsim("check saved.toml").ok().stderr.contains("warning"));
 }

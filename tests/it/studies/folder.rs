@@ -112,7 +112,8 @@ fn a_finished_table_is_reused_unless_it_was_edited() {
     let first = sandbox.poolsim("run s.toml --out out").ok();
     assert!(sandbox.poolsim("run s.toml --out out").ok().stderr.contains("resumed: 100 "));
     sandbox.write("out/replications.csv", sandbox.read("out/replications.csv").replace(",6000,", ",7000,"));
-    assert_eq!(sandbox.poolsim("run s.toml --out out").ok().stdout, first.stdout);
+    sandbox.poolsim("run s.toml --out out").refused(&["replications.csv", "edited"]);
+    assert_eq!(sandbox.poolsim("run s.toml --out out --force").ok().stdout, first.stdout);
 }
 
 /// A limit on the size of files fails a write part way, as a full disk does.

@@ -3,10 +3,12 @@
 mod compare;
 mod coverage;
 mod folder;
+mod guard;
 mod plan;
 mod run;
 mod shards;
 mod sweep;
+mod verdicts;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -16,9 +16,9 @@ fn it_picks_the_cheapest_that_holds_and_says_how_to_use_it() {
     assert!(text.contains("--set pools.p.nodes=17\n") && text.contains("90, or 15%, below the base"), "{text}");
     let summary: Value = serde_json::from_str(&sandbox.read("out/summary.json")).unwrap();
     assert_eq!(summary["plan"]["runners_up"], json!(["pools.p.nodes=18", "pools.p.nodes=19", "pools.p.nodes=20"]));
-    let spent: u64 = points(&summary).iter().map(|point| point["spent"].as_u64().unwrap()).sum();
-    assert_eq!(summary["plan"]["replications"], spent + 10);
-    assert_eq!(sandbox.read("out/replications.csv").lines().count() as u64, 1 + spent + 10);
+    // With no chance in it, each of the 56 points and the base is simulated once.
+    assert!(points(&summary).iter().all(|point| point["spent"] == 1));
+    assert_eq!(summary["plan"]["replications"], 57);
     assert_eq!(mean(&sandbox.poolsim("run out/best.toml --json").ok().json()["points"][0], "cost"), 510.0);
 }
 
@@ -58,7 +58,9 @@ fn with_no_winner_it_shows_the_nearest_miss() {
     let sandbox = Sandbox::with(BATCH);
     let output = sandbox.poolsim("plan s.toml --vary pools.p.nodes=10,50,20 --require 'makespan_s <= 10m'");
     assert!(output.status == 1 && output.stdout.contains("nearest miss: pools.p.nodes=50"), "{output:?}");
-    let unsure = sandbox.poolsim(&format!("{FEWEST} --require 'p95(makespan_s) <= 1h' --json"));
+    let unsure = sandbox.poolsim(&format!(
+        "{FEWEST} --set 'workloads.w.setup=uniform(0s, 9s)' --require 'p95(makespan_s) <= 1h' --json"
+    ));
     assert_eq!((unsure.status, &unsure.json()["best"]), (3, &json!(null)));
 }
 
@@ -127,6 +129,29 @@ fn it_finds_a_sweeps_best_with_a_fifth_of_the_replications() {
         excess.abs() <= 0.01 && spent * 5 <= 200 * 100
     };
     assert!((1..=20).filter(is_found).count() >= 19);
+}
+
+#[test]
+#[ignore = "slow"]
+fn near_ties_cost_at_most_a_fifth_of_a_sweep() {
+    let sandbox = Sandbox::with(
+        r#"
+        pools.spot = { price = "0.31/h", boot = "3m", preemption = { rate = "20%/h", outage = "uniform(5m, 30m)" } }
+        pools.dedicated = { price = "1.552/h" }
+        workloads.w = { tasks = 60, duration = "uniform(30m, 90m)" }
+        "#,
+    );
+    for flags in
+        ["", "--require 'makespan_s <= 6h'", "--require 'makespan_s <= 4h'", "--require 'p95(makespan_s) <= 6h'"]
+    {
+        for seed in 1..=3 {
+            let grid = "--vary pools.spot.nodes=1..40 --vary pools.dedicated.nodes=0..5";
+            let summary = sandbox.poolsim(&format!("plan s.toml {grid} {flags} --seed {seed} --json")).ok().json();
+            let spent = summary["plan"]["replications"].as_u64().unwrap();
+            eprintln!("{flags}, seed {seed}: {spent} replications for {}", summary["best"]["name"]);
+            assert!(spent * 5 <= 240 * 100);
+        }
+    }
 }
 
 #[test]

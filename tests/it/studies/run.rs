@@ -61,7 +61,7 @@ fn a_failure_prints_a_command_that_explains_it() {
 
 #[test]
 fn a_bad_day_has_no_upper_bound_below_72_replications() {
-    let sandbox = Sandbox::with(BATCH);
+    let sandbox = Sandbox::with(&BATCH.replace("10m", "uniform(9m, 10m)"));
     let few = sandbox.poolsim("run s.toml --reps 71 --require 'p95(makespan_s) <= 2h'");
     assert!(few.status == 3 && few.stdout.contains("no upper bound below 72 replications"), "{few:?}");
     sandbox.poolsim("run s.toml --reps 72 --require 'p95(makespan_s) <= 2h'").ok();

@@ -15,6 +15,25 @@ pub(super) fn mean(point: &Point, metric: &str) -> String {
     point.mean(metric).zip(point.unit(metric)).map_or("no value".to_owned(), |(mean, unit)| amount(mean, unit))
 }
 
+/// `, but ...`: what must be said in the same breath as any praise of `point`. Empty if it did all its work, or as
+/// much of it as all the `others`.
+pub(super) fn less_work(point: &Point, others: &[&Point]) -> String {
+    /// A smaller gap in tasks done explains no difference worth reporting.
+    const NOTABLE: f64 = 0.01;
+    if let Some(why) = point.why_incomplete() {
+        return format!(", but {why}");
+    }
+    for (metric, what) in [("tasks_succeeded", "tasks"), ("workflows_succeeded", "workflows")] {
+        let Some(most) = best(others, metric) else { continue };
+        let is_notable = point.mean(metric) < most.mean(metric).map(|count| count * (1.0 - NOTABLE));
+        if is_notable && is_clearly_worse(point, most, metric) {
+            let [own, other] = [point, most].map(|point| mean(point, metric));
+            return format!(", but it does less work: {own} {what} succeed, against {other} for {}", name(most));
+        }
+    }
+    String::new()
+}
+
 /// The first point with the best mean of `metric`.
 pub(super) fn best<'a>(points: &[&'a Point], metric: &str) -> Option<&'a Point> {
     let scored = points.iter().filter_map(|point| Some((badness(point, metric)?, *point)));
@@ -42,9 +61,9 @@ fn is_clearly_worse(point: &Point, other: &Point, metric: &str) -> bool {
 }
 
 /// How a comparison or a sweep comes out on the first leading metric that sets its points apart.
-pub(super) struct Contest<'a> {
+pub(super) struct Ranking<'a> {
     metric: &'a str,
-    /// The points that close nine tenths of the gap from the worst to the best, the best first.
+    /// The best point, and then those that are close to it.
     leaders: Vec<&'a Point>,
     /// The leader to recommend: the base if it is one, and otherwise the best of those that cost about the least.
     choice: &'a Point,
@@ -52,7 +71,7 @@ pub(super) struct Contest<'a> {
     rival: &'a Point,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> Ranking<'a> {
     pub(super) fn new(metric: &'a str, points: &[&'a Point], base: Option<&'a Point>) -> Option<Self> {
         let mut ranked: Vec<_> = points.iter().filter_map(|point| Some((badness(point, metric)?, *point))).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -62,7 +81,11 @@ impl<'a> Contest<'a> {
         let worst = beaten().next_back()?;
         let is_notable = |bad: f64| bad - least > 0.1 * (worst.0 - least).min(least.abs());
         let &(most, rival) = beaten().find(|(bad, point)| is_base(point) && is_notable(*bad)).unwrap_or(worst);
-        let leaders = ranked.iter().take_while(|(bad, _)| bad - least <= 0.1 * (most - least));
+        // Close in its own terms, and not only beside a far worse rival. A wait or a count may be close to a best of 0.
+        let gap = most - least;
+        let slack = if winner.unit(metric) == Some(Unit::Money) { 0.0 } else { 0.01 * gap };
+        let reach = (0.1 * gap.min(least.abs())).max(slack);
+        let leaders = ranked.iter().take_while(|(bad, _)| bad - least <= reach);
         let leaders: Vec<&Point> = leaders.map(|(_, point)| *point).collect();
         let enough = best(&leaders, "cost").and_then(|cheapest| cheapest.mean("cost")).map(|cost| cost * 1.05);
         let thrifty = || leaders.iter().copied().filter(|point| point.mean("cost") <= enough);
@@ -75,10 +98,17 @@ impl<'a> Contest<'a> {
     }
 
     pub(super) fn outcome(&self) -> String {
-        let is_best = mean(self.choice, self.metric) == mean(self.leaders[0], self.metric);
-        let rank = if is_best { "does best" } else { "comes close to the best" };
-        let (choice, metric, rival) = (name(self.choice), label(self.metric), name(self.rival));
-        format!("{choice} {rank} on {metric}: {} for {rival}.", self.against(self.metric))
+        let [choice, winner, rival] = [self.choice, self.leaders[0], self.rival].map(name);
+        let [own, least, most] = [self.choice, self.leaders[0], self.rival].map(|point| mean(point, self.metric));
+        let metric = label(self.metric);
+        let caveat = less_work(self.choice, &[self.rival]);
+        if own == least {
+            format!("{choice} does best on {metric}: {own} against {most} for {rival}{caveat}.")
+        } else {
+            format!(
+                "{choice} comes close to the best on {metric}: {own} against {least} for {winner}, where {rival} has {most}{caveat}."
+            )
+        }
     }
 
     /// What the choice gives up. The parts of the cost are left to the whole.
@@ -97,6 +127,7 @@ impl<'a> Contest<'a> {
         let cost = mean(self.choice, "cost");
         let others = || self.leaders.iter().filter(|point| !std::ptr::eq(**point, self.choice));
         let describe = |point: &&Point| match mean(point, "cost") {
+            _ if !less_work(point, &[self.choice]).is_empty() => format!("{} (with less work done)", name(point)),
             same if same == cost => name(point),
             other => format!("{} (cost {other} against {cost})", name(point)),
         };
