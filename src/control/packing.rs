@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Load;
-use crate::scenario::spec::Pool;
-use crate::units::Bytes;
+use crate::units::{Bytes, Resources, Slots};
 
 /// Packing takes time by the number of sizes. Past a few, memory is rounded down, by under 2%.
 const FEW_SIZES: usize = 256;
@@ -14,18 +13,15 @@ const MEMORY_BITS: u32 = 6;
 #[derive(Clone, Copy)]
 struct Bins {
     count: u32,
-    slots: u32,
-    memory: u64,
+    room: Resources,
 }
 
 impl Bins {
-    fn each_takes(&self, load: &Load<'_>) -> u32 {
-        let by_memory = self.memory.checked_div(load.memory.0).unwrap_or(u64::MAX);
-        u64::from(self.slots / load.slots).min(by_memory) as u32
-    }
-
-    fn holding(&self, count: u32, each: u32, load: &Load<'_>) -> Self {
-        Self { count, slots: self.slots - each * load.slots, memory: self.memory - u64::from(each) * load.memory.0 }
+    /// Takes `count` of these nodes, and gives them with `each` of the load on every one.
+    fn fill(&mut self, count: u32, each: u32, load: &mut Load<'_>) -> Self {
+        self.count -= count;
+        load.count -= count * each;
+        Self { count, room: self.room - load.size.times(each) }
     }
 }
 
@@ -33,7 +29,8 @@ impl Bins {
 pub(super) fn sort(loads: &mut Vec<Load<'_>>) {
     join_alike(loads);
     if loads.len() > FEW_SIZES {
-        for Load { memory: Bytes(bytes), .. } in loads.iter_mut() {
+        for load in loads.iter_mut() {
+            let Bytes(bytes) = &mut load.size.memory;
             *bytes &= u64::MAX << (*bytes).max(1).ilog2().saturating_sub(MEMORY_BITS);
         }
         join_alike(loads);
@@ -41,38 +38,36 @@ pub(super) fn sort(loads: &mut Vec<Load<'_>>) {
 }
 
 fn join_alike(loads: &mut Vec<Load<'_>>) {
-    loads.sort_unstable_by_key(|load| Reverse((load.slots, load.memory, load.pools)));
+    loads.sort_unstable_by_key(|load| Reverse((load.size, load.pools)));
     loads.dedup_by(|next, kept| {
-        let alike = (next.slots, next.memory, next.pools) == (kept.slots, kept.memory, kept.pools);
+        let alike = (next.size, next.pools) == (kept.size, kept.pools);
         kept.count += if alike { next.count } else { 0 };
         alike
     });
 }
 
-/// Packs sorted loads onto at most `most` empty nodes of a pool. Takes what it packs out of `loads`, and gives the nodes used.
-pub(super) fn pack(loads: &mut [Load<'_>], index: usize, pool: &Pool, most: u32) -> u32 {
-    let mut empty = Bins { count: most, slots: pool.slots, memory: pool.memory.unwrap_or(Bytes::UNLIMITED).0 };
+/// Packs sorted loads onto at most `most` empty nodes of a pool, each with `room`.
+/// Takes what it packs out of `loads`, and gives the nodes used.
+pub(super) fn pack(loads: &mut [Load<'_>], pool: usize, room: Resources, most: u32) -> u32 {
+    let mut empty = Bins { count: most, room };
     let mut used: Vec<Bins> = Vec::new();
-    let least_memory = loads.iter().map(|load| load.memory.0).min().unwrap_or(0);
-    for load in loads.iter_mut().filter(|load| load.pools.contains(&index)) {
+    let least_memory = loads.iter().map(|load| load.size.memory).min().unwrap_or_default();
+    for load in loads.iter_mut().filter(|load| load.pools.contains(&pool)) {
         let mut opened = Vec::new();
         for bins in used.iter_mut().chain([&mut empty]) {
-            let each = bins.each_takes(load);
+            let each = bins.room.times_it_holds(load.size);
             if load.count == 0 {
                 break;
             } else if each == 0 {
                 continue;
             }
-            let filled = (load.count / each).min(bins.count);
-            opened.push(bins.holding(filled, each, load));
-            (bins.count, load.count) = (bins.count - filled, load.count - filled * each);
+            opened.push(bins.fill((load.count / each).min(bins.count), each, load));
             if bins.count > 0 && load.count > 0 {
-                opened.push(bins.holding(1, load.count, load));
-                (bins.count, load.count) = (bins.count - 1, 0);
+                opened.push(bins.fill(1, load.count, load));
             }
         }
         used.append(&mut opened);
-        used.retain(|bins| bins.count > 0 && bins.slots > 0 && bins.memory >= least_memory);
+        used.retain(|bins| bins.count > 0 && bins.room.slots > Slots::ZERO && bins.room.memory >= least_memory);
     }
     most - empty.count
 }

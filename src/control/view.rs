@@ -1,10 +1,10 @@
 //! What a controller can see. Nothing is gathered until it asks.
 
-use crate::model::{NodeId, RunnerId, WorkflowRef};
+use crate::model::{Load, NodeId, NodeRef, RunnerId, WorkflowRef};
 use crate::scenario::spec::TaskPhase;
-use crate::units::{Bytes, Instant, Span};
+use crate::units::{Instant, Resources, Span};
 
-/// The present, as far as any API shows it. A controller that lags reads it early, through a `Lookout`.
+/// The present, as far as any API shows it. A controller that lags reads it early, through `Snapshots`.
 pub(crate) trait View<'s> {
     fn now(&self) -> Instant;
     /// Differs from its last value if anything at all may have changed.
@@ -13,6 +13,8 @@ pub(crate) trait View<'s> {
     fn pool(&self, pool: usize) -> PoolView;
     /// A pool's members, by position.
     fn nodes(&self, pool: usize) -> Vec<NodeView>;
+    /// None once it has left its pool.
+    fn node(&self, node: NodeRef) -> Option<NodeView>;
     /// Queued tasks, and pods that wait for a node. Tasks that `max_parallel` holds back are not seen.
     fn waiting(&self) -> Vec<Load<'s>>;
     /// How many queued tasks may run on one of these pools.
@@ -54,15 +56,13 @@ pub(crate) struct PoolView {
     /// How many more the provider would launch.
     pub(crate) headroom: u32,
     pub(crate) running_tasks: u32,
-    pub(crate) busy_slots: u64,
+    pub(crate) busy_slots: f64,
 }
 
 /// A node that fails tasks looks like any other, but for its count of failures.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NodeView {
-    pub(crate) id: NodeId,
-    /// Tells it from the nodes that had its id before.
-    pub(crate) generation: u32,
+    pub(crate) name: NodeRef,
     /// None while it is up.
     pub(crate) down_since: Option<Instant>,
     pub(crate) unusable_since: Option<Instant>,
@@ -71,17 +71,9 @@ pub(crate) struct NodeView {
     /// It was excluded, or is yet to come up after a health check.
     pub(crate) is_under_action: bool,
     pub(crate) failures_in_a_row: u32,
-    pub(crate) free_slots: u32,
-    pub(crate) free_memory: Bytes,
-}
-
-/// `count` tasks or pods of one size.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Load<'s> {
-    pub(crate) pools: &'s [usize],
-    pub(crate) slots: u32,
-    pub(crate) memory: Bytes,
-    pub(crate) count: u32,
+    /// What it has when it is empty, and what it has now.
+    pub(crate) room: Resources,
+    pub(crate) free: Resources,
 }
 
 #[derive(Clone, Debug)]

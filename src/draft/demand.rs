@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::formats::Row;
 use crate::formats::history::Import;
 use crate::limits;
-use crate::units::{Bytes, Span};
+use crate::units::{Bytes, Slots, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Demand {
@@ -46,7 +46,7 @@ impl Demand {
 }
 
 fn slots(row: &Row) -> u32 {
-    row.slots.unwrap_or(1)
+    row.slots.map_or(1, Slots::rounded_up)
 }
 
 /// The most slots that these rows, each with its start, hold at once.

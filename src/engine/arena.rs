@@ -1,13 +1,35 @@
-//! Records behind typed ids, whose places are used again.
+//! Records behind typed ids. A place is used again, but under a new id, so that a stale id is caught.
 
+use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
-pub(crate) trait Id: Copy {
-    fn new(index: usize) -> Self;
-    fn index(self) -> usize;
+/// The low bits of an id are its place, counted from 1 so that an `Option` of it is no larger.
+/// The rest count the uses of that place, and wrap round.
+const PLACE_BITS: u32 = 26;
+
+pub(crate) trait Id: Copy + Eq {
+    fn from_bits(bits: NonZeroU32) -> Self;
+    fn bits(self) -> NonZeroU32;
+
+    /// The first id of a place.
+    #[inline]
+    fn new(index: usize) -> Self {
+        assert!(index + 1 < 1 << PLACE_BITS, "the limits keep places few");
+        Self::from_bits(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        ((self.bits().get() - 1) % (1 << PLACE_BITS)) as usize
+    }
+
+    /// The next id of the same place.
+    #[inline]
+    fn successor(self) -> Self {
+        NonZeroU32::new(self.bits().get().wrapping_add(1 << PLACE_BITS)).map_or(self, Self::from_bits)
+    }
 }
 
-/// Declares an `Id`. It counts from 1 inside, so that an `Option` of it is no larger.
 macro_rules! define_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -15,12 +37,12 @@ macro_rules! define_id {
         pub(crate) struct $name(std::num::NonZeroU32);
 
         impl $crate::engine::Id for $name {
-            fn new(index: usize) -> Self {
-                Self(std::num::NonZeroU32::new(index as u32 + 1).expect("the limits keep ids within 32 bits"))
+            fn from_bits(bits: std::num::NonZeroU32) -> Self {
+                Self(bits)
             }
 
-            fn index(self) -> usize {
-                self.0.get() as usize - 1
+            fn bits(self) -> std::num::NonZeroU32 {
+                self.0
             }
         }
     };
@@ -39,58 +61,70 @@ pub(crate) fn grown_to<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
     if index < items.len() { &mut items[index] } else { grow(items, index) }
 }
 
-/// A released record stays readable until its place is taken, so a record must itself say if it is alive.
+/// Debug builds panic when it is indexed by an id that has been released. An id that may be stale goes through `get`.
 pub(crate) struct Arena<I, T> {
-    records: Vec<T>,
-    released: Vec<I>,
+    places: Vec<Place<I, T>>,
+    /// The next id of each place that is free.
+    free: Vec<I>,
+}
+
+struct Place<I, T> {
+    /// None while it is free.
+    id: Option<I>,
+    record: T,
 }
 
 impl<I: Id, T> Arena<I, T> {
     pub(crate) fn new() -> Self {
-        Self { records: Vec::new(), released: Vec::new() }
+        Self { places: Vec::new(), free: Vec::new() }
     }
 
     /// The id that `insert` will give next.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn next_id(&self) -> I {
-        self.released.last().copied().unwrap_or_else(|| I::new(self.records.len()))
+        self.free.last().copied().unwrap_or_else(|| I::new(self.places.len()))
     }
 
     #[inline(always)]
     pub(crate) fn insert(&mut self, record: T) -> I {
-        self.insert_and_get(record).0
+        match self.free.pop() {
+            Some(id) => {
+                self.places[id.index()] = Place { id: Some(id), record };
+                id
+            }
+            None => {
+                let id = I::new(self.places.len());
+                self.places.push(Place { id: Some(id), record });
+                id
+            }
+        }
     }
 
-    #[inline(always)]
-    pub(crate) fn insert_and_get(&mut self, record: T) -> (I, &mut T) {
-        match self.released.pop() {
-            Some(id) => {
-                let place = &mut self[id];
-                *place = record;
-                (id, place)
-            }
-            None => (I::new(self.records.len()), self.records.push_mut(record)),
-        }
+    /// None if it has been released. After 64 more uses of its place an id comes round, so events check tickets too.
+    #[inline]
+    pub(crate) fn get(&self, id: I) -> Option<&T> {
+        let place = &self.places[id.index()];
+        (place.id == Some(id)).then_some(&place.record)
     }
 
     #[inline]
     pub(crate) fn release(&mut self, id: I) {
-        self.released.push(id);
+        debug_assert!(self.get(id).is_some(), "a stale id");
+        self.places[id.index()].id = None;
+        self.free.push(id.successor());
     }
 
-    /// The records not released.
     pub(crate) fn len(&self) -> usize {
-        self.records.len() - self.released.len()
+        self.places.len() - self.free.len()
     }
 
     /// The most records that there have been at once.
     pub(crate) fn peak(&self) -> usize {
-        self.records.len()
+        self.places.len()
     }
 
-    /// Every record, the released ones too.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (I, &T)> {
-        self.records.iter().enumerate().map(|(index, record)| (I::new(index), record))
+        self.places.iter().filter_map(|place| Some((place.id?, &place.record)))
     }
 }
 
@@ -99,13 +133,33 @@ impl<I: Id, T> Index<I> for Arena<I, T> {
 
     #[inline]
     fn index(&self, id: I) -> &T {
-        &self.records[id.index()]
+        debug_assert!(self.get(id).is_some(), "a stale id");
+        &self.places[id.index()].record
     }
 }
 
 impl<I: Id, T> IndexMut<I> for Arena<I, T> {
     #[inline]
     fn index_mut(&mut self, id: I) -> &mut T {
-        &mut self.records[id.index()]
+        debug_assert!(self.get(id).is_some(), "a stale id");
+        &mut self.places[id.index()].record
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    define_id!(WordId);
+
+    #[test]
+    #[cfg_attr(debug_assertions, should_panic(expected = "a stale id"))]
+    fn an_id_does_not_reach_the_next_record_in_its_place() {
+        let mut words = Arena::<WordId, _>::new();
+        let first = words.insert("first");
+        words.release(first);
+        let second = words.insert("second");
+        assert_eq!((second.index(), words.get(first), words.get(second)), (first.index(), None, Some(&"second")));
+        let _ = words[first];
     }
 }

@@ -37,15 +37,9 @@ impl BitSet {
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn pop_last(&mut self) -> Option<usize> {
-        let word = match self.far.iter().rposition(|bits| *bits != 0) {
-            Some(group) => group * 64 + self.far[group].ilog2() as usize,
-            None => self.near.checked_ilog2()? as usize,
-        };
-        let last = word * 64 + self.words[word].ilog2() as usize;
-        self.remove(last);
-        Some(last)
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.near == 0 && self.far.iter().all(|bits| *bits == 0)
     }
 
     /// The least member that is at least `from`.
@@ -67,11 +61,6 @@ impl BitSet {
     fn first_from_group(&self, from: usize) -> Option<usize> {
         let group = (from..self.far.len()).find(|group| self.far[*group] != 0)?;
         Some(self.first_in_word(group * 64 + self.far[group].trailing_zeros() as usize))
-    }
-
-    /// The members that are at least `from`, rising.
-    pub(crate) fn iter_from(&self, from: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(self.next(from), |number| self.next(number + 1))
     }
 
     #[inline(always)]
@@ -102,11 +91,9 @@ mod tests {
                     bits.insert(number);
                 }
             }
-            if step % 7 == 0 {
-                assert_eq!(bits.pop_last(), peer.pop_last());
-            }
+            assert_eq!(bits.is_empty(), peer.is_empty());
             assert_eq!(bits.first(), peer.first().copied());
-            assert!(bits.iter_from(number).eq(peer.range(number..).copied()));
+            assert_eq!(bits.next(number), peer.range(number..).next().copied());
         }
     }
 }

@@ -5,10 +5,10 @@ use crate::units::Instant;
 /// Leaves out the time before `from`, and values that hold for no time at all.
 #[derive(Clone, Debug)]
 pub(crate) struct Gauge {
-    value: u32,
+    value: u64,
     since: Instant,
     micros: u128,
-    peak: u32,
+    peak: u64,
 }
 
 impl Gauge {
@@ -16,7 +16,7 @@ impl Gauge {
         Self { value: 0, since: from, micros: 0, peak: 0 }
     }
 
-    pub(crate) fn add(&mut self, now: Instant, change: i32) {
+    pub(crate) fn add(&mut self, now: Instant, change: i64) {
         if now > self.since {
             self.micros += u128::from(self.value) * u128::from((now - self.since).micros());
             self.peak = self.peak.max(self.value);
@@ -25,7 +25,7 @@ impl Gauge {
         self.value = self.value.strict_add_signed(change);
     }
 
-    pub(crate) fn value(&self) -> u32 {
+    pub(crate) fn value(&self) -> u64 {
         self.value
     }
 
@@ -34,7 +34,7 @@ impl Gauge {
         self.closed(end).micros as f64 / 3.6e9
     }
 
-    pub(crate) fn peak(&self, end: Instant) -> u32 {
+    pub(crate) fn peak(&self, end: Instant) -> u64 {
         self.closed(end).peak
     }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use crate::units::{Bytes, Span};
+use crate::units::{Bytes, Slots, Span};
 
 /// A job history: the task table.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,8 +28,8 @@ pub(crate) struct Row {
     pub(crate) submit: Option<Span>,
     pub(crate) start: Option<Span>,
     pub(crate) run: Span,
-    /// At least 1; none if the history does not say.
-    pub(crate) slots: Option<u32>,
+    /// Above zero; none if the history does not say.
+    pub(crate) slots: Option<Slots>,
     pub(crate) memory: Option<Bytes>,
     pub(crate) outcome: Outcome,
     pub(crate) node: Option<Arc<str>>,

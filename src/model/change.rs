@@ -1,9 +1,9 @@
 //! What the world reports, when a recorder or a controller listens.
 
-use super::{AttemptId, NodeId, NodeState, RunnerId, Size, TaskId, WorkflowId, WorkflowRef};
+use super::{AttemptId, NodeId, NodeState, RunnerId, TaskId, WorkflowId, WorkflowRef};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
-use crate::units::{Bytes, Span};
+use crate::units::{Bytes, Resources, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Change {
@@ -34,7 +34,7 @@ pub(crate) enum Change {
         number: u32,
         node: NodeId,
         runner: Option<RunnerId>,
-        holds: Size,
+        holds: Resources,
     },
     AttemptEnded {
         attempt: AttemptId,

@@ -1,15 +1,13 @@
 //! Everything that can be scheduled, and its turn within an instant.
 
-use super::graph::DueId;
-use super::memory::ProcessId;
-use super::{AttemptId, NodeId, RunnerId, TaskId};
+use super::{AttemptId, DueId, NodeId, OfferingId, ProcessId, RunnerId, TaskId};
 use crate::engine::Moment;
 use crate::limits;
 use crate::units::Instant;
 
 /// The order of things at one instant. Controllers look after all of these, and then the order repeats.
 #[derive(Clone, Copy)]
-pub(super) enum Phase {
+pub(crate) enum Phase {
     Ends,
     /// Before other changes to nodes, so that none launches into capacity that is gone.
     Capacity,
@@ -21,14 +19,14 @@ pub(super) enum Phase {
 
 impl Phase {
     #[inline]
-    pub(super) fn at(self, instant: Instant) -> Moment {
+    pub(crate) fn at(self, instant: Instant) -> Moment {
         Moment::new(instant, self as u8)
     }
 }
 
 /// A `RunnerId` in 32 bits.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct PackedRunner(u32);
+pub(crate) struct PackedRunner(u32);
 
 const FLEETS: u32 = limits::TABLES as u32;
 
@@ -44,15 +42,15 @@ impl From<PackedRunner> for RunnerId {
     }
 }
 
-/// Numbers are indexes of pools, faults and workloads. With 32 bits in each, an event stays in registers.
+/// Numbers are indexes of faults and workloads. With 32 bits in each, an event stays in registers.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Event {
+pub(crate) enum Event {
     AttemptEnds(AttemptId),
     SpikeEnds(ProcessId),
-    CapacityChanges(u32),
+    CapacityChanges(OfferingId),
     /// A change of capacity is one notice away.
-    CapacityForeseen(u32),
-    CapacityRestored(u32),
+    CapacityForeseen(OfferingId),
+    CapacityRestored(OfferingId),
     MayLaunch(NodeId),
     Booted(NodeId),
     Warned(NodeId),
@@ -73,7 +71,7 @@ pub(super) enum Event {
 
 impl Event {
     #[inline]
-    pub(super) fn phase(self) -> Phase {
+    pub(crate) fn phase(self) -> Phase {
         use Event::*;
         match self {
             AttemptEnds(_) | SpikeEnds(_) => Phase::Ends,

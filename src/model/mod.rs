@@ -1,64 +1,46 @@
-//! The truth: nodes, runners, tasks, the scheduler, preemption, faults, memory and the ledger.
+//! The truth: what nodes, tasks and runners really do.
 //!
-//! `World` holds all of it. Each file adds the methods of one mechanism, and `world.rs` routes events to them.
+//! Each folder has one type that owns its state, and uses only the folders above it. `world` routes events to them,
+//! and holds the transitions that cross them.
 
-// The loop.
+// The blank lines keep rustfmt from sorting them.
 mod change;
 mod event;
-mod inspect;
-mod warming;
-mod watchdog;
+
+mod accounts;
+
+mod context;
+
+mod market;
+
+mod cluster;
+
+mod faults;
+
+mod runners;
+
+mod schedule;
+
+mod work;
+
 mod world;
 
-// Nodes.
-mod capacity;
-mod faults;
-mod launch;
-mod ledger;
-mod node;
-mod pool;
-mod preemption;
-
-// Work.
-mod arrivals;
-mod attempt;
-mod course;
-mod failure;
-mod fate;
-mod graph;
-mod memory;
-mod replay;
-mod stage;
-mod tally;
-mod task;
-mod workflow;
-
-// The scheduler.
-mod free_nodes;
-mod line;
-mod placement;
-mod queue;
-mod treap;
-mod waiting;
-
-// CI runners.
-mod fleet;
-mod listing;
-mod pods;
-
 use crate::engine::define_id;
+use crate::units::Resources;
 
+pub(crate) use accounts::TaskTally;
 pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, PodStep, TaskName, TaskOutcome};
-pub(crate) use fleet::PodPhase;
-pub(crate) use inspect::Load;
-pub(crate) use listing::Listed;
-pub(crate) use node::{Node, NodeState, Size};
-pub(crate) use queue::Site;
-pub(crate) use replay::ReplayPlan;
-pub(crate) use tally::{Losses, WorkTally};
-pub(crate) use watchdog::Stop;
+pub(crate) use cluster::NodeState;
+pub(crate) use context::Stop;
+pub(crate) use runners::{Listed, PodPhase};
+pub(crate) use schedule::Destination;
+pub(crate) use work::ReplayPlan;
 pub(crate) use world::World;
 
+define_id!(
+    /// Counts the offerings of all pools, in the scenario's order.
+    OfferingId
+);
 define_id!(
     /// A place in a pool. A replacement takes over the place, and its id.
     NodeId
@@ -66,6 +48,14 @@ define_id!(
 define_id!(WorkflowId);
 define_id!(TaskId);
 define_id!(AttemptId);
+define_id!(
+    /// One of the processes of an attempt.
+    ProcessId
+);
+define_id!(
+    /// A task that waits out a delay before it is ready.
+    DueId
+);
 
 /// A runner's name. Its pods come and go under it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,11 +64,27 @@ pub(crate) struct RunnerId {
     pub(crate) number: u32,
 }
 
-/// Names a workflow even after it has ended, and its id has gone to another.
+/// Names a node even after another has taken its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeRef {
+    pub(crate) id: NodeId,
+    /// Counts the nodes that have had the place.
+    pub(crate) generation: u32,
+}
+
+/// Names a workflow even after it has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct WorkflowRef {
     pub(crate) id: WorkflowId,
     pub(crate) workload: usize,
     /// Counts the workload's arrivals, from 0.
     pub(crate) number: u64,
+}
+
+/// `count` tasks or pods of one size, and the pools that they may use.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Load<'s> {
+    pub(crate) pools: &'s [usize],
+    pub(crate) size: Resources,
+    pub(crate) count: u32,
 }

@@ -57,14 +57,14 @@ pub(super) fn write_timeline(scenario: &Scenario, record: &Record, out: &mut dyn
     }
     csv.write_record(header)?;
     for snapshot in &record.timeline {
-        let mut counts = vec![u64::from(snapshot.queued), u64::from(snapshot.running)];
+        let mut counts = vec![f64::from(snapshot.queued), f64::from(snapshot.running)];
         for pool in &snapshot.pools {
-            counts.extend([pool.target].into_iter().chain(pool.nodes).map(u64::from).chain([pool.busy_slots]));
+            counts.extend([pool.target].into_iter().chain(pool.nodes).map(f64::from).chain([pool.busy_slots]));
         }
         for fleet in &snapshot.fleets {
-            counts.extend([fleet.target, fleet.starting, fleet.idle, fleet.busy].map(u64::from));
+            counts.extend([fleet.target, fleet.starting, fleet.idle, fleet.busy].map(f64::from));
         }
-        csv.write_record([snapshot.at.secs().to_string()].into_iter().chain(counts.iter().map(u64::to_string)))?;
+        csv.write_record([snapshot.at.secs().to_string()].into_iter().chain(counts.iter().map(f64::to_string)))?;
     }
     csv.flush()
 }
@@ -88,8 +88,8 @@ pub(super) fn write_attempts(scenario: &Scenario, record: &Record, out: &mut dyn
             task.index.to_string(),
             text(pool),
             text(&format!("{pool}-{}", attempt.node.position)),
-            attempt.slots.to_string(),
-            attempt.memory.0.to_string(),
+            attempt.size.slots.to_string(),
+            attempt.size.memory.0.to_string(),
             task.ready.map_or_else(String::new, |ready| ready.secs().to_string()),
             attempt.start.secs().to_string(),
             attempt.end.secs().to_string(),

@@ -69,6 +69,8 @@ pub(crate) enum Measure {
     RunnersPeak,
     RunnersIdleHours,
     LostByRoute(Route),
+    /// The same figure, under a name that says what it is.
+    LostByNamedRoute(Route),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +123,17 @@ impl Route {
         Self::Exiting,
         Self::NodeLoss,
     ];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::RestartRace => "restart_race",
+            Self::OfflineButBusy => "listed_offline",
+            Self::AssignedNotYetBusy => "listed_idle",
+            Self::Ordinal => "highest_ordinal",
+            Self::Exiting => "agent_exiting",
+            Self::NodeLoss => "with_node",
+        }
+    }
 
     pub(crate) fn letter(self) -> char {
         char::from(b'a' + self as u8)
@@ -184,12 +197,20 @@ impl Measure {
             Self::RunnersPeak => "peak",
             Self::RunnersIdleHours => "idle_hours",
             Self::LostByRoute(route) => return format!("lost_route_{}", route.letter()),
+            Self::LostByNamedRoute(route) => return format!("lost_{}", route.name()),
         };
         name.to_owned()
     }
 }
 
 impl Scope {
+    fn newer_measures(self) -> Vec<Measure> {
+        match self {
+            Self::Runners(_) => Route::ALL.map(Measure::LostByNamedRoute).to_vec(),
+            _ => Vec::new(),
+        }
+    }
+
     fn measures(self) -> Vec<Measure> {
         use Measure::*;
         let counts: &[Measure] = &[
@@ -241,9 +262,12 @@ impl Scenario {
                 add(Scope::Autoscaler(i), "autoscalers", &table.name);
             }
         }
+        // New metrics go after all the older ones, so that no column of a result moves.
+        let older = scopes.iter().map(|(scope, prefix)| (*scope, prefix, scope.measures()));
+        let newer = scopes.iter().map(|(scope, prefix)| (*scope, prefix, scope.newer_measures()));
         let mut metrics = Vec::new();
-        for (scope, prefix) in scopes {
-            metrics.extend(scope.measures().into_iter().map(|measure| Metric {
+        for (scope, prefix, measures) in older.chain(newer) {
+            metrics.extend(measures.into_iter().map(|measure| Metric {
                 name: format!("{prefix}{}", measure.name()),
                 scope,
                 measure,

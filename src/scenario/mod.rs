@@ -1,14 +1,22 @@
 //! TOML and overrides into a checked `Scenario`, controllers' settings included.
+//!
+//! Each sort of table is a folder, with its types, its keys and its reading. `keys` and `read` are what they share.
 
+mod autoscaler;
 mod condition;
 pub(crate) mod examples;
+mod fault;
 mod keys;
 mod metric;
+mod monitor;
+mod pool;
 mod read;
+mod runners;
 mod schema;
 mod source;
 pub(crate) mod spec;
 mod tree;
+mod workload;
 
 pub(crate) use condition::{Comparison, Condition, Statistic};
 pub(crate) use metric::{CostPart, Measure, Metric, Route, Scope, Unit};

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{Absent, Key, Kind, SCENARIO, Section};
 use super::tree::UNSET;
+use crate::limits;
 use crate::units::DISTRIBUTIONS;
 
 /// Draft 7, which the TOML language servers read.
@@ -28,6 +29,10 @@ fn of_kind(kind: &Kind, is_whole: bool) -> Value {
         Kind::Whole(least, most) => json!({ "type": "integer", "minimum": least, "maximum": most }),
         Kind::Number(least, most) => json!({ "type": "number", "minimum": least, "maximum": most }),
         Kind::Time | Kind::Interval => json!({ "type": "string", "pattern": r"^\s*[0-9.].*[a-z]\s*$" }),
+        Kind::Slots => {
+            let thousandths = json!({ "type": "string", "pattern": r"^\s*[0-9.]+\s*m?\s*$" });
+            json!({ "anyOf": [inner(&Kind::Number(0.001, limits::SLOTS.into())), thousandths] })
+        }
         Kind::Size => {
             json!({ "anyOf": [{ "type": "string", "pattern": r"^\s*(0|[0-9.].*[A-Za-z])\s*$" }, { "const": 0 }] })
         }

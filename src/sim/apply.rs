@@ -1,7 +1,7 @@
 //! Carries a controller's command out on the world.
 
 use crate::control::{Command, Grounds, Listing};
-use crate::model::{Loss, PodPhase, RunnerId, World};
+use crate::model::{Loss, RunnerId, World};
 use crate::scenario::Route;
 use crate::scenario::spec::{Cause, HealthAction};
 
@@ -12,7 +12,7 @@ pub(super) fn command(world: &mut World<'_>, command: Command) {
         Command::Heal(node, HealthAction::Replace) => world.replace(node),
         Command::Heal(node, HealthAction::Reboot) => world.reboot(node),
         Command::Heal(node, HealthAction::Exclude) => world.exclude(node),
-        Command::WantRunners { fleet, count } => world.fleets[fleet].target = count,
+        Command::WantRunners { fleet, count } => world.want_runners(fleet, count),
         Command::StartPod { runner, new_name } => world.start_pod(runner, new_name),
         Command::DeletePod(runner, grounds) => {
             world.delete_pod(runner, Loss { route: Some(route(world, runner, grounds)), ..Cause::ScaleDown.into() });
@@ -25,7 +25,7 @@ pub(super) fn command(world: &mut World<'_>, command: Command) {
 
 /// The name for the loss, should this deletion cause one: it depends on what was seen and what was true.
 fn route(world: &World<'_>, runner: RunnerId, grounds: Grounds) -> Route {
-    let has_job = world.pod(runner).is_some_and(|pod| matches!(pod.phase, PodPhase::Busy(_)));
+    let has_job = world.runners().pod(runner).is_some_and(|pod| pod.job().is_some());
     match grounds {
         Grounds::HighestOrdinal => Route::Ordinal,
         Grounds::Listed(Listing::Offline { busy: true }) => Route::OfflineButBusy,

@@ -3,7 +3,7 @@
 pub(crate) use crate::model::{AttemptOutcome, NodeState, TaskOutcome};
 use crate::scenario::Route;
 use crate::scenario::spec::TaskPhase;
-use crate::units::{Bytes, Instant, Span};
+use crate::units::{Bytes, Instant, Resources, Span};
 
 /// How much of a long replication to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub(crate) struct PoolSnapshot {
     pub(crate) target: u32,
     /// Members by state, in the order of `NodeState::MEMBERS`.
     pub(crate) nodes: [u32; NodeState::MEMBERS.len()],
-    pub(crate) busy_slots: u64,
+    pub(crate) busy_slots: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -118,8 +118,7 @@ pub(crate) struct AttemptRecord {
     pub(crate) node: NodeName,
     pub(crate) pod: Option<usize>,
     /// What it held on the node; on a runner, what the pod holds.
-    pub(crate) slots: u32,
-    pub(crate) memory: Bytes,
+    pub(crate) size: Resources,
     pub(crate) start: Instant,
     /// The end of the run, if it was still running.
     pub(crate) end: Instant,

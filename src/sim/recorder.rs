@@ -11,11 +11,11 @@ use super::wording;
 use crate::control::{Command, EndedWait, Order};
 use crate::limits;
 use crate::model::{
-    AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, Size, TaskId, TaskName, TaskOutcome,
+    AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, TaskId, TaskName, TaskOutcome,
     WorkflowId, WorkflowRef, World,
 };
-use crate::scenario::Route;
 use crate::scenario::spec::{Arrivals, Cause};
+use crate::scenario::{Route, Scope};
 use crate::units::{Instant, Span};
 
 const OVERVIEW_ENTRIES: usize = 300_000;
@@ -38,7 +38,8 @@ pub(super) struct Recorder {
 }
 
 fn node_name(id: NodeId, world: &World<'_>) -> NodeName {
-    NodeName { pool: world.nodes[id].pool(), position: world.nodes[id].position }
+    let node = world.cluster().node(id);
+    NodeName { pool: node.pool(), position: node.position() }
 }
 
 /// Adds an entry, and gives its index.
@@ -83,11 +84,11 @@ impl Recorder {
     }
 
     pub(super) fn begin_order(&mut self, controller: &str, Order { command, saw }: Order, world: &World<'_>) {
-        if let Some((saw, age)) = saw.filter(|_| self.has_room(world.now)) {
+        if let Some((saw, age)) = saw.filter(|_| self.has_room(world.now())) {
             let (did, truth) = (wording::did(command, world), wording::truth(command, world));
             let stood_by = matches!(command, Command::StandBy { .. });
             let decision =
-                Decision { at: world.now, controller: controller.to_owned(), age, saw, did, truth, stood_by };
+                Decision { at: world.now(), controller: controller.to_owned(), age, saw, did, truth, stood_by };
             self.deciding = Some(add(&mut self.record.decisions, decision));
         }
     }
@@ -119,7 +120,7 @@ impl Recorder {
     }
 
     pub(super) fn note(&mut self, change: &Change, world: &World<'_>) {
-        let now = world.now;
+        let now = world.now();
         if !self.has_room(now) {
             return;
         }
@@ -137,14 +138,13 @@ impl Recorder {
                 let index = self.add_task(name, None);
                 self.end_task(index, Some(TaskOutcome::Cancelled), Span::ZERO, now);
             }
-            Change::AttemptStarted { attempt, task, number, node, runner, holds: Size { slots, memory } } => {
+            Change::AttemptStarted { attempt, task, number, node, runner, holds } => {
                 let entry = AttemptRecord {
                     task: self.tasks[&task],
                     number,
                     node: node_name(node, world),
                     pod: runner.map(|runner| self.pods[&runner]),
-                    slots,
-                    memory,
+                    size: holds,
                     start: now,
                     end: now,
                     outcome: AttemptOutcome::Running,
@@ -158,8 +158,11 @@ impl Recorder {
                 let index = self.attempts[&attempt];
                 let blame = loss.and_then(|loss| self.blame(&self.record.attempts[index], loss));
                 let entry = &mut self.record.attempts[index];
-                (entry.end, entry.outcome, entry.lost) = (now, outcome, lost);
-                (entry.blame, entry.route) = (blame, loss.and_then(|loss| loss.route));
+                entry.end = now;
+                entry.outcome = outcome;
+                entry.lost = lost;
+                entry.blame = blame;
+                entry.route = loss.and_then(|loss| loss.route);
             }
             Change::NodeChanged { node, state, preempted } => {
                 let (node, decision) = (node_name(node, world), self.deciding);
@@ -196,7 +199,7 @@ impl Recorder {
         row: Option<u32>,
         world: &World<'_>,
     ) {
-        let name = match (&world.scenario.workloads[workload].arrivals, row) {
+        let name = match (&world.scenario().workloads[workload].arrivals, row) {
             (Arrivals::Trace(trace), Some(row)) => {
                 trace.history.rows[row as usize].workflow.as_deref().map(str::to_owned)
             }
@@ -204,7 +207,7 @@ impl Recorder {
         };
         let index = add(
             &mut self.record.workflows,
-            WorkflowRecord { workload, number, name, tasks, arrived: world.now, ended: None },
+            WorkflowRecord { workload, number, name, tasks, arrived: world.now(), ended: None },
         );
         self.workflows.insert(id, index);
         self.workflows_by_number.insert((workload, number), index);
@@ -245,7 +248,7 @@ impl Recorder {
     }
 
     fn note_pod(&mut self, runner: RunnerId, step: PodStep, world: &World<'_>) {
-        let now = world.now;
+        let now = world.now();
         if step == PodStep::Created {
             let (fleet, number) = (runner.fleet as usize, runner.number);
             let pod = PodRecord {
@@ -270,7 +273,7 @@ impl Recorder {
     }
 
     pub(super) fn finish(self, world: &World<'_>) -> Record {
-        let waits = world.tally.total().waits.values().collect();
-        Record { end: world.now, timeline: self.timeline.finish(world), waits, ..self.record }
+        let waits = world.accounts().totals(Scope::All, world.now()).tasks().waits().values().collect();
+        Record { end: world.now(), timeline: self.timeline.finish(world), waits, ..self.record }
     }
 }

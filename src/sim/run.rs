@@ -5,16 +5,18 @@ use super::recorder::Recorder;
 use super::view::{WorldView, notice_of};
 use super::warnings::{self, Backlog};
 use super::{Replication, Simulator, apply, measure};
-use crate::control::{self, Controller, Office, Order};
+use crate::control::{self, Controller, ControllerContext, Order};
 use crate::engine::Key;
-use crate::model::{Stop, World};
+use crate::model::{Change, Stop, World};
 use crate::units::Instant;
 
 pub(super) struct Run<'s> {
     simulator: &'s Simulator,
     world: World<'s>,
     controllers: Vec<(String, Box<dyn Controller<'s> + 's>)>,
-    office: Office,
+    context: ControllerContext,
+    /// Kept only to use its memory again.
+    changes: Vec<Change>,
     commands_applied: u64,
     backlog: Backlog,
     recorder: Option<Recorder>,
@@ -24,12 +26,19 @@ impl<'s> Run<'s> {
     pub(super) fn new(simulator: &'s Simulator, replication: u32, recorder: Option<Recorder>) -> Self {
         let scenario = &simulator.scenario;
         let key = Key::new(scenario.seed).with(replication);
-        let world = World::new(scenario, &simulator.plans, key, recorder.is_some() || control::needs_notices(scenario));
+        let mut world = World::new(scenario, &simulator.plans, key, recorder.is_some());
+        let controllers = control::controllers(scenario, &WorldView::new(&world, 0), key);
+        for workload in 0..scenario.workloads.len() {
+            if controllers.iter().any(|(_, controller)| controller.watches(workload)) {
+                world.watch(workload);
+            }
+        }
         Self {
             simulator,
-            controllers: control::controllers(scenario, &WorldView::new(&world, 0), key),
+            controllers,
+            changes: Vec::new(),
             world,
-            office: Office::new(scenario, recorder.is_some()),
+            context: ControllerContext::new(scenario, recorder.is_some()),
             commands_applied: 0,
             backlog: Backlog::new(scenario),
             recorder,
@@ -45,26 +54,26 @@ impl<'s> Run<'s> {
             if is_settled && !self.let_one_controller_look() {
                 self.backlog.count_if_due(&self.world);
                 self.recorder.iter_mut().for_each(|recorder| recorder.timeline.snapshot_if_due(&self.world));
-            } else if !is_settled && self.world.now >= self.world.last_instant {
+            } else if !is_settled && self.world.is_at_last_instant() {
                 break;
             }
         }
-        if self.world.scenario.horizon.is_none() && !self.is_over() {
-            self.world.watchdog.stopped = Some(Stop::OutOfTime);
+        if self.world.scenario().horizon.is_none() && !self.is_over() {
+            self.world.stop(Stop::OutOfTime);
         }
         self.backlog.count_if_due(&self.world);
         let view = WorldView::new(&self.world, self.commands_applied);
-        self.controllers.iter().for_each(|(_, controller)| controller.close(&view, &mut self.office));
+        self.controllers.iter().for_each(|(_, controller)| controller.close(&view, &mut self.context));
         self.world.close();
         self.pass_on_changes();
-        let values = measure::values(&self.simulator.metrics, &self.world, &self.office);
-        let warnings = warnings::of(&self.world, &self.office, &self.backlog);
+        let values = measure::values(&self.simulator.metrics, &self.world, &self.context);
+        let warnings = warnings::of(&self.world, &self.context, &self.backlog);
         (Replication { values, warnings }, self.recorder.map(|recorder| recorder.finish(&self.world)))
     }
 
     fn is_over(&self) -> bool {
-        let is_done = || self.world.work_is_done() && !self.controllers.iter().any(|(_, it)| it.is_waiting());
-        self.world.watchdog.stopped.is_some() || (self.world.scenario.horizon.is_none() && is_done())
+        let is_done = || self.world.work().is_done() && !self.controllers.iter().any(|(_, it)| it.is_waiting());
+        self.world.stopped().is_some() || (self.world.scenario().horizon.is_none() && is_done())
     }
 
     fn next_look(&self) -> Instant {
@@ -77,15 +86,15 @@ impl<'s> Run<'s> {
 
     /// Only one looks, so that the world settles again before the next does. Says if one was due.
     fn let_one_controller_look(&mut self) -> bool {
-        let now = self.world.now;
+        let now = self.world.now();
         let Some(index) = self.controllers.iter().position(|(_, it)| it.next_look() <= now) else { return false };
         let view = WorldView::new(&self.world, self.commands_applied);
-        let orders = self.controllers[index].1.look(&view, &mut self.office);
-        for order in self.office.ran_out.take().into_iter().chain(orders) {
+        let orders = self.controllers[index].1.look(&view, &mut self.context);
+        for order in self.context.ran_out.take().into_iter().chain(orders) {
             self.carry_out(index, order);
         }
         if let Some(recorder) = &mut self.recorder {
-            self.office.ended_waits.drain(..).for_each(|wait| recorder.note_wait(now, wait));
+            self.context.ended_waits.drain(..).for_each(|wait| recorder.note_wait(now, wait));
         }
         true
     }
@@ -102,12 +111,13 @@ impl<'s> Run<'s> {
     }
 
     fn pass_on_changes(&mut self) {
-        for change in &self.world.changes {
+        self.world.take_changes(&mut self.changes);
+        for change in &self.changes {
             if let Some(notice) = notice_of(change) {
-                self.controllers.iter_mut().for_each(|(_, controller)| controller.notice(self.world.now, notice));
+                self.controllers.iter_mut().for_each(|(_, controller)| controller.notice(self.world.now(), notice));
             }
             self.recorder.iter_mut().for_each(|recorder| recorder.note(change, &self.world));
         }
-        self.world.changes.clear();
+        self.changes.clear();
     }
 }

@@ -25,31 +25,42 @@ impl Timeline {
     }
 
     pub(super) fn snapshot_if_due(&mut self, world: &World<'_>) {
-        if world.now < self.next_snapshot() {
+        if world.now() < self.next_snapshot() {
             return;
         }
         self.snapshots.push(snapshot(world));
         if self.snapshots.len() > MOST_SNAPSHOTS {
             let growth = STEP_GROWTH.get(self.times_grown).copied().unwrap_or(2);
             self.snapshots = self.snapshots.drain(..).step_by(growth).collect();
-            (self.step, self.times_grown) = (self.step * growth as u64, self.times_grown + 1);
+            self.step = self.step * growth as u64;
+            self.times_grown += 1;
         }
     }
 
     pub(super) fn finish(mut self, world: &World<'_>) -> Vec<Snapshot> {
-        self.snapshots.pop_if(|last| last.at == world.now);
+        self.snapshots.pop_if(|last| last.at == world.now());
         self.snapshots.push(snapshot(world));
         self.snapshots
     }
 }
 
 fn snapshot(world: &World<'_>) -> Snapshot {
-    let pools =
-        world.pools.iter().map(|it| PoolSnapshot { target: it.target, nodes: it.by_state, busy_slots: it.busy_slots });
-    let fleets = world.fleets.iter().map(|fleet| {
-        let (idle, busy) = (fleet.idle_pods.value(), fleet.busy);
-        FleetSnapshot { target: fleet.target, starting: fleet.pods.value() - idle - busy, idle, busy }
+    let work = world.work();
+    let pools = world.cluster().pools().iter().enumerate().map(|(index, pool)| PoolSnapshot {
+        target: pool.target(),
+        nodes: pool.by_state(),
+        busy_slots: work.busy_slots_in(index),
     });
-    let running = world.pools.iter().map(|pool| pool.running).sum();
-    Snapshot { at: world.now, queued: world.waiting_tasks(), running, pools: pools.collect(), fleets: fleets.collect() }
+    let fleets = world.runners().fleets().iter().map(|fleet| {
+        let idle = fleet.idle_pods().value() as u32;
+        let starting = fleet.pods().value() as u32 - idle - fleet.busy();
+        FleetSnapshot { target: fleet.target(), starting, idle, busy: fleet.busy() }
+    });
+    Snapshot {
+        at: world.now(),
+        queued: world.waiting_tasks(),
+        running: work.running(),
+        pools: pools.collect(),
+        fleets: fleets.collect(),
+    }
 }

@@ -1,7 +1,10 @@
 //! The world as controllers are allowed to see it.
 
-use crate::control::{Job, Listing, Load, NodeView, Notice, PodView, PoolView, Run, View};
-use crate::model::{self, Change, Listed, NodeId, NodeState, PodPhase, PodStep, RunnerId, Site, WorkflowRef, World};
+use crate::control::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, View};
+use crate::model::{
+    Change, Destination, Listed, Load, NodeId, NodeRef, NodeState, PodPhase, PodStep, RunnerId, TaskOutcome,
+    WorkflowRef, World,
+};
 use crate::scenario::spec::TaskPhase;
 use crate::units::Instant;
 
@@ -14,106 +17,113 @@ impl<'w, 's> WorldView<'w, 's> {
     pub(super) fn new(world: &'w World<'s>, commands_applied: u64) -> Self {
         Self { world, commands_applied }
     }
+
+    fn describe(&self, id: NodeId) -> NodeView {
+        let node = self.world.cluster().node(id);
+        NodeView {
+            name: self.world.cluster().node_ref(id),
+            down_since: node.down_since(),
+            unusable_since: node.unusable_since(),
+            takes_tasks: node.is_open(),
+            is_draining: node.is_draining(),
+            is_under_action: node.is_under_action(),
+            failures_in_a_row: node.failures_in_a_row(),
+            room: node.room(),
+            free: node.free(),
+        }
+    }
 }
 
-fn load((pools, slots, memory, count): model::Load<'_>) -> Load<'_> {
-    Load { pools, slots, memory, count }
-}
-
-fn uses_any(site: Site<'_>, pools: &[usize]) -> bool {
-    site.pools().is_some_and(|own| own.iter().any(|pool| pools.contains(pool)))
+fn uses_any(destination: Destination<'_>, pools: &[usize]) -> bool {
+    destination.pools().is_some_and(|own| own.iter().any(|pool| pools.contains(pool)))
 }
 
 impl<'s> View<'s> for WorldView<'_, 's> {
     fn now(&self) -> Instant {
-        self.world.now
+        self.world.now()
     }
 
     fn version(&self) -> u64 {
         self.world.steps() + self.commands_applied
     }
 
-    fn pool(&self, pool: usize) -> PoolView {
-        let pool = &self.world.pools[pool];
-        let count = |state: NodeState| pool.by_state[state as usize];
+    fn pool(&self, index: usize) -> PoolView {
+        let pool = &self.world.cluster().pools()[index];
+        let market = self.world.market();
+        let count = |state: NodeState| pool.by_state()[state as usize];
         PoolView {
-            target: pool.target,
+            target: pool.target(),
             members: pool.members(),
             up: count(NodeState::Ready) + count(NodeState::Draining) + count(NodeState::Broken),
-            unusable: pool.unusable,
+            unusable: pool.unusable(),
             booting: count(NodeState::Booting),
             preempted: count(NodeState::Preempted),
             waiting: count(NodeState::Waiting),
-            headroom: pool.headroom(),
-            running_tasks: pool.running,
-            busy_slots: pool.busy_slots,
+            headroom: market.headroom(market.usual_offering(index)),
+            running_tasks: self.world.work().running_in(index),
+            busy_slots: self.world.work().busy_slots_in(index),
         }
     }
 
     fn nodes(&self, pool: usize) -> Vec<NodeView> {
-        let mut nodes = Vec::with_capacity(self.world.pools[pool].members() as usize);
-        nodes.extend(self.world.members(pool).map(|(id, node)| NodeView {
-            id,
-            generation: node.generation,
-            down_since: (!node.state.is_up()).then_some(node.down_since),
-            unusable_since: node.unusable_since,
-            takes_tasks: node.open,
-            is_draining: node.draining.is_some(),
-            is_under_action: node.excluded || node.healing,
-            failures_in_a_row: node.failures_in_a_row,
-            free_slots: node.free_slots,
-            free_memory: node.free_memory,
-        }));
-        nodes
+        self.world.cluster().members(pool).map(|(id, _)| self.describe(id)).collect()
+    }
+
+    fn node(&self, node: NodeRef) -> Option<NodeView> {
+        let is_member = self.world.cluster().find(node)?.state() != NodeState::Gone;
+        is_member.then(|| self.describe(node.id))
     }
 
     fn waiting(&self) -> Vec<Load<'s>> {
-        self.world.waiting_loads().map(load).collect()
+        self.world.scheduler().loads().chain(self.world.runners().pending()).collect()
     }
 
     fn queued_for(&self, pools: &[usize]) -> u32 {
-        self.world.queued_where(|venue| uses_any(venue, pools))
+        self.world.scheduler().queued_for(|destination| uses_any(destination, pools))
     }
 
     fn placed(&self, pool: usize) -> Vec<Load<'s>> {
-        let on = |id| self.world.tasks_on(id).chain(self.world.pods_on(id).map(|(pod, _)| pod));
-        self.world.members(pool).flat_map(|(id, _)| on(id)).map(load).collect()
+        let on = |id| self.world.work().loads_on(id).chain(self.world.runners().loads_on(id).map(|(pod, _)| pod));
+        self.world.cluster().members(pool).flat_map(|(id, _)| on(id)).collect()
     }
 
     fn evictable(&self, node: NodeId) -> Option<Vec<Load<'s>>> {
-        let pods: Vec<_> =
-            self.world.pods_on(node).filter(|(_, evictable)| *evictable).map(|(pod, _)| load(pod)).collect();
-        (pods.len() == self.world.nodes[node].tenants as usize).then_some(pods)
+        let pods = self.world.runners().loads_on(node).filter(|(_, evictable)| *evictable);
+        let pods: Vec<_> = pods.map(|(pod, _)| pod).collect();
+        (pods.len() == self.world.cluster().node(node).tenants() as usize).then_some(pods)
     }
 
     fn ended_tasks(&self, pools: &[usize]) -> (u64, u64) {
-        let workloads = self.world.scenario.workloads.iter().enumerate();
-        let own = workloads
-            .filter(|(_, workload)| workload.stages.iter().any(|stage| uses_any(Site::of(&stage.venue), pools)));
-        own.map(|(index, _)| self.world.tally.ended_since_start(index))
-            .fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1))
+        let workloads = &self.world.scenario().workloads;
+        let runs_there = |index: &usize| {
+            workloads[*index].stages.iter().any(|stage| uses_any(Destination::of(&stage.destination), pools))
+        };
+        let own = || (0..workloads.len()).filter(runs_there);
+        let ended = |outcome| own().map(|index| self.world.accounts().ended_since_start(index, outcome)).sum();
+        (ended(TaskOutcome::Succeeded), ended(TaskOutcome::Failed))
     }
 
     fn job(&self, workload: usize) -> Option<Job<'s>> {
-        let (number, arrived, tasks) = self.world.oldest_workflow(workload)?;
-        let work_left = tasks.iter().map(|(work, _)| *work).max()?;
-        Some(Job { number, arrived, work_left, tasks: tasks.into_iter().map(|(_, task)| load(task)).collect() })
+        let workflow = self.world.work().oldest_workflow(workload, self.now())?;
+        let work_left = workflow.tasks.iter().map(|(work, _)| *work).max()?;
+        let tasks = workflow.tasks.into_iter().map(|(_, task)| task).collect();
+        Some(Job { number: workflow.number, arrived: workflow.arrived, work_left, tasks })
     }
 
     fn task_phase(&self, workflow: WorkflowRef, task: u32) -> TaskPhase {
-        self.world.task_phase(workflow, task)
+        self.world.work().task_phase(workflow, task)
     }
 
     fn pod(&self, runner: RunnerId) -> Option<PodView> {
-        self.world.pod(runner).map(|pod| PodView {
-            created: pod.created,
-            is_running: !matches!(pod.phase, PodPhase::Pending | PodPhase::Booting),
-            is_terminating: pod.is_deleted,
+        self.world.runners().pod(runner).map(|pod| PodView {
+            created: pod.created(),
+            is_running: !matches!(pod.phase(), PodPhase::Pending | PodPhase::Booting),
+            is_terminating: pod.is_deleted(),
         })
     }
 
     fn listing(&self, runner: RunnerId) -> Listing {
-        match self.world.listed(runner) {
+        match self.world.runners().fleets()[runner.fleet as usize].listed(runner.number, self.now()) {
             Listed::Absent => Listing::Absent,
             Listed::Offline => Listing::Offline { busy: false },
             Listed::OfflineButBusy => Listing::Offline { busy: true },
@@ -123,15 +133,16 @@ impl<'s> View<'s> for WorldView<'_, 's> {
     }
 
     fn registered(&self, fleet: usize) -> u32 {
-        self.world.fleets[fleet].registered
+        self.world.runners().fleets()[fleet].registered()
     }
 
     fn listed_busy(&self, fleet: usize) -> u32 {
-        self.world.listed_busy(fleet)
+        self.world.runners().fleets()[fleet].listed_busy(self.now())
     }
 
     fn jobs(&self, fleet: usize) -> u32 {
-        self.world.fleets[fleet].busy + self.world.queued_where(|venue| venue == Site::Runners(fleet))
+        let queued = self.world.scheduler().queued_for(|destination| destination == Destination::Runners(fleet));
+        self.world.runners().fleets()[fleet].busy() + queued
     }
 
     fn runs(&self, fleet: usize, page: usize) -> Vec<Run> {
@@ -141,7 +152,7 @@ impl<'s> View<'s> for WorldView<'_, 's> {
             unfinished_on_first_page: run.unfinished_on_first_page
                 + u32::from(is_unfinished && (run.jobs as usize) < page),
         };
-        self.world.runs(fleet).map(|jobs| jobs.fold(Run::default(), count)).filter(|run| run.jobs > 0).collect()
+        self.world.work().runs(fleet).map(|jobs| jobs.fold(Run::default(), count)).filter(|run| run.jobs > 0).collect()
     }
 }
 

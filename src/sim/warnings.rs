@@ -1,11 +1,11 @@
 //! What makes a replication's figures doubtful, and the cure for each.
 
 use super::Warning;
-use crate::control::Office;
+use crate::control::ControllerContext;
 use crate::limits;
-use crate::model::{Stop, WorkTally, World};
-use crate::scenario::spec::{Arrivals, Autoscaler, ClusterRule, QueueRule, ScalingRule, Venue, Workload};
-use crate::scenario::{Scenario, last_arrival};
+use crate::model::{Stop, TaskTally, World};
+use crate::scenario::spec::{Arrivals, Destination, Workload};
+use crate::scenario::{Scenario, Scope, last_arrival};
 use crate::units::{Instant, Span};
 
 const COUNTS: u64 = 4;
@@ -37,7 +37,7 @@ impl Backlog {
     }
 
     pub(super) fn count_if_due(&mut self, world: &World<'_>) {
-        if world.now >= self.next_count() {
+        if world.now() >= self.next_count() {
             self.counts.push(world.waiting_tasks());
         }
     }
@@ -52,9 +52,9 @@ impl Backlog {
     }
 }
 
-pub(super) fn of(world: &World<'_>, office: &Office, backlog: &Backlog) -> Vec<Warning> {
+pub(super) fn of(world: &World<'_>, context: &ControllerContext, backlog: &Backlog) -> Vec<Warning> {
     let mut warnings: Vec<Warning> = about_the_run(world, backlog).into_iter().collect();
-    for (spec, log) in world.scenario.autoscalers.iter().zip(&office.evaluations) {
+    for (spec, log) in world.scenario().autoscalers.iter().zip(&context.evaluations) {
         let (name, failed, count) = (&spec.name, log.failed, log.count);
         warnings.extend(log.first_failure.as_ref().map(|(at, message)| Warning {
             topic: format!("formula {name}"),
@@ -64,7 +64,7 @@ pub(super) fn of(world: &World<'_>, office: &Office, backlog: &Backlog) -> Vec<W
             ),
         }));
     }
-    for (spec, budget) in world.scenario.apis.iter().zip(&office.budgets) {
+    for (spec, budget) in world.scenario().apis.iter().zip(&context.budgets) {
         let name = &spec.name;
         warnings.extend((budget.calls.refused > 0).then(|| Warning {
             topic: format!("api {name}"),
@@ -79,23 +79,25 @@ pub(super) fn of(world: &World<'_>, office: &Office, backlog: &Backlog) -> Vec<W
 
 /// The worst thing that is wrong with the run as a whole.
 fn about_the_run(world: &World<'_>, backlog: &Backlog) -> Option<Warning> {
-    let scenario = world.scenario;
-    let workloads = || scenario.workloads.iter().enumerate().map(|(i, spec)| (spec, world.tally.of_workload(i)));
-    let submitted = workloads().map(|(_, work)| work.tasks_submitted).sum();
-    let is_cut_short = |(spec, work): &(&Workload, &WorkTally)| {
+    let scenario = world.scenario();
+    let totals = |workload| world.accounts().totals(Scope::Workload(workload), world.now());
+    let totals: Vec<_> = (0..scenario.workloads.len()).map(totals).collect();
+    let workloads = || scenario.workloads.iter().zip(totals.iter().map(|totals| totals.tasks()));
+    let submitted = workloads().map(|(_, work)| work.submitted()).sum();
+    let is_cut_short = |(spec, work): &(&Workload, &TaskTally)| {
         let share = if matches!(spec.arrivals, Arrivals::InFlight(_)) { 2 } else { 10 };
-        work.tasks_unfinished * share > work.tasks_submitted
+        work.unfinished() * share > work.submitted()
     };
-    let (topic, message) = if let Some(stop) = world.watchdog.stopped {
-        let at = world.now.elapsed().rough();
+    let (topic, message) = if let Some(stop) = world.stopped() {
+        let at = world.now().elapsed().rough();
         ("stopped", format!("stopped at {at}, with its tasks counted as unfinished: {}", why(stop)))
     } else if let Some((at, waiting)) = backlog.overload(submitted) {
-        let (worst, _) = workloads().max_by_key(|(_, work)| work.waits.max())?;
+        let (worst, _) = workloads().max_by_key(|(_, work)| work.waits().max())?;
         let (at, cure) = (at.elapsed().rough(), more_room(scenario, worst));
         let trouble = format!("the queue was still growing at {at} ({waiting} tasks)");
         ("overloaded", format!("{trouble}, so waits depend on the length of the run: {cure}, or try `poolsim plan`"))
     } else if let Some((spec, work)) = workloads().find(is_cut_short) {
-        let (unfinished, all, cure) = (work.tasks_unfinished, work.tasks_submitted, more_room(scenario, spec));
+        let (unfinished, all, cure) = (work.unfinished(), work.submitted(), more_room(scenario, spec));
         let trouble = format!("{unfinished} of {all} tasks of workloads.{} were unfinished at the horizon", spec.name);
         ("too short", format!("{trouble}: if the run is too short, raise `horizon`; if they lack room, {cure}"))
     } else if submitted == 0 && !scenario.warmup.is_zero() && !scenario.workloads.is_empty() {
@@ -131,21 +133,14 @@ fn why(stop: Stop) -> String {
 
 /// The key that most likely limits how much of a workload can run.
 fn more_room(scenario: &Scenario, workload: &Workload) -> String {
-    let pool = match &workload.stages[0].venue {
-        Venue::Runners(fleet) => {
+    let pool = match &workload.stages[0].destination {
+        Destination::Runners(fleet) => {
             return format!("raise `runners.{}.max` or the nodes under it", scenario.runners[*fleet].name);
         }
-        Venue::Pools(pools) => pools[0],
+        Destination::Pools(pools) => pools[0],
     };
-    let scales_it = |autoscaler: &&Autoscaler| match &autoscaler.rule {
-        ScalingRule::Queue(QueueRule { pools, .. }) | ScalingRule::Cluster(ClusterRule { pools, .. }) => {
-            pools.iter().any(|scaled| scaled.pool == pool)
-        }
-        ScalingRule::AzureFormula(rule) => [rule.dedicated, rule.spot].contains(&Some(pool)),
-        ScalingRule::Deadline(rule) => [rule.dedicated, rule.spot].contains(&pool),
-    };
-    match scenario.autoscalers.iter().find(scales_it) {
-        Some(autoscaler) => format!("let `autoscalers.{}` order more nodes", autoscaler.name),
+    match scenario.autoscaler_of(pool) {
+        Some((autoscaler, _)) => format!("let `autoscalers.{}` order more nodes", autoscaler.name),
         None => format!("raise `pools.{}.nodes`", scenario.pools[pool].name),
     }
 }

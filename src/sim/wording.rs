@@ -1,14 +1,14 @@
 //! A command in words, beside what was true just before it.
 
 use crate::control::Command;
-use crate::model::{NodeId, NodeState, PodPhase, RunnerId, Site, World};
+use crate::model::{Destination, NodeId, NodeState, PodPhase, RunnerId, World};
 use crate::scenario::spec::{HealthAction, Removal};
 use crate::units::counted;
 
 pub(super) fn did(command: Command, world: &World<'_>) -> String {
     match command {
         Command::Resize { pool, target, removal } => {
-            let (name, before) = (&world.scenario.pools[pool].name, world.pools[pool].target);
+            let (name, before) = (&world.scenario().pools[pool].name, world.cluster().pools()[pool].target());
             let how = match removal {
                 _ if target >= before => {
                     return format!("raised pool {name} from {before} to {}", counted(target, "node"));
@@ -25,7 +25,7 @@ pub(super) fn did(command: Command, world: &World<'_>) -> String {
         Command::Heal(node, HealthAction::Reboot) => format!("rebooted node {}", name(node, world)),
         Command::Heal(node, HealthAction::Exclude) => format!("excluded node {}", name(node, world)),
         Command::WantRunners { fleet, count } => {
-            format!("went from {} to {}", world.fleets[fleet].target, counted(count, "runner"))
+            format!("went from {} to {}", world.runners().fleets()[fleet].target(), counted(count, "runner"))
         }
         Command::StartPod { runner, .. } => format!("started a pod for runner {}", runner.number),
         Command::DeletePod(runner, _) => format!("deleted the pod of runner {}", runner.number),
@@ -38,17 +38,18 @@ pub(super) fn did(command: Command, world: &World<'_>) -> String {
 pub(super) fn truth(command: Command, world: &World<'_>) -> String {
     match command {
         Command::Resize { pool, .. } => {
-            let (pool, waiting) = (&world.pools[pool], world.waiting_tasks());
-            let states = NodeState::MEMBERS.iter().zip(pool.by_state).filter(|(_, count)| *count > 0);
+            let waiting = world.waiting_tasks();
+            let states =
+                NodeState::MEMBERS.iter().zip(world.cluster().pools()[pool].by_state()).filter(|(_, count)| *count > 0);
             let states: Vec<String> = states.map(|(state, count)| format!("{count} {}", state.name())).collect();
             let nodes = if states.is_empty() { "no nodes".to_owned() } else { format!("nodes: {}", states.join(", ")) };
-            format!("{} running there and {waiting} waiting ({nodes})", were(pool.running, "task"))
+            format!("{} running there and {waiting} waiting ({nodes})", were(world.work().running_in(pool), "task"))
         }
         Command::Drain(node) | Command::Heal(node, _) => {
             format!(
                 "the node was {}, with {} running",
-                world.nodes[node].state.name(),
-                counted(world.attempts_on(node).len(), "task")
+                world.cluster().node(node).state().name(),
+                counted(world.work().attempts_on(node).len(), "task")
             )
         }
         Command::WantRunners { fleet, .. } => jobs(fleet, world),
@@ -59,8 +60,7 @@ pub(super) fn truth(command: Command, world: &World<'_>) -> String {
             format!("{}; {}", pod(runner, world), jobs(runner.fleet as usize, world))
         }
         Command::StandBy { .. } => {
-            let running: u32 = world.pools.iter().map(|pool| pool.running).sum();
-            format!("{} running and {} waiting", were(running, "task"), world.waiting_tasks())
+            format!("{} running and {} waiting", were(world.work().running(), "task"), world.waiting_tasks())
         }
     }
 }
@@ -70,24 +70,26 @@ fn were(count: u32, noun: &str) -> String {
 }
 
 fn name(node: NodeId, world: &World<'_>) -> String {
-    let node = &world.nodes[node];
-    format!("{}-{}", world.scenario.pools[node.pool()].name, node.position)
+    let node = world.cluster().node(node);
+    format!("{}-{}", world.scenario().pools[node.pool()].name, node.position())
 }
 
 fn jobs(fleet: usize, world: &World<'_>) -> String {
-    let queued = world.queued_where(|venue| venue == Site::Runners(fleet));
-    format!("{} running and {queued} queued", were(world.fleets[fleet].busy, "job"))
+    let queued = world.scheduler().queued_for(|destination| destination == Destination::Runners(fleet));
+    format!("{} running and {queued} queued", were(world.runners().fleets()[fleet].busy(), "job"))
 }
 
 fn pod(runner: RunnerId, world: &World<'_>) -> String {
-    let state = match world.pod(runner).map(|pod| pod.phase) {
+    let state = match world.runners().pod(runner).map(|pod| pod.phase()) {
         None => "it had no pod",
         Some(PodPhase::Pending) => "its pod was waiting for a node",
         Some(PodPhase::Booting) => "its new pod was booting",
         Some(PodPhase::Registering) => "its new agent was about to register",
         Some(PodPhase::Idle(_)) => "it was idle",
         Some(PodPhase::Exiting(_) | PodPhase::Spent) => "its agent was exiting",
-        Some(PodPhase::Busy(attempt)) => return format!("it was {} into a job", world.age_of(attempt).rough()),
+        Some(PodPhase::Busy(attempt)) => {
+            return format!("it was {} into a job", (world.now() - world.work().started(attempt)).rough());
+        }
     };
     state.to_owned()
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::scenario::Scenario;
-use crate::scenario::spec::{Pool, ScaledPool, ScalingRule, Venue};
+use crate::scenario::spec::{Destination, Pool};
 
 /// The most nodes that a pool's capacity trace ever offers.
 pub(crate) fn most_offered(pool: &Pool) -> Option<u32> {
@@ -15,16 +15,8 @@ pub(crate) fn most_offered(pool: &Pool) -> Option<u32> {
 
 /// The table of the autoscaler that sets a pool's target, and the most that it may ask for.
 pub(crate) fn autoscaler(scenario: &Scenario, pool: usize) -> Option<(String, Option<u32>)> {
-    let most = |pools: &[ScaledPool]| pools.iter().find(|scaled| scaled.pool == pool).map(|scaled| Some(scaled.max));
-    scenario.autoscalers.iter().find_map(|autoscaler| {
-        let most = match &autoscaler.rule {
-            ScalingRule::Queue(rule) => most(&rule.pools),
-            ScalingRule::Cluster(rule) => most(&rule.pools),
-            ScalingRule::AzureFormula(rule) => [rule.dedicated, rule.spot].contains(&Some(pool)).then_some(None),
-            ScalingRule::Deadline(rule) => [rule.dedicated, rule.spot].contains(&pool).then_some(None),
-        };
-        Some((format!("autoscalers.{}", autoscaler.name), most?))
-    })
+    let (autoscaler, sized) = scenario.autoscaler_of(pool)?;
+    Some((format!("autoscalers.{}", autoscaler.name), sized.max))
 }
 
 /// The settings that bound how many tasks of these workloads run at once, each as a phrase.
@@ -33,9 +25,9 @@ pub(super) fn size_settings(scenario: &Scenario, workloads: &[usize]) -> Vec<Str
     for workload in workloads.iter().map(|&index| &scenario.workloads[index]) {
         settings.extend(workload.max_parallel.map(|_| format!("`workloads.{}.max_parallel`", workload.name)));
         for stage in &workload.stages {
-            match &stage.venue {
-                Venue::Pools(pools) => settings.extend(pools.iter().flat_map(|&pool| of_pool(scenario, pool))),
-                Venue::Runners(fleet) => settings.extend(of_fleet(scenario, *fleet)),
+            match &stage.destination {
+                Destination::Pools(pools) => settings.extend(pools.iter().flat_map(|&pool| of_pool(scenario, pool))),
+                Destination::Runners(fleet) => settings.extend(of_fleet(scenario, *fleet)),
             }
         }
     }
@@ -48,8 +40,7 @@ fn of_fleet(scenario: &Scenario, fleet: usize) -> Vec<String> {
     let room = |&index: &usize| {
         let pool = &scenario.pools[index];
         let asked = autoscaler(scenario, index).map_or(pool.nodes, |(_, most)| most.unwrap_or(0));
-        let by_memory = pool.memory.and_then(|memory| memory.0.checked_div(fleet.memory.0));
-        let pods = u64::from(pool.slots / fleet.slots.max(1)).min(by_memory.unwrap_or(u64::MAX));
+        let pods = u64::from(pool.room().times_it_holds(fleet.pod));
         u64::from(asked.min(most_offered(pool).unwrap_or(asked))) * pods
     };
     let is_cramped = fleet.pools.iter().map(room).sum::<u64>() <= u64::from(fleet.max);

@@ -5,15 +5,23 @@ use std::sync::Arc;
 use rand::{Rng, RngExt};
 use rand_distr::{Distribution, Exp1, StandardNormal};
 
-use super::{Bytes, Span, parse_number};
+use super::{Bytes, Slots, Span, parse_number};
 use crate::error::{Error, Result, did_you_mean, quoted};
 
-/// What a distribution can range over. Its magnitude is in microseconds, bytes or ones.
+/// What a distribution can range over. Its magnitude is in microseconds, bytes, slots or ones.
 pub(crate) trait Quantity: Copy + Ord {
-    /// Counts are drawn from a discrete `uniform`, and may have fractional parameters.
+    /// Counts are drawn from a discrete `uniform` if its ends are whole, and may have fractional parameters.
     const IS_COUNT: bool = false;
     fn parse_magnitude(text: &str) -> Result<f64>;
     fn from_magnitude(magnitude: f64) -> Self;
+    /// A draw from a law with a tail or a peak.
+    fn from_draw(magnitude: f64) -> Self {
+        Self::from_magnitude(magnitude)
+    }
+    /// A value that is written out, alone or as an end of `uniform`.
+    fn parse_value(text: &str) -> Result<f64> {
+        Self::parse_magnitude(text)
+    }
     fn magnitude(self) -> f64;
 }
 
@@ -47,11 +55,43 @@ impl Quantity for u32 {
     fn parse_magnitude(text: &str) -> Result<f64> {
         parse_number(text)
     }
+    fn parse_value(text: &str) -> Result<f64> {
+        let value = parse_number(text)?;
+        if value < 1.0 || value.fract() != 0.0 {
+            let cause = format!("{} is not a count", quoted(text.trim()));
+            return Err(Error::new(cause).help("use a whole number, 1 or more"));
+        }
+        Ok(value)
+    }
     fn from_magnitude(count: f64) -> Self {
         ((count + 0.5) as Self).max(1)
     }
     fn magnitude(self) -> f64 {
         self.into()
+    }
+}
+
+/// Laws draw whole slots, as tasks mostly ask for. Fractions come from values that are written out.
+impl Quantity for Slots {
+    const IS_COUNT: bool = true;
+    fn parse_magnitude(text: &str) -> Result<f64> {
+        parse_number(text)
+            .map_err(|error| error.help("this law draws whole slots: for fractions, use `uniform` or `samples`"))
+    }
+    fn parse_value(text: &str) -> Result<f64> {
+        match text.parse()? {
+            Self::ZERO => Err(Error::new("a task needs some slots").help("use a number above zero")),
+            slots => Ok(slots.as_f64()),
+        }
+    }
+    fn from_magnitude(slots: f64) -> Self {
+        Self::from_f64(slots).max(Self::LEAST)
+    }
+    fn from_draw(slots: f64) -> Self {
+        Self::whole(u32::from_magnitude(slots)).min(Self::LIMIT)
+    }
+    fn magnitude(self) -> f64 {
+        self.as_f64()
     }
 }
 
@@ -100,7 +140,7 @@ impl<T: Quantity> Dist<T> {
     /// Reads `text`. `read_samples` gives the values of the file that `samples(FILE)` names.
     pub(crate) fn parse(text: &str, read_samples: impl FnOnce(&str) -> Result<Vec<T>>) -> Result<Self> {
         let Some((name, rest)) = text.split_once('(') else {
-            return whole_if_count::<T>(text).map(|value| Self::Fixed(T::from_magnitude(value)));
+            return T::parse_value(text).map(|value| Self::Fixed(T::from_magnitude(value)));
         };
         let name = name.trim();
         let Some((_, parameters)) = DISTRIBUTIONS.iter().find(|form| form.0 == name) else {
@@ -117,7 +157,7 @@ impl<T: Quantity> Dist<T> {
         }
         let value = T::parse_magnitude;
         let dist = match (name, &inside.split(',').collect::<Vec<_>>()[..]) {
-            ("uniform", [min, max]) => Self::Uniform { min: whole_if_count::<T>(min)?, max: whole_if_count::<T>(max)? },
+            ("uniform", [min, max]) => Self::Uniform { min: T::parse_value(min)?, max: T::parse_value(max)? },
             ("exponential", [mean]) => Self::Exponential { mean: value(mean)? },
             ("lognormal", [median, p95]) => {
                 let median = value(median)?;
@@ -151,7 +191,7 @@ impl<T: Quantity> Dist<T> {
     pub(crate) fn sample(&self, rng: &mut impl Rng) -> T {
         match self {
             Self::Fixed(value) => *value,
-            Self::Exponential { mean } => T::from_magnitude(mean * Distribution::<f64>::sample(&Exp1, rng)),
+            Self::Exponential { mean } => T::from_draw(mean * Distribution::<f64>::sample(&Exp1, rng)),
             _ => self.sample_shaped(rng),
         }
     }
@@ -159,7 +199,7 @@ impl<T: Quantity> Dist<T> {
     fn sample_shaped(&self, rng: &mut impl Rng) -> T {
         match self {
             Self::LogNormal { median, sigma } => {
-                T::from_magnitude(median * (sigma * rng.sample::<f64, _>(StandardNormal)).exp())
+                T::from_draw(median * (sigma * rng.sample::<f64, _>(StandardNormal)).exp())
             }
             _ => self.quantile(rng.random()),
         }
@@ -167,11 +207,13 @@ impl<T: Quantity> Dist<T> {
 
     /// The value that a share `p` of draws lies below, for `p` in `[0, 1)`.
     pub(crate) fn quantile(&self, p: f64) -> T {
-        T::from_magnitude(match *self {
+        T::from_draw(match *self {
             Self::Fixed(value) => return value,
             Self::Samples(ref values) => return values[((p * values.len() as f64) as usize).min(values.len() - 1)],
-            Self::Uniform { min, max } if T::IS_COUNT => (min + p * (max - min + 1.0)).floor(),
-            Self::Uniform { min, max } => min + p * (max - min),
+            Self::Uniform { min, max } if T::IS_COUNT && min.fract() == 0.0 && max.fract() == 0.0 => {
+                (min + p * (max - min + 1.0)).floor()
+            }
+            Self::Uniform { min, max } => return T::from_magnitude(min + p * (max - min)),
             Self::Exponential { mean } => -mean * (-p).ln_1p(),
             Self::LogNormal { median, sigma } => {
                 median * (sigma * std::f64::consts::SQRT_2 * statrs::function::erf::erf_inv(2.0 * p - 1.0)).exp()
@@ -201,20 +243,12 @@ impl<T: Quantity> Dist<T> {
     pub(crate) fn max(&self) -> Option<T> {
         match self {
             Self::Fixed(value) => Some(*value),
-            Self::Uniform { max, .. } | Self::Triangular { max, .. } => Some(T::from_magnitude(*max)),
+            Self::Uniform { max, .. } => Some(T::from_magnitude(*max)),
+            Self::Triangular { max, .. } => Some(T::from_draw(*max)),
             Self::Samples(values) => values.last().copied(),
             Self::Exponential { .. } | Self::LogNormal { .. } | Self::Weibull { .. } => None,
         }
     }
-}
-
-fn whole_if_count<T: Quantity>(text: &str) -> Result<f64> {
-    let value = T::parse_magnitude(text)?;
-    if T::IS_COUNT && (value < 1.0 || value.fract() != 0.0) {
-        let cause = format!("{} is not a count", quoted(text.trim()));
-        return Err(Error::new(cause).help("use a whole number, 1 or more"));
-    }
-    Ok(value)
 }
 
 #[cfg(test)]
@@ -255,6 +289,15 @@ mod tests {
             assert!(draws.iter().filter(|draw| **draw == value).count().abs_diff(25_000) < 500);
         }
         assert_eq!(sorted_draws::<u32>("exponential(0.5)")[0], 1);
+    }
+
+    #[test]
+    fn slots_are_drawn_whole_unless_an_end_is_a_fraction() {
+        let is_whole = |slots: &Slots| slots.thousandths().is_multiple_of(1_000);
+        assert!(sorted_draws::<Slots>("uniform(1, 4)").iter().all(is_whole));
+        assert!(sorted_draws::<Slots>("exponential(0.5)").iter().all(is_whole));
+        let quartile = sorted_draws::<Slots>("uniform(200m, 1)")[25_000];
+        assert!(quartile.thousandths().abs_diff(400) < 5, "{quartile}");
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod count;
 mod dist;
 mod number;
 mod rate;
+mod resources;
 mod schedule;
 mod time;
 
@@ -13,5 +14,6 @@ pub(crate) use count::{counted, grouped};
 pub(crate) use dist::{DISTRIBUTIONS, Dist, Quantity};
 pub(crate) use number::parse_number;
 pub(crate) use rate::{Hazard, Price, Rate, Share};
+pub(crate) use resources::{Resources, Slots};
 pub(crate) use schedule::{Schedule, Window, into_week};
 pub(crate) use time::{Instant, Span, time_unit};

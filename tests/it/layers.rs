@@ -49,8 +49,28 @@ fn dependencies_point_one_way() {
 }
 
 #[test]
-fn controllers_take_only_ids_from_the_model() {
+fn controllers_take_only_ids_and_loads_from_the_model() {
     for (_, path) in outward_paths().iter().filter(|(module, path)| module == "control" && path.starts_with("model")) {
-        assert!(words(path).skip(1).all(|item| item.ends_with("Id") || item == "WorkflowRef"), "control uses {path}");
+        assert!(
+            words(path).skip(1).all(|item| item.ends_with("Id") || item.ends_with("Ref") || item == "Load"),
+            "control uses {path}"
+        );
+    }
+}
+
+#[test]
+fn each_owner_in_the_model_uses_only_those_above_it() {
+    const OWNERS: [&str; 9] =
+        ["accounts", "context", "market", "cluster", "faults", "runners", "schedule", "work", "world"];
+    let model = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/model");
+    for (place, owner) in OWNERS.iter().enumerate().filter(|(_, owner)| model.join(owner).is_dir()) {
+        for file in files_under(&model.join(owner), "rs") {
+            let text = fs::read_to_string(&file).unwrap();
+            for below in &OWNERS[place + 1..] {
+                let uses_it =
+                    text.contains(&format!("model::{below}::")) || text.contains(&format!("super::{below}::"));
+                assert!(!uses_it, "{} uses {below}", file.display());
+            }
+        }
     }
 }

@@ -16,7 +16,7 @@ use crate::error::{Error, Place, Result, printable};
 use crate::formats::table::{EARLIEST_DATE, is_missing};
 use crate::formats::{History, Outcome, Row, timeline};
 use crate::limits;
-use crate::units::{Bytes, Span};
+use crate::units::{Bytes, Slots, Span};
 
 pub(super) const NOT_ENDED: &str = "had not ended";
 pub(super) const NEVER_RAN: &str = "never ran";
@@ -137,7 +137,7 @@ impl Builder {
             submit,
             start,
             run: entry.run,
-            slots: entry.slots.map(|slots| self.whole_slots(slots)).transpose()?.filter(|slots| *slots > 0),
+            slots: entry.slots.map(|slots| checked_slots(slots)).transpose()?.filter(|slots| *slots > Slots::ZERO),
             memory: entry.memory.filter(|memory| memory.0 > 0),
             outcome: entry.outcome.unwrap_or(Outcome::Succeeded),
             node: self.intern(entry.node),
@@ -164,17 +164,6 @@ impl Builder {
             self.names.insert(name.clone());
             name
         }))
-    }
-
-    fn whole_slots(&mut self, slots: f64) -> Result<u32> {
-        if !(0.0..=f64::from(limits::SLOTS)).contains(&slots) {
-            let remedy = format!("write a number from 1 to {}", limits::SLOTS);
-            return Err(Error::new(format!("{slots:?} is not a count of slots")).help(remedy));
-        }
-        if slots.fract() > 0.0 {
-            self.tally("a fraction of a slot, rounded up");
-        }
-        Ok(slots.ceil() as u32)
     }
 
     /// `name`, or `name-2` and so on if that is taken: for a workflow that must not join another.
@@ -364,4 +353,12 @@ impl Builder {
             self.rows[index].task = name;
         }
     }
+}
+
+fn checked_slots(slots: f64) -> Result<Slots> {
+    if !(0.0..=f64::from(limits::SLOTS)).contains(&slots) {
+        let remedy = format!("write a number above 0, up to {}", limits::SLOTS);
+        return Err(Error::new(format!("{slots:?} is not a count of slots")).help(remedy));
+    }
+    Ok(Slots::from_f64(slots))
 }

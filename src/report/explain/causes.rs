@@ -82,7 +82,7 @@ pub(super) fn memory(losses: &Losses, pool: &Pool) -> Finding {
         |task: usize, process: usize| reading.stage(task).processes.get(process).map_or("", |it| &it.name[..]);
     let by_process = grouped_by(kills(), |kill| process(kill.task, kill.process));
     let (name, alike) = &by_process[0];
-    let (kill, limit) = (alike[0], pool.memory.unwrap_or_default());
+    let (kill, limit) = (alike[0], pool.room().memory);
     let spikes = alike.iter().filter(|kill| kill.spiking).count();
     let pattern = match by_kill.len() {
         1 => String::new(),

@@ -3,7 +3,9 @@
 use super::Figures;
 use super::finding::{Finding, clock, length, percent, share, sighting, stand_bys, were};
 use super::reading::Reading;
+use crate::report::figure::amount;
 use crate::report::words::{counted, grouped, joined};
+use crate::scenario::Unit;
 use crate::scenario::spec::{Effect, ScalingRule};
 use crate::sim::record::{NodeState, Snapshot};
 use crate::study::ceilings::{autoscaler, most_offered};
@@ -128,11 +130,12 @@ fn queue(reading: &Reading, figures: &Figures) -> Option<Finding> {
             Some((_, most)) if most == Some(now.target) => ", its `max`",
             Some(_) => "",
         };
-        let slots = counted(u64::from(up) * u64::from(pool.slots), "slot");
+        let slots = amount(f64::from(up) * pool.room().slots.as_f64(), Unit::Count);
+        let slots = if slots == "1" { "1 slot".to_owned() } else { format!("{slots} slots") };
         format!(
             "pool `{}` had {} of {slots} busy, and a target of {}{limit}",
             pool.name,
-            grouped(now.busy_slots),
+            amount(now.busy_slots, Unit::Count),
             counted(now.target, "node")
         )
     });

@@ -4,7 +4,7 @@ use super::Section;
 use crate::limits;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::scenario) enum Kind {
+pub(crate) enum Kind {
     Text,
     /// The name of a table, a metric or a column.
     Name,
@@ -16,6 +16,8 @@ pub(in crate::scenario) enum Kind {
     Time,
     /// A time above zero.
     Interval,
+    /// Above zero, in whole thousandths.
+    Slots,
     Size,
     Share,
     /// A share that may also be written as a plain number.
@@ -35,17 +37,16 @@ pub(in crate::scenario) enum Kind {
     Map(&'static str, &'static Kind),
 }
 
-pub(super) const COUNT: Kind = Kind::Whole(1, u32::MAX as u64);
-pub(super) const NODES: Kind = Kind::Whole(0, limits::NODES as u64);
-pub(super) const SLOTS: Kind = Kind::Whole(1, limits::SLOTS as u64);
-pub(super) const NAMES: Kind = Kind::List(&Kind::Name);
-pub(super) const DRAWN_TIME: Kind = Kind::Drawn(&Kind::Time);
-pub(super) const DRAWN_INTERVAL: Kind = Kind::Drawn(&Kind::Interval);
-pub(super) const DRAWN_SIZE: Kind = Kind::Drawn(&Kind::Size);
+pub(crate) const COUNT: Kind = Kind::Whole(1, u32::MAX as u64);
+pub(crate) const NODES: Kind = Kind::Whole(0, limits::NODES as u64);
+pub(crate) const NAMES: Kind = Kind::List(&Kind::Name);
+pub(crate) const DRAWN_TIME: Kind = Kind::Drawn(&Kind::Time);
+pub(crate) const DRAWN_INTERVAL: Kind = Kind::Drawn(&Kind::Interval);
+pub(crate) const DRAWN_SIZE: Kind = Kind::Drawn(&Kind::Size);
 
 impl Kind {
     /// What this is when it is written as a table.
-    pub(in crate::scenario) fn as_table(&self) -> &Self {
+    pub(crate) fn as_table(&self) -> &Self {
         match self {
             Self::Either(_, table @ (Self::Table(_) | Self::Map(..))) => table,
             _ => self,
@@ -53,7 +54,7 @@ impl Kind {
     }
 
     /// What this is when it is written as a single value.
-    pub(in crate::scenario) fn as_scalar(&self) -> &Self {
+    pub(crate) fn as_scalar(&self) -> &Self {
         match self {
             Self::Either(scalar, _) | Self::Drawn(scalar) => scalar,
             _ => self,
@@ -61,7 +62,7 @@ impl Kind {
     }
 
     /// The type of `key` within this one.
-    pub(in crate::scenario) fn child(&self, key: &str) -> Option<&'static Self> {
+    pub(crate) fn child(&self, key: &str) -> Option<&'static Self> {
         match *self.as_table() {
             Self::Table(section) => section.key(key).map(|key| &key.kind),
             Self::Named(inner) | Self::Map(_, inner) => Some(inner),
@@ -70,7 +71,7 @@ impl Kind {
     }
 
     /// Reads well after "give it".
-    pub(in crate::scenario) fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         match self {
             Self::Text => "text in quotes".to_owned(),
             Self::Name => "a name".to_owned(),
@@ -80,6 +81,7 @@ impl Kind {
             Self::Number(least, most) => format!("a number from {least} to {most}"),
             Self::Time => r#"a time such as "90s""#.to_owned(),
             Self::Interval => r#"a time above zero, such as "90s""#.to_owned(),
+            Self::Slots => r#"a number above zero, such as 2, 0.5 or "500m""#.to_owned(),
             Self::Size => r#"a size such as "4GB""#.to_owned(),
             Self::Share | Self::Ratio => r#"a share such as "5%""#.to_owned(),
             Self::Like(example) => format!("a value such as \"{example}\""),

@@ -1,45 +1,47 @@
-//! Every key of a scenario, once: its type, its default and its meaning.
+//! How a key is described: its type, its default and its meaning. Each table's folder lists its keys so, once.
 //!
-//! Unknown-key errors, defaults, `check`, the JSON Schema and the tables of `docs/scenario.md` all come from here.
+//! Unknown-key errors, defaults, `check`, the JSON Schema and the tables of `docs/scenario.md` all come from those lists.
 
-mod autoscaler;
 mod choices;
-mod fault;
 mod kind;
-mod monitor;
-mod pool;
 #[cfg(test)]
 mod reference;
-mod runners;
 mod top;
-mod workload;
 
-pub(super) use choices::{Choice, Controller, Counted, EffectName, Moment, ScalerKind};
-pub(super) use kind::Kind;
-pub(super) use top::{FORMAT, SCENARIO};
-pub(super) use workload::TASK_KEYS;
+pub(crate) use choices::Choice;
+pub(crate) use kind::Kind;
+pub(crate) use top::{FORMAT, SCENARIO};
+
+/// What a list of keys is written with.
+pub(crate) mod prelude {
+    pub(crate) use super::Absent::*;
+    pub(crate) use super::Kind::*;
+    pub(crate) use super::choices::{Choice, choices};
+    pub(crate) use super::kind::*;
+    pub(crate) use super::{ALL_POOLS, Key, NO_LIMIT, NONE, Section, key, section, selected_by};
+}
 
 /// The keys of one sort of table.
 #[derive(Debug)]
-pub(super) struct Section {
+pub(crate) struct Section {
     groups: &'static [&'static [Key]],
     /// The key whose value decides which others the table has.
-    pub(super) selector: Option<&'static str>,
+    pub(crate) selector: Option<&'static str>,
 }
 
 #[derive(Debug)]
-pub(super) struct Key {
-    pub(super) name: &'static str,
-    pub(super) kind: Kind,
-    pub(super) absent: Absent,
-    pub(super) meaning: &'static str,
+pub(crate) struct Key {
+    pub(crate) name: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) absent: Absent,
+    pub(crate) meaning: &'static str,
     /// The values of the selector that have this key; all if empty. A key whose default differs is listed for each.
-    pub(super) only: &'static [&'static str],
+    pub(crate) only: &'static [&'static str],
 }
 
 /// What holds when a key is not given.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Absent {
+pub(crate) enum Absent {
     /// This value, written as in `--set`.
     Is(&'static str),
     /// What these words say: no value, or one that follows from other keys.
@@ -47,40 +49,45 @@ pub(super) enum Absent {
     Required,
 }
 
-const NONE: Absent = Absent::Means("none");
-const NO_LIMIT: Absent = Absent::Means("no limit");
-const ALL_POOLS: Absent = Absent::Means("all pools");
+pub(crate) const NONE: Absent = Absent::Means("none");
+pub(crate) const NO_LIMIT: Absent = Absent::Means("no limit");
+pub(crate) const ALL_POOLS: Absent = Absent::Means("all pools");
 
-const fn key(name: &'static str, kind: Kind, absent: Absent, meaning: &'static str) -> Key {
+pub(crate) const fn key(name: &'static str, kind: Kind, absent: Absent, meaning: &'static str) -> Key {
     Key { name, kind, absent, meaning, only: &[] }
 }
 
-const fn section(groups: &'static [&'static [Key]]) -> Section {
+pub(crate) const fn section(groups: &'static [&'static [Key]]) -> Section {
     Section { groups, selector: None }
 }
 
+/// A table in which the value of `selector` decides which other keys there are.
+pub(crate) const fn selected_by(selector: &'static str, groups: &'static [&'static [Key]]) -> Section {
+    Section { groups, selector: Some(selector) }
+}
+
 impl Key {
-    const fn only(self, only: &'static [&'static str]) -> Self {
+    pub(crate) const fn only(self, only: &'static [&'static str]) -> Self {
         Self { only, ..self }
     }
 }
 
 impl Section {
-    pub(super) fn keys(&self) -> impl Iterator<Item = &'static Key> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &'static Key> {
         self.groups.iter().copied().flatten()
     }
 
     /// Each name once.
-    pub(super) fn names(&self) -> Vec<&'static str> {
+    pub(crate) fn names(&self) -> Vec<&'static str> {
         self.keys().map(|key| key.name).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
-    pub(super) fn key(&self, name: &str) -> Option<&'static Key> {
+    pub(crate) fn key(&self, name: &str) -> Option<&'static Key> {
         self.key_for(name, None)
     }
 
     /// The key as it is where the selector has the value `choice`.
-    pub(super) fn key_for(&self, name: &str, choice: Option<&str>) -> Option<&'static Key> {
+    pub(crate) fn key_for(&self, name: &str, choice: Option<&str>) -> Option<&'static Key> {
         let applies = |key: &Key| key.only.is_empty() || choice.is_none_or(|choice| key.only.contains(&choice));
         self.keys().find(|key| key.name == name && applies(key))
     }

@@ -1,7 +1,7 @@
 //! Holds the key tables of `docs/scenario.md` to the keys themselves.
 
-use super::workload::{STAGE_KEYS, WORKLOAD_KEYS};
-use super::{Absent, Key, Kind, SCENARIO, Section, TASK_KEYS};
+use super::{Absent, Key, Kind, SCENARIO, Section};
+use crate::scenario::workload::keys::{STAGE_KEYS, TASK_KEYS, WORKLOAD_KEYS};
 
 const HEADER: &str = "| Key | Value | Default | Meaning |\n|---|---|---|---|\n";
 
@@ -14,6 +14,7 @@ fn value(kind: &Kind) -> String {
         Kind::Whole(..) => "integer".to_owned(),
         Kind::Number(..) => "number".to_owned(),
         Kind::Time | Kind::Interval => "time".to_owned(),
+        Kind::Slots => "slots".to_owned(),
         Kind::Size => "size".to_owned(),
         Kind::Share => "share".to_owned(),
         Kind::Ratio => "share, or 0 to 1".to_owned(),

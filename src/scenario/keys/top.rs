@@ -1,16 +1,14 @@
 //! The top level, and variants.
 
-use super::Absent::*;
-use super::Kind::*;
-use super::kind::*;
-use super::*;
+use super::prelude::*;
 use crate::limits;
-use crate::scenario::spec;
+use crate::scenario::spec::Placement;
+use crate::scenario::{autoscaler, fault, monitor, pool, runners, workload};
 
 /// The version of the file format that this build reads and writes.
-pub(in crate::scenario) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 1;
 
-pub(in crate::scenario) const SCENARIO: Kind = Table(&section(&[OF_THE_FILE, OF_A_POINT, VARIANTS]));
+pub(crate) const SCENARIO: Kind = Table(&section(&[OF_THE_FILE, OF_A_POINT, VARIANTS]));
 
 #[rustfmt::skip]
 const OF_THE_FILE: &[Key] = &[
@@ -29,13 +27,13 @@ const OF_A_POINT: &[Key] = &[
     key("require", List(&Like("wait_p95_s <= 2m")), Is(""), "Conditions that the results must meet."),
     key("show", NAMES, Means("the usual few"), "The metrics that the terminal and the report lead with."),
     key("scheduler", Table(&SCHEDULER), NONE, "How tasks are placed on nodes."),
-    key("pools", Named(&Table(&pool::POOL)), NONE, "Identical nodes at one price."),
-    key("workloads", Named(&Table(&workload::WORKLOAD)), NONE, "Sources of workflows."),
-    key("faults", Named(&Table(&fault::FAULT)), NONE, "Things that go wrong with nodes."),
-    key("monitors", Named(&Table(&monitor::MONITOR)), NONE, "Clients that poll for the states of tasks."),
-    key("apis", Named(&Table(&monitor::API)), NONE, "Budgets of calls."),
-    key("autoscalers", Named(&Table(&autoscaler::AUTOSCALER)), NONE, "Controllers that size pools."),
-    key("runners", Named(&Table(&runners::RUNNERS)), NONE, "Fleets of CI runners."),
+    key("pools", Named(&Table(&pool::keys::POOL)), NONE, "Identical nodes at one price."),
+    key("workloads", Named(&Table(&workload::keys::WORKLOAD)), NONE, "Sources of workflows."),
+    key("faults", Named(&Table(&fault::keys::FAULT)), NONE, "Things that go wrong with nodes."),
+    key("monitors", Named(&Table(&monitor::keys::MONITOR)), NONE, "Clients that poll for the states of tasks."),
+    key("apis", Named(&Table(&monitor::keys::API)), NONE, "Budgets of calls."),
+    key("autoscalers", Named(&Table(&autoscaler::SECTION)), NONE, "Controllers that size pools."),
+    key("runners", Named(&Table(&runners::keys::RUNNERS)), NONE, "Fleets of CI runners."),
 ];
 
 const VARIANTS: &[Key] =
@@ -43,6 +41,10 @@ const VARIANTS: &[Key] =
 
 #[rustfmt::skip]
 const SCHEDULER: Section = section(&[&[
-    key("placement", spec::Placement::KIND, Is("spread"), "Which node of the preferred pool takes a task: the one with the most free slots, the one with the fewest that fit, or any."),
+    key("placement", Placement::KIND, Is("spread"), "Which node of the preferred pool takes a task: the one with the most free slots, the one with the fewest that fit, or any."),
     key("overtake", Flag, Is("true"), "A task that fits may pass one that does not. `false` is strictly first come, first served."),
 ]]);
+
+choices! {
+    Placement { "spread" => Self::Spread, "pack" => Self::Pack, "random" => Self::Random }
+}

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::bounds::most_nodes;
 use super::table::Table;
 use crate::formats::Replay;
-use crate::scenario::spec::{Arrivals, Scenario, Trigger, Venue, Workload};
+use crate::scenario::spec::{Arrivals, Destination, Scenario, Trigger, Workload};
 use crate::units::Span;
 
 pub(super) fn give(scenario: &Scenario, top: &Table) {
@@ -26,9 +26,9 @@ fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(Str
     }
     for workload in &scenario.workloads {
         let is_stranded = workload.stages.iter().any(|stage| {
-            let pools = match &stage.venue {
-                Venue::Pools(pools) => pools,
-                Venue::Runners(runners) => &scenario.runners[*runners].pools,
+            let pools = match &stage.destination {
+                Destination::Pools(pools) => pools,
+                Destination::Runners(runners) => &scenario.runners[*runners].pools,
             };
             let timed_fallback = stage.failure.fallback.iter().filter(|fallback| fallback.after.is_some());
             pools.iter().chain(timed_fallback.flat_map(|fallback| &fallback.pools)).all(|pool| is_empty[*pool])

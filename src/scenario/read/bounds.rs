@@ -6,7 +6,7 @@ use super::table::Table;
 use crate::error::{Error, Result};
 use crate::formats::Replay;
 use crate::limits;
-use crate::scenario::spec::{Arrivals, ScalingRule, Scenario, Stage, Trigger, Workload};
+use crate::scenario::spec::{Arrivals, Scenario, Stage, Trigger, Workload};
 use crate::units::{Dist, Schedule, Span};
 
 pub(super) fn check(scenario: &Scenario, top: &Table) -> Result<()> {
@@ -25,15 +25,8 @@ fn past_limit(amount: f64, what: &str, limit: u64) -> Error {
 /// The most nodes that the file lets a pool have; none if a formula or a deadline decides.
 pub(super) fn most_nodes(scenario: &Scenario) -> Vec<Option<u32>> {
     let mut most: Vec<_> = scenario.pools.iter().map(|pool| Some(pool.nodes)).collect();
-    for autoscaler in &scenario.autoscalers {
-        let (bounded, free) = match &autoscaler.rule {
-            ScalingRule::Queue(rule) => (&rule.pools[..], [None, None]),
-            ScalingRule::Cluster(rule) => (&rule.pools[..], [None, None]),
-            ScalingRule::AzureFormula(rule) => (&[][..], [rule.dedicated, rule.spot]),
-            ScalingRule::Deadline(rule) => (&[][..], [Some(rule.dedicated), Some(rule.spot)]),
-        };
-        bounded.iter().for_each(|scaled| most[scaled.pool] = most[scaled.pool].max(Some(scaled.max)));
-        free.into_iter().flatten().for_each(|pool| most[pool] = None);
+    for sized in scenario.autoscalers.iter().flat_map(|autoscaler| autoscaler.rule.pools()) {
+        most[sized.pool] = sized.max.map(|max| max.max(scenario.pools[sized.pool].nodes));
     }
     most
 }
@@ -90,7 +83,7 @@ fn steady_rate(workload: &Workload, scenario: &Scenario) -> Option<f64> {
         Arrivals::Every(gap) => Some(1.0 / gap.hours()),
         Arrivals::InFlight(count) => {
             let pools = scenario.pools.iter().zip(most_nodes(scenario));
-            let slots = pools.map(|(pool, most)| f64::from(pool.slots) * most.map_or(f64::INFINITY, f64::from));
+            let slots = pools.map(|(pool, most)| pool.room().slots.as_f64() * most.map_or(f64::INFINITY, f64::from));
             Some(f64::from(*count).min(slots.sum()) / workflow_length(workload).hours().max(f64::MIN_POSITIVE))
         }
         Arrivals::AtOnce | Arrivals::Trace(_) => None,

@@ -9,45 +9,45 @@ use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::limits;
 use crate::scenario::keys::{Choice, Key, Kind};
 use crate::scenario::tree::{Node, Value, dotted};
-use crate::units::{Bytes, Dist, Quantity, Schedule, Share, Span, Window, parse_number};
+use crate::units::{Bytes, Dist, Quantity, Schedule, Share, Slots, Span, Window, parse_number};
 
-pub(super) struct Field<'a> {
+pub(crate) struct Field<'a> {
     table: &'a Table<'a>,
     key: &'static Key,
     /// The key's type, or that of its items.
     kind: &'static Kind,
-    pub(super) node: Node,
+    pub(crate) node: Node,
 }
 
-pub(super) trait FromField: Sized {
+pub(crate) trait FromField: Sized {
     fn from_field(field: &Field) -> Result<Self>;
 }
 
 impl<'a> Field<'a> {
-    pub(super) fn new(table: &'a Table<'a>, key: &'static Key, node: Node) -> Self {
+    pub(crate) fn new(table: &'a Table<'a>, key: &'static Key, node: Node) -> Self {
         Self { table, key, kind: &key.kind, node }
     }
 
-    pub(super) fn read<T: FromField>(&self) -> Result<T> {
+    pub(crate) fn read<T: FromField>(&self) -> Result<T> {
         T::from_field(self)
     }
 
     /// `pools.spot.boot`
-    pub(super) fn path(&self) -> String {
+    pub(crate) fn path(&self) -> String {
         dotted(&self.table.path, self.key.name)
     }
 
     /// Makes `error` about this key, and marks the value unless the error has a place in a data file.
-    pub(super) fn blame(&self, error: Error) -> Error {
+    pub(crate) fn blame(&self, error: Error) -> Error {
         error.about(self.path()).at(self.node.origin.of_value())
     }
 
-    pub(super) fn error(&self, cause: impl Into<String>) -> Error {
+    pub(crate) fn error(&self, cause: impl Into<String>) -> Error {
         self.blame(Error::new(cause))
     }
 
     /// The error for a value that is not of the key's type.
-    pub(super) fn mistyped(&self) -> Error {
+    pub(crate) fn mistyped(&self) -> Error {
         let found = match &self.node.value {
             Value::Text(text) | Value::Bare(text) if text.starts_with('-') => format!("the negative {}", quoted(text)),
             Value::Text(text) | Value::Bare(text) => quoted(text),
@@ -57,16 +57,16 @@ impl<'a> Field<'a> {
         self.error(format!("{found} is not allowed here")).help(format!("give it {}", self.kind.describe()))
     }
 
-    pub(super) fn text(&self) -> Result<&str> {
+    pub(crate) fn text(&self) -> Result<&str> {
         self.node.scalar().ok_or_else(|| self.mistyped())
     }
 
-    pub(super) fn parse<T: FromStr<Err = Error>>(&self) -> Result<T> {
+    pub(crate) fn parse<T: FromStr<Err = Error>>(&self) -> Result<T> {
         self.text()?.parse().map_err(|error| self.blame(error))
     }
 
     /// The items of a list. A single value is a list of one, and words may be joined by commas.
-    pub(super) fn items(&self) -> Result<Vec<Self>> {
+    pub(crate) fn items(&self) -> Result<Vec<Self>> {
         let Kind::List(kind) = *self.kind else { return Err(self.mistyped()) };
         let item = |node| Self { kind, node, ..*self };
         match (&self.node.value, kind) {
@@ -80,7 +80,7 @@ impl<'a> Field<'a> {
     }
 
     /// As `items`, of which there must be some.
-    pub(super) fn some_items(&self) -> Result<Vec<Self>> {
+    pub(crate) fn some_items(&self) -> Result<Vec<Self>> {
         let items = self.items()?;
         if items.is_empty() {
             return Err(self.error("the list is empty").help(format!("give it {}", self.kind.describe())));
@@ -89,14 +89,14 @@ impl<'a> Field<'a> {
     }
 
     /// The entries of a table whose keys are the user's.
-    pub(super) fn entries(&self) -> impl Iterator<Item = (&str, Self)> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, Self)> {
         self.node
             .given()
             .filter_map(|(key, node)| Some((&**key, Self { kind: self.kind.child(key)?, node: node.clone(), ..*self })))
     }
 
     /// One value, or values by part of the week.
-    pub(super) fn schedule<T: Copy + PartialEq + Debug + Send + Sync + 'static>(
+    pub(crate) fn schedule<T: Copy + PartialEq + Debug + Send + Sync + 'static>(
         &self,
         mut otherwise: T,
         read: impl Fn(&Self) -> Result<T>,
@@ -123,7 +123,7 @@ impl<'a> Field<'a> {
     }
 
     /// The file `written`, which must exist, so that a wrong path is marked where it was written.
-    pub(super) fn file(&self, written: &str) -> Result<PathBuf> {
+    pub(crate) fn file(&self, written: &str) -> Result<PathBuf> {
         let path = self.node.origin.path_to(written);
         if !written.is_empty() && self.table.context.files.exists(&path) {
             return Ok(path);
@@ -201,6 +201,13 @@ impl FromField for Span {
     }
 }
 
+impl FromField for Slots {
+    fn from_field(field: &Field) -> Result<Self> {
+        let slots = field.parse()?;
+        if slots == Self::ZERO { Err(field.mistyped()) } else { Ok(slots) }
+    }
+}
+
 impl FromField for Bytes {
     fn from_field(field: &Field) -> Result<Self> {
         field.parse()
@@ -226,13 +233,15 @@ impl<T: Quantity + Send + Sync + 'static> FromField for Dist<T> {
             None => Self::parse(field.text()?, |_| Ok(Vec::new())),
         };
         let dist = dist.map_err(|error| field.blame(error))?;
-        match *field.kind.as_scalar() {
-            Kind::Interval => field.check_interval(dist.mean())?,
-            Kind::Whole(_, most) if dist.max().map_or_else(|| dist.mean(), T::magnitude) > most as f64 => {
-                let cause = format!("{} goes above the limit of {most}", quoted(field.text()?));
-                return Err(field.error(cause).help("use a smaller number"));
-            }
-            _ => {}
+        field.check_interval(dist.mean())?;
+        let most = match *field.kind.as_scalar() {
+            Kind::Whole(_, most) => most,
+            Kind::Slots => limits::SLOTS.into(),
+            _ => return Ok(dist),
+        };
+        if dist.max().map_or_else(|| dist.mean(), T::magnitude) > most as f64 {
+            let cause = format!("{} goes above the limit of {most}", quoted(field.text()?));
+            return Err(field.error(cause).help("use a smaller number"));
         }
         Ok(dist)
     }

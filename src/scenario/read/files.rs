@@ -17,22 +17,22 @@ type Slot = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
 
 /// What has been read or worked out, by its type and its inputs.
 #[derive(Debug, Default)]
-pub(in crate::scenario) struct DataFiles(Mutex<FxHashMap<(TypeId, String), Slot>>);
+pub(crate) struct DataFiles(Mutex<FxHashMap<(TypeId, String), Slot>>);
 
 /// A job history, and what checking a scenario needs to know of it.
-pub(super) struct Traced {
-    pub(super) history: Arc<History>,
+pub(crate) struct Traced {
+    pub(crate) history: Arc<History>,
     with_needs: OnceLock<Arc<History>>,
-    pub(super) replay: Replay,
-    pub(super) has_times: bool,
+    pub(crate) replay: Replay,
+    pub(crate) has_times: bool,
     /// If these rows fit a node, all do.
-    pub(super) largest_rows: Vec<usize>,
-    pub(super) notes: Vec<String>,
+    pub(crate) largest_rows: Vec<usize>,
+    pub(crate) notes: Vec<String>,
 }
 
 impl DataFiles {
     /// What `make` gave the first time that it was asked about these `inputs`.
-    pub(super) fn once<T: Clone + Send + Sync + 'static>(&self, inputs: impl Debug, make: impl FnOnce() -> T) -> T {
+    pub(crate) fn once<T: Clone + Send + Sync + 'static>(&self, inputs: impl Debug, make: impl FnOnce() -> T) -> T {
         let key = (TypeId::of::<T>(), format!("{inputs:?}"));
         let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let made = slot.get_or_init(|| Box::new(make()));
@@ -40,16 +40,16 @@ impl DataFiles {
     }
 
     /// A file that may not be looked at counts, so that reading it gives the reason.
-    pub(super) fn exists(&self, path: &Path) -> bool {
+    pub(crate) fn exists(&self, path: &Path) -> bool {
         self.once(path, || path.try_exists().unwrap_or(true))
     }
 
-    pub(super) fn capacity(&self, path: &Path) -> Result<Arc<CapacityTrace>> {
+    pub(crate) fn capacity(&self, path: &Path) -> Result<Arc<CapacityTrace>> {
         self.once(path, || capacity::read(path).map(Arc::new))
     }
 
     /// `series` is a zone, an instance type and a product. Also tells if the file is one page of a longer reply.
-    pub(super) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<(Arc<PriceSeries>, bool)> {
+    pub(crate) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<(Arc<PriceSeries>, bool)> {
         self.once((path, series), || {
             let history = prices::read(path)?;
             let prices = history.select(series.each_ref().map(Option::as_deref))?;
@@ -58,7 +58,7 @@ impl DataFiles {
     }
 
     /// In rising order.
-    pub(super) fn samples<T: Quantity + Send + Sync + 'static>(&self, path: &Path) -> Result<Arc<[T]>> {
+    pub(crate) fn samples<T: Quantity + Send + Sync + 'static>(&self, path: &Path) -> Result<Arc<[T]>> {
         self.once(path, || {
             let mut values = samples::read(path)?;
             values.sort_unstable();
@@ -66,7 +66,7 @@ impl DataFiles {
         })
     }
 
-    pub(super) fn history(&self, paths: &[PathBuf], columns: Option<&[String]>) -> Result<Arc<Traced>> {
+    pub(crate) fn history(&self, paths: &[PathBuf], columns: Option<&[String]>) -> Result<Arc<Traced>> {
         self.once((paths, columns), || history::read(paths, columns).map(Traced::new).map(Arc::new))
     }
 }
@@ -95,7 +95,7 @@ impl Traced {
     }
 
     /// The history with its `needs`, inferred if the files had none.
-    pub(super) fn with_needs(&self) -> Arc<History> {
+    pub(crate) fn with_needs(&self) -> Arc<History> {
         if self.replay == Replay::Dependencies {
             return self.history.clone();
         }

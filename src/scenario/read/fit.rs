@@ -3,21 +3,14 @@
 use super::files::Traced;
 use super::table::Table;
 use crate::error::{Error, Result, quoted};
-use crate::scenario::spec::{Pool, Runners, Stage, Venue};
-use crate::units::Bytes;
+use crate::scenario::spec::{Destination, Pool, Runners, Stage};
+use crate::units::Resources;
 
 /// The places that work can go to.
 #[derive(Clone, Copy)]
-pub(super) struct Hosts<'a> {
-    pub(super) pools: &'a [Pool],
-    pub(super) runners: &'a [Runners],
-}
-
-/// What a task or a pod asks of a node.
-#[derive(Clone, Copy)]
-struct Request {
-    slots: u32,
-    memory: Bytes,
+pub(crate) struct Hosts<'a> {
+    pub(crate) pools: &'a [Pool],
+    pub(crate) runners: &'a [Runners],
 }
 
 /// Why a request does not fit.
@@ -29,21 +22,20 @@ struct Misfit {
     remedy: String,
 }
 
-pub(super) fn check_pod(table: &Table, runners: &Runners, pools: &[Pool]) -> Result<()> {
-    let request = Request { slots: runners.slots, memory: runners.memory };
-    misfit_on_nodes(request, &runners.pools, pools).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a pod")))
+pub(crate) fn check_pod(table: &Table, runners: &Runners, pools: &[Pool]) -> Result<()> {
+    misfit_on_nodes(runners.pod, &runners.pools, pools).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a pod")))
 }
 
-pub(super) fn check_stage(table: &Table, stage: &Stage, hosts: Hosts) -> Result<()> {
-    misfit(largest_request(stage), stage, hosts).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a task")))
+pub(crate) fn check_stage(table: &Table, stage: &Stage, hosts: Hosts) -> Result<()> {
+    misfit(stage.largest_request(), stage, hosts).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a task")))
 }
 
 /// A row without slots or memory takes the stage's.
-pub(super) fn check_trace(table: &Table, stage: &Stage, traced: &Traced, hosts: Hosts) -> Result<()> {
-    let usual = largest_request(stage);
+pub(crate) fn check_trace(table: &Table, stage: &Stage, traced: &Traced, hosts: Hosts) -> Result<()> {
+    let usual = stage.largest_request();
     for &index in &traced.largest_rows {
         let row = &traced.history.rows[index];
-        let request = Request { slots: row.slots.unwrap_or(usual.slots), memory: row.memory.unwrap_or(usual.memory) };
+        let request = Resources { slots: row.slots.unwrap_or(usual.slots), memory: row.memory.unwrap_or(usual.memory) };
         if let Some(Misfit { cause, remedy, .. }) = misfit(request, stage, hosts) {
             let cause = format!("the task {} (row {} of the trace) {cause}", quoted(&row.task), index + 1);
             return Err(table.blame("trace", Error::new(cause).help(remedy)));
@@ -52,46 +44,35 @@ pub(super) fn check_trace(table: &Table, stage: &Stage, traced: &Traced, hosts: 
     Ok(())
 }
 
-/// Draws with no upper bound are cut to fit, so they ask for the least.
-fn largest_request(stage: &Stage) -> Request {
-    Request { slots: stage.slots.max().unwrap_or(1), memory: stage.memory.max().unwrap_or_default() }
-}
-
-fn misfit(request: Request, stage: &Stage, hosts: Hosts) -> Option<Misfit> {
-    match &stage.venue {
-        Venue::Runners(runners) => misfit_in_pod(request, &hosts.runners[*runners]),
-        Venue::Pools(allowed) => misfit_on_nodes(request, allowed, hosts.pools)
+fn misfit(request: Resources, stage: &Stage, hosts: Hosts) -> Option<Misfit> {
+    match &stage.destination {
+        Destination::Runners(runners) => misfit_in_pod(request, &hosts.runners[*runners]),
+        Destination::Pools(allowed) => misfit_on_nodes(request, allowed, hosts.pools)
             .or_else(|| misfit_on_nodes(request, &stage.failure.fallback.as_ref()?.pools, hosts.pools)),
     }
 }
 
-fn misfit_on_nodes(request: Request, allowed: &[usize], pools: &[Pool]) -> Option<Misfit> {
+fn misfit_on_nodes(request: Resources, allowed: &[usize], pools: &[Pool]) -> Option<Misfit> {
     const LISTED: usize = 5;
     let allowed = || allowed.iter().map(|pool| &pools[*pool]);
-    if allowed().any(|pool| pool.holds(request.slots, request.memory)) {
+    if allowed().any(|pool| pool.holds(request)) {
         return None;
     }
-    let key = if allowed().any(|pool| pool.slots >= request.slots) { "memory" } else { "slots" };
-    let node = |pool: &Pool| format!("`{}` has {}", pool.name, describe(pool.slots, pool.memory.unwrap_or_default()));
+    let key = if allowed().any(|pool| pool.room().slots >= request.slots) { "memory" } else { "slots" };
+    let node = |pool: &Pool| format!("`{}` has {}", pool.name, pool.room());
     let nodes: Vec<_> = allowed().take(LISTED).map(node).collect();
-    let cause = format!("asks for {}, and fits no node: {}", describe(request.slots, request.memory), nodes.join(", "));
+    let cause = format!("asks for {request}, and fits no node: {}", nodes.join(", "));
     Some(Misfit { key, cause, remedy: format!("ask for less, or raise pools.{}.{key}", allowed().next()?.name) })
 }
 
-fn misfit_in_pod(request: Request, pod: &Runners) -> Option<Misfit> {
+fn misfit_in_pod(request: Resources, runners: &Runners) -> Option<Misfit> {
     let key = match request {
-        Request { slots, .. } if slots > pod.slots => "slots",
-        Request { memory, .. } if memory > pod.memory && pod.memory.0 > 0 => "memory",
+        Resources { slots, .. } if slots > runners.pod.slots => "slots",
+        Resources { memory, .. } if memory > runners.pod.memory && runners.pod.memory.0 > 0 => "memory",
         _ => return None,
     };
-    let (asked, held) = (describe(request.slots, request.memory), describe(pod.slots, pod.memory));
-    let cause = format!("asks for {asked}, and fits no runner: a pod of `{}` has {held}", pod.name);
-    Some(Misfit { key, cause, remedy: format!("ask for less, or raise runners.{}.{key}", pod.name) })
-}
-
-fn describe(slots: u32, memory: Bytes) -> String {
-    let slots = if slots == 1 { "1 slot".to_owned() } else { format!("{slots} slots") };
-    if memory.0 == 0 { slots } else { format!("{slots} and {memory}") }
+    let cause = format!("asks for {request}, and fits no runner: a pod of `{}` has {}", runners.name, runners.pod);
+    Some(Misfit { key, cause, remedy: format!("ask for less, or raise runners.{}.{key}", runners.name) })
 }
 
 impl Misfit {

@@ -1,21 +1,12 @@
 //! A tree into a checked `Scenario`.
 
 mod advice;
-mod autoscaler;
 pub(super) mod bounds;
-mod fault;
 mod field;
 mod files;
-mod fit;
-mod formula;
-mod monitor;
+pub(super) mod fit;
 mod names;
-mod pool;
-mod runners;
-mod stages;
 mod table;
-mod task;
-mod workload;
 
 use std::cell::RefCell;
 
@@ -23,14 +14,16 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use self::field::{Field, FromField};
+pub(super) use self::field::{Field, FromField};
 use self::fit::Hosts;
-use self::names::Names;
-use self::table::{Context, Table};
-use self::task::Venues;
+pub(super) use self::names::Names;
+use self::table::Context;
+pub(super) use self::table::Table;
+use super::autoscaler::Known;
 use super::spec::{Scenario, Scheduler};
 use super::tree::Node;
-use super::{Condition, Metric};
+use super::workload::task::Destinations;
+use super::{Condition, Metric, autoscaler, fault, monitor, pool, runners, workload};
 use crate::error::{Error, Result};
 use crate::limits::START_YEARS;
 
@@ -108,16 +101,17 @@ fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
     }
     (scenario.apis, apis) = each(top, "apis", monitor::read_api)?;
     (scenario.runners, runners) = each(top, "runners", |table| runners::read(table, &scenario.pools, &pools, &apis))?;
-    let venues = Venues { pools: &pools, runners: &runners };
+    let destinations = Destinations { pools: &pools, runners: &runners };
     let hosts = Hosts { pools: &scenario.pools, runners: &scenario.runners };
-    (scenario.workloads, workloads) = each(top, "workloads", |table| workload::read(table, venues, hosts))?;
+    (scenario.workloads, workloads) = each(top, "workloads", |table| workload::read(table, destinations, hosts))?;
     if scenario.workloads.is_empty() && scenario.horizon.is_none() {
         let remedy = r#"add a table such as [workloads.main] with `duration = "10m"`, or give a `horizon`"#;
         return Err(top.error("the scenario has no workload").help(remedy));
     }
     (scenario.faults, _) = each(top, "faults", |table| fault::read(table, &pools))?;
     (scenario.monitors, _) = each(top, "monitors", |table| monitor::read(table, &workloads, &apis))?;
-    scenario.autoscalers = autoscaler::read_all(&top.named("autoscalers"), scenario, &pools, &workloads)?;
+    let known = Known { scenario, pools: &pools, workloads: &workloads };
+    scenario.autoscalers = autoscaler::read_all(&top.named("autoscalers"), known)?;
     Ok(())
 }
 

@@ -8,19 +8,19 @@ use crate::error::{Result, did_you_mean, quoted};
 use crate::scenario::tree::UNSET;
 
 /// The names of the tables of one sort, in order.
-pub(super) struct Names {
+pub(crate) struct Names {
     /// `pools`
     sort: &'static str,
     names: IndexSet<String>,
 }
 
 impl Names {
-    pub(super) fn of(sort: &'static str, tables: &[Table]) -> Self {
+    pub(crate) fn of(sort: &'static str, tables: &[Table]) -> Self {
         Self { sort, names: tables.iter().map(Table::name).collect() }
     }
 
     /// The index of the table `name`, which `field` mentions.
-    pub(super) fn index(&self, name: &str, field: &Field) -> Result<usize> {
+    pub(crate) fn index(&self, name: &str, field: &Field) -> Result<usize> {
         self.names.get_index_of(name).ok_or_else(|| {
             let remedy = match self.names.is_empty() {
                 true => format!("add a table [{}.NAME]", self.sort),
@@ -30,20 +30,20 @@ impl Names {
         })
     }
 
-    pub(super) fn optional(&self, table: &Table, key: &str) -> Result<Option<usize>> {
+    pub(crate) fn optional(&self, table: &Table, key: &str) -> Result<Option<usize>> {
         // A table may well be called `default`.
         let field = if self.names.contains(UNSET) { table.written(key) } else { table.given(key) };
         field.map(|field| self.index(field.text()?, &field)).transpose()
     }
 
-    pub(super) fn required(&self, table: &Table, key: &str) -> Result<usize> {
+    pub(crate) fn required(&self, table: &Table, key: &str) -> Result<usize> {
         self.optional(table, key)?.ok_or_else(|| {
             table.error(format!("`{key}` is missing")).help(format!("give it the name of one of the {}", self.sort))
         })
     }
 
     /// The tables that `items` name, each once.
-    pub(super) fn list(&self, items: &[Field]) -> Result<Vec<usize>> {
+    pub(crate) fn list(&self, items: &[Field]) -> Result<Vec<usize>> {
         let mut indices = IndexSet::new();
         for item in items {
             if !indices.insert(self.index(item.text()?, item)?) {
@@ -54,7 +54,7 @@ impl Names {
     }
 
     /// The tables that `key` lists, or all of them. Never empty.
-    pub(super) fn list_or_all(&self, table: &Table, key: &str) -> Result<Vec<usize>> {
+    pub(crate) fn list_or_all(&self, table: &Table, key: &str) -> Result<Vec<usize>> {
         let all: Vec<&str> = self.names.iter().map(String::as_str).collect();
         self.list(&table.field_or(key, all.join(",")).some_items()?)
     }

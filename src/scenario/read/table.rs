@@ -10,19 +10,19 @@ use crate::scenario::keys::{Absent, Key, Kind, SCENARIO, Section};
 use crate::scenario::tree::{Entries, Node, Origin, Value, dotted, merge};
 
 /// What every table of one reading shares.
-pub(super) struct Context<'a> {
-    pub(super) tree: &'a Node,
-    pub(super) files: &'a DataFiles,
-    pub(super) warnings: RefCell<Vec<String>>,
+pub(crate) struct Context<'a> {
+    pub(crate) tree: &'a Node,
+    pub(crate) files: &'a DataFiles,
+    pub(crate) warnings: RefCell<Vec<String>>,
     /// If wanted, a copy of `tree` that gains each default as it is used.
-    pub(super) filled: Option<RefCell<Node>>,
+    pub(crate) filled: Option<RefCell<Node>>,
 }
 
 #[derive(Clone)]
-pub(super) struct Table<'a> {
-    pub(super) context: &'a Context<'a>,
+pub(crate) struct Table<'a> {
+    pub(crate) context: &'a Context<'a>,
     /// `pools.spot.health`
-    pub(super) path: String,
+    pub(crate) path: String,
     node: Node,
     section: &'static Section,
     /// The table that this one inherits from, which is where fixed defaults belong.
@@ -30,7 +30,7 @@ pub(super) struct Table<'a> {
 }
 
 impl Context<'_> {
-    pub(super) fn warn(&self, warning: String) {
+    pub(crate) fn warn(&self, warning: String) {
         let mut warnings = self.warnings.borrow_mut();
         if !warnings.contains(&warning) {
             warnings.push(warning);
@@ -39,7 +39,7 @@ impl Context<'_> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn top(context: &'a Context<'a>) -> Self {
+    pub(crate) fn top(context: &'a Context<'a>) -> Self {
         Self::new(context, String::new(), context.tree.clone(), &SCENARIO)
     }
 
@@ -49,7 +49,7 @@ impl<'a> Table<'a> {
     }
 
     /// The last part of the path.
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.path.rsplit('.').next().unwrap_or_default().to_owned()
     }
 
@@ -62,21 +62,21 @@ impl<'a> Table<'a> {
         key.unwrap_or_else(|| unreachable!("{name} is not listed among the keys of {}", self.path))
     }
 
-    pub(super) fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.node.get(name).is_some()
     }
 
-    pub(super) fn given(&self, name: &str) -> Option<Field<'_>> {
+    pub(crate) fn given(&self, name: &str) -> Option<Field<'_>> {
         self.node.get(name).map(|node| Field::new(self, self.key(name), node.clone()))
     }
 
     /// As `given`, also if the value is `"default"`.
-    pub(super) fn written(&self, name: &str) -> Option<Field<'_>> {
+    pub(crate) fn written(&self, name: &str) -> Option<Field<'_>> {
         self.node.entry(name).map(|node| Field::new(self, self.key(name), node.clone()))
     }
 
     /// The key as given, or else its default. With neither, it is missing.
-    pub(super) fn field(&self, name: &str) -> Result<Field<'_>> {
+    pub(crate) fn field(&self, name: &str) -> Result<Field<'_>> {
         if let Some(field) = self.given(name) {
             return Ok(field);
         }
@@ -88,7 +88,7 @@ impl<'a> Table<'a> {
     }
 
     /// The key as given, or else a default that follows from other keys.
-    pub(super) fn field_or(&self, name: &str, default: impl Display) -> Field<'_> {
+    pub(crate) fn field_or(&self, name: &str, default: impl Display) -> Field<'_> {
         self.given(name).unwrap_or_else(|| self.default(self.key(name), &default.to_string(), &self.path))
     }
 
@@ -100,52 +100,52 @@ impl<'a> Table<'a> {
         Field::new(self, key, node)
     }
 
-    pub(super) fn get<T: FromField>(&self, name: &str) -> Result<T> {
+    pub(crate) fn get<T: FromField>(&self, name: &str) -> Result<T> {
         self.field(name)?.read()
     }
 
     /// The default of `name`, whatever is given: for the parts that a table of values leaves out.
-    pub(super) fn listed_default<T: FromField>(&self, name: &str) -> Result<T> {
+    pub(crate) fn listed_default<T: FromField>(&self, name: &str) -> Result<T> {
         Self { node: self.node.filtered(|key| key != name), ..self.clone() }.get(name)
     }
 
-    pub(super) fn optional<T: FromField>(&self, name: &str) -> Result<Option<T>> {
+    pub(crate) fn optional<T: FromField>(&self, name: &str) -> Result<Option<T>> {
         self.given(name).map(|field| field.read()).transpose()
     }
 
     /// A table whose defaults hold even if it is not given.
-    pub(super) fn table(&self, name: &str) -> Self {
+    pub(crate) fn table(&self, name: &str) -> Self {
         let node = self.node.get(name).cloned().unwrap_or_else(|| Node::table(Entries::default(), &self.node.origin));
         let inherits = self.inherits.as_ref().map(|path| dotted(path, name));
         Self { inherits, ..Self::new(self.context, dotted(&self.path, name), node, &self.key(name).kind) }
     }
 
     /// A table that turns something on by having any key.
-    pub(super) fn optional_table(&self, name: &str) -> Option<Self> {
+    pub(crate) fn optional_table(&self, name: &str) -> Option<Self> {
         self.node.get(name)?.given().next()?;
         Some(Self { inherits: None, ..self.table(name) })
     }
 
     /// The tables `name.NAME`, in their order.
-    pub(super) fn named(&self, name: &str) -> Vec<Self> {
+    pub(crate) fn named(&self, name: &str) -> Vec<Self> {
         let (Some(tables), Kind::Named(kind)) = (self.node.get(name), &self.key(name).kind) else { return Vec::new() };
         let path = dotted(&self.path, name);
         tables.given().map(|(name, node)| Self::new(self.context, dotted(&path, name), node.clone(), kind)).collect()
     }
 
     /// This table over those keys of `parent` that `inherit` accepts.
-    pub(super) fn inheriting(&self, parent: &Self, inherit: impl Fn(&str) -> bool) -> Self {
+    pub(crate) fn inheriting(&self, parent: &Self, inherit: impl Fn(&str) -> bool) -> Self {
         let mut node = Node { origin: self.node.origin.clone(), ..parent.node.filtered(inherit) };
         merge(&mut node, &self.node, &Kind::Table(self.section));
         Self { node, inherits: Some(parent.path.clone()), ..self.clone() }
     }
 
-    pub(super) fn error(&self, cause: impl Into<String>) -> Error {
+    pub(crate) fn error(&self, cause: impl Into<String>) -> Error {
         self.blame("", Error::new(cause))
     }
 
     /// Makes `error` about the dotted `key`, and marks as much of that path as was written.
-    pub(super) fn blame(&self, key: &str, error: Error) -> Error {
+    pub(crate) fn blame(&self, key: &str, error: Error) -> Error {
         let nearest = key.split('.').scan(&self.node, |node, key| node.get(key).inspect(|inner| *node = inner)).last();
         let node = nearest.unwrap_or(&self.node);
         let error = error.at(if node.is_table() { node.origin.of_key() } else { node.origin.of_value() });
@@ -156,7 +156,7 @@ impl<'a> Table<'a> {
     }
 
     /// Refuses any two of `names` together, marking the one written later.
-    pub(super) fn at_most_one_of(&self, names: &[&str]) -> Result<()> {
+    pub(crate) fn at_most_one_of(&self, names: &[&str]) -> Result<()> {
         let mut given: Vec<_> = names.iter().filter_map(|name| Some((name, self.node.get(name)?))).collect();
         given.sort_by_key(|(_, node)| node.origin.position());
         let [(first, _), (second, node), ..] = given[..] else { return Ok(()) };
@@ -166,14 +166,14 @@ impl<'a> Table<'a> {
     }
 
     /// Refuses each of `names` that is given, as it means nothing without `needed`.
-    pub(super) fn refuse_without(&self, needed: &str, names: &[&str]) -> Result<()> {
+    pub(crate) fn refuse_without(&self, needed: &str, names: &[&str]) -> Result<()> {
         let Some(name) = names.iter().find(|name| self.has(name)) else { return Ok(()) };
         let remedy = format!("remove `{name}`; in a variant or a flag, set it to \"default\"");
         Err(self.blame(name, Error::new(format!("this has no meaning without {needed}")).help(remedy)))
     }
 
     /// Refuses the keys that the chosen kind, controller or effect lacks, but for the `tolerated` ones.
-    pub(super) fn refuse_foreign_keys(&self, tolerated: &[&str]) -> Result<()> {
+    pub(crate) fn refuse_foreign_keys(&self, tolerated: &[&str]) -> Result<()> {
         let (Some(selector), Some(choice)) = (self.section.selector, self.choice()) else { return Ok(()) };
         let is_foreign = |name: &str| self.section.key_for(name, Some(choice)).is_none() && !tolerated.contains(&name);
         let Some((name, node)) = self.node.given().find(|(name, _)| is_foreign(name)) else { return Ok(()) };
@@ -191,7 +191,9 @@ fn default_node(kind: &Kind, text: &str, origin: &Origin) -> Node {
         Kind::List(item) => {
             Value::List(text.split_terminator(',').map(|text| default_node(item, text, origin)).collect())
         }
-        Kind::Flag | Kind::Whole(..) | Kind::Number(..) if !text.ends_with('%') => Value::Bare(text.into()),
+        Kind::Flag | Kind::Whole(..) | Kind::Number(..) | Kind::Slots if !text.ends_with('%') => {
+            Value::Bare(text.into())
+        }
         _ => Value::Text(text.into()),
     })
 }

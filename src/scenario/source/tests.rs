@@ -1,5 +1,5 @@
 use super::*;
-use crate::scenario::spec::{Cause, RunnerController, Venue};
+use crate::scenario::spec::{Cause, Destination, RunnerController};
 use crate::units::{Dist, Span};
 
 fn everything() -> Source {
@@ -13,7 +13,7 @@ fn stages_inherit_override_and_undo_the_keys_of_their_workload() {
     assert_eq!((split.failure.retries, align.failure.retries), (Some(0), Some(2)));
     assert!(split.checkpoint.is_some() && align.checkpoint.is_none() && align.failure.fallback.is_some());
     assert_eq!((&align.tasks, &test.tasks), (&Dist::Uniform { min: 2.0, max: 6.0 }, &Dist::Fixed(1)));
-    assert_eq!((&align.venue, &test.venue), (&Venue::Pools(vec![0, 2]), &Venue::Runners(0)));
+    assert_eq!((&align.destination, &test.destination), (&Destination::Pools(vec![0, 2]), &Destination::Runners(0)));
     assert_eq!(align.failure.free, [Cause::Preempted, Cause::ScaleDown, Cause::HealthCheck]);
 }
 

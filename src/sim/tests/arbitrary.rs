@@ -259,7 +259,7 @@ fn runners(draw: &mut Drawer) {
         2,
         &[("min", &["0", "3", "{ '00:30-01:00' = 4, otherwise = 1 }"]), ("api", &["api"]), ("evictable", &["true"])],
     );
-    draw.maybe(2, &[("offline_chance", &["20%"]), ("memory", &["1GB"]), ("slots", &["2"])]);
+    draw.maybe(2, &[("offline_chance", &["20%"]), ("memory", &["1GB"]), ("slots", &["2", "750m"])]);
     if controller != "scale-set" {
         draw.maybe(3, &[("single_use", &["false"]), ("stateful_set", &["true"]), ("cache", PERIODS)]);
         draw.set("scale_down_delay", &["0s", "5m"]);
@@ -317,7 +317,7 @@ fn task_keys(draw: &mut Drawer, on_runners: bool) {
         draw.maybe(
             3,
             &[
-                ("slots", &["2", "uniform(1, 2)", "exponential(2)"]),
+                ("slots", &["2", "uniform(1, 2)", "exponential(2)", "0.5", "uniform(100m, 2)"]),
                 ("memory", &["1GB", "uniform(1GB, 3GB)", "exponential(2GB)"]),
             ],
         );

@@ -7,9 +7,9 @@ use crate::scenario::spec::{Arrivals, Cause, Pricing};
 use crate::scenario::{CostPart, Scenario};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeName, NodeState, Record, TaskOutcome, TaskRecord};
 use crate::sim::{Replication, Simulator};
-use crate::units::{Dist, Instant, Span};
+use crate::units::{Dist, Instant, Resources, Span};
 
-type Verdict = Result<(), String>;
+pub(super) type Verdict = Result<(), String>;
 
 macro_rules! require {
     ($condition:expr, $($complaint:tt)+) => {
@@ -19,6 +19,8 @@ macro_rules! require {
         }
     };
 }
+
+pub(super) use require;
 
 pub(super) fn check(simulator: &Simulator, figures: &Replication, record: &Record) -> Verdict {
     let names = simulator.metrics().iter().map(|metric| metric.name.as_str());
@@ -36,15 +38,17 @@ pub(super) fn check(simulator: &Simulator, figures: &Replication, record: &Recor
     run.nothing_runs_before_what_it_needs()?;
     run.attempts_and_waits_fill_each_life()?;
     run.pools_keep_within_their_capacity()?;
+    run.a_task_that_fits_is_not_left_waiting()?;
+    run.tasks_start_in_order()?;
     run.tasks_add_up()?;
     run.money_adds_up()
 }
 
-struct Checked<'a> {
-    scenario: &'a Scenario,
-    record: &'a Record,
+pub(super) struct Checked<'a> {
+    pub(super) scenario: &'a Scenario,
+    pub(super) record: &'a Record,
     /// Each node's states, with when they began and ended.
-    lives: BTreeMap<NodeName, Vec<(Instant, Instant, NodeState)>>,
+    pub(super) lives: BTreeMap<NodeName, Vec<(Instant, Instant, NodeState)>>,
     figures: BTreeMap<&'a str, Option<f64>>,
 }
 
@@ -72,13 +76,13 @@ impl Checked<'_> {
     }
 
     /// What is held on nodes: by attempts that have no pod, and by pods.
-    fn tenancies(&self) -> impl Iterator<Item = (NodeName, Instant, Instant, u32, u64)> {
+    pub(super) fn tenancies(&self) -> impl Iterator<Item = (NodeName, Instant, Instant, Resources)> {
         let attempts = self.record.attempts.iter().filter(|it| it.pod.is_none());
         let pods = self.record.pods.iter().filter_map(|pod| {
             let ((from, node), fleet) = (pod.placed?, &self.scenario.runners[pod.fleet]);
-            Some((node, from, pod.ended.unwrap_or(self.record.end), fleet.slots, fleet.memory.0))
+            Some((node, from, pod.ended.unwrap_or(self.record.end), fleet.pod))
         });
-        attempts.map(|it| (it.node, it.start, it.end, it.slots, it.memory.0)).chain(pods)
+        attempts.map(|it| (it.node, it.start, it.end, it.size)).chain(pods)
     }
 
     fn time_runs_forward(&self) -> Verdict {
@@ -98,11 +102,11 @@ impl Checked<'_> {
         let mut by_node: BTreeMap<NodeName, Vec<_>> = BTreeMap::new();
         self.tenancies().for_each(|tenancy| by_node.entry(tenancy.0).or_default().push(tenancy));
         for (node, held) in by_node {
-            let pool = &self.scenario.pools[node.pool];
-            let slots = peak(held.iter().map(|it| (it.1, it.2, it.3.into())));
-            let memory = peak(held.iter().map(|it| (it.1, it.2, it.4)));
+            let room = self.scenario.pools[node.pool].room();
+            let slots = peak(held.iter().map(|it| (it.1, it.2, it.3.slots.thousandths().into())));
+            let memory = peak(held.iter().map(|it| (it.1, it.2, it.3.memory.0)));
             require!(
-                slots <= pool.slots.into() && pool.memory.is_none_or(|it| memory <= it.0.into()),
+                slots <= room.slots.thousandths().into() && memory <= room.memory.0.into(),
                 "{node:?} is overfilled"
             );
         }
@@ -250,7 +254,7 @@ impl Checked<'_> {
         for (index, pool) in self.scenario.pools.iter().enumerate() {
             let prefix = format!("pools.{}.", pool.name);
             let measured = |from: Instant, to: Instant| (from.elapsed().max(self.scenario.warmup), to.elapsed());
-            let price_of = |(from, to): (Span, Span)| match &pool.price {
+            let price_of = |(from, to): (Span, Span)| match &pool.offerings[0].price {
                 Pricing::Fixed(price) => price.per_hour * (to - from).hours(),
                 Pricing::History(series) => {
                     let ends = series.steps.iter().skip(1).map(|step| step.0).chain([Span::FOREVER]);
@@ -267,7 +271,7 @@ impl Checked<'_> {
             };
             let attempts = self.record.attempts.iter().filter(|it| it.node.pool == index);
             let in_use: f64 = attempts
-                .map(|it| price_of(measured(it.start, it.end)) * f64::from(it.slots) / f64::from(pool.slots))
+                .map(|it| price_of(measured(it.start, it.end)) * it.size.slots.as_f64() / pool.room().slots.as_f64())
                 .sum();
             let [useful, lost, overhead, idle, boot, broken, rounding] = CostPart::ALL.map(|it| part(&prefix, it));
             require!(

@@ -4,6 +4,7 @@
 
 mod arbitrary;
 mod invariants;
+mod order;
 
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
@@ -129,4 +130,26 @@ fn the_checker_finds_each_kind_of_damage() {
     assert!(complaint(&|_, record| record.attempts[2].start = Instant::at(Span::SECOND)).contains("runs back"));
     assert!(complaint(&|_, record| record.workflows[0].tasks += 1).contains("tasks"));
     assert!(complaint(&|figures, _| figures.values[cost] = Some(1.0)).contains("cost"));
+}
+
+#[test]
+fn the_checker_finds_a_scheduler_that_idles_or_lets_a_task_jump_the_queue() {
+    let simulator =
+        simulator("pools.p.nodes = 1\nworkloads.w = { arrivals = 'every 10s', count = 3, duration = '1m' }");
+    let complaint = |damage: &dyn Fn(&mut Record)| {
+        let (figures, mut record) = simulator.record(0, Detail::Full);
+        damage(&mut record);
+        for attempt in &record.attempts {
+            let task = &mut record.tasks[attempt.task];
+            task.wait = attempt.start - task.ready.unwrap();
+            task.ended.as_mut().unwrap().0 = attempt.end;
+        }
+        invariants::check(&simulator, &figures, &record).unwrap_err()
+    };
+    assert!(complaint(&|record| record.attempts[2].start = Instant::at(Span::from_secs(130))).contains("left waiting"));
+    let swap = |record: &mut Record| {
+        record.attempts[1].task = 2;
+        record.attempts[2].task = 1;
+    };
+    assert!(complaint(&swap).contains("out of order"));
 }

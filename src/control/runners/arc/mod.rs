@@ -1,0 +1,105 @@
+//! actions-runner-controller: an autoscaler that says how many runners to keep, and a keeper that keeps them.
+
+mod graceful;
+mod replica_set;
+mod replicas;
+mod session;
+
+use self::graceful::GracefulKeeper;
+use self::replica_set::ReplicaSet;
+use self::replicas::RunnerAutoscaler;
+use self::session::Session;
+use crate::control::{Controller, ControllerContext, Notice, Order, View};
+use crate::engine::{Key, Purpose};
+use crate::scenario::Scenario;
+use crate::scenario::spec::{ArcSettings, ArcVersion, Runners};
+use crate::units::{Instant, Span};
+
+const JITTER: Purpose = Purpose::new("jitter");
+
+/// Makes and removes runners until there are as many as the autoscaler wants.
+trait Keeper {
+    fn next_pass(&self) -> Instant;
+    /// Asks for a pass now, because the wanted number or this runner's pod has changed.
+    fn wake(&mut self, now: Instant, runner: Option<u32>);
+    fn pass(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>);
+}
+
+pub(super) struct Arc<'s> {
+    fleet: usize,
+    spec: &'s Runners,
+    autoscaler: RunnerAutoscaler<'s>,
+    keeper: Box<dyn Keeper>,
+    token_expires: Instant,
+}
+
+impl<'s> Arc<'s> {
+    pub(super) fn new(scenario: &'s Scenario, fleet: usize, settings: &'s ArcSettings, key: Key) -> Self {
+        let spec = &scenario.runners[fleet];
+        // Each kind of object resyncs on its own period, drawn once at start-up.
+        let resync = |kind: &str| spec.interval.scaled(0.9 + 0.2 * key.named(kind).fraction(JITTER));
+        let keeper: Box<dyn Keeper> = match settings.version {
+            ArcVersion::V20 | ArcVersion::V21 => Box::new(ReplicaSet::new(settings, resync("runner"), key)),
+            ArcVersion::V22 => Box::new(GracefulKeeper::new(settings)),
+        };
+        let autoscaler = RunnerAutoscaler::new(scenario, spec, settings, resync("autoscaler"), key);
+        Self { fleet, spec, autoscaler, keeper, token_expires: Instant::ZERO }
+    }
+}
+
+impl<'s> Controller<'s> for Arc<'s> {
+    fn next_look(&self) -> Instant {
+        self.autoscaler.next_pass().min(self.keeper.next_pass())
+    }
+
+    fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
+        let (now, token_expires) = (view.now(), &mut self.token_expires);
+        let mut session =
+            Session { now, fleet: self.fleet, spec: self.spec, view, context, token_expires, orders: Vec::new() };
+        if self.autoscaler.next_pass() <= now && self.autoscaler.pass(&mut session) {
+            self.keeper.wake(now, None);
+        }
+        if self.keeper.next_pass() <= now {
+            self.keeper.pass(&self.autoscaler, &mut session);
+        }
+        session.orders
+    }
+
+    /// It lists the runs of the whole organisation.
+    fn watches(&self, _workload: usize) -> bool {
+        true
+    }
+
+    fn notice(&mut self, now: Instant, notice: Notice) {
+        match notice {
+            Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => {
+                self.keeper.wake(now, Some(runner.number))
+            }
+            Notice::JobQueued { fleet } if fleet == self.fleet => self.autoscaler.webhook(now, true),
+            Notice::JobEnded { fleet } if fleet == self.fleet => self.autoscaler.webhook(now, false),
+            _ => {}
+        }
+    }
+}
+
+/// The wait before a failed pass is tried again: 5 ms, doubling up to 1000 s.
+#[derive(Clone, Copy, Default)]
+struct Backoff {
+    failures: u32,
+}
+
+impl Backoff {
+    fn after_failure(&mut self) -> Span {
+        self.failures = (self.failures + 1).min(20);
+        Span::from_micros(2_500 << self.failures).min(Span::from_secs(1_000))
+    }
+
+    /// When to run next: never after a pass that succeeded, and later each time after one that failed.
+    fn retry_at(&mut self, now: Instant, succeeded: bool) -> Instant {
+        if succeeded {
+            self.failures = 0;
+            return Instant::NEVER;
+        }
+        now + self.after_failure()
+    }
+}

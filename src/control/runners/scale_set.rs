@@ -1,0 +1,122 @@
+//! A runner scale set: a listener that hears of each job, and keeps `min` runners beyond the demand.
+
+use std::collections::BTreeSet;
+
+use crate::control::{Command, Controller, ControllerContext, Notice, Order, View};
+use crate::engine::{Key, Purpose};
+use crate::model::RunnerId;
+use crate::scenario::Scenario;
+use crate::scenario::spec::Runners;
+use crate::units::{Instant, Span, counted, into_week};
+
+const LAG: Purpose = Purpose::new("lag");
+
+pub(super) struct ScaleSet<'s> {
+    fleet: usize,
+    spec: &'s Runners,
+    week_at_start: Span,
+    key: Key,
+    target: u32,
+    /// When the listener's poll returns, and whether it will bring news.
+    next_reply: Instant,
+    has_news: bool,
+    /// Runners' numbers: those with a pod, those to use again, and those whose pod has changed.
+    in_use: BTreeSet<u32>,
+    unused: BTreeSet<u32>,
+    changed: Vec<u32>,
+    /// Those in use that were dismissed, and no longer count.
+    leaving: BTreeSet<u32>,
+}
+
+impl<'s> ScaleSet<'s> {
+    pub(super) fn new(scenario: &'s Scenario, fleet: usize, key: Key) -> Self {
+        let (in_use, unused, changed, leaving) = Default::default();
+        let (spec, week_at_start) = (&scenario.runners[fleet], into_week(scenario.start_time));
+        Self {
+            fleet,
+            spec,
+            week_at_start,
+            key,
+            target: 0,
+            next_reply: Instant::ZERO,
+            has_news: false,
+            in_use,
+            unused,
+            changed,
+            leaving,
+        }
+    }
+
+    fn runner(&self, number: u32) -> RunnerId {
+        RunnerId { fleet: self.fleet as u32, number }
+    }
+
+    fn take_stock(&mut self, view: &dyn View<'_>) {
+        for number in std::mem::take(&mut self.changed) {
+            match view.pod(self.runner(number)) {
+                Some(pod) => self.leaving.extend(pod.is_terminating.then_some(number)),
+                None => {
+                    self.in_use.remove(&number);
+                    self.leaving.remove(&number);
+                    self.unused.insert(number);
+                }
+            }
+        }
+    }
+
+    /// Pods that have not started go first, then the oldest. A runner that is known to have a job is passed over.
+    fn dismiss(&self, surplus: u32, view: &dyn View<'_>, context: &ControllerContext) -> Vec<Order> {
+        let runners = self.in_use.difference(&self.leaving).map(|number| self.runner(*number));
+        let idle = runners.filter(|runner| !view.listing(*runner).is_busy());
+        let mut idle: Vec<_> = idle
+            .filter_map(|runner| view.pod(runner).map(|pod| (pod.is_running, pod.created, runner.number)))
+            .collect();
+        idle.sort_unstable();
+        let saw = || format!("no job, and {surplus} runners beyond its minimum of {}", self.target);
+        let dismissal = |number| context.order(Command::Dismiss(self.runner(number)), Span::ZERO, saw);
+        idle.into_iter().take(surplus as usize).map(|(.., number)| dismissal(number)).collect()
+    }
+}
+
+impl<'s> Controller<'s> for ScaleSet<'s> {
+    fn next_look(&self) -> Instant {
+        self.next_reply
+    }
+
+    fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
+        let (now, jobs, had_news) = (view.now(), view.jobs(self.fleet), std::mem::take(&mut self.has_news));
+        self.next_reply = now + self.spec.interval;
+        self.take_stock(view);
+        let (min, _) = self.spec.min.at(self.week_at_start + now.elapsed());
+        let before = std::mem::replace(&mut self.target, (min + jobs).min(self.spec.max));
+        let count = (self.in_use.len() - self.leaving.len()) as u32;
+        // Otherwise the set shrinks only as jobs finish.
+        if count > self.target && !had_news && self.target == before && self.target == min {
+            return self.dismiss(count - self.target, view, context);
+        }
+        let mut orders = Vec::new();
+        if self.target != before {
+            let command = Command::WantRunners { fleet: self.fleet, count: self.target };
+            orders.push(context.order(command, Span::ZERO, || format!("{} waiting or running", counted(jobs, "job"))));
+        }
+        for _ in count..self.target {
+            let number = self.unused.pop_first().unwrap_or(self.in_use.len() as u32);
+            self.in_use.insert(number);
+            orders.push(Command::StartPod { runner: self.runner(number), new_name: true }.into());
+        }
+        orders
+    }
+
+    fn notice(&mut self, now: Instant, notice: Notice) {
+        match notice {
+            Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => self.changed.push(runner.number),
+            Notice::JobQueued { fleet } | Notice::JobStarted { fleet } | Notice::JobEnded { fleet }
+                if fleet == self.fleet && !self.has_news =>
+            {
+                self.has_news = true;
+                self.next_reply = now + self.key.with(now.elapsed().micros()).draw(LAG, &self.spec.lag);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Counts of work, into which tasks and workflows are folded as they end.
+
+use super::measure::ratio;
+use crate::engine::Histogram;
+use crate::model::TaskOutcome;
+use crate::scenario::Measure;
+use crate::scenario::spec::Cause;
+use crate::units::{Instant, Span};
+
+/// Which tally of a stage, or of a workload, something counts in: that of the warm-up, or the measured one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TallyId(u32);
+
+impl TallyId {
+    #[inline]
+    pub(crate) fn new(index: usize, is_measured: bool) -> Self {
+        Self(2 * index as u32 + u32::from(is_measured))
+    }
+
+    /// Of its stage among those of all workloads, or of its workload.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.place() / 2
+    }
+
+    #[inline]
+    pub(crate) fn is_measured(self) -> bool {
+        self.0 % 2 == 1
+    }
+
+    #[inline]
+    pub(super) fn place(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Attempts started, and lost by cause.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Losses {
+    pub(super) attempts: u64,
+    pub(super) lost: [u64; Cause::ALL.len()],
+}
+
+impl Losses {
+    pub(super) fn figure(&self, measure: Measure) -> Option<f64> {
+        match measure {
+            Measure::Attempts => Some(self.attempts as f64),
+            Measure::Lost(cause) => Some(self.lost[cause as usize] as f64),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TaskTally {
+    submitted: u64,
+    /// By `TaskOutcome`.
+    ended: [u64; 3],
+    losses: Losses,
+    retry_delay_hours: f64,
+    waits: Histogram,
+}
+
+impl TaskTally {
+    #[inline]
+    pub(crate) fn count_submitted(&mut self, tasks: u64) {
+        self.submitted += tasks;
+    }
+
+    #[inline]
+    pub(crate) fn count_ended(&mut self, outcome: TaskOutcome) {
+        self.ended[outcome as usize] += 1;
+    }
+
+    /// What a task that became ready went through, by its end or the run's.
+    #[inline]
+    pub(crate) fn count_life(&mut self, waited: Span, attempts: u32) {
+        self.waits.record(waited);
+        self.losses.attempts += u64::from(attempts);
+    }
+
+    pub(crate) fn count_retry_delay(&mut self, delay: Span) {
+        self.retry_delay_hours += delay.hours();
+    }
+
+    pub(super) fn count_loss(&mut self, cause: Cause) {
+        self.losses.lost[cause as usize] += 1;
+    }
+
+    pub(crate) fn submitted(&self) -> u64 {
+        self.submitted
+    }
+
+    pub(super) fn ended(&self, outcome: TaskOutcome) -> u64 {
+        self.ended[outcome as usize]
+    }
+
+    pub(crate) fn unfinished(&self) -> u64 {
+        self.submitted - self.ended.iter().sum::<u64>()
+    }
+
+    pub(crate) fn waits(&self) -> &Histogram {
+        &self.waits
+    }
+
+    pub(super) fn merged(mut self, other: &Self) -> Self {
+        let add_each = |mine: &mut [u64], theirs: &[u64]| mine.iter_mut().zip(theirs).for_each(|(a, b)| *a += b);
+        self.submitted += other.submitted;
+        add_each(&mut self.ended, &other.ended);
+        self.losses.attempts += other.losses.attempts;
+        add_each(&mut self.losses.lost, &other.losses.lost);
+        self.retry_delay_hours += other.retry_delay_hours;
+        self.waits.merge(&other.waits);
+        self
+    }
+
+    /// None for a measure that is not of tasks.
+    pub(super) fn figure(&self, measure: Measure) -> Option<f64> {
+        use Measure::*;
+        let ended = |outcome| self.ended(outcome) as f64;
+        match measure {
+            TasksSubmitted => Some(self.submitted as f64),
+            TasksSucceeded => Some(ended(TaskOutcome::Succeeded)),
+            TasksFailed => Some(ended(TaskOutcome::Failed)),
+            TasksCancelled => Some(ended(TaskOutcome::Cancelled)),
+            TasksUnfinished => Some(self.unfinished() as f64),
+            TasksFailedShare => ratio(ended(TaskOutcome::Failed), self.ended.iter().sum::<u64>() as f64),
+            RetryDelayHours => Some(self.retry_delay_hours),
+            WaitMean => self.waits.mean_secs(),
+            WaitPercentile(percent) => self.waits.percentile(percent).map(Span::secs),
+            WaitMax => self.waits.max().map(Span::secs),
+            _ => self.losses.figure(measure),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WorkflowTally {
+    succeeded: u64,
+    failed: u64,
+    unfinished: u64,
+    turnarounds: Histogram,
+    last_end: Option<Instant>,
+    deadlines_met: u64,
+    deadlines_missed: u64,
+}
+
+impl WorkflowTally {
+    #[inline]
+    pub(crate) fn count_ended(&mut self, now: Instant, took: Span, succeeded: bool, deadline: Option<Span>) {
+        self.last_end = Some(now);
+        if succeeded {
+            self.succeeded += 1;
+            self.turnarounds.record(took);
+        } else {
+            self.failed += 1;
+        }
+        match deadline {
+            Some(deadline) if succeeded && took <= deadline => self.deadlines_met += 1,
+            Some(_) => self.deadlines_missed += 1,
+            None => {}
+        }
+    }
+
+    /// A workflow of this age is open as the run ends.
+    pub(crate) fn count_unfinished(&mut self, age: Span, deadline: Option<Span>) {
+        self.unfinished += 1;
+        self.deadlines_missed += u64::from(deadline.is_some_and(|deadline| deadline <= age));
+    }
+
+    pub(super) fn succeeded(&self) -> u64 {
+        self.succeeded
+    }
+
+    pub(super) fn merged(mut self, other: &Self) -> Self {
+        self.succeeded += other.succeeded;
+        self.failed += other.failed;
+        self.unfinished += other.unfinished;
+        self.turnarounds.merge(&other.turnarounds);
+        self.last_end = self.last_end.max(other.last_end);
+        self.deadlines_met += other.deadlines_met;
+        self.deadlines_missed += other.deadlines_missed;
+        self
+    }
+
+    /// None for a measure that is not of workflows.
+    pub(super) fn figure(&self, measure: Measure) -> Option<f64> {
+        use Measure::*;
+        let ended = self.succeeded + self.failed;
+        match measure {
+            WorkflowsSubmitted => Some((ended + self.unfinished) as f64),
+            WorkflowsSucceeded => Some(self.succeeded as f64),
+            WorkflowsFailed => Some(self.failed as f64),
+            WorkflowsUnfinished => Some(self.unfinished as f64),
+            WorkflowsSucceededShare => ratio(self.succeeded as f64, ended as f64),
+            TurnaroundMean => self.turnarounds.mean_secs(),
+            TurnaroundP95 => self.turnarounds.percentile(95).map(Span::secs),
+            Makespan => self.last_end.filter(|_| self.unfinished == 0).map(Instant::secs),
+            DeadlineMet => ratio(self.deadlines_met as f64, (self.deadlines_met + self.deadlines_missed) as f64),
+            _ => None,
+        }
+    }
+}

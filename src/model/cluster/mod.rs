@@ -1,0 +1,207 @@
+//! Pools and their nodes, and the room that is free on them.
+
+mod free_room;
+mod launch;
+mod node;
+mod pool;
+mod sorted_rooms;
+
+pub(crate) use self::free_room::FreeRoom;
+pub(crate) use self::node::{Health, Node, NodeState};
+pub(crate) use self::pool::Pool;
+use super::context::Context;
+use super::{Change, NodeId, NodeRef, OfferingId};
+use crate::engine::{Id, Key};
+use crate::scenario::{CostPart, Scenario};
+use crate::units::Resources;
+
+pub(crate) struct Cluster<'s> {
+    pools: Vec<Pool<'s>>,
+    /// By `NodeId`.
+    nodes: Vec<Node>,
+}
+
+/// The room that a task or a pod holds on a node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allocation {
+    size: Resources,
+    node: NodeId,
+    offering: OfferingId,
+    pool: u16,
+}
+
+impl Allocation {
+    pub(crate) fn size(&self) -> Resources {
+        self.size
+    }
+
+    pub(crate) fn node(&self) -> NodeId {
+        self.node
+    }
+
+    pub(crate) fn offering(&self) -> OfferingId {
+        self.offering
+    }
+
+    pub(crate) fn pool(&self) -> usize {
+        self.pool.into()
+    }
+}
+
+impl<'s> Cluster<'s> {
+    pub(crate) fn new(scenario: &'s Scenario, key: Key) -> Self {
+        let pools = scenario.pools.iter().map(|spec| Pool::new(spec, scenario.scheduler.placement, key));
+        Self { pools: pools.collect(), nodes: Vec::new() }
+    }
+
+    #[inline]
+    pub(crate) fn pools(&self) -> &[Pool<'s>] {
+        &self.pools
+    }
+
+    #[inline]
+    pub(crate) fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+
+    pub(crate) fn node_ref(&self, id: NodeId) -> NodeRef {
+        NodeRef { id, generation: self.node(id).generation }
+    }
+
+    /// None once another node has taken its place.
+    pub(crate) fn find(&self, node: NodeRef) -> Option<&Node> {
+        Some(self.node(node.id)).filter(|present| present.generation == node.generation)
+    }
+
+    /// The most nodes that there have been at once.
+    pub(crate) fn peak(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The members of a pool, by position.
+    pub(crate) fn members(&self, pool: usize) -> impl Iterator<Item = (NodeId, &Node)> {
+        let places = self.pools[pool].places.iter().map(|id| (*id, self.node(*id)));
+        places.filter(|(_, node)| node.state != NodeState::Gone)
+    }
+
+    /// Gives room on an open node that has it.
+    #[inline(always)]
+    pub(crate) fn allocate(&mut self, id: NodeId, size: Resources, cx: &mut Context) -> Allocation {
+        let node = self.change_room(id, cx, |free| *free -= size);
+        node.tenants += 1;
+        node.tenancies_left -= 1;
+        let allocation = Allocation { size, node: id, offering: node.offering, pool: node.pool };
+        if node.tenancies_left == 0 {
+            self.change(id, cx, |_| {});
+        }
+        allocation
+    }
+
+    #[inline(always)]
+    pub(crate) fn release(&mut self, allocation: Allocation, cx: &mut Context) {
+        let node = self.change_room(allocation.node, cx, |free| *free += allocation.size);
+        node.tenants -= 1;
+        node.last_vacated = Some(cx.now());
+        if !node.is_open {
+            node.leave_if_empty(allocation.node, cx);
+        }
+    }
+
+    #[inline(always)]
+    fn change_room(&mut self, id: NodeId, cx: &mut Context, change: impl FnOnce(&mut Resources)) -> &mut Node {
+        let node = &mut self.nodes[id.index()];
+        if node.state == NodeState::Broken {
+            node.charge_unusable_time(cx);
+        }
+        let before = node.free;
+        change(&mut node.free);
+        if node.is_open {
+            let free_room = &mut self.pools[node.pool()].free_room;
+            free_room.remove(id, before);
+            free_room.insert(id, node.free);
+        }
+        node
+    }
+
+    /// An attempt on the node has succeeded.
+    #[inline]
+    pub(crate) fn count_success(&mut self, id: NodeId) {
+        self.nodes[id.index()].failures_in_a_row = 0;
+    }
+
+    /// An attempt has failed in a way that could be the node's fault.
+    pub(crate) fn count_failure(&mut self, id: NodeId) {
+        let failures = &mut self.nodes[id.index()].failures_in_a_row;
+        *failures = failures.saturating_add(1);
+    }
+
+    /// Every change to what a node's state follows from goes through here, which keeps the state, the pool's counts,
+    /// the index of free room and the accounts true.
+    fn change(&mut self, id: NodeId, cx: &mut Context, change: impl FnOnce(&mut Node)) {
+        let node = &mut self.nodes[id.index()];
+        let pool = &mut self.pools[node.pool()];
+        node.charge_unusable_time(cx);
+        pool.counts.remove(node);
+        change(node);
+        let state_before = node.state;
+        let was_open = node.is_open;
+        (node.state, node.is_open) = node.derive_state();
+        pool.counts.add(node);
+        if node.is_open != was_open {
+            if node.is_open {
+                pool.free_room.insert(id, node.free)
+            } else {
+                pool.free_room.remove(id, node.free)
+            }
+            // A node that closes may be the last that a task which avoids others was waiting for.
+            cx.request_placement();
+        }
+        if node.state.is_billed() != state_before.is_billed() {
+            let now = cx.now();
+            cx.accounts_mut().count_billed(now, node.pool(), if node.state.is_billed() { 1 } else { -1 });
+        }
+        if node.state != state_before {
+            let preempted = node.was_preempted && state_before.is_billed() && !node.state.is_billed();
+            cx.record(|| Change::NodeChanged { node: id, state: node.state, preempted });
+        }
+    }
+
+    /// Bills the nodes that are up as the run ends.
+    pub(crate) fn close(&mut self, cx: &mut Context) {
+        let now = cx.now();
+        for node in self.nodes.iter_mut().filter(|node| node.state.is_billed()) {
+            node.charge_unusable_time(cx);
+            cx.accounts_mut().ledger(node.offering).bill_launch(node.launched, now, false);
+        }
+    }
+
+    /// Panics unless what is cached agrees with the nodes themselves.
+    pub(crate) fn recount(&self) {
+        for (index, pool) in self.pools.iter().enumerate() {
+            let mut counts = pool::Counts::default();
+            let mut rooms = Vec::new();
+            for (id, node) in self.members(index) {
+                assert_eq!((node.state, node.is_open), node.derive_state());
+                counts.add(node);
+                rooms.extend((node.is_open && node.free.slots.thousandths() > 0).then_some((node.free, id)));
+            }
+            rooms.sort_unstable();
+            assert_eq!(counts, pool.counts);
+            assert_eq!(rooms, pool.free_room.fitting(Resources::NONE).collect::<Vec<_>>());
+        }
+    }
+}
+
+impl Node {
+    /// Charges the slots that it has kept from work by booting or being broken.
+    fn charge_unusable_time(&mut self, cx: &mut Context) {
+        let now = cx.now();
+        let since = std::mem::replace(&mut self.charged_until, now);
+        let part = match self.state {
+            NodeState::Booting => CostPart::Boot,
+            NodeState::Broken => CostPart::Broken,
+            _ => return,
+        };
+        cx.accounts_mut().ledger(self.offering).spend_between(part, self.free.slots, since, now);
+    }
+}

@@ -1,0 +1,176 @@
+//! `[faults]`: when they strike, whom, and which of them hold on each node.
+
+use super::NodeId;
+use super::cluster::{Cluster, Health, Node};
+use super::context::Context;
+use super::event::Event;
+use crate::engine::{Id, Key, Purpose, Ticket, grown_to};
+use crate::scenario::spec::{self, Effect, Trigger, Victims};
+use crate::units::Span;
+
+const CHANCE: Purpose = Purpose::new("chance");
+const GAP: Purpose = Purpose::new("gap");
+const VICTIM: Purpose = Purpose::new("victim");
+const LASTS: Purpose = Purpose::new("lasts");
+const FAILS_AFTER: Purpose = Purpose::new("fails after");
+
+pub(crate) struct Faults<'s> {
+    faults: Vec<Fault<'s>>,
+    /// By node.
+    active: Vec<Vec<ActiveFault>>,
+}
+
+struct Fault<'s> {
+    spec: &'s spec::Fault,
+    key: Key,
+    strikes: u64,
+}
+
+/// A fault that holds on a node.
+#[derive(Clone, Copy)]
+struct ActiveFault {
+    fault: u16,
+    /// None if it lasts as long as the node is up.
+    ends: Ticket,
+}
+
+/// One occasion on which a fault takes effect.
+#[derive(Clone, Copy)]
+pub(crate) struct Strike<'s> {
+    fault: u16,
+    spec: &'s spec::Fault,
+    key: Key,
+}
+
+impl<'s> Strike<'s> {
+    pub(crate) fn fault(&self) -> u16 {
+        self.fault
+    }
+
+    pub(crate) fn spec(&self) -> &'s spec::Fault {
+        self.spec
+    }
+
+    pub(crate) fn lasts(&self) -> Option<Span> {
+        self.spec.lasts.as_ref().map(|lasts| self.key.draw(LASTS, lasts))
+    }
+
+    /// Each node draws its own rank, so that two points of a comparison pick the same ones where they can.
+    pub(crate) fn victims(&self, cluster: &Cluster) -> Vec<(NodeId, Self)> {
+        let (Trigger::At { nodes, .. } | Trigger::Every { nodes, .. }) = self.spec.trigger else { return Vec::new() };
+        let members = self.spec.pools.iter().flat_map(|pool| cluster.members(*pool));
+        let up = members.filter(|(_, node)| node.state().is_up());
+        let mut up: Vec<_> =
+            up.map(|(id, node)| (id, Self { key: self.key.and(node.launch_key()), ..*self })).collect();
+        up.sort_by_cached_key(|(_, strike)| strike.key.rank(VICTIM));
+        up.truncate(match nodes {
+            Victims::Count(count) => count as usize,
+            Victims::Share(share) => (share.0 * up.len() as f64).round() as usize,
+        });
+        up
+    }
+}
+
+impl<'s> Faults<'s> {
+    pub(crate) fn new(specs: &'s [spec::Fault], key: Key) -> Self {
+        let faults = specs.iter().map(|spec| Fault { spec, key: key.table("faults", &spec.name), strikes: 0 });
+        Self { faults: faults.collect(), active: Vec::new() }
+    }
+
+    pub(crate) fn start(&self, cx: &mut Context) {
+        (0..self.faults.len() as u32).for_each(|fault| self.schedule_strike(fault, cx));
+    }
+
+    /// Schedules a timed fault's next strike, if it has one.
+    pub(crate) fn schedule_strike(&self, index: u32, cx: &mut Context) {
+        let Fault { spec, key, strikes } = self.faults[index as usize];
+        let delay = match &spec.trigger {
+            Trigger::At { time, .. } if strikes == 0 => *time,
+            Trigger::Every { gap, .. } => key.with(strikes).draw(GAP, gap),
+            _ => return,
+        };
+        cx.schedule_in(delay, Event::FaultStrikes(index));
+    }
+
+    /// The strike of a timed fault that is due.
+    pub(crate) fn take_strike(&mut self, index: u32) -> Strike<'s> {
+        let fault = &mut self.faults[index as usize];
+        let key = fault.key.with(fault.strikes);
+        fault.strikes += 1;
+        Strike { fault: index as u16, spec: fault.spec, key }
+    }
+
+    /// The faults that strike a node whose boot has ended.
+    pub(crate) fn strikes_on_boot(&self, node: &Node) -> Vec<Strike<'s>> {
+        let strike = |(index, fault): (u16, &Fault<'s>)| {
+            let chance = match fault.spec.trigger {
+                Trigger::Boot { chance } => chance,
+                Trigger::Return { chance } if node.is_returning() => chance,
+                _ => return None,
+            };
+            let key = fault.key.and(node.boot_key());
+            let strikes = fault.spec.pools.contains(&node.pool()) && key.happens(CHANCE, chance);
+            strikes.then_some(Strike { fault: index, spec: fault.spec, key })
+        };
+        (0..).zip(&self.faults).filter_map(strike).collect()
+    }
+
+    /// Makes a fault hold on a node. Gives the node's health.
+    #[must_use]
+    pub(crate) fn afflict(&mut self, node: NodeId, strike: Strike, cx: &mut Context) -> Health {
+        let ends = strike.lasts().map_or(Ticket::NONE, |lasts| cx.schedule_in(lasts, Event::Recovers(node)));
+        let active = grown_to(&mut self.active, node.index());
+        if !active.iter().any(|it| it.fault == strike.fault && it.ends == Ticket::NONE) {
+            active.push(ActiveFault { fault: strike.fault, ends });
+        }
+        self.health(node)
+    }
+
+    /// Ends the fault whose time is up. Gives the node's health.
+    #[must_use]
+    pub(crate) fn recover(&mut self, node: NodeId, ticket: Ticket) -> Health {
+        self.active[node.index()].retain(|active| active.ends != ticket);
+        self.health(node)
+    }
+
+    /// No fault outlasts a boot.
+    pub(crate) fn cure(&mut self, node: NodeId) {
+        if let Some(active) = self.active.get_mut(node.index()) {
+            active.clear();
+        }
+    }
+
+    #[inline]
+    fn on(&self, node: NodeId) -> &[ActiveFault] {
+        self.active.get(node.index()).map_or(&[], Vec::as_slice)
+    }
+
+    fn health(&self, node: NodeId) -> Health {
+        let under = |active: &ActiveFault| match self.faults[usize::from(active.fault)].spec.effect {
+            Effect::Unusable => Health::Unusable,
+            _ => Health::Faulty,
+        };
+        self.on(node).iter().map(under).max().unwrap_or(Health::Sound)
+    }
+
+    #[inline]
+    pub(crate) fn afflicts(&self, node: NodeId) -> bool {
+        !self.on(node).is_empty()
+    }
+
+    pub(crate) fn awaits(&self, node: NodeId, ticket: Ticket) -> bool {
+        self.on(node).iter().any(|active| active.ends == ticket)
+    }
+
+    /// How soon an attempt on this node fails, which is `FOREVER` if it hangs, and by which fault.
+    pub(crate) fn spoils(&self, node: NodeId, attempt: Key) -> Option<(Span, u16)> {
+        let end = |active: &ActiveFault| {
+            let fault = &self.faults[usize::from(active.fault)];
+            match &fault.spec.effect {
+                Effect::FailTasks { after } => (fault.key.and(attempt).draw(FAILS_AFTER, after), active.fault),
+                _ => (Span::FOREVER, active.fault),
+            }
+        };
+        self.on(node).iter().map(end).min()
+    }
+}

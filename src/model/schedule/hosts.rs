@@ -1,0 +1,115 @@
+//! What every policy asks: is there room for this task, and on which node or runner?
+
+use super::line::Entry;
+use super::queue::{Avoids, Lane};
+use super::{Destination, TaskFacts};
+use crate::model::cluster::{Cluster, FreeRoom};
+use crate::model::runners::Runners;
+use crate::model::{NodeId, RunnerId, TaskId};
+use crate::units::{Bytes, Resources, Slots};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Host {
+    Node(NodeId),
+    Runner(RunnerId),
+}
+
+pub(super) struct Hosts<'a, 's> {
+    cluster: &'a Cluster<'s>,
+    runners: &'a Runners<'s>,
+    tasks: &'a dyn TaskFacts,
+}
+
+impl<'a, 's> Hosts<'a, 's> {
+    #[inline]
+    pub(super) fn new(cluster: &'a Cluster<'s>, runners: &'a Runners<'s>, tasks: &'a dyn TaskFacts) -> Self {
+        Self { cluster, runners, tasks }
+    }
+
+    #[inline]
+    fn free_room(&self, pool: usize) -> &'a FreeRoom {
+        self.cluster.pools()[pool].free_room()
+    }
+
+    /// Whether it is plain that nothing can start.
+    #[inline]
+    pub(super) fn are_full(&self) -> bool {
+        self.runners.fleets().is_empty() && self.cluster.pools().iter().all(|pool| pool.free_room().is_empty())
+    }
+
+    /// Whether an empty node of the pool would hold this much.
+    pub(super) fn could_hold(&self, pool: usize, size: Resources) -> bool {
+        self.cluster.pools()[pool].spec().holds(size)
+    }
+
+    /// The first task of a lane that there is room for.
+    #[inline]
+    pub(super) fn first_that_fits(&self, lane: &Lane) -> Option<Entry> {
+        match (lane.destination, &lane.avoids) {
+            (Destination::Pools(pools), None) => {
+                let most = pools.iter().filter_map(|pool| self.free_room(*pool).most_memory(lane.slots)).max();
+                lane.line.first_within(most?)
+            }
+            (Destination::Pools(pools), Some(avoids)) => {
+                lane.line.first_within(self.most_memory_avoiding(pools, lane.slots, avoids)?)
+            }
+            (Destination::Runners(fleet), avoids) => {
+                lane.line.first().filter(|entry| self.pick_runner(fleet, entry.task, avoids.as_ref()).is_some())
+            }
+        }
+    }
+
+    /// Where in `destination` a task would go now.
+    #[inline]
+    pub(super) fn pick(&self, lane: &Lane, destination: Destination, entry: Entry) -> Option<Host> {
+        let size = lane.size_of(entry);
+        let key = || self.tasks.placement_key(entry.task);
+        match (destination, &lane.avoids) {
+            (Destination::Pools(pools), None) => {
+                pools.iter().find_map(|pool| self.free_room(*pool).pick(size, key)).map(Host::Node)
+            }
+            (Destination::Pools(pools), Some(avoids)) => {
+                let allowed = self.allowed_by(pools, lane.slots, avoids);
+                pools.iter().find_map(|pool| self.free_room(*pool).pick_among(size, key(), allowed)).map(Host::Node)
+            }
+            (Destination::Runners(fleet), avoids) => {
+                self.pick_runner(fleet, entry.task, avoids.as_ref()).map(Host::Runner)
+            }
+        }
+    }
+
+    fn pick_runner(&self, index: usize, task: TaskId, avoids: Option<&Avoids>) -> Option<RunnerId> {
+        let fleet = &self.runners.fleets()[index];
+        let avoids = avoids.filter(|avoids| fleet.nodes().any(|node| !self.is_avoided(node, avoids)));
+        let is_allowed = |number: &u32| {
+            fleet.node_of(*number).zip(avoids).is_none_or(|(node, avoids)| !self.is_avoided(node, avoids))
+        };
+        let number = fleet.takers(self.tasks.queued_since(task)).find(is_allowed)?;
+        Some(RunnerId { fleet: index as u32, number })
+    }
+
+    fn is_avoided(&self, node: NodeId, avoids: &Avoids) -> bool {
+        avoids.nodes.contains(&self.cluster.node_ref(node))
+    }
+
+    /// Which nodes a task that avoids some may use: all of them, if it has no other.
+    fn allowed_by(&self, pools: &[usize], slots: Slots, avoids: &Avoids) -> impl Fn(NodeId) -> bool + Copy {
+        let has_no_choice = !self.has_alternative(pools, slots, avoids);
+        move |node| has_no_choice || !self.is_avoided(node, avoids)
+    }
+
+    fn most_memory_avoiding(&self, pools: &[usize], slots: Slots, avoids: &Avoids) -> Option<Bytes> {
+        let allowed = self.allowed_by(pools, slots, avoids);
+        pools.iter().filter_map(|pool| self.free_room(*pool).most_memory_among(slots, allowed)).max()
+    }
+
+    /// Whether a node that the task does not avoid could take it, now or when that has room.
+    fn has_alternative(&self, pools: &[usize], slots: Slots, avoids: &Avoids) -> bool {
+        let size = Resources { slots, memory: avoids.memory };
+        let mut suitable = pools.iter().filter(|pool| self.could_hold(**pool, size));
+        suitable.any(|&pool| {
+            let mut members = self.cluster.members(pool);
+            members.any(|(id, node)| node.is_open() && node.room().holds(size) && !self.is_avoided(id, avoids))
+        })
+    }
+}

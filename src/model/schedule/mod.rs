@@ -1,0 +1,146 @@
+//! The scheduler: which waiting task goes next, and where.
+
+mod fifo;
+mod first_fit;
+mod hosts;
+mod line;
+mod queue;
+#[cfg(test)]
+pub(super) mod reference;
+mod treap;
+
+pub(crate) use self::hosts::Host;
+use self::hosts::Hosts;
+use self::line::Entry;
+use self::queue::Queue;
+pub(crate) use self::queue::{ClassId, LaneId};
+use super::cluster::Cluster;
+use super::runners::Runners;
+use super::{Load, NodeRef, TaskId};
+use crate::engine::Key;
+use crate::scenario::{Scenario, spec};
+use crate::units::{Instant, Resources};
+
+/// Where a task may run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Destination<'s> {
+    /// In order of preference.
+    Pools(&'s [usize]),
+    Runners(usize),
+}
+
+impl<'s> Destination<'s> {
+    pub(crate) fn of(spec: &'s spec::Destination) -> Self {
+        match spec {
+            spec::Destination::Pools(pools) => Self::Pools(pools),
+            spec::Destination::Runners(fleet) => Self::Runners(*fleet),
+        }
+    }
+
+    pub(crate) fn pools(self) -> Option<&'s [usize]> {
+        if let Self::Pools(pools) = self { Some(pools) } else { None }
+    }
+}
+
+/// A task, as it asks to be run.
+pub(crate) struct Request<'a> {
+    pub(crate) task: TaskId,
+    pub(crate) class: ClassId,
+    /// Lower goes first, within a priority. No two tasks have the same.
+    pub(crate) place: u64,
+    pub(crate) size: Resources,
+    /// The nodes that it keeps off, in rising order.
+    pub(crate) avoids: &'a [NodeRef],
+}
+
+/// All else that the scheduler may know of a task. Its true duration is not among it.
+pub(crate) trait TaskFacts {
+    /// What a random choice of its node is drawn from.
+    fn placement_key(&self, task: TaskId) -> Key;
+
+    fn queued_since(&self, task: TaskId) -> Instant;
+}
+
+/// A rule for which task goes next. Each is a file.
+trait Policy {
+    /// The task that starts now, if one can.
+    fn next(&mut self, queue: &Queue, hosts: &Hosts) -> Option<Start>;
+}
+
+struct Start {
+    lane: LaneId,
+    entry: Entry,
+    host: Host,
+}
+
+pub(crate) struct Scheduler<'s> {
+    queue: Queue<'s>,
+    policy: Box<dyn Policy>,
+    places_given: u64,
+}
+
+impl<'s> Scheduler<'s> {
+    pub(crate) fn new(scenario: &'s Scenario) -> Self {
+        let policy: Box<dyn Policy> =
+            if scenario.scheduler.overtake { Box::new(first_fit::FirstFit) } else { Box::new(fifo::Fifo) };
+        Self { queue: Queue::new(&scenario.pools), policy, places_given: 0 }
+    }
+
+    /// The class of the tasks with this destination and priority.
+    pub(crate) fn class(&mut self, destination: Destination<'s>, priority: i32) -> ClassId {
+        self.queue.class(destination, priority)
+    }
+
+    /// The first of `count` places behind all others. Places count from 1.
+    #[inline]
+    pub(crate) fn new_places(&mut self, count: u64) -> u64 {
+        self.places_given += count;
+        self.places_given - count + 1
+    }
+
+    /// Gives the lane that `withdraw` needs.
+    #[inline(always)]
+    pub(crate) fn enqueue(&mut self, request: Request) -> LaneId {
+        self.queue.insert(request)
+    }
+
+    pub(crate) fn withdraw(&mut self, lane: LaneId, place: u64) {
+        self.queue.remove(lane, place);
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    /// Takes the task that starts now out of the queue, if one can start.
+    #[inline]
+    pub(crate) fn next(
+        &mut self,
+        cluster: &Cluster,
+        runners: &Runners,
+        tasks: &dyn TaskFacts,
+    ) -> Option<(TaskId, Host)> {
+        let hosts = Hosts::new(cluster, runners, tasks);
+        if self.queue.is_empty() || hosts.are_full() {
+            return None;
+        }
+        let Start { lane, entry, host } = self.policy.next(&self.queue, &hosts)?;
+        self.queue.remove(lane, entry.place);
+        Some((entry.task, host))
+    }
+
+    /// How many tasks are queued for the destinations that are `wanted`.
+    pub(crate) fn queued_for(&self, wanted: impl Fn(Destination<'s>) -> bool) -> u32 {
+        self.queue.lanes().filter(|(_, lane)| wanted(lane.destination)).map(|(_, lane)| lane.line.len()).sum()
+    }
+
+    /// The tasks that are queued for pools.
+    pub(crate) fn loads(&self) -> impl Iterator<Item = Load<'s>> {
+        self.queue.lanes().flat_map(|(_, lane)| {
+            lane.line.sizes().filter_map(|(memory, count)| {
+                Some(Load { pools: lane.destination.pools()?, size: Resources { slots: lane.slots, memory }, count })
+            })
+        })
+    }
+}

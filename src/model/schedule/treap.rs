@@ -1,0 +1,116 @@
+//! Waiting tasks in order of place, searchable for the first that needs no more than some memory.
+
+use super::line::Entry;
+use crate::engine::{Arena, Key, define_id};
+use crate::units::Bytes;
+
+define_id!(BranchId);
+type Link = Option<BranchId>;
+
+struct Branch {
+    entry: Entry,
+    /// Heavier branches sit higher. Weights that look random keep the tree shallow.
+    weight: u32,
+    least_memory: Bytes,
+    earlier: Link,
+    later: Link,
+}
+
+pub(super) struct Treap {
+    branches: Arena<BranchId, Branch>,
+    root: Link,
+}
+
+impl Treap {
+    pub(super) fn new() -> Self {
+        Self { branches: Arena::new(), root: None }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.root.is_none()
+    }
+
+    pub(super) fn insert(&mut self, entry: Entry) {
+        let weight = Key::new(entry.place).bits() as u32;
+        let new =
+            self.branches.insert(Branch { entry, weight, least_memory: entry.memory, earlier: None, later: None });
+        let (earlier, later) = self.split(self.root, entry.place);
+        let earlier = self.join(earlier, Some(new));
+        self.root = self.join(earlier, later);
+    }
+
+    pub(super) fn remove(&mut self, place: u64) {
+        self.root = self.without(self.root, place);
+    }
+
+    pub(super) fn first_within(&self, memory: Bytes) -> Option<Entry> {
+        let has_one = |link: Link| link.filter(|id| self.branches[*id].least_memory <= memory);
+        let mut branch = &self.branches[has_one(self.root)?];
+        loop {
+            branch = match has_one(branch.earlier) {
+                Some(earlier) => &self.branches[earlier],
+                None if branch.entry.memory <= memory => return Some(branch.entry),
+                None => &self.branches[branch.later?],
+            };
+        }
+    }
+
+    /// The entries, in no stated order.
+    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
+        let mut unvisited: Vec<BranchId> = self.root.into_iter().collect();
+        std::iter::from_fn(move || {
+            let branch = &self.branches[unvisited.pop()?];
+            unvisited.extend(branch.earlier.into_iter().chain(branch.later));
+            Some(branch.entry)
+        })
+    }
+
+    fn without(&mut self, link: Link, place: u64) -> Link {
+        let id = link?;
+        let Branch { entry, earlier, later, .. } = self.branches[id];
+        let (earlier, later) = match place.cmp(&entry.place) {
+            std::cmp::Ordering::Less => (self.without(earlier, place), later),
+            std::cmp::Ordering::Greater => (earlier, self.without(later, place)),
+            std::cmp::Ordering::Equal => {
+                self.branches.release(id);
+                return self.join(earlier, later);
+            }
+        };
+        self.attach(id, earlier, later)
+    }
+
+    /// The entries before `place`, and the rest.
+    fn split(&mut self, link: Link, place: u64) -> (Link, Link) {
+        let Some(id) = link else { return (None, None) };
+        let Branch { entry, earlier, later, .. } = self.branches[id];
+        if entry.place < place {
+            let (middle, rest) = self.split(later, place);
+            (self.attach(id, earlier, middle), rest)
+        } else {
+            let (before, middle) = self.split(earlier, place);
+            (before, self.attach(id, middle, later))
+        }
+    }
+
+    fn join(&mut self, first: Link, second: Link) -> Link {
+        let (Some(a), Some(b)) = (first, second) else { return first.or(second) };
+        if self.branches[a].weight >= self.branches[b].weight {
+            let later = self.join(self.branches[a].later, second);
+            self.attach(a, self.branches[a].earlier, later)
+        } else {
+            let earlier = self.join(first, self.branches[b].earlier);
+            self.attach(b, earlier, self.branches[b].later)
+        }
+    }
+
+    fn attach(&mut self, id: BranchId, earlier: Link, later: Link) -> Link {
+        let least = |link: Link| link.map_or(Bytes::UNLIMITED, |id| self.branches[id].least_memory);
+        let least_below = least(earlier).min(least(later));
+        let branch = &mut self.branches[id];
+        branch.earlier = earlier;
+        branch.later = later;
+        branch.least_memory = least_below.min(branch.entry.memory);
+        Some(id)
+    }
+}

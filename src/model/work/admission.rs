@@ -1,0 +1,97 @@
+//! A ready task's way into the queue, past `max_parallel`, and out of it.
+
+use std::collections::VecDeque;
+
+use super::Work;
+use super::task::TaskState;
+use crate::engine::Key;
+use crate::model::context::Context;
+use crate::model::schedule::{Destination, Request, Scheduler};
+use crate::model::{Change, TaskId};
+
+/// One workload's `max_parallel`.
+pub(super) struct Admission {
+    /// How many more tasks it lets in.
+    left: u32,
+    /// A cancelled task stays in the list; its key tells it from a later owner of its id.
+    held: VecDeque<(TaskId, Key)>,
+    held_count: u32,
+}
+
+impl Admission {
+    pub(super) fn new(max_parallel: Option<u32>) -> Self {
+        Self { left: max_parallel.unwrap_or(u32::MAX), held: VecDeque::new(), held_count: 0 }
+    }
+}
+
+impl Work<'_> {
+    /// Queues a ready task, or holds it back if its workload has `max_parallel` under way.
+    #[inline(always)]
+    pub(super) fn admit(&mut self, id: TaskId, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+        let admission = &mut self.sources[workload].admission;
+        if admission.left == 0 {
+            return self.hold(id, workload);
+        }
+        admission.left -= 1;
+        self.enqueue(id, scheduler, cx);
+    }
+
+    /// A task that comes back for a retry goes first.
+    fn hold(&mut self, id: TaskId, workload: usize) {
+        let Admission { held, held_count, .. } = &mut self.sources[workload].admission;
+        let task = &mut self.tasks[id];
+        task.state = TaskState::Held;
+        *held_count += 1;
+        if task.attempts == 0 { held.push_back((id, task.key)) } else { held.push_front((id, task.key)) }
+    }
+
+    /// Gives up one of a workload's admissions, to the first task that is held back.
+    #[inline]
+    pub(super) fn pass_admission_on(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+        let admission = &mut self.sources[workload].admission;
+        if admission.held.is_empty() { admission.left += 1 } else { self.admit_held(workload, scheduler, cx) }
+    }
+
+    fn admit_held(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+        let admission = &mut self.sources[workload].admission;
+        while let Some((id, key)) = admission.held.pop_front() {
+            if self.tasks.get(id).is_some_and(|task| task.state == TaskState::Held && task.key == key) {
+                admission.held_count -= 1;
+                return self.enqueue(id, scheduler, cx);
+            }
+        }
+        admission.left += 1;
+    }
+
+    #[inline(always)]
+    pub(super) fn enqueue(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        let task = &mut self.tasks[id];
+        let target = self.stages[task.stage.index()].target(task.fell_back);
+        if task.place == 0 {
+            task.place = scheduler.new_places(1);
+        }
+        let request =
+            Request { task: id, class: target.class, place: task.place, size: task.size, avoids: task.avoids() };
+        task.state = TaskState::Queued(scheduler.enqueue(request));
+        cx.request_placement();
+        if let Destination::Runners(fleet) = target.destination {
+            cx.announce(Change::JobQueued { fleet });
+        }
+    }
+
+    /// Takes a task that is held back or queued out of its wait. A queued one keeps its admission.
+    pub(super) fn withdraw(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        let workload = self.workload_of(id);
+        let task = &mut self.tasks[id];
+        match std::mem::replace(&mut task.state, TaskState::Stopped) {
+            TaskState::Queued(lane) => scheduler.withdraw(lane, task.place),
+            _ => self.sources[workload].admission.held_count -= 1,
+        }
+        task.end_wait(cx.now());
+    }
+
+    /// The tasks that `max_parallel` holds back.
+    pub(crate) fn held(&self) -> u32 {
+        self.sources.iter().map(|source| source.admission.held_count).sum()
+    }
+}

@@ -1,0 +1,167 @@
+//! When workflows arrive. Each arrival is made as the clock reaches the one before.
+
+use rand_distr::{Distribution, Exp1};
+
+use super::Work;
+use super::admission::Admission;
+use super::replay::{ReplayPlan, Replayer};
+use crate::engine::{Key, Purpose};
+use crate::model::context::Context;
+use crate::model::event::{Event, Phase};
+use crate::model::schedule::Scheduler;
+use crate::scenario::Scenario;
+use crate::scenario::spec::{self, Arrivals};
+use crate::units::{Dist, Instant, Schedule, Span, into_week};
+
+const GAP: Purpose = Purpose::new("gap");
+
+/// The state of one workload.
+pub(super) struct Source<'s> {
+    pub(super) spec: &'s spec::Workload,
+    key: Key,
+    pub(super) first_stage: usize,
+    pub(super) is_one_task: bool,
+    /// A recorder or a controller may ask about its workflows.
+    pub(super) is_watched: bool,
+    /// How far into its week time 0 is.
+    week_at_start: Span,
+    /// For Poisson arrivals: the present rate, and until when it holds.
+    per_hour: f64,
+    rate_ends: Instant,
+    limit: u64,
+    scheduled: u64,
+    pub(super) submitted: u64,
+    /// Nothing arrives from here on.
+    closes: Instant,
+    pub(super) replay: Option<Replayer<'s>>,
+    pub(super) admission: Admission,
+}
+
+impl<'s> Source<'s> {
+    pub(super) fn new(
+        scenario: &Scenario,
+        spec: &'s spec::Workload,
+        plan: Option<&'s ReplayPlan>,
+        first_stage: usize,
+        key: Key,
+    ) -> Self {
+        Self {
+            spec,
+            key,
+            first_stage,
+            is_one_task: matches!(spec.stages[..], [spec::Stage { tasks: Dist::Fixed(1), .. }]),
+            is_watched: false,
+            week_at_start: into_week(scenario.start_time),
+            per_hour: 0.0,
+            rate_ends: Instant::ZERO,
+            limit: spec.count.unwrap_or(u64::MAX),
+            scheduled: 0,
+            submitted: 0,
+            closes: spec.until.map_or(Instant::NEVER, Instant::at),
+            replay: plan.map(|plan| Replayer::new(plan, spec, key)),
+            admission: Admission::new(spec.max_parallel),
+        }
+    }
+
+    /// The next arrival comes when the rate, summed over time, has used up one exponential draw.
+    #[inline]
+    fn next_poisson_arrival(&mut self, rates: &Schedule<f64>, mut at: Instant, last_instant: Instant) -> Instant {
+        let mut draw: f64 = Exp1.sample(&mut self.key.with(self.scheduled).stream(GAP));
+        loop {
+            let holds = self.rate_ends - at;
+            let gap = draw * Span::HOUR.micros_f64() / self.per_hour;
+            if gap < holds.micros_f64() {
+                return at + Span::from_micros_f64(gap);
+            }
+            draw -= self.per_hour * holds.hours();
+            at = at + holds;
+            if at >= self.closes || at > last_instant {
+                return Instant::NEVER;
+            }
+            let (per_hour, holds) = rates.at(self.week_at_start + at.elapsed());
+            self.per_hour = per_hour;
+            self.rate_ends = at + holds;
+        }
+    }
+}
+
+impl<'s> Work<'s> {
+    pub(crate) fn start_arrivals(&mut self, cx: &mut Context) {
+        for workload in 0..self.sources.len() {
+            let source = &mut self.sources[workload];
+            let start = Instant::at(source.spec.at);
+            match &source.spec.arrivals {
+                Arrivals::AtOnce | Arrivals::Every(_) => self.schedule_arrival(workload, start, cx),
+                Arrivals::Poisson(rates) => {
+                    let at = source.next_poisson_arrival(rates, start, cx.last_instant());
+                    self.schedule_arrival(workload, at, cx);
+                }
+                Arrivals::InFlight(count) => (0..*count).for_each(|_| self.schedule_arrival(workload, start, cx)),
+                Arrivals::Trace(_) => self.schedule_replay(workload, cx),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn arrive(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+        self.arrivals_scheduled -= 1;
+        let source = &mut self.sources[workload];
+        let next = match &source.spec.arrivals {
+            Arrivals::Poisson(rates) => source.next_poisson_arrival(rates, cx.now(), cx.last_instant()),
+            Arrivals::AtOnce => cx.now(),
+            Arrivals::Every(gap) => cx.now() + *gap,
+            Arrivals::InFlight(_) => Instant::NEVER,
+            Arrivals::Trace(_) => return self.arrive_from_history(workload, scheduler, cx),
+        };
+        self.schedule_arrival(workload, next, cx);
+        self.submit(workload, scheduler, cx);
+    }
+
+    fn arrive_from_history(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+        self.replay_present(workload, scheduler, cx);
+        self.schedule_replay(workload, cx);
+        if self.is_done() {
+            cx.pause_after(Phase::Ends);
+        }
+    }
+
+    /// A workflow has ended.
+    #[inline]
+    pub(super) fn depart(&mut self, workload: usize, cx: &mut Context) {
+        if let Arrivals::InFlight(_) = self.sources[workload].spec.arrivals {
+            self.schedule_arrival(workload, cx.now(), cx);
+        }
+        if self.is_done() {
+            cx.pause_after(Phase::Ends);
+        }
+    }
+
+    #[inline]
+    fn schedule_arrival(&mut self, workload: usize, at: Instant, cx: &mut Context) {
+        let source = &mut self.sources[workload];
+        if at < source.closes && source.scheduled < source.limit {
+            source.scheduled += 1;
+            self.wake(workload, at, cx);
+        }
+    }
+
+    fn schedule_replay(&mut self, workload: usize, cx: &mut Context) {
+        if let Some(at) = self.sources[workload].replay.as_ref().and_then(Replayer::next_time) {
+            self.wake(workload, at, cx);
+        }
+    }
+
+    #[inline]
+    fn wake(&mut self, workload: usize, at: Instant, cx: &mut Context) {
+        self.arrivals_scheduled += 1;
+        cx.schedule_soon(at, Event::Arrival(workload as u32));
+    }
+
+    /// Whether the end of the run has cut off some of a workload's `count`, or of its history.
+    pub(crate) fn has_more_to_come(&self, workload: usize, cx: &Context) -> bool {
+        let source = &self.sources[workload];
+        let is_open = cx.now() >= cx.last_instant() && cx.now() < source.closes;
+        let is_short = is_open && source.spec.count > Some(source.submitted);
+        source.replay.as_ref().map_or(is_short, |replay| replay.next_time().is_some())
+    }
+}

@@ -1,0 +1,155 @@
+//! What becomes of a task whose attempt was lost: `failure`.
+
+use super::Work;
+use super::task::TaskState;
+use crate::engine::{Purpose, Ticket};
+use crate::model::cluster::Cluster;
+use crate::model::context::Context;
+use crate::model::event::Event;
+use crate::model::schedule::Scheduler;
+use crate::model::{Loss, NodeId, TaskId, TaskOutcome, WorkflowId};
+use crate::scenario::spec::{AfterFailure, Cause, Failure};
+use crate::units::{Bytes, Resources};
+
+const DELAY: Purpose = Purpose::new("delay");
+
+impl<'s> Work<'s> {
+    fn failure_of(&self, task: TaskId) -> &'s Failure {
+        &self.stages[self.tasks[task].stage.index()].spec.failure
+    }
+
+    /// Requeues, retries or fails a task that lost its attempt on `node`.
+    /// Gives its workflow if that must be terminated, which stops attempts and so is for the caller to do.
+    #[must_use]
+    pub(crate) fn settle_loss(
+        &mut self,
+        (id, node): (TaskId, NodeId),
+        loss: Loss,
+        cluster: &Cluster,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) -> Option<WorkflowId> {
+        let workflow = self.workflow_of(id);
+        let failure = self.failure_of(id);
+        let task = &mut self.tasks[id];
+        let is_fatal = failure.fatal.contains(&loss.cause);
+        let is_free = failure.free.contains(&loss.cause);
+        let retries_used = task.retries.as_ref().map_or(0, |retries| retries.used);
+        let may_go_again = is_free || failure.retries.is_none_or(|retries| retries_used < retries);
+        if is_fatal || loss.outright || !may_go_again {
+            let is_terminal = is_fatal && failure.then != AfterFailure::Finish;
+            return self.fail(id, if is_terminal { AfterFailure::Terminate } else { failure.then }, scheduler, cx);
+        }
+        if self.workflows[workflow].is_closing {
+            self.cancel(id, scheduler, cx);
+            self.end_if_complete(workflow, cx);
+            return None;
+        }
+        task.since = cx.now();
+        let after_attempts = failure.fallback.as_ref().and_then(|fallback| fallback.after_attempts);
+        if task.fell_back || after_attempts.is_some_and(|lost| task.attempts >= lost) {
+            self.fall_back(id);
+        }
+        if loss.cause == Cause::Oom {
+            self.resize_request(id, failure.grow_memory);
+        }
+        if is_free {
+            self.enqueue(id, scheduler, cx);
+        } else {
+            self.use_retry(id, node, cluster);
+            self.retry(id, scheduler, cx);
+        }
+        None
+    }
+
+    fn use_retry(&mut self, id: TaskId, node: NodeId, cluster: &Cluster) {
+        let avoids_node = self.failure_of(id).avoid_node;
+        let retries = self.tasks[id].retries.get_or_insert_default();
+        retries.used = retries.used.saturating_add(1);
+        if avoids_node {
+            // Nodes that have since been replaced are forgotten, so the list stays no longer than the pool.
+            retries.failed_on.retain(|other| other.id != node && cluster.find(*other).is_some());
+            retries.failed_on.push(cluster.node_ref(node));
+            retries.failed_on.sort_unstable();
+        }
+    }
+
+    fn retry(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        let delay = self.tasks[id].attempt_key().draw(DELAY, &self.failure_of(id).delay);
+        if delay.is_zero() {
+            return self.enqueue(id, scheduler, cx);
+        }
+        let task = &mut self.tasks[id];
+        task.state = TaskState::Delayed;
+        task.retries.get_or_insert_default().retry = cx.schedule_in(delay, Event::RetryDue(id));
+        self.progress.allow_for(delay);
+        self.pass_admission_on(self.workload_of(id), scheduler, cx);
+    }
+
+    /// Whether a retry or a fallback still stands.
+    pub(crate) fn task_awaits(&self, id: TaskId, ticket: Ticket) -> bool {
+        let retries = self.tasks.get(id).and_then(|task| task.retries.as_ref());
+        retries.is_some_and(|retries| retries.retry == ticket || retries.fallback == ticket)
+    }
+
+    pub(crate) fn end_delay(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        self.tasks[id].leave_delay(cx);
+        self.admit(id, self.workload_of(id), scheduler, cx);
+    }
+
+    /// `fallback.after` has passed. A running task stays where it is, and moves only if it loses that attempt.
+    pub(crate) fn move_to_fallback(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        match self.tasks[id].state {
+            TaskState::Queued(_) => {
+                self.withdraw(id, scheduler, cx);
+                self.fall_back(id);
+                self.enqueue(id, scheduler, cx);
+            }
+            TaskState::Running(_) => self.tasks[id].fell_back = true,
+            _ => self.fall_back(id),
+        }
+    }
+
+    fn fall_back(&mut self, id: TaskId) {
+        self.tasks[id].fell_back = true;
+        self.resize_request(id, 1.0);
+    }
+
+    /// Grows a task's memory by `factor`, as far as a node where it may now run holds it.
+    fn resize_request(&mut self, id: TaskId, factor: f64) {
+        let task = &self.tasks[id];
+        let grown = Resources { memory: Bytes::from_f64(task.size.memory.0 as f64 * factor), ..task.size };
+        self.tasks[id].size = self.cut_to_fit(grown, self.destination_of(task));
+    }
+
+    /// Gives the workflow, if it must be terminated.
+    fn fail(
+        &mut self,
+        id: TaskId,
+        then: AfterFailure,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) -> Option<WorkflowId> {
+        let workflow = self.workflow_of(id);
+        let member = self.tasks[id].member;
+        self.pass_admission_on(self.workload_of(id), scheduler, cx);
+        self.end_task(id, TaskOutcome::Failed, cx);
+        self.workflows[workflow].has_failed |= then != AfterFailure::Ignore;
+        match then {
+            AfterFailure::Continue | AfterFailure::Ignore => self.cancel_dependants(workflow, member, cx),
+            AfterFailure::Finish if self.workflows[workflow].is_closing => {}
+            AfterFailure::Finish => {
+                self.workflows[workflow].is_closing = true;
+                for member in self.in_order_of_cancelling(workflow) {
+                    self.cancel_waiting(workflow, member, scheduler, cx);
+                }
+            }
+            AfterFailure::Terminate => {
+                self.workflows[workflow].is_closing = true;
+                return Some(workflow);
+            }
+        }
+        self.end_if_complete(workflow, cx);
+        None
+    }
+}

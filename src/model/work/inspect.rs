@@ -1,0 +1,104 @@
+//! Questions about the work in hand, from which views are built. Those about workflows need them to be watched.
+
+use super::Work;
+use super::task::{Task, TaskState};
+use super::workflow::Member;
+use crate::model::{Load, NodeId, WorkflowRef};
+use crate::scenario::spec::{Destination, TaskPhase};
+use crate::units::{Instant, Span};
+
+/// A workflow under way.
+pub(crate) struct OpenWorkflow<'s> {
+    pub(crate) number: u64,
+    pub(crate) arrived: Instant,
+    /// The tasks that controllers can see, each with the work that it has left.
+    pub(crate) tasks: Vec<(Span, Load<'s>)>,
+}
+
+impl<'s> Work<'s> {
+    pub(crate) fn task_phase(&self, workflow: WorkflowRef, member: u32) -> TaskPhase {
+        match self.find_workflow(workflow).map(|workflow| workflow.members()[member as usize]) {
+            None | Some(Member::Ended) => TaskPhase::Completed,
+            Some(Member::Live(task)) if matches!(self.tasks[task].state, TaskState::Running(_)) => TaskPhase::Running,
+            Some(_) => TaskPhase::Queued,
+        }
+    }
+
+    /// The tasks that hold room on a node.
+    pub(crate) fn loads_on(&self, node: NodeId) -> impl Iterator<Item = Load<'s>> {
+        self.attempts.newest_first_on(node).filter_map(|id| self.load_of(&self.tasks[self.attempts[id].task]))
+    }
+
+    /// None for a task on runners.
+    fn load_of(&self, task: &Task) -> Option<Load<'s>> {
+        Some(Load { pools: self.destination_of(task).pools()?, size: task.size, count: 1 })
+    }
+
+    /// Each open workflow that has jobs for a fleet, as the CI service lists it: for every job
+    /// that exists yet, whether it is still to end.
+    pub(crate) fn runs(&self, fleet: usize) -> impl Iterator<Item = impl Iterator<Item = bool>> {
+        let uses_fleet = move |workload: usize| {
+            self.scenario.workloads[workload]
+                .stages
+                .iter()
+                .any(|stage| stage.destination == Destination::Runners(fleet))
+        };
+        self.workflows.iter().filter(move |(_, workflow)| uses_fleet(workflow.workload())).map(|(_, workflow)| {
+            workflow.members().iter().filter_map(|member| match *member {
+                Member::Ended => Some(false),
+                Member::Live(task) => {
+                    matches!(self.tasks[task].state, TaskState::Queued(_) | TaskState::Running(_)).then_some(true)
+                }
+                Member::Blocked(_) | Member::Due(_) => None,
+            })
+        })
+    }
+
+    pub(crate) fn oldest_workflow(&self, workload: usize, now: Instant) -> Option<OpenWorkflow<'s>> {
+        let own = self.workflows.iter().filter(|(_, workflow)| workflow.workload() == workload);
+        let (_, oldest) = own.min_by_key(|(_, workflow)| workflow.number)?;
+        let tasks = oldest.members().iter().filter_map(|member| {
+            let Member::Live(id) = *member else { return None };
+            let task = Some(&self.tasks[id]).filter(|task| task.state != TaskState::Held)?;
+            Some((self.work_left(task, now), self.load_of(task)?))
+        });
+        Some(OpenWorkflow { number: oldest.number, arrived: oldest.arrived, tasks: tasks.collect() })
+    }
+
+    /// Counting what its present attempt has done.
+    fn work_left(&self, task: &Task, now: Instant) -> Span {
+        let TaskState::Running(id) = task.state else { return task.work };
+        let attempt = &self.attempts[id];
+        let plan = self.attempts.plan(id);
+        let done = plan.timeline.progress(now - attempt.started).worked;
+        let speed = if plan.spoiled_by.is_some() { 0.0 } else { self.scenario.pools[attempt.allocation.pool()].speed };
+        task.work - done.scaled(speed)
+    }
+
+    /// Panics unless what is cached agrees with the tasks themselves, of which the scheduler has `queued`.
+    pub(crate) fn recount(&self, queued: u32) {
+        let count = |wanted: fn(TaskState) -> bool| self.tasks.iter().filter(|(_, task)| wanted(task.state)).count();
+        let members = self.workflows.iter().flat_map(|(_, workflow)| workflow.members());
+        let unready = members.filter(|member| matches!(member, Member::Blocked(_) | Member::Due(_))).count();
+        assert_eq!(queued as usize, count(|state| matches!(state, TaskState::Queued(_))));
+        assert_eq!(self.held() as usize, count(|state| state == TaskState::Held));
+        assert_eq!(self.open_tasks as usize, self.tasks.len() + unready);
+        self.attempts.recount();
+    }
+
+    /// Every queued task, read from the tasks themselves and not from the scheduler.
+    #[cfg(test)]
+    pub(crate) fn queued_tasks(&self) -> Vec<crate::model::schedule::reference::Waiting<'_>> {
+        let queued = self.tasks.iter().filter(|(_, task)| matches!(task.state, TaskState::Queued(_)));
+        let waiting = queued.map(|(id, task)| crate::model::schedule::reference::Waiting {
+            task: id,
+            priority: self.sources[self.workload_of(id)].spec.priority,
+            place: task.place,
+            destination: self.destination_of(task),
+            size: task.size,
+            avoids: task.avoids(),
+            since: task.since,
+        });
+        waiting.collect()
+    }
+}

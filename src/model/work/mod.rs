@@ -1,0 +1,134 @@
+//! The work: arrivals, workflows, their tasks, and each task's attempts.
+
+mod admission;
+mod arrivals;
+mod attempt;
+mod failure;
+mod graph;
+mod inspect;
+mod memory;
+mod plan;
+mod replay;
+mod stage;
+mod task;
+mod timeline;
+mod workflow;
+
+use self::arrivals::Source;
+pub(crate) use self::attempt::Attempt;
+use self::attempt::Attempts;
+use self::memory::Processes;
+pub(crate) use self::replay::ReplayPlan;
+use self::stage::Stage;
+use self::task::Task;
+use self::workflow::Workflow;
+use super::context::Context;
+use super::schedule::Scheduler;
+use super::{DueId, TaskId, WorkflowId};
+use crate::engine::{Arena, Key};
+use crate::scenario::Scenario;
+use crate::units::{Instant, Span};
+
+pub(crate) struct Work<'s> {
+    scenario: &'s Scenario,
+    /// By workload.
+    sources: Vec<Source<'s>>,
+    /// Those of all workloads.
+    stages: Vec<Stage<'s>>,
+    arrivals_scheduled: usize,
+    workflows: Arena<WorkflowId, Workflow<'s>>,
+    due_members: Arena<DueId, (WorkflowId, u32)>,
+    /// Tasks submitted and not ended, whether or not they are ready.
+    open_tasks: u64,
+    tasks: Arena<TaskId, Task>,
+    attempts: Attempts,
+    processes: Processes,
+    progress: Progress,
+}
+
+/// What tells a run that gets nowhere from one that is slow.
+#[derive(Default)]
+struct Progress {
+    /// When a task last ended, or became the only one.
+    last: Instant,
+    losses_since: u64,
+    longest_task: Span,
+}
+
+impl Progress {
+    #[inline]
+    fn note(&mut self, now: Instant) {
+        self.last = now;
+        self.losses_since = 0;
+    }
+
+    #[inline]
+    fn allow_for(&mut self, task_length: Span) {
+        self.longest_task = self.longest_task.max(task_length);
+    }
+}
+
+impl<'s> Work<'s> {
+    /// `plans` has an entry for each workload.
+    pub(crate) fn new(
+        scenario: &'s Scenario,
+        plans: &'s [Option<ReplayPlan>],
+        key: Key,
+        scheduler: &mut Scheduler<'s>,
+    ) -> Self {
+        let mut sources = Vec::new();
+        let mut stages = Vec::new();
+        for (index, workload) in scenario.workloads.iter().enumerate() {
+            let key = key.table("workloads", &workload.name);
+            sources.push(Source::new(scenario, workload, plans[index].as_ref(), stages.len(), key));
+            stages.extend(workload.stages.iter().map(|spec| Stage::new(spec, workload, index, key, scheduler)));
+        }
+        Self {
+            scenario,
+            sources,
+            stages,
+            arrivals_scheduled: 0,
+            workflows: Arena::new(),
+            due_members: Arena::new(),
+            open_tasks: 0,
+            tasks: Arena::new(),
+            attempts: Attempts::new(scenario.pools.len()),
+            processes: Processes::new(),
+            progress: Progress::default(),
+        }
+    }
+
+    /// From now on each workflow of this workload has a record, and its arrival is announced.
+    pub(crate) fn watch(&mut self, workload: usize) {
+        self.sources[workload].is_watched = true;
+    }
+
+    /// Whether every workflow has arrived and ended.
+    #[inline]
+    pub(crate) fn is_done(&self) -> bool {
+        self.open_tasks == 0 && self.arrivals_scheduled == 0
+    }
+
+    /// When a task will be overdue to end, if none does from now on.
+    pub(crate) fn next_end_due(&self, now: Instant) -> Instant {
+        let since = if self.tasks.len() == 0 { now } else { self.progress.last };
+        since + self.progress.longest_task
+    }
+
+    /// The attempts lost since a task last ended.
+    pub(crate) fn losses_in_a_row(&self) -> u64 {
+        self.progress.losses_since
+    }
+
+    /// A measure of how much there is to do, which limits on events are scaled by.
+    pub(crate) fn volume(&self) -> u64 {
+        2 * self.tasks.peak() as u64 + self.open_tasks
+    }
+
+    /// Counts what is unfinished as the run ends.
+    pub(crate) fn close(&mut self, cx: &mut Context) {
+        self.close_attempts(cx);
+        self.close_workflows(cx);
+        self.close_tasks(cx);
+    }
+}

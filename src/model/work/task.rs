@@ -1,0 +1,240 @@
+//! A task, from when it is ready until it ends.
+
+use super::Work;
+use super::stage::Stage;
+use crate::engine::{Key, Purpose, Ticket};
+use crate::formats::Row;
+use crate::model::accounts::TallyId;
+use crate::model::context::Context;
+use crate::model::event::Event;
+use crate::model::schedule::{Destination, LaneId, Scheduler, TaskFacts};
+use crate::model::{AttemptId, Change, NodeRef, TaskId, TaskName, TaskOutcome, WorkflowId};
+use crate::units::{Instant, Resources, Span};
+
+const DURATION: Purpose = Purpose::new("duration");
+const SLOTS: Purpose = Purpose::new("slots");
+const MEMORY: Purpose = Purpose::new("memory");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum TaskState {
+    /// Ready, but held back by `max_parallel`.
+    Held,
+    Queued(LaneId),
+    Running(AttemptId),
+    /// Between two states, within one event.
+    Stopped,
+    /// Waiting out `failure.delay`.
+    Delayed,
+}
+
+pub(super) struct Task {
+    pub(super) key: Key,
+    /// What is left of its work, beyond its last checkpoint.
+    pub(super) work: Span,
+    pub(super) size: Resources,
+    /// Its place in the queue, which it keeps for life; 0 until it has one.
+    pub(super) place: u64,
+    /// When its present state began.
+    pub(super) since: Instant,
+    pub(super) waited: Span,
+    pub(super) retries: Option<Box<RetryState>>,
+    pub(super) state: TaskState,
+    /// None while it is a whole workflow that has no record.
+    pub(super) workflow: Option<WorkflowId>,
+    pub(super) member: u32,
+    pub(super) attempts: u32,
+    /// Its stage among those of all workloads, and whether it is measured.
+    pub(super) stage: TallyId,
+    pub(super) resumes: bool,
+    pub(super) fell_back: bool,
+}
+
+/// What only a task that fails, or may fall back, needs.
+#[derive(Default)]
+pub(super) struct RetryState {
+    pub(super) used: u32,
+    pub(super) retry: Ticket,
+    pub(super) fallback: Ticket,
+    pub(super) failed_on: Vec<NodeRef>,
+}
+
+impl Task {
+    /// When it arrived, if it has lost no attempt.
+    #[inline]
+    pub(super) fn lone_arrival(&self) -> Instant {
+        self.since - self.waited
+    }
+
+    #[inline]
+    pub(super) fn end_wait(&mut self, now: Instant) {
+        self.waited += now - self.since;
+        self.since = now;
+    }
+
+    #[inline]
+    pub(super) fn attempt_key(&self) -> Key {
+        self.key.with(self.attempts)
+    }
+
+    #[inline]
+    pub(super) fn avoids(&self) -> &[NodeRef] {
+        self.retries.as_ref().map_or(&[], |retries| &retries.failed_on)
+    }
+
+    /// Counts the time that it has spent in `failure.delay`.
+    pub(super) fn leave_delay(&mut self, cx: &mut Context) {
+        let delay = cx.now() - self.since;
+        cx.accounts_mut().tasks(self.stage).count_retry_delay(delay);
+        self.state = TaskState::Stopped;
+        self.since = cx.now();
+    }
+}
+
+/// Which task of a workflow is meant, and for a replay its row.
+#[derive(Clone, Copy)]
+pub(super) struct Origin<'s> {
+    pub(super) workflow: Option<WorkflowId>,
+    pub(super) member: u32,
+    pub(super) stage: TallyId,
+    /// Within its stage; in a replay, its row of the history.
+    pub(super) index: u32,
+    /// What its workflow's draws are keyed by.
+    pub(super) identity: u64,
+    pub(super) row: Option<&'s Row>,
+}
+
+impl<'s> Work<'s> {
+    /// Draws a task that has just become ready. The caller enters it in its workflow, and then admits it.
+    #[inline(always)]
+    pub(super) fn create_task(&mut self, origin: Origin<'s>, cx: &mut Context) -> TaskId {
+        let stage = &self.stages[origin.stage.index()];
+        let key = stage.key.with(origin.identity).with(origin.index);
+        let work = origin.row.map_or_else(|| key.draw(DURATION, &stage.spec.duration), |row| row.run);
+        let size = stage.fixed_size.unwrap_or_else(|| self.draw_size(stage, key, origin.row));
+        if self.tasks.len() == 0 {
+            self.progress.note(cx.now());
+        }
+        self.progress.allow_for(work);
+        let id = self.tasks.insert(Task {
+            key,
+            work,
+            size,
+            place: 0,
+            since: cx.now(),
+            waited: Span::ZERO,
+            retries: None,
+            state: TaskState::Stopped,
+            workflow: origin.workflow,
+            member: origin.member,
+            attempts: 0,
+            stage: origin.stage,
+            resumes: false,
+            fell_back: false,
+        });
+        cx.record(|| Change::TaskReady { task: id, name: self.name_of(origin) });
+        if let Some(after) = stage.falls_back_after {
+            self.tasks[id].retries.get_or_insert_default().fallback = cx.schedule_in(after, Event::FallbackDue(id));
+        }
+        id
+    }
+
+    /// For a recorder, which watches every workflow.
+    pub(super) fn name_of(&self, origin: Origin) -> TaskName {
+        let stage = origin.stage.index();
+        let first_stage = self.sources[self.stages[stage].workload].first_stage;
+        let workflow = origin.workflow.expect("a watched workflow has a record");
+        TaskName { workflow, stage: stage - first_stage, index: origin.index }
+    }
+
+    fn draw_size(&self, stage: &Stage, key: Key, row: Option<&Row>) -> Resources {
+        let slots = row.and_then(|row| row.slots).unwrap_or_else(|| key.draw(SLOTS, &stage.spec.slots));
+        let memory = row.and_then(|row| row.memory).unwrap_or_else(|| key.draw(MEMORY, &stage.spec.memory));
+        self.cut_to_fit(Resources { slots, memory }, stage.target(false).destination)
+    }
+
+    /// The most of a request that some node of the destination holds, slots before memory.
+    pub(super) fn cut_to_fit(&self, request: Resources, destination: Destination) -> Resources {
+        let pools = destination.pools().unwrap_or_default().iter().map(|pool| &self.scenario.pools[*pool]);
+        if pools.clone().any(|pool| pool.holds(request)) {
+            return request;
+        }
+        let offerings = pools.flat_map(|pool| pool.offerings.iter());
+        offerings.map(|offering| request.cut_to(offering.size)).max().unwrap_or(request)
+    }
+
+    #[inline]
+    pub(super) fn workload_of(&self, task: TaskId) -> usize {
+        self.stages[self.tasks[task].stage.index()].workload
+    }
+
+    pub(super) fn destination_of(&self, task: &Task) -> Destination<'s> {
+        self.stages[task.stage.index()].target(task.fell_back).destination
+    }
+
+    #[inline]
+    pub(crate) fn size_of(&self, task: TaskId) -> Resources {
+        self.tasks[task].size
+    }
+
+    /// Ends a task that is not running, and leaves its workflow for the caller to settle.
+    pub(crate) fn cancel(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        let state = self.tasks[id].state;
+        match state {
+            TaskState::Held | TaskState::Queued(_) => self.withdraw(id, scheduler, cx),
+            TaskState::Delayed => self.tasks[id].leave_delay(cx),
+            TaskState::Stopped => {}
+            TaskState::Running(_) => unreachable!("its attempt is stopped first"),
+        }
+        if !matches!(state, TaskState::Held | TaskState::Delayed) {
+            self.pass_admission_on(self.workload_of(id), scheduler, cx);
+        }
+        if let (TaskState::Queued(_), Destination::Runners(fleet)) = (state, self.destination_of(&self.tasks[id])) {
+            cx.announce(Change::JobEnded { fleet });
+        }
+        // In strict order, it may have been what kept others waiting.
+        cx.request_placement();
+        self.end_task(id, TaskOutcome::Cancelled, cx);
+    }
+
+    /// Folds a stopped task into its tally, and leaves its workflow for the caller to settle.
+    #[inline(always)]
+    pub(super) fn end_task(&mut self, id: TaskId, outcome: TaskOutcome, cx: &mut Context) {
+        let task = &mut self.tasks[id];
+        let tally = cx.accounts_mut().tasks(task.stage);
+        tally.count_ended(outcome);
+        tally.count_life(task.waited, task.attempts);
+        cx.record(|| Change::TaskEnded { task: id, outcome: Some(outcome), wait: task.waited });
+        if let Some(workflow) = task.workflow {
+            self.workflows[workflow].end_member(task.member);
+        }
+        self.tasks.release(id);
+        self.open_tasks -= 1;
+        self.progress.note(cx.now());
+    }
+
+    /// A task that is still waiting counts with its wait so far.
+    pub(super) fn close_tasks(&mut self, cx: &mut Context) {
+        for (id, task) in self.tasks.iter() {
+            let in_this_state = cx.now() - task.since;
+            let tally = cx.accounts_mut().tasks(task.stage);
+            let mut wait = task.waited;
+            match task.state {
+                TaskState::Held | TaskState::Queued(_) => wait += in_this_state,
+                TaskState::Delayed => tally.count_retry_delay(in_this_state),
+                TaskState::Running(_) | TaskState::Stopped => {}
+            }
+            tally.count_life(wait, task.attempts);
+            cx.record(|| Change::TaskEnded { task: id, outcome: None, wait });
+        }
+    }
+}
+
+impl TaskFacts for Work<'_> {
+    fn placement_key(&self, task: TaskId) -> Key {
+        self.tasks[task].attempt_key()
+    }
+
+    fn queued_since(&self, task: TaskId) -> Instant {
+        self.tasks[task].since
+    }
+}

@@ -1,0 +1,169 @@
+//! What the provider and faults do to nodes, and so to the work on them.
+
+use super::World;
+use crate::model::event::Event;
+use crate::model::faults::Strike;
+use crate::model::{Change, Loss, NodeId, OfferingId};
+use crate::scenario::spec::{AfterPreemption, Cause, Effect};
+use crate::units::Span;
+
+impl World<'_> {
+    pub(super) fn start_pool(&mut self, pool: usize) {
+        for offering in self.market.offerings_of(pool) {
+            let preemption = self.market.preemption(offering);
+            self.follow_trace(offering);
+            if preemption.trace.is_some() && !preemption.notice.is_zero() {
+                self.cx.schedule_in(Span::ZERO, Event::CapacityForeseen(offering));
+            }
+        }
+        let spec = &self.scenario.pools[pool];
+        let offering = self.market.usual_offering(pool);
+        let ready = if spec.cold_start { 0 } else { spec.nodes.min(self.market.headroom(offering)) };
+        for _ in 0..ready {
+            let node = self.cluster.order(offering, &self.market, &mut self.cx);
+            self.market.count_launch(offering);
+            self.cluster.start_lifetime(node, &self.market, &mut self.cx);
+            self.come_up(node);
+        }
+        self.cluster.fill(pool, Span::ZERO, &self.market, &mut self.cx);
+    }
+
+    pub(super) fn request_launch(&mut self, node: NodeId) {
+        let offering = self.cluster.node(node).offering();
+        self.market.request(offering, node);
+        self.launch_granted(offering);
+    }
+
+    fn launch_granted(&mut self, offering: OfferingId) {
+        while let Some(node) = self.market.grant(offering) {
+            self.cluster.launch(node, &self.market, &mut self.cx);
+        }
+    }
+
+    pub(super) fn come_up(&mut self, node: NodeId) {
+        self.cluster.booted(node, &mut self.cx);
+        for strike in self.faults.strikes_on_boot(self.cluster.node(node)) {
+            self.strike(node, strike);
+        }
+    }
+
+    pub(super) fn restore_capacity(&mut self, offering: OfferingId) {
+        self.market.restore(offering, self.cx.now());
+        self.launch_granted(offering);
+    }
+
+    pub(super) fn follow_trace(&mut self, offering: OfferingId) {
+        let Some(step) = self.market.follow_trace(offering, self.cx.now()) else { return };
+        for node in self.cluster.first_to_go(self.market.pool_of(offering), offering, step.excess, true) {
+            self.preempt(node);
+        }
+        self.launch_granted(offering);
+        if let Some(at) = step.next {
+            self.cx.schedule(at, Event::CapacityChanges(offering));
+        }
+    }
+
+    pub(super) fn foresee_trace(&mut self, offering: OfferingId) {
+        let Some(step) = self.market.foresee_trace(offering, self.cx.now()) else { return };
+        for node in self.cluster.first_to_go(self.market.pool_of(offering), offering, step.excess, false) {
+            self.warn(node, self.market.preemption(offering).notice, None);
+        }
+        self.launch_granted(offering);
+        if let Some(at) = step.next {
+            self.cx.schedule(at, Event::CapacityForeseen(offering));
+        }
+    }
+
+    /// A life shorter than the notice gets what notice there is.
+    pub(super) fn warn_of_end_of_life(&mut self, node: NodeId) {
+        self.warn(node, self.cluster.life_left(node, &self.market, self.cx.now()), None);
+    }
+
+    /// A node that has been warned keeps its first notice.
+    fn warn(&mut self, node: NodeId, notice: Span, fault: Option<u16>) {
+        if self.cluster.node(node).is_warned() {
+            return;
+        }
+        self.cluster.warn(node, notice, fault, &mut self.market, &mut self.cx);
+        if !notice.is_zero() {
+            self.work.save_on_notice(node, &mut self.cx);
+            self.runners.wind_down(node, &mut self.cluster, &mut self.cx);
+        }
+    }
+
+    pub(super) fn preempt(&mut self, id: NodeId) {
+        let node = self.cluster.node(id);
+        let pool = node.pool();
+        let loss = Loss { fault: node.warned_by(), ..Cause::Preempted.into() };
+        let outage = self.cluster.outage(id, &self.market);
+        let now = self.cx.now();
+        self.cx.accounts_mut().count_preemption(now, pool);
+        if self.market.preemption(node.offering()).then == AfterPreemption::Replace || node.is_leaving() {
+            self.remove(id, loss);
+            self.cluster.fill(pool, outage, &self.market, &mut self.cx);
+        } else {
+            self.shut_down(id, loss);
+            self.cluster.suspend(id, outage, &mut self.market, &mut self.cx);
+        }
+    }
+
+    /// A node that was leaving may have been kept since.
+    pub(super) fn remove_emptied(&mut self, id: NodeId) {
+        let node = self.cluster.node(id);
+        if node.is_leaving() && node.tenants() == 0 {
+            let pool = node.pool();
+            self.remove(id, Cause::ScaleDown.into());
+            self.cluster.fill(pool, Span::ZERO, &self.market, &mut self.cx);
+        }
+    }
+
+    /// Takes a node out of its pool, with all that runs on it. The target stays.
+    pub(super) fn remove(&mut self, node: NodeId, loss: Loss) {
+        self.shut_down(node, loss);
+        self.cluster.remove(node, loss.cause == Cause::Preempted, &mut self.market, &mut self.cx);
+    }
+
+    /// Ends all that runs on a node, and the faults on it.
+    pub(super) fn shut_down(&mut self, node: NodeId, loss: Loss) {
+        self.lose_all_on(node, loss);
+        self.faults.cure(node);
+    }
+
+    pub(super) fn strike_on_time(&mut self, fault: u32) {
+        let strike = self.faults.take_strike(fault);
+        if matches!(strike.spec().effect, Effect::NoCapacity) {
+            self.strike_capacity(strike);
+        } else {
+            for (node, strike) in strike.victims(&self.cluster) {
+                self.strike(node, strike);
+            }
+        }
+        self.faults.schedule_strike(fault, &mut self.cx);
+    }
+
+    fn strike_capacity(&mut self, strike: Strike) {
+        self.cx.record(|| Change::FaultStruck { fault: strike.fault().into(), node: None });
+        for pool in &strike.spec().pools {
+            for offering in self.market.offerings_of(*pool) {
+                self.market.withhold(offering, strike.lasts().unwrap_or(Span::FOREVER), &mut self.cx);
+            }
+        }
+    }
+
+    fn strike(&mut self, node: NodeId, strike: Strike) {
+        let effect = &strike.spec().effect;
+        if matches!(effect, Effect::NoCapacity) {
+            return self.strike_capacity(strike);
+        }
+        let fault = Some(strike.fault());
+        self.cx.record(|| Change::FaultStruck { fault: strike.fault().into(), node: Some(node) });
+        if matches!(effect, Effect::Preempt) {
+            return self.warn(node, self.market.preemption(self.cluster.node(node).offering()).notice, fault);
+        }
+        let health = self.faults.afflict(node, strike, &mut self.cx);
+        self.cluster.set_health(node, health, &mut self.cx);
+        if matches!(effect, Effect::Unusable) {
+            self.lose_all_on(node, Loss { fault, ..Cause::NodeFault.into() });
+        }
+    }
+}

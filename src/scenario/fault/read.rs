@@ -1,0 +1,44 @@
+//! Reading `[faults.NAME]`
+
+use super::keys::{EffectName, Moment};
+use crate::error::Result;
+use crate::scenario::read::{Names, Table};
+use crate::scenario::spec::{Effect, Fault, Trigger, Victims};
+
+pub(crate) fn read(table: &Table, pools: &Names) -> Result<Fault> {
+    let effect = match table.get("effect")? {
+        EffectName::Preempt => Effect::Preempt,
+        EffectName::FailTasks => Effect::FailTasks { after: table.get("after")? },
+        EffectName::HangTasks => Effect::HangTasks,
+        EffectName::Unusable => Effect::Unusable,
+        EffectName::NoCapacity => Effect::NoCapacity,
+    };
+    table.refuse_foreign_keys(&[])?;
+    Ok(Fault {
+        name: table.name(),
+        pools: pools.list_or_all(table, "pools")?,
+        trigger: trigger(table)?,
+        effect,
+        lasts: table.optional("lasts")?,
+    })
+}
+
+fn trigger(table: &Table) -> Result<Trigger> {
+    table.at_most_one_of(&["on", "at", "every"])?;
+    if let Some(moment) = table.optional("on")? {
+        table.refuse_without("`at` or `every`; with `on`, give a `chance`", &["nodes"])?;
+        let chance = table.get("chance")?;
+        return Ok(match moment {
+            Moment::Boot => Trigger::Boot { chance },
+            Moment::Return => Trigger::Return { chance },
+        });
+    }
+    table.refuse_without("`on`; with `at` or `every`, give `nodes`", &["chance"])?;
+    let nodes = table.field("nodes")?;
+    let nodes = if nodes.text()?.contains('%') { Victims::Share(nodes.read()?) } else { Victims::Count(nodes.read()?) };
+    match (table.optional("at")?, table.optional("every")?) {
+        (Some(time), _) => Ok(Trigger::At { time, nodes }),
+        (_, Some(gap)) => Ok(Trigger::Every { gap, nodes }),
+        _ => Err(table.error("nothing says when it strikes").help("give one of `on`, `at` and `every`")),
+    }
+}

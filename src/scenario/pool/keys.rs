@@ -1,0 +1,63 @@
+//! The keys of `[pools.NAME]`
+
+use super::{AfterPreemption, HealthAction, OomRule};
+use crate::scenario::keys::prelude::*;
+
+#[rustfmt::skip]
+pub(crate) const POOL: Section = section(&[&[
+    key("nodes", NODES, Is("0"), "The target, until a controller changes it."),
+    key("cold_start", Flag, Is("false"), "The first nodes launch at time 0, instead of being ready then."),
+    key("slots", Slots, Is("1"), "Per node. A slot is a CPU or a task slot."),
+    key("memory", Size, NO_LIMIT, "Per node."),
+    key("speed", Number(0.001, 1000.0), Is("1"), "Work takes `duration / speed` here."),
+    key("price", Either(&Like("0.31/h"), &Table(&PRICE)), Is("0/h"), "Per node, in any one currency; or a price history."),
+    key("billing", Table(&BILLING), NONE, "How each launch is rounded."),
+    key("boot", DRAWN_TIME, Is("0s"), "From launch to ready, also on return from preemption. It is billed."),
+    key("max_tasks", COUNT, NO_LIMIT, "A node is replaced after this many tasks; 1 is single use."),
+    key("oom", OomRule::KIND, Is("largest_process"), "What dies when use passes `memory`. The node stays up."),
+    key("preemption", Table(&PREEMPTION), NONE, "How the provider takes nodes back."),
+    key("health", Table(&HEALTH), NONE, "A check that acts on bad nodes."),
+]]);
+
+#[rustfmt::skip]
+const PRICE: Section = section(&[&[
+    key("file", File, Required, "The price history. It starts at time 0, and its last price holds from then on."),
+    key("zone", Text, Means("any"), "Picks a series by its zone. If several series match, the error lists them."),
+    key("type", Text, Means("any"), "Picks a series by its instance type."),
+    key("product", Text, Means("any"), "Picks a series by its product."),
+]]);
+
+#[rustfmt::skip]
+const BILLING: Section = section(&[&[
+    key("minimum", Time, Is("0s"), "The least that a launch is billed for, also one that the run's end cuts short."),
+    key("increment", Time, Is("0s"), "Each launch is rounded up to a multiple of this."),
+    key("free_if_preempted_within", Time, Is("0s"), "A launch that is preempted this soon costs nothing."),
+]]);
+
+#[rustfmt::skip]
+const PREEMPTION: Section = section(&[&[
+    key("rate", Like("10%/h"), NONE, "The chance p of losing a node within a period. The hazard is -ln(1-p) per period."),
+    key("lifetime", DRAWN_INTERVAL, NONE, "Instead of `rate`: a node's life from its launch."),
+    key("max_lifetime", Interval, NONE, "No node lives longer."),
+    key("trace", File, NONE, "A capacity history, which wraps round. No more nodes are up or booting than it allows; the newest go first."),
+    key("trace_start", Either(&Time, &OneOf(&["random"])), Is("random"), "How far into the trace a replication starts."),
+    key("trace_scale", Number(0.0, 1e6), Is("1"), "A factor on the trace's counts."),
+    key("notice", Time, Is("0s"), "The warning before a loss. A warned node takes no new task."),
+    key("outage", DRAWN_TIME, Is("0s"), "From the loss until the node, or its replacement, can launch. It is not billed."),
+    key("then", AfterPreemption::KIND, Is("return"), "The node stays a member and comes back; or it is gone, and a new one is ordered."),
+]]);
+
+#[rustfmt::skip]
+const HEALTH: Section = section(&[&[
+    key("after_failures", COUNT, NONE, "Act on a node after this many `node_fault`, `error`, `oom` or `timeout` losses in a row."),
+    key("unusable_for", Time, NONE, "Act on a node that has been unusable this long."),
+    key("action", HealthAction::KIND, Is("replace"), "What is done to it. An excluded node drains, and stays billed."),
+    key("interval", Interval, Is("1m"), "The time between looks."),
+    key("max_share", Share, Is("100%"), "The most nodes under action at once; at least one."),
+]]);
+
+choices! {
+    OomRule { "largest_process" => Self::LargestProcess, "all_tasks" => Self::AllTasks }
+    AfterPreemption { "return" => Self::Return, "replace" => Self::Replace }
+    HealthAction { "replace" => Self::Replace, "reboot" => Self::Reboot, "exclude" => Self::Exclude }
+}

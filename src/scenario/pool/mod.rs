@@ -1,0 +1,116 @@
+//! `[pools.NAME]`
+
+pub(super) mod keys;
+mod read;
+
+pub(super) use self::read::read;
+use std::sync::Arc;
+
+use crate::formats::{CapacityTrace, PriceSeries};
+use crate::units::{Dist, Price, Resources, Share, Span};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pool {
+    pub(crate) name: String,
+    pub(crate) nodes: u32,
+    pub(crate) cold_start: bool,
+    /// What its nodes may be. Never empty.
+    pub(crate) offerings: Arc<[Offering]>,
+    /// Above zero.
+    pub(crate) speed: f64,
+    pub(crate) billing: Billing,
+    pub(crate) boot: Dist<Span>,
+    /// At least 1.
+    pub(crate) max_tasks: Option<u32>,
+    pub(crate) oom: OomRule,
+    pub(crate) preemption: Preemption,
+    pub(crate) health: Option<Health>,
+}
+
+impl Pool {
+    /// Whether some empty node of it could hold this much.
+    pub(crate) fn holds(&self, request: Resources) -> bool {
+        self.offerings.iter().any(|offering| offering.size.holds(request))
+    }
+
+    /// How long `work` takes on one of its nodes.
+    #[inline]
+    pub(crate) fn time_for(&self, work: Span) -> Span {
+        if self.speed == 1.0 { work } else { work.scaled(1.0 / self.speed) }
+    }
+
+    /// The room on an empty node; of several sizes, the largest.
+    pub(crate) fn room(&self) -> Resources {
+        self.offerings.iter().map(|offering| offering.size).max().unwrap_or_default()
+    }
+}
+
+/// One kind of node, at one price.
+#[derive(Clone, Debug)]
+pub(crate) struct Offering {
+    pub(crate) size: Resources,
+    pub(crate) price: Pricing,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Pricing {
+    Fixed(Price),
+    /// Starts at time 0; its last price holds from then on.
+    History(Arc<PriceSeries>),
+}
+
+/// Zero turns a rule off.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Billing {
+    pub(crate) minimum: Span,
+    pub(crate) increment: Span,
+    pub(crate) free_if_preempted_within: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OomRule {
+    LargestProcess,
+    AllTasks,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Preemption {
+    /// A `rate` becomes an exponential lifetime.
+    pub(crate) lifetime: Option<Dist<Span>>,
+    pub(crate) max_lifetime: Option<Span>,
+    pub(crate) trace: Option<Capacity>,
+    pub(crate) notice: Span,
+    pub(crate) outage: Dist<Span>,
+    pub(crate) then: AfterPreemption,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Capacity {
+    pub(crate) trace: Arc<CapacityTrace>,
+    /// None enters at a random tick.
+    pub(crate) start: Option<Span>,
+    pub(crate) scale: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AfterPreemption {
+    Return,
+    Replace,
+}
+
+/// Has at least one of its two triggers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Health {
+    pub(crate) after_failures: Option<u32>,
+    pub(crate) unusable_for: Option<Span>,
+    pub(crate) action: HealthAction,
+    pub(crate) interval: Span,
+    pub(crate) max_share: Share,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HealthAction {
+    Replace,
+    Reboot,
+    Exclude,
+}

@@ -1,0 +1,76 @@
+//! `[runners.NAME]`
+
+pub(super) mod keys;
+mod read;
+
+pub(super) use self::read::read;
+use crate::units::{Dist, Resources, Schedule, Share, Span};
+
+/// A fleet of CI runners.
+#[derive(Clone, Debug)]
+pub(crate) struct Runners {
+    pub(crate) name: String,
+    /// In order of preference; a node of at least one of them holds a pod.
+    pub(crate) pools: Vec<usize>,
+    /// What a pod holds of its node.
+    pub(crate) pod: Resources,
+    /// Never above `max`.
+    pub(crate) min: Schedule<u32>,
+    pub(crate) max: u32,
+    pub(crate) api: Option<usize>,
+    pub(crate) boot: Dist<Span>,
+    pub(crate) register: Dist<Span>,
+    pub(crate) stop_delay: Dist<Span>,
+    pub(crate) single_use: bool,
+    pub(crate) evictable: bool,
+    pub(crate) lag: Dist<Span>,
+    pub(crate) offline_chance: Share,
+    /// The sync period; for a scale set, the length of a quiet poll. Above zero.
+    pub(crate) interval: Span,
+    pub(crate) controller: RunnerController,
+}
+
+impl Runners {
+    /// Whether a single-use runner stays registered while its agent exits, and after.
+    pub(crate) fn outstays_its_job(&self) -> bool {
+        self.single_use && matches!(&self.controller, RunnerController::Arc(arc) if arc.version < ArcVersion::V22)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum RunnerController {
+    Arc(ArcSettings),
+    ScaleSet,
+}
+
+/// The settings of actions-runner-controller and its HorizontalRunnerAutoscaler.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ArcSettings {
+    pub(crate) version: ArcVersion,
+    pub(crate) stateful_set: bool,
+    pub(crate) metric: RunnerMetric,
+    pub(crate) cache: Span,
+    pub(crate) scale_down_delay: Span,
+    pub(crate) scale_up_threshold: Share,
+    pub(crate) scale_up_factor: f64,
+    pub(crate) scale_down_threshold: Share,
+    pub(crate) scale_down_factor: f64,
+    /// How long a webhook's reservation lasts; none if there are no webhooks.
+    pub(crate) reservation: Option<Span>,
+    pub(crate) event_loss: Share,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ArcVersion {
+    V20,
+    V21,
+    V22,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RunnerMetric {
+    Queue,
+    Busy,
+    BusyThenQueue,
+    Webhook,
+}

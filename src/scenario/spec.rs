@@ -1,0 +1,54 @@
+//! A scenario as the simulator takes it: typed, checked, and with every default filled in.
+//!
+//! Tables keep their order in the file, and refer to each other by index.
+
+use jiff::Timestamp;
+
+pub(crate) use super::autoscaler::*;
+pub(crate) use super::fault::*;
+pub(crate) use super::monitor::*;
+pub(crate) use super::pool::*;
+pub(crate) use super::runners::*;
+pub(crate) use super::workload::*;
+
+use super::Condition;
+use crate::units::Span;
+
+/// One point: everything that a replication depends on.
+#[derive(Clone, Debug)]
+pub(crate) struct Scenario {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    /// Later than `warmup`.
+    pub(crate) horizon: Option<Span>,
+    pub(crate) warmup: Span,
+    pub(crate) start_time: Timestamp,
+    pub(crate) replications: u32,
+    pub(crate) seed: u64,
+    pub(crate) require: Vec<Condition>,
+    /// Names of metrics.
+    pub(crate) show: Vec<String>,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) pools: Vec<Pool>,
+    pub(crate) workloads: Vec<Workload>,
+    pub(crate) faults: Vec<Fault>,
+    pub(crate) monitors: Vec<Monitor>,
+    pub(crate) apis: Vec<Api>,
+    pub(crate) autoscalers: Vec<Autoscaler>,
+    pub(crate) runners: Vec<Runners>,
+    /// Settings that are allowed but likely to be mistakes, each with its cure.
+    pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scheduler {
+    pub(crate) placement: Placement,
+    pub(crate) overtake: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placement {
+    Spread,
+    Pack,
+    Random,
+}

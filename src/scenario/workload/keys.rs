@@ -1,0 +1,109 @@
+//! The keys of `[workloads.NAME]`, its stages, and the keys of tasks that both have.
+
+use super::{AfterFailure, Cause};
+use crate::formats::Replay;
+use crate::limits;
+use crate::scenario::keys::prelude::*;
+
+pub(crate) const WORKLOAD: Section = section(&[WORKLOAD_KEYS, TASK_KEYS]);
+const STAGE: Section = section(&[STAGE_KEYS, TASK_KEYS]);
+
+const RATE: Kind = Like("1500/h");
+const TASKS: Kind = Whole(1, limits::TASKS_AT_ONCE as u64);
+const CAUSES: Kind = List(&Cause::KIND);
+
+#[rustfmt::skip]
+pub(crate) const WORKLOAD_KEYS: &[Key] = &[
+    key("arrivals", Either(&RATE, &Map("part of the week", &RATE)), Means("all at once"), "Workflows arrive at a Poisson rate, at rates that follow a schedule, or evenly, as in `\"every 10m\"`, the first at once."),
+    key("in_flight", TASKS, NONE, "Instead of `arrivals`: a workflow arrives as one ends, keeping this many."),
+    key("count", Whole(1, limits::TASKS), Means("1; no limit with `arrivals`, `in_flight` or `trace`"), "How many workflows arrive."),
+    key("at", Time, Is("0s"), "When arrivals begin."),
+    key("until", Interval, NONE, "Nothing arrives at or after this time."),
+    key("deadline", Interval, NONE, "For each workflow, from its arrival."),
+    key("priority", Whole(-1_000_000_000, 1_000_000_000), Is("0"), "Higher goes first. It may be negative."),
+    key("max_parallel", COUNT, NO_LIMIT, "Past this many of the workload's tasks queued or running, others are held back where no controller sees them."),
+    key("trace", List(&File), NONE, "Takes the tasks from a job history, in one file or several."),
+    key("columns", NAMES, Means("the header's"), "The columns of a trace that has no header."),
+    key("replay", Replay::KIND, Means("by the trace's format"), "A task of the trace is released at its recorded submission, when those it needs have ended, or at once."),
+    key("load", Number(0.001, 1000.0), Is("1"), "1.5 replays half as many workflows again, resampled from the trace."),
+    key("stages", Named(&Table(&STAGE)), Means("one stage"), "Steps of a workflow. Each inherits the workload's task keys, and may override them."),
+];
+
+#[rustfmt::skip]
+pub(crate) const STAGE_KEYS: &[Key] = &[
+    key("needs", NAMES, NONE, "Stages that must end, whole, before this one starts."),
+    key("needs_each", NAMES, NONE, "Stages whose task i must end before task i of this one starts. It has as many tasks as they do."),
+];
+
+#[rustfmt::skip]
+pub(crate) const TASK_KEYS: &[Key] = &[
+    key("tasks", Drawn(&TASKS), Is("1"), "Per workflow, in parallel."),
+    key("duration", DRAWN_TIME, Means("required without a `trace`"), "The work, the same on every attempt."),
+    key("setup", DRAWN_TIME, Is("0s"), "Overhead before each attempt."),
+    key("slots", Drawn(&Slots), Is("1"), "Requested: what the scheduler counts."),
+    key("memory", DRAWN_SIZE, Is("0B"), "Requested: what the scheduler counts."),
+    key("pools", NAMES, ALL_POOLS, "Where a task may run, in order of preference."),
+    key("runners", Name, NONE, "Instead of `pools`: the runners that take the tasks."),
+    key("timeout", Interval, NONE, "For one attempt."),
+    key("error_chance", Share, Is("0%"), "Of an `error` at an attempt's end, drawn for each attempt."),
+    key("bug_chance", Share, Is("0%"), "The same, drawn once for the task, so that every attempt fails."),
+    key("checkpoint", Table(&CHECKPOINT), NONE, "Saves work, so that a later attempt resumes it."),
+    key("failure", Table(&FAILURE), NONE, "What follows a lost attempt."),
+    key("processes", Named(&Table(&PROCESS)), NONE, "The memory that a task really uses, after `setup`. A killed process ends its attempt."),
+];
+
+#[rustfmt::skip]
+const PROCESS: Section = section(&[&[
+    key("base", DRAWN_SIZE, Is("0B"), "Memory really used, from the end of `setup`. A killed process ends its attempt."),
+    key("spike", DRAWN_SIZE, NONE, "Memory used on top of that, now and then."),
+    key("spike_lasts", DRAWN_TIME, Means("required with `spike`"), "The length of a spike."),
+    key("spike_every", DRAWN_INTERVAL, Means("required with `spike`"), "From one spike's start to the next, from a random phase."),
+]]);
+
+#[rustfmt::skip]
+const CHECKPOINT: Section = section(&[&[
+    key("every", Time, NONE, "The work between saves; `\"0s\"` is continuous."),
+    key("save", Time, Is("0s"), "The time that a save takes."),
+    key("restore", Time, Is("0s"), "Paid by each attempt that resumes from a checkpoint."),
+    key("on_notice", Flag, Is("false"), "Saves as soon as the node is warned. A save that outlasts the notice is lost."),
+]]);
+
+#[rustfmt::skip]
+const FAILURE: Section = section(&[&[
+    key("free", CAUSES, Means("`preempted`, `scale_down` and `health_check`; none on runners"), "Causes that requeue a task at once, using no retry."),
+    key("retries", Either(&Whole(0, 1_000_000_000), &OneOf(&["unlimited"])), Is("0"), "One budget for all other causes."),
+    key("delay", DRAWN_TIME, Is("0s"), "Before each retry."),
+    key("then", AfterFailure::KIND, Is("continue"), "With the budget spent, the task fails and its dependants are cancelled. The rest run on; run on, and the workflow still succeeds; start no more; or are cancelled now."),
+    key("fatal", CAUSES, Is(""), "Causes that the executor reports as unrecoverable: no retry, and `terminate` unless `then` is `finish`."),
+    key("fallback", Table(&FALLBACK), NONE, "Moves a task to other pools. Not for runners."),
+    key("avoid_node", Flag, Is("false"), "Keeps a task off the nodes where it failed, while another could take it."),
+    key("grow_memory", Number(1.0, 1000.0), Is("1"), "A factor on `memory` after each `oom`."),
+]]);
+
+#[rustfmt::skip]
+const FALLBACK: Section = section(&[&[
+    key("pools", NAMES, Required, "Where the task moves to. Not for tasks on runners."),
+    key("after_attempts", COUNT, NONE, "It moves after this many lost attempts, free ones too."),
+    key("after", Time, NONE, "It moves this long after it was first ready."),
+]]);
+
+choices! {
+    Replay { "times" => Self::Times, "dependencies" => Self::Dependencies, "batch" => Self::Batch }
+    AfterFailure {
+        "continue" => Self::Continue,
+        "ignore" => Self::Ignore,
+        "finish" => Self::Finish,
+        "terminate" => Self::Terminate,
+    }
+    Cause {
+        "preempted" => Self::Preempted,
+        "scale_down" => Self::ScaleDown,
+        "evicted" => Self::Evicted,
+        "health_check" => Self::HealthCheck,
+        "node_fault" => Self::NodeFault,
+        "oom" => Self::Oom,
+        "error" => Self::Error,
+        "timeout" => Self::Timeout,
+        "cancelled" => Self::Cancelled,
+    }
+}

@@ -1,0 +1,99 @@
+//! What the record must show of any scheduler: no task waits while there is room, and none jumps the queue.
+//!
+//! Only tasks whose waits follow from the record are judged: not those that are held back, delayed, moved or resized.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::invariants::{Checked, Verdict, require};
+use crate::scenario::spec::Destination;
+use crate::sim::record::{NodeName, NodeState};
+use crate::units::{Dist, Instant, Resources, Span};
+
+/// A time that a task spent in the queue before an attempt.
+#[derive(Clone, Copy, Debug)]
+struct Wait<'a> {
+    attempt: usize,
+    from: Instant,
+    to: Instant,
+    size: Resources,
+    pools: &'a [usize],
+    /// Lower goes first.
+    turn: (Reverse<i32>, Instant),
+}
+
+impl Checked<'_> {
+    fn waits(&self) -> Vec<Wait<'_>> {
+        let mut free_from: Vec<_> = self.record.tasks.iter().map(|task| task.ready).collect();
+        let mut waits = Vec::new();
+        for (index, attempt) in self.record.attempts.iter().enumerate() {
+            let task = &self.record.tasks[attempt.task];
+            let workload = &self.scenario.workloads[self.record.workflows[task.workflow].workload];
+            let stage = &workload.stages[task.stage];
+            let failure = &stage.failure;
+            let is_plain = workload.max_parallel.is_none()
+                && failure.fallback.is_none()
+                && (attempt.number == 1 || !failure.avoid_node && failure.delay == Dist::Fixed(Span::ZERO));
+            if let (Some(from), Some(ready)) = (free_from[attempt.task].replace(attempt.end), task.ready)
+                && let Destination::Pools(pools) = &stage.destination
+                && is_plain
+            {
+                let turn = (Reverse(workload.priority), ready);
+                waits.push(Wait { attempt: index, from, to: attempt.start, size: attempt.size, pools, turn });
+            }
+        }
+        waits
+    }
+
+    /// The room of each ready node at each instant that changes any, once all has happened at that instant.
+    fn free_room(&self) -> BTreeMap<Instant, Vec<(NodeName, Resources)>> {
+        let tenancies: Vec<_> = self.tenancies().collect();
+        let changes = self.record.node_changes.iter().map(|change| change.at);
+        let arrivals = self.record.tasks.iter().filter_map(|task| task.ready);
+        let instants = changes.chain(arrivals).chain(tenancies.iter().map(|tenancy| tenancy.2));
+        let room_at = |at: Instant| {
+            let is_ready = |life: &[(Instant, Instant, NodeState)]| {
+                life.iter().any(|(from, to, state)| (*from..*to).contains(&at) && *state == NodeState::Ready)
+            };
+            let ready = self.lives.iter().filter(|(_, life)| is_ready(life));
+            let room_of = |node: NodeName| {
+                let held = tenancies.iter().filter(|it| it.0 == node && (it.1..it.2).contains(&at));
+                held.fold(self.scenario.pools[node.pool].room(), |room, tenancy| room - tenancy.3)
+            };
+            ready.map(|(node, _)| (*node, room_of(*node))).collect()
+        };
+        instants.map(|at| (at, room_at(at))).collect()
+    }
+
+    pub(super) fn a_task_that_fits_is_not_left_waiting(&self) -> Verdict {
+        if !self.scenario.scheduler.overtake {
+            return Ok(());
+        }
+        let free_room = self.free_room();
+        for wait in self.waits() {
+            for (at, nodes) in free_room.range(wait.from..wait.to) {
+                let host = nodes.iter().find(|(node, room)| wait.pools.contains(&node.pool) && room.holds(wait.size));
+                require!(host.is_none(), "{wait:?} is left waiting at {at}, though {host:?} has room");
+            }
+        }
+        Ok(())
+    }
+
+    /// A task may pass only one that would not have fitted in its place; in strict order, none for the same pools.
+    pub(super) fn tasks_start_in_order(&self) -> Verdict {
+        let waits = self.waits();
+        for started in &waits {
+            let pool = self.record.attempts[started.attempt].node.pool;
+            let is_passed =
+                |other: &&Wait| other.turn < started.turn && other.from < started.to && other.attempt > started.attempt;
+            for passed in waits.iter().filter(is_passed).filter(|passed| passed.pools.contains(&pool)) {
+                let is_blocking = !self.scenario.scheduler.overtake && self.scenario.pools[pool].holds(passed.size);
+                require!(
+                    !started.size.holds(passed.size) && !is_blocking,
+                    "{started:?} starts out of order, before {passed:?}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
