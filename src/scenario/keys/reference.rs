@@ -1,4 +1,4 @@
-//! Holds the key tables of `docs/scenario.md` to the keys themselves.
+//! Holds the key tables of the manual to the keys themselves.
 
 use super::{Absent, Key, Kind, SCENARIO, Section};
 use crate::scenario::workload::keys::{STAGE_KEYS, TASK_KEYS, WORKLOAD_KEYS};
@@ -77,8 +77,15 @@ fn the_manual_lists_every_key_as_it_is() {
             _ => {}
         }
     }
-    let manual = include_str!("../../../docs/scenario.md").replace("\r\n", "\n") + "\n";
+    let docs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
+    let pages = docs.join("scenario").read_dir().unwrap().map(|page| page.unwrap().path());
+    let pages = pages.chain([docs.join("scenario.md")]).map(|page| std::fs::read_to_string(page).unwrap() + "\n");
+    let manual = pages.collect::<String>().replace("\r\n", "\n");
     assert!(expected.len() > 10);
     expected.retain(|table| !manual.contains(&format!("\n{table}\n")));
-    assert!(expected.is_empty(), "docs/scenario.md should have these tables:\n\n{}", expected.join("\n"));
+    assert!(
+        expected.is_empty(),
+        "docs/scenario.md and docs/scenario/ should have these tables:\n\n{}",
+        expected.join("\n")
+    );
 }

@@ -1,0 +1,102 @@
+//! A workload, drawn at random.
+
+use std::path::Path;
+
+use super::{Drawer, LONG, PERIODS, SHORT};
+
+pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, folder: &Path) {
+    draw.line(format!("[workloads.w{index}]"));
+    draw.maybe(
+        3,
+        &[("at", PERIODS), ("deadline", &["20m", "1h"]), ("priority", &["-1", "2"]), ("max_parallel", &["1", "4"])],
+    );
+    let on_runners = has_runners && (index == 0 || draw.one_in(2));
+    task_keys(draw, on_runners);
+    if !on_runners && draw.one_in(6) {
+        let file = draw.data_file(folder, "history");
+        draw.set("trace", &[&file]);
+        draw.maybe(2, &[("replay", &["times", "dependencies", "batch"]), ("load", &["0.5", "1.5", "2"])]);
+        return;
+    }
+    match draw.pick(&["at once", "in flight", "arrivals", "arrivals"]) {
+        "at once" => draw.set("count", &["1", "6"]),
+        kind => {
+            let arrivals = ["12/h", "30/h", "every 5m", "{ 'mon 00:20-00:50' = '60/h', otherwise = '0/h' }"];
+            if kind == "in flight" {
+                draw.set("in_flight", &["1", "4"])
+            } else {
+                draw.set("arrivals", &arrivals)
+            };
+            draw.set("count", &["20", "60"]);
+            draw.set("until", &["1h", "3h"])
+        }
+    };
+    draw.set("duration", LONG);
+    draw.maybe(2, &[("tasks", &["4", "uniform(1, 6)"])]);
+    if draw.one_in(3) {
+        let needs = [&["[]"][..], &["[]", "['s0']"], &["['s0']", "['s1']", "['s0', 's1']"]];
+        for (stage, needs) in needs.iter().enumerate() {
+            draw.line(format!("[workloads.w{index}.stages.s{stage}]"));
+            let key = if stage == 1 && draw.one_in(2) { "needs_each" } else { "needs" };
+            draw.set(key, needs);
+            draw.maybe(2, &[("duration", SHORT), ("failure.then", &["ignore", "finish", "terminate"])]);
+        }
+    }
+}
+
+fn task_keys(draw: &mut Drawer, on_runners: bool) {
+    if on_runners {
+        draw.line("runners = 'r'");
+    } else {
+        draw.pools("pools");
+        draw.maybe(
+            3,
+            &[
+                ("slots", &["2", "uniform(1, 2)", "exponential(2)", "0.5", "uniform(100m, 2)"]),
+                ("memory", &["1GB", "uniform(1GB, 3GB)", "exponential(2GB)"]),
+            ],
+        );
+        if draw.one_in(4) {
+            let (key, options) =
+                draw.pick(&[("failure.fallback.after_attempts", &["1", "2"][..]), ("failure.fallback.after", PERIODS)]);
+            draw.set(key, options);
+            draw.pools("failure.fallback.pools");
+        }
+    }
+    draw.maybe(
+        3,
+        &[
+            ("setup", SHORT),
+            ("error_chance", &["10%", "40%"]),
+            ("failure.delay", SHORT),
+            ("failure.avoid_node", &["true"]),
+        ],
+    );
+    draw.maybe(5, &[("timeout", &["5m", "25m"]), ("bug_chance", &["10%"]), ("failure.grow_memory", &["2"])]);
+    draw.maybe(
+        5,
+        &[
+            ("failure.free", &["[]", "['preempted', 'evicted']"]),
+            ("failure.fatal", &["['error']", "['preempted', 'oom']"]),
+        ],
+    );
+    draw.maybe(2, &[("failure.retries", &["1", "3"]), ("failure.then", &["ignore", "finish", "terminate"])]);
+    if draw.one_in(3) {
+        draw.set("checkpoint.every", &["0s", "2m", "5m"]);
+        draw.maybe(
+            2,
+            &[
+                ("checkpoint.save", &["10s", "1m"]),
+                ("checkpoint.restore", &["30s"]),
+                ("checkpoint.on_notice", &["true"]),
+            ],
+        );
+    }
+    if draw.one_in(4) {
+        draw.set("processes.main.base", &["500MB", "uniform(1GB, 2GB)"]);
+        draw.set(
+            "processes.helper",
+            &["{ base = '100MB', spike = '2GB', spike_lasts = '20s', spike_every = 'exponential(4m)' }"],
+        );
+    }
+}
