@@ -17,11 +17,10 @@ struct Bins {
 }
 
 impl Bins {
-    /// Takes `count` of these nodes, and gives them with `each` of the load on every one.
-    fn fill(&mut self, count: u32, each: u32, load: &mut Load<'_>) -> Self {
+    /// Takes `count` of these nodes, and gives them with `each` of `size` on every one.
+    fn fill(&mut self, count: u32, each: u32, size: Resources) -> Self {
         self.count -= count;
-        load.count -= count * each;
-        Self { count, room: self.room - load.size.times(each) }
+        Self { count, room: self.room - size.times(each) }
     }
 }
 
@@ -38,9 +37,9 @@ pub(super) fn sort(loads: &mut Vec<Load<'_>>) {
 }
 
 fn join_alike(loads: &mut Vec<Load<'_>>) {
-    loads.sort_unstable_by_key(|load| Reverse((load.size, load.pools)));
+    loads.sort_unstable_by_key(|load| Reverse((load.size, load.nodes, load.pools)));
     loads.dedup_by(|next, kept| {
-        let alike = (next.size, next.pools) == (kept.size, kept.pools);
+        let alike = (next.size, next.nodes, next.pools) == (kept.size, kept.nodes, kept.pools);
         kept.count += if alike { next.count } else { 0 };
         alike
     });
@@ -54,18 +53,23 @@ pub(super) fn pack(loads: &mut [Load<'_>], pool: usize, room: Resources, most: u
     let least_memory = loads.iter().map(|load| load.size.memory).min().unwrap_or_default();
     for load in loads.iter_mut().filter(|load| load.pools.contains(&pool)) {
         let mut opened = Vec::new();
+        let mut shares = load.count.saturating_mul(load.nodes);
         for bins in used.iter_mut().chain([&mut empty]) {
-            let each = bins.room.times_it_holds(load.size);
-            if load.count == 0 {
+            // A node holds at most one share of each task.
+            let each = bins.room.times_it_holds(load.size).min(load.count);
+            if shares == 0 {
                 break;
             } else if each == 0 {
                 continue;
             }
-            opened.push(bins.fill((load.count / each).min(bins.count), each, load));
-            if bins.count > 0 && load.count > 0 {
-                opened.push(bins.fill(1, load.count, load));
+            let filled = (shares / each).min(bins.count);
+            opened.push(bins.fill(filled, each, load.size));
+            shares -= filled * each;
+            if bins.count > 0 && shares > 0 {
+                opened.push(bins.fill(1, std::mem::take(&mut shares), load.size));
             }
         }
+        load.count = shares.div_ceil(load.nodes);
         used.append(&mut opened);
         used.retain(|bins| bins.count > 0 && bins.room.slots > Slots::ZERO && bins.room.memory >= least_memory);
     }

@@ -66,6 +66,8 @@ pub(crate) struct NodeView {
     /// None while it is up.
     pub(crate) down_since: Option<Instant>,
     pub(crate) unusable_since: Option<Instant>,
+    /// It is ordered, or was preempted, and has not launched.
+    pub(crate) is_waiting: bool,
     pub(crate) takes_tasks: bool,
     pub(crate) is_draining: bool,
     /// It was excluded, or is yet to come up after a health check.

@@ -1,9 +1,9 @@
 //! What the world reports, when a recorder or a controller listens.
 
-use super::{AttemptId, NodeId, NodeState, RunnerId, TaskId, WorkflowId, WorkflowRef};
+use super::{AttemptId, NodeId, NodeState, OfferingId, RunnerId, TaskId, WorkflowId, WorkflowRef};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
-use crate::units::{Bytes, Resources, Span};
+use crate::units::{Bytes, Instant, Resources, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Change {
@@ -35,6 +35,8 @@ pub(crate) enum Change {
         node: NodeId,
         runner: Option<RunnerId>,
         holds: Resources,
+        /// Later than now, if its pool delays starts.
+        starts: Instant,
     },
     AttemptEnded {
         attempt: AttemptId,
@@ -44,6 +46,7 @@ pub(crate) enum Change {
     },
     NodeChanged {
         node: NodeId,
+        offering: OfferingId,
         state: NodeState,
         preempted: bool,
     },

@@ -47,6 +47,8 @@ impl From<PackedRunner> for RunnerId {
 pub(crate) enum Event {
     AttemptEnds(AttemptId),
     SpikeEnds(ProcessId),
+    /// Its dispatch is over.
+    AttemptStarts(AttemptId),
     CapacityChanges(OfferingId),
     /// A change of capacity is one notice away.
     CapacityForeseen(OfferingId),
@@ -78,6 +80,7 @@ impl Event {
             CapacityChanges(_) | CapacityForeseen(_) | CapacityRestored(_) => Phase::Capacity,
             MayLaunch(_) | Booted(_) | Warned(_) | Preempted(_) | Emptied(_) | Recovers(_) => Phase::Nodes,
             PodAdvances(_) | PodStops(_) => Phase::Nodes,
+            AttemptStarts(_) => Phase::Arrivals,
             FaultStrikes(_) | ProcessesStart(_) | SpikeStarts(_) => Phase::Faults,
             Arrival(_) | MemberDue(_) | RetryDue(_) | FallbackDue(_) | Watchdog => Phase::Arrivals,
         }

@@ -86,5 +86,7 @@ pub(crate) struct WorkflowRef {
 pub(crate) struct Load<'s> {
     pub(crate) pools: &'s [usize],
     pub(crate) size: Resources,
+    /// Each needs `size` on this many nodes of one pool, all at once.
+    pub(crate) nodes: u32,
     pub(crate) count: u32,
 }

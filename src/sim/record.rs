@@ -75,6 +75,8 @@ pub(crate) struct NodeName {
 pub(crate) struct NodeChange {
     pub(crate) at: Instant,
     pub(crate) node: NodeName,
+    /// Among its pool's.
+    pub(crate) offering: usize,
     pub(crate) state: NodeState,
     /// It left its last state because the provider took it.
     pub(crate) preempted: bool,
@@ -119,6 +121,8 @@ pub(crate) struct AttemptRecord {
     pub(crate) pod: Option<usize>,
     /// What it held on the node; on a runner, what the pod holds.
     pub(crate) size: Resources,
+    /// It holds its room from here, and waits until `start`. One that is lost before then starts as it ends.
+    pub(crate) placed: Instant,
     pub(crate) start: Instant,
     /// The end of the run, if it was still running.
     pub(crate) end: Instant,

@@ -78,7 +78,10 @@ impl Recorder {
             + decisions.len();
         if cut_at.is_none() && entries >= self.most_entries {
             *cut_at = Some(now);
-            attempts.iter_mut().filter(|it| it.outcome == AttemptOutcome::Running).for_each(|it| it.end = now);
+            for attempt in attempts.iter_mut().filter(|it| it.outcome == AttemptOutcome::Running) {
+                attempt.start = attempt.start.min(now);
+                attempt.end = now;
+            }
         }
         cut_at.is_none()
     }
@@ -138,15 +141,16 @@ impl Recorder {
                 let index = self.add_task(name, None);
                 self.end_task(index, Some(TaskOutcome::Cancelled), Span::ZERO, now);
             }
-            Change::AttemptStarted { attempt, task, number, node, runner, holds } => {
+            Change::AttemptStarted { attempt, task, number, node, runner, holds, starts } => {
                 let entry = AttemptRecord {
                     task: self.tasks[&task],
                     number,
                     node: node_name(node, world),
                     pod: runner.map(|runner| self.pods[&runner]),
                     size: holds,
-                    start: now,
-                    end: now,
+                    placed: now,
+                    start: starts,
+                    end: starts,
                     outcome: AttemptOutcome::Running,
                     lost: Span::ZERO,
                     blame: None,
@@ -158,15 +162,17 @@ impl Recorder {
                 let index = self.attempts[&attempt];
                 let blame = loss.and_then(|loss| self.blame(&self.record.attempts[index], loss));
                 let entry = &mut self.record.attempts[index];
+                entry.start = entry.start.min(now);
                 entry.end = now;
                 entry.outcome = outcome;
                 entry.lost = lost;
                 entry.blame = blame;
                 entry.route = loss.and_then(|loss| loss.route);
             }
-            Change::NodeChanged { node, state, preempted } => {
+            Change::NodeChanged { node, offering, state, preempted } => {
+                let offering = world.market().index_in_pool(offering);
                 let (node, decision) = (node_name(node, world), self.deciding);
-                self.record.node_changes.push(NodeChange { at: now, node, state, preempted, decision });
+                self.record.node_changes.push(NodeChange { at: now, node, offering, state, preempted, decision });
             }
             Change::FaultStruck { fault, node } => {
                 let node = node.map(|node| node_name(node, world));

@@ -24,6 +24,7 @@ impl<'w, 's> WorldView<'w, 's> {
             name: self.world.cluster().node_ref(id),
             down_since: node.down_since(),
             unusable_since: node.unusable_since(),
+            is_waiting: !node.state().is_billed(),
             takes_tasks: node.is_open(),
             is_draining: node.is_draining(),
             is_under_action: node.is_under_action(),
@@ -83,7 +84,7 @@ impl<'s> View<'s> for WorldView<'_, 's> {
     }
 
     fn placed(&self, pool: usize) -> Vec<Load<'s>> {
-        let on = |id| self.world.work().loads_on(id).chain(self.world.runners().loads_on(id).map(|(pod, _)| pod));
+        let on = |id| self.world.work().loads_on(id).chain(self.world.runners().loads_on(id)).map(|(load, _)| load);
         self.world.cluster().members(pool).flat_map(|(id, _)| on(id)).collect()
     }
 

@@ -162,7 +162,7 @@ impl<'s> Cluster<'s> {
         }
         if node.state != state_before {
             let preempted = node.was_preempted && state_before.is_billed() && !node.state.is_billed();
-            cx.record(|| Change::NodeChanged { node: id, state: node.state, preempted });
+            cx.record(|| Change::NodeChanged { node: id, offering: node.offering, state: node.state, preempted });
         }
     }
 

@@ -79,13 +79,18 @@ impl<'s> Market<'s> {
         OfferingId::new(self.first_of_pool[pool])
     }
 
+    /// Its place among its pool's offerings.
+    pub(crate) fn index_in_pool(&self, id: OfferingId) -> usize {
+        id.index() - self.first_of_pool[self.pool_of(id)]
+    }
+
     pub(crate) fn pool_of(&self, id: OfferingId) -> usize {
         self.offerings[id.index()].pool
     }
 
     /// What tasks can use of an empty node.
     pub(crate) fn room(&self, id: OfferingId) -> Resources {
-        self.offerings[id.index()].spec.size
+        self.offerings[id.index()].spec.room
     }
 
     pub(crate) fn preemption(&self, id: OfferingId) -> &'s spec::Preemption {

@@ -120,7 +120,7 @@ impl<'s> Fleet<'s> {
     }
 
     pub(super) fn load(&self, count: u32) -> Load<'s> {
-        Load { pools: &self.spec.pools, size: self.spec.pod, count }
+        Load { pools: &self.spec.pools, size: self.spec.pod, nodes: 1, count }
     }
 
     /// What a look at the service's list shows now.

@@ -139,7 +139,12 @@ impl<'s> Scheduler<'s> {
     pub(crate) fn loads(&self) -> impl Iterator<Item = Load<'s>> {
         self.queue.lanes().flat_map(|(_, lane)| {
             lane.line.sizes().filter_map(|(memory, count)| {
-                Some(Load { pools: lane.destination.pools()?, size: Resources { slots: lane.slots, memory }, count })
+                Some(Load {
+                    pools: lane.destination.pools()?,
+                    size: Resources { slots: lane.slots, memory },
+                    nodes: 1,
+                    count,
+                })
             })
         })
     }

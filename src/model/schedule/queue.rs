@@ -137,7 +137,7 @@ impl<'s> Queue<'s> {
     }
 
     fn least_node_memory(&self, needed: Bytes) -> Bytes {
-        let sizes = self.pools.iter().flat_map(|pool| pool.offerings.iter()).map(|offering| offering.size.memory);
+        let sizes = self.pools.iter().flat_map(|pool| pool.offerings.iter()).map(|offering| offering.room.memory);
         sizes.filter(|memory| *memory >= needed).min().unwrap_or(Bytes::UNLIMITED)
     }
 

@@ -1,6 +1,7 @@
 //! One try at a task: from its start on a node to its end, and what it cost.
 
 use super::Work;
+use super::dispatch::book_start;
 use super::plan::Plan;
 use super::task::TaskState;
 use super::timeline::Progress;
@@ -20,6 +21,7 @@ pub(crate) struct Attempt {
     pub(super) allocation: Allocation,
     runner: Option<RunnerId>,
     pub(super) started: Instant,
+    /// Its next event.
     pub(super) ends: Ticket,
     /// It has no plan, for it is nothing but work and will succeed.
     pub(super) is_plain: bool,
@@ -113,6 +115,10 @@ impl Attempts {
         if self.all[id].is_plain { &Plan::PLAIN } else { &self.plans[id.index()] }
     }
 
+    pub(super) fn has_started(&self, id: AttemptId) -> bool {
+        self.plan(id).has_started
+    }
+
     /// Gives an attempt a plan, and the event that ends it.
     pub(super) fn set_plan(&mut self, id: AttemptId, plan: Plan, ends: Ticket) {
         self.plans.resize(self.all.peak(), Plan::PLAIN);
@@ -151,22 +157,31 @@ impl Work<'_> {
     ) -> AttemptId {
         let task = &mut self.tasks[task_id];
         let is_plain = self.stages[task.stage.index()].is_plain && !faults.afflicts(allocation.node());
-        let length = self.scenario.pools[allocation.pool()].time_for(task.work);
+        let pool = &self.scenario.pools[allocation.pool()];
         let id = self.attempts.all.next_id();
+        task.end_wait(cx.now());
+        task.attempts += 1;
+        task.state = TaskState::Running(id);
+        let mut starts = cx.now();
+        let mut ends = Ticket::NONE;
+        if is_plain {
+            let length = pool.time_for(task.work);
+            self.progress.allow_for(length);
+            ends = cx.schedule_in(length, Event::AttemptEnds(id));
+        } else {
+            starts = book_start(task, allocation, pool, &mut self.next_starts, cx.now());
+        }
         self.attempts.insert(Attempt {
             task: task_id,
             allocation,
             runner,
-            started: cx.now(),
-            ends: if is_plain { cx.schedule_in(length, Event::AttemptEnds(id)) } else { Ticket::NONE },
+            started: starts,
+            ends,
             is_plain,
             is_measured: task.stage.is_measured(),
             newer: None,
             older: None,
         });
-        task.end_wait(cx.now());
-        task.attempts += 1;
-        task.state = TaskState::Running(id);
         cx.accounts_mut().count_attempt(task.stage, allocation.pool());
         cx.record(|| Change::AttemptStarted {
             attempt: id,
@@ -175,11 +190,13 @@ impl Work<'_> {
             node: allocation.node(),
             runner,
             holds: allocation.size(),
+            starts,
         });
-        if is_plain {
-            self.progress.allow_for(length)
-        } else {
-            self.plan_attempt(id, length, faults, cx)
+        if starts > cx.now() {
+            self.progress.allow_for(starts - cx.now());
+            self.attempts.set_plan(id, Plan::DISPATCHED, cx.schedule(starts, Event::AttemptStarts(id)));
+        } else if !is_plain {
+            self.plan_attempt(id, faults, cx);
         }
         id
     }
@@ -218,6 +235,7 @@ impl Work<'_> {
     /// Ends an attempt that is lost, and keeps what it saved. The caller frees what it held, and settles its task.
     #[must_use]
     pub(crate) fn lose_attempt(&mut self, id: AttemptId, loss: Loss, cx: &mut Context) -> Attempt {
+        self.charge_dispatch(id, cx);
         let progress = self.charge(id, false, cx);
         let attempt = self.attempts.remove(id);
         let pool = attempt.allocation.pool();
@@ -261,7 +279,9 @@ impl Work<'_> {
 
     /// Work that is running at the end counts as useful.
     pub(super) fn close_attempts(&mut self, cx: &mut Context) {
-        for (attempt, _) in self.attempts.all.iter() {
+        let running: Vec<AttemptId> = self.attempts.all.iter().map(|(id, _)| id).collect();
+        for attempt in running {
+            self.charge_dispatch(attempt, cx);
             let is_kept = self.attempts.plan(attempt).spoiled_by.is_none();
             let progress = self.charge(attempt, is_kept, cx);
             let lost = if is_kept { Span::ZERO } else { progress.worked - progress.saved };

@@ -19,19 +19,27 @@ impl<'s> Work<'s> {
     pub(crate) fn task_phase(&self, workflow: WorkflowRef, member: u32) -> TaskPhase {
         match self.find_workflow(workflow).map(|workflow| workflow.members()[member as usize]) {
             None | Some(Member::Ended) => TaskPhase::Completed,
-            Some(Member::Live(task)) if matches!(self.tasks[task].state, TaskState::Running(_)) => TaskPhase::Running,
+            Some(Member::Live(task))
+                if let TaskState::Running(id) = self.tasks[task].state
+                    && self.attempts.has_started(id) =>
+            {
+                TaskPhase::Running
+            }
             Some(_) => TaskPhase::Queued,
         }
     }
 
-    /// The tasks that hold room on a node.
-    pub(crate) fn loads_on(&self, node: NodeId) -> impl Iterator<Item = Load<'s>> {
-        self.attempts.newest_first_on(node).filter_map(|id| self.load_of(&self.tasks[self.attempts[id].task]))
+    /// The tasks that hold room on a node, each with whether it may be evicted.
+    pub(crate) fn loads_on(&self, node: NodeId) -> impl Iterator<Item = (Load<'s>, bool)> {
+        self.attempts.newest_first_on(node).filter_map(|id| {
+            let load = self.load_of(&self.tasks[self.attempts[id].task])?;
+            Some((load, self.spec_of(id).evictable))
+        })
     }
 
     /// None for a task on runners.
     fn load_of(&self, task: &Task) -> Option<Load<'s>> {
-        Some(Load { pools: self.destination_of(task).pools()?, size: task.size, count: 1 })
+        Some(Load { pools: self.destination_of(task).pools()?, size: task.size, nodes: 1, count: 1 })
     }
 
     /// Each open workflow that has jobs for a fleet, as the CI service lists it: for every job

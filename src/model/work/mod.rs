@@ -3,6 +3,7 @@
 mod admission;
 mod arrivals;
 mod attempt;
+mod dispatch;
 mod failure;
 mod graph;
 mod inspect;
@@ -42,6 +43,8 @@ pub(crate) struct Work<'s> {
     open_tasks: u64,
     tasks: Arena<TaskId, Task>,
     attempts: Attempts,
+    /// By node: the earliest that `start_gap` allows its next start.
+    next_starts: Vec<Instant>,
     processes: Processes,
     progress: Progress,
 }
@@ -81,7 +84,7 @@ impl<'s> Work<'s> {
         for (index, workload) in scenario.workloads.iter().enumerate() {
             let key = key.table("workloads", &workload.name);
             sources.push(Source::new(scenario, workload, plans[index].as_ref(), stages.len(), key));
-            stages.extend(workload.stages.iter().map(|spec| Stage::new(spec, workload, index, key, scheduler)));
+            stages.extend(workload.stages.iter().map(|spec| Stage::new(scenario, index, spec, key, scheduler)));
         }
         Self {
             scenario,
@@ -93,6 +96,7 @@ impl<'s> Work<'s> {
             open_tasks: 0,
             tasks: Arena::new(),
             attempts: Attempts::new(scenario.pools.len()),
+            next_starts: Vec::new(),
             processes: Processes::new(),
             progress: Progress::default(),
         }

@@ -22,12 +22,20 @@ pub(super) struct Plan {
     pub(super) spoiled_by: Option<u16>,
     /// What it is lost to at its end; none if it succeeds.
     pub(super) ends_in: Option<Cause>,
+    pub(super) has_started: bool,
 }
 
 impl Plan {
     /// Work that goes on for as long as the attempt does.
-    pub(super) const PLAIN: Self =
-        Self { timeline: Timeline::unsaved(Span::ZERO, Span::FOREVER), spoiled_by: None, ends_in: None };
+    pub(super) const PLAIN: Self = Self {
+        timeline: Timeline::unsaved(Span::ZERO, Span::FOREVER),
+        spoiled_by: None,
+        ends_in: None,
+        has_started: true,
+    };
+
+    /// It is placed, and waits to start.
+    pub(super) const DISPATCHED: Self = Self { has_started: false, ..Self::PLAIN };
 }
 
 impl<'s> Work<'s> {
@@ -35,8 +43,8 @@ impl<'s> Work<'s> {
         self.stages[self.tasks[self.attempts[id].task].stage.index()].spec
     }
 
-    /// Plans an attempt that has just started, and has `work` to do in its node's time.
-    pub(super) fn plan_attempt(&mut self, id: AttemptId, work: Span, faults: &Faults, cx: &mut Context) {
+    /// Plans an attempt that has just started.
+    pub(super) fn plan_attempt(&mut self, id: AttemptId, faults: &Faults, cx: &mut Context) {
         let spec = self.spec_of(id);
         let allocation = self.attempts[id].allocation;
         let task = &self.tasks[self.attempts[id].task];
@@ -46,7 +54,7 @@ impl<'s> Work<'s> {
         }
         let pool = &self.scenario.pools[allocation.pool()];
         let setup = task.attempt_key().draw(SETUP, &spec.setup);
-        let mut timeline = Timeline::unsaved(setup, work);
+        let mut timeline = Timeline::unsaved(setup, pool.time_for(task.work));
         if let Some(checkpoint) = &spec.checkpoint {
             timeline.prelude += if task.resumes { checkpoint.restore } else { Span::ZERO };
             timeline.piece = checkpoint.every.map_or(Span::FOREVER, |every| pool.time_for(every));
@@ -65,7 +73,7 @@ impl<'s> Work<'s> {
         let fails = task.key.happens(BUG, spec.bug_chance) || task.attempt_key().happens(ERROR, spec.error_chance);
         let length = timeline.length();
         self.progress.allow_for(length);
-        self.end_after(id, length, Plan { timeline, spoiled_by: None, ends_in: fails.then_some(Cause::Error) }, cx);
+        self.end_after(id, length, Plan { timeline, ends_in: fails.then_some(Cause::Error), ..Plan::PLAIN }, cx);
     }
 
     fn end_after(&mut self, id: AttemptId, length: Span, plan: Plan, cx: &mut Context) {

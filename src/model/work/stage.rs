@@ -2,6 +2,7 @@
 
 use crate::engine::Key;
 use crate::model::schedule::{ClassId, Destination, Scheduler};
+use crate::scenario::Scenario;
 use crate::scenario::spec::{self, Arrivals};
 use crate::units::{Dist, Resources, Span};
 
@@ -27,12 +28,13 @@ pub(super) struct Stage<'s> {
 
 impl<'s> Stage<'s> {
     pub(super) fn new(
-        spec: &'s spec::Stage,
-        workload: &spec::Workload,
+        scenario: &Scenario,
         index: usize,
+        spec: &'s spec::Stage,
         key: Key,
         scheduler: &mut Scheduler<'s>,
     ) -> Self {
+        let workload = &scenario.workloads[index];
         let fallback = spec.failure.fallback.as_ref();
         let first = Destination::of(&spec.destination);
         let second = fallback.map_or(first, |fallback| Destination::Pools(&fallback.pools));
@@ -48,7 +50,7 @@ impl<'s> Stage<'s> {
                 _ => None,
             },
             falls_back_after: fallback.and_then(|fallback| fallback.after),
-            is_plain: is_plain(spec),
+            is_plain: is_plain(spec) && !scenario.pools.iter().any(spec::Pool::delays_starts),
         }
     }
 

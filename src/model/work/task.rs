@@ -159,7 +159,7 @@ impl<'s> Work<'s> {
             return request;
         }
         let offerings = pools.flat_map(|pool| pool.offerings.iter());
-        offerings.map(|offering| request.cut_to(offering.size)).max().unwrap_or(request)
+        offerings.map(|offering| request.cut_to(offering.room)).max().unwrap_or(request)
     }
 
     #[inline]

@@ -100,7 +100,7 @@ impl<'s> World<'s> {
     fn still_stands(&self, event: Event, ticket: Ticket) -> bool {
         use Event::*;
         match event {
-            AttemptEnds(id) => self.work.attempt_awaits(id, ticket),
+            AttemptStarts(id) | AttemptEnds(id) => self.work.attempt_awaits(id, ticket),
             MayLaunch(id) | Booted(id) | Emptied(id) | Warned(id) | Preempted(id) => {
                 self.cluster.node(id).awaits(ticket)
             }
@@ -122,6 +122,7 @@ impl<'s> World<'s> {
         let Self { cx, work, scheduler, .. } = self;
         match event {
             Event::Arrival(_) | Event::AttemptEnds(_) => unreachable!("`step` takes these"),
+            Event::AttemptStarts(attempt) => work.end_dispatch(attempt, &self.faults, cx),
             Event::CapacityChanges(offering) => self.follow_trace(offering),
             Event::CapacityForeseen(offering) => self.foresee_trace(offering),
             Event::CapacityRestored(offering) => self.restore_capacity(offering),

@@ -126,6 +126,7 @@ impl World<'_> {
     /// Ends all that runs on a node, and the faults on it.
     pub(super) fn shut_down(&mut self, node: NodeId, loss: Loss) {
         self.lose_all_on(node, loss);
+        self.work.forget_starts_on(node);
         self.faults.cure(node);
     }
 

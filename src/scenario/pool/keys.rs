@@ -13,6 +13,8 @@ pub(crate) const POOL: Section = section(&[&[
     key("price", Either(&Like("0.31/h"), &Table(&PRICE)), Is("0/h"), "Per node, in any one currency; or a price history."),
     key("billing", Table(&BILLING), NONE, "How each launch is rounded."),
     key("boot", DRAWN_TIME, Is("0s"), "From launch to ready, also on return from preemption. It is billed."),
+    key("dispatch", DRAWN_TIME, Is("0s"), "From a task's placement to its start. It holds the slots, and counts as waiting."),
+    key("start_gap", Time, Is("0s"), "The least time between two starts on one node."),
     key("max_tasks", COUNT, NO_LIMIT, "A node is replaced after this many tasks; 1 is single use."),
     key("oom", OomRule::KIND, Is("largest_process"), "What dies when use passes `memory`. The node stays up."),
     key("preemption", Table(&PREEMPTION), NONE, "How the provider takes nodes back."),

@@ -20,6 +20,8 @@ pub(crate) struct Pool {
     pub(crate) speed: f64,
     pub(crate) billing: Billing,
     pub(crate) boot: Dist<Span>,
+    pub(crate) dispatch: Dist<Span>,
+    pub(crate) start_gap: Span,
     /// At least 1.
     pub(crate) max_tasks: Option<u32>,
     pub(crate) oom: OomRule,
@@ -30,7 +32,12 @@ pub(crate) struct Pool {
 impl Pool {
     /// Whether some empty node of it could hold this much.
     pub(crate) fn holds(&self, request: Resources) -> bool {
-        self.offerings.iter().any(|offering| offering.size.holds(request))
+        self.offerings.iter().any(|offering| offering.room.holds(request))
+    }
+
+    /// Whether a task may start later than it is placed.
+    pub(crate) fn delays_starts(&self) -> bool {
+        self.dispatch != Dist::Fixed(Span::ZERO) || !self.start_gap.is_zero()
     }
 
     /// How long `work` takes on one of its nodes.
@@ -41,14 +48,16 @@ impl Pool {
 
     /// The room on an empty node; of several sizes, the largest.
     pub(crate) fn room(&self) -> Resources {
-        self.offerings.iter().map(|offering| offering.size).max().unwrap_or_default()
+        self.offerings.iter().map(|offering| offering.room).max().unwrap_or_default()
     }
 }
 
 /// One kind of node, at one price.
 #[derive(Clone, Debug)]
 pub(crate) struct Offering {
+    /// What is billed, and what of that tasks can use.
     pub(crate) size: Resources,
+    pub(crate) room: Resources,
     pub(crate) price: Pricing,
 }
 

@@ -44,6 +44,7 @@ pub(crate) const TASK_KEYS: &[Key] = &[
     key("memory", DRAWN_SIZE, Is("0B"), "Requested: what the scheduler counts."),
     key("pools", NAMES, ALL_POOLS, "Where a task may run, in order of preference."),
     key("runners", Name, NONE, "Instead of `pools`: the runners that take the tasks."),
+    key("evictable", Flag, Is("false"), "A provisioner may drain its node, and the attempt is then lost as `evicted`."),
     key("timeout", Interval, NONE, "For one attempt."),
     key("error_chance", Share, Is("0%"), "Of an `error` at an attempt's end, drawn for each attempt."),
     key("bug_chance", Share, Is("0%"), "The same, drawn once for the task, so that every attempt fails."),

@@ -62,6 +62,8 @@ pub(crate) struct Stage {
     pub(crate) memory: Dist<Bytes>,
     pub(crate) processes: Vec<Process>,
     pub(crate) destination: Destination,
+    /// A provisioner may drain its node. Never so on runners, whose own key counts.
+    pub(crate) evictable: bool,
     pub(crate) timeout: Option<Span>,
     pub(crate) error_chance: Share,
     pub(crate) bug_chance: Share,

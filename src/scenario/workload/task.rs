@@ -1,6 +1,6 @@
 //! The keys that describe tasks, in a workload or in one of its stages.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::scenario::read::{Names, Table};
 use crate::scenario::spec::{Checkpoint, Destination, Failure, Fallback, Process, Spike, Stage};
 use crate::units::{Dist, Span};
@@ -19,6 +19,12 @@ pub(super) fn read(table: &Table, tasks: Dist<u32>, duration: Dist<Span>, destin
         Some(runners) => Destination::Runners(runners),
         None => Destination::Pools(destinations.pools.list_or_all(table, "pools")?),
     };
+    let evictable = table.get("evictable")?;
+    if evictable && matches!(destination, Destination::Runners(_)) {
+        let error =
+            Error::new("a task on runners is evicted with its pod").help("set `evictable` on the runners instead");
+        return Err(table.blame("evictable", error));
+    }
     Ok(Stage {
         name: String::new(),
         needs: Vec::new(),
@@ -29,6 +35,7 @@ pub(super) fn read(table: &Table, tasks: Dist<u32>, duration: Dist<Span>, destin
         slots: table.get("slots")?,
         memory: table.get("memory")?,
         processes: table.named("processes").iter().map(process).collect::<Result<_>>()?,
+        evictable,
         timeout: table.optional("timeout")?,
         error_chance: table.get("error_chance")?,
         bug_chance: table.get("bug_chance")?,

@@ -82,17 +82,17 @@ impl Checked<'_> {
             let ((from, node), fleet) = (pod.placed?, &self.scenario.runners[pod.fleet]);
             Some((node, from, pod.ended.unwrap_or(self.record.end), fleet.pod))
         });
-        attempts.map(|it| (it.node, it.start, it.end, it.size)).chain(pods)
+        attempts.map(|it| (it.node, it.placed, it.end, it.size)).chain(pods)
     }
 
     fn time_runs_forward(&self) -> Verdict {
         let Record { end, workflows, attempts, node_changes, decisions, timeline, .. } = self.record;
         let is_in_order = workflows.is_sorted_by_key(|it| it.arrived)
-            && attempts.is_sorted_by_key(|it| it.start)
+            && attempts.is_sorted_by_key(|it| it.placed)
             && node_changes.is_sorted_by_key(|it| it.at)
             && decisions.is_sorted_by_key(|it| it.at)
             && timeline.is_sorted_by(|a, b| a.at < b.at)
-            && attempts.iter().all(|it| it.start <= it.end && it.end <= *end);
+            && attempts.iter().all(|it| it.placed <= it.start && it.start <= it.end && it.end <= *end);
         require!(is_in_order, "time runs back");
         require!(self.scenario.horizon.is_none_or(|horizon| end.elapsed() <= horizon), "the run passes its horizon");
         Ok(())
@@ -271,7 +271,7 @@ impl Checked<'_> {
             };
             let attempts = self.record.attempts.iter().filter(|it| it.node.pool == index);
             let in_use: f64 = attempts
-                .map(|it| price_of(measured(it.start, it.end)) * it.size.slots.as_f64() / pool.room().slots.as_f64())
+                .map(|it| price_of(measured(it.placed, it.end)) * it.size.slots.as_f64() / pool.room().slots.as_f64())
                 .sum();
             let [useful, lost, overhead, idle, boot, broken, rounding] = CostPart::ALL.map(|it| part(&prefix, it));
             require!(

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::record::{AttemptOutcome, Detail, NodeState, Record};
+use super::record::{AttemptOutcome, AttemptRecord, Detail, NodeState, Record};
 use super::{Replication, Simulator};
 use crate::scenario::spec::Cause;
 use crate::scenario::{Measure, Route, Source, Unit};
@@ -146,7 +146,11 @@ fn the_checker_finds_a_scheduler_that_idles_or_lets_a_task_jump_the_queue() {
         }
         invariants::check(&simulator, &figures, &record).unwrap_err()
     };
-    assert!(complaint(&|record| record.attempts[2].start = Instant::at(Span::from_secs(130))).contains("left waiting"));
+    let delay = |attempt: &mut AttemptRecord| {
+        attempt.placed = Instant::at(Span::from_secs(130));
+        attempt.start = attempt.placed;
+    };
+    assert!(complaint(&|record| delay(&mut record.attempts[2])).contains("left waiting"));
     let swap = |record: &mut Record| {
         record.attempts[1].task = 2;
         record.attempts[2].task = 1;

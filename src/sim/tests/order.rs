@@ -39,7 +39,7 @@ impl Checked<'_> {
                 && is_plain
             {
                 let turn = (Reverse(workload.priority), ready);
-                waits.push(Wait { attempt: index, from, to: attempt.start, size: attempt.size, pools, turn });
+                waits.push(Wait { attempt: index, from, to: attempt.placed, size: attempt.size, pools, turn });
             }
         }
         waits

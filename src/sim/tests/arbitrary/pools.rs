@@ -36,6 +36,7 @@ pub(super) fn pool(draw: &mut Drawer, name: &str, price_factor: f64, folder: &Pa
         &[("max_tasks", &["1", "5"]), ("preemption.max_lifetime", &["40m", "1h"]), ("billing.minimum", PERIODS)],
     );
     draw.maybe(5, &[("billing.increment", PERIODS), ("billing.free_if_preempted_within", &["10m", "1h"])]);
+    draw.maybe(6, &[("dispatch", SHORT), ("start_gap", &["5s", "1m"])]);
     let (key, options) = draw
         .pick(&[("preemption.rate", &["30%/h", "80%/h"][..]), ("preemption.lifetime", &["30m", "exponential(1h)"])]);
     draw.maybe(2, &[(key, options)]);
