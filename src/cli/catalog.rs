@@ -9,7 +9,7 @@ use super::{Status, print, tell, warn};
 use crate::error::{Error, Place, Result, printable};
 use crate::formats::catalog::{Catalog, Filters, Offering, Purchase, Reserved, Selection};
 use crate::report::terminal::table::table;
-use crate::units::{Bytes, Hazard, counted, parse_number};
+use crate::units::{Hazard, Resources, counted};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
@@ -62,17 +62,18 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         spot_discount: parse_all("--spot-discount", &args.spot_discount)?.pop(),
         reserved: parse_all("--reserved", &args.reserved)?.pop().unwrap_or_default(),
     };
-    let slots =
-        args.slots.as_deref().map_or(Ok(0.0), parse_number).map_err(|error| error.at(Place::whole("--slots")))?;
-    let memory: Bytes = parse_all("--memory", &args.memory)?.pop().unwrap_or_default();
+    let task = Resources {
+        slots: parse_all("--slots", &args.slots)?.pop().unwrap_or_default(),
+        memory: parse_all("--memory", &args.memory)?.pop().unwrap_or_default(),
+    };
 
     let catalog = Catalog::open(&args.sources)?;
     let mut selection = catalog.select(&filters).map_err(|refusal| match refusal.key {
         "catalog" => refusal.error.at(Place::whole(args.sources[0].display())),
         key => refusal.error.at(Place::whole(format!("--{key}"))),
     })?;
-    catalog.check_fit(&filters, &selection.offerings, slots, memory)?;
-    selection.offerings.retain(|offering| offering.holds(slots, memory));
+    catalog.check_fit(&filters, &selection.offerings, task)?;
+    selection.offerings.retain(|offering| offering.usable.holds(task));
 
     print(if args.json { format!("{:#}\n", as_json(&selection)) } else { as_text(&selection, filters.reserved) })?;
     selection.assumptions.iter().for_each(|assumption| tell(&format!("note: {assumption}")));
@@ -98,11 +99,11 @@ fn as_text(selection: &Selection, reserved: Reserved) -> String {
         let mut row = vec![
             first.instance_type.name.clone(),
             first.purchase.name().to_owned(),
-            first.usable_slots.to_string(),
-            decimals(first.usable_memory.0 as f64 / f64::from(1 << 30), 2),
+            first.usable.slots.to_string(),
+            decimals(first.usable.memory.0 as f64 / f64::from(1 << 30), 2),
             zones.len().to_string(),
             range(zones.iter().map(|offering| offering.price)),
-            range(zones.iter().map(|offering| offering.price / offering.usable_slots)),
+            range(zones.iter().map(|offering| offering.price / offering.usable.slots.as_f64())),
         ];
         row.extend(has_preemption.then(|| preemption(zones)));
         rows.push(row);
@@ -152,10 +153,10 @@ fn as_json(selection: &Selection) -> Value {
             "arch": instance_type.arch.name(),
             "zone": offering.zone,
             "purchase": offering.purchase.name(),
-            "slots": instance_type.slots,
-            "memory_bytes": instance_type.memory.0,
-            "usable_slots": offering.usable_slots,
-            "usable_memory_bytes": offering.usable_memory.0,
+            "slots": instance_type.size.slots.as_f64(),
+            "memory_bytes": instance_type.size.memory.0,
+            "usable_slots": offering.usable.slots.as_f64(),
+            "usable_memory_bytes": offering.usable.memory.0,
             "pods": instance_type.pods,
             "price": offering.price,
             "price_assumed": offering.is_price_assumed,

@@ -3,7 +3,7 @@
 use super::reserved::usual_pods;
 use super::{Catalog, Quote, Shape, gibibytes};
 use crate::error::Result;
-use crate::units::Share;
+use crate::units::{Share, Slots};
 
 pub(super) struct Cloud {
     name: &'static str,
@@ -167,9 +167,9 @@ impl Cloud {
         let is_aws = self.name == AWS.name;
         let size = if is_aws { aws_size(cpus) } else { cpus.to_string() };
         let shape = Shape {
-            slots: Some(f64::from(cpus)),
+            slots: Some(Slots::whole(cpus)),
             memory: Some(gibibytes(gib_per_cpu * f64::from(cpus))),
-            pods: is_aws.then(|| usual_pods(f64::from(cpus))),
+            pods: is_aws.then(|| usual_pods(Slots::whole(cpus))),
             ..Shape::default()
         };
         Row { name: pattern.replace('#', &size), shape, price: super::prices::rounded(price_per_cpu * f64::from(cpus)) }

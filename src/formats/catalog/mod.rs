@@ -26,7 +26,7 @@ use super::settings::short_name;
 use super::text;
 use crate::error::{Error, Place, Result};
 use crate::limits;
-use crate::units::{Bytes, Hazard, Share, counted, grouped};
+use crate::units::{Bytes, Hazard, Resources, Share, Slots, counted, grouped};
 
 /// What one or more files say of each instance type.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ struct Entry {
 /// What a row says of a type, wherever it runs.
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Shape {
-    slots: Option<f64>,
+    slots: Option<Slots>,
     memory: Option<Bytes>,
     arch: Option<Arch>,
     family: Option<String>,
@@ -171,12 +171,10 @@ impl Entry {
     /// None if no file gives its size, and its name does not tell.
     fn instance_type(&self) -> Option<InstanceType> {
         let name = TypeName::parse(&self.name);
-        let given = self.shape.slots.zip(self.shape.memory);
-        let (slots, memory) = given.or(name.size())?;
+        let given = self.shape.slots.zip(self.shape.memory).map(|(slots, memory)| Resources { slots, memory });
         Some(InstanceType {
             name: self.name.clone(),
-            slots,
-            memory,
+            size: given.or(name.size())?,
             arch: self.shape.arch.unwrap_or(name.arch),
             pods: self.shape.pods,
             is_special: self.shape.is_special || name.is_special,
@@ -212,11 +210,11 @@ fn checked_price(price: f64) -> Result<f64> {
     Ok(price)
 }
 
-fn checked_slots(cpus: f64) -> Result<f64> {
+fn checked_slots(cpus: f64) -> Result<Slots> {
     if !(0.001..=f64::from(limits::SLOTS)).contains(&cpus) {
         return Err(Error::new(format!("{cpus} is not a number of CPUs")).help("write it like 4"));
     }
-    Ok(cpus)
+    Ok(Slots::from_f64(cpus))
 }
 
 fn gibibytes(count: f64) -> Bytes {

@@ -2,7 +2,7 @@
 
 use super::{Arch, InstanceType, gibibytes};
 use crate::error::shortened;
-use crate::units::Bytes;
+use crate::units::{Bytes, Resources, Slots};
 
 /// The parts of a type's name, or of a family's. A name of no known form has only a family.
 #[derive(Clone, Debug, Default)]
@@ -115,8 +115,8 @@ impl TypeName {
     }
 
     /// The slots and the memory, if the name fixes them.
-    pub(crate) fn size(&self) -> Option<(f64, Bytes)> {
-        Some((f64::from(self.cpus?), self.memory?))
+    pub(crate) fn size(&self) -> Option<Resources> {
+        Some(Resources { slots: Slots::whole(self.cpus?), memory: self.memory? })
     }
 
     /// Less is nearer: the same architecture, then memory per CPU, generation, features and CPUs.
@@ -126,7 +126,8 @@ impl TypeName {
         let (Some(gib_per_cpu), Some(generation)) = (self.gib_per_cpu, self.generation) else {
             return [spelling; 9];
         };
-        let candidate_gib_per_cpu = candidate.memory.0 as f64 / gibibytes(candidate.slots).0 as f64;
+        let candidate_cpus = candidate.size.slots.as_f64();
+        let candidate_gib_per_cpu = candidate.size.memory.0 as f64 / gibibytes(candidate_cpus).0 as f64;
         let lacks = |one: &str, other: &str| one.chars().filter(|letter| !other.contains(*letter)).count() as u32;
         let cpus = f64::from(self.cpus.unwrap_or(0));
         [
@@ -137,8 +138,8 @@ impl TypeName {
             u32::from(self.category != other.category),
             generation.abs_diff(other.generation.unwrap_or(0)),
             lacks(&self.features, &other.features) + lacks(&other.features, &self.features),
-            u32::from(candidate.slots < cpus),
-            (candidate.slots - cpus).abs() as u32,
+            u32::from(candidate_cpus < cpus),
+            (candidate_cpus - cpus).abs() as u32,
         ]
     }
 }

@@ -3,15 +3,14 @@
 use std::str::FromStr;
 
 use crate::error::{Error, Result, quoted};
-use crate::units::{Bytes, Hazard};
+use crate::units::{Hazard, Resources};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct InstanceType {
     pub(crate) name: String,
     pub(crate) family: String,
-    /// Nominal, as `memory` is.
-    pub(crate) slots: f64,
-    pub(crate) memory: Bytes,
+    /// Nominal.
+    pub(crate) size: Resources,
     pub(crate) arch: Arch,
     /// The most pods that its network interfaces allow, if the catalog says.
     pub(crate) pods: Option<u32>,
@@ -29,8 +28,7 @@ pub(crate) struct Offering {
     pub(crate) zone: String,
     pub(crate) purchase: Purchase,
     /// What is left to tasks after `reserved`.
-    pub(crate) usable_slots: f64,
-    pub(crate) usable_memory: Bytes,
+    pub(crate) usable: Resources,
     /// Of an hour.
     pub(crate) price: f64,
     /// The price is the on-demand one less a discount that is assumed.

@@ -4,16 +4,13 @@ use std::str::FromStr;
 
 use super::Arch;
 use crate::error::{Error, Result, quoted};
-use crate::units::Bytes;
+use crate::units::{Bytes, Resources, Slots};
 
 const MIB: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Reserved {
-    Fixed {
-        slots: f64,
-        memory: Bytes,
-    },
+    Fixed(Resources),
     /// What Karpenter expects of an EKS node, before daemonsets.
     Eks,
     /// What the kernel and AWS Batch hold back.
@@ -22,31 +19,27 @@ pub(crate) enum Reserved {
 
 impl Default for Reserved {
     fn default() -> Self {
-        Self::Fixed { slots: 0.0, memory: Bytes(0) }
+        Self::Fixed(Resources::NONE)
     }
 }
 
 impl Reserved {
-    pub(crate) fn usable_slots(self, nominal: f64) -> f64 {
-        let reserved = match self {
-            Self::Fixed { slots, .. } => slots,
-            Self::Eks => eks_millicores((nominal * 1e3).round() as u64) as f64 / 1e3,
-            Self::Ecs => 0.0,
-        };
-        ((nominal - reserved).max(0.0) * 1e3).round() / 1e3
-    }
-
-    /// Of a node with these nominal slots and memory. With no limit on its `pods`, `eks` takes the usual one.
-    pub(crate) fn usable_memory(self, slots: f64, nominal: Bytes, arch: Arch, pods: Option<u32>) -> Bytes {
-        if nominal == Bytes::UNLIMITED {
-            return nominal;
-        }
-        Bytes(match self {
-            Self::Fixed { memory, .. } => nominal.0.saturating_sub(memory.0),
-            Self::Eks => eks_mebibytes(nominal.0 / MIB, arch, pods.unwrap_or_else(|| usual_pods(slots))) * MIB,
+    /// What is left to tasks of a node of this size. With no limit on its `pods`, `eks` takes the usual one.
+    pub(crate) fn usable(self, nominal: Resources, arch: Arch, pods: Option<u32>) -> Resources {
+        let mebibytes = nominal.memory.0 / MIB;
+        let (reserved_slots, usable_bytes) = match self {
+            Self::Fixed(reserved) => (reserved.slots, nominal.memory.0.saturating_sub(reserved.memory.0)),
+            Self::Eks => {
+                let pods = pods.unwrap_or_else(|| usual_pods(nominal.slots));
+                (eks_slots(nominal.slots), eks_mebibytes(mebibytes, arch, pods) * MIB)
+            }
             // The kernel reports 7,985 of an m4.large's 8,192 MiB. Other types are assumed to lose the same share.
-            Self::Ecs => (nominal.0 / MIB * 7_985 / 8_192).saturating_sub(32) * MIB,
-        })
+            Self::Ecs => (Slots::ZERO, (mebibytes * 7_985 / 8_192).saturating_sub(32) * MIB),
+        };
+        Resources {
+            slots: nominal.slots - reserved_slots.min(nominal.slots),
+            memory: nominal.memory_limit().map_or(Bytes::UNLIMITED, |_| Bytes(usable_bytes)),
+        }
     }
 }
 
@@ -64,12 +57,10 @@ impl FromStr for Reserved {
 }
 
 /// The kubelet takes 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest.
-fn eks_millicores(nominal: u64) -> u64 {
-    let between = |start: u64, end: u64| nominal.clamp(start, end) - start;
-    between(0, 1_000) * 6 / 100
-        + between(1_000, 2_000) / 100
-        + between(2_000, 4_000) / 200
-        + between(4_000, u64::MAX) / 400
+fn eks_slots(nominal: Slots) -> Slots {
+    let between = |start: u32, end: u32| nominal.thousandths().clamp(start, end) - start;
+    let first_four = between(0, 1_000) * 6 / 100 + between(1_000, 2_000) / 100 + between(2_000, 4_000) / 200;
+    Slots::from_thousandths(first_four + between(4_000, u32::MAX) / 400)
 }
 
 /// The memory that is left to pods.
@@ -82,8 +73,8 @@ fn eks_mebibytes(nominal: u64, arch: Arch, pods: u32) -> u64 {
 }
 
 /// The pod limit of most AWS types of this size.
-pub(super) fn usual_pods(slots: f64) -> u32 {
-    match slots.ceil() as u32 {
+pub(super) fn usual_pods(slots: Slots) -> u32 {
+    match slots.rounded_up() {
         0..=1 => 8,
         2..=3 => 29,
         4..=15 => 58,

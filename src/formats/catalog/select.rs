@@ -7,7 +7,7 @@ use super::prices::rounded;
 use super::{Arch, Band, Catalog, InstanceType, Offering, Purchase, Quote, Reserved};
 use crate::error::{Error, did_you_mean, quoted, shortened};
 use crate::limits;
-use crate::units::{Share, counted, grouped};
+use crate::units::{Share, Slots, counted, grouped};
 
 /// Assumed, where neither the catalog nor the user gives one.
 const SPOT_DISCOUNT: Share = Share(0.6);
@@ -152,9 +152,9 @@ impl Catalog {
                 .warnings
                 .push(format!("left out {count} whose size no file gives: {}", listed(&unsized_types, 5)));
         }
-        candidates.sort_by(|one, other| {
-            let key = |it: &InstanceType| (it.family.clone(), (it.memory.0 / it.slots.ceil() as u64) >> 30, it.memory);
-            key(&one.instance_type).cmp(&key(&other.instance_type))
+        candidates.sort_by_cached_key(|candidate| {
+            let InstanceType { family, size, .. } = &candidate.instance_type;
+            (family.clone(), *size)
         });
         Ok(candidates)
     }
@@ -253,7 +253,7 @@ impl Selection {
             self.warnings.push(format!("left out {}: no on-demand price", counted(unpriced, "offering")));
         }
         let priced = self.offerings.len();
-        self.offerings.retain(|offering| offering.usable_slots > 0.0 && offering.usable_memory.0 > 0);
+        self.offerings.retain(|offering| offering.usable.slots > Slots::ZERO && offering.usable.memory.0 > 0);
         if self.offerings.is_empty() {
             let cause = format!("it takes all the slots or all the memory of {}", type_names(candidates));
             return Err(refusal("reserved", &cause, "reserve less, or choose larger types"));
@@ -321,8 +321,7 @@ impl Quote {
             instance_type: of.clone(),
             zone: self.zone.clone(),
             purchase,
-            usable_slots: reserved.usable_slots(of.slots),
-            usable_memory: reserved.usable_memory(of.slots, of.memory, of.arch, of.pods),
+            usable: reserved.usable(of.size, of.arch, of.pods),
             price,
             is_price_assumed: is_spot && self.spot.is_none() && self.saving.is_none(),
             preemption: self.preemption.or(self.band.map(Band::rate)).filter(|_| is_spot),

@@ -6,7 +6,7 @@ use super::{Catalog, Quote, Shape, checked_price, checked_slots};
 use crate::error::{Error, Result, quoted};
 use crate::formats::table::{Column, Header, Table, number, size_unit};
 use crate::formats::text::Reader;
-use crate::units::Bytes;
+use crate::units::{Bytes, Slots};
 
 const TYPE: [&str; 7] = ["instancetype", "type", "machinetype", "vmsize", "apiname", "instance", "name"];
 const SLOTS: [&str; 5] = ["slots", "vcpus", "vcpu", "cpus", "cpu"];
@@ -142,7 +142,7 @@ fn on_demand_column(header: &Header) -> Option<Column> {
     found.next().is_none().then_some(Column(first))
 }
 
-type Size = (Option<f64>, Option<Bytes>);
+type Size = (Option<Slots>, Option<Bytes>);
 type Prices = [Option<f64>; 2];
 
 /// The first size of each type and its first prices in each place, with their lines.
