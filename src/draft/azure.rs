@@ -3,28 +3,41 @@
 use jiff::Timestamp;
 
 use super::inputs::{Inputs, Recorded};
+use super::market::Market;
 use super::paths::Link;
 use super::sheet::{Sheet, Table, from};
 use super::spot::describe_dedicated;
-use super::work::{Site, Venue};
-use crate::error::Result;
+use super::vm_size::VmSize;
+use super::work::{RunsOn, Site};
+use crate::error::{Result, quoted};
+use crate::formats::catalog::{Purchase, TypeName};
 use crate::formats::settings::azure_pool::AzurePool;
 use crate::formats::settings::{Setting, short_name};
 use crate::formula::Formula;
+use crate::units::{Resources, Slots};
 
 /// For a pool that has none, and that no formula would grow.
 const ASSUMED_NODES: u32 = 4;
 
-/// Formula files go to the first pool, as does the history if `replays`.
-pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, is_alone: bool, replays: bool) -> Result<Vec<Site>> {
+/// Formula files go to the first pool, as does `history`.
+pub(super) fn draft(
+    sheet: &mut Sheet,
+    inputs: &Inputs,
+    is_alone: bool,
+    history: Option<&Recorded>,
+) -> Result<Vec<Site>> {
     let unknown = [AzurePool { name: "batch".to_owned(), ..AzurePool::default() }];
-    let pools =
-        if inputs.azure_pools.is_empty() && !inputs.formulas.is_empty() { &unknown[..] } else { &inputs.azure_pools };
+    let pools = match &inputs.azure_pools[..] {
+        [] if inputs.formulas.is_empty() => return Ok(Vec::new()),
+        [] => &unknown,
+        pools => pools,
+    };
+    let market = Market::open(&inputs.catalogs, "azure", sheet)?;
     let sites = pools.iter().enumerate().map(|(index, pool)| {
         let own = pool.formula.as_ref().map(parse).transpose()?;
         let files = if index == 0 { &inputs.formulas[..] } else { &[] };
-        let history = inputs.history.as_ref().filter(|_| index == 0 && replays);
-        Ok(Batch { pool, own: own.as_ref(), files, history }.draft(sheet, inputs, is_alone))
+        let history = history.filter(|_| index == 0);
+        Ok(Batch { pool, own: own.as_ref(), files, history, market: &market }.draft(sheet, inputs, is_alone))
     });
     sites.collect()
 }
@@ -40,6 +53,15 @@ struct Batch<'a> {
     own: Option<&'a Formula>,
     files: &'a [(Link, Formula)],
     history: Option<&'a Recorded>,
+    market: &'a Market,
+}
+
+/// What the dedicated and the spot nodes have in common.
+struct Node {
+    slots: u32,
+    /// The comment on `slots`.
+    slots_origin: String,
+    vm: Option<VmSize>,
 }
 
 impl Batch<'_> {
@@ -51,74 +73,129 @@ impl Batch<'_> {
 
     fn draft(&self, sheet: &mut Sheet, inputs: &Inputs, is_alone: bool) -> Site {
         let count = |nodes: &Option<Setting<u32>>| nodes.as_ref().map_or(0, |nodes| nodes.value);
-        let (dedicated, spot) = (count(&self.pool.dedicated), count(&self.pool.spot));
+        let dedicated = count(&self.pool.dedicated);
+        let spot = count(&self.pool.spot);
         let has_spot = spot > 0 || self.formulas().any(|(_, formula)| formula.sets_spot());
         let has_dedicated = dedicated > 0 || !has_spot || self.formulas().any(|(_, formula)| formula.sets_dedicated());
-        let (slots, slots_origin) = self.slots();
+        let node = self.node(sheet);
         let start = self.set_start_time(sheet.top());
-        let grown = self.formulas().next().map_or(0, |(_, formula)| formula.largest_pool(start, slots));
+        let grown = self.formulas().next().map_or(0, |(_, formula)| formula.largest_pool(start, node.slots));
         let mut needs_nodes = dedicated + spot == 0 && grown == 0;
-        let nodes = if needs_nodes {
-            ASSUMED_NODES
-        } else if grown > 0 {
-            grown
-        } else {
-            dedicated + spot
-        };
+        let nodes = [grown, dedicated + spot].into_iter().find(|nodes| *nodes > 0).unwrap_or(ASSUMED_NODES);
         sheet.top().copy_as("scheduler.placement", &self.pool.packs, |packs| if *packs { "pack" } else { "spread" });
 
-        let mut halves = Vec::new();
-        let cpus = self.pool.vm_size.as_ref().and_then(|size| cpus_of(&size.value)).unwrap_or(slots);
-        for (half, exists, target) in
-            [("dedicated", has_dedicated, &self.pool.dedicated), ("spot", has_spot, &self.pool.spot)]
-        {
-            if !exists {
-                continue;
-            }
-            let name =
-                sheet.new_name("pools", &if is_alone { half.to_owned() } else { format!("{}-{half}", self.pool.name) });
-            let table = sheet.table("pools", &name);
+        let kinds = [("dedicated", has_dedicated, &self.pool.dedicated), ("spot", has_spot, &self.pool.spot)];
+        let mut pools = Vec::new();
+        for (kind, _, target) in kinds.into_iter().filter(|(_, exists, _)| *exists) {
+            let wanted_name = if is_alone { kind.to_owned() } else { format!("{}-{kind}", self.pool.name) };
+            let name = sheet.new_name("pools", &wanted_name);
             if std::mem::take(&mut needs_nodes) {
-                table.assume("nodes", ASSUMED_NODES, "the files give none, and nothing would grow the pool from 0");
+                let why = "the files give none, and nothing would grow the pool from 0";
+                sheet.table("pools", &name).assume("nodes", ASSUMED_NODES, why);
+                if let Some(Setting { file, key, .. }) = target {
+                    let file = short_name(file);
+                    sheet.warn(format!("{file}: {key} is 0, and nothing grows it; the scenario has {ASSUMED_NODES}"));
+                }
             }
+            let table = sheet.table("pools", &name);
             table.copy("nodes", target);
             table.assume("nodes", 0, "a new pool");
-            table.set("slots", slots, &slots_origin);
-            if half == "spot" {
-                inputs.spot.describe(sheet, &name, cpus)
-            } else {
-                describe_dedicated(table, cpus)
-            }
-            halves.push((half, name));
+            self.describe(
+                sheet,
+                inputs,
+                &name,
+                &node,
+                if kind == "spot" { Purchase::Spot } else { Purchase::OnDemand },
+            );
+            pools.push((kind, name));
         }
-        if let Some(size) = &self.pool.vm_size {
-            sheet.warn(format!(
-                "{}: look up the price of {}, which the file does not give",
-                short_name(&size.file),
-                size.value
-            ));
-        }
-        self.add_autoscaler(sheet, &halves, is_alone);
-        let venue = Venue::Pools(halves.into_iter().map(|(_, name)| name).collect());
-        let name = if is_alone { "work" } else { &self.pool.name }.to_owned();
-        Site { name, venue, slots: f64::from(nodes) * f64::from(slots), fallback: None }
+        self.add_autoscaler(sheet, &pools, is_alone, start);
+        let name = if is_alone { "work" } else { &self.pool.name };
+        let runs_on = RunsOn::Pools(pools.into_iter().map(|(_, name)| name).collect());
+        Site::new(name, runs_on, f64::from(nodes) * f64::from(node.slots))
     }
 
-    /// With the comment on it.
-    fn slots(&self) -> (u32, String) {
-        let stated = self.pool.slots.as_ref().map(|slots| (slots.value, from(&slots.file, &slots.key)));
-        let implied = || {
-            self.formulas()
-                .find_map(|(file, formula)| formula.slots_constant().map(|(name, slots)| (slots, from(file, name))))
-        };
-        match (stated.or_else(implied), self.history) {
-            (Some((slots, _)), Some(history)) if slots < history.demand.widest => (
-                history.demand.widest,
-                from(&history.files[0].name, format!("its widest task, which the pool's {slots} would not hold")),
-            ),
-            (Some(given), _) => given,
+    fn describe(&self, sheet: &mut Sheet, inputs: &Inputs, pool: &str, node: &Node, purchase: Purchase) {
+        let table = sheet.table("pools", pool);
+        table.set("slots", node.slots, &node.slots_origin);
+        if let Some((vm, given)) = node.vm.as_ref().zip(self.pool.vm_size.as_ref()) {
+            table.set("memory", vm.size.memory.to_string(), from(&given.file, format!("that of {}", vm.name)));
+            if purchase == Purchase::OnDemand || inputs.spot.prices.is_empty() {
+                vm.set_price(table, purchase, self.market);
+            }
+        }
+        let named_cpus = self.pool.vm_size.as_ref().and_then(|size| TypeName::parse(&size.value).cpus);
+        let cpus = named_cpus.unwrap_or(node.slots);
+        match purchase {
+            Purchase::Spot => inputs.spot.describe(sheet, pool, cpus),
+            Purchase::OnDemand => describe_dedicated(table, cpus),
+        }
+    }
+
+    /// The pool's own node, or a larger one if a task of the history would not fit.
+    fn node(&self, sheet: &mut Sheet) -> Node {
+        let stated = self.stated_slots();
+        let (slots, slots_origin) = match (&stated, self.history) {
+            (Some(stated), _) => (stated.value, from(&stated.file, &stated.key)),
             (None, Some(history)) => (history.demand.node_slots, history.node_slots_origin()),
             (None, None) => (1, "assumed: Azure's default".to_owned()),
+        };
+        let vm = self.pool.vm_size.as_ref().and_then(|size| self.market.vm_size(size.value.trim()));
+        let mut node = Node { slots, slots_origin, vm };
+        if let Some(history) = self.history {
+            self.grow_to_fit(sheet, &mut node, history, stated.as_ref());
+        }
+        if let Some(size) = &self.pool.vm_size {
+            let lack = format!("{}: {} has no {}", short_name(&size.file), self.market.title, quoted(&size.value));
+            match node.vm.as_ref().map(VmSize::priced_as) {
+                None => sheet.warn(format!("{lack}: look up its price and its memory, or add a catalog to --from")),
+                Some(Some(nearest)) => sheet.warn(format!("{lack}, so each of its CPUs is priced as one of {nearest}")),
+                Some(None) => {}
+            }
+        }
+        node
+    }
+
+    fn stated_slots(&self) -> Option<Setting<u32>> {
+        let implied = |(file, formula): (&str, &Formula)| {
+            let (key, value) = formula.slots_constant()?;
+            Some(Setting { value, file: file.to_owned(), key: key.to_owned() })
+        };
+        self.pool.slots.clone().or_else(|| self.formulas().find_map(implied))
+    }
+
+    fn grow_to_fit(&self, sheet: &mut Sheet, node: &mut Node, history: &Recorded, stated: Option<&Setting<u32>>) {
+        let task = history.demand.largest_task;
+        let history_file = short_name(&history.files[0].name);
+        // Azure allows more slots than CPUs, so a task that the slots hold needs no more of them.
+        let is_too_wide = task.slots > Slots::whole(node.slots);
+        let needed = Resources { slots: if is_too_wide { task.slots } else { Slots::ZERO }, ..task };
+        let mut slots = node.slots.max(task.slots.rounded_up());
+        if let Some(small) = node.vm.take_if(|vm| !vm.size.holds(needed)) {
+            let problem = format!("{} has {}", small.name, small.size);
+            let had_a_slot_a_cpu = small.size.slots == Slots::whole(node.slots);
+            let large = self.market.enlarged(small, needed);
+            let asked = if is_too_wide { needed.to_string() } else { needed.memory.to_string() };
+            sheet.warn(format!(
+                "{history_file}: a task that asks for {asked} cannot run on the pool, as {problem}. \
+                 The scenario has larger nodes, which cost more: {}",
+                large.name
+            ));
+            if had_a_slot_a_cpu {
+                slots = slots.max(large.size.slots.rounded_up());
+            }
+            node.vm = Some(large);
+        }
+        if slots > node.slots {
+            if let Some(Setting { value, file, key }) = stated {
+                let file = short_name(file);
+                sheet.warn(format!(
+                    "{file}: {key} is {value}; the scenario has {slots}, to hold the tasks of {history_file}"
+                ));
+            }
+            node.slots_origin =
+                from(&history_file, format!("its largest task, which the pool's {} would not hold", node.slots));
+            node.slots = slots;
         }
     }
 
@@ -130,33 +207,48 @@ impl Batch<'_> {
         formula.birth().or(self.pool.created.as_ref().map(|created| created.value)).unwrap_or(DEFAULT_START)
     }
 
-    fn add_autoscaler(&self, sheet: &mut Sheet, halves: &[(&str, String)], is_alone: bool) {
+    fn add_autoscaler(&self, sheet: &mut Sheet, pools: &[(&str, String)], is_alone: bool, start: Timestamp) {
         let Some((file, _)) = self.formulas().next() else { return };
         let name = sheet.new_name("autoscalers", if is_alone { "batch" } else { &self.pool.name });
+        let (lag, why) = self.lag(sheet, start);
         let table = sheet.table("autoscalers", &name);
         table.set("kind", "azure_formula", from(file, "it has a formula"));
-        for (half, pool) in halves {
-            table.set(half, pool.as_str(), from(file, format!("the formula's {half} target")));
+        for (kind, pool) in pools {
+            table.set(kind, pool.as_str(), from(file, format!("the formula's {kind} target")));
         }
         table.copy_as("interval", &self.pool.interval, ToString::to_string);
         table.assume("interval", "15m", "Azure's default");
+        table.assume("lag", lag, why);
         table.copy_as("formula", &self.pool.formula, |text| text.replace("\r\n", "\n"));
         let mut files = self.files.iter();
-        if let Some((link, _)) = self.own.is_none().then(|| files.next()).flatten() {
+        if self.own.is_none()
+            && let Some((link, _)) = files.next()
+        {
             table.set("file", link.path.as_str(), from(&link.name, "read at each run"));
         }
         for (link, formula) in files {
             let variant = sheet.variant_for(link);
             variant.set(&format!("autoscalers.{name}.file"), link.path.as_str(), from(&link.name, "read at each run"));
             if self.own.is_some() {
-                variant.set(
-                    &format!("autoscalers.{name}.formula"),
-                    "default",
-                    from(&link.name, "in place of the pool's own"),
-                );
+                let origin = from(&link.name, "in place of the pool's own");
+                variant.set(&format!("autoscalers.{name}.formula"), "default", origin);
             }
             set_birth(variant, &link.name, formula);
         }
+    }
+
+    /// Azure's documents say a minute. Yet its own sample formulas would then never grow a pool, and real pools do.
+    fn lag(&self, sheet: &mut Sheet, start: Timestamp) -> (&'static str, &'static str) {
+        let would_stall = |formula: &Formula| formula.needs_prompt_samples(formula.birth().unwrap_or(start));
+        let Some((file, _)) = self.formulas().find(|(_, formula)| would_stall(formula)) else {
+            return ("1m", "Azure's samples come about this late");
+        };
+        sheet.warn(format!(
+            "{}: if samples came a minute late, as Azure says they may, the formula would find too few and grow the \
+             pool less. The scenario has `lag = \"30s\"`; a wider window would be safer",
+            short_name(file)
+        ));
+        ("30s", "one sample is late, as on real pools")
     }
 }
 
@@ -167,10 +259,4 @@ fn set_birth(table: &mut Table, file: &str, formula: &Formula) {
     if let Some(birth) = formula.birth() {
         table.set("start_time", birth.to_string(), from(file, "the formula counts the pool's age from here"));
     }
-}
-
-/// The 32 of `Standard_F32s_v2`. Some older sizes are numbered otherwise, so it only serves to assume a price.
-fn cpus_of(vm_size: &str) -> Option<u32> {
-    let digits = vm_size.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?;
-    digits.parse().ok().filter(|cpus| (1..=1_000).contains(cpus))
 }

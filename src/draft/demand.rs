@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::formats::Row;
 use crate::formats::history::Import;
 use crate::limits;
-use crate::units::{Bytes, Slots, Span};
+use crate::units::{Resources, Slots, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Demand {
@@ -18,8 +18,10 @@ pub(super) struct Demand {
     /// The most slots that one node was seen to fill; at least `widest`.
     pub(super) node_slots: u32,
     pub(super) longest: Span,
-    /// The most memory that one task asked for.
-    pub(super) largest: Bytes,
+    /// The most slots, and the most memory, that one task asked for.
+    pub(super) largest_task: Resources,
+    /// Whether any row states its slots.
+    pub(super) has_slots: bool,
 }
 
 impl Demand {
@@ -39,7 +41,11 @@ impl Demand {
             is_recorded,
             widest,
             node_slots: by_node.into_values().map(peak).fold(widest, u32::max),
-            largest: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
+            largest_task: Resources {
+                slots: rows.iter().filter_map(|row| row.slots).max().unwrap_or(Slots::ONE),
+                memory: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
+            },
+            has_slots: rows.iter().any(|row| row.slots.is_some()),
             longest: rows.iter().map(|row| row.run).max().unwrap_or_default(),
         }
     }

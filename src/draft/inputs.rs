@@ -20,6 +20,7 @@ pub(super) struct Inputs {
     pub(super) arc: Option<Installation>,
     pub(super) azure_pools: Vec<AzurePool>,
     pub(super) formulas: Vec<(Link, Formula)>,
+    pub(super) catalogs: Vec<Link>,
     pub(super) spot: SpotData,
     pub(super) remarks: Remarks,
 }
@@ -44,9 +45,12 @@ impl Recorded {
 impl Inputs {
     pub(super) fn read(files: &[PathBuf], columns: Option<&[String]>, out: Option<&Path>) -> Result<Self> {
         let mut inputs = Self::default();
-        let (mut histories, mut manifests, mut lives) = (Vec::new(), Vec::new(), Vec::new());
+        let mut histories = Vec::new();
+        let mut manifests = Vec::new();
+        let mut lives = Vec::new();
         for file in files {
-            let (name, (kind, text)) = (file.display().to_string(), settings::open(file)?);
+            let name = file.display().to_string();
+            let (kind, text) = settings::open(file)?;
             let link = || Link::new(file, out);
             match kind {
                 Kind::History => histories.push((file, link()?)),
@@ -54,8 +58,10 @@ impl Inputs {
                 Kind::Manifest => manifests.push((name, text)),
                 Kind::AzurePool => inputs.azure_pools.extend(azure_pool::parse(&name, &text, &inputs.remarks)?),
                 Kind::Formula => {
-                    inputs.formulas.push((link()?, Formula::parse(&text).map_err(|error| error.locate(&name, &text))?));
+                    let formula = Formula::parse(&text).map_err(|error| error.locate(&name, &text))?;
+                    inputs.formulas.push((link()?, formula));
                 }
+                Kind::Catalog => inputs.catalogs.push(link()?),
                 Kind::Capacity => inputs.spot.capacities.push(Capacity::parse(link()?, &text)?),
                 Kind::Prices => inputs.spot.prices.push(Prices::parse(link()?, &text)?),
                 Kind::Lifetimes => lives.push((lifetimes::parse(&name, &text)?, name)),
@@ -85,7 +91,7 @@ fn unknown_kind(name: &str) -> Error {
     Error::new("this is no kind of file that `init` reads").at(Place::whole(name)).help(
         "it reads job histories (Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch task lists,\n\
          GitHub Actions jobs, CSV with a run_s column), ARC manifests and Helm values, Azure Batch pool JSON,\n\
-         autoscale formulas, capacity traces, price histories and VM lifetimes.\n\
+         autoscale formulas, capacity traces, price histories, VM lifetimes and catalogs of instance types.\n\
          For a history with no header, name its columns with --columns",
     )
 }

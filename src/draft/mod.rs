@@ -3,11 +3,14 @@
 mod azure;
 mod demand;
 mod inputs;
+mod market;
+mod node_group;
 mod paths;
 mod plain;
 mod runners;
 mod sheet;
 mod spot;
+mod vm_size;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +19,7 @@ use self::inputs::Inputs;
 use self::sheet::Sheet;
 use crate::error::Result;
 use crate::formats::history::Format;
+use crate::formats::settings::short_name;
 
 /// What `init` writes when it is given nothing.
 pub(crate) const STARTER: &str = include_str!("starter.toml");
@@ -48,17 +52,24 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
     let is_ci = inputs.history.as_ref().is_some_and(|history| history.import.formats.contains(&Format::GitHub));
     let history_on_runners = fleets > 0 && (is_ci || pools == 0);
     let is_alone = fleets + pools <= 1;
-    let mut sites = azure::draft(&mut sheet, &inputs, is_alone, !history_on_runners)?;
+    let history = inputs.history.as_ref();
+    let mut sites = azure::draft(&mut sheet, &inputs, is_alone, history.filter(|_| !history_on_runners))?;
     let first_fleet = sites.len();
-    sites.extend(runners::draft(&mut sheet, &inputs, is_alone, history_on_runners));
+    sites.extend(runners::draft(&mut sheet, &inputs, is_alone, history.filter(|_| history_on_runners)));
     if sites.is_empty() {
         sites.push(plain::draft(&mut sheet, &inputs));
     }
     let replaying = if history_on_runners { first_fleet } else { 0 };
     for (index, site) in sites.iter().enumerate() {
-        work::draft(&mut sheet, site, inputs.history.as_ref().filter(|_| index == replaying), is_alone);
+        work::draft(&mut sheet, site, history.filter(|_| index == replaying), is_alone);
     }
     inputs.spot.finish(&mut sheet);
+    if let Some(catalog) = inputs.catalogs.first().filter(|_| inputs.azure_pools.is_empty()) {
+        sheet.warn(format!(
+            "{}: no other file names an instance type, so this catalog is not used",
+            short_name(&catalog.name)
+        ));
+    }
 
     Ok(Draft {
         scenario: sheet.render(files),

@@ -20,7 +20,8 @@ impl Link {
         if !file.is_file() {
             return Err(refuse("a scenario cannot read a pipe or a device again", "save it to a file first"));
         }
-        let (from, to) = (real_folder(out.unwrap_or(Path::new("."))), real_folder(file));
+        let from = real_folder(out.unwrap_or(Path::new(".")));
+        let to = real_folder(file);
         let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
         let mut path: PathBuf = if shared > 1 {
             from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()

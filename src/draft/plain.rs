@@ -3,7 +3,7 @@
 use super::inputs::{Inputs, Recorded};
 use super::sheet::{Sheet, Table, from};
 use super::spot::{Capacity, describe_dedicated};
-use super::work::{Site, Venue};
+use super::work::{RunsOn, Site};
 use crate::formats::history::Format;
 use crate::limits;
 use crate::units::counted;
@@ -28,12 +28,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
         }
     };
     table.assume("slots", slots, "tasks that a node runs at once");
-    let mut site = Site {
-        name: "work".to_owned(),
-        venue: Venue::Pools(vec![name.to_owned()]),
-        slots: capacity.map_or(f64::from(nodes), |capacity| capacity.mean) * f64::from(slots),
-        fallback: None,
-    };
+    let mean_nodes = capacity.map_or(f64::from(nodes), |capacity| capacity.mean);
+    let mut site = Site::new("work", RunsOn::Pools(vec![name.to_owned()]), mean_nodes * f64::from(slots));
     if !is_spot {
         describe_dedicated(table, slots);
         return site;
@@ -47,7 +43,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
 
 /// Sets the nodes and slots that hold the history's peak.
 fn size_for(table: &mut Table, history: &Recorded, is_spot: bool, capacity: Option<&Capacity>) -> (u32, u32) {
-    let (demand, file) = (history.demand, &history.files[0].name);
+    let demand = history.demand;
+    let file = &history.files[0].name;
     let when = if demand.is_recorded { "in use at the peak" } else { "in use at once if no task waited" };
     let peak = from(file, format!("{} {when}", counted(demand.peak_slots, "slot")));
     let jobs_span_nodes = history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));

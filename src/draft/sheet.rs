@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 use toml::Value;
+use toml_writer::ToTomlKey;
 
 use super::paths::Link;
 use crate::error::printable;
 use crate::formats::settings::{Setting, short_name};
+use crate::units::Slots;
 
 /// Comments are wrapped to this many characters.
 const WIDTH: usize = 110;
@@ -112,11 +114,8 @@ impl Table {
 
     /// An inline table that keeps the order of `entries`, as a `toml::Table` would not.
     pub(super) fn set_inline(&mut self, key: &str, entries: &[(&str, Value)], comment: String) {
-        let entry = |(key, value): &(&str, Value)| match key.bytes().all(|b| b.is_ascii_alphabetic()) {
-            true => format!("{key} = {value}"),
-            false => format!("{} = {value}", Value::from(*key)),
-        };
-        let entries: Vec<String> = entries.iter().map(entry).collect();
+        let entries: Vec<String> =
+            entries.iter().map(|(key, value)| format!("{} = {value}", key.to_toml_key())).collect();
         self.0.insert(key.to_owned(), (format!("{{ {} }}", entries.join(", ")), comment));
     }
 
@@ -148,6 +147,11 @@ impl Table {
             lines.iter().map(|(line, _)| line.chars().count()).filter(|width| *width <= ALIGNED).max().unwrap_or(0);
         lines.iter().map(|(line, comment)| format!("{line:width$}  # {comment}\n")).collect()
     }
+}
+
+/// A whole number where it is one.
+pub(super) fn slots_value(slots: Slots) -> Value {
+    if slots == Slots::whole(slots.rounded_up()) { slots.rounded_up().into() } else { slots.as_f64().into() }
 }
 
 /// The comment on a value that `file` gave.

@@ -155,7 +155,8 @@ impl Prices {
         };
         let names = [("file", file.path.as_str())].into_iter().chain(history.keys(series));
         let choice = names.map(|(key, name)| (key, name.into())).collect();
-        let (name, mut notes) = (short_name(&file.name), Vec::new());
+        let name = short_name(&file.name);
+        let mut notes = Vec::new();
         if history.series.len() > 1 {
             let count = history.series.len();
             notes.push(format!(
@@ -184,7 +185,8 @@ impl Lifetimes {
     /// Pools the VMs of every file. Each comes with its name, and there is at least one.
     pub(super) fn estimate(files: Vec<(Vec<Life>, String)>, out: Option<&Path>) -> Result<Self> {
         let (lives, names): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-        let (lives, place) = (lives.concat(), Place::whole(&names[0]));
+        let lives = lives.concat();
+        let place = Place::whole(&names[0]);
         let censored = lives.iter().filter(|life| !life.was_preempted).count();
         let sources: Vec<String> = names.iter().map(short_name).collect();
         let origin =

@@ -1,20 +1,29 @@
 //! The workloads: a replay of the history, or else assumed work.
 
 use super::inputs::Recorded;
-use super::sheet::{Sheet, Table, from};
+use super::sheet::{Sheet, Table, from, slots_value};
 use crate::formats::Replay;
+use crate::units::Slots;
 
 /// Pools or runners that one workload runs on.
 pub(super) struct Site {
     pub(super) name: String,
-    pub(super) venue: Venue,
+    pub(super) runs_on: RunsOn,
     /// How many tasks it can be counted on to run at once.
     pub(super) slots: f64,
     /// The pool for tasks that keep being preempted.
     pub(super) fallback: Option<String>,
+    /// What a runner's pod requests; zero where there are no runners.
+    pub(super) pod_slots: Slots,
 }
 
-pub(super) enum Venue {
+impl Site {
+    pub(super) fn new(name: &str, runs_on: RunsOn, slots: f64) -> Self {
+        Self { name: name.to_owned(), runs_on, slots, fallback: None, pod_slots: Slots::ZERO }
+    }
+}
+
+pub(super) enum RunsOn {
     Pools(Vec<String>),
     Runners(String),
 }
@@ -27,10 +36,14 @@ pub(super) fn draft(sheet: &mut Sheet, site: &Site, history: Option<&Recorded>, 
         Some(history) => replay(table, history),
         None => assume_work(table, site.slots),
     }
-    match &site.venue {
-        Venue::Runners(runners) => table.assume("runners", runners.as_str(), ""),
-        Venue::Pools(pools) if !is_alone || site.fallback.is_some() => table.assume("pools", pools.clone(), ""),
-        Venue::Pools(_) => {}
+    let lacks_slots = history.is_none_or(|history| history.import.history.rows.iter().any(|row| row.slots.is_none()));
+    if lacks_slots && (Slots::LEAST..Slots::ONE).contains(&site.pod_slots) {
+        table.assume("slots", slots_value(site.pod_slots), "a job takes its whole pod");
+    }
+    match &site.runs_on {
+        RunsOn::Runners(runners) => table.assume("runners", runners.as_str(), ""),
+        RunsOn::Pools(pools) if !is_alone || site.fallback.is_some() => table.assume("pools", pools.clone(), ""),
+        RunsOn::Pools(_) => {}
     }
     if let Some(pool) = &site.fallback {
         table.assume("failure.fallback.after_attempts", 3, "the longest tasks would seldom end on spot");
@@ -51,7 +64,8 @@ pub(super) fn draft(sheet: &mut Sheet, site: &Site, history: Option<&Recorded>, 
 }
 
 fn replay(table: &mut Table, history: &Recorded) {
-    let (import, first) = (&history.import, &history.files[0]);
+    let import = &history.import;
+    let first = &history.files[0];
     let origin = from(
         &first.name,
         format!("{} tasks, the longest {}", import.history.rows.len(), history.demand.longest.rough()),

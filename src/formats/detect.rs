@@ -2,7 +2,7 @@
 
 use super::json::{self, Document, Object};
 use super::table::{Header, Layout, lines};
-use super::{capacity, history, prices};
+use super::{capacity, catalog, history, prices};
 use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +11,7 @@ pub(crate) enum Kind {
     Capacity,
     Prices,
     Lifetimes,
+    Catalog,
     AzurePool,
     Manifest,
     Formula,
@@ -24,6 +25,7 @@ impl Kind {
             Self::Capacity => "a capacity trace",
             Self::Prices => "a price history",
             Self::Lifetimes => "a table of VM lifetimes",
+            Self::Catalog => "a catalog of instance types",
             Self::AzurePool => "an Azure Batch pool",
             Self::Manifest => "a Kubernetes manifest or Helm values",
             Self::Formula => "an autoscale formula",
@@ -34,6 +36,10 @@ impl Kind {
 
 /// Tells by content alone. The file's own reader may still refuse it.
 pub(crate) fn detect(text: &str) -> Kind {
+    // A template may have comments, which JSON may not.
+    if first_lines(text).any(|line| line.contains("\"contentVersion\"")) && text.contains("Microsoft.Batch") {
+        return Kind::AzurePool;
+    }
     if json::body(text).is_some() {
         return json_kind(text);
     }
@@ -49,6 +55,7 @@ pub(crate) fn detect(text: &str) -> Kind {
         () if Layout::with_header(text, is_lifetimes).is_some() => Kind::Lifetimes,
         () if history::table_format(text).is_some() => Kind::History,
         () if prices::layout(text).is_some() => Kind::Prices,
+        () if catalog::is_table(text) => Kind::Catalog,
         () if capacity::layout(text).is_some() => Kind::Capacity,
         () if is_accounting() => Kind::History,
         () => Kind::Unknown,
@@ -62,7 +69,7 @@ fn json_kind(text: &str) -> Kind {
         kind = object_kind(&first);
         Err(Error::new("one is enough"))
     });
-    kind
+    if kind == Kind::Unknown && catalog::is_json(text) { Kind::Catalog } else { kind }
 }
 
 fn object_kind(object: &Object) -> Kind {
@@ -85,7 +92,7 @@ fn object_kind(object: &Object) -> Kind {
         () if history::json_format(object).is_some() => Kind::History,
         () if object.has(&["spotpricehistory", "spotprice"]) => Kind::Prices,
         () if object.has(&["apiversion"]) && object.has(&["kind"])
-            || object.has(&["githubconfigurl", "minrunners", "maxrunners", "syncperiod"]) =>
+            || object.has(&["githubconfigurl", "minrunners", "maxrunners", "scaleset", "syncperiod"]) =>
         {
             Kind::Manifest
         }
@@ -95,20 +102,22 @@ fn object_kind(object: &Object) -> Kind {
     }
 }
 
-/// The first lines of a text, which are enough to tell settings by.
+/// The first lines of a text that are no comments, which are enough to tell settings by.
 fn first_lines(text: &str) -> impl Iterator<Item = &str> {
-    lines(text).take(2_000).map(|(line, _)| line.trim_start())
+    lines(text).map(|(line, _)| line.trim_start()).filter(|line| !line.starts_with('#')).take(2_000)
 }
 
 fn is_manifest(text: &str) -> bool {
-    const KEYS: [&str; 8] = [
+    const KEYS: [&str; 10] = [
         "apiVersion",
+        "defaultScaleDownDelay",
         "githubConfigUrl",
         "githubConfigSecret",
         "maxRunners",
         "minRunners",
         "runnerScaleSetName",
         "scaleTargetRef",
+        "scaleset",
         "syncPeriod",
     ];
     let keys = first_lines(text).filter_map(|line| line.split_once(':'));

@@ -36,16 +36,30 @@ impl Formula {
 
     /// The nodes that an empty pool grows to under a long queue.
     pub(crate) fn largest_pool(&self, start_time: Timestamp, slots_per_node: u32) -> u32 {
-        let facts = PoolFacts {
-            start_time,
-            interval: Span::MINUTE * 15,
-            slots_per_node,
-            tasks_per_node: slots_per_node,
-            has_dedicated: true,
-            has_spot: true,
-            keeps_preempted: false,
-        };
-        Probe::new(self, &facts).grown_for(BACKLOG).nodes()
+        Probe::new(self, &usual_pool(start_time, slots_per_node)).grown_for(BACKLOG).nodes()
+    }
+
+    /// Whether samples that come a minute late stall it, though real pools would not: it quietly grows a pool less,
+    /// or it fails on a window of three minutes or more, which real pools have been seen to fill.
+    pub(crate) fn needs_prompt_samples(&self, start_time: Timestamp) -> bool {
+        /// Four samples of six.
+        const LEFT_OF_THREE_MINUTES: f64 = 66.0;
+        let facts = PoolFacts { lag: Span::MINUTE, ..usual_pool(start_time, 1) };
+        let probe = Probe::new(self, &facts);
+        probe.is_stunted_by_lag() || probe.samples_at_failure().is_some_and(|percent| percent > LEFT_OF_THREE_MINUTES)
+    }
+}
+
+fn usual_pool(start_time: Timestamp, slots_per_node: u32) -> PoolFacts {
+    PoolFacts {
+        start_time,
+        interval: Span::MINUTE * 15,
+        lag: Span::ZERO,
+        slots_per_node,
+        tasks_per_node: slots_per_node,
+        has_dedicated: true,
+        has_spot: true,
+        keeps_preempted: false,
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::evaluate::PoolState;
-use super::outcome::{Decision, Evaluation};
+use super::outcome::{Cause, Decision, Evaluation};
 use super::samples::{Reading, SAMPLE_PERIOD, Samples};
 use super::syntax::Formula;
 use super::value::{civil, ticks};
@@ -18,6 +18,8 @@ pub(crate) struct PoolFacts {
     pub(crate) start_time: Timestamp,
     /// Between evaluations.
     pub(crate) interval: Span,
+    /// How late each sample comes.
+    pub(crate) lag: Span,
     pub(crate) slots_per_node: u32,
     /// How many of the scenario's tasks a node runs at once.
     pub(crate) tasks_per_node: u32,
@@ -72,7 +74,10 @@ impl<'a> Probe<'a> {
             busy_share: f64::from(usable_nodes > 0 && (state.queued > 0 || state.running > 0)),
             ..Reading::default()
         };
-        let count = now.duration_since(self.facts.start_time).as_secs_f64() / SAMPLE_PERIOD.secs();
+        let late_samples = self.facts.lag.micros().div_ceil(SAMPLE_PERIOD.micros());
+        let delay = SignedDuration::from_micros((SAMPLE_PERIOD * late_samples).micros() as i64);
+        let newest = now.checked_sub(delay).unwrap_or(Timestamp::MIN);
+        let count = newest.duration_since(self.facts.start_time).as_secs_f64() / SAMPLE_PERIOD.secs();
         let pool = PoolState {
             target_dedicated: state.dedicated,
             target_spot: state.spot,
@@ -80,7 +85,7 @@ impl<'a> Probe<'a> {
             spot_nodes: state.spot,
             slots_per_node,
         };
-        self.formula.evaluate(now, &pool, &Samples::steady(&reading, count as i64, now), &mut || 0.5)
+        self.formula.evaluate(now, &pool, &Samples::steady(&reading, count as i64, newest), &mut || 0.5)
     }
 
     pub(super) fn evaluate(&self, state: State) -> Evaluation<'a> {
@@ -100,6 +105,24 @@ impl<'a> Probe<'a> {
             state = next;
         }
         state
+    }
+
+    /// Whether the formula takes late samples for too few, and so grows a pool less, though it does not fail.
+    pub(super) fn is_stunted_by_lag(&self) -> bool {
+        let prompt = PoolFacts { lag: Span::ZERO, ..*self.facts };
+        let grown = self.grown_for(BACKLOG);
+        self.evaluate(grown).outcome().is_ok()
+            && self.evaluate(State { queued: BACKLOG, ..State::default() }).outcome().is_ok()
+            && grown.nodes() < Probe::new(self.formula, &prompt).grown_for(BACKLOG).nodes()
+    }
+
+    /// The percentage of its samples that a window had, if the formula fails for want of more.
+    pub(super) fn samples_at_failure(&self) -> Option<f64> {
+        let evaluation = self.evaluate(State { queued: BACKLOG, ..State::default() });
+        match evaluation.outcome().err()?.fault.cause {
+            Cause::TooFewSamples { received, .. } => Some(received),
+            _ => None,
+        }
     }
 
     /// What an empty pool grows to with this many tasks queued.

@@ -7,6 +7,7 @@ use super::probe::{BACKLOG, PoolFacts, Probe, State};
 use super::samples::Metric;
 use super::syntax::Formula;
 use super::value::six_digits;
+use crate::units::Span;
 
 /// A warning for each likely mistake in `formula`, with its cure.
 pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
@@ -20,6 +21,7 @@ pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
     });
     let found = [
         probe.fails_on_a_settled_pool(),
+        probe.never_trusts_its_samples(),
         probe.misses_its_pools(),
         probe.kills_running_tasks(),
         probe.takes_a_node_per_task(),
@@ -36,8 +38,27 @@ impl Probe<'_> {
             let evaluation = self.evaluate(state);
             let failure =
                 evaluation.outcome().err().filter(|failure| !matches!(failure.fault.cause, Cause::Undefined(_)))?;
-            let (nodes, queued) = (state.nodes(), state.queued);
+            let prompt = PoolFacts { lag: Span::ZERO, ..*self.facts };
+            if failure.lacking().is_some() && Probe::new(self.formula, &prompt).evaluate(state).outcome().is_ok() {
+                return Some(format!(
+                    "with samples {} late, this window always fails, so the pool never changes ({failure}): \
+                     widen the window, or give GetSample a lower percentage",
+                    self.facts.lag
+                ));
+            }
+            let nodes = state.nodes();
+            let queued = state.queued;
             Some(format!("the formula fails with {nodes} nodes and {queued} tasks, however old the pool: {failure}"))
+        })
+    }
+
+    fn never_trusts_its_samples(&self) -> Option<String> {
+        self.is_stunted_by_lag().then(|| {
+            format!(
+                "with samples {} late, a window never has as many as the formula asks for, so the pool grows less: \
+                 widen the window, or accept a lower percentage",
+                self.facts.lag
+            )
         })
     }
 

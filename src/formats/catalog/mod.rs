@@ -145,7 +145,7 @@ impl Catalog {
     }
 
     /// The regions that have a price, in order.
-    fn regions(&self) -> Vec<&str> {
+    pub(crate) fn regions(&self) -> Vec<&str> {
         let quotes = self.entries.values().flat_map(|entry| &entry.quotes);
         let named = quotes.filter(|quote| quote.has_price() && !quote.region.is_empty());
         let mut regions: IndexSet<&str> = named.map(|quote| quote.region.as_str()).collect();
@@ -201,6 +201,16 @@ impl Quote {
     fn has_price(&self) -> bool {
         self.on_demand.is_some() || self.spot.is_some()
     }
+}
+
+/// Whether `text` is a table of types and their sizes.
+pub(super) fn is_table(text: &str) -> bool {
+    table::has_sizes(text)
+}
+
+/// Whether `text` is one of the clouds' own lists.
+pub(super) fn is_json(text: &str) -> bool {
+    json::Form::of(text).is_some()
 }
 
 fn checked_price(price: f64) -> Result<f64> {

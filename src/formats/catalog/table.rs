@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Catalog, Quote, Shape, checked_price, checked_slots};
 use crate::error::{Error, Result, quoted};
-use crate::formats::table::{Column, Header, Table, number, size_unit};
+use crate::formats::table::{Column, Header, Layout, Table, number, size_unit};
 use crate::formats::text::Reader;
 use crate::units::{Bytes, Slots};
 
@@ -61,6 +61,11 @@ pub(super) fn read(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> 
     catalog.count_left_out(unnamed, "no type");
     catalog.count_left_out(earlier.contradictions, "an earlier row gives the type another size or price there");
     Ok(())
+}
+
+pub(super) fn has_sizes(text: &str) -> bool {
+    let is_sized = |columns: Columns| columns.slots.is_some() && columns.memory.is_some();
+    Layout::with_header(text, |header| Columns::find(header).is_some_and(is_sized)).is_some()
 }
 
 fn unknown_form() -> Error {

@@ -23,7 +23,7 @@ pub(crate) struct Fleet {
     pub(crate) scaling: Scaling,
 }
 
-/// All that a team's files say. The last three are the Helm values of the controller itself.
+/// All that a team's files say. All but `fleets` are the Helm values of the controller itself.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Installation {
     /// At least one.
@@ -32,6 +32,7 @@ pub(crate) struct Installation {
     pub(crate) minor_version: Option<Setting<u32>>,
     pub(crate) sync_period: Option<Setting<Span>>,
     pub(crate) cache: Option<Setting<Span>>,
+    pub(crate) scale_down_delay: Option<Setting<Span>>,
 }
 
 /// Reads names and texts together, since an autoscaler and its runners are often in different files.
@@ -93,13 +94,15 @@ fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
     let spec = object.get("spec");
     let is_stateful_set = object.get("kind").is("RunnerSet");
     let runner = if is_stateful_set { spec.clone() } else { spec.at("template.spec") };
+    let template = spec.get("template");
+    warn_of_job_pods(&runner.peek("containerMode"));
     // Kubernetes makes one replica unless told otherwise.
     let replicas = spec.get("replicas").size()?.unwrap_or_else(|| spec.get("replicas").gives(1));
     let mut fleet = Fleet {
         name: name_of(object).to_owned(),
         file: object.file().to_owned(),
         is_stateful_set,
-        pod: Pod::read(&spec.get("template"))?,
+        pod: if is_stateful_set { Pod::read(&template, &[])? } else { Pod::read_runner(&template)? },
         single_use: runner.get("ephemeral").flag()?,
         min: Some(replicas.clone()),
         max: Some(replicas),
@@ -114,19 +117,26 @@ fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
     Ok(fleet)
 }
 
+/// Under these keys, a chart that depends on ARC's passes its values on.
+const SUBCHARTS: [&str; 3] = ["gha-runner-scale-set", "gha-runner-scale-set-experimental", "actions-runner-controller"];
+
 impl Installation {
     /// Helm values, bare or within an object of Flux or Argo CD; or the object that they render to.
     fn read_values(&mut self, object: &Field) -> Result<()> {
         let values = match object.get("kind").text() {
-            None => object.peek("gha-runner-scale-set").or(object.clone()),
+            None => object.any(&SUBCHARTS).or(object.clone()),
             Some("AutoscalingRunnerSet") => object.get("spec"),
-            Some(_) => object.any(&["spec.values", "spec.source.helm.valuesObject"]),
+            Some(_) => {
+                let sources = object.at("spec.sources").items();
+                let of_sources = sources.iter().map(|source| source.at("helm.valuesObject"));
+                let mut all = of_sources.chain([object.any(&["spec.values", "spec.source.helm.valuesObject"])]);
+                all.find(Field::exists).unwrap_or_else(|| object.get("values"))
+            }
         };
         let has_any = |keys: &[&'static str]| keys.iter().any(|key| values.peek(key).exists());
-        if has_any(&["githubConfigUrl", "minRunners", "maxRunners"]) {
-            object.get("gha-runner-scale-set");
+        if has_any(&["githubConfigUrl", "minRunners", "maxRunners", "runnerScaleSetName", "scaleset"]) {
             self.fleets.push(read_scale_set(name_of(object), &values)?);
-        } else if has_any(&["syncPeriod"]) {
+        } else if has_any(&["syncPeriod", "defaultScaleDownDelay"]) {
             let tag = values.at("image.tag");
             let minor = tag
                 .text()
@@ -134,6 +144,7 @@ impl Installation {
             self.minor_version = minor.map(|minor| tag.gives(minor));
             self.sync_period = values.get("syncPeriod").parse(sync_period)?;
             self.cache = values.get("githubAPICacheDuration").parse(str::parse)?;
+            self.scale_down_delay = values.get("defaultScaleDownDelay").parse(str::parse)?;
         }
         list_unread(object);
         Ok(())
@@ -147,26 +158,45 @@ fn sync_period(text: &str) -> Result<Span> {
     }
 }
 
+/// The newer chart has the bounds under `scaleset`, and the pod in parts under `runner`.
 fn read_scale_set(name: &str, values: &Field) -> Result<Fleet> {
-    values.skip(&["githubConfigUrl", "githubConfigSecret"]);
+    values.skip(&["githubConfigUrl", "githubConfigSecret", "auth"]);
+    let mode = values.any(&["containerMode.type", "runner.mode"]);
+    warn_of_job_pods(&mode);
+    let mut containers = vec![values.at("runner.container")];
+    if mode.is("dind") {
+        containers.push(values.at("runner.dind.container"));
+    }
+    let min = values.any(&["minRunners", "scaleset.minRunners"]);
+    let given_name = values.any(&["runnerScaleSetName", "scaleset.name"]).text();
     let fleet = Fleet {
-        name: values.get("runnerScaleSetName").text().unwrap_or(name).to_owned(),
+        name: given_name.filter(|name| !name.is_empty()).unwrap_or(name).to_owned(),
         file: values.file().to_owned(),
         is_scale_set: true,
-        pod: Pod::read(&values.get("template"))?,
-        min: values.get("minRunners").size()?,
-        max: values.get("maxRunners").size()?,
+        pod: Pod::read(&values.any(&["template", "runner.pod"]), &containers)?,
+        min: min.size()?,
+        max: values.any(&["maxRunners", "scaleset.maxRunners"]).size()?,
         ..Fleet::default()
     };
-    fleet.check_bounds(&values.get("minRunners"))?;
+    fleet.check_bounds(&min)?;
     Ok(fleet)
+}
+
+fn warn_of_job_pods(container_mode: &Field) {
+    if container_mode.text().is_some_and(|mode| mode.starts_with("kubernetes")) {
+        container_mode.warn(
+            "in the container mode `kubernetes` each job gets a second pod, which is not modelled: \
+             add its requests to the runners' `slots` and `memory`",
+        );
+    }
 }
 
 impl Fleet {
     fn read_autoscaler(&mut self, autoscaler: &Field, is_shared: bool) -> Result<()> {
         let spec = autoscaler.get("spec");
         spec.skip(&["scaleTargetRef"]);
-        (self.min, self.max) = (spec.get("minReplicas").size()?, spec.get("maxReplicas").size()?);
+        self.min = spec.get("minReplicas").size()?;
+        self.max = spec.get("maxReplicas").size()?;
         self.check_bounds(&spec.get("minReplicas"))?;
         self.scaling = Scaling::read(&spec, is_shared)?;
         if is_shared && self.scaling.metric.is_none() {

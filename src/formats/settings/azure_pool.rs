@@ -48,6 +48,15 @@ const NOT_SETTINGS: [&str; 20] = [
     "metadata",
 ];
 
+/// Keys that change an answer, each with what to do about it.
+const UNMODELLED: [(&str, &str); 5] = [
+    ("startTask", "add the time that it takes to `boot`"),
+    ("applicationPackageReferences", "add the time that they take to install to `boot`"),
+    ("applicationPackages", "add the time that they take to install to `boot`"),
+    ("virtualMachineConfiguration.containerConfiguration.containerImageNames", "add the time of their pulls to `boot`"),
+    ("virtualMachineConfiguration.windowsConfiguration", "the prices are for Linux"),
+];
+
 /// Every pool in the file: at least one.
 pub(crate) fn parse(name: &str, text: &str, remarks: &Remarks) -> Result<Vec<AzurePool>> {
     let file = File::parse(name, text)?;
@@ -68,9 +77,18 @@ pub(crate) fn parse(name: &str, text: &str, remarks: &Remarks) -> Result<Vec<Azu
 
 /// A pool may stand alone, in a list, among a template's resources or within a job.
 fn find_pools(field: &Field, pools: &mut Vec<AzurePool>) -> Result<()> {
+    let kind = field.peek("type").text().unwrap_or_default().to_lowercase();
+    let holds_no_pool = !kind.starts_with("microsoft.batch/") && kind != "microsoft.resources/deployments";
+    if kind.starts_with("microsoft.") && holds_no_pool {
+        return Ok(());
+    }
+    let is_template = field.peek("resources").exists() && !field.peek("type").exists();
+    if is_template {
+        return field.as_template().peek("resources").children().iter().try_for_each(|it| find_pools(it, pools));
+    }
     let settings = field.peek("properties").or(field.clone());
     // A node has a size too.
-    if settings.peek("vmSize").exists() && !settings.peek("isDedicated").exists() {
+    if settings.peek("vmSize").text().is_some() && !settings.peek("isDedicated").exists() {
         pools.push(read_pool(field, &settings)?);
         return Ok(());
     }
@@ -87,12 +105,20 @@ fn read_pool(resource: &Field, pool: &Field) -> Result<AzurePool> {
     if is_off && formula.is_some() {
         pool.warn(format!("the formula of pool {name} is left out, because enableAutoScale is false"));
     }
+    let slots = pool.any(&["taskSlotsPerNode", "maxTasksPerNode"]).size()?;
+    if let Some(slots) = slots.as_ref().filter(|slots| slots.value == 0) {
+        pool.warn(format!("{} is 0, and is taken as unset", slots.key));
+    }
+    pool.warn_of_unmodelled(&UNMODELLED);
+    pool.peek("deploymentConfiguration").warn_of_unmodelled(&UNMODELLED);
+    resource
+        .warn_of_unmodelled(&[("copy", "the scenario has one such pool"), ("condition", "the pool is taken to exist")]);
     let created = pool.get("creationTime");
     let interval = pool.any(&["autoScaleEvaluationInterval", "scaleSettings.autoScale.evaluationInterval"]);
     let read = AzurePool {
         name: name.to_owned(),
         vm_size: pool.get("vmSize").parse(|size| Ok(size.to_owned()))?,
-        slots: pool.any(&["taskSlotsPerNode", "maxTasksPerNode"]).size()?.filter(|slots| slots.value > 0),
+        slots: slots.filter(|slots| slots.value > 0),
         dedicated: target(&[
             "targetDedicatedNodes",
             "targetDedicated",

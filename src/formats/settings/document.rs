@@ -74,10 +74,12 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
         budget: serde_saphyr::budget! {
             max_depth: limits::NESTING,
             max_nodes: SETTINGS_VALUES,
+            max_documents: SETTINGS_VALUES,
             max_total_scalar_bytes: 4 * limits::SETTINGS_BYTES as usize,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: SETTINGS_VALUES },
         strict_booleans: true,
+        emit_comments: false,
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
         let place = error.location().map_or(Place::whole(name), |at| Place::line(name, at.line() as usize));
@@ -97,6 +99,19 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
 impl Node {
     fn new(data: Data, line: Option<usize>) -> Self {
         Self { data, line, was_read: Cell::new(false) }
+    }
+
+    pub(super) fn text(&self) -> Option<&str> {
+        if let Data::Scalar(text) = &self.data { Some(text) } else { None }
+    }
+
+    /// The value of `key`, in any case, with or without underscores.
+    pub(super) fn get(&self, key: &str) -> Option<&Self> {
+        fn letters(text: &str) -> impl Iterator<Item = u8> {
+            text.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase())
+        }
+        let Data::Map(entries) = &self.data else { return None };
+        entries.iter().find(|(name, _)| letters(name).eq(letters(key))).map(|(_, node)| node)
     }
 
     fn from_json(value: serde_json::Value, levels: usize) -> Option<Self> {

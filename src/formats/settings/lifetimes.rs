@@ -56,7 +56,8 @@ impl Survival {
     pub(crate) fn estimate(mut lives: Vec<Life>) -> Option<Self> {
         // A VM that was stopped at the very age at which another was lost was still at risk.
         lives.sort_unstable_by_key(|life| (life.length, !life.was_preempted));
-        let (mut alive, mut losses) = (1.0, Vec::new());
+        let mut alive = 1.0;
+        let mut losses = Vec::new();
         for (gone, life) in lives.iter().enumerate().filter(|(_, life)| life.was_preempted) {
             alive *= 1.0 - 1.0 / (lives.len() - gone) as f64;
             losses.push((life.length, 1.0 - alive));

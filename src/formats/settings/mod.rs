@@ -9,6 +9,7 @@ mod open;
 mod overrides;
 mod scaling;
 mod setting;
+mod template;
 
 pub(crate) use kubernetes::Pod;
 pub(crate) use open::open;

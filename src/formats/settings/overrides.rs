@@ -14,7 +14,9 @@ pub(super) type Windows = Vec<(String, u32)>;
 pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Windows>>> {
     let mut all = Windows::new();
     for (index, entry) in overrides.items().iter().enumerate() {
-        let (start, end) = (entry.get("startTime").parse(parse_time)?, entry.get("endTime").parse(parse_time)?);
+        let start = entry.get("startTime").parse(parse_time)?;
+        let end = entry.get("endTime").parse(parse_time)?;
+        entry.warn_of_unmodelled(&[("recurrenceRule.untilTime", "the override goes on for ever")]);
         let frequency = entry.at("recurrenceRule.frequency");
         let period = [("Daily", Span::DAY), ("Weekly", Span::WEEK)].into_iter().find(|(name, _)| frequency.is(name));
         let (Some(start), Some(end), Some(min), Some((_, period))) =

@@ -4,7 +4,7 @@ use super::overrides::{self, Windows};
 use super::setting::{Field, Setting};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
-use crate::units::Span;
+use crate::units::{Span, parse_number};
 
 /// What a HorizontalRunnerAutoscaler adds to its bounds.
 #[derive(Clone, Debug, Default)]
@@ -45,8 +45,11 @@ impl Scaling {
                 trigger.warn(format!("the {kind} trigger is modelled as workflowJob: one runner for each queued job"));
             }
             trigger.skip(&["githubEvent"]);
-            if trigger.peek("amount").is("1") {
+            // ARC ignores the amount of a workflowJob trigger.
+            if trigger.peek("amount").is("1") || event.peek("workflowJob").exists() {
                 trigger.get("amount");
+            } else {
+                trigger.warn_of_unmodelled(&[("amount", "each event reserves one runner")]);
             }
             let duration = trigger.get("duration");
             // ARC takes zero as unset.
@@ -57,15 +60,37 @@ impl Scaling {
         Ok(())
     }
 
+    /// ARC checks none of these numbers.
+    fn read_busy_metric(&mut self, metric: &Field) -> Result<()> {
+        const NEVER_UP: &str = "so the runners can never scale up";
+        let threshold = metric.get("scaleUpThreshold");
+        self.up_threshold = threshold.number(0.0, 1.0, &format!("above all the runners, {NEVER_UP}"))?;
+        let factor = metric.get("scaleUpFactor");
+        let is_above_one =
+            |field: &Field| field.text().and_then(|text| parse_number(text).ok()).is_some_and(|it| it > 1.0);
+        let effect = if is_above_one(&factor) { "above poolsim's limit" } else { NEVER_UP };
+        self.up_factor = factor.number(1.0, limits::SCALE_UP_FACTOR, effect)?;
+        if self.up_factor.is_some() && factor.text().and_then(|text| parse_number(text).ok()) == Some(1.0) {
+            factor.warn(format!("scaleUpFactor is 1, {NEVER_UP}"));
+        }
+        if is_above_one(&threshold) {
+            self.up_factor = Some(threshold.gives(1.0));
+        }
+        self.down_threshold = metric.get("scaleDownThreshold").number(0.0, 1.0, "above all the runners")?;
+        self.down_factor = metric.get("scaleDownFactor").number(0.0, 1.0, "so ARC adds runners when they are idle")?;
+        metric.warn_of_unmodelled(&[
+            ("scaleUpAdjustment", "the scenario scales up by a factor"),
+            ("scaleDownAdjustment", "the scenario scales down by a factor"),
+        ]);
+        Ok(())
+    }
+
     fn read_metrics(&mut self, metrics: &Field, is_shared: bool) -> Result<()> {
         let mut kinds = Vec::new();
         for metric in metrics.items() {
             let kind = metric.get("type");
             if kind.is("PercentageRunnersBusy") {
-                self.up_threshold = metric.get("scaleUpThreshold").number(0.0, 1.0)?;
-                self.down_threshold = metric.get("scaleDownThreshold").number(0.0, 1.0)?;
-                self.up_factor = metric.get("scaleUpFactor").number(1.0, limits::SCALE_UP_FACTOR)?;
-                self.down_factor = metric.get("scaleDownFactor").number(0.0, 1.0)?;
+                self.read_busy_metric(&metric)?;
                 kinds.push("busy");
             } else if kind.is("TotalNumberOfQueuedAndInProgressWorkflowRuns") {
                 if metric.get("repositoryNames").items().is_empty() && is_shared {

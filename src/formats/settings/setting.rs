@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use super::document::{Data, File, Node};
+use super::template;
 use crate::error::{Error, Place, Result, quoted, shortened};
 use crate::limits;
 use crate::units::parse_number;
@@ -39,11 +40,20 @@ pub(super) struct Field<'a> {
     key: &'a str,
     file: &'a str,
     remarks: &'a Remarks,
+    /// The ARM template that it is part of, and the parameter whose default it is.
+    template: Option<&'a Node>,
+    parameter: Option<&'a str>,
 }
 
 impl<'a> Field<'a> {
     pub(super) fn documents(file: &'a File, remarks: &'a Remarks) -> impl Iterator<Item = Self> {
-        file.documents.iter().map(move |node| Self { node: Some(node), key: "", file: &file.name, remarks })
+        let root = Self { node: None, key: "", file: &file.name, remarks, template: None, parameter: None };
+        file.documents.iter().map(move |node| Self { node: Some(node), ..root })
+    }
+
+    /// The same place, as an ARM template whose parameters and variables the fields below it may name.
+    pub(super) fn as_template(&self) -> Self {
+        Self { template: self.node, ..*self }
     }
 
     fn child(&self, key: &'a str, node: Option<&'a Node>) -> Self {
@@ -56,15 +66,16 @@ impl<'a> Field<'a> {
 
     /// The value of `key`, which does not count as read.
     pub(super) fn peek(&self, key: &'a str) -> Self {
-        let letters = |text: &'a str| text.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase());
-        let found = self.entries().iter().find(|(name, _)| letters(name).eq(letters(key)));
-        self.child(key, found.map(|(_, node)| node))
+        let node = self.node.and_then(|node| node.get(key));
+        match self.template.zip(node).map(|(template, node)| template::resolve(template, node)) {
+            Some(found) => Self { parameter: found.parameter.or(self.parameter), ..self.child(key, Some(found.node)) },
+            None => self.child(key, node),
+        }
     }
 
     pub(super) fn get(&self, key: &'a str) -> Self {
-        let field = self.peek(key);
-        field.node.inspect(|node| node.was_read.set(true));
-        field
+        self.node.and_then(|node| node.get(key)).inspect(|node| node.was_read.set(true));
+        self.peek(key)
     }
 
     /// The value at a dotted path.
@@ -95,12 +106,16 @@ impl<'a> Field<'a> {
         self.node.is_some()
     }
 
+    pub(super) fn key(&self) -> &'a str {
+        self.key
+    }
+
     pub(super) fn file(&self) -> &'a str {
         self.file
     }
 
     pub(super) fn text(&self) -> Option<&'a str> {
-        if let Some(Node { data: Data::Scalar(text), .. }) = self.node { Some(text) } else { None }
+        self.node?.text()
     }
 
     pub(super) fn is(&self, text: &str) -> bool {
@@ -121,15 +136,28 @@ impl<'a> Field<'a> {
                 self.warn(format!("{} is the unfilled placeholder {}, and is taken as unset", self.key, quoted(text)));
                 Ok(None)
             }
-            Some(text) => parse(text).map(|value| Some(self.gives(value))).map_err(|error| self.refuse(error)),
+            Some(text) => {
+                if let Some(name) = self.parameter {
+                    let name = quoted(name);
+                    self.warn(format!(
+                        "{} is the default of the parameter {name}: a deployment may set another",
+                        self.key
+                    ));
+                }
+                parse(text).map(|value| Some(self.gives(value))).map_err(|error| self.refuse(error))
+            }
         }
     }
 
-    pub(super) fn number(&self, least: f64, most: f64) -> Result<Option<Setting<f64>>> {
-        self.parse(|text| match parse_number(text)? {
-            number if (least..=most).contains(&number) => Ok(number),
-            _ => Err(Error::new(format!("{} is out of range", quoted(text)))
-                .help(format!("write a number from {least} to {most}"))),
+    /// A number that the real system takes as it is, and a scenario only from `least` to `most`.
+    pub(super) fn number(&self, least: f64, most: f64, effect: &str) -> Result<Option<Setting<f64>>> {
+        self.parse(|text| {
+            let number = parse_number(text)?;
+            let taken = number.clamp(least, most);
+            if taken != number {
+                self.warn(format!("{} is {number}, {effect}; the scenario has {taken}", self.key));
+            }
+            Ok(taken)
         })
     }
 
@@ -167,6 +195,16 @@ impl<'a> Field<'a> {
         self.remarks.warnings.borrow_mut().push(format!("{}: {message}", short_name(self.file)));
     }
 
+    /// Warns of each of these paths that has a value, and says what the scenario does without it.
+    pub(super) fn warn_of_unmodelled(&self, paths: &[(&'a str, &str)]) {
+        for (path, consequence) in paths {
+            let field = path.split('.').fold(self.clone(), |field, key| field.peek(key));
+            if field.text().is_some_and(|text| !text.is_empty()) || !field.children().is_empty() {
+                self.warn(format!("{path} is not modelled: {consequence}"));
+            }
+        }
+    }
+
     /// Counts all that is under these keys as read: they name or describe the object, and set nothing.
     pub(super) fn skip(&self, paths: &[&'a str]) {
         paths.iter().for_each(|path| self.at(path).skip_all());
@@ -195,7 +233,8 @@ impl<'a> Field<'a> {
     fn collect_unread(&self, prefix: &str, keys: &mut Vec<String>) {
         self.items().iter().for_each(|item| item.collect_unread(prefix, keys));
         for (key, node) in self.entries() {
-            let (field, path) = (self.child(key, Some(node)), format!("{prefix}{}", shortened(key, 60)));
+            let field = self.child(key, Some(node));
+            let path = format!("{prefix}{}", shortened(key, 60));
             if node.was_read.get() {
                 field.collect_unread(&format!("{path}."), keys);
             } else if field.text().is_some() || !field.children().is_empty() {
@@ -226,5 +265,5 @@ fn is_placeholder(text: &str) -> bool {
     text.starts_with("${")
         || text.starts_with("$(")
         || text.starts_with("{{")
-        || text.starts_with('[') && text.ends_with(")]")
+        || (text.starts_with('[') && text.ends_with(']') && text.contains('('))
 }

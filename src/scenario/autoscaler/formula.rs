@@ -59,6 +59,7 @@ impl Rule for FormulaRule {
         let pool = &scenario.pools[main_pool];
         let facts = PoolFacts {
             start_time: scenario.start_time,
+            lag: table.get("lag")?,
             interval,
             slots_per_node: pool.room().slots.rounded_up(),
             tasks_per_node: tasks_per_node(scenario, &rule, pool),

@@ -34,7 +34,7 @@ fn an_autoscaler_joins_its_runners_and_their_controller_across_files() {
     let drafted = Drafted::from(&[("a.yaml", &autoscaler), ("r.yaml", RUNNERS), ("c.yaml", controller)]);
     drafted.has(
         "[runners.linux]
-         controller = 'arc-0.21'\ninterval = '2m'\nmin = 2\nmax = 9\nslots = 3\nmemory = '4GiB'
+         controller = 'arc-0.21'\ninterval = '2m'\nmin = 2\nmax = 9\nslots = 2.5\nmemory = '4GiB'
          evictable = true\nsingle_use = false\nmetric = 'busy_then_queue'
          scale_up_threshold = '70%'\nscale_down_factor = 0.5\nscale_down_delay = '1m30s'",
     );
@@ -46,7 +46,8 @@ fn an_autoscaler_joins_its_runners_and_their_controller_across_files() {
 fn runners_with_no_autoscaler_keep_their_replicas_and_grow_to_fit_the_history() {
     let runners = RUNNERS.replace("spec:\n  template", "spec:\n  replicas: 3\n  template");
     Drafted::from(&[("r.yaml", &runners), ("jobs.csv", JOBS)])
-        .has("runners.linux = { min = 3, max = 3, slots = 4 }\nworkloads.history.runners = 'linux'");
+        .has("runners.linux = { min = 3, max = 3, slots = 4 }\nworkloads.history.runners = 'linux'")
+        .warns(&["the pod's cpu is 2.5; the scenario has 4"]);
 }
 
 #[test]
@@ -109,10 +110,6 @@ fn wrong_settings_are_refused_with_their_line() {
     refused("maxRunners: 1\nminRunners: 2\n", &["2 is above maxRunners", "m.yaml:2"]);
     refused("maxRunners: 1\n  minRunners: [\n", &["bad YAML", "m.yaml:2"]);
     refused(&autoscaler(&format!("metrics: [{QUEUE}, {BUSY}]")), &["does not allow", "m.yaml:8"]);
-    for (key, value) in [("UpThreshold", 75.0), ("DownThreshold", 1.1), ("UpFactor", 0.5), ("DownFactor", 4.5)] {
-        let metrics = format!("metrics: [{{ type: PercentageRunnersBusy, scale{key}: '{value}' }}]");
-        refused(&autoscaler(&metrics), &[key, "out of range", "m.yaml:8"]);
-    }
     refused("maxRunners: 1\n---\nsyncPeriod: 0s\n", &["syncPeriod", "above zero", "m.yaml:3"]);
     refused("apiVersion: v1\nkind: Secret\n", &["no runners"]);
 }
@@ -124,4 +121,83 @@ fn deep_nesting_and_multiplying_aliases_are_refused() {
     for rest in [aliases, format!("a: {}", "[".repeat(100_000)), format!("a:\n{}x", "- ".repeat(100_000))] {
         init_from(&[("m.yaml", &format!("maxRunners: 1\n{rest}"))]).1.refused(&["bad YAML", "64 levels"]);
     }
+}
+
+#[test]
+fn numbers_that_arc_takes_and_a_scenario_does_not_are_changed_with_a_warning() {
+    for (given, written, warning) in [
+        ("scaleUpFactor: '0.5'", "scale_up_factor = 1.0", "scaleUpFactor is 0.5, so the runners can never scale up"),
+        ("scaleUpThreshold: '75'", "scale_up_factor = 1.0", "can never scale up"),
+        ("scaleDownFactor: '4.5'", "scale_down_factor = 1.0", "scaleDownFactor is 4.5"),
+    ] {
+        let autoscaler = autoscaler(&format!("metrics: [{{ type: PercentageRunnersBusy, {given} }}]"));
+        Drafted::from(&[("a.yaml", &autoscaler)]).has(&format!("runners.linux.{written}")).warns(&[warning]);
+    }
+    Drafted::from(&[("v.yaml", "maxRunners: 0\n")]).warns(&["maxRunners is 0, so no job would ever run"]);
+}
+
+#[test]
+fn the_controllers_delay_holds_where_an_autoscaler_gives_none() {
+    Drafted::from(&[("a.yaml", &autoscaler("")), ("c.yaml", "defaultScaleDownDelay: 3m\n")])
+        .has("runners.linux.scale_down_delay = '3m'");
+}
+
+#[test]
+fn the_newer_charts_values_and_long_comments_read() {
+    let comments = "  # a line of the chart's own notes\n".repeat(3_000);
+    let values = format!(
+        "auth:\n{comments}  url: u\nscaleset:\n{comments}  name: big\n  minRunners: 3\n  maxRunners: 6
+runner:
+  mode: dind
+  container: {{ resources: {{ requests: {{ cpu: 500m }} }} }}
+  dind: {{ container: {{ resources: {{ requests: {{ cpu: 250m }} }} }} }}\n"
+    );
+    Drafted::from(&[("v.yaml", &values)]).has("runners.big = { min = 3, max = 6, slots = 0.75 }");
+}
+
+#[test]
+fn a_pod_requests_what_kubernetes_and_arc_would_count() {
+    let cpu = |cpus: u32| format!("{{ requests: {{ cpu: {cpus} }} }}");
+    let container = |name: &str, cpus: u32| format!("{{ name: {name}, resources: {} }}", cpu(cpus));
+    let shorthand = format!("resources: {}, dockerdContainerResources: {}", cpu(1), cpu(2));
+    let sidecar = format!("{{ restartPolicy: Always, resources: {} }}", cpu(1));
+    let main = format!("containers: [{}]", container("runner", 2));
+    for (kind, spec, slots) in [
+        ("RunnerDeployment", shorthand.clone(), 3),
+        ("RunnerDeployment", format!("{shorthand}, dockerdWithinRunnerContainer: true"), 1),
+        ("RunnerDeployment", format!("{shorthand}, dockerEnabled: false"), 1),
+        ("RunnerDeployment", format!("{shorthand}, containers: [{}]", container("runner", 5)), 5),
+        ("RunnerDeployment", format!("{shorthand}, containers: [{}, {{ name: docker }}]", container("runner", 5)), 7),
+        ("RunnerSet", format!("{main}, resources: {}", cpu(6)), 6),
+        ("RunnerSet", format!("{main}, initContainers: [{sidecar}, {}]", container("setup", 1)), 3),
+        ("RunnerSet", format!("{main}, initContainers: [{sidecar}, {}]", container("setup", 4)), 5),
+    ] {
+        let manifest = format!("apiVersion: v1\nkind: {kind}\nspec: {{ template: {{ spec: {{ {spec} }} }} }}\n");
+        Drafted::from(&[("r.yaml", &manifest)]).has(&format!("runners.r.slots = {slots}"));
+    }
+}
+
+#[test]
+fn a_pod_is_not_put_on_a_node_that_it_fills_exactly() {
+    let values = |requests: &str| {
+        format!("maxRunners: 6\ntemplate: {{ spec: {{ containers: [{{ resources: {{ requests: {requests} }} }}] }} }}")
+    };
+    // Of 16 CPUs the kubelet takes 60 + 10 + 2 x 5 + 12 x 2.5 thousandths; of 8, three pods of 2 fit.
+    Drafted::from(&[("v.yaml", &values("{ cpu: 8 }"))]).has("pools.nodes.slots = 15.89");
+    Drafted::from(&[("v.yaml", &values("{ cpu: 2 }"))]).has("pools.nodes.slots = 7.91\nautoscalers.nodes.max = 2");
+    Drafted::from(&[("v.yaml", &values("{ cpu: 1, memory: 64Gi }"))]).has("pools.nodes.slots = 15.89");
+}
+
+#[test]
+fn a_setting_that_changes_the_answer_and_is_not_modelled_gets_a_warning() {
+    let values = "maxRunners: 2\ncontainerMode: { type: kubernetes }
+template: { spec: { activeDeadlineSeconds: 60, containers: [{ resources: { limits: { nvidia.com/gpu: 1 } } }] } }";
+    let warnings = ["a second pod", "activeDeadlineSeconds is not modelled", "`nvidia.com/gpu` is not modelled"];
+    Drafted::from(&[("v.yaml", values)]).warns(&warnings);
+}
+
+#[test]
+fn jobs_that_state_no_size_run_in_a_pod_of_under_one_cpu() {
+    let values = "maxRunners: 2\ntemplate: { spec: { containers: [{ resources: { requests: { cpu: 300m } } }] } }";
+    Drafted::from(&[("v.yaml", values), ("jobs.csv", "task,run_s\na,60\n")]).has("runners.v.slots = 0.3");
 }
