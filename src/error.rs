@@ -1,9 +1,10 @@
 //! The one error type: a cause, where it is, and what to do about it.
 
 use std::fmt::{self, Display};
+use std::ops::Range;
 use std::path::Path;
 
-use unicode_width::UnicodeWidthStr;
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -87,9 +88,9 @@ pub(crate) struct Place {
 #[derive(Clone, Debug, PartialEq)]
 struct Excerpt {
     column: usize,
-    before: String,
-    marked: String,
-    after: String,
+    /// The line, or as much of a long one as is worth keeping.
+    text: String,
+    marked: Range<usize>,
 }
 
 impl Place {
@@ -104,7 +105,7 @@ impl Place {
     }
 
     /// The bytes `range` of `text`, shown within their line.
-    pub(crate) fn span(source: impl Display, text: &str, range: std::ops::Range<usize>) -> Self {
+    pub(crate) fn span(source: impl Display, text: &str, range: Range<usize>) -> Self {
         const CONTEXT_CHARS: usize = 70;
         let start = text.floor_char_boundary(range.start);
         let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
@@ -112,13 +113,11 @@ impl Place {
         let end = text.floor_char_boundary(range.end).clamp(start, line_end);
         let before = &text[line_start..start];
         let column = before.chars().count() + 1;
-        let shown: String = before.chars().skip((column - 1).saturating_sub(CONTEXT_CHARS)).collect();
-        let excerpt = Excerpt {
-            column,
-            before: printable(&shown),
-            marked: printable(&shortened(&text[start..end], CONTEXT_CHARS)),
-            after: printable(&shortened(&text[end..line_end], CONTEXT_CHARS)),
-        };
+        let before = printable(&before[before.floor_char_boundary(before.len().saturating_sub(CONTEXT_CHARS))..]);
+        let marked = printable(&shortened(&text[start..end], CONTEXT_CHARS));
+        let after = printable(&shortened(&text[end..line_end], CONTEXT_CHARS));
+        let excerpt =
+            Excerpt { column, marked: before.len()..before.len() + marked.len(), text: before + &marked + &after };
         let line = text[..start].matches('\n').count() + 1;
         Self { excerpt: Some(excerpt), ..Self::line(source, line) }
     }
@@ -137,10 +136,9 @@ impl Display for Place {
         write!(f, "  --> {}", printable(&self.source))?;
         let Some(line) = self.line else { return Ok(()) };
         write!(f, ":{line}")?;
-        let Some(Excerpt { column, before, marked, after }) = &self.excerpt else { return Ok(()) };
-        let gutter = " ".repeat(line.to_string().len());
-        let (indent, marks) = (" ".repeat(before.width()), "^".repeat(marked.width().max(1)));
-        write!(f, ":{column}\n {line} | {before}{marked}{after}\n {gutter} | {indent}{marks}")
+        let Some(Excerpt { column, text, marked }) = &self.excerpt else { return Ok(()) };
+        let snippet = Snippet::source(text).line_start(line).annotation(AnnotationKind::Primary.span(marked.clone()));
+        write!(f, ":{column}\n{}", Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]))
     }
 }
 
@@ -198,7 +196,7 @@ mod tests {
     fn marks_the_span_within_its_line() {
         let place = Place::span("a.toml", "x = 1\r\né = bad\r\n", 12..15);
         let error = Error::new("no good").at(place).help("mend it");
-        assert_eq!(error.to_string(), "no good\n  --> a.toml:2:5\n 2 | é = bad\n   |     ^^^\nhelp: mend it");
+        assert_eq!(error.to_string(), "no good\n  --> a.toml:2:5\n  |\n2 | é = bad\n  |     ^^^\nhelp: mend it");
     }
 
     #[test]

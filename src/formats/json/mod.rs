@@ -1,16 +1,20 @@
 //! JSON read a piece at a time, so that a long list is never a tree in memory and each value knows its line.
 
-mod split;
+mod fields;
 mod stream;
 
 use std::borrow::Cow;
 use std::cell::Cell;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use self::stream::count_lines;
 pub(super) use self::stream::for_each_object;
 use super::table::number::{self, Marks};
 use super::table::{date, is_missing};
 use crate::error::{Error, Place, Result, quoted};
+use crate::limits;
 use crate::units::Span;
 
 /// The text, or a stretch of the text, of a file that holds JSON values, one or several back to back.
@@ -29,6 +33,8 @@ pub(super) struct Value<'a> {
     document: &'a Document<'a>,
     /// Valid JSON, and a slice of the document's text.
     raw: &'a str,
+    /// The lists and objects round it.
+    depth: usize,
 }
 
 pub(super) struct Object<'a> {
@@ -80,7 +86,8 @@ impl<'a> Value<'a> {
     /// Quick for a value near the last that was asked.
     pub(super) fn line(self) -> usize {
         let Document { text, counted, lines_before, .. } = self.document;
-        let (to, (from, lines)) = (self.document.offset_of(self.raw), counted.get());
+        let (from, lines) = counted.get();
+        let to = self.document.offset_of(self.raw);
         let lines =
             if from <= to { lines + count_lines(&text[from..to]) } else { lines - count_lines(&text[to..from]) };
         counted.set((to, lines));
@@ -99,25 +106,35 @@ impl<'a> Value<'a> {
         self.raw.strip_prefix('[').is_some_and(|inside| inside.trim_start() == "]")
     }
 
-    /// Anything but a list is a list of one, as PowerShell writes it.
-    fn items(self) -> impl Iterator<Item = Self> {
-        let list = self.raw.starts_with('[').then(|| split::parts(self.raw));
-        let only = list.is_none().then_some(self.raw);
-        list.into_iter().flatten().chain(only).map(move |raw| Self { raw, ..self })
+    fn inner(self, raw: &'a str) -> Self {
+        Self { raw, depth: self.depth + 1, ..self }
     }
 
-    pub(super) fn for_each(self, visit: impl FnMut(Self) -> Result<()>) -> Result<()> {
-        self.items().try_for_each(visit)
+    /// The first item of a list, without reading the rest.
+    pub(super) fn first(self) -> Option<Self> {
+        let Some(items) = self.raw.strip_prefix('[') else { return Some(self) };
+        let first = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(items)).ok()?;
+        Some(self.inner(first.get()))
+    }
+
+    /// Anything but a list is a list of one, as PowerShell writes it.
+    pub(super) fn for_each(self, mut visit: impl FnMut(Self) -> Result<()>) -> Result<()> {
+        if !self.raw.starts_with('[') {
+            return visit(self);
+        }
+        let items: Vec<&RawValue> = serde_json::from_str(self.raw).map_err(|_| self.is_not("a list"))?;
+        items.into_iter().try_for_each(|item| visit(self.inner(item.get())))
     }
 
     pub(super) fn object(self) -> Result<Object<'a>> {
-        if !self.raw.starts_with('{') {
-            return Err(self.is_not("an object"));
+        if self.depth >= limits::NESTING {
+            return Err(self.document.too_deep(self.raw));
         }
-        let (mut parts, mut fields) = (split::parts(self.raw), Vec::with_capacity(32));
-        while let (Some(key), Some(raw)) = (parts.next(), parts.next()) {
-            let key = Self { raw: key, ..self }.string()?;
-            fields.push(Field { letters: key.bytes().filter(|byte| *byte != b'_').count(), key, raw });
+        let raw_fields = fields::of(self.raw).map_err(|_| self.is_not("an object"))?;
+        let mut fields = Vec::with_capacity(raw_fields.len());
+        for (key, value) in raw_fields {
+            let key = self.inner(key.get()).string()?;
+            fields.push(Field { letters: key.bytes().filter(|byte| *byte != b'_').count(), key, raw: value.get() });
         }
         Ok(Object { whole: self, fields })
     }
@@ -156,7 +173,7 @@ impl<'a> Object<'a> {
     pub(super) fn get(&self, name: &str) -> Option<Value<'a>> {
         let is_it = |key: &str| key.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase()).eq(name.bytes());
         let raw = self.fields.iter().find(|field| field.letters == name.len() && is_it(&field.key))?.raw;
-        (raw != "null").then_some(Value { raw, ..self.whole })
+        (raw != "null").then_some(self.whole.inner(raw))
     }
 
     pub(super) fn has(&self, names: &[&str]) -> bool {
@@ -207,7 +224,7 @@ impl<'a> Object<'a> {
 
     /// The first item of the list `name`, if that is an object.
     pub(super) fn first_of(&self, name: &str) -> Option<Self> {
-        self.get(name)?.items().next()?.object().ok()
+        self.get(name)?.first()?.object().ok()
     }
 
     /// Visits the items of the list `name`, if there is one.

@@ -1,8 +1,9 @@
 //! The objects at the top of a file, and those within lists at the top, one at a time.
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Document, Object, Value, body, split, without_closing_fence};
+use super::{Document, Object, Value, body, without_closing_fence};
 use crate::error::{Error, Result};
 use crate::formats::text::Reader;
 use crate::limits;
@@ -12,9 +13,12 @@ pub(in crate::formats) fn for_each_object(
     mut reader: Reader,
     mut visit: impl FnMut(Object) -> Result<()>,
 ) -> Result<()> {
-    let (mut lists, mut lines, mut columns) = (Lists::default(), 0, 0);
+    let mut lists = Lists::default();
+    let mut lines = 0;
+    let mut columns = 0;
     loop {
-        let (text, is_last) = (reader.pending(), reader.is_at_end());
+        let text = reader.pending();
+        let is_last = reader.is_at_end();
         let document = Document { lines_before: lines, columns_before: columns, ..Document::new(reader.name(), text) };
         let part = if (lines, columns) == (0, 0) { body(text).unwrap_or(text) } else { without_closing_fence(text) };
         let done = &text[..document.offset_of(lists.read(&document, part, is_last, &mut visit)?)];
@@ -24,7 +28,7 @@ pub(in crate::formats) fn for_each_object(
         lines += count_lines(done);
         columns = done.rfind('\n').map_or_else(|| columns + done.chars().count(), |at| done[at + 1..].chars().count());
         reader.consume(done.len());
-        // A long object is searched for its end again after each read, so the reads must grow.
+        // A long object is parsed again after each read, so the reads must grow.
         let wanted = reader.pending().len() * 4;
         while reader.read_more()? && reader.pending().len() < wanted {}
     }
@@ -34,7 +38,7 @@ pub(super) fn count_lines(text: &str) -> usize {
     memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
-/// The lists that are open round the next object.
+/// The lists that are open round the next object. serde_json cannot pause within a list while more text is read.
 #[derive(Default)]
 struct Lists {
     depth: usize,
@@ -67,18 +71,20 @@ impl Lists {
                 None => return Ok(rest),
                 Some(b',') if wants_comma => self.last = Token::Comma,
                 Some(b']') if self.depth > 0 && self.last != Token::Comma => {
-                    (self.depth, self.last) = (self.depth - 1, Token::Item);
+                    self.depth -= 1;
+                    self.last = Token::Item;
                 }
                 Some(_) if wants_comma => return Err(document.invalid(rest, "expected `,` or `]`")),
                 Some(b'[') if self.depth == limits::NESTING => return Err(document.too_deep(rest)),
-                Some(b'[') => (self.depth, self.last) = (self.depth + 1, Token::Opening),
+                Some(b'[') => {
+                    self.depth += 1;
+                    self.last = Token::Opening;
+                }
                 Some(_) => {
-                    if !document.closes(rest, limits::NESTING - self.depth)? && !is_last {
-                        return Ok(rest);
-                    }
-                    let value = document.first_value(rest)?;
-                    visit(value.object()?)?;
-                    (length, self.last) = (value.raw.len(), Token::Item);
+                    let Some(raw) = document.first_value(rest, is_last)? else { return Ok(rest) };
+                    visit(Value { document, raw, depth: self.depth }.object()?)?;
+                    length = raw.len();
+                    self.last = Token::Item;
                 }
             }
             rest = &rest[length..];
@@ -93,24 +99,21 @@ impl<'a> Document<'a> {
         Lists::default().read(self, body(self.text).unwrap_or(self.text), true, &mut visit).map(drop)
     }
 
-    /// Whether the first bracket is closed. It may hold `levels` of them, with itself.
-    fn closes(&self, rest: &str, levels: usize) -> Result<bool> {
-        match split::depths(rest).find(|(_, depth)| !(1..=levels).contains(depth)) {
-            Some((at, 1..)) => Err(self.too_deep(&rest[at..])),
-            end => Ok(end.is_some()),
+    /// None if it may go on in text that is yet to be read.
+    fn first_value(&self, rest: &'a str, is_last: bool) -> Result<Option<&'a str>> {
+        let error = match <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest)) {
+            Ok(raw) => return Ok(Some(raw.get())),
+            Err(error) => error,
+        };
+        let line_start: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let fault = &rest[rest.floor_char_boundary(line_start + error.column().saturating_sub(1))..];
+        // A number that is cut after its point is called invalid, not unfinished.
+        if !is_last && (error.is_eof() || fault.len() <= 1) {
+            return Ok(None);
         }
-    }
-
-    fn first_value(&'a self, rest: &'a str) -> Result<Value<'a>> {
-        let mut parser = serde_json::Deserializer::from_str(rest);
-        let raw: &RawValue = serde::Deserialize::deserialize(&mut parser).map_err(|error| {
-            let line_start: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let fault = &rest[rest.floor_char_boundary(line_start + error.column().saturating_sub(1))..];
-            let message = error.to_string();
-            let cause = message.split(" at line ").next().unwrap_or(&message);
-            if error.is_eof() { self.cut_off(fault) } else { self.invalid(fault, cause) }
-        })?;
-        Ok(Value { document: self, raw: raw.get() })
+        let message = error.to_string();
+        let cause = message.split(" at line ").next().unwrap_or(&message);
+        Err(if error.is_eof() { self.cut_off(fault) } else { self.invalid(fault, cause) })
     }
 
     fn refuse(&self, rest: &str, cause: String) -> Error {
@@ -125,7 +128,7 @@ impl<'a> Document<'a> {
         self.refuse(rest, format!("this is not valid JSON: {cause}")).help("mend it there, or export it again")
     }
 
-    fn too_deep(&self, rest: &str) -> Error {
+    pub(super) fn too_deep(&self, rest: &str) -> Error {
         let cause = format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
         self.refuse(rest, cause).help("check that this is the right file")
     }
@@ -190,10 +193,13 @@ mod tests {
 
     #[test]
     fn lists_and_objects_share_the_limit_on_nesting() {
-        let nested = |outer: usize, inner: usize| {
-            let lists = |depth: usize, inside: &str| format!("{}{inside}{}", "[".repeat(depth), "]".repeat(depth));
-            read(&lists(outer, &format!(r#"{{"n": 1, "a": {}}}"#, lists(inner, "0")))).is_ok()
+        let is_read = |lists: usize, objects: usize| {
+            let inside = format!("{}1{}", r#"{"a":"#.repeat(objects), "}".repeat(objects));
+            let text = format!("{}{inside}{}", "[".repeat(lists), "]".repeat(lists));
+            let descend =
+                |object: Object| (1..objects).try_fold(object, |object, _| object.required("a")?.object()).map(drop);
+            for_each_object(Reader::from_text("f", &text), descend).is_ok()
         };
-        assert_eq!([nested(63, 0), nested(30, 33), nested(64, 0), nested(30, 34)], [true, true, false, false]);
+        assert_eq!([is_read(63, 1), is_read(30, 34), is_read(64, 1), is_read(30, 35)], [true, true, false, false]);
     }
 }

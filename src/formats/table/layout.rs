@@ -23,20 +23,20 @@ impl Layout {
     /// The likeliest header near the top of `text` that `is_header` accepts.
     pub(crate) fn with_header(text: &str, is_header: impl Fn(&Header) -> bool) -> Option<Self> {
         let mut best = None;
-        let mut cells = Cells::default();
+        let mut splitters = SEPARATORS.map(|separator| (separator, Cells::default()));
         for (number, line, end) in first_lines(text).filter(|(_, line, _)| !line.starts_with("; ")) {
-            let next = lines(&text[end..]).map(|(line, _)| line).find(|line| !line.trim().is_empty()).unwrap_or("");
-            for separator in SEPARATORS {
-                cells.split(line, &separator);
+            for (separator, cells) in &mut splitters {
+                let (end, last_line) = split_header(text, line, end, separator, cells);
+                let next = lines(&text[end..]).map(|(line, _)| line).find(|line| !line.trim().is_empty()).unwrap_or("");
                 let header = Header::new(cells.iter());
                 let rank = (!cells.iter().any(is_value), !line.starts_with('#'), cells.filled());
                 if !is_header(&header) {
                     continue;
                 }
-                let Some(separator) = confirm(separator, cells.len(), next) else { continue };
+                let Some(separator) = confirm(separator.clone(), cells.len(), next) else { continue };
                 let rank = (separator != Separator::Blank, rank);
                 if best.as_ref().is_none_or(|(best, _)| rank > *best) {
-                    best = Some((rank, Self { separator, skip: (end, number + 1), header }));
+                    best = Some((rank, Self { separator, skip: (end, number + last_line + 1), header }));
                 }
             }
         }
@@ -46,13 +46,13 @@ impl Layout {
     /// The first record of a table with no header, under the separator for which `fit` is highest.
     /// A line for which `fit` gives none is a title. The cells of the record stand in for the header.
     pub(crate) fn headless(text: &str, fit: impl Fn(&[String]) -> Option<usize>) -> Option<Self> {
-        let mut cells = Cells::default();
+        let mut splitters = SEPARATORS.map(|separator| (separator, Cells::default()));
         first_lines(text).filter(|(_, line, _)| !is_comment(line)).find_map(|(number, line, _)| {
             let skip = (line.as_ptr().addr() - text.as_ptr().addr(), number);
-            let fits = SEPARATORS.into_iter().rev().filter_map(|separator| {
-                cells.split(line, &separator);
+            let fits = splitters.iter_mut().rev().filter_map(|(separator, cells)| {
+                cells.split(line, separator);
                 let header = Header::new(cells.iter().take(cells.filled().max(cells.len().saturating_sub(1))));
-                Some((fit(header.names())?, Self { separator, skip, header }))
+                Some((fit(header.names())?, Self { separator: separator.clone(), skip, header }))
             });
             fits.max_by_key(|(fit, _)| *fit).map(|(_, layout)| layout)
         })
@@ -96,6 +96,23 @@ fn first_lines(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
         seen += usize::from(!is_comment(line));
         seen <= TITLE_LINES && line.len() <= FIRST_LINE_BYTES
     })
+}
+
+/// Splits `line`, which ends at the offset `end` of `text`. A spreadsheet's heading may hold line breaks, in quotes.
+/// Returns where the header ends, and how many more lines it took.
+fn split_header(text: &str, line: &str, end: usize, separator: &Separator, cells: &mut Cells) -> (usize, usize) {
+    if !cells.split(line, separator) {
+        return (end, 0);
+    }
+    let start = line.as_ptr().addr() - text.as_ptr().addr();
+    let ends = lines(&text[end..]).map(|(_, next)| end + next).take(TITLE_LINES);
+    for (index, end) in ends.take_while(|end| end - start <= FIRST_LINE_BYTES).enumerate() {
+        if !cells.split(text[start..end].trim_end_matches(['\n', '\r']), separator) {
+            return (end, index + 1);
+        }
+    }
+    cells.split(line, separator);
+    (end, 0)
 }
 
 /// Any sentence splits at its spaces, so such a header needs a ruler below it, or a record of its own width.

@@ -1,7 +1,7 @@
 //! From lines to records: quoted line breaks, unquoted free text, and the lines that are no record.
 
 use super::layout::{is_comment, is_value};
-use super::split::{Separator, closing_quote, line_end};
+use super::split::{Separator, line_end};
 use super::{Table, is_missing};
 use crate::error::{Error, Place, Result};
 use crate::formats::text::line_too_long;
@@ -42,10 +42,7 @@ impl Table<'_> {
         loop {
             let Some(first) = self.line_at(0)? else { return Ok(false) };
             self.line = self.lines_read + 1;
-            let (mut last, mut count) = (first, 1);
-            if self.split_through(first) {
-                (last, count) = self.close_quote(first)?;
-            }
+            let (mut last, mut count) = if self.split_through(first) { self.close_quote(first)? } else { (first, 1) };
             let is_record = !self.is_filler(first) && !self.is_spill(last) && !self.is_totals(last)?;
             if is_record {
                 count += self.fit_width(&mut last)?;
@@ -61,7 +58,8 @@ impl Table<'_> {
 
     fn line_at(&mut self, start: usize) -> Result<Option<Line>> {
         loop {
-            let (text, is_at_end) = (&self.reader.pending()[start..], self.reader.is_at_end());
+            let text = &self.reader.pending()[start..];
+            let is_at_end = self.reader.is_at_end();
             // A CR at the end of a chunk may be half of a CRLF.
             let found = line_end(text).filter(|(_, next)| *next < text.len() || is_at_end);
             let (end, next) = found.unwrap_or((text.len(), text.len()));
@@ -87,7 +85,8 @@ impl Table<'_> {
     /// Follows an open quote into later lines. Returns the record's last line, and how many it has.
     fn close_quote(&mut self, first: Line) -> Result<(Line, usize)> {
         let Separator::Byte(separator) = self.separator else { return Ok((first, 1)) };
-        let (width, is_whole) = (self.header.named(), self.cells.len() >= self.header.named());
+        let width = self.header.named();
+        let is_whole = self.cells.len() >= width;
         let mut last = first;
         for count in 2..=limits::RECORD_LINES {
             let Some(line) = self.line_at(last.next)? else {
@@ -102,7 +101,7 @@ impl Table<'_> {
                 break;
             }
             last = line;
-            if closing_quote(bytes, 0).is_some() && !self.split_through(line) {
+            if bytes.contains(&b'"') && !self.split_through(line) {
                 return Ok((line, count));
             }
         }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Separator {
     Byte(u8),
@@ -12,11 +14,15 @@ pub(super) enum Separator {
 }
 
 /// The cells of a record. Its buffers serve one record after another.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Cells {
-    /// The record, followed by the text of any cell that had to be unquoted.
     text: String,
     ranges: Vec<Range<usize>>,
+    /// A word lies across two columns of fixed width.
+    is_misaligned: bool,
+    /// For the separator last used, since a parser is slow to build.
+    parser: Option<(u8, csv_core::Reader)>,
+    input: Vec<u8>,
 }
 
 impl Cells {
@@ -38,83 +44,91 @@ impl Cells {
         (0..self.len()).rfind(|index| !self.get(*index).is_empty()).map_or(0, |last| last + 1)
     }
 
+    pub(super) fn is_misaligned(&self) -> bool {
+        self.is_misaligned
+    }
+
     /// Drops the `count` cells after the one at `index`.
     pub(super) fn drop_after(&mut self, index: usize, count: usize) {
         self.ranges.drain(index + 1..=index + count);
     }
 
-    /// Takes a cell as quoted only if its quotes enclose it, since many programs quote nothing.
     /// Returns whether a quote is still open at the end, so that the record may go on in the next line.
     pub(super) fn split(&mut self, record: &str, separator: &Separator) -> bool {
-        self.text.clear();
-        self.text.push_str(record);
         self.ranges.clear();
         match separator {
-            Separator::Byte(byte) => return self.split_at_byte(record, *byte),
+            Separator::Byte(byte) => return self.split_csv(record, *byte),
             Separator::Blank => {
                 let start_of = |word: &str| word.as_ptr().addr() - record.as_ptr().addr();
                 self.ranges.extend(record.split_whitespace().map(|word| start_of(word)..start_of(word) + word.len()));
             }
-            Separator::Fixed(starts) => {
-                let offsets: Vec<usize> = record.char_indices().map(|(at, _)| at).collect();
-                let offset = |column: usize| starts.get(column).and_then(|start| offsets.get(*start)).copied();
-                let range = |column| Some(offset(column)?..offset(column + 1).unwrap_or(record.len()));
-                self.ranges.extend((0..starts.len()).map(|column| range(column).unwrap_or(0..0)));
-            }
+            Separator::Fixed(starts) => self.split_fixed(record, starts),
         }
+        record.clone_into(&mut self.text);
         false
     }
 
-    fn split_at_byte(&mut self, record: &str, separator: u8) -> bool {
-        let bytes = record.as_bytes();
-        let past_spaces = |from: usize| from + bytes[from..].iter().take_while(|b| **b == b' ').count();
-        let (mut start, mut is_open) = (0, false);
-        while start <= bytes.len() {
-            let first = past_spaces(start);
-            if bytes.get(first) == Some(&b'"') {
-                match closing_quote(bytes, first + 1).map(|close| (close, past_spaces(close + 1))) {
-                    Some((close, end)) if bytes.get(end).is_none_or(|b| *b == separator) => {
-                        let from = self.text.len();
-                        self.text.push_str(&record[first + 1..close].replace("\"\"", "\""));
-                        self.ranges.push(from..self.text.len());
-                        start = end + 1;
-                        continue;
-                    }
-                    Some(_) => {}
-                    None => is_open = true,
-                }
-            }
-            let end = bytes[first..].iter().position(|b| *b == separator).map_or(bytes.len(), |at| first + at);
-            self.ranges.push(first..end);
-            start = end + 1;
+    /// sacct pads its columns by bytes, and other programs by characters.
+    fn split_fixed(&mut self, record: &str, starts: &[usize]) {
+        let is_gap = |at: &usize| *at == 0 || record.as_bytes().get(at - 1).is_none_or(|byte| *byte == b' ');
+        let mut offsets = starts.to_vec();
+        if !offsets.iter().all(is_gap) {
+            let characters: Vec<usize> = record.char_indices().map(|(at, _)| at).collect();
+            offsets.iter_mut().for_each(|at| *at = characters.get(*at).copied().unwrap_or(record.len()));
         }
+        let splits_word = |at: &usize| !is_gap(at) && record[*at..].starts_with(|next| next != ' ');
+        self.is_misaligned = offsets.iter().any(splits_word);
+        offsets.push(record.len());
+        self.ranges.extend(offsets.windows(2).map(|pair| pair[0].min(record.len())..pair[1].min(record.len())));
+    }
+
+    fn split_csv(&mut self, record: &str, separator: u8) -> bool {
+        self.parser.take_if(|(known, _)| *known != separator);
+        let (_, parser) = self.parser.get_or_insert_with(|| {
+            // Text holds no zero byte, so a line break within `record` does not end it.
+            (separator, ReaderBuilder::new().delimiter(separator).terminator(Terminator::Any(0)).build())
+        });
+        parser.reset();
+        record.as_bytes().clone_into(&mut self.input);
+        self.input.push(separator);
+        let mut output = std::mem::take(&mut self.text).into_bytes();
+        output.clear();
+        output.resize(self.input.len(), 0);
+        let mut rest = &self.input[..];
+        let mut filled = 0;
+        let mut is_open = false;
+        while let Some(start) = rest.iter().position(|byte| *byte != b' ') {
+            rest = &rest[start..];
+            let (result, mut read, mut written) = parser.read_field(rest, &mut output[filled..]);
+            let is_ended = matches!(result, ReadFieldResult::Field { .. });
+            // sacct and Nextflow quote nothing, so a quote that does not enclose its cell is part of a name.
+            if rest[0] == b'"' && !(is_ended && is_enclosed(&rest[..read - 1], &output[filled..filled + written])) {
+                is_open |= !is_ended;
+                written = memchr::memchr(separator, rest).unwrap_or_default();
+                read = written + 1;
+                output[filled..filled + written].copy_from_slice(&rest[..written]);
+                parser.reset();
+            }
+            self.ranges.push(filled..filled + written);
+            filled += written;
+            rest = &rest[read..];
+        }
+        output.truncate(filled);
+        self.text = String::from_utf8(output).expect("cells are cut at ASCII bytes");
         is_open
     }
 }
 
-/// The first quote from `from` on that is not doubled.
-pub(super) fn closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
-    loop {
-        from += bytes[from..].iter().position(|b| *b == b'"')?;
-        if bytes.get(from + 1) != Some(&b'"') {
-            return Some(from);
-        }
-        from += 2;
-    }
+/// Whether `raw` is `cell` within quotes, with each quote of its own doubled.
+fn is_enclosed(raw: &[u8], cell: &[u8]) -> bool {
+    let quotes = |text: &[u8]| text.iter().filter(|byte| **byte == b'"').count();
+    raw.trim_ascii_end().ends_with(b"\"") && quotes(raw) == 2 + 2 * quotes(cell)
 }
 
 /// The length of the first line, and its length with its LF, CRLF or CR; none if it has no end.
 pub(super) fn line_end(text: &str) -> Option<(usize, usize)> {
-    let bytes = text.as_bytes();
-    // Eight bytes at a time: taking 1 from each borrows only where one is zero.
-    let holds = |word: u64, byte: u8| {
-        let word = word ^ u64::from_ne_bytes([byte; 8]);
-        word.wrapping_sub(u64::from_ne_bytes([1; 8])) & !word & u64::from_ne_bytes([0x80; 8]) != 0
-    };
-    let words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-    let from = 8 * words.take_while(|word| !holds(*word, b'\n') && !holds(*word, b'\r')).count();
-    let at = from + bytes[from..].iter().position(|byte| matches!(byte, b'\n' | b'\r'))?;
-    Some((at, at + if bytes[at..].starts_with(b"\r\n") { 2 } else { 1 }))
+    let at = memchr::memchr2(b'\n', b'\r', text.as_bytes())?;
+    Some((at, at + if text[at..].starts_with("\r\n") { 2 } else { 1 }))
 }
 
 /// Each line, and the offset of the next.

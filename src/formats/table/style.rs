@@ -19,7 +19,10 @@ impl Style {
         let comma_likely = *separator == Separator::Byte(b';');
         let unknown = Marks { comma_likely, ..Marks::default() };
         let mut style = Self { marks: vec![unknown; width], order: Order::default() };
-        let (mut cells, mut seen, mut doubts_marks, mut doubts_order) = (Cells::default(), 0, false, false);
+        let mut cells = Cells::default();
+        let mut seen = 0;
+        let mut doubts_marks = false;
+        let mut doubts_order = false;
         loop {
             let text = &reader.pending()[seen..];
             let whole = if reader.is_at_end() { text.len() } else { text.rfind(['\n', '\r']).unwrap_or(0) };
@@ -37,7 +40,8 @@ impl Style {
                 break;
             }
         }
-        let (point, comma) = (style.marks.iter().any(|marks| marks.point), style.marks.iter().any(|marks| marks.comma));
+        let point = style.marks.iter().any(|marks| marks.point);
+        let comma = style.marks.iter().any(|marks| marks.comma);
         // A comma in another column may be a list, such as `1,2`, so without semicolons it is only a hint.
         let shared = match (point, comma) {
             (false, true) => Marks { point, comma: comma_likely, comma_likely: true },

@@ -5,7 +5,6 @@ mod source;
 
 use std::path::{Path, PathBuf};
 
-use self::encoding::Decoder;
 use self::source::Source;
 use crate::error::{Error, Place, Result};
 use crate::limits;
@@ -29,7 +28,6 @@ pub(crate) struct Reader<'a> {
     file: Option<(PathBuf, u64)>,
     /// None once it has run dry.
     source: Option<Source<'a>>,
-    decoder: Decoder,
     buffer: String,
     /// How much of `buffer` has been consumed.
     taken: usize,
@@ -48,14 +46,7 @@ impl<'a> Reader<'a> {
 
     /// Text that is decoded already.
     pub(crate) fn from_text(name: &str, text: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            file: None,
-            source: None,
-            decoder: Decoder::default(),
-            buffer: text.to_owned(),
-            taken: 0,
-        }
+        Self { name: name.to_owned(), file: None, source: None, buffer: text.to_owned(), taken: 0 }
     }
 
     /// Reads enough to tell the format by.
@@ -89,10 +80,7 @@ impl<'a> Reader<'a> {
     pub(super) fn read_more(&mut self) -> Result<bool> {
         let Some(source) = &mut self.source else { return Ok(false) };
         self.buffer.drain(..std::mem::take(&mut self.taken));
-        let here = |error: Error| error.at(Place::whole(&self.name));
-        let chunk = source.chunk().map_err(here)?;
-        self.decoder.decode(chunk, &mut self.buffer).map_err(here)?;
-        if chunk.is_empty() {
+        if !source.read_into(&mut self.buffer).map_err(|error| error.at(Place::whole(&self.name)))? {
             self.source = None;
         }
         Ok(true)
@@ -100,16 +88,17 @@ impl<'a> Reader<'a> {
 
     /// Refuses a file of more than `most` lines, before anything is built from them. A pipe is read whole for it.
     pub(super) fn limit_lines(&mut self, most: usize) -> Result<()> {
-        let count = |text: &str, end: u8| text.matches(char::from(end)).count();
         let end = if self.pending().contains('\n') { b'\n' } else { b'\r' };
         let mut second = match self.file.as_ref().filter(|_| !self.is_at_end()) {
             Some((path, limit_bytes)) => Some(Self::open(path, *limit_bytes)?),
             None => None,
         };
-        let (keeps_text, mut lines, mut counted) = (second.is_none(), 0, 0);
+        let keeps_text = second.is_none();
+        let mut lines = 0;
+        let mut counted = 0;
         let reader = second.as_mut().unwrap_or(self);
         loop {
-            lines += count(&reader.pending()[counted..], end);
+            lines += memchr::memchr_iter(end, &reader.pending().as_bytes()[counted..]).count();
             if lines > most {
                 let error = Error::new(format!("the file has more than the limit of {most} lines"));
                 return Err(error.at(Place::whole(&reader.name)).help("export a shorter period"));
@@ -127,7 +116,8 @@ impl<'a> Reader<'a> {
     pub(crate) fn into_string(mut self) -> Result<String> {
         // JSON is often one long line. Anything else is refused before such a line can fill the memory.
         let is_json = super::json::body(self.pending()).is_some();
-        let (mut checked, mut line_start) = (0, 0);
+        let mut checked = 0;
+        let mut line_start = 0;
         while self.read_more()? {
             if is_json {
                 continue;
