@@ -1,5 +1,6 @@
 //! Capacity traces: how many nodes could be had, over time.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -18,14 +19,44 @@ const COUNT: [&str; 9] =
     ["availability", "available", "availablenodes", "capacity", "count", "nodes", "instances", "nodecount", "numnodes"];
 const EVENT: [&str; 3] = ["event", "action", "operation"];
 const NODE: [&str; 5] = ["node", "nodeid", "nodename", "instance", "instanceid"];
+const ZONE: [&str; 5] = ["availabilityzone", "zone", "az", "zoneid", "region"];
+const TYPE: [&str; 3] = ["instancetype", "machinetype", "type"];
 
+/// A trace for each zone, all on one clock. A file that names no zone has one, with an empty name.
+/// Where a file has several instance types, the names are `zone/type`.
+pub(crate) type Zones = BTreeMap<String, CapacityTrace>;
+
+/// The only trace of a file.
 pub(crate) fn read(path: &Path) -> Result<CapacityTrace> {
-    parse(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
+    only_trace(&path.display().to_string(), read_zones(path)?)
+}
+
+pub(crate) fn read_zones(path: &Path) -> Result<Zones> {
+    parse_zones(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
 }
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<CapacityTrace> {
-    let trace = if json::body(text).is_some() { from_json(&Document::new(name, text)) } else { from_table(name, text) };
-    trace.map_err(|error| error.at(Place::whole(name)))
+    only_trace(name, parse_zones(name, text)?)
+}
+
+pub(crate) fn parse_zones(name: &str, text: &str) -> Result<Zones> {
+    let zones = match json::body(text) {
+        Some(_) => from_json(&Document::new(name, text)).map(|trace| Zones::from([(String::new(), trace)])),
+        None => from_table(name, text),
+    };
+    zones.map_err(|error| error.at(Place::whole(name)))
+}
+
+fn only_trace(name: &str, mut zones: Zones) -> Result<CapacityTrace> {
+    const LISTED: usize = 20;
+    if zones.len() > 1 {
+        let names: Vec<String> = zones.keys().take(LISTED).map(|zone| quoted(zone)).collect();
+        let more = if zones.len() > LISTED { ", …" } else { "" };
+        let cause = format!("this file has a trace for each of {} zones: {}{more}", zones.len(), names.join(", "));
+        let remedy = "a pool of one kind of node follows one trace: keep the rows, or the column, of one zone";
+        return Err(Error::new(cause).at(Place::whole(name)).help(remedy));
+    }
+    zones.pop_first().map(|(_, trace)| trace).ok_or_else(unknown_form)
 }
 
 fn unknown_form() -> Error {
@@ -45,7 +76,8 @@ fn node_count(text: &str, marks: Marks) -> Result<u32> {
 }
 
 fn from_json(document: &Document) -> Result<CapacityTrace> {
-    let (mut ticks, mut span) = (Vec::new(), Span::ZERO);
+    let mut ticks = Vec::new();
+    let mut span = Span::ZERO;
     document.for_each_object(|trace| {
         let gap = tick_length(&trace)?.filter(|_| trace.has(&["data"])).ok_or_else(unknown_form)?;
         trace.for_each("data", |count| {
@@ -70,7 +102,26 @@ pub(super) fn tick_length(trace: &Object) -> Result<Option<Span>> {
 }
 
 fn is_header(header: &Header) -> bool {
-    header.find_duration(&TIME).is_some() && (header.has(&COUNT) || (header.has(&EVENT) && header.has(&NODE)))
+    let has_events = header.has(&EVENT) && header.has(&NODE);
+    let has_zone_columns = || {
+        let names: Vec<&str> = other_columns(header).map(|column| &*header.names()[column.0]).collect();
+        !names.is_empty() && names.into_iter().all(is_zone_name)
+    };
+    header.find_duration(&TIME).is_some() && (header.has(&COUNT) || has_events || has_zone_columns())
+}
+
+/// The named columns that hold no time.
+fn other_columns(header: &Header) -> impl Iterator<Item = Column> {
+    let times = TIME.map(|name| header.find_duration(&[name]).map(|(column, _)| column));
+    let named = (0..header.names().len()).filter(|at| !header.names()[*at].is_empty()).map(Column);
+    named.filter(move |column| !times.contains(&Some(*column)))
+}
+
+/// `us-east-1a`, `europe-west4-b`, `use1-az2`, `Zone 2`, or only `a`.
+fn is_zone_name(name: &str) -> bool {
+    let is_cloud_name = name.contains(['-', '_']) && name.contains(|c: char| c.is_ascii_digit());
+    name.starts_with(char::is_alphabetic)
+        && (is_cloud_name || name.len() == 1 || name.to_lowercase().starts_with("zone"))
 }
 
 fn is_addition(word: &str) -> Option<bool> {
@@ -103,44 +154,101 @@ pub(super) fn layout(text: &str) -> Option<Layout> {
     })
 }
 
-fn from_table(name: &str, text: &str) -> Result<CapacityTrace> {
+/// For each zone, its counts on the file's own clock.
+type Counts = BTreeMap<String, Vec<(Span, u32)>>;
+
+fn from_table(name: &str, text: &str) -> Result<Zones> {
     let layout = layout(text).ok_or_else(unknown_form)?;
     let mut table = Table::new(Reader::from_text(name, text), layout)?;
     let header = table.header().clone();
     let counts = match (header.find(&COUNT), header.find(&EVENT).zip(header.find(&NODE))) {
-        (Some(count), _) => timeline::read(&mut table, |table| table.required(count, table.value(count, node_count)?))?,
+        (Some(count), _) => by_zone(&mut table, |table| table.required(count, table.value(count, node_count)?))?,
         (None, Some((event, node))) => count_events(&mut table, event, node)?,
-        (None, None) => return Err(unknown_form()),
+        (None, None) => read_zone_columns(&mut table)?,
     };
-    let mut ticks = timeline::steps(counts)?;
-    let [.., (_, before), (end, last)] = ticks[..] else {
+    let times = || counts.values().flatten().map(|(at, _)| *at);
+    let Some((first, last)) = times().min().zip(times().max()).filter(|(first, last)| first < last) else {
         return Err(Error::new("the trace covers no time").help("it needs records at two times or more"));
     };
-    if last == before {
+    counts.into_iter().map(|(zone, counts)| Ok((zone, trace_between(first, last, counts)?))).collect()
+}
+
+/// A zone's first count holds from the file's `first` time, and its last until the file's `last`.
+fn trace_between(first: Span, last: Span, mut counts: Vec<(Span, u32)>) -> Result<CapacityTrace> {
+    counts.sort_by_key(|(at, _)| *at);
+    counts.push((last, counts[counts.len() - 1].1));
+    counts.insert(0, (first, counts[0].1));
+    let mut ticks = timeline::steps(counts)?;
+    let ends_with_change = ticks[ticks.len() - 1].1 != ticks[ticks.len() - 2].1;
+    if !ends_with_change {
         ticks.pop();
     }
     // The trace ends with its last record. A change there is kept, as a tick of the clock's least step.
-    Ok(CapacityTrace { ticks, span: end + Span::from_micros((last != before).into()) })
+    Ok(CapacityTrace { ticks, span: last - first + Span::from_micros(ends_with_change.into()) })
 }
 
-fn count_events(table: &mut Table, event: Column, node: Column) -> Result<Vec<(Span, u32)>> {
-    let mut events = timeline::read(table, |table| {
+/// What `value` reads from each record, by the record's zone.
+fn by_zone<T>(table: &mut Table, value: impl Fn(&Table) -> Result<T>) -> Result<BTreeMap<String, Vec<(Span, T)>>> {
+    let columns = [table.header().find(&ZONE), table.header().find(&TYPE)];
+    let records = timeline::read(table, |table| {
+        Ok((columns.map(|column| table.text(column).unwrap_or_default().to_owned()), value(table)?))
+    })?;
+    let has_types = records.windows(2).any(|pair| pair[0].1.0[1] != pair[1].1.0[1]);
+    let mut zones = BTreeMap::<_, Vec<_>>::new();
+    for (at, ([zone, instance_type], value)) in records {
+        let name = if has_types { format!("{zone}/{instance_type}") } else { zone };
+        zones.entry(name).or_default().push((at, value));
+    }
+    Ok(zones)
+}
+
+/// An empty cell is a time at which that zone was not probed.
+fn read_zone_columns(table: &mut Table) -> Result<Counts> {
+    let columns: Vec<Column> = other_columns(table.header()).collect();
+    if let Some(column) = columns.iter().find(|column| table.header().is_repeated(**column)) {
+        return Err(table.blame(*column, Error::new("two columns have this name").help("rename or delete one")));
+    }
+    let records: Vec<(Span, Vec<Option<u32>>)> =
+        timeline::read(table, |table| columns.iter().map(|column| table.value(*column, node_count)).collect())?;
+    let zones = columns.iter().enumerate().map(|(index, column)| {
+        let counts: Vec<_> = records.iter().filter_map(|(at, counts)| Some((*at, counts[index]?))).collect();
+        (table.header().names()[column.0].clone(), counts)
+    });
+    Ok(zones.filter(|(_, counts)| !counts.is_empty()).collect())
+}
+
+struct Event {
+    adds: bool,
+    node: String,
+    line: usize,
+}
+
+fn count_events(table: &mut Table, event: Column, node: Column) -> Result<Counts> {
+    let zones = by_zone(table, |table| {
         let adds = table.value(event, |word, _| {
             let unknown = || Error::new(format!("{} is not an event", quoted(word))).help("write `add` or `remove`");
             is_addition(word).ok_or_else(unknown)
         })?;
-        Ok((table.required(event, adds)?, table.required(node, table.text(node))?.to_owned(), table.line()))
+        let adds = table.required(event, adds)?;
+        Ok(Event { adds, node: table.required(node, table.text(node))?.to_owned(), line: table.line() })
     })?;
+    let first = zones.values().flatten().map(|(at, _)| *at).min().unwrap_or_default();
+    zones.into_iter().map(|(zone, events)| Ok((zone, running_counts(table.name(), first, events)?))).collect()
+}
+
+fn running_counts(file: &str, first: Span, mut events: Vec<(Span, Event)>) -> Result<Vec<(Span, u32)>> {
     events.sort_by_key(|(at, _)| *at);
-    let (mut is_up, mut count) = (FxHashMap::default(), 0);
-    let counts = events.iter().map(|(at, (adds, node, line))| {
+    let mut is_up = FxHashMap::default();
+    let mut count = 0;
+    let mut counts = vec![(first, count)];
+    for (at, Event { adds, node, line }) in &events {
         let was_up = is_up.insert(node, *adds);
         if was_up.is_none() && !adds {
             let error = Error::new(format!("node {} is removed, but was never added", quoted(node)));
-            return Err(error.at(Place::line(table.name(), *line)).help("add it at the start, or delete the row"));
+            return Err(error.at(Place::line(file, *line)).help("add it at the start, or delete the row"));
         }
         count = count + u32::from(*adds) - u32::from(was_up == Some(true));
-        Ok((*at, count))
-    });
-    counts.collect()
+        counts.push((*at, count));
+    }
+    Ok(counts)
 }

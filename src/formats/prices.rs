@@ -30,6 +30,8 @@ pub(crate) struct Series {
     pub(crate) instance_type: String,
     pub(crate) product: String,
     pub(crate) prices: PriceSeries,
+    /// The times that have several prices, of which the last in the file holds.
+    clashes: usize,
 }
 
 /// Every series of a file, in order of their names.
@@ -55,13 +57,28 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
     if records.is_empty() {
         return Err(here(Error::new("the file holds no prices").help("check the export's dates and filters")));
     }
-    let series = records.into_iter().map(|([zone, instance_type, product], records)| {
-        Ok(Series { zone, instance_type, product, prices: PriceSeries { steps: timeline::steps(records)? } })
+    let series = records.into_iter().map(|([zone, instance_type, product], mut records)| {
+        let clashes = timeline::count_clashes(&mut records);
+        Ok(Series { zone, instance_type, product, clashes, prices: PriceSeries { steps: timeline::steps(records)? } })
     });
     Ok(PriceHistory { series: series.collect::<Result<_>>().map_err(here)?, is_partial })
 }
 
 impl Series {
+    /// What the user should know of this series; a sentence with no full stop.
+    #[allow(dead_code, reason = "for scenarios and drafts")]
+    pub(crate) fn note(&self) -> Option<String> {
+        let times = match self.clashes {
+            0 => return None,
+            1 => "one time".to_owned(),
+            count => format!("each of {count} times"),
+        };
+        Some(format!(
+            "the file has two prices or more at {times}, and the last holds; \
+             if they are of several zones or types, add a `zone` or `type` column"
+        ))
+    }
+
     fn names(&self) -> [&str; 3] {
         [&self.zone, &self.instance_type, &self.product]
     }
@@ -113,7 +130,8 @@ fn hourly_price(text: &str, marks: Marks) -> Result<f64> {
 }
 
 fn from_json(document: &Document) -> Result<(Records, bool)> {
-    let (mut records, mut is_partial) = (Records::new(), false);
+    let mut records = Records::new();
+    let mut is_partial = false;
     document.for_each_object(|page| {
         is_partial = page.text(&["nexttoken"])?.is_some();
         if page.has(&["spotpricehistory"]) {

@@ -35,6 +35,37 @@ fn every_form_of_capacity_gives_the_same_trace() {
 }
 
 #[test]
+fn zones_are_read_apart_on_one_clock_and_a_plain_pool_is_given_the_list() {
+    for text in [
+        "time,zone,count\n0,eu-1a,4\n30,eu-1b,2\n60,eu-1b,0\n120,eu-1a,4\n",
+        "time,eu-1a,eu-1b\n0,4,\n60,,0\n30,,2\n120,4,\n",
+    ] {
+        let zones = capacity::parse_zones("c", text).unwrap();
+        assert_eq!(zones["eu-1a"].ticks, [(Span::ZERO, 4)]);
+        assert_eq!(zones["eu-1b"].ticks, [(Span::ZERO, 2), (Span::from_secs(30), 2), (Span::MINUTE, 0)]);
+        assert!(zones.values().all(|trace| trace.span == Span::MINUTE * 2));
+        assert!(refusal(capacity::parse("c", text)).contains("2 zones: `eu-1a`, `eu-1b`"));
+        assert_eq!(detect(text), Kind::Capacity);
+    }
+}
+
+#[test]
+fn a_spreadsheets_day_numbers_are_not_taken_for_seconds() {
+    assert!(refusal(capacity::parse("c", "time,count\n45365,1\n45366,2\n")).contains("`_days`"));
+    assert!(refusal(prices::parse("p", "time,price\n45365,1\n45365.5,2\n")).contains("p:2"));
+    let prices = prices::parse("p", "time_days,price\n45365,1\n45365.5,2\n").unwrap();
+    assert_eq!(prices.series[0].prices.steps[1], (Span::HOUR * 12, 2.0));
+}
+
+#[test]
+fn two_prices_at_one_time_get_a_note() {
+    let series = |second| prices::parse("p", &format!("time,price\n0,1\n9,3\n0,{second}\n")).unwrap().series.remove(0);
+    assert!(series(2).note().unwrap().contains("two prices or more at one time"));
+    assert_eq!(series(2).prices.steps[0], (Span::ZERO, 2.0));
+    assert_eq!(series(1).note(), None);
+}
+
+#[test]
 fn bad_capacity_names_its_line() {
     for (text, words) in [
         ("time,count\n0,1\n5,-2\n", "c:3"),

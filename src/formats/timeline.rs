@@ -1,6 +1,6 @@
 //! What capacity traces and price histories share: values that hold from a time on.
 
-use super::table::{Column, Table, date};
+use super::table::{Column, Table, could_be_day_number, date};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::units::Span;
@@ -14,9 +14,11 @@ pub(super) fn read<T>(table: &mut Table, mut value: impl FnMut(&Table) -> Result
     let (time, unit) = header.find_duration(&TIME).unwrap_or((Column(0), None));
     let clock = header.find(&["time"]).filter(|_| header.find(&["date"]) == Some(time));
     let mut records = Vec::new();
+    let mut first_bare_line = None;
     while table.advance()? {
         if records.is_empty() && unit.is_none() {
             table.check_first_time(time)?;
+            first_bare_line = table.is_bare(time).then(|| table.line());
         }
         let mut at = table.required(time, table.moment_in(time, unit)?)?;
         if let Some(clock) = clock {
@@ -25,7 +27,19 @@ pub(super) fn read<T>(table: &mut Table, mut value: impl FnMut(&Table) -> Result
         records.push((at, value(table)?));
         check_length(Span::ZERO, records.len())?;
     }
+    if let Some(line) = first_bare_line
+        && records.iter().all(|(at, _)| could_be_day_number(at.secs()))
+    {
+        return Err(table.doubt_day_numbers(time, records[0].0.secs(), line));
+    }
     Ok(records)
+}
+
+/// At how many times the records disagree, so that `steps` has to choose.
+pub(super) fn count_clashes<T: PartialEq>(records: &mut [(Span, T)]) -> usize {
+    records.sort_by_key(|(at, _)| *at);
+    let at_one_time = records.chunk_by(|a, b| a.0 == b.0);
+    at_one_time.filter(|records| records.iter().any(|(_, value)| *value != records[0].1)).count()
 }
 
 /// In order of time, counted from the first. Of several records at one time, the last wins.

@@ -35,7 +35,8 @@ fn add_task(task: &Object, builder: &mut Builder) -> Result<()> {
         builder.leave_out(if is_over { NEVER_RAN } else { NOT_ENDED });
         return Ok(());
     };
-    let (id, url) = (task.text(&["id"])?, task.text(&["url"])?);
+    let id = task.text(&["id"])?;
+    let url = task.text(&["url"])?;
     let job = url.as_deref().and_then(|url| url.split_once("/jobs/")?.1.split('/').next()).unwrap_or("job");
     if id.is_some() && builder.is_repeat((job, &id, start)) {
         builder.leave_out(REPEATED);
@@ -92,13 +93,19 @@ fn limit_of(task: &Object) -> Result<Option<Span>> {
     limit.map(|text| duration::signed_micros(&text, None, Marks::POINT).map(Span::from_micros_f64)).transpose()
 }
 
+/// Ids ignore letter case, and a range names `007` as 7.
+pub(super) fn canonical_id(id: &str) -> String {
+    id.parse::<u64>().map_or_else(|_| id.to_lowercase(), |number| number.to_string())
+}
+
 fn add_needs(needs: &Object, builder: &mut Builder) -> Result<()> {
     // A list may be filtered, so that a task it names is not in it.
     builder.allow_absent_needs();
     needs.for_each("taskids", |id| builder.need(&id.text()?, id.line()))?;
     needs.for_each("taskidranges", |range| {
         let bounds = range.object()?;
-        let (first, last) = (bounds.required("start")?.number()?, bounds.required("end")?.number()?);
+        let first = bounds.required("start")?.number()?;
+        let last = bounds.required("end")?.number()?;
         if last - first >= f64::from(limits::TASKS_AT_ONCE) {
             let cause = format!("this range has more than the limit of {} tasks", limits::TASKS_AT_ONCE);
             return Err(Error::new(cause).at(range.place()).help("check its `start` and `end`"));

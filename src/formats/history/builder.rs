@@ -10,7 +10,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::needs::{self, Wish};
+use super::needs::{self, NamedNeed};
 use super::{Cause, Executor, Format, Import, Machine};
 use crate::error::{Error, Place, Result, printable};
 use crate::formats::table::{EARLIEST_DATE, is_missing};
@@ -22,6 +22,7 @@ pub(super) const NOT_ENDED: &str = "had not ended";
 pub(super) const NEVER_RAN: &str = "never ran";
 pub(super) const NO_RUN_TIME: &str = "no run time";
 pub(super) const STEP: &str = "a step of a job";
+pub(super) const READY_LATER: &str = "a hold or a dependency, so the time of becoming ready stands for the submission";
 pub(super) const REPEATED: &str = "listed twice";
 
 /// A row as a file gives it: times are on the file's own clock, and names are as they were written.
@@ -69,7 +70,7 @@ pub(super) struct Builder {
     /// The hash of each key given to `first_marks`, and its marks.
     seen: FxHashMap<u64, [u32; 2]>,
     /// The needs that the rows from `resolved` on have named.
-    wishes: Vec<Wish>,
+    named_needs: Vec<NamedNeed>,
     resolved: usize,
     needs_may_be_absent: bool,
     left_out: IndexMap<&'static str, usize>,
@@ -175,8 +176,21 @@ impl Builder {
 
     /// Says that the last row needs the task `name` of its workflow.
     pub(super) fn need(&mut self, name: &str, line: usize) -> Result<()> {
-        self.wishes.extend(clean(name).map(|name| Wish { row: self.rows.len() - 1, name: name.into(), line }));
-        timeline::check_length(Span::ZERO, self.wishes.len())
+        self.need_of(self.rows.len() - 1, name, line)
+    }
+
+    pub(super) fn need_of(&mut self, row: usize, name: &str, line: usize) -> Result<()> {
+        self.named_needs.extend(clean(name).map(|name| NamedNeed { row, name: name.into(), line }));
+        timeline::check_length(Span::ZERO, self.named_needs.len())
+    }
+
+    pub(super) fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Lets each need that has been named find a task whose name has the same `canonical` form.
+    pub(super) fn respell_needs(&mut self, canonical: fn(&str) -> String) {
+        needs::respell(&self.rows, self.resolved, &mut self.named_needs, canonical);
     }
 
     /// Lets the next `resolve_needs` drop a need that names no row, with a note.
@@ -188,7 +202,7 @@ impl Builder {
     pub(super) fn resolve_needs(&mut self, file: &str) -> Result<()> {
         let first = std::mem::replace(&mut self.resolved, self.rows.len());
         let may_be_left_out = std::mem::take(&mut self.needs_may_be_absent);
-        for _ in 0..needs::link(&mut self.rows, first, std::mem::take(&mut self.wishes), may_be_left_out, file)? {
+        for _ in 0..needs::link(&mut self.rows, first, std::mem::take(&mut self.named_needs), may_be_left_out, file)? {
             self.tally("a need that is not among the rows kept, which was dropped");
         }
         Ok(())
@@ -245,7 +259,8 @@ impl Builder {
     }
 
     pub(super) fn finish(mut self) -> Result<Import> {
-        (self.names, self.seen) = Default::default();
+        self.names = FxHashSet::default();
+        self.seen = FxHashMap::default();
         let names: Vec<&str> = self.files.iter().map(|file| file.name.as_str()).collect();
         let place = Place::whole(names.join(", "));
         if self.rows.is_empty() {

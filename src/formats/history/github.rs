@@ -8,14 +8,22 @@ use rustc_hash::FxBuildHasher;
 
 use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
 use super::outcome;
-use crate::error::{Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::formats::json::Object;
 
 pub(super) fn recognises(object: &Object) -> bool {
     let is_job = |job: &Object| job.has(&["startedat", "completedat"]) || (job.has(&["runid"]) && job.has(&["status"]));
     is_job(object)
+        || is_run(object)
         || object.first_of("jobs").is_some_and(|job| is_job(&job))
         || object.get("jobs").is_some_and(|jobs| jobs.is_empty_list())
+}
+
+/// A run, or a page of them, from the REST API or `gh run list`.
+fn is_run(object: &Object) -> bool {
+    object.has(&["workflowruns", "runstartedat", "displaytitle", "workflowdatabaseid", "workflowname", "updatedat"])
+        && object.has(&["workflowruns", "conclusion", "databaseid", "runstartedat"])
+        && !object.has(&["jobs", "runid", "completedat"])
 }
 
 /// What is known of a file only once all its pages are read.
@@ -30,6 +38,12 @@ pub(super) struct Jobs {
 impl Jobs {
     /// Reads a page of jobs, or one job.
     pub(super) fn read(&mut self, object: &Object, builder: &mut Builder) -> Result<()> {
+        if is_run(object) {
+            return Err(Error::new("these are runs of GitHub Actions, not their jobs").help(
+                "export the jobs of each run, with its id for RUN:\n\
+                 gh api --paginate 'repos/OWNER/REPO/actions/runs/RUN/jobs?filter=all&per_page=100' >> jobs.json",
+            ));
+        }
         if !object.has(&["jobs"]) {
             return self.add_job(object, builder);
         }
@@ -54,7 +68,8 @@ impl Jobs {
         }
         if self.runners.len() > 1 {
             let labels: Vec<String> = self.runners.iter().take(LISTED).map(|labels| quoted(labels)).collect();
-            let (count, labels) = (self.runners.len(), labels.join(", "));
+            let labels = labels.join(", ");
+            let count = self.runners.len();
             builder.note(format!("the jobs ask for {count} kinds of runner, such as {labels}, and replay on one"));
         }
     }
@@ -68,8 +83,10 @@ impl Jobs {
             (Some(start), Some(end), Ok(outcome)) if !ran_no_step && end >= start => Ok((start, end, outcome)),
             _ => Err(NEVER_RAN),
         };
-        let (name, run) = (job.text(&["name"])?, run_of(job)?);
-        let (id, attempt) = (job.text(&["id", "databaseid"])?, job.text(&["runattempt"])?);
+        let name = job.text(&["name"])?;
+        let run = run_of(job)?;
+        let id = job.text(&["id", "databaseid"])?;
+        let attempt = job.text(&["runattempt"])?;
         let kept = kept.and_then(|(start, end, outcome)| {
             // A rerun lists the jobs that it did not run again, with new ids and their old times.
             let marks = [&id, &attempt].map(|mark| FxBuildHasher.hash_one(mark) as u32);

@@ -113,6 +113,7 @@ fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
             Some(Format::WfCommons) => wfformat::read(&object, builder),
             Some(Format::AzureBatch) => azure::read(&object, builder),
             Some(Format::GitHub) => jobs.read(&object, builder),
+            Some(Format::Slurm) => slurm::json::read(&object, builder),
             _ => Err(unknown_format(object.whole.json())),
         }?;
         if format == Some(Format::WfCommons) {
@@ -121,6 +122,9 @@ fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
         Ok(())
     })?;
     jobs.finish(builder);
+    if format == Some(Format::AzureBatch) {
+        builder.respell_needs(azure::canonical_id);
+    }
     builder.resolve_needs(&name)?;
     format.ok_or_else(|| Error::new("the file holds an empty list").help("check the export's dates and filters"))
 }
@@ -128,6 +132,7 @@ fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
 pub(super) fn json_format(object: &json::Object) -> Option<Format> {
     let tests = [
         (wfformat::recognises as fn(&json::Object) -> bool, Format::WfCommons),
+        (slurm::json::recognises, Format::Slurm),
         (github::recognises, Format::GitHub),
         (azure::recognises, Format::AzureBatch),
     ];
@@ -156,8 +161,8 @@ fn add_table(mut reader: Reader, columns: Option<&[String]>, builder: &mut Build
         Format::Swf => swf::read(&mut table, builder),
         _ => plain::read(&mut table, builder),
     }?;
-    if table.had_totals() {
-        builder.leave_out("a row of totals");
+    for _ in 0..table.summary_rows() {
+        builder.leave_out("a row of totals or averages");
     }
     Ok(format)
 }
@@ -198,12 +203,14 @@ fn named_layout(text: &str, columns: &[String]) -> Result<(Format, Layout)> {
         Error::new(format!("no row has the {} cells that --columns names", columns.len()))
             .help("name each column of the file, in order")
     })?;
-    Ok((format, layout.named(names())))
+    let layout = layout.named(names()).with_closing_separator(text);
+    let widths: Vec<usize> = columns.iter().map(|column| slurm::width(column)).collect();
+    Ok((format, if format == Format::Slurm { layout.aligned(text, &widths) } else { layout }))
 }
 
 fn unknown_format(text: &str) -> Error {
-    const FORMATS: &str = "poolsim reads Nextflow traces, Slurm `sacct --parsable2`, SWF, WfFormat, Azure Batch task lists,\n\
-        GitHub Actions jobs, and CSV with a `run_s` or `duration` column, or `start` and `end`";
+    const FORMATS: &str = "poolsim reads Nextflow traces, Slurm `sacct`, SWF, WfFormat, Azure Batch tasks, AWS Batch jobs,\n\
+        GitHub Actions and GitLab jobs, and CSV with a `run_s` or `duration` column, or `start` and `end`";
     if text.trim().is_empty() {
         return Error::new("the file is empty").help("check that the export worked");
     }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::formats::{History, Outcome, Replay, Row};
 use crate::units::Span;
 
 /// A need that is still a name.
-pub(super) struct Wish {
+pub(super) struct NamedNeed {
     pub(super) row: usize,
     pub(super) name: Box<str>,
     /// Where the file says so.
@@ -115,15 +115,35 @@ pub(super) fn key<'a>(row: &Row, task: &'a str) -> (usize, &'a str) {
     (row.workflow.as_ref().map_or(0, |name| Arc::as_ptr(name).addr()), task)
 }
 
-/// Turns `wishes` into needs among the rows from `first` on. Returns how many rows wished for one left out.
+/// Gives each of `named_needs` the spelling of its task among the rows from `first` on.
+pub(super) fn respell(rows: &[Row], first: usize, named_needs: &mut [NamedNeed], canonical: fn(&str) -> String) {
+    if named_needs.is_empty() {
+        return;
+    }
+    let exact: FxHashSet<_> = rows[first..].iter().map(|row| key(row, &row.task)).collect();
+    let mut misspelt: Vec<&mut NamedNeed> =
+        named_needs.iter_mut().filter(|need| !exact.contains(&key(&rows[need.row], &need.name))).collect();
+    if misspelt.is_empty() {
+        return;
+    }
+    let spellings: FxHashMap<_, _> =
+        rows[first..].iter().map(|row| ((&row.workflow, canonical(&row.task)), &row.task)).collect();
+    for need in &mut misspelt {
+        if let Some(task) = spellings.get(&(&rows[need.row].workflow, canonical(&need.name))) {
+            need.name.clone_from(task);
+        }
+    }
+}
+
+/// Turns `named_needs` into needs among the rows from `first` on. Returns how many rows named one left out.
 pub(super) fn link(
     rows: &mut [Row],
     first: usize,
-    wishes: Vec<Wish>,
+    named_needs: Vec<NamedNeed>,
     may_be_left_out: bool,
     file: &str,
 ) -> Result<usize> {
-    if wishes.is_empty() {
+    if named_needs.is_empty() {
         return Ok(0);
     }
     // None marks a name that several rows have.
@@ -132,14 +152,15 @@ pub(super) fn link(
     for (index, row) in rows.iter().enumerate().skip(first) {
         indices.entry(key(row, &row.task)).and_modify(|twice| *twice = None).or_insert(Some(index as u32));
     }
-    let (mut edges, mut bereft) = (Vec::with_capacity(wishes.len()), Vec::new());
-    for Wish { row, name, line } in wishes {
+    let mut edges = Vec::with_capacity(named_needs.len());
+    let mut unmet = Vec::new();
+    for NamedNeed { row, name, line } in named_needs {
         let is_one_name = indices.contains_key(&key(&rows[row], &name));
         let is_between = |c| !is_one_name && matches!(c, ',' | '|' | ' ' | '[' | ']' | '\'' | '"');
         for name in name.split(is_between).filter(|name| !name.is_empty()) {
             match indices.get(&key(&rows[row], name)) {
                 Some(Some(need)) => edges.push((row, *need, line)),
-                None if may_be_left_out => bereft.push(row),
+                None if may_be_left_out => unmet.push(row),
                 found => {
                     return Err(bad_need(&rows[first..], &rows[row], name, found.is_some()).at(Place::line(file, line)));
                 }
@@ -157,18 +178,18 @@ pub(super) fn link(
         let cause = format!("the needs form a cycle: task {} waits for itself", quoted(&rows[row].task));
         return Err(Error::new(cause).at(Place::line(file, line)).help("remove one of the needs"));
     }
-    bereft.dedup();
-    Ok(bereft.len())
+    unmet.dedup();
+    Ok(unmet.len())
 }
 
 fn bad_need(rows: &[Row], row: &Row, name: &str, is_repeated: bool) -> Error {
     const COMPARED: usize = 10_000;
-    let wish = format!("task {} needs {}", quoted(&row.task), quoted(name));
+    let claim = format!("task {} needs {}", quoted(&row.task), quoted(name));
     if is_repeated {
-        return Error::new(format!("{wish}, but several tasks have that name")).help("give each its own name");
+        return Error::new(format!("{claim}, but several tasks have that name")).help("give each its own name");
     }
     let others = rows.iter().filter(|other| other.workflow == row.workflow && other.task != row.task);
-    Error::new(format!("{wish}, but its workflow has no such task"))
+    Error::new(format!("{claim}, but its workflow has no such task"))
         .help(did_you_mean(name, others.take(COMPARED).map(|other| &other.task)))
 }
 

@@ -4,7 +4,7 @@ use super::builder::{Builder, Entry, NO_RUN_TIME};
 use super::{Cause, Executor, needs, outcome};
 use crate::error::{Error, Result};
 use crate::formats::Outcome;
-use crate::formats::table::{Column, Header, Table, duration, number};
+use crate::formats::table::{Column, Header, Table, duration, is_missing, is_value_or_missing, number};
 use crate::units::Span;
 
 /// The unit of bare numbers, which `trace.raw` writes.
@@ -40,13 +40,18 @@ struct Columns {
 }
 
 pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
-    table.allow_free_text(
+    table.allow_free_text_among(
         &["name", "tag", "script", "env", "module", "container", "cpumodel"],
-        &["taskid", "exit", "submit", "start", "complete", "duration", "realtime", "cpus", "memory", "attempt"],
+        &[
+            (&["taskid", "exit", "submit", "start", "complete", "duration", "realtime"], is_value_or_missing),
+            (&["cpus", "memory", "attempt", "time", "%cpu", "peakrss"], is_value_or_missing),
+            (&["status"], |cell| is_missing(cell) || outcome::parse(cell).is_ok()),
+        ],
     );
     let columns = Columns::find(table.header(), builder)?;
     let workflow = builder.new_workflow("run");
-    let (mut fresh, mut cached) = (Vec::new(), Vec::new());
+    let mut fresh = Vec::new();
+    let mut cached = Vec::new();
     while table.advance()? {
         match columns.entry(table, builder)? {
             Ok(entry) => {
@@ -66,7 +71,8 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     // The times of an earlier run give its order, and are then dropped so that they do not stretch this one.
     needs::infer(rows, &cached, offset);
     for index in &cached {
-        (rows[*index].submit, rows[*index].start) = (None, None);
+        rows[*index].submit = None;
+        rows[*index].start = None;
     }
     cached.iter().for_each(|_| builder.tally("a result cached from an earlier run, kept as work without its times"));
     Ok(())
@@ -125,7 +131,9 @@ impl Columns {
         let moment = |column| Ok::<_, Error>(table.moment(column)?.filter(|at| *at > Span::DAY));
         // Where clocks disagree, lengths can be negative.
         let length = |column| table.value(column, |text, marks| duration::signed_micros(text, MILLISECOND, marks));
-        let (submit, start, complete) = (moment(self.submit)?, moment(self.start)?, moment(self.complete)?);
+        let submit = moment(self.submit)?;
+        let start = moment(self.start)?;
+        let complete = moment(self.complete)?;
         let duration = length(self.duration)?.map(Span::from_micros_f64);
         let run = match (self.realtime, self.start.and(self.complete)) {
             (Some(_), _) => length(self.realtime)?.filter(|micros| *micros >= 0.0).map(Span::from_micros_f64),

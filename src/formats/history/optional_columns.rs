@@ -44,7 +44,7 @@ impl OptionalColumns {
             timed(&["staging"], Meaning::Staging),
             named(&["slotsused"], Meaning::SlotsUsed),
             memory_used.map(|(column, unit)| (column, Meaning::MemoryUsed(unit))),
-            named(&["label", "labels", "taglist", "queue", "partition"], Meaning::Label),
+            named(&["label", "labels", "taglist", "tags", "queue", "partition"], Meaning::Label),
             named(&["sample"], Meaning::Sample),
             named(&["cause"], Meaning::Cause),
             named(&["nodes"], Meaning::Nodes),

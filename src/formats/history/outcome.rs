@@ -67,6 +67,13 @@ const WORDS: [(Ending, &[&str]); 6] = [
             "submitted",
             "new",
             "queued",
+            "created",
+            "scheduled",
+            "preparing",
+            "waitingforresource",
+            "canceling",
+            "runnable",
+            "starting",
             "inprogress",
             "waiting",
             "active",
@@ -80,7 +87,7 @@ const WORDS: [(Ending, &[&str]); 6] = [
             "cg",
         ],
     ),
-    (Err(NEVER_RAN), &["skipped"]),
+    (Err(NEVER_RAN), &["skipped", "manual"]),
 ];
 
 /// Reads a status in any letter case: `COMPLETED`, `timed_out`, `CANCELLED by 1234`.

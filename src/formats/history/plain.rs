@@ -1,11 +1,11 @@
 //! The task table, and any table with the usual names for its columns.
 
-use super::builder::{Builder, Entry, NO_RUN_TIME};
+use super::builder::{Builder, Entry, NO_RUN_TIME, READY_LATER};
 use super::optional_columns::OptionalColumns;
 use super::{outcome, write};
 use crate::error::{Error, Result, quoted};
-use crate::formats::cell;
-use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, size_unit};
+use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, could_be_day_number, size_unit};
+use crate::formats::{Row, cell};
 use crate::units::Span;
 
 const TASK: &[&str] = &["task", "taskid", "jobid", "id", "job", "taskname", "jobname", "name"];
@@ -101,6 +101,8 @@ struct Columns {
     end: Timed,
     run: Timed,
     wait: Timed,
+    /// The wait counts from when the task was ready, which may be long after it was created.
+    is_wait_from_ready: bool,
     delay: Timed,
     slots: Option<Column>,
     memory: Option<(Column, Option<f64>)>,
@@ -118,9 +120,11 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
         return Err(table.blame(*column, Error::new("two columns have this name").help("rename or delete one")));
     }
     let mut assumed = Vec::new();
+    let mut first_line = None;
     while table.advance()? {
+        first_line.get_or_insert(table.line());
         columns.check_units(table, &mut assumed)?;
-        match columns.entry(table)? {
+        match columns.entry(table, builder)? {
             Ok(mut entry) => {
                 optional.fill(table, &mut entry);
                 builder.push(entry).map_err(|error| error.at(table.place()))?;
@@ -138,6 +142,9 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
                 .note(format!("{} has no line end after its last value: check that it is not cut off", table.name()));
         }
     }
+    if let Some((column, _)) = columns.submit.or(columns.start).filter(|(column, _)| assumed.contains(column)) {
+        check_day_numbers(table, column, first_line.unwrap_or_default(), builder.file_rows().0)?;
+    }
     used.extend(optional.finish(builder));
     note_unused(table.header(), &used, builder);
     if !assumed.is_empty() {
@@ -145,6 +152,17 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
             .note(format!("the numbers in {} have no unit, and are taken as seconds", list(table.header(), assumed)));
     }
     builder.resolve_needs(table.name())
+}
+
+/// Refuses times that were taken as seconds, if all could be a spreadsheet's dates and some have a time of day.
+fn check_day_numbers(table: &Table, column: Column, first_line: usize, rows: &[Row]) -> Result<()> {
+    let times = || rows.iter().filter_map(|row| row.submit).map(Span::secs);
+    match times().next() {
+        Some(first) if times().all(could_be_day_number) && times().any(|time| time.fract() > 0.0) => {
+            Err(table.doubt_day_numbers(column, first, first_line))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn note_unused(header: &Header, used: &[Column], builder: &mut Builder) {
@@ -187,6 +205,7 @@ impl Columns {
             end: header.find_duration(END),
             run: run_column(header),
             wait: header.find_duration(WAIT),
+            is_wait_from_ready: header.find_duration(&["queuedduration", "queueduration"]).is_some(),
             delay: header.find_duration(&["delay"]),
             slots: header.find(SLOTS),
             memory: header.find_with_unit(MEMORY, |unit| size_unit(unit, 1000.0)),
@@ -225,12 +244,14 @@ impl Columns {
     }
 
     /// The current record, or the reason for leaving it out.
-    fn entry<'a>(&self, table: &'a Table) -> Result<Result<Entry<'a>, &'static str>> {
+    fn entry<'a>(&self, table: &'a Table, builder: &mut Builder) -> Result<Result<Entry<'a>, &'static str>> {
         let outcome = match table.value(self.outcome, |word, _| outcome::parse(word))?.transpose() {
             Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
             Err(reason) => return Ok(Err(reason)),
         };
-        let (submit, start, end) = (moment(table, self.submit)?, moment(table, self.start)?, moment(table, self.end)?);
+        let submit = moment(table, self.submit)?;
+        let start = moment(table, self.start)?;
+        let end = moment(table, self.end)?;
         let run = match (length(table, self.run)?, start.zip(end)) {
             (Some(run), _) => run,
             (None, Some((start, end))) if end >= start => end - start,
@@ -239,11 +260,16 @@ impl Columns {
         };
         let wait = length(table, self.wait)?;
         let start = start.or(submit.zip(wait).map(|(submit, wait)| submit + wait)).or(end.map(|end| end - run));
+        let ready = start.zip(wait).map(|(start, wait)| start - wait);
+        let is_ready_later = self.is_wait_from_ready && submit.is_some_and(|at| ready > Some(at + Span::SECOND));
+        if is_ready_later {
+            builder.tally(READY_LATER);
+        }
         Ok(Ok(Entry {
             task: name(table, self.task),
             workflow: name(table, self.workflow),
             stage: name(table, self.stage),
-            submit: submit.or(start.zip(wait).map(|(start, wait)| start - wait)),
+            submit: if is_ready_later { ready } else { submit.or(ready) },
             start,
             run,
             slots: table.number(self.slots)?,

@@ -89,7 +89,8 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
             builder.leave_out("no processors");
             continue;
         };
-        let (submit, status) = (seconds(SUBMIT)?, known(STATUS)?);
+        let submit = seconds(SUBMIT)?;
+        let status = known(STATUS)?;
         if matches!(status, Some(2.0..=4.0)) {
             builder.tally("only a part of a job (status 2 to 4), which the log may also list whole");
         }

@@ -62,6 +62,54 @@ impl Layout {
         Self { header: Header::new(names), ..self }
     }
 
+    /// For records with no header that end in a separator: adds the nameless column that a header would have.
+    pub(crate) fn with_closing_separator(self, text: &str) -> Self {
+        let Separator::Byte(separator) = self.separator else { return self };
+        let counts = self.records(text).map(|line| line.bytes().filter(|byte| *byte == separator).count());
+        let is_closed = self.records(text).all(|line| line.as_bytes().ends_with(&[separator]));
+        if !is_closed || counts.min() < Some(self.header.names().len()) {
+            return self;
+        }
+        let names = [self.header.names(), &[String::new()]].concat();
+        self.named(names)
+    }
+
+    /// For records with no header that are padded with spaces, where an empty cell leaves no word to count.
+    /// The columns have `widths`, if the records agree; or else they are what the spaces common to all records part.
+    pub(crate) fn aligned(self, text: &str, widths: &[usize]) -> Self {
+        if self.separator != Separator::Blank {
+            return self;
+        }
+        let mut is_inked = Vec::new();
+        for line in self.records(text) {
+            is_inked.resize(is_inked.len().max(line.trim_end().len()), false);
+            is_inked.iter_mut().zip(line.bytes()).for_each(|(inked, byte)| *inked |= byte != b' ');
+        }
+        let next_start = |start: &mut usize, width: &usize| Some(std::mem::replace(start, *start + width + 1));
+        let starts: Vec<usize> = widths.iter().scan(0, next_start).collect();
+        let line_bytes = widths.iter().sum::<usize>() + widths.len();
+        let has_full_lines = self.records(text).all(|line| (line_bytes - 1..=line_bytes).contains(&line.len()));
+        if has_full_lines && starts[1..].iter().all(|start| is_inked.get(start - 1) != Some(&true)) {
+            return Self { separator: Separator::Fixed(starts), ..self };
+        }
+        // Cells are set to the right, so a column starts just after the one before it ends.
+        let after_ends = (1..is_inked.len()).filter(|at| is_inked[at - 1] && !is_inked[*at]).map(|at| at + 1);
+        let starts: Vec<usize> = std::iter::once(0).chain(after_ends).collect();
+        let has_gaps = self.records(text).any(|line| line.split_whitespace().count() < widths.len());
+        if has_gaps && starts.len() == widths.len() {
+            Self { separator: Separator::Fixed(starts), ..self }
+        } else {
+            self
+        }
+    }
+
+    /// The whole lines of `text` from the first record on.
+    fn records<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let text = &text[self.skip.0..];
+        let whole = &text[..text.rfind(['\n', '\r']).unwrap_or(text.len())];
+        lines(whole).map(|(line, _)| line).filter(|line| !line.trim().is_empty())
+    }
+
     /// Whether a line that is no comment was passed over.
     pub(crate) fn has_title(&self, text: &str) -> bool {
         first_lines(&text[..self.skip.0]).any(|(_, line, _)| !is_comment(line))

@@ -2,21 +2,24 @@
 
 pub(crate) mod date;
 pub(crate) mod duration;
+mod free_text;
 mod header;
 mod layout;
 pub(crate) mod number;
 mod records;
 mod split;
 mod style;
+mod summary;
 mod values;
 
+use self::free_text::FreeText;
+pub(crate) use self::free_text::{Check, is_value_or_missing};
 pub(crate) use self::header::{Column, Header};
 pub(crate) use self::layout::{Layout, is_spreadsheet_error, is_value};
-use self::records::FreeText;
 pub(crate) use self::split::lines;
 use self::split::{Cells, Separator};
 use self::style::Style;
-pub(crate) use self::values::{EARLIEST_DATE, is_missing, size_unit};
+pub(crate) use self::values::{EARLIEST_DATE, could_be_day_number, is_missing, size_unit};
 use super::text::Reader;
 use crate::error::{Error, Place, Result, quoted};
 
@@ -34,7 +37,7 @@ pub(crate) struct Table<'a> {
     lines_read: usize,
     /// The current record has no line end.
     is_unended: bool,
-    had_totals: bool,
+    summary_rows: usize,
 }
 
 impl<'a> Table<'a> {
@@ -57,7 +60,7 @@ impl<'a> Table<'a> {
             line: lines,
             lines_read: lines,
             is_unended: false,
-            had_totals: false,
+            summary_rows: 0,
         })
     }
 
@@ -84,9 +87,9 @@ impl<'a> Table<'a> {
         error.about(format!("column {}", quoted(&self.header.names()[column.0]))).at(self.place())
     }
 
-    /// Whether a last row of totals was passed over.
-    pub(crate) fn had_totals(&self) -> bool {
-        self.had_totals
+    /// How many rows of totals and averages were passed over.
+    pub(crate) fn summary_rows(&self) -> usize {
+        self.summary_rows
     }
 
     /// Whether the file stops within `column` of the current record, so that a cut would not show.

@@ -1,19 +1,12 @@
 //! From lines to records: quoted line breaks, unquoted free text, and the lines that are no record.
 
-use super::layout::{is_comment, is_value};
-use super::split::{Separator, line_end};
-use super::{Table, is_missing};
+use super::free_text::{Check, Fit, FreeText, is_value_or_missing};
+use super::layout::is_comment;
+use super::split::{Cells, Separator, line_end};
+use super::{Column, Table, summary};
 use crate::error::{Error, Place, Result};
 use crate::formats::text::line_too_long;
 use crate::limits;
-
-/// For programs that quote nothing, though some of their columns hold separators and line breaks.
-pub(super) struct FreeText {
-    /// In order, and at least one.
-    columns: Vec<usize>,
-    /// Columns that hold a value or nothing, by which a record's cells are put in their places.
-    anchors: Vec<usize>,
-}
 
 /// A line among the reader's pending text, by offsets.
 #[derive(Clone, Copy)]
@@ -27,14 +20,12 @@ impl Table<'_> {
     /// Lets the columns named `free` hold separators and line breaks unquoted, and cuts their text at the first.
     /// Each of `anchors` must then hold a number, a date or nothing.
     pub(crate) fn allow_free_text(&mut self, free: &[&str], anchors: &[&str]) {
-        let find = |names: &[&str]| {
-            let mut columns: Vec<usize> =
-                names.iter().filter_map(|name| self.header.find(&[name])).map(|c| c.0).collect();
-            columns.sort_unstable();
-            columns
-        };
-        let (columns, anchors) = (find(free), find(anchors));
-        self.free_text = (!columns.is_empty() && !anchors.is_empty()).then_some(FreeText { columns, anchors });
+        self.allow_free_text_among(free, &[(anchors, is_value_or_missing)]);
+    }
+
+    /// As `allow_free_text`. `checks` names the columns that are read, each with what it must hold.
+    pub(crate) fn allow_free_text_among(&mut self, free: &[&str], checks: &[(&[&str], Check)]) {
+        self.free_text = FreeText::new(&self.header, free, checks);
     }
 
     /// Moves to the next record; false at the end.
@@ -43,7 +34,7 @@ impl Table<'_> {
             let Some(first) = self.line_at(0)? else { return Ok(false) };
             self.line = self.lines_read + 1;
             let (mut last, mut count) = if self.split_through(first) { self.close_quote(first)? } else { (first, 1) };
-            let is_record = !self.is_filler(first) && !self.is_spill(last) && !self.is_totals(last)?;
+            let is_record = !self.is_filler(first) && !self.is_spill(last) && !self.is_summary(last)?;
             if is_record {
                 count += self.fit_width(&mut last)?;
                 self.is_unended = last.end == last.next;
@@ -127,93 +118,90 @@ impl Table<'_> {
 
     /// Whether the line goes on with free text that ended the record before it.
     fn is_spill(&self, line: Line) -> bool {
-        let Some(FreeText { columns, anchors }) = &self.free_text else { return false };
-        let could_start_record = || {
-            let mut leading = anchors.iter().filter(|anchor| **anchor < columns[0]);
-            let is_alone = self.cells.len() == 1 && line.end < line.next;
-            !is_alone && leading.all(|anchor| fits_anchor(self.cells.get(*anchor)))
-        };
-        self.cells.len() < self.header.named() && columns.last() > anchors.last() && !could_start_record()
+        let Some(free_text) = &self.free_text else { return false };
+        let is_alone = self.cells.len() == 1 && line.end < line.next;
+        self.cells.len() < self.header.named()
+            && free_text.ends_record()
+            && (is_alone || !free_text.could_start_record(&self.cells))
     }
 
-    /// A last row that starts with `Total`, and has only figures after that.
-    fn is_totals(&mut self, line: Line) -> Result<bool> {
-        let mut cells = self.cells.iter().filter(|cell| !cell.is_empty());
-        let is_label = |cell: &str| {
-            ["total", "totals", "grand total", "sum"]
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(':')))
-        };
-        if !(cells.next().is_some_and(is_label) && cells.all(is_value)) {
-            return Ok(false);
-        }
-        drop(cells);
-        let mut last = line;
+    /// Counts a subtotal, or one of the totals and averages after the last record.
+    fn is_summary(&mut self, line: Line) -> Result<bool> {
+        let is_closing = summary::could_close(&self.cells, self.summary_rows > 0) && self.only_summary_follows(line)?;
+        let is_summary = is_closing || summary::is_subtotal(&self.cells, self.header.named());
+        self.summary_rows += usize::from(is_summary);
+        Ok(is_summary)
+    }
+
+    fn only_summary_follows(&mut self, mut last: Line) -> Result<bool> {
+        const MOST_ROWS: usize = 20;
+        let mut cells = Cells::default();
+        let mut rows = 0;
         while let Some(next) = self.line_at(last.next)? {
-            if self.text_of(next).contains(char::is_alphanumeric) {
-                return Ok(false);
-            }
             last = next;
+            if self.text_of(next).contains(char::is_alphanumeric) {
+                cells.split(self.text_of(next), &self.separator);
+                rows += 1;
+                if rows > MOST_ROWS || !summary::could_close(&cells, true) {
+                    return Ok(false);
+                }
+            }
         }
-        self.had_totals = true;
         Ok(true)
     }
 
     /// Brings the record to the header's width, moving `last` if free text runs on. Returns the lines added.
     fn fit_width(&mut self, last: &mut Line) -> Result<usize> {
-        let (named, width, found) = (self.header.named(), self.header.names().len(), self.cells.len());
+        if self.cells.is_misaligned() {
+            let error = Error::new("this row does not line up with the table's columns").at(self.place());
+            return Err(error.help("export the table with a separator, as sacct does with --parsable2"));
+        }
+        let named = self.header.named();
+        let width = self.header.names().len();
+        let found = self.cells.len();
         let fits = found >= named && (found <= width || self.cells.filled() <= width);
         if fits && (found == width || self.free_text.is_none()) {
             return Ok(0);
         }
         let is_unended = last.end == last.next;
         for added in 0..limits::RECORD_LINES {
-            if self.place_free_text() {
-                return Ok(added);
+            match self.free_text_fit() {
+                Fit::One(extras) => {
+                    extras.into_iter().for_each(|(column, count)| self.cells.drop_after(column, count));
+                    return Ok(added);
+                }
+                Fit::Ambiguous(column) => {
+                    let error =
+                        Error::new("free text holds the separator, and this column could be either of two cells")
+                            .help("export it again without the columns of free text, such as names and comments");
+                    return Err(self.blame(Column(column), error));
+                }
+                Fit::None => {}
             }
-            let may_run_on = self.free_text.as_ref().is_some_and(|free| free.columns[0] < self.cells.len());
+            let may_run_on = self.free_text.as_ref().is_some_and(|free| free.first_column() < self.cells.len());
             let Some(line) = self.line_at(last.next)?.filter(|_| may_run_on) else { break };
             self.cells.split(&self.reader.pending()[line.start..line.end], &self.separator);
-            if self.cells.len() >= named && self.place_free_text() {
+            if self.free_text_fit() != Fit::None {
                 break;
             }
             *last = line;
             self.split_through(line);
         }
         let cause = format!("this row has {found} cells, but there are {named} columns");
-        Err(match found < named {
-            true if is_unended => self.cut_off(&cause),
-            true => Error::new(cause).at(self.place()).help("mend or delete the row; it may have been cut off"),
-            false => Error::new(cause).at(self.place()).help("put quotes round any cell that holds the separator"),
-        })
+        let remedy = match self.separator {
+            _ if found < named && is_unended => return Err(self.cut_off(&cause)),
+            Separator::Blank => "spaces cannot show an empty cell or a name of two words: export it with a separator",
+            _ if found < named => "mend or delete the row; it may have been cut off",
+            _ => "put quotes round any cell that holds the separator",
+        };
+        Err(Error::new(cause).at(self.place()).help(remedy))
     }
 
-    /// Finds which free columns hold the surplus cells, and drops those.
-    fn place_free_text(&mut self) -> bool {
-        const MOST_IN_TWO_COLUMNS: usize = 8;
-        let Some(FreeText { columns, anchors }) = &self.free_text else { return false };
-        let Some(surplus) = self.cells.len().checked_sub(self.header.named()) else { return false };
-        let (padding, last) = (self.cells.len() - self.cells.filled(), columns[columns.len() - 1]);
-        // Empty cells at the end may be a closing separator, or the last columns.
-        let surpluses = [surplus.saturating_sub(padding), surplus.saturating_sub(padding.min(1)), surplus];
-        let mut tries = surpluses.into_iter().flat_map(|surplus| {
-            let shares = (0..surplus.min(MOST_IN_TWO_COLUMNS)).chain([surplus]);
-            shares.flat_map(move |share| columns.iter().map(move |column| [(*column, share), (last, surplus - share)]))
-        });
-        let found = tries.find(|drops| {
-            let shift =
-                |anchor: usize| drops.iter().filter(|(at, _)| *at < anchor).map(|(_, count)| count).sum::<usize>();
-            anchors.iter().all(|anchor| fits_anchor(self.cells.get(anchor + shift(*anchor))))
-        });
-        found.into_iter().flatten().for_each(|(column, count)| self.cells.drop_after(column, count));
-        found.is_some()
+    fn free_text_fit(&self) -> Fit {
+        self.free_text.as_ref().map_or(Fit::None, |free_text| free_text.fit(&self.cells))
     }
 
     fn cut_off(&self, sign: &str) -> Error {
         Error::new(format!("the file is cut off: {sign}")).at(self.place()).help("export it again, or delete this row")
     }
-}
-
-fn fits_anchor(cell: &str) -> bool {
-    is_value(cell) || is_missing(cell)
 }

@@ -2,11 +2,19 @@
 
 use super::number::{self, Marks};
 use super::{Column, Table, date, duration};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Place, Result, quoted};
 use crate::units::{Bytes, Span};
 
 /// A time before 1973 is taken to count from a start of its own, not from 1970.
 pub(crate) const EARLIEST_DATE: Span = Span::from_secs(100_000_000);
+
+/// Spreadsheets count days from the end of 1899. These are the years 2000 to 2050.
+const DAY_NUMBERS: std::ops::Range<f64> = 36_526.0..54_789.0;
+const DAY_NUMBER_OF_1970: f64 = 25_569.0;
+
+pub(crate) fn could_be_day_number(number: f64) -> bool {
+    DAY_NUMBERS.contains(&number)
+}
 
 /// Whether a trimmed cell is one of the ways to write "no value".
 pub(crate) fn is_missing(cell: &str) -> bool {
@@ -112,15 +120,20 @@ impl Table<'_> {
 
     /// Refuses a first time that could as well be a spreadsheet's number for a date, as seconds from the start.
     pub(crate) fn check_first_time(&self, column: Column) -> Result<()> {
-        /// The years 2000 to 2050.
-        const DAY_NUMBERS: std::ops::Range<f64> = 36_526.0..54_789.0;
         match self.value(column, number::bare)?.flatten() {
-            Some(number) if DAY_NUMBERS.contains(&number) && number.fract() > 0.0 => {
-                let error = Error::new(format!("{number} could be seconds, or a spreadsheet's number for a date"));
-                Err(self.blame(column, error.help("end the column's name with `_s` or `_days`")))
+            Some(number) if could_be_day_number(number) && number.fract() > 0.0 => {
+                Err(self.doubt_day_numbers(column, number, self.line))
             }
             _ => Ok(()),
         }
+    }
+
+    /// The refusal of a column of times whose `first`, on `line`, could be a spreadsheet's number for a date.
+    pub(crate) fn doubt_day_numbers(&self, column: Column, first: f64, line: usize) -> Error {
+        Error::new(format!("{first} could be seconds, or a spreadsheet's number for a date"))
+            .about(format!("column {}", quoted(&self.header.names()[column.0])))
+            .at(Place::line(self.name(), line))
+            .help("end the column's name with `_s` or `_days`")
     }
 
     /// As `moment`; a number counts `unit`s from any origin. With no unit its size tells seconds from finer ones.
@@ -149,6 +162,8 @@ fn counted_moment(cell: &str, count: f64, unit: Option<Span>) -> Result<Span> {
     if count >= 1e9 && cell.split_once("E+").is_some_and(|(digits, _)| digits.len() <= 7) {
         return Err(refuse("is a time that a spreadsheet has rounded").help("use the file as it was first exported"));
     }
+    // So many days are past the limit of a length, so they are a spreadsheet's date.
+    let count = if unit == Some(Span::DAY) && count >= DAY_NUMBERS.start { count - DAY_NUMBER_OF_1970 } else { count };
     let unit_micros = unit.map(Span::micros_f64).unwrap_or(match count {
         1e17.. => 1e-3,
         1e14.. => 1.0,

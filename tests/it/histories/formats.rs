@@ -116,7 +116,7 @@ fn both_versions_of_wfformat_give_the_graph() {
     );
     let old = r#"{"name": "w", "workflow": {"tasks": [{"name": "x", "id": "1", "runtimeInSeconds": 1, "parents": ["y"]},
                   {"name": "y", "id": "2", "category": "first", "runtimeInSeconds": 2, "cores": 1.5}]}}"#;
-    assert_eq!(import(old).task_rows(), ["x,w,x,,,1,,,succeeded,,y,0", "y,w,first,,,2,2,,succeeded,,,0"]);
+    assert_eq!(import(old).task_rows(), ["x,w,x,,,1,,,succeeded,,y,0", "y,w,first,,,2,1.5,,succeeded,,,0"]);
 }
 
 #[test]
@@ -124,6 +124,15 @@ fn azure_tasks_belong_to_their_job_and_wait_for_what_they_depend_on() {
     assert_eq!(import(AZURE).task_rows(), ["1,night,,0,10.5,60,2,,succeeded,tvm-1,,", "2,night,,1,80,5,,,failed,,,"]);
     let range = r#""id": "2", "dependsOn": {"taskIdRanges": [{"start": 1, "end": 1}]},"#;
     assert_eq!(import(AZURE.replace(r#""id": "2","#, range)).task_rows()[1], "2,night,,1,80,5,,,failed,,1,0");
+}
+
+#[test]
+fn azure_ids_match_in_any_case_and_with_leading_zeros() {
+    for (id, needs) in [("007", r#""taskIdRanges": [{"start": 7, "end": 7}]"#), ("Load", r#""taskIds": ["LOAD"]"#)] {
+        let tasks = AZURE.replace(r#""id": "1""#, &format!(r#""id": "{id}""#));
+        let tasks = tasks.replace(r#""id": "2","#, &format!(r#""id": "2", "dependsOn": {{{needs}}},"#));
+        assert_eq!(import(tasks).cells("needs"), ["", id]);
+    }
 }
 
 #[test]

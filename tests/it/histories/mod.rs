@@ -7,6 +7,8 @@ mod formats;
 mod real_files;
 mod resaved;
 mod round_trip;
+mod sacct;
+mod spreadsheets;
 
 use crate::support::{Output, Sandbox};
 

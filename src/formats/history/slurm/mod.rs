@@ -1,12 +1,35 @@
 //! Slurm's accounting, as `sacct` prints it.
 
-use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED, STEP};
+mod amounts;
+pub(super) mod json;
+mod steps;
+#[cfg(test)]
+mod tests;
+
+use self::amounts::{asked_memory, count, resource, scaled};
+use self::steps::Steps;
+use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, READY_LATER, REPEATED, STEP};
 use super::outcome;
 use crate::error::{Error, Result, quoted};
-use crate::formats::table::number::{self, Marks};
-use crate::formats::table::{Column, Header, Table, is_value, size_unit};
+use crate::formats::table::number::Marks;
+use crate::formats::table::{Check, Column, Header, Table, is_missing, is_value, is_value_or_missing};
 use crate::units::{Bytes, Span};
 
+const FREE_TEXT: [&str; 9] =
+    ["jobname", "submitline", "comment", "admincomment", "systemcomment", "constraints", "workdir", "extra", "wckey"];
+/// What each column that is read, or that helps to place the others, may hold.
+const CHECKS: [(&[&str], Check); 9] = [
+    (&ID, is_value),
+    (&["ncpus", "alloccpus", "elapsedraw"], is_count),
+    (&["reqcpus", "nnodes", "allocnodes", "reqnodes", "associd", "uid", "gid"], |it| it.is_empty() || is_count(it)),
+    (&["submit", "eligible", "start", "end"], |it| is_missing(it) || (is_value(it) && it.len() >= 10)),
+    (&["elapsed"], is_value),
+    (&["exitcode", "reqmem", "totalcpu", "maxrss"], is_value_or_missing),
+    (&["alloctres", "reqtres"], |it| it.is_empty() || it.contains('=') || is_cut(it)),
+    (&["state"], |it| outcome::parse(state_word(it)).is_ok()),
+    (&["partition", "cluster", "nodelist", "timelimit", "timelimitraw"], |_| true),
+];
+const WIDEN: &str = "export it again with --parsable2, or widen the column in --format, as in `JobID%30`";
 const ID: [&str; 2] = ["jobid", "jobidraw"];
 const CPUS: [&str; 2] = ["alloccpus", "ncpus"];
 
@@ -46,44 +69,63 @@ struct Columns {
     limit: Option<(Column, Span)>,
 }
 
+/// The width of a column of `--format`, such as `JobName%30`, when sacct aligns its output.
+pub(super) fn width(column: &str) -> usize {
+    let (name, width) = column.split_once('%').unwrap_or((column, ""));
+    width.trim_start_matches('-').parse::<u16>().map(usize::from).unwrap_or(match &*name.trim().to_lowercase() {
+        "submit" | "eligible" | "start" | "end" => 19,
+        "nodelist" => 15,
+        "jobid" | "jobidraw" => 12,
+        "user" | "group" => 9,
+        "exitcode" | "nnodes" | "ntasks" | "reqcpus" | "reqnodes" => 8,
+        _ => 10,
+    })
+}
+
+/// sacct ends a cell that is too long for its column with a plus.
+fn is_cut(cell: &str) -> bool {
+    cell.ends_with('+')
+}
+
+fn is_count(cell: &str) -> bool {
+    is_value(cell) && count(cell, Marks::POINT).is_ok()
+}
+
+/// `CANCELLED by 12` may be cut anywhere.
+fn state_word(state: &str) -> &str {
+    if is_cut(state) { state.split(' ').next().unwrap_or(state) } else { state }
+}
+
+/// A job joins the queue once it is eligible: a hold, a dependency or a start time is no wait for nodes.
+fn release(submit: Option<Span>, eligible: Option<Span>, start: Option<Span>, builder: &mut Builder) -> Option<Span> {
+    let eligible = eligible.map(|eligible| start.map_or(eligible, |start| eligible.min(start)));
+    if submit.is_some() && eligible > submit {
+        builder.tally(READY_LATER);
+    }
+    submit.max(eligible)
+}
+
 pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
-    table.allow_free_text(
-        &["jobname", "submitline", "comment", "admincomment", "systemcomment", "constraints", "workdir", "extra"],
-        &[
-            "jobid",
-            "jobidraw",
-            "submit",
-            "start",
-            "end",
-            "elapsed",
-            "elapsedraw",
-            "ncpus",
-            "alloccpus",
-            "nnodes",
-            "exitcode",
-        ],
-    );
+    table.allow_free_text_among(&FREE_TEXT, &CHECKS);
     let columns = Columns::find(table.header(), builder)?;
+    let mut steps = Steps::new(table.header());
+    let mut is_job_kept = false;
     while table.advance()? {
-        let entry = columns.entry(table, builder)?.and_then(|entry| {
-            let key = (table.text(columns.cluster), entry.task, entry.start, entry.run);
-            if entry.task.is_some() && builder.is_repeat(key) { Err(REPEATED) } else { Ok(entry) }
-        });
-        match entry {
-            Ok(entry) => {
-                if entry.submit.is_some() && table.moment(columns.eligible)? > entry.submit {
-                    builder.tally("a hold or a dependency within the recorded wait, which a replay leaves out");
-                }
-                builder.push(entry).map_err(|error| error.at(table.place()))?;
-            }
-            Err(STEP) => {
+        if steps.is_step(table)? {
+            if is_job_kept && steps.follows_its_job() {
                 columns.add_step(table, builder);
-                builder.leave_out(STEP);
             }
+            builder.leave_out(STEP);
+            continue;
+        }
+        let entry = columns.entry(table, builder)?;
+        is_job_kept = entry.is_ok();
+        match entry {
+            Ok(entry) => builder.push(entry).map_err(|error| error.at(table.place()))?,
             Err(reason) => builder.leave_out(reason),
         }
     }
-    Ok(())
+    steps.finish()
 }
 
 impl Columns {
@@ -126,22 +168,33 @@ impl Columns {
     /// The current record, or the reason for leaving it out.
     fn entry<'a>(&self, table: &'a Table, builder: &mut Builder) -> Result<Result<Entry<'a>, &'static str>> {
         let task = table.text(self.id);
-        if task.is_some_and(|id| id.contains('.')) {
-            return Ok(Err(STEP));
-        }
-        let outcome = match table.value(self.state, |state, _| outcome::parse(state))?.transpose() {
+        let state = table.text(self.state).map(state_word);
+        let outcome = match table.value(self.state, |state, _| outcome::parse(state_word(state)))?.transpose() {
             Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
             Err(reason) => return Ok(Err(reason)),
         };
-        let (start, end) = (table.moment(self.start)?, table.moment(self.end)?);
+        let whole = |column: Option<Column>| column.filter(|column| !table.text(*column).is_some_and(is_cut));
+        let stands_in_for_elapsed = self.start.and(self.end).is_some();
+        let needed = [self.submit, self.eligible, self.start, self.end, self.cpus, self.asked_cpus, self.nodes];
+        for column in needed.into_iter().chain([self.elapsed.filter(|_| !stands_in_for_elapsed)]) {
+            table.value(column, refuse_cut)?;
+        }
+        let start = table.moment(self.start)?;
+        let end = table.moment(self.end)?;
         // `Elapsed` stays right when the clocks change, and leaves out time suspended.
-        let run = table.duration(self.elapsed, Some(Span::SECOND))?.or(end.zip(start).map(|(end, start)| end - start));
+        let elapsed = table.duration(whole(self.elapsed), Some(Span::SECOND))?;
+        let run = elapsed.or(end.zip(start).map(|(end, start)| end - start));
         let run = match run {
             _ if self.start.is_some() && start.is_none() => return Ok(Err(NEVER_RAN)),
             _ if self.end.is_some() && end.is_none() => return Ok(Err(NOT_ENDED)),
             Some(run) if !run.is_zero() && (start.is_none() || start != end) => run,
             _ => return Ok(Err(NEVER_RAN)),
         };
+        // Jobs that differ may have one id once it is cut.
+        if task.is_some_and(|id| !is_cut(id)) && builder.is_repeat((table.text(self.cluster), task, start, run)) {
+            return Ok(Err(REPEATED));
+        }
+        let start = start.or(end.map(|end| end - run));
         let allocated = |name| table.value(self.tres, |list, _| resource(list, name)).map(Option::flatten);
         let slots = match table.value(self.cpus, count)?.filter(|cpus| *cpus > 0.0) {
             None => allocated("cpu=")?.or(table.value(self.asked_cpus, count)?),
@@ -149,11 +202,20 @@ impl Columns {
         };
         let nodes = table.value(self.nodes, count)?;
         let memory = match allocated("mem=")? {
-            None => table.value(self.memory, |text, marks| {
+            None => table.value(whole(self.memory), |text, marks| {
                 asked_memory(text, marks, slots.unwrap_or(1.0), nodes.unwrap_or(1.0))
             })?,
             bytes => bytes,
         };
+        if slots.is_none() {
+            table.value(self.tres, refuse_cut)?;
+        }
+        if memory.is_none() && [self.memory, self.tres].iter().any(|column| whole(*column) != *column) {
+            builder.tally("a request of memory that sacct cut short, which was left empty; export with --parsable2");
+        }
+        if [self.id, self.partition].iter().any(|column| whole(*column) != *column) {
+            builder.tally("an id or a partition that sacct cut short; export with --parsable2");
+        }
         // Without its steps, a job's CPU time is given as 0.
         let cpu_time = builder.optional(table.duration(self.cpu_time, Some(Span::SECOND))).filter(|it| !it.is_zero());
         // A limit may be a word, such as `UNLIMITED`.
@@ -161,8 +223,8 @@ impl Columns {
         Ok(Ok(Entry {
             task,
             stage: table.text(self.partition),
-            submit: table.moment(self.submit)?,
-            start: start.or(end.map(|end| end - run)),
+            submit: release(table.moment(self.submit)?, table.moment(self.eligible)?, start, builder),
+            start,
             run,
             slots,
             memory: memory.map(Bytes::from_f64),
@@ -171,7 +233,7 @@ impl Columns {
             slots_used: cpu_time.map(|cpu_time| cpu_time.secs() / run.secs()),
             memory_used: self.memory_used(table, builder),
             label: table.text(self.partition),
-            cause: outcome::cause(table.text(self.state), table.text(self.exit)),
+            cause: outcome::cause(state, table.text(self.exit)),
             nodes: nodes.or(allocated("node=").unwrap_or_default()),
             limit: limit.and_then(|(column, unit)| builder.optional(table.duration(column, Some(unit)))),
             ..Entry::default()
@@ -185,48 +247,17 @@ impl Columns {
 
     /// Memory is measured by step, and a job's steps follow it.
     fn add_step(&self, table: &Table, builder: &mut Builder) {
-        let job = table.text(self.id).and_then(|id| id.split('.').next());
         let used = self.memory_used(table, builder);
-        if let Some(row) = builder.file_rows().0.last_mut().filter(|row| Some(&*row.task) == job) {
+        if let Some(row) = builder.file_rows().0.last_mut() {
             row.memory_used = row.memory_used.max(used);
         }
     }
 }
 
-/// A number that may end in `K`, `M` and so on, each 1,024 times the last. With no letter it counts `unit`s.
-fn scaled(text: &str, marks: Marks, unit: f64) -> Result<f64> {
-    let number = number::leading(text, marks)?.and_then(|(number, letter)| match letter {
-        "" => Some(number * unit),
-        _ => Some(number * size_unit(&letter.to_ascii_lowercase(), 1024.0)?),
-    });
-    number.ok_or_else(|| Error::new(format!("{} is not an amount", quoted(text))).help("write it like 16 or 500G"))
-}
-
-/// Of a range such as `2-4`, the least.
-fn count(text: &str, marks: Marks) -> Result<f64> {
-    let least = text.split_once('-').filter(|(least, _)| !least.is_empty()).map_or(text, |(least, _)| least);
-    scaled(least, marks, 1.0).map(f64::round)
-}
-
-/// One amount of a list such as `cpu=8,mem=24000M,node=1`.
-fn resource(list: &str, name: &str) -> Result<Option<f64>> {
-    let unit = if name == "mem=" { MEBIBYTE } else { 1.0 };
-    let amount = list.split(',').find_map(|item| item.strip_prefix(name));
-    amount.map(|amount| scaled(amount, Marks::POINT, unit).map(f64::round)).transpose()
-}
-
-const MEBIBYTE: f64 = 1_048_576.0;
-
-/// `ReqMem` for the whole job. It may be given per node (`48000Mn`) or per CPU (`3000Mc`).
-fn asked_memory(text: &str, marks: Marks, cpus: f64, nodes: f64) -> Result<f64> {
-    /// Old versions mark "per CPU" with this bit of the number of megabytes, and print it.
-    const PER_CPU_FLAG: f64 = 2_147_483_648.0 * MEBIBYTE;
-    let bytes = scaled(text.trim_end_matches(['n', 'c', '?', '+']), marks, MEBIBYTE)?;
-    Ok(match text.chars().last() {
-        _ if bytes >= 2.0 * PER_CPU_FLAG => 0.0,
-        _ if bytes >= PER_CPU_FLAG => (bytes - PER_CPU_FLAG) * cpus,
-        Some('c') => bytes * cpus,
-        Some('n') => bytes * nodes,
-        _ => bytes,
-    })
+fn refuse_cut(cell: &str, _: Marks) -> Result<()> {
+    if is_cut(cell) {
+        Err(Error::new(format!("sacct cut {} to fit its column", quoted(cell))).help(WIDEN))
+    } else {
+        Ok(())
+    }
 }

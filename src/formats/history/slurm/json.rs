@@ -1,0 +1,130 @@
+//! `sacct --json`, from Slurm 21.08 on.
+
+use super::amounts::MEBIBYTE;
+use super::release;
+use crate::error::{Error, Result};
+use crate::formats::history::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
+use crate::formats::history::outcome;
+use crate::formats::json::{Object, Value};
+use crate::units::{Bytes, Span};
+
+pub(in crate::formats::history) fn recognises(object: &Object) -> bool {
+    let is_job = |job: &Object| job.has(&["jobid"]) && (job.at(&["time", "elapsed"]).is_some() || is_from_queue(job));
+    is_job(object) || object.first_of("jobs").is_some_and(|job| is_job(&job))
+}
+
+fn is_from_queue(job: &Object) -> bool {
+    job.has(&["jobstate"]) && job.has(&["submittime"])
+}
+
+/// Reads a reply, or one job.
+pub(in crate::formats::history) fn read(object: &Object, builder: &mut Builder) -> Result<()> {
+    let mut add = |job: &Object| add_job(job, builder).map(|kept| kept.unwrap_or_else(|it| builder.leave_out(it)));
+    if object.has(&["jobs"]) { object.for_each("jobs", |job| add(&job.object()?)) } else { add(object) }
+}
+
+/// Gives the reason if the job is left out.
+fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static str>> {
+    if is_from_queue(job) {
+        return Err(Error::new("this is Slurm's queue, not its accounting").help("export it with `sacct --json`"));
+    }
+    let state = job.at(&["state", "current"]).and_then(Value::first);
+    let outcome = match state.map(|state| state.parse(outcome::parse)).transpose()?.transpose() {
+        Ok(outcome) => outcome,
+        Err(reason) => return Ok(Err(reason)),
+    };
+    let time = job.required("time")?.object()?;
+    let seconds = |name| positive(time.get(name)).map(|seconds| seconds.map(Span::from_secs_f64));
+    let (Some(start), Some(run)) = (seconds("start")?, seconds("elapsed")?) else { return Ok(Err(NEVER_RAN)) };
+    if time.has(&["end"]) && seconds("end")?.is_none() {
+        return Ok(Err(NOT_ENDED));
+    }
+    let id = id_of(job)?;
+    if builder.is_repeat((job.text(&["cluster"])?.as_deref(), Some(&*id), Some(start), run)) {
+        return Ok(Err(REPEATED));
+    }
+    let allocated = |kind| amount(job.at(&["tres", "allocated"]), kind);
+    let slots = allocated("cpu")?.or(positive(job.at(&["required", "cpus"]))?);
+    let nodes = allocated("node")?.or(positive(job.get("allocationnodes"))?);
+    let mebibytes = allocated("mem")?.or(asked_mebibytes(job, slots.unwrap_or(1.0), nodes.unwrap_or(1.0))?);
+    let cpu_s = positive(time.at(&["total", "seconds"]))?.unwrap_or(0.0)
+        + positive(time.at(&["total", "microseconds"]))?.unwrap_or(0.0) / 1e6;
+    let exit_code = positive(job.at(&["exitcode", "returncode"]))?.map(|code| code.to_string());
+    let partition = job.text(&["partition"])?;
+    let hosts = job.text(&["nodes"])?;
+    let entry = Entry {
+        task: Some(&id),
+        stage: partition.as_deref(),
+        submit: release(seconds("submission")?, seconds("eligible")?, Some(start), builder),
+        start: Some(start),
+        run,
+        slots,
+        memory: mebibytes.map(|mebibytes| Bytes::from_f64(mebibytes * MEBIBYTE)),
+        outcome,
+        node: hosts.as_deref(),
+        slots_used: (cpu_s > 0.0).then(|| cpu_s / run.secs()),
+        memory_used: peak_memory(job)?,
+        label: partition.as_deref(),
+        cause: outcome::cause(state.map(Value::text).transpose()?.as_deref(), exit_code.as_deref()),
+        nodes,
+        limit: positive(time.get("limit"))?.map(|minutes| Span::from_secs_f64(minutes * 60.0)),
+        ..Entry::default()
+    };
+    builder.push(entry).map(Ok).map_err(|error| error.at(job.whole.place()))
+}
+
+/// Newer versions wrap a number, as `{"set": true, "infinite": false, "number": 5}`.
+fn number(value: Option<Value>) -> Result<Option<f64>> {
+    let Some(value) = value else { return Ok(None) };
+    if !value.json().starts_with('{') {
+        return value.number().map(Some);
+    }
+    let wrapped = value.object()?;
+    let is = |name, flag| wrapped.get(name).is_some_and(|value| value.json() == flag);
+    if is("set", "false") || is("infinite", "true") { Ok(None) } else { wrapped.number(&["number"]) }
+}
+
+/// Slurm writes 0 for what it does not know.
+fn positive(value: Option<Value>) -> Result<Option<f64>> {
+    Ok(number(value)?.filter(|number| *number > 0.0))
+}
+
+/// As sacct's tables have it: `12`, or `12_3` in an array.
+fn id_of(job: &Object) -> Result<String> {
+    Ok(match (positive(job.at(&["array", "jobid"]))?, number(job.at(&["array", "taskid"]))?) {
+        (Some(array), Some(index)) => format!("{array}_{index}"),
+        _ => job.required("jobid")?.text()?.into_owned(),
+    })
+}
+
+/// One count of a list such as `[{"type": "cpu", "count": 8}]`.
+fn amount(list: Option<Value>, kind: &str) -> Result<Option<f64>> {
+    let Some(list) = list else { return Ok(None) };
+    let mut found = None;
+    list.for_each(|item| {
+        let item = item.object()?;
+        if item.text(&["type"])?.as_deref() == Some(kind) {
+            found = positive(item.get("count"))?;
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+fn asked_mebibytes(job: &Object, cpus: f64, nodes: f64) -> Result<Option<f64>> {
+    let per_cpu = positive(job.at(&["required", "memorypercpu"]))?.map(|each| each * cpus);
+    let per_node = positive(job.at(&["required", "memorypernode"]))?.map(|each| each * nodes);
+    let whole = amount(job.at(&["tres", "requested"]), "mem")?;
+    Ok(whole.or(per_cpu).or(per_node))
+}
+
+/// What a step used is filed under `requested`, in bytes.
+fn peak_memory(job: &Object) -> Result<Option<Bytes>> {
+    let mut peak = None;
+    job.for_each("steps", |step| {
+        let used = amount(step.object()?.at(&["tres", "requested", "max"]), "mem")?;
+        peak = peak.max(used.map(Bytes::from_f64));
+        Ok(())
+    })?;
+    Ok(peak)
+}
