@@ -38,6 +38,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match env::var("FUZZ_TARGET")
     "text" => readers::text,
     // One reader tells these apart, so they differ only in their seeds.
     "nextflow" | "sacct" | "swf" | "tasks" | "wfformat" | "azure-tasks" | "github" => readers::history,
+    "sacct-json" | "aws-batch" | "gitlab" => readers::history,
     "capacity" => readers::capacity,
     "prices" => readers::prices,
     "samples" => readers::samples,

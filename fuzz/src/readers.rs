@@ -35,14 +35,16 @@ pub(crate) fn history(bytes: &[u8]) -> Result<()> {
         assert_eq!((row.run, row.slots, row.memory, row.outcome), (same.run, same.slots, same.memory, same.outcome));
         assert_eq!((row.submit, row.start, row.delay), (same.submit, same.start, same.delay));
         assert_eq!(row.needs, same.needs);
+        assert_eq!((row.staging, row.limit, row.nodes, row.cause), (same.staging, same.limit, same.nodes, same.cause));
     }
     read.infer_needs();
     Ok(())
 }
 
 pub(crate) fn capacity(bytes: &[u8]) -> Result<()> {
-    let trace = capacity::read(saved(bytes))?;
-    check_starts(trace.ticks.iter().map(|tick| tick.0).chain([trace.span]));
+    for trace in capacity::read_zones(saved(bytes))?.values() {
+        check_starts(trace.ticks.iter().map(|tick| tick.0).chain([trace.span]));
+    }
     draft(bytes)
 }
 

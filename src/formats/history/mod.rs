@@ -1,9 +1,11 @@
 //! Job histories of every kind, read into the task table.
 
+mod aws_batch;
 mod azure;
 mod builder;
 mod executor;
 mod github;
+mod gitlab;
 mod needs;
 mod nextflow;
 mod optional_columns;
@@ -34,7 +36,9 @@ pub(crate) enum Format {
     Swf,
     WfCommons,
     AzureBatch,
+    AwsBatch,
     GitHub,
+    GitLab,
     Table,
 }
 
@@ -48,6 +52,8 @@ impl Format {
             Self::WfCommons => "WfFormat instance",
             Self::AzureBatch => "list of Azure Batch tasks",
             Self::GitHub => "list of GitHub Actions jobs",
+            Self::AwsBatch => "list of AWS Batch jobs",
+            Self::GitLab => "list of GitLab jobs",
             Self::Table => "task table",
         }
     }
@@ -106,6 +112,7 @@ fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
     let name = reader.name().to_owned();
     let mut format = None;
     let mut jobs = github::Jobs::default();
+    let mut batch_jobs = aws_batch::Jobs::default();
     json::for_each_object(reader, |object| {
         // A record may lack the fields that tell its format, so long as an earlier one has them.
         format = json_format(&object).or(format);
@@ -113,6 +120,8 @@ fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
             Some(Format::WfCommons) => wfformat::read(&object, builder),
             Some(Format::AzureBatch) => azure::read(&object, builder),
             Some(Format::GitHub) => jobs.read(&object, builder),
+            Some(Format::GitLab) => gitlab::read(&object, builder),
+            Some(Format::AwsBatch) => batch_jobs.read(&object, builder),
             Some(Format::Slurm) => slurm::json::read(&object, builder),
             _ => Err(unknown_format(object.whole.json())),
         }?;
@@ -122,6 +131,7 @@ fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
         Ok(())
     })?;
     jobs.finish(builder);
+    batch_jobs.finish(builder)?;
     if format == Some(Format::AzureBatch) {
         builder.respell_needs(azure::canonical_id);
     }
@@ -133,6 +143,8 @@ pub(super) fn json_format(object: &json::Object) -> Option<Format> {
     let tests = [
         (wfformat::recognises as fn(&json::Object) -> bool, Format::WfCommons),
         (slurm::json::recognises, Format::Slurm),
+        (aws_batch::recognises, Format::AwsBatch),
+        (gitlab::recognises, Format::GitLab),
         (github::recognises, Format::GitHub),
         (azure::recognises, Format::AzureBatch),
     ];

@@ -1,9 +1,11 @@
 //! Job histories: `import` on each format, however it was saved, and `backtest`.
 
+mod aws_batch;
 mod backtest;
 mod bad_input;
 mod columns;
 mod formats;
+mod gitlab;
 mod real_files;
 mod resaved;
 mod round_trip;
@@ -74,7 +76,8 @@ const GITHUB: &str = r#"{"total_count": 5, "jobs": [
    "created_at": "2024-03-14T09:00:00Z", "started_at": "2024-03-14T09:00:02Z", "completed_at": null}]}
 "#;
 
-const EVERY_FORMAT: [&str; 7] = [NEXTFLOW, SACCT, SWF, CSV, WFFORMAT, AZURE, GITHUB];
+const EVERY_FORMAT: [&str; 10] =
+    [NEXTFLOW, SACCT, SWF, CSV, WFFORMAT, AZURE, GITHUB, gitlab::JOBS, aws_batch::JOBS, sacct::JSON];
 
 fn import_with(contents: impl AsRef<[u8]>, flags: &str) -> Output {
     let sandbox = Sandbox::new();
