@@ -12,6 +12,7 @@ mod optional_columns;
 mod outcome;
 mod plain;
 mod slurm;
+mod stages;
 mod swf;
 mod wfformat;
 mod write;
