@@ -92,13 +92,19 @@ impl<'s> Accounts<'s> {
     }
 
     /// A node's bill starts, with a `change` of 1, or ends, with -1.
-    pub(crate) fn count_billed(&mut self, now: Instant, pool: usize, change: i64) {
+    pub(crate) fn count_billed(&mut self, now: Instant, offering: OfferingId, change: i64) {
+        let pool = self.pool_of(offering);
         self.pools[pool].billed_nodes.add(now, change);
         self.billed_nodes.add(now, change);
     }
 
-    pub(crate) fn count_preemption(&mut self, now: Instant, pool: usize) {
+    pub(crate) fn count_preemption(&mut self, now: Instant, offering: OfferingId) {
+        let pool = self.pool_of(offering);
         self.pools[pool].preemptions += u64::from(now >= self.measured_from);
+    }
+
+    fn pool_of(&self, offering: OfferingId) -> usize {
+        self.pools.partition_point(|pool| pool.offerings.end <= offering.index())
     }
 
     #[inline]

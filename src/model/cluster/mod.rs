@@ -158,7 +158,7 @@ impl<'s> Cluster<'s> {
         }
         if node.state.is_billed() != state_before.is_billed() {
             let now = cx.now();
-            cx.accounts_mut().count_billed(now, node.pool(), if node.state.is_billed() { 1 } else { -1 });
+            cx.accounts_mut().count_billed(now, node.offering, if node.state.is_billed() { 1 } else { -1 });
         }
         if node.state != state_before {
             let preempted = node.was_preempted && state_before.is_billed() && !node.state.is_billed();

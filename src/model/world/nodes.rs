@@ -97,7 +97,7 @@ impl World<'_> {
         let loss = Loss { fault: node.warned_by(), ..Cause::Preempted.into() };
         let outage = self.cluster.outage(id, &self.market);
         let now = self.cx.now();
-        self.cx.accounts_mut().count_preemption(now, pool);
+        self.cx.accounts_mut().count_preemption(now, node.offering());
         if self.market.preemption(node.offering()).then == AfterPreemption::Replace || node.is_leaving() {
             self.remove(id, loss);
             self.cluster.fill(pool, outage, &self.market, &mut self.cx);
