@@ -1,7 +1,7 @@
 //! What a controller can do.
 
 use super::Listing;
-use crate::model::{NodeId, RunnerId};
+use crate::model::{NodeId, RunnerId, Tenant};
 use crate::scenario::spec::{HealthAction, Removal};
 use crate::units::{Instant, Span};
 
@@ -15,6 +15,19 @@ pub(crate) enum Command {
     /// Shrinks a pool by this very node, evicting its pods.
     Drain(NodeId),
     Heal(NodeId, HealthAction),
+    /// Launches a node of one of a pool's offerings, which must have capacity. `tenant` has the first right to it.
+    Launch {
+        pool: usize,
+        offering: usize,
+        tenant: Option<Tenant>,
+    },
+    /// Closes a node to new work, or opens it again.
+    Cordon {
+        node: NodeId,
+        is_closed: bool,
+    },
+    /// Stops what may be evicted from a node, which goes once the rest has ended.
+    Evict(NodeId),
 
     /// Publishes how many runners the controller wants.
     WantRunners {

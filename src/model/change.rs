@@ -1,6 +1,6 @@
 //! What the world reports, when a recorder or a controller listens.
 
-use super::{AttemptId, NodeId, NodeState, OfferingId, RunnerId, TaskId, WorkflowId, WorkflowRef};
+use super::{AttemptId, NodeId, NodeRef, NodeState, OfferingId, RunnerId, TaskId, Tenant, WorkflowId, WorkflowRef};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
 use crate::units::{Bytes, Instant, Resources, Span};
@@ -50,6 +50,14 @@ pub(crate) enum Change {
         state: NodeState,
         preempted: bool,
     },
+    /// For the provisioner of the node's pool.
+    NodeNews {
+        pool: usize,
+        node: NodeRef,
+        news: NodeNews,
+    },
+    /// It has begun to wait, and no node has room for it.
+    Waits(Tenant),
     /// With no node, it struck the capacity of its pools.
     FaultStruck {
         fault: usize,
@@ -66,6 +74,20 @@ pub(crate) enum Change {
     JobEnded {
         fleet: usize,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NodeNews {
+    Launched,
+    Booted,
+    /// A task or a pod has come or gone.
+    Tenants,
+    /// The provider takes it, or has warned that it will. The offering is counted among its pool's.
+    Interrupted {
+        offering: usize,
+    },
+    /// It has changed in another way, or is gone.
+    Changed,
 }
 
 #[derive(Clone, Copy, Debug)]

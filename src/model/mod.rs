@@ -29,7 +29,7 @@ use crate::engine::define_id;
 use crate::units::Resources;
 
 pub(crate) use accounts::TaskTally;
-pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, PodStep, TaskName, TaskOutcome};
+pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, NodeNews, PodStep, TaskName, TaskOutcome};
 pub(crate) use cluster::NodeState;
 pub(crate) use context::Stop;
 pub(crate) use runners::{Listed, PodPhase};
@@ -62,6 +62,13 @@ define_id!(
 pub(crate) struct RunnerId {
     pub(crate) fleet: u32,
     pub(crate) number: u32,
+}
+
+/// What holds room on a node, or waits for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tenant {
+    Task(TaskId),
+    Pod(RunnerId),
 }
 
 /// Names a node even after another has taken its place.

@@ -12,6 +12,9 @@ pub(super) fn command(world: &mut World<'_>, command: Command) {
         Command::Heal(node, HealthAction::Replace) => world.replace(node),
         Command::Heal(node, HealthAction::Reboot) => world.reboot(node),
         Command::Heal(node, HealthAction::Exclude) => world.exclude(node),
+        Command::Launch { pool, offering, tenant } => world.launch(pool, offering, tenant),
+        Command::Cordon { node, is_closed } => world.cordon(node, is_closed),
+        Command::Evict(node) => world.evict(node),
         Command::WantRunners { fleet, count } => world.want_runners(fleet, count),
         Command::StartPod { runner, new_name } => world.start_pod(runner, new_name),
         Command::DeletePod(runner, grounds) => {

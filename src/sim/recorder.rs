@@ -195,6 +195,7 @@ impl Recorder {
             }
             Change::PodChanged(runner, step) => self.note_pod(runner, step, world),
             Change::JobQueued { .. } | Change::JobStarted { .. } | Change::JobEnded { .. } => {}
+            Change::NodeNews { .. } | Change::Waits(_) => {}
         }
     }
 

@@ -20,7 +20,13 @@ pub(super) fn did(command: Command, world: &World<'_>) -> String {
             };
             format!("cut pool {name} from {before} to {}, {how}", counted(target, "node"))
         }
-        Command::Drain(node) => format!("drained node {}", name(node, world)),
+        Command::Launch { pool, offering, .. } => {
+            let pool = &world.scenario().pools[pool];
+            format!("launched {} in pool {}", pool.offerings[offering], pool.name)
+        }
+        Command::Cordon { node, is_closed: true } => format!("closed node {} to new work", name(node, world)),
+        Command::Cordon { node, is_closed: false } => format!("opened node {} again", name(node, world)),
+        Command::Drain(node) | Command::Evict(node) => format!("drained node {}", name(node, world)),
         Command::Heal(node, HealthAction::Replace) => format!("replaced node {}", name(node, world)),
         Command::Heal(node, HealthAction::Reboot) => format!("rebooted node {}", name(node, world)),
         Command::Heal(node, HealthAction::Exclude) => format!("excluded node {}", name(node, world)),
@@ -37,7 +43,7 @@ pub(super) fn did(command: Command, world: &World<'_>) -> String {
 
 pub(super) fn truth(command: Command, world: &World<'_>) -> String {
     match command {
-        Command::Resize { pool, .. } => {
+        Command::Resize { pool, .. } | Command::Launch { pool, .. } => {
             let waiting = world.waiting_tasks();
             let states =
                 NodeState::MEMBERS.iter().zip(world.cluster().pools()[pool].by_state()).filter(|(_, count)| *count > 0);
@@ -45,7 +51,7 @@ pub(super) fn truth(command: Command, world: &World<'_>) -> String {
             let nodes = if states.is_empty() { "no nodes".to_owned() } else { format!("nodes: {}", states.join(", ")) };
             format!("{} running there and {waiting} waiting ({nodes})", were(world.work().running_in(pool), "task"))
         }
-        Command::Drain(node) | Command::Heal(node, _) => {
+        Command::Drain(node) | Command::Evict(node) | Command::Cordon { node, .. } | Command::Heal(node, _) => {
             format!(
                 "the node was {}, with {} running",
                 world.cluster().node(node).state().name(),

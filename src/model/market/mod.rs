@@ -79,6 +79,11 @@ impl<'s> Market<'s> {
         OfferingId::new(self.first_of_pool[pool])
     }
 
+    /// The id of a pool's offering number `index`.
+    pub(crate) fn id_of(&self, pool: usize, index: usize) -> OfferingId {
+        OfferingId::new(self.first_of_pool[pool] + index)
+    }
+
     /// Its place among its pool's offerings.
     pub(crate) fn index_in_pool(&self, id: OfferingId) -> usize {
         id.index() - self.first_of_pool[self.pool_of(id)]

@@ -27,20 +27,28 @@ impl Runners<'_> {
 
     /// Gives a node to each pending pod that one has room for.
     pub(crate) fn place_pods(&mut self, cluster: &mut Cluster, cx: &mut Context) {
-        for (index, fleet) in (0..).zip(&mut self.fleets) {
-            let spec = fleet.spec;
-            while let Some(&number) = fleet.pending.front() {
-                let id = RunnerId { fleet: index, number };
-                let pod = fleet.pod_mut(number);
-                let pick = |pool: &usize| cluster.pools()[*pool].free_room().pick(spec.pod, || pod.key);
+        for index in 0..self.fleets.len() {
+            while let Some(&number) = self.fleets[index].pending.front() {
+                let fleet = &mut self.fleets[index];
+                let spec = fleet.spec;
+                let key = fleet.pod_mut(number).key;
+                let pick = |pool: &usize| cluster.pools()[*pool].free_room().pick(spec.pod, || key);
                 let Some(node) = spec.pools.iter().find_map(pick) else { break };
-                pod.allocation = Some(cluster.allocate(node, spec.pod, cx));
-                pod.next_step = cx.schedule_in(pod.key.draw(BOOT, &spec.boot), Event::PodAdvances(id.into()));
-                fleet.set_phase(number, PodPhase::Booting, cx.now());
-                grown_to(&mut self.pods_by_node, node.index()).push(id);
-                cx.record(|| Change::PodChanged(id, PodStep::Placed(node)));
+                self.place_pod(RunnerId { fleet: index as u32, number }, node, cluster, cx);
             }
         }
+    }
+
+    /// Puts a pending pod on a node that has room for it.
+    pub(crate) fn place_pod(&mut self, id: RunnerId, node: NodeId, cluster: &mut Cluster, cx: &mut Context) {
+        let fleet = self.fleet(id);
+        let spec = fleet.spec;
+        let pod = fleet.pod_mut(id.number);
+        pod.allocation = Some(cluster.allocate(node, spec.pod, cx));
+        pod.next_step = cx.schedule_in(pod.key.draw(BOOT, &spec.boot), Event::PodAdvances(id.into()));
+        fleet.set_phase(id.number, PodPhase::Booting, cx.now());
+        grown_to(&mut self.pods_by_node, node.index()).push(id);
+        cx.record(|| Change::PodChanged(id, PodStep::Placed(node)));
     }
 
     /// A pod that was deleted still starts and registers, if there is time before its SIGTERM.
@@ -150,6 +158,15 @@ impl Runners<'_> {
     pub(crate) fn evict(&mut self, node: NodeId, cluster: &mut Cluster, cx: &mut Context) {
         for id in self.on(node).to_vec() {
             self.delete_pod(id, Loss { route: Some(Route::NodeLoss), ..Cause::Evicted.into() }, cluster, cx);
+        }
+    }
+
+    /// As `evict`, but leaves the pods that are not to be disrupted.
+    pub(crate) fn evict_unprotected(&mut self, node: NodeId, loss: Loss, cluster: &mut Cluster, cx: &mut Context) {
+        for id in self.on(node).to_vec() {
+            if self.fleet(id).spec.evictable {
+                self.delete_pod(id, Loss { route: Some(Route::NodeLoss), ..loss }, cluster, cx);
+            }
         }
     }
 

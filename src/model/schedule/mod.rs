@@ -77,13 +77,15 @@ pub(crate) struct Scheduler<'s> {
     queue: Queue<'s>,
     policy: Box<dyn Policy>,
     places_given: u64,
+    /// The tasks queued since they were last taken; none unless a provisioner listens.
+    newcomers: Option<Vec<TaskId>>,
 }
 
 impl<'s> Scheduler<'s> {
     pub(crate) fn new(scenario: &'s Scenario) -> Self {
         let policy: Box<dyn Policy> =
             if scenario.scheduler.overtake { Box::new(first_fit::FirstFit) } else { Box::new(fifo::Fifo) };
-        Self { queue: Queue::new(&scenario.pools), policy, places_given: 0 }
+        Self { queue: Queue::new(&scenario.pools), policy, places_given: 0, newcomers: None }
     }
 
     /// The class of the tasks with this destination and priority.
@@ -101,7 +103,19 @@ impl<'s> Scheduler<'s> {
     /// Gives the lane that `withdraw` needs.
     #[inline(always)]
     pub(crate) fn enqueue(&mut self, request: Request) -> LaneId {
+        if let Some(newcomers) = &mut self.newcomers {
+            newcomers.push(request.task);
+        }
         self.queue.insert(request)
+    }
+
+    pub(crate) fn list_newcomers(&mut self) {
+        self.newcomers.get_or_insert_default();
+    }
+
+    /// The tasks queued since the last call. They may have left the queue since.
+    pub(crate) fn take_newcomers(&mut self) -> impl Iterator<Item = TaskId> {
+        self.newcomers.iter_mut().flat_map(|newcomers| newcomers.drain(..))
     }
 
     pub(crate) fn withdraw(&mut self, lane: LaneId, place: u64) {

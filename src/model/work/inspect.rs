@@ -3,7 +3,8 @@
 use super::Work;
 use super::task::{Task, TaskState};
 use super::workflow::Member;
-use crate::model::{Load, NodeId, WorkflowRef};
+use crate::model::schedule::Scheduler;
+use crate::model::{AttemptId, Load, NodeId, TaskId, WorkflowRef};
 use crate::scenario::spec::{Destination, TaskPhase};
 use crate::units::{Instant, Span};
 
@@ -35,6 +36,26 @@ impl<'s> Work<'s> {
             let load = self.load_of(&self.tasks[self.attempts[id].task])?;
             Some((load, self.spec_of(id).evictable))
         })
+    }
+
+    /// The attempts on a node that hold room of their own, and may be evicted.
+    pub(crate) fn evictable_on(&self, node: NodeId) -> Vec<AttemptId> {
+        let mut attempts = self.attempts_on(node);
+        attempts.retain(|id| self.spec_of(*id).evictable);
+        attempts
+    }
+
+    /// What a task asks for, and since when; none unless it is queued for pools.
+    pub(crate) fn queued_load(&self, id: TaskId) -> Option<(Load<'s>, Instant)> {
+        let task = self.tasks.get(id).filter(|task| matches!(task.state, TaskState::Queued(_)))?;
+        Some((self.load_of(task)?, task.since))
+    }
+
+    /// Takes a queued task out of the queue, for a caller that starts it out of turn.
+    pub(crate) fn call_forward(&self, id: TaskId, scheduler: &mut Scheduler) {
+        let task = &self.tasks[id];
+        let TaskState::Queued(lane) = task.state else { unreachable!("the caller has seen it queued") };
+        scheduler.withdraw(lane, task.place);
     }
 
     /// None for a task on runners.

@@ -11,19 +11,28 @@ impl World<'_> {
     /// Starts every pod and task that can start now.
     #[inline(always)]
     pub(super) fn place(&mut self) {
+        if self.provisioning.is_on() {
+            self.fill_reservations();
+        }
         if !self.runners.fleets().is_empty() {
             self.runners.place_pods(&mut self.cluster, &mut self.cx);
         }
         while let Some((task, host)) = self.next_to_start() {
             match host {
-                Host::Node(node) => {
-                    let allocation = self.cluster.allocate(node, self.work.size_of(task), &mut self.cx);
-                    self.work.start_attempt(task, allocation, None, &self.faults, &mut self.cx);
-                }
+                Host::Node(node) => self.start_on_node(task, node),
                 Host::Runner(runner) => self.start_job(task, runner),
             }
         }
         self.cx.end_placement();
+        if self.provisioning.is_on() {
+            self.announce_waiting();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn start_on_node(&mut self, task: TaskId, node: NodeId) {
+        let allocation = self.cluster.allocate(node, self.work.size_of(task), &mut self.cx);
+        self.work.start_attempt(task, allocation, None, &self.faults, &mut self.cx);
     }
 
     #[inline(always)]
@@ -78,7 +87,7 @@ impl World<'_> {
     }
 
     /// Stops all of these before any task's failure can cancel the others, so each keeps its true cause.
-    fn lose_together(&mut self, attempts: Vec<AttemptId>, loss: Loss) {
+    pub(super) fn lose_together(&mut self, attempts: Vec<AttemptId>, loss: Loss) {
         let stopped: Vec<_> = attempts.into_iter().map(|attempt| self.stop_attempt(attempt, loss)).collect();
         stopped.into_iter().for_each(|stopped| self.settle(stopped, loss));
     }

@@ -58,6 +58,7 @@ impl World<'_> {
 
     pub(crate) fn start_pod(&mut self, runner: RunnerId, new_name: bool) {
         self.runners.start_pod(runner, new_name, &mut self.cx);
+        self.provisioning.note_pod(runner);
     }
 
     pub(crate) fn delete_pod(&mut self, runner: RunnerId, loss: Loss) {

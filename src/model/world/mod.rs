@@ -3,8 +3,10 @@
 mod attempts;
 mod commands;
 mod nodes;
+mod provisioning;
 mod watchdog;
 
+use self::provisioning::Provisioning;
 use self::watchdog::Watchdog;
 use super::accounts::Accounts;
 use super::cluster::Cluster;
@@ -29,6 +31,7 @@ pub(crate) struct World<'s> {
     runners: Runners<'s>,
     scheduler: Scheduler<'s>,
     work: Work<'s>,
+    provisioning: Provisioning,
     watchdog: Watchdog,
 }
 
@@ -44,6 +47,7 @@ impl<'s> World<'s> {
             faults: Faults::new(&scenario.faults, key),
             runners: Runners::new(scenario, key),
             work: Work::new(scenario, plans, key, &mut scheduler),
+            provisioning: Provisioning::new(scenario, &mut scheduler),
             scheduler,
             watchdog: Watchdog::default(),
         };

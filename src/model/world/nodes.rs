@@ -42,6 +42,7 @@ impl World<'_> {
 
     pub(super) fn come_up(&mut self, node: NodeId) {
         self.cluster.booted(node, &mut self.cx);
+        self.provisioning.note_boot(node);
         for strike in self.faults.strikes_on_boot(self.cluster.node(node)) {
             self.strike(node, strike);
         }

@@ -4,8 +4,10 @@ pub(super) mod keys;
 mod read;
 
 pub(super) use self::read::read;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
+pub(crate) use crate::formats::catalog::Purchase;
 use crate::formats::{CapacityTrace, PriceSeries};
 use crate::units::{Dist, Price, Resources, Share, Span};
 
@@ -27,6 +29,16 @@ pub(crate) struct Pool {
     pub(crate) oom: OomRule,
     pub(crate) preemption: Preemption,
     pub(crate) health: Option<Health>,
+    /// None unless a provisioner launches its nodes. Then it has no target.
+    pub(crate) provisioning: Option<Sharing>,
+}
+
+/// How many tasks or pods a node takes at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    AsManyAsFit,
+    OneAtATime,
+    OnlyOne,
 }
 
 impl Pool {
@@ -55,10 +67,27 @@ impl Pool {
 /// One kind of node, at one price.
 #[derive(Clone, Debug)]
 pub(crate) struct Offering {
+    /// These three are empty in a plain pool, and the zone also where a catalog names none.
+    pub(crate) instance_type: String,
+    pub(crate) family: String,
+    pub(crate) zone: String,
+    /// None in a plain pool.
+    pub(crate) purchase: Option<Purchase>,
     /// What is billed, and what of that tasks can use.
     pub(crate) size: Resources,
     pub(crate) room: Resources,
     pub(crate) price: Pricing,
+}
+
+/// `m5.large (spot, us-east-1a)`, or `a node` in a plain pool.
+impl Display for Offering {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.purchase, self.zone.as_str()) {
+            (None, _) => f.write_str("a node"),
+            (Some(purchase), "") => write!(f, "{} ({})", self.instance_type, purchase.name()),
+            (Some(purchase), zone) => write!(f, "{} ({}, {zone})", self.instance_type, purchase.name()),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -17,7 +17,16 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
         name: table.name(),
         nodes: table.get("nodes")?,
         cold_start: table.get("cold_start")?,
-        offerings: [Offering { size, room: size, price: price(table)? }].into(),
+        offerings: [Offering {
+            instance_type: String::new(),
+            family: String::new(),
+            zone: String::new(),
+            purchase: None,
+            size,
+            room: size,
+            price: price(table)?,
+        }]
+        .into(),
         speed: table.get("speed")?,
         billing: billing(&table.table("billing"))?,
         boot: table.get("boot")?,
@@ -27,6 +36,7 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
         oom: table.get("oom")?,
         preemption: preemption(&table.table("preemption"))?,
         health: table.optional_table("health").as_ref().map(health).transpose()?,
+        provisioning: None,
     })
 }
 
