@@ -78,7 +78,8 @@ pub(super) fn write_attempts(scenario: &Scenario, record: &Record, out: &mut dyn
     for attempt in &record.attempts {
         let task = &record.tasks[attempt.task];
         let workflow = &record.workflows[task.workflow];
-        let (workload, pool) = (&scenario.workloads[workflow.workload], &scenario.pools[attempt.node.pool].name);
+        let workload = &scenario.workloads[workflow.workload];
+        let pool = &scenario.pools[attempt.node.pool].name;
         csv.write_record([
             attempt.task.to_string(),
             attempt.number.to_string(),

@@ -49,7 +49,10 @@ fn parse_axis(text: &str) -> Result<(&str, Vec<Item<'_>>)> {
 
 /// Splits at the commas that are outside brackets and quotes.
 fn split_list(text: &str) -> Result<Vec<&str>> {
-    let (mut items, mut start, mut depth, mut quote) = (Vec::new(), 0, 0, None);
+    let mut items = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
+    let mut quote = None;
     for (at, c) in text.char_indices() {
         match (quote, c) {
             (Some(open), _) if c == open => quote = None,
@@ -137,7 +140,9 @@ impl Notation<'_> {
 /// Three quantities as numbers on one scale.
 fn read_alike(texts: [&str; 3]) -> Option<([f64; 3], Notation<'_>)> {
     let [from, to, step] = texts.map(split_unit);
-    let (from, to, step) = (from?, to?, step?);
+    let from = from?;
+    let to = to?;
+    let step = step?;
     if from.1 == to.1 && to.1 == step.1 && (from.1.contains('/') || !from.1.contains(|c: char| c.is_ascii_digit())) {
         return Some(([from.0, to.0, step.0], Notation::Unit(from.1)));
     }

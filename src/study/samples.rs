@@ -160,7 +160,8 @@ impl Samples {
         }
         let is_yes_or_no = |samples: &Self, column: usize| samples.columns[column].estimator == Estimator::YesOrNo;
         let are_chances = is_yes_or_no(self, column) && is_yes_or_no(other, others);
-        let (own, others) = (self.values(column), other.values(others));
+        let own = self.values(column);
+        let others = other.values(others);
         let pairs = own.iter().zip(&*others).filter(|(own, other)| !own.is_nan() && !other.is_nan());
         let (own, others): (Vec<f64>, Vec<f64>) = pairs.unzip();
         // Points that agree in every replication differ by exactly 0, whatever the metric.

@@ -38,7 +38,8 @@ impl Confidence {
 
     /// Student's interval for the mean.
     pub(super) fn mean(self, values: &[f64]) -> Option<Interval> {
-        let (mean, n) = (mean(values)?, values.len() as f64);
+        let mean = mean(values)?;
+        let n = values.len() as f64;
         Some(self.around(mean, values.len(), squared_deviations(values) / (n * (n - 1.0))))
     }
 
@@ -63,7 +64,9 @@ impl Confidence {
 
     /// Newcombe's interval for the difference of two chances, from pairs of zeros and ones.
     pub(super) fn chance_difference(self, own: &[f64], other: &[f64]) -> Option<Interval> {
-        let (first, second, n) = (self.chance(own)?, self.chance(other)?, own.len() as f64);
+        let first = self.chance(own)?;
+        let second = self.chance(other)?;
+        let n = own.len() as f64;
         let both = own.iter().zip(other).map(|(own, other)| own * other).sum::<f64>() / n;
         let covariance = both - first.mean * second.mean;
         // Newcombe's correction for continuity.
@@ -71,7 +74,8 @@ impl Confidence {
         let spread = (first.mean * (1.0 - first.mean) * second.mean * (1.0 - second.mean)).sqrt();
         let correlation = if spread > 0.0 { covariance / spread } else { 0.0 };
         let reach = |ends: (f64, f64)| {
-            let (a, b) = ((ends.0 - first.mean).abs(), (ends.1 - second.mean).abs());
+            let a = (ends.0 - first.mean).abs();
+            let b = (ends.1 - second.mean).abs();
             (a * a - 2.0 * correlation * a * b + b * b).sqrt()
         };
         let mean = first.mean - second.mean;
@@ -208,7 +212,8 @@ mod tests {
         assert_ends(SURE.chance_difference(&[1.0; 6], &[0.0; 6]).unwrap(), 1.0 - 0.390_334 * 2_f64.sqrt(), 1.0);
         // Of 50 pairs, 36 have both, 12 only the first and 2 only the second.
         let of = |is_one: fn(u32) -> bool| (0..50).map(|pair| f64::from(is_one(pair))).collect::<Vec<_>>();
-        let (first, second) = (of(|pair| pair < 48), of(|pair| !(36..48).contains(&pair)));
+        let first = of(|pair| pair < 48);
+        let second = of(|pair| !(36..48).contains(&pair));
         assert_ends(SURE.chance_difference(&first, &second).unwrap(), 0.0569, 0.3404);
     }
 

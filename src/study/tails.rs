@@ -145,7 +145,7 @@ impl Shape {
 /// The weight is Hill's estimate. A small sample has seen little of its tail, so it is extended further.
 fn beyond_the_largest(rising: impl ExactSizeIterator<Item = f64>) -> f64 {
     /// These are set so that a log-normal with a sigma of 2 is covered from 20 values on.
-    const REACH: f64 = 10.0;
+    const REACH: f64 = 15.0;
     const LONGEST_REACH: f64 = 2.5;
     const HEAVIEST: f64 = 2.0;
     let n = rising.len();

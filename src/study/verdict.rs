@@ -200,7 +200,8 @@ fn judge_quantile(judged: &mut Requirement, samples: &Samples, column: usize, qu
     }
 }
 
-/// False if the condition would not hold on `budget` replications even if all that are still to come were perfect.
+/// False if the condition would not hold on `budget` replications even if all that are still to come were perfect;
+/// or, for a mean that has no such bound, if they were as good as its interval allows.
 pub(super) fn can_still_hold(condition: &Condition, samples: &Samples, budget: u32) -> bool {
     let Some(column) = samples.column(&condition.metric) else { return false };
     let perfect = match condition.comparison {
@@ -220,9 +221,20 @@ pub(super) fn can_still_hold(condition: &Condition, samples: &Samples, budget: u
         Statistic::Mean if is_chance && !asks_for_never(condition, samples, column) => {
             Confidence::REPORTED.chance(&completed(perfect.min(1.0)))
         }
-        Statistic::Mean => None,
+        Statistic::Mean => return mean_can_still_hold(condition, samples, column, budget),
     };
     at_best.is_none_or(|interval| place(condition, interval) == Verdict::Holds)
+}
+
+fn mean_can_still_hold(condition: &Condition, samples: &Samples, column: usize, budget: u32) -> bool {
+    /// Fewer replications say too little of the spread.
+    const ENOUGH: u32 = 10;
+    let interval = samples.interval(column, Confidence::REPORTED).filter(|_| samples.len >= ENOUGH);
+    let Some(Interval { mean, low: Some(low), high: Some(high) }) = interval else { return true };
+    let reach = (high - mean).max(mean - low);
+    let done = f64::from(samples.len) / f64::from(budget);
+    // The mean may yet move by the first term, and must then clear the limit by the second.
+    reach == 0.0 || miss(condition, mean) <= reach * (1.0 - done).sqrt() - reach * done.sqrt()
 }
 
 /// It holds if the whole interval does, and fails if none of it does.

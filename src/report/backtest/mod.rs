@@ -41,7 +41,8 @@ fn as_change(ratio: f64) -> String {
 }
 
 fn cells(figure: &Figure) -> Vec<String> {
-    let (unit, estimate) = (figure.unit(), figure.simulated);
+    let unit = figure.unit();
+    let estimate = figure.simulated;
     let simulated =
         estimate.mean.map(|mean| with_interval(Interval { mean, low: estimate.low, high: estimate.high }, unit));
     let ratio = figure.recorded.zip(estimate.mean).filter(|(recorded, _)| *recorded > 0.0);

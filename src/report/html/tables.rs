@@ -100,7 +100,8 @@ fn figure(point: &Point, metric: &str) -> String {
 
 fn by_metric(point: &Point, metrics: &[String]) -> Markup {
     let row = |metric: &String| {
-        let (estimate, unit) = (point.estimate(metric)?, point.unit(metric)?);
+        let estimate = point.estimate(metric)?;
+        let unit = point.unit(metric)?;
         let spread = estimate.p05.zip(estimate.p95).filter(|_| estimate.n > 1);
         let spread = spread.map(|(low, high)| format!("{} to {}", amount(low, unit), amount(high, unit)));
         Some(vec![
@@ -169,7 +170,8 @@ fn cell(point: &Point, metric: &str) -> Markup {
 }
 
 fn by_point(study: &Study) -> Markup {
-    let (points, metrics) = (ordered(study), &study.shown[..study.shown.len().min(MOST_METRICS)]);
+    let points = ordered(study);
+    let metrics = &study.shown[..study.shown.len().min(MOST_METRICS)];
     let has_verdicts = points.iter().any(|point| point.verdict().is_some());
     let keys: Vec<&str> = study.varied.iter().map(|axis| &axis.key[..]).collect();
     let mut header = vec![if keys.is_empty() { "Point".to_owned() } else { keys.join(", ").replace('.', ".\u{200b}") }];

@@ -66,8 +66,10 @@ fn title(study: &Study) -> String {
 
 fn one_point(study: &Study, point: &Point) -> String {
     let spread = |metric: &str| {
-        let (estimate, unit) = (point.estimate(metric)?, point.unit(metric)?);
-        let (low, high) = (amount(estimate.p05?, unit), amount(estimate.p95?, unit));
+        let estimate = point.estimate(metric)?;
+        let unit = point.unit(metric)?;
+        let low = amount(estimate.p05?, unit);
+        let high = amount(estimate.p95?, unit);
         (low != high).then(|| format!("{low} to {high}"))
     };
     let row = |metric: &String| vec![metric.clone(), mean(point, metric), spread(metric).unwrap_or_default()];

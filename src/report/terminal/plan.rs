@@ -70,7 +70,8 @@ fn saving(plan: &Plan, base: &Point) -> Option<String> {
     };
     let share = size.mean / base.mean(&plan.objective)?;
     let share = if share.is_finite() { format!(", or {},", amount(share, Unit::Share)) } else { String::new() };
-    let (size, side) = (with_interval(size, base.unit(&plan.objective)?), if mean < 0.0 { "above" } else { "below" });
+    let size = with_interval(size, base.unit(&plan.objective)?);
+    let side = if mean < 0.0 { "above" } else { "below" };
     let verdict = base.verdict().map_or(String::new(), |verdict| format!(" (its verdict: {})", verdict.name()));
     Some(wrapped(label, &format!("{} is {size}{share} {side} the base{verdict}", plan.objective)))
 }

@@ -8,7 +8,8 @@ use crate::units::Span;
 pub(super) fn find(scenario: &Scenario, workloads: &[usize], traces: &[(&Trace, Span)]) -> Vec<String> {
     let rows = || traces.iter().flat_map(|(trace, _)| &trace.history.rows);
     let count = |test: fn(&Row) -> bool| rows().filter(|row| test(row)).count();
-    let (all, untimed) = (rows().count(), count(|row| row.submit.is_none()));
+    let all = rows().count();
+    let untimed = count(|row| row.submit.is_none());
     let unstarted = count(|row| row.submit.is_some() && row.start.is_none());
     let preempted = count(|row| row.outcome == Outcome::Preempted);
     let is_limited =

@@ -137,7 +137,9 @@ impl Backtest {
 
 /// Replication 0, and the mean and the peak of running tasks in each of the first replications.
 fn concurrency(simulator: &Simulator, workloads: &[usize], point: &Point) -> (Option<Activity>, [Vec<f64>; 2]) {
-    let (mut first, mut means, mut peaks) = (None, Vec::new(), Vec::new());
+    let mut first = None;
+    let mut means = Vec::new();
+    let mut peaks = Vec::new();
     let count = point.replications.min(RECORDED_REPLICATIONS);
     for replication in 0..if point.is_deterministic { 1 } else { count } {
         let (_, record) = simulator.record(replication, Detail::Full);

@@ -136,11 +136,11 @@ impl<'a> Candidate<'a> {
             && self.requirements().all(|judged| holds(&judged) || is_in_reach(&judged))
     }
 
-    /// False if it has already missed too often to hold within its budget.
-    pub(super) fn can_still_hold(&self) -> bool {
+    /// False if it has already missed too often to hold within `budget` replications.
+    pub(super) fn can_still_hold(&self, budget: u32) -> bool {
         let can_hold = |own: &Evaluation| {
             own.samples.is_deterministic
-                || own.setup.conditions.iter().all(|condition| can_still_hold(condition, &own.samples, self.budget()))
+                || own.setup.conditions.iter().all(|condition| can_still_hold(condition, &own.samples, budget))
         };
         self.evaluations.iter().all(can_hold)
     }

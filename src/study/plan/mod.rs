@@ -132,7 +132,8 @@ impl<'a> Search<'a> {
         let mut count = fresh.budget();
         loop {
             Candidate::advance(vec![(&mut fresh, count)], runner)?;
-            let is_hopeless = fresh.evaluations.iter().any(Evaluation::clearly_leaves_work_undone);
+            let is_hopeless = fresh.evaluations.iter().any(Evaluation::clearly_leaves_work_undone)
+                || !fresh.can_still_hold(fresh.longest_confirmation());
             if fresh.verdict() != Verdict::Undecided || is_hopeless || count >= fresh.longest_confirmation() {
                 return Ok(fresh);
             }

@@ -20,7 +20,8 @@ pub(super) fn find(nearest: &Setup, varied: &[Axis]) -> Vec<String> {
 
 fn past_the_trace(scenario: &Scenario, axis: &Axis) -> Option<String> {
     let pool = scenario.pools.iter().find(|pool| axis.key == format!("pools.{}.nodes", pool.name))?;
-    let (name, most) = (&pool.name, most_offered(pool)?);
+    let name = &pool.name;
+    let most = most_offered(pool)?;
     axis.values.iter().any(|value| value.parse().is_ok_and(|nodes: u32| nodes > most)).then(|| {
         format!(
             "`pools.{name}.nodes` above {most} adds nothing, as the pool's capacity trace never offers more: \
@@ -53,7 +54,8 @@ fn too_tight(scenario: &Scenario, condition: &Condition) -> Option<String> {
     let least = seconds / scenario.pools.iter().map(|pool| pool.speed).fold(f64::MIN_POSITIVE, f64::max);
     let is_ceiling = matches!(condition.comparison, Comparison::Below | Comparison::AtMost);
     (is_ceiling && !meets(condition, least)).then(|| {
-        let (text, least) = (quoted(&condition.text), Span::from_secs_f64(least).rough());
+        let text = quoted(&condition.text);
+        let least = Span::from_secs_f64(least).rough();
         format!("No number of nodes meets {text}: {what} alone runs for {least}")
     })
 }

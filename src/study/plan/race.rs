@@ -170,7 +170,7 @@ fn status(candidate: &Candidate) -> Status {
         Status::Out(Outcome::Fails)
     } else if candidate.evaluations.iter().any(Evaluation::clearly_leaves_work_undone) {
         Status::Out(Outcome::Undecided)
-    } else if !candidate.can_still_hold() {
+    } else if !candidate.can_still_hold(candidate.budget()) {
         Status::Futile
     } else if candidate.is_promising() {
         Status::Promising
