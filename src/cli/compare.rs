@@ -7,6 +7,7 @@ use super::options::{Options, flags, operand};
 use super::simulate::{gate, sweep_and_deliver};
 use crate::error::{Error, Result};
 use crate::report::folder::InputScenario;
+use crate::scenario::Source;
 use crate::study::{Design, Kind, Selection};
 
 #[derive(clap::Args)]
@@ -55,14 +56,15 @@ fn variants(scenario: &str, only: &[String], options: &Options) -> Result<(Vec<S
 
 /// Every file takes the first one's seed and replications, so that all meet the same random numbers.
 fn files(scenarios: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
-    let first = options.select(&scenarios[0])?.1.source.resolve()?;
+    let sources = scenarios.iter().map(|scenario| Source::open(scenario)).collect::<Result<Vec<_>>>()?;
+    let first = options.select_opened(&scenarios[0], sources[0].clone())?.1.source.resolve()?;
     let stem = |scenario: &String| Path::new(scenario).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let select = |(index, scenario): (usize, &String)| {
         let mut options = Options { reps: Some(first.replications), ..options.clone() };
-        if options.select(scenario)?.1.source.resolve()?.seed != first.seed {
+        if options.select_opened(scenario, sources[index].clone())?.1.source.resolve()?.seed != first.seed {
             options.overrides.seed = Some(first.seed);
         }
-        let (mut selection, given) = options.select(scenario)?;
+        let (mut selection, given) = options.select_opened(scenario, sources[index].clone())?;
         selection.name = match scenarios.iter().filter(|other| stem(other) == stem(scenario)).count() {
             1 => stem(scenario),
             _ if scenarios[..index].contains(scenario) => format!("{scenario} ({})", index + 1),

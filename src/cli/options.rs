@@ -59,7 +59,10 @@ pub(super) struct Options {
 impl Overrides {
     /// The file or example called `scenario`, with these overrides.
     pub(super) fn open(&self, scenario: &str) -> Result<Source> {
-        let mut source = Source::open(scenario)?;
+        self.apply(Source::open(scenario)?)
+    }
+
+    pub(super) fn apply(&self, mut source: Source) -> Result<Source> {
         for variant in &self.variant {
             source = source.with_variant(variant)?;
         }
@@ -88,8 +91,13 @@ impl Options {
 
     /// `scenario` with every override: as a study's point, and as an input that a result folder keeps.
     pub(super) fn select(&self, scenario: &str) -> Result<(Selection, InputScenario)> {
+        self.select_opened(scenario, Source::open(scenario)?)
+    }
+
+    /// The same for a scenario that is open, whose data files are then not read again.
+    pub(super) fn select_opened(&self, scenario: &str, source: Source) -> Result<(Selection, InputScenario)> {
         use_threads(self.threads)?;
-        let mut source = self.overrides.open(scenario)?;
+        let mut source = self.overrides.apply(source)?;
         if let Some(reps) = self.reps {
             source = source.with_setting("--reps", "replications", &reps.to_string())?;
         }

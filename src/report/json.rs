@@ -65,8 +65,8 @@ struct PointJson<'a> {
     replications: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     spent: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    fate: Option<Outcome>,
+    #[serde(rename = "fate", skip_serializing_if = "Option::is_none")]
+    outcome: Option<Outcome>,
     #[serde(serialize_with = "metrics")]
     metrics: &'a Point,
     #[serde(serialize_with = "deltas")]
@@ -101,7 +101,7 @@ impl<'a> PointJson<'a> {
             error: point.error.as_deref(),
             replications: point.replications,
             spent: None,
-            fate: None,
+            outcome: None,
             metrics: point,
             delta: point,
             requirements: point.requirements.iter().map(requirement).collect(),
@@ -115,7 +115,7 @@ impl<'a> PointJson<'a> {
 fn points<S: Serializer>(study: &Study, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(study.points.iter().enumerate().map(|(index, point)| PointJson {
         spent: study.plan.as_ref().map(|plan| plan.spent[index]),
-        fate: study.plan.as_ref().map(|plan| plan.outcomes[index]),
+        outcome: study.plan.as_ref().map(|plan| plan.outcomes[index]),
         ..PointJson::new(point)
     }))
 }

@@ -8,6 +8,7 @@ pub(crate) mod ceilings;
 mod design;
 mod evaluation;
 mod grid;
+mod memory;
 mod outcome;
 mod plan;
 mod point;
@@ -23,8 +24,9 @@ mod warnings;
 
 pub(crate) use design::{Design, Request, Setup};
 pub(crate) use grid::parse_axes;
+pub(crate) use memory::Memory;
 pub(crate) use outcome::{Axis, Kind, Outcome, Plan, Study};
-pub(crate) use plan::{design_plan, plan};
+pub(crate) use plan::{Standing, design_plan, design_points, follow, plan, screen, survey};
 pub use point::Estimate;
 pub(crate) use point::{Column, Estimator, Interval, Point, Requirement, Verdict, shell_words};
 pub(crate) use runner::{Journal, Progress, Runner, Sample};

@@ -98,7 +98,7 @@ impl Study {
     /// The index of the point whose replication 0 is recorded for the timeline: a plan's winner or
     /// nearest miss, and otherwise the first that ran.
     pub(crate) fn featured(&self) -> Option<usize> {
-        let chosen = |plan: &Plan| plan.outcomes.iter().position(|fate| *fate == Outcome::Best).or(plan.nearest_miss);
+        let chosen = |plan: &Plan| plan.outcomes.iter().position(|it| *it == Outcome::Best).or(plan.nearest_miss);
         self.plan.as_ref().and_then(chosen).or_else(|| self.points.iter().position(|point| point.error.is_none()))
     }
 }

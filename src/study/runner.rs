@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::Setup;
+use super::{Memory, Setup};
 use crate::engine::watch_draws;
 use crate::error::{Error, Result};
 use crate::sim::{Replication, Simulator};
@@ -47,11 +47,17 @@ pub(super) struct Job<'a> {
 pub(crate) struct Runner<'a> {
     journal: Option<&'a mut dyn Journal>,
     progress: Option<&'a dyn Progress>,
+    memory: Option<&'a Memory>,
 }
 
 impl<'a> Runner<'a> {
     pub(crate) fn new(journal: Option<&'a mut dyn Journal>, progress: Option<&'a dyn Progress>) -> Self {
-        Self { journal, progress }
+        Self { journal, progress, memory: None }
+    }
+
+    /// This runner, simulating only what `memory` lacks.
+    pub(crate) fn remembering(self, memory: &'a Memory) -> Self {
+        Self { memory: Some(memory), ..self }
     }
 
     /// Gives `fold` each replication with the index of its job, in the order of the jobs and their numbers.
@@ -86,7 +92,11 @@ impl<'a> Runner<'a> {
         scope: &rayon::ScopeFifo<'j>,
         is_cancelled: &'j AtomicBool,
         fold: &mut impl FnMut(usize, Sample),
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        'a: 'j,
+    {
+        let memory = self.memory;
         // Threads may be this far ahead of the slowest batch, which bounds the results that wait in memory.
         let most_pending = 32 * rayon::current_num_threads();
         let mut pending = VecDeque::new();
@@ -97,7 +107,7 @@ impl<'a> Runner<'a> {
                 scope.spawn_fifo(move |_| {
                     if !is_cancelled.load(Ordering::Relaxed) {
                         let started = Instant::now();
-                        let _ = sender.send((batch.run(), started.elapsed()));
+                        let _ = sender.send((batch.run(memory), started.elapsed()));
                     }
                 });
             }
@@ -194,22 +204,27 @@ impl<'a> Iterator for Batches<'a> {
 }
 
 impl Batch<'_> {
-    fn run(&self) -> Result<Vec<Sample>> {
-        let simulator = self.shared.simulator.get_or_init(|| self.setup.simulator());
-        let simulator = simulator.as_ref().map_err(Clone::clone)?;
-        Ok(self.numbers.clone().map(|number| self.sample(simulator, number)).collect())
+    fn run(&self, memory: Option<&Memory>) -> Result<Vec<Sample>> {
+        let Some(memory) = memory else { return self.numbers.clone().map(|number| self.sample(number)).collect() };
+        let sample = |number| match memory.recall(self.setup, number) {
+            Some(sample) => Ok(sample),
+            None => self.sample(number).inspect(|sample| memory.keep(self.setup, number, sample)),
+        };
+        self.numbers.clone().map(sample).collect()
     }
 
-    fn sample(&self, simulator: &Simulator, number: u32) -> Sample {
+    fn sample(&self, number: u32) -> Result<Sample> {
         if let Some(sample) = self.shared.deterministic.get() {
-            return sample.clone();
+            return Ok(sample.clone());
         }
+        let simulator = self.shared.simulator.get_or_init(|| self.setup.simulator());
+        let simulator = simulator.as_ref().map_err(Clone::clone)?;
         let (replication, has_drawn) = watch_draws(|| simulator.run(number));
         let sample = Sample { replication: normalised(replication), is_deterministic: !has_drawn };
         if sample.is_deterministic {
             let _ = self.shared.deterministic.set(sample.clone());
         }
-        sample
+        Ok(sample)
     }
 }
 

@@ -61,6 +61,12 @@ impl Selection {
         }
     }
 
+    /// The same point, with another number of replications.
+    pub(crate) fn with_replications(&self, count: u32) -> Self {
+        let set = |source: &Source| source.with_setting("--reps", "replications", &count.to_string());
+        Self { source: self.source().and_then(set), ..self.clone() }
+    }
+
     /// A selection for each cell of the grid.
     pub(crate) fn across(&self, axes: &[Axis]) -> impl Iterator<Item = Self> {
         cells(axes).map(|set| self.with_settings("--vary", set))

@@ -16,6 +16,8 @@ impl Confidence {
     pub(super) const REPORTED: Self = Self { tail: 0.025 };
     /// 99%: for dropping a point from a race, which looks at each point several times.
     pub(super) const STRICT: Self = Self { tail: 0.005 };
+    /// 80%: for steering a search whose result is confirmed afterwards.
+    pub(super) const ROUGH: Self = Self { tail: 0.1 };
 
     pub(super) fn z(self) -> f64 {
         Normal::standard().inverse_cdf(1.0 - self.tail)

@@ -56,7 +56,7 @@ pub(super) fn of_replications(samples: &Samples) -> Vec<String> {
 }
 
 fn line(warning: &WarningCount, samples: &Samples) -> String {
-    match samples.len {
+    match samples.simulated() {
         1 => warning.message.clone(),
         n => format!("in {} of {n} replications, {}", warning.count, warning.message),
     }

@@ -107,6 +107,16 @@ impl Source {
         Ok(source)
     }
 
+    /// The same point with its settings made part of the scenario, so that variants apply on top of them.
+    pub(crate) fn settled(&self) -> Self {
+        Self { varied: self.tree.clone(), settings: Vec::new(), ..self.clone() }
+    }
+
+    /// The keys of this point that were given, without defaults or variants. Paths start from the working folder.
+    pub(crate) fn given_keys(&self) -> String {
+        tree::print(&tree::relocated(&self.tree, &SCENARIO, &mut |path| path.display().to_string()))
+    }
+
     pub(crate) fn resolve(&self) -> Result<Scenario> {
         read::scenario(&self.tree, &self.file.stem, &self.file.data)
     }

@@ -1,14 +1,13 @@
 //! A point in a plan's race, with its stresses.
 
-use std::sync::Arc;
-
 use crate::error::Result;
+use crate::study::design::with_stresses;
 use crate::study::evaluation::Evaluation;
 use crate::study::samples::{STOPPED, Samples};
 use crate::study::selection::Role;
 use crate::study::statistics::Confidence;
 use crate::study::verdict::{can_still_hold, judge, judge_as_seen, meets, miss};
-use crate::study::{Column, Interval, Point, Requirement, Runner, Setup, Verdict};
+use crate::study::{Design, Interval, Point, Requirement, Runner, Setup, Verdict};
 
 /// A confirmation that is too close to call is doubled, up to this many times a point's replications.
 const LONGEST_CONFIRMATION: u32 = 16;
@@ -21,8 +20,11 @@ pub(super) struct Candidate<'a> {
 }
 
 impl<'a> Candidate<'a> {
-    pub(super) fn new(setups: &'a [Setup], layouts: &[Arc<[Column]>], objective: &'a str) -> Self {
-        Self { evaluations: setups.iter().map(|setup| Evaluation::new(setup, layouts)).collect(), objective }
+    /// One for each point of `design`.
+    pub(super) fn all(design: &'a Design, objective: &'a str) -> Vec<Self> {
+        let layouts = design.shared_layouts();
+        let evaluations = |setups: &'a [Setup]| setups.iter().map(|setup| Evaluation::new(setup, &layouts)).collect();
+        with_stresses(&design.setups).map(|setups| Self { evaluations: evaluations(setups), objective }).collect()
     }
 
     /// The same point with no replications yet, to be numbered from `first`.
@@ -36,6 +38,26 @@ impl<'a> Candidate<'a> {
             .into_iter()
             .flat_map(|(candidate, count)| candidate.evaluations.iter_mut().map(move |own| (own, count)));
         runner.evaluate(targets, |_, _| {})
+    }
+
+    /// Gives each candidate all its replications.
+    pub(super) fn complete(candidates: &mut [Self], runner: &mut Runner) -> Result<()> {
+        let budgets: Vec<u32> = candidates.iter().map(Self::budget).collect();
+        Self::advance(candidates.iter_mut().zip(budgets).collect(), runner)
+    }
+
+    /// Gives it all its replications, and doubles them while that may decide its verdict.
+    pub(super) fn decide(&mut self, runner: &mut Runner) -> Result<()> {
+        let mut count = self.budget();
+        loop {
+            Self::advance(vec![(&mut *self, count)], runner)?;
+            let is_hopeless = self.evaluations.iter().any(Evaluation::clearly_leaves_work_undone)
+                || !self.can_still_hold(self.longest_confirmation());
+            if self.verdict() != Verdict::Undecided || is_hopeless || count >= self.longest_confirmation() {
+                return Ok(());
+            }
+            count *= 2;
+        }
     }
 
     /// Under no stress.
@@ -153,17 +175,20 @@ impl<'a> Candidate<'a> {
             && self.requirements_as_seen(Confidence::REPORTED).all(is_met)
     }
 
+    /// Each condition that its figures miss, and by what share of the value required, but no more than a hundredfold.
+    pub(super) fn misses(&self) -> Vec<(String, f64)> {
+        const WIDEST: f64 = 100.0;
+        let judged = self.requirements_as_seen(Confidence::REPORTED);
+        let mut misses: Vec<_> = judged.map(|it| (it.condition.text.clone(), shortfall(it).min(WIDEST))).collect();
+        misses.retain(|(_, miss)| *miss > 0.0);
+        if self.is_disqualified() || self.leaves_work_undone() {
+            misses.push(("finishing the work".to_owned(), WIDEST));
+        }
+        misses
+    }
+
     /// Its widest miss of a requirement, as a share of the value required.
     pub(super) fn shortfall(&self) -> f64 {
-        let shortfall = |Requirement { condition, found, verdict, .. }: Requirement| {
-            let miss = miss(&condition, found.map_or(f64::NAN, |found| found.mean));
-            match verdict {
-                // Its figure looks fine only because the worst replications have none.
-                Verdict::Fails if miss < 0.0 => f64::MAX,
-                _ if condition.value == 0.0 => miss,
-                _ => miss / condition.value,
-            }
-        };
         let widest = self.requirements_as_seen(Confidence::REPORTED).map(shortfall).fold(f64::MIN, f64::max);
         if self.is_disqualified() {
             widest.max(f64::MAX)
@@ -183,5 +208,16 @@ impl<'a> Candidate<'a> {
             _ => None,
         });
         Point { stresses: stresses.collect(), ..Point::new(&self.evaluations[0], base.map(Self::samples)) }
+    }
+}
+
+/// How far a figure is on the wrong side, as a share of the value required.
+fn shortfall(Requirement { condition, found, verdict, .. }: Requirement) -> f64 {
+    let miss = miss(&condition, found.map_or(f64::NAN, |found| found.mean));
+    match verdict {
+        // Its figure looks fine only because the worst replications have none.
+        Verdict::Fails if miss < 0.0 => f64::MAX,
+        _ if condition.value == 0.0 => miss,
+        _ => miss / condition.value,
     }
 }

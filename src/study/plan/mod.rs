@@ -2,12 +2,13 @@
 
 mod candidate;
 mod obstacles;
+mod path;
 mod race;
+mod screen;
 
 use std::iter::once;
 
 use super::design::with_stresses;
-use super::evaluation::Evaluation;
 use super::samples::STOPPED;
 use super::selection::Role;
 use super::statistics::Confidence;
@@ -16,25 +17,34 @@ use super::{Design, Outcome, Plan, Request, Runner, Selection, Setup, Study, Ver
 use crate::error::{Error, Place, Result, quoted};
 use crate::units::counted;
 use candidate::Candidate;
-use race::Race;
+pub(crate) use path::follow;
+use race::{Race, Tolerance};
+pub(crate) use screen::{Standing, screen, survey};
 
 const RUNNERS_UP: usize = 3;
 
 /// The design of a plan: each cell of the grid and at the end the base, each followed by its stresses.
 pub(crate) fn design_plan(request: Request, base: &Selection, stresses: &[String], objective: &str) -> Result<Design> {
     let axes = request.varied.clone();
-    for stress in stresses {
-        base.with_variant(stress).source()?;
-    }
+    let points = base.across(&axes).chain(once(Selection { role: Role::Base, ..base.clone() }));
+    stresses.iter().try_for_each(|stress| base.with_variant(stress).source().map(drop))?;
+    let design = design_points(request, points, stresses)?;
+    design.find(objective).map_err(|error| error.at(Place::whole("--minimize")))?;
+    refuse_idle_stress(&design)?;
+    Ok(design)
+}
+
+/// The design of these points, each followed by its stresses.
+pub(crate) fn design_points(
+    request: Request,
+    points: impl Iterator<Item = Selection>,
+    stresses: &[String],
+) -> Result<Design> {
     let group = |point: Selection| {
         let stressed: Vec<Selection> = stresses.iter().map(|stress| point.under_stress(stress)).collect();
         once(point).chain(stressed)
     };
-    let points = base.across(&axes).chain(once(Selection { role: Role::Base, ..base.clone() }));
-    let design = Design::new(request, points.flat_map(group))?;
-    design.find(objective).map_err(|error| error.at(Place::whole("--minimize")))?;
-    refuse_idle_stress(&design)?;
-    Ok(design)
+    Design::new(request, points.flat_map(group))
 }
 
 /// A stress that changes no point would make a plan look safer than it is.
@@ -55,13 +65,16 @@ fn refuse_idle_stress(design: &Design) -> Result<()> {
 }
 
 pub(crate) fn plan(design: &Design, objective: &str, runner: &mut Runner) -> Result<Study> {
-    let layouts = design.shared_layouts();
-    let mut candidates: Vec<Candidate> =
-        with_stresses(&design.setups).map(|setups| Candidate::new(setups, &layouts, objective)).collect();
+    let mut candidates = Candidate::all(design, objective);
     let base = candidates.pop().filter(Candidate::is_valid);
     let first_fresh = candidates.iter().map(Candidate::budget).max().unwrap_or(0);
     let spent = vec![0; candidates.len()];
-    let mut search = Search { race: Race::start(candidates, runner)?, first_fresh, spent, rejected: Vec::new() };
+    let mut search = Search {
+        race: Race::start(candidates, Tolerance::OF_A_PLAN, runner)?,
+        first_fresh,
+        spent,
+        rejected: Vec::new(),
+    };
     let winner = search.find_winner(runner)?;
     let mut base = base.filter(|_| winner.is_some()).map(|base| base.restarted_at(first_fresh));
     if let (Some(base), Some((_, winner))) = (&mut base, &winner) {
@@ -129,16 +142,8 @@ impl<'a> Search<'a> {
             return Ok(leader.clone());
         }
         let mut fresh = leader.restarted_at(self.first_fresh);
-        let mut count = fresh.budget();
-        loop {
-            Candidate::advance(vec![(&mut fresh, count)], runner)?;
-            let is_hopeless = fresh.evaluations.iter().any(Evaluation::clearly_leaves_work_undone)
-                || !fresh.can_still_hold(fresh.longest_confirmation());
-            if fresh.verdict() != Verdict::Undecided || is_hopeless || count >= fresh.longest_confirmation() {
-                return Ok(fresh);
-            }
-            count *= 2;
-        }
+        fresh.decide(runner)?;
+        Ok(fresh)
     }
 
     fn into_study(
@@ -207,6 +212,12 @@ impl<'a> Search<'a> {
         let valid = || candidates.iter().filter(|candidate| candidate.is_valid());
         if let count @ 1.. = valid().filter(|candidate| candidate.lacks_objective()).count() {
             lines.push(format!("{objective} is null in replications of {count} points, which cannot win"));
+        }
+        let is_zero = |candidate: &Candidate| candidate.objective().is_some_and(|objective| objective.mean == 0.0);
+        if valid().count() > 1 && valid().all(is_zero) {
+            let cure =
+                if objective.contains("cost") { "give the pools a `price`" } else { "choose another --minimize" };
+            lines.push(format!("{objective} is 0 at every point, so the first that holds wins: {cure}"));
         }
         let outcomes = self.race.outcomes();
         let undecided = candidates.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Undecided);

@@ -11,12 +11,25 @@ use crate::study::evaluation::Evaluation;
 use crate::study::statistics::Confidence;
 use crate::study::{Outcome, Requirement, Runner, Verdict};
 
-/// A point that looks no better than the leader, and surely is not by this share, is not worth telling from it.
-const INDIFFERENCE: f64 = 0.001;
+/// How much doubt a race puts up with.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance {
+    /// A point that looks no better than the leader, and surely is not by this share, is not worth telling from it.
+    pub(super) indifference: f64,
+    /// For dropping a point, or letting it wait.
+    pub(super) confidence: Confidence,
+    /// With no leader, it goes on until it can tell whether every point fails.
+    pub(super) decides_all: bool,
+}
+
+impl Tolerance {
+    pub(super) const OF_A_PLAN: Self = Self { indifference: 0.001, confidence: Confidence::STRICT, decides_all: true };
+}
 
 pub(super) struct Race<'a> {
     pub(super) candidates: Vec<Candidate<'a>>,
     statuses: Vec<Status>,
+    tolerance: Tolerance,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,9 +45,9 @@ enum Status {
 
 impl<'a> Race<'a> {
     /// Runs the first round.
-    pub(super) fn start(candidates: Vec<Candidate<'a>>, runner: &mut Runner) -> Result<Self> {
+    pub(super) fn start(candidates: Vec<Candidate<'a>>, tolerance: Tolerance, runner: &mut Runner) -> Result<Self> {
         let valid: Vec<usize> = (0..candidates.len()).filter(|index| candidates[*index].is_valid()).collect();
-        let mut race = Self { statuses: vec![Status::Out(Outcome::Invalid); candidates.len()], candidates };
+        let mut race = Self { statuses: vec![Status::Out(Outcome::Invalid); candidates.len()], candidates, tolerance };
         race.advance(&valid, first_round, runner)?;
         Ok(race)
     }
@@ -91,7 +104,7 @@ impl<'a> Race<'a> {
 
     /// With no leader, it is left to tell whether every point fails. The likeliest not to goes first.
     fn futile_to_decide(&self) -> Option<usize> {
-        if self.statuses.contains(&Status::Out(Outcome::Undecided)) {
+        if !self.tolerance.decides_all || self.statuses.contains(&Status::Out(Outcome::Undecided)) {
             return None;
         }
         let futile = (0..self.statuses.len()).filter(|index| self.statuses[*index] == Status::Futile);
@@ -99,8 +112,12 @@ impl<'a> Race<'a> {
         scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     }
 
+    pub(super) fn is_promising(&self, index: usize) -> bool {
+        self.statuses[index] == Status::Promising
+    }
+
     fn promising(&self) -> impl Iterator<Item = usize> {
-        (0..self.statuses.len()).filter(|index| self.statuses[*index] == Status::Promising)
+        (0..self.statuses.len()).filter(|index| self.is_promising(*index))
     }
 
     /// Points are compared on the replications that they share. Those with the most go first, so that a lucky
@@ -124,8 +141,8 @@ impl<'a> Race<'a> {
         let Some(leader) = leader.filter(|leader| *leader != index).map(|leader| &self.candidates[leader]) else {
             return true;
         };
-        let margin = INDIFFERENCE * leader.objective().map_or(0.0, |objective| objective.mean);
-        match candidate.excess_over(leader, Confidence::STRICT) {
+        let margin = self.tolerance.indifference * leader.objective().map_or(0.0, |objective| objective.mean);
+        match candidate.excess_over(leader, self.tolerance.confidence) {
             Some(excess) => excess.mean < 0.0 || excess.low.is_none_or(|low| low < -margin),
             // One of the two has had no success yet. That says little if successes are rare for both.
             None => candidate.objective().is_some() || candidate.replications() <= first_round(candidate),
@@ -141,7 +158,7 @@ impl<'a> Race<'a> {
         });
         Candidate::advance(targets.collect(), runner)?;
         for index in chosen {
-            self.statuses[*index] = status(&self.candidates[*index]);
+            self.statuses[*index] = status(&self.candidates[*index], self.tolerance.confidence);
         }
         Ok(())
     }
@@ -151,7 +168,7 @@ fn first_round(candidate: &Candidate) -> u32 {
     (candidate.budget() / 20).clamp(3, 20)
 }
 
-fn status(candidate: &Candidate) -> Status {
+fn status(candidate: &Candidate, confidence: Confidence) -> Status {
     if candidate.replications() == candidate.budget() || candidate.is_disqualified() || candidate.is_deterministic() {
         return match candidate.verdict() {
             Verdict::Holds => Status::Promising,
@@ -166,7 +183,7 @@ fn status(candidate: &Candidate) -> Status {
         judged.verdict == Verdict::Fails
             && !(is_first_round && judged.found.is_none_or(|found| found.low == found.high))
     };
-    if candidate.requirements_as_seen(Confidence::STRICT).any(fails_clearly) {
+    if candidate.requirements_as_seen(confidence).any(fails_clearly) {
         Status::Out(Outcome::Fails)
     } else if candidate.evaluations.iter().any(Evaluation::clearly_leaves_work_undone) {
         Status::Out(Outcome::Undecided)

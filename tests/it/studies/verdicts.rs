@@ -146,6 +146,18 @@ fn a_scenario_with_no_chance_in_it_is_simulated_once() {
 }
 
 #[test]
+fn a_scenario_that_was_simulated_once_does_not_count_replications_in_its_warnings() {
+    let told = Sandbox::with(BATCH).poolsim("run s.toml --set horizon=15m").stderr;
+    assert!(told.contains("unfinished") && !told.contains("replications"), "{told}");
+}
+
+#[test]
+fn a_plan_over_pools_that_cost_nothing_says_so() {
+    let told = Sandbox::with(RARE).poolsim("plan s.toml --vary pools.p.nodes=1,2 --reps 4").stderr;
+    assert!(told.contains("0 at every point") && told.contains("`price`"), "{told}");
+}
+
+#[test]
 fn assumed_values_are_listed_unless_they_are_overridden() {
     let sandbox = Sandbox::with(
         r#"
