@@ -66,7 +66,6 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
 
 impl Series {
     /// What the user should know of this series; a sentence with no full stop.
-    #[allow(dead_code, reason = "for scenarios and drafts")]
     pub(crate) fn note(&self) -> Option<String> {
         let times = match self.clashes {
             0 => return None,
@@ -85,6 +84,12 @@ impl Series {
 }
 
 impl PriceHistory {
+    /// What the user should know of the whole file.
+    pub(crate) fn note(&self) -> Option<String> {
+        let cure = "export it again without --max-items or --no-paginate";
+        self.is_partial.then(|| format!("the price file is one page of a longer reply; {cure}"))
+    }
+
     /// The keys that choose `series` in a scenario. A name that it lacks, and another series has, is given as empty.
     pub(crate) fn keys<'a>(&self, series: &'a Series) -> Vec<(&'static str, &'a str)> {
         let is_used = |part: &usize| self.series.iter().any(|any| !any.names()[*part].is_empty());
@@ -92,14 +97,14 @@ impl PriceHistory {
     }
 
     /// The one series with this zone, instance type and product, as far as they are given. Case only settles a tie.
-    pub(crate) fn select(&self, wanted: [Option<&str>; 3]) -> Result<&PriceSeries> {
+    pub(crate) fn select(&self, wanted: [Option<&str>; 3]) -> Result<&Series> {
         const LISTED: usize = 20;
         let matching = |is_same: fn(&str, &str) -> bool| -> Vec<&Series> {
             let agrees = |(name, wanted): (&str, Option<&str>)| wanted.is_none_or(|wanted| is_same(wanted, name));
             self.series.iter().filter(|series| series.names().into_iter().zip(wanted).all(agrees)).collect()
         };
         let (cause, choices) = match (&matching(str::eq)[..], &matching(str::eq_ignore_ascii_case)[..]) {
-            ([only], _) | (_, [only]) => return Ok(&only.prices),
+            ([only], _) | (_, [only]) => return Ok(only),
             (_, []) => ("no price series matches".to_owned(), self.series.iter().collect()),
             (_, several) => (format!("{} price series match", several.len()), several.to_vec()),
         };

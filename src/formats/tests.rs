@@ -114,7 +114,7 @@ fn every_form_of_prices_gives_its_series_oldest_first() {
 #[test]
 fn a_choice_of_price_series_is_listed() {
     let history = prices::parse("p", AWS_PRICES).unwrap();
-    assert_eq!(history.select([Some("B"), None, None]).unwrap().steps, [(Span::ZERO, 9.0)]);
+    assert_eq!(history.select([Some("B"), None, None]).unwrap().prices.steps, [(Span::ZERO, 9.0)]);
     for zone in [None, Some("c")] {
         assert!(refusal(history.select([zone, Some("m"), None])).contains(r#"zone = "b", type = "m""#));
     }
@@ -125,7 +125,7 @@ fn the_listed_keys_choose_a_series_that_lacks_a_name_or_differs_only_in_case() {
     let history = prices::parse("p", "time,zone,type,price\n0,a,,1\n0,a,m,2\n0,a,M,3\n").unwrap();
     assert!(refusal(history.select([Some("a"), None, None])).contains(r#"zone = "a", type = """#));
     for (instance_type, price) in [("", 1.0), ("m", 2.0), ("M", 3.0)] {
-        assert_eq!(history.select([Some("a"), Some(instance_type), None]).unwrap().steps, [(Span::ZERO, price)]);
+        assert_eq!(history.select([Some("a"), Some(instance_type), None]).unwrap().prices.steps, [(Span::ZERO, price)]);
     }
 }
 

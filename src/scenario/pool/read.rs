@@ -48,10 +48,9 @@ fn price(pool: &Table) -> Result<Pricing> {
     let table = pool.table("price");
     let path: PathBuf = table.get("file")?;
     let series = [table.optional("zone")?, table.optional("type")?, table.optional("product")?];
-    let (prices, is_partial) = pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
-    if is_partial {
-        let cure = "export it again without --max-items or --no-paginate";
-        pool.context.warn(format!("{}: the price file is one page of a longer reply; {cure}", field.path()));
+    let (prices, notes) = pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
+    for note in notes {
+        pool.context.warn(format!("{}: {note}", field.path()));
     }
     Ok(Pricing::History(prices))
 }

@@ -48,12 +48,12 @@ impl DataFiles {
         self.once(path, || capacity::read(path).map(Arc::new))
     }
 
-    /// `series` is a zone, an instance type and a product. Also tells if the file is one page of a longer reply.
-    pub(crate) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<(Arc<PriceSeries>, bool)> {
+    /// `series` is a zone, an instance type and a product. Also gives what the user should know of it.
+    pub(crate) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<(Arc<PriceSeries>, Vec<String>)> {
         self.once((path, series), || {
             let history = prices::read(path)?;
-            let prices = history.select(series.each_ref().map(Option::as_deref))?;
-            Ok((Arc::new(prices.clone()), history.is_partial))
+            let series = history.select(series.each_ref().map(Option::as_deref))?;
+            Ok((Arc::new(series.prices.clone()), history.note().into_iter().chain(series.note()).collect()))
         })
     }
 

@@ -1,7 +1,6 @@
 //! AWS Batch jobs, as `describe-jobs` and `list-jobs` give them.
 
 use super::columns::imported;
-use super::*;
 
 pub(super) const JOBS: &str = r#"{"jobs": [
   {"jobId": "a", "jobName": "fan", "status": "SUCCEEDED", "arrayProperties": {"size": 1}},

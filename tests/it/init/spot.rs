@@ -85,3 +85,9 @@ fn a_history_gets_no_more_nodes_than_the_trace_offers() {
     drafted.has("pools.spot = { nodes = 8, slots = 3 }");
     assert!(drafted.text.contains("# assumed: so that these nodes hold the 20 slots"), "{}", drafted.text);
 }
+
+#[test]
+fn two_prices_at_one_time_are_reported() {
+    let drafted = Drafted::from(&[("p.csv", "time_s,price\n0,0.2\n0,0.5\n600,0.2\n")]);
+    assert!(drafted.stderr.contains("two prices or more at one time"), "{}", drafted.stderr);
+}
