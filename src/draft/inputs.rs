@@ -8,7 +8,7 @@ use super::sheet::from;
 use super::spot::{Capacity, Lifetimes, Prices, SpotData};
 use crate::error::{Error, Place, Result};
 use crate::formats::Kind;
-use crate::formats::history::{self, Import};
+use crate::formats::history::{self, Format, Import};
 use crate::formats::settings::arc::{self, Installation};
 use crate::formats::settings::azure_pool::{self, AzurePool};
 use crate::formats::settings::{self, Remarks, lifetimes};
@@ -35,6 +35,10 @@ pub(super) struct Recorded {
 }
 
 impl Recorded {
+    pub(super) fn is_ci(&self) -> bool {
+        self.import.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab))
+    }
+
     /// The comment on `demand.node_slots`.
     pub(super) fn node_slots_origin(&self) -> String {
         let is_widest = self.demand.node_slots == self.demand.widest;

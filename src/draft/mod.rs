@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use self::inputs::Inputs;
 use self::sheet::Sheet;
 use crate::error::Result;
-use crate::formats::history::Format;
+use crate::formats::history::{Executor, Format};
 use crate::formats::settings::short_name;
 
 /// What `init` writes when it is given nothing.
@@ -32,12 +32,22 @@ pub(crate) struct Draft {
     pub(crate) warnings: Vec<String>,
     /// How many settings it lists as not modelled.
     pub(crate) unmodelled: usize,
+    pub(crate) history: Option<DraftedHistory>,
+    /// Files of settings gave the pools or the runners, so they are not worked out from a history.
+    pub(crate) describes_pool: bool,
+}
+
+/// What kind of history a draft replays.
+pub(crate) struct DraftedHistory {
+    pub(crate) is_ci: bool,
+    pub(crate) executor: Option<Executor>,
+    pub(crate) formats: Vec<Format>,
 }
 
 impl Draft {
     /// A scenario that is ready as it is.
     pub(crate) fn of(scenario: &str) -> Self {
-        Self { scenario: scenario.to_owned(), samples: None, warnings: Vec::new(), unmodelled: 0 }
+        Self { scenario: scenario.to_owned(), samples: None, warnings: Vec::new(), unmodelled: 0, history: None, describes_pool: false }
     }
 }
 
@@ -56,6 +66,7 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
     let mut sites = azure::draft(&mut sheet, &inputs, is_alone, history.filter(|_| !history_on_runners))?;
     let first_fleet = sites.len();
     sites.extend(runners::draft(&mut sheet, &inputs, is_alone, history.filter(|_| history_on_runners)));
+    let describes_pool = !sites.is_empty();
     if sites.is_empty() {
         sites.push(plain::draft(&mut sheet, &inputs));
     }
@@ -76,5 +87,11 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
         samples: inputs.spot.lifetimes.as_ref().map(spot::Lifetimes::samples_file),
         unmodelled: sheet.unmodelled_count(),
         warnings: sheet.into_warnings(),
+        history: history.map(|history| DraftedHistory {
+            is_ci: history.is_ci(),
+            executor: history.import.executor,
+            formats: history.import.formats.clone(),
+        }),
+        describes_pool,
     })
 }
