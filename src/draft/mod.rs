@@ -47,7 +47,14 @@ pub(crate) struct DraftedHistory {
 impl Draft {
     /// A scenario that is ready as it is.
     pub(crate) fn of(scenario: &str) -> Self {
-        Self { scenario: scenario.to_owned(), samples: None, warnings: Vec::new(), unmodelled: 0, history: None, describes_pool: false }
+        Self {
+            scenario: scenario.to_owned(),
+            samples: None,
+            warnings: Vec::new(),
+            unmodelled: 0,
+            history: None,
+            describes_pool: false,
+        }
     }
 }
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 use toml::Value;
-use toml_writer::ToTomlKey;
 
 use super::paths::Link;
 use crate::error::printable;
 use crate::formats::settings::{Setting, short_name};
+use crate::formats::toml_text;
 use crate::units::Slots;
 
 /// Comments are wrapped to this many characters.
@@ -109,14 +109,13 @@ impl Sheet {
 impl Table {
     /// The first value of a key stands.
     pub(super) fn set(&mut self, key: &str, value: impl Into<Value>, comment: impl Into<String>) {
-        self.0.entry(key.to_owned()).or_insert_with(|| (value.into().to_string(), comment.into()));
+        self.0.entry(key.to_owned()).or_insert_with(|| (toml_text::value(&value.into()), comment.into()));
     }
 
     /// An inline table that keeps the order of `entries`, as a `toml::Table` would not.
     pub(super) fn set_inline(&mut self, key: &str, entries: &[(&str, Value)], comment: String) {
-        let entries: Vec<String> =
-            entries.iter().map(|(key, value)| format!("{} = {value}", key.to_toml_key())).collect();
-        self.0.insert(key.to_owned(), (format!("{{ {} }}", entries.join(", ")), comment));
+        let text = toml_text::inline_table(entries.iter().map(|(key, value)| (*key, toml_text::value(value))));
+        self.0.insert(key.to_owned(), (text, comment));
     }
 
     /// `why` may be empty.

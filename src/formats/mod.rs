@@ -13,6 +13,7 @@ pub(crate) mod settings;
 pub(crate) mod table;
 pub(crate) mod text;
 mod timeline;
+pub(crate) mod toml_text;
 
 pub(crate) use detect::{Kind, detect};
 pub(crate) use records::{CapacityTrace, History, Outcome, PriceSeries, Replay, Row};

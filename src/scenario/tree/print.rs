@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Node, Value, dotted, is_name};
-use crate::error::printable;
+use super::{Node, Value, dotted};
+use crate::formats::toml_text;
 use crate::scenario::keys::{Kind, SCENARIO};
 
 pub(in crate::scenario) fn print(tree: &Node) -> String {
@@ -58,28 +58,9 @@ fn in_order<'a>(table: &'a Node, kind: &'a Kind) -> Vec<(&'a Arc<str>, &'a Node,
 
 fn inline(node: &Node) -> String {
     match &node.value {
-        Value::Text(text) if text.contains('\n') => {
-            format!("\"\"\"\n{}\"\"\"", text.split('\n').map(escaped).collect::<Vec<_>>().join("\n"))
-        }
-        Value::Text(text) => format!("\"{}\"", escaped(text)),
+        Value::Text(text) => toml_text::string(text),
         Value::Bare(text) => text.to_string(),
-        Value::List(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
-        Value::Table(entries) if entries.is_empty() => "{}".to_owned(),
-        Value::Table(entries) => {
-            let key = |key: &str| if is_name(key) { key.to_owned() } else { format!("\"{}\"", escaped(key)) };
-            let entries: Vec<_> =
-                entries.iter().map(|(name, node)| format!("{} = {}", key(name), inline(node))).collect();
-            format!("{{ {} }}", entries.join(", "))
-        }
+        Value::List(items) => toml_text::list(items.iter().map(inline)),
+        Value::Table(entries) => toml_text::inline_table(entries.iter().map(|(name, node)| (&**name, inline(node)))),
     }
-}
-
-/// Escapes more than TOML asks for: also what could drive a terminal.
-fn escaped(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        c if c != '\t' && !printable(&c.to_string()).starts_with(c) => format!("\\u{:04X}", u32::from(c)),
-        c => c.to_string(),
-    };
-    text.chars().map(escape).collect()
 }

@@ -86,3 +86,14 @@ fn files_of_every_kind_make_one_scenario() {
            workloads.values.runners = "values""#,
     );
 }
+
+#[test]
+fn a_path_that_is_escaped_for_the_terminal_still_names_its_file() {
+    let sandbox = Sandbox::new();
+    let name = "a\\b\u{9b}\u{202e}.csv";
+    sandbox.write(name, JOBS);
+    let output = sandbox.poolsim(&format!("init --from '{name}'")).ok();
+    assert!(!format!("{}{}", output.stdout, output.stderr).contains(['\u{9b}', '\u{202e}']));
+    sandbox.write("s.toml", &output.stdout);
+    sandbox.poolsim("check s.toml").ok();
+}
