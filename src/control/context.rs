@@ -1,6 +1,6 @@
-//! What controllers share: API budgets, and the counts that they keep.
+//! What controllers share: API budgets, the counts that they keep, and their reasons.
 
-use super::{Command, Order};
+use super::{Command, Order, Reasons, Restraint};
 use crate::model::WorkflowRef;
 use crate::scenario::Scenario;
 use crate::scenario::spec::TaskPhase;
@@ -66,6 +66,10 @@ pub(crate) struct ControllerContext {
     pub(crate) monitors: Vec<MonitorTally>,
     pub(crate) fleet_calls: Vec<Calls>,
     pub(crate) evaluations: Vec<Evaluations>,
+    pub(crate) pools: Vec<Reasons>,
+    pub(crate) fleets: Vec<Reasons>,
+    /// Why each fleet has fewer pods than its controller wants.
+    pub(crate) shortfalls: Vec<Restraint>,
     /// For the recorder to take: waits that have just ended, and a budget that has just run out.
     pub(crate) ended_waits: Vec<EndedWait>,
     pub(crate) ran_out: Option<Order>,
@@ -89,9 +93,20 @@ impl ControllerContext {
             monitors: vec![MonitorTally::default(); scenario.monitors.len()],
             fleet_calls: vec![Calls::default(); scenario.runners.len()],
             evaluations: vec![Evaluations::default(); scenario.autoscalers.len()],
+            pools: vec![Reasons::default(); scenario.pools.len()],
+            fleets: vec![Reasons::default(); scenario.runners.len()],
+            shortfalls: vec![Restraint::default(); scenario.runners.len()],
             ended_waits: Vec::new(),
             ran_out: None,
         }
+    }
+
+    pub(super) fn pool_reasons(&mut self, pool: usize) -> &mut Reasons {
+        &mut self.pools[pool]
+    }
+
+    pub(super) fn fleet_reasons(&mut self, fleet: usize) -> &mut Reasons {
+        &mut self.fleets[fleet]
     }
 
     pub(super) fn is_measured(&self, at: Instant) -> bool {
@@ -137,7 +152,8 @@ impl Budget {
     fn grant(&mut self, now: Instant, wanted: u64) -> u64 {
         if now >= self.resets {
             self.resets = now + (self.window - now.elapsed() % self.window);
-            (self.left, self.has_refused) = (self.limit, false);
+            self.left = self.limit;
+            self.has_refused = false;
         }
         let granted = wanted.min(self.left);
         self.left -= granted;

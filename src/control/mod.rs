@@ -3,6 +3,7 @@
 mod command;
 mod context;
 mod packing;
+mod reasons;
 mod runners;
 mod scalers;
 mod snapshots;
@@ -11,6 +12,7 @@ mod watchers;
 
 pub(crate) use command::{Command, Grounds, Order};
 pub(crate) use context::{Calls, ControllerContext, EndedWait, MonitorTally};
+pub(crate) use reasons::{Reasons, Restraint, Retention};
 pub(crate) use view::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, View};
 
 use crate::engine::Key;
@@ -34,7 +36,7 @@ pub(crate) trait Controller<'s> {
     }
 
     /// The run has ended.
-    fn close(&self, _view: &dyn View<'s>, _office: &mut ControllerContext) {}
+    fn close(&self, _view: &dyn View<'s>, _context: &mut ControllerContext) {}
 
     /// Whether a run with no horizon must go on for its sake, though all work has ended.
     fn is_waiting(&self) -> bool {

@@ -12,68 +12,145 @@ const MEMORY_BITS: u32 = 6;
 /// `count` nodes with the same room left, so that a million like tasks cost no more than one.
 #[derive(Clone, Copy)]
 struct Bins {
-    count: u32,
     room: Resources,
+    count: u32,
+    /// Bins are tried in the order in which they last took something.
+    turn: u32,
 }
 
-impl Bins {
-    /// Takes `count` of these nodes, and gives them with `each` of `size` on every one.
-    fn fill(&mut self, count: u32, each: u32, size: Resources) -> Self {
-        self.count -= count;
-        Self { count, room: self.room - size.times(each) }
-    }
-}
-
-/// Puts the largest first, and joins loads that are alike.
-pub(super) fn sort(loads: &mut Vec<Load<'_>>) {
+/// Puts the largest first, and joins loads that are alike. Says if there were so many that it rounded them.
+pub(super) fn sort(loads: &mut Vec<Load<'_>>) -> bool {
+    // Whole numbers sort several times as fast as loads do.
+    let key = |(index, load): (u32, &Load<'_>)| {
+        u128::from(load.size.slots.thousandths()) << 96 | u128::from(load.size.memory.0) << 32 | u128::from(index)
+    };
+    let mut keys: Vec<u128> = (0..).zip(loads.iter()).map(key).collect();
+    keys.sort_unstable();
+    *loads = keys.iter().rev().map(|key| loads[*key as u32 as usize]).collect();
     join_alike(loads);
-    if loads.len() > FEW_SIZES {
+    let is_rounded = loads.len() > FEW_SIZES;
+    if is_rounded {
         for load in loads.iter_mut() {
             let Bytes(bytes) = &mut load.size.memory;
             *bytes &= u64::MAX << (*bytes).max(1).ilog2().saturating_sub(MEMORY_BITS);
         }
         join_alike(loads);
     }
+    is_rounded
 }
 
+/// Takes loads in order of size.
 fn join_alike(loads: &mut Vec<Load<'_>>) {
-    loads.sort_unstable_by_key(|load| Reverse((load.size, load.nodes, load.pools)));
-    loads.dedup_by(|next, kept| {
-        let alike = (next.size, next.nodes, next.pools) == (kept.size, kept.nodes, kept.pools);
+    let join = |next: &mut Load<'_>, kept: &mut Load<'_>| {
+        let same_pools = || std::ptr::eq(next.pools, kept.pools) || next.pools == kept.pools;
+        let alike = next.size == kept.size && next.nodes == kept.nodes && same_pools();
         kept.count += if alike { next.count } else { 0 };
         alike
-    });
+    };
+    loads.dedup_by(join);
+    if loads.windows(2).any(|pair| pair[0].size == pair[1].size) {
+        for of_a_size in loads.chunk_by_mut(|a, b| a.size == b.size) {
+            of_a_size.sort_unstable_by_key(|load| Reverse((load.nodes, load.pools)));
+        }
+        loads.dedup_by(join);
+    }
 }
 
 /// Packs sorted loads onto at most `most` empty nodes of a pool, each with `room`.
 /// Takes what it packs out of `loads`, and gives the nodes used.
 pub(super) fn pack(loads: &mut [Load<'_>], pool: usize, room: Resources, most: u32) -> u32 {
-    let mut empty = Bins { count: most, room };
-    let mut used: Vec<Bins> = Vec::new();
-    let least_memory = loads.iter().map(|load| load.size.memory).min().unwrap_or_default();
-    for load in loads.iter_mut().filter(|load| load.pools.contains(&pool)) {
-        let mut opened = Vec::new();
+    let Some(least_memory) = loads.iter().map(|load| load.size.memory).min().filter(|_| most > 0) else { return 0 };
+    let mut nodes = Nodes::new(room, most, least_memory);
+    for load in loads.iter_mut().filter(|load| load.count > 0 && load.pools.contains(&pool)) {
+        nodes.turn_to(load.size.slots);
+        if load.count == 1 && load.nodes == 1 { nodes.put_one(load) } else { nodes.put(load) }
+    }
+    most - nodes.empty.count
+}
+
+/// The nodes of one packing.
+struct Nodes {
+    empty: Bins,
+    /// The slots of the loads in hand; the bins that have as many, in turn; and those that have fewer.
+    slots: Slots,
+    open: Vec<Bins>,
+    parked: Vec<Bins>,
+    /// The room on the nodes that the load in hand has taken, and how many have it.
+    filled: Vec<(Resources, u32)>,
+    /// A bin with less than this takes nothing more.
+    least_memory: Bytes,
+    turns: u32,
+}
+
+impl Nodes {
+    fn new(room: Resources, count: u32, least_memory: Bytes) -> Self {
+        Self {
+            empty: Bins { room, count, turn: 0 },
+            slots: Slots::ZERO,
+            open: Vec::new(),
+            parked: Vec::new(),
+            filled: Vec::new(),
+            least_memory,
+            turns: 0,
+        }
+    }
+
+    fn turn_to(&mut self, slots: Slots) {
+        if std::mem::replace(&mut self.slots, slots) != slots {
+            self.open.extend(self.parked.extract_if(.., |bins| bins.room.slots >= slots));
+            self.open.sort_by_key(|bins| bins.turn);
+        }
+    }
+
+    /// As `put`, without its divisions, for a single task on a single node.
+    fn put_one(&mut self, load: &mut Load<'_>) {
+        let place = self.open.iter().position(|bins| bins.room.holds(load.size));
+        let bins = place.map_or(&mut self.empty, |place| &mut self.open[place]);
+        if bins.count == 0 || !bins.room.holds(load.size) {
+            return;
+        }
+        bins.count -= 1;
+        let room = bins.room - load.size;
+        if let Some(place) = place.filter(|_| bins.count == 0) {
+            self.open.remove(place);
+        }
+        load.count = 0;
+        self.keep(room, 1);
+    }
+
+    fn put(&mut self, load: &mut Load<'_>) {
         let mut shares = load.count.saturating_mul(load.nodes);
-        for bins in used.iter_mut().chain([&mut empty]) {
+        for bins in self.open.iter_mut().chain([&mut self.empty]).filter(|bins| bins.room.holds(load.size)) {
             // A node holds at most one share of each task.
             let each = bins.room.times_it_holds(load.size).min(load.count);
+            let full = (shares / each).min(bins.count);
+            self.filled.push((bins.room - load.size.times(each), full));
+            bins.count -= full;
+            shares -= full * each;
+            if bins.count > 0 && shares > 0 {
+                self.filled.push((bins.room - load.size.times(std::mem::take(&mut shares)), 1));
+                bins.count -= 1;
+            }
             if shares == 0 {
                 break;
-            } else if each == 0 {
-                continue;
-            }
-            let filled = (shares / each).min(bins.count);
-            opened.push(bins.fill(filled, each, load.size));
-            shares -= filled * each;
-            if bins.count > 0 && shares > 0 {
-                opened.push(bins.fill(1, std::mem::take(&mut shares), load.size));
             }
         }
         load.count = shares.div_ceil(load.nodes);
-        used.append(&mut opened);
-        used.retain(|bins| bins.count > 0 && bins.room.slots > Slots::ZERO && bins.room.memory >= least_memory);
+        self.open.retain(|bins| bins.count > 0);
+        for index in 0..self.filled.len() {
+            let (room, count) = self.filled[index];
+            self.keep(room, count);
+        }
+        self.filled.clear();
     }
-    most - empty.count
+
+    fn keep(&mut self, room: Resources, count: u32) {
+        if count > 0 && room.slots > Slots::ZERO && room.memory >= self.least_memory {
+            self.turns += 1;
+            let bins = Bins { room, count, turn: self.turns };
+            if room.slots >= self.slots { self.open.push(bins) } else { self.parked.push(bins) }
+        }
+    }
 }
 
 pub(super) fn count(loads: &[Load<'_>]) -> u64 {

@@ -1,7 +1,9 @@
 //! Looking at fixed times, at the world as it was a while ago.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
+use super::View;
 use crate::units::{Instant, Span};
 
 /// Takes a snapshot `lag` before each look, and keeps it until then.
@@ -37,6 +39,22 @@ impl<T: Clone> Snapshots<T> {
         }
         self.next_look = self.next_look + self.interval;
         if now.elapsed() < self.lag { Some(self.before_start.clone()) } else { self.taken.pop_front() }
+    }
+}
+
+/// The newest snapshot, to use again while nothing has changed.
+pub(super) struct Latest<T>(Option<(u64, Rc<T>)>);
+
+impl<T> Default for Latest<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T> Latest<T> {
+    pub(super) fn get(&mut self, view: &dyn View<'_>, take: impl FnOnce() -> T) -> Rc<T> {
+        self.0.take_if(|(version, _)| *version != view.version());
+        self.0.get_or_insert_with(|| (view.version(), Rc::new(take()))).1.clone()
     }
 }
 

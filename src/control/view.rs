@@ -13,10 +13,16 @@ pub(crate) trait View<'s> {
     fn pool(&self, pool: usize) -> PoolView;
     /// A pool's members, by position.
     fn nodes(&self, pool: usize) -> Vec<NodeView>;
+    /// Those of them that are not simply ready, or whose last attempt failed.
+    fn irregular_nodes(&self, pool: usize) -> Vec<NodeView>;
+    /// Those of them that take tasks and have none, in a pool of one offering.
+    fn empty_nodes(&self, pool: usize) -> Vec<NodeView>;
     /// None once it has left its pool.
     fn node(&self, node: NodeRef) -> Option<NodeView>;
     /// Queued tasks, and pods that wait for a node. Tasks that `max_parallel` holds back are not seen.
     fn waiting(&self) -> Vec<Load<'s>>;
+    /// As `waiting`, with at most `most` sizes of memory for each shape. The rest come second, as if they needed none.
+    fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>);
     /// How many queued tasks may run on one of these pools.
     fn queued_for(&self, pools: &[usize]) -> u32;
     /// The tasks and pods that hold room in a pool.

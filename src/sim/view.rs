@@ -70,6 +70,14 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         self.world.cluster().members(pool).map(|(id, _)| self.describe(id)).collect()
     }
 
+    fn irregular_nodes(&self, pool: usize) -> Vec<NodeView> {
+        self.world.cluster().pools()[pool].irregular().map(|id| self.describe(id)).collect()
+    }
+
+    fn empty_nodes(&self, pool: usize) -> Vec<NodeView> {
+        self.world.cluster().pools()[pool].free_room().empty().map(|id| self.describe(id)).collect()
+    }
+
     fn node(&self, node: NodeRef) -> Option<NodeView> {
         let is_member = self.world.cluster().find(node)?.state() != NodeState::Gone;
         is_member.then(|| self.describe(node.id))
@@ -77,6 +85,12 @@ impl<'s> View<'s> for WorldView<'_, 's> {
 
     fn waiting(&self) -> Vec<Load<'s>> {
         self.world.scheduler().loads().chain(self.world.runners().pending()).collect()
+    }
+
+    fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
+        let (mut loads, rest) = self.world.scheduler().some_loads(most);
+        loads.extend(self.world.runners().pending());
+        (loads, rest)
     }
 
     fn queued_for(&self, pools: &[usize]) -> u32 {

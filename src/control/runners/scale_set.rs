@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, View};
+use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
 use crate::engine::{Key, Purpose};
 use crate::model::RunnerId;
 use crate::scenario::Scenario;
@@ -30,20 +30,18 @@ pub(super) struct ScaleSet<'s> {
 
 impl<'s> ScaleSet<'s> {
     pub(super) fn new(scenario: &'s Scenario, fleet: usize, key: Key) -> Self {
-        let (in_use, unused, changed, leaving) = Default::default();
-        let (spec, week_at_start) = (&scenario.runners[fleet], into_week(scenario.start_time));
         Self {
             fleet,
-            spec,
-            week_at_start,
+            spec: &scenario.runners[fleet],
+            week_at_start: into_week(scenario.start_time),
             key,
             target: 0,
             next_reply: Instant::ZERO,
             has_news: false,
-            in_use,
-            unused,
-            changed,
-            leaving,
+            in_use: BTreeSet::new(),
+            unused: BTreeSet::new(),
+            changed: Vec::new(),
+            leaving: BTreeSet::new(),
         }
     }
 
@@ -84,12 +82,17 @@ impl<'s> Controller<'s> for ScaleSet<'s> {
     }
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
-        let (now, jobs, had_news) = (view.now(), view.jobs(self.fleet), std::mem::take(&mut self.has_news));
+        let now = view.now();
+        let jobs = view.jobs(self.fleet);
+        let had_news = std::mem::take(&mut self.has_news);
         self.next_reply = now + self.spec.interval;
         self.take_stock(view);
         let (min, _) = self.spec.min.at(self.week_at_start + now.elapsed());
         let before = std::mem::replace(&mut self.target, (min + jobs).min(self.spec.max));
         let count = (self.in_use.len() - self.leaving.len()) as u32;
+        let reasons = context.fleet_reasons(self.fleet);
+        reasons.restrain(if self.target == self.spec.max { Restraint::Cap("max") } else { Restraint::Unaware });
+        reasons.retain(if min > 0 { Retention::Floor("min") } else { Retention::Unaware });
         // Otherwise the set shrinks only as jobs finish.
         if count > self.target && !had_news && self.target == before && self.target == min {
             return self.dismiss(count - self.target, view, context);

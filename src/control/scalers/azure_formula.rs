@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use rand::RngExt;
 
 use crate::control::snapshots::Snapshots;
-use crate::control::{Command, Controller, ControllerContext, Order, PoolView, View};
+use crate::control::{Command, Controller, ControllerContext, Order, PoolView, Restraint, Retention, View};
 use crate::engine::{Key, Purpose};
 use crate::formula::{Deallocation, PoolState, Reading, SAMPLE_PERIOD, Samples};
 use crate::scenario::Scenario;
@@ -38,8 +38,8 @@ impl<'s> FormulaScaler<'s> {
         view: &dyn View<'s>,
         key: Key,
     ) -> Self {
-        let (spec, pools): (_, Vec<usize>) =
-            (&scenario.autoscalers[index], rule.dedicated.into_iter().chain(rule.spot).collect());
+        let spec = &scenario.autoscalers[index];
+        let pools: Vec<usize> = rule.dedicated.into_iter().chain(rule.spot).collect();
         let next_sample = Instant::at(SAMPLE_PERIOD);
         Self {
             scenario,
@@ -54,8 +54,17 @@ impl<'s> FormulaScaler<'s> {
         }
     }
 
+    fn give_reasons(&self, restraint: Restraint, context: &mut ControllerContext) {
+        for pool in &self.pools {
+            let reasons = context.pool_reasons(*pool);
+            reasons.restrain(restraint);
+            reasons.retain(Retention::Formula);
+        }
+    }
+
     fn evaluate(&self, seen: Reading, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
-        let (now, lag) = (view.now(), self.snapshots.lag);
+        let now = view.now();
+        let lag = self.snapshots.lag;
         let target = |pool: Option<usize>| pool.map_or(0, |pool| view.pool(pool).target);
         let state = PoolState {
             target_dedicated: target(self.rule.dedicated),
@@ -77,6 +86,7 @@ impl<'s> FormulaScaler<'s> {
                 if measured > 0 {
                     log.first_failure.get_or_insert_with(|| (now, failure.to_string()));
                 }
+                self.give_reasons(Restraint::FormulaFailed, context);
                 let until = now + self.scenario.autoscalers[self.index].interval;
                 return vec![
                     context.order(Command::StandBy { until }, lag, || format!("an error from its formula ({failure})")),
@@ -89,6 +99,9 @@ impl<'s> FormulaScaler<'s> {
             Deallocation::TaskCompletion => Removal::Drain,
             Deallocation::RetainedData => Removal::Retain(RETENTION),
         };
+        let slots = u64::from(decision.dedicated + decision.spot) * u64::from(seen.slots_per_node);
+        let asks_for_less = slots < u64::from(seen.active_tasks + seen.running_tasks);
+        self.give_reasons(if asks_for_less { Restraint::Formula } else { Restraint::Unaware }, context);
         let wishes = [(self.rule.dedicated, decision.dedicated), (self.rule.spot, decision.spot)];
         let changes =
             wishes.into_iter().filter_map(|(pool, wish)| Some((pool?, wish)).filter(|_| wish != target(pool)));
@@ -104,7 +117,8 @@ impl<'s> Controller<'s> for FormulaScaler<'s> {
     }
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
-        let (now, reading) = (view.now(), read(self.scenario, self.rule, &self.pools, view));
+        let now = view.now();
+        let reading = read(self.scenario, self.rule, &self.pools, view);
         if now >= self.next_sample {
             self.in_transit.push_back((now + self.snapshots.lag, reading));
             self.next_sample = now + SAMPLE_PERIOD;

@@ -3,7 +3,7 @@
 //! The policies are those of "Can't Be Late" (Wu et al., NSDI 2024).
 
 use crate::control::snapshots::Snapshots;
-use crate::control::{Command, Controller, ControllerContext, Job, Order, PoolView, View, packing};
+use crate::control::{Command, Controller, ControllerContext, Job, Order, PoolView, Restraint, View, packing};
 use crate::limits;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, DeadlinePolicy, DeadlineRule, Removal};
@@ -130,6 +130,10 @@ impl<'s> Controller<'s> for DeadlineScaler<'s> {
         };
         let standing = job.as_ref().map(|job| self.standing(job, spot, view.now()));
         self.place = standing.as_ref().map_or(Place::Idle, |standing| self.choose(standing));
+        let is_waiting = standing.is_some() && self.place == Place::Idle;
+        for pool in [rule.spot, rule.dedicated] {
+            context.pool_reasons(pool).restrain(if is_waiting { Restraint::WaitsForSpot } else { Restraint::Unaware });
+        }
         let saw = || match &standing {
             Some(it) => {
                 let spot = if it.spot_is_available { "spot nodes" } else { "no spot node" };

@@ -1,8 +1,10 @@
 //! Autoscalers that set the targets of pools. Each kind is a file, and a line here.
 
+mod allowance;
 mod azure_formula;
 mod cluster;
 mod deadline;
+mod demand;
 mod queue;
 
 use super::{Controller, View};

@@ -8,11 +8,13 @@ pub(crate) struct HealthCheck {
     pool: usize,
     spec: Health,
     next_look: Instant,
+    /// The version of the world at the last look, and when a node that was unusable then will have been so too long.
+    quiet: (u64, Instant),
 }
 
 impl HealthCheck {
     pub(crate) fn new(pool: usize, spec: Health) -> Self {
-        Self { pool, spec, next_look: Instant::ZERO }
+        Self { pool, spec, next_look: Instant::ZERO, quiet: (0, Instant::ZERO) }
     }
 
     fn keeps_failing(&self, node: &NodeView) -> bool {
@@ -30,9 +32,16 @@ impl<'s> Controller<'s> for HealthCheck {
     }
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
-        let (now, nodes) = (view.now(), view.nodes(self.pool));
+        let now = view.now();
         self.next_look = now + self.spec.interval;
-        let most_at_once = ((self.spec.max_share.0 * nodes.len() as f64 + 1e-9) as usize).max(1);
+        if self.quiet.0 == view.version() && now < self.quiet.1 {
+            return Vec::new();
+        }
+        let nodes = view.irregular_nodes(self.pool);
+        let overdue = nodes.iter().filter_map(|node| Some(node.unusable_since? + self.spec.unusable_for?));
+        self.quiet = (view.version(), overdue.filter(|at| *at > now).min().unwrap_or(Instant::NEVER));
+        let members = f64::from(view.pool(self.pool).members);
+        let most_at_once = ((self.spec.max_share.0 * members + 1e-9) as usize).max(1);
         let room = most_at_once.saturating_sub(nodes.iter().filter(|node| node.is_under_action).count());
         let is_unhealthy = |node: &&NodeView| self.keeps_failing(node) || self.stays_unusable(node, now);
         let order = |node: &NodeView| {

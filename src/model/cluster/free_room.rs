@@ -137,6 +137,11 @@ impl FreeRoom {
         self.others.fitting(request).chain(self.empty_that_hold(request).map(|node| (self.whole, node)))
     }
 
+    /// The nodes that have the most room that any can, by position.
+    pub(crate) fn empty(&self) -> impl Iterator<Item = NodeId> {
+        self.empty_that_hold(Resources::NONE)
+    }
+
     fn empty_that_hold(&self, request: Resources) -> impl Iterator<Item = NodeId> {
         let first = self.empty.first().filter(|_| self.whole.holds(request));
         std::iter::successors(first, |index| self.empty.next(index + 1)).map(NodeId::new)

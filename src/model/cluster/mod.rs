@@ -126,13 +126,17 @@ impl<'s> Cluster<'s> {
     /// An attempt on the node has succeeded.
     #[inline]
     pub(crate) fn count_success(&mut self, id: NodeId) {
-        self.nodes[id.index()].failures_in_a_row = 0;
+        let node = &mut self.nodes[id.index()];
+        if std::mem::take(&mut node.failures_in_a_row) > 0 && !node.is_irregular() {
+            self.pools[node.pool()].irregular.remove(node.position as usize);
+        }
     }
 
     /// An attempt has failed in a way that could be the node's fault.
     pub(crate) fn count_failure(&mut self, id: NodeId) {
-        let failures = &mut self.nodes[id.index()].failures_in_a_row;
-        *failures = failures.saturating_add(1);
+        let node = &mut self.nodes[id.index()];
+        node.failures_in_a_row = node.failures_in_a_row.saturating_add(1);
+        self.pools[node.pool()].irregular.insert(node.position as usize);
     }
 
     /// Every change to what a node's state follows from goes through here, which keeps the state, the pool's counts,
@@ -142,11 +146,17 @@ impl<'s> Cluster<'s> {
         let pool = &mut self.pools[node.pool()];
         node.charge_unusable_time(cx);
         pool.counts.remove(node);
+        if node.is_irregular() {
+            pool.irregular.remove(node.position as usize);
+        }
         change(node);
         let state_before = node.state;
         let was_open = node.is_open;
         (node.state, node.is_open) = node.derive_state();
         pool.counts.add(node);
+        if node.is_irregular() {
+            pool.irregular.insert(node.position as usize);
+        }
         if node.is_open != was_open {
             if node.is_open {
                 pool.free_room.insert(id, node.free)
@@ -187,6 +197,7 @@ impl<'s> Cluster<'s> {
             }
             rooms.sort_unstable();
             assert_eq!(counts, pool.counts);
+            assert!(pool.irregular().eq(self.members(index).filter(|(_, node)| node.is_irregular()).map(|(id, _)| id)));
             assert_eq!(rooms, pool.free_room.fitting(Resources::NONE).collect::<Vec<_>>());
         }
     }

@@ -156,6 +156,10 @@ impl Node {
         }
     }
 
+    pub(super) fn is_irregular(&self) -> bool {
+        self.state != NodeState::Gone && (self.state != NodeState::Ready || self.failures_in_a_row > 0)
+    }
+
     pub(super) fn leave_if_empty(&mut self, id: NodeId, cx: &mut Context) {
         if self.is_leaving() && self.tenants == 0 && self.life == Life::Up {
             let kept_until = self.last_vacated.map_or(cx.now(), |at| at + self.draining.unwrap_or_default());

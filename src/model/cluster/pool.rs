@@ -19,6 +19,8 @@ pub(crate) struct Pool<'s> {
     /// The node at each position, and the positions that have none.
     pub(super) places: Vec<NodeId>,
     pub(super) vacant: BitSet,
+    /// The positions of the members that are `is_irregular`.
+    pub(super) irregular: BitSet,
     pub(super) counts: Counts,
     pub(super) free_room: FreeRoom,
 }
@@ -57,6 +59,7 @@ impl<'s> Pool<'s> {
             target: spec.nodes,
             places: Vec::new(),
             vacant: BitSet::default(),
+            irregular: BitSet::default(),
             counts: Counts::default(),
             free_room: FreeRoom::new(placement, spec.room()),
         }
@@ -86,6 +89,12 @@ impl<'s> Pool<'s> {
 
     pub(crate) fn unusable(&self) -> u32 {
         self.counts.unusable
+    }
+
+    /// The members that are not simply ready, or whose last attempt failed, by position.
+    pub(crate) fn irregular(&self) -> impl Iterator<Item = NodeId> {
+        let positions = std::iter::successors(self.irregular.first(), |position| self.irregular.next(position + 1));
+        positions.map(|position| self.places[position])
     }
 
     fn staying(&self) -> u32 {

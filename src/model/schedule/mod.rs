@@ -19,7 +19,7 @@ use super::runners::Runners;
 use super::{Load, NodeRef, TaskId};
 use crate::engine::Key;
 use crate::scenario::{Scenario, spec};
-use crate::units::{Instant, Resources};
+use crate::units::{Bytes, Instant, Resources};
 
 /// Where a task may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,6 +147,23 @@ impl<'s> Scheduler<'s> {
     /// How many tasks are queued for the destinations that are `wanted`.
     pub(crate) fn queued_for(&self, wanted: impl Fn(Destination<'s>) -> bool) -> u32 {
         self.queue.lanes().filter(|(_, lane)| wanted(lane.destination)).map(|(_, lane)| lane.line.len()).sum()
+    }
+
+    /// As `loads`, with at most `most` sizes from each lane. The rest come second, as if they needed no memory.
+    pub(crate) fn some_loads(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
+        let mut loads = Vec::new();
+        let mut rest = Vec::new();
+        for (_, lane) in self.queue.lanes() {
+            let Some(pools) = lane.destination.pools() else { continue };
+            let load = |memory, count| Load { pools, size: Resources { slots: lane.slots, memory }, nodes: 1, count };
+            let mut left = lane.line.len();
+            for (memory, count) in lane.line.sizes().take(most) {
+                loads.push(load(memory, count));
+                left -= count;
+            }
+            rest.extend((left > 0).then(|| load(Bytes(0), left)));
+        }
+        (loads, rest)
     }
 
     /// The tasks that are queued for pools.

@@ -6,7 +6,8 @@ mod deadline;
 mod formula;
 mod queue;
 
-pub(crate) use cluster::ClusterRule;
+pub(crate) use bounds::{Bounds, ScaledPool};
+pub(crate) use cluster::{ClusterRule, Expander};
 pub(crate) use deadline::{DeadlinePolicy, DeadlineRule};
 pub(crate) use formula::FormulaRule;
 pub(crate) use queue::{QueueRule, Removal};

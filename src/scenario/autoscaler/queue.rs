@@ -1,6 +1,6 @@
 //! The kind `queue`.
 
-use super::bounds::{self, PER_POOL, ScaledPool};
+use super::bounds::{self, Bounds, PER_POOL};
 use super::{Known, Rule, SizedPool};
 use crate::error::Result;
 use crate::scenario::keys::prelude::*;
@@ -9,7 +9,7 @@ use crate::units::Span;
 
 #[derive(Clone, Debug)]
 pub(crate) struct QueueRule {
-    pub(crate) pools: Vec<ScaledPool>,
+    pub(crate) bounds: Bounds,
     pub(crate) idle_for: Span,
     pub(crate) counts_running: bool,
     pub(crate) counts_booting: bool,
@@ -53,12 +53,12 @@ impl Rule for QueueRule {
     ];
 
     fn read(table: &Table, known: Known) -> Result<Self> {
-        let mut pools = bounds::read(table, known)?;
-        for scaled in &mut pools {
+        let mut bounds = Bounds::read(table, known)?;
+        for scaled in &mut bounds.pools {
             scaled.spare = bounds::per_pool(table, "spare", scaled.pool, known)?;
         }
         Ok(Self {
-            pools,
+            bounds,
             idle_for: table.get("idle_for")?,
             counts_running: table.get::<Counted>("counts")? == Counted::QueuedAndRunning,
             counts_booting: table.get("counts_booting")?,
@@ -67,6 +67,6 @@ impl Rule for QueueRule {
     }
 
     fn pools(&self) -> Vec<SizedPool> {
-        self.pools.iter().map(SizedPool::from).collect()
+        self.bounds.sized_pools()
     }
 }

@@ -31,9 +31,14 @@ pub(crate) struct Runners {
 }
 
 impl Runners {
+    /// None for a scale set.
+    pub(crate) fn arc(&self) -> Option<&ArcSettings> {
+        if let RunnerController::Arc(settings) = &self.controller { Some(settings) } else { None }
+    }
+
     /// Whether a single-use runner stays registered while its agent exits, and after.
     pub(crate) fn outstays_its_job(&self) -> bool {
-        self.single_use && matches!(&self.controller, RunnerController::Arc(arc) if arc.version < ArcVersion::V22)
+        self.single_use && self.arc().is_some_and(|arc| arc.version < ArcVersion::V22)
     }
 }
 
@@ -52,12 +57,32 @@ pub(crate) struct ArcSettings {
     pub(crate) cache: Span,
     pub(crate) scale_down_delay: Span,
     pub(crate) scale_up_threshold: Share,
-    pub(crate) scale_up_factor: f64,
+    pub(crate) scale_up: ScaleStep,
     pub(crate) scale_down_threshold: Share,
-    pub(crate) scale_down_factor: f64,
+    pub(crate) scale_down: ScaleStep,
     /// How long a webhook's reservation lasts; none if there are no webhooks.
     pub(crate) reservation: Option<Span>,
     pub(crate) event_loss: Share,
+}
+
+impl ArcSettings {
+    /// From 0.22 and under webhooks, how long a finished runner goes unreplaced if no new job is heard of.
+    pub(crate) const REPLACE_AFTER: Span = Span::from_secs(10 * 60);
+
+    pub(crate) fn reads_busy(&self) -> bool {
+        matches!(self.metric, RunnerMetric::Busy | RunnerMetric::BusyThenQueue)
+    }
+
+    pub(crate) fn reads_queue(&self) -> bool {
+        matches!(self.metric, RunnerMetric::Queue | RunnerMetric::BusyThenQueue)
+    }
+}
+
+/// How far the busy metric moves the number of runners.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ScaleStep {
+    Factor(f64),
+    Adjustment(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +90,7 @@ pub(crate) enum ArcVersion {
     V20,
     V21,
     V22,
+    V23,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,4 +99,5 @@ pub(crate) enum RunnerMetric {
     Busy,
     BusyThenQueue,
     Webhook,
+    None,
 }

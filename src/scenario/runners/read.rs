@@ -4,14 +4,15 @@ use super::keys::Controller;
 use crate::error::{Error, Result};
 use crate::scenario::read::fit;
 use crate::scenario::read::{Field, Names, Table};
-use crate::scenario::spec::{ArcSettings, ArcVersion, Pool, RunnerController, RunnerMetric, Runners};
+use crate::scenario::spec::{ArcSettings, ArcVersion, Pool, RunnerController, RunnerMetric, Runners, ScaleStep};
 use crate::units::{Resources, Schedule, Span};
 
 pub(crate) fn read(table: &Table, pools: &[Pool], pool_names: &Names, apis: &Names) -> Result<Runners> {
     let controller = table.get("controller")?;
     let single_use: bool = table.get("single_use")?;
     table.refuse_foreign_keys(if single_use { &["single_use"] } else { &[] })?;
-    let (interval, max) = (table.get("interval")?, table.get("max")?);
+    let interval = table.get("interval")?;
+    let max = table.get("max")?;
     let runners = Runners {
         name: table.name(),
         pools: pool_names.list_or_all(table, "pools")?,
@@ -50,7 +51,7 @@ fn arc(table: &Table, version: ArcVersion, interval: Span) -> Result<ArcSettings
     const TEN_MINUTES: Span = Span::from_secs(600);
     let metric = table.get("metric")?;
     let cache = match interval - Span::from_secs(10) {
-        _ if version == ArcVersion::V22 => table.field("cache")?,
+        _ if version >= ArcVersion::V22 => table.field("cache")?,
         Span::ZERO => table.field_or("cache", TEN_MINUTES),
         rest => table.field_or("cache", rest),
     };
@@ -61,13 +62,24 @@ fn arc(table: &Table, version: ArcVersion, interval: Span) -> Result<ArcSettings
         cache: cache.read()?,
         scale_down_delay: table.get("scale_down_delay")?,
         scale_up_threshold: table.get("scale_up_threshold")?,
-        scale_up_factor: table.get("scale_up_factor")?,
+        scale_up: step(table, "scale_up_factor", "scale_up_adjustment", metric)?,
         scale_down_threshold: table.get("scale_down_threshold")?,
-        scale_down_factor: table.get("scale_down_factor")?,
+        scale_down: step(table, "scale_down_factor", "scale_down_adjustment", metric)?,
         reservation: match metric {
             RunnerMetric::Webhook => Some(table.field_or("reservation", TEN_MINUTES).read()?),
             _ => table.optional("reservation")?,
         },
         event_loss: table.get("event_loss")?,
     })
+}
+
+fn step(table: &Table, factor: &str, adjustment: &str, metric: RunnerMetric) -> Result<ScaleStep> {
+    table.at_most_one_of(&[factor, adjustment])?;
+    if !matches!(metric, RunnerMetric::Busy | RunnerMetric::BusyThenQueue) {
+        table.refuse_without("the `metric` busy or busy_then_queue", &[adjustment])?;
+    }
+    match table.optional(adjustment)? {
+        Some(runners) => Ok(ScaleStep::Adjustment(runners)),
+        None => table.get(factor).map(ScaleStep::Factor),
+    }
 }

@@ -21,6 +21,12 @@ fn it_adds_nodes_once_for_pending_tasks_and_removes_them_when_unneeded() {
 #[test]
 fn with_no_capacity_it_backs_off_and_tries_the_next_pool() {
     let short = cluster().with("faults.f={ at = '0s', effect = 'no_capacity', pools = ['p'] }");
+    // It hears of the shortage after 30 s, and orders from the other pool at its next scan.
+    short.with("pools.q={ slots = 4, boot = '1m' }").figures().are(&[("wait_mean_s", 100.0)]);
+    // An outage is no shortage: the nodes are back after 2 minutes and a boot, and the tasks start over.
+    let wave = "faults.f={ at = '10m', effect = 'preempt' }; pools.p.preemption.outage=2m";
+    cluster().with(wave).figures().are(&[("makespan_s", 45.0 * 60.0)]);
+    let short = short.with("autoscalers.a.shortage_seen_after=never");
     // It gives up at 15 minutes, and orders from the other pool at its next scan.
     short
         .with("pools.q={ slots = 4, boot = '1m' }")
@@ -38,4 +44,33 @@ fn only_evictable_runners_let_a_little_used_node_be_drained() {
     spread_thin.figures().are(&[("lost_evicted", 0.0), ("nodes_mean", 2.0)]);
     let evictable = spread_thin.with("runners.r.evictable=true").figures();
     evictable.are(&[("lost_evicted", 1.0), ("runners.r.lost_route_f", 1.0), ("lost_scale_down", 0.0)]);
+}
+
+#[test]
+fn the_expander_chooses_the_pool() {
+    // Six tasks of one slot take 2 nodes of `p` for 2/m, 3 of `snug` for 3/m, or 1 of `cheap` for 1.5/m.
+    let choice = cluster().with("pools.snug={ slots = 2, price = '1/m' }; pools.cheap={ slots = 16, price = '1.5/m' }");
+    for (expander, pool, nodes) in [("order", "p", 2.0), ("least_waste", "snug", 3.0), ("price", "cheap", 1.0)] {
+        let figures = choice.with(&format!("autoscalers.a.expander={expander}")).figures();
+        figures.are(&[(&format!("pools.{pool}.attempts"), 6.0), ("nodes_peak", nodes)]);
+    }
+}
+
+#[test]
+fn max_slots_caps_pools_together_or_each() {
+    for kind in ["queue", "cluster_autoscaler"] {
+        let peaks = |caps: &str| {
+            let figures = scenario(&format!(
+                "pools = {{ big.slots = 8, small.slots = 2 }}
+                workloads.w = {{ tasks = 100, duration = '30m' }}
+                autoscalers.a = {{ kind = '{kind}', {caps} }}"
+            ))
+            .figures();
+            ["big", "small"].map(|pool| figures.mean(&format!("pools.{pool}.nodes_peak")))
+        };
+        assert_eq!(peaks("max_slots = 21"), [2.0, 2.0]);
+        assert_eq!(peaks("max_slots = 21, max = { big = 1 }"), [1.0, 6.0]);
+        assert_eq!(peaks("max_slots = 20, min = { small = 3 }"), [1.0, 6.0]);
+        assert_eq!(peaks("max_slots = { big = 24, small = 9 }"), [3.0, 4.0]);
+    }
 }

@@ -162,3 +162,42 @@ fn the_queue_metric_does_not_see_held_runs() {
     let held = steady(1, 1).with("runners.ci.max=100; workloads.w={ count = 100, max_parallel = 2 }");
     held.figures().are(&[("runners.ci.peak", 2.0)]);
 }
+
+#[test]
+fn adjustments_move_the_busy_metric_by_whole_runners() {
+    // Each resync finds all runners busy, so 1 becomes 9 and then 17, of which 16 are at work.
+    let fleet = scenario(
+        "horizon = '1h'
+        pools.p = { nodes = 1, slots = 64 }
+        workloads.w = { runners = 'ci', tasks = 16, duration = '4h' }
+        [runners.ci]
+        controller = 'arc-0.22'
+        metric = 'busy'
+        max = 40
+        scale_up_threshold = '95%'
+        scale_up_adjustment = 8
+        scale_down_adjustment = 2",
+    );
+    let figures = fleet.figures();
+    figures.are(&[("runners.ci.peak", 17.0)]);
+    assert!((18.0..23.0).contains(&(figures.mean("wait_max_s") / 60.0)));
+    // With no job, 17 falls by 2 at each resync, which takes 8 of them; by 8 it takes 2.
+    let idle_hours = |step: &str| {
+        let emptied = fleet.with("horizon=5h; workloads.w.duration=40m");
+        emptied.with(step).figures().mean("runners.ci.idle_hours")
+    };
+    assert!(idle_hours("runners.ci.scale_down_adjustment=2") > idle_hours("runners.ci.scale_down_adjustment=8") + 5.0);
+}
+
+#[test]
+fn from_0_23_a_fleet_with_no_metric_stays_at_its_minimum() {
+    let fleet = scenario(
+        "pools.p = { nodes = 1, slots = 64 }
+        workloads.w = { runners = 'ci', tasks = 8, duration = '10m', at = '5m' }
+        runners.ci = { controller = 'arc-0.23', min = 2, max = 20 }",
+    );
+    assert!(fleet.figures().are(&[("runners.ci.peak", 2.0)]).mean("wait_max_s") > 30.0 * 60.0);
+    assert!(
+        fleet.with("runners.ci.metric=queue").figures().are(&[("runners.ci.peak", 8.0)]).mean("wait_max_s") < 180.0
+    );
+}

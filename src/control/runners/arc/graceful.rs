@@ -1,32 +1,41 @@
-//! How version 0.22 keeps runners: it asks the service to drop a runner, and lets the service decide.
+//! How versions from 0.22 keep runners: they ask the service to drop a runner, and let the service decide.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::replicas::RunnerAutoscaler;
 use super::session::Session;
 use super::{Backoff, Keeper};
-use crate::control::{Command, Listing};
+use crate::control::{Command, Listing, Restraint};
 use crate::scenario::spec::ArcSettings;
 use crate::units::{Instant, Span};
 
 const ID_POLL: Span = Span::from_secs(10);
 const DISMISS_AGAIN_AFTER: Span = Span::MINUTE;
-/// Under webhooks, how long a finished runner goes unreplaced if no new job is heard of.
-const REPLACE_AFTER: Span = Span::from_secs(10 * 60);
 
-/// A runner is one pod, which is never restarted.
+/// A runner is one pod, which is never restarted. Runners sort from the oldest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Runner {
+    serial: u64,
     number: u32,
-    is_running: bool,
-    has_id: bool,
-    /// Once it is marked to go: when to ask the service.
-    dismiss_at: Option<Instant>,
 }
 
 pub(super) struct GracefulKeeper {
     /// The service's list comes through a cache that lasts this long.
     cache: Span,
-    /// Oldest first.
-    runners: Vec<Runner>,
+    /// By number, each runner that has not been seen to go.
+    runners: Vec<Option<Runner>>,
+    made: u64,
+    /// The numbers among those that have no pod, and those whose pod has changed.
+    unused: BTreeSet<u32>,
     changed: Vec<u32>,
+    /// Each runner is in one of these three. A marked one is to go, and has the time at which to ask the service.
+    starting: BTreeSet<Runner>,
+    running: BTreeSet<Runner>,
+    marked: BTreeMap<Runner, Instant>,
+    without_id: BTreeSet<Runner>,
+    /// Of the marked runners that have an id: those to ask about now, and those to ask about later.
+    due: BTreeSet<Runner>,
+    deferred: BTreeSet<(Instant, Runner)>,
     next_listing: Instant,
     /// When a runner was last made, and how many reservations there had been by then.
     last_made: (Instant, u64),
@@ -39,7 +48,15 @@ impl GracefulKeeper {
         Self {
             cache: settings.cache,
             runners: Vec::new(),
+            made: 0,
+            unused: BTreeSet::new(),
             changed: Vec::new(),
+            starting: BTreeSet::new(),
+            running: BTreeSet::new(),
+            marked: BTreeMap::new(),
+            without_id: BTreeSet::new(),
+            due: BTreeSet::new(),
+            deferred: BTreeSet::new(),
             next_listing: Instant::ZERO,
             last_made: (Instant::ZERO, 0),
             next_pass: Instant::NEVER,
@@ -52,18 +69,34 @@ impl GracefulKeeper {
     }
 
     fn take_stock(&mut self, session: &Session<'_, '_>) {
-        for number in self.changed.drain(..) {
-            let Some(index) = self.runners.iter().position(|runner| runner.number == number) else { continue };
-            match session.pod(number).filter(|pod| !pod.is_terminating) {
-                Some(pod) => self.runners[index].is_running = pod.is_running,
-                None => _ = self.runners.remove(index),
+        while let Some(number) = self.changed.pop() {
+            let pod = session.pod(number);
+            if pod.is_none() {
+                self.unused.insert(number);
+            }
+            let Some(runner) = self.runners[number as usize] else { continue };
+            match pod.filter(|pod| !pod.is_terminating) {
+                Some(pod) if pod.is_running && self.starting.remove(&runner) => _ = self.running.insert(runner),
+                Some(_) => {}
+                None => self.forget(runner),
             }
         }
     }
 
-    /// Says if the calls succeeded; so do the next two.
+    fn forget(&mut self, runner: Runner) {
+        self.runners[runner.number as usize] = None;
+        self.without_id.remove(&runner);
+        if let Some(at) = self.marked.remove(&runner) {
+            self.due.remove(&runner);
+            self.deferred.remove(&(at, runner));
+        } else if !self.running.remove(&runner) {
+            self.starting.remove(&runner);
+        }
+    }
+
+    /// Says if the calls succeeded; so do `scale` and `dismiss_marked`.
     fn learn_ids(&mut self, session: &mut Session<'_, '_>) -> bool {
-        if self.runners.iter().all(|runner| runner.has_id) {
+        if self.without_id.is_empty() {
             return true;
         }
         if session.now >= self.next_listing {
@@ -71,60 +104,91 @@ impl GracefulKeeper {
                 return false;
             }
             self.next_listing = session.now + self.cache.max(ID_POLL);
-            self.runners
-                .iter_mut()
-                .for_each(|it| it.has_id = it.has_id || session.listing(it.number) != Listing::Absent);
+            let listed = self.without_id.extract_if(.., |runner| session.listing(runner.number) != Listing::Absent);
+            self.due.extend(listed.filter(|runner| self.marked.contains_key(runner)));
         }
         self.plan_pass(self.next_listing);
         true
     }
 
     fn scale(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
-        let (now, desired) = (session.now, autoscaler.desired() as usize);
-        let unmarked = || self.runners.iter().filter(|runner| runner.dismiss_at.is_none());
-        let (alive, running) = (unmarked().count(), unmarked().filter(|runner| runner.is_running).count());
-        if alive > desired && running >= desired {
-            // The newest that are running are kept, whichever are busy.
-            let mut to_keep = desired;
-            for runner in self.runners.iter_mut().rev().filter(|runner| runner.dismiss_at.is_none()) {
-                if runner.is_running && to_keep > 0 { to_keep -= 1 } else { runner.dismiss_at = Some(now) }
-            }
+        let now = session.now;
+        let desired = autoscaler.desired() as usize;
+        let alive = self.starting.len() + self.running.len();
+        session.explain_shortfall(Restraint::Unaware);
+        if alive > desired && self.running.len() >= desired {
+            self.mark_all_but(desired, now);
         }
         if alive >= desired {
             return true;
         }
         let (made_at, reservations) = self.last_made;
         let heard_nothing = reservations > 0 && reservations == autoscaler.reservations_made;
-        if session.spec.single_use && heard_nothing && now < made_at + REPLACE_AFTER {
-            self.plan_pass(made_at + REPLACE_AFTER);
+        if session.spec.single_use && heard_nothing && now < made_at + ArcSettings::REPLACE_AFTER {
+            session.explain_shortfall(Restraint::NotReplaced);
+            self.plan_pass(made_at + ArcSettings::REPLACE_AFTER);
             return true;
         }
-        let unused: Vec<u32> = (0..).filter(|number| session.pod(*number).is_none()).take(desired - alive).collect();
-        for number in unused {
-            if !session.start_pod(number, true) {
-                return false;
-            }
-            self.runners.push(Runner { number, is_running: false, has_id: false, dismiss_at: None });
+        if !(alive..desired).all(|_| self.make_runner(session)) {
+            session.explain_shortfall(Restraint::Budget);
+            return false;
         }
         self.last_made = (now, autoscaler.reservations_made);
+        true
+    }
+
+    /// The newest that are running are kept, whichever are busy.
+    fn mark_all_but(&mut self, kept: usize, now: Instant) {
+        let surplus = self.running.len() - kept;
+        let oldest = std::iter::from_fn(|| self.running.pop_first()).take(surplus);
+        for runner in oldest.chain(std::mem::take(&mut self.starting)) {
+            self.marked.insert(runner, now);
+            if !self.without_id.contains(&runner) {
+                self.due.insert(runner);
+            }
+        }
+    }
+
+    /// Says if its pod could be ordered.
+    fn make_runner(&mut self, session: &mut Session<'_, '_>) -> bool {
+        let number = self.unused.first().copied().unwrap_or(self.runners.len() as u32);
+        if !session.start_pod(number, true) {
+            return false;
+        }
+        self.made += 1;
+        let runner = Runner { serial: self.made, number };
+        match self.unused.pop_first() {
+            Some(_) => self.runners[number as usize] = Some(runner),
+            None => self.runners.push(Some(runner)),
+        }
+        self.starting.insert(runner);
+        self.without_id.insert(runner);
         true
     }
 
     /// A single-use runner that the service will not drop is left to finish its job.
     fn dismiss_marked(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
         let now = session.now;
-        for runner in self.runners.iter_mut().filter(|runner| runner.has_id) {
-            let Some(at) = &mut runner.dismiss_at else { continue };
-            if *at <= now {
-                if !session.call(1) {
-                    return false;
-                }
-                let saw = || format!("{}, so it wanted only {}", autoscaler.grounds(), autoscaler.desired());
-                session.order(Command::Dismiss(session.runner(runner.number)), autoscaler.age(now), saw);
-                *at = if session.spec.single_use { Instant::NEVER } else { now + DISMISS_AGAIN_AFTER };
-            }
-            self.next_pass = self.next_pass.min(*at);
+        while let Some(&(_, runner)) = self.deferred.first().filter(|(at, _)| *at <= now) {
+            self.deferred.pop_first();
+            self.due.insert(runner);
         }
+        while let Some(&runner) = self.due.first() {
+            if !session.call(1) {
+                // The pass ends here, before it comes to newer runners.
+                let older = self.deferred.iter().find(|(_, other)| *other < runner);
+                self.plan_pass(older.map_or(Instant::NEVER, |(at, _)| *at));
+                return false;
+            }
+            self.due.pop_first();
+            let saw = || format!("{}, so it wanted only {}", autoscaler.grounds(), autoscaler.desired());
+            session.order(Command::Dismiss(session.runner(runner.number)), autoscaler.age(now), saw);
+            if !session.spec.single_use {
+                self.marked.insert(runner, now + DISMISS_AGAIN_AFTER);
+                self.deferred.insert((now + DISMISS_AGAIN_AFTER, runner));
+            }
+        }
+        self.plan_pass(self.deferred.first().map_or(Instant::NEVER, |(at, _)| *at));
         true
     }
 }
@@ -142,9 +206,10 @@ impl Keeper for GracefulKeeper {
     fn pass(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) {
         self.next_pass = Instant::NEVER;
         self.take_stock(session);
-        let succeeded =
-            self.learn_ids(session) & self.scale(autoscaler, session) & self.dismiss_marked(autoscaler, session);
-        let retry = self.backoff.retry_at(session.now, succeeded);
+        let has_listed = self.learn_ids(session);
+        let has_scaled = self.scale(autoscaler, session);
+        let has_dismissed = self.dismiss_marked(autoscaler, session);
+        let retry = self.backoff.retry_at(session.now, has_listed && has_scaled && has_dismissed);
         self.plan_pass(retry);
     }
 }

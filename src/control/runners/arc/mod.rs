@@ -12,7 +12,7 @@ use self::session::Session;
 use crate::control::{Controller, ControllerContext, Notice, Order, View};
 use crate::engine::{Key, Purpose};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{ArcSettings, ArcVersion, Runners};
+use crate::scenario::spec::{ArcSettings, ArcVersion, Destination, Runners, Stage};
 use crate::units::{Instant, Span};
 
 const JITTER: Purpose = Purpose::new("jitter");
@@ -31,6 +31,8 @@ pub(super) struct Arc<'s> {
     autoscaler: RunnerAutoscaler<'s>,
     keeper: Box<dyn Keeper>,
     token_expires: Instant,
+    /// For each workload, whether the queue metric lists its runs.
+    watched: Vec<bool>,
 }
 
 impl<'s> Arc<'s> {
@@ -40,10 +42,12 @@ impl<'s> Arc<'s> {
         let resync = |kind: &str| spec.interval.scaled(0.9 + 0.2 * key.named(kind).fraction(JITTER));
         let keeper: Box<dyn Keeper> = match settings.version {
             ArcVersion::V20 | ArcVersion::V21 => Box::new(ReplicaSet::new(settings, resync("runner"), key)),
-            ArcVersion::V22 => Box::new(GracefulKeeper::new(settings)),
+            ArcVersion::V22 | ArcVersion::V23 => Box::new(GracefulKeeper::new(settings)),
         };
         let autoscaler = RunnerAutoscaler::new(scenario, spec, settings, resync("autoscaler"), key);
-        Self { fleet, spec, autoscaler, keeper, token_expires: Instant::ZERO }
+        let has_jobs = |stage: &Stage| stage.destination == Destination::Runners(fleet);
+        let watched = scenario.workloads.iter().map(|it| settings.reads_queue() && it.stages.iter().any(has_jobs));
+        Self { fleet, spec, autoscaler, keeper, token_expires: Instant::ZERO, watched: watched.collect() }
     }
 }
 
@@ -53,7 +57,8 @@ impl<'s> Controller<'s> for Arc<'s> {
     }
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
-        let (now, token_expires) = (view.now(), &mut self.token_expires);
+        let now = view.now();
+        let token_expires = &mut self.token_expires;
         let mut session =
             Session { now, fleet: self.fleet, spec: self.spec, view, context, token_expires, orders: Vec::new() };
         if self.autoscaler.next_pass() <= now && self.autoscaler.pass(&mut session) {
@@ -65,9 +70,8 @@ impl<'s> Controller<'s> for Arc<'s> {
         session.orders
     }
 
-    /// It lists the runs of the whole organisation.
-    fn watches(&self, _workload: usize) -> bool {
-        true
+    fn watches(&self, workload: usize) -> bool {
+        self.watched[workload]
     }
 
     fn notice(&mut self, now: Instant, notice: Notice) {

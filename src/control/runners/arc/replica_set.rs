@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::replicas::RunnerAutoscaler;
 use super::session::Session;
 use super::{Backoff, Keeper};
-use crate::control::{Command, Grounds, Listing, PodView};
+use crate::control::{Command, Grounds, Listing, PodView, Restraint};
 use crate::engine::{Key, Purpose, grown_to};
 use crate::scenario::spec::{ArcSettings, ArcVersion};
 use crate::units::{Instant, Span};
@@ -121,7 +121,9 @@ impl ReplicaSet {
 
     /// A stateful set starts and stops pods one at a time. The highest ordinal goes first, busy or not.
     fn scale_in_order(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) {
-        let (desired, count) = (autoscaler.desired(), self.count);
+        let desired = autoscaler.desired();
+        let count = self.count;
+        session.explain_shortfall(if count < desired { Restraint::OneAtATime } else { Restraint::Unaware });
         if session.pod(count).is_some() {
             return;
         }
@@ -146,7 +148,11 @@ impl ReplicaSet {
             // A pod that has ended is replaced, whatever the wanted number is about to become.
             None => {
                 let started = session.start_pod(number, !runner.has_had_pod);
-                (runner.has_had_pod, runner.unchecked_until) = (runner.has_had_pod || started, session.now);
+                runner.has_had_pod |= started;
+                runner.unchecked_until = session.now;
+                if !started || !self.settings.stateful_set {
+                    session.explain_shortfall(if started { Restraint::Unaware } else { Restraint::Budget });
+                }
                 started
             }
             Some(pod) if pod.is_terminating => true,

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use super::Backoff;
 use super::session::{Session, pages};
-use crate::control::{Command, Run};
+use crate::control::{Command, Restraint, Retention, Run};
 use crate::engine::{Key, Purpose};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{ArcSettings, ArcVersion, RunnerMetric, Runners};
+use crate::scenario::spec::{ArcSettings, ArcVersion, RunnerMetric, Runners, ScaleStep};
 use crate::units::{Instant, Span, counted, into_week};
 
 const EVENT_LOSS: Purpose = Purpose::new("event loss");
@@ -30,29 +30,42 @@ struct Suggestion {
     replicas: u32,
     busy: Option<u32>,
     jobs: Option<u32>,
+    has_missed_jobs: bool,
 }
 
 fn suggest(settings: &ArcSettings, replicas: u32, probe: &mut impl Probe) -> Option<Suggestion> {
     let mut suggestion = Suggestion::default();
-    if matches!(settings.metric, RunnerMetric::Busy | RunnerMetric::BusyThenQueue) {
-        let busy = *suggestion.busy.insert(probe.busy_runners()?);
-        // With no replicas the share is not a number, and so the metric cannot leave zero.
-        suggestion.replicas = match f64::from(busy) / f64::from(replicas) {
-            share if share >= settings.scale_up_threshold.0 => {
-                (f64::from(replicas) * settings.scale_up_factor).ceil() as u32
-            }
-            share if share < settings.scale_down_threshold.0 => {
-                (f64::from(replicas) * settings.scale_down_factor) as u32
-            }
-            _ => replicas,
-        };
+    if settings.reads_busy() {
+        let busy = probe.busy_runners()?;
+        suggestion.busy = Some(busy);
+        suggestion.replicas = suggest_by_busy(settings, replicas, busy);
     }
-    if matches!(settings.metric, RunnerMetric::Queue | RunnerMetric::BusyThenQueue) && suggestion.replicas == 0 {
+    if settings.reads_queue() && suggestion.replicas == 0 {
         let runs = probe.runs()?;
-        suggestion.replicas =
-            *suggestion.jobs.insert(runs.iter().map(|run| count_jobs(settings.version, run, probe)).sum());
+        let jobs = runs.iter().map(|run| count_jobs(settings.version, run, probe)).sum();
+        suggestion.jobs = Some(jobs);
+        suggestion.replicas = jobs;
+        suggestion.has_missed_jobs = jobs < runs.iter().map(|run| run.unfinished).sum();
     }
     Some(suggestion)
+}
+
+/// With no replicas the share is not a number, and so the metric cannot leave zero.
+fn suggest_by_busy(settings: &ArcSettings, replicas: u32, busy: u32) -> u32 {
+    let share = f64::from(busy) / f64::from(replicas);
+    if share >= settings.scale_up_threshold.0 {
+        match settings.scale_up {
+            ScaleStep::Factor(factor) => (f64::from(replicas) * factor).ceil() as u32,
+            ScaleStep::Adjustment(step) => replicas + step,
+        }
+    } else if share < settings.scale_down_threshold.0 {
+        match settings.scale_down {
+            ScaleStep::Factor(factor) => (f64::from(replicas) * factor) as u32,
+            ScaleStep::Adjustment(step) => replicas.saturating_sub(step),
+        }
+    } else {
+        replicas
+    }
 }
 
 fn count_jobs(version: ArcVersion, run: &Run, probe: &mut impl Probe) -> u32 {
@@ -167,17 +180,57 @@ impl<'s> RunnerAutoscaler<'s> {
         }
         let suggestion = self.suggestion(session);
         self.next_retry = self.backoff.retry_at(now, suggestion.is_some());
-        let Some(suggestion) = suggestion else { return false };
+        let Some(suggestion) = suggestion else {
+            session.context.fleet_reasons(session.fleet).restrain(Restraint::Budget);
+            return false;
+        };
         self.drop_lapsed(now);
-        let (bounds, before) =
-            ((self.spec.min.at(self.week_at_start + now.elapsed()).0, self.spec.max), self.status.desired);
+        let (min, _) = self.spec.min.at(self.week_at_start + now.elapsed());
+        let before = self.status.desired;
         let reserved = self.reservations.len() as u32;
+        let bounds = (min, self.spec.max);
         self.status = self.status.next(now, suggestion.replicas, reserved, bounds, self.settings.scale_down_delay);
+        let reasons = session.context.fleet_reasons(session.fleet);
+        reasons.restrain(self.restraint(suggestion));
+        reasons.retain(self.retention(suggestion, min, reasons.retention()));
         if self.status.desired != before {
             let command = Command::WantRunners { fleet: session.fleet, count: self.desired() };
             session.order(command, self.age(now), || self.grounds());
         }
         self.status.desired != before || self.settings.reservation.is_some()
+    }
+
+    /// Why it wants no more.
+    fn restraint(&self, suggestion: Suggestion) -> Restraint {
+        match self.settings.metric {
+            _ if self.desired() >= self.spec.max => Restraint::Cap("max"),
+            _ if suggestion.has_missed_jobs && self.settings.version == ArcVersion::V20 => Restraint::FirstPage,
+            _ if suggestion.has_missed_jobs => Restraint::Budget,
+            _ if suggestion.jobs.is_some() => Restraint::Unaware,
+            _ if self.settings.reservation.is_some() => Restraint::Reservations,
+            RunnerMetric::None => Restraint::NoMetric,
+            _ if self.desired() == 0 => Restraint::BusyMetricAtZero,
+            _ => Restraint::BusyMetric,
+        }
+    }
+
+    /// Why it wants no fewer. What compounding has added stays its doing until the number is back at `min`.
+    fn retention(&self, suggestion: Suggestion, min: u32, before: Retention) -> Retention {
+        let reserved = self.reservations.len() as u32;
+        let is_by_busy = suggestion.busy.is_some() && suggestion.jobs.is_none();
+        if self.desired() <= min {
+            Retention::Floor("min")
+        } else if is_by_busy && (reserved > 0 || before == Retention::Compounding) {
+            Retention::Compounding
+        } else if self.desired() > suggestion.replicas.max(min) + reserved {
+            Retention::Delay("scale_down_delay")
+        } else if reserved > 0 {
+            Retention::Reservations
+        } else if is_by_busy {
+            Retention::BusyMetric
+        } else {
+            Retention::Unaware
+        }
     }
 
     fn suggestion(&mut self, session: &mut Session<'_, '_>) -> Option<Suggestion> {
@@ -189,7 +242,8 @@ impl<'s> RunnerAutoscaler<'s> {
 
     /// How old the reading behind the wanted number is.
     pub(super) fn age(&self, now: Instant) -> Span {
-        self.cached.filter(|_| self.settings.metric != RunnerMetric::Webhook).map_or(Span::ZERO, |(made, _)| now - made)
+        let has_metric = self.settings.reads_busy() || self.settings.reads_queue();
+        self.cached.filter(|_| has_metric).map_or(Span::ZERO, |(made, _)| now - made)
     }
 
     /// The reading behind the wanted number, in words.
@@ -205,7 +259,8 @@ impl<'s> RunnerAutoscaler<'s> {
             jobs.map(|jobs| counted(jobs, "unfinished job") + &page),
             self.settings.reservation.map(|_| counted(self.reservations.len(), "live reservation")),
         ];
-        readings.into_iter().flatten().collect::<Vec<_>>().join(" and ")
+        let readings: Vec<String> = readings.into_iter().flatten().collect();
+        if readings.is_empty() { "no metric".to_owned() } else { readings.join(" and ") }
     }
 }
 

@@ -1,7 +1,7 @@
 //! One look of the controller: what it can ask of Kubernetes and of GitHub, and what that costs.
 
 use crate::control::context::Caller;
-use crate::control::{Command, ControllerContext, Listing, Order, PodView, View};
+use crate::control::{Command, ControllerContext, Listing, Order, PodView, Restraint, View};
 use crate::model::RunnerId;
 use crate::scenario::spec::Runners;
 use crate::units::{Instant, Span};
@@ -54,6 +54,11 @@ impl Session<'_, '_> {
         }
         self.orders.push(Command::StartPod { runner: self.runner(number), new_name }.into());
         true
+    }
+
+    /// Says why the fleet has fewer pods than are wanted.
+    pub(super) fn explain_shortfall(&mut self, restraint: Restraint) {
+        self.context.shortfalls[self.fleet] = restraint;
     }
 
     pub(super) fn order(&mut self, command: Command, age: Span, saw: impl FnOnce() -> String) {

@@ -34,6 +34,7 @@ pub(super) fn autoscaler(draw: &mut Drawer, kind: &str) {
             draw.pools("pools");
             draw.set("max", &["2", "6"]);
             draw.maybe(2, &[("min", &["1"])]);
+            draw.maybe(4, &[("max_slots", &["24", "{ a = 16 }"])]);
             if kind == "queue" {
                 draw.maybe(
                     3,
@@ -50,6 +51,7 @@ pub(super) fn autoscaler(draw: &mut Drawer, kind: &str) {
                     1,
                     &[("unneeded_for", PERIODS), ("delay_after_add", PERIODS), ("provision_timeout", PERIODS)],
                 );
+                draw.maybe(2, &[("expander", &["least_waste", "price"]), ("shortage_seen_after", &["never", "0s"])]);
                 draw.set("utilization_threshold", &["50%", "100%"]);
             }
         }

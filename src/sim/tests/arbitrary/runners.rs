@@ -4,7 +4,7 @@ use super::{Drawer, PERIODS, SHORT};
 
 pub(super) fn runners(draw: &mut Drawer) {
     draw.line("[runners.r]");
-    let controller = draw.set("controller", &["arc-0.20", "arc-0.20", "arc-0.21", "arc-0.22", "scale-set"]);
+    let controller = draw.set("controller", &["arc-0.20", "arc-0.20", "arc-0.21", "arc-0.22", "arc-0.23", "scale-set"]);
     draw.pools("pools");
     draw.set("max", &["4", "12"]);
     draw.maybe(
@@ -19,7 +19,10 @@ pub(super) fn runners(draw: &mut Drawer) {
     if controller != "scale-set" {
         draw.maybe(3, &[("single_use", &["false"]), ("stateful_set", &["true"]), ("cache", PERIODS)]);
         draw.set("scale_down_delay", &["0s", "5m"]);
-        if draw.set("metric", &["queue", "busy", "busy_then_queue", "webhook"]) == "webhook" {
+        let metric = draw.set("metric", &["queue", "busy", "busy_then_queue", "webhook", "none"]);
+        if metric.starts_with("busy") {
+            draw.maybe(2, &[("scale_up_adjustment", &["3"]), ("scale_down_adjustment", &["2"])]);
+        } else if metric == "webhook" {
             draw.maybe(2, &[("reservation", PERIODS), ("event_loss", &["20%"])]);
         }
     }

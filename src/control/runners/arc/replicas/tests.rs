@@ -31,9 +31,9 @@ fn settings(version: ArcVersion, metric: RunnerMetric) -> ArcSettings {
         cache: Span::ZERO,
         scale_down_delay: Span::from_secs(600),
         scale_up_threshold: Share(0.8),
-        scale_up_factor: 1.3,
+        scale_up: ScaleStep::Factor(1.3),
         scale_down_threshold: Share(0.3),
-        scale_down_factor: 0.7,
+        scale_down: ScaleStep::Factor(0.7),
         reservation: None,
         event_loss: Share(0.0),
     }

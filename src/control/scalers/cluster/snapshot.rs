@@ -1,0 +1,117 @@
+//! What the cluster autoscaler reads in a scan.
+
+use crate::control::scalers::demand::{Capacity, Demand};
+use crate::control::{Load, NodeView, View};
+use crate::scenario::Scenario;
+use crate::scenario::spec::{ClusterRule, ScaledPool};
+use crate::units::{Resources, Span};
+
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    /// Which of the rule's pools it is in.
+    pub(super) group: usize,
+    pub(super) node: NodeView,
+}
+
+/// One of the rule's pools.
+pub(super) struct Group {
+    /// Its nodes that are up and staying.
+    pub(super) arrived: u32,
+    /// The cloud would launch no more.
+    pub(super) is_short: bool,
+}
+
+pub(super) struct Snapshot<'s> {
+    pub(super) version: u64,
+    pub(super) pending: Demand<'s>,
+    pub(super) groups: Vec<Group>,
+    /// The members that are down, unusable or draining are among these.
+    pub(super) irregular: Vec<Member>,
+    /// The members that could go, each with its number of pods.
+    pub(super) unneeded: Vec<(Member, usize)>,
+}
+
+/// Takes snapshots, reading no more than a scan can use.
+pub(super) struct Survey<'s> {
+    rule: &'s ClusterRule,
+    capacity: Capacity,
+    is_late: bool,
+    may_evict: bool,
+}
+
+impl<'s> Survey<'s> {
+    pub(super) fn new(scenario: &Scenario, rule: &'s ClusterRule, lag: Span) -> Self {
+        let mut stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
+        let may_evict = scenario.runners.iter().any(|fleet| fleet.evictable) || stages.any(|stage| stage.evictable);
+        Self { rule, capacity: Capacity::new(scenario, &rule.bounds.pools), is_late: !lag.is_zero(), may_evict }
+    }
+
+    pub(super) fn take(&self, view: &dyn View<'s>) -> Snapshot<'s> {
+        let pools = &self.rule.bounds.pools;
+        let irregular = self.members(|pool| view.irregular_nodes(pool));
+        let group = |scaled: &ScaledPool| {
+            let pool = view.pool(scaled.pool);
+            Group { arrived: pool.members, is_short: pool.headroom == 0 }
+        };
+        let mut groups: Vec<Group> = pools.iter().map(group).collect();
+        for member in irregular.iter().filter(|it| it.node.down_since.is_some() || it.node.is_draining) {
+            groups[member.group].arrived -= 1;
+        }
+        // By the time that a late snapshot is used, a pool may have left its `max`.
+        let may_grow = self.is_late || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
+        let pending =
+            if may_grow { Demand::gather(&self.capacity, Vec::new(), |_| true, view) } else { Demand::default() };
+        let empty = self.members(|pool| view.empty_nodes(pool));
+        let mut unneeded: Vec<_> = empty.into_iter().map(|member| (member, 0)).collect();
+        if self.may_evict {
+            unneeded.append(&mut self.little_used(view));
+        }
+        Snapshot { version: view.version(), pending, groups, irregular, unneeded }
+    }
+
+    fn members(&self, nodes_of: impl Fn(usize) -> Vec<NodeView>) -> Vec<Member> {
+        let mut members = Vec::new();
+        for (group, scaled) in self.rule.bounds.pools.iter().enumerate() {
+            members.extend(nodes_of(scaled.pool).into_iter().map(|node| Member { group, node }));
+        }
+        members
+    }
+
+    /// The nodes whose requests are under the threshold, and whose pods all fit on nodes that stay.
+    fn little_used(&self, view: &dyn View<'s>) -> Vec<(Member, usize)> {
+        let mut in_use = self.members(|pool| view.nodes(pool));
+        in_use.retain(|member| member.node.takes_tasks && member.node.free != member.node.room);
+        let mut unneeded = Vec::new();
+        // The room that each node would have after the moves so far; one that is to go has none.
+        let mut rooms: Vec<Resources> = in_use.iter().map(|member| member.node.free).collect();
+        for (own, member) in in_use.iter().enumerate() {
+            let takes_others = rooms[own] != member.node.free;
+            if takes_others || utilization(&member.node) >= self.rule.utilization_threshold.0 {
+                continue;
+            }
+            let Some(pods) = view.evictable(member.node.name.id) else { continue };
+            let mut undo = vec![(own, std::mem::take(&mut rooms[own]))];
+            let move_pod = |pod: &Load<'_>| {
+                let fits = |(room, host): (&Resources, &Member)| {
+                    room.holds(pod.size) && pod.pools.contains(&self.rule.bounds.pools[host.group].pool)
+                };
+                let Some(host) = rooms.iter().zip(&in_use).position(fits) else { return false };
+                undo.push((host, rooms[host]));
+                rooms[host] -= pod.size;
+                true
+            };
+            if pods.iter().all(move_pod) {
+                unneeded.push((*member, pods.len()));
+            } else {
+                undo.into_iter().rev().for_each(|(index, room)| rooms[index] = room);
+            }
+        }
+        unneeded
+    }
+}
+
+/// The larger of the requested shares of a node's slots and memory.
+fn utilization(node: &NodeView) -> f64 {
+    let memory = node.room.memory_limit().map_or(0.0, |all| 1.0 - node.free.memory.0 as f64 / all.0 as f64);
+    memory.max((node.room.slots - node.free.slots).as_f64() / node.room.slots.as_f64())
+}
