@@ -61,6 +61,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         purchase: parse_all("--purchase", &args.purchase)?,
         spot_discount: parse_all("--spot-discount", &args.spot_discount)?.pop(),
         reserved: parse_all("--reserved", &args.reserved)?.pop().unwrap_or_default(),
+        ..Filters::default()
     };
     let task = Resources {
         slots: parse_all("--slots", &args.slots)?.pop().unwrap_or_default(),

@@ -3,6 +3,7 @@
 mod command;
 mod context;
 mod packing;
+mod provisioners;
 mod reasons;
 mod runners;
 mod scalers;

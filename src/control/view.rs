@@ -1,6 +1,6 @@
 //! What a controller can see. Nothing is gathered until it asks.
 
-use crate::model::{Load, NodeId, NodeRef, RunnerId, WorkflowRef};
+use crate::model::{Load, NodeId, NodeNews, NodeRef, RunnerId, Tenant, WorkflowRef};
 use crate::scenario::spec::TaskPhase;
 use crate::units::{Instant, Resources, Span};
 
@@ -23,12 +23,20 @@ pub(crate) trait View<'s> {
     fn waiting(&self) -> Vec<Load<'s>>;
     /// As `waiting`, with at most `most` sizes of memory for each shape. The rest come second, as if they needed none.
     fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>);
+    /// Whether any of those may run on one of these pools.
+    fn is_any_waiting(&self, pools: &[usize]) -> bool;
     /// How many queued tasks may run on one of these pools.
     fn queued_for(&self, pools: &[usize]) -> u32;
     /// The tasks and pods that hold room in a pool.
     fn placed(&self, pool: usize) -> Vec<Load<'s>>;
     /// The pods on a node, if they are all that it holds and all may be evicted.
     fn evictable(&self, node: NodeId) -> Option<Vec<Load<'s>>>;
+    /// The tasks and pods that hold room on a node, each with whether it may be evicted.
+    fn tenants(&self, node: NodeId) -> Vec<(Load<'s>, bool)>;
+    /// What a task or a pod asks for, and since when; none unless it waits for a node.
+    fn request_of(&self, tenant: Tenant) -> Option<(Load<'s>, Instant)>;
+    /// Whether a launch of one of a pool's offerings would succeed. A real controller learns this only by trying.
+    fn would_launch(&self, pool: usize, offering: usize) -> bool;
     /// How many tasks have succeeded and failed, of the workloads that may run on one of these pools.
     fn ended_tasks(&self, pools: &[usize]) -> (u64, u64);
 
@@ -69,6 +77,8 @@ pub(crate) struct PoolView {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NodeView {
     pub(crate) name: NodeRef,
+    /// Among its pool's.
+    pub(crate) offering: usize,
     /// None while it is up.
     pub(crate) down_since: Option<Instant>,
     pub(crate) unusable_since: Option<Instant>,
@@ -76,6 +86,11 @@ pub(crate) struct NodeView {
     pub(crate) is_waiting: bool,
     pub(crate) takes_tasks: bool,
     pub(crate) is_draining: bool,
+    /// The provider is about to take it.
+    pub(crate) is_warned: bool,
+    /// Its tasks and pods, and how many more it may take before it is used up.
+    pub(crate) tenants: u32,
+    pub(crate) tenancies_left: u64,
     /// It was excluded, or is yet to come up after a health check.
     pub(crate) is_under_action: bool,
     pub(crate) failures_in_a_row: u32,
@@ -133,6 +148,14 @@ pub(crate) struct Run {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Notice {
+    /// Of a pool that a provisioner launches in.
+    Node {
+        pool: usize,
+        node: NodeRef,
+        news: NodeNews,
+    },
+    /// It may run in such a pool, and has begun to wait.
+    Waits(Tenant),
     WorkflowArrived {
         workflow: WorkflowRef,
         tasks: u32,

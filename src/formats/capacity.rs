@@ -15,7 +15,7 @@ use crate::error::{Error, Place, Result, quoted};
 use crate::limits;
 use crate::units::Span;
 
-const COUNT: [&str; 9] =
+pub(super) const COUNT: [&str; 9] =
     ["availability", "available", "availablenodes", "capacity", "count", "nodes", "instances", "nodecount", "numnodes"];
 const EVENT: [&str; 3] = ["event", "action", "operation"];
 const NODE: [&str; 5] = ["node", "nodeid", "nodename", "instance", "instanceid"];
@@ -66,7 +66,7 @@ fn unknown_form() -> Error {
     )
 }
 
-fn node_count(text: &str, marks: Marks) -> Result<u32> {
+pub(super) fn node_count(text: &str, marks: Marks) -> Result<u32> {
     let count = number::parse(text, marks)?;
     if count.fract() != 0.0 || !(0.0..=f64::from(limits::NODES)).contains(&count) {
         let remedy = format!("write a whole number from 0 to {}", limits::NODES);

@@ -2,7 +2,7 @@
 
 use crate::control::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, View};
 use crate::model::{
-    Change, Destination, Listed, Load, NodeId, NodeRef, NodeState, PodPhase, PodStep, RunnerId, TaskOutcome,
+    Change, Destination, Listed, Load, NodeId, NodeRef, NodeState, PodPhase, PodStep, RunnerId, TaskOutcome, Tenant,
     WorkflowRef, World,
 };
 use crate::scenario::spec::TaskPhase;
@@ -22,11 +22,15 @@ impl<'w, 's> WorldView<'w, 's> {
         let node = self.world.cluster().node(id);
         NodeView {
             name: self.world.cluster().node_ref(id),
+            offering: self.world.market().index_in_pool(node.offering()),
             down_since: node.down_since(),
             unusable_since: node.unusable_since(),
             is_waiting: !node.state().is_billed(),
             takes_tasks: node.is_open(),
             is_draining: node.is_draining(),
+            is_warned: node.is_warned(),
+            tenants: node.tenants(),
+            tenancies_left: node.tenancies_left(),
             is_under_action: node.is_under_action(),
             failures_in_a_row: node.failures_in_a_row(),
             room: node.room(),
@@ -60,7 +64,7 @@ impl<'s> View<'s> for WorldView<'_, 's> {
             booting: count(NodeState::Booting),
             preempted: count(NodeState::Preempted),
             waiting: count(NodeState::Waiting),
-            headroom: market.headroom(market.usual_offering(index)),
+            headroom: market.headroom_in(index),
             running_tasks: self.world.work().running_in(index),
             busy_slots: self.world.work().busy_slots_in(index),
         }
@@ -93,6 +97,11 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         (loads, rest)
     }
 
+    fn is_any_waiting(&self, pools: &[usize]) -> bool {
+        let mut pods = self.world.runners().pending();
+        self.queued_for(pools) > 0 || pods.any(|load| uses_any(Destination::Pools(load.pools), pools))
+    }
+
     fn queued_for(&self, pools: &[usize]) -> u32 {
         self.world.scheduler().queued_for(|destination| uses_any(destination, pools))
     }
@@ -106,6 +115,19 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         let pods = self.world.runners().loads_on(node).filter(|(_, evictable)| *evictable);
         let pods: Vec<_> = pods.map(|(pod, _)| pod).collect();
         (pods.len() == self.world.cluster().node(node).tenants() as usize).then_some(pods)
+    }
+
+    fn tenants(&self, node: NodeId) -> Vec<(Load<'s>, bool)> {
+        self.world.work().loads_on(node).chain(self.world.runners().loads_on(node)).collect()
+    }
+
+    fn request_of(&self, tenant: Tenant) -> Option<(Load<'s>, Instant)> {
+        self.world.request_of(tenant)
+    }
+
+    fn would_launch(&self, pool: usize, offering: usize) -> bool {
+        let market = self.world.market();
+        market.headroom(market.id_of(pool, offering)) > 0
     }
 
     fn ended_tasks(&self, pools: &[usize]) -> (u64, u64) {
@@ -180,6 +202,8 @@ pub(super) fn notice_of(change: &Change) -> Option<Notice> {
         Change::JobQueued { fleet } => Notice::JobQueued { fleet },
         Change::JobStarted { fleet } => Notice::JobStarted { fleet },
         Change::JobEnded { fleet } => Notice::JobEnded { fleet },
+        Change::NodeNews { pool, node, news } => Notice::Node { pool, node, news },
+        Change::Waits(tenant) => Notice::Waits(tenant),
         _ => return None,
     })
 }

@@ -165,6 +165,7 @@ impl DesignBuilder {
                 // The cells of a grid differ only in values that flags gave.
                 if setup.role == Role::Point && (setup.set.is_empty() || self.first_valid.is_none()) {
                     self.assumed.extend(setup.source.iter().flat_map(Source::assumed));
+                    self.assumed.extend(scenario.pools.iter().flat_map(Pool::assumptions));
                 }
                 self.replications += u64::from(scenario.replications);
                 self.shown.extend(scenario.show.iter().cloned());
@@ -232,7 +233,8 @@ impl DesignBuilder {
 }
 
 fn has_fixed_bill(scenario: &Scenario) -> bool {
-    let keeps_its_nodes = |pool: &Pool| pool.preemption.lifetime.is_none() && pool.preemption.trace.is_none();
+    let keeps_its_nodes =
+        |pool: &Pool| pool.offerings.iter().all(|it| it.preemption.lifetime.is_none() && it.preemption.trace.is_none());
     let is_left_alone = scenario.autoscalers.is_empty() && scenario.faults.is_empty();
     scenario.horizon.is_some() && is_left_alone && scenario.pools.iter().all(keeps_its_nodes)
 }

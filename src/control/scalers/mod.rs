@@ -7,6 +7,7 @@ mod deadline;
 mod demand;
 mod queue;
 
+use super::provisioners::{AwsBatch, Karpenter, PerTask};
 use super::{Controller, View};
 use crate::engine::Key;
 use crate::scenario::Scenario;
@@ -27,5 +28,8 @@ pub(super) fn new<'s>(
         }
         ScalingRule::Deadline(rule) => Box::new(deadline::DeadlineScaler::new(scenario, spec, rule, view)),
         ScalingRule::Cluster(rule) => Box::new(cluster::ClusterScaler::new(scenario, spec, rule, view)),
+        ScalingRule::Karpenter(rule) => Box::new(Karpenter::new(scenario, rule)),
+        ScalingRule::AwsBatch(rule) => Box::new(AwsBatch::new(scenario, spec, rule)),
+        ScalingRule::PerTask(rule) => Box::new(PerTask::new(scenario, rule)),
     }
 }

@@ -97,6 +97,8 @@ const GCP: Cloud = Cloud {
 
 const CLOUDS: [&Cloud; 3] = [&AWS, &AZURE, &GCP];
 
+pub(crate) const BUILT_IN: &[&str] = &[AWS.name, AZURE.name, GCP.name];
+
 pub(super) fn find(name: &str) -> Option<&'static Cloud> {
     CLOUDS.into_iter().find(|cloud| cloud.name == name)
 }

@@ -15,14 +15,18 @@ impl Catalog {
         if let Some(largest) = offerings.iter().max_by_key(|offering| by_size(offering)) {
             cause += &format!(": the largest, {}, has {} for tasks", largest.instance_type.name, largest.usable);
         }
+        Err(Error::new(cause).help(self.remedy_for(filters, task)))
+    }
+
+    /// For a task that fits nothing that `filters` leave.
+    pub(crate) fn remedy_for(&self, filters: &Filters, task: Resources) -> String {
         let any_type = Filters { types: Vec::new(), zones: Vec::new(), ..filters.clone() };
         let all = self.select(&any_type).map(|selection| selection.offerings).unwrap_or_default();
         let smallest = all.iter().filter(|offering| offering.usable.holds(task)).min_by_key(|it| by_size(it));
-        let remedy = match smallest.map(|offering| &offering.instance_type.name) {
+        match smallest.map(|offering| &offering.instance_type.name) {
             Some(name) => format!("the smallest type that would hold it is {name}: add it to `types`"),
             None => "no type of this catalog would hold it: ask for less, or give one with larger types".to_owned(),
-        };
-        Err(Error::new(cause).help(remedy))
+        }
     }
 }
 

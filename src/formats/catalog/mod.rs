@@ -13,15 +13,17 @@ mod prices;
 mod reserved;
 mod select;
 mod table;
+pub(crate) mod zone_capacity;
 
 use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 
+pub(crate) use self::built_in::BUILT_IN;
 pub(crate) use self::names::TypeName;
 pub(crate) use self::offering::{Arch, Band, InstanceType, Offering, Purchase};
 pub(crate) use self::reserved::Reserved;
-pub(crate) use self::select::{Filters, Selection};
+pub(crate) use self::select::{Filters, Glob, Selection};
 use super::settings::short_name;
 use super::text;
 use crate::error::{Error, Place, Result};
@@ -151,6 +153,12 @@ impl Catalog {
         let mut regions: IndexSet<&str> = named.map(|quote| quote.region.as_str()).collect();
         regions.sort();
         regions.into_iter().collect()
+    }
+
+    /// The zones of all regions, each once.
+    pub(crate) fn zones(&self) -> IndexSet<&str> {
+        let quotes = self.entries.values().flat_map(|entry| &entry.quotes);
+        quotes.map(|quote| quote.zone.as_str()).filter(|zone| !zone.is_empty()).collect()
     }
 
     /// Every type whose size is known, priced or not.

@@ -38,6 +38,13 @@ pub(crate) struct Offering {
     pub(crate) band: Option<Band>,
 }
 
+impl Offering {
+    /// Its rate of preemption is the catalog's own, and not that of its band.
+    pub(crate) fn has_own_rate(&self) -> bool {
+        self.preemption.is_some() && self.preemption != self.band.map(Band::rate)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Purchase {
     Spot,

@@ -7,7 +7,7 @@ use super::prices::rounded;
 use super::{Arch, Band, Catalog, InstanceType, Offering, Purchase, Quote, Reserved};
 use crate::error::{Error, did_you_mean, quoted, shortened};
 use crate::limits;
-use crate::units::{Share, Slots, counted, grouped};
+use crate::units::{Resources, Share, Slots, counted, grouped};
 
 /// Assumed, where neither the catalog nor the user gives one.
 const SPOT_DISCOUNT: Share = Share(0.6);
@@ -26,6 +26,8 @@ pub(crate) struct Filters {
     /// Off the on-demand price, where the catalog has no spot price.
     pub(crate) spot_discount: Option<Share>,
     pub(crate) reserved: Reserved,
+    /// On top of `reserved`, as for daemonsets.
+    pub(crate) also_reserved: Resources,
 }
 
 impl Default for Filters {
@@ -38,6 +40,7 @@ impl Default for Filters {
             purchase: vec![Purchase::Spot],
             spot_discount: None,
             reserved: Reserved::default(),
+            also_reserved: Resources::NONE,
         }
     }
 }
@@ -235,7 +238,7 @@ impl Selection {
         for Candidate { instance_type, quotes } in candidates {
             for purchase in &options {
                 for quote in quotes {
-                    let offering = quote.offering(instance_type, *purchase, discount, filters.reserved);
+                    let offering = quote.offering(instance_type, *purchase, discount, filters);
                     unpriced += usize::from(offering.is_none());
                     self.offerings.extend(offering);
                 }
@@ -295,8 +298,8 @@ impl Selection {
                 "`eks` assumes a pod limit by size: give the catalog a column `pods`".to_owned(),
             ),
             (
-                self.count(|offering| offering.band.is_some() && offering.preemption == offering.band.map(Band::rate)),
-                "the rate of preemption is the Spot Advisor's for a month, which is a lower bound".to_owned(),
+                self.count(|offering| offering.band.is_some() && !offering.has_own_rate()),
+                "the rate of preemption, unless the pool gives one, is the Spot Advisor's for a month, which is a lower bound".to_owned(),
             ),
         ];
         for (count, assumption) in assumed.into_iter().filter(|(count, _)| *count > 0) {
@@ -310,18 +313,19 @@ impl Selection {
 }
 
 impl Quote {
-    fn offering(&self, of: &InstanceType, purchase: Purchase, discount: Share, reserved: Reserved) -> Option<Offering> {
+    fn offering(&self, of: &InstanceType, purchase: Purchase, discount: Share, filters: &Filters) -> Option<Offering> {
         let is_spot = purchase == Purchase::Spot;
         let price = match self.spot {
             Some(spot) if is_spot => spot,
             _ if is_spot => rounded(self.on_demand? * (1.0 - self.saving.unwrap_or(discount).0)),
             _ => self.on_demand?,
         };
+        let left = filters.reserved.usable(of.size, of.arch, of.pods);
         Some(Offering {
             instance_type: of.clone(),
             zone: self.zone.clone(),
             purchase,
-            usable: reserved.usable(of.size, of.arch, of.pods),
+            usable: Reserved::Fixed(filters.also_reserved).usable(left, of.arch, of.pods),
             price,
             is_price_assumed: is_spot && self.spot.is_none() && self.saving.is_none(),
             preemption: self.preemption.or(self.band.map(Band::rate)).filter(|_| is_spot),
@@ -331,21 +335,25 @@ impl Quote {
 }
 
 /// Matches in any case.
-struct Glob<'a> {
+pub(crate) struct Glob<'a> {
     text: &'a str,
     pattern: Pattern,
 }
 
 impl<'a> Glob<'a> {
-    fn new(key: &'static str, text: &'a str) -> Result<Self> {
+    pub(crate) fn parse(text: &'a str) -> crate::error::Result<Self> {
         let pattern = Pattern::new(text.trim()).map_err(|error| {
             let error = Error::new(format!("{} is not a glob: {}", quoted(text), error.msg));
-            Refusal { key, error: error.help("write `*` for any letters, and `?` for one") }
+            error.help("write `*` for any letters, and `?` for one")
         })?;
         Ok(Self { text, pattern })
     }
 
-    fn matches(&self, name: &str) -> bool {
+    fn new(key: &'static str, text: &'a str) -> Result<Self> {
+        Self::parse(text).map_err(|error| Refusal { key, error })
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
         self.pattern.matches_with(name, MatchOptions { case_sensitive: false, ..MatchOptions::new() })
     }
 

@@ -3,11 +3,11 @@
 use super::node::Life;
 use super::{Cluster, Health, Node};
 use crate::engine::{Id, Purpose, Ticket};
-use crate::model::NodeId;
 use crate::model::context::Context;
 use crate::model::event::Event;
 use crate::model::market::Market;
-use crate::scenario::spec::Preemption;
+use crate::model::{NodeId, NodeNews, OfferingId};
+use crate::scenario::spec::{Preemption, Sharing};
 use crate::units::{Instant, Span};
 
 const BOOT: Purpose = Purpose::new("boot");
@@ -21,7 +21,9 @@ impl Cluster<'_> {
     }
 
     /// Starts the bill and the lifetime of a node that has been granted capacity, and boots it.
-    pub(crate) fn launch(&mut self, id: NodeId, market: &Market, cx: &mut Context) {
+    /// `offering` is of the type that it was ordered as.
+    pub(crate) fn launch(&mut self, id: NodeId, offering: OfferingId, market: &Market, cx: &mut Context) {
+        self.nodes[id.index()].offering = offering;
         self.start_lifetime(id, market, cx);
         self.boot(id, cx);
     }
@@ -35,7 +37,10 @@ impl Cluster<'_> {
         node.launch_key = pool.key.with(node.position).with(node.launches);
         node.launched = cx.now();
         node.boots = 0;
-        node.tenancies_left = pool.spec.max_tasks.map_or(u64::MAX, u64::from);
+        node.tenancies_left = match node.sharing {
+            Some(Sharing::OnlyOne) => 1,
+            _ => pool.spec.max_tasks.map_or(u64::MAX, u64::from),
+        };
         node.last_vacated = None;
         let preemption = market.preemption(node.offering);
         if let Some(lifetime) = node.lifetime(preemption) {
@@ -110,6 +115,12 @@ impl Cluster<'_> {
             node.warned_by = fault;
             node.preemption = ticket;
         });
+        self.tell_of_interruption(id, market, cx);
+    }
+
+    fn tell_of_interruption(&self, id: NodeId, market: &Market, cx: &mut Context) {
+        let offering = market.index_in_pool(self.node(id).offering);
+        self.tell_provisioner(id, NodeNews::Interrupted { offering }, cx);
     }
 
     /// The provider has taken an empty node, which stays a member and launches again after `outage`.
@@ -133,11 +144,14 @@ impl Cluster<'_> {
         let now = cx.now();
         let node = self.node(id);
         debug_assert_eq!(node.tenants, 0);
+        if is_preempted && !node.is_warned {
+            self.tell_of_interruption(id, market, cx);
+        }
         if node.state.is_billed() {
             cx.accounts_mut().ledger(node.offering).bill_launch(node.launched, now, is_preempted);
             market.take_back(node.offering, node.is_warned);
         } else {
-            market.withdraw(node.offering, id);
+            market.withdraw(node.pool(), id);
         }
         self.change(id, cx, |node| {
             node.shut_down(now);

@@ -10,9 +10,9 @@ pub(crate) use self::free_room::FreeRoom;
 pub(crate) use self::node::{Health, Node, NodeState};
 pub(crate) use self::pool::Pool;
 use super::context::Context;
-use super::{Change, NodeId, NodeRef, OfferingId};
+use super::{Change, NodeId, NodeNews, NodeRef, OfferingId};
 use crate::engine::{Id, Key};
-use crate::scenario::{CostPart, Scenario};
+use crate::scenario::{CostPart, Scenario, spec::Sharing};
 use crate::units::Resources;
 
 pub(crate) struct Cluster<'s> {
@@ -91,8 +91,8 @@ impl<'s> Cluster<'s> {
         node.tenants += 1;
         node.tenancies_left -= 1;
         let allocation = Allocation { size, node: id, offering: node.offering, pool: node.pool };
-        if node.tenancies_left == 0 {
-            self.change(id, cx, |_| {});
+        if node.tenancies_left == 0 || node.sharing.is_some() {
+            self.settle_tenants(id, cx);
         }
         allocation
     }
@@ -104,6 +104,26 @@ impl<'s> Cluster<'s> {
         node.last_vacated = Some(cx.now());
         if !node.is_open {
             node.leave_if_empty(allocation.node, cx);
+        }
+        if node.sharing.is_some() {
+            self.settle_tenants(allocation.node, cx);
+        }
+    }
+
+    /// For a node that a tenant's coming or going may close or open, or whose provisioner must hear of it.
+    #[inline(never)]
+    fn settle_tenants(&mut self, id: NodeId, cx: &mut Context) {
+        let node = self.node(id);
+        if node.tenancies_left == 0 || node.sharing == Some(Sharing::OneAtATime) {
+            self.change(id, cx, |_| {});
+        }
+        self.tell_provisioner(id, NodeNews::Tenants, cx);
+    }
+
+    fn tell_provisioner(&self, id: NodeId, news: NodeNews, cx: &mut Context) {
+        let node = self.node(id);
+        if node.sharing.is_some() {
+            cx.announce(Change::NodeNews { pool: node.pool(), node: self.node_ref(id), news });
         }
     }
 
@@ -174,6 +194,12 @@ impl<'s> Cluster<'s> {
             let preempted = node.was_preempted && state_before.is_billed() && !node.state.is_billed();
             cx.record(|| Change::NodeChanged { node: id, offering: node.offering, state: node.state, preempted });
         }
+        let news = match node.state {
+            state if state.is_up() && !state_before.is_up() => NodeNews::Booted,
+            state if state.is_billed() && !state_before.is_billed() => NodeNews::Launched,
+            _ => NodeNews::Changed,
+        };
+        self.tell_provisioner(id, news, cx);
     }
 
     /// Bills the nodes that are up as the run ends.
@@ -208,11 +234,12 @@ impl Node {
     fn charge_unusable_time(&mut self, cx: &mut Context) {
         let now = cx.now();
         let since = std::mem::replace(&mut self.charged_until, now);
-        let part = match self.state {
-            NodeState::Booting => CostPart::Boot,
-            NodeState::Broken => CostPart::Broken,
+        let (part, slots) = match self.state {
+            NodeState::Booting => (CostPart::Boot, self.free.slots + self.reserved),
+            NodeState::Broken if self.tenants == 0 => (CostPart::Broken, self.free.slots + self.reserved),
+            NodeState::Broken => (CostPart::Broken, self.free.slots),
             _ => return,
         };
-        cx.accounts_mut().ledger(self.offering).spend_between(part, self.free.slots, since, now);
+        cx.accounts_mut().ledger(self.offering).spend_between(part, slots, since, now);
     }
 }

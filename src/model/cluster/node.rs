@@ -4,7 +4,8 @@ use crate::engine::{Key, Ticket};
 use crate::model::context::Context;
 use crate::model::event::Event;
 use crate::model::{NodeId, OfferingId};
-use crate::units::{Instant, Resources, Span};
+use crate::scenario::spec::Sharing;
+use crate::units::{Instant, Resources, Slots, Span};
 
 /// A node's state as plots and counts show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,9 +73,13 @@ pub(crate) struct Node {
     pub(super) tenancies_left: u64,
     pub(super) last_vacated: Option<Instant>,
     pub(super) position: u32,
+    /// None unless a provisioner launched it, and so hears of all that happens to it.
+    pub(super) sharing: Option<Sharing>,
 
     /// What tasks can use of it when it is empty.
     pub(super) room: Resources,
+    /// What is billed beyond that.
+    pub(super) reserved: Slots,
     pub(super) life: Life,
     pub(super) health: Health,
     pub(super) unusable_since: Option<Instant>,
@@ -118,7 +123,9 @@ impl Node {
             tenancies_left: 0,
             last_vacated: None,
             position,
+            sharing: None,
             room: Resources::NONE,
+            reserved: Slots::ZERO,
             life: Life::Vacant,
             health: Health::Sound,
             unusable_since: None,
@@ -144,15 +151,16 @@ impl Node {
     /// Its state, and whether it takes tasks.
     pub(super) fn derive_state(&self) -> (NodeState, bool) {
         let is_closing = self.is_leaving() || self.is_warned;
+        let is_taken = self.sharing == Some(Sharing::OneAtATime) && self.tenants > 0;
         match self.life {
             Life::Vacant => (NodeState::Gone, false),
             Life::Ordered => (NodeState::Waiting, false),
             Life::Preempted => (NodeState::Preempted, false),
             Life::Booting => (NodeState::Booting, false),
             Life::Up if self.is_excluded || self.health == Health::Unusable => (NodeState::Broken, false),
-            Life::Up if self.health == Health::Faulty => (NodeState::Broken, !is_closing),
+            Life::Up if self.health == Health::Faulty => (NodeState::Broken, !is_closing && !is_taken),
             Life::Up if is_closing => (NodeState::Draining, false),
-            Life::Up => (NodeState::Ready, true),
+            Life::Up => (NodeState::Ready, !is_taken),
         }
     }
 
@@ -210,6 +218,11 @@ impl Node {
 
     pub(crate) fn tenants(&self) -> u32 {
         self.tenants
+    }
+
+    /// How many more tasks or pods it may take before it is used up.
+    pub(crate) fn tenancies_left(&self) -> u64 {
+        self.tenancies_left
     }
 
     pub(crate) fn failures_in_a_row(&self) -> u32 {

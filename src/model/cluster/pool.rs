@@ -56,7 +56,7 @@ impl<'s> Pool<'s> {
         Self {
             spec,
             key: key.table("pools", &spec.name),
-            target: spec.nodes,
+            target: if spec.provisioning.is_some() { 0 } else { spec.nodes },
             places: Vec::new(),
             vacant: BitSet::default(),
             irregular: BitSet::default(),
@@ -69,8 +69,9 @@ impl<'s> Pool<'s> {
         self.spec
     }
 
+    /// Under a provisioner, the nodes that stay.
     pub(crate) fn target(&self) -> u32 {
-        self.target
+        if self.spec.provisioning.is_some() { self.staying() } else { self.target }
     }
 
     #[inline]
@@ -116,11 +117,15 @@ impl Cluster<'_> {
             pool.places.push(id);
             id
         };
+        let sharing = pool.spec.provisioning;
+        let spec = market.spec(offering);
         let now = cx.now();
         self.change(id, cx, |node| {
             node.life = Life::Ordered;
+            node.sharing = sharing;
             node.offering = offering;
-            node.room = market.room(offering);
+            node.room = spec.room;
+            node.reserved = spec.size.slots - spec.room.slots;
             node.free = node.room;
             node.down_since = now;
             node.generation += 1;
@@ -139,7 +144,7 @@ impl Cluster<'_> {
         }
         let mut ordered = None;
         while self.pools[pool].staying() < self.pools[pool].target {
-            let id = self.order(market.usual_offering(pool), market, cx);
+            let id = self.order(market.id_of(pool, 0), market, cx);
             self.launch_after(id, delay, cx);
             ordered = Some(id);
         }
@@ -168,11 +173,9 @@ impl Cluster<'_> {
     }
 
     /// The `count` billed nodes that a drop in capacity takes: those warned, if they are wanted, and then the newest.
-    pub(crate) fn first_to_go(&self, pool: usize, offering: OfferingId, count: u32, warned_too: bool) -> Vec<NodeId> {
-        if count == 0 {
-            return Vec::new();
-        }
-        let is_at_risk = |node: &Node| node.offering == offering && node.state.is_billed();
+    pub(crate) fn first_to_go(&self, supply: OfferingId, count: u32, warned_too: bool, market: &Market) -> Vec<NodeId> {
+        let pool = market.pool_of(supply);
+        let is_at_risk = |node: &Node| market.supply_of(node.offering) == supply && node.state.is_billed();
         let at_risk = self.members(pool).filter(|(_, node)| is_at_risk(node) && (warned_too || !node.is_warned));
         least(at_risk.map(|(id, node)| (Reverse((node.is_warned, node.launched, id)), id)), count)
     }

@@ -4,8 +4,9 @@ use super::NodeId;
 use super::cluster::{Cluster, Health, Node};
 use super::context::Context;
 use super::event::Event;
+use super::market::Market;
 use crate::engine::{Id, Key, Purpose, Ticket, grown_to};
-use crate::scenario::spec::{self, Effect, Trigger, Victims};
+use crate::scenario::spec::{self, Effect, FaultGroup, Trigger, Victims};
 use crate::units::Span;
 
 const CHANCE: Purpose = Purpose::new("chance");
@@ -16,12 +17,20 @@ const FAILS_AFTER: Purpose = Purpose::new("fails after");
 
 pub(crate) struct Faults<'s> {
     faults: Vec<Fault<'s>>,
+    schedules: Vec<Schedule<'s>>,
     /// By node.
     active: Vec<Vec<ActiveFault>>,
 }
 
 struct Fault<'s> {
     spec: &'s spec::Fault,
+    key: Key,
+}
+
+/// The strikes of one fault on one of its groups.
+struct Schedule<'s> {
+    fault: u16,
+    group: &'s FaultGroup,
     key: Key,
     strikes: u64,
 }
@@ -39,7 +48,12 @@ struct ActiveFault {
 pub(crate) struct Strike<'s> {
     fault: u16,
     spec: &'s spec::Fault,
+    group: &'s FaultGroup,
     key: Key,
+}
+
+fn is_in(group: &FaultGroup, node: &Node, market: &Market) -> bool {
+    group.has(node.pool(), market.index_in_pool(node.offering()))
 }
 
 impl<'s> Strike<'s> {
@@ -51,15 +65,21 @@ impl<'s> Strike<'s> {
         self.spec
     }
 
+    pub(crate) fn offerings(&self) -> &'s [(usize, usize)] {
+        self.group.offerings()
+    }
+
     pub(crate) fn lasts(&self) -> Option<Span> {
         self.spec.lasts.as_ref().map(|lasts| self.key.draw(LASTS, lasts))
     }
 
     /// Each node draws its own rank, so that two points of a comparison pick the same ones where they can.
-    pub(crate) fn victims(&self, cluster: &Cluster) -> Vec<(NodeId, Self)> {
+    pub(crate) fn victims(&self, cluster: &Cluster, market: &Market) -> Vec<(NodeId, Self)> {
         let (Trigger::At { nodes, .. } | Trigger::Every { nodes, .. }) = self.spec.trigger else { return Vec::new() };
         let members = self.spec.pools.iter().flat_map(|pool| cluster.members(*pool));
-        let up = members.filter(|(_, node)| node.state().is_up());
+        let takes_booting = matches!(self.spec.effect, Effect::Shortage);
+        let is_exposed = |node: &Node| if takes_booting { node.state().is_billed() } else { node.state().is_up() };
+        let up = members.filter(|(_, node)| is_exposed(node) && is_in(self.group, node, market));
         let mut up: Vec<_> =
             up.map(|(id, node)| (id, Self { key: self.key.and(node.launch_key()), ..*self })).collect();
         up.sort_by_cached_key(|(_, strike)| strike.key.rank(VICTIM));
@@ -73,18 +93,26 @@ impl<'s> Strike<'s> {
 
 impl<'s> Faults<'s> {
     pub(crate) fn new(specs: &'s [spec::Fault], key: Key) -> Self {
-        let faults = specs.iter().map(|spec| Fault { spec, key: key.table("faults", &spec.name), strikes: 0 });
-        Self { faults: faults.collect(), active: Vec::new() }
+        let faults: Vec<_> = specs.iter().map(|spec| Fault { spec, key: key.table("faults", &spec.name) }).collect();
+        let mut schedules = Vec::new();
+        for (index, fault) in (0..).zip(&faults) {
+            schedules.extend(fault.spec.groups.iter().map(|group| {
+                // By name, so that a group is struck at the same times in every point that has it.
+                let key = if group.name.is_empty() { fault.key } else { fault.key.named(&group.name) };
+                Schedule { fault: index, group, key, strikes: 0 }
+            }));
+        }
+        Self { faults, schedules, active: Vec::new() }
     }
 
     pub(crate) fn start(&self, cx: &mut Context) {
-        (0..self.faults.len() as u32).for_each(|fault| self.schedule_strike(fault, cx));
+        (0..self.schedules.len() as u32).for_each(|schedule| self.schedule_strike(schedule, cx));
     }
 
-    /// Schedules a timed fault's next strike, if it has one.
+    /// Schedules a timed fault's next strike on one group, if it has one.
     pub(crate) fn schedule_strike(&self, index: u32, cx: &mut Context) {
-        let Fault { spec, key, strikes } = self.faults[index as usize];
-        let delay = match &spec.trigger {
+        let Schedule { fault, key, strikes, .. } = self.schedules[index as usize];
+        let delay = match &self.faults[usize::from(fault)].spec.trigger {
             Trigger::At { time, .. } if strikes == 0 => *time,
             Trigger::Every { gap, .. } => key.with(strikes).draw(GAP, gap),
             _ => return,
@@ -94,23 +122,22 @@ impl<'s> Faults<'s> {
 
     /// The strike of a timed fault that is due.
     pub(crate) fn take_strike(&mut self, index: u32) -> Strike<'s> {
-        let fault = &mut self.faults[index as usize];
-        let key = fault.key.with(fault.strikes);
-        fault.strikes += 1;
-        Strike { fault: index as u16, spec: fault.spec, key }
+        let Schedule { fault, group, key, strikes } = self.schedules[index as usize];
+        self.schedules[index as usize].strikes += 1;
+        Strike { fault, spec: self.faults[usize::from(fault)].spec, group, key: key.with(strikes) }
     }
 
     /// The faults that strike a node whose boot has ended.
-    pub(crate) fn strikes_on_boot(&self, node: &Node) -> Vec<Strike<'s>> {
+    pub(crate) fn strikes_on_boot(&self, node: &Node, market: &Market) -> Vec<Strike<'s>> {
         let strike = |(index, fault): (u16, &Fault<'s>)| {
             let chance = match fault.spec.trigger {
                 Trigger::Boot { chance } => chance,
                 Trigger::Return { chance } if node.is_returning() => chance,
                 _ => return None,
             };
+            let group = fault.spec.groups.first().filter(|group| is_in(group, node, market))?;
             let key = fault.key.and(node.boot_key());
-            let strikes = fault.spec.pools.contains(&node.pool()) && key.happens(CHANCE, chance);
-            strikes.then_some(Strike { fault: index, spec: fault.spec, key })
+            key.happens(CHANCE, chance).then_some(Strike { fault: index, spec: fault.spec, group, key })
         };
         (0..).zip(&self.faults).filter_map(strike).collect()
     }

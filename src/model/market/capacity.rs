@@ -1,5 +1,7 @@
 //! A place in a capacity trace, which wraps round.
 
+use std::sync::Arc;
+
 use crate::engine::{Key, Purpose};
 use crate::scenario::spec;
 use crate::units::{Instant, Span};
@@ -20,6 +22,10 @@ impl<'s> Cursor<'s> {
         let offset = spec.start.unwrap_or_else(|| ticks[key.below(TRACE_START, ticks.len())].0) % spec.trace.span;
         let tick = ticks.partition_point(|tick| tick.0 <= offset) - 1;
         Self { spec, tick, tick_ends: Instant::at(Self::end_of(spec, tick) - offset) }
+    }
+
+    pub(super) fn follows(&self, spec: &spec::Capacity) -> bool {
+        Arc::ptr_eq(&self.spec.trace, &spec.trace)
     }
 
     fn end_of(spec: &spec::Capacity, tick: usize) -> Span {

@@ -3,6 +3,7 @@
 mod capacity;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use self::capacity::Cursor;
 use super::context::Context;
@@ -10,185 +11,267 @@ use super::event::Event;
 use super::{NodeId, OfferingId};
 use crate::engine::{Id, Key};
 use crate::scenario::{Scenario, spec};
-use crate::units::{Instant, Resources, Span};
+use crate::units::{Instant, Span};
 
 pub(crate) struct Market<'s> {
     offerings: Vec<Offering<'s>>,
-    /// Where each pool's offerings start.
-    first_of_pool: Vec<usize>,
+    pools: Vec<Pool>,
+    traces: Vec<Trace<'s>>,
+}
+
+struct Pool {
+    offerings: Range<usize>,
+    traces: Range<usize>,
+    /// Nodes that would launch if there were capacity, longest waiting first.
+    requests: VecDeque<NodeId>,
 }
 
 struct Offering<'s> {
     pool: usize,
     spec: &'s spec::Offering,
-    preemption: &'s spec::Preemption,
-    /// Its nodes that are up or booting, and those of them that are about to be taken.
+    /// Its nodes that are up or booting.
     launched: u32,
-    warned: u32,
-    /// Nodes that would launch if there were capacity, longest waiting first.
-    requests: VecDeque<NodeId>,
-    trace: Option<Cursor<'s>>,
-    /// The trace one notice from now, by which nodes are warned.
-    foreseen: Option<Cursor<'s>>,
+    /// The first of the offerings that one count of a trace bounds together. It keeps their `supplied`.
+    supply: OfferingId,
+    supplied: Supplied,
+    trace: Option<usize>,
     /// Nothing launches before this.
     short_until: Instant,
     is_short: bool,
 }
 
-/// The capacity trace has moved on.
+/// Nodes that are up or booting, and those of them that are about to be taken.
+#[derive(Clone, Copy, Default)]
+struct Supplied {
+    launched: u32,
+    warned: u32,
+}
+
+/// A series of counts, which bounds each of its `supplies` on its own.
+struct Trace<'s> {
+    cursor: Cursor<'s>,
+    /// One notice from now, by which nodes are warned.
+    foreseen: Option<Cursor<'s>>,
+    supplies: Vec<OfferingId>,
+}
+
+/// A capacity trace has moved on.
 pub(crate) struct TraceStep {
-    /// How many nodes must go.
-    pub(crate) excess: u32,
+    /// How many nodes of each supply must go.
+    pub(crate) excess: Vec<(OfferingId, u32)>,
     /// When to follow it again.
     pub(crate) next: Option<Instant>,
 }
 
 impl<'s> Market<'s> {
     pub(crate) fn new(scenario: &'s Scenario, key: Key) -> Self {
-        let mut market = Self { offerings: Vec::new(), first_of_pool: Vec::new() };
-        for (index, pool) in scenario.pools.iter().enumerate() {
+        let mut market = Self { offerings: Vec::new(), pools: Vec::new(), traces: Vec::new() };
+        for pool in &scenario.pools {
+            let first_offering = market.offerings.len();
+            let first_trace = market.traces.len();
             let key = key.table("pools", &pool.name);
-            market.first_of_pool.push(market.offerings.len());
-            market.offerings.extend(pool.offerings.iter().map(|spec| Offering {
-                pool: index,
-                spec,
-                preemption: &pool.preemption,
-                launched: 0,
-                warned: 0,
+            pool.offerings.iter().for_each(|spec| market.add_offering(spec, first_trace, key));
+            market.pools.push(Pool {
+                offerings: first_offering..market.offerings.len(),
+                traces: first_trace..market.traces.len(),
                 requests: VecDeque::new(),
-                trace: pool.preemption.trace.as_ref().map(|trace| Cursor::enter(trace, key)),
-                foreseen: None,
-                short_until: Instant::ZERO,
-                is_short: false,
-            }));
+            });
         }
         market
     }
 
-    fn offering(&mut self, id: OfferingId) -> &mut Offering<'s> {
-        &mut self.offerings[id.index()]
+    /// A pool's traces share one key, so that its zones enter their common history at the same place.
+    fn add_offering(&mut self, spec: &'s spec::Offering, first_trace: usize, key: Key) {
+        let id = OfferingId::new(self.offerings.len());
+        let trace = spec.preemption.trace.as_ref().map(|capacity| {
+            (first_trace..self.traces.len()).find(|it| self.traces[*it].cursor.follows(capacity)).unwrap_or_else(|| {
+                self.traces.push(Trace { cursor: Cursor::enter(capacity, key), foreseen: None, supplies: Vec::new() });
+                self.traces.len() - 1
+            })
+        });
+        let shares_count = |last: &&Offering| last.trace == trace && last.spec.instance_type == spec.instance_type;
+        let supply = self.offerings.last().filter(|_| trace.is_some()).filter(shares_count).map_or(id, |it| it.supply);
+        if let Some(trace) = trace.filter(|_| supply == id) {
+            self.traces[trace].supplies.push(id);
+        }
+        self.offerings.push(Offering {
+            pool: self.pools.len(),
+            spec,
+            launched: 0,
+            supply,
+            supplied: Supplied::default(),
+            trace,
+            short_until: Instant::ZERO,
+            is_short: false,
+        });
     }
 
     pub(crate) fn offerings_of(&self, pool: usize) -> impl Iterator<Item = OfferingId> + use<> {
-        let end = self.first_of_pool.get(pool + 1).copied().unwrap_or(self.offerings.len());
-        (self.first_of_pool[pool]..end).map(OfferingId::new)
-    }
-
-    /// What a pool orders to meet its target.
-    pub(crate) fn usual_offering(&self, pool: usize) -> OfferingId {
-        OfferingId::new(self.first_of_pool[pool])
+        self.pools[pool].offerings.clone().map(OfferingId::new)
     }
 
     /// The id of a pool's offering number `index`.
     pub(crate) fn id_of(&self, pool: usize, index: usize) -> OfferingId {
-        OfferingId::new(self.first_of_pool[pool] + index)
+        OfferingId::new(self.pools[pool].offerings.start + index)
     }
 
     /// Its place among its pool's offerings.
     pub(crate) fn index_in_pool(&self, id: OfferingId) -> usize {
-        id.index() - self.first_of_pool[self.pool_of(id)]
+        id.index() - self.pools[self.pool_of(id)].offerings.start
     }
 
     pub(crate) fn pool_of(&self, id: OfferingId) -> usize {
         self.offerings[id.index()].pool
     }
 
-    /// What tasks can use of an empty node.
-    pub(crate) fn room(&self, id: OfferingId) -> Resources {
-        self.offerings[id.index()].spec.room
+    pub(crate) fn spec(&self, id: OfferingId) -> &'s spec::Offering {
+        self.offerings[id.index()].spec
     }
 
     pub(crate) fn preemption(&self, id: OfferingId) -> &'s spec::Preemption {
-        self.offerings[id.index()].preemption
+        &self.spec(id).preemption
+    }
+
+    /// The first of the offerings that share its count in a trace.
+    pub(crate) fn supply_of(&self, id: OfferingId) -> OfferingId {
+        self.offerings[id.index()].supply
+    }
+
+    fn supplied(&mut self, id: OfferingId) -> &mut Supplied {
+        let supply = self.supply_of(id);
+        &mut self.offerings[supply.index()].supplied
     }
 
     /// How many more nodes the provider would launch now.
     pub(crate) fn headroom(&self, id: OfferingId) -> u32 {
-        let Offering { launched, warned, trace, foreseen, is_short, .. } = self.offerings[id.index()];
-        let beyond = |cursor: Option<Cursor<'_>>, held| cursor.map_or(u32::MAX, |it| it.allows().saturating_sub(held));
-        if is_short { 0 } else { beyond(trace, launched).min(beyond(foreseen, launched - warned)) }
+        let Offering { supply, trace, is_short, .. } = self.offerings[id.index()];
+        let Supplied { launched, warned } = self.offerings[supply.index()].supplied;
+        match trace.map(|trace| &self.traces[trace]) {
+            _ if is_short => 0,
+            None => u32::MAX,
+            Some(Trace { cursor, foreseen, .. }) => {
+                let ahead = foreseen.map_or(u32::MAX, |it| it.allows().saturating_sub(launched - warned));
+                ahead.min(cursor.allows().saturating_sub(launched))
+            }
+        }
     }
 
-    /// Asks for capacity for a node.
-    pub(crate) fn request(&mut self, id: OfferingId, node: NodeId) {
-        self.offering(id).requests.push_back(node);
+    /// As `headroom`, of all of a pool's offerings.
+    pub(crate) fn headroom_in(&self, pool: usize) -> u32 {
+        let supplies = self.offerings[self.pools[pool].offerings.clone()].chunk_by(|a, b| a.supply == b.supply);
+        let of_supply = |offerings: &[Offering]| {
+            let ids = (offerings[0].supply.index()..).take(offerings.len());
+            ids.map(|index| self.headroom(OfferingId::new(index))).max().unwrap_or(0)
+        };
+        supplies.map(of_supply).fold(0, u32::saturating_add)
+    }
+
+    /// What a pool of one type launches next: its first purchase option with capacity, in the zone with fewest nodes.
+    pub(crate) fn next_offering(&self, pool: usize) -> Option<OfferingId> {
+        let mut available = self.offerings_of(pool).filter(|id| self.headroom(*id) > 0).peekable();
+        let purchase = self.spec(*available.peek()?).purchase;
+        available.filter(|id| self.spec(*id).purchase == purchase).min_by_key(|id| self.offerings[id.index()].launched)
+    }
+
+    /// Asks for capacity for a node of a pool of one type.
+    pub(crate) fn request(&mut self, pool: usize, node: NodeId) {
+        self.pools[pool].requests.push_back(node);
     }
 
     /// Gives capacity to the node that has waited longest, if there is any.
-    pub(crate) fn grant(&mut self, id: OfferingId) -> Option<NodeId> {
-        if self.headroom(id) == 0 {
-            return None;
-        }
-        let node = self.offering(id).requests.pop_front()?;
-        self.count_launch(id);
-        Some(node)
+    pub(crate) fn grant(&mut self, pool: usize) -> Option<(NodeId, OfferingId)> {
+        self.pools[pool].requests.front()?;
+        let offering = self.next_offering(pool)?;
+        self.count_launch(offering);
+        Some((self.pools[pool].requests.pop_front()?, offering))
     }
 
-    /// For a node that had its capacity before the run began.
+    /// For a node that gets its capacity without waiting.
     pub(crate) fn count_launch(&mut self, id: OfferingId) {
-        self.offering(id).launched += 1;
+        debug_assert!(self.headroom(id) > 0);
+        self.offerings[id.index()].launched += 1;
+        self.supplied(id).launched += 1;
     }
 
     /// A node no longer wants the capacity that it may have asked for.
-    pub(crate) fn withdraw(&mut self, id: OfferingId, node: NodeId) {
-        let requests = &mut self.offering(id).requests;
+    pub(crate) fn withdraw(&mut self, pool: usize, node: NodeId) {
+        let requests = &mut self.pools[pool].requests;
         if let Some(place) = requests.iter().position(|waiting| *waiting == node) {
             requests.remove(place);
         }
     }
 
     pub(crate) fn count_warning(&mut self, id: OfferingId) {
-        self.offering(id).warned += 1;
+        self.supplied(id).warned += 1;
     }
 
     /// A node gives up the capacity that it was granted.
     pub(crate) fn take_back(&mut self, id: OfferingId, was_warned: bool) {
-        let offering = self.offering(id);
-        offering.launched -= 1;
-        offering.warned -= u32::from(was_warned);
+        self.offerings[id.index()].launched -= 1;
+        let supplied = self.supplied(id);
+        supplied.launched -= 1;
+        supplied.warned -= u32::from(was_warned);
     }
 
     /// Lets a waiting node have the capacity that another gave up, once this instant's removals are done.
     pub(crate) fn offer_again(&mut self, id: OfferingId, cx: &mut Context) {
-        if !self.offering(id).requests.is_empty() {
+        if !self.pools[self.pool_of(id)].requests.is_empty() {
             cx.schedule(cx.now(), Event::CapacityRestored(id));
         }
     }
 
-    /// Refuses launches for a while.
-    pub(crate) fn withhold(&mut self, id: OfferingId, lasts: Span, cx: &mut Context) {
-        let offering = self.offering(id);
-        offering.short_until = offering.short_until.max(cx.now() + lasts);
-        offering.is_short = true;
-        cx.schedule_in(lasts, Event::CapacityRestored(id));
+    /// Refuses launches for a while. The offerings are each a pool and a place in it, in order.
+    pub(crate) fn withhold(&mut self, offerings: &[(usize, usize)], lasts: Span, cx: &mut Context) {
+        for of_pool in offerings.chunk_by(|one, other| one.0 == other.0) {
+            for &(pool, index) in of_pool {
+                let offering = &mut self.offerings[self.pools[pool].offerings.start + index];
+                offering.short_until = offering.short_until.max(cx.now() + lasts);
+                offering.is_short = true;
+            }
+            cx.schedule_in(lasts, Event::CapacityRestored(self.id_of(of_pool[0].0, 0)));
+        }
     }
 
-    /// Ends a shortage whose time is up.
-    pub(crate) fn restore(&mut self, id: OfferingId, now: Instant) {
-        let offering = self.offering(id);
-        offering.is_short = now < offering.short_until;
+    /// Ends a pool's shortages whose time is up.
+    pub(crate) fn restore(&mut self, pool: usize, now: Instant) {
+        for offering in &mut self.offerings[self.pools[pool].offerings.clone()] {
+            offering.is_short = now < offering.short_until;
+        }
+    }
+
+    /// One offering for each of a pool's traces, by which events name it.
+    pub(crate) fn traced(&self, pool: usize) -> Vec<OfferingId> {
+        self.traces[self.pools[pool].traces.clone()].iter().map(|trace| trace.supplies[0]).collect()
     }
 
     /// None for an offering with no trace.
     pub(crate) fn follow_trace(&mut self, id: OfferingId, now: Instant) -> Option<TraceStep> {
-        let offering = self.offering(id);
-        let cursor = offering.trace.as_mut()?;
+        let trace = self.offerings[id.index()].trace?;
+        let cursor = &mut self.traces[trace].cursor;
         let next = cursor.seek(now);
-        Some(TraceStep { excess: offering.launched.saturating_sub(cursor.allows()), next })
+        let allowed = cursor.allows();
+        Some(TraceStep { excess: self.excess(trace, allowed, |it| it.launched), next })
     }
 
     /// As `follow_trace`, one notice ahead. Nodes that were warned do not count.
     pub(crate) fn foresee_trace(&mut self, id: OfferingId, now: Instant) -> Option<TraceStep> {
-        let offering = self.offering(id);
-        let notice = offering.preemption.notice;
-        let cursor = offering.foreseen.get_or_insert(offering.trace?);
+        let notice = self.preemption(id).notice;
+        let trace = self.offerings[id.index()].trace?;
+        let Trace { cursor, foreseen, .. } = &mut self.traces[trace];
+        let cursor = foreseen.get_or_insert(*cursor);
         let next = cursor.seek(now + notice).map(|at| at - notice);
-        Some(TraceStep { excess: (offering.launched - offering.warned).saturating_sub(cursor.allows()), next })
+        let allowed = cursor.allows();
+        Some(TraceStep { excess: self.excess(trace, allowed, |it| it.launched - it.warned), next })
     }
 
-    /// Its counts of nodes: launched, and warned.
+    fn excess(&self, trace: usize, allowed: u32, held: impl Fn(Supplied) -> u32) -> Vec<(OfferingId, u32)> {
+        let excess = |id: &OfferingId| (*id, held(self.offerings[id.index()].supplied).saturating_sub(allowed));
+        self.traces[trace].supplies.iter().map(excess).filter(|(_, count)| *count > 0).collect()
+    }
+
+    /// The counts of nodes that it keeps for its supply: launched, and warned.
     pub(crate) fn counts(&self, id: OfferingId) -> [u32; 2] {
-        let offering = &self.offerings[id.index()];
-        [offering.launched, offering.warned]
+        let Supplied { launched, warned } = self.offerings[id.index()].supplied;
+        [launched, warned]
     }
 }

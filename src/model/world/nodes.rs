@@ -9,56 +9,63 @@ use crate::units::Span;
 
 impl World<'_> {
     pub(super) fn start_pool(&mut self, pool: usize) {
-        for offering in self.market.offerings_of(pool) {
-            let preemption = self.market.preemption(offering);
+        for offering in self.market.traced(pool) {
             self.follow_trace(offering);
-            if preemption.trace.is_some() && !preemption.notice.is_zero() {
+            if !self.market.preemption(offering).notice.is_zero() {
                 self.cx.schedule_in(Span::ZERO, Event::CapacityForeseen(offering));
             }
         }
         let spec = &self.scenario.pools[pool];
-        let offering = self.market.usual_offering(pool);
-        let ready = if spec.cold_start { 0 } else { spec.nodes.min(self.market.headroom(offering)) };
-        for _ in 0..ready {
+        // What is not there at once is ordered, but under a provisioner, which has no target to fill.
+        let at_once = if spec.cold_start && spec.provisioning.is_none() { 0 } else { spec.nodes };
+        for _ in 0..at_once {
+            let Some(offering) = self.market.next_offering(pool) else { break };
             let node = self.cluster.order(offering, &self.market, &mut self.cx);
             self.market.count_launch(offering);
-            self.cluster.start_lifetime(node, &self.market, &mut self.cx);
-            self.come_up(node);
+            if spec.cold_start {
+                self.cluster.launch(node, offering, &self.market, &mut self.cx);
+            } else {
+                self.cluster.start_lifetime(node, &self.market, &mut self.cx);
+                self.come_up(node);
+            }
         }
         self.cluster.fill(pool, Span::ZERO, &self.market, &mut self.cx);
     }
 
     pub(super) fn request_launch(&mut self, node: NodeId) {
-        let offering = self.cluster.node(node).offering();
-        self.market.request(offering, node);
-        self.launch_granted(offering);
+        let pool = self.cluster.node(node).pool();
+        self.market.request(pool, node);
+        self.launch_granted(pool);
     }
 
-    fn launch_granted(&mut self, offering: OfferingId) {
-        while let Some(node) = self.market.grant(offering) {
-            self.cluster.launch(node, &self.market, &mut self.cx);
+    fn launch_granted(&mut self, pool: usize) {
+        while let Some((node, offering)) = self.market.grant(pool) {
+            self.cluster.launch(node, offering, &self.market, &mut self.cx);
         }
     }
 
     pub(super) fn come_up(&mut self, node: NodeId) {
         self.cluster.booted(node, &mut self.cx);
         self.provisioning.note_boot(node);
-        for strike in self.faults.strikes_on_boot(self.cluster.node(node)) {
+        for strike in self.faults.strikes_on_boot(self.cluster.node(node), &self.market) {
             self.strike(node, strike);
         }
     }
 
     pub(super) fn restore_capacity(&mut self, offering: OfferingId) {
-        self.market.restore(offering, self.cx.now());
-        self.launch_granted(offering);
+        let pool = self.market.pool_of(offering);
+        self.market.restore(pool, self.cx.now());
+        self.launch_granted(pool);
     }
 
     pub(super) fn follow_trace(&mut self, offering: OfferingId) {
         let Some(step) = self.market.follow_trace(offering, self.cx.now()) else { return };
-        for node in self.cluster.first_to_go(self.market.pool_of(offering), offering, step.excess, true) {
-            self.preempt(node);
+        for (supply, count) in step.excess {
+            for node in self.cluster.first_to_go(supply, count, true, &self.market) {
+                self.preempt(node);
+            }
         }
-        self.launch_granted(offering);
+        self.launch_granted(self.market.pool_of(offering));
         if let Some(at) = step.next {
             self.cx.schedule(at, Event::CapacityChanges(offering));
         }
@@ -66,10 +73,12 @@ impl World<'_> {
 
     pub(super) fn foresee_trace(&mut self, offering: OfferingId) {
         let Some(step) = self.market.foresee_trace(offering, self.cx.now()) else { return };
-        for node in self.cluster.first_to_go(self.market.pool_of(offering), offering, step.excess, false) {
-            self.warn(node, self.market.preemption(offering).notice, None);
+        for (supply, count) in step.excess {
+            for node in self.cluster.first_to_go(supply, count, false, &self.market) {
+                self.warn(node, self.market.preemption(offering).notice, None);
+            }
         }
-        self.launch_granted(offering);
+        self.launch_granted(self.market.pool_of(offering));
         if let Some(at) = step.next {
             self.cx.schedule(at, Event::CapacityForeseen(offering));
         }
@@ -99,7 +108,13 @@ impl World<'_> {
         let outage = self.cluster.outage(id, &self.market);
         let now = self.cx.now();
         self.cx.accounts_mut().count_preemption(now, node.offering());
-        if self.market.preemption(node.offering()).then == AfterPreemption::Replace || node.is_leaving() {
+        if self.scenario.pools[pool].provisioning.is_some() {
+            let offering = self.market.index_in_pool(node.offering());
+            self.remove(id, loss);
+            if !outage.is_zero() {
+                self.market.withhold(&[(pool, offering)], outage, &mut self.cx);
+            }
+        } else if self.market.preemption(node.offering()).then == AfterPreemption::Replace || node.is_leaving() {
             self.remove(id, loss);
             self.cluster.fill(pool, outage, &self.market, &mut self.cx);
         } else {
@@ -113,6 +128,10 @@ impl World<'_> {
         let node = self.cluster.node(id);
         if node.is_leaving() && node.tenants() == 0 {
             let pool = node.pool();
+            // A provisioner that drains a node at its notice has lost it to the provider all the same.
+            if node.is_warned() && self.scenario.pools[pool].provisioning.is_some() {
+                return self.preempt(id);
+            }
             self.remove(id, Cause::ScaleDown.into());
             self.cluster.fill(pool, Span::ZERO, &self.market, &mut self.cx);
         }
@@ -131,25 +150,23 @@ impl World<'_> {
         self.faults.cure(node);
     }
 
-    pub(super) fn strike_on_time(&mut self, fault: u32) {
-        let strike = self.faults.take_strike(fault);
-        if matches!(strike.spec().effect, Effect::NoCapacity) {
+    pub(super) fn strike_on_time(&mut self, schedule: u32) {
+        let strike = self.faults.take_strike(schedule);
+        let effect = &strike.spec().effect;
+        if matches!(effect, Effect::NoCapacity | Effect::Shortage) {
             self.strike_capacity(strike);
-        } else {
-            for (node, strike) in strike.victims(&self.cluster) {
+        }
+        if !matches!(effect, Effect::NoCapacity) {
+            for (node, strike) in strike.victims(&self.cluster, &self.market) {
                 self.strike(node, strike);
             }
         }
-        self.faults.schedule_strike(fault, &mut self.cx);
+        self.faults.schedule_strike(schedule, &mut self.cx);
     }
 
     fn strike_capacity(&mut self, strike: Strike) {
         self.cx.record(|| Change::FaultStruck { fault: strike.fault().into(), node: None });
-        for pool in &strike.spec().pools {
-            for offering in self.market.offerings_of(*pool) {
-                self.market.withhold(offering, strike.lasts().unwrap_or(Span::FOREVER), &mut self.cx);
-            }
-        }
+        self.market.withhold(strike.offerings(), strike.lasts().unwrap_or(Span::FOREVER), &mut self.cx);
     }
 
     fn strike(&mut self, node: NodeId, strike: Strike) {
@@ -159,7 +176,7 @@ impl World<'_> {
         }
         let fault = Some(strike.fault());
         self.cx.record(|| Change::FaultStruck { fault: strike.fault().into(), node: Some(node) });
-        if matches!(effect, Effect::Preempt) {
+        if matches!(effect, Effect::Preempt | Effect::Shortage) {
             return self.warn(node, self.market.preemption(self.cluster.node(node).offering()).notice, fault);
         }
         let health = self.faults.afflict(node, strike, &mut self.cx);

@@ -95,7 +95,7 @@ impl<'s> World<'s> {
         let node = self.cluster.order(offering, &self.market, &mut self.cx);
         *grown_to(&mut self.provisioning.launched_for, node.index()) = tenant;
         self.market.count_launch(offering);
-        self.cluster.launch(node, &self.market, &mut self.cx);
+        self.cluster.launch(node, offering, &self.market, &mut self.cx);
     }
 
     /// Closes a node to new work, or opens it again. It stays even if it empties.

@@ -1,15 +1,24 @@
 //! `[autoscalers.NAME]`: what every kind has, and the list of kinds. Each kind is a file.
 
+mod aws_batch;
 mod bounds;
 mod cluster;
 mod deadline;
 mod formula;
+mod karpenter;
+mod per_task;
+mod provisioner;
 mod queue;
 
+pub(crate) use aws_batch::AwsBatchRule;
 pub(crate) use bounds::{Bounds, ScaledPool};
 pub(crate) use cluster::{ClusterRule, Expander};
 pub(crate) use deadline::{DeadlinePolicy, DeadlineRule};
 pub(crate) use formula::FormulaRule;
+pub(crate) use karpenter::{Consolidation, KarpenterRule};
+pub(crate) use per_task::PerTaskRule;
+pub(super) use provisioner::assign_pools;
+pub(crate) use provisioner::{Provisioner, SlotCount, Strategy};
 pub(crate) use queue::{QueueRule, Removal};
 
 use super::Scenario;
@@ -36,7 +45,7 @@ macro_rules! kinds {
             const CASES: &[Self] = &[$(Self::$case),*];
         }
 
-        pub(super) const SECTION: Section = selected_by("kind", &[KEYS, bounds::KEYS, $(<$rule>::KEYS),*]);
+        pub(super) const SECTION: Section = selected_by("kind", &[KEYS, bounds::KEYS, provisioner::KEYS, $(<$rule>::KEYS),*]);
 
         impl ScalingRule {
             fn read(table: &Table, known: Known) -> Result<Self> {
@@ -44,6 +53,12 @@ macro_rules! kinds {
                 table.refuse_foreign_keys(&[])?;
                 match kind {
                     $(RuleKind::$case => <$rule>::read(table, known).map(Self::$case),)*
+                }
+            }
+
+            fn interval(&self, table: &Table) -> Result<Span> {
+                match self {
+                    $(Self::$case(_) => <$rule>::interval(table),)*
                 }
             }
 
@@ -62,22 +77,30 @@ kinds! {
     AzureFormula(FormulaRule),
     Deadline(DeadlineRule),
     Cluster(ClusterRule),
+    Karpenter(KarpenterRule),
+    AwsBatch(AwsBatchRule),
+    PerTask(PerTaskRule),
 }
 
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
     key("kind", RuleKind::KIND, Required, "The rule that it follows."),
-    key("lag", Time, Is("0s"), "It sees the world as it was this long ago."),
+    key("lag", Time, Is("0s"), "It sees the world as it was this long ago. A provisioner has none."),
 ];
 
 /// The settings of one kind of autoscaler.
 trait Rule: Sized {
     /// Its value of `kind`.
     const KIND: &str;
-    /// Its own keys, `interval` among them.
+    /// Its own keys.
     const KEYS: &[Key];
 
     fn read(table: &Table, known: Known) -> Result<Self>;
+
+    /// How often it may look while nothing happens.
+    fn interval(table: &Table) -> Result<Span> {
+        table.get("interval")
+    }
 
     fn pools(&self) -> Vec<SizedPool>;
 }
@@ -132,7 +155,7 @@ pub(super) fn read_all(tables: &[Table], known: Known) -> Result<Vec<Autoscaler>
                 return Err(table.blame(sized.key, Error::new(cause).help(remedy)));
             }
         }
-        let interval = table.get("interval")?;
+        let interval = rule.interval(table)?;
         autoscalers.push(Autoscaler { name: table.name(), interval, lag: table.get("lag")?, rule });
     }
     Ok(autoscalers)

@@ -7,6 +7,9 @@ pub(crate) const FAULT: Section = selected_by("effect", &[KEYS]);
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
     key("pools", NAMES, ALL_POOLS, "Whose nodes it strikes."),
+    key("types", NAMES, Means("all"), "Globs of the types or families that it strikes, in pools with a `catalog`."),
+    key("zones", NAMES, Means("all"), "Globs of the zones that it strikes."),
+    key("per", Per::KIND, NONE, "With `at` or `every`: each such group is struck on a schedule of its own."),
     key("on", Moment::KIND, NONE, "Strikes as any boot ends (at time 0 for nodes that start ready), or only on return from preemption."),
     key("chance", Share, Is("100%"), "With `on`: the chance that it strikes each time."),
     key("at", Time, NONE, "Instead of `on`: strikes once, at this time."),
@@ -14,8 +17,8 @@ const KEYS: &[Key] = &[
     key("nodes", Either(&NODES, &Share), Is("100%"), "With `at` or `every`: how many of the nodes that are up, picked at random."),
     key("effect", EffectName::KIND, Required, "What it does."),
     key("after", DRAWN_TIME, Is("2s"), "How long after its start each new attempt fails.").only(&["fail_tasks"]),
-    key("lasts", DRAWN_TIME, Means("until the node is rebooted, preempted or removed; `no_capacity` for ever"), "How long the effect holds.")
-        .only(&["fail_tasks", "hang_tasks", "unusable", "no_capacity"]),
+    key("lasts", DRAWN_TIME, Means("until the node is rebooted, preempted or removed; `no_capacity` and `shortage` for ever"), "How long the effect holds.")
+        .only(&["fail_tasks", "hang_tasks", "unusable", "no_capacity", "shortage"]),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +34,15 @@ pub(super) enum EffectName {
     HangTasks,
     Unusable,
     NoCapacity,
+    Shortage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Per {
+    Offering,
+    Type,
+    Family,
+    Zone,
 }
 
 choices! {
@@ -41,5 +53,7 @@ choices! {
         "hang_tasks" => Self::HangTasks,
         "unusable" => Self::Unusable,
         "no_capacity" => Self::NoCapacity,
+        "shortage" => Self::Shortage,
     }
+    Per { "offering" => Self::Offering, "type" => Self::Type, "family" => Self::Family, "zone" => Self::Zone }
 }

@@ -1,5 +1,6 @@
 //! `[faults.NAME]`
 
+mod groups;
 pub(super) mod keys;
 mod read;
 
@@ -10,9 +11,35 @@ use crate::units::{Dist, Share, Span};
 pub(crate) struct Fault {
     pub(crate) name: String,
     pub(crate) pools: Vec<usize>,
+    /// Those of its pools' offerings that it strikes. Each group has a schedule of its own.
+    pub(crate) groups: Vec<FaultGroup>,
     pub(crate) trigger: Trigger,
     pub(crate) effect: Effect,
     pub(crate) lasts: Option<Dist<Span>>,
+}
+
+/// Offerings that are struck together.
+#[derive(Clone, Debug)]
+pub(crate) struct FaultGroup {
+    /// Their zone, family, type or offering; empty without `per`.
+    pub(crate) name: String,
+    /// Each as a pool and a place among its offerings, in order.
+    offerings: Vec<(usize, usize)>,
+}
+
+impl FaultGroup {
+    fn new(name: String, mut offerings: Vec<(usize, usize)>) -> Self {
+        offerings.sort_unstable();
+        Self { name, offerings }
+    }
+
+    pub(crate) fn offerings(&self) -> &[(usize, usize)] {
+        &self.offerings
+    }
+
+    pub(crate) fn has(&self, pool: usize, offering: usize) -> bool {
+        self.offerings.binary_search(&(pool, offering)).is_ok()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -44,8 +71,12 @@ pub(crate) enum Victims {
 #[derive(Clone, Debug)]
 pub(crate) enum Effect {
     Preempt,
-    FailTasks { after: Dist<Span> },
+    FailTasks {
+        after: Dist<Span>,
+    },
     HangTasks,
     Unusable,
     NoCapacity,
+    /// `Preempt` and `NoCapacity` together, for spot offerings only.
+    Shortage,
 }

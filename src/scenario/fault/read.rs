@@ -1,22 +1,30 @@
 //! Reading `[faults.NAME]`
 
+use super::groups;
 use super::keys::{EffectName, Moment};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::scenario::read::{Names, Table};
-use crate::scenario::spec::{Effect, Fault, Trigger, Victims};
+use crate::scenario::spec::{Effect, Fault, Pool, Trigger, Victims};
 
-pub(crate) fn read(table: &Table, pools: &Names) -> Result<Fault> {
+pub(crate) fn read(table: &Table, names: &Names, pools: &[Pool]) -> Result<Fault> {
     let effect = match table.get("effect")? {
         EffectName::Preempt => Effect::Preempt,
         EffectName::FailTasks => Effect::FailTasks { after: table.get("after")? },
         EffectName::HangTasks => Effect::HangTasks,
         EffectName::Unusable => Effect::Unusable,
         EffectName::NoCapacity => Effect::NoCapacity,
+        EffectName::Shortage => Effect::Shortage,
     };
     table.refuse_foreign_keys(&[])?;
+    if matches!(effect, Effect::Shortage) && table.has("on") {
+        let error = Error::new("a shortage strikes the market, and not one boot").help("give `at` or `every`");
+        return Err(table.blame("on", error));
+    }
+    let struck = names.list_or_all(table, "pools")?;
     Ok(Fault {
         name: table.name(),
-        pools: pools.list_or_all(table, "pools")?,
+        groups: groups::read(table, &effect, &struck, pools)?,
+        pools: struck,
         trigger: trigger(table)?,
         effect,
         lasts: table.optional("lasts")?,
@@ -27,6 +35,7 @@ fn trigger(table: &Table) -> Result<Trigger> {
     table.at_most_one_of(&["on", "at", "every"])?;
     if let Some(moment) = table.optional("on")? {
         table.refuse_without("`at` or `every`; with `on`, give a `chance`", &["nodes"])?;
+        table.refuse_without("`at` or `every`", &["per"])?;
         let chance = table.get("chance")?;
         return Ok(match moment {
             Moment::Boot => Trigger::Boot { chance },

@@ -1,6 +1,7 @@
 //! The keys of `[pools.NAME]`
 
 use super::{AfterPreemption, HealthAction, OomRule};
+use crate::formats::catalog::BUILT_IN;
 use crate::scenario::keys::prelude::*;
 
 #[rustfmt::skip]
@@ -9,6 +10,14 @@ pub(crate) const POOL: Section = section(&[&[
     key("cold_start", Flag, Is("false"), "The first nodes launch at time 0, instead of being ready then."),
     key("slots", Slots, Is("1"), "Per node. A slot is a CPU or a task slot."),
     key("memory", Size, NO_LIMIT, "Per node."),
+    key("reserved", Either(&RESERVED_RULE, &Table(&RESERVED)), NONE, "What tasks cannot use of each node. It is billed."),
+    key("catalog", List(&Either(&OneOf(BUILT_IN), &File)), NONE, "Instead of `slots`, `memory` and `price`: instance types to launch from. Several are joined by type."),
+    key("region", Text, Means("the only one"), "The catalog's region."),
+    key("types", NAMES, Means("all but metal and accelerators"), "Globs of the catalog's types or families. More than one type needs a provisioner."),
+    key("zones", NAMES, Means("all"), "Globs of the catalog's zones."),
+    key("arch", List(&OneOf(&["amd64", "arm64"])), Is("amd64"), "The architectures that the work runs on."),
+    key("purchase", List(&OneOf(&["spot", "on_demand"])), Is("spot"), "A launch takes the first of these that has capacity. Only spot nodes are preempted."),
+    key("spot_discount", Share, Means("assumed, by cloud"), "Off the on-demand price, where the catalog has no spot price."),
     key("speed", Number(0.001, 1000.0), Is("1"), "Work takes `duration / speed` here."),
     key("price", Either(&Like("0.31/h"), &Table(&PRICE)), Is("0/h"), "Per node, in any one currency; or a price history."),
     key("billing", Table(&BILLING), NONE, "How each launch is rounded."),
@@ -21,9 +30,18 @@ pub(crate) const POOL: Section = section(&[&[
     key("health", Table(&HEALTH), NONE, "A check that acts on bad nodes."),
 ]]);
 
+const RESERVED_RULE: Kind = OneOf(&["eks", "ecs"]);
+
+#[rustfmt::skip]
+const RESERVED: Section = section(&[&[
+    key("rule", RESERVED_RULE, NONE, "What the kubelet, or AWS Batch, holds back."),
+    key("slots", Slots, NONE, "On top of the rule, as for daemonsets."),
+    key("memory", Size, NONE, "Likewise."),
+]]);
+
 #[rustfmt::skip]
 const PRICE: Section = section(&[&[
-    key("file", File, Required, "The price history. It starts at time 0, and its last price holds from then on."),
+    key("file", File, Required, "The price history. It starts at time 0, and its last price holds from then on. With a `catalog`, each spot offering follows its own series."),
     key("zone", Text, Means("any"), "Picks a series by its zone. If several series match, the error lists them."),
     key("type", Text, Means("any"), "Picks a series by its instance type."),
     key("product", Text, Means("any"), "Picks a series by its product."),
@@ -41,7 +59,7 @@ const PREEMPTION: Section = section(&[&[
     key("rate", Like("10%/h"), NONE, "The chance p of losing a node within a period. The hazard is -ln(1-p) per period."),
     key("lifetime", DRAWN_INTERVAL, NONE, "Instead of `rate`: a node's life from its launch."),
     key("max_lifetime", Interval, NONE, "No node lives longer."),
-    key("trace", File, NONE, "A capacity history, which wraps round. No more nodes are up or booting than it allows; the newest go first."),
+    key("trace", File, NONE, "A capacity history, which wraps round. No more nodes are up or booting than it allows; the newest go first. With a `catalog`, it bounds each type's spot nodes, and may be by zone."),
     key("trace_start", Either(&Time, &OneOf(&["random"])), Is("random"), "How far into the trace a replication starts."),
     key("trace_scale", Number(0.0, 1e6), Is("1"), "A factor on the trace's counts."),
     key("notice", Time, Is("0s"), "The warning before a loss. A warned node takes no new task."),

@@ -1,8 +1,11 @@
 //! `[pools.NAME]`
 
+mod catalog;
 pub(super) mod keys;
+mod preemption;
 mod read;
 
+pub(crate) use self::catalog::CatalogChoice;
 pub(super) use self::read::read;
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -16,8 +19,11 @@ pub(crate) struct Pool {
     pub(crate) name: String,
     pub(crate) nodes: u32,
     pub(crate) cold_start: bool,
-    /// What its nodes may be. Never empty.
+    /// What its nodes may be, those of one type side by side. Never empty.
     pub(crate) offerings: Arc<[Offering]>,
+    /// The rooms of its offerings that no other holds, the most slots first.
+    largest_rooms: Vec<Resources>,
+    pub(crate) catalog: Option<Arc<CatalogChoice>>,
     /// Above zero.
     pub(crate) speed: f64,
     pub(crate) billing: Billing,
@@ -27,6 +33,7 @@ pub(crate) struct Pool {
     /// At least 1.
     pub(crate) max_tasks: Option<u32>,
     pub(crate) oom: OomRule,
+    /// As its keys give it, with a `trace` only if that bounds all of its nodes. Each offering has its own.
     pub(crate) preemption: Preemption,
     pub(crate) health: Option<Health>,
     /// None unless a provisioner launches its nodes. Then it has no target.
@@ -44,7 +51,7 @@ pub(crate) enum Sharing {
 impl Pool {
     /// Whether some empty node of it could hold this much.
     pub(crate) fn holds(&self, request: Resources) -> bool {
-        self.offerings.iter().any(|offering| offering.room.holds(request))
+        self.largest_rooms.iter().any(|room| room.holds(request))
     }
 
     /// Whether a task may start later than it is placed.
@@ -60,7 +67,22 @@ impl Pool {
 
     /// The room on an empty node; of several sizes, the largest.
     pub(crate) fn room(&self) -> Resources {
-        self.offerings.iter().map(|offering| offering.room).max().unwrap_or_default()
+        self.largest_rooms[0]
+    }
+
+    pub(crate) fn has_several_types(&self) -> bool {
+        self.offerings[0].instance_type != self.offerings[self.offerings.len() - 1].instance_type
+    }
+
+    /// What its catalog's figures rest on, to be shown beside an answer.
+    pub(crate) fn assumptions(&self) -> impl Iterator<Item = String> {
+        let all = self.catalog.iter().flat_map(|catalog| catalog.assumptions());
+        all.map(|assumption| format!("`pools.{}`: {assumption}", self.name))
+    }
+
+    /// The options that it may buy, in order of preference; none for a plain pool.
+    pub(crate) fn purchases(&self) -> &[Purchase] {
+        self.catalog.as_ref().map_or(&[], |catalog| catalog.purchases())
     }
 }
 
@@ -77,6 +99,16 @@ pub(crate) struct Offering {
     pub(crate) size: Resources,
     pub(crate) room: Resources,
     pub(crate) price: Pricing,
+    pub(crate) preemption: Preemption,
+    /// Interruptions an hour, as far as a provisioner can know.
+    pub(crate) risk: f64,
+}
+
+impl Offering {
+    /// Whether the provider may take it back. That of a plain pool may be any kind of node.
+    pub(crate) fn is_preemptible(&self) -> bool {
+        self.purchase != Some(Purchase::OnDemand)
+    }
 }
 
 /// `m5.large (spot, us-east-1a)`, or `a node` in a plain pool.
@@ -95,6 +127,19 @@ pub(crate) enum Pricing {
     Fixed(Price),
     /// Starts at time 0; its last price holds from then on.
     History(Arc<PriceSeries>),
+}
+
+impl Pricing {
+    /// The price of an hour at `time`, and when it next changes.
+    pub(crate) fn at(&self, time: Span) -> (f64, Option<Span>) {
+        match self {
+            Self::Fixed(price) => (price.per_hour, None),
+            Self::History(series) => {
+                let next = series.steps.partition_point(|(start, _)| *start <= time);
+                (series.steps[next - 1].1, series.steps.get(next).map(|(start, _)| *start))
+            }
+        }
+    }
 }
 
 /// Zero turns a rule off.

@@ -1,32 +1,33 @@
 //! Reading `[pools.NAME]`
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::error::Result;
+use super::catalog::{CatalogChoice, FILTERS};
+use super::preemption::Losses;
+use crate::error::{Error, Result};
+use crate::formats::catalog::{Arch, Reserved};
 use crate::scenario::read::Table;
-use crate::scenario::spec::{Billing, Capacity, Health, Offering, Pool, Preemption, Pricing};
-use crate::units::{Bytes, Dist, Hazard, Resources, Span};
+use crate::scenario::spec::{Billing, Health, Offering, Pool, Pricing};
+use crate::units::{Bytes, Resources, Slots};
 
 pub(crate) fn read(table: &Table) -> Result<Pool> {
-    let memory = table.optional("memory")?;
-    if memory == Some(Bytes(0)) {
-        return Err(table.field("memory")?.error("a node needs some memory").help("leave the key out for no limit"));
-    }
-    let size = Resources { slots: table.get("slots")?, memory: memory.unwrap_or(Bytes::UNLIMITED) };
+    let reserved = reserved(table)?;
+    let catalog = table.has("catalog").then(|| CatalogChoice::read(table, reserved)).transpose()?;
+    let losses = Losses::read(&table.table("preemption"), catalog.is_some())?;
+    let offerings: Arc<[Offering]> = match &catalog {
+        Some(catalog) => catalog.offerings(table, &losses)?,
+        None => [plain_offering(table, reserved, &losses)?].into(),
+    };
+    let is_one_supply =
+        offerings.iter().all(|it| it.is_preemptible() && it.instance_type == offerings[0].instance_type);
     Ok(Pool {
         name: table.name(),
         nodes: table.get("nodes")?,
         cold_start: table.get("cold_start")?,
-        offerings: [Offering {
-            instance_type: String::new(),
-            family: String::new(),
-            zone: String::new(),
-            purchase: None,
-            size,
-            room: size,
-            price: price(table)?,
-        }]
-        .into(),
+        largest_rooms: largest_rooms(&offerings),
+        offerings,
+        catalog,
         speed: table.get("speed")?,
         billing: billing(&table.table("billing"))?,
         boot: table.get("boot")?,
@@ -34,10 +35,58 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
         start_gap: table.get("start_gap")?,
         max_tasks: table.optional("max_tasks")?,
         oom: table.get("oom")?,
-        preemption: preemption(&table.table("preemption"))?,
+        preemption: losses.of_pool(is_one_supply),
         health: table.optional_table("health").as_ref().map(health).transpose()?,
         provisioning: None,
     })
+}
+
+fn plain_offering(table: &Table, (rule, more): (Reserved, Resources), losses: &Losses) -> Result<Offering> {
+    table.refuse_without("a `catalog`", FILTERS)?;
+    let memory = table.optional("memory")?;
+    if memory == Some(Bytes(0)) {
+        return Err(table.field("memory")?.error("a node needs some memory").help("leave the key out for no limit"));
+    }
+    let size = Resources { slots: table.get("slots")?, memory: memory.unwrap_or(Bytes::UNLIMITED) };
+    let room = [rule, Reserved::Fixed(more)].iter().fold(size, |left, it| it.usable(left, Arch::Amd64, None));
+    if room.slots == Slots::ZERO || room.memory == Bytes(0) {
+        let error = Error::new(format!("this leaves nothing of {size} to tasks"));
+        return Err(table.blame("reserved", error.help("reserve less, or give the nodes more")));
+    }
+    if memory.is_none() && (more.memory > Bytes(0) || rule == Reserved::Ecs) {
+        let error = Error::new("this reserves memory of nodes that have no limit on it");
+        return Err(table.blame("reserved", error.help("give the pool `memory`")));
+    }
+    Ok(Offering {
+        instance_type: String::new(),
+        family: String::new(),
+        zone: String::new(),
+        purchase: None,
+        size,
+        room,
+        price: price(table)?,
+        preemption: losses.of_pool(true),
+        risk: 0.0,
+    })
+}
+
+/// A rule, and what is reserved on top of it.
+fn reserved(pool: &Table) -> Result<(Reserved, Resources)> {
+    if let Some(rule) = pool.given("reserved").filter(|field| !field.node.is_table()) {
+        return Ok((rule.parse()?, Resources::NONE));
+    }
+    let table = pool.table("reserved");
+    let rule = table.given("rule").map(|rule| rule.parse()).transpose()?;
+    let slots = table.given("slots").map(|slots| slots.parse()).transpose()?;
+    let more = Resources { slots: slots.unwrap_or_default(), memory: table.optional("memory")?.unwrap_or_default() };
+    Ok((rule.unwrap_or_default(), more))
+}
+
+fn largest_rooms(offerings: &[Offering]) -> Vec<Resources> {
+    let mut rooms: Vec<Resources> = offerings.iter().map(|offering| offering.room).collect();
+    rooms.sort_unstable_by(|one, other| other.cmp(one));
+    rooms.dedup_by(|next, kept| kept.holds(*next));
+    rooms
 }
 
 fn price(pool: &Table) -> Result<Pricing> {
@@ -61,42 +110,6 @@ fn billing(table: &Table) -> Result<Billing> {
         increment: table.get("increment")?,
         free_if_preempted_within: table.get("free_if_preempted_within")?,
     })
-}
-
-fn preemption(table: &Table) -> Result<Preemption> {
-    table.at_most_one_of(&["rate", "lifetime"])?;
-    let lifetime = match table.given("rate") {
-        Some(rate) => {
-            rate.parse::<Hazard>()?.mean_life().map(|life| Dist::Exponential { mean: life.micros_f64().max(1.0) })
-        }
-        None => table.optional("lifetime")?,
-    };
-    Ok(Preemption {
-        lifetime,
-        max_lifetime: table.optional("max_lifetime")?,
-        trace: capacity(table)?,
-        notice: table.get("notice")?,
-        outage: table.get("outage")?,
-        then: table.get("then")?,
-    })
-}
-
-fn capacity(table: &Table) -> Result<Option<Capacity>> {
-    let Some(field) = table.given("trace") else {
-        // Not an error, so that a variant can drop the trace with one line.
-        for key in ["trace_start", "trace_scale"].into_iter().filter(|key| table.has(key)) {
-            table.context.warn(format!("{}.{key} has no effect without a `trace`: add one, or remove it", table.path));
-        }
-        return Ok(None);
-    };
-    let trace = table.context.files.capacity(&field.read::<PathBuf>()?).map_err(|error| field.blame(error))?;
-    let start = table.field("trace_start")?;
-    let start = match start.text()? {
-        "random" => None,
-        word if word.starts_with(char::is_alphabetic) => return Err(start.mistyped()),
-        _ => Some(start.read::<Span>()?),
-    };
-    Ok(Some(Capacity { trace, start, scale: table.get("trace_scale")? }))
 }
 
 fn health(table: &Table) -> Result<Health> {

@@ -108,11 +108,11 @@ fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
         let remedy = r#"add a table such as [workloads.main] with `duration = "10m"`, or give a `horizon`"#;
         return Err(top.error("the scenario has no workload").help(remedy));
     }
-    (scenario.faults, _) = each(top, "faults", |table| fault::read(table, &pools))?;
+    (scenario.faults, _) = each(top, "faults", |table| fault::read(table, &pools, &scenario.pools))?;
     (scenario.monitors, _) = each(top, "monitors", |table| monitor::read(table, &workloads, &apis))?;
     let known = Known { scenario, pools: &pools, workloads: &workloads };
     scenario.autoscalers = autoscaler::read_all(&top.named("autoscalers"), known)?;
-    Ok(())
+    autoscaler::assign_pools(scenario, top)
 }
 
 fn add_metrics(scenario: &mut Scenario, top: &Table) -> Result<()> {

@@ -19,6 +19,10 @@ pub(in crate::scenario) fn relocated(node: &Node, kind: &Kind, relocate: &mut dy
             Value::List(items.iter().map(|item| relocated(item, kind, relocate)).collect())
         }
         (Value::Text(path) | Value::Bare(path), Kind::File | Kind::List(Kind::File)) => Value::Text(moved(path).into()),
+        (
+            Value::Text(path) | Value::Bare(path),
+            Kind::List(Kind::Either(Kind::OneOf(words), Kind::File)) | Kind::Either(Kind::OneOf(words), Kind::File),
+        ) if !words.contains(&&**path) => Value::Text(moved(path).into()),
         (Value::Text(text), Kind::Drawn(_)) => match node.samples_file() {
             Some(path) => Value::Text(format!("samples({})", moved(path)).into()),
             None => Value::Text(text.clone()),

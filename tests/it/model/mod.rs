@@ -11,6 +11,7 @@ mod faults;
 mod memory;
 mod monitors;
 mod preemption;
+mod provisioners;
 mod queues;
 mod recipes;
 mod replay;

@@ -1,0 +1,149 @@
+//! Which nodes could go, and what would take their work.
+
+use super::{displaced, shortlist};
+use crate::control::View;
+use crate::control::provisioners::bins::{Bin, Bins};
+use crate::control::provisioners::inventory::{Member, Set};
+use crate::control::provisioners::menu::Type;
+use crate::control::provisioners::node_pools::{NodePools, Request};
+use crate::control::provisioners::packer::{self, Claim, Rules};
+use crate::model::{Load, NodeRef};
+use crate::scenario::spec::{KarpenterRule, Purchase};
+
+/// The most nodes that one action joins.
+const MOST_AT_ONCE: usize = 100;
+/// How many cheaper types one spot node needs before spot replaces it.
+const SPOT_TO_SPOT_TYPES: usize = 15;
+
+/// A node in use, all of whose work may be evicted.
+pub(super) struct Candidate<'s> {
+    pub(super) node: NodeRef,
+    pub(super) place: usize,
+    offering: usize,
+    pub(super) price: f64,
+    pub(super) loads: Vec<Load<'s>>,
+}
+
+impl<'s> Candidate<'s> {
+    /// None if it holds work that is not to be disrupted.
+    pub(super) fn new(node: NodeRef, pools: &mut NodePools<'s>, view: &dyn View<'s>) -> Option<Self> {
+        let Member { place, node: seen, .. } = *pools.inventory.get(node)?;
+        let tenants = view.tenants(node.id).into_iter();
+        // The other nodes of a task that spans several would have to move too.
+        let loads = tenants.map(|(load, evictable)| (evictable && load.nodes == 1).then_some(load));
+        let loads = loads.collect::<Option<Vec<_>>>()?;
+        Some(Self { node, place, offering: seen.offering, price: pools.menu(place).price(seen.offering), loads })
+    }
+
+    /// Higher goes first.
+    pub(super) fn saving_for_its_trouble(&self) -> f64 {
+        self.price / (1 + self.loads.len()) as f64
+    }
+}
+
+pub(super) enum Verdict {
+    /// The other nodes hold the work.
+    Delete,
+    Replace(Request),
+}
+
+/// The cluster as it is, for trying removals on.
+pub(super) struct Trial<'a, 's> {
+    rule: &'s KarpenterRule,
+    pools: &'a mut NodePools<'s>,
+    bins: Bins,
+    /// How many of the bins are the provisioner's own.
+    own_bins: usize,
+}
+
+impl<'a, 's> Trial<'a, 's> {
+    pub(super) fn new(
+        rule: &'s KarpenterRule,
+        pools: &'a mut NodePools<'s>,
+        candidates: &[Candidate<'s>],
+        view: &dyn View<'s>,
+    ) -> Self {
+        let now = view.now();
+        let mut bins = Bins::default();
+        let settled = pools.inventory.all(Set::WithRoom).filter(|it| it.quiet_since + rule.consolidate_after <= now);
+        bins.extend(settled.map(|member| Bin::new(pools.spec.pools[member.place], &member.node)));
+        let own_bins = bins.len();
+        let mut allowed: Vec<&[usize]> = candidates.iter().flat_map(|it| &it.loads).map(|load| load.pools).collect();
+        allowed.dedup();
+        let mut others: Vec<usize> = allowed.concat().into_iter().filter(|it| pools.place_of(*it).is_none()).collect();
+        others.sort_unstable();
+        others.dedup();
+        for pool in others {
+            bins.extend(view.nodes(pool).iter().filter(|node| node.takes_tasks).map(|node| Bin::new(pool, node)));
+        }
+        displaced(pools, view).iter_mut().for_each(|load| bins.fill(load));
+        bins.commit();
+        Self { rule, pools, bins, own_bins }
+    }
+
+    /// The longest prefix of the ordered `candidates` that a binary search finds can go, as its length.
+    pub(super) fn of_several(&mut self, candidates: &[&Candidate<'s>]) -> Option<(usize, Verdict)> {
+        let mut found = None;
+        let (mut shortest, mut longest) = (2, candidates.len().min(MOST_AT_ONCE));
+        while shortest <= longest {
+            let length = shortest.midpoint(longest);
+            match self.of(&candidates[..length]) {
+                Some(verdict) => {
+                    found = Some((length, verdict));
+                    shortest = length + 1;
+                }
+                None => longest = length - 1,
+            }
+        }
+        found
+    }
+
+    /// None unless their work fits on the other nodes and at most one new one, which is cheaper.
+    pub(super) fn of(&mut self, candidates: &[&Candidate<'s>]) -> Option<Verdict> {
+        let mut loads: Vec<Load> = candidates.iter().flat_map(|candidate| &candidate.loads).copied().collect();
+        packer::sort(&mut loads, self.pools);
+        candidates.iter().for_each(|candidate| self.bins.close(candidate.node.id, self.own_bins));
+        let plan = packer::plan(&loads, &mut self.bins, self.pools, Rules { most_claims: 1, ..Rules::KARPENTER });
+        self.bins.undo();
+        match &plan.claims[..] {
+            _ if !plan.short.is_empty() => None,
+            [] => Some(Verdict::Delete),
+            [claim, ..] => self.replacement(candidates, claim).map(Verdict::Replace),
+        }
+    }
+
+    /// It is priced, and may launch, only under its pool's first purchase option.
+    fn replacement(&mut self, candidates: &[&Candidate<'s>], claim: &Claim) -> Option<Request> {
+        let removed: Vec<_> =
+            candidates.iter().map(|it| (&self.pools.menu(it.place).spec.offerings[it.offering], it.price)).collect();
+        let menu = &*self.pools.menu(claim.place);
+        let purchase = menu.purchases[0];
+        let is_spot = |purchase| purchase == Some(Purchase::Spot);
+        let is_spot_to_spot = is_spot(purchase) && removed.iter().all(|(offering, _)| is_spot(offering.purchase));
+        if is_spot_to_spot && !self.rule.spot_to_spot {
+            return None;
+        }
+        // A type counts at the price of its dearest zone.
+        let price = |listed: &Type| menu.offerings(listed, purchase).map(|index| menu.price(index)).reduce(f64::max);
+        let cheaper_than = |limit: f64| {
+            // Prices that add up to another's may differ from it by a rounding error.
+            let limit = limit * (1.0 - 1e-9);
+            let within = menu.by_price().take_while(move |listed| listed.cheapest < limit);
+            let fitting = within.filter(|listed| listed.shape.suits(claim.request, claim.most_slots));
+            fitting.filter(move |listed| price(listed).is_some_and(|price| price < limit))
+        };
+        let mut limit: f64 = removed.iter().map(|(_, price)| price).sum();
+        if candidates.len() > 1 {
+            let names: Vec<&str> = cheaper_than(limit).map(|listed| menu.name_of(listed)).collect();
+            let again = removed.iter().filter(|(offering, _)| names.contains(&offering.instance_type.as_str()));
+            limit = again.map(|(_, price)| *price).fold(limit, f64::min);
+        }
+        let is_fussy = is_spot_to_spot && candidates.len() == 1;
+        if is_fussy && cheaper_than(limit).nth(SPOT_TO_SPOT_TYPES - 1).is_none() {
+            return None;
+        }
+        let most = if is_fussy { SPOT_TO_SPOT_TYPES } else { shortlist::MOST_TYPES };
+        let offerings = shortlist::of_types(menu, cheaper_than(limit), purchase, most);
+        (!offerings.is_empty()).then_some(Request { place: claim.place, offerings, tenant: None })
+    }
+}

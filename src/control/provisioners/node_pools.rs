@@ -1,0 +1,176 @@
+//! A provisioner's pools: what it may launch, what it has, and what its limit leaves.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::bins::Bin;
+use super::inventory::{Inventory, Set};
+use super::menu::{HIDDEN_FOR, Menu, Reply};
+use crate::control::{Command, ControllerContext, Notice, Order, View};
+use crate::limits;
+use crate::model::{Load, NodeNews, NodeRef, Tenant};
+use crate::scenario::Scenario;
+use crate::scenario::spec::{Provisioner, Purchase, SlotCount, Strategy};
+use crate::units::{Instant, Resources, Span, counted};
+
+/// A pool's place is its rank among the provisioner's.
+pub(super) struct NodePools<'s> {
+    pub(super) spec: &'s Provisioner,
+    places: FxHashMap<usize, usize>,
+    menus: Vec<Menu<'s>>,
+    pub(super) inventory: Inventory<'s>,
+    /// When hidden offerings come back, in order.
+    returns: VecDeque<Instant>,
+    now: Instant,
+}
+
+/// One node to ask the provider for.
+pub(super) struct Request {
+    pub(super) place: usize,
+    /// Any one of these. They share a purchase option.
+    pub(super) offerings: Vec<usize>,
+    pub(super) tenant: Option<Tenant>,
+}
+
+impl<'s> NodePools<'s> {
+    pub(super) fn new(scenario: &'s Scenario, spec: &'s Provisioner) -> Self {
+        Self {
+            spec,
+            places: spec.pools.iter().copied().zip(0..).collect(),
+            menus: spec.pools.iter().map(|pool| Menu::new(*pool, &scenario.pools[*pool])).collect(),
+            inventory: Inventory::new(spec.pools.iter().map(|pool| &scenario.pools[*pool]).collect()),
+            returns: VecDeque::new(),
+            now: Instant::ZERO,
+        }
+    }
+
+    /// Takes note of news of one of its own nodes, and gives it with the place of its pool.
+    pub(super) fn notice(&mut self, now: Instant, notice: Notice) -> Option<(usize, NodeRef, NodeNews)> {
+        let Notice::Node { pool, node, news } = notice else { return None };
+        let place = self.place_of(pool)?;
+        self.inventory.note(now, place, node, news);
+        Some((place, node, news))
+    }
+
+    /// Every look begins with this.
+    pub(super) fn catch_up(&mut self, view: &dyn View<'s>) {
+        self.now = view.now();
+        self.inventory.catch_up(view);
+        while self.returns.pop_front_if(|at| *at <= self.now).is_some() {}
+    }
+
+    pub(super) fn place_of(&self, pool: usize) -> Option<usize> {
+        self.places.get(&pool).copied()
+    }
+
+    /// The places of those of `pools` that are its own, in its order of preference.
+    pub(super) fn places_among(&self, pools: &[usize]) -> Vec<usize> {
+        let mut places: Vec<usize> = pools.iter().filter_map(|pool| self.place_of(*pool)).collect();
+        places.sort_unstable();
+        places
+    }
+
+    pub(super) fn menu(&mut self, place: usize) -> &mut Menu<'s> {
+        let menu = &mut self.menus[place];
+        menu.refresh(self.now);
+        menu
+    }
+
+    pub(super) fn hide(&mut self, place: usize, offerings: &[usize]) {
+        offerings.iter().for_each(|offering| self.menus[place].hide(*offering, self.now));
+        self.returns.extend((!offerings.is_empty()).then_some(self.now + HIDDEN_FOR));
+    }
+
+    /// When the next hidden offering comes back.
+    pub(super) fn next_return(&self) -> Instant {
+        self.returns.front().copied().unwrap_or(Instant::NEVER)
+    }
+
+    /// The thousandths of slots that the limit leaves for a pool. Nodes count until they are gone.
+    pub(super) fn slots_left(&self, place: usize) -> u64 {
+        match &self.spec.max_slots {
+            _ if self.inventory.len() >= limits::NODES as usize => 0,
+            SlotCount::Together(most) => most.saturating_sub(self.inventory.slots()),
+            SlotCount::Each(each) => {
+                each[place].map_or(u64::MAX, |most| most.saturating_sub(self.inventory.counts(place).slots))
+            }
+        }
+    }
+
+    /// Whether the limit leaves no room for even the smallest node.
+    pub(super) fn is_full(&self) -> bool {
+        (0..self.menus.len()).all(|place| self.slots_left(place) < self.menus[place].smallest_size())
+    }
+
+    /// Whether a load may run in one of its pools.
+    pub(super) fn serves(&self, load: &Load<'_>) -> bool {
+        load.pools.iter().any(|pool| self.places.contains_key(pool))
+    }
+
+    pub(super) fn bins(&self, set: Set) -> impl Iterator<Item = Bin> {
+        self.inventory.all(set).map(|member| Bin::new(self.spec.pools[member.place], &member.node))
+    }
+
+    /// Asks the provider. If it has capacity, gives the order, which is `for_what`.
+    pub(super) fn launch(
+        &mut self,
+        request: &Request,
+        view: &dyn View<'s>,
+        context: &ControllerContext,
+        for_what: impl FnOnce() -> String,
+    ) -> (Option<Order>, Vec<usize>) {
+        let strategy = self.spec.strategy;
+        let menu = self.menu(request.place);
+        let pool = menu.pool;
+        let Reply { launched, short } = menu.ask(&request.offerings, strategy, |index| view.would_launch(pool, index));
+        let order = launched.map(|offering| {
+            let command = Command::Launch { pool, offering, tenant: request.tenant };
+            let saw = || for_what() + &why_this(menu, offering, strategy, request.offerings.len(), short.len());
+            context.order(command, Span::ZERO, saw)
+        });
+        (order, short)
+    }
+
+    /// The record of a launch that failed.
+    pub(super) fn refusal(&self, place: usize, short: &[usize], until: Instant, context: &ControllerContext) -> Order {
+        context.order(Command::StandBy { until }, Span::ZERO, || {
+            let pool = self.menus[place].spec;
+            match short {
+                [first, ..] if pool.catalog.is_some() => {
+                    let others = match short.len() - 1 {
+                        0 => String::new(),
+                        count => format!(" or {}", counted(count, "other offering")),
+                    };
+                    format!("no capacity for {}{others} in pool {}", pool.offerings[*first], pool.name)
+                }
+                _ => format!("no capacity in pool {}", pool.name),
+            }
+        })
+    }
+}
+
+/// `3 waiting, with 6 slots and 12GiB in all`
+pub(super) fn describe_waiting(count: u32, request: Resources) -> String {
+    format!("{count} waiting for a node, with {request}{}", if count > 1 { " in all" } else { "" })
+}
+
+/// Follows what the node is for.
+fn why_this(menu: &Menu, chosen: usize, strategy: Strategy, choices: usize, short: usize) -> String {
+    let Some(purchase) = menu.spec.offerings[chosen].purchase else { return String::new() };
+    let merit = match (strategy, purchase) {
+        (Strategy::BestFit, _) => "the best fit",
+        (Strategy::BestFitProgressive, _) => "the cheapest for a slot",
+        (Strategy::PriceCapacity, Purchase::Spot) => "the cheapest of the least interrupted",
+        (Strategy::Capacity, Purchase::Spot) => "the least interrupted",
+        _ => "the cheapest",
+    };
+    let mut text = format!("; at {:.4}/h, this was {merit} of {}", menu.price(chosen), counted(choices, "offering"));
+    if short > 0 {
+        text += &format!(", after {short} with no capacity");
+    }
+    if let Some(first) = menu.purchases[0].filter(|first| *first != purchase) {
+        text += &format!(", as no suitable {} offering was left", first.name());
+    }
+    text
+}

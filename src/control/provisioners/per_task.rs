@@ -1,0 +1,258 @@
+//! A node for each task, as Google Batch and the CI runners that start a VM for each job have.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::inventory::Member;
+use super::node_pools::{NodePools, Request};
+use crate::control::{Command, Controller, ControllerContext, Notice, Order, View};
+use crate::model::{Load, NodeNews, NodeRef, Tenant};
+use crate::scenario::Scenario;
+use crate::scenario::spec::PerTaskRule;
+use crate::units::{Instant, Resources, Span};
+
+/// A task or a pod that is owed nodes.
+#[derive(Clone, Copy)]
+struct Ticket {
+    tenant: Tenant,
+    /// When it began to wait. A later wait has a ticket of its own.
+    heard: Instant,
+    /// How many nodes; none for as many as it spans.
+    nodes: Option<u32>,
+    /// The place of the pool that has its other nodes.
+    place: Option<usize>,
+}
+
+enum Outcome {
+    Launched(Order),
+    /// The limit has no room for it.
+    Full,
+    /// The first of its pools that had room, and the offerings there that had no capacity.
+    Refused(usize, Vec<usize>),
+    /// It waits no longer, or not for these pools.
+    Void,
+}
+
+pub(crate) struct PerTask<'s> {
+    rule: &'s PerTaskRule,
+    pools: NodePools<'s>,
+    /// Oldest first.
+    queue: VecDeque<Ticket>,
+    /// Its head waits for a node to go.
+    is_full: bool,
+    /// Those that found no capacity, by the first offering that refused them. Only the oldest of each tries again.
+    refused: BTreeMap<(usize, usize), VecDeque<Ticket>>,
+    retry_at: Instant,
+    /// Whose turn it is to try again.
+    retrying: Vec<(usize, usize)>,
+    /// The ticket of the launch under way, and of each node that has yet to take work.
+    launching: Option<Ticket>,
+    promised: BTreeMap<NodeRef, Ticket>,
+    /// Those of these nodes that have changed since the last look.
+    changed: Vec<NodeRef>,
+    /// Nodes that were found idle, each with when it is due to go.
+    idle: VecDeque<(Instant, NodeRef)>,
+    urgent: Instant,
+}
+
+impl<'s> PerTask<'s> {
+    pub(crate) fn new(scenario: &'s Scenario, rule: &'s PerTaskRule) -> Self {
+        Self {
+            rule,
+            pools: NodePools::new(scenario, &rule.provisioner),
+            queue: VecDeque::new(),
+            is_full: false,
+            refused: BTreeMap::new(),
+            retry_at: Instant::NEVER,
+            retrying: Vec::new(),
+            launching: None,
+            promised: BTreeMap::new(),
+            changed: Vec::new(),
+            idle: VecDeque::new(),
+            urgent: Instant::NEVER,
+        }
+    }
+
+    fn load_of(ticket: Ticket, view: &dyn View<'s>) -> Option<Load<'s>> {
+        view.request_of(ticket.tenant).filter(|(_, since)| *since <= ticket.heard).map(|(load, _)| load)
+    }
+
+    /// Since when a node has had nothing to do.
+    fn idle_since(member: &Member) -> Option<Instant> {
+        let is_idle = member.node.tenants == 0 && member.node.down_since.is_none() && !member.is_leaving();
+        is_idle.then_some(member.changed)
+    }
+
+    /// Starts the clocks of idle nodes, and orders again for those whose node has gone, or has gone to another.
+    fn follow_changes(&mut self, view: &dyn View<'s>) {
+        for node in std::mem::take(&mut self.changed) {
+            let member = self.pools.inventory.get(node);
+            self.idle.extend(member.and_then(Self::idle_since).map(|since| (since + self.rule.idle_for, node)));
+            let is_still_promised = member.is_some_and(|member| member.node.tenants == 0 && !member.is_leaving());
+            if !is_still_promised
+                && let Some(ticket) = self.promised.remove(&node)
+                && self.rule.reorder
+                && Self::load_of(ticket, view).is_some()
+            {
+                self.queue.push_front(Ticket { nodes: Some(1), ..ticket });
+            }
+        }
+    }
+
+    fn remove_idle(&mut self, view: &dyn View<'s>, context: &ControllerContext) -> Option<Order> {
+        let now = view.now();
+        while let Some((_, node)) = self.idle.pop_front_if(|(due, _)| *due <= now) {
+            let Some(member) = self.pools.inventory.get(node) else { continue };
+            let Some(since) = Self::idle_since(member).filter(|since| *since + self.rule.idle_for <= now) else {
+                continue;
+            };
+            // One of a set stays while its task waits for the rest.
+            let waiting = self.promised.get(&node).and_then(|ticket| Self::load_of(*ticket, view));
+            if member.node.takes_tasks && waiting.is_some() {
+                self.idle.push_back((now + self.rule.idle_for.max(PerTaskRule::RETRY), node));
+                continue;
+            }
+            let state = if member.is_unusable() { "unusable" } else { "idle" };
+            let saw = || format!("a node that had been {state} for {}", (now - since).rough());
+            return Some(context.order(Command::Evict(node.id), Span::ZERO, saw));
+        }
+        None
+    }
+
+    /// Those that were refused are older than any in the queue, and go first.
+    fn launch_next(&mut self, view: &dyn View<'s>, context: &ControllerContext) -> Option<Order> {
+        let now = view.now();
+        if now >= self.retry_at {
+            self.retrying = self.refused.keys().rev().copied().collect();
+            self.retry_at = if self.refused.is_empty() { Instant::NEVER } else { now + PerTaskRule::RETRY };
+        }
+        while let Some(&key) = self.retrying.last() {
+            let Some(ticket) = self.refused.get_mut(&key).and_then(VecDeque::pop_front) else {
+                self.refused.remove(&key);
+                self.retrying.pop();
+                continue;
+            };
+            match self.launch(ticket, view, context) {
+                Outcome::Launched(order) => return Some(order),
+                Outcome::Void => {}
+                Outcome::Full | Outcome::Refused(..) => {
+                    self.refused.entry(key).or_default().push_front(ticket);
+                    self.retrying.pop();
+                }
+            }
+        }
+        self.is_full = false;
+        while let Some(ticket) = self.queue.pop_front_if(|ticket| ticket.heard + self.rule.delay <= now) {
+            match self.launch(ticket, view, context) {
+                Outcome::Launched(order) => return Some(order),
+                Outcome::Void => {}
+                Outcome::Full => {
+                    self.queue.push_front(ticket);
+                    self.is_full = true;
+                    break;
+                }
+                Outcome::Refused(place, short) => {
+                    self.refused.entry((place, short[0])).or_default().push_back(ticket);
+                    self.retry_at = self.retry_at.min(now + PerTaskRule::RETRY);
+                    return Some(self.pools.refusal(place, &short, self.retry_at, context));
+                }
+            }
+        }
+        None
+    }
+
+    fn launch(&mut self, ticket: Ticket, view: &dyn View<'s>, context: &ControllerContext) -> Outcome {
+        let Some(load) = Self::load_of(ticket, view) else { return Outcome::Void };
+        let nodes = ticket.nodes.unwrap_or(load.nodes);
+        let most_nodes = self.rule.max.map_or(usize::MAX, |max| max as usize);
+        if load.nodes as usize > most_nodes {
+            return Outcome::Void;
+        } else if self.pools.inventory.len() + nodes as usize > most_nodes {
+            return Outcome::Full;
+        }
+        let mut outcome = Outcome::Void;
+        let places = self.pools.places_among(load.pools);
+        for place in places.into_iter().filter(|place| ticket.place.is_none_or(|own| own == *place)) {
+            match self.launch_in(place, ticket, load, nodes, view, context) {
+                Outcome::Launched(order) => {
+                    let ticket = Ticket { place: (load.nodes > 1).then_some(place), ..ticket };
+                    self.launching = Some(ticket);
+                    if nodes > 1 {
+                        self.queue.push_front(Ticket { nodes: Some(nodes - 1), ..ticket });
+                    }
+                    return Outcome::Launched(order);
+                }
+                Outcome::Void => {}
+                other if !matches!(outcome, Outcome::Refused(..)) => outcome = other,
+                _ => {}
+            }
+        }
+        outcome
+    }
+
+    fn launch_in(
+        &mut self,
+        place: usize,
+        ticket: Ticket,
+        load: Load<'s>,
+        nodes: u32,
+        view: &dyn View<'s>,
+        context: &ControllerContext,
+    ) -> Outcome {
+        let most_slots = self.pools.slots_left(place) / u64::from(nodes);
+        let mut refused = Vec::new();
+        for purchase in self.pools.menu(place).purchases.clone() {
+            let menu = &*self.pools.menu(place);
+            let fitting = menu.by_price().filter(|it| it.shape.suits(load.size, most_slots));
+            let offerings = fitting.flat_map(|listed| menu.offerings(listed, purchase)).collect();
+            let request = Request { place, offerings, tenant: Some(ticket.tenant) };
+            let waited = (view.now() - ticket.heard).rough();
+            match self.pools.launch(&request, view, context, || describe(load.size, waited)) {
+                (Some(order), _) => return Outcome::Launched(order),
+                (None, short) => refused.extend(short),
+            }
+        }
+        let limit = self.pools.spec.max_slots.of(place).unwrap_or(u64::MAX) / u64::from(load.nodes);
+        match refused.is_empty() {
+            false => Outcome::Refused(place, refused),
+            true if self.pools.menu(place).shapes().any(|shape| shape.suits(load.size, limit)) => Outcome::Full,
+            true => Outcome::Void,
+        }
+    }
+}
+
+fn describe(size: Resources, waited: Span) -> String {
+    match waited.is_zero() {
+        true => format!("a request for {size}"),
+        false => format!("a request for {size} that had waited for {waited}"),
+    }
+}
+
+impl<'s> Controller<'s> for PerTask<'s> {
+    fn next_look(&self) -> Instant {
+        let due = self.queue.front().filter(|_| !self.is_full).map(|ticket| ticket.heard + self.rule.delay);
+        let idle = self.idle.front().map(|(due, _)| *due);
+        due.into_iter().chain(idle).fold(self.urgent.min(self.retry_at), Instant::min)
+    }
+
+    fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
+        self.pools.catch_up(view);
+        self.follow_changes(view);
+        let order = self.remove_idle(view, context).or_else(|| self.launch_next(view, context));
+        self.urgent = if order.is_some() { view.now() } else { Instant::NEVER };
+        order.into_iter().collect()
+    }
+
+    fn notice(&mut self, now: Instant, notice: Notice) {
+        if let Notice::Waits(tenant) = notice {
+            return self.queue.push_back(Ticket { tenant, heard: now, nodes: None, place: None });
+        }
+        let Some((_, node, news)) = self.pools.notice(now, notice) else { return };
+        if news == NodeNews::Launched {
+            self.promised.extend(self.launching.take().map(|ticket| (node, ticket)));
+        }
+        if self.changed.last() != Some(&node) {
+            self.changed.push(node);
+        }
+        self.urgent = now;
+    }
+}

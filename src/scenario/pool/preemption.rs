@@ -1,0 +1,137 @@
+//! Reading `preemption`, and what it means for each offering of a catalog.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::{Capacity, Preemption};
+use crate::error::{Error, Result, shortened};
+use crate::formats::CapacityTrace;
+use crate::formats::catalog::{self, Purchase, zone_capacity};
+use crate::scenario::read::Table;
+use crate::units::{Dist, Hazard, Span};
+
+type ZoneTraces = Arc<[(String, Arc<CapacityTrace>)]>;
+
+pub(super) struct Losses {
+    /// Without a trace.
+    rules: Preemption,
+    /// `rate` or `lifetime` is given, even if as none.
+    has_rate: bool,
+    /// By zone. One with an empty name holds for all zones together.
+    traces: Vec<(String, Capacity)>,
+}
+
+impl Losses {
+    pub(super) fn read(table: &Table, has_catalog: bool) -> Result<Self> {
+        table.at_most_one_of(&["rate", "lifetime"])?;
+        let lifetime = match table.given("rate") {
+            Some(rate) => lifetime_at(rate.parse()?),
+            None => table.optional("lifetime")?,
+        };
+        let max_lifetime = table.optional("max_lifetime")?;
+        let traces = traces(table, has_catalog)?;
+        let rules = Preemption {
+            lifetime,
+            max_lifetime,
+            trace: None,
+            notice: table.get("notice")?,
+            outage: table.get("outage")?,
+            then: table.get("then")?,
+        };
+        Ok(Self { rules, has_rate: table.has("rate") || table.has("lifetime"), traces })
+    }
+
+    /// With the trace only if one count bounds all of the pool's nodes.
+    pub(super) fn of_pool(&self, is_one_supply: bool) -> Preemption {
+        Preemption { trace: self.trace_in("").filter(|_| is_one_supply), ..self.rules.clone() }
+    }
+
+    pub(super) fn of(&self, offering: &catalog::Offering) -> Preemption {
+        if offering.purchase == Purchase::OnDemand {
+            return Preemption { lifetime: None, max_lifetime: None, ..self.rules.clone() };
+        }
+        let lifetime = match offering.preemption {
+            Some(rate) if offering.has_own_rate() || !self.has_rate => lifetime_at(rate),
+            _ => self.rules.lifetime.clone(),
+        };
+        Preemption { lifetime, trace: self.trace_in(&offering.zone), ..self.rules.clone() }
+    }
+
+    /// Losses an hour. The Advisor's band ranks an offering even where the pool gives the rate.
+    pub(super) fn risk_of(&self, offering: &catalog::Offering) -> f64 {
+        let lifetime = offering.preemption.map_or_else(|| self.of(offering).lifetime, lifetime_at);
+        lifetime.map_or(0.0, |life| Span::HOUR.micros_f64() / life.mean())
+    }
+
+    fn trace_in(&self, zone: &str) -> Option<Capacity> {
+        let holds = |name: &str| name.is_empty() || name.eq_ignore_ascii_case(zone);
+        self.traces.iter().find(|(name, _)| holds(name)).map(|(_, trace)| trace.clone())
+    }
+
+    /// Refuses a trace of other zones, and warns of keys that reach fewer offerings than they seem to.
+    pub(super) fn check(&self, pool: &Table, offerings: &[catalog::Offering]) -> Result<()> {
+        let path = &pool.path;
+        let spot = || offerings.iter().filter(|offering| offering.purchase == Purchase::Spot);
+        if spot().next().is_none() {
+            if self.rules.lifetime.is_some() || self.rules.max_lifetime.is_some() || !self.traces.is_empty() {
+                pool.context.warn(format!("{path}.preemption has no effect, as only spot nodes are preempted"));
+            }
+            return Ok(());
+        }
+        if self.has_rate && spot().all(catalog::Offering::has_own_rate) {
+            let warning =
+                "the catalog gives every spot offering its own rate of preemption, so the pool's has no effect";
+            pool.context.warn(format!("{path}: {warning}"));
+        }
+        let zones: IndexSet<&str> = spot().map(|offering| offering.zone.as_str()).collect();
+        let untraced: Vec<&str> = zones.iter().copied().filter(|zone| self.trace_in(zone).is_none()).collect();
+        if self.traces.is_empty() || untraced.is_empty() {
+            return Ok(());
+        }
+        if untraced.len() == zones.len() {
+            let traced: Vec<&str> = self.traces.iter().map(|(zone, _)| zone.as_str()).collect();
+            let remedy =
+                format!("it has {}: give the catalog zones of those names", shortened(&traced.join(", "), 200));
+            return Err(
+                pool.blame("preemption.trace", Error::new("the trace has none of the pool's zones").help(remedy))
+            );
+        }
+        pool.context.warn(format!(
+            "{path}.preemption.trace has no counts for {}, where capacity has no limit: narrow `zones`",
+            shortened(&untraced.join(", "), 200)
+        ));
+        Ok(())
+    }
+}
+
+fn lifetime_at(rate: Hazard) -> Option<Dist<Span>> {
+    rate.mean_life().map(|life| Dist::Exponential { mean: life.micros_f64().max(1.0) })
+}
+
+fn traces(table: &Table, has_catalog: bool) -> Result<Vec<(String, Capacity)>> {
+    let Some(field) = table.given("trace") else {
+        // Not an error, so that a variant can drop the trace with one line.
+        for key in ["trace_start", "trace_scale"].into_iter().filter(|key| table.has(key)) {
+            table.context.warn(format!("{}.{key} has no effect without a `trace`: add one, or remove it", table.path));
+        }
+        return Ok(Vec::new());
+    };
+    let path: PathBuf = field.read()?;
+    let files = table.context.files;
+    let by_zone = || Ok(zone_capacity::read(&path)?.into_iter().map(|(zone, it)| (zone, Arc::new(it))).collect());
+    let traces: Result<ZoneTraces> = match has_catalog {
+        true => files.once(&path, by_zone),
+        false => files.capacity(&path).map(|trace| [(String::new(), trace)].into()),
+    };
+    let traces = traces.map_err(|error| field.blame(error))?;
+    let start = table.field("trace_start")?;
+    let start = match start.text()? {
+        "random" => None,
+        word if word.starts_with(char::is_alphabetic) => return Err(start.mistyped()),
+        _ => Some(start.read::<Span>()?),
+    };
+    let scale = table.get("trace_scale")?;
+    Ok(traces.iter().cloned().map(|(zone, trace)| (zone, Capacity { trace, start, scale })).collect())
+}
