@@ -8,12 +8,12 @@ use super::options::{Overrides, flags, operand, use_threads};
 use super::{Status, print, tell, warn};
 use crate::error::{Error, Result, quoted};
 use crate::report::explain::reading::Reading;
-use crate::report::explain::{Account, Figures, Subject, perfetto};
+use crate::report::explain::{Account, Figures, Remedy, Subject, Trial, perfetto};
 use crate::report::folder::NamedFile;
 use crate::report::guard::Guard;
 use crate::report::plot::{self, Chart};
 use crate::report::words::counted;
-use crate::scenario::{Condition, Statistic};
+use crate::scenario::{Condition, Source, Statistic};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::study::{meets, shell_words};
@@ -53,7 +53,7 @@ pub(super) struct Args {
     /// How many replications --find looks through [default: the scenario's]
     #[arg(long, value_name = "N")]
     reps: Option<u32>,
-    /// Threads for --find; the result does not depend on it [default: one per core]
+    /// Threads for --find and for trying remedies; the result does not depend on it [default: one per core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     /// Print the account as JSON, with every metric of the replication
@@ -84,8 +84,9 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         (_, Some(node)) => Subject::node(&reading, node)?,
         _ => Subject::Replication,
     };
-    let account =
-        Account::new(&reading, &Figures { number, metrics: simulator.metrics(), replication: &replication }, subject);
+    let figures = Figures { number, metrics: simulator.metrics(), replication: &replication };
+    let mut account = Account::new(&reading, &figures, subject);
+    account.try_remedies(&figures, |remedy| run_under(remedy, &source, number));
     let command = ["poolsim".to_owned(), "explain".to_owned(), operand(&args.scenario)];
     let command = shell_words([&command[..], &args.overrides.words(), &flags("--rep", [number])].concat());
     print(if args.json { account.json() } else { account.text(&command) })?;
@@ -105,6 +106,12 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         tell(&format!("wrote {}; open it in Perfetto", path.display()));
     }
     Ok(Status::Fine)
+}
+
+fn run_under(remedy: &Remedy, source: &Source, replication: u32) -> Trial {
+    let changed = remedy.0.iter().try_fold(source.clone(), |source, (key, value)| source.with_setting("--set", key, value));
+    let simulator = Simulator::new(changed.and_then(|source| source.resolve()).ok()?);
+    Some((simulator.metrics().to_vec(), simulator.run(replication)))
 }
 
 /// Writes none of the files if one is in the way.

@@ -66,7 +66,8 @@ pub(crate) struct ControllerContext {
     pub(crate) monitors: Vec<MonitorTally>,
     pub(crate) fleet_calls: Vec<Calls>,
     pub(crate) evaluations: Vec<Evaluations>,
-    pub(crate) pools: Vec<Reasons>,
+    /// None for a pool that no autoscaler sizes.
+    pub(crate) pools: Vec<Option<Reasons>>,
     pub(crate) fleets: Vec<Reasons>,
     /// Why each fleet has fewer pods than its controller wants.
     pub(crate) shortfalls: Vec<Restraint>,
@@ -86,6 +87,10 @@ impl ControllerContext {
             has_refused: false,
             calls: Calls::default(),
         });
+        let mut pools = vec![None; scenario.pools.len()];
+        for sized in scenario.autoscalers.iter().flat_map(|autoscaler| autoscaler.rule.pools()) {
+            pools[sized.pool] = Some(Reasons::default());
+        }
         Self {
             measured_from: Instant::at(scenario.warmup),
             is_recorded,
@@ -93,7 +98,7 @@ impl ControllerContext {
             monitors: vec![MonitorTally::default(); scenario.monitors.len()],
             fleet_calls: vec![Calls::default(); scenario.runners.len()],
             evaluations: vec![Evaluations::default(); scenario.autoscalers.len()],
-            pools: vec![Reasons::default(); scenario.pools.len()],
+            pools,
             fleets: vec![Reasons::default(); scenario.runners.len()],
             shortfalls: vec![Restraint::default(); scenario.runners.len()],
             ended_waits: Vec::new(),
@@ -102,7 +107,7 @@ impl ControllerContext {
     }
 
     pub(super) fn pool_reasons(&mut self, pool: usize) -> &mut Reasons {
-        &mut self.pools[pool]
+        self.pools[pool].get_or_insert_default()
     }
 
     pub(super) fn fleet_reasons(&mut self, fleet: usize) -> &mut Reasons {

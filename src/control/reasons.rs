@@ -1,14 +1,14 @@
 //! Why a controller has no more nodes or runners, and why it keeps idle ones. `explain` accounts for time by these.
 
-/// Why a controller orders no more.
+/// Why a controller orders no more. Of the reasons of several pools, the first in this list counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Restraint {
-    /// It is leaving the pool alone, having given up on a node that did not launch, or did not boot in time.
-    BackoffAfterShortage,
-    BackoffAfterBoot,
     /// It has ordered for all that it has seen.
     #[default]
     Unaware,
+    /// It is leaving the pool alone, having given up on a node that did not launch, or did not boot in time.
+    BackoffAfterShortage,
+    BackoffAfterBoot,
     /// It saw tasks wait, and took the nodes that it had to be enough.
     Satisfied,
     Formula,
@@ -56,15 +56,11 @@ pub(crate) enum Retention {
 pub(crate) struct Reasons {
     restraint: Restraint,
     retention: Retention,
-    cap_reached: Option<&'static str>,
 }
 
 impl Reasons {
     pub(super) fn restrain(&mut self, restraint: Restraint) {
         self.restraint = restraint;
-        if let Restraint::Cap(key) = restraint {
-            self.cap_reached = Some(key);
-        }
     }
 
     pub(super) fn retain(&mut self, retention: Retention) {
@@ -77,10 +73,5 @@ impl Reasons {
 
     pub(crate) fn retention(&self) -> Retention {
         self.retention
-    }
-
-    /// The key of the last cap that it reached, if it ever reached one.
-    pub(crate) fn cap_reached(&self) -> Option<&'static str> {
-        self.cap_reached
     }
 }

@@ -1,6 +1,7 @@
 //! One replication: builds views, applies commands, feeds the metrics and the recorder.
 
 mod apply;
+pub(crate) mod holdups;
 mod measure;
 pub(crate) mod record;
 mod recorder;

@@ -1,5 +1,6 @@
 //! The account of one replication, as plain data for plots, explanations and checks.
 
+use super::holdups::Holdups;
 pub(crate) use crate::model::{AttemptOutcome, NodeState, TaskOutcome};
 use crate::scenario::Route;
 use crate::scenario::spec::TaskPhase;
@@ -33,6 +34,8 @@ pub(crate) struct Record {
     pub(crate) memory_kills: Vec<MemoryKill>,
     pub(crate) decisions: Vec<Decision>,
     pub(crate) monitor_waits: Vec<MonitorWait>,
+    /// Empty in an overview.
+    pub(crate) holdups: Holdups,
 }
 
 /// The world once everything at `at` has happened.

@@ -2,13 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
+use super::holdups::HoldupCounter;
 use super::record::{
     AttemptRecord, Blame, Decision, Detail, MemoryKill, MonitorWait, NodeChange, NodeName, PodRecord, Record, Strike,
     TaskRecord, WorkflowRecord,
 };
 use super::timeline::Timeline;
 use super::wording;
-use crate::control::{Command, EndedWait, Order};
+use crate::control::{Command, ControllerContext, EndedWait, Order};
 use crate::limits;
 use crate::model::{
     AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, TaskId, TaskName, TaskOutcome,
@@ -23,6 +24,8 @@ const OVERVIEW_ENTRIES: usize = 300_000;
 pub(super) struct Recorder {
     record: Record,
     pub(super) timeline: Timeline,
+    /// None in an overview.
+    holdups: Option<HoldupCounter>,
     most_entries: usize,
     /// The decision that is being carried out.
     deciding: Option<usize>,
@@ -53,6 +56,7 @@ impl Recorder {
         Self {
             record: Record::default(),
             timeline: Timeline::new(),
+            holdups: (detail == Detail::Full).then(HoldupCounter::default),
             most_entries: if detail == Detail::Full { limits::RECORD_ENTRIES } else { OVERVIEW_ENTRIES },
             deciding: None,
             last_failed: FxHashMap::default(),
@@ -84,6 +88,14 @@ impl Recorder {
             }
         }
         cut_at.is_none()
+    }
+
+    /// Everything at this instant has happened.
+    pub(super) fn observe(&mut self, world: &World<'_>, controllers: &ControllerContext) {
+        self.timeline.snapshot_if_due(world);
+        if let Some(holdups) = self.holdups.as_mut().filter(|_| self.record.cut_at.is_none()) {
+            holdups.observe(world, controllers);
+        }
     }
 
     pub(super) fn begin_order(&mut self, controller: &str, Order { command, saw }: Order, world: &World<'_>) {
@@ -170,6 +182,9 @@ impl Recorder {
                 entry.route = loss.and_then(|loss| loss.route);
             }
             Change::NodeChanged { node, offering, state, preempted } => {
+                if let Some(holdups) = &mut self.holdups {
+                    holdups.note_node(node, state, self.deciding.is_some(), world);
+                }
                 let offering = world.market().index_in_pool(offering);
                 let (node, decision) = (node_name(node, world), self.deciding);
                 self.record.node_changes.push(NodeChange { at: now, node, offering, state, preempted, decision });
@@ -281,6 +296,8 @@ impl Recorder {
 
     pub(super) fn finish(self, world: &World<'_>) -> Record {
         let waits = world.accounts().totals(Scope::All, world.now()).tasks().waits().values().collect();
-        Record { end: world.now(), timeline: self.timeline.finish(world), waits, ..self.record }
+        let counted_until = self.record.cut_at.unwrap_or(world.now());
+        let holdups = self.holdups.map(|holdups| holdups.finish(counted_until)).unwrap_or_default();
+        Record { end: world.now(), timeline: self.timeline.finish(world), waits, holdups, ..self.record }
     }
 }

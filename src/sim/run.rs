@@ -52,8 +52,8 @@ impl<'s> Run<'s> {
             let is_settled = self.world.advance(pauses.into_iter().fold(Instant::NEVER, Instant::min));
             self.pass_on_changes();
             if is_settled && !self.let_one_controller_look() {
-                self.backlog.count_if_due(&self.world);
-                self.recorder.iter_mut().for_each(|recorder| recorder.timeline.snapshot_if_due(&self.world));
+                self.backlog.count_if_due(&self.world, &self.context);
+                self.recorder.iter_mut().for_each(|recorder| recorder.observe(&self.world, &self.context));
             } else if !is_settled && self.world.is_at_last_instant() {
                 break;
             }
@@ -61,7 +61,7 @@ impl<'s> Run<'s> {
         if self.world.scenario().horizon.is_none() && !self.is_over() {
             self.world.stop(Stop::OutOfTime);
         }
-        self.backlog.count_if_due(&self.world);
+        self.backlog.count_if_due(&self.world, &self.context);
         let view = WorldView::new(&self.world, self.commands_applied);
         self.controllers.iter().for_each(|(_, controller)| controller.close(&view, &mut self.context));
         self.world.close();

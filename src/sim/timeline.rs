@@ -44,7 +44,7 @@ impl Timeline {
     }
 }
 
-fn snapshot(world: &World<'_>) -> Snapshot {
+pub(super) fn snapshot(world: &World<'_>) -> Snapshot {
     let work = world.work();
     let pools = world.cluster().pools().iter().enumerate().map(|(index, pool)| PoolSnapshot {
         target: pool.target(),

@@ -1,10 +1,11 @@
 //! What makes a replication's figures doubtful, and the cure for each.
 
 use super::Warning;
+use super::holdups::{self, Holdup, PoolHoldup, Restraint};
 use crate::control::ControllerContext;
 use crate::limits;
 use crate::model::{Stop, TaskTally, World};
-use crate::scenario::spec::{Arrivals, Destination, Workload};
+use crate::scenario::spec::{Arrivals, Workload};
 use crate::scenario::{Scenario, Scope, last_arrival};
 use crate::units::{Instant, Span};
 
@@ -14,6 +15,8 @@ const COUNTS: u64 = 4;
 pub(super) struct Backlog {
     due: Vec<Instant>,
     counts: Vec<u32>,
+    /// What held the most tasks back, at the last count that found any.
+    holdup: Option<Holdup>,
 }
 
 impl Backlog {
@@ -29,16 +32,17 @@ impl Backlog {
                 .collect()
         };
         let whole = periods.reduce(|all, it| (all.0.min(it.0), all.1.max(it.1)));
-        Self { due: whole.map_or(Vec::new(), quarters), counts: Vec::new() }
+        Self { due: whole.map_or(Vec::new(), quarters), counts: Vec::new(), holdup: None }
     }
 
     pub(super) fn next_count(&self) -> Instant {
         self.due.get(self.counts.len()).copied().unwrap_or(Instant::NEVER)
     }
 
-    pub(super) fn count_if_due(&mut self, world: &World<'_>) {
+    pub(super) fn count_if_due(&mut self, world: &World<'_>, context: &ControllerContext) {
         if world.now() >= self.next_count() {
             self.counts.push(world.waiting_tasks());
+            self.holdup = holdups::greatest(world, context).or(self.holdup);
         }
     }
 
@@ -53,7 +57,7 @@ impl Backlog {
 }
 
 pub(super) fn of(world: &World<'_>, context: &ControllerContext, backlog: &Backlog) -> Vec<Warning> {
-    let mut warnings: Vec<Warning> = about_the_run(world, backlog).into_iter().collect();
+    let mut warnings: Vec<Warning> = about_the_run(world, context, backlog).into_iter().collect();
     for (spec, log) in world.scenario().autoscalers.iter().zip(&context.evaluations) {
         let (name, failed, count) = (&spec.name, log.failed, log.count);
         warnings.extend(log.first_failure.as_ref().map(|(at, message)| Warning {
@@ -78,7 +82,7 @@ pub(super) fn of(world: &World<'_>, context: &ControllerContext, backlog: &Backl
 }
 
 /// The worst thing that is wrong with the run as a whole.
-fn about_the_run(world: &World<'_>, backlog: &Backlog) -> Option<Warning> {
+fn about_the_run(world: &World<'_>, context: &ControllerContext, backlog: &Backlog) -> Option<Warning> {
     let scenario = world.scenario();
     let totals = |workload| world.accounts().totals(Scope::Workload(workload), world.now());
     let totals: Vec<_> = (0..scenario.workloads.len()).map(totals).collect();
@@ -92,14 +96,16 @@ fn about_the_run(world: &World<'_>, backlog: &Backlog) -> Option<Warning> {
         let at = world.now().elapsed().rough();
         ("stopped", format!("stopped at {at}, with its tasks counted as unfinished: {}", why(stop)))
     } else if let Some((at, waiting)) = backlog.overload(submitted) {
-        let (worst, _) = workloads().max_by_key(|(_, work)| work.waits().max())?;
-        let (at, cure) = (at.elapsed().rough(), more_room(scenario, worst));
+        let at = at.elapsed().rough();
+        let cure = more_room(scenario, backlog.holdup);
         let trouble = format!("the queue was still growing at {at} ({waiting} tasks)");
         ("overloaded", format!("{trouble}, so waits depend on the length of the run: {cure}, or try `poolsim plan`"))
     } else if let Some((spec, work)) = workloads().find(is_cut_short) {
-        let (unfinished, all, cure) = (work.unfinished(), work.submitted(), more_room(scenario, spec));
+        let (unfinished, all) = (work.unfinished(), work.submitted());
+        let for_waiting = holdups::greatest(world, context)
+            .map(|holdup| format!("; for those that were still waiting, {}", more_room(scenario, Some(holdup))));
         let trouble = format!("{unfinished} of {all} tasks of workloads.{} were unfinished at the horizon", spec.name);
-        ("too short", format!("{trouble}: if the run is too short, raise `horizon`; if they lack room, {cure}"))
+        ("too short", format!("{trouble}: if the run is too short, raise `horizon`{}", for_waiting.unwrap_or_default()))
     } else if submitted == 0 && !scenario.warmup.is_zero() && !scenario.workloads.is_empty() {
         ("all warm-up", "no workflow arrived after the warm-up, so none is measured: lower `warmup`".to_owned())
     } else {
@@ -131,16 +137,19 @@ fn why(stop: Stop) -> String {
     }
 }
 
-/// The key that most likely limits how much of a workload can run.
-fn more_room(scenario: &Scenario, workload: &Workload) -> String {
-    let pool = match &workload.stages[0].destination {
-        Destination::Runners(fleet) => {
-            return format!("raise `runners.{}.max` or the nodes under it", scenario.runners[*fleet].name);
+/// The key to raise, if it is a limit that holds the work back.
+fn more_room(scenario: &Scenario, holdup: Option<Holdup>) -> String {
+    let autoscaler = |pool| scenario.autoscaler_of(pool).map_or("", |(autoscaler, _)| &autoscaler.name);
+    match holdup {
+        Some(Holdup::MaxParallel(workload)) => format!("raise `workloads.{}.max_parallel`", scenario.workloads[workload].name),
+        Some(Holdup::Fleet(fleet, Restraint::Cap(key))) => format!("raise `runners.{}.{key}`", scenario.runners[fleet].name),
+        Some(Holdup::Pool(pool, PoolHoldup::Fixed)) => format!("raise `pools.{}.nodes`", scenario.pools[pool].name),
+        Some(Holdup::Pool(pool, PoolHoldup::Controller(Restraint::Cap(key)))) => {
+            format!("raise `autoscalers.{}.{key}`", autoscaler(pool))
         }
-        Destination::Pools(pools) => pools[0],
-    };
-    match scenario.autoscaler_of(pool) {
-        Some((autoscaler, _)) => format!("let `autoscalers.{}` order more nodes", autoscaler.name),
-        None => format!("raise `pools.{}.nodes`", scenario.pools[pool].name),
+        Some(Holdup::Pool(pool, PoolHoldup::Controller(Restraint::Formula))) => {
+            format!("let `autoscalers.{}` order more nodes", autoscaler(pool))
+        }
+        _ => "see what held them back with `poolsim explain`".to_owned(),
     }
 }

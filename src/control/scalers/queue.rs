@@ -89,6 +89,7 @@ impl<'s> Controller<'s> for QueueScaler<'s> {
         let take = || self.latest.get(view, || needs(scenario, rule, &self.capacity, view));
         let Some(needs) = self.snapshots.poll(view.now(), take) else { return Vec::new() };
         let mut allowance = Allowance::new(scenario, &rule.bounds, view);
+        let is_growing = needs.iter().any(|need| need.starting > 0);
         let mut orders = Vec::new();
         for ((scaled, need), peak) in rule.bounds.pools.iter().zip(needs.iter()).zip(&mut self.peaks) {
             let (most, cap) = allowance.most(scaled);
@@ -100,7 +101,7 @@ impl<'s> Controller<'s> for QueueScaler<'s> {
             let reasons = context.pool_reasons(scaled.pool);
             reasons.restrain(if target == most {
                 cap
-            } else if need.has_queue && need.starting == 0 && target <= before {
+            } else if need.has_queue && !is_growing && target <= before {
                 Restraint::Satisfied
             } else {
                 Restraint::Unaware

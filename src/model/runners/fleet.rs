@@ -103,6 +103,11 @@ impl<'s> Fleet<'s> {
         self.busy
     }
 
+    /// The pods that wait for a node.
+    pub(crate) fn pending(&self) -> Load<'s> {
+        self.load(self.pending.len() as u32)
+    }
+
     pub(crate) fn pods(&self) -> &Gauge {
         &self.pods
     }

@@ -55,7 +55,7 @@ impl<'s> Runners<'s> {
 
     /// The pods that wait for a node.
     pub(crate) fn pending(&self) -> impl Iterator<Item = Load<'s>> {
-        self.fleets.iter().map(|fleet| fleet.load(fleet.pending.len() as u32)).filter(|load| load.count > 0)
+        self.fleets.iter().map(Fleet::pending).filter(|load| load.count > 0)
     }
 
     /// Publishes how many runners a controller wants.

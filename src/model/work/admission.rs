@@ -92,6 +92,10 @@ impl Work<'_> {
 
     /// The tasks that `max_parallel` holds back.
     pub(crate) fn held(&self) -> u32 {
-        self.sources.iter().map(|source| source.admission.held_count).sum()
+        self.held_by_workload().sum()
+    }
+
+    pub(crate) fn held_by_workload(&self) -> impl Iterator<Item = u32> {
+        self.sources.iter().map(|source| source.admission.held_count)
     }
 }

@@ -3,11 +3,13 @@
 use super::finding::{Finding, clock, exact_clock, grouped_by, length, median, sighting, were};
 use super::losses::Losses;
 use super::reading::Reading;
+use super::remedy::{Candidates, Remedy, round_time};
 use crate::report::figure::amount;
 use crate::report::words::{counted, grouped, joined};
 use crate::scenario::spec::{Cause, OomRule, Pool};
 use crate::scenario::{Route, Unit};
-use crate::sim::record::{AttemptRecord, PodRecord};
+use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeState, PodRecord};
+use crate::units::Span;
 
 /// What a controller did to a busy runner on each route, to follow its name and precede the count.
 fn route_story(route: Route) -> String {
@@ -52,7 +54,20 @@ pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
         seen: Some(sighting(decision)),
         done: Some(done),
         closer: Some(format!("--task {}", struck[0].task)),
+        candidates: losses.to_prevent(gentler(reading, &decision.controller, struck[0])),
         ..losses.finding(format!("`{}` {story}: {lost} lost", decision.controller))
+    }
+}
+
+/// The setting under which a controller would have spared an attempt.
+fn gentler(reading: &Reading, controller: &str, attempt: &AttemptRecord) -> Option<Remedy> {
+    let fleet = attempt.pod.map(|pod| &reading.scenario.runners[reading.record.pods[pod].fleet]);
+    let table = fleet.map_or_else(|| reading.table_of(attempt.task), |fleet| format!("runners.{}", fleet.name));
+    match (attempt.outcome, attempt.route) {
+        (AttemptOutcome::Lost(Cause::Evicted), _) => Some(Remedy::set(&table, "evictable", false)),
+        (AttemptOutcome::Lost(Cause::ScaleDown), None | Some(Route::NodeLoss)) => Some(Remedy::set(controller, "removal", "drain")),
+        (AttemptOutcome::Lost(Cause::ScaleDown), Some(_)) => Some(Remedy::set(&table, "controller", "arc-0.22")),
+        _ => None,
     }
 }
 
@@ -66,6 +81,7 @@ pub(super) fn exiting(losses: &Losses) -> Finding {
         truth: pod.map(|pod| pod_story(pod, attempt) + "; its one job was already done"),
         seen: Some("by the service: a runner that was still registered, and idle".to_owned()),
         closer: Some(format!("--task {}", attempt.task)),
+        candidates: losses.to_prevent(gentler(reading, "", attempt)),
         ..losses.finding(format!("`runners.{fleet}` {}: {lost} lost", route_story(Route::Exiting)))
     }
 }
@@ -122,18 +138,67 @@ pub(super) fn memory(losses: &Losses, pool: &Pool) -> Finding {
     }
 }
 
+/// Attempts whose node reached its `max_lifetime`.
+pub(super) fn lifetime(losses: &Losses, pool: usize) -> Finding {
+    let reading = losses.reading;
+    let settings = &reading.scenario.pools[pool];
+    let cap = settings.preemption.max_lifetime.unwrap_or_default();
+    let by_task = grouped_by(losses.attempts(), |attempt| attempt.task);
+    let (task, repeats) = &by_task[0];
+    let stage = reading.stage(*task);
+    let had_whole_life = |attempt: &&&AttemptRecord| {
+        let stays = &reading.nodes[&attempt.node].stays;
+        stays.iter().any(|stay| stay.entry.state == NodeState::Ready && stay.entry.at == attempt.placed)
+    };
+    let is_hopeless = stage.checkpoint.is_none() && repeats.iter().any(|attempt| had_whole_life(&attempt));
+    let key = format!("`pools.{}.preemption.max_lifetime`", settings.name);
+    let lost = counted(losses.indices.len(), "attempt");
+    let name = reading.task_name(*task);
+    let (headline, truth) = if is_hopeless {
+        (
+            format!("A task is longer than the {cap} that a node may live ({key}): {lost} lost"),
+            format!("{name} had a new node for its whole life and still did not end, so it can never end in this pool"),
+        )
+    } else {
+        (
+            format!("Nodes reached the end of their {cap} ({key}), which ended {lost}"),
+            format!("{name} lost {} this way", counted(repeats.len(), "attempt")),
+        )
+    };
+    let table = reading.table_of(*task);
+    let fallback = stage.failure.fallback.iter().map(|fallback| {
+        let names: Vec<&str> = fallback.pools.iter().map(|pool| reading.scenario.pools[*pool].name.as_str()).collect();
+        Remedy::set(&table, "pools", names.join(","))
+    });
+    let remedies = checkpoint(reading, *task, cap.scaled(0.5)).into_iter().chain(fallback);
+    Finding {
+        truth: Some(truth),
+        seen: Some(notice(settings)),
+        done: Some(saving(reading, *task)),
+        closer: Some(format!("--task {task}")),
+        candidates: Candidates::to_lower(losses.waste_metric(), remedies),
+        ..losses.finding(headline)
+    }
+}
+
+/// Saves a task's work a few times within `lasted`, if it saves none.
+pub(super) fn checkpoint(reading: &Reading, task: usize, lasted: Span) -> Option<Remedy> {
+    let stage = reading.stage(task);
+    let may_save = stage.checkpoint.is_none() && !stage.destination.pools().is_empty();
+    may_save.then(|| Remedy::set(&reading.table_of(task), "checkpoint.every", round_time(lasted.scaled(0.25))))
+}
+
 pub(super) fn preemption(losses: &Losses, pool: usize) -> Finding {
-    let (reading, settings) = (losses.reading, &losses.reading.scenario.pools[pool]);
+    let reading = losses.reading;
+    let settings = &reading.scenario.pools[pool];
+    let typical = median(losses.attempts().map(|it| it.end - it.start));
     let changes = reading.record.node_changes.iter();
     let taken = changes.filter(|change| change.preempted && change.node.pool == pool).count();
     let by_task = grouped_by(losses.attempts(), |attempt| attempt.task);
     let (task, repeats) = &by_task[0];
     let mut truth = format!("the provider took back one of its nodes {}", counted(taken, "time"));
     truth += if settings.preemption.trace.is_some() { ", following the capacity history" } else { "" };
-    truth += &format!(
-        "; a lost attempt had typically run for {}",
-        length(median(losses.attempts().map(|it| it.end - it.start)))
-    );
+    truth += &format!("; a lost attempt had typically run for {}", length(typical));
     if repeats.len() > 2 {
         truth += &format!("; {} lost {} this way", reading.task_name(*task), repeats.len());
     }
@@ -143,6 +208,7 @@ pub(super) fn preemption(losses: &Losses, pool: usize) -> Finding {
         seen: Some(notice(settings)),
         done: Some(saving(reading, *task)),
         closer: Some(format!("--task {task}")),
+        candidates: Candidates::to_lower(losses.waste_metric(), checkpoint(reading, *task, typical)),
         ..losses.finding(format!("Preemption in pool `{}` ended {lost}", settings.name))
     }
 }

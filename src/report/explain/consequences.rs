@@ -84,7 +84,11 @@ fn retries(reading: &Reading, pairs: &[(&AttemptRecord, &AttemptRecord)]) -> Opt
         text += &format!(" {}{} later", if pairs.len() > 1 { "about " } else { "" }, length(gap));
         text += if !delay.is_zero() && gap >= delay { " (`failure.delay`)" } else { "" };
     }
-    let same_node = pairs.iter().filter(|(lost, next)| lost.node == next.node && lost.outcome == next.outcome).count();
+    // A node that comes back or is replaced keeps its name, but is another machine.
+    let is_same_node = |lost: &AttemptRecord, next: &AttemptRecord| {
+        lost.node == next.node && reading.launch_of(lost) == reading.launch_of(next)
+    };
+    let same_node = pairs.iter().filter(|(lost, next)| lost.outcome == next.outcome && is_same_node(lost, next)).count();
     if same_node * 4 > pairs.len() && reading.nodes.len() > 1 {
         text += &format!(", {} of them lost again on the same node", grouped(same_node as u64));
     }

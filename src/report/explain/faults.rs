@@ -3,6 +3,7 @@
 use super::finding::{Finding, clock, grouped_by, length, median, percent, share, sighting, were};
 use super::losses::Losses;
 use super::reading::{Reading, total};
+use super::remedy::{Candidates, Remedy};
 use super::shortages::{counted_as_members, worst_moment};
 use super::{Subject, causes};
 use crate::report::words::{counted, grouped, joined};
@@ -117,6 +118,7 @@ fn bad_node(losses: &Losses, spell: &Spell, struck: &[&AttemptRecord], strikes: 
         truth: Some(truth),
         seen: Some(seen),
         done: Some(intake(reading, spell, struck.len()) + &acted),
+        candidates: losses.to_prevent([Remedy::set(&format!("pools.{}", pool.name), "health.after_failures", 3)]),
         ..losses.finding(headline)
     }
 }
@@ -202,6 +204,7 @@ fn unusable(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
         done: Some(done),
         then: Some(then.join("; ")),
         closer: Some(format!("--node {}", reading.node_name(longest.node))),
+        candidates: Candidates::to_lower("wait_mean_s", [Remedy::set(&format!("pools.{name}"), "health.unusable_for", "5m")]),
         harm: share(wasted.secs(), billed.secs()),
         ..Finding::new("unusable", spells.len(), headline)
     })

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::reading::Reading;
+use super::remedy::{Advice, Candidates};
 use crate::report::figure::amount;
 use crate::scenario::Unit;
 use crate::sim::record::Decision;
@@ -24,6 +25,13 @@ pub(super) struct Finding {
     pub(super) seen: Option<String>,
     pub(super) done: Option<String>,
     pub(super) then: Option<String>,
+    /// The causes of a time that it accounts for, the greatest first.
+    pub(super) parts: Vec<Part>,
+    /// The remedies that helped when tried, and those to try.
+    #[serde(rename = "try")]
+    pub(super) advice: Vec<Advice>,
+    #[serde(skip)]
+    pub(super) candidates: Candidates,
     /// The flag that shows the worst case more closely.
     pub(super) closer: Option<String>,
     /// Roughly the share of the replication's work that it spoiled. It orders findings.
@@ -34,6 +42,21 @@ pub(super) struct Finding {
 impl Finding {
     pub(super) fn new(kind: &'static str, count: usize, headline: String) -> Self {
         Self { kind, count: count as u64, headline, ..Self::default() }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Part {
+    pub(super) cause: String,
+    seconds: f64,
+    pub(super) share: f64,
+}
+
+impl Part {
+    /// None if it is no more than the rounding of sums.
+    pub(super) fn new(cause: &str, seconds: f64, total: f64) -> Option<Self> {
+        let share = share(seconds, total);
+        (share > 1e-9).then(|| Self { cause: cause.to_owned(), seconds, share })
     }
 }
 
@@ -50,7 +73,11 @@ pub(super) fn stand_bys<'a>(reading: &Reading<'a>) -> impl Iterator<Item = &'a D
 }
 
 pub(super) fn length(span: Span) -> String {
-    amount(span.secs(), Unit::Seconds)
+    seconds(span.secs())
+}
+
+pub(super) fn seconds(seconds: f64) -> String {
+    amount(seconds, Unit::Seconds)
 }
 
 pub(super) fn clock(moment: Instant) -> String {

@@ -3,9 +3,10 @@
 use super::consequences::{self, Totals};
 use super::finding::{Finding, grouped_by};
 use super::reading::Reading;
+use super::remedy::{Candidates, Remedy};
 use super::{Subject, causes, faults};
 use crate::scenario::Route;
-use crate::scenario::spec::Cause;
+use crate::scenario::spec::{Cause, Offering, Pricing};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, Blame};
 
 /// Attempts that were lost in the same way. Never empty.
@@ -25,6 +26,18 @@ impl<'a> Losses<'a> {
         Finding::new(self.cause.name(), self.indices.len(), headline)
     }
 
+    /// Remedies that should lose fewer attempts to this cause.
+    pub(super) fn to_prevent(&self, remedies: impl IntoIterator<Item = Remedy>) -> Candidates {
+        Candidates::to_lower(format!("lost_{}", self.cause.name()), remedies)
+    }
+
+    /// The metric that shows work thrown away: its cost, or with no prices the time to the end.
+    pub(super) fn waste_metric(&self) -> &'static str {
+        let pool = &self.reading.scenario.pools[self.reading.record.attempts[self.indices[0]].node.pool];
+        let is_free = |offering: &Offering| matches!(offering.price, Pricing::Fixed(price) if price.per_hour == 0.0);
+        if pool.offerings.iter().all(is_free) { "turnaround_mean_s" } else { "cost_lost" }
+    }
+
     /// The attempts by the entry of the record that is to blame, the worst entry first.
     pub(super) fn by_blame(&self) -> Vec<(usize, Vec<&'a AttemptRecord>)> {
         grouped_by(self.attempts(), |attempt| match attempt.blame {
@@ -40,6 +53,7 @@ enum Origin<'a> {
     Controller(&'a str, Option<Route>),
     Memory { pool: usize },
     Provider { pool: usize },
+    Lifetime { pool: usize },
     ExitingRunner,
     Itself,
 }
@@ -49,10 +63,16 @@ fn origin<'a>(reading: &Reading<'a>, attempt: &AttemptRecord, cause: Cause) -> O
         Some(Blame::Strike(strike)) => Origin::Fault(reading.record.strikes[strike].fault),
         Some(Blame::Decision(index)) => Origin::Controller(&reading.record.decisions[index].controller, attempt.route),
         Some(Blame::MemoryKill(_)) => Origin::Memory { pool: attempt.node.pool },
+        None if cause == Cause::Preempted && outlived_its_node(reading, attempt) => Origin::Lifetime { pool: attempt.node.pool },
         None if cause == Cause::Preempted => Origin::Provider { pool: attempt.node.pool },
         None if attempt.route == Some(Route::Exiting) => Origin::ExitingRunner,
         None => Origin::Itself,
     }
+}
+
+fn outlived_its_node(reading: &Reading, attempt: &AttemptRecord) -> bool {
+    let cap = reading.scenario.pools[attempt.node.pool].preemption.max_lifetime;
+    cap.is_some_and(|cap| attempt.end - reading.launch_of(attempt) >= cap)
 }
 
 pub(super) fn findings(reading: &Reading, subject: Subject) -> Vec<Finding> {
@@ -74,6 +94,7 @@ pub(super) fn findings(reading: &Reading, subject: Subject) -> Vec<Finding> {
             Origin::Controller(_, route) => causes::decision(&losses, route),
             Origin::Memory { pool } => causes::memory(&losses, &reading.scenario.pools[pool]),
             Origin::Provider { pool } => causes::preemption(&losses, pool),
+            Origin::Lifetime { pool } => causes::lifetime(&losses, pool),
             Origin::ExitingRunner => causes::exiting(&losses),
             Origin::Itself => causes::own(&losses),
         };

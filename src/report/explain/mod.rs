@@ -4,24 +4,33 @@ mod causes;
 mod consequences;
 mod faults;
 mod finding;
+mod idle;
 mod losses;
 mod monitors;
 pub(crate) mod perfetto;
 pub(crate) mod reading;
+mod remedy;
 mod shortages;
 mod story;
 mod subject;
 mod text;
+mod waiting;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub(crate) use remedy::{Remedy, Trial};
 pub(crate) use subject::Subject;
 
 use crate::scenario::Metric;
 use crate::sim::Replication;
 use finding::Finding;
 use reading::Reading;
+
+/// A long replication is repeated fewer times.
+const ATTEMPTS_IN_TRIALS: f64 = 1e7;
+const FEWEST_TRIALS: usize = 2;
+const MOST_TRIALS: usize = 16;
 
 /// What `explain` tells. It is also the shape of its JSON.
 #[derive(Serialize)]
@@ -69,7 +78,9 @@ impl Account {
         findings.extend(faults::idle_findings(reading, subject));
         if subject == Subject::Replication {
             findings.extend(monitors::findings(reading, figures));
-            findings.extend(shortages::findings(reading, figures));
+            findings.extend(waiting::findings(reading, figures));
+            findings.extend(shortages::findings(reading, figures, &findings));
+            findings.extend(idle::findings(reading, figures));
         }
         findings.sort_by(|a, b| b.harm.total_cmp(&a.harm));
         Self {
@@ -86,6 +97,12 @@ impl Account {
             metrics: figures.iter().map(|(metric, value)| (metric.name.clone(), value.into())).collect(),
             warnings: figures.replication.warnings.iter().map(|warning| warning.message.clone()).collect(),
         }
+    }
+
+    /// Gives each finding the remedies that help. `run` repeats the replication under one.
+    pub(crate) fn try_remedies(&mut self, figures: &Figures, run: impl Fn(&Remedy) -> Trial + Sync) {
+        let affordable = (ATTEMPTS_IN_TRIALS / figures.get("attempts").max(1.0)) as usize;
+        remedy::try_all(&mut self.findings, figures, affordable.clamp(FEWEST_TRIALS, MOST_TRIALS), run);
     }
 
     pub(crate) fn json(&self) -> String {

@@ -7,7 +7,7 @@ use crate::error::quoted;
 use crate::formats::Row;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Arrivals, Stage};
-use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeChange, NodeName, NodeState, Record};
+use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeChange, NodeName, NodeState, Record};
 use crate::units::{Instant, Span};
 
 pub(crate) struct Reading<'a> {
@@ -27,6 +27,8 @@ pub(crate) struct NodeLife {
     pub(crate) stays: Vec<Stay>,
     /// Indices of its attempts, by their start.
     pub(crate) attempts: Vec<usize>,
+    /// When each pod came and went.
+    pub(super) pods: Vec<(Instant, Instant)>,
 }
 
 /// A time that a node spent in one state.
@@ -56,7 +58,14 @@ impl<'a> Reading<'a> {
             stays.last_mut().into_iter().for_each(|stay| stay.end = entry.at);
             stays.push(Stay { entry, end: record.cut_at.unwrap_or(record.end) });
         }
-        let (mut first_attempt, mut next_attempt) = (vec![None; record.tasks.len()], vec![None; record.attempts.len()]);
+        for pod in &record.pods {
+            if let Some((placed, node)) = pod.placed {
+                let ended = pod.ended.or(record.cut_at).unwrap_or(record.end);
+                nodes.entry(node).or_default().pods.push((placed, ended));
+            }
+        }
+        let mut first_attempt = vec![None; record.tasks.len()];
+        let mut next_attempt = vec![None; record.attempts.len()];
         for (index, attempt) in record.attempts.iter().enumerate().rev() {
             next_attempt[index] = first_attempt[attempt.task].replace(index);
             nodes.entry(attempt.node).or_default().attempts.push(index);
@@ -76,6 +85,29 @@ impl<'a> Reading<'a> {
 
     pub(crate) fn node_name(&self, node: NodeName) -> String {
         format!("{}-{}", self.scenario.pools[node.pool].name, node.position)
+    }
+
+    /// When the launch began in which a node ran an attempt.
+    pub(super) fn launch_of(&self, attempt: &AttemptRecord) -> Instant {
+        let stays = &self.nodes[&attempt.node].stays;
+        let earlier = stays[..stays.partition_point(|stay| stay.entry.at <= attempt.placed)].iter().rev();
+        let launch = earlier.skip_while(|stay| !stay.entry.state.is_billed()).take_while(|stay| stay.entry.state.is_billed());
+        launch.last().map_or(Instant::ZERO, |stay| stay.entry.at)
+    }
+
+    /// The last that a controller decided, up to a moment.
+    pub(super) fn last_decision(&self, table: &str, at: Instant) -> Option<&'a Decision> {
+        let decisions = &self.record.decisions;
+        decisions[..decisions.partition_point(|it| it.at <= at)].iter().rfind(|it| it.controller == table)
+    }
+
+    /// The table whose keys a task has: `workloads.W`, or `workloads.W.stages.S`.
+    pub(super) fn table_of(&self, task: usize) -> String {
+        let workload = &self.scenario.workloads[self.record.workflows[self.record.tasks[task].workflow].workload];
+        match self.stage(task).name.as_str() {
+            stage if stage.is_empty() || self.row(task).is_some() => format!("workloads.{}", workload.name),
+            stage => format!("workloads.{}.stages.{stage}", workload.name),
+        }
     }
 
     /// Indices of a task's attempts, in order.

@@ -1,11 +1,10 @@
-//! Work that waited: for nodes that were missing, for nodes that were full, or for a formula that failed.
+//! Pools that lacked their nodes: some were missing, or a formula failed.
 
 use super::Figures;
-use super::finding::{Finding, clock, length, percent, share, sighting, stand_bys, were};
+use super::finding::{Finding, clock, length, percent, share, sighting, stand_bys};
 use super::reading::Reading;
-use crate::report::figure::amount;
+use super::waiting::has_given_up_on;
 use crate::report::words::{counted, grouped, joined};
-use crate::scenario::Unit;
 use crate::scenario::spec::{Effect, ScalingRule};
 use crate::sim::record::{NodeState, Snapshot};
 use crate::study::ceilings::{autoscaler, most_offered};
@@ -14,13 +13,15 @@ use crate::units::Span;
 /// A pool that lacks less than this share of its target, over the whole run, is not worth a finding.
 const NOTABLE_SHORTFALL: f64 = 0.01;
 
-pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
-    let missing = reading.scenario.pools.iter().enumerate().flat_map(|(pool, settings)| {
+pub(super) fn findings(reading: &Reading, figures: &Figures, told: &[Finding]) -> Vec<Finding> {
+    let is_told = |pool: usize| told.iter().any(|finding| finding.kind == "backoff") && has_given_up_on(reading, pool);
+    let pools = reading.scenario.pools.iter().enumerate().filter(|(pool, _)| !is_told(*pool));
+    let missing = pools.flat_map(|(pool, settings)| {
         // Under a capacity trace a preempted node and one that cannot launch are missing for one reason.
         let together = if settings.preemption.trace.is_some() { 2 } else { 1 };
         [NodeState::Preempted, NodeState::Waiting].chunks(together).map(move |states| missing(reading, pool, states))
     });
-    missing.chain([queue(reading, figures)]).flatten().chain(failed_formulas(reading, figures)).collect()
+    missing.flatten().chain(failed_formulas(reading, figures)).collect()
 }
 
 pub(super) fn counted_as_members(reading: &Reading, pool: usize) -> String {
@@ -99,7 +100,7 @@ fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Findi
     })
 }
 
-fn obstacles(reading: &Reading, pool: usize) -> String {
+pub(super) fn obstacles(reading: &Reading, pool: usize) -> String {
     let strike = reading.record.strikes.iter().map(|strike| (strike, &reading.scenario.faults[strike.fault]));
     let mut blocking =
         strike.filter(|(_, fault)| matches!(fault.effect, Effect::NoCapacity) && fault.pools.contains(&pool));
@@ -110,62 +111,6 @@ fn obstacles(reading: &Reading, pool: usize) -> String {
         (preemption.outage.mean() > 0.0).then(|| "the `preemption.outage` after each loss".to_owned()),
     ];
     joined(&reasons.into_iter().flatten().collect::<Vec<_>>())
-}
-
-/// The longest queue once work had begun, if waits were long or it was never worked off.
-fn queue(reading: &Reading, figures: &Figures) -> Option<Finding> {
-    let (timeline, wait) = (&reading.record.timeline, Span::from_secs_f64(figures.get("wait_p95_s")));
-    let (peak, left) = (
-        timeline.iter().rev().max_by_key(|moment| (moment.running.min(moment.queued) > 0, moment.queued))?,
-        timeline.last()?.queued,
-    );
-    let left_share = share(f64::from(left), figures.get("tasks_submitted"));
-    if peak.queued == 0 || (wait < Span::MINUTE && left_share < NOTABLE_SHORTFALL) {
-        return None;
-    }
-    let pools = reading.scenario.pools.iter().enumerate().take(3).map(|(index, pool)| {
-        let (now, up) = (peak.pools[index], peak.pools[index].nodes[..NodeState::Booting as usize].iter().sum::<u32>());
-        let limit = match autoscaler(reading.scenario, index) {
-            None => ", which is fixed",
-            Some((_, most)) if most == Some(now.target) => ", its `max`",
-            Some(_) => "",
-        };
-        let slots = amount(f64::from(up) * pool.room().slots.as_f64(), Unit::Count);
-        let slots = if slots == "1" { "1 slot".to_owned() } else { format!("{slots} slots") };
-        format!(
-            "pool `{}` had {} of {slots} busy, and a target of {}{limit}",
-            pool.name,
-            amount(now.busy_slots, Unit::Count),
-            counted(now.target, "node")
-        )
-    });
-    let fleets = reading.scenario.runners.iter().zip(&peak.fleets).take(2).map(|(fleet, now)| {
-        format!(
-            "`runners.{}` had {} busy and {} starting of a target of {}",
-            fleet.name, now.busy, now.starting, now.target
-        )
-    });
-    let held = reading.scenario.workloads.iter().find_map(|workload| {
-        let most = workload.max_parallel?;
-        Some(format!("`workloads.{}.max_parallel` lets only {most} through at a time", workload.name))
-    });
-    let mut scaling = reading.record.decisions.iter().rev().filter(|it| it.controller.starts_with("autoscalers."));
-    let decision = scaling.find(|decision| decision.at <= peak.at).filter(|_| peak.at <= reading.end());
-    let rest = if left > 0 {
-        format!("; {} {} still queued at the end", grouped(left.into()), were(left as usize))
-    } else {
-        String::new()
-    };
-    let headline = format!("Work queued: {} waited at {}", counted(peak.queued, "task"), clock(peak.at));
-    Some(Finding {
-        truth: Some(held.into_iter().chain(fleets).chain(pools).collect::<Vec<_>>().join("; ")),
-        seen: decision.map(sighting),
-        done: decision.map(|decision| decision.did.clone()),
-        then: Some(format!("one task in 20 waited {} or longer{rest}", length(wait))),
-        // A queue is what the other findings lead to, so it comes after them.
-        harm: -1.0,
-        ..Finding::new("queue", peak.queued as usize, headline)
-    })
 }
 
 fn failed_formulas<'a>(reading: &'a Reading, figures: &'a Figures) -> impl Iterator<Item = Finding> + 'a {

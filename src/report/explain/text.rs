@@ -12,6 +12,8 @@ const WIDTH: usize = 100;
 const MOST_CHAINS: usize = 8;
 const MOST_FINDINGS: usize = 20;
 const MOST_EVENTS: usize = 30;
+const MOST_PARTS: usize = 5;
+const LEAST_PART: f64 = 0.01;
 
 impl Account {
     /// `command` is the line that gives this account of the whole replication.
@@ -31,7 +33,7 @@ impl Account {
         let findings = || self.findings.iter().enumerate().take(MOST_FINDINGS);
         let mut blocks: Vec<String> = findings().take(MOST_CHAINS).map(|it| headline(it) + &chain(it.1)).collect();
         // Two chains fill a screen, so if a third finding matters too, the headlines come before the second chain.
-        let is_grave = |(_, finding): &(usize, &Finding)| finding.harm >= self.findings[0].harm / 10.0;
+        let is_grave = |(_, finding): &(usize, &Finding)| finding.harm >= self.findings[0].harm.max(0.0) / 10.0;
         if findings().filter(is_grave).count() > 2 {
             let others: String = findings().filter(is_grave).take(MOST_CHAINS).skip(1).map(headline).collect();
             blocks.insert(1, format!("Also, each told below:\n{others}"));
@@ -78,13 +80,23 @@ impl Account {
 }
 
 fn chain(finding: &Finding) -> String {
-    let links = [("true", &finding.truth), ("seen", &finding.seen), ("done", &finding.done), ("then", &finding.then)];
-    links.iter().filter_map(|(label, text)| Some(wrapped(&format!("   {label}  "), text.as_ref()?))).collect()
+    let link = |label: &str, text: &str| wrapped(&format!("   {label:>4}  "), text);
+    let mut out = String::new();
+    for (label, text) in [("true", &finding.truth), ("seen", &finding.seen), ("done", &finding.done)] {
+        out.extend(text.iter().map(|text| link(label, text)));
+    }
+    for part in finding.parts.iter().take(MOST_PARTS).filter(|part| part.share >= LEAST_PART) {
+        out += &link(&format!("{:.0}%", part.share * 100.0), &part.cause);
+    }
+    out.extend(finding.then.iter().map(|text| link("then", text)));
+    out.extend(finding.advice.iter().map(|advice| link("try ", &advice.text())));
+    out
 }
 
 /// `text` after `prefix`, in lines that hang under its start.
 fn wrapped(prefix: &str, text: &str) -> String {
-    let (mut out, mut column) = (prefix.to_owned(), prefix.len());
+    let mut out = prefix.to_owned();
+    let mut column = prefix.len();
     for word in printable(text).split_inclusive(' ') {
         if column > prefix.len() && column + word.trim_end().width() > WIDTH && word != " " {
             out = format!("{}\n{}", out.trim_end(), " ".repeat(prefix.len()));

@@ -1,6 +1,6 @@
 //! `pools`, `min`, `max` and `max_slots`, for the kinds that keep each pool between two sizes.
 
-use super::{ClusterRule, Known, QueueRule, Rule, SizedPool};
+use super::{ClusterRule, Known, QueueRule, Rule, ScalingRule, SizedPool};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::scenario::keys::prelude::*;
@@ -123,4 +123,15 @@ fn own_value<'a>(table: &'a Table, key: &str, pool: usize, known: Known) -> Resu
         }
     }
     Ok(own)
+}
+
+impl ScalingRule {
+    /// None for a kind that has no `min` and `max`.
+    pub(crate) fn bounds(&self) -> Option<&Bounds> {
+        match self {
+            Self::Queue(rule) => Some(&rule.bounds),
+            Self::Cluster(rule) => Some(&rule.bounds),
+            _ => None,
+        }
+    }
 }

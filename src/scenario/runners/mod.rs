@@ -4,7 +4,8 @@ pub(super) mod keys;
 mod read;
 
 pub(super) use self::read::read;
-use crate::units::{Dist, Resources, Schedule, Share, Span};
+use super::Scenario;
+use crate::units::{Dist, Instant, Resources, Schedule, Share, Span, into_week};
 
 /// A fleet of CI runners.
 #[derive(Clone, Debug)]
@@ -31,6 +32,11 @@ pub(crate) struct Runners {
 }
 
 impl Runners {
+    /// Its `min` at a moment of the run.
+    pub(crate) fn min_at(&self, scenario: &Scenario, now: Instant) -> u32 {
+        self.min.at(into_week(scenario.start_time) + now.elapsed()).0
+    }
+
     /// None for a scale set.
     pub(crate) fn arc(&self) -> Option<&ArcSettings> {
         if let RunnerController::Arc(settings) = &self.controller { Some(settings) } else { None }

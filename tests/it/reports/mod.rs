@@ -3,6 +3,7 @@
 mod browser;
 mod chromium;
 mod explain;
+mod holdups;
 mod incidents;
 mod page;
 mod perfetto;

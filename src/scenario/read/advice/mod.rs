@@ -1,5 +1,7 @@
 //! Warnings about tables that are each valid, but together are likely a mistake.
 
+mod traps;
+
 use indexmap::IndexSet;
 
 use super::bounds::most_nodes;
@@ -16,6 +18,7 @@ pub(super) fn give(scenario: &Scenario, top: &Table) {
         about_history(workload, &table, &mut warn);
     }
     about_idle_horizon(scenario, &mut warn);
+    traps::find(scenario, &mut warn);
 }
 
 fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(String)) {

@@ -1,0 +1,174 @@
+//! What kept a pool from having room, in words, and what might change it.
+
+use super::Telling;
+use crate::report::explain::finding::seconds;
+use crate::report::explain::idle;
+use crate::report::explain::reading::Reading;
+use crate::report::explain::remedy::{Remedy, round_time};
+use crate::report::words::{counted, joined};
+use crate::scenario::spec::{Autoscaler, Pool, Pricing, ScalingRule};
+use crate::sim::holdups::{PoolHoldup, Restraint, Vacancy};
+use crate::sim::record::{NodeState, Snapshot};
+use crate::units::{Bytes, Dist, Span};
+
+/// Azure evaluates a formula no more often.
+const SHORTEST_EVALUATION: Span = Span::from_secs(5 * 60);
+const KEEP_WARM_FOR: Span = Span::HOUR;
+
+pub(super) fn tell(reading: &Reading, index: usize, holdup: PoolHoldup) -> Telling {
+    let pool = &reading.scenario.pools[index];
+    let name = &pool.name;
+    let table = format!("pools.{name}");
+    let autoscaler = reading.scenario.autoscaler_of(index).map(|(autoscaler, _)| autoscaler);
+    let plainly = |clause: String| Telling::new(clause, []);
+    match (holdup, autoscaler) {
+        (PoolHoldup::Controller(restraint), Some(autoscaler)) => of_autoscaler(reading, index, autoscaler, restraint),
+        (PoolHoldup::Fixed | PoolHoldup::Controller(_), _) => Telling::new(
+            format!("pool `{name}` was full, at its fixed size (`{table}.nodes` = {})", pool.nodes),
+            [Remedy::set(&table, "nodes", (pool.nodes * 2).max(1))],
+        ),
+        (PoolHoldup::Booting, _) => Telling::new(
+            format!("nodes of pool `{name}` were booting (`{table}.boot`)"),
+            autoscaler.and_then(keep_warm).into_iter().chain(halved(&table, "boot", &pool.boot)),
+        ),
+        (PoolHoldup::BootGivenUp, _) => plainly(format!("nodes of pool `{name}` were removed before they had booted")),
+        (PoolHoldup::NoCapacity, _) => plainly(format!("the provider had no more capacity for pool `{name}`")),
+        (PoolHoldup::Outage, _) => plainly(format!("preempted nodes had not come back (`{table}.preemption.outage`)")),
+        (PoolHoldup::Unusable, _) => plainly(format!("nodes of pool `{name}` were unusable")),
+        (PoolHoldup::Unfit, _) => unfit(reading, index),
+        (PoolHoldup::Dispatch, _) => dispatch(pool, &table),
+    }
+}
+
+fn of_autoscaler(reading: &Reading, pool: usize, autoscaler: &Autoscaler, restraint: Restraint) -> Telling {
+    let name = &reading.scenario.pools[pool].name;
+    let table = format!("autoscalers.{}", autoscaler.name);
+    let plainly = |clause: String| Telling::new(clause, []);
+    match restraint {
+        Restraint::Cap(key) => Telling::new(
+            format!("pool `{name}` was full, at its cap (`{table}.{key}`)"),
+            doubled_cap(reading, pool, autoscaler, key),
+        ),
+        Restraint::BackoffAfterBoot | Restraint::BackoffAfterShortage => {
+            plainly(format!("pool `{name}` was left alone after a node was given up on (`{table}.backoff`)"))
+        }
+        Restraint::Satisfied => match &autoscaler.rule {
+            ScalingRule::Queue(rule) if !rule.counts_running => Telling::new(
+                format!("`{table}` made no room for the tasks that were running (`counts` = queued)"),
+                [Remedy::set(&table, "counts", "queued_and_running")],
+            ),
+            _ => Telling::new(
+                format!("`{table}` had ordered enough, but no one node had the room (`spare`, `scheduler.placement`)"),
+                [Remedy::set("scheduler", "placement", "pack"), Remedy::set(&table, "spare", 1)],
+            ),
+        },
+        Restraint::Formula => plainly(format!("`{table}.formula` asked for too few nodes for the tasks that it saw")),
+        Restraint::FormulaFailed => plainly(format!("`{table}.formula` had failed, and left the targets as they were")),
+        Restraint::WaitsForSpot => Telling::new(
+            format!("`{table}` waited for spot nodes while the deadline allowed (`policy`)"),
+            [Remedy::set(&table, "policy", "uniform_progress")],
+        ),
+        _ => Telling::new(format!("`{table}` had not yet seen them ({})", pace(autoscaler)), quicker(autoscaler)),
+    }
+}
+
+/// The keys that say how soon an autoscaler sees a change.
+pub(crate) fn pace(autoscaler: &Autoscaler) -> String {
+    let lag = if autoscaler.lag.is_zero() { String::new() } else { format!(", `lag` = {}", autoscaler.lag) };
+    format!("`interval` = {}{lag}", autoscaler.interval)
+}
+
+pub(crate) fn quicker(autoscaler: &Autoscaler) -> Vec<Remedy> {
+    let table = format!("autoscalers.{}", autoscaler.name);
+    let is_formula = matches!(autoscaler.rule, ScalingRule::AzureFormula(_));
+    let interval = round_time(autoscaler.interval.scaled(0.25)).max(if is_formula { SHORTEST_EVALUATION } else { Span::ZERO });
+    let sooner = (interval < autoscaler.interval).then(|| Remedy::set(&table, "interval", interval));
+    // Azure's samples come late, whatever is set.
+    let fresher = (!autoscaler.lag.is_zero() && !is_formula).then(|| Remedy::set(&table, "lag", "0s"));
+    sooner.into_iter().chain(fresher).collect()
+}
+
+fn doubled_cap(reading: &Reading, pool: usize, autoscaler: &Autoscaler, key: &str) -> Option<Remedy> {
+    let table = format!("autoscalers.{}", autoscaler.name);
+    let bounds = autoscaler.rule.bounds()?;
+    let scaled = bounds.pools.iter().find(|scaled| scaled.pool == pool)?;
+    let pool = &reading.scenario.pools[pool];
+    let nodes = (scaled.max * 2).max(1);
+    let own_key = format!("{key}.{}", pool.name);
+    Some(match (key, bounds.shared_slots) {
+        ("max", _) if bounds.pools.iter().all(|other| other.max == scaled.max) => Remedy::set(&table, key, nodes),
+        ("max", _) => Remedy::set(&table, &own_key, nodes),
+        (_, Some(slots)) => Remedy::set(&table, key, slots + slots),
+        (_, None) => {
+            let slots = f64::from(nodes) * pool.offerings[0].size.slots.as_f64();
+            Remedy::set(&table, if bounds.pools.len() == 1 { key } else { &own_key }, slots)
+        }
+    })
+}
+
+/// Keeps idle nodes for longer, so that fewer have to boot.
+fn keep_warm(autoscaler: &Autoscaler) -> Option<Remedy> {
+    let (key, time) = match &autoscaler.rule {
+        ScalingRule::Queue(rule) => ("idle_for", rule.idle_for),
+        ScalingRule::Cluster(rule) => ("unneeded_for", rule.unneeded_for),
+        _ => return None,
+    };
+    Some(Remedy::set(&format!("autoscalers.{}", autoscaler.name), key, (time * 2).max(KEEP_WARM_FOR)))
+}
+
+fn halved(table: &str, key: &str, time: &Dist<Span>) -> Option<Remedy> {
+    let half = round_time(Span::from_micros_f64(time.mean() / 2.0));
+    (half.micros_f64() < time.mean()).then(|| Remedy::set(table, key, half))
+}
+
+fn dispatch(pool: &Pool, table: &str) -> Telling {
+    let has_dispatch = pool.dispatch.mean() > 0.0;
+    let has_gap = !pool.start_gap.is_zero();
+    let keys = [("dispatch", has_dispatch), ("start_gap", has_gap)].into_iter().filter(|(_, is_set)| *is_set);
+    let keys: Vec<&str> = keys.map(|(key, _)| key).collect();
+    let named: Vec<String> = keys.iter().map(|key| format!("`{table}.{key}`")).collect();
+    let clause = format!("they had their slots, and were yet to be started ({})", joined(&named));
+    Telling::new(clause, keys.iter().map(|key| Remedy::set(table, key, "0s")))
+}
+
+fn unfit(reading: &Reading, index: usize) -> Telling {
+    let pool = &reading.scenario.pools[index];
+    let table = format!("pools.{}", pool.name);
+    let request = reading.record.holdups.unfit[&index];
+    let room = pool.room();
+    let lacks_slots = request.slots > room.slots;
+    let key = if lacks_slots { "slots" } else { "memory" };
+    let clause = format!("a task asked for {request}, and a node of pool `{}` has only {room} (`{table}.{key}`)", pool.name);
+
+    let mut larger = Remedy::default();
+    let mut growth: f64 = 1.0;
+    if lacks_slots {
+        larger = larger.and(&table, "slots", request.slots + (pool.offerings[0].size.slots - room.slots));
+        growth = request.slots.as_f64() / room.slots.as_f64();
+    }
+    if request.memory > room.memory {
+        larger = larger.and(&table, "memory", Bytes(request.memory.0 + pool.offerings[0].size.memory.0 - room.memory.0));
+        growth = growth.max(request.memory.0 as f64 / room.memory.0 as f64);
+    }
+    if let Pricing::Fixed(price) = &pool.offerings[0].price
+        && price.per_hour > 0.0
+    {
+        larger = larger.and(&table, "price", format!("{}/h", (price.per_hour * growth * 1e4).round() / 1e4));
+    }
+    let too_large = reading.scenario.workloads.iter().filter(|it| it.stages.iter().any(|it| !room.holds(it.largest_request())));
+    let most = if lacks_slots { room.slots.to_string() } else { room.memory.to_string() };
+    let smaller = too_large.take(1).map(|workload| Remedy::set(&format!("workloads.{}", workload.name), key, &most));
+
+    let mut mechanism = "it could never start, and stayed queued (`scheduler.unfit` = queue)".to_owned();
+    if let Some(idled) = idle::empty_time(reading, index).get(&Vacancy::Unfit) {
+        mechanism += &format!("; the autoscaler counted it, and kept nodes up and empty for {}", seconds(*idled));
+    }
+    Telling::new(clause, smaller.chain([larger])).at_fault("unfit", mechanism)
+}
+
+/// The table of a pool's autoscaler, and the pool at one moment in words.
+pub(super) fn state(reading: &Reading, pool: usize, moment: &Snapshot) -> (Option<String>, String) {
+    let table = reading.scenario.autoscaler_of(pool).map(|(autoscaler, _)| format!("autoscalers.{}", autoscaler.name));
+    let ready = counted(moment.pools[pool].nodes[NodeState::Ready as usize], "ready node");
+    (table, format!("pool `{}` had {ready} under a target of {}", reading.scenario.pools[pool].name, moment.pools[pool].target))
+}
