@@ -109,7 +109,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
 }
 
 fn run_under(remedy: &Remedy, source: &Source, replication: u32) -> Trial {
-    let changed = remedy.0.iter().try_fold(source.clone(), |source, (key, value)| source.with_setting("--set", key, value));
+    let changed =
+        remedy.0.iter().try_fold(source.clone(), |source, (key, value)| source.with_setting("--set", key, value));
     let simulator = Simulator::new(changed.and_then(|source| source.resolve()).ok()?);
     Some((simulator.metrics().to_vec(), simulator.run(replication)))
 }

@@ -124,7 +124,7 @@ impl Route {
         Self::NodeLoss,
     ];
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::RestartRace => "restart_race",
             Self::OfflineButBusy => "listed_offline",

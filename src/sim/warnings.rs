@@ -141,8 +141,12 @@ fn why(stop: Stop) -> String {
 fn more_room(scenario: &Scenario, holdup: Option<Holdup>) -> String {
     let autoscaler = |pool| scenario.autoscaler_of(pool).map_or("", |(autoscaler, _)| &autoscaler.name);
     match holdup {
-        Some(Holdup::MaxParallel(workload)) => format!("raise `workloads.{}.max_parallel`", scenario.workloads[workload].name),
-        Some(Holdup::Fleet(fleet, Restraint::Cap(key))) => format!("raise `runners.{}.{key}`", scenario.runners[fleet].name),
+        Some(Holdup::MaxParallel(workload)) => {
+            format!("raise `workloads.{}.max_parallel`", scenario.workloads[workload].name)
+        }
+        Some(Holdup::Fleet(fleet, Restraint::Cap(key))) => {
+            format!("raise `runners.{}.{key}`", scenario.runners[fleet].name)
+        }
         Some(Holdup::Pool(pool, PoolHoldup::Fixed)) => format!("raise `pools.{}.nodes`", scenario.pools[pool].name),
         Some(Holdup::Pool(pool, PoolHoldup::Controller(Restraint::Cap(key)))) => {
             format!("raise `autoscalers.{}.{key}`", autoscaler(pool))

@@ -13,23 +13,15 @@ use crate::units::Span;
 
 /// What a controller did to a busy runner on each route, to follow its name and precede the count.
 fn route_story(route: Route) -> String {
-    let (name, story) = match route {
-        Route::RestartRace => {
-            ("restart race", "deleted runners that looked idle while they restarted, but then took a job")
-        }
-        Route::OfflineButBusy => ("offline but busy", "deleted working runners that the service listed as offline"),
-        Route::AssignedNotYetBusy => {
-            ("assigned, not yet busy", "deleted runners that had a job but were not yet listed as busy")
-        }
-        Route::Ordinal => {
-            ("highest ordinal", "shrank a stateful set, which removes its highest pods even if they are busy")
-        }
-        Route::Exiting => {
-            ("exiting agent", "left runners registered while they exited, so that they were handed another job")
-        }
-        Route::NodeLoss => ("node loss", "drained nodes that held busy runners"),
+    let story = match route {
+        Route::RestartRace => "deleted runners that looked idle while they restarted, but then took a job",
+        Route::OfflineButBusy => "deleted working runners that the service listed as offline",
+        Route::AssignedNotYetBusy => "deleted runners that had a job but were not yet listed as busy",
+        Route::Ordinal => "shrank a stateful set, which removes its highest pods even if they are busy",
+        Route::Exiting => "left runners registered while they exited, so that they were handed another job",
+        Route::NodeLoss => "drained nodes that held busy runners",
     };
-    format!("{story} ({name}, counted in `lost_route_{}`)", route.letter())
+    format!("{story} (route {}, `lost_{}`)", route.letter().to_ascii_uppercase(), route.name())
 }
 
 pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
@@ -65,7 +57,9 @@ fn gentler(reading: &Reading, controller: &str, attempt: &AttemptRecord) -> Opti
     let table = fleet.map_or_else(|| reading.table_of(attempt.task), |fleet| format!("runners.{}", fleet.name));
     match (attempt.outcome, attempt.route) {
         (AttemptOutcome::Lost(Cause::Evicted), _) => Some(Remedy::set(&table, "evictable", false)),
-        (AttemptOutcome::Lost(Cause::ScaleDown), None | Some(Route::NodeLoss)) => Some(Remedy::set(controller, "removal", "drain")),
+        (AttemptOutcome::Lost(Cause::ScaleDown), None | Some(Route::NodeLoss)) => {
+            Some(Remedy::set(controller, "removal", "drain"))
+        }
         (AttemptOutcome::Lost(Cause::ScaleDown), Some(_)) => Some(Remedy::set(&table, "controller", "arc-0.22")),
         _ => None,
     }

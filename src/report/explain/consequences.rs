@@ -88,7 +88,8 @@ fn retries(reading: &Reading, pairs: &[(&AttemptRecord, &AttemptRecord)]) -> Opt
     let is_same_node = |lost: &AttemptRecord, next: &AttemptRecord| {
         lost.node == next.node && reading.launch_of(lost) == reading.launch_of(next)
     };
-    let same_node = pairs.iter().filter(|(lost, next)| lost.outcome == next.outcome && is_same_node(lost, next)).count();
+    let same_node =
+        pairs.iter().filter(|(lost, next)| lost.outcome == next.outcome && is_same_node(lost, next)).count();
     if same_node * 4 > pairs.len() && reading.nodes.len() > 1 {
         text += &format!(", {} of them lost again on the same node", grouped(same_node as u64));
     }

@@ -204,7 +204,10 @@ fn unusable(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
         done: Some(done),
         then: Some(then.join("; ")),
         closer: Some(format!("--node {}", reading.node_name(longest.node))),
-        candidates: Candidates::to_lower("wait_mean_s", [Remedy::set(&format!("pools.{name}"), "health.unusable_for", "5m")]),
+        candidates: Candidates::to_lower(
+            "wait_mean_s",
+            [Remedy::set(&format!("pools.{name}"), "health.unusable_for", "5m")],
+        ),
         harm: share(wasted.secs(), billed.secs()),
         ..Finding::new("unusable", spells.len(), headline)
     })

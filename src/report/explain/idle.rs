@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::Figures;
 use super::finding::{Finding, Part, clock, percent, seconds, share, sighting};
 use super::reading::Reading;
 use super::remedy::{Candidates, Remedy, round_time};
 use super::waiting::{Telling, pools, queue_order, runners};
-use super::Figures;
 use crate::report::words::counted;
 use crate::scenario::spec::{Autoscaler, RunnerMetric};
 use crate::sim::holdups::{Retention, Spent, Vacancy};
@@ -46,7 +46,8 @@ pub(super) fn empty_time(reading: &Reading, pool: usize) -> BTreeMap<Vacancy, f6
 /// When a node was ready, with neither a task nor a pod on it.
 fn empty_periods(reading: &Reading, node: NodeName) -> Vec<(Instant, Instant)> {
     let life = &reading.nodes[&node];
-    let unready = life.stays.iter().filter(|stay| stay.entry.state != NodeState::Ready).map(|stay| (stay.entry.at, stay.end));
+    let unready =
+        life.stays.iter().filter(|stay| stay.entry.state != NodeState::Ready).map(|stay| (stay.entry.at, stay.end));
     let tasks = reading.attempts_on(life).map(|attempt| (attempt.placed, attempt.end));
     let mut taken: Vec<_> = unready.chain(tasks).chain(life.pods.iter().copied()).collect();
     taken.push((reading.end(), reading.end()));
@@ -77,13 +78,16 @@ fn of_nodes(reading: &Reading, figures: &Figures) -> Option<Finding> {
     let billed: f64 = stays.filter(|stay| stay.entry.state.is_billed()).map(|stay| stay.length().secs()).sum();
     let mut causes = Vec::new();
     for pool in 0..reading.scenario.pools.len() {
-        causes.extend(empty_time(reading, pool).into_iter().map(|(cause, time)| (time, tell_vacancy(reading, pool, cause, time))));
+        causes.extend(
+            empty_time(reading, pool).into_iter().map(|(cause, time)| (time, tell_vacancy(reading, pool, cause, time))),
+        );
     }
     let empty: f64 = causes.iter().map(|(seconds, _)| seconds).sum();
     if share(empty, billed) < NOTABLE_IDLE {
         return None;
     }
-    let headline = format!("Nodes stood empty for {} in all, {} of their billed time", seconds(empty), percent(empty, billed));
+    let headline =
+        format!("Nodes stood empty for {} in all, {} of their billed time", seconds(empty), percent(empty, billed));
     let metric = if figures.get("cost") > 0.0 { "cost" } else { "node_hours" };
     let mut finding = Finding {
         candidates: Candidates::to_lower(metric, []),
@@ -98,7 +102,9 @@ fn tell_vacancy(reading: &Reading, index: usize, vacancy: Vacancy, empty_seconds
     let pool = &reading.scenario.pools[index];
     let name = &pool.name;
     match (vacancy, reading.scenario.autoscaler_of(index)) {
-        (Vacancy::Unfit, _) => Telling::new(format!("nodes of pool `{name}` were kept for a task that fits none of them"), []),
+        (Vacancy::Unfit, _) => {
+            Telling::new(format!("nodes of pool `{name}` were kept for a task that fits none of them"), [])
+        }
         (Vacancy::QueueOrder, _) => queue_order(reading),
         (Vacancy::Controller(retention), Some((autoscaler, _))) => tell_retention(name, autoscaler, retention),
         _ => {
@@ -114,10 +120,13 @@ fn tell_vacancy(reading: &Reading, index: usize, vacancy: Vacancy, empty_seconds
 fn tell_retention(pool: &str, autoscaler: &Autoscaler, retention: Retention) -> Telling {
     let table = format!("autoscalers.{}", autoscaler.name);
     match retention {
-        Retention::Floor(key) => Telling::new(format!("`{table}.{key}` kept nodes in pool `{pool}`"), [Remedy::set(&table, key, 0)]),
-        Retention::Delay(key) => {
-            Telling::new(format!("`{table}.{key}` had not passed in pool `{pool}`"), [Remedy::set(&table, key, Span::MINUTE)])
+        Retention::Floor(key) => {
+            Telling::new(format!("`{table}.{key}` kept nodes in pool `{pool}`"), [Remedy::set(&table, key, 0)])
         }
+        Retention::Delay(key) => Telling::new(
+            format!("`{table}.{key}` had not passed in pool `{pool}`"),
+            [Remedy::set(&table, key, Span::MINUTE)],
+        ),
         Retention::Formula => Telling::new(
             format!("`{table}.formula` asked for them at its last evaluation ({})", pools::pace(autoscaler)),
             pools::quicker(autoscaler),
@@ -151,7 +160,10 @@ fn of_fleet(reading: &Reading, fleet: usize) -> Option<Finding> {
         finding.then = Some(format!("runners were {time}"));
         finding.harm = share(spent.seconds, lived) / 2.0;
     }
-    add_causes(&mut finding, own().map(|((_, cause), spent)| (spent.seconds, tell_idle_runners(reading, fleet, *cause))).collect());
+    add_causes(
+        &mut finding,
+        own().map(|((_, cause), spent)| (spent.seconds, tell_idle_runners(reading, fleet, *cause))).collect(),
+    );
     Some(finding)
 }
 
@@ -185,7 +197,9 @@ fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> T
             let would_stick = half == 0 && spec.arc().is_some_and(|arc| arc.metric == RunnerMetric::Busy);
             Telling::new(format!("`{table}.{key}` kept them"), (!would_stick).then(|| set(key, &half)))
         }
-        (Retention::Delay(key), _) => Telling::new(format!("`{table}.{key}` had not passed"), [set(key, &Span::MINUTE)]),
+        (Retention::Delay(key), _) => {
+            Telling::new(format!("`{table}.{key}` had not passed"), [set(key, &Span::MINUTE)])
+        }
         (Retention::Compounding, _) => Telling::new(
             "reservations were added on top of the busy metric".to_owned(),
             [set("metric", &"webhook"), set("reservation", &"default")],
@@ -202,6 +216,8 @@ fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> T
             format!("`{table}` had not yet seen that jobs had ended ({})", runners::pace(spec, arc)),
             runners::sooner(spec, arc),
         ),
-        (_, None) => Telling::new(format!("a scale set drops idle runners only after a quiet poll (`{table}.interval`)"), []),
+        (_, None) => {
+            Telling::new(format!("a scale set drops idle runners only after a quiet poll (`{table}.interval`)"), [])
+        }
     }
 }

@@ -63,7 +63,9 @@ fn origin<'a>(reading: &Reading<'a>, attempt: &AttemptRecord, cause: Cause) -> O
         Some(Blame::Strike(strike)) => Origin::Fault(reading.record.strikes[strike].fault),
         Some(Blame::Decision(index)) => Origin::Controller(&reading.record.decisions[index].controller, attempt.route),
         Some(Blame::MemoryKill(_)) => Origin::Memory { pool: attempt.node.pool },
-        None if cause == Cause::Preempted && outlived_its_node(reading, attempt) => Origin::Lifetime { pool: attempt.node.pool },
+        None if cause == Cause::Preempted && outlived_its_node(reading, attempt) => {
+            Origin::Lifetime { pool: attempt.node.pool }
+        }
         None if cause == Cause::Preempted => Origin::Provider { pool: attempt.node.pool },
         None if attempt.route == Some(Route::Exiting) => Origin::ExitingRunner,
         None => Origin::Itself,

@@ -91,7 +91,8 @@ impl<'a> Reading<'a> {
     pub(super) fn launch_of(&self, attempt: &AttemptRecord) -> Instant {
         let stays = &self.nodes[&attempt.node].stays;
         let earlier = stays[..stays.partition_point(|stay| stay.entry.at <= attempt.placed)].iter().rev();
-        let launch = earlier.skip_while(|stay| !stay.entry.state.is_billed()).take_while(|stay| stay.entry.state.is_billed());
+        let launch =
+            earlier.skip_while(|stay| !stay.entry.state.is_billed()).take_while(|stay| stay.entry.state.is_billed());
         launch.last().map_or(Instant::ZERO, |stay| stay.entry.at)
     }
 

@@ -73,7 +73,8 @@ struct Effect {
 
 impl Advice {
     pub(super) fn text(&self) -> String {
-        let flags = shell_words(self.set.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]).collect::<Vec<_>>());
+        let flags =
+            shell_words(self.set.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]).collect::<Vec<_>>());
         let effects: Vec<&str> = self.effects.iter().map(|effect| effect.text.as_str()).collect();
         format!("{flags}  ({})", effects.join(", "))
     }
@@ -90,7 +91,9 @@ pub(super) fn try_all(findings: &mut [Finding], before: &Figures, most: usize, r
     for finding in findings {
         for remedy in &finding.candidates.remedies {
             let Some(trial) = remedies.get_index_of(remedy).map(|index| &mut trials[index]) else { continue };
-            let Some((metrics, replication)) = trial.as_ref().filter(|_| finding.advice.len() < MOST_TOLD) else { continue };
+            let Some((metrics, replication)) = trial.as_ref().filter(|_| finding.advice.len() < MOST_TOLD) else {
+                continue;
+            };
             let after = Figures { number: before.number, metrics, replication };
             if let Some(advice) = judge(remedy, &finding.candidates.metric, before, &after) {
                 finding.advice.push(advice);
@@ -106,7 +109,12 @@ fn judge(remedy: &Remedy, metric: &str, before: &Figures, after: &Figures) -> Op
         let (metric, from) = before.iter().find(|(metric, _)| metric.name == name)?;
         let (_, to) = after.iter().find(|(metric, _)| metric.name == name)?;
         let shown = |value: Option<f64>| value.map_or(NO_VALUE.to_owned(), |it| amount(it, metric.measure.unit()));
-        Some(Effect { metric: name.to_owned(), from, to, text: format!("{name} from {} to {}", shown(from), shown(to)) })
+        Some(Effect {
+            metric: name.to_owned(),
+            from,
+            to,
+            text: format!("{name} from {} to {}", shown(from), shown(to)),
+        })
     };
     let main = effect(metric)?;
     // A time has no value where nothing ended.

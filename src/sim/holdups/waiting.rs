@@ -68,7 +68,9 @@ impl Waiting {
         let rest = take(u32::MAX);
         match controllers.fleets[index].restraint() {
             // More runners would find no node either, or would not be made.
-            Restraint::Cap(_) if pending.count > 0 => self.for_nodes(Load { count: rest, ..pending }, world, controllers),
+            Restraint::Cap(_) if pending.count > 0 => {
+                self.for_nodes(Load { count: rest, ..pending }, world, controllers)
+            }
             Restraint::Cap(_) if fleet.target() > pods && shortfall != Restraint::Unaware => {
                 self.add(Holdup::Fleet(index, shortfall), rest.into());
             }

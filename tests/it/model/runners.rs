@@ -18,6 +18,9 @@ fn routes(figures: &Figures) -> String {
 fn busy_jobs_are_cancelled_by_scale_down_with_no_preemption() {
     let figures = reported("base").with("replications=30").figures();
     assert_eq!(routes(figures.are(&[("preemptions", 0.0)])), "abcef");
+    // In the order that the incident's page gives.
+    let lost = ['b', 'e', 'a', 'f', 'c'].map(|route| figures.mean(&format!("runners.ci.lost_route_{route}")));
+    assert!(lost.is_sorted_by(|more, fewer| more > fewer), "{lost:?}");
 }
 
 #[test]

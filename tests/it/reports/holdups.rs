@@ -93,7 +93,7 @@ fn waiting_and_idle_time_are_shared_out_as_on_paper() {
         workloads.w = { at = '1m', tasks = 3, duration = '10m' }",
     )
     .accounts("queue", &[("`interval` = 4m", 9.0), ("`pools.p.boot`", 6.0), ("`autoscalers.a.max`", 10.0)])
-    .accounts("idle_nodes", &[("`autoscalers.a.idle_for`", 18.0)]);
+    .accounts("idle_nodes", &[("`autoscalers.a.idle_for`", 16.0), ("`interval` = 4m", 2.0)]);
 }
 
 #[test]
@@ -108,9 +108,14 @@ fn a_cap_that_is_not_the_limit_gets_neither_blame_nor_advice() {
 
 #[test]
 fn the_parts_add_up_to_the_waits_that_the_metrics_count() {
-    for scenario in ["spot-vs-dedicated", "azure-formula", "unusable-nodes", "ci-fleet --set horizon=12h"] {
+    for scenario in [
+        "spot-vs-dedicated --set pools.spot.nodes=2",
+        "azure-formula",
+        "unusable-nodes",
+        "runner-scale-down --set horizon=6h",
+    ] {
         let account = Sandbox::new().poolsim(&format!("explain {scenario} --set warmup=0s --json")).ok().json();
-        let queue = account["findings"].as_array().unwrap().iter().find(|it| it["kind"] == "queue").unwrap();
+        let queue = account["findings"].as_array().unwrap().iter().find(|it| it["kind"] == "queue").expect(scenario);
         let told: f64 = queue["parts"].as_array().unwrap().iter().map(|it| it["seconds"].as_f64().unwrap()).sum();
         let metric = |name: &str| account["metrics"][name].as_f64().unwrap();
         let counted = metric("wait_mean_s") * metric("tasks_submitted");
@@ -195,8 +200,8 @@ fn a_task_longer_than_a_node_may_live() {
         pools = ['capped']
         failure.fallback = { after_attempts = 4, pools = ['lasting'] }",
     )
-    .leads_with("preempted", &["longer than the 24h", "`pools.capped.preemption.max_lifetime`", "can never end"])
+    .leads_with("preempted", &["longer than the 1d", "`pools.capped.preemption.max_lifetime`", "can never end"])
     .advises("workloads.call.checkpoint.every", "makespan_s")
     .is_silent_on(&["the same node"])
-    .is_foreseen_by_check(&["can never end within the 24h"]);
+    .is_foreseen_by_check(&["can never end within the 1d"]);
 }

@@ -44,13 +44,7 @@ fn ignored_strategy_is_an_error_taken_as_fatal() {
 fn runner_scale_down_is_a_controller_that_deletes_working_runners() {
     assert_names(
         "runner-scale-down",
-        &[
-            "`runners.",
-            "deleted the pod",
-            "listed as offline",
-            "cancelled",
-            "(offline but busy, counted in `lost_route_b`)",
-        ],
+        &["`runners.", "deleted the pod", "listed as offline", "cancelled", "(route B, `lost_listed_offline`)"],
     );
 }
 

@@ -34,7 +34,8 @@ pub(super) fn findings(waits: &Waits) -> Vec<Finding> {
 
 /// Whether a cluster autoscaler gave up on nodes of this pool that could not launch.
 pub(crate) fn has_given_up_on(reading: &Reading, pool: usize) -> bool {
-    let is_cluster = reading.scenario.autoscaler_of(pool).is_some_and(|(it, _)| matches!(it.rule, ScalingRule::Cluster(_)));
+    let is_cluster =
+        reading.scenario.autoscaler_of(pool).is_some_and(|(it, _)| matches!(it.rule, ScalingRule::Cluster(_)));
     is_cluster && !abandoned(reading, pool, &UNLAUNCHED).is_empty()
 }
 
@@ -43,11 +44,17 @@ fn abandoned<'a>(reading: &Reading<'a>, pool: usize, states: &[NodeState]) -> Ve
     let lives = reading.nodes.iter().filter(|(node, _)| node.pool == pool);
     let steps = lives.flat_map(|(_, life)| life.stays.windows(2));
     let removals = steps.filter(|two| states.contains(&two[0].entry.state) && two[1].entry.state == NodeState::Gone);
-    removals.filter_map(|two| Some(Abandoned { stay: two[0], decision: &reading.record.decisions[two[1].entry.decision?] })).collect()
+    removals
+        .filter_map(|two| Some(Abandoned { stay: two[0], decision: &reading.record.decisions[two[1].entry.decision?] }))
+        .collect()
 }
 
 fn waited(waits: &Waits, pool: usize, holdups: &[PoolHoldup]) -> f64 {
-    holdups.iter().filter_map(|holdup| waits.by_holdup.get(&Holdup::Pool(pool, *holdup))).map(|spent| spent.seconds).sum()
+    holdups
+        .iter()
+        .filter_map(|holdup| waits.by_holdup.get(&Holdup::Pool(pool, *holdup)))
+        .map(|spent| spent.seconds)
+        .sum()
 }
 
 fn slow_boot(waits: &Waits, table: &str, rule: &ClusterRule, index: usize) -> Option<Finding> {
@@ -69,7 +76,10 @@ fn slow_boot(waits: &Waits, table: &str, rule: &ClusterRule, index: usize) -> Op
     Some(Finding {
         truth: Some(format!("a node of pool `{}` takes {} to boot{up_to}", pool.name, length(typical))),
         seen: Some(sighting(first.decision)),
-        done: Some(format!("removed each, left the pool alone for its `backoff` of {} or more, and ordered again", rule.backoff)),
+        done: Some(format!(
+            "removed each, left the pool alone for its `backoff` of {} or more, and ordered again",
+            rule.backoff
+        )),
         ..waits.finding("boot_timeout", nodes.len(), headline, lost, vec![longer])
     })
 }
@@ -83,7 +93,8 @@ fn shortage(waits: &Waits, table: &str, rule: &ClusterRule) -> Option<Finding> {
     let first = nodes.iter().min_by_key(|node| node.decision.at).filter(|_| waits.is_notable(lost))?;
     let were_dry: BTreeSet<usize> = nodes.iter().map(|node| node.stay.entry.node.pool).collect();
     let (dry, others): (Vec<usize>, Vec<usize>) = pools().partition(|pool| were_dry.contains(pool));
-    let untried: Vec<usize> = others.iter().copied().filter(|pool| reading.nodes.keys().all(|node| node.pool != *pool)).collect();
+    let untried: Vec<usize> =
+        others.iter().copied().filter(|pool| reading.nodes.keys().all(|node| node.pool != *pool)).collect();
     let name = |pool: &usize| reading.scenario.pools[*pool].name.as_str();
     let names = |pools: &[usize]| joined(&pools.iter().map(|pool| format!("`{}`", name(pool))).collect::<Vec<_>>());
 
@@ -92,10 +103,16 @@ fn shortage(waits: &Waits, table: &str, rule: &ClusterRule) -> Option<Finding> {
     let key = if is_told { "shortage_seen_after" } else { "provision_timeout" };
     let is_loop = dry.len() > 1 && !untried.is_empty();
     let mut headline = format!("`{table}` ordered nodes from {}, which had no capacity", names(&dry));
-    let mut done = format!("gave up on each after {} (`{key}`), and left its pool alone for a while (`backoff`)", length(patience));
+    let mut done = format!(
+        "gave up on each after {} (`{key}`), and left its pool alone for a while (`backoff`)",
+        length(patience)
+    );
     let mut remedies = Vec::new();
     if is_loop {
-        headline += &format!(", and never from {}: each `backoff` ended before the others reached their `{key}`", names(&untried));
+        headline += &format!(
+            ", and never from {}: each `backoff` ended before the others reached their `{key}`",
+            names(&untried)
+        );
         done += ", but then went back to the first";
         remedies.push(Remedy::set(table, "backoff", round_time(patience * (dry.len() as u64 + 1))));
     } else if others.is_empty() {
@@ -106,7 +123,9 @@ fn shortage(waits: &Waits, table: &str, rule: &ClusterRule) -> Option<Finding> {
     if !others.is_empty() {
         let longest_boot = pools().map(|pool| reading.scenario.pools[pool].boot.quantile(0.99)).max()?;
         let timeout = round_time((longest_boot * 2).max(Span::MINUTE));
-        remedies.extend((!is_told && timeout < rule.provision_timeout).then(|| Remedy::set(table, "provision_timeout", timeout)));
+        remedies.extend(
+            (!is_told && timeout < rule.provision_timeout).then(|| Remedy::set(table, "provision_timeout", timeout)),
+        );
         let order: Vec<&str> = others.iter().chain(&dry).map(name).collect();
         remedies.push(Remedy::set(table, "pools", order.join(",")));
     }

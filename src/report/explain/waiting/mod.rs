@@ -121,12 +121,20 @@ impl<'a> Waits<'a> {
     }
 
     /// A finding that lays this much of the waiting at one cause.
-    fn finding(&self, kind: &'static str, count: usize, headline: String, waited: f64, remedies: Vec<Remedy>) -> Finding {
+    fn finding(
+        &self,
+        kind: &'static str,
+        count: usize,
+        headline: String,
+        waited: f64,
+        remedies: Vec<Remedy>,
+    ) -> Finding {
         let part = percent(waited, self.total);
         Finding {
             then: Some(format!("tasks waited {} for this, {part} of all their waiting", seconds(waited))),
             candidates: Candidates::to_lower("wait_mean_s", remedies),
-            harm: share(waited, self.total + self.seconds_run) / 2.0,
+            // A delay is as grave as lost work only where it takes most of the time.
+            harm: share(waited, self.total + self.seconds_run).powi(2) / 2.0,
             ..Finding::new(kind, count, headline)
         }
     }

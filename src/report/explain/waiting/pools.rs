@@ -81,7 +81,8 @@ pub(crate) fn pace(autoscaler: &Autoscaler) -> String {
 pub(crate) fn quicker(autoscaler: &Autoscaler) -> Vec<Remedy> {
     let table = format!("autoscalers.{}", autoscaler.name);
     let is_formula = matches!(autoscaler.rule, ScalingRule::AzureFormula(_));
-    let interval = round_time(autoscaler.interval.scaled(0.25)).max(if is_formula { SHORTEST_EVALUATION } else { Span::ZERO });
+    let interval =
+        round_time(autoscaler.interval.scaled(0.25)).max(if is_formula { SHORTEST_EVALUATION } else { Span::ZERO });
     let sooner = (interval < autoscaler.interval).then(|| Remedy::set(&table, "interval", interval));
     // Azure's samples come late, whatever is set.
     let fresher = (!autoscaler.lag.is_zero() && !is_formula).then(|| Remedy::set(&table, "lag", "0s"));
@@ -138,7 +139,8 @@ fn unfit(reading: &Reading, index: usize) -> Telling {
     let room = pool.room();
     let lacks_slots = request.slots > room.slots;
     let key = if lacks_slots { "slots" } else { "memory" };
-    let clause = format!("a task asked for {request}, and a node of pool `{}` has only {room} (`{table}.{key}`)", pool.name);
+    let clause =
+        format!("a task asked for {request}, and a node of pool `{}` has only {room} (`{table}.{key}`)", pool.name);
 
     let mut larger = Remedy::default();
     let mut growth: f64 = 1.0;
@@ -147,7 +149,8 @@ fn unfit(reading: &Reading, index: usize) -> Telling {
         growth = request.slots.as_f64() / room.slots.as_f64();
     }
     if request.memory > room.memory {
-        larger = larger.and(&table, "memory", Bytes(request.memory.0 + pool.offerings[0].size.memory.0 - room.memory.0));
+        larger =
+            larger.and(&table, "memory", Bytes(request.memory.0 + pool.offerings[0].size.memory.0 - room.memory.0));
         growth = growth.max(request.memory.0 as f64 / room.memory.0 as f64);
     }
     if let Pricing::Fixed(price) = &pool.offerings[0].price
@@ -155,7 +158,8 @@ fn unfit(reading: &Reading, index: usize) -> Telling {
     {
         larger = larger.and(&table, "price", format!("{}/h", (price.per_hour * growth * 1e4).round() / 1e4));
     }
-    let too_large = reading.scenario.workloads.iter().filter(|it| it.stages.iter().any(|it| !room.holds(it.largest_request())));
+    let too_large =
+        reading.scenario.workloads.iter().filter(|it| it.stages.iter().any(|it| !room.holds(it.largest_request())));
     let most = if lacks_slots { room.slots.to_string() } else { room.memory.to_string() };
     let smaller = too_large.take(1).map(|workload| Remedy::set(&format!("workloads.{}", workload.name), key, &most));
 
@@ -170,5 +174,11 @@ fn unfit(reading: &Reading, index: usize) -> Telling {
 pub(super) fn state(reading: &Reading, pool: usize, moment: &Snapshot) -> (Option<String>, String) {
     let table = reading.scenario.autoscaler_of(pool).map(|(autoscaler, _)| format!("autoscalers.{}", autoscaler.name));
     let ready = counted(moment.pools[pool].nodes[NodeState::Ready as usize], "ready node");
-    (table, format!("pool `{}` had {ready} under a target of {}", reading.scenario.pools[pool].name, moment.pools[pool].target))
+    (
+        table,
+        format!(
+            "pool `{}` had {ready} under a target of {}",
+            reading.scenario.pools[pool].name, moment.pools[pool].target
+        ),
+    )
 }

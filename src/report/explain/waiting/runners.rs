@@ -113,7 +113,8 @@ pub(crate) fn sooner(spec: &Runners, arc: &ArcSettings) -> Option<Remedy> {
     let table = format!("runners.{}", spec.name);
     let interval = round_time(spec.interval.scaled(0.2));
     let remedy = Remedy::set(&table, "interval", interval);
-    let remedy = if arc.cache > interval { remedy.and(&table, "cache", round_time(interval.scaled(0.5))) } else { remedy };
+    let remedy =
+        if arc.cache > interval { remedy.and(&table, "cache", round_time(interval.scaled(0.5))) } else { remedy };
     (interval < spec.interval).then_some(remedy)
 }
 

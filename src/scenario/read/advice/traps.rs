@@ -1,8 +1,8 @@
 //! Settings under which a controller or a pool cannot do its work.
 
 use crate::scenario::spec::{
-    ArcSettings, ArcVersion, Arrivals, Autoscaler, ClusterRule, Destination, Effect, Pool, RunnerMetric, Runners, ScaleStep,
-    ScalingRule, Scenario, Stage, Workload,
+    ArcSettings, ArcVersion, Arrivals, Autoscaler, ClusterRule, Destination, Effect, Pool, RunnerMetric, Runners,
+    ScaleStep, ScalingRule, Scenario, Stage, Workload,
 };
 use crate::units::Span;
 
@@ -46,7 +46,8 @@ fn slow_boots(scenario: &Scenario, autoscaler: &Autoscaler, rule: &ClusterRule, 
 fn backoff_loop(scenario: &Scenario, autoscaler: &Autoscaler, rule: &ClusterRule, warn: &mut impl FnMut(String)) {
     let may_run_dry = |pool: usize| {
         let mut faults = scenario.faults.iter().filter(|fault| fault.pools.contains(&pool));
-        scenario.pools[pool].preemption.trace.is_some() || faults.any(|fault| matches!(fault.effect, Effect::NoCapacity))
+        scenario.pools[pool].preemption.trace.is_some()
+            || faults.any(|fault| matches!(fault.effect, Effect::NoCapacity))
     };
     let Some((last, earlier)) = rule.bounds.pools.split_last() else { return };
     let dry = earlier.iter().filter(|scaled| may_run_dry(scaled.pool)).count() as u64;
@@ -69,7 +70,9 @@ fn stuck_metric(fleet: &Runners, arc: &ArcSettings, warn: &mut impl FnMut(String
         RunnerMetric::Busy if fleet.min.values().any(|min| min == 0) => {
             "cannot leave 0 runners, as the `metric` busy sees no queued job: raise `min` to 1, or use busy_then_queue"
         }
-        RunnerMetric::Busy if arc.scale_up == ScaleStep::Factor(1.0) => "can never scale up: raise `scale_up_factor` above 1",
+        RunnerMetric::Busy if arc.scale_up == ScaleStep::Factor(1.0) => {
+            "can never scale up: raise `scale_up_factor` above 1"
+        }
         _ => return,
     };
     warn(format!("runners.{} {trouble}", fleet.name));
@@ -88,7 +91,8 @@ fn webhooks(scenario: &Scenario, index: usize, arc: &ArcSettings, warn: &mut imp
         ));
     }
     let stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
-    let at_once = stages.filter(|stage| stage.destination == Destination::Runners(index)).map(|it| it.tasks.quantile(0.5));
+    let at_once =
+        stages.filter(|stage| stage.destination == Destination::Runners(index)).map(|it| it.tasks.quantile(0.5));
     let leaves_gaps = arc.version >= ArcVersion::V22 && fleet.single_use;
     if let Some(jobs) = at_once.max().filter(|jobs| leaves_gaps && *jobs > fleet.max) {
         warn(format!(
