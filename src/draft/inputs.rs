@@ -9,15 +9,19 @@ use super::spot::{Capacity, Lifetimes, Prices, SpotData};
 use crate::error::{Error, Place, Result};
 use crate::formats::Kind;
 use crate::formats::history::{self, Format, Import};
-use crate::formats::settings::arc::{self, Installation};
+use crate::formats::settings::arc::Installation;
+use crate::formats::settings::aws_batch::AwsBatch;
 use crate::formats::settings::azure_pool::{self, AzurePool};
-use crate::formats::settings::{self, Remarks, lifetimes};
+use crate::formats::settings::node_pool::NodePool;
+use crate::formats::settings::{self, Remarks, lifetimes, manifests};
 use crate::formula::Formula;
 
 #[derive(Default)]
 pub(super) struct Inputs {
     pub(super) history: Option<Recorded>,
     pub(super) arc: Option<Installation>,
+    pub(super) node_pools: Vec<NodePool>,
+    pub(super) aws_batch: AwsBatch,
     pub(super) azure_pools: Vec<AzurePool>,
     pub(super) formulas: Vec<(Link, Formula)>,
     pub(super) catalogs: Vec<Link>,
@@ -61,6 +65,7 @@ impl Inputs {
                 Kind::Unknown if columns.is_some() => histories.push((file, link()?)),
                 Kind::Manifest => manifests.push((name, text)),
                 Kind::AzurePool => inputs.azure_pools.extend(azure_pool::parse(&name, &text, &inputs.remarks)?),
+                Kind::AwsBatch => inputs.aws_batch.add(&name, &text, &inputs.remarks)?,
                 Kind::Formula => {
                     let formula = Formula::parse(&text).map_err(|error| error.locate(&name, &text))?;
                     inputs.formulas.push((link()?, formula));
@@ -82,12 +87,26 @@ impl Inputs {
             return Err(error.help("leave the flag out: it names the columns of a history that has no header"));
         }
         if !manifests.is_empty() {
-            inputs.arc = Some(arc::parse(&manifests, &inputs.remarks)?);
+            let read = manifests::parse(&manifests, &inputs.remarks)?;
+            inputs.arc = read.arc;
+            inputs.node_pools = read.node_pools;
+        }
+        if inputs.has_provisioner() && !inputs.catalogs.is_empty() {
+            // They price the catalog's types.
+            inputs.catalogs.extend(inputs.spot.prices.drain(..).map(|prices| prices.file));
         }
         if !lives.is_empty() {
             inputs.spot.lifetimes = Some(Lifetimes::estimate(lives, out)?);
         }
         Ok(inputs)
+    }
+
+    fn has_provisioner(&self) -> bool {
+        !(self.node_pools.is_empty() && self.aws_batch.environments.is_empty() && self.aws_batch.queues.is_empty())
+    }
+
+    pub(super) fn names_instance_types(&self) -> bool {
+        self.has_provisioner() || !self.azure_pools.is_empty()
     }
 }
 
@@ -95,7 +114,8 @@ fn unknown_kind(name: &str) -> Error {
     Error::new("this is no kind of file that `init` reads").at(Place::whole(name)).help(
         "it reads job histories (Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch task lists,\n\
          GitHub Actions jobs, CSV with a run_s column), ARC manifests and Helm values, Azure Batch pool JSON,\n\
-         autoscale formulas, capacity traces, price histories, VM lifetimes and catalogs of instance types.\n\
+         autoscale formulas, Karpenter NodePools, AWS Batch compute environments and job queues,\n\
+         capacity traces, price histories, VM lifetimes and catalogs of instance types.\n\
          For a history with no header, name its columns with --columns",
     )
 }

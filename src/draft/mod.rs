@@ -1,8 +1,12 @@
 //! A first scenario, drafted from the files that a team already has.
 
+mod aws_batch;
 mod azure;
+mod catalog_pool;
 mod demand;
+mod hosted;
 mod inputs;
+mod karpenter;
 mod market;
 mod node_group;
 mod paths;
@@ -64,15 +68,22 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
     let remarks = std::mem::take(&mut inputs.remarks);
     let mut sheet = Sheet::new(remarks.warnings.into_inner(), remarks.unmodelled.into_inner());
 
-    let fleets = inputs.arc.as_ref().map_or(0, |arc| arc.fleets.len());
-    let pools = inputs.azure_pools.len().max(usize::from(!inputs.formulas.is_empty()));
-    let is_ci = inputs.history.as_ref().is_some_and(|history| history.import.formats.contains(&Format::GitHub));
-    let history_on_runners = fleets > 0 && (is_ci || pools == 0);
-    let is_alone = fleets + pools <= 1;
     let history = inputs.history.as_ref();
+    let is_github = history.is_some_and(|history| history.import.formats.contains(&Format::GitHub));
+    let fleets = inputs.arc.as_ref().map_or(0, |arc| arc.fleets.len());
+    let azure_pools = inputs.azure_pools.len().max(usize::from(!inputs.formulas.is_empty()));
+    let node_pools = karpenter::draft(&mut sheet, &inputs)?;
+    let batch_queues = aws_batch::draft(&mut sheet, &inputs)?;
+    let pools = azure_pools + batch_queues.len() + usize::from(node_pools.is_some() && fleets == 0);
+    let history_on_runners = fleets > 0 && (is_github || pools == 0);
+    let is_alone = fleets + pools <= 1;
+
     let mut sites = azure::draft(&mut sheet, &inputs, is_alone, history.filter(|_| !history_on_runners))?;
+    sites.extend(batch_queues);
     let first_fleet = sites.len();
-    sites.extend(runners::draft(&mut sheet, &inputs, is_alone, history.filter(|_| history_on_runners)));
+    let runners_history = history.filter(|_| history_on_runners);
+    sites.extend(runners::draft(&mut sheet, &inputs, is_alone, runners_history, node_pools.as_ref()));
+    sites.extend(node_pools.filter(|_| fleets == 0));
     let describes_pool = !sites.is_empty();
     if sites.is_empty() {
         sites.push(plain::draft(&mut sheet, &inputs));
@@ -81,12 +92,14 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
     for (index, site) in sites.iter().enumerate() {
         work::draft(&mut sheet, site, history.filter(|_| index == replaying), is_alone);
     }
+    if let Some(history) = history.filter(|_| is_github || history_on_runners) {
+        let job = history.demand.largest_task.slots.max(sites[replaying].pod_slots);
+        hosted::draft(&mut sheet, work::HISTORY, job);
+    }
     inputs.spot.finish(&mut sheet);
-    if let Some(catalog) = inputs.catalogs.first().filter(|_| inputs.azure_pools.is_empty()) {
-        sheet.warn(format!(
-            "{}: no other file names an instance type, so this catalog is not used",
-            short_name(&catalog.name)
-        ));
+    if let Some(catalog) = inputs.catalogs.first().filter(|_| !inputs.names_instance_types()) {
+        let file = short_name(&catalog.name);
+        sheet.warn(format!("{file}: no other file names an instance type, so this catalog is not used"));
     }
 
     Ok(Draft {

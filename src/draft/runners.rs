@@ -2,7 +2,7 @@
 
 use super::inputs::{Inputs, Recorded};
 use super::node_group;
-use super::sheet::{Sheet, Table, from, slots_value};
+use super::sheet::{Sheet, Table, from, percent, slots_value};
 use super::work::{RunsOn, Site};
 use crate::formats::settings::arc::{Fleet, Installation};
 use crate::formats::settings::{Pod, Setting, short_name};
@@ -12,8 +12,14 @@ use crate::units::{Bytes, Resources, Slots};
 const ASSUMED_MAX: u32 = 50;
 const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 20..=22;
 
-/// `history` goes to the first fleet.
-pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, is_alone: bool, history: Option<&Recorded>) -> Vec<Site> {
+/// `history` goes to the first fleet. With no `node_pools`, each fleet gets assumed nodes of its own.
+pub(super) fn draft(
+    sheet: &mut Sheet,
+    inputs: &Inputs,
+    is_alone: bool,
+    history: Option<&Recorded>,
+    node_pools: Option<&Site>,
+) -> Vec<Site> {
     let Some(arc) = &inputs.arc else { return Vec::new() };
     let sites = arc.fleets.iter().enumerate().map(|(index, fleet)| {
         let history = history.filter(|_| index == 0);
@@ -22,13 +28,18 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, is_alone: bool, history:
         let mut runners = Runners { table: sheet.table("runners", &name), fleet, warnings: Vec::new() };
         runners.set_controller(arc);
         let max = runners.set_bounds(history.map_or(ASSUMED_MAX, |history| history.demand.peak_slots));
-        runners.table.assume("pools", vec![pool.as_str()], "");
+        match node_pools.map(|site| &site.runs_on) {
+            Some(RunsOn::Pools(pools)) => runners.table.assume("pools", pools.clone(), "all the NodePools"),
+            _ => runners.table.assume("pools", vec![pool.as_str()], ""),
+        }
         let pod = runners.set_pod(&fleet.pod, history);
-        runners.set_evictable(&fleet.pod);
+        runners.set_evictable(&fleet.pod, node_pools.is_some());
         runners.set_scaling(arc);
         let warnings = runners.warnings;
         warnings.into_iter().for_each(|warning| sheet.warn(warning));
-        node_group::draft(sheet, inputs, &pool, pod, max);
+        if node_pools.is_none() {
+            node_group::draft(sheet, inputs, &pool, pod, max);
+        }
         let work = if is_alone { "jobs".to_owned() } else { name.clone() };
         Site { pod_slots: pod.slots, ..Site::new(&work, RunsOn::Runners(name), max.into()) }
     });
@@ -131,7 +142,11 @@ impl Runners<'_> {
         }
     }
 
-    fn set_evictable(&mut self, pod: &Pod) {
+    fn set_evictable(&mut self, pod: &Pod, is_under_karpenter: bool) {
+        if is_under_karpenter {
+            self.table.copy_as("evictable", &pod.do_not_disrupt, |is_protected| !is_protected);
+            return self.table.set("evictable", true, from(&self.fleet.file, "the pod is not marked do-not-disrupt"));
+        }
         self.table.copy("evictable", &pod.safe_to_evict);
         self.table.copy_as("evictable", &pod.do_not_disrupt.clone().filter(|it| it.value), |_| false);
     }
@@ -139,7 +154,6 @@ impl Runners<'_> {
     fn set_scaling(&mut self, arc: &Installation) {
         let fleet = self.fleet;
         let scaling = &fleet.scaling;
-        let percent = |share: &f64| format!("{}%", (share * 1e8).round() / 1e6);
         let table = &mut *self.table;
         table.copy("single_use", &fleet.single_use);
         table.copy("metric", &scaling.metric);

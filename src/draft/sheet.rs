@@ -70,6 +70,11 @@ impl Sheet {
         self.table("variants", &name)
     }
 
+    /// Of the tables so far, such as `pools.main`.
+    pub(super) fn headers(&self) -> Vec<String> {
+        self.tables.keys().skip(1).cloned().collect()
+    }
+
     pub(super) fn warn(&mut self, warning: String) {
         self.warnings.insert(warning);
     }
@@ -118,6 +123,20 @@ impl Table {
         self.0.insert(key.to_owned(), (text, comment));
     }
 
+    /// A list that goes on over several lines if it is long.
+    pub(super) fn set_list(&mut self, key: &str, items: &[String], comment: String) {
+        let items: Vec<String> = items.iter().map(|item| Value::from(item.as_str()).to_string()).collect();
+        let lines: Vec<String> = items.chunks(6).map(|line| line.join(", ")).collect();
+        let text =
+            if let [only] = &lines[..] { format!("[{only}]") } else { format!("[\n  {},\n]", lines.join(",\n  ")) };
+        self.0.insert(key.to_owned(), (text, comment));
+    }
+
+    /// The first part of each key, once.
+    pub(super) fn keys(&self) -> IndexSet<String> {
+        self.0.keys().map(|key| key.split('.').next().unwrap_or(key).to_owned()).collect()
+    }
+
     /// `why` may be empty.
     pub(super) fn assume(&mut self, key: &str, value: impl Into<Value>, why: &str) {
         self.set(key, value, if why.is_empty() { "assumed".to_owned() } else { format!("assumed: {why}") });
@@ -146,6 +165,10 @@ impl Table {
             lines.iter().map(|(line, _)| line.chars().count()).filter(|width| *width <= ALIGNED).max().unwrap_or(0);
         lines.iter().map(|(line, comment)| format!("{line:width$}  # {comment}\n")).collect()
     }
+}
+
+pub(super) fn percent(share: &f64) -> String {
+    format!("{}%", (share * 1e8).round() / 1e6)
 }
 
 /// A whole number where it is one.

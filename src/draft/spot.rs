@@ -24,6 +24,7 @@ pub(super) struct SpotData {
     pub(super) prices: Vec<Prices>,
     pub(super) lifetimes: Option<Lifetimes>,
     is_used: Cell<bool>,
+    are_prices_used: Cell<bool>,
 }
 
 impl SpotData {
@@ -46,23 +47,30 @@ impl SpotData {
             None => assume_price(table, cpus, SPOT_CENTS),
         }
         assume_boot(table);
-        if let Some(lifetimes) = &self.lifetimes {
-            table.set("preemption.lifetime", format!("samples({})", short_name(&lifetimes.path)), &lifetimes.origin);
-        }
-        match self.capacities.first() {
-            Some(capacity) => capacity.set(table, "preemption.trace"),
-            None => {
-                if self.lifetimes.is_none() {
-                    table.assume("preemption.rate", "5%/h", "the chance of losing each node");
-                }
-                table.assume("preemption.outage", "uniform(5m, 30m)", "until a lost node can launch again");
-            }
-        }
-        for capacity in self.capacities.iter().skip(1) {
-            capacity.set(sheet.variant_for(&capacity.file), &format!("pools.{pool}.preemption.trace"));
+        self.describe_losses(sheet, pool, Some("5%/h"));
+        if self.capacities.is_empty() {
+            let table = sheet.table("pools", pool);
+            table.assume("preemption.outage", "uniform(5m, 30m)", "until a lost node can launch again");
         }
         for prices in self.prices.iter().skip(1) {
             prices.set(sheet.variant_for(&prices.file), &format!("pools.{pool}.price"));
+        }
+        self.are_prices_used.set(true);
+    }
+
+    /// Adds the preemption of a pool. `rate` is assumed where no file tells.
+    pub(super) fn describe_losses(&self, sheet: &mut Sheet, pool: &str, rate: Option<&str>) {
+        let table = sheet.table("pools", pool);
+        if let Some(lifetimes) = &self.lifetimes {
+            table.set("preemption.lifetime", format!("samples({})", short_name(&lifetimes.path)), &lifetimes.origin);
+        }
+        if let Some(capacity) = self.capacities.first() {
+            capacity.set(table, "preemption.trace");
+        } else if let Some(rate) = rate.filter(|_| self.lifetimes.is_none()) {
+            table.assume("preemption.rate", rate, "the chance of losing each node");
+        }
+        for capacity in self.capacities.iter().skip(1) {
+            capacity.set(sheet.variant_for(&capacity.file), &format!("pools.{pool}.preemption.trace"));
         }
         self.is_used.set(true);
     }
@@ -72,6 +80,9 @@ impl SpotData {
         if !self.is_used.get() && !self.is_empty() {
             sheet
                 .warn("no pool has spot nodes, so the files on capacity, prices and lifetimes are not used".to_owned());
+        }
+        if self.is_used.get() && !self.are_prices_used.get() && !self.prices.is_empty() {
+            sheet.warn("the price history is not used: add a catalog of its instance types to --from".to_owned());
         }
         self.prices.iter().flat_map(|prices| &prices.notes).for_each(|note| sheet.warn(note.clone()));
         let beyond = self.lifetimes.as_ref().map(|lifetimes| lifetimes.survival.beyond_the_data());
@@ -136,7 +147,7 @@ impl Capacity {
 }
 
 pub(super) struct Prices {
-    file: Link,
+    pub(super) file: Link,
     /// The file, and the names that pick one series from it.
     choice: Vec<(&'static str, toml::Value)>,
     changes: usize,

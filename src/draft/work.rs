@@ -5,6 +5,9 @@ use super::sheet::{Sheet, Table, from, slots_value};
 use crate::formats::Replay;
 use crate::units::Slots;
 
+/// The name of the workload that replays the history.
+pub(super) const HISTORY: &str = "history";
+
 /// Pools or runners that one workload runs on.
 pub(super) struct Site {
     pub(super) name: String,
@@ -13,13 +16,15 @@ pub(super) struct Site {
     pub(super) slots: f64,
     /// The pool for tasks that keep being preempted.
     pub(super) fallback: Option<String>,
+    /// A provisioner may drain the nodes under its tasks.
+    pub(super) is_evictable: bool,
     /// What a runner's pod requests; zero where there are no runners.
     pub(super) pod_slots: Slots,
 }
 
 impl Site {
     pub(super) fn new(name: &str, runs_on: RunsOn, slots: f64) -> Self {
-        Self { name: name.to_owned(), runs_on, slots, fallback: None, pod_slots: Slots::ZERO }
+        Self { name: name.to_owned(), runs_on, slots, fallback: None, is_evictable: false, pod_slots: Slots::ZERO }
     }
 }
 
@@ -30,7 +35,12 @@ pub(super) enum RunsOn {
 
 /// `is_alone` if the scenario has no other site.
 pub(super) fn draft(sheet: &mut Sheet, site: &Site, history: Option<&Recorded>, is_alone: bool) {
-    let name = sheet.new_name("workloads", if history.is_some() { "history" } else { &site.name });
+    let wanted = match history {
+        Some(_) => HISTORY,
+        None if site.name == HISTORY => "work",
+        None => &site.name,
+    };
+    let name = sheet.new_name("workloads", wanted);
     let table = sheet.table("workloads", &name);
     match history {
         Some(history) => replay(table, history),
@@ -44,6 +54,10 @@ pub(super) fn draft(sheet: &mut Sheet, site: &Site, history: Option<&Recorded>, 
         RunsOn::Runners(runners) => table.assume("runners", runners.as_str(), ""),
         RunsOn::Pools(pools) if !is_alone || site.fallback.is_some() => table.assume("pools", pools.clone(), ""),
         RunsOn::Pools(_) => {}
+    }
+    if site.is_evictable {
+        table.assume("evictable", true, "its pods are not marked do-not-disrupt");
+        table.assume("failure.free", vec!["preempted", "scale_down", "health_check", "evicted"], "these start again");
     }
     if let Some(pool) = &site.fallback {
         table.assume("failure.fallback.after_attempts", 3, "the longest tasks would seldom end on spot");

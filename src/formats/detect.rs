@@ -13,6 +13,7 @@ pub(crate) enum Kind {
     Lifetimes,
     Catalog,
     AzurePool,
+    AwsBatch,
     Manifest,
     Formula,
     Unknown,
@@ -27,6 +28,7 @@ impl Kind {
             Self::Lifetimes => "a table of VM lifetimes",
             Self::Catalog => "a catalog of instance types",
             Self::AzurePool => "an Azure Batch pool",
+            Self::AwsBatch => "AWS Batch's compute environments or job queues",
             Self::Manifest => "a Kubernetes manifest or Helm values",
             Self::Formula => "an autoscale formula",
             Self::Unknown => "a file of no known kind",
@@ -50,6 +52,8 @@ pub(crate) fn detect(text: &str) -> Kind {
             .is_some_and(|it| it.is_separated_by(b'|'))
     };
     match () {
+        () if is_aws_batch(text) => Kind::AwsBatch,
+        () if has_key(text, &["computeResources", "computeEnvironmentOrder"]) => Kind::AwsBatch,
         () if is_manifest(text) => Kind::Manifest,
         () if is_formula(text) => Kind::Formula,
         () if Layout::with_header(text, is_lifetimes).is_some() => Kind::Lifetimes,
@@ -82,6 +86,8 @@ fn object_kind(object: &Object) -> Kind {
         "targetlowprioritynodes",
         "taskslotspernode",
     ];
+    const AWS_BATCH: [&str; 5] =
+        ["computeenvironments", "computeenvironmentname", "computeresources", "jobqueues", "computeenvironmentorder"];
     let holds_pool = |name: &str| {
         let mut found = false;
         let _ = object.for_each(name, |item| item.object().map(|item| found |= object_kind(&item) == Kind::AzurePool));
@@ -89,6 +95,7 @@ fn object_kind(object: &Object) -> Kind {
     };
     match () {
         () if object.has(&POOL) => Kind::AzurePool,
+        () if object.has(&AWS_BATCH) => Kind::AwsBatch,
         () if history::json_format(object).is_some() => Kind::History,
         () if object.has(&["spotpricehistory", "spotprice"]) => Kind::Prices,
         () if object.has(&["apiversion"]) && object.has(&["kind"])
@@ -120,8 +127,18 @@ fn is_manifest(text: &str) -> bool {
         "scaleset",
         "syncPeriod",
     ];
+    has_key(text, &KEYS)
+}
+
+/// Whether the text is YAML with one of the `wanted` keys.
+fn has_key(text: &str, wanted: &[&str]) -> bool {
     let keys = first_lines(text).filter_map(|line| line.split_once(':'));
-    keys.map(|(key, _)| key.trim_matches(['-', ' ', '"', '\''])).any(|key| KEYS.contains(&key))
+    keys.map(|(key, _)| key.trim_matches(['-', ' ', '"', '\''])).any(|key| wanted.contains(&key))
+}
+
+/// What the CLI prints with `--output yaml`.
+fn is_aws_batch(text: &str) -> bool {
+    first_lines(text).any(|line| ["computeEnvironments:", "computeResources:", "jobQueues:"].contains(&line.trim_end()))
 }
 
 fn is_formula(text: &str) -> bool {

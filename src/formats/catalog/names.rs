@@ -119,6 +119,18 @@ impl TypeName {
         Some(Resources { slots: Slots::whole(self.cpus?), memory: self.memory? })
     }
 
+    /// Whether it is an AWS type from before the Nitro hypervisor.
+    pub(crate) fn is_on_xen(&self) -> bool {
+        let last_on_xen = match self.category.as_str() {
+            "c" | "m" | "r" => 4,
+            "i" if self.features.is_empty() => 3,
+            "t" | "d" => 2,
+            "x" | "h" => 1,
+            _ => 0,
+        };
+        self.generation.is_some_and(|generation| generation <= last_on_xen)
+    }
+
     /// Less is nearer: the same architecture, then memory per CPU, generation, features and CPUs.
     pub(super) fn distance(&self, candidate: &InstanceType) -> [u32; 9] {
         let other = Self::parse(&candidate.name);

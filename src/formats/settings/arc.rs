@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use super::document::File;
-use super::kubernetes::{self, Pod};
+use super::kubernetes::Pod;
 use super::scaling::Scaling;
-use super::setting::{Field, Remarks, Setting, check_count};
-use crate::error::{Error, Place, Result, quoted};
+use super::setting::{Field, Setting, check_count};
+use crate::error::{Error, Result, quoted};
 use crate::units::Span;
 
 /// A set of like runners.
@@ -26,7 +25,6 @@ pub(crate) struct Fleet {
 /// All that a team's files say. All but `fleets` are the Helm values of the controller itself.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Installation {
-    /// At least one.
     pub(crate) fleets: Vec<Fleet>,
     /// The 22 of v0.22.3.
     pub(crate) minor_version: Option<Setting<u32>>,
@@ -35,14 +33,10 @@ pub(crate) struct Installation {
     pub(crate) scale_down_delay: Option<Setting<Span>>,
 }
 
-/// Reads names and texts together, since an autoscaler and its runners are often in different files.
-pub(crate) fn parse(texts: &[(String, String)], remarks: &Remarks) -> Result<Installation> {
-    let files = texts.iter().map(|(name, text)| File::parse(name, text)).collect::<Result<Vec<_>>>()?;
-    let documents = files.iter().flat_map(|file| Field::documents(file, remarks));
-    let objects: Vec<Field> = documents.flat_map(|document| kubernetes::objects(&document)).collect();
+/// Reads the objects of all the files. An error about them all names `first_file`.
+pub(super) fn read(objects: &[Field], first_file: &str) -> Result<Installation> {
     let (mut autoscalers, others): (Vec<_>, Vec<_>) =
         objects.iter().partition(|object| object.get("kind").is("HorizontalRunnerAutoscaler"));
-    let first_file = texts.first().map_or("", |(name, _)| name);
     check_count(autoscalers.len(), "autoscalers", first_file)?;
     let mut installation = Installation::default();
     for object in others {
@@ -65,16 +59,11 @@ pub(crate) fn parse(texts: &[(String, String)], remarks: &Remarks) -> Result<Ins
         installation.fleets.push(fleet);
     }
     check_count(installation.fleets.len(), "sets of runners", first_file)?;
-    if installation.fleets.is_empty() {
-        let remedy = "add a RunnerDeployment, a RunnerSet or the values of a gha-runner-scale-set";
-        let error = Error::new("no runners are described here").help(remedy);
-        return Err(error.at(Place::whole(first_file)));
-    }
     Ok(installation)
 }
 
 /// With none in the object, its file's name.
-fn name_of<'a>(object: &Field<'a>) -> &'a str {
+pub(super) fn name_of<'a>(object: &Field<'a>) -> &'a str {
     let stem = || Path::new(object.file()).file_stem()?.to_str();
     object.at("metadata.name").text().or_else(stem).unwrap_or("ci")
 }

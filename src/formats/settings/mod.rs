@@ -1,10 +1,13 @@
 //! The settings of real pools and runners, and the lifetimes of real VMs, for `init --from`.
 
 pub(crate) mod arc;
+pub(crate) mod aws_batch;
 pub(crate) mod azure_pool;
 mod document;
 mod kubernetes;
 pub(crate) mod lifetimes;
+pub(crate) mod manifests;
+pub(crate) mod node_pool;
 mod open;
 mod overrides;
 mod scaling;

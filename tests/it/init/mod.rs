@@ -3,6 +3,7 @@
 mod azure;
 mod files;
 mod histories;
+mod provisioners;
 mod real_files;
 mod runners;
 mod spot;
@@ -34,7 +35,8 @@ impl Drafted {
 
     #[track_caller]
     fn checked(sandbox: Sandbox, output: Output) -> Self {
-        let (stderr, text) = (output.ok().stderr, sandbox.read("s.toml"));
+        let stderr = output.ok().stderr;
+        let text = sandbox.read("s.toml");
         let origins = text.lines().filter(|line| line.contains("  # from ") || line.contains("  # assumed")).count();
         assert_eq!(origins, count_values(&text.parse().unwrap(), &text), "{text}");
         let run = sandbox.poolsim("run s.toml --reps 2 --json").ok();

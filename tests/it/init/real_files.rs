@@ -53,3 +53,15 @@ fn capacity_prices_and_lifetimes() {
 fn formulas() {
     assert_eq!(draft_each(&["formulas"]), 18);
 }
+
+#[test]
+#[ignore = "needs the shared data"]
+fn node_pools_and_compute_environments() {
+    assert_eq!(draft_each(&["markets/nodepools"]), 6);
+    let files = files_in(shared_data("markets/aws-batch").as_ref());
+    for file in files.iter().map(|file| file.to_str().unwrap()).filter(|file| !file.contains("-jobs-")) {
+        let sandbox = Sandbox::new();
+        let output = sandbox.poolsim(&format!("init --from {file} --out s.toml"));
+        Drafted::checked(sandbox, output);
+    }
+}
