@@ -48,6 +48,11 @@ impl Header {
             if spell(words, name) {
                 return Some(None);
             }
+            // As in `MEMORYGIB`. One letter more is as likely to be a plural.
+            let joined_unit = words.concat().strip_prefix(name).filter(|rest| rest.len() > 1).and_then(&unit);
+            if joined_unit.is_some() {
+                return Some(joined_unit);
+            }
             let (last, before) = words.split_last()?;
             let before = before.split_last().filter(|(word, _)| *word == "in").map_or(before, |(_, rest)| rest);
             spell(before, name).then(|| unit(last))?.map(Some)
@@ -103,6 +108,7 @@ mod tests {
             (" Run Time (min) ", Some(Span::MINUTE)),
             ("runtimeInSeconds", Some(Span::SECOND)),
             ("RUNTIME_H", Some(Span::HOUR)),
+            ("RUNTIMEMIN", Some(Span::MINUTE)),
         ] {
             assert_eq!(Header::new(["id", name]).find_duration(&["runtime"]), Some((Column(1), unit)), "{name}");
         }

@@ -35,7 +35,7 @@ fn each_attempt_is_a_row_and_a_multi_node_job_has_the_slots_of_all() {
 fn a_list_of_summaries_says_what_it_lacks() {
     let output = imported(
         r#"{"nextToken": "more", "jobSummaryList": [{"jobId": "a", "jobName": "n", "status": "FAILED",
-            "createdAt": 1700000000000, "startedAt": 1700000005000, "stoppedAt": 1700000009000,
+            "createdAt": 1700000000, "startedAt": 1700000005000, "stoppedAt": 1700000009000,
             "container": {"exitCode": 1, "reason": "OutOfMemoryError: Container killed"}}]}"#,
     );
     assert_eq!(output.cells("start_s|run_s|slots|cause"), ["5|4||oom"]);

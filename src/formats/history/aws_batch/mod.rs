@@ -171,10 +171,13 @@ fn add_attempts(job: &Object, id: &str, outcome: Outcome, attempts: &[Attempt], 
     Ok(())
 }
 
-/// Milliseconds since 1970, or a date where a tool has made one of them.
+/// Milliseconds since 1970, or the seconds or the date that a tool has made of them.
 fn moment(object: &Object, name: &str) -> Result<Option<Span>> {
+    /// As seconds, this is far in the future; as milliseconds, 1973.
+    const LEAST_MILLIS: f64 = 1e11;
     match object.number(&[name]) {
-        Ok(millis) => Ok(millis.filter(|it| *it > 0.0).map(|millis| Span::from_micros_f64(millis * 1e3))),
+        Ok(Some(seconds)) if seconds < LEAST_MILLIS => Ok((seconds > 0.0).then(|| Span::from_secs_f64(seconds))),
+        Ok(millis) => Ok(millis.map(|millis| Span::from_micros_f64(millis * 1e3))),
         Err(_) => object.moment(&[name]),
     }
 }
