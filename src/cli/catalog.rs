@@ -77,7 +77,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     selection.offerings.retain(|offering| offering.usable.holds(task));
 
     print(if args.json { format!("{:#}\n", as_json(&selection)) } else { as_text(&selection, filters.reserved) })?;
-    selection.assumptions.iter().for_each(|assumption| tell(&format!("note: {assumption}")));
+    selection.assumptions.iter().for_each(|assumption| tell(&format!("note: {}", assumption.text)));
     selection.warnings.iter().for_each(|warning| warn(warning));
     Ok(Status::Fine)
 }
@@ -168,7 +168,7 @@ fn as_json(selection: &Selection) -> Value {
     json!({
         "region": selection.region,
         "offerings": selection.offerings.iter().map(offering).collect::<Vec<_>>(),
-        "assumptions": selection.assumptions,
+        "assumptions": selection.assumptions.iter().map(|assumption| &assumption.text).collect::<Vec<_>>(),
         "warnings": selection.warnings,
     })
 }

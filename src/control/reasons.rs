@@ -9,6 +9,10 @@ pub(crate) enum Restraint {
     /// It is leaving the pool alone, having given up on a node that did not launch, or did not boot in time.
     BackoffAfterShortage,
     BackoffAfterBoot,
+    /// A provisioner's launches were refused, or it still hides the offerings that were.
+    NoCapacity,
+    /// `per_task` does not `reorder`, and a task's node never took it.
+    Stranded,
     /// It saw tasks wait, and took the nodes that it had to be enough.
     Satisfied,
     Formula,
@@ -42,6 +46,9 @@ pub(crate) enum Retention {
     Floor(&'static str),
     /// The time that this key of its table sets has not passed.
     Delay(&'static str),
+    /// Karpenter's `consolidation` is `never`, or its `budget` is spent.
+    NoConsolidation,
+    DisruptionBudget,
     Formula,
 
     // The rest are for runners.

@@ -8,7 +8,7 @@ use super::menu::Menu;
 use super::next_tick;
 use super::node_pools::{NodePools, Request, describe_waiting};
 use super::packer::{self, Rules};
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, View};
+use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
 use crate::model::NodeNews;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, AwsBatchRule, Purchase, SlotCount, Strategy};
@@ -60,11 +60,11 @@ impl<'s> AwsBatch<'s> {
         self.look_after(now);
     }
 
-    fn plan(&mut self, view: &dyn View<'s>) {
+    fn plan(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) {
         let now = view.now();
         let is_full = (0..self.pools.spec.pools.len()).all(|place| self.pools.slots_left(place) == 0);
         if is_full && self.pools.inventory.all(Set::Empty).len() == 0 {
-            return;
+            return self.pools.restrain(&self.rule.provisioner.pools, Restraint::Cap("max_slots"), context);
         }
         let mut bins = Bins::default();
         bins.extend(self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)));
@@ -73,6 +73,7 @@ impl<'s> AwsBatch<'s> {
             if is_exact { |menu| menu.purchases == [Some(Purchase::Spot)] } else { |_| true };
         let rules = Rules { leaves_short_pools: false, may_pass_limit, most_claims: usize::MAX };
         let plan = packer::plan_waiting(&[], &mut bins, &mut self.pools, rules, view);
+        self.pools.account_for(&plan.short, context);
         bins.used().for_each(|bin| self.pools.inventory.nominate(bin.node, now + self.interval));
         if plan.lacks_a_set() || bins.used().any(|bin| bin.is_up) {
             self.plan_again(now);
@@ -111,7 +112,7 @@ impl<'s> AwsBatch<'s> {
     }
 
     /// None if it has no capacity, and that is already known.
-    fn launch(&mut self, planned: &Planned, view: &dyn View<'s>, context: &ControllerContext) -> Option<Order> {
+    fn launch(&mut self, planned: &Planned, view: &dyn View<'s>, context: &mut ControllerContext) -> Option<Order> {
         let Planned { place, request, most_slots, jobs } = *planned;
         let is_exact = self.rule.provisioner.strategy == Strategy::BestFit;
         let mut refused = Vec::new();
@@ -137,7 +138,7 @@ impl<'s> AwsBatch<'s> {
     }
 
     /// Jobs are never moved, so only idle nodes go.
-    fn remove_idle(&mut self, now: Instant, context: &ControllerContext) -> Vec<Order> {
+    fn remove_idle(&mut self, now: Instant, context: &mut ControllerContext) -> Vec<Order> {
         let inventory = &self.pools.inventory;
         let idle_since = |member: &Member| member.node.unusable_since.unwrap_or(member.changed);
         let mut orders = Vec::new();
@@ -146,9 +147,12 @@ impl<'s> AwsBatch<'s> {
         for member in inventory.all(Set::Unusable).chain(inventory.all(Set::Empty)) {
             let due = member.nominated_until.max(idle_since(member) + self.rule.idle_for);
             let limit = if matches!(self.rule.min_slots, SlotCount::Together(_)) { 0 } else { member.place };
+            let is_spare = member.is_unusable() || self.lack(member.place, removed[limit] + member.slots) == 0;
+            let retention = if is_spare { Retention::Delay("idle_for") } else { Retention::Floor("min_slots") };
+            context.pool_reasons(self.pools.spec.pools[member.place]).retain(retention);
             if due > now {
                 next = next.min(due);
-            } else if member.is_unusable() || self.lack(member.place, removed[limit] + member.slots) == 0 {
+            } else if is_spare {
                 removed[limit] += member.slots;
                 let state = if member.is_unusable() { "unusable" } else { "idle" };
                 let saw = || format!("a node that had been {state} for {}", (now - idle_since(member)).rough());
@@ -171,10 +175,12 @@ impl<'s> Controller<'s> for AwsBatch<'s> {
         if let Some(planned) = self.planned.pop_front() {
             return self.launch(&planned, view, context).into_iter().collect();
         }
-        self.last_round = Some(now);
+        if self.last_round.replace(now).is_none() {
+            self.pools.retain_all(Retention::Delay("idle_for"), context);
+        }
         self.next_round = Instant::NEVER;
         if std::mem::take(&mut self.must_plan) {
-            self.plan(view);
+            self.plan(view, context);
             if self.planned.is_empty() {
                 let top_up = self.top_up();
                 self.planned.extend(top_up);

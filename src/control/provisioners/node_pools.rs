@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::bins::Bin;
 use super::inventory::{Inventory, Set};
 use super::menu::{HIDDEN_FOR, Menu, Reply};
-use crate::control::{Command, ControllerContext, Notice, Order, View};
+use crate::control::{Command, ControllerContext, Notice, Order, Restraint, Retention, View};
 use crate::limits;
 use crate::model::{Load, NodeNews, NodeRef, Tenant};
 use crate::scenario::Scenario;
@@ -22,6 +22,8 @@ pub(super) struct NodePools<'s> {
     pub(super) inventory: Inventory<'s>,
     /// When hidden offerings come back, in order.
     returns: VecDeque<Instant>,
+    /// The pools of which it has last said that something holds it back.
+    restrained: Vec<usize>,
     now: Instant,
 }
 
@@ -41,6 +43,7 @@ impl<'s> NodePools<'s> {
             menus: spec.pools.iter().map(|pool| Menu::new(*pool, &scenario.pools[*pool])).collect(),
             inventory: Inventory::new(spec.pools.iter().map(|pool| &scenario.pools[*pool]).collect()),
             returns: VecDeque::new(),
+            restrained: Vec::new(),
             now: Instant::ZERO,
         }
     }
@@ -112,6 +115,40 @@ impl<'s> NodePools<'s> {
         self.inventory.all(set).map(|member| Bin::new(self.spec.pools[member.place], &member.node))
     }
 
+    /// Says why it keeps idle nodes, until it has more to say.
+    pub(super) fn retain_all(&self, retention: Retention, context: &mut ControllerContext) {
+        self.spec.pools.iter().for_each(|pool| context.pool_reasons(*pool).retain(retention));
+    }
+
+    /// Says what holds it back in those of `pools` that are its own.
+    pub(super) fn restrain(&mut self, pools: &[usize], restraint: Restraint, context: &mut ControllerContext) {
+        for &pool in pools.iter().filter(|pool| self.places.contains_key(pool)) {
+            let reasons = context.pool_reasons(pool);
+            self.restrained.extend((reasons.restraint() == Restraint::Unaware).then_some(pool));
+            reasons.restrain(restraint);
+        }
+    }
+
+    pub(super) fn lift_restraints(&mut self, context: &mut ControllerContext) {
+        self.restrained.drain(..).for_each(|pool| context.pool_reasons(pool).restrain(Restraint::Unaware));
+    }
+
+    /// Says why a plan gave the work that is `short` no room.
+    pub(super) fn account_for(&mut self, short: &[Load<'s>], context: &mut ControllerContext) {
+        self.lift_restraints(context);
+        // Loads come largest first, and the smallest says most about a limit.
+        for load in short.chunk_by(|one, other| one.pools == other.pools).filter_map(<[_]>::last) {
+            for place in self.places_among(load.pools) {
+                let left = self.slots_left(place);
+                let menu = self.menu(place);
+                let is_hidden = !menu.by_price().any(|it| it.shape.suits(load.size, left))
+                    && menu.shapes().any(|shape| shape.suits(load.size, left));
+                let restraint = if is_hidden { Restraint::NoCapacity } else { Restraint::Cap("max_slots") };
+                self.restrain(&[self.spec.pools[place]], restraint, context);
+            }
+        }
+    }
+
     /// Asks the provider. If it has capacity, gives the order, which is `for_what`.
     pub(super) fn launch(
         &mut self,
@@ -133,7 +170,14 @@ impl<'s> NodePools<'s> {
     }
 
     /// The record of a launch that failed.
-    pub(super) fn refusal(&self, place: usize, short: &[usize], until: Instant, context: &ControllerContext) -> Order {
+    pub(super) fn refusal(
+        &mut self,
+        place: usize,
+        short: &[usize],
+        until: Instant,
+        context: &mut ControllerContext,
+    ) -> Order {
+        self.restrain(&[self.spec.pools[place]], Restraint::NoCapacity, context);
         context.order(Command::StandBy { until }, Span::ZERO, || {
             let pool = self.menus[place].spec;
             match short {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::inventory::Member;
 use super::node_pools::{NodePools, Request};
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, View};
+use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
 use crate::model::{Load, NodeNews, NodeRef, Tenant};
 use crate::scenario::Scenario;
 use crate::scenario::spec::PerTaskRule;
@@ -51,6 +51,8 @@ pub(crate) struct PerTask<'s> {
     changed: Vec<NodeRef>,
     /// Nodes that were found idle, each with when it is due to go.
     idle: VecDeque<(Instant, NodeRef)>,
+    /// Those that get no other node.
+    stranded: Vec<Ticket>,
     urgent: Instant,
 }
 
@@ -68,7 +70,8 @@ impl<'s> PerTask<'s> {
             promised: BTreeMap::new(),
             changed: Vec::new(),
             idle: VecDeque::new(),
-            urgent: Instant::NEVER,
+            stranded: Vec::new(),
+            urgent: Instant::ZERO,
         }
     }
 
@@ -90,10 +93,12 @@ impl<'s> PerTask<'s> {
             let is_still_promised = member.is_some_and(|member| member.node.tenants == 0 && !member.is_leaving());
             if !is_still_promised
                 && let Some(ticket) = self.promised.remove(&node)
-                && self.rule.reorder
                 && Self::load_of(ticket, view).is_some()
             {
-                self.queue.push_front(Ticket { nodes: Some(1), ..ticket });
+                match self.rule.reorder {
+                    true => self.queue.push_front(Ticket { nodes: Some(1), ..ticket }),
+                    false => self.stranded.push(ticket),
+                }
             }
         }
     }
@@ -119,7 +124,7 @@ impl<'s> PerTask<'s> {
     }
 
     /// Those that were refused are older than any in the queue, and go first.
-    fn launch_next(&mut self, view: &dyn View<'s>, context: &ControllerContext) -> Option<Order> {
+    fn launch_next(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Option<Order> {
         let now = view.now();
         if now >= self.retry_at {
             self.retrying = self.refused.keys().rev().copied().collect();
@@ -158,6 +163,23 @@ impl<'s> PerTask<'s> {
             }
         }
         None
+    }
+
+    /// Says what holds back the oldest of each kind of ticket that is left. The last word on a pool stands.
+    fn account_for_waiting(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) {
+        self.pools.lift_restraints(context);
+        while self.stranded.pop_if(|ticket| Self::load_of(*ticket, view).is_none()).is_some() {}
+        let is_at_max = self.rule.max.is_some_and(|max| self.pools.inventory.len() >= max as usize);
+        let cap = if is_at_max || self.rule.provisioner.max_slots.of(0).is_none() { "max" } else { "max_slots" };
+        for (ticket, restraint) in [
+            (self.stranded.last().copied(), Restraint::Stranded),
+            (self.refused.values().find_map(VecDeque::front).copied(), Restraint::NoCapacity),
+            (self.queue.front().filter(|_| self.is_full).copied(), Restraint::Cap(cap)),
+        ] {
+            if let Some(load) = ticket.and_then(|ticket| Self::load_of(ticket, view)) {
+                self.pools.restrain(load.pools, restraint, context);
+            }
+        }
     }
 
     fn launch(&mut self, ticket: Ticket, view: &dyn View<'s>, context: &ControllerContext) -> Outcome {
@@ -236,9 +258,15 @@ impl<'s> Controller<'s> for PerTask<'s> {
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
         self.pools.catch_up(view);
+        if view.now() == Instant::ZERO {
+            self.pools.retain_all(Retention::Delay("idle_for"), context);
+        }
         self.follow_changes(view);
         let order = self.remove_idle(view, context).or_else(|| self.launch_next(view, context));
         self.urgent = if order.is_some() { view.now() } else { Instant::NEVER };
+        if order.is_none() {
+            self.account_for_waiting(view, context);
+        }
         order.into_iter().collect()
     }
 

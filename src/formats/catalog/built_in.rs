@@ -1,7 +1,7 @@
 //! A few common families of each cloud, at list prices for Linux. Within a family, price and memory go with the CPUs.
 
 use super::reserved::usual_pods;
-use super::{Catalog, Quote, Shape, gibibytes};
+use super::{Assumption, Catalog, Quote, Shape, gibibytes};
 use crate::error::Result;
 use crate::units::{Share, Slots};
 
@@ -144,9 +144,10 @@ impl Cloud {
         let Self { name, region, date, .. } = self;
         catalog.sources.push((*name).to_owned());
         catalog.spot_discount = Some(self.spot_discount);
-        catalog
-            .assumptions
-            .push(format!("the catalog `{name}` has the list prices of {region} in {date}, in US dollars"));
+        catalog.assumptions.push(Assumption {
+            setting: format!("catalog = {name}"),
+            text: format!("the catalog `{name}` has the list prices of {region} in {date}, in US dollars"),
+        });
         for row in rows {
             for zone in self.zones {
                 let quote = Quote {

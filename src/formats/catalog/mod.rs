@@ -13,7 +13,6 @@ mod prices;
 mod reserved;
 mod select;
 mod table;
-pub(crate) mod zone_capacity;
 
 use std::path::Path;
 
@@ -23,7 +22,7 @@ pub(crate) use self::built_in::BUILT_IN;
 pub(crate) use self::names::TypeName;
 pub(crate) use self::offering::{Arch, Band, InstanceType, Offering, Purchase};
 pub(crate) use self::reserved::Reserved;
-pub(crate) use self::select::{Filters, Glob, Selection};
+pub(crate) use self::select::{Assumption, Filters, Glob, Selection};
 use super::settings::short_name;
 use super::text;
 use crate::error::{Error, Place, Result};
@@ -42,7 +41,7 @@ pub(crate) struct Catalog {
     spot_discount: Option<Share>,
     /// What the readers left out, and why.
     warnings: Vec<String>,
-    assumptions: Vec<String>,
+    assumptions: Vec<Assumption>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -54,7 +54,14 @@ pub(crate) struct Selection {
     /// What was left out, and filters that have no effect.
     pub(crate) warnings: Vec<String>,
     /// What the figures rest on, to be shown beside an answer.
-    pub(crate) assumptions: Vec<String>,
+    pub(crate) assumptions: Vec<Assumption>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Assumption {
+    /// The key of a pool that it stands in for or comes with, and any value: `spot_discount = 60%`.
+    pub(crate) setting: String,
+    pub(crate) text: String,
 }
 
 /// Why no offering is left.
@@ -285,25 +292,29 @@ impl Selection {
         let assumed = [
             (
                 self.count(|offering| offering.is_price_assumed && filters.spot_discount.is_none()),
+                format!("spot_discount = {percent}%"),
                 format!(
                     "spot is assumed to cost {percent}% less than on demand: set `spot_discount`, or give spot prices"
                 ),
             ),
             (
                 self.count(|offering| offering.instance_type.is_size_assumed),
+                "types".to_owned(),
                 "slots and memory are assumed from the type's name".to_owned(),
             ),
             (
                 self.count(|offering| offering.instance_type.pods.is_none() && filters.reserved == Reserved::Eks),
+                "reserved = eks".to_owned(),
                 "`eks` assumes a pod limit by size: give the catalog a column `pods`".to_owned(),
             ),
             (
                 self.count(|offering| offering.band.is_some() && !offering.has_own_rate()),
-                "the rate of preemption, unless the pool gives one, is the Spot Advisor's for a month, which is a lower bound".to_owned(),
+                "preemption.rate".to_owned(),
+                "the rate of preemption is the Spot Advisor's for a month, which is a lower bound".to_owned(),
             ),
         ];
-        for (count, assumption) in assumed.into_iter().filter(|(count, _)| *count > 0) {
-            self.assumptions.push(format!("for {}, {assumption}", counted(count, "offering")));
+        for (count, setting, text) in assumed.into_iter().filter(|(count, ..)| *count > 0) {
+            self.assumptions.push(Assumption { setting, text: format!("for {}, {text}", counted(count, "offering")) });
         }
     }
 

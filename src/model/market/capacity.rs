@@ -18,9 +18,9 @@ pub(super) struct Cursor<'s> {
 impl<'s> Cursor<'s> {
     /// The cursor at time 0.
     pub(super) fn enter(spec: &'s spec::Capacity, key: Key) -> Self {
-        let ticks = &spec.trace.ticks;
-        let offset = spec.start.unwrap_or_else(|| ticks[key.below(TRACE_START, ticks.len())].0) % spec.trace.span;
-        let tick = ticks.partition_point(|tick| tick.0 <= offset) - 1;
+        let starts = &spec.starts.ticks;
+        let offset = spec.start.unwrap_or_else(|| starts[key.below(TRACE_START, starts.len())].0) % spec.trace.span;
+        let tick = spec.trace.ticks.partition_point(|tick| tick.0 <= offset) - 1;
         Self { spec, tick, tick_ends: Instant::at(Self::end_of(spec, tick) - offset) }
     }
 

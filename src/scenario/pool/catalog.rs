@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::preemption::Losses;
 use super::{Offering, Pricing};
 use crate::error::{Error, Result, quoted};
-use crate::formats::catalog::{self, Catalog, Filters, Purchase, Reserved, Selection};
+use crate::formats::catalog::{self, Assumption, Catalog, Filters, Purchase, Reserved, Selection};
 use crate::formats::prices::{self, PriceHistory, Series};
 use crate::scenario::read::{Field, Table};
 use crate::units::{Price, Resources, counted};
@@ -66,8 +66,11 @@ impl CatalogChoice {
         &self.filters.purchase
     }
 
-    pub(super) fn assumptions(&self) -> &[String] {
-        &self.selection.assumptions
+    /// The Advisor's rates are among them only if the pool gives none.
+    pub(super) fn assumptions(&self, pool: &Table, losses: &Losses) -> Vec<String> {
+        let all = self.selection.assumptions.iter();
+        let holding = all.filter(|assumption| !(assumption.setting == "preemption.rate" && losses.has_rate()));
+        holding.map(|Assumption { setting, text }| format!("`{}.{setting}`: {text}", pool.path)).collect()
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {
@@ -150,7 +153,7 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
     Ok(prices)
 }
 
-/// A series that names no zone holds in all, and so for types. Without a `product`, it is that of Linux.
+/// A series that names no zone holds in all, and so for types. Without a `product`, it is that of Linux, or the only one.
 fn series_of<'h>(
     history: &'h PriceHistory,
     offering: &catalog::Offering,
@@ -159,7 +162,7 @@ fn series_of<'h>(
     let agrees = |own: &str, wanted: &str| own.is_empty() || wanted.is_empty() || own.eq_ignore_ascii_case(wanted);
     let is_product = |own: &str| match product {
         Some(product) => own.eq_ignore_ascii_case(product),
-        None => own.is_empty() || own.starts_with("Linux"),
+        None => own.is_empty() || own.starts_with("Linux") || history.series.iter().all(|it| it.product == own),
     };
     let mut matching = history.series.iter().filter(|series| {
         agrees(&series.instance_type, &offering.instance_type.name)

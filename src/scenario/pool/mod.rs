@@ -24,6 +24,7 @@ pub(crate) struct Pool {
     /// The rooms of its offerings that no other holds, the most slots first.
     largest_rooms: Vec<Resources>,
     pub(crate) catalog: Option<Arc<CatalogChoice>>,
+    assumptions: Vec<String>,
     /// Above zero.
     pub(crate) speed: f64,
     pub(crate) billing: Billing,
@@ -76,8 +77,7 @@ impl Pool {
 
     /// What its catalog's figures rest on, to be shown beside an answer.
     pub(crate) fn assumptions(&self) -> impl Iterator<Item = String> {
-        let all = self.catalog.iter().flat_map(|catalog| catalog.assumptions());
-        all.map(|assumption| format!("`pools.{}`: {assumption}", self.name))
+        self.assumptions.iter().cloned()
     }
 
     /// The options that it may buy, in order of preference; none for a plain pool.
@@ -170,8 +170,9 @@ pub(crate) struct Preemption {
 #[derive(Clone, Debug)]
 pub(crate) struct Capacity {
     pub(crate) trace: Arc<CapacityTrace>,
-    /// None enters at a random tick.
+    /// None enters at a random tick of `starts`, which is the same trace for all zones of a file.
     pub(crate) start: Option<Span>,
+    pub(crate) starts: Arc<CapacityTrace>,
     pub(crate) scale: f64,
 }
 

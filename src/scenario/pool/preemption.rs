@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use indexmap::IndexSet;
-
 use super::{Capacity, Preemption};
 use crate::error::{Error, Result, shortened};
-use crate::formats::CapacityTrace;
-use crate::formats::catalog::{self, Purchase, zone_capacity};
+use crate::formats::catalog::{self, Purchase};
+use crate::formats::{CapacityTrace, capacity};
 use crate::scenario::read::Table;
-use crate::units::{Dist, Hazard, Span};
+use crate::units::{Dist, Hazard, Span, counted};
 
 type ZoneTraces = Arc<[(String, Arc<CapacityTrace>)]>;
 
@@ -19,7 +17,7 @@ pub(super) struct Losses {
     rules: Preemption,
     /// `rate` or `lifetime` is given, even if as none.
     has_rate: bool,
-    /// By zone. One with an empty name holds for all zones together.
+    /// By `zone`, or by `zone/type`. One that names no zone holds for all zones together.
     traces: Vec<(String, Capacity)>,
 }
 
@@ -43,9 +41,13 @@ impl Losses {
         Ok(Self { rules, has_rate: table.has("rate") || table.has("lifetime"), traces })
     }
 
+    pub(super) fn has_rate(&self) -> bool {
+        self.has_rate
+    }
+
     /// With the trace only if one count bounds all of the pool's nodes.
     pub(super) fn of_pool(&self, is_one_supply: bool) -> Preemption {
-        Preemption { trace: self.trace_in("").filter(|_| is_one_supply), ..self.rules.clone() }
+        Preemption { trace: self.trace_of("", "").filter(|_| is_one_supply), ..self.rules.clone() }
     }
 
     pub(super) fn of(&self, offering: &catalog::Offering) -> Preemption {
@@ -56,7 +58,11 @@ impl Losses {
             Some(rate) if offering.has_own_rate() || !self.has_rate => lifetime_at(rate),
             _ => self.rules.lifetime.clone(),
         };
-        Preemption { lifetime, trace: self.trace_in(&offering.zone), ..self.rules.clone() }
+        Preemption {
+            lifetime,
+            trace: self.trace_of(&offering.zone, &offering.instance_type.name),
+            ..self.rules.clone()
+        }
     }
 
     /// Losses an hour. The Advisor's band ranks an offering even where the pool gives the rate.
@@ -65,8 +71,12 @@ impl Losses {
         lifetime.map_or(0.0, |life| Span::HOUR.micros_f64() / life.mean())
     }
 
-    fn trace_in(&self, zone: &str) -> Option<Capacity> {
-        let holds = |name: &str| name.is_empty() || name.eq_ignore_ascii_case(zone);
+    fn trace_of(&self, zone: &str, instance_type: &str) -> Option<Capacity> {
+        let agrees = |own: &str, wanted: &str| own.is_empty() || own.eq_ignore_ascii_case(wanted);
+        let holds = |name: &str| {
+            let (own_zone, own_type) = name.split_once('/').unwrap_or((name, ""));
+            agrees(own_zone, zone) && agrees(own_type, instance_type)
+        };
         self.traces.iter().find(|(name, _)| holds(name)).map(|(_, trace)| trace.clone())
     }
 
@@ -85,12 +95,10 @@ impl Losses {
                 "the catalog gives every spot offering its own rate of preemption, so the pool's has no effect";
             pool.context.warn(format!("{path}: {warning}"));
         }
-        let zones: IndexSet<&str> = spot().map(|offering| offering.zone.as_str()).collect();
-        let untraced: Vec<&str> = zones.iter().copied().filter(|zone| self.trace_in(zone).is_none()).collect();
-        if self.traces.is_empty() || untraced.is_empty() {
-            return Ok(());
-        }
-        if untraced.len() == zones.len() {
+        let is_untraced = |it: &&catalog::Offering| self.trace_of(&it.zone, &it.instance_type.name).is_none();
+        let untraced: Vec<_> = spot().filter(is_untraced).collect();
+        let Some(first) = untraced.first().filter(|_| !self.traces.is_empty()) else { return Ok(()) };
+        if untraced.len() == spot().count() {
             let traced: Vec<&str> = self.traces.iter().map(|(zone, _)| zone.as_str()).collect();
             let remedy =
                 format!("it has {}: give the catalog zones of those names", shortened(&traced.join(", "), 200));
@@ -99,8 +107,11 @@ impl Losses {
             );
         }
         pool.context.warn(format!(
-            "{path}.preemption.trace has no counts for {}, where capacity has no limit: narrow `zones`",
-            shortened(&untraced.join(", "), 200)
+            "{path}.preemption.trace has no counts for {}, such as {} in {}, and their capacity has no limit: \
+             narrow `zones` or `types`",
+            counted(untraced.len(), "spot offering"),
+            first.instance_type.name,
+            first.zone
         ));
         Ok(())
     }
@@ -120,7 +131,7 @@ fn traces(table: &Table, has_catalog: bool) -> Result<Vec<(String, Capacity)>> {
     };
     let path: PathBuf = field.read()?;
     let files = table.context.files;
-    let by_zone = || Ok(zone_capacity::read(&path)?.into_iter().map(|(zone, it)| (zone, Arc::new(it))).collect());
+    let by_zone = || Ok(capacity::read_zones(&path)?.into_iter().map(|(zone, it)| (zone, Arc::new(it))).collect());
     let traces: Result<ZoneTraces> = match has_catalog {
         true => files.once(&path, by_zone),
         false => files.capacity(&path).map(|trace| [(String::new(), trace)].into()),
@@ -133,5 +144,7 @@ fn traces(table: &Table, has_catalog: bool) -> Result<Vec<(String, Capacity)>> {
         _ => Some(start.read::<Span>()?),
     };
     let scale = table.get("trace_scale")?;
-    Ok(traces.iter().cloned().map(|(zone, trace)| (zone, Capacity { trace, start, scale })).collect())
+    let finest = traces.iter().map(|(_, trace)| trace).max_by_key(|trace| trace.ticks.len());
+    let capacity = |trace: Arc<_>| Capacity { starts: finest.unwrap_or(&trace).clone(), trace, start, scale };
+    Ok(traces.iter().cloned().map(|(zone, trace)| (zone, capacity(trace))).collect())
 }

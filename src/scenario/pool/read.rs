@@ -27,6 +27,7 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
         cold_start: table.get("cold_start")?,
         largest_rooms: largest_rooms(&offerings),
         offerings,
+        assumptions: catalog.iter().flat_map(|catalog| catalog.assumptions(table, &losses)).collect(),
         catalog,
         speed: table.get("speed")?,
         billing: billing(&table.table("billing"))?,

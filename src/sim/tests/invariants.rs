@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::offerings::Stay;
 use crate::formats::{Outcome, Replay};
-use crate::scenario::spec::{Arrivals, Cause, Pricing};
+use crate::scenario::spec::{Arrivals, Cause, Offering, Pricing};
 use crate::scenario::{CostPart, Scenario};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeName, NodeState, Record, TaskOutcome, TaskRecord};
 use crate::sim::{Replication, Simulator};
@@ -24,20 +25,24 @@ pub(super) use require;
 
 pub(super) fn check(simulator: &Simulator, figures: &Replication, record: &Record) -> Verdict {
     let names = simulator.metrics().iter().map(|metric| metric.name.as_str());
-    let mut lives: BTreeMap<NodeName, Vec<(Instant, Instant, NodeState)>> = BTreeMap::new();
+    let mut lives: BTreeMap<NodeName, Vec<Stay>> = BTreeMap::new();
     for change in &record.node_changes {
         let life = lives.entry(change.node).or_default();
-        life.last_mut().into_iter().for_each(|last| last.1 = change.at);
-        life.push((change.at, record.end, change.state));
+        life.last_mut().into_iter().for_each(|last| last.to = change.at);
+        let offering = &simulator.scenario().pools[change.node.pool].offerings[change.offering];
+        life.push(Stay { from: change.at, to: record.end, state: change.state, offering });
     }
     let run =
         Checked { scenario: simulator.scenario(), record, lives, figures: names.zip(figures.values.clone()).collect() };
     run.time_runs_forward()?;
-    run.no_node_is_overfilled()?;
     run.work_runs_on_nodes_that_are_up()?;
+    run.no_node_is_overfilled()?;
     run.nothing_runs_before_what_it_needs()?;
     run.attempts_and_waits_fill_each_life()?;
     run.pools_keep_within_their_capacity()?;
+    run.only_what_may_be_taken_is()?;
+    run.provisioners_keep_their_limits()?;
+    run.provisioners_forget_no_task()?;
     run.a_task_that_fits_is_not_left_waiting()?;
     run.tasks_start_in_order()?;
     run.tasks_add_up()?;
@@ -48,12 +53,12 @@ pub(super) struct Checked<'a> {
     pub(super) scenario: &'a Scenario,
     pub(super) record: &'a Record,
     /// Each node's states, with when they began and ended.
-    pub(super) lives: BTreeMap<NodeName, Vec<(Instant, Instant, NodeState)>>,
+    pub(super) lives: BTreeMap<NodeName, Vec<Stay<'a>>>,
     figures: BTreeMap<&'a str, Option<f64>>,
 }
 
 /// The most that is held at once, where a holding ends before another that starts at the same instant.
-fn peak(holdings: impl Iterator<Item = (Instant, Instant, u64)>) -> i128 {
+pub(super) fn peak(holdings: impl Iterator<Item = (Instant, Instant, u64)>) -> i128 {
     let mut steps: Vec<_> =
         holdings.flat_map(|(from, to, size)| [(from, i128::from(size)), (to, -i128::from(size))]).collect();
     steps.sort_unstable();
@@ -99,10 +104,11 @@ impl Checked<'_> {
     }
 
     fn no_node_is_overfilled(&self) -> Verdict {
-        let mut by_node: BTreeMap<NodeName, Vec<_>> = BTreeMap::new();
-        self.tenancies().for_each(|tenancy| by_node.entry(tenancy.0).or_default().push(tenancy));
-        for (node, held) in by_node {
-            let room = self.scenario.pools[node.pool].room();
+        let mut by_node: BTreeMap<(NodeName, Resources), Vec<_>> = BTreeMap::new();
+        for tenancy @ (node, from, ..) in self.tenancies() {
+            by_node.entry((node, self.offering_at(node, from).room)).or_default().push(tenancy);
+        }
+        for ((node, room), held) in by_node {
             let slots = peak(held.iter().map(|it| (it.1, it.2, it.3.slots.thousandths().into())));
             let memory = peak(held.iter().map(|it| (it.1, it.2, it.3.memory.0)));
             require!(
@@ -126,10 +132,10 @@ impl Checked<'_> {
     fn work_runs_on_nodes_that_are_up(&self) -> Verdict {
         let is_up = |state| matches!(state, NodeState::Ready | NodeState::Draining | NodeState::Broken);
         for (node, from, to, ..) in self.tenancies() {
-            let life = self.lives.get(&node).map_or(&[][..], |life| &life[life.partition_point(|it| it.1 < from)..]);
+            let life = self.lives.get(&node).map_or(&[][..], |life| &life[life.partition_point(|it| it.to < from)..]);
             let mut stretches =
-                life.split(|it| !is_up(it.2)).filter(|it| !it.is_empty()).take_while(|it| it[0].0 <= from);
-            require!(stretches.any(|it| to <= it[it.len() - 1].1), "{node:?} is not up from {from} to {to}");
+                life.split(|it| !is_up(it.state)).filter(|it| !it.is_empty()).take_while(|it| it[0].from <= from);
+            require!(stretches.any(|it| to <= it[it.len() - 1].to), "{node:?} is not up from {from} to {to}");
         }
         Ok(())
     }
@@ -197,26 +203,6 @@ impl Checked<'_> {
         Ok(())
     }
 
-    fn states_in(&self, pool: usize) -> impl Iterator<Item = (Instant, Instant, NodeState)> {
-        self.lives.iter().filter(move |(node, _)| node.pool == pool).flat_map(|(_, life)| life.iter().copied())
-    }
-
-    fn pools_keep_within_their_capacity(&self) -> Verdict {
-        for (index, pool) in self.scenario.pools.iter().enumerate() {
-            let Some((capacity, start)) = pool.preemption.trace.as_ref().and_then(|it| Some((it, it.start?))) else {
-                continue;
-            };
-            for snapshot in self.record.timeline.iter().filter(|snapshot| snapshot.at < self.record.end) {
-                let offset = (start + snapshot.at.elapsed()) % capacity.trace.span;
-                let allowed =
-                    f64::from(capacity.trace.ticks.iter().rfind(|tick| tick.0 <= offset).unwrap().1) * capacity.scale;
-                let billed: u32 = snapshot.pools[index].nodes[..=NodeState::Booting as usize].iter().sum();
-                require!(f64::from(billed) <= allowed, "{} has {billed} nodes at {}", pool.name, snapshot.at);
-            }
-        }
-        Ok(())
-    }
-
     fn tasks_add_up(&self) -> Verdict {
         let workflows = || self.record.workflows.iter().filter(|it| it.arrived.elapsed() >= self.scenario.warmup);
         let tasks = || self.record.tasks.iter().filter(|task| self.is_measured(task));
@@ -254,7 +240,7 @@ impl Checked<'_> {
         for (index, pool) in self.scenario.pools.iter().enumerate() {
             let prefix = format!("pools.{}.", pool.name);
             let measured = |from: Instant, to: Instant| (from.elapsed().max(self.scenario.warmup), to.elapsed());
-            let price_of = |(from, to): (Span, Span)| match &pool.offerings[0].price {
+            let price_of = |((from, to), offering): ((Span, Span), &Offering)| match &offering.price {
                 Pricing::Fixed(price) => price.per_hour * (to - from).hours(),
                 Pricing::History(series) => {
                     let ends = series.steps.iter().skip(1).map(|step| step.0).chain([Span::FOREVER]);
@@ -267,11 +253,17 @@ impl Checked<'_> {
                 }
             };
             let periods = |wanted: fn(NodeState) -> bool| {
-                self.states_in(index).filter(move |it| wanted(it.2)).map(|it| measured(it.0, it.1))
+                self.stays_in(index)
+                    .filter(move |it| wanted(it.state))
+                    .map(|it| (measured(it.from, it.to), it.offering))
             };
             let attempts = self.record.attempts.iter().filter(|it| it.node.pool == index);
             let in_use: f64 = attempts
-                .map(|it| price_of(measured(it.placed, it.end)) * it.size.slots.as_f64() / pool.room().slots.as_f64())
+                .map(|it| {
+                    let offering = self.offering_at(it.node, it.placed);
+                    price_of((measured(it.placed, it.end), offering)) * it.size.slots.as_f64()
+                        / offering.size.slots.as_f64()
+                })
                 .sum();
             let [useful, lost, overhead, idle, boot, broken, rounding] = CostPart::ALL.map(|it| part(&prefix, it));
             require!(
@@ -280,7 +272,7 @@ impl Checked<'_> {
             );
             self.agrees(
                 &format!("{prefix}node_hours"),
-                periods(NodeState::is_billed).map(|(from, to)| (to - from).hours()).sum(),
+                periods(NodeState::is_billed).map(|((from, to), _)| (to - from).hours()).sum(),
             )?;
             self.agrees(&format!("{prefix}cost"), periods(NodeState::is_billed).map(price_of).sum::<f64>() + rounding)?;
             self.agrees(&format!("{prefix}cost"), in_use + idle + boot + broken + rounding)?;

@@ -4,6 +4,7 @@
 
 mod arbitrary;
 mod invariants;
+mod offerings;
 mod order;
 
 use std::ops::Range;

@@ -6,7 +6,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::invariants::{Checked, Verdict, require};
-use crate::scenario::spec::Destination;
+use super::offerings::Stay;
+use crate::scenario::spec::{Destination, Sharing};
 use crate::sim::record::{NodeName, NodeState};
 use crate::units::{Dist, Instant, Resources, Span};
 
@@ -52,13 +53,16 @@ impl Checked<'_> {
         let arrivals = self.record.tasks.iter().filter_map(|task| task.ready);
         let instants = changes.chain(arrivals).chain(tenancies.iter().map(|tenancy| tenancy.2));
         let room_at = |at: Instant| {
-            let is_ready = |life: &[(Instant, Instant, NodeState)]| {
-                life.iter().any(|(from, to, state)| (*from..*to).contains(&at) && *state == NodeState::Ready)
+            let is_ready = |life: &[Stay]| {
+                life.iter().any(|stay| (stay.from..stay.to).contains(&at) && stay.state == NodeState::Ready)
             };
             let ready = self.lives.iter().filter(|(_, life)| is_ready(life));
             let room_of = |node: NodeName| {
                 let held = tenancies.iter().filter(|it| it.0 == node && (it.1..it.2).contains(&at));
-                held.fold(self.scenario.pools[node.pool].room(), |room, tenancy| room - tenancy.3)
+                let is_for_one = self.scenario.pools[node.pool].provisioning == Some(Sharing::OneAtATime);
+                let less =
+                    |room, tenancy: &(_, _, _, Resources)| if is_for_one { Resources::NONE } else { room - tenancy.3 };
+                held.fold(self.offering_at(node, at).room, less)
             };
             ready.map(|(node, _)| (*node, room_of(*node))).collect()
         };
@@ -84,6 +88,10 @@ impl Checked<'_> {
         let waits = self.waits();
         for started in &waits {
             let pool = self.record.attempts[started.attempt].node.pool;
+            // A node that was launched for a task takes it out of turn.
+            if self.scenario.pools[pool].provisioning.is_some_and(|sharing| sharing != Sharing::AsManyAsFit) {
+                continue;
+            }
             let is_passed =
                 |other: &&Wait| other.turn < started.turn && other.from < started.to && other.attempt > started.attempt;
             for passed in waits.iter().filter(is_passed).filter(|passed| passed.pools.contains(&pool)) {

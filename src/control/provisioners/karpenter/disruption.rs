@@ -6,7 +6,7 @@ use super::consolidation::{Candidate, Trial, Verdict};
 use crate::control::provisioners::inventory::{Member, Set};
 use crate::control::provisioners::next_tick;
 use crate::control::provisioners::node_pools::NodePools;
-use crate::control::{Command, ControllerContext, Order, View};
+use crate::control::{Command, ControllerContext, Order, Retention, View};
 use crate::model::{NodeNews, NodeRef};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Consolidation, KarpenterRule};
@@ -115,7 +115,7 @@ impl<'s> Disruption<'s> {
         pools: &mut NodePools<'s>,
         is_short: bool,
         view: &dyn View<'s>,
-        context: &ControllerContext,
+        context: &mut ControllerContext,
     ) -> Vec<Order> {
         let now = view.now();
         let mut orders = self.finish_replacements(pools, now, context);
@@ -131,7 +131,7 @@ impl<'s> Disruption<'s> {
             }
             None if self.rule.consolidation == Consolidation::Never => {}
             None => {
-                self.proposal = self.find_empty(pools, now);
+                self.proposal = self.find_empty(pools, now, context);
                 if self.proposal.is_none() && self.moves_work && !is_short {
                     self.proposal = self.find_in_use(pools, view);
                 }
@@ -141,6 +141,15 @@ impl<'s> Disruption<'s> {
             }
         }
         orders
+    }
+
+    /// Why empty nodes stay, while the budget would let them go.
+    pub(super) fn usual_retention(&self) -> Retention {
+        match self.rule.consolidation {
+            Consolidation::Never => Retention::NoConsolidation,
+            _ if self.rule.consolidate_after.is_zero() => Retention::Unaware,
+            _ => Retention::Delay("consolidate_after"),
+        }
     }
 
     /// When a node may first be consolidated.
@@ -155,10 +164,15 @@ impl<'s> Disruption<'s> {
         due
     }
 
-    fn find_empty(&mut self, pools: &NodePools<'s>, now: Instant) -> Option<Proposal> {
+    fn find_empty(&mut self, pools: &NodePools<'s>, now: Instant, context: &mut ControllerContext) -> Option<Proposal> {
         let mut budgets = Budgets::new(self.rule, pools);
-        let empty = self.due_among(Set::Empty, pools, now).into_iter().filter(|member| budgets.spend(member.place));
-        let nodes: Vec<NodeRef> = empty.map(|member| member.node.name).collect();
+        let mut nodes = Vec::new();
+        for member in self.due_among(Set::Empty, pools, now) {
+            let is_allowed = budgets.spend(member.place);
+            nodes.extend(is_allowed.then_some(member.node.name));
+            let retention = if is_allowed { self.usual_retention() } else { Retention::DisruptionBudget };
+            context.pool_reasons(pools.spec.pools[member.place]).retain(retention);
+        }
         (!nodes.is_empty()).then_some(Proposal::Empty(nodes))
     }
 

@@ -14,7 +14,7 @@ use super::inventory::Set;
 use super::next_tick;
 use super::node_pools::{NodePools, Request, describe_waiting};
 use super::packer::{self, Claim, Rules};
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, View};
+use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, View};
 use crate::model::{Load, NodeNews, NodeRef};
 use crate::scenario::Scenario;
 use crate::scenario::spec::KarpenterRule;
@@ -64,19 +64,19 @@ impl<'s> Karpenter<'s> {
             launches: VecDeque::new(),
             booted: Vec::new(),
             gives_up_at: Instant::NEVER,
-            urgent: Instant::NEVER,
+            urgent: Instant::ZERO,
         }
     }
 
     /// Gives the orders of the first step that has any. With none, all that was due is done.
-    fn act(&mut self, view: &dyn View<'s>, context: &ControllerContext) -> Vec<Order> {
+    fn act(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
         let mut orders = self.drain_by_force(view.now(), context);
         if !orders.is_empty() {
             self.batch.join(view.now());
             return orders;
         }
         if self.claims.is_empty() && view.now() >= self.next_pass() {
-            self.pass(view);
+            self.pass(view, context);
         }
         orders.extend(self.launch_next(view, context));
         if !orders.is_empty() {
@@ -129,7 +129,7 @@ impl<'s> Karpenter<'s> {
     }
 
     /// Plans nodes for all pending work, and for that of nodes that are being deleted.
-    fn pass(&mut self, view: &dyn View<'s>) {
+    fn pass(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) {
         let now = view.now();
         self.batch = Batch::default();
         self.last_pass = now;
@@ -137,7 +137,7 @@ impl<'s> Karpenter<'s> {
         if self.pools.inventory.all(Set::Empty).len() == 0 && self.pools.is_full() {
             self.had_work = true;
             self.was_short = true;
-            return;
+            return self.pools.restrain(&self.rule.provisioner.pools, Restraint::Cap("max_slots"), context);
         }
         let displaced = displaced(&self.pools, view);
         let mut bins = Bins::default();
@@ -147,6 +147,7 @@ impl<'s> Karpenter<'s> {
         bins.extend(unregistered.map(|member| Bin::new(self.pools.spec.pools[member.place], &member.node)));
         let plan = packer::plan_waiting(&displaced, &mut bins, &mut self.pools, Rules::KARPENTER, view);
         bins.used().for_each(|bin| self.pools.inventory.nominate(bin.node, now + NOMINATED_FOR));
+        self.pools.account_for(&plan.short, context);
         self.was_short = !plan.short.is_empty();
         self.had_work = self.was_short || !plan.claims.is_empty() || bins.used().next().is_some();
         if plan.lacks_a_set() || bins.used().any(|bin| bin.is_up) {
@@ -165,7 +166,7 @@ impl<'s> Karpenter<'s> {
     }
 
     /// A claim that gets no node is dropped, and its work joins the next batch.
-    fn launch_next(&mut self, view: &dyn View<'s>, context: &ControllerContext) -> Option<Order> {
+    fn launch_next(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Option<Order> {
         while let Some(claim) = self.claims.pop_front() {
             let offerings = shortlist::for_claim(self.pools.menu(claim.place), &claim);
             let request = Request { place: claim.place, offerings, tenant: None };
@@ -199,6 +200,9 @@ impl<'s> Controller<'s> for Karpenter<'s> {
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
         self.pools.catch_up(view);
+        if view.now() == Instant::ZERO {
+            self.pools.retain_all(self.disruption.usual_retention(), context);
+        }
         // Pending work has asked for these nodes until they came up.
         for (at, node) in self.booted.drain(..) {
             if self.pools.inventory.get(node).is_some_and(|member| member.nominated_until < at + NOMINATED_FOR) {

@@ -2,11 +2,16 @@
 
 use super::{Drawer, PERIODS};
 
+pub(super) const PROVISIONERS: &[&str] = &["karpenter", "aws_batch", "per_task"];
+
 pub(super) fn autoscaler(draw: &mut Drawer, kind: &str) {
     if kind == "none" {
         return;
     }
     draw.line(format!("[autoscalers.s]\nkind = '{kind}'"));
+    if PROVISIONERS.contains(&kind) {
+        return provisioner(draw, kind);
+    }
     draw.maybe(2, &[("lag", &["30s", "5m", "12m"])]);
     draw.set("interval", if kind == "azure_formula" { &["5m", "15m"] } else { PERIODS });
     match kind {
@@ -56,4 +61,35 @@ pub(super) fn autoscaler(draw: &mut Drawer, kind: &str) {
             }
         }
     }
+}
+
+/// It always has the pool `a`, which may be of several types.
+fn provisioner(draw: &mut Drawer, kind: &str) {
+    draw.set("pools", &["['a']", "['a', 'b']", "['b', 'a']"]);
+    draw.maybe(2, &[("max_slots", &["9", "30", "{ a = 12 }"])]);
+    let strategies: &[&str] = match kind {
+        "aws_batch" => &["best_fit", "best_fit_progressive", "capacity", "price_capacity"],
+        _ => &["lowest_price", "capacity", "price_capacity"],
+    };
+    draw.set("strategy", strategies);
+    let keys: &[(&str, &[&str])] = match kind {
+        "karpenter" => &[
+            ("consolidation", &["when_empty", "never", "when_underutilized"]),
+            ("consolidate_after", &["30s", "5m"]),
+            ("budget", &["100%", "100%", "2"]),
+            ("expire_after", &["25m", "never"]),
+            ("spot_to_spot", &["true"]),
+        ],
+        "aws_batch" => {
+            &[("min_slots", &["5", "{ a = 3 }"]), ("interval", &["10s", "5m"]), ("idle_for", &["0s", "10m"])]
+        }
+        _ => &[
+            ("max", &["2", "8"]),
+            ("delay", &["30s"]),
+            ("reuse", &["true"]),
+            ("idle_for", &["0s", "1m"]),
+            ("reorder", &["false"]),
+        ],
+    };
+    draw.maybe(2, keys);
 }

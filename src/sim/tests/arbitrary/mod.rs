@@ -74,7 +74,10 @@ pub(super) fn write_data_files(folder: &Path) {
             "capacity",
             format!(r#"{{"metadata": {{"gap_seconds": {}}}, "data": {ticks:?}}}"#, draw.pick(&[60, 600])),
         );
+        let mut row = |step: u32| format!("{},{},{}\n", step * 600, draw.pick(&[0, 1, 4, 4]), draw.pick(&[0, 2, 6]));
+        write("zones", format!("time_s,y,z\n{}", (0..12).map(&mut row).collect::<String>()));
         for factor in [1.0, 2.0] {
+            write(&format!("catalog-x{factor}"), pools::catalog(file, factor));
             let step = |minute: u64| {
                 let price = factor * (1 + (minute + file) % 7) as f64 / 8.0;
                 format!(
@@ -117,12 +120,17 @@ pub(super) fn scenario(seed: u64, price_factor: f64, folder: &Path) -> String {
             ("scheduler.overtake", &["false"]),
         ],
     );
-    for name in ["a", "b"] {
-        pools::pool(&mut draw, name, price_factor, folder);
-    }
+    let scaler = match draw.one_in(3) {
+        true => draw.pick(&["karpenter", "karpenter", "aws_batch", "per_task"]),
+        false => draw.pick(&["none", "none", "queue", "azure_formula", "cluster_autoscaler", "deadline"]),
+    };
+    let is_provisioned = autoscalers::PROVISIONERS.contains(&scaler);
+    let has_catalog = !draw.one_in(4) == is_provisioned;
+    let several_types = is_provisioned && !draw.one_in(4);
+    pools::pool(&mut draw, "a", has_catalog.then_some(several_types), price_factor, folder);
+    pools::pool(&mut draw, "b", None, price_factor, folder);
     draw.line("[apis.api]");
     draw.set("limit", &["5000/h", "60/10m"]);
-    let scaler = draw.pick(&["none", "none", "queue", "azure_formula", "cluster_autoscaler", "deadline"]);
     autoscalers::autoscaler(&mut draw, scaler);
     if has_runners {
         runners::runners(&mut draw);
@@ -131,7 +139,7 @@ pub(super) fn scenario(seed: u64, price_factor: f64, folder: &Path) -> String {
         workloads::workload(&mut draw, index, has_runners, folder);
     }
     for index in 0..draw.pick(&[0, 0, 1, 3]) {
-        faults::fault(&mut draw, index);
+        faults::fault(&mut draw, index, has_catalog);
     }
     if draw.one_in(3) {
         draw.line("[monitors.m]\nworkload = 'w0'");

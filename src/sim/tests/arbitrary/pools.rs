@@ -4,24 +4,45 @@ use std::path::Path;
 
 use super::{Drawer, LONG, PERIODS, SHORT};
 
-pub(super) fn pool(draw: &mut Drawer, name: &str, price_factor: f64, folder: &Path) {
+/// Two families of three sizes in two zones. The type `t` is that of the price histories.
+pub(super) fn catalog(file: u64, price_factor: f64) -> String {
+    let mut draw = Drawer::new(file);
+    draw.line("type,family,zone,slots,memory,price,spot_price,preemption");
+    for (name, slots, memory) in [("s", 2, 4), ("t", 4, 6), ("u", 8, 12), ("v", 2, 8), ("w", 4, 16), ("x", 7, 20)] {
+        let family = if name < "v" { "lean" } else { "roomy" };
+        let price = price_factor * f64::from(slots) * draw.pick(&[0.125, 0.25, 0.25]);
+        for zone in ["y", "z"] {
+            let spot = price * draw.pick(&[0.25, 0.5]);
+            let rate = draw.pick(&["", "", "10%/h", "60%/h"]);
+            draw.line(format!("{name},{family},{zone},{slots},{memory}GiB,{price},{spot},{rate}"));
+        }
+    }
+    draw.text
+}
+
+/// With `several_types` it has a catalog, of one type or of several.
+pub(super) fn pool(draw: &mut Drawer, name: &str, several_types: Option<bool>, price_factor: f64, folder: &Path) {
     draw.line(format!("[pools.{name}]"));
-    draw.set("nodes", &["1", "2", "3", "6"]);
-    draw.set("slots", &["2", "4", "7"]);
-    let price = match draw.one_in(4) {
-        true => format!("{{ file = '{}' }}", draw.data_file(folder, &format!("prices-x{price_factor}"))),
-        false => format!("{}/h", 0.31 * price_factor),
-    };
-    draw.set("price", &[&price]);
-    draw.maybe(
-        2,
-        &[
-            ("boot", SHORT),
-            ("memory", &["4GB", "6GB"]),
-            ("preemption.notice", &["30s", "2m"]),
-            ("preemption.outage", LONG),
-        ],
-    );
+    if several_types != Some(true) {
+        draw.set("nodes", &["1", "2", "3", "6"]);
+    }
+    let prices = format!("{{ file = '{}' }}", draw.data_file(folder, &format!("prices-x{price_factor}")));
+    if let Some(several_types) = several_types {
+        let file = draw.data_file(folder, &format!("catalog-x{price_factor}"));
+        draw.set("catalog", &[&file]);
+        draw.set("types", if several_types { &["*", "lean"] } else { &["t"] });
+        let purchase = draw.set("purchase", &["spot", "on_demand", "['spot', 'on_demand']"]);
+        draw.maybe(3, &[("reserved.slots", &["0.5"])]);
+        if purchase != "on_demand" {
+            draw.maybe(4, &[("price", &[&prices])]);
+        }
+    } else {
+        draw.set("slots", &["2", "4", "7"]);
+        let price = if draw.one_in(4) { prices } else { format!("{}/h", 0.31 * price_factor) };
+        draw.set("price", &[&price]);
+        draw.maybe(2, &[("memory", &["4GB", "6GB"])]);
+    }
+    draw.maybe(2, &[("boot", SHORT), ("preemption.notice", &["30s", "2m"]), ("preemption.outage", LONG)]);
     draw.maybe(
         3,
         &[
@@ -41,7 +62,8 @@ pub(super) fn pool(draw: &mut Drawer, name: &str, price_factor: f64, folder: &Pa
         .pick(&[("preemption.rate", &["30%/h", "80%/h"][..]), ("preemption.lifetime", &["30m", "exponential(1h)"])]);
     draw.maybe(2, &[(key, options)]);
     if draw.one_in(4) {
-        let file = draw.data_file(folder, "capacity");
+        let kind = if several_types.is_some() && draw.one_in(2) { "zones" } else { "capacity" };
+        let file = draw.data_file(folder, kind);
         draw.set("preemption.trace", &[&file]);
         draw.maybe(2, &[("preemption.trace_start", &["0s", "7m"]), ("preemption.trace_scale", &["0.5", "2"])]);
     }

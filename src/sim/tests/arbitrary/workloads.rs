@@ -46,9 +46,10 @@ pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, folder:
 
 fn task_keys(draw: &mut Drawer, on_runners: bool) {
     if on_runners {
-        draw.line("runners = 'r'");
+        draw.line("runners = 'r'\nslots = 0.5");
     } else {
         draw.pools("pools");
+        draw.maybe(2, &[("evictable", &["true"])]);
         draw.maybe(
             3,
             &[

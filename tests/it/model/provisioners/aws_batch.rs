@@ -60,7 +60,7 @@ fn one_node_may_pass_the_limit_but_under_on_demand_best_fit() {
 fn work_spills_to_the_next_environment_at_the_limit_and_not_in_a_shortage() {
     let case = Case::new(SIZES);
     let two = batch(&case, "slots = 8, tasks = 3").with(
-        "pools.p.purchase=spot; pools.q.slots=8; autoscalers.b.strategy=capacity; autoscalers.b.max_slots={ p = 24 }",
+        "pools.p.purchase=spot; pools.q={ slots = 8 }; autoscalers.b.strategy=capacity; autoscalers.b.max_slots={ p = 24 }",
     );
     two.with("autoscalers.b.max_slots.p=16").figures().are(&[("pools.p.attempts", 2.0), ("pools.q.attempts", 1.0)]);
     two.with("faults.f={ at = '0s', effect = 'shortage', pools = ['p'] }").figures().are(&[("attempts", 0.0)]);
