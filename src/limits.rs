@@ -22,6 +22,8 @@ pub(crate) const HOURLY_PRICE: f64 = 1e9;
 pub(crate) const SCALE_UP_FACTOR: f64 = 1_000.0;
 /// Tables of one kind: pools, workloads, a workload's stages, and so on.
 pub(crate) const TABLES: usize = 1_000;
+/// Stages and labels of one history that results tell apart. The smallest of any more are counted together.
+pub(crate) const STAGES_REPORTED: usize = 1_000;
 /// Points of a sweep or a plan.
 pub(crate) const POINTS: usize = 100_000;
 /// Replications of one point.

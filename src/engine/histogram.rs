@@ -8,9 +8,14 @@ const PRECISION_BITS: u32 = 6;
 const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - 1 - PRECISION_BITS;
 const BUCKET_OF_A_HALF: u64 = 0.5_f64.to_bits() >> DROPPED_BITS;
 
+/// Up to this many spans are kept as a list of their buckets, which takes less room than all the counts.
+const FEW: usize = 128;
+
 /// Buckets are the leading bits of a float, which costs far less than a general histogram.
 #[derive(Clone, Debug)]
 pub(crate) struct Histogram {
+    /// One of these two is empty.
+    few: Vec<u16>,
     buckets: Vec<u64>,
     total_micros: u128,
     min: Span,
@@ -19,7 +24,13 @@ pub(crate) struct Histogram {
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self { buckets: Vec::new(), total_micros: 0, min: Span::FOREVER, max: Span::ZERO }
+        Self {
+            few: Vec::new(),
+            buckets: Vec::new(),
+            total_micros: 0,
+            min: Span::from_micros(u64::MAX),
+            max: Span::ZERO,
+        }
     }
 }
 
@@ -27,7 +38,7 @@ impl Histogram {
     #[inline(always)]
     pub(crate) fn record(&mut self, span: Span) {
         let bucket = (((span.micros_f64() + 0.5).to_bits() >> DROPPED_BITS) - BUCKET_OF_A_HALF) as usize;
-        *grown_to(&mut self.buckets, bucket) += 1;
+        self.count_in(bucket);
         self.total_micros += u128::from(span.micros());
         if span < self.min {
             std::hint::cold_path();
@@ -39,7 +50,31 @@ impl Histogram {
         }
     }
 
+    #[inline(always)]
+    fn count_in(&mut self, bucket: usize) {
+        match self.buckets.get_mut(bucket) {
+            Some(count) => *count += 1,
+            None => self.count_in_new(bucket),
+        }
+    }
+
+    #[inline(never)]
+    fn count_in_new(&mut self, bucket: usize) {
+        self.few.push(bucket as u16);
+        if !self.buckets.is_empty() || self.few.len() > FEW {
+            self.count_the_few();
+        }
+    }
+
+    fn count_the_few(&mut self) {
+        self.few.drain(..).for_each(|bucket| *grown_to(&mut self.buckets, bucket.into()) += 1);
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
+        other.few.iter().for_each(|bucket| self.count_in((*bucket).into()));
+        if !other.buckets.is_empty() {
+            self.count_the_few();
+        }
         self.buckets.resize(self.buckets.len().max(other.buckets.len()), 0);
         self.buckets.iter_mut().zip(&other.buckets).for_each(|(mine, theirs)| *mine += theirs);
         self.total_micros += other.total_micros;
@@ -47,8 +82,12 @@ impl Histogram {
         self.max = self.max.max(other.max);
     }
 
-    fn count(&self) -> u64 {
-        self.buckets.iter().sum()
+    pub(crate) fn total_secs(&self) -> f64 {
+        self.total_micros as f64 / 1e6
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.buckets.iter().sum::<u64>() + self.few.len() as u64
     }
 
     pub(crate) fn mean_secs(&self) -> Option<f64> {
@@ -56,7 +95,7 @@ impl Histogram {
     }
 
     pub(crate) fn max(&self) -> Option<Span> {
-        (!self.buckets.is_empty()).then_some(self.max)
+        (self.min <= self.max).then_some(self.max)
     }
 
     /// By nearest rank.
@@ -70,9 +109,14 @@ impl Histogram {
 
     /// The middle of each bucket that is not empty, and its count.
     pub(crate) fn values(&self) -> impl Iterator<Item = (Span, u64)> {
-        (BUCKET_OF_A_HALF..).zip(&self.buckets).filter(|(_, count)| **count > 0).map(|(bucket, count)| {
+        let mut few = self.few.clone();
+        few.sort_unstable();
+        let few: Vec<_> = few.chunk_by(u16::eq).map(|alike| (u64::from(alike[0]), alike.len() as u64)).collect();
+        let counted = (0..).zip(self.buckets.iter().copied()).filter(|(_, count)| *count > 0);
+        counted.chain(few).map(|(bucket, count)| {
+            let bucket = BUCKET_OF_A_HALF + bucket;
             let middle = f64::from_bits((bucket << DROPPED_BITS) | (1 << (DROPPED_BITS - 1)));
-            (Span::from_micros(middle as u64).clamp(self.min, self.max), *count)
+            (Span::from_micros(middle as u64).clamp(self.min, self.max), count)
         })
     }
 }

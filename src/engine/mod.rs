@@ -13,4 +13,4 @@ pub(crate) use bitset::BitSet;
 pub(crate) use gauge::Gauge;
 pub(crate) use histogram::Histogram;
 pub(crate) use queue::{Due, EventQueue, Moment, Ticket};
-pub(crate) use random::{Key, Purpose, watch_draws};
+pub(crate) use random::{Key, Purpose, note_chance, watch_draws};

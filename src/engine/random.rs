@@ -18,6 +18,11 @@ pub(crate) fn watch_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
     (result, HAS_DRAWN.get())
 }
 
+/// For what differs between replications with no draw.
+pub(crate) fn note_chance() {
+    HAS_DRAWN.set(true);
+}
+
 /// The identity of something that draws: a hash of the seed and the path to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key(u64);

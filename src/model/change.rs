@@ -26,6 +26,7 @@ pub(crate) enum Change {
         task: TaskId,
         outcome: Option<TaskOutcome>,
         wait: Span,
+        held: Span,
     },
     CancelledBeforeReady(TaskName),
     AttemptStarted {
@@ -37,6 +38,18 @@ pub(crate) enum Change {
         holds: Resources,
         /// Later than now, if its pool delays starts.
         starts: Instant,
+    },
+    /// One more node of the attempt that has just started.
+    AttemptSpans {
+        attempt: AttemptId,
+        node: NodeId,
+        holds: Resources,
+    },
+    /// Room that another task would fit is kept for this one.
+    KeptFree {
+        task: TaskId,
+        pool: usize,
+        until: Instant,
     },
     AttemptEnded {
         attempt: AttemptId,
@@ -119,6 +132,8 @@ pub(crate) struct Loss {
     pub(crate) cause: Cause,
     /// The fault behind it, if one is.
     pub(crate) fault: Option<u16>,
+    /// The node that was lost, or that spoiled it.
+    pub(crate) node: Option<NodeId>,
     /// How its runner died, if it did.
     pub(crate) route: Option<Route>,
     /// The task fails, whatever its retries.
@@ -127,7 +142,7 @@ pub(crate) struct Loss {
 
 impl From<Cause> for Loss {
     fn from(cause: Cause) -> Self {
-        Self { cause, fault: None, route: None, outright: false }
+        Self { cause, fault: None, node: None, route: None, outright: false }
     }
 }
 

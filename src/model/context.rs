@@ -94,6 +94,10 @@ impl<'s> Context<'s> {
         self.bound = self.bound.min(phase.at(self.now));
     }
 
+    pub(crate) fn stopped(&self) -> Option<Stop> {
+        self.stopped
+    }
+
     pub(crate) fn stop(&mut self, reason: Stop) {
         self.stopped.get_or_insert(reason);
         // Not even the attempts that end now may go on, for they may be what stands still.
@@ -104,10 +108,6 @@ impl<'s> Context<'s> {
 
 /// For the world's loop.
 impl Context<'_> {
-    pub(crate) fn stopped(&self) -> Option<Stop> {
-        self.stopped
-    }
-
     /// At the last instant only attempts end.
     pub(crate) fn run_until(&mut self, until: Instant) {
         self.bound = Phase::Placement.at(until).min(Phase::Ends.at(self.last_instant));

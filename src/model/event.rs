@@ -1,6 +1,6 @@
 //! Everything that can be scheduled, and its turn within an instant.
 
-use super::{AttemptId, DueId, NodeId, OfferingId, ProcessId, RunnerId, TaskId};
+use super::{AttemptId, DueId, NodeId, OfferingId, ProcessId, RoundId, RunnerId, TaskId};
 use crate::engine::Moment;
 use crate::limits;
 use crate::units::Instant;
@@ -46,6 +46,8 @@ impl From<PackedRunner> for RunnerId {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Event {
     AttemptEnds(AttemptId),
+    /// The first end among the attempts of a workload that slow each other down.
+    ContendedEnd(u32),
     SpikeEnds(ProcessId),
     /// Its dispatch is over.
     AttemptStarts(AttemptId),
@@ -65,6 +67,7 @@ pub(crate) enum Event {
     ProcessesStart(AttemptId),
     SpikeStarts(ProcessId),
     Arrival(u32),
+    RowsDue(RoundId),
     MemberDue(DueId),
     RetryDue(TaskId),
     FallbackDue(TaskId),
@@ -76,13 +79,13 @@ impl Event {
     pub(crate) fn phase(self) -> Phase {
         use Event::*;
         match self {
-            AttemptEnds(_) | SpikeEnds(_) => Phase::Ends,
+            AttemptEnds(_) | ContendedEnd(_) | SpikeEnds(_) => Phase::Ends,
             CapacityChanges(_) | CapacityForeseen(_) | CapacityRestored(_) => Phase::Capacity,
             MayLaunch(_) | Booted(_) | Warned(_) | Preempted(_) | Emptied(_) | Recovers(_) => Phase::Nodes,
             PodAdvances(_) | PodStops(_) => Phase::Nodes,
             AttemptStarts(_) => Phase::Arrivals,
             FaultStrikes(_) | ProcessesStart(_) | SpikeStarts(_) => Phase::Faults,
-            Arrival(_) | MemberDue(_) | RetryDue(_) | FallbackDue(_) | Watchdog => Phase::Arrivals,
+            Arrival(_) | RowsDue(_) | MemberDue(_) | RetryDue(_) | FallbackDue(_) | Watchdog => Phase::Arrivals,
         }
     }
 }

@@ -26,15 +26,15 @@ mod work;
 mod world;
 
 use crate::engine::define_id;
+use crate::scenario::spec::Width;
 use crate::units::Resources;
 
-pub(crate) use accounts::TaskTally;
+pub(crate) use accounts::{Breakdown, TaskTally};
 pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, NodeNews, PodStep, TaskName, TaskOutcome};
 pub(crate) use cluster::NodeState;
 pub(crate) use context::Stop;
 pub(crate) use runners::{Listed, PodPhase};
 pub(crate) use schedule::Destination;
-pub(crate) use work::ReplayPlan;
 pub(crate) use world::World;
 
 define_id!(
@@ -51,6 +51,10 @@ define_id!(AttemptId);
 define_id!(
     /// One of the processes of an attempt.
     ProcessId
+);
+define_id!(
+    /// One way through a history.
+    RoundId
 );
 define_id!(
     /// A task that waits out a delay before it is ready.
@@ -96,4 +100,14 @@ pub(crate) struct Load<'s> {
     /// Each needs `size` on this many nodes of one pool, all at once.
     pub(crate) nodes: u32,
     pub(crate) count: u32,
+}
+
+impl<'s> Load<'s> {
+    /// Pieces that may share a node need the same room as that many tasks.
+    fn of(pools: &'s [usize], size: Resources, width: Width, tasks: u32) -> Self {
+        match width.shares_nodes() {
+            true => Self { pools, size, nodes: 1, count: tasks.saturating_mul(width.pieces()) },
+            false => Self { pools, size, nodes: width.pieces(), count: tasks },
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use crate::scenario::Unit;
 use crate::study::Interval;
+use crate::units::Bytes;
 
 /// Stands for a metric with no value.
 pub(crate) const NO_VALUE: &str = "-";
@@ -11,6 +12,7 @@ pub(crate) fn amount(value: f64, unit: Unit) -> String {
     match unit {
         _ if value < 0.0 => format!("-{}", amount(-value, unit)),
         Unit::Count | Unit::Money => rounded(value, 4),
+        Unit::Bytes => Bytes::from_f64(value).rough(),
         Unit::Hours => format!("{}h", rounded(value, 4)),
         Unit::Share => format!("{}%", percent(value)),
         Unit::Seconds => duration(value),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Metric, Unit};
 use crate::error::{Error, Result, did_you_mean, quoted};
-use crate::units::{Share, Span, parse_number};
+use crate::units::{Bytes, Share, Span, parse_number};
 
 const FORM: &str = "write it like `wait_p95_s <= 2m`, `deadline_met >= 95%` or `p95(makespan_s) <= 8h`";
 
@@ -96,6 +96,7 @@ fn parse_value(text: &str, metric: &Metric) -> Result<f64> {
         }
         (_, Ok(number)) => Ok(number),
         (Unit::Seconds, _) => text.parse().map(Span::secs),
+        (Unit::Bytes, _) => text.parse().map(|Bytes(bytes)| bytes as f64),
         (Unit::Hours, _) => text.parse().map(Span::hours),
         (Unit::Share, _) => text.parse().map(|Share(share)| share),
         (Unit::Money, _) => parse_number(text.trim_start_matches(['$', '€', '£'])),

@@ -20,6 +20,8 @@ pub(crate) enum Scope {
     All,
     Pool(usize),
     Workload(usize),
+    /// A workload, and one of its rules.
+    Rule(usize, usize),
     Monitor(usize),
     Api(usize),
     Autoscaler(usize),
@@ -71,6 +73,12 @@ pub(crate) enum Measure {
     LostByRoute(Route),
     /// The same figure, under a name that says what it is.
     LostByNamedRoute(Route),
+    QueuedMean,
+    QueuedP95,
+    CostHeld,
+    SlotsPeak,
+    MemoryPeak,
+    CostPerMonth,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +87,7 @@ pub(crate) enum Unit {
     Seconds,
     Hours,
     Money,
+    Bytes,
     /// From 0 to 1.
     Share,
 }
@@ -147,8 +156,10 @@ impl Measure {
             WaitMean | WaitPercentile(_) | WaitMax | TurnaroundMean | TurnaroundP95 | Makespan | MonitorMean => {
                 Unit::Seconds
             }
+            QueuedMean | QueuedP95 => Unit::Seconds,
+            MemoryPeak => Unit::Bytes,
             RetryDelayHours | NodeHours | RunnersIdleHours => Unit::Hours,
-            Cost | CostOf(_) | CostPerSuccess => Unit::Money,
+            Cost | CostOf(_) | CostPerSuccess | CostHeld | CostPerMonth => Unit::Money,
             TasksFailedShare | WorkflowsSucceededShare | DeadlineMet | Utilization => Unit::Share,
             _ => Unit::Count,
         }
@@ -198,36 +209,61 @@ impl Measure {
             Self::RunnersIdleHours => "idle_hours",
             Self::LostByRoute(route) => return format!("lost_route_{}", route.letter()),
             Self::LostByNamedRoute(route) => return format!("lost_{}", route.name()),
+            Self::QueuedMean => "queued_mean_s",
+            Self::QueuedP95 => "queued_p95_s",
+            Self::CostHeld => "cost_held",
+            Self::SlotsPeak => "slots_peak",
+            Self::MemoryPeak => "memory_peak_bytes",
+            Self::CostPerMonth => "cost_per_month",
         };
         name.to_owned()
     }
 }
 
 impl Scope {
+    const TASKS: &[Measure] = &[
+        Measure::TasksSubmitted,
+        Measure::TasksSucceeded,
+        Measure::TasksFailed,
+        Measure::TasksCancelled,
+        Measure::TasksUnfinished,
+        Measure::TasksFailedShare,
+    ];
+    const WAITS: &[Measure] = &[
+        Measure::RetryDelayHours,
+        Measure::WaitMean,
+        Measure::WaitPercentile(50),
+        Measure::WaitPercentile(95),
+        Measure::WaitPercentile(99),
+        Measure::WaitMax,
+    ];
+
+    fn attempts() -> Vec<Measure> {
+        [&[Measure::Attempts][..], &Cause::ALL.map(Measure::Lost)].concat()
+    }
+
     fn newer_measures(self) -> Vec<Measure> {
+        use Measure::*;
+        let queued: &[Measure] = &[QueuedMean, QueuedP95];
+        let billed = &[SlotsPeak, MemoryPeak, CostPerMonth];
+        let of_some_tasks = || [Self::TASKS, &Self::attempts(), Self::WAITS, queued, &[CostHeld]].concat();
         match self {
-            Self::Runners(_) => Route::ALL.map(Measure::LostByNamedRoute).to_vec(),
-            _ => Vec::new(),
+            Self::All => [queued, billed].concat(),
+            Self::Pool(_) => billed.to_vec(),
+            Self::Workload(_) => [queued, &[CostHeld]].concat(),
+            Self::Rule(..) => of_some_tasks(),
+            Self::Runners(_) => [&Route::ALL.map(LostByNamedRoute)[..], &of_some_tasks()].concat(),
+            Self::Monitor(_) | Self::Api(_) | Self::Autoscaler(_) => Vec::new(),
         }
     }
 
     fn measures(self) -> Vec<Measure> {
         use Measure::*;
-        let counts: &[Measure] = &[
-            TasksSubmitted,
-            TasksSucceeded,
-            TasksFailed,
-            TasksCancelled,
-            TasksUnfinished,
-            TasksFailedShare,
-            WorkflowsSubmitted,
-            WorkflowsSucceeded,
-            WorkflowsFailed,
-            WorkflowsUnfinished,
-            WorkflowsSucceededShare,
-        ];
-        let attempts = &[&[Attempts][..], &Cause::ALL.map(Lost)].concat();
-        let waits = &[RetryDelayHours, WaitMean, WaitPercentile(50), WaitPercentile(95), WaitPercentile(99), WaitMax];
+        let workflows =
+            &[WorkflowsSubmitted, WorkflowsSucceeded, WorkflowsFailed, WorkflowsUnfinished, WorkflowsSucceededShare];
+        let counts = &[Self::TASKS, workflows].concat()[..];
+        let attempts = &Self::attempts();
+        let waits = Self::WAITS;
         let ends = &[TurnaroundMean, TurnaroundP95, Makespan, DeadlineMet];
         let nodes = &[Preemptions, NodesMean, NodesPeak, NodeHours, Utilization, Cost];
         let parts = &CostPart::ALL.map(CostOf);
@@ -237,6 +273,7 @@ impl Scope {
             Self::All => [counts, attempts, waits, ends, nodes, parts, &[CostPerSuccess], monitors, calls].concat(),
             Self::Pool(_) => [&attempts[..], nodes, parts].concat(),
             Self::Workload(_) => [counts, attempts, waits, ends].concat(),
+            Self::Rule(..) => Vec::new(),
             Self::Monitor(_) => [&monitors[..], calls].concat(),
             Self::Api(_) => calls.to_vec(),
             Self::Autoscaler(_) => vec![Evaluations, EvaluationsFailed],
@@ -261,6 +298,10 @@ impl Scenario {
             if matches!(table.rule, ScalingRule::AzureFormula(_)) {
                 add(Scope::Autoscaler(i), "autoscalers", &table.name);
             }
+        }
+        for (i, workload) in self.workloads.iter().enumerate() {
+            let table = format!("workloads.{}.rules", workload.name);
+            workload.rules.iter().enumerate().for_each(|(rule, name)| add(Scope::Rule(i, rule), &table, name));
         }
         // New metrics go after all the older ones, so that no column of a result moves.
         let older = scopes.iter().map(|(scope, prefix)| (*scope, prefix, scope.measures()));
@@ -308,9 +349,8 @@ impl Scenario {
 impl Workload {
     fn has_one_workflow(&self) -> bool {
         let Arrivals::Trace(trace) = &self.arrivals else { return self.count == Some(1) };
-        let rows = &trace.history.rows;
-        let share_a_name = || rows.iter().all(|row| row.workflow.is_some() && row.workflow == rows[0].workflow);
-        self.count == Some(1) || (trace.load <= 1.0 && (rows.len() == 1 || share_a_name()))
+        let is_one = || trace.load <= 1.0 && trace.runs.iter().all(|run| run.flows.all.len() == 1);
+        if trace.repeats.is_some() { self.count == Some(1) && is_one() } else { self.count == Some(1) || is_one() }
     }
 
     fn has_one_task(&self) -> bool {

@@ -43,7 +43,22 @@ pub(crate) struct Scenario {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scheduler {
     pub(crate) placement: Placement,
-    pub(crate) overtake: bool,
+    pub(crate) policy: Policy,
+    pub(crate) unfit: Unfit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Policy {
+    FirstFit,
+    Fifo,
+    Backfill,
+}
+
+/// What becomes of a task that fits no node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unfit {
+    Refuse,
+    Queue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ mod view;
 mod warnings;
 mod wording;
 
-use crate::model::ReplayPlan;
+pub(crate) use crate::model::Breakdown;
 use crate::scenario::{Metric, Scenario};
 use record::{Detail, Record};
 use recorder::Recorder;
@@ -21,8 +21,6 @@ use run::Run;
 pub(crate) struct Simulator {
     scenario: Scenario,
     metrics: Vec<Metric>,
-    /// One for each workload.
-    plans: Vec<Option<ReplayPlan>>,
 }
 
 /// What one replication gave.
@@ -31,6 +29,7 @@ pub(crate) struct Replication {
     /// In the order of `Simulator::metrics`.
     pub(crate) values: Vec<Option<f64>>,
     pub(crate) warnings: Vec<Warning>,
+    pub(crate) breakdown: Breakdown,
 }
 
 /// Something that makes a replication's figures doubtful, with its cure.
@@ -43,7 +42,7 @@ pub(crate) struct Warning {
 
 impl Simulator {
     pub(crate) fn new(scenario: Scenario) -> Self {
-        Self { metrics: scenario.metrics(), plans: scenario.workloads.iter().map(ReplayPlan::new).collect(), scenario }
+        Self { metrics: scenario.metrics(), scenario }
     }
 
     pub(crate) fn scenario(&self) -> &Scenario {
@@ -61,7 +60,7 @@ impl Simulator {
 
     /// The same replication, with an account of it.
     pub(crate) fn record(&self, replication: u32, detail: Detail) -> (Replication, Record) {
-        let (figures, record) = Run::new(self, replication, Some(Recorder::new(detail))).complete();
+        let (figures, record) = Run::new(self, replication, Some(Recorder::new(replication, detail))).complete();
         (figures, record.unwrap_or_default())
     }
 }

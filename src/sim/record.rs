@@ -18,6 +18,8 @@ pub(crate) enum Detail {
 /// Lists are in order of time, and refer to each other by index. The warm-up is included.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Record {
+    /// Which settles the history that is replayed, where there are several `runs`.
+    pub(crate) replication: u32,
     pub(crate) end: Instant,
     /// The lists from `workflows` down stop here, because they grew too long.
     pub(crate) cut_at: Option<Instant>,
@@ -30,6 +32,7 @@ pub(crate) struct Record {
     pub(crate) attempts: Vec<AttemptRecord>,
     pub(crate) node_changes: Vec<NodeChange>,
     pub(crate) pods: Vec<PodRecord>,
+    pub(crate) reservations: Vec<Reservation>,
     pub(crate) strikes: Vec<Strike>,
     pub(crate) memory_kills: Vec<MemoryKill>,
     pub(crate) decisions: Vec<Decision>,
@@ -110,6 +113,8 @@ pub(crate) struct TaskRecord {
     pub(crate) index: u32,
     pub(crate) ready: Option<Instant>,
     pub(crate) wait: Span,
+    /// The part of `wait` for which `max_parallel` held it back.
+    pub(crate) held: Span,
     pub(crate) ended: Option<(Instant, TaskOutcome)>,
     /// For a cancelled task, the one whose failure cancelled it.
     pub(crate) cancelled_by: Option<usize>,
@@ -124,6 +129,10 @@ pub(crate) struct AttemptRecord {
     pub(crate) pod: Option<usize>,
     /// What it held on the node; on a runner, what the pod holds.
     pub(crate) size: Resources,
+    /// Its other nodes, if it spans several, each with what it held there.
+    pub(crate) further: Vec<(NodeName, Resources)>,
+    /// The node that was lost, or that spoiled it.
+    pub(crate) lost_on: Option<NodeName>,
     /// It holds its room from here, and waits until `start`. One that is lost before then starts as it ends.
     pub(crate) placed: Instant,
     pub(crate) start: Instant,
@@ -134,6 +143,22 @@ pub(crate) struct AttemptRecord {
     pub(crate) lost: Span,
     pub(crate) blame: Option<Blame>,
     pub(crate) route: Option<Route>,
+}
+
+impl AttemptRecord {
+    /// Each of its nodes, with what it held there.
+    pub(crate) fn shares(&self) -> impl Iterator<Item = (NodeName, Resources)> {
+        std::iter::once((self.node, self.size)).chain(self.further.iter().copied())
+    }
+}
+
+/// Under backfill: from `at`, other tasks fitted a pool but had to leave room for one that was expected by `until`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reservation {
+    pub(crate) at: Instant,
+    pub(crate) task: usize,
+    pub(crate) pool: usize,
+    pub(crate) until: Instant,
 }
 
 /// The entry of the record that led to a loss.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::holdups::HoldupCounter;
 use super::record::{
-    AttemptRecord, Blame, Decision, Detail, MemoryKill, MonitorWait, NodeChange, NodeName, PodRecord, Record, Strike,
-    TaskRecord, WorkflowRecord,
+    AttemptRecord, Blame, Decision, Detail, MemoryKill, MonitorWait, NodeChange, NodeName, PodRecord, Record,
+    Reservation, Strike, TaskRecord, WorkflowRecord,
 };
 use super::timeline::Timeline;
 use super::wording;
@@ -52,9 +52,9 @@ fn add<T>(list: &mut Vec<T>, entry: T) -> usize {
 }
 
 impl Recorder {
-    pub(super) fn new(detail: Detail) -> Self {
+    pub(super) fn new(replication: u32, detail: Detail) -> Self {
         Self {
-            record: Record::default(),
+            record: Record { replication, ..Record::default() },
             timeline: Timeline::new(),
             holdups: (detail == Detail::Full).then(HoldupCounter::default),
             most_entries: if detail == Detail::Full { limits::RECORD_ENTRIES } else { OVERVIEW_ENTRIES },
@@ -148,7 +148,10 @@ impl Recorder {
                 let index = self.add_task(name, Some(now));
                 self.tasks.insert(task, index);
             }
-            Change::TaskEnded { task, outcome, wait } => self.end_task(self.tasks[&task], outcome, wait, now),
+            Change::TaskEnded { task, outcome, wait, held } => {
+                self.record.tasks[self.tasks[&task]].held = held;
+                self.end_task(self.tasks[&task], outcome, wait, now);
+            }
             Change::CancelledBeforeReady(name) => {
                 let index = self.add_task(name, None);
                 self.end_task(index, Some(TaskOutcome::Cancelled), Span::ZERO, now);
@@ -160,6 +163,8 @@ impl Recorder {
                     node: node_name(node, world),
                     pod: runner.map(|runner| self.pods[&runner]),
                     size: holds,
+                    further: Vec::new(),
+                    lost_on: None,
                     placed: now,
                     start: starts,
                     end: starts,
@@ -170,9 +175,20 @@ impl Recorder {
                 };
                 self.attempts.insert(attempt, add(&mut self.record.attempts, entry));
             }
+            Change::AttemptSpans { attempt, node, holds } => {
+                self.record.attempts[self.attempts[&attempt]].further.push((node_name(node, world), holds));
+            }
+            Change::KeptFree { task, pool, until } => {
+                let task = self.tasks[&task];
+                let last = self.record.reservations.iter().rfind(|earlier| earlier.pool == pool);
+                if last.is_none_or(|last| last.task != task || (last.until != until && until > now)) {
+                    self.record.reservations.push(Reservation { at: now, task, pool, until });
+                }
+            }
             Change::AttemptEnded { attempt, outcome, loss, lost } => {
                 let index = self.attempts[&attempt];
-                let blame = loss.and_then(|loss| self.blame(&self.record.attempts[index], loss));
+                self.record.attempts[index].lost_on = loss.and_then(|loss| loss.node).map(|it| node_name(it, world));
+                let blame = loss.and_then(|loss| self.blame(&self.record.attempts[index], loss, now));
                 let entry = &mut self.record.attempts[index];
                 entry.start = entry.start.min(now);
                 entry.end = now;
@@ -223,7 +239,7 @@ impl Recorder {
     ) {
         let name = match (&world.scenario().workloads[workload].arrivals, row) {
             (Arrivals::Trace(trace), Some(row)) => {
-                trace.history.rows[row as usize].workflow.as_deref().map(str::to_owned)
+                trace.run(self.record.replication).row(row).workflow.as_deref().map(str::to_owned)
             }
             _ => None,
         };
@@ -239,7 +255,16 @@ impl Recorder {
         let workflow = self.workflows[&workflow];
         add(
             &mut self.record.tasks,
-            TaskRecord { workflow, stage, index, ready, wait: Span::ZERO, ended: None, cancelled_by: None },
+            TaskRecord {
+                workflow,
+                stage,
+                index,
+                ready,
+                wait: Span::ZERO,
+                held: Span::ZERO,
+                ended: None,
+                cancelled_by: None,
+            },
         )
     }
 
@@ -256,11 +281,16 @@ impl Recorder {
         (task.wait, task.ended) = (wait, outcome.map(|outcome| (now, outcome)));
     }
 
-    fn blame(&self, attempt: &AttemptRecord, loss: Loss) -> Option<Blame> {
+    fn blame(&self, attempt: &AttemptRecord, loss: Loss, now: Instant) -> Option<Blame> {
+        let node = attempt.lost_on.unwrap_or(attempt.node);
         let deletion = || self.record.pods[attempt.pod?].deleted.map(|(_, decision)| decision);
         match (loss.cause, loss.fault) {
-            (_, Some(fault)) => self.strikes.get(&(attempt.node, fault.into())).copied().map(Blame::Strike),
-            (Cause::Oom, _) => self.record.memory_kills.len().checked_sub(1).map(Blame::MemoryKill),
+            (_, Some(fault)) => self.strikes.get(&(node, fault.into())).copied().map(Blame::Strike),
+            // One that passed its own request has no entry, for its node had memory to spare.
+            (Cause::Oom, _) => {
+                let last = self.record.memory_kills.iter().enumerate().next_back();
+                last.filter(|(_, kill)| kill.at == now && kill.node == node).map(|(index, _)| Blame::MemoryKill(index))
+            }
             _ if loss.route == Some(Route::Exiting) => None,
             (Cause::ScaleDown | Cause::Evicted | Cause::HealthCheck, _) => {
                 self.deciding.or_else(deletion).map(Blame::Decision)

@@ -26,7 +26,7 @@ impl<'s> Run<'s> {
     pub(super) fn new(simulator: &'s Simulator, replication: u32, recorder: Option<Recorder>) -> Self {
         let scenario = &simulator.scenario;
         let key = Key::new(scenario.seed).with(replication);
-        let mut world = World::new(scenario, &simulator.plans, key, recorder.is_some());
+        let mut world = World::new(scenario, replication, key, recorder.is_some());
         let controllers = control::controllers(scenario, &WorldView::new(&world, 0), key);
         for workload in 0..scenario.workloads.len() {
             if controllers.iter().any(|(_, controller)| controller.watches(workload)) {
@@ -68,7 +68,8 @@ impl<'s> Run<'s> {
         self.pass_on_changes();
         let values = measure::values(&self.simulator.metrics, &self.world, &self.context);
         let warnings = warnings::of(&self.world, &self.context, &self.backlog);
-        (Replication { values, warnings }, self.recorder.map(|recorder| recorder.finish(&self.world)))
+        let breakdown = self.world.accounts().breakdown();
+        (Replication { values, warnings, breakdown }, self.recorder.map(|recorder| recorder.finish(&self.world)))
     }
 
     fn is_over(&self) -> bool {

@@ -22,7 +22,7 @@ pub(super) struct Backlog {
 impl Backlog {
     pub(super) fn new(scenario: &Scenario) -> Self {
         let streams =
-            scenario.workloads.iter().filter(|it| matches!(it.arrivals, Arrivals::Poisson(_) | Arrivals::Every(_)));
+            scenario.workloads.iter().filter(|it| matches!(it.stream(), Arrivals::Poisson(_) | Arrivals::Every(_)));
         let periods = streams.map(|workload| {
             (workload.at, last_arrival(workload, scenario).min(scenario.horizon.unwrap_or(Span::LIMIT)))
         });
@@ -58,6 +58,7 @@ impl Backlog {
 
 pub(super) fn of(world: &World<'_>, context: &ControllerContext, backlog: &Backlog) -> Vec<Warning> {
     let mut warnings: Vec<Warning> = about_the_run(world, context, backlog).into_iter().collect();
+    warnings.extend(about_starving(world));
     for (spec, log) in world.scenario().autoscalers.iter().zip(&context.evaluations) {
         let (name, failed, count) = (&spec.name, log.failed, log.count);
         warnings.extend(log.first_failure.as_ref().map(|(at, message)| Warning {
@@ -79,6 +80,18 @@ pub(super) fn of(world: &World<'_>, context: &ControllerContext, backlog: &Backl
         }));
     }
     warnings
+}
+
+/// A wide task starves if all that runs was replaced twice over while it waited at the front.
+fn about_starving(world: &World<'_>) -> Option<Warning> {
+    let passes = world.scheduler().most_passes();
+    (passes >= (2 * world.work().running_peak()).max(10)).then(|| Warning {
+        topic: "starved".to_owned(),
+        message: format!(
+            "a task that spans nodes starved: {passes} later tasks took the room that it waited for. \
+             Set `scheduler.policy = \"backfill\"`, which keeps nodes free for it"
+        ),
+    })
 }
 
 /// The worst thing that is wrong with the run as a whole.

@@ -63,6 +63,7 @@ enum StoredUnit {
     Seconds,
     Hours,
     Money,
+    Bytes,
     Share,
 }
 

@@ -48,6 +48,10 @@ impl Slots {
         self.0.div_ceil(THOUSAND)
     }
 
+    pub(crate) fn is_whole(self) -> bool {
+        self.0.is_multiple_of(THOUSAND)
+    }
+
     /// `1 slot`, `0.5 slots`.
     pub(crate) fn counted(self) -> String {
         if self == Self::ONE { "1 slot".to_owned() } else { format!("{self} slots") }

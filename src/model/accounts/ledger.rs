@@ -3,9 +3,9 @@
 use super::measure::ratio;
 use crate::scenario::CostPart;
 use crate::scenario::spec::{Billing, Offering, Pricing};
-use crate::units::{Instant, Slots, Span};
+use crate::units::{Instant, Resources, Slots, Span};
 
-const MICROS_AN_HOUR: f64 = 3.6e9;
+pub(super) const MICROS_AN_HOUR: f64 = 3.6e9;
 
 /// Thousandths of a slot by microseconds. Whole numbers keep it exact, so that a fixed price is multiplied in once.
 #[derive(Clone, Copy, Default)]
@@ -54,6 +54,10 @@ pub(crate) struct Ledger<'s> {
     /// By `CostPart`. Idle is what is left of `billed`, and rounding is apart from it.
     parts: [Account; CostPart::ALL.len()],
     rounding: f64,
+    /// Under a fixed price, that of a thousandth of a slot for a microsecond.
+    unit_price: f64,
+    launches: u64,
+    preemptions: u64,
 }
 
 impl<'s> Ledger<'s> {
@@ -67,17 +71,26 @@ impl<'s> Ledger<'s> {
                 history.push(PriceStep { start, per_hour, before });
             }
         }
-        Self { offering, billing, from, history, billed: Account::default(), parts: Default::default(), rounding: 0.0 }
+        let per_hour = if let Pricing::Fixed(price) = offering.price { price.per_hour } else { 0.0 };
+        let unit_price = per_hour / f64::from(offering.size.slots.thousandths()) / MICROS_AN_HOUR;
+        let billed = Account::default();
+        let parts = Default::default();
+        Self { offering, billing, from, history, billed, parts, rounding: 0.0, unit_price, launches: 0, preemptions: 0 }
     }
 
     /// Gives `slots` for `time` to a part of the cost, at the mean price of the measured period `during`.
+    /// Gives what that cost.
     #[inline]
-    pub(crate) fn spend(&mut self, part: CostPart, slots: Slots, time: Span, during: (Instant, Instant)) {
+    pub(super) fn spend(&mut self, part: CostPart, slots: Slots, time: Span, during: (Instant, Instant)) -> f64 {
+        let units = f64::from(slots.thousandths()) * time.micros_f64();
         let time = SlotTime::new(slots, time);
         self.parts[part as usize].time.0 += time.0;
-        if !self.history.is_empty() {
-            self.parts[part as usize].priced_slot_micros += self.priced(time, during);
+        if self.history.is_empty() {
+            return self.unit_price * units;
         }
+        let priced_slot_micros = self.priced(time, during);
+        self.parts[part as usize].priced_slot_micros += priced_slot_micros;
+        self.money(Account { time, priced_slot_micros })
     }
 
     #[inline]
@@ -91,6 +104,7 @@ impl<'s> Ledger<'s> {
         if end <= self.from && launched < self.from {
             return;
         }
+        self.launches += 1;
         let start = launched.max(self.from);
         let time = SlotTime::new(self.offering.size.slots, end - start);
         self.billed.time.0 += time.0;
@@ -131,6 +145,26 @@ impl<'s> Ledger<'s> {
             Pricing::Fixed(price) => price.per_hour * node_hours(account.time.slot_micros()),
             Pricing::History(_) => node_hours(account.priced_slot_micros),
         }
+    }
+
+    pub(super) fn size(&self) -> Resources {
+        self.offering.size
+    }
+
+    pub(super) fn count_preemption(&mut self) {
+        self.preemptions += 1;
+    }
+
+    pub(super) fn preemptions(&self) -> u64 {
+        self.preemptions
+    }
+
+    pub(super) fn launches(&self) -> u64 {
+        self.launches
+    }
+
+    pub(super) fn node_hours(&self) -> f64 {
+        self.billed.time.slot_micros() / self.offering.size.slots.as_f64() / MICROS_AN_HOUR
     }
 
     pub(super) fn cost(&self) -> f64 {

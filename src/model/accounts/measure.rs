@@ -1,11 +1,11 @@
 //! Reads metrics off the accounts of a run that has been closed.
 
-use std::ops::Range;
-
-use super::{Accounts, Ledger, TallyId, TaskTally, WorkflowTally};
-use crate::engine::Gauge;
+use super::{Accounts, Billed, Ledger, TallyId, TaskTally, WorkflowTally};
+use crate::scenario::spec::{Destination, Stage};
 use crate::scenario::{Measure, Scope};
 use crate::units::Instant;
+
+const HOURS_A_MONTH: f64 = 730.0;
 
 /// None where there is nothing to divide by.
 pub(super) fn ratio(part: f64, whole: f64) -> Option<f64> {
@@ -19,23 +19,35 @@ pub(crate) struct Totals<'a, 's> {
     end: Instant,
     tasks: TaskTally,
     workflows: WorkflowTally,
+    cost_held: f64,
 }
 
 impl<'s> Accounts<'s> {
     pub(crate) fn totals(&self, scope: Scope, end: Instant) -> Totals<'_, 's> {
         let workloads = match scope {
-            Scope::All => 0..self.scenario.workloads.len(),
-            Scope::Workload(workload) => workload..workload + 1,
+            Scope::All | Scope::Runners(_) => 0..self.scenario.workloads.len(),
+            Scope::Workload(workload) | Scope::Rule(workload, _) => workload..workload + 1,
             _ => 0..0,
         };
         let measured = |index| TallyId::new(index, true).place();
-        let stages = workloads.clone().flat_map(|workload| self.stages[workload].clone());
-        let tasks = stages.map(|stage| &self.tasks[measured(stage)]);
+        let is_in_scope = |stage: &Stage| match scope {
+            Scope::Rule(_, rule) => stage.rules.contains(&rule),
+            Scope::Runners(fleet) => stage.destination == Destination::Runners(fleet),
+            _ => true,
+        };
+        let groups = workloads.clone().flat_map(|index| {
+            let workload = &self.scenario.workloads[index];
+            let groups = self.groups[index].clone().zip(workload.groups.iter());
+            groups.filter(|(_, group)| is_in_scope(&workload.stages[group.stage])).map(|(index, _)| index)
+        });
+        let cost_held = groups.clone().fold(0.0, |sum, group| sum + self.held[group].total_cost());
+        let tasks = groups.map(|group| &self.tasks[measured(group)]);
         let workflows = workloads.map(|workload| &self.workflows[measured(workload)]);
         Totals {
             accounts: self,
             scope,
             end,
+            cost_held,
             tasks: tasks.fold(TaskTally::default(), TaskTally::merged),
             workflows: workflows.fold(WorkflowTally::default(), WorkflowTally::merged),
         }
@@ -53,10 +65,10 @@ impl Totals<'_, '_> {
         let hours = (self.end - self.accounts.measured_from).hours();
         match (measure, self.scope) {
             (Attempts | Lost(_), Scope::Pool(pool)) => self.accounts.pools[pool].losses.figure(measure),
-            (Preemptions, _) => Some(self.preemptions() as f64),
-            (NodesMean, _) => ratio(self.billed_nodes().hours(self.end), hours),
-            (NodesPeak, _) => Some(self.billed_nodes().peak(self.end) as f64),
-            (NodeHours, _) => Some(self.billed_nodes().hours(self.end)),
+            (Preemptions, _) => Some(self.sum(|ledger| ledger.preemptions() as f64)),
+            (NodesMean | NodesPeak | NodeHours | SlotsPeak | MemoryPeak, _) => self.billed().figure(measure, self.end),
+            (CostHeld, _) => Some(self.cost_held),
+            (CostPerMonth, _) => ratio(self.sum(Ledger::cost) * HOURS_A_MONTH, hours),
             (Utilization, _) => Ledger::utilization(self.ledgers()),
             (Cost, _) => Some(self.sum(Ledger::cost)),
             (CostOf(part), _) => Some(self.sum(|ledger| ledger.cost_of(part))),
@@ -65,19 +77,8 @@ impl Totals<'_, '_> {
         }
     }
 
-    fn pools(&self) -> Range<usize> {
-        if let Scope::Pool(pool) = self.scope { pool..pool + 1 } else { 0..self.accounts.pools.len() }
-    }
-
-    fn preemptions(&self) -> u64 {
-        self.accounts.pools[self.pools()].iter().map(|pool| pool.preemptions).sum()
-    }
-
-    fn billed_nodes(&self) -> &Gauge {
-        match self.scope {
-            Scope::Pool(pool) => &self.accounts.pools[pool].billed_nodes,
-            _ => &self.accounts.billed_nodes,
-        }
+    fn billed(&self) -> &Billed {
+        if let Scope::Pool(pool) = self.scope { &self.accounts.pools[pool].billed } else { &self.accounts.billed }
     }
 }
 

@@ -1,19 +1,23 @@
 //! The ledgers and tallies that metrics are read from. They leave out the warm-up.
 
+mod billed;
+mod breakdown;
 mod ledger;
 mod measure;
 mod tally;
 
 use std::ops::Range;
 
+use self::billed::Billed;
+pub(crate) use self::breakdown::Breakdown;
 pub(crate) use self::ledger::Ledger;
-use self::tally::Losses;
+use self::tally::{Held, Losses};
 pub(crate) use self::tally::{TallyId, TaskTally, WorkflowTally};
 use super::{OfferingId, TaskOutcome};
-use crate::engine::{Gauge, Id};
-use crate::scenario::Scenario;
+use crate::engine::Id;
 use crate::scenario::spec::Cause;
-use crate::units::Instant;
+use crate::scenario::{CostPart, Scenario};
+use crate::units::{Instant, Slots, Span};
 
 pub(crate) struct Accounts<'s> {
     scenario: &'s Scenario,
@@ -21,20 +25,21 @@ pub(crate) struct Accounts<'s> {
     /// By offering.
     ledgers: Vec<Ledger<'s>>,
     pools: Vec<PoolAccount>,
-    billed_nodes: Gauge,
-    /// By `TallyId`: two for each stage of each workload.
+    billed: Billed,
+    /// By `TallyId`: two for each group of each workload.
     tasks: Vec<TaskTally>,
+    /// By group.
+    held: Vec<Held>,
     /// By `TallyId`: two for each workload.
     workflows: Vec<WorkflowTally>,
-    /// Each workload's place among the stages.
-    stages: Vec<Range<usize>>,
+    /// Each workload's place among the groups.
+    groups: Vec<Range<usize>>,
 }
 
 struct PoolAccount {
     offerings: Range<usize>,
-    billed_nodes: Gauge,
+    billed: Billed,
     losses: Losses,
-    preemptions: u64,
 }
 
 /// Lays lists of these lengths end to end.
@@ -54,20 +59,23 @@ impl<'s> Accounts<'s> {
             .flat_map(|pool| pool.offerings.iter().map(move |offering| Ledger::new(offering, pool.billing, from)));
         let pools = ranges(scenario.pools.iter().map(|pool| pool.offerings.len())).map(|offerings| PoolAccount {
             offerings,
-            billed_nodes: Gauge::new(from),
+            billed: Billed::new(from),
             losses: Losses::default(),
-            preemptions: 0,
         });
-        let stages: Vec<_> = ranges(scenario.workloads.iter().map(|workload| workload.stages.len())).collect();
+        let groups: Vec<_> = ranges(scenario.workloads.iter().map(|workload| workload.groups.len())).collect();
+        let tasks = scenario.workloads.iter().flat_map(|workload| {
+            std::iter::repeat_n(TaskTally::new(workload.max_parallel.is_some()), 2 * workload.groups.len())
+        });
         Self {
             scenario,
             measured_from: from,
             ledgers: ledgers.collect(),
             pools: pools.collect(),
-            billed_nodes: Gauge::new(from),
-            tasks: vec![TaskTally::default(); 2 * stages.last().map_or(0, |last| last.end)],
-            workflows: vec![WorkflowTally::default(); 2 * stages.len()],
-            stages,
+            billed: Billed::new(from),
+            tasks: tasks.collect(),
+            held: vec![Held::default(); groups.last().map_or(0, |last| last.end)],
+            workflows: vec![WorkflowTally::default(); 2 * groups.len()],
+            groups,
         }
     }
 
@@ -91,16 +99,36 @@ impl<'s> Accounts<'s> {
         &mut self.workflows[workload.place()]
     }
 
+    /// Charges an attempt's useful, lost and overhead `times`, all of the measured period `during`.
+    #[inline(always)]
+    pub(crate) fn spend(
+        &mut self,
+        group: TallyId,
+        (offering, slots): (OfferingId, Slots),
+        times: [Span; 3],
+        during: (Instant, Instant),
+    ) {
+        let ledger = &mut self.ledgers[offering.index()];
+        let held = &mut self.held[group.index()];
+        for (part, time) in [CostPart::Useful, CostPart::Lost, CostPart::Overhead].into_iter().zip(times) {
+            if !time.is_zero() {
+                held.add(part, slots, time, ledger.spend(part, slots, time, during));
+            }
+        }
+    }
+
     /// A node's bill starts, with a `change` of 1, or ends, with -1.
     pub(crate) fn count_billed(&mut self, now: Instant, offering: OfferingId, change: i64) {
         let pool = self.pool_of(offering);
-        self.pools[pool].billed_nodes.add(now, change);
-        self.billed_nodes.add(now, change);
+        let size = self.ledgers[offering.index()].size();
+        self.pools[pool].billed.add(now, size, change);
+        self.billed.add(now, size, change);
     }
 
     pub(crate) fn count_preemption(&mut self, now: Instant, offering: OfferingId) {
-        let pool = self.pool_of(offering);
-        self.pools[pool].preemptions += u64::from(now >= self.measured_from);
+        if now >= self.measured_from {
+            self.ledger(offering).count_preemption();
+        }
     }
 
     fn pool_of(&self, offering: OfferingId) -> usize {
@@ -119,7 +147,7 @@ impl<'s> Accounts<'s> {
 
     /// A workload's tasks that have ended so, those of the warm-up too.
     pub(crate) fn ended_since_start(&self, workload: usize, outcome: TaskOutcome) -> u64 {
-        let Range { start, end } = self.stages[workload];
+        let Range { start, end } = self.groups[workload];
         self.tasks[2 * start..2 * end].iter().map(|tally| tally.ended(outcome)).sum()
     }
 }

@@ -1,13 +1,16 @@
 //! Counts of work, into which tasks and workflows are folded as they end.
 
+use super::breakdown::{Sizes, Spread};
+use super::ledger::MICROS_AN_HOUR;
 use super::measure::ratio;
 use crate::engine::Histogram;
+use crate::formats::Row;
 use crate::model::TaskOutcome;
-use crate::scenario::Measure;
-use crate::scenario::spec::Cause;
-use crate::units::{Instant, Span};
+use crate::scenario::spec::{Cause, Width};
+use crate::scenario::{CostPart, Measure};
+use crate::units::{Instant, Resources, Slots, Span};
 
-/// Which tally of a stage, or of a workload, something counts in: that of the warm-up, or the measured one.
+/// Which tally of a group, or of a workload, something counts in: that of the warm-up, or the measured one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct TallyId(u32);
 
@@ -17,7 +20,7 @@ impl TallyId {
         Self(2 * index as u32 + u32::from(is_measured))
     }
 
-    /// Of its stage among those of all workloads, or of its workload.
+    /// Of its group among those of all workloads, or of its workload.
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.place() / 2
@@ -51,6 +54,29 @@ impl Losses {
     }
 }
 
+/// What the attempts of a group have held since the warm-up, by `CostPart`: useful, lost and overhead.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Held {
+    thousandth_micros: [f64; 3],
+    pub(super) cost: [f64; 3],
+}
+
+impl Held {
+    #[inline]
+    pub(super) fn add(&mut self, part: CostPart, slots: Slots, time: Span, cost: f64) {
+        self.thousandth_micros[part as usize] += f64::from(slots.thousandths()) * time.micros_f64();
+        self.cost[part as usize] += cost;
+    }
+
+    pub(super) fn slot_hours(&self, part: usize) -> f64 {
+        self.thousandth_micros[part] / 1e3 / MICROS_AN_HOUR
+    }
+
+    pub(super) fn total_cost(&self) -> f64 {
+        self.cost.iter().sum()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TaskTally {
     submitted: u64,
@@ -59,9 +85,42 @@ pub(crate) struct TaskTally {
     losses: Losses,
     retry_delay_hours: f64,
     waits: Histogram,
+    /// The waits less the time held back; none where nothing is held back.
+    queued: Option<Box<Histogram>>,
+    sizes: Sizes,
 }
 
 impl TaskTally {
+    pub(super) fn new(may_be_held: bool) -> Self {
+        Self { queued: may_be_held.then(Box::default), ..Self::default() }
+    }
+
+    /// A task has become ready, from this row if it is replayed.
+    #[inline]
+    pub(crate) fn count_request(&mut self, piece: Resources, width: Width, row: Option<&Row>) {
+        let pieces = f64::from(width.pieces());
+        self.sizes.slots.add(Spread::of(piece.slots.as_f64() * pieces));
+        self.sizes.memory_bytes.add(Spread::of(piece.memory.0 as f64 * pieces));
+        if let Some(used) = row.and_then(|row| row.slots_used) {
+            self.sizes.slots_used.add(Spread::of(Slots::from_f64(used.into()).as_f64()));
+        }
+        if let Some(used) = row.and_then(|row| row.memory_used) {
+            self.sizes.memory_used_bytes.add(Spread::of(used.0 as f64));
+        }
+    }
+
+    pub(super) fn sizes(&self) -> &Sizes {
+        &self.sizes
+    }
+
+    pub(super) fn losses(&self) -> &Losses {
+        &self.losses
+    }
+
+    fn queued(&self) -> &Histogram {
+        self.queued.as_deref().unwrap_or(&self.waits)
+    }
+
     #[inline]
     pub(crate) fn count_submitted(&mut self, tasks: u64) {
         self.submitted += tasks;
@@ -74,8 +133,11 @@ impl TaskTally {
 
     /// What a task that became ready went through, by its end or the run's.
     #[inline]
-    pub(crate) fn count_life(&mut self, waited: Span, attempts: u32) {
+    pub(crate) fn count_life(&mut self, waited: Span, held: Span, attempts: u32) {
         self.waits.record(waited);
+        if let Some(queued) = &mut self.queued {
+            queued.record(waited - held);
+        }
         self.losses.attempts += u64::from(attempts);
     }
 
@@ -110,6 +172,9 @@ impl TaskTally {
         self.losses.attempts += other.losses.attempts;
         add_each(&mut self.losses.lost, &other.losses.lost);
         self.retry_delay_hours += other.retry_delay_hours;
+        if self.queued.is_some() || other.queued.is_some() {
+            self.queued.get_or_insert_with(|| Box::new(self.waits.clone())).merge(other.queued());
+        }
         self.waits.merge(&other.waits);
         self
     }
@@ -129,6 +194,8 @@ impl TaskTally {
             WaitMean => self.waits.mean_secs(),
             WaitPercentile(percent) => self.waits.percentile(percent).map(Span::secs),
             WaitMax => self.waits.max().map(Span::secs),
+            QueuedMean => self.queued().mean_secs(),
+            QueuedP95 => self.queued().percentile(95).map(Span::secs),
             _ => self.losses.figure(measure),
         }
     }

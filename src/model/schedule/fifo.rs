@@ -8,10 +8,8 @@ pub(super) struct Fifo;
 
 impl Policy for Fifo {
     fn next(&mut self, queue: &Queue, hosts: &Hosts) -> Option<Start> {
-        let mut heads: Vec<_> = queue.lanes().filter_map(|(id, lane)| Some((id, lane, lane.line.first()?))).collect();
-        heads.sort_unstable_by_key(|(_, lane, entry)| lane.turn_of(*entry));
         let mut reserved: Vec<usize> = Vec::new();
-        for (id, lane, entry) in heads {
+        for (id, lane, entry) in queue.heads() {
             let is_open = |pool: &usize| !reserved.contains(pool) && hosts.could_hold(*pool, lane.size_of(entry));
             let pools: Vec<usize> =
                 lane.destination.pools().unwrap_or_default().iter().copied().filter(is_open).collect();

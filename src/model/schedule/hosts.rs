@@ -1,29 +1,78 @@
 //! What every policy asks: is there room for this task, and on which node or runner?
 
+use std::cmp::Reverse;
+
 use super::line::Entry;
 use super::queue::{Avoids, Lane};
 use super::{Destination, TaskFacts};
+use crate::engine::Purpose;
 use crate::model::cluster::{Cluster, FreeRoom};
 use crate::model::runners::Runners;
 use crate::model::{NodeId, RunnerId, TaskId};
-use crate::units::{Bytes, Resources, Slots};
+use crate::scenario::spec::{Placement, Width};
+use crate::units::{Bytes, Instant, Resources, Slots};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+const ORDER: Purpose = Purpose::new("order of nodes");
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Host {
     Node(NodeId),
+    /// For a task of several pieces. Never empty.
+    Nodes(Box<[Share]>),
     Runner(RunnerId),
+}
+
+/// Some of a task's pieces, on one node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Share {
+    pub(crate) node: NodeId,
+    pub(crate) pieces: u32,
+}
+
+impl Host {
+    /// Goes through `offers` until a task has all its pieces. `take` says how much of each it may have.
+    pub(super) fn gather(offers: Vec<Share>, width: Width, mut take: impl FnMut(Share) -> u32) -> Option<Self> {
+        let mut missing = width.pieces();
+        let mut shares = Vec::new();
+        for Share { node, pieces } in offers {
+            let pieces = take(Share { node, pieces: pieces.min(missing) });
+            shares.extend((pieces > 0).then_some(Share { node, pieces }));
+            missing -= pieces;
+            if missing == 0 {
+                return Some(if width == Width::ONE { Self::Node(node) } else { Self::Nodes(shares.into()) });
+            }
+        }
+        None
+    }
 }
 
 pub(super) struct Hosts<'a, 's> {
     cluster: &'a Cluster<'s>,
     runners: &'a Runners<'s>,
     tasks: &'a dyn TaskFacts,
+    placement: Placement,
+    now: Instant,
 }
 
 impl<'a, 's> Hosts<'a, 's> {
     #[inline]
-    pub(super) fn new(cluster: &'a Cluster<'s>, runners: &'a Runners<'s>, tasks: &'a dyn TaskFacts) -> Self {
-        Self { cluster, runners, tasks }
+    pub(super) fn new(
+        cluster: &'a Cluster<'s>,
+        runners: &'a Runners<'s>,
+        tasks: &'a dyn TaskFacts,
+        placement: Placement,
+        now: Instant,
+    ) -> Self {
+        Self { cluster, runners, tasks, placement, now }
+    }
+
+    pub(super) fn now(&self) -> Instant {
+        self.now
+    }
+
+    /// None for a node that takes no task.
+    pub(super) fn free_on(&self, node: NodeId) -> Option<Resources> {
+        Some(self.cluster.node(node)).filter(|node| node.is_open()).map(|node| node.free())
     }
 
     #[inline]
@@ -46,12 +95,15 @@ impl<'a, 's> Hosts<'a, 's> {
     #[inline]
     pub(super) fn first_that_fits(&self, lane: &Lane) -> Option<Entry> {
         match (lane.destination, &lane.avoids) {
+            (Destination::Pools(pools), _) if lane.width != Width::ONE => {
+                lane.line.first().filter(|first| pools.iter().any(|pool| self.fits_in(*pool, lane, *first)))
+            }
             (Destination::Pools(pools), None) => {
                 let most = pools.iter().filter_map(|pool| self.free_room(*pool).most_memory(lane.slots)).max();
-                lane.line.first_within(most?)
+                lane.first_within(most?)
             }
             (Destination::Pools(pools), Some(avoids)) => {
-                lane.line.first_within(self.most_memory_avoiding(pools, lane.slots, avoids)?)
+                lane.first_within(self.most_memory_avoiding(pools, lane.slots, avoids)?)
             }
             (Destination::Runners(fleet), avoids) => {
                 lane.line.first().filter(|entry| self.pick_runner(fleet, entry.task, avoids.as_ref()).is_some())
@@ -65,6 +117,10 @@ impl<'a, 's> Hosts<'a, 's> {
         let size = lane.size_of(entry);
         let key = || self.tasks.placement_key(entry.task);
         match (destination, &lane.avoids) {
+            (Destination::Pools(pools), _) if lane.width != Width::ONE => {
+                let pool = pools.iter().find(|pool| self.fits_in(**pool, lane, entry))?;
+                Host::gather(self.offers(*pool, lane, entry), lane.width, |offer| offer.pieces)
+            }
             (Destination::Pools(pools), None) => {
                 pools.iter().find_map(|pool| self.free_room(*pool).pick(size, key)).map(Host::Node)
             }
@@ -76,6 +132,42 @@ impl<'a, 's> Hosts<'a, 's> {
                 self.pick_runner(fleet, entry.task, avoids.as_ref()).map(Host::Runner)
             }
         }
+    }
+
+    /// How many pieces of a task each node of a pool has room for.
+    pub(super) fn pieces_by_node(&self, pool: usize, size: Resources, width: Width) -> impl Iterator<Item = u32> {
+        self.free_room(pool).fitting(size).map(move |(room, _)| width.pieces_in(room, size))
+    }
+
+    /// Whether one pool has room for a task now.
+    pub(super) fn fits_in(&self, pool: usize, lane: &Lane, entry: Entry) -> bool {
+        if lane.avoids.is_some() {
+            return !self.offers(pool, lane, entry).is_empty();
+        }
+        let mut found = 0;
+        self.pieces_by_node(pool, lane.size_of(entry), lane.width).any(|pieces| {
+            found += pieces;
+            found >= lane.width.pieces()
+        })
+    }
+
+    /// What each node of a pool could take of a task, in the order that the placement rule prefers.
+    pub(super) fn offers(&self, pool: usize, lane: &Lane, entry: Entry) -> Vec<Share> {
+        let size = lane.size_of(entry);
+        let mut nodes: Vec<_> = self.free_room(pool).fitting(size).collect();
+        if let Some((pools, avoids)) = lane.destination.pools().zip(lane.avoids.as_ref()) {
+            let allowed = self.allowed_by(pools, lane.slots, avoids);
+            nodes.retain(|(_, node)| allowed(*node));
+        }
+        match self.placement {
+            Placement::Pack => {}
+            Placement::Spread => nodes.sort_by_key(|(room, _)| Reverse(*room)),
+            Placement::Random => {
+                let key = self.tasks.placement_key(entry.task);
+                nodes.sort_by_cached_key(|(_, node)| key.with(self.cluster.node(*node).position()).rank(ORDER));
+            }
+        }
+        nodes.into_iter().map(|(room, node)| Share { node, pieces: lane.width.pieces_in(room, size) }).collect()
     }
 
     fn pick_runner(&self, index: usize, task: TaskId, avoids: Option<&Avoids>) -> Option<RunnerId> {

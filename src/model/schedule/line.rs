@@ -1,122 +1,165 @@
-//! Waiting tasks that differ only in their place and their memory.
+//! Waiting tasks that differ only in their place, and in one amount that they need.
 
-use std::collections::VecDeque;
-
+use super::minima::Minima;
 use super::treap::Treap;
 use crate::model::TaskId;
-use crate::units::Bytes;
 
-/// How many entries of the plain queue may be shifted to make way for one.
-const NEAR_THE_FRONT: usize = 8;
+/// The entries that have left are cleared away once they are this many, and half of all.
+const LEAST_TO_CLEAR: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Entry {
     /// Lower goes first.
     pub(super) place: u64,
     pub(super) task: TaskId,
-    pub(super) memory: Bytes,
+    /// Its memory or its estimate, as its lane says.
+    pub(super) need: u64,
 }
 
-/// Most tasks come in order and need the same memory, and those pass through a plain queue.
+/// Most tasks come in order, and those lie in a list. One that comes late goes to a tree.
 pub(super) struct Line {
-    /// A task that left from the middle leaves a gap; the first is never one.
-    plain: VecDeque<(u64, Option<TaskId>)>,
-    plain_memory: Bytes,
-    plain_len: u32,
-    others: Treap,
-    others_len: u32,
+    /// In the order of their places. One that has left has no task.
+    listed: Vec<(u64, Option<TaskId>)>,
+    /// The first of those that has not left, and how many have not.
+    head: usize,
+    listed_len: u32,
+    /// What each of them needs, for as long as that is the same.
+    common_need: Option<u64>,
+    /// Once it is not.
+    needs: Minima,
+    late: Treap,
+    late_len: u32,
 }
 
 impl Line {
     pub(super) fn new() -> Self {
-        Self { plain: VecDeque::new(), plain_memory: Bytes(0), plain_len: 0, others: Treap::new(), others_len: 0 }
+        let needs = Minima::default();
+        Self { listed: Vec::new(), head: 0, listed_len: 0, common_need: None, needs, late: Treap::new(), late_len: 0 }
     }
 
     #[inline]
     pub(super) fn len(&self) -> u32 {
-        self.plain_len + self.others_len
+        self.listed_len + self.late_len
     }
 
     #[inline(always)]
     pub(super) fn insert(&mut self, entry: Entry) {
-        if self.plain.back().is_none_or(|last| last.0 < entry.place && self.plain_memory == entry.memory) {
-            self.plain.push_back((entry.place, Some(entry.task)));
-            self.plain_memory = entry.memory;
-            self.plain_len += 1;
-        } else {
-            self.insert_out_of_turn(entry);
+        match self.listed.last() {
+            None => self.common_need = Some(entry.need),
+            Some(last) if last.0 >= entry.place => return self.insert_late(entry),
+            Some(_) if self.common_need == Some(entry.need) => {}
+            Some(_) => self.list_need(entry.need),
         }
+        self.listed.push((entry.place, Some(entry.task)));
+        self.listed_len += 1;
     }
 
-    /// A task that comes back from a lost attempt is mostly ahead of all the rest.
+    fn list_need(&mut self, need: u64) {
+        if let Some(common) = self.common_need.take() {
+            self.needs.refill(self.listed.iter().map(|(_, task)| task.map(|_| common)));
+        }
+        self.needs.push(need);
+    }
+
+    /// A task that comes back from a lost attempt is mostly ahead of all the rest, where some have left.
     #[inline(never)]
-    fn insert_out_of_turn(&mut self, entry: Entry) {
-        let ahead = self.plain.iter().take(NEAR_THE_FRONT).position(|other| other.0 >= entry.place);
-        match ahead.filter(|at| self.plain_memory == entry.memory && self.plain[*at].0 > entry.place) {
-            Some(at) => {
-                self.plain.insert(at, (entry.place, Some(entry.task)));
-                self.plain_len += 1;
+    fn insert_late(&mut self, entry: Entry) {
+        let is_first = self.head > 0 && entry.place < self.listed[self.head].0;
+        if is_first && self.common_need.is_none_or(|common| common == entry.need) {
+            self.head -= 1;
+            self.listed[self.head] = (entry.place, Some(entry.task));
+            self.listed_len += 1;
+            if self.common_need.is_none() {
+                self.needs.set(self.head, Some(entry.need));
             }
-            None => {
-                self.others.insert(entry);
-                self.others_len += 1;
-            }
+        } else {
+            self.late.insert(entry);
+            self.late_len += 1;
         }
     }
 
     /// Removes an entry that is in the line.
     #[inline(always)]
     pub(super) fn remove(&mut self, place: u64) {
-        if self.plain.front().is_some_and(|first| first.0 == place) {
-            self.remove_plain_first();
+        if self.listed.get(self.head).is_some_and(|first| first.0 == place) {
+            self.remove_listed(self.head);
         } else {
             self.remove_from_within(place);
         }
     }
 
-    #[inline(always)]
-    fn remove_plain_first(&mut self) {
-        self.plain.pop_front();
-        self.plain_len -= 1;
-        if self.plain.len() > self.plain_len as usize {
-            while self.plain.pop_front_if(|(_, task)| task.is_none()).is_some() {}
-        }
-    }
-
+    #[inline(never)]
     fn remove_from_within(&mut self, place: u64) {
-        match self.plain.binary_search_by_key(&place, |entry| entry.0) {
-            Ok(index) if self.plain[index].1.take().is_some() => self.plain_len -= 1,
+        match self.listed[self.head..].binary_search_by_key(&place, |entry| entry.0) {
+            Ok(behind) if self.listed[self.head + behind].1.is_some() => self.remove_listed(self.head + behind),
             _ => {
-                self.others.remove(place);
-                self.others_len -= 1;
+                self.late.remove(place);
+                self.late_len -= 1;
             }
         }
     }
 
-    pub(super) fn first(&self) -> Option<Entry> {
-        self.first_within(Bytes::UNLIMITED)
+    #[inline(always)]
+    fn remove_listed(&mut self, index: usize) {
+        self.listed_len -= 1;
+        if self.listed_len == 0 {
+            self.listed.clear();
+            self.head = 0;
+            return;
+        }
+        self.listed[index].1 = None;
+        if self.common_need.is_none() {
+            self.needs.set(index, None);
+        }
+        while self.listed[self.head].1.is_none() {
+            self.head += 1;
+        }
+        if self.listed.len() >= 2 * self.listed_len as usize + LEAST_TO_CLEAR {
+            self.clear_away();
+        }
     }
 
-    /// The first entry that needs no more than `memory`.
+    #[inline(never)]
+    fn clear_away(&mut self) {
+        if self.common_need.is_none() {
+            self.needs.close_gaps();
+        }
+        self.listed.retain(|(_, task)| task.is_some());
+        self.head = 0;
+    }
+
+    #[inline]
+    fn listed_at(&self, index: usize) -> Option<Entry> {
+        let &(place, task) = self.listed.get(index)?;
+        Some(Entry { place, task: task?, need: self.common_need.or_else(|| self.needs.get(index))? })
+    }
+
+    #[inline]
+    pub(super) fn first(&self) -> Option<Entry> {
+        self.first_within(u64::MAX)
+    }
+
+    /// The first entry that needs no more than `most`.
     #[inline(always)]
-    pub(super) fn first_within(&self, memory: Bytes) -> Option<Entry> {
-        let plain = match self.plain.front() {
-            Some(&(place, Some(task))) if self.plain_memory <= memory => {
-                Some(Entry { place, task, memory: self.plain_memory })
-            }
+    pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
+        let listed = match self.listed_at(self.head) {
+            Some(first) if first.need <= most => Some(first),
+            Some(_) if self.common_need.is_none() => self.needs.first_within(most).and_then(|it| self.listed_at(it)),
             _ => None,
         };
-        if self.others.is_empty() { plain } else { self.first_beside(plain, memory) }
+        if self.late.is_empty() { listed } else { self.first_beside(listed, most) }
     }
 
-    fn first_beside(&self, plain: Option<Entry>, memory: Bytes) -> Option<Entry> {
-        plain.into_iter().chain(self.others.first_within(memory)).min_by_key(|entry| entry.place)
+    fn first_beside(&self, listed: Option<Entry>, most: u64) -> Option<Entry> {
+        listed.into_iter().chain(self.late.first_within(most)).min_by_key(|entry| entry.place)
     }
 
-    /// The memory that the entries need, each with a count.
-    pub(super) fn sizes(&self) -> impl Iterator<Item = (Bytes, u32)> {
-        let plain = (self.plain_len > 0).then_some((self.plain_memory, self.plain_len));
-        plain.into_iter().chain(self.others.entries().map(|entry| (entry.memory, 1)))
+    /// What the entries need, each with a count.
+    pub(super) fn needs(&self) -> impl Iterator<Item = (u64, u32)> {
+        let common = self.common_need.filter(|_| self.listed_len > 0).map(|need| (need, self.listed_len));
+        let unlike = if self.common_need.is_some() { 0..0 } else { self.head..self.listed.len() };
+        let singles = unlike.filter_map(|index| self.listed_at(index)).chain(self.late.entries());
+        common.into_iter().chain(singles.map(|entry| (entry.need, 1)))
     }
 }
 
@@ -127,25 +170,26 @@ mod tests {
 
     #[test]
     fn agrees_with_a_scan_of_a_plain_list() {
-        let mut line = Line::new();
-        let mut peer = Vec::<Entry>::new();
-        for step in 0..20_000_u64 {
-            let draw = |purpose, bound| Key::new(2).with(step).below(Purpose::new(purpose), bound);
-            if peer.is_empty() || draw("grow", 100) >= peer.len() {
-                let place = step + 30 - draw("late", 2) as u64 * draw("by", 30) as u64;
-                let memory = Bytes((draw("odd", 2) * draw("size", 9)) as u64);
-                let entry = Entry { place, task: TaskId::new(step as usize), memory };
-                if peer.iter().all(|other| other.place != place) {
-                    line.insert(entry);
-                    peer.push(entry);
+        for (longest, kinds) in [(4, 2), (100, 1), (700, 9)] {
+            let mut line = Line::new();
+            let mut peer = Vec::<Entry>::new();
+            for step in 0..10_000_u64 {
+                let draw = |purpose, bound| Key::new(2).with(step).below(Purpose::new(purpose), bound);
+                if peer.is_empty() || draw("grow", longest) >= peer.len() {
+                    let place = step + 300 - draw("late", 2) as u64 * draw("by", 300) as u64;
+                    let entry = Entry { place, task: TaskId::new(step as usize), need: draw("need", kinds) as u64 };
+                    if peer.iter().all(|other| other.place != place) {
+                        line.insert(entry);
+                        peer.push(entry);
+                    }
+                } else {
+                    line.remove(peer.remove(draw("which", peer.len()) * draw("oldest", 2)).place);
                 }
-            } else {
-                line.remove(peer.swap_remove(draw("which", peer.len())).place);
+                let most = draw("room", 9) as u64;
+                let expected = peer.iter().filter(|entry| entry.need <= most).min_by_key(|entry| entry.place);
+                assert_eq!(line.first_within(most), expected.copied());
+                assert_eq!(line.needs().map(|(_, count)| count).sum::<u32>(), peer.len() as u32);
             }
-            let room = Bytes(draw("room", 9) as u64);
-            let expected = peer.iter().filter(|entry| entry.memory <= room).min_by_key(|entry| entry.place);
-            assert_eq!(line.first_within(room), expected.copied());
-            assert_eq!(line.sizes().map(|(_, count)| count).sum::<u32>(), peer.len() as u32);
         }
     }
 }

@@ -1,25 +1,28 @@
 //! The scheduler: which waiting task goes next, and where.
 
+mod backfill;
 mod fifo;
 mod first_fit;
 mod hosts;
 mod line;
+mod minima;
 mod queue;
 #[cfg(test)]
 pub(super) mod reference;
 mod treap;
 
-pub(crate) use self::hosts::Host;
 use self::hosts::Hosts;
+pub(crate) use self::hosts::{Host, Share};
 use self::line::Entry;
 use self::queue::Queue;
 pub(crate) use self::queue::{ClassId, LaneId};
-use super::cluster::Cluster;
+use super::cluster::{Allocation, Cluster};
 use super::runners::Runners;
-use super::{Load, NodeRef, TaskId};
+use super::{AttemptId, Load, NodeRef, TaskId};
 use crate::engine::Key;
-use crate::scenario::{Scenario, spec};
-use crate::units::{Bytes, Instant, Resources};
+use crate::scenario::Scenario;
+use crate::scenario::spec::{self, Placement, Width};
+use crate::units::{Bytes, Instant, Resources, Span};
 
 /// Where a task may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +51,28 @@ pub(crate) struct Request<'a> {
     pub(crate) class: ClassId,
     /// Lower goes first, within a priority. No two tasks have the same.
     pub(crate) place: u64,
+    /// Of each piece.
     pub(crate) size: Resources,
+    pub(crate) width: Width,
+    /// Wanted only by a scheduler that plans ahead.
+    pub(crate) estimate: Span,
     /// The nodes that it keeps off, in rising order.
     pub(crate) avoids: &'a [NodeRef],
+}
+
+impl Request<'_> {
+    #[inline]
+    fn is_simple(&self) -> bool {
+        self.avoids.is_empty() && self.width == Width::ONE
+    }
+}
+
+/// Room in a pool is kept for a task, which is expected to start by `until`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct KeptFree {
+    pub(crate) task: TaskId,
+    pub(crate) pool: usize,
+    pub(crate) until: Instant,
 }
 
 /// All else that the scheduler may know of a task. Its true duration is not among it.
@@ -65,6 +87,21 @@ pub(crate) trait TaskFacts {
 trait Policy {
     /// The task that starts now, if one can.
     fn next(&mut self, queue: &Queue, hosts: &Hosts) -> Option<Start>;
+
+    /// One that plans ahead hears of each attempt that takes room of its own.
+    fn note_start(&mut self, _attempt: AttemptId, _starts: Instant, _estimate: Span, _allocations: Vec<Allocation>) {}
+
+    fn note_end(&mut self, _attempt: AttemptId) {}
+
+    /// The reservations that a task which fitted had to respect, at the last choice.
+    fn kept_free(&self) -> &[KeptFree] {
+        &[]
+    }
+
+    /// The most tasks that passed one that spans nodes, with nothing kept for it.
+    fn most_passes(&self) -> u32 {
+        0
+    }
 }
 
 struct Start {
@@ -76,6 +113,8 @@ struct Start {
 pub(crate) struct Scheduler<'s> {
     queue: Queue<'s>,
     policy: Box<dyn Policy>,
+    plans_ahead: bool,
+    placement: Placement,
     places_given: u64,
     /// The tasks queued since they were last taken; none unless a provisioner listens.
     newcomers: Option<Vec<TaskId>>,
@@ -83,9 +122,15 @@ pub(crate) struct Scheduler<'s> {
 
 impl<'s> Scheduler<'s> {
     pub(crate) fn new(scenario: &'s Scenario) -> Self {
-        let policy: Box<dyn Policy> =
-            if scenario.scheduler.overtake { Box::new(first_fit::FirstFit) } else { Box::new(fifo::Fifo) };
-        Self { queue: Queue::new(&scenario.pools), policy, places_given: 0, newcomers: None }
+        let spec::Scheduler { policy, placement, .. } = scenario.scheduler;
+        let plans_ahead = policy == spec::Policy::Backfill;
+        let policy: Box<dyn Policy> = match policy {
+            spec::Policy::FirstFit => Box::new(first_fit::FirstFit::default()),
+            spec::Policy::Fifo => Box::new(fifo::Fifo),
+            spec::Policy::Backfill => Box::new(backfill::Backfill::new(&scenario.pools)),
+        };
+        let queue = Queue::new(&scenario.pools, plans_ahead);
+        Self { queue, policy, plans_ahead, placement, places_given: 0, newcomers: None }
     }
 
     /// The class of the tasks with this destination and priority.
@@ -134,14 +179,46 @@ impl<'s> Scheduler<'s> {
         cluster: &Cluster,
         runners: &Runners,
         tasks: &dyn TaskFacts,
+        now: Instant,
     ) -> Option<(TaskId, Host)> {
-        let hosts = Hosts::new(cluster, runners, tasks);
+        let hosts = Hosts::new(cluster, runners, tasks, self.placement, now);
         if self.queue.is_empty() || hosts.are_full() {
             return None;
         }
         let Start { lane, entry, host } = self.policy.next(&self.queue, &hosts)?;
         self.queue.remove(lane, entry.place);
         Some((entry.task, host))
+    }
+
+    /// Whether it wants estimates, and to hear of attempts.
+    #[inline]
+    pub(crate) fn plans_ahead(&self) -> bool {
+        self.plans_ahead
+    }
+
+    pub(crate) fn note_start(
+        &mut self,
+        attempt: AttemptId,
+        starts: Instant,
+        estimate: Span,
+        allocations: Vec<Allocation>,
+    ) {
+        self.policy.note_start(attempt, starts, estimate, allocations);
+    }
+
+    #[inline]
+    pub(crate) fn note_end(&mut self, attempt: AttemptId) {
+        if self.plans_ahead {
+            self.policy.note_end(attempt);
+        }
+    }
+
+    pub(crate) fn kept_free(&self) -> &[KeptFree] {
+        self.policy.kept_free()
+    }
+
+    pub(crate) fn most_passes(&self) -> u32 {
+        self.policy.most_passes()
     }
 
     /// How many tasks are queued for the destinations that are `wanted`.
@@ -155,9 +232,9 @@ impl<'s> Scheduler<'s> {
         let mut rest = Vec::new();
         for (_, lane) in self.queue.lanes() {
             let Some(pools) = lane.destination.pools() else { continue };
-            let load = |memory, count| Load { pools, size: Resources { slots: lane.slots, memory }, nodes: 1, count };
+            let load = |memory, count| Load::of(pools, Resources { slots: lane.slots, memory }, lane.width, count);
             let mut left = lane.line.len();
-            for (memory, count) in lane.line.sizes().take(most) {
+            for (memory, count) in lane.sizes().take(most) {
                 loads.push(load(memory, count));
                 left -= count;
             }
@@ -169,13 +246,8 @@ impl<'s> Scheduler<'s> {
     /// The tasks that are queued for pools.
     pub(crate) fn loads(&self) -> impl Iterator<Item = Load<'s>> {
         self.queue.lanes().flat_map(|(_, lane)| {
-            lane.line.sizes().filter_map(|(memory, count)| {
-                Some(Load {
-                    pools: lane.destination.pools()?,
-                    size: Resources { slots: lane.slots, memory },
-                    nodes: 1,
-                    count,
-                })
+            lane.sizes().filter_map(|(memory, count)| {
+                Some(Load::of(lane.destination.pools()?, Resources { slots: lane.slots, memory }, lane.width, count))
             })
         })
     }

@@ -8,8 +8,11 @@ use super::line::{Entry, Line};
 use super::{Destination, Request};
 use crate::engine::{Arena, Id, define_id};
 use crate::model::NodeRef;
-use crate::scenario::spec;
+use crate::scenario::spec::{self, Width};
 use crate::units::{Bytes, Resources, Slots};
+
+/// Past this many lanes, one of an exact size is not kept once it is empty.
+const LANES_KEPT: usize = 1_024;
 
 define_id!(LaneId);
 define_id!(
@@ -20,7 +23,7 @@ define_id!(
 struct Class<'s> {
     destination: Destination<'s>,
     priority: i32,
-    /// The lane that its last task joined, unless that avoids nodes. The next mostly joins the same.
+    /// The lane that its last task joined, unless that is of an exact size or avoids nodes. The next mostly joins the same.
     last_lane: Option<(Slots, LaneId)>,
 }
 
@@ -29,6 +32,8 @@ struct Class<'s> {
 struct Shape {
     class: ClassId,
     slots: Slots,
+    memory: Option<Bytes>,
+    width: Width,
     avoids: Option<Avoids>,
 }
 
@@ -45,6 +50,9 @@ pub(super) struct Lane<'s> {
     pub(super) destination: Destination<'s>,
     priority: i32,
     pub(super) slots: Slots,
+    /// With none, each entry's `need` is its memory. Otherwise that is its estimate.
+    memory: Option<Bytes>,
+    pub(super) width: Width,
     pub(super) avoids: Option<Avoids>,
     pub(super) line: Line,
     place_among_busy: usize,
@@ -61,7 +69,22 @@ impl Lane<'_> {
 
     #[inline]
     pub(super) fn size_of(&self, entry: Entry) -> Resources {
-        Resources { slots: self.slots, memory: entry.memory }
+        Resources { slots: self.slots, memory: self.memory.unwrap_or(Bytes(entry.need)) }
+    }
+
+    /// The first task that needs no more than this memory.
+    #[inline(always)]
+    pub(super) fn first_within(&self, most: Bytes) -> Option<Entry> {
+        match self.memory {
+            None => self.line.first_within(most.0),
+            Some(memory) => self.line.first().filter(|_| memory <= most),
+        }
+    }
+
+    /// The memory that its tasks need, each with a count.
+    pub(super) fn sizes(&self) -> impl Iterator<Item = (Bytes, u32)> {
+        let unlike = self.memory.is_none().then(|| self.line.needs().map(|(need, count)| (Bytes(need), count)));
+        self.memory.map(|memory| (memory, self.line.len())).into_iter().chain(unlike.into_iter().flatten())
     }
 }
 
@@ -72,11 +95,22 @@ pub(super) struct Queue<'s> {
     by_shape: FxHashMap<Shape, LaneId>,
     /// The lanes that are not empty.
     busy: Vec<LaneId>,
+    /// Every lane is of an exact size, so that it can be searched by estimate.
+    keeps_estimates: bool,
+    has_had_wide_tasks: bool,
 }
 
 impl<'s> Queue<'s> {
-    pub(super) fn new(pools: &'s [spec::Pool]) -> Self {
-        Self { pools, classes: Vec::new(), lanes: Arena::new(), by_shape: FxHashMap::default(), busy: Vec::new() }
+    pub(super) fn new(pools: &'s [spec::Pool], keeps_estimates: bool) -> Self {
+        Self {
+            pools,
+            classes: Vec::new(),
+            lanes: Arena::new(),
+            by_shape: FxHashMap::default(),
+            busy: Vec::new(),
+            keeps_estimates,
+            has_had_wide_tasks: false,
+        }
     }
 
     pub(super) fn class(&mut self, destination: Destination<'s>, priority: i32) -> ClassId {
@@ -99,10 +133,22 @@ impl<'s> Queue<'s> {
         self.busy.iter().map(|id| (*id, &self.lanes[*id]))
     }
 
+    /// The first task of each lane, in their turns.
+    pub(super) fn heads(&self) -> Vec<(LaneId, &Lane<'s>, Entry)> {
+        let mut heads: Vec<_> = self.lanes().filter_map(|(id, lane)| Some((id, lane, lane.line.first()?))).collect();
+        heads.sort_unstable_by_key(|(_, lane, entry)| lane.turn_of(*entry));
+        heads
+    }
+
+    #[inline]
+    pub(super) fn has_had_wide_tasks(&self) -> bool {
+        self.has_had_wide_tasks
+    }
+
     #[inline(always)]
     pub(super) fn insert(&mut self, request: Request) -> LaneId {
         let id = match self.classes[request.class.index()].last_lane {
-            Some((slots, lane)) if slots == request.size.slots && request.avoids.is_empty() => lane,
+            Some((slots, lane)) if slots == request.size.slots && request.is_simple() => lane,
             _ => self.lane_for(&request),
         };
         let lane = &mut self.lanes[id];
@@ -110,7 +156,8 @@ impl<'s> Queue<'s> {
             lane.place_among_busy = self.busy.len();
             self.busy.push(id);
         }
-        lane.line.insert(Entry { place: request.place, task: request.task, memory: request.size.memory });
+        let need = if lane.memory.is_some() { request.estimate.micros() } else { request.size.memory.0 };
+        lane.line.insert(Entry { place: request.place, task: request.task, need });
         id
     }
 
@@ -118,19 +165,26 @@ impl<'s> Queue<'s> {
         let avoids = (!request.avoids.is_empty())
             .then(|| Avoids { nodes: request.avoids.to_vec(), memory: self.least_node_memory(request.size.memory) });
         let slots = request.size.slots;
+        let width = request.width;
+        let memory = (self.keeps_estimates || width != Width::ONE).then_some(request.size.memory);
+        self.has_had_wide_tasks |= width != Width::ONE;
         let class = &mut self.classes[request.class.index()];
-        let id = *self.by_shape.entry(Shape { class: request.class, slots, avoids }).or_insert_with_key(|shape| {
-            self.lanes.insert(Lane {
-                class: shape.class,
-                destination: class.destination,
-                priority: class.priority,
-                slots,
-                avoids: shape.avoids.clone(),
-                line: Line::new(),
-                place_among_busy: 0,
-            })
-        });
-        if request.avoids.is_empty() {
+        let id = *self.by_shape.entry(Shape { class: request.class, slots, memory, width, avoids }).or_insert_with_key(
+            |shape| {
+                self.lanes.insert(Lane {
+                    class: shape.class,
+                    destination: class.destination,
+                    priority: class.priority,
+                    slots,
+                    memory,
+                    width,
+                    avoids: shape.avoids.clone(),
+                    line: Line::new(),
+                    place_among_busy: 0,
+                })
+            },
+        );
+        if request.avoids.is_empty() && memory.is_none() {
             class.last_lane = Some((slots, id));
         }
         id
@@ -149,7 +203,7 @@ impl<'s> Queue<'s> {
             return;
         }
         let index = lane.place_among_busy;
-        if lane.avoids.is_some() {
+        if lane.avoids.is_some() || (lane.memory.is_some() && self.by_shape.len() > LANES_KEPT) {
             self.forget(id);
         }
         self.busy.swap_remove(index);
@@ -158,10 +212,11 @@ impl<'s> Queue<'s> {
         }
     }
 
-    /// Sets of nodes to avoid are without number, so their lanes are not kept.
+    /// Sets of nodes to avoid, and exact sizes, are without number.
     fn forget(&mut self, id: LaneId) {
         let lane = &mut self.lanes[id];
-        self.by_shape.remove(&Shape { class: lane.class, slots: lane.slots, avoids: lane.avoids.take() });
+        let Lane { class, slots, memory, width, .. } = *lane;
+        self.by_shape.remove(&Shape { class, slots, memory, width, avoids: lane.avoids.take() });
         self.lanes.release(id);
     }
 }

@@ -1,8 +1,7 @@
-//! Waiting tasks in order of place, searchable for the first that needs no more than some memory.
+//! Waiting tasks in order of place, searchable for the first that needs no more than some amount.
 
 use super::line::Entry;
 use crate::engine::{Arena, Key, define_id};
-use crate::units::Bytes;
 
 define_id!(BranchId);
 type Link = Option<BranchId>;
@@ -11,7 +10,7 @@ struct Branch {
     entry: Entry,
     /// Heavier branches sit higher. Weights that look random keep the tree shallow.
     weight: u32,
-    least_memory: Bytes,
+    least_need: u64,
     earlier: Link,
     later: Link,
 }
@@ -33,8 +32,7 @@ impl Treap {
 
     pub(super) fn insert(&mut self, entry: Entry) {
         let weight = Key::new(entry.place).bits() as u32;
-        let new =
-            self.branches.insert(Branch { entry, weight, least_memory: entry.memory, earlier: None, later: None });
+        let new = self.branches.insert(Branch { entry, weight, least_need: entry.need, earlier: None, later: None });
         let (earlier, later) = self.split(self.root, entry.place);
         let earlier = self.join(earlier, Some(new));
         self.root = self.join(earlier, later);
@@ -44,13 +42,13 @@ impl Treap {
         self.root = self.without(self.root, place);
     }
 
-    pub(super) fn first_within(&self, memory: Bytes) -> Option<Entry> {
-        let has_one = |link: Link| link.filter(|id| self.branches[*id].least_memory <= memory);
+    pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
+        let has_one = |link: Link| link.filter(|id| self.branches[*id].least_need <= most);
         let mut branch = &self.branches[has_one(self.root)?];
         loop {
             branch = match has_one(branch.earlier) {
                 Some(earlier) => &self.branches[earlier],
-                None if branch.entry.memory <= memory => return Some(branch.entry),
+                None if branch.entry.need <= most => return Some(branch.entry),
                 None => &self.branches[branch.later?],
             };
         }
@@ -105,12 +103,12 @@ impl Treap {
     }
 
     fn attach(&mut self, id: BranchId, earlier: Link, later: Link) -> Link {
-        let least = |link: Link| link.map_or(Bytes::UNLIMITED, |id| self.branches[id].least_memory);
+        let least = |link: Link| link.map_or(u64::MAX, |id| self.branches[id].least_need);
         let least_below = least(earlier).min(least(later));
         let branch = &mut self.branches[id];
         branch.earlier = earlier;
         branch.later = later;
-        branch.least_memory = least_below.min(branch.entry.memory);
+        branch.least_need = least_below.min(branch.entry.need);
         Some(id)
     }
 }

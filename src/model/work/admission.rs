@@ -1,26 +1,28 @@
 //! A ready task's way into the queue, past `max_parallel`, and out of it.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 
 use super::Work;
-use super::task::TaskState;
+use super::task::{Task, TaskState};
 use crate::engine::Key;
 use crate::model::context::Context;
 use crate::model::schedule::{Destination, Request, Scheduler};
 use crate::model::{Change, TaskId};
+use crate::units::Span;
 
 /// One workload's `max_parallel`.
 pub(super) struct Admission {
     /// How many more tasks it lets in.
     left: u32,
-    /// A cancelled task stays in the list; its key tells it from a later owner of its id.
-    held: VecDeque<(TaskId, Key)>,
+    /// By turn. A cancelled task stays here; its key tells it from a later owner of its id.
+    held: BTreeMap<i64, (TaskId, Key)>,
+    ever_held: i64,
     held_count: u32,
 }
 
 impl Admission {
     pub(super) fn new(max_parallel: Option<u32>) -> Self {
-        Self { left: max_parallel.unwrap_or(u32::MAX), held: VecDeque::new(), held_count: 0 }
+        Self { left: max_parallel.unwrap_or(u32::MAX), held: BTreeMap::new(), ever_held: 0, held_count: 0 }
     }
 }
 
@@ -38,11 +40,14 @@ impl Work<'_> {
 
     /// A task that comes back for a retry goes first.
     fn hold(&mut self, id: TaskId, workload: usize) {
-        let Admission { held, held_count, .. } = &mut self.sources[workload].admission;
+        let recorded_turn = self.recorded_turn(&self.tasks[id]);
+        let Admission { held, held_count, ever_held, .. } = &mut self.sources[workload].admission;
         let task = &mut self.tasks[id];
         task.state = TaskState::Held;
         *held_count += 1;
-        if task.attempts == 0 { held.push_back((id, task.key)) } else { held.push_front((id, task.key)) }
+        *ever_held += 1;
+        let turn = if task.attempts == 0 { recorded_turn.map_or(*ever_held, |turn| turn as i64) } else { -*ever_held };
+        held.insert(turn, (id, task.key));
     }
 
     /// Gives up one of a workload's admissions, to the first task that is held back.
@@ -54,9 +59,11 @@ impl Work<'_> {
 
     fn admit_held(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
         let admission = &mut self.sources[workload].admission;
-        while let Some((id, key)) = admission.held.pop_front() {
+        while let Some((_, (id, key))) = admission.held.pop_first() {
             if self.tasks.get(id).is_some_and(|task| task.state == TaskState::Held && task.key == key) {
                 admission.held_count -= 1;
+                let task = &mut self.tasks[id];
+                task.held += cx.now() - task.since;
                 return self.enqueue(id, scheduler, cx);
             }
         }
@@ -65,13 +72,14 @@ impl Work<'_> {
 
     #[inline(always)]
     pub(super) fn enqueue(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        let estimate = if scheduler.plans_ahead() { self.estimate(id) } else { Span::ZERO };
         let task = &mut self.tasks[id];
         let target = self.stages[task.stage.index()].target(task.fell_back);
         if task.place == 0 {
             task.place = scheduler.new_places(1);
         }
-        let request =
-            Request { task: id, class: target.class, place: task.place, size: task.size, avoids: task.avoids() };
+        let Task { place, size, width, .. } = *task;
+        let request = Request { task: id, class: target.class, place, size, width, estimate, avoids: task.avoids() };
         task.state = TaskState::Queued(scheduler.enqueue(request));
         cx.request_placement();
         if let Destination::Runners(fleet) = target.destination {
@@ -85,7 +93,10 @@ impl Work<'_> {
         let task = &mut self.tasks[id];
         match std::mem::replace(&mut task.state, TaskState::Stopped) {
             TaskState::Queued(lane) => scheduler.withdraw(lane, task.place),
-            _ => self.sources[workload].admission.held_count -= 1,
+            _ => {
+                self.sources[workload].admission.held_count -= 1;
+                task.held += cx.now() - task.since;
+            }
         }
         task.end_wait(cx.now());
     }

@@ -4,13 +4,13 @@ use rand_distr::{Distribution, Exp1};
 
 use super::Work;
 use super::admission::Admission;
-use super::replay::{ReplayPlan, Replayer};
-use crate::engine::{Key, Purpose};
+use super::contention::Contention;
+use crate::engine::{Key, Purpose, note_chance};
 use crate::model::context::Context;
 use crate::model::event::{Event, Phase};
 use crate::model::schedule::Scheduler;
 use crate::scenario::Scenario;
-use crate::scenario::spec::{self, Arrivals};
+use crate::scenario::spec::{self, Arrivals, Run};
 use crate::units::{Dist, Instant, Schedule, Span, into_week};
 
 const GAP: Purpose = Purpose::new("gap");
@@ -18,7 +18,9 @@ const GAP: Purpose = Purpose::new("gap");
 /// The state of one workload.
 pub(super) struct Source<'s> {
     pub(super) spec: &'s spec::Workload,
-    key: Key,
+    pub(super) workload: usize,
+    stream: &'s Arrivals,
+    pub(super) key: Key,
     pub(super) first_stage: usize,
     pub(super) is_one_task: bool,
     /// A recorder or a controller may ask about its workflows.
@@ -33,23 +35,27 @@ pub(super) struct Source<'s> {
     pub(super) submitted: u64,
     /// Nothing arrives from here on.
     closes: Instant,
-    pub(super) replay: Option<Replayer<'s>>,
+    /// The history that this replication replays, and how often that has begun.
+    pub(super) run: Option<&'s Run>,
+    pub(super) rounds: u64,
+    pub(super) contention: Option<Box<Contention>>,
     pub(super) admission: Admission,
 }
 
 impl<'s> Source<'s> {
-    pub(super) fn new(
-        scenario: &Scenario,
-        spec: &'s spec::Workload,
-        plan: Option<&'s ReplayPlan>,
-        first_stage: usize,
-        key: Key,
-    ) -> Self {
+    pub(super) fn new(scenario: &'s Scenario, workload: usize, replication: u32, first_stage: usize, key: Key) -> Self {
+        let spec = &scenario.workloads[workload];
+        if spec.trace().is_some_and(|trace| trace.runs.len() > 1) {
+            note_chance();
+        }
         Self {
             spec,
+            workload,
+            stream: spec.stream(),
             key,
             first_stage,
-            is_one_task: matches!(spec.stages[..], [spec::Stage { tasks: Dist::Fixed(1), .. }]),
+            is_one_task: spec.trace().is_none()
+                && matches!(spec.stages[..], [spec::Stage { tasks: Dist::Fixed(1), .. }]),
             is_watched: false,
             week_at_start: into_week(scenario.start_time),
             per_hour: 0.0,
@@ -58,7 +64,9 @@ impl<'s> Source<'s> {
             scheduled: 0,
             submitted: 0,
             closes: spec.until.map_or(Instant::NEVER, Instant::at),
-            replay: plan.map(|plan| Replayer::new(plan, spec, key)),
+            run: spec.trace().map(|trace| trace.run(replication)),
+            rounds: 0,
+            contention: (spec.contention > 0.0).then(|| Box::new(Contention::new(workload, spec.contention))),
             admission: Admission::new(spec.max_parallel),
         }
     }
@@ -90,14 +98,14 @@ impl<'s> Work<'s> {
         for workload in 0..self.sources.len() {
             let source = &mut self.sources[workload];
             let start = Instant::at(source.spec.at);
-            match &source.spec.arrivals {
+            match source.stream {
                 Arrivals::AtOnce | Arrivals::Every(_) => self.schedule_arrival(workload, start, cx),
                 Arrivals::Poisson(rates) => {
                     let at = source.next_poisson_arrival(rates, start, cx.last_instant());
                     self.schedule_arrival(workload, at, cx);
                 }
                 Arrivals::InFlight(count) => (0..*count).for_each(|_| self.schedule_arrival(workload, start, cx)),
-                Arrivals::Trace(_) => self.schedule_replay(workload, cx),
+                Arrivals::Trace(_) => self.start_round(workload, start, cx),
             }
         }
     }
@@ -106,23 +114,14 @@ impl<'s> Work<'s> {
     pub(crate) fn arrive(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
         self.arrivals_scheduled -= 1;
         let source = &mut self.sources[workload];
-        let next = match &source.spec.arrivals {
+        let next = match source.stream {
             Arrivals::Poisson(rates) => source.next_poisson_arrival(rates, cx.now(), cx.last_instant()),
             Arrivals::AtOnce => cx.now(),
             Arrivals::Every(gap) => cx.now() + *gap,
-            Arrivals::InFlight(_) => Instant::NEVER,
-            Arrivals::Trace(_) => return self.arrive_from_history(workload, scheduler, cx),
+            Arrivals::InFlight(_) | Arrivals::Trace(_) => Instant::NEVER,
         };
         self.schedule_arrival(workload, next, cx);
         self.submit(workload, scheduler, cx);
-    }
-
-    fn arrive_from_history(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
-        self.replay_present(workload, scheduler, cx);
-        self.schedule_replay(workload, cx);
-        if self.is_done() {
-            cx.pause_after(Phase::Ends);
-        }
     }
 
     /// A workflow has ended.
@@ -141,27 +140,19 @@ impl<'s> Work<'s> {
         let source = &mut self.sources[workload];
         if at < source.closes && source.scheduled < source.limit {
             source.scheduled += 1;
-            self.wake(workload, at, cx);
+            self.arrivals_scheduled += 1;
+            cx.schedule_soon(at, Event::Arrival(workload as u32));
         }
-    }
-
-    fn schedule_replay(&mut self, workload: usize, cx: &mut Context) {
-        if let Some(at) = self.sources[workload].replay.as_ref().and_then(Replayer::next_time) {
-            self.wake(workload, at, cx);
-        }
-    }
-
-    #[inline]
-    fn wake(&mut self, workload: usize, at: Instant, cx: &mut Context) {
-        self.arrivals_scheduled += 1;
-        cx.schedule_soon(at, Event::Arrival(workload as u32));
     }
 
     /// Whether the end of the run has cut off some of a workload's `count`, or of its history.
     pub(crate) fn has_more_to_come(&self, workload: usize, cx: &Context) -> bool {
         let source = &self.sources[workload];
         let is_open = cx.now() >= cx.last_instant() && cx.now() < source.closes;
-        let is_short = is_open && source.spec.count > Some(source.submitted);
-        source.replay.as_ref().map_or(is_short, |replay| replay.next_time().is_some())
+        let is_short = match source.spec.trace() {
+            Some(trace) => trace.repeats.is_some() && source.spec.count > Some(source.rounds),
+            None => source.spec.count > Some(source.submitted),
+        };
+        (is_open && is_short) || self.rounds.iter().any(|(_, round)| round.workload == workload)
     }
 }

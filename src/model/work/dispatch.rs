@@ -3,31 +3,28 @@
 use super::Work;
 use super::task::Task;
 use crate::engine::{Id, Purpose, grown_to};
-use crate::model::cluster::Allocation;
 use crate::model::context::Context;
 use crate::model::faults::Faults;
 use crate::model::{AttemptId, NodeId};
-use crate::scenario::{CostPart, spec};
-use crate::units::Instant;
+use crate::scenario::spec;
+use crate::units::{Instant, Span};
 
 const DISPATCH: Purpose = Purpose::new("dispatch");
 
-/// When a task that is placed now starts. It books that start on the node.
+/// When a task that is placed on these nodes now starts. It books that start on them.
 pub(super) fn book_start(
     task: &Task,
-    allocation: Allocation,
+    nodes: impl Iterator<Item = NodeId> + Clone,
     pool: &spec::Pool,
     next_starts: &mut Vec<Instant>,
     now: Instant,
 ) -> Instant {
-    if !pool.delays_starts() {
-        return now;
+    let dispatched = now + task.attempt_key().draw(DISPATCH, &pool.dispatch);
+    if pool.start_gap.is_zero() {
+        return dispatched;
     }
-    let next_start = grown_to(next_starts, allocation.node().index());
-    let start = (now + task.attempt_key().draw(DISPATCH, &pool.dispatch)).max(*next_start);
-    if !pool.start_gap.is_zero() {
-        *next_start = start + pool.start_gap;
-    }
+    let start = nodes.clone().map(|node| *grown_to(next_starts, node.index())).fold(dispatched, Instant::max);
+    nodes.for_each(|node| next_starts[node.index()] = start + pool.start_gap);
     start
 }
 
@@ -44,10 +41,12 @@ impl Work<'_> {
             return;
         }
         let now = cx.now();
-        let attempt = self.attempts[id];
-        let task = &mut self.tasks[attempt.task];
-        let ledger = cx.accounts_mut().ledger(attempt.allocation.offering());
-        ledger.spend_between(CostPart::Overhead, attempt.allocation.size().slots, task.since, now);
+        let task = &mut self.tasks[self.attempts[id].task];
+        let from = task.since.max(cx.accounts().measured_from());
+        for allocation in self.attempts.allocations(id) {
+            let held = (allocation.offering(), allocation.size().slots);
+            cx.accounts_mut().spend(task.stage, held, [Span::ZERO, Span::ZERO, now - from], (from, now));
+        }
         task.end_wait(now);
     }
 

@@ -1,8 +1,7 @@
 //! Which tasks of a workflow wait for which: by stages, or by the rows of a history.
 
 use super::Work;
-use super::replay::{Flow, ReplayPlan};
-use super::task::Origin;
+use super::task::{Origin, Task};
 use super::workflow::{Member, Workflow};
 use crate::engine::{Purpose, Ticket};
 use crate::model::accounts::TallyId;
@@ -10,6 +9,7 @@ use crate::model::context::Context;
 use crate::model::event::Event;
 use crate::model::schedule::Scheduler;
 use crate::model::{DueId, WorkflowId};
+use crate::scenario::spec::{Flow, Order, Run};
 use crate::units::Span;
 
 const TASKS: Purpose = Purpose::new("tasks");
@@ -21,7 +21,12 @@ pub(super) struct Graph<'s> {
 
 enum Links<'s> {
     Stages(Vec<StageRun>),
-    Replay(&'s ReplayPlan, &'s Flow),
+    /// Under the recorded order, its rows have places in the queue from `first_place` on.
+    Replay {
+        run: &'s Run,
+        flow: &'s Flow,
+        first_place: Option<u64>,
+    },
 }
 
 /// The members `first..first + len` are one stage's.
@@ -72,36 +77,62 @@ impl<'s> Work<'s> {
     pub(super) fn submit_replayed(
         &mut self,
         workload: usize,
-        flow: &'s Flow,
+        (run, flow): (&'s Run, &'s Flow),
         identity: u64,
+        scheduler: &mut Scheduler,
         cx: &mut Context,
     ) -> Option<WorkflowId> {
-        let plan = self.sources[workload].replay.as_ref()?.plan();
         let tally = self.count_arrival(workload, flow.rows.len() as u64, cx)?;
-        let stage = TallyId::new(self.sources[workload].first_stage, tally.is_measured());
-        cx.accounts_mut().tasks(stage).count_submitted(flow.rows.len() as u64);
+        let source = &self.sources[workload];
+        for row in &flow.rows {
+            let group = TallyId::new(source.first_stage + run.group_of(*row), tally.is_measured());
+            cx.accounts_mut().tasks(group).count_submitted(1);
+        }
+        let keeps_order = source.spec.trace().is_some_and(|trace| trace.order == Order::Recorded);
+        let first_place = keeps_order.then(|| scheduler.new_places(flow.rows.len() as u64));
         let workflow = Workflow::new(tally, identity, cx.now(), flow.rows.len() as u32);
         let id = self.open_workflow(workflow, flow.rows.first().copied(), cx);
-        let members = flow.rows.iter().map(|row| Member::Blocked(plan.steps[*row as usize].needs.max(1))).collect();
-        self.workflows[id].graph = Some(Box::new(Graph { members, links: Links::Replay(plan, flow) }));
+        let members =
+            flow.rows.iter().map(|row| Member::Blocked(run.flows.steps[*row as usize].needs.max(1))).collect();
+        self.workflows[id].graph = Some(Box::new(Graph { members, links: Links::Replay { run, flow, first_place } }));
         Some(id)
     }
 
     pub(super) fn origin(&self, id: WorkflowId, member: u32) -> Origin<'s> {
         let workflow = &self.workflows[id];
-        let (stage, index, row) = match workflow.graph.as_ref().map(|graph| &graph.links) {
-            None => (0, 0, None),
+        let (stage, index, run, place) = match workflow.graph.as_ref().map(|graph| &graph.links) {
+            None => (0, 0, None, 0),
             Some(Links::Stages(runs)) => {
                 let stage = runs.partition_point(|run| run.first <= member) - 1;
-                (stage, member - runs[stage].first, None)
+                (stage, member - runs[stage].first, None, 0)
             }
-            Some(&Links::Replay(plan, flow)) => {
+            Some(&Links::Replay { run, flow, first_place }) => {
                 let row = flow.rows[member as usize];
-                (0, row, Some(&plan.history.rows[row as usize]))
+                let place = first_place.map_or(0, |first| first + u64::from(run.flows.steps[row as usize].start_rank));
+                (run.group_of(row), row, Some(run), place)
             }
         };
         let stage = TallyId::new(self.sources[workflow.workload()].first_stage + stage, workflow.tally.is_measured());
-        Origin { workflow: Some(id), member, stage, index, identity: workflow.identity, row }
+        Origin { workflow: Some(id), member, stage, index, identity: workflow.identity, run, place }
+    }
+
+    /// The history that a task is replayed from, and its row there.
+    #[inline]
+    pub(super) fn row_of(&self, task: &Task) -> Option<(&'s Run, u32)> {
+        if !self.stages[task.stage.index()].is_replayed {
+            return None;
+        }
+        let Links::Replay { run, flow, .. } = self.workflows[task.workflow?].graph.as_ref()?.links else { return None };
+        Some((run, flow.rows[task.member as usize]))
+    }
+
+    /// Under the recorded order, a task's turn among those that are held back: that of its recorded submission.
+    pub(super) fn recorded_turn(&self, task: &Task) -> Option<u64> {
+        let (run, row) = self.row_of(task)?;
+        let Links::Replay { first_place, .. } = self.workflows[task.workflow?].graph.as_ref()?.links else {
+            return None;
+        };
+        Some(first_place? + u64::from(run.flows.steps[row as usize].submission_rank))
     }
 
     /// Makes a member ready.
@@ -169,9 +200,10 @@ impl<'s> Work<'s> {
         let stages = &self.scenario.workloads[workflow.workload()].stages;
         match workflow.graph.as_mut().map(|graph| &mut graph.links) {
             None => Vec::new(),
-            Some(Links::Replay(plan, _)) => {
-                let dependants = plan.steps[name.index as usize].dependants.iter();
-                dependants.map(|row| &plan.steps[*row as usize]).map(|step| (step.member, step.delay)).collect()
+            Some(Links::Replay { run, .. }) => {
+                let steps = &run.flows.steps;
+                let dependants = steps[name.index as usize].dependants.iter();
+                dependants.map(|row| &steps[*row as usize]).map(|step| (step.member, step.delay)).collect()
             }
             Some(Links::Stages(runs)) => {
                 let whole_stage = whole_stage(&mut runs[name.stage]);

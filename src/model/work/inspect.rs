@@ -32,9 +32,10 @@ impl<'s> Work<'s> {
 
     /// The tasks that hold room on a node, each with whether it may be evicted.
     pub(crate) fn loads_on(&self, node: NodeId) -> impl Iterator<Item = (Load<'s>, bool)> {
-        self.attempts.newest_first_on(node).filter_map(|id| {
+        self.attempts.newest_first_on(node).filter_map(move |id| {
             let load = self.load_of(&self.tasks[self.attempts[id].task])?;
-            Some((load, self.spec_of(id).evictable))
+            let size = self.attempts.allocations(id).find(|allocation| allocation.node() == node)?.size();
+            Some((Load { size, nodes: 1, count: 1, ..load }, self.spec_of(id).evictable))
         })
     }
 
@@ -60,7 +61,7 @@ impl<'s> Work<'s> {
 
     /// None for a task on runners.
     fn load_of(&self, task: &Task) -> Option<Load<'s>> {
-        Some(Load { pools: self.destination_of(task).pools()?, size: task.size, nodes: 1, count: 1 })
+        Some(Load::of(self.destination_of(task).pools()?, task.size, task.width, 1))
     }
 
     /// Each open workflow that has jobs for a fleet, as the CI service lists it: for every job
@@ -99,7 +100,7 @@ impl<'s> Work<'s> {
         let TaskState::Running(id) = task.state else { return task.work };
         let attempt = &self.attempts[id];
         let plan = self.attempts.plan(id);
-        let done = plan.timeline.progress(now - attempt.started).worked;
+        let done = plan.timeline.progress(self.elapsed(id, now)).worked;
         let speed = if plan.spoiled_by.is_some() { 0.0 } else { self.scenario.pools[attempt.allocation.pool()].speed };
         task.work - done.scaled(speed)
     }
@@ -115,6 +116,18 @@ impl<'s> Work<'s> {
         self.attempts.recount();
     }
 
+    /// Every attempt that holds room of its own, read from the attempts themselves.
+    #[cfg(test)]
+    pub(crate) fn running_tasks(&self) -> Vec<crate::model::schedule::reference::Running> {
+        let own = self.attempts.ids().into_iter().filter(|id| self.attempts[*id].runner.is_none());
+        let running = own.map(|id| crate::model::schedule::reference::Running {
+            started: self.attempts[id].started,
+            estimate: self.estimate(self.attempts[id].task),
+            allocations: self.attempts.allocations(id).collect(),
+        });
+        running.collect()
+    }
+
     /// Every queued task, read from the tasks themselves and not from the scheduler.
     #[cfg(test)]
     pub(crate) fn queued_tasks(&self) -> Vec<crate::model::schedule::reference::Waiting<'_>> {
@@ -125,6 +138,8 @@ impl<'s> Work<'s> {
             place: task.place,
             destination: self.destination_of(task),
             size: task.size,
+            width: task.width,
+            estimate: self.estimate(id),
             avoids: task.avoids(),
             since: task.since,
         });

@@ -120,6 +120,14 @@ impl Work<'_> {
         process.next_step = cx.schedule(process.next_spike, Event::SpikeStarts(id));
     }
 
+    /// An attempt on the node whose processes use more than it requested, where that is enforced.
+    pub(crate) fn over_its_request(&self, node: NodeId) -> Option<AttemptId> {
+        self.attempts.newest_first_on(node).filter(|id| self.spec_of(*id).memory_enforced).find(|id| {
+            let requested = self.tasks[self.attempts[*id].task].size.memory.0;
+            requested > 0 && self.processes.of(*id).map(|process| process.base + process.extra).sum::<u64>() > requested
+        })
+    }
+
     /// The attempts that die next, if more is used than the node has. The victim is the largest process, not the
     /// one that grew.
     pub(crate) fn out_of_memory(&self, id: NodeId, cluster: &Cluster, cx: &mut Context) -> Option<Vec<AttemptId>> {

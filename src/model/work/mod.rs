@@ -3,6 +3,7 @@
 mod admission;
 mod arrivals;
 mod attempt;
+mod contention;
 mod dispatch;
 mod failure;
 mod graph;
@@ -10,22 +11,24 @@ mod inspect;
 mod memory;
 mod plan;
 mod replay;
+mod request;
+mod running;
 mod stage;
 mod task;
 mod timeline;
 mod workflow;
 
 use self::arrivals::Source;
-pub(crate) use self::attempt::Attempt;
-use self::attempt::Attempts;
 use self::memory::Processes;
-pub(crate) use self::replay::ReplayPlan;
+use self::replay::Round;
+pub(crate) use self::running::Attempt;
+use self::running::Attempts;
 use self::stage::Stage;
 use self::task::Task;
 use self::workflow::Workflow;
 use super::context::Context;
 use super::schedule::Scheduler;
-use super::{DueId, TaskId, WorkflowId};
+use super::{DueId, RoundId, TaskId, WorkflowId};
 use crate::engine::{Arena, Key};
 use crate::scenario::Scenario;
 use crate::units::{Instant, Span};
@@ -34,9 +37,10 @@ pub(crate) struct Work<'s> {
     scenario: &'s Scenario,
     /// By workload.
     sources: Vec<Source<'s>>,
-    /// Those of all workloads.
+    /// One for each group of each workload.
     stages: Vec<Stage<'s>>,
     arrivals_scheduled: usize,
+    rounds: Arena<RoundId, Round<'s>>,
     workflows: Arena<WorkflowId, Workflow<'s>>,
     due_members: Arena<DueId, (WorkflowId, u32)>,
     /// Tasks submitted and not ended, whether or not they are ready.
@@ -72,25 +76,23 @@ impl Progress {
 }
 
 impl<'s> Work<'s> {
-    /// `plans` has an entry for each workload.
-    pub(crate) fn new(
-        scenario: &'s Scenario,
-        plans: &'s [Option<ReplayPlan>],
-        key: Key,
-        scheduler: &mut Scheduler<'s>,
-    ) -> Self {
+    pub(crate) fn new(scenario: &'s Scenario, replication: u32, key: Key, scheduler: &mut Scheduler<'s>) -> Self {
         let mut sources = Vec::new();
         let mut stages = Vec::new();
         for (index, workload) in scenario.workloads.iter().enumerate() {
             let key = key.table("workloads", &workload.name);
-            sources.push(Source::new(scenario, workload, plans[index].as_ref(), stages.len(), key));
-            stages.extend(workload.stages.iter().map(|spec| Stage::new(scenario, index, spec, key, scheduler)));
+            let source = Source::new(scenario, index, replication, stages.len(), key);
+            let alike: Vec<_> =
+                (0..workload.stages.len()).map(|it| Stage::new(scenario, &source, it, scheduler)).collect();
+            stages.extend(workload.groups.iter().map(|group| alike[group.stage].clone()));
+            sources.push(source);
         }
         Self {
             scenario,
             sources,
             stages,
             arrivals_scheduled: 0,
+            rounds: Arena::new(),
             workflows: Arena::new(),
             due_members: Arena::new(),
             open_tasks: 0,

@@ -1,9 +1,10 @@
 //! What is worked out once for all the tasks of a stage.
 
+use super::arrivals::Source;
 use crate::engine::Key;
 use crate::model::schedule::{ClassId, Destination, Scheduler};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{self, Arrivals};
+use crate::scenario::spec::{self, Nodes};
 use crate::units::{Dist, Resources, Span};
 
 /// Where tasks go, as the scheduler knows it too.
@@ -13,44 +14,53 @@ pub(super) struct Target<'s> {
     pub(super) class: ClassId,
 }
 
+#[derive(Clone)]
 pub(super) struct Stage<'s> {
     pub(super) spec: &'s spec::Stage,
+    /// Among its workload's.
+    pub(super) index: usize,
     pub(super) workload: usize,
     pub(super) key: Key,
     /// Where its tasks go at first, and once they have fallen back.
     targets: [Target<'s>; 2],
-    /// The size of every task, if they all have the same.
+    /// The size of every task, if they all have the same, and their work is a plain draw.
     pub(super) fixed_size: Option<Resources>,
+    /// A request within this needs no cutting.
+    pub(super) first_room: Resources,
+    pub(super) may_span: bool,
+    pub(super) is_replayed: bool,
     pub(super) falls_back_after: Option<Span>,
     /// Its attempts are nothing but work, and only their nodes can make them fail.
     pub(super) is_plain: bool,
 }
 
 impl<'s> Stage<'s> {
-    pub(super) fn new(
-        scenario: &Scenario,
-        index: usize,
-        spec: &'s spec::Stage,
-        key: Key,
-        scheduler: &mut Scheduler<'s>,
-    ) -> Self {
-        let workload = &scenario.workloads[index];
+    pub(super) fn new(scenario: &Scenario, source: &Source<'s>, index: usize, scheduler: &mut Scheduler<'s>) -> Self {
+        let workload = source.spec;
+        let spec = &workload.stages[index];
         let fallback = spec.failure.fallback.as_ref();
         let first = Destination::of(&spec.destination);
         let second = fallback.map_or(first, |fallback| Destination::Pools(&fallback.pools));
         let target = |destination| Target { destination, class: scheduler.class(destination, workload.priority) };
-        let is_replayed = matches!(workload.arrivals, Arrivals::Trace(_));
+        let is_replayed = source.run.is_some();
+        let may_span = spec.nodes != Nodes::ONE;
+        let is_uniform = !is_replayed && !may_span && spec.time_factor == 1.0;
+        let has_overhead = source.run.is_some_and(|run| run.flows.has_staging) || workload.contention > 0.0;
         Self {
             spec,
-            workload: index,
-            key: key.named(&spec.name),
+            index,
+            workload: source.workload,
+            key: source.key.named(&spec.name),
             targets: [first, second].map(target),
             fixed_size: match (&spec.slots, &spec.memory) {
-                (&Dist::Fixed(slots), &Dist::Fixed(memory)) if !is_replayed => Some(Resources { slots, memory }),
+                (&Dist::Fixed(slots), &Dist::Fixed(memory)) if is_uniform => Some(Resources { slots, memory }),
                 _ => None,
             },
+            first_room: spec.destination.pools().first().map_or(Resources::NONE, |pool| scenario.pools[*pool].room()),
+            may_span,
+            is_replayed,
             falls_back_after: fallback.and_then(|fallback| fallback.after),
-            is_plain: is_plain(spec) && !scenario.pools.iter().any(spec::Pool::delays_starts),
+            is_plain: is_plain(spec) && !has_overhead && !scenario.pools.iter().any(spec::Pool::delays_starts),
         }
     }
 
@@ -63,5 +73,5 @@ impl<'s> Stage<'s> {
 fn is_plain(spec: &spec::Stage) -> bool {
     let cannot_fail =
         spec.timeout.is_none() && spec.error_chance.0 == 0.0 && spec.bug_chance.0 == 0.0 && spec.processes.is_empty();
-    cannot_fail && spec.setup == Dist::Fixed(Span::ZERO) && spec.checkpoint.is_none()
+    cannot_fail && !spec.memory_enforced && spec.setup == Dist::Fixed(Span::ZERO) && spec.checkpoint.is_none()
 }

@@ -1,19 +1,15 @@
 //! A task, from when it is ready until it ends.
 
 use super::Work;
-use super::stage::Stage;
-use crate::engine::{Key, Purpose, Ticket};
-use crate::formats::Row;
+use super::request::{DURATION, Demand};
+use crate::engine::{Key, Ticket};
 use crate::model::accounts::TallyId;
 use crate::model::context::Context;
 use crate::model::event::Event;
 use crate::model::schedule::{Destination, LaneId, Scheduler, TaskFacts};
 use crate::model::{AttemptId, Change, NodeRef, TaskId, TaskName, TaskOutcome, WorkflowId};
+use crate::scenario::spec::{Run, Width};
 use crate::units::{Instant, Resources, Span};
-
-const DURATION: Purpose = Purpose::new("duration");
-const SLOTS: Purpose = Purpose::new("slots");
-const MEMORY: Purpose = Purpose::new("memory");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TaskState {
@@ -31,12 +27,16 @@ pub(super) struct Task {
     pub(super) key: Key,
     /// What is left of its work, beyond its last checkpoint.
     pub(super) work: Span,
+    /// Of each of its pieces.
     pub(super) size: Resources,
+    pub(super) width: Width,
     /// Its place in the queue, which it keeps for life; 0 until it has one.
     pub(super) place: u64,
     /// When its present state began.
     pub(super) since: Instant,
     pub(super) waited: Span,
+    /// The part of `waited` for which `max_parallel` held it back.
+    pub(super) held: Span,
     pub(super) retries: Option<Box<RetryState>>,
     pub(super) state: TaskState,
     /// None while it is a whole workflow that has no record.
@@ -71,6 +71,10 @@ impl Task {
         self.since = now;
     }
 
+    pub(super) fn is_running(&self) -> bool {
+        matches!(self.state, TaskState::Running(_))
+    }
+
     #[inline]
     pub(super) fn attempt_key(&self) -> Key {
         self.key.with(self.attempts)
@@ -100,7 +104,9 @@ pub(super) struct Origin<'s> {
     pub(super) index: u32,
     /// What its workflow's draws are keyed by.
     pub(super) identity: u64,
-    pub(super) row: Option<&'s Row>,
+    pub(super) run: Option<&'s Run>,
+    /// Its place in the queue, if that is settled; else 0.
+    pub(super) place: u64,
 }
 
 impl<'s> Work<'s> {
@@ -109,8 +115,12 @@ impl<'s> Work<'s> {
     pub(super) fn create_task(&mut self, origin: Origin<'s>, cx: &mut Context) -> TaskId {
         let stage = &self.stages[origin.stage.index()];
         let key = stage.key.with(origin.identity).with(origin.index);
-        let work = origin.row.map_or_else(|| key.draw(DURATION, &stage.spec.duration), |row| row.run);
-        let size = stage.fixed_size.unwrap_or_else(|| self.draw_size(stage, key, origin.row));
+        let row = origin.run.map(|run| (run, origin.index));
+        let Demand { work, size, width } = match stage.fixed_size {
+            Some(size) => Demand { work: key.draw(DURATION, &stage.spec.duration), size, width: Width::ONE },
+            None => self.draw_demand(stage, key, row),
+        };
+        cx.accounts_mut().tasks(origin.stage).count_request(size, width, row.map(|(run, row)| run.row(row)));
         if self.tasks.len() == 0 {
             self.progress.note(cx.now());
         }
@@ -119,9 +129,11 @@ impl<'s> Work<'s> {
             key,
             work,
             size,
-            place: 0,
+            width,
+            place: origin.place,
             since: cx.now(),
             waited: Span::ZERO,
+            held: Span::ZERO,
             retries: None,
             state: TaskState::Stopped,
             workflow: origin.workflow,
@@ -140,26 +152,8 @@ impl<'s> Work<'s> {
 
     /// For a recorder, which watches every workflow.
     pub(super) fn name_of(&self, origin: Origin) -> TaskName {
-        let stage = origin.stage.index();
-        let first_stage = self.sources[self.stages[stage].workload].first_stage;
         let workflow = origin.workflow.expect("a watched workflow has a record");
-        TaskName { workflow, stage: stage - first_stage, index: origin.index }
-    }
-
-    fn draw_size(&self, stage: &Stage, key: Key, row: Option<&Row>) -> Resources {
-        let slots = row.and_then(|row| row.slots).unwrap_or_else(|| key.draw(SLOTS, &stage.spec.slots));
-        let memory = row.and_then(|row| row.memory).unwrap_or_else(|| key.draw(MEMORY, &stage.spec.memory));
-        self.cut_to_fit(Resources { slots, memory }, stage.target(false).destination)
-    }
-
-    /// The most of a request that some node of the destination holds, slots before memory.
-    pub(super) fn cut_to_fit(&self, request: Resources, destination: Destination) -> Resources {
-        let pools = destination.pools().unwrap_or_default().iter().map(|pool| &self.scenario.pools[*pool]);
-        if pools.clone().any(|pool| pool.holds(request)) {
-            return request;
-        }
-        let offerings = pools.flat_map(|pool| pool.offerings.iter());
-        offerings.map(|offering| request.cut_to(offering.room)).max().unwrap_or(request)
+        TaskName { workflow, stage: self.stages[origin.stage.index()].index, index: origin.index }
     }
 
     #[inline]
@@ -202,8 +196,8 @@ impl<'s> Work<'s> {
         let task = &mut self.tasks[id];
         let tally = cx.accounts_mut().tasks(task.stage);
         tally.count_ended(outcome);
-        tally.count_life(task.waited, task.attempts);
-        cx.record(|| Change::TaskEnded { task: id, outcome: Some(outcome), wait: task.waited });
+        tally.count_life(task.waited, task.held, task.attempts);
+        cx.record(|| Change::TaskEnded { task: id, outcome: Some(outcome), wait: task.waited, held: task.held });
         if let Some(workflow) = task.workflow {
             self.workflows[workflow].end_member(task.member);
         }
@@ -218,13 +212,14 @@ impl<'s> Work<'s> {
             let in_this_state = cx.now() - task.since;
             let tally = cx.accounts_mut().tasks(task.stage);
             let mut wait = task.waited;
+            let held = task.held + if task.state == TaskState::Held { in_this_state } else { Span::ZERO };
             match task.state {
                 TaskState::Held | TaskState::Queued(_) => wait += in_this_state,
                 TaskState::Delayed => tally.count_retry_delay(in_this_state),
                 TaskState::Running(_) | TaskState::Stopped => {}
             }
-            tally.count_life(wait, task.attempts);
-            cx.record(|| Change::TaskEnded { task: id, outcome: None, wait });
+            tally.count_life(wait, held, task.attempts);
+            cx.record(|| Change::TaskEnded { task: id, outcome: None, wait, held });
         }
     }
 }

@@ -24,6 +24,26 @@ pub(super) struct Progress {
     pub(super) saved: Span,
 }
 
+impl Progress {
+    /// The same shares of a longer time, for an attempt that was slowed down.
+    #[inline]
+    pub(super) fn stretched_to(self, time: Span) -> Self {
+        let own = self.overhead + self.worked;
+        if own == time {
+            return self;
+        }
+        let factor = time.micros_f64() / own.micros_f64().max(1.0);
+        let overhead = self.overhead.scaled(factor).min(time);
+        let worked = time - overhead;
+        let saved = if self.saved == self.worked && !self.saved.is_zero() {
+            worked
+        } else {
+            self.saved.scaled(factor).min(worked)
+        };
+        Self { overhead, worked, saved }
+    }
+}
+
 impl Timeline {
     pub(super) const fn unsaved(prelude: Span, work: Span) -> Self {
         Self { prelude, work, piece: Span::FOREVER, save: Span::ZERO, notice: Span::FOREVER }

@@ -9,6 +9,7 @@ use crate::engine::Ticket;
 use crate::limits;
 use crate::model::accounts::TallyId;
 use crate::model::context::Context;
+use crate::model::event::Phase;
 use crate::model::schedule::Scheduler;
 use crate::model::{AttemptId, Change, Stop, TaskId, TaskOutcome, WorkflowId, WorkflowRef};
 use crate::units::Instant;
@@ -78,12 +79,12 @@ impl Workflow<'_> {
 }
 
 impl<'s> Work<'s> {
-    /// A workflow of the workload's stages arrives.
+    /// A workflow of the workload's stages arrives, or a round of its history.
     #[inline(always)]
     pub(super) fn submit(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
         let source = &self.sources[workload];
         if !source.is_one_task {
-            return self.submit_stages(workload, scheduler, cx);
+            return self.submit_many(workload, scheduler, cx);
         }
         let identity = source.submitted;
         let Some(tally) = self.count_arrival(workload, 1, cx) else { return };
@@ -94,8 +95,19 @@ impl<'s> Work<'s> {
             let only = Member::Live(self.tasks.next_id());
             self.open_workflow(Workflow { only, ..Workflow::new(tally, identity, cx.now(), 1) }, None, cx)
         });
-        let task = self.create_task(Origin { workflow, member: 0, stage, index: 0, identity, row: None }, cx);
+        let task = self.create_task(Origin { workflow, member: 0, stage, index: 0, identity, run: None, place: 0 }, cx);
         self.admit(task, workload, scheduler, cx);
+    }
+
+    #[inline(never)]
+    fn submit_many(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+        if self.sources[workload].run.is_none() {
+            return self.submit_stages(workload, scheduler, cx);
+        }
+        self.start_round(workload, cx.now(), cx);
+        if self.is_done() {
+            cx.pause_after(Phase::Ends);
+        }
     }
 
     /// Counts a workflow in, unless its tasks would be too many. Gives its tally.

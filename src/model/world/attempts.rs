@@ -1,9 +1,9 @@
 //! An attempt's start and end, which the scheduler, the cluster, the runners and the work all have a part in.
 
 use super::World;
-use crate::model::schedule::Host;
+use crate::model::schedule::{Host, KeptFree, Share};
 use crate::model::work::Attempt;
-use crate::model::{AttemptId, Loss, NodeId, RunnerId, TaskId, WorkflowId};
+use crate::model::{AttemptId, Change, Loss, NodeId, RunnerId, TaskId, WorkflowId};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
 
@@ -20,6 +20,7 @@ impl World<'_> {
         while let Some((task, host)) = self.next_to_start() {
             match host {
                 Host::Node(node) => self.start_on_node(task, node),
+                Host::Nodes(shares) => self.start_on_nodes(task, &shares),
                 Host::Runner(runner) => self.start_job(task, runner),
             }
         }
@@ -32,20 +33,46 @@ impl World<'_> {
     #[inline(always)]
     pub(super) fn start_on_node(&mut self, task: TaskId, node: NodeId) {
         let allocation = self.cluster.allocate(node, self.work.size_of(task), &mut self.cx);
-        self.work.start_attempt(task, allocation, None, &self.faults, &mut self.cx);
+        let attempt = self.work.start_attempt(task, (allocation, &[]), None, &self.faults, &mut self.cx);
+        if self.scheduler.plans_ahead() {
+            self.tell_scheduler(task, attempt);
+        }
+    }
+
+    #[inline(never)]
+    fn start_on_nodes(&mut self, task: TaskId, shares: &[Share]) {
+        let piece = self.work.size_of(task);
+        let allocate = |share: &Share| self.cluster.allocate(share.node, piece.times(share.pieces), &mut self.cx);
+        let allocations: Vec<_> = shares.iter().map(allocate).collect();
+        let attempt =
+            self.work.start_attempt(task, (allocations[0], &allocations[1..]), None, &self.faults, &mut self.cx);
+        if self.scheduler.plans_ahead() {
+            self.tell_scheduler(task, attempt);
+        }
+    }
+
+    #[inline(never)]
+    fn tell_scheduler(&mut self, task: TaskId, attempt: AttemptId) {
+        let allocations = self.work.allocations_of(attempt).collect();
+        self.scheduler.note_start(attempt, self.work.started(attempt), self.work.estimate(task), allocations);
     }
 
     #[inline(always)]
     fn next_to_start(&mut self) -> Option<(TaskId, Host)> {
-        let next = self.scheduler.next(&self.cluster, &self.runners, &self.work);
+        let next = self.scheduler.next(&self.cluster, &self.runners, &self.work, self.cx.now());
+        if self.scheduler.plans_ahead() {
+            for &KeptFree { task, pool, until } in self.scheduler.kept_free() {
+                self.cx.record(|| Change::KeptFree { task, pool, until });
+            }
+        }
         #[cfg(test)]
-        crate::model::schedule::reference::check(
-            next,
-            self.work.queued_tasks(),
-            self.scenario.scheduler,
-            &self.cluster,
-            &self.runners,
-        );
+        crate::model::schedule::reference::Moment {
+            rules: self.scenario.scheduler,
+            cluster: &self.cluster,
+            runners: &self.runners,
+            now: self.cx.now(),
+        }
+        .check(next.as_ref(), self.work.queued_tasks(), || self.work.running_tasks());
         next
     }
 
@@ -53,7 +80,7 @@ impl World<'_> {
     fn start_job(&mut self, task: TaskId, runner: RunnerId) {
         let allocation = self.runners.pod(runner).and_then(|pod| pod.allocation());
         let allocation = allocation.expect("an agent that is up has a node");
-        let attempt = self.work.start_attempt(task, allocation, Some(runner), &self.faults, &mut self.cx);
+        let attempt = self.work.start_attempt(task, (allocation, &[]), Some(runner), &self.faults, &mut self.cx);
         self.runners.start_job(runner, attempt, &mut self.cx);
     }
 
@@ -65,19 +92,33 @@ impl World<'_> {
         }
         let attempt = self.work.finish_attempt(id, &mut self.cx);
         self.cluster.count_success(attempt.allocation().node());
-        self.vacate(&attempt);
+        if attempt.spans_nodes() {
+            self.work.further_allocations(id).iter().for_each(|it| self.cluster.count_success(it.node()));
+        }
+        self.vacate(id, &attempt);
         self.work.succeed(attempt.task(), &mut self.scheduler, &mut self.cx);
     }
 
     /// Frees what an attempt held.
     #[inline(always)]
-    fn vacate(&mut self, attempt: &Attempt) {
+    fn vacate(&mut self, id: AttemptId, attempt: &Attempt) {
         if let Some(runner) = attempt.runner() {
             return self.runners.end_job(runner, &mut self.cluster, &mut self.cx);
         }
         self.cluster.release(attempt.allocation(), &mut self.cx);
+        if attempt.spans_nodes() {
+            self.release_further(id);
+        }
+        self.scheduler.note_end(id);
         if !self.scheduler.is_empty() || !self.runners.fleets().is_empty() {
             self.cx.request_placement();
+        }
+    }
+
+    #[inline(never)]
+    fn release_further(&mut self, attempt: AttemptId) {
+        for allocation in self.work.further_allocations(attempt) {
+            self.cluster.release(*allocation, &mut self.cx);
         }
     }
 
@@ -95,14 +136,14 @@ impl World<'_> {
     /// Gives its task, which is left for the caller to settle, and its node.
     fn stop_attempt(&mut self, id: AttemptId, loss: Loss) -> (TaskId, NodeId) {
         let attempt = self.work.lose_attempt(id, loss, &mut self.cx);
-        let node = attempt.allocation().node();
+        let node = loss.node.unwrap_or(attempt.allocation().node());
         if matches!(loss.cause, Cause::NodeFault | Cause::Error | Cause::Oom | Cause::Timeout) {
             self.cluster.count_failure(node);
         }
         if let Some((runner, route)) = attempt.runner().zip(loss.route).filter(|_| attempt.is_measured()) {
             self.runners.count_loss(runner, route);
         }
-        self.vacate(&attempt);
+        self.vacate(id, &attempt);
         (attempt.task(), node)
     }
 
@@ -128,13 +169,16 @@ impl World<'_> {
 
     /// Ends every attempt and pod on a node.
     pub(super) fn lose_all_on(&mut self, node: NodeId, loss: Loss) {
-        let loss = Loss { route: Some(Route::NodeLoss), ..loss };
+        let loss = Loss { route: Some(Route::NodeLoss), node: Some(node), ..loss };
         self.lose_together(self.work.attempts_on(node), loss);
         self.runners.end_pods_on(node, &mut self.cluster, &mut self.cx);
     }
 
     /// Kills until what is left fits.
     pub(super) fn enforce_memory_limit(&mut self, node: NodeId) {
+        if let Some(attempt) = self.work.over_its_request(node) {
+            self.lose(attempt, Cause::Oom.into());
+        }
         while let Some(victims) = self.work.out_of_memory(node, &self.cluster, &mut self.cx) {
             self.lose_together(victims, Cause::Oom.into());
         }

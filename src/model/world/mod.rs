@@ -17,7 +17,7 @@ use super::market::Market;
 use super::runners::Runners;
 use super::schedule::Scheduler;
 use super::work::Work;
-use super::{Change, ReplayPlan, Stop};
+use super::{Change, Stop};
 use crate::engine::{Due, Key, Ticket};
 use crate::scenario::Scenario;
 use crate::units::Instant;
@@ -36,8 +36,8 @@ pub(crate) struct World<'s> {
 }
 
 impl<'s> World<'s> {
-    /// The world just before time 0: the starting nodes, and no work. `plans` has an entry for each workload.
-    pub(crate) fn new(scenario: &'s Scenario, plans: &'s [Option<ReplayPlan>], key: Key, is_recorded: bool) -> Self {
+    /// The world just before time 0: the starting nodes, and no work.
+    pub(crate) fn new(scenario: &'s Scenario, replication: u32, key: Key, is_recorded: bool) -> Self {
         let mut scheduler = Scheduler::new(scenario);
         let mut world = Self {
             scenario,
@@ -46,7 +46,7 @@ impl<'s> World<'s> {
             cluster: Cluster::new(scenario, key),
             faults: Faults::new(&scenario.faults, key),
             runners: Runners::new(scenario, key),
-            work: Work::new(scenario, plans, key, &mut scheduler),
+            work: Work::new(scenario, replication, key, &mut scheduler),
             provisioning: Provisioning::new(scenario, &mut scheduler),
             scheduler,
             watchdog: Watchdog::default(),
@@ -105,6 +105,7 @@ impl<'s> World<'s> {
         use Event::*;
         match event {
             AttemptStarts(id) | AttemptEnds(id) => self.work.attempt_awaits(id, ticket),
+            ContendedEnd(workload) => self.work.contention_awaits(workload as usize, ticket),
             MayLaunch(id) | Booted(id) | Emptied(id) | Warned(id) | Preempted(id) => {
                 self.cluster.node(id).awaits(ticket)
             }
@@ -114,7 +115,7 @@ impl<'s> World<'s> {
             SpikeStarts(id) | SpikeEnds(id) => self.work.process_awaits(id, ticket),
             RetryDue(id) | FallbackDue(id) => self.work.task_awaits(id, ticket),
             CapacityChanges(_) | CapacityForeseen(_) | CapacityRestored(_) => true,
-            FaultStrikes(_) | Arrival(_) | MemberDue(_) | Watchdog => true,
+            FaultStrikes(_) | Arrival(_) | RowsDue(_) | MemberDue(_) | Watchdog => true,
         }
     }
 
@@ -127,6 +128,11 @@ impl<'s> World<'s> {
         match event {
             Event::Arrival(_) | Event::AttemptEnds(_) => unreachable!("`step` takes these"),
             Event::AttemptStarts(attempt) => work.end_dispatch(attempt, &self.faults, cx),
+            Event::ContendedEnd(workload) => {
+                if let Some(attempt) = work.first_contended_end(workload as usize) {
+                    self.end_attempt(attempt);
+                }
+            }
             Event::CapacityChanges(offering) => self.follow_trace(offering),
             Event::CapacityForeseen(offering) => self.foresee_trace(offering),
             Event::CapacityRestored(offering) => self.restore_capacity(offering),
@@ -148,6 +154,7 @@ impl<'s> World<'s> {
                 self.enforce_memory_limit(node);
             }
             Event::SpikeEnds(process) => work.end_spike(process, cx),
+            Event::RowsDue(round) => work.play_round(round, scheduler, cx),
             Event::MemberDue(due) => work.release_due(due, ticket, scheduler, cx),
             Event::RetryDue(task) => work.end_delay(task, scheduler, cx),
             Event::FallbackDue(task) => work.move_to_fallback(task, scheduler, cx),

@@ -153,7 +153,7 @@ impl<'a> Reading<'a> {
 fn replayed_row<'a>(scenario: &'a Scenario, record: &Record, task: usize) -> Option<&'a Row> {
     let task = &record.tasks[task];
     match &scenario.workloads[record.workflows[task.workflow].workload].arrivals {
-        Arrivals::Trace(trace) => trace.history.rows.get(task.index as usize),
+        Arrivals::Trace(trace) => trace.run(record.replication).history.rows.get(task.index as usize),
         _ => None,
     }
 }

@@ -109,7 +109,7 @@ impl Rows {
     }
 
     fn row(&self, setup: &Setup, number: u32, sample: &Sample) -> Vec<String> {
-        let Replication { values, warnings } = &sample.replication;
+        let Replication { values, warnings, .. } = &sample.replication;
         let mut row = self.labels(setup, number);
         let values = self.places[setup.layout].iter().map(|place| place.and_then(|place| values[place]));
         row.extend(values.map(|value| value.map_or_else(String::new, |value| value.to_string())));
@@ -159,5 +159,8 @@ fn parse_row(row: &StringRecord, labels: &[String], places: &[Option<usize>]) ->
     };
     let warning = |(topic, message): (String, Value)| Some(Warning { topic, message: message.as_str()?.to_owned() });
     let warnings = by_topic.into_iter().map(warning).collect::<Option<_>>()?;
-    Some(Sample { replication: Replication { values, warnings }, is_deterministic: cells.next() == Some("true") })
+    Some(Sample {
+        replication: Replication { values, warnings, breakdown: Default::default() },
+        is_deterministic: cells.next() == Some("true"),
+    })
 }

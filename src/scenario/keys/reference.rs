@@ -1,7 +1,7 @@
 //! Holds the key tables of the manual to the keys themselves.
 
 use super::{Absent, Key, Kind, SCENARIO, Section};
-use crate::scenario::workload::keys::{STAGE_KEYS, TASK_KEYS, WORKLOAD_KEYS};
+use crate::scenario::workload::keys::{AMOUNT_KEYS, RULE_KEYS, STAGE_KEYS, TASK_KEYS, WORKLOAD_KEYS};
 
 const HEADER: &str = "| Key | Value | Default | Meaning |\n|---|---|---|---|\n";
 
@@ -70,8 +70,10 @@ fn the_manual_lists_every_key_as_it_is() {
         match (key.name, key.kind) {
             ("variants", _) => {}
             ("workloads", _) => {
-                expected
-                    .extend([WORKLOAD_KEYS, TASK_KEYS, STAGE_KEYS].map(|keys| format!("{HEADER}{}", rows(keys, ""))));
+                expected.extend(
+                    [WORKLOAD_KEYS, AMOUNT_KEYS, TASK_KEYS, STAGE_KEYS, RULE_KEYS]
+                        .map(|keys| format!("{HEADER}{}", rows(keys, ""))),
+                );
             }
             (_, Kind::Named(Kind::Table(section))) => expected.extend(tables(section)),
             _ => {}

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::limits;
-use crate::scenario::spec::Placement;
+use crate::scenario::spec::{Placement, Policy, Unfit};
 use crate::scenario::{autoscaler, fault, monitor, pool, runners, workload};
 
 /// The version of the file format that this build reads and writes.
@@ -21,7 +21,7 @@ const OF_A_POINT: &[Key] = &[
     key("description", Text, NONE, "A line about the scenario, or about a variant."),
     key("horizon", Interval, NONE, "The run and the bill end here. With none, they end with the last workflow and monitor."),
     key("warmup", Time, Is("0s"), "Metrics leave out the workflows that arrive, and the time that passes, before this."),
-    key("start_time", Like("2025-01-06T09:00:00Z"), Is("2025-01-06T00:00:00Z"), "The calendar at time 0, for schedules and formulas. The default is a Monday; with no offset, a time is in UTC."),
+    key("start_time", Like("2025-01-06T09:00:00Z"), Is("2025-01-06T00:00:00Z"), "The calendar at time 0, for schedules and formulas. The default is a Monday, or the first submission of the histories under `align = \"calendar\"`; with no offset, a time is in UTC."),
     key("replications", Whole(1, limits::REPLICATIONS as u64), Is("100"), "How many times the scenario is simulated."),
     key("seed", Whole(0, u64::MAX), Is("1"), "The same seed gives the same figures."),
     key("require", List(&Like("wait_p95_s <= 2m")), Is(""), "Conditions that the results must meet."),
@@ -42,9 +42,13 @@ const VARIANTS: &[Key] =
 #[rustfmt::skip]
 const SCHEDULER: Section = section(&[&[
     key("placement", Placement::KIND, Is("spread"), "Which node of the preferred pool takes a task: the one with the most free slots, the one with the fewest that fit, or any."),
-    key("overtake", Flag, Is("true"), "A task that fits may pass one that does not. `false` is strictly first come, first served."),
+    key("policy", Policy::KIND, Is("first_fit"), "A task that fits may pass one that does not; may not; or may if by the estimates it does not delay the first that waits."),
+    key("overtake", Flag, Is("true"), "`false` is the policy `fifo`."),
+    key("unfit", Unfit::KIND, Is("refuse"), "A task that fits no node is an error, or stays in the queue, where autoscalers see it."),
 ]]);
 
 choices! {
     Placement { "spread" => Self::Spread, "pack" => Self::Pack, "random" => Self::Random }
+    Policy { "first_fit" => Self::FirstFit, "fifo" => Self::Fifo, "backfill" => Self::Backfill }
+    Unfit { "refuse" => Self::Refuse, "queue" => Self::Queue }
 }

@@ -50,7 +50,7 @@ fn check_nodes(scenario: &Scenario, top: &Table) -> Result<()> {
 
 /// The key that says how much of a workload comes.
 fn volume_key(workload: &Workload) -> String {
-    let key = match workload.arrivals {
+    let key = match workload.stream() {
         Arrivals::AtOnce => "count",
         Arrivals::Poisson(_) | Arrivals::Every(_) => "arrivals",
         Arrivals::InFlight(_) => "in_flight",
@@ -78,7 +78,7 @@ fn workflow_length(workload: &Workload) -> Span {
 
 /// Workflows per hour, for arrivals that go on until something stops them.
 fn steady_rate(workload: &Workload, scenario: &Scenario) -> Option<f64> {
-    match &workload.arrivals {
+    match workload.stream() {
         Arrivals::Poisson(rates) => Some(mean_rate(rates)),
         Arrivals::Every(gap) => Some(1.0 / gap.hours()),
         Arrivals::InFlight(count) => {
@@ -117,8 +117,13 @@ fn check_arrivals_stop(scenario: &Scenario, top: &Table) -> Result<()> {
     Err(top.blame(&volume_key(workload), error))
 }
 
+/// For a history that is repeated, in each round.
 fn tasks_per_workflow(workload: &Workload) -> f64 {
-    workload.stages.iter().map(|stage| stage.tasks.mean().max(1.0)).sum()
+    match workload.trace() {
+        Some(trace) if trace.repeats.is_some() => trace.history.rows.len() as f64 * trace.load,
+        Some(_) => 1.0,
+        None => workload.stages.iter().map(|stage| stage.tasks.mean().max(1.0)).sum(),
+    }
 }
 
 fn check_tasks_at_once(scenario: &Scenario, top: &Table) -> Result<()> {
@@ -135,12 +140,13 @@ fn check_tasks_at_once(scenario: &Scenario, top: &Table) -> Result<()> {
         }
         let count = workload.count.map_or(f64::INFINITY, |count| count as f64);
         let together = by_start.entry(workload.at).or_default();
-        *together += match &workload.arrivals {
+        *together += match workload.stream() {
             Arrivals::AtOnce => count * tasks_per_workflow(workload),
             Arrivals::InFlight(kept) => count.min(f64::from(*kept)) * tasks_per_workflow(workload),
             Arrivals::Trace(trace) if trace.replay == Replay::Batch => {
                 count.min(trace.history.rows.len() as f64 * trace.load)
             }
+            _ if workload.trace().is_some() => 1.0,
             _ => tasks_per_workflow(workload),
         };
         if *together > limits::TASKS_AT_ONCE.into() {
@@ -157,7 +163,7 @@ fn check_tasks(scenario: &Scenario, top: &Table) -> Result<()> {
     for workload in &scenario.workloads {
         let end = last_arrival(workload, scenario).min(scenario.horizon.unwrap_or(Span::FOREVER));
         let count = workload.count.map_or(f64::INFINITY, |count| count as f64);
-        let workflows = match (&workload.arrivals, steady_rate(workload, scenario)) {
+        let workflows = match (workload.stream(), steady_rate(workload, scenario)) {
             (Arrivals::Trace(trace), _) => trace.history.rows.len() as f64 * trace.load,
             // Work that takes no time stands still, which the run itself reports.
             (Arrivals::InFlight(_), _) if workflow_length(workload).is_zero() => 0.0,

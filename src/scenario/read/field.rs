@@ -108,6 +108,7 @@ impl<'a> Field<'a> {
             let cause = format!("the schedule has more parts than the limit of {}", limits::TABLES);
             return Err(self.error(cause).help("join the parts that are alike"));
         }
+        self.table.context.has_schedule.set(true);
         let mut windows = Vec::new();
         for (part, field) in self.entries() {
             if part == "otherwise" {

@@ -1,7 +1,6 @@
 //! Data files, each read once however many points use it.
 
 use std::any::{Any, TypeId};
-use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -9,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::formats::history::{self, Import};
+use crate::formats::history::{self, Cause, Import};
 use crate::formats::{CapacityTrace, History, PriceSeries, Replay, capacity, prices, samples};
 use crate::units::Quantity;
 
@@ -23,10 +22,14 @@ pub(crate) struct DataFiles(Mutex<FxHashMap<(TypeId, String), Slot>>);
 pub(crate) struct Traced {
     pub(crate) history: Arc<History>,
     with_needs: OnceLock<Arc<History>>,
+    with_stage_needs: OnceLock<(Arc<History>, Option<u32>)>,
     pub(crate) replay: Replay,
     pub(crate) has_times: bool,
-    /// If these rows fit a node, all do.
-    pub(crate) largest_rows: Vec<usize>,
+    pub(crate) has_starts: bool,
+    pub(crate) has_slots_used: bool,
+    pub(crate) has_memory_used: bool,
+    pub(crate) has_oom: bool,
+    pub(crate) has_wide_rows: bool,
     pub(crate) notes: Vec<String>,
 }
 
@@ -74,21 +77,18 @@ impl DataFiles {
 impl Traced {
     fn new(import: Import) -> Self {
         let rows = &import.history.rows;
-        let mut largest = BTreeMap::new();
-        for (index, row) in rows.iter().enumerate() {
-            let best = largest.entry((row.slots, row.memory.is_some())).or_insert(index);
-            if row.memory > rows[*best].memory {
-                *best = index;
-            }
-        }
         let left_out =
             import.left_out.iter().map(|(reason, count)| format!("left out {count} of its records: {reason}"));
         Self {
             with_needs: OnceLock::new(),
+            with_stage_needs: OnceLock::new(),
             replay: import.replay,
             has_times: rows.iter().any(|row| row.submit.is_some()),
-            // The widest first, so that one remedy is enough.
-            largest_rows: largest.into_values().rev().collect(),
+            has_starts: rows.iter().any(|row| row.start.is_some()),
+            has_slots_used: rows.iter().any(|row| row.slots_used.is_some()),
+            has_memory_used: rows.iter().any(|row| row.memory_used.is_some()),
+            has_wide_rows: rows.iter().any(|row| row.nodes.is_some_and(|nodes| nodes.get() > 1)),
+            has_oom: rows.iter().any(|row| row.cause == Some(Cause::Oom)),
             notes: left_out.chain(import.notes).collect(),
             history: Arc::new(import.history),
         }
@@ -105,5 +105,14 @@ impl Traced {
             Arc::new(history)
         };
         self.with_needs.get_or_init(infer).clone()
+    }
+
+    /// The history with the needs that its stages and samples show, and its executor's cap.
+    pub(crate) fn with_stage_needs(&self) -> (Arc<History>, Option<u32>) {
+        let infer = || {
+            let (history, cap) = self.history.with_stage_needs();
+            (Arc::new(history), cap)
+        };
+        self.with_stage_needs.get_or_init(infer).clone()
     }
 }

@@ -1,9 +1,13 @@
 //! Whether tasks and pods fit where they may run.
 
-use super::files::Traced;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::DataFiles;
+use super::bounds::most_nodes;
 use super::table::Table;
 use crate::error::{Error, Result, quoted};
-use crate::scenario::spec::{Destination, Pool, Runners, Stage};
+use crate::scenario::spec::{Destination, Group, Pool, Run, Runners, Scenario, Stage, Unfit, Width};
 use crate::units::Resources;
 
 /// The places that work can go to.
@@ -11,6 +15,7 @@ use crate::units::Resources;
 pub(crate) struct Hosts<'a> {
     pub(crate) pools: &'a [Pool],
     pub(crate) runners: &'a [Runners],
+    pub(crate) unfit: Unfit,
 }
 
 /// Why a request does not fit.
@@ -26,19 +31,86 @@ pub(crate) fn check_pod(table: &Table, runners: &Runners, pools: &[Pool]) -> Res
     misfit_on_nodes(runners.pod, &runners.pools, pools).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a pod")))
 }
 
-pub(crate) fn check_stage(table: &Table, stage: &Stage, hosts: Hosts) -> Result<()> {
-    misfit(stage.largest_request(), stage, hosts).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a task")))
+pub(crate) fn check_stage(table: &Table, stage: &Stage, size: Resources, hosts: Hosts) -> Result<()> {
+    misfit(size, stage, hosts).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a task")))
 }
 
-/// A row without slots or memory takes the stage's.
-pub(crate) fn check_trace(table: &Table, stage: &Stage, traced: &Traced, hosts: Hosts) -> Result<()> {
-    let usual = stage.largest_request();
-    for &index in &traced.largest_rows {
-        let row = &traced.history.rows[index];
-        let request = Resources { slots: row.slots.unwrap_or(usual.slots), memory: row.memory.unwrap_or(usual.memory) };
-        if let Some(Misfit { cause, remedy, .. }) = misfit(request, stage, hosts) {
-            let cause = format!("the task {} (row {} of the trace) {cause}", quoted(&row.task), index + 1);
-            return Err(table.blame("trace", Error::new(cause).help(remedy)));
+/// What a row asks of each of its nodes.
+pub(crate) struct Demand {
+    pub(crate) stage: usize,
+    row: u32,
+    pub(crate) size: Resources,
+    pub(crate) width: Width,
+}
+
+/// If these rows fit, all do. The widest come first, so that one remedy is enough.
+pub(crate) fn largest_rows(files: &DataFiles, run: &Run, groups: &Arc<[Group]>, stages: &[Stage]) -> Arc<[Demand]> {
+    let sizing = |it: &Stage| (it.largest_request(), it.overrides, it.rightsize, it.nodes.clone());
+    let inputs = (Arc::as_ptr(&run.flows), groups.as_ptr(), stages.iter().map(sizing).collect::<Vec<_>>());
+    files.once(inputs, || {
+        let mut largest = BTreeMap::new();
+        for &row in run.flows.all.iter().flat_map(|flow| &flow.rows) {
+            let index = groups[run.group_of(row)].stage;
+            let stage = &stages[index];
+            let mut request = run.request(row, stage, || stage.largest_request());
+            // What right-sizing adds to a request is cut to fit.
+            if stage.rightsize.is_on() {
+                request = request.cut_to(run.request_as_recorded(row, stage, || stage.largest_request()));
+            }
+            let (size, width) = stage.nodes.split(request, run.row(row).nodes, |nodes| nodes.max().unwrap_or(1));
+            let demand = || Demand { stage: index, row, size, width };
+            let best = largest.entry((size.slots, width, index)).or_insert_with(demand);
+            if size.memory > best.size.memory {
+                *best = demand();
+            }
+        }
+        largest.into_values().rev().collect()
+    })
+}
+
+/// `table` has the task keys of the row: the workload's, or those of its last rule.
+pub(crate) fn check_row(table: &Table, stage: &Stage, run: &Run, demand: &Demand, hosts: Hosts) -> Result<()> {
+    let Some(Misfit { key, cause, mut remedy }) = misfit(demand.size, stage, hosts) else { return Ok(()) };
+    let row = run.row(demand.row);
+    if demand.width == Width::ONE && row.nodes.is_some_and(|nodes| nodes.get() > 1) {
+        remedy += "; or let it span nodes as it did, with nodes = \"recorded\"";
+    }
+    let cause = format!("the task {} (row {} of the trace) {cause}", quoted(&row.task), demand.row + 1);
+    let blamed = ["trace", "runs"].into_iter().find(|files| table.has(files)).unwrap_or(key);
+    Err(table.blame(blamed, Error::new(cause).help(remedy)))
+}
+
+/// Refuses a task that needs more nodes at once than any of its pools can have.
+pub(super) fn check_widths(scenario: &Scenario, top: &Table) -> Result<()> {
+    let most_nodes = most_nodes(scenario);
+    for workload in scenario.workloads.iter().filter(|_| scenario.scheduler.unfit == Unfit::Refuse) {
+        for (stage, &(size, width)) in
+            workload.stages.iter().flat_map(|it| it.wide_tasks.iter().map(move |task| (it, task)))
+        {
+            let nodes_needed = |pool: usize| {
+                let each = scenario.pools[pool].offerings.iter().map(|it| width.pieces_in(it.room, size)).max();
+                each.filter(|each| *each > 0).map(|each| width.pieces().div_ceil(each))
+            };
+            let could_hold =
+                |pool: &usize| nodes_needed(*pool).is_some_and(|it| most_nodes[*pool].is_none_or(|most| most >= it));
+            let fallback = stage.failure.fallback.as_ref().map(|fallback| &fallback.pools[..]);
+            let mut lists = [stage.destination.pools()].into_iter().chain(fallback);
+            let Some(pools) = lists.find(|pools| !pools.iter().any(could_hold)) else { continue };
+            let Some((pool, needed)) = pools.iter().find_map(|pool| Some((*pool, nodes_needed(*pool)?))) else {
+                continue;
+            };
+            let name = &scenario.pools[pool].name;
+            let most = most_nodes[pool].unwrap_or_default();
+            let cause = format!(
+                "a task needs {needed} nodes at once, for {size} {width}, and `{name}` never has more than {most}"
+            );
+            let limit = match scenario.autoscaler_of(pool) {
+                Some((autoscaler, _)) => format!("the limit of autoscalers.{}", autoscaler.name),
+                None => format!("pools.{name}.nodes"),
+            };
+            let error = Error::new(cause).help(format!("raise {limit}, or ask for less"));
+            let own_table = if stage.name.is_empty() { String::new() } else { format!(".stages.{}", stage.name) };
+            return Err(top.blame(&format!("workloads.{}{own_table}.nodes", workload.name), error));
         }
     }
     Ok(())
@@ -47,6 +119,7 @@ pub(crate) fn check_trace(table: &Table, stage: &Stage, traced: &Traced, hosts: 
 fn misfit(request: Resources, stage: &Stage, hosts: Hosts) -> Option<Misfit> {
     match &stage.destination {
         Destination::Runners(runners) => misfit_in_pod(request, &hosts.runners[*runners]),
+        Destination::Pools(_) if hosts.unfit == Unfit::Queue => None,
         Destination::Pools(allowed) => misfit_on_nodes(request, allowed, hosts.pools)
             .or_else(|| misfit_on_nodes(request, &stage.failure.fallback.as_ref()?.pools, hosts.pools)),
     }
@@ -59,10 +132,15 @@ fn misfit_on_nodes(request: Resources, allowed: &[usize], pools: &[Pool]) -> Opt
         return None;
     }
     let key = if allowed().any(|pool| pool.room().slots >= request.slots) { "memory" } else { "slots" };
-    let node = |pool: &Pool| format!("`{}` has {}", pool.name, pool.room());
+    let node = |pool: &Pool| {
+        let at_most = if pool.has_several_types() { "at most " } else { "" };
+        format!("`{}` has {at_most}{}", pool.name, pool.room())
+    };
     let nodes: Vec<_> = allowed().take(LISTED).map(node).collect();
     let cause = format!("asks for {request}, and fits no node: {}", nodes.join(", "));
-    Some(Misfit { key, cause, remedy: format!("ask for less, or raise pools.{}.{key}", allowed().next()?.name) })
+    let larger_nodes = format!("ask for less, or raise pools.{}.{key}", allowed().next()?.name);
+    let larger_type = allowed().find_map(|pool| pool.catalog.as_ref()).map(|catalog| catalog.remedy_for(request));
+    Some(Misfit { key, cause, remedy: larger_type.unwrap_or(larger_nodes) })
 }
 
 fn misfit_in_pod(request: Resources, runners: &Runners) -> Option<Misfit> {

@@ -20,26 +20,27 @@ pub(super) use self::names::Names;
 use self::table::Context;
 pub(super) use self::table::Table;
 use super::autoscaler::Known;
-use super::spec::{Scenario, Scheduler};
+use super::spec::{Policy, Scenario, Scheduler};
 use super::tree::Node;
 use super::workload::task::Destinations;
+use super::workload::trace::calendar;
 use super::{Condition, Metric, autoscaler, fault, monitor, pool, runners, workload};
 use crate::error::{Error, Result};
 use crate::limits::START_YEARS;
 
-pub(super) use files::DataFiles;
+pub(super) use files::{DataFiles, Traced};
 
 const USUAL_METRICS: &str =
     "cost,cost_per_success,tasks_succeeded,tasks_failed,wait_mean_s,wait_p95_s,makespan_s,utilization,lost_preempted";
 
 /// `name` is the scenario's, unless `tree` gives one.
 pub(super) fn scenario(tree: &Node, name: &str, files: &DataFiles) -> Result<Scenario> {
-    read(&Context { tree, files, warnings: RefCell::default(), filled: None }, name)
+    read(&Context::new(tree, files, None), name)
 }
 
 /// `tree`, which must be valid, with every default that its scenario uses.
 pub(super) fn filled(tree: &Node, name: &str, files: &DataFiles) -> Result<Node> {
-    let context = Context { tree, files, warnings: RefCell::default(), filled: Some(RefCell::new(tree.clone())) };
+    let context = Context::new(tree, files, Some(tree.clone()));
     read(&context, name)?;
     Ok(context.filled.map_or_else(|| tree.clone(), RefCell::into_inner))
 }
@@ -49,8 +50,11 @@ fn read(context: &Context, name: &str) -> Result<Scenario> {
     let mut scenario = settings(&top, name)?;
     add_tables(&mut scenario, &top)?;
     bounds::check(&scenario, &top)?;
+    fit::check_widths(&scenario, &top)?;
+    warn_of_estimates(&scenario, &top);
     add_metrics(&mut scenario, &top)?;
     advice::give(&scenario, &top);
+    calendar::warn_of_shifts(&scenario, &top);
     scenario.warnings = context.warnings.take();
     Ok(scenario)
 }
@@ -63,18 +67,17 @@ fn settings(top: &Table, name: &str) -> Result<Scenario> {
         let error = Error::new("this leaves nothing of the run to measure");
         return Err(top.blame("warmup", error.help("make `warmup` shorter than `horizon`")));
     }
-    let scheduler = top.table("scheduler");
     Ok(Scenario {
         name: top.field_or("name", name).read()?,
         description: top.optional("description")?.unwrap_or_default(),
         horizon,
         warmup,
-        start_time: top.get("start_time")?,
+        start_time: top.get_unwritten("start_time")?,
         replications: top.get("replications")?,
         seed: top.get("seed")?,
         require: Vec::new(),
         show: Vec::new(),
-        scheduler: Scheduler { placement: scheduler.get("placement")?, overtake: scheduler.get("overtake")? },
+        scheduler: scheduler(&top.table("scheduler"))?,
         pools: Vec::new(),
         workloads: Vec::new(),
         faults: Vec::new(),
@@ -84,6 +87,29 @@ fn settings(top: &Table, name: &str) -> Result<Scenario> {
         runners: Vec::new(),
         warnings: Vec::new(),
     })
+}
+
+/// `overtake = false` is another way to write `fifo`.
+fn scheduler(table: &Table) -> Result<Scheduler> {
+    let policy = match (table.optional("policy")?, table.get("overtake")?) {
+        (None | Some(Policy::Fifo), false) => Policy::Fifo,
+        (policy, true) => policy.unwrap_or(Policy::FirstFit),
+        (Some(_), false) => {
+            let error = Error::new("`overtake = false` is the policy `fifo`").help("remove `overtake`");
+            return Err(table.blame("policy", error));
+        }
+    };
+    Ok(Scheduler { placement: table.get("placement")?, policy, unfit: table.get_unwritten("unfit")? })
+}
+
+/// A warning and no error, so that policies can be compared on one scenario.
+fn warn_of_estimates(scenario: &Scenario, top: &Table) {
+    for workload in scenario.workloads.iter().filter(|_| scenario.scheduler.policy != Policy::Backfill) {
+        if workload.stages.iter().any(|stage| stage.estimate.is_some()) {
+            let name = &workload.name;
+            top.context.warn(format!("workloads.{name}.estimate has no effect unless scheduler.policy = \"backfill\""));
+        }
+    }
 }
 
 /// Each sort of table is read after those it refers to.
@@ -102,12 +128,13 @@ fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
     (scenario.apis, apis) = each(top, "apis", monitor::read_api)?;
     (scenario.runners, runners) = each(top, "runners", |table| runners::read(table, &scenario.pools, &pools, &apis))?;
     let destinations = Destinations { pools: &pools, runners: &runners };
-    let hosts = Hosts { pools: &scenario.pools, runners: &scenario.runners };
+    let hosts = Hosts { pools: &scenario.pools, runners: &scenario.runners, unfit: scenario.scheduler.unfit };
     (scenario.workloads, workloads) = each(top, "workloads", |table| workload::read(table, destinations, hosts))?;
     if scenario.workloads.is_empty() && scenario.horizon.is_none() {
         let remedy = r#"add a table such as [workloads.main] with `duration = "10m"`, or give a `horizon`"#;
         return Err(top.error("the scenario has no workload").help(remedy));
     }
+    calendar::align(scenario, top)?;
     (scenario.faults, _) = each(top, "faults", |table| fault::read(table, &pools, &scenario.pools))?;
     (scenario.monitors, _) = each(top, "monitors", |table| monitor::read(table, &workloads, &apis))?;
     let known = Known { scenario, pools: &pools, workloads: &workloads };

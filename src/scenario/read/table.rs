@@ -1,6 +1,6 @@
 //! A table being read: its keys by name, with their defaults.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
 use super::DataFiles;
@@ -14,6 +14,8 @@ pub(crate) struct Context<'a> {
     pub(crate) tree: &'a Node,
     pub(crate) files: &'a DataFiles,
     pub(crate) warnings: RefCell<Vec<String>>,
+    /// Whether some value has been given by part of the week.
+    pub(crate) has_schedule: Cell<bool>,
     /// If wanted, a copy of `tree` that gains each default as it is used.
     pub(crate) filled: Option<RefCell<Node>>,
 }
@@ -27,9 +29,15 @@ pub(crate) struct Table<'a> {
     section: &'static Section,
     /// The table that this one inherits from, which is where fixed defaults belong.
     inherits: Option<String>,
+    writes_defaults: bool,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub(super) fn new(tree: &'a Node, files: &'a DataFiles, filled: Option<Node>) -> Self {
+        let filled = filled.map(RefCell::new);
+        Self { tree, files, warnings: RefCell::default(), has_schedule: Cell::default(), filled }
+    }
+
     pub(crate) fn warn(&self, warning: String) {
         let mut warnings = self.warnings.borrow_mut();
         if !warnings.contains(&warning) {
@@ -45,7 +53,7 @@ impl<'a> Table<'a> {
 
     fn new(context: &'a Context<'a>, path: String, node: Node, kind: &Kind) -> Self {
         let Kind::Table(section) = kind.as_table() else { unreachable!("{path} is not listed as a table") };
-        Self { context, path, node, section, inherits: None }
+        Self { context, path, node, section, inherits: None, writes_defaults: true }
     }
 
     /// The last part of the path.
@@ -94,7 +102,7 @@ impl<'a> Table<'a> {
 
     fn default(&self, key: &'static Key, text: &str, home: &str) -> Field<'_> {
         let node = default_node(&key.kind, text, &self.node.origin);
-        if let Some(filled) = &self.context.filled {
+        if let Some(filled) = self.context.filled.as_ref().filter(|_| self.writes_defaults) {
             filled.borrow_mut().fill(&dotted(home, key.name), node.clone());
         }
         Field::new(self, key, node)
@@ -102,6 +110,15 @@ impl<'a> Table<'a> {
 
     pub(crate) fn get<T: FromField>(&self, name: &str) -> Result<T> {
         self.field(name)?.read()
+    }
+
+    /// As `get`, but a default stays out of the resolved scenario, so that the key still reads as unset there.
+    pub(crate) fn get_unwritten<T: FromField>(&self, name: &str) -> Result<T> {
+        self.with_defaults_unwritten().get(name)
+    }
+
+    pub(crate) fn with_defaults_unwritten(&self) -> Self {
+        Self { writes_defaults: false, ..self.clone() }
     }
 
     /// The default of `name`, whatever is given: for the parts that a table of values leaves out.
@@ -117,7 +134,11 @@ impl<'a> Table<'a> {
     pub(crate) fn table(&self, name: &str) -> Self {
         let node = self.node.get(name).cloned().unwrap_or_else(|| Node::table(Entries::default(), &self.node.origin));
         let inherits = self.inherits.as_ref().map(|path| dotted(path, name));
-        Self { inherits, ..Self::new(self.context, dotted(&self.path, name), node, &self.key(name).kind) }
+        Self { inherits, ..self.child(dotted(&self.path, name), node, &self.key(name).kind) }
+    }
+
+    fn child(&self, path: String, node: Node, kind: &Kind) -> Self {
+        Self { writes_defaults: self.writes_defaults, ..Self::new(self.context, path, node, kind) }
     }
 
     /// A table that turns something on by having any key.
@@ -130,7 +151,7 @@ impl<'a> Table<'a> {
     pub(crate) fn named(&self, name: &str) -> Vec<Self> {
         let (Some(tables), Kind::Named(kind)) = (self.node.get(name), &self.key(name).kind) else { return Vec::new() };
         let path = dotted(&self.path, name);
-        tables.given().map(|(name, node)| Self::new(self.context, dotted(&path, name), node.clone(), kind)).collect()
+        tables.given().map(|(name, node)| self.child(dotted(&path, name), node.clone(), kind)).collect()
     }
 
     /// This table over those keys of `parent` that `inherit` accepts.

@@ -1,12 +1,14 @@
 //! The keys of `[workloads.NAME]`, its stages, and the keys of tasks that both have.
 
-use super::{AfterFailure, Cause};
+use super::trace::Infer;
+use super::{AfterFailure, Align, Cause, Order};
 use crate::formats::Replay;
 use crate::limits;
 use crate::scenario::keys::prelude::*;
 
-pub(crate) const WORKLOAD: Section = section(&[WORKLOAD_KEYS, TASK_KEYS]);
-const STAGE: Section = section(&[STAGE_KEYS, TASK_KEYS]);
+pub(crate) const WORKLOAD: Section = section(&[WORKLOAD_KEYS, AMOUNT_KEYS, TASK_KEYS]);
+const STAGE: Section = section(&[STAGE_KEYS, AMOUNT_KEYS, TASK_KEYS]);
+const RULE: Section = section(&[RULE_KEYS, TASK_KEYS]);
 
 const RATE: Kind = Like("1500/h");
 const TASKS: Kind = Whole(1, limits::TASKS_AT_ONCE as u64);
@@ -14,18 +16,25 @@ const CAUSES: Kind = List(&Cause::KIND);
 
 #[rustfmt::skip]
 pub(crate) const WORKLOAD_KEYS: &[Key] = &[
-    key("arrivals", Either(&RATE, &Map("part of the week", &RATE)), Means("all at once"), "Workflows arrive at a Poisson rate, at rates that follow a schedule, or evenly, as in `\"every 10m\"`, the first at once."),
+    key("arrivals", Either(&RATE, &Map("part of the week", &RATE)), Means("all at once"), "Workflows arrive at a Poisson rate, at rates that follow a schedule, or evenly, as in `\"every 10m\"`, the first at once. With a `trace`, the whole history is replayed at each arrival."),
     key("in_flight", TASKS, NONE, "Instead of `arrivals`: a workflow arrives as one ends, keeping this many."),
-    key("count", Whole(1, limits::TASKS), Means("1; no limit with `arrivals`, `in_flight` or `trace`"), "How many workflows arrive."),
+    key("count", Whole(1, limits::TASKS), Means("1; no limit with `arrivals`, `in_flight` or `trace`"), "How many workflows arrive; with a `trace` and `arrivals`, how many rounds of the history."),
     key("at", Time, Is("0s"), "When arrivals begin."),
     key("until", Interval, NONE, "Nothing arrives at or after this time."),
     key("deadline", Interval, NONE, "For each workflow, from its arrival."),
     key("priority", Whole(-1_000_000_000, 1_000_000_000), Is("0"), "Higher goes first. It may be negative."),
     key("max_parallel", COUNT, NO_LIMIT, "Past this many of the workload's tasks queued or running, others are held back where no controller sees them."),
+    key("contention", Number(0.0, 1000.0), Is("0"), "Attempts progress at 1 / (1 + this × the workload's attempts that are running), as when they share storage."),
     key("trace", List(&File), NONE, "Takes the tasks from a job history, in one file or several."),
+    key("runs", List(&File), NONE, "Instead of `trace`: several real runs of the same work, which replications take in turn."),
     key("columns", NAMES, Means("the header's"), "The columns of a trace that has no header."),
     key("replay", Replay::KIND, Means("by the trace's format"), "A task of the trace is released at its recorded submission, when those it needs have ended, or at once."),
     key("load", Number(0.001, 1000.0), Is("1"), "1.5 replays half as many workflows again, resampled from the trace."),
+    key("scale", Number(1.0, 1000.0), Is("1"), "3 is three times the input: each stage that has several rows is copied, and a stage of one row waits for every copy."),
+    key("order", Order::KIND, Is("submitted"), "A workflow's waiting rows go in the order in which they became ready, or in which they really started."),
+    key("infer", Infer::KIND, Is("last"), "Where the history has no needs: a row needs the last to end before it, or the stages and samples that feed it. Under `stages` the executor's cap becomes `max_parallel`."),
+    key("align", Align::KIND, Is("start"), "The history begins at `at`, or keeps its dates against `start_time`."),
+    key("rules", Named(&Table(&RULE)), NONE, "Task keys for some rows of the trace. Later rules win."),
     key("stages", Named(&Table(&STAGE)), Means("one stage"), "Steps of a workflow. Each inherits the workload's task keys, and may override them."),
 ];
 
@@ -36,12 +45,28 @@ pub(crate) const STAGE_KEYS: &[Key] = &[
 ];
 
 #[rustfmt::skip]
-pub(crate) const TASK_KEYS: &[Key] = &[
+pub(crate) const RULE_KEYS: &[Key] = &[
+    key("stage", List(&Text), Means("any"), "The rows whose stage is one of these names, in which `*` is any text."),
+    key("label", List(&Text), Means("any"), "The same for their label."),
+];
+
+/// The task keys that a history takes the place of.
+#[rustfmt::skip]
+pub(crate) const AMOUNT_KEYS: &[Key] = &[
     key("tasks", Drawn(&TASKS), Is("1"), "Per workflow, in parallel."),
     key("duration", DRAWN_TIME, Means("required without a `trace`"), "The work, the same on every attempt."),
+];
+
+#[rustfmt::skip]
+pub(crate) const TASK_KEYS: &[Key] = &[
+    key("time_factor", Number(0.001, 1000.0), Is("1"), "A factor on the work."),
     key("setup", DRAWN_TIME, Is("0s"), "Overhead before each attempt."),
     key("slots", Drawn(&Slots), Is("1"), "Requested: what the scheduler counts."),
     key("memory", DRAWN_SIZE, Is("0B"), "Requested: what the scheduler counts."),
+    key("nodes", Either(&Drawn(&Whole(1, limits::NODES as u64)), &OneOf(&["any", "recorded"])), Is("1"), "A task holds its `slots` and `memory` on each of this many nodes of one pool; spreads them over any number; or splits them over as many as its row had."),
+    key("rightsize", Table(&RIGHTSIZE), NONE, "Requests what the rows of the stage really used."),
+    key("memory_enforced", Flag, Means("`false`; `true` under `rightsize.memory`"), "An attempt that uses more memory than it requested is lost as `oom`."),
+    key("estimate", DRAWN_TIME, Means("a row's `limit_s`, else `timeout`, else the truth"), "What a `backfill` scheduler is told that an attempt will take. It is never told less than the truth."),
     key("pools", NAMES, ALL_POOLS, "Where a task may run, in order of preference."),
     key("runners", Name, NONE, "Instead of `pools`: the runners that take the tasks."),
     key("evictable", Flag, Is("false"), "A provisioner may drain its node, and the attempt is then lost as `evicted`."),
@@ -52,6 +77,13 @@ pub(crate) const TASK_KEYS: &[Key] = &[
     key("failure", Table(&FAILURE), NONE, "What follows a lost attempt."),
     key("processes", Named(&Table(&PROCESS)), NONE, "The memory that a task really uses, after `setup`. A killed process ends its attempt."),
 ];
+
+#[rustfmt::skip]
+const RIGHTSIZE: Section = section(&[&[
+    key("memory", Like("p95"), NONE, "Requests this percentile, or the `max`, of the memory that the rows of the stage used."),
+    key("slots", Like("p95"), NONE, "The same for slots, rounded up to whole ones for a row that asked for whole ones."),
+    key("headroom", Share, Is("0%"), "Added to both."),
+]]);
 
 #[rustfmt::skip]
 const PROCESS: Section = section(&[&[
@@ -90,6 +122,9 @@ const FALLBACK: Section = section(&[&[
 
 choices! {
     Replay { "times" => Self::Times, "dependencies" => Self::Dependencies, "batch" => Self::Batch }
+    Order { "submitted" => Self::Submitted, "recorded" => Self::Recorded }
+    Infer { "last" => Self::Last, "stages" => Self::Stages }
+    Align { "start" => Self::Start, "calendar" => Self::Calendar }
     AfterFailure {
         "continue" => Self::Continue,
         "ignore" => Self::Ignore,

@@ -4,11 +4,15 @@ pub(super) mod keys;
 mod read;
 mod stages;
 pub(super) mod task;
+pub(super) mod trace;
+mod width;
 
-pub(super) use self::read::read;
 use std::sync::Arc;
 
-use crate::formats::{History, Replay};
+pub(super) use self::read::read;
+pub(crate) use self::trace::{Align, Flow, Flows, Order, Rightsize, Run, Submission, Trace};
+pub(crate) use self::width::{Nodes, Width};
+pub(crate) use crate::formats::history::Cause;
 use crate::units::{Bytes, Dist, Resources, Schedule, Share, Slots, Span};
 
 #[derive(Clone, Debug)]
@@ -24,8 +28,37 @@ pub(crate) struct Workload {
     pub(crate) priority: i32,
     /// At least 1.
     pub(crate) max_parallel: Option<u32>,
-    /// Never empty, and free of cycles. Without `stages`, and with a trace, there is one whose name is empty.
+    /// How much each running attempt slows them all.
+    pub(crate) contention: f64,
+    /// Their names.
+    pub(crate) rules: Vec<String>,
+    /// Never empty, and free of cycles. Without `stages` there is one, whose name is empty.
+    /// A trace has one such for each set of rules that match the same rows.
     pub(crate) stages: Vec<Stage>,
+    /// One for each stage; for a trace, in the order of their names and labels.
+    pub(crate) groups: Arc<[Group]>,
+}
+
+impl Workload {
+    pub(crate) fn trace(&self) -> Option<&Trace> {
+        if let Arrivals::Trace(trace) = &self.arrivals { Some(trace) } else { None }
+    }
+
+    /// What arrives over time: workflows, or the rounds of a history that is repeated.
+    pub(crate) fn stream(&self) -> &Arrivals {
+        self.trace().and_then(|trace| trace.repeats.as_deref()).unwrap_or(&self.arrivals)
+    }
+}
+
+/// Tasks that are counted together: those of a stage, or the rows of a history that have one stage and label.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Group {
+    pub(crate) name: Arc<str>,
+    pub(crate) label: Arc<str>,
+    /// Among the workload's `stages`.
+    pub(crate) stage: usize,
+    /// Its rows are attempts that failed in the history.
+    pub(crate) had_failed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -39,14 +72,6 @@ pub(crate) enum Arrivals {
     Trace(Trace),
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Trace {
-    /// Under `Replay::Dependencies` its `needs` are filled in, by inference if the files had none.
-    pub(crate) history: Arc<History>,
-    pub(crate) replay: Replay,
-    pub(crate) load: f64,
-}
-
 /// With a trace, a row gives the duration, and the slots and memory if it has them.
 #[derive(Clone, Debug)]
 pub(crate) struct Stage {
@@ -56,10 +81,21 @@ pub(crate) struct Stage {
     pub(crate) needs_each: Vec<usize>,
     pub(crate) tasks: Dist<u32>,
     pub(crate) duration: Dist<Span>,
+    pub(crate) time_factor: f64,
+    /// What the scheduler is told that a task will take.
+    pub(crate) estimate: Option<Dist<Span>>,
     pub(crate) setup: Dist<Span>,
     /// A draw from a law with no upper bound is cut to what the largest allowed node holds; so is `memory`.
     pub(crate) slots: Dist<Slots>,
     pub(crate) memory: Dist<Bytes>,
+    pub(crate) nodes: Nodes,
+    /// The largest of its tasks that span nodes: the size of a piece, and how many.
+    pub(crate) wide_tasks: Vec<(Resources, Width)>,
+    /// The workload's rules that it follows.
+    pub(crate) rules: Vec<usize>,
+    pub(crate) overrides: Overrides,
+    pub(crate) rightsize: Rightsize,
+    pub(crate) memory_enforced: bool,
     pub(crate) processes: Vec<Process>,
     pub(crate) destination: Destination,
     /// A provisioner may drain its node. Never so on runners, whose own key counts.
@@ -76,6 +112,13 @@ impl Stage {
     pub(crate) fn largest_request(&self) -> Resources {
         Resources { slots: self.slots.max().unwrap_or(Slots::LEAST), memory: self.memory.max().unwrap_or_default() }
     }
+}
+
+/// Which of a stage's keys hold even for a row that has its own value, because a rule gave them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Overrides {
+    pub(crate) slots: bool,
+    pub(crate) memory: bool,
 }
 
 /// Where a task may run.
@@ -146,46 +189,4 @@ pub(crate) struct Fallback {
     pub(crate) after_attempts: Option<u32>,
     pub(crate) after: Option<Span>,
     pub(crate) pools: Vec<usize>,
-}
-
-/// Why an attempt was lost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Cause {
-    Preempted,
-    ScaleDown,
-    Evicted,
-    HealthCheck,
-    NodeFault,
-    Oom,
-    Error,
-    Timeout,
-    Cancelled,
-}
-
-impl Cause {
-    pub(crate) const ALL: [Self; 9] = [
-        Self::Preempted,
-        Self::ScaleDown,
-        Self::Evicted,
-        Self::HealthCheck,
-        Self::NodeFault,
-        Self::Oom,
-        Self::Error,
-        Self::Timeout,
-        Self::Cancelled,
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Preempted => "preempted",
-            Self::ScaleDown => "scale_down",
-            Self::Evicted => "evicted",
-            Self::HealthCheck => "health_check",
-            Self::NodeFault => "node_fault",
-            Self::Oom => "oom",
-            Self::Error => "error",
-            Self::Timeout => "timeout",
-            Self::Cancelled => "cancelled",
-        }
-    }
 }

@@ -1,34 +1,49 @@
 //! Reading `[workloads.NAME]`
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::stages;
-use super::task::{self, Destinations};
+use super::task::Destinations;
+use super::{stages, trace};
 use crate::error::{Error, Result};
-use crate::formats::Replay;
-use crate::scenario::keys::Choice;
-use crate::scenario::read::fit::{self, Hosts};
-use crate::scenario::read::{Field, Table};
-use crate::scenario::spec::{Arrivals, Stage, Trace, Workload};
-use crate::units::{Dist, Rate, Span};
+use crate::scenario::read::Table;
+use crate::scenario::read::fit::Hosts;
+use crate::scenario::spec::{Align, Arrivals, Group, Stage, Workload};
+use crate::units::{Rate, Span};
+
+const OF_A_TRACE: &[&str] = &["columns", "replay", "load", "scale", "order", "infer", "align", "rules"];
 
 pub(crate) fn read(table: &Table, destinations: Destinations, hosts: Hosts) -> Result<Workload> {
-    table.at_most_one_of(&["arrivals", "in_flight", "trace"])?;
-    let (arrivals, stages) = match table.given("trace") {
-        Some(files) => replayed(table, &files, destinations, hosts)?,
-        None => {
-            table.refuse_without("a `trace`", &["columns", "replay", "load"])?;
-            (arrivals(table)?, stages::read(table, destinations, hosts)?)
+    table.at_most_one_of(&["arrivals", "in_flight"])?;
+    let contention = table.get_unwritten("contention")?;
+    let max_parallel = table.optional("max_parallel")?;
+    let (arrivals, stages, groups, cap) = if table.has("trace") || table.has("runs") {
+        for key in ["in_flight", "stages", "tasks", "duration"] {
+            table.at_most_one_of(&["trace", "runs", key])?;
         }
+        let repeats = table.has("arrivals").then(|| arrivals(table)).transpose()?;
+        let replayed = trace::read(table, repeats, contention, destinations, hosts)?;
+        (Arrivals::Trace(replayed.trace), replayed.stages, replayed.groups, replayed.cap)
+    } else {
+        table.refuse_without("a `trace`", OF_A_TRACE)?;
+        let arrivals = arrivals(table)?;
+        let stages = stages::read(table, destinations, hosts)?;
+        let groups = group_each(&stages);
+        (arrivals, stages, groups, None)
     };
     let count = match arrivals {
         Arrivals::AtOnce => Some(table.field_or("count", 1).read()?),
         _ => table.optional("count")?,
     };
-    let (at, until) = (table.get("at")?, table.optional("until")?);
+    let at: Span = table.get("at")?;
+    let until = table.optional("until")?;
     if until.is_some_and(|until| until <= at) {
         let error = Error::new(format!("arrivals would stop before they begin, at {at}"));
         return Err(table.blame("until", error.help("`until` counts from time 0: make it later than `at`")));
+    }
+    if matches!(&arrivals, Arrivals::Trace(trace) if trace.align == Align::Calendar) && !at.is_zero() {
+        return Err(
+            table.blame("at", Error::new("the history's own dates say when it begins").help("remove `at` or `align`"))
+        );
     }
     Ok(Workload {
         name: table.name(),
@@ -38,9 +53,22 @@ pub(crate) fn read(table: &Table, destinations: Destinations, hosts: Hosts) -> R
         until,
         deadline: table.optional("deadline")?,
         priority: table.get("priority")?,
-        max_parallel: table.optional("max_parallel")?,
+        max_parallel: max_parallel.or(cap),
+        contention,
+        rules: table.named("rules").iter().map(Table::name).collect(),
         stages,
+        groups,
     })
+}
+
+fn group_each(stages: &[Stage]) -> Arc<[Group]> {
+    let group = |(stage, spec): (usize, &Stage)| Group {
+        name: spec.name.as_str().into(),
+        label: Arc::default(),
+        stage,
+        had_failed: false,
+    };
+    stages.iter().enumerate().map(group).collect()
 }
 
 fn arrivals(table: &Table) -> Result<Arrivals> {
@@ -54,26 +82,4 @@ fn arrivals(table: &Table) -> Result<Arrivals> {
         Span::ZERO => Err(field.error("the gap must be above zero").help("for workflows all at once, give a `count`")),
         gap => Ok(Arrivals::Every(gap)),
     }
-}
-
-fn replayed(table: &Table, files: &Field, destinations: Destinations, hosts: Hosts) -> Result<(Arrivals, Vec<Stage>)> {
-    for key in ["stages", "tasks", "duration"] {
-        table.at_most_one_of(&["trace", key])?;
-    }
-    let paths: Vec<PathBuf> = files.some_items()?.iter().map(Field::read).collect::<Result<_>>()?;
-    let columns: Option<Vec<String>> = table.optional("columns")?;
-    let traced = table.context.files.history(&paths, columns.as_deref()).map_err(|error| files.blame(error))?;
-    traced.notes.iter().for_each(|note| table.context.warn(format!("{}: {note}", files.path())));
-
-    let replay = table.field_or("replay", traced.replay.word());
-    let (history, replay) = match replay.read()? {
-        Replay::Times if !traced.has_times => {
-            return Err(replay.error("the trace has no submission times").help(r#"use "batch" or "dependencies""#));
-        }
-        Replay::Dependencies => (traced.with_needs(), Replay::Dependencies),
-        replay => (traced.history.clone(), replay),
-    };
-    let stage = task::read(table, Dist::Fixed(1), Dist::Fixed(Span::ZERO), destinations)?;
-    fit::check_trace(table, &stage, &traced, hosts)?;
-    Ok((Arrivals::Trace(Trace { history, replay, load: table.get("load")? }), vec![stage]))
 }

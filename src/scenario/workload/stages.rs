@@ -1,11 +1,10 @@
 //! `[workloads.NAME.stages.NAME]`, and the order among them.
 
-use super::keys::TASK_KEYS;
 use super::task::{self, Destinations};
 use crate::error::{Error, Result};
 use crate::scenario::read::fit::{self, Hosts};
 use crate::scenario::read::{Names, Table};
-use crate::scenario::spec::Stage;
+use crate::scenario::spec::{Nodes, Stage, Width};
 use crate::units::Dist;
 
 /// Never empty, and free of cycles.
@@ -17,11 +16,7 @@ pub(super) fn read(workload: &Table, destinations: Destinations, hosts: Hosts) -
     workload.at_most_one_of(&["pools", "runners"])?;
     let names = Names::of("stages", &tables);
     let read_one = |own: &Table| {
-        // A stage that says where it runs overrides both ways of saying so.
-        let has_destination = own.has("pools") || own.has("runners");
-        let is_destination = |key: &str| matches!(key, "pools" | "runners");
-        let is_task_key = |name: &str| TASK_KEYS.iter().any(|key| key.name == name);
-        let table = own.inheriting(workload, |key| is_task_key(key) && !(has_destination && is_destination(key)));
+        let table = task::inheriting(own, workload);
         let needs = |key| own.given(key).map_or(Ok(Vec::new()), |field| names.list(&field.items()?));
         let (needs, needs_each) = (needs("needs")?, needs("needs_each")?);
         let tasks = if needs_each.is_empty() || own.has("tasks") { table.get("tasks")? } else { Dist::Fixed(1) };
@@ -34,8 +29,20 @@ pub(super) fn read(workload: &Table, destinations: Destinations, hosts: Hosts) -
 }
 
 fn plain_stage(table: &Table, tasks: Dist<u32>, destinations: Destinations, hosts: Hosts) -> Result<Stage> {
-    let stage = task::read(table, tasks, table.get("duration")?, destinations)?;
-    fit::check_stage(table, &stage, hosts)?;
+    let mut stage = task::read(table, tasks, table.get("duration")?, destinations)?;
+    let refuse = |key, cause: &str, remedy: &str| Err(table.blame(key, Error::new(cause).help(remedy)));
+    if stage.rightsize.is_on() {
+        return refuse("rightsize", "without a `trace` no use is recorded", "set `slots` and `memory` instead");
+    }
+    if stage.nodes == Nodes::Recorded {
+        return refuse("nodes", "without a `trace` no nodes are recorded", r#"give a number, or "any""#);
+    }
+    if stage.memory_enforced && stage.processes.is_empty() {
+        return refuse("memory_enforced", "nothing says what a task really uses", "add `processes`, or remove this");
+    }
+    let (size, width) = stage.nodes.split(stage.largest_request(), None, |nodes| nodes.max().unwrap_or(1));
+    fit::check_stage(table, &stage, size, hosts)?;
+    stage.wide_tasks.extend((width != Width::ONE).then_some((size, width)));
     Ok(stage)
 }
 

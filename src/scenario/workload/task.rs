@@ -1,8 +1,11 @@
 //! The keys that describe tasks, in a workload or in one of its stages.
 
+use super::keys::{AMOUNT_KEYS, TASK_KEYS};
 use crate::error::{Error, Result};
 use crate::scenario::read::{Names, Table};
-use crate::scenario::spec::{Checkpoint, Destination, Failure, Fallback, Process, Spike, Stage};
+use crate::scenario::spec::{
+    Checkpoint, Destination, Failure, Fallback, Nodes, Overrides, Process, Rightsize, Spike, Stage,
+};
 use crate::units::{Dist, Span};
 
 /// The names that a task may give for where it runs.
@@ -10,6 +13,15 @@ use crate::units::{Dist, Span};
 pub(crate) struct Destinations<'a> {
     pub(crate) pools: &'a Names,
     pub(crate) runners: &'a Names,
+}
+
+/// A stage's or a rule's table, over the task keys of `parent`.
+pub(super) fn inheriting<'a>(own: &Table<'a>, parent: &Table<'a>) -> Table<'a> {
+    // One that says where it runs overrides both ways of saying so.
+    let has_destination = own.has("pools") || own.has("runners");
+    let is_destination = |key: &str| matches!(key, "pools" | "runners");
+    let is_task_key = |name: &str| AMOUNT_KEYS.iter().chain(TASK_KEYS).any(|key| key.name == name);
+    own.inheriting(parent, |key| is_task_key(key) && !(has_destination && is_destination(key)))
 }
 
 /// A stage with no name that needs no other.
@@ -25,15 +37,24 @@ pub(super) fn read(table: &Table, tasks: Dist<u32>, duration: Dist<Span>, destin
             Error::new("a task on runners is evicted with its pod").help("set `evictable` on the runners instead");
         return Err(table.blame("evictable", error));
     }
-    Ok(Stage {
+    let rightsize = table.optional_table("rightsize").as_ref().map(rightsize).transpose()?.unwrap_or_default();
+    let stage = Stage {
         name: String::new(),
         needs: Vec::new(),
         needs_each: Vec::new(),
         tasks,
         duration,
+        time_factor: table.get_unwritten("time_factor")?,
+        estimate: table.optional("estimate")?,
         setup: table.get("setup")?,
         slots: table.get("slots")?,
         memory: table.get("memory")?,
+        nodes: table.get_unwritten("nodes")?,
+        wide_tasks: Vec::new(),
+        rules: Vec::new(),
+        overrides: Overrides::default(),
+        rightsize,
+        memory_enforced: table.optional("memory_enforced")?.unwrap_or(rightsize.memory.is_some()),
         processes: table.named("processes").iter().map(process).collect::<Result<_>>()?,
         evictable,
         timeout: table.optional("timeout")?,
@@ -42,7 +63,33 @@ pub(super) fn read(table: &Table, tasks: Dist<u32>, duration: Dist<Span>, destin
         checkpoint: table.optional_table("checkpoint").as_ref().map(checkpoint).transpose()?.flatten(),
         failure: failure(&table.table("failure"), &destination, destinations.pools)?,
         destination,
-    })
+    };
+    check_nodes(table, &stage)?;
+    Ok(stage)
+}
+
+/// Refuses what only a task on one node can have.
+fn check_nodes(table: &Table, stage: &Stage) -> Result<()> {
+    let of_one_node = [
+        ("runners", matches!(stage.destination, Destination::Runners(_))),
+        ("processes", !stage.processes.is_empty()),
+        ("failure.avoid_node", stage.failure.avoid_node),
+    ];
+    let Some((key, _)) = of_one_node.into_iter().find(|(_, is_set)| *is_set && stage.nodes != Nodes::ONE) else {
+        return Ok(());
+    };
+    let error = Error::new(format!("a task that spans nodes cannot have `{key}`"));
+    Err(table.blame("nodes", error.help(format!("remove `nodes` or `{key}`"))))
+}
+
+fn rightsize(table: &Table) -> Result<Rightsize> {
+    if !table.has("slots") && !table.has("memory") {
+        return Err(table
+            .error("nothing says what to right-size")
+            .help(r#"add memory = "p95", slots = "p95", or both"#));
+    }
+    let headroom = table.optional("headroom")?;
+    Ok(Rightsize { slots: table.optional("slots")?, memory: table.optional("memory")?, headroom })
 }
 
 fn process(table: &Table) -> Result<Process> {

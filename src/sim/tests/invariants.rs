@@ -7,7 +7,7 @@ use crate::formats::{Outcome, Replay};
 use crate::scenario::spec::{Arrivals, Cause, Offering, Pricing};
 use crate::scenario::{CostPart, Scenario};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeName, NodeState, Record, TaskOutcome, TaskRecord};
-use crate::sim::{Replication, Simulator};
+use crate::sim::{Breakdown, Replication, Simulator};
 use crate::units::{Dist, Instant, Resources, Span};
 
 pub(super) type Verdict = Result<(), String>;
@@ -45,7 +45,9 @@ pub(super) fn check(simulator: &Simulator, figures: &Replication, record: &Recor
     run.provisioners_forget_no_task()?;
     run.a_task_that_fits_is_not_left_waiting()?;
     run.tasks_start_in_order()?;
+    run.spanning_tasks_hold_whole_sets()?;
     run.tasks_add_up()?;
+    run.the_breakdown_adds_up(&figures.breakdown)?;
     run.money_adds_up()
 }
 
@@ -87,7 +89,7 @@ impl Checked<'_> {
             let ((from, node), fleet) = (pod.placed?, &self.scenario.runners[pod.fleet]);
             Some((node, from, pod.ended.unwrap_or(self.record.end), fleet.pod))
         });
-        attempts.map(|it| (it.node, it.placed, it.end, it.size)).chain(pods)
+        attempts.flat_map(|it| it.shares().map(|(node, size)| (node, it.placed, it.end, size))).chain(pods)
     }
 
     fn time_runs_forward(&self) -> Verdict {
@@ -157,12 +159,18 @@ impl Checked<'_> {
             if let Arrivals::Trace(trace) = &workload.arrivals
                 && trace.replay == Replay::Dependencies
             {
-                let rows = &trace.history.rows;
+                let run = trace.run(self.record.replication);
+                let rows = &run.history.rows;
                 let replayed = rows[task.index as usize]
                     .needs
                     .iter()
-                    .filter(|row| rows[**row as usize].outcome != Outcome::Preempted);
-                needs.extend(replayed.map(|row| (0, *row)));
+                    .map(|row| (workload.groups[run.group_of(*row)].stage, *row))
+                    .filter(|(stage, row)| {
+                        let is_killed =
+                            workload.stages[*stage].memory_enforced && run.row(*row).cause == Some(Cause::Oom);
+                        run.row(*row).outcome != Outcome::Preempted && !is_killed
+                    });
+                needs.extend(replayed);
             }
             let is_done = |(stage, index)| {
                 let ended = by_name.get(&(task.workflow, stage, index)).and_then(|need| need.ended);
@@ -234,6 +242,17 @@ impl Checked<'_> {
         }
     }
 
+    fn the_breakdown_adds_up(&self, Breakdown { stages, offerings }: &Breakdown) -> Verdict {
+        self.agrees("tasks_submitted", stages.iter().map(|it| it.tasks as f64).sum())?;
+        self.agrees("attempts", stages.iter().map(|it| it.attempts as f64).sum())?;
+        for (part, name) in ["cost_useful", "cost_lost", "cost_overhead"].into_iter().enumerate() {
+            self.agrees(name, stages.iter().map(|it| it.cost[part]).sum())?;
+        }
+        self.agrees("cost", offerings.iter().map(|it| it.cost).sum())?;
+        self.agrees("node_hours", offerings.iter().map(|it| it.node_hours).sum())?;
+        self.agrees("preemptions", offerings.iter().map(|it| it.preemptions as f64).sum())
+    }
+
     fn money_adds_up(&self) -> Verdict {
         let part = |prefix: &str, part: CostPart| self.figure(&format!("{prefix}cost_{}", part.name()));
         self.agrees("cost", CostPart::ALL.iter().map(|it| part("", *it)).sum())?;
@@ -259,9 +278,9 @@ impl Checked<'_> {
             };
             let attempts = self.record.attempts.iter().filter(|it| it.node.pool == index);
             let in_use: f64 = attempts
-                .map(|it| {
-                    let offering = self.offering_at(it.node, it.placed);
-                    price_of((measured(it.placed, it.end), offering)) * it.size.slots.as_f64()
+                .flat_map(|it| it.shares().map(move |(node, size)| (it, self.offering_at(node, it.placed), size)))
+                .map(|(it, offering, size)| {
+                    price_of((measured(it.placed, it.end), offering)) * size.slots.as_f64()
                         / offering.size.slots.as_f64()
                 })
                 .sum();

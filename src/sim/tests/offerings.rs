@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::invariants::{Checked, Verdict, peak, require};
-use crate::scenario::spec::{Cause, Destination, Offering, ScalingRule, Sharing, SlotCount};
+use crate::scenario::spec::{Cause, Destination, Offering, Policy, ScalingRule, Sharing, SlotCount};
 use crate::sim::record::{AttemptOutcome, NodeName, NodeState};
 use crate::units::{Dist, Instant, Span};
 
@@ -134,7 +134,7 @@ impl<'a> Checked<'a> {
                 && pools.iter().all(is_boundless)
                 && workload.max_parallel.is_none()
                 && stage.failure.fallback.is_none()
-                && self.scenario.scheduler.overtake
+                && self.scenario.scheduler.policy == Policy::FirstFit
             {
                 let waited = task.ended.map_or(start, |(end, _)| end.min(start)) - ready;
                 require!(waited < LONGEST_WAIT, "{task:?} gets no node for {waited}");

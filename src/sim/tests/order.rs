@@ -3,12 +3,12 @@
 //! Only tasks whose waits follow from the record are judged: not those that are held back, delayed, moved or resized.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::invariants::{Checked, Verdict, require};
 use super::offerings::Stay;
-use crate::scenario::spec::{Destination, Sharing};
-use crate::sim::record::{NodeName, NodeState};
+use crate::scenario::spec::{Destination, Nodes, Order, Policy, Pool, Sharing, Workload};
+use crate::sim::record::{AttemptOutcome, NodeName, NodeState};
 use crate::units::{Dist, Instant, Resources, Span};
 
 /// A time that a task spent in the queue before an attempt.
@@ -34,6 +34,8 @@ impl Checked<'_> {
             let failure = &stage.failure;
             let is_plain = workload.max_parallel.is_none()
                 && failure.fallback.is_none()
+                && stage.nodes == Nodes::ONE
+                && workload.trace().is_none_or(|trace| trace.order == Order::Submitted)
                 && (attempt.number == 1 || !failure.avoid_node && failure.delay == Dist::Fixed(Span::ZERO));
             if let (Some(from), Some(ready)) = (free_from[attempt.task].replace(attempt.end), task.ready)
                 && let Destination::Pools(pools) = &stage.destination
@@ -70,7 +72,7 @@ impl Checked<'_> {
     }
 
     pub(super) fn a_task_that_fits_is_not_left_waiting(&self) -> Verdict {
-        if !self.scenario.scheduler.overtake {
+        if self.scenario.scheduler.policy != Policy::FirstFit {
             return Ok(());
         }
         let free_room = self.free_room();
@@ -83,8 +85,52 @@ impl Checked<'_> {
         Ok(())
     }
 
+    /// Only where estimates can hold, the pool does not change, and no task can come to stand before the head.
+    fn the_head_starts_by_its_shadow(&self) -> Verdict {
+        let workloads = &self.scenario.workloads;
+        let keeps_its_place = |it: &Workload| {
+            let falls_back = it.stages.iter().any(|stage| stage.failure.fallback.is_some());
+            let is_reordered = it.trace().is_some_and(|trace| trace.order == Order::Recorded);
+            it.priority == workloads[0].priority && it.contention == 0.0 && !falls_back && !is_reordered
+        };
+        let is_lost = |outcome| matches!(outcome, AttemptOutcome::Lost(_));
+        let is_steady = workloads.iter().all(keeps_its_place)
+            && self.scenario.faults.is_empty()
+            && self.record.pods.is_empty()
+            && !self.scenario.pools.iter().any(Pool::delays_starts)
+            && !self.record.attempts.iter().any(|attempt| is_lost(attempt.outcome));
+        for reservation in self.record.reservations.iter().filter(|it| is_steady && it.until < self.record.end) {
+            let meanwhile = reservation.at..=reservation.until;
+            let has_changed =
+                self.record.node_changes.iter().any(|it| meanwhile.contains(&it.at) && it.at > Instant::ZERO);
+            let placed = self.record.attempts.iter().find(|it| it.task == reservation.task).map(|it| it.placed);
+            require!(has_changed || placed.is_some_and(|at| at <= reservation.until), "{reservation:?} is not kept");
+        }
+        Ok(())
+    }
+
+    /// A task holds all of its nodes, each once, and all in one pool.
+    pub(super) fn spanning_tasks_hold_whole_sets(&self) -> Verdict {
+        for attempt in &self.record.attempts {
+            let task = &self.record.tasks[attempt.task];
+            let stage = &self.scenario.workloads[self.record.workflows[task.workflow].workload].stages[task.stage];
+            let nodes: BTreeSet<NodeName> = attempt.shares().map(|(node, _)| node).collect();
+            let is_whole = match &stage.nodes {
+                Nodes::Each(Dist::Fixed(count)) => nodes.len() == *count as usize,
+                _ => nodes.len() == attempt.shares().count(),
+            };
+            let is_in_one_pool = nodes.iter().all(|node| node.pool == attempt.node.pool);
+            let is_lost_on_its_own = attempt.lost_on.is_none_or(|node| nodes.contains(&node));
+            require!(is_whole && is_in_one_pool && is_lost_on_its_own, "{attempt:?} has the wrong nodes");
+        }
+        Ok(())
+    }
+
     /// A task may pass only one that would not have fitted in its place; in strict order, none for the same pools.
     pub(super) fn tasks_start_in_order(&self) -> Verdict {
+        if self.scenario.scheduler.policy == Policy::Backfill {
+            return self.the_head_starts_by_its_shadow();
+        }
         let waits = self.waits();
         for started in &waits {
             let pool = self.record.attempts[started.attempt].node.pool;
@@ -95,7 +141,8 @@ impl Checked<'_> {
             let is_passed =
                 |other: &&Wait| other.turn < started.turn && other.from < started.to && other.attempt > started.attempt;
             for passed in waits.iter().filter(is_passed).filter(|passed| passed.pools.contains(&pool)) {
-                let is_blocking = !self.scenario.scheduler.overtake && self.scenario.pools[pool].holds(passed.size);
+                let is_blocking =
+                    self.scenario.scheduler.policy == Policy::Fifo && self.scenario.pools[pool].holds(passed.size);
                 require!(
                     !started.size.holds(passed.size) && !is_blocking,
                     "{started:?} starts out of order, before {passed:?}"

@@ -3,8 +3,10 @@
 mod autoscalers;
 mod billing;
 mod black_hole;
+mod calendar;
 mod checkpoints;
 mod cluster;
+mod contention;
 mod deadline;
 mod failures;
 mod faults;
@@ -15,12 +17,16 @@ mod provisioners;
 mod queues;
 mod recipes;
 mod replay;
+mod rules;
 mod runners;
 mod scheduler;
+mod spanning;
 mod stops;
 mod workloads;
 
 use poolsim::{Scenario, Summary};
+
+use crate::support::Sandbox;
 
 /// A scenario to be run once, unless it says otherwise.
 fn scenario(text: &str) -> Scenario {
@@ -30,6 +36,23 @@ fn scenario(text: &str) -> Scenario {
 
 fn example(name: &str, variant: &str) -> Scenario {
     Scenario::open(name).unwrap().variant(variant).unwrap().with("replications=10")
+}
+
+/// A scenario whose workload `w` replays `table`.
+fn replaying(sandbox: &Sandbox, table: &str, rest: &str) -> Scenario {
+    sandbox.write("tasks.csv", table);
+    scenario(&format!("workloads.w.trace = '{}'\n{rest}", sandbox.path("tasks.csv").display()))
+}
+
+/// Asserts that a scenario under some settings is refused, in these words.
+#[track_caller]
+fn refuses(scenario: &Scenario, settings: &str, words: &[&str]) {
+    let set = |scenario: Scenario, setting: &str| {
+        setting.split_once('=').map(|(key, value)| scenario.set(key, value)).unwrap()
+    };
+    let outcome = settings.split("; ").try_fold(scenario.clone(), set).and_then(|scenario| scenario.run());
+    let message = outcome.map(drop).unwrap_err().to_string();
+    assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
 
 trait Tweak {

@@ -11,6 +11,7 @@ use super::finding::{Finding, Part, clock, length, percent, seconds, share, sigh
 use super::reading::Reading;
 use super::remedy::{Candidates, Remedy};
 use crate::report::words::{capitalised, counted, grouped};
+use crate::scenario::spec::Policy;
 use crate::sim::holdups::{Holdup, PoolHoldup, Spent};
 use crate::sim::record::Snapshot;
 use crate::units::Span;
@@ -94,7 +95,7 @@ fn tell(reading: &Reading, holdup: Holdup) -> Telling {
 }
 
 pub(super) fn queue_order(reading: &Reading) -> Telling {
-    if reading.scenario.scheduler.overtake {
+    if reading.scenario.scheduler.policy != Policy::Fifo {
         return Telling::new("there was room only on nodes that tasks kept off (`failure.avoid_node`)".to_owned(), []);
     }
     let clause = "there was room, but no task may pass the first in the queue (`scheduler.overtake`)";

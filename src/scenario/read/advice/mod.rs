@@ -69,7 +69,7 @@ fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(Strin
     let Arrivals::Trace(trace) = &workload.arrivals else { return };
     let name = &workload.name;
     let rows = &trace.history.rows;
-    if let Some(count) = workload.count {
+    if let Some(count) = workload.count.filter(|_| trace.repeats.is_none()) {
         let named: IndexSet<_> = rows.iter().filter_map(|row| row.workflow.as_deref()).collect();
         let workflows = named.len() + rows.iter().filter(|row| row.workflow.is_none()).count();
         let most = (workflows as f64 * trace.load).ceil();
@@ -113,5 +113,5 @@ fn about_idle_horizon(scenario: &Scenario, warn: &mut impl FnMut(String)) {
 fn recorded_end(workload: &Workload) -> Option<Span> {
     let Arrivals::Trace(trace) = &workload.arrivals else { return None };
     let ends = trace.history.rows.iter().filter_map(|row| row.end()).chain(trace.history.recorded_makespan);
-    ends.max().filter(|_| trace.replay != Replay::Batch).map(|end| workload.at + end)
+    ends.max().filter(|_| trace.replay != Replay::Batch && trace.repeats.is_none()).map(|end| workload.at + end)
 }

@@ -89,7 +89,7 @@ pub(super) fn write_data_files(folder: &Path) {
                 format!(r#"{{"SpotPriceHistory": [{}]}}"#, [0, 5, 20, 45].map(step).join(",")),
             );
         }
-        draw.line("task,workflow,submit_s,run_s,slots,outcome,needs,delay_s");
+        draw.line("task,workflow,submit_s,run_s,slots,outcome,needs,delay_s,start_s,stage,label,staging_s,slots_used,memory_used_bytes,cause,nodes,limit_s");
         for row in 0..24 {
             let needs =
                 if row >= 3 && file % 2 == 0 && draw.one_in(2) { format!("t{}", row - 3) } else { String::new() };
@@ -97,7 +97,15 @@ pub(super) fn write_data_files(folder: &Path) {
             let (slots, outcome) =
                 (draw.pick(&[1, 1, 2]), draw.pick(&["succeeded", "succeeded", "failed", "preempted"]));
             let delay = if file % 2 == 0 { draw.pick(&["0", "30"]) } else { "" };
-            draw.line(format!("t{row},w{},{submit},{run},{slots},{outcome},{needs},{delay}", row % 3));
+            let start = submit + draw.pick(&[0, 30, 600]);
+            let stage = ["align", "sort"][row as usize / 3 % 2];
+            let cause = if outcome == "failed" { draw.pick(&["oom", "error"]) } else { "" };
+            let used = [["x", "y"], ["0", "20"], ["0.4", "1.6"], ["500000000", "1500000000"]]
+                .map(|it| draw.pick(&it))
+                .join(",");
+            let asked = [["1", "2"], ["60", "1800"]].map(|it| draw.pick(&it)).join(",");
+            let workflow = row % 3;
+            draw.line(format!("t{row},w{workflow},{submit},{run},{slots},{outcome},{needs},{delay},{start},{stage},{used},{cause},{asked}"));
         }
         write("history", draw.text);
     }
@@ -117,9 +125,14 @@ pub(super) fn scenario(seed: u64, price_factor: f64, folder: &Path) -> String {
         &[
             ("warmup", &["10m", "30m"]),
             ("scheduler.placement", &["pack", "random"]),
-            ("scheduler.overtake", &["false"]),
+            ("scheduler.policy", &["fifo", "backfill", "backfill"]),
         ],
     );
+    // A task may then be wider than its pools, which the pools' own draws do not rule out.
+    let may_span = draw.one_in(3);
+    if may_span {
+        draw.line("scheduler.unfit = 'queue'");
+    }
     let scaler = match draw.one_in(3) {
         true => draw.pick(&["karpenter", "karpenter", "aws_batch", "per_task"]),
         false => draw.pick(&["none", "none", "queue", "azure_formula", "cluster_autoscaler", "deadline"]),
@@ -136,7 +149,7 @@ pub(super) fn scenario(seed: u64, price_factor: f64, folder: &Path) -> String {
         runners::runners(&mut draw);
     }
     for index in 0..draw.pick(&[1, 2]) {
-        workloads::workload(&mut draw, index, has_runners, folder);
+        workloads::workload(&mut draw, index, has_runners, may_span, folder);
     }
     for index in 0..draw.pick(&[0, 0, 1, 3]) {
         faults::fault(&mut draw, index, has_catalog);

@@ -4,19 +4,21 @@ use std::path::Path;
 
 use super::{Drawer, LONG, PERIODS, SHORT};
 
-pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, folder: &Path) {
+pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, may_span: bool, folder: &Path) {
     draw.line(format!("[workloads.w{index}]"));
     draw.maybe(
         3,
         &[("at", PERIODS), ("deadline", &["20m", "1h"]), ("priority", &["-1", "2"]), ("max_parallel", &["1", "4"])],
     );
     let on_runners = has_runners && (index == 0 || draw.one_in(2));
-    task_keys(draw, on_runners);
-    if !on_runners && draw.one_in(6) {
-        let file = draw.data_file(folder, "history");
-        draw.set("trace", &[&file]);
-        draw.maybe(2, &[("replay", &["times", "dependencies", "batch"]), ("load", &["0.5", "1.5", "2"])]);
-        return;
+    let spans = may_span && !on_runners && draw.one_in(2);
+    task_keys(draw, on_runners, spans);
+    draw.maybe(5, &[("contention", &["0.05", "0.5"]), ("time_factor", &["0.5", "2"]), ("estimate", LONG)]);
+    if !on_runners && draw.one_in(4) {
+        return replay(draw, spans, folder);
+    }
+    if spans {
+        draw.set("nodes", &["2", "3", "uniform(1, 3)", "any"]);
     }
     match draw.pick(&["at once", "in flight", "arrivals", "arrivals"]) {
         "at once" => draw.set("count", &["1", "6"]),
@@ -44,7 +46,31 @@ pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, folder:
     }
 }
 
-fn task_keys(draw: &mut Drawer, on_runners: bool) {
+fn replay(draw: &mut Drawer, spans: bool, folder: &Path) {
+    let files = [(); 2].map(|()| draw.data_file(folder, "history"));
+    match draw.one_in(4) {
+        true => draw.line(format!("runs = {files:?}")),
+        false => draw.line(format!("trace = {:?}", files[0])),
+    }
+    match draw.one_in(4) {
+        true => draw.line("infer = 'stages'"),
+        false => draw.maybe(2, &[("replay", &["times", "dependencies", "batch"])]),
+    }
+    draw.maybe(3, &[("load", &["0.5", "1.5", "2"]), ("order", &["recorded"]), ("scale", &["1.5", "2"])]);
+    draw.maybe(4, &[("rightsize", &["{ memory = 'p50' }", "{ slots = 'p50', memory = 'max', headroom = '10%' }"])]);
+    if spans {
+        draw.set("nodes", &["2", "any", "recorded"]);
+    }
+    if draw.one_in(4) {
+        draw.line("arrivals = 'every 25m'\ncount = 3");
+    }
+    if draw.one_in(2) {
+        draw.set("rules.first", &["{ stage = 'al*', pools = ['b'] }", "{ label = 'x', slots = 1, time_factor = 1.5 }"]);
+        draw.set("rules.second", &["{ label = ['y'], failure.retries = 2 }", "{ stage = 'sort', memory = '1GB' }"]);
+    }
+}
+
+fn task_keys(draw: &mut Drawer, on_runners: bool, spans: bool) {
     if on_runners {
         draw.line("runners = 'r'\nslots = 0.5");
     } else {
@@ -70,7 +96,7 @@ fn task_keys(draw: &mut Drawer, on_runners: bool) {
             ("setup", SHORT),
             ("error_chance", &["10%", "40%"]),
             ("failure.delay", SHORT),
-            ("failure.avoid_node", &["true"]),
+            ("failure.avoid_node", &[if spans { "false" } else { "true" }]),
         ],
     );
     draw.maybe(5, &[("timeout", &["5m", "25m"]), ("bug_chance", &["10%"]), ("failure.grow_memory", &["2"])]);
@@ -93,7 +119,8 @@ fn task_keys(draw: &mut Drawer, on_runners: bool) {
             ],
         );
     }
-    if draw.one_in(4) {
+    if !spans && draw.one_in(4) {
+        draw.maybe(3, &[("memory_enforced", &["true"])]);
         draw.set("processes.main.base", &["500MB", "uniform(1GB, 2GB)"]);
         draw.set(
             "processes.helper",

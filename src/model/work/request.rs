@@ -1,0 +1,53 @@
+//! What a task asks for, and how much work it is.
+
+use super::Work;
+use super::stage::Stage;
+use crate::engine::{Key, Purpose};
+use crate::model::schedule::Destination;
+use crate::scenario::spec::{Run, Unfit, Width};
+use crate::units::{Resources, Span};
+
+pub(super) const DURATION: Purpose = Purpose::new("duration");
+const SLOTS: Purpose = Purpose::new("slots");
+const MEMORY: Purpose = Purpose::new("memory");
+const NODES: Purpose = Purpose::new("nodes");
+
+/// What is drawn, or read from its row, as a task becomes ready.
+pub(super) struct Demand {
+    pub(super) work: Span,
+    /// Of each piece.
+    pub(super) size: Resources,
+    pub(super) width: Width,
+}
+
+impl Work<'_> {
+    /// `row` is the task's, if it is replayed.
+    #[inline]
+    pub(super) fn draw_demand(&self, stage: &Stage, key: Key, row: Option<(&Run, u32)>) -> Demand {
+        let spec = stage.spec;
+        let drawn = || Resources { slots: key.draw(SLOTS, &spec.slots), memory: key.draw(MEMORY, &spec.memory) };
+        let request = row.map_or_else(drawn, |(run, row)| run.request(row, spec, drawn));
+        let (size, width) = match stage.may_span {
+            true => spec.nodes.split(request, row.and_then(|(run, row)| run.row(row).nodes), |it| key.draw(NODES, it)),
+            false => (request, Width::ONE),
+        };
+        let size =
+            if stage.first_room.holds(size) { size } else { self.cut_to_fit(size, stage.target(false).destination) };
+        let (work, slowdown) = match row {
+            Some((run, row)) => (run.work(row), run.slowdown(row, size.slots.as_f64() * f64::from(width.pieces()))),
+            None => (key.draw(DURATION, &spec.duration), 1.0),
+        };
+        let factor = spec.time_factor * slowdown;
+        Demand { work: if factor == 1.0 { work } else { work.scaled(factor) }, size, width }
+    }
+
+    /// The most of a request that some node of the destination holds, slots before memory.
+    pub(super) fn cut_to_fit(&self, request: Resources, destination: Destination) -> Resources {
+        let pools = destination.pools().unwrap_or_default().iter().map(|pool| &self.scenario.pools[*pool]);
+        if self.scenario.scheduler.unfit == Unfit::Queue || pools.clone().any(|pool| pool.holds(request)) {
+            return request;
+        }
+        let offerings = pools.flat_map(|pool| pool.offerings.iter());
+        offerings.map(|offering| request.cut_to(offering.room)).max().unwrap_or(request)
+    }
+}

@@ -1,0 +1,235 @@
+//! Reading `trace` or `runs`, and the keys that say how to replay them.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::groups::Grouping;
+use super::rules::{self, Selector};
+use super::scale::scaled;
+use super::{Align, Flows, Infer, Order, Run, Trace, Usage, contention};
+use crate::error::{Error, Result};
+use crate::formats::{History, Outcome, Replay, Row};
+use crate::limits;
+use crate::scenario::keys::Choice;
+use crate::scenario::read::fit::{self, Hosts};
+use crate::scenario::read::{Field, Table, Traced};
+use crate::scenario::spec::{Arrivals, Cause, Destination, Group, Nodes, Stage, Width};
+use crate::scenario::workload::task::Destinations;
+
+/// The parts of a workload that follow from its history.
+pub(in crate::scenario::workload) struct Replayed {
+    pub(in crate::scenario::workload) trace: Trace,
+    pub(in crate::scenario::workload) stages: Vec<Stage>,
+    pub(in crate::scenario::workload) groups: Arc<[Group]>,
+    /// The most tasks that its executor let out at once, where that is inferred.
+    pub(in crate::scenario::workload) cap: Option<u32>,
+}
+
+/// The histories that are kept with the files never move, so an address names one.
+fn address(history: &Arc<History>) -> usize {
+    Arc::as_ptr(history).addr()
+}
+
+pub(in crate::scenario::workload) fn read(
+    table: &Table,
+    repeats: Option<Arrivals>,
+    contention: f64,
+    destinations: Destinations,
+    hosts: Hosts,
+) -> Result<Replayed> {
+    let files = table.context.files;
+    let recorded = recorded_runs(table)?;
+    let infer = table.get_unwritten("infer")?;
+    let replay = replay(table, &recorded, infer)?;
+    let scale: f64 = table.get_unwritten("scale")?;
+    let with_needs: Vec<_> = recorded.iter().map(|traced| with_needs(traced, replay, infer)).collect();
+    let sized: Vec<_> = with_needs.iter().map(|(history, _)| at_scale(table, history, scale)).collect::<Result<_>>()?;
+    let histories: Vec<Arc<History>> = sized.iter().map(|(history, _)| history.clone()).collect();
+
+    let rule_tables = table.named("rules");
+    let selectors: Vec<Selector> = rule_tables.iter().map(Selector::read).collect::<Result<_>>()?;
+    let addresses: Vec<usize> = histories.iter().map(address).collect();
+    let grouping = files.once((addresses, &selectors), || Arc::new(Grouping::new(&histories, &selectors)));
+    rule_tables.iter().zip(&selectors).try_for_each(|(rule, selector)| selector.check(rule, &grouping.names))?;
+    let (tables, mut stages): (Vec<_>, Vec<_>) =
+        rules::stages(table, &rule_tables, &grouping, destinations)?.into_iter().unzip();
+    tables.iter().zip(&stages).try_for_each(|(table, stage)| check_columns(table, stage, &recorded))?;
+
+    warn_of_unused_columns(table, &stages, &grouping, &recorded);
+
+    let order = order(table, &recorded)?;
+    let is_as_submitted = infer == Infer::Stages || order == Order::Recorded;
+    let enforcing: Vec<bool> = grouping.groups.iter().map(|group| stages[group.stage].memory_enforced).collect();
+    let mut runs = Vec::new();
+    for (index, (history, originals)) in sized.into_iter().enumerate() {
+        let groups = grouping.of_rows[index].clone();
+        // Only rows that ran out of memory make the flows depend on the rules.
+        let enforcing_at =
+            (recorded[index].has_oom && enforcing.contains(&true)).then(|| (groups.as_ptr(), &enforcing));
+        let flows = files.once((address(&history), replay, is_as_submitted, enforcing_at), || {
+            let is_replayed = |(row, group): (&Row, &u32)| is_replayed(row, enforcing[*group as usize]);
+            let is_replayed: Vec<bool> = history.rows.iter().zip(groups.iter()).map(is_replayed).collect();
+            let mut flows = Flows::new(&history.rows, &is_replayed, replay);
+            if is_as_submitted {
+                flows.release_as_submitted();
+            }
+            Arc::new(flows)
+        });
+        let find_paces = || -> Arc<[f64]> {
+            let paces = contention::paces(&recorded[index].history, contention);
+            originals.map_or_else(|| paces[..].into(), |rows| rows.iter().map(|row| paces[*row as usize]).collect())
+        };
+        let paces = (contention > 0.0).then(|| files.once((address(&history), contention), find_paces));
+        let is_rightsized = stages.iter().any(|stage| stage.rightsize.is_on());
+        let usage = is_rightsized.then(|| files.once(address(&history), || Arc::new(Usage::of(&history))));
+        runs.push(Run { history, flows, groups, paces, usage });
+    }
+    for run in &runs {
+        for demand in fit::largest_rows(files, run, &grouping.groups, &stages).iter() {
+            fit::check_row(&tables[demand.stage], &stages[demand.stage], run, demand, hosts)?;
+            stages[demand.stage].wide_tasks.extend((demand.width != Width::ONE).then_some((demand.size, demand.width)));
+        }
+    }
+    let trace = Trace {
+        history: histories[0].clone(),
+        runs,
+        replay,
+        load: table.get("load")?,
+        scale,
+        order,
+        align: align(table, &histories[0])?,
+        repeats: repeats.map(Box::new),
+    };
+    let cap = with_needs.iter().filter_map(|(_, cap)| *cap).max();
+    Ok(Replayed { trace, stages, groups: grouping.groups.clone(), cap })
+}
+
+/// The model makes its own preemptions, and its own kills where it enforces memory, so it replays none.
+fn is_replayed(row: &Row, enforces_memory: bool) -> bool {
+    row.outcome != Outcome::Preempted && !(enforces_memory && row.cause == Some(Cause::Oom))
+}
+
+/// The files of `trace` are one run, and each file of `runs` is one.
+fn recorded_runs(table: &Table) -> Result<Vec<Arc<Traced>>> {
+    let field = table.given("runs").map_or_else(|| table.field("trace"), Ok)?;
+    let paths: Vec<PathBuf> = field.some_items()?.iter().map(Field::read).collect::<Result<_>>()?;
+    let columns: Option<Vec<String>> = table.optional("columns")?;
+    let read = |paths| {
+        let traced = table.context.files.history(paths, columns.as_deref()).map_err(|error| field.blame(error))?;
+        traced.notes.iter().for_each(|note| table.context.warn(format!("{}: {note}", field.path())));
+        Ok(traced)
+    };
+    paths.chunks(if table.has("runs") { 1 } else { paths.len() }).map(read).collect()
+}
+
+fn replay(table: &Table, recorded: &[Arc<Traced>], infer: Infer) -> Result<Replay> {
+    let usual = if infer == Infer::Stages { Replay::Dependencies } else { recorded[0].replay };
+    let field = table.field_or("replay", usual.word());
+    let replay = field.read()?;
+    let has_times = recorded.iter().all(|traced| traced.has_times);
+    if replay == Replay::Times && !has_times {
+        return Err(field.error("the trace has no submission times").help(r#"use "batch" or "dependencies""#));
+    }
+    let refuse_infer = |cause: &str, remedy: &str| Err(table.blame("infer", Error::new(cause).help(remedy)));
+    match infer {
+        Infer::Stages if replay != Replay::Dependencies => {
+            refuse_infer("this replay follows no needs", r#"set replay = "dependencies", or remove `infer`"#)
+        }
+        Infer::Stages if !has_times => {
+            refuse_infer("the trace has no times to infer needs from", "export them, or remove `infer`")
+        }
+        _ => Ok(replay),
+    }
+}
+
+fn with_needs(traced: &Traced, replay: Replay, infer: Infer) -> (Arc<History>, Option<u32>) {
+    match (replay, infer) {
+        (Replay::Dependencies, Infer::Stages) => traced.with_stage_needs(),
+        (Replay::Dependencies, Infer::Last) => (traced.with_needs(), None),
+        _ => (traced.history.clone(), None),
+    }
+}
+
+/// A history, and if it is scaled the recorded row that each of its rows stands for.
+type AtScale = (Arc<History>, Option<Arc<[u32]>>);
+
+fn at_scale(table: &Table, history: &Arc<History>, scale: f64) -> Result<AtScale> {
+    if scale == 1.0 {
+        return Ok((history.clone(), None));
+    }
+    let refuse = |cause: String, remedy: &str| Err(table.blame("scale", Error::new(cause).help(remedy)));
+    let size = table
+        .context
+        .files
+        .once(address(history), || history.rows.len().max(history.rows.iter().map(|row| row.needs.len()).sum()));
+    if size as f64 * scale > limits::HISTORY_ROWS as f64 {
+        let cause = format!("this makes more than the limit of {} rows or needs", limits::HISTORY_ROWS);
+        return refuse(cause, "lower `scale`");
+    }
+    let larger: AtScale = table.context.files.once((address(history), scale), || {
+        let scaled = scaled(history, scale);
+        (Arc::new(scaled.history), Some(scaled.originals.into()))
+    });
+    if larger.0.rows.len() == history.rows.len() {
+        let cause = "this adds no row: only a stage with several rows in one workflow grows".to_owned();
+        return refuse(cause, "for more workflows, use `load`");
+    }
+    Ok(larger)
+}
+
+fn order(table: &Table, recorded: &[Arc<Traced>]) -> Result<Order> {
+    let order = table.get_unwritten("order")?;
+    if order == Order::Recorded && !recorded.iter().all(|traced| traced.has_starts) {
+        let error = Error::new("the trace has no start times").help("export them, or remove `order`");
+        return Err(table.blame("order", error));
+    }
+    Ok(order)
+}
+
+fn align(table: &Table, history: &History) -> Result<Align> {
+    let align = table.get_unwritten("align")?;
+    let refuse = |cause: &str, remedy: &str| Err(table.blame("align", Error::new(cause).help(remedy)));
+    match align {
+        Align::Calendar if history.origin.is_none() => {
+            refuse("the history has no dates", "give it a `date` column, or place it with `at`")
+        }
+        Align::Calendar if table.has("arrivals") => {
+            refuse("a history that is replayed at each arrival has no one date", "remove `align` or `arrivals`")
+        }
+        _ => Ok(align),
+    }
+}
+
+/// Refuses keys that need a column which the history lacks.
+fn check_columns(table: &Table, stage: &Stage, recorded: &[Arc<Traced>]) -> Result<()> {
+    const MEMORY: &str = "export `peak_rss` in a Nextflow trace, `MaxRSS` from sacct, or a `memory_used_bytes` column";
+    const SLOTS: &str = "export `%cpu` in a Nextflow trace, `TotalCPU` from sacct, or a `slots_used` column";
+    let has_memory = recorded.iter().all(|traced| traced.has_memory_used);
+    let has_slots = recorded.iter().all(|traced| traced.has_slots_used);
+    let lacks = [
+        ("rightsize.memory", stage.rightsize.memory.is_some() && !has_memory, "memory", MEMORY),
+        ("rightsize.slots", stage.rightsize.slots.is_some() && !has_slots, "CPU", SLOTS),
+        ("memory_enforced", stage.memory_enforced && stage.processes.is_empty() && !has_memory, "memory", MEMORY),
+    ];
+    let Some((key, _, what, remedy)) = lacks.into_iter().find(|lack| lack.1) else { return Ok(()) };
+    Err(table.blame(key, Error::new(format!("the history records no use of {what}")).help(remedy)))
+}
+
+/// Warns where the history says more about where its rows ran than the workload's keys make use of.
+fn warn_of_unused_columns(table: &Table, stages: &[Stage], grouping: &Grouping, recorded: &[Arc<Traced>]) {
+    let path = &table.path;
+    let is_unsaid = !table.has("nodes") && stages.iter().all(|stage| stage.nodes == Nodes::ONE);
+    if is_unsaid && recorded.iter().any(|traced| traced.has_wide_rows) {
+        table.context.warn(format!(
+            "{path}: rows that ran on several nodes replay on one: to let them span nodes, set nodes = \"recorded\""
+        ));
+    }
+    let labels: BTreeSet<_> = grouping.names.iter().map(|(_, label)| label).collect();
+    if labels.len() > 1 && !table.has("rules") && matches!(stages[0].destination, Destination::Runners(_)) {
+        let count = labels.len();
+        table.context.warn(format!(
+            "{path}: jobs of {count} labels all go to the same runners: add `rules` that send each `label` to its own"
+        ));
+    }
+}
