@@ -26,6 +26,10 @@ impl Table<'_> {
     /// As `allow_free_text`. `checks` names the columns that are read, each with what it must hold.
     pub(crate) fn allow_free_text_among(&mut self, free: &[&str], checks: &[(&[&str], Check)]) {
         self.free_text = FreeText::new(&self.header, free, checks);
+        // Only sacct separates by bars, and two of its names may each hold a quote.
+        if self.free_text.is_some() && self.separator == Separator::Byte(b'|') {
+            self.cells.split_within_quotes();
+        }
     }
 
     /// Moves to the next record; false at the end.

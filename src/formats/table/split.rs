@@ -20,6 +20,8 @@ pub(super) struct Cells {
     ranges: Vec<Range<usize>>,
     /// A word lies across two columns of fixed width.
     is_misaligned: bool,
+    /// Quotes do not hide a separator or a line break.
+    splits_within_quotes: bool,
     /// For the separator last used, since a parser is slow to build.
     parser: Option<(u8, csv_core::Reader)>,
     input: Vec<u8>,
@@ -42,6 +44,10 @@ impl Cells {
     /// The cells up to the last that is not empty.
     pub(super) fn filled(&self) -> usize {
         (0..self.len()).rfind(|index| !self.get(*index).is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub(super) fn split_within_quotes(&mut self) {
+        self.splits_within_quotes = true;
     }
 
     pub(super) fn is_misaligned(&self) -> bool {
@@ -101,9 +107,11 @@ impl Cells {
             rest = &rest[start..];
             let (result, mut read, mut written) = parser.read_field(rest, &mut output[filled..]);
             let is_ended = matches!(result, ReadFieldResult::Field { .. });
+            let cell = &output[filled..filled + written];
+            let is_split = || self.splits_within_quotes && cell.contains(&separator);
             // sacct and Nextflow quote nothing, so a quote that does not enclose its cell is part of a name.
-            if rest[0] == b'"' && !(is_ended && is_enclosed(&rest[..read - 1], &output[filled..filled + written])) {
-                is_open |= !is_ended;
+            if rest[0] == b'"' && (!is_ended || is_split() || !is_enclosed(&rest[..read - 1], cell)) {
+                is_open |= !is_ended && !self.splits_within_quotes;
                 written = memchr::memchr(separator, rest).unwrap_or_default();
                 read = written + 1;
                 output[filled..filled + written].copy_from_slice(&rest[..written]);
