@@ -18,6 +18,7 @@ use crate::formats::{History, Outcome, Row, timeline};
 use crate::limits;
 use crate::units::{Bytes, Slots, Span};
 
+pub(super) const NO_QUEUED_DURATION: &str = "no `queued_duration`, so the recorded wait includes the stages before";
 pub(super) const NOT_ENDED: &str = "had not ended";
 pub(super) const NEVER_RAN: &str = "never ran";
 pub(super) const NO_RUN_TIME: &str = "no run time";

@@ -1,6 +1,6 @@
 //! GitLab's jobs, as its REST API lists them. A pipeline is a workflow.
 
-use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, READY_LATER, REPEATED};
+use super::builder::{Builder, Entry, NEVER_RAN, NO_QUEUED_DURATION, NOT_ENDED, READY_LATER, REPEATED};
 use super::{Cause, outcome};
 use crate::error::{Error, Result};
 use crate::formats::json::Object;
@@ -50,7 +50,7 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
     let queued = seconds("queuedduration")?.map(|wait| start - Span::from_micros_f64(wait));
     match (created, queued) {
         (Some(created), Some(queued)) if queued > created + Span::SECOND => builder.tally(READY_LATER),
-        (_, None) => builder.tally("no `queued_duration`, so the recorded wait includes the stages before"),
+        (_, None) => builder.tally(NO_QUEUED_DURATION),
         _ => {}
     }
     let mut tags = Vec::new();

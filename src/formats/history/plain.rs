@@ -1,10 +1,10 @@
 //! The task table, and any table with the usual names for its columns.
 
-use super::builder::{Builder, Entry, NO_RUN_TIME, READY_LATER};
+use super::builder::{Builder, Entry, NO_QUEUED_DURATION, NO_RUN_TIME, READY_LATER};
 use super::optional_columns::OptionalColumns;
 use super::{outcome, write};
 use crate::error::{Error, Result, quoted};
-use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, could_be_day_number, size_unit};
+use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, could_be_day_number, is_name_of_total, size_unit};
 use crate::formats::{Row, cell};
 use crate::units::Span;
 
@@ -264,6 +264,12 @@ impl Columns {
         let is_ready_later = self.is_wait_from_ready && submit.is_some_and(|at| ready > Some(at + Span::SECOND));
         if is_ready_later {
             builder.tally(READY_LATER);
+        }
+        if self.is_wait_from_ready && wait.is_none() {
+            builder.tally(NO_QUEUED_DURATION);
+        }
+        if name(table, self.task).is_some_and(is_name_of_total) {
+            builder.tally("the name of a total, and is kept as a task for the text beside it; delete it if it is none");
         }
         Ok(Ok(Entry {
             task: name(table, self.task),

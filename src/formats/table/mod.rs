@@ -19,6 +19,7 @@ pub(crate) use self::layout::{Layout, is_spreadsheet_error, is_value};
 pub(crate) use self::split::lines;
 use self::split::{Cells, Separator};
 use self::style::Style;
+pub(crate) use self::summary::is_name_of_total;
 pub(crate) use self::values::{EARLIEST_DATE, could_be_day_number, is_missing, size_unit};
 use super::text::Reader;
 use crate::error::{Error, Place, Result, quoted};

@@ -7,11 +7,17 @@ const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 const STATISTICS: [&str; 13] =
     ["average", "avg", "mean", "median", "min", "minimum", "max", "maximum", "stdev", "std dev", "std", "p95", "count"];
 
-/// The first cell that is filled, if only figures follow it.
+/// The one cell of text in a row of figures. After a figure it must have a capital, as a stage may be called `sum`.
 fn label(cells: &Cells) -> Option<&str> {
-    let mut filled = cells.iter().filter(|cell| !cell.is_empty());
-    let label = filled.next().filter(|label| !is_value(label))?;
-    filled.all(is_value).then(|| label.trim_end_matches(':'))
+    let filled = cells.iter().filter(|cell| !cell.is_empty());
+    let mut texts = filled.enumerate().filter(|(_, cell)| !is_value(cell));
+    let (_, label) = texts.next().filter(|(at, label)| *at == 0 || label.starts_with(char::is_uppercase))?;
+    texts.next().is_none().then(|| label.trim_end_matches(':'))
+}
+
+/// Whether a task's name is what a spreadsheet would call a row of totals.
+pub(crate) fn is_name_of_total(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && is_among(name.trim_end_matches(':'), &TOTALS)
 }
 
 fn is_among(label: &str, words: &[&str]) -> bool {

@@ -8,6 +8,8 @@ fn totals_and_averages_are_no_tasks() {
     assert_eq!(output.cells("task"), ["sum", "max"]);
     output.tells_of(&["left out 4: a row of totals"]);
     assert_eq!(import("task,run_s\na,1\nmean,2\n").cells("task"), ["a", "mean"]);
+    assert_eq!(import("run_s,task\n1,a\n3,b\n4,Total\n2,Average\n").cells("task"), ["a", "b"]);
+    import("task,run_s,remark\na,1,ok\nTotal,1,ok\n").tells_of(&["1 row has the name of a total"]);
 }
 
 #[test]
