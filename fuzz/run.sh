@@ -6,7 +6,8 @@ work=${FUZZ_WORK:-$here/work}
 seconds=$1
 shift
 [ $# -gt 0 ] || set -- units conditions formulas scenarios overrides text nextflow sacct swf tasks wfformat \
-    azure-tasks github sacct-json aws-batch gitlab capacity prices samples lifetimes manifests pools
+    azure-tasks github sacct-json aws-batch gitlab capacity prices samples lifetimes manifests pools \
+    catalogs node-pools batch-settings
 
 for target; do
     mkdir -p "$work/$target/corpus"

@@ -42,7 +42,8 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match env::var("FUZZ_TARGET")
     "capacity" => readers::capacity,
     "prices" => readers::prices,
     "samples" => readers::samples,
-    "lifetimes" | "manifests" | "pools" => readers::draft,
+    "catalogs" => readers::catalog,
+    "lifetimes" | "manifests" | "pools" | "node-pools" | "batch-settings" => readers::draft,
     other => panic!("FUZZ_TARGET is `{other}`, which is no target"),
 });
 

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::formats::catalog::{Catalog, Filters, Purchase};
 use crate::formats::{self, capacity, history, prices, samples, text};
 use crate::draft;
 use crate::scenario::Source;
-use crate::units::{Bytes, Span};
+use crate::units::{Bytes, Slots, Span};
 
 fn saved(bytes: &[u8]) -> &'static Path {
     let path = Path::new("input");
@@ -31,14 +32,14 @@ pub(crate) fn history(bytes: &[u8]) -> Result<()> {
     let again = history::read(&[saved(table.as_bytes())], None).expect("poolsim reads what it wrote").history;
     assert_eq!(again.rows.len(), read.rows.len());
     for (row, same) in read.rows.iter().zip(&again.rows) {
-        assert!(row.run <= Span::LIMIT && row.slots != Some(0));
+        assert!(row.run <= Span::LIMIT && row.slots != Some(Slots::ZERO));
         assert_eq!((row.run, row.slots, row.memory, row.outcome), (same.run, same.slots, same.memory, same.outcome));
         assert_eq!((row.submit, row.start, row.delay), (same.submit, same.start, same.delay));
         assert_eq!(row.needs, same.needs);
         assert_eq!((row.staging, row.limit, row.nodes, row.cause), (same.staging, same.limit, same.nodes, same.cause));
     }
     read.infer_needs();
-    Ok(())
+    if columns.is_none() { draft(body) } else { Ok(()) }
 }
 
 pub(crate) fn capacity(bytes: &[u8]) -> Result<()> {
@@ -59,6 +60,17 @@ pub(crate) fn prices(bytes: &[u8]) -> Result<()> {
 fn check_starts(starts: impl Iterator<Item = Span> + Clone) {
     assert_eq!(starts.clone().next(), Some(Span::ZERO));
     assert!(starts.is_sorted_by(|earlier, later| earlier < later && *later <= Span::FOREVER));
+}
+
+pub(crate) fn catalog(bytes: &[u8]) -> Result<()> {
+    let catalog = Catalog::open(&[saved(bytes)])?;
+    let region = catalog.regions().first().map(|region| (*region).to_owned());
+    let filters = Filters { region, purchase: vec![Purchase::Spot, Purchase::OnDemand], ..Filters::default() };
+    for offering in catalog.select(&filters).map_err(|refusal| refusal.error)?.offerings {
+        assert!(offering.instance_type.size.slots > Slots::ZERO);
+        assert!(offering.price.is_finite() && offering.price >= 0.0);
+    }
+    Ok(())
 }
 
 pub(crate) fn samples(bytes: &[u8]) -> Result<()> {

@@ -1,11 +1,12 @@
 //! `poolsim import`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Status, print, tell};
-use crate::error::Result;
+use crate::error::{Result, quoted};
 use crate::formats::history::{self, Import};
-use crate::formats::{Outcome, Replay};
+use crate::formats::{Outcome, Replay, Row};
 use crate::report::guard::Guard;
 
 #[derive(clap::Args)]
@@ -13,8 +14,8 @@ use crate::report::guard::Guard;
     poolsim import trace.txt --out tasks.csv\n  \
     poolsim import jobs.log --columns JobID,Submit,Start,End,State,NCPUS")]
 pub(super) struct Args {
-    /// Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch tasks, GitHub Actions jobs or CSV; gzipped or not;
-    /// `-` is standard input
+    /// Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch tasks, the jobs of AWS Batch, GitHub Actions or
+    /// GitLab, or CSV; gzipped or not; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Write the table here, not to standard output
@@ -63,6 +64,25 @@ fn account(import: &Import) -> Vec<String> {
         Replay::Batch => "`batch`: with no submission times, every task is released at once",
     };
     lines.push(format!("replays by {replay}"));
-    lines.extend(import.notes.iter().map(|note| format!("note: {note}")));
+    let notes = import.notes.iter().cloned().chain(wide_rows(rows)).chain(labels(rows));
+    lines.extend(notes.map(|note| format!("note: {note}")));
     lines
+}
+
+fn wide_rows(rows: &[Row]) -> Option<String> {
+    let widths = || rows.iter().filter_map(|row| row.nodes).filter(|nodes| nodes.get() > 1);
+    let widest = widths().max()?;
+    let rows = match widths().count() {
+        1 => format!("1 row ran on {widest} nodes"),
+        count => format!("{count} rows ran on several nodes, up to {widest}"),
+    };
+    Some(format!("{rows}: `slots` and `memory_bytes` are totals, which `nodes = \"recorded\"` splits in a replay"))
+}
+
+fn labels(rows: &[Row]) -> Option<String> {
+    const LISTED: usize = 5;
+    let labels: BTreeSet<&str> = rows.iter().filter_map(|row| row.label.as_deref()).collect();
+    let first = Vec::from_iter(labels.iter().take(LISTED).map(|label| quoted(label))).join(", ");
+    let count = labels.len();
+    (count > 1).then(|| format!("the rows have {count} labels, such as {first}; `rules` can send each to its own place"))
 }

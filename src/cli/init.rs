@@ -16,6 +16,7 @@ pub(super) struct Args {
     #[arg(conflicts_with = "from")]
     example: Option<String>,
     /// Any mix of job histories, ARC manifests and Helm values, Azure Batch pool JSON, autoscale formulas,
+    /// Karpenter NodePools, AWS Batch compute environments and job queues, catalogs of instance types,
     /// capacity traces, price histories and VM lifetimes
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,

@@ -3,12 +3,14 @@
 use indexmap::IndexMap;
 
 use super::catalog_pool::{CatalogPool, set_per_pool};
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Recorded};
+use super::routes::{self, Taker};
 use super::market::Market;
 use super::sheet::{Sheet, from};
-use super::work::{RunsOn, Site};
+use super::site::{RunsOn, Site, WideJobs};
 use crate::error::{Error, Result, quoted};
 use crate::formats::catalog::{InstanceType, Purchase};
+use crate::formats::history::Executor;
 use crate::formats::settings::aws_batch::{AwsBatch, Environment, Queue};
 use crate::formats::settings::short_name;
 
@@ -16,9 +18,9 @@ use crate::formats::settings::short_name;
 pub(super) const ASSUMED_CPUS: u32 = 256;
 
 /// The queues that are enabled come first.
-pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Vec<Site>> {
+pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, history: Option<&Recorded>) -> Result<Vec<Site>> {
     let batch = &inputs.aws_batch;
-    if batch.queues.is_empty() && batch.environments.is_empty() && batch.left_out.is_empty() {
+    if batch.is_empty() {
         return Ok(Vec::new());
     }
     let market = Market::open(&inputs.catalogs, "aws", sheet)?;
@@ -53,7 +55,11 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Vec<Site>> {
         let error = Error::new("no compute environment here has EC2 instances that Batch manages");
         return Err(error.help("Fargate and unmanaged environments are not modelled: add one of type EC2 or SPOT"));
     }
-    Ok(sites)
+    let takers: Vec<Taker> = sites.iter().map(|site| Taker::named(&site.name)).collect();
+    let parts = routes::split(sheet, history, &takers, "job queue");
+    let executor = Some(Executor::AwsBatch);
+    let complete = |(site, part)| Site { part, executor, wide_jobs: WideJobs::AsRecorded, ..site };
+    Ok(sites.into_iter().zip(parts).map(complete).collect())
 }
 
 fn subject(queue: &Queue) -> String {

@@ -5,12 +5,14 @@ use jiff::Timestamp;
 use super::inputs::{Inputs, Recorded};
 use super::market::Market;
 use super::paths::Link;
+use super::routes::{self, Part, Taker};
 use super::sheet::{Sheet, Table, from};
 use super::spot::describe_dedicated;
 use super::vm_size::VmSize;
-use super::work::{RunsOn, Site};
+use super::site::{RunsOn, Site, WideJobs};
 use crate::error::{Result, quoted};
 use crate::formats::catalog::{Purchase, TypeName};
+use crate::formats::history::Executor;
 use crate::formats::settings::azure_pool::AzurePool;
 use crate::formats::settings::{Setting, short_name};
 use crate::formula::Formula;
@@ -19,7 +21,7 @@ use crate::units::{Resources, Slots};
 /// For a pool that has none, and that no formula would grow.
 const ASSUMED_NODES: u32 = 4;
 
-/// Formula files go to the first pool, as does `history`.
+/// Formula files go to the first pool.
 pub(super) fn draft(
     sheet: &mut Sheet,
     inputs: &Inputs,
@@ -33,11 +35,14 @@ pub(super) fn draft(
         pools => pools,
     };
     let market = Market::open(&inputs.catalogs, "azure", sheet)?;
-    let sites = pools.iter().enumerate().map(|(index, pool)| {
+    let takers: Vec<Taker> = pools.iter().map(|pool| Taker::named(&pool.name)).collect();
+    let parts = routes::split(sheet, history, &takers, "pool");
+    let sites = pools.iter().zip(parts).enumerate().map(|(index, (pool, part))| {
         let own = pool.formula.as_ref().map(parse).transpose()?;
         let files = if index == 0 { &inputs.formulas[..] } else { &[] };
-        let history = history.filter(|_| index == 0);
-        Ok(Batch { pool, own: own.as_ref(), files, history, market: &market }.draft(sheet, inputs, is_alone))
+        let batch = Batch { pool, own: own.as_ref(), files, history, part: part.as_ref(), market: &market };
+        let site = batch.draft(sheet, inputs, is_alone);
+        Ok(Site { part, executor: Some(Executor::AzureBatch), wide_jobs: WideJobs::AsRecorded, ..site })
     });
     sites.collect()
 }
@@ -53,6 +58,7 @@ struct Batch<'a> {
     own: Option<&'a Formula>,
     files: &'a [(Link, Formula)],
     history: Option<&'a Recorded>,
+    part: Option<&'a Part>,
     market: &'a Market,
 }
 
@@ -165,7 +171,7 @@ impl Batch<'_> {
     }
 
     fn grow_to_fit(&self, sheet: &mut Sheet, node: &mut Node, history: &Recorded, stated: Option<&Setting<u32>>) {
-        let task = history.demand.largest_task;
+        let task = self.part.map_or(Resources::NONE, |part| part.largest_on_a_node);
         let history_file = short_name(&history.files[0].name);
         // Azure allows more slots than CPUs, so a task that the slots hold needs no more of them.
         let is_too_wide = task.slots > Slots::whole(node.slots);
@@ -203,8 +209,10 @@ impl Batch<'_> {
     fn set_start_time(&self, top: &mut Table) -> Timestamp {
         let Some((file, formula)) = self.formulas().next() else { return Timestamp::UNIX_EPOCH };
         set_birth(top, file, formula);
-        top.copy_as("start_time", &self.pool.created, Timestamp::to_string);
-        formula.birth().or(self.pool.created.as_ref().map(|created| created.value)).unwrap_or(DEFAULT_START)
+        let first_submission = self.history.and_then(Recorded::start);
+        let created = self.pool.created.clone().filter(|_| first_submission.is_none());
+        top.copy_as("start_time", &created, Timestamp::to_string);
+        formula.birth().or(first_submission).or(created.map(|created| created.value)).unwrap_or(DEFAULT_START)
     }
 
     fn add_autoscaler(&self, sheet: &mut Sheet, pools: &[(&str, String)], is_alone: bool, start: Timestamp) {

@@ -1,35 +1,104 @@
-//! A variant that runs a CI history on GitHub's own runners.
+//! GitHub's own runners: for the jobs that ran there, and as a variant for the others.
 
+use indexmap::IndexSet;
+
+use super::replay::{Route, WORKLOAD};
 use super::sheet::Sheet;
+use super::site::RunsOn;
 use crate::units::Slots;
 
-/// The CPUs of GitHub's Linux runners on x64, and their list prices in US dollars a minute.
-const RUNNERS: [(u32, f64); 7] =
-    [(2, 0.006), (4, 0.012), (8, 0.022), (16, 0.042), (32, 0.082), (64, 0.162), (96, 0.252)];
-/// What says which jobs there are, and not where they run.
-const KEPT_KEYS: [&str; 4] = ["trace", "columns", "replay", "load"];
+/// One kind of GitHub's runners.
+#[derive(Clone, Copy)]
+pub(super) struct Machine {
+    system: &'static str,
+    cpus: u32,
+    /// The list price in US dollars.
+    per_minute: f64,
+}
 
-/// `workload` replays the history, whose jobs need at most `slots`. All else that the scenario has is unset.
-pub(super) fn draft(sheet: &mut Sheet, workload: &str, slots: Slots) {
-    let Some((cpus, price)) = RUNNERS.into_iter().find(|(cpus, _)| Slots::whole(*cpus) >= slots) else {
-        return sheet.warn(format!("there is no variant `hosted`: none of GitHub's runners has {slots} CPUs"));
-    };
-    let own = format!("workloads.{workload}");
-    let mut unset = sheet.headers();
-    unset.retain(|header| *header != own && !header.starts_with("variants."));
-    let keys = sheet.table("workloads", workload).keys();
-    unset.extend(keys.iter().filter(|key| !KEPT_KEYS.contains(&key.as_str())).map(|key| format!("{own}.{key}")));
-    let pool = sheet.new_name("pools", "hosted");
-    let provisioner = sheet.new_name("autoscalers", "hosted");
-    let name = sheet.new_name("variants", "hosted");
+/// The standard runner, and then the larger ones, on x64.
+const LINUX: [Machine; 7] =
+    [linux(2, 0.006), linux(4, 0.012), linux(8, 0.022), linux(16, 0.042), linux(32, 0.082), linux(64, 0.162), linux(96, 0.252)];
+const WINDOWS: Machine = Machine { system: "windows", cpus: 2, per_minute: 0.01 };
+const MACOS: Machine = Machine { system: "macos", cpus: 3, per_minute: 0.062 };
 
-    let variant = sheet.table("variants", &name);
-    variant.assume(&format!("pools.{pool}.slots"), cpus, "the smallest of GitHub's Linux runners that holds a job");
-    variant.assume(&format!("pools.{pool}.price"), format!("{price}/1m"), "its list price, with no minutes included");
-    variant.assume(&format!("pools.{pool}.billing.increment"), "1m", "each job is rounded up");
-    variant.assume(&format!("autoscalers.{provisioner}.kind"), "per_task", "a fresh machine for each job, at once");
-    variant.assume(&format!("autoscalers.{provisioner}.max"), 1_000, "your plan may allow fewer at once");
-    for path in unset {
-        variant.assume(&path, "default", "not needed there");
+const fn linux(cpus: u32, per_minute: f64) -> Machine {
+    Machine { system: "linux", cpus, per_minute }
+}
+
+/// The keys of a workload or a rule that belong to the place where it runs.
+const KEYS_OF_A_SITE: [&str; 4] = ["runners", "evictable", "failure", "slots"];
+
+impl Machine {
+    /// The standard runner that a label such as `ubuntu-24.04` asks for.
+    pub(super) fn named(label: &str) -> Option<Self> {
+        let (system, version) = label.split_once('-')?;
+        let is_standard = version == "latest" || version.chars().all(|c| c.is_ascii_digit() || c == '.');
+        let systems = [("ubuntu", LINUX[0]), ("windows", WINDOWS), ("macos", MACOS)];
+        systems.into_iter().find(|(name, _)| is_standard && name.eq_ignore_ascii_case(system)).map(|it| it.1)
     }
+
+    /// Adds its pool, to the base or to a variant, and returns the pool's name.
+    pub(super) fn describe(self, sheet: &mut Sheet, variant: Option<&str>) -> String {
+        let pool = format!("github-{}-{}", self.system, self.cpus);
+        let mut assume = |key, value, why| assume(sheet, variant, &format!("pools.{pool}"), key, value, why);
+        assume("slots", self.cpus.into(), "a runner of GitHub's");
+        assume("price", format!("{}/1m", self.per_minute).into(), "its list price, with no minutes included");
+        assume("billing.increment", "1m".into(), "each job is rounded up");
+        pool
+    }
+}
+
+pub(super) fn add_provisioner(sheet: &mut Sheet, variant: Option<&str>, pools: IndexSet<String>) {
+    if !pools.is_empty() {
+        let header = format!("autoscalers.{}", sheet.new_name("autoscalers", "github"));
+        let mut assume = |key, value, why| assume(sheet, variant, &header, key, value, why);
+        assume("kind", "per_task".into(), "a fresh machine for each job, at once");
+        assume("pools", Vec::from_iter(pools).into(), "");
+        assume("max", 1_000.into(), "your plan may allow fewer at once");
+    }
+}
+
+fn assume(sheet: &mut Sheet, variant: Option<&str>, header: &str, key: &str, value: toml::Value, why: &str) {
+    match variant {
+        Some(variant) => sheet.table("variants", variant).assume(&format!("{header}.{key}"), value, why),
+        None => sheet.at(header).assume(key, value, why),
+    }
+}
+
+/// Each route's jobs get the smallest Linux runner that is as large as their own. All other tables are unset.
+pub(super) fn add_variant(sheet: &mut Sheet, routes: &[Route]) {
+    let needed = |route: &Route| route.site.part.iter().map(|it| it.largest_job.slots).fold(route.site.pod_slots, Slots::max);
+    if routes.iter().all(|route| machine_of(route).is_some()) {
+        return;
+    }
+    let smallest = |slots| LINUX.into_iter().find(|machine| Slots::whole(machine.cpus) >= slots);
+    let machines: Option<Vec<_>> = routes.iter().map(|route| machine_of(route).or(smallest(needed(route)))).collect();
+    let Some(machines) = machines else {
+        return sheet.warn("there is no variant `hosted`: a job needs more CPUs than GitHub's runners have".to_owned());
+    };
+    let mut unset = sheet.headers();
+    unset.retain(|header| !header.starts_with(WORKLOAD) && !header.starts_with("variants."));
+    let name = sheet.new_name("variants", "hosted");
+    let mut pools = IndexSet::new();
+    for (route, machine) in routes.iter().zip(machines) {
+        let pool = machine.describe(sheet, Some(&name));
+        assume(sheet, Some(&name), &route.header, "pools", vec![pool.as_str()].into(), "as large as the job's own");
+        let keys = sheet.at(&route.header).keys();
+        let keys = keys.iter().filter(|key| KEYS_OF_A_SITE.contains(&key.as_str()));
+        unset.extend(keys.map(|key| format!("{}.{key}", route.header)));
+        pools.insert(pool);
+    }
+    unset.retain(|header| header.strip_prefix("pools.").is_none_or(|pool| !pools.contains(pool)));
+    add_provisioner(sheet, Some(&name), pools);
+    for path in unset {
+        sheet.table("variants", &name).assume(&path, "default", "not needed there");
+    }
+}
+
+/// The runner of GitHub's that a route's jobs have in the base already.
+fn machine_of(route: &Route) -> Option<Machine> {
+    let (label, _) = route.site.part.as_ref()?.labels.first()?;
+    let is_there = matches!(&route.site.runs_on, RunsOn::Pools(pools) if pools.iter().all(|it| it.starts_with("github-")));
+    Machine::named(label).filter(|_| is_there)
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::demand::Demand;
 use super::paths::Link;
 use super::sheet::from;
@@ -39,6 +41,15 @@ pub(super) struct Recorded {
 }
 
 impl Recorded {
+    /// The first submission, if the history has dates.
+    pub(super) fn start(&self) -> Option<Timestamp> {
+        Timestamp::from_microsecond(self.import.history.origin?.micros() as i64).ok()
+    }
+
+    pub(super) fn has_wide_jobs(&self) -> bool {
+        self.import.history.rows.iter().any(|row| row.nodes.is_some_and(|nodes| nodes.get() > 1))
+    }
+
     pub(super) fn is_ci(&self) -> bool {
         self.import.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab))
     }
@@ -102,7 +113,7 @@ impl Inputs {
     }
 
     fn has_provisioner(&self) -> bool {
-        !(self.node_pools.is_empty() && self.aws_batch.environments.is_empty() && self.aws_batch.queues.is_empty())
+        !(self.node_pools.is_empty() && self.aws_batch.is_empty())
     }
 
     pub(super) fn names_instance_types(&self) -> bool {
@@ -113,7 +124,8 @@ impl Inputs {
 fn unknown_kind(name: &str) -> Error {
     Error::new("this is no kind of file that `init` reads").at(Place::whole(name)).help(
         "it reads job histories (Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch task lists,\n\
-         GitHub Actions jobs, CSV with a run_s column), ARC manifests and Helm values, Azure Batch pool JSON,\n\
+         the jobs of AWS Batch, GitHub Actions or GitLab, CSV with a run_s column),\n\
+         ARC manifests and Helm values, Azure Batch pool JSON,\n\
          autoscale formulas, Karpenter NodePools, AWS Batch compute environments and job queues,\n\
          capacity traces, price histories, VM lifetimes and catalogs of instance types.\n\
          For a history with no header, name its columns with --columns",

@@ -6,9 +6,10 @@ use super::catalog_pool::{CatalogPool, set_per_pool};
 use super::inputs::Inputs;
 use super::market::Market;
 use super::sheet::{Sheet, Table, from, percent};
-use super::work::{RunsOn, Site};
+use super::site::{RunsOn, Site, WideJobs};
 use crate::error::{Result, quoted};
 use crate::formats::catalog::{Arch, InstanceType, Purchase, TypeName};
+use crate::formats::history::Executor;
 use crate::formats::settings::node_pool::{Budget, Disruption, NodePool, Operator, Requirement};
 use crate::formats::settings::short_name;
 
@@ -39,8 +40,7 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Option<Site>> 
     let table = sheet.table("autoscalers", &scaler);
     table.set("kind", "karpenter", from(&first.file, "a NodePool"));
     table.set("pools", names.clone(), from(&first.file, "by weight"));
-    let counts: Vec<(&str, u32)> =
-        names.iter().zip(&limits).filter_map(|(name, cpus)| Some((&**name, (*cpus)?))).collect();
+    let counts: Vec<(&str, u32)> = names.iter().zip(&limits).filter_map(|(name, cpus)| Some((&**name, (*cpus)?))).collect();
     set_per_pool(table, "max_slots", &counts, names.len(), from(&first.file, "limits.cpu"));
     set_disruption(table, &first.disruption);
     warn_of_differences(sheet, &node_pools);
@@ -49,7 +49,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Option<Site>> 
             .to_owned(),
     );
     let slots = limits.iter().map(|cpus| f64::from(cpus.unwrap_or(ASSUMED_CPUS))).sum();
-    Ok(Some(Site { is_evictable: true, ..Site::new("work", RunsOn::Pools(names), slots) }))
+    let site = Site::new("work", RunsOn::Pools(names), slots);
+    Ok(Some(Site { is_evictable: true, executor: Some(Executor::Kubernetes), wide_jobs: WideJobs::AsRecorded, ..site }))
 }
 
 fn set_disruption(table: &mut Table, disruption: &Disruption) {

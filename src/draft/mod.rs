@@ -3,16 +3,23 @@
 mod aws_batch;
 mod azure;
 mod catalog_pool;
+mod ci;
+mod cluster;
 mod demand;
 mod hosted;
 mod inputs;
 mod karpenter;
 mod market;
+mod nextflow;
 mod node_group;
 mod paths;
+mod peak;
 mod plain;
+mod replay;
+mod routes;
 mod runners;
 mod sheet;
+mod site;
 mod spot;
 mod vm_size;
 mod work;
@@ -20,7 +27,9 @@ mod work;
 use std::path::{Path, PathBuf};
 
 use self::inputs::Inputs;
+use self::routes::Part;
 use self::sheet::Sheet;
+use self::site::{RunsOn, Site};
 use crate::error::Result;
 use crate::formats::history::{Executor, Format};
 use crate::formats::settings::short_name;
@@ -69,32 +78,19 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
     let mut sheet = Sheet::new(remarks.warnings.into_inner(), remarks.unmodelled.into_inner());
 
     let history = inputs.history.as_ref();
-    let is_github = history.is_some_and(|history| history.import.formats.contains(&Format::GitHub));
-    let fleets = inputs.arc.as_ref().map_or(0, |arc| arc.fleets.len());
-    let azure_pools = inputs.azure_pools.len().max(usize::from(!inputs.formulas.is_empty()));
-    let node_pools = karpenter::draft(&mut sheet, &inputs)?;
-    let batch_queues = aws_batch::draft(&mut sheet, &inputs)?;
-    let pools = azure_pools + batch_queues.len() + usize::from(node_pools.is_some() && fleets == 0);
-    let history_on_runners = fleets > 0 && (is_github || pools == 0);
-    let is_alone = fleets + pools <= 1;
-
-    let mut sites = azure::draft(&mut sheet, &inputs, is_alone, history.filter(|_| !history_on_runners))?;
-    sites.extend(batch_queues);
-    let first_fleet = sites.len();
-    let runners_history = history.filter(|_| history_on_runners);
-    sites.extend(runners::draft(&mut sheet, &inputs, is_alone, runners_history, node_pools.as_ref()));
-    sites.extend(node_pools.filter(|_| fleets == 0));
+    let mut sites = described_sites(&mut sheet, &inputs)?;
     let describes_pool = !sites.is_empty();
-    if sites.is_empty() {
-        sites.push(plain::draft(&mut sheet, &inputs));
+    if !describes_pool {
+        sites = inferred_sites(&mut sheet, &inputs);
     }
-    let replaying = if history_on_runners { first_fleet } else { 0 };
-    for (index, site) in sites.iter().enumerate() {
-        work::draft(&mut sheet, site, history.filter(|_| index == replaying), is_alone);
-    }
-    if let Some(history) = history.filter(|_| is_github || history_on_runners) {
-        let job = history.demand.largest_task.slots.max(sites[replaying].pod_slots);
-        hosted::draft(&mut sheet, work::HISTORY, job);
+    let is_alone = sites.len() == 1;
+    if let Some(history) = history {
+        let routes = replay::draft(&mut sheet, history, &sites, is_alone);
+        if history.is_ci() || routes.iter().any(|route| matches!(route.site.runs_on, RunsOn::Runners(_))) {
+            hosted::add_variant(&mut sheet, &routes);
+        }
+    } else {
+        sites.iter().for_each(|site| work::draft(&mut sheet, site, is_alone));
     }
     inputs.spot.finish(&mut sheet);
     if let Some(catalog) = inputs.catalogs.first().filter(|_| !inputs.names_instance_types()) {
@@ -114,4 +110,37 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
         }),
         describes_pool,
     })
+}
+
+/// The pools and runners that files of settings describe. The history goes to sites of one kind.
+fn described_sites(sheet: &mut Sheet, inputs: &Inputs) -> Result<Vec<Site>> {
+    let fleets = inputs.arc.as_ref().map_or(0, |arc| arc.fleets.len());
+    let azure_pools = inputs.azure_pools.len().max(usize::from(!inputs.formulas.is_empty()));
+    let has_batch = !inputs.aws_batch.is_empty();
+    let has_node_pools = !inputs.node_pools.is_empty();
+    let is_alone = fleets + azure_pools + usize::from(has_batch) + usize::from(has_node_pools && fleets == 0) <= 1;
+
+    let mut history = inputs.history.as_ref();
+    let for_runners = history.take_if(|history| fleets > 0 && (history.is_ci() || (azure_pools == 0 && !has_batch)));
+    let for_azure = history.take_if(|_| azure_pools > 0);
+    let for_batch = history.take_if(|_| has_batch);
+
+    let node_pools = karpenter::draft(sheet, inputs)?;
+    let mut sites = azure::draft(sheet, inputs, is_alone, for_azure)?;
+    sites.extend(aws_batch::draft(sheet, inputs, for_batch)?);
+    sites.extend(runners::draft(sheet, inputs, is_alone, for_runners, node_pools.as_ref()));
+    sites.extend(node_pools.filter(|_| fleets == 0).map(|site| Site { part: history.map(Part::whole), ..site }));
+    Ok(sites)
+}
+
+/// What the history ran on, as far as it shows; with no history, an assumed pool.
+fn inferred_sites(sheet: &mut Sheet, inputs: &Inputs) -> Vec<Site> {
+    let runners = ci::draft(sheet, inputs);
+    if !runners.is_empty() {
+        return runners;
+    }
+    let site = cluster::draft(sheet, inputs).unwrap_or_else(|| plain::draft(sheet, inputs));
+    let history = inputs.history.as_ref();
+    history.inspect(|history| cluster::set_policy(sheet, history));
+    vec![Site { part: history.map(Part::whole), ..site }]
 }

@@ -15,7 +15,7 @@ const GIB_PER_CPU: [u64; 2] = [4, 8];
 pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, pool: &str, pod: Resources, runners: u32) {
     let (nominal, usable) = node_for(pod);
     let table = sheet.table("pools", pool);
-    table.assume("nodes", 1, "manifests say nothing of nodes");
+    table.assume("nodes", 1, "the files say nothing of nodes");
     table.assume("slots", slots_value(usable.slots), &format!("{} CPUs, less what Kubernetes reserves", nominal.slots));
     if pod.memory.0 > 0 {
         table.assume("memory", usable.memory.to_string(), &format!("{}, likewise", nominal.memory));

@@ -3,7 +3,7 @@
 use super::inputs::{Inputs, Recorded};
 use super::sheet::{Sheet, Table, from};
 use super::spot::{Capacity, describe_dedicated};
-use super::work::{RunsOn, Site};
+use super::site::{RunsOn, Site};
 use crate::formats::history::Format;
 use crate::limits;
 use crate::units::counted;

@@ -2,17 +2,21 @@
 
 use super::inputs::{Inputs, Recorded};
 use super::node_group;
+use super::routes::{self, Part, Taker};
 use super::sheet::{Sheet, Table, from, percent, slots_value};
-use super::work::{RunsOn, Site};
+use super::site::{RunsOn, Site};
 use crate::formats::settings::arc::{Fleet, Installation};
 use crate::formats::settings::{Pod, Setting, short_name};
+use crate::limits;
 use crate::units::{Bytes, Resources, Slots};
 
 /// For a fleet with no bound of its own.
 const ASSUMED_MAX: u32 = 50;
-const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 20..=22;
+/// `arc-0.23` stands for all from there to this one.
+const NEWEST_MINOR_VERSION: u32 = 27;
+const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 20..=23;
 
-/// `history` goes to the first fleet. With no `node_pools`, each fleet gets assumed nodes of its own.
+/// With no `node_pools`, each fleet gets assumed nodes of its own.
 pub(super) fn draft(
     sheet: &mut Sheet,
     inputs: &Inputs,
@@ -21,18 +25,20 @@ pub(super) fn draft(
     node_pools: Option<&Site>,
 ) -> Vec<Site> {
     let Some(arc) = &inputs.arc else { return Vec::new() };
-    let sites = arc.fleets.iter().enumerate().map(|(index, fleet)| {
-        let history = history.filter(|_| index == 0);
+    let takers = arc.fleets.iter().map(|it| Taker { name: &it.name, labels: &it.labels, has_default_labels: !it.is_scale_set });
+    let parts = routes::split(sheet, history, &Vec::from_iter(takers), "set of runners");
+    let sites = arc.fleets.iter().zip(parts).map(|(fleet, part)| {
+        let jobs = history.zip(part.as_ref()).filter(|(_, part)| part.jobs > 0);
         let name = sheet.new_name("runners", &fleet.name);
         let pool = sheet.new_name("pools", if is_alone { "nodes" } else { &name });
         let mut runners = Runners { table: sheet.table("runners", &name), fleet, warnings: Vec::new() };
         runners.set_controller(arc);
-        let max = runners.set_bounds(history.map_or(ASSUMED_MAX, |history| history.demand.peak_slots));
+        let max = runners.set_bounds(jobs.map_or(ASSUMED_MAX, |(_, part)| part.jobs_at_once.min(limits::NODES / 10)));
         match node_pools.map(|site| &site.runs_on) {
             Some(RunsOn::Pools(pools)) => runners.table.assume("pools", pools.clone(), "all the NodePools"),
             _ => runners.table.assume("pools", vec![pool.as_str()], ""),
         }
-        let pod = runners.set_pod(&fleet.pod, history);
+        let pod = runners.set_pod(&fleet.pod, jobs);
         runners.set_evictable(&fleet.pod, node_pools.is_some());
         runners.set_scaling(arc);
         let warnings = runners.warnings;
@@ -41,7 +47,7 @@ pub(super) fn draft(
             node_group::draft(sheet, inputs, &pool, pod, max);
         }
         let work = if is_alone { "jobs".to_owned() } else { name.clone() };
-        Site { pod_slots: pod.slots, ..Site::new(&work, RunsOn::Runners(name), max.into()) }
+        Site { part, pod_slots: pod.slots, ..Site::new(&work, RunsOn::Runners(name), max.into()) }
     });
     sites.collect()
 }
@@ -65,11 +71,11 @@ impl Runners<'_> {
         if let Some(Setting { value: minor, file, key }) = &arc.minor_version {
             let modelled = minor.clamp(MINOR_VERSIONS.start(), MINOR_VERSIONS.end());
             self.table.set("controller", format!("arc-0.{modelled}"), from(file, key));
-            if modelled != minor {
+            if !(modelled..=&NEWEST_MINOR_VERSION).contains(&minor) {
                 self.warn(file, &format!("ARC 0.{minor} is not modelled; the scenario has the nearest, 0.{modelled}"));
             }
         }
-        self.table.assume("controller", "arc-0.22", "the newest that is modelled; or arc-0.20, arc-0.21");
+        self.table.assume("controller", "arc-0.22", "or arc-0.20, arc-0.21, or arc-0.23 for any later version");
         self.table.copy_as("interval", &arc.sync_period, ToString::to_string);
         self.table.copy_as("cache", &arc.cache, ToString::to_string);
         if self.fleet.is_stateful_set {
@@ -106,16 +112,16 @@ impl Runners<'_> {
     }
 
     /// Returns the pod's requests, which grow if a task of the history would not fit.
-    fn set_pod(&mut self, pod: &Pod, history: Option<&Recorded>) -> Resources {
+    fn set_pod(&mut self, pod: &Pod, jobs: Option<(&Recorded, &Part)>) -> Resources {
         let cpus = pod.cpus.as_ref().filter(|cpus| cpus.value > Slots::ZERO);
         let mut requests = Resources {
             slots: cpus.map_or(Slots::ONE, |cpus| cpus.value),
             memory: pod.memory.as_ref().map_or(Bytes(0), |memory| memory.value),
         };
-        if let Some(Recorded { demand, files, .. }) = history {
-            let task = demand.largest_task;
+        if let Some((Recorded { files, .. }, part)) = jobs {
+            let task = part.largest_job;
             let origin = from(&files[0].name, "its largest task, which the manifest's pod would not hold");
-            if demand.has_slots && task.slots > requests.slots {
+            if task.slots > requests.slots {
                 requests.slots = task.slots;
                 self.table.set("slots", slots_value(task.slots), &origin);
                 self.warn_of_growth(cpus, task.slots);
@@ -159,8 +165,10 @@ impl Runners<'_> {
         table.copy("metric", &scaling.metric);
         table.copy_as("scale_up_threshold", &scaling.up_threshold, percent);
         table.copy("scale_up_factor", &scaling.up_factor);
+        table.copy("scale_up_adjustment", &scaling.up_adjustment);
         table.copy_as("scale_down_threshold", &scaling.down_threshold, percent);
         table.copy("scale_down_factor", &scaling.down_factor);
+        table.copy("scale_down_adjustment", &scaling.down_adjustment);
         table.copy_as("scale_down_delay", &scaling.scale_down_delay, ToString::to_string);
         if !fleet.is_scale_set {
             table.copy_as("scale_down_delay", &arc.scale_down_delay, ToString::to_string);

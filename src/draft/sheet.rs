@@ -45,7 +45,16 @@ impl Sheet {
     }
 
     pub(super) fn table(&mut self, kind: &str, name: &str) -> &mut Table {
-        self.tables.entry(format!("{kind}.{name}")).or_default()
+        self.at(&format!("{kind}.{name}"))
+    }
+
+    pub(super) fn at(&mut self, header: &str) -> &mut Table {
+        self.tables.entry(header.to_owned()).or_default()
+    }
+
+    /// Whether the top level, or any table, has this key.
+    pub(super) fn sets(&self, key: &str) -> bool {
+        self.tables.values().any(|table| table.0.contains_key(key))
     }
 
     /// `wanted`, made into a name that a table of this kind may have and that none has yet.
@@ -125,7 +134,7 @@ impl Table {
 
     /// A list that goes on over several lines if it is long.
     pub(super) fn set_list(&mut self, key: &str, items: &[String], comment: String) {
-        let items: Vec<String> = items.iter().map(|item| Value::from(item.as_str()).to_string()).collect();
+        let items: Vec<String> = items.iter().map(|item| toml_text::string(item)).collect();
         let lines: Vec<String> = items.chunks(6).map(|line| line.join(", ")).collect();
         let text =
             if let [only] = &lines[..] { format!("[{only}]") } else { format!("[\n  {},\n]", lines.join(",\n  ")) };
@@ -182,7 +191,7 @@ pub(super) fn from(file: impl AsRef<Path>, detail: impl Display) -> String {
 }
 
 /// `text` as comment lines, which nothing in it can break out of.
-fn comment(bullet: &str, text: &str) -> String {
+pub(super) fn comment(bullet: &str, text: &str) -> String {
     let mut lines = vec![format!("# {bullet}")];
     for word in printable(text).split_whitespace() {
         let last = lines.len() - 1;

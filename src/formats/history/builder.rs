@@ -269,7 +269,6 @@ impl Builder {
         }
         self.put_on_calendar();
         let origin = self.count_from_first_submission().map_err(|error| error.at(place))?;
-        self.note_wide_rows();
         self.make_names_unique();
         needs::fill_delays(&mut self.rows, &self.has_delay);
         let tallies = self.tallies.iter().map(|(what, count)| match count {
@@ -302,16 +301,6 @@ impl Builder {
                 .help("export the jobs too, with --allocations; a `JobID` such as 101.0 names a step");
         }
         Error::new(cause).help("export it again once work has ended, and check the export's dates and filters")
-    }
-
-    fn note_wide_rows(&mut self) {
-        let widths = || self.rows.iter().filter_map(|row| row.nodes).filter(|nodes| nodes.get() > 1);
-        let Some(widest) = widths().max() else { return };
-        let rows = match widths().count() {
-            1 => format!("1 row ran on {widest} nodes"),
-            count => format!("{count} rows ran on several nodes, up to {widest}"),
-        };
-        self.note(format!("{rows}: `slots` and `memory_bytes` are totals, which a replay puts on one node by default"));
     }
 
     /// Makes dates of the times of each file that says when its clock starts.

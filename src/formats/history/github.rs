@@ -1,14 +1,14 @@
 //! GitHub Actions jobs, from the REST API or `gh run view`. A run is a workflow.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
 use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
 use super::outcome;
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result};
 use crate::formats::json::Object;
 
 pub(super) fn recognises(object: &Object) -> bool {
@@ -31,8 +31,6 @@ fn is_run(object: &Object) -> bool {
 pub(super) struct Jobs {
     /// For each run, its `total_count` and the jobs listed.
     counts: BTreeMap<String, (usize, usize)>,
-    /// The distinct `labels` of the jobs that ran.
-    runners: BTreeSet<String>,
 }
 
 impl Jobs {
@@ -60,17 +58,10 @@ impl Jobs {
     }
 
     pub(super) fn finish(self, builder: &mut Builder) {
-        const LISTED: usize = 5;
         let missing =
             self.counts.values().fold(0usize, |sum, (total, listed)| sum.saturating_add(total.saturating_sub(*listed)));
         if missing > 0 {
             builder.note(format!("by its `total_count` a file lacks {missing} of its jobs: export with --paginate"));
-        }
-        if self.runners.len() > 1 {
-            let labels: Vec<String> = self.runners.iter().take(LISTED).map(|labels| quoted(labels)).collect();
-            let labels = labels.join(", ");
-            let count = self.runners.len();
-            builder.note(format!("the jobs ask for {count} kinds of runner, such as {labels}, and replay on one"));
         }
     }
 
@@ -105,11 +96,7 @@ impl Jobs {
         };
         let mut labels = Vec::new();
         job.for_each("labels", |label| label.text().map(|label| labels.push(label)))?;
-        labels.sort_unstable();
         let label = labels.join(",");
-        if !label.is_empty() && !self.runners.contains(&label) {
-            self.runners.insert(label.clone());
-        }
         let runner = job.text(&["runnername"])?;
         let entry = Entry {
             task: name.as_deref().or(id.as_deref()),

@@ -21,6 +21,7 @@ use std::path::Path;
 
 use self::builder::Builder;
 pub(crate) use self::executor::Executor;
+pub(crate) use self::slurm::hosts::count_hosts;
 pub(crate) use self::swf::Machine;
 use super::json;
 pub(crate) use super::records::Cause;
@@ -74,10 +75,8 @@ pub(crate) struct Import {
     /// What was assumed or mended, and what the files lack; each a sentence with no full stop.
     pub(crate) notes: Vec<String>,
     /// What the header of an SWF log says of its machine; of several logs, the largest figures.
-    #[allow(dead_code, reason = "for drafts")]
     pub(crate) machine: Machine,
     /// The executor that ran most rows of the Nextflow traces, as far as they show one.
-    #[allow(dead_code, reason = "for drafts")]
     pub(crate) executor: Option<Executor>,
 }
 

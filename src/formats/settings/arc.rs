@@ -13,6 +13,8 @@ use crate::units::Span;
 pub(crate) struct Fleet {
     pub(crate) name: String,
     pub(crate) file: String,
+    /// What jobs can ask for it by, besides its name.
+    pub(crate) labels: Vec<String>,
     pub(crate) is_scale_set: bool,
     pub(crate) is_stateful_set: bool,
     pub(crate) pod: Pod,
@@ -90,6 +92,7 @@ fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
     let mut fleet = Fleet {
         name: name_of(object).to_owned(),
         file: object.file().to_owned(),
+        labels: texts(&runner.get("labels")),
         is_stateful_set,
         pod: if is_stateful_set { Pod::read(&template, &[])? } else { Pod::read_runner(&template)? },
         single_use: runner.get("ephemeral").flag()?,
@@ -161,6 +164,7 @@ fn read_scale_set(name: &str, values: &Field) -> Result<Fleet> {
     let fleet = Fleet {
         name: given_name.filter(|name| !name.is_empty()).unwrap_or(name).to_owned(),
         file: values.file().to_owned(),
+        labels: texts(&values.any(&["scaleSetLabels", "runnerScaleSetLabels", "scaleset.labels"])),
         is_scale_set: true,
         pod: Pod::read(&values.any(&["template", "runner.pod"]), &containers)?,
         min: min.size()?,
@@ -169,6 +173,10 @@ fn read_scale_set(name: &str, values: &Field) -> Result<Fleet> {
     };
     fleet.check_bounds(&min)?;
     Ok(fleet)
+}
+
+fn texts(list: &Field) -> Vec<String> {
+    list.items().iter().filter_map(Field::text).map(|text| text.trim().to_owned()).collect()
 }
 
 fn warn_of_job_pods(container_mode: &Field) {

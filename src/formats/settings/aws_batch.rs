@@ -39,6 +39,10 @@ pub(crate) struct Queue {
 }
 
 impl AwsBatch {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.environments.is_empty() && self.left_out.is_empty() && self.queues.is_empty()
+    }
+
     pub(crate) fn add(&mut self, name: &str, text: &str, remarks: &Remarks) -> Result<()> {
         let file = File::parse(name, text)?;
         for document in Field::documents(&file, remarks) {

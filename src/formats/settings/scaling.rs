@@ -18,6 +18,9 @@ pub(crate) struct Scaling {
     pub(crate) down_threshold: Option<Setting<f64>>,
     pub(crate) up_factor: Option<Setting<f64>>,
     pub(crate) down_factor: Option<Setting<f64>>,
+    /// Each stands in place of its factor.
+    pub(crate) up_adjustment: Option<Setting<u32>>,
+    pub(crate) down_adjustment: Option<Setting<u32>>,
 }
 
 impl Scaling {
@@ -78,10 +81,9 @@ impl Scaling {
         }
         self.down_threshold = metric.get("scaleDownThreshold").number(0.0, 1.0, "above all the runners")?;
         self.down_factor = metric.get("scaleDownFactor").number(0.0, 1.0, "so ARC adds runners when they are idle")?;
-        metric.warn_of_unmodelled(&[
-            ("scaleUpAdjustment", "the scenario scales up by a factor"),
-            ("scaleDownAdjustment", "the scenario scales down by a factor"),
-        ]);
+        self.up_adjustment = adjustment(metric, "scaleUpAdjustment", "scaleUpFactor")?;
+        self.down_adjustment = adjustment(metric, "scaleDownAdjustment", "scaleDownFactor")?;
+        self.up_adjustment.take_if(|_| is_above_one(&threshold));
         Ok(())
     }
 
@@ -118,4 +120,14 @@ impl Scaling {
         self.metric = Some(metrics.gives(name));
         Ok(())
     }
+}
+
+/// ARC takes zero as unset.
+fn adjustment<'a>(metric: &Field<'a>, key: &'a str, factor: &'a str) -> Result<Option<Setting<u32>>> {
+    let field = metric.get(key);
+    let adjustment = field.size()?.filter(|runners| runners.value > 0);
+    if adjustment.is_some() && metric.peek(factor).exists() {
+        return Err(field.refuse(Error::new(format!("ARC does not allow this beside {factor}")).help("keep one of them")));
+    }
+    Ok(adjustment)
 }

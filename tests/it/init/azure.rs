@@ -40,13 +40,14 @@ fn every_shape_of_a_pool_gives_the_same_scenario() {
 }
 
 #[test]
-fn each_pool_of_a_list_gets_its_own_work() {
+fn each_pool_of_a_list_gets_its_own_work_unless_there_is_a_history() {
     let fixed = json!({"id": "small", "vmSize": "a", "targetDedicatedNodes": 2, "enableAutoScale": false});
-    Drafted::from(&[("pools.json", &json!([fixed, rest_pool()]).to_string()), ("jobs.csv", JOBS)]).has(
-        "pools.small-dedicated = { nodes = 2, slots = 6 }
-         workloads.history.pools = ['small-dedicated']
-         workloads.render.pools = ['render-dedicated', 'render-spot']",
-    );
+    let pools = json!([fixed, rest_pool()]).to_string();
+    Drafted::from(&[("pools.json", &pools)])
+        .has("workloads = { small.pools = ['small-dedicated'], render.pools = ['render-dedicated', 'render-spot'] }");
+    let drafted = Drafted::from(&[("pools.json", &pools), ("jobs.csv", JOBS)]);
+    drafted.has("pools.small-dedicated = { nodes = 2, slots = 6 }\nworkloads.history.pools = ['small-dedicated']");
+    assert!(!drafted.text.contains("arrivals"));
 }
 
 #[test]

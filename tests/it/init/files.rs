@@ -83,7 +83,7 @@ fn files_of_every_kind_make_one_scenario() {
     Drafted::from(&files).has(
         r#"workloads.history = { trace = "jobs.csv", pools = ["batch-spot"] }
            pools.batch-spot = { slots = 6, preemption.lifetime = "samples(s-lifetimes.csv)" }
-           workloads.values.runners = "values""#,
+           runners.values.max = 3"#,
     );
 }
 

@@ -38,3 +38,15 @@ fn a_warning_about_the_history_is_told_once() {
     let stderr = Drafted::from(&[("trace.txt", trace)]).stderr;
     assert_eq!(["left out", "`cpus`"].map(|words| stderr.matches(words).count()), [1, 1], "{stderr}");
 }
+
+#[test]
+fn nextflow_gets_the_failure_policy_of_its_executor() {
+    let trace = |workdir: &str, failures: usize| {
+        let row = |status| format!("align (liver)\t{status}\t1m\t{workdir}/ab\n");
+        format!("name\tstatus\trealtime\tworkdir\n{}{}", row("FAILED").repeat(failures), row("COMPLETED"))
+    };
+    Drafted::from(&[("t.txt", &trace("s3://b", 0))])
+        .has("workloads.history.failure = { free = [], retries = 1, then = 'terminate' }");
+    Drafted::from(&[("t.txt", &trace("az://b", 3))])
+        .has("workloads.history.failure = { free = ['preempted', 'scale_down', 'health_check'], retries = 3 }");
+}

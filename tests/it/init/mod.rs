@@ -1,8 +1,10 @@
 //! `poolsim init`
 
 mod azure;
+mod clusters;
 mod files;
 mod histories;
+mod labels;
 mod provisioners;
 mod real_files;
 mod runners;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Drafted, init_from};
+use super::{Drafted, JOBS, init_from};
 
 /// Each requirement is a key, an operator and a list. `more` is further keys of the spec.
 fn node_pool(name: &str, requirements: &[(&str, &str, &str)], more: &str) -> String {
@@ -59,7 +59,7 @@ fn what_the_catalog_lacks_is_replaced_by_the_nearest() {
 #[test]
 fn node_pools_go_by_weight_and_each_has_its_limit() {
     let pools = [node_pool("a", &[], "limits: { cpu: 1k }"), node_pool("b", &[], "weight: 5\n  limits: { cpu: '8' }")];
-    Drafted::from(&[("n.yaml", &pools.join("---\n"))])
+    Drafted::from(&[("n.yaml", &pools.join("---\n")), ("jobs.csv", JOBS)])
         .has("autoscalers.karpenter = { pools = ['b', 'a'], max_slots = { b = 8, a = 1000 } }");
 }
 

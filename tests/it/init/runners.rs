@@ -201,3 +201,32 @@ fn jobs_that_state_no_size_run_in_a_pod_of_under_one_cpu() {
     let values = "maxRunners: 2\ntemplate: { spec: { containers: [{ resources: { requests: { cpu: 300m } } }] } }";
     Drafted::from(&[("v.yaml", values), ("jobs.csv", "task,run_s\na,60\n")]).has("runners.v.slots = 0.3");
 }
+
+/// One set of runners, with `spec` as further keys of its autoscaler.
+fn autoscaled(spec: &str) -> String {
+    format!(
+        "apiVersion: actions.summerwind.dev/v1alpha1\nkind: HorizontalRunnerAutoscaler\nmetadata: {{ name: h }}
+spec: {{ scaleTargetRef: {{ name: ci }}, minReplicas: 2, maxReplicas: 30, {spec} }}\n"
+    )
+}
+
+#[test]
+fn adjustments_stand_in_place_of_factors() {
+    let metric = |keys: &str| autoscaled(&format!("metrics: [{{ type: PercentageRunnersBusy, {keys} }}]"));
+    let drafted = Drafted::from(&[("h.yaml", &metric("scaleUpAdjustment: 5, scaleDownAdjustment: 1"))]);
+    drafted.has("runners.ci = { scale_up_adjustment = 5, scale_down_adjustment = 1 }");
+    let both = metric("scaleUpAdjustment: 5, scaleUpFactor: '2'");
+    init_from(&[("h.yaml", &both)]).1.refused(&["h.yaml:4", "beside scaleUpFactor"]);
+}
+
+#[test]
+fn from_version_23_an_autoscaler_with_no_metric_keeps_its_minimum() {
+    let controller = "syncPeriod: 1m\ndefaultScaleDownDelay: 3m\nimage: { tag: v0.26.0 }";
+    let jobs = format!("submit_s,run_s\n{}", "0,3600\n".repeat(6));
+    let drafted = Drafted::from(&[("h.yaml", &autoscaled("")), ("c.yaml", controller), ("j.csv", &jobs)]);
+    drafted.has("runners.ci = { controller = 'arc-0.23', scale_down_delay = '3m' }");
+    assert!(!drafted.stderr.contains("0.26"), "{}", drafted.stderr);
+    // Three rounds of two jobs.
+    let run = drafted.sandbox.poolsim("run s.toml --reps 1 --json").ok().json();
+    assert!(run["points"][0]["metrics"]["makespan_s"]["mean"].as_f64().unwrap() > 3.0 * 3_600.0);
+}

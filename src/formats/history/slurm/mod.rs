@@ -1,6 +1,7 @@
 //! Slurm's accounting, as `sacct` prints it.
 
 mod amounts;
+pub(super) mod hosts;
 pub(super) mod json;
 mod steps;
 #[cfg(test)]
