@@ -84,5 +84,6 @@ fn labels(rows: &[Row]) -> Option<String> {
     let labels: BTreeSet<&str> = rows.iter().filter_map(|row| row.label.as_deref()).collect();
     let first = Vec::from_iter(labels.iter().take(LISTED).map(|label| quoted(label))).join(", ");
     let count = labels.len();
-    (count > 1).then(|| format!("the rows have {count} labels, such as {first}; `rules` can send each to its own place"))
+    (count > 1)
+        .then(|| format!("the rows have {count} labels, such as {first}; `rules` can send each to its own place"))
 }

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 
 use super::catalog_pool::{CatalogPool, set_per_pool};
 use super::inputs::{Inputs, Recorded};
-use super::routes::{self, Taker};
 use super::market::Market;
+use super::routes::{self, Taker};
 use super::sheet::{Sheet, from};
 use super::site::{RunsOn, Site, WideJobs};
 use crate::error::{Error, Result, quoted};

@@ -17,8 +17,15 @@ pub(super) struct Machine {
 }
 
 /// The standard runner, and then the larger ones, on x64.
-const LINUX: [Machine; 7] =
-    [linux(2, 0.006), linux(4, 0.012), linux(8, 0.022), linux(16, 0.042), linux(32, 0.082), linux(64, 0.162), linux(96, 0.252)];
+const LINUX: [Machine; 7] = [
+    linux(2, 0.006),
+    linux(4, 0.012),
+    linux(8, 0.022),
+    linux(16, 0.042),
+    linux(32, 0.082),
+    linux(64, 0.162),
+    linux(96, 0.252),
+];
 const WINDOWS: Machine = Machine { system: "windows", cpus: 2, per_minute: 0.01 };
 const MACOS: Machine = Machine { system: "macos", cpus: 3, per_minute: 0.062 };
 
@@ -68,7 +75,8 @@ fn assume(sheet: &mut Sheet, variant: Option<&str>, header: &str, key: &str, val
 
 /// Each route's jobs get the smallest Linux runner that is as large as their own. All other tables are unset.
 pub(super) fn add_variant(sheet: &mut Sheet, routes: &[Route]) {
-    let needed = |route: &Route| route.site.part.iter().map(|it| it.largest_job.slots).fold(route.site.pod_slots, Slots::max);
+    let needed =
+        |route: &Route| route.site.part.iter().map(|it| it.largest_job.slots).fold(route.site.pod_slots, Slots::max);
     if routes.iter().all(|route| machine_of(route).is_some()) {
         return;
     }
@@ -99,6 +107,7 @@ pub(super) fn add_variant(sheet: &mut Sheet, routes: &[Route]) {
 /// The runner of GitHub's that a route's jobs have in the base already.
 fn machine_of(route: &Route) -> Option<Machine> {
     let (label, _) = route.site.part.as_ref()?.labels.first()?;
-    let is_there = matches!(&route.site.runs_on, RunsOn::Pools(pools) if pools.iter().all(|it| it.starts_with("github-")));
+    let is_there =
+        matches!(&route.site.runs_on, RunsOn::Pools(pools) if pools.iter().all(|it| it.starts_with("github-")));
     Machine::named(label).filter(|_| is_there)
 }

@@ -40,7 +40,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Option<Site>> 
     let table = sheet.table("autoscalers", &scaler);
     table.set("kind", "karpenter", from(&first.file, "a NodePool"));
     table.set("pools", names.clone(), from(&first.file, "by weight"));
-    let counts: Vec<(&str, u32)> = names.iter().zip(&limits).filter_map(|(name, cpus)| Some((&**name, (*cpus)?))).collect();
+    let counts: Vec<(&str, u32)> =
+        names.iter().zip(&limits).filter_map(|(name, cpus)| Some((&**name, (*cpus)?))).collect();
     set_per_pool(table, "max_slots", &counts, names.len(), from(&first.file, "limits.cpu"));
     set_disruption(table, &first.disruption);
     warn_of_differences(sheet, &node_pools);

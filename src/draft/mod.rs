@@ -1,5 +1,6 @@
 //! A first scenario, drafted from the files that a team already has.
 
+pub(crate) mod apply;
 mod aws_batch;
 mod azure;
 mod catalog_pool;

@@ -2,8 +2,8 @@
 
 use super::inputs::{Inputs, Recorded};
 use super::sheet::{Sheet, Table, from};
-use super::spot::{Capacity, describe_dedicated};
 use super::site::{RunsOn, Site};
+use super::spot::{Capacity, describe_dedicated};
 use crate::formats::history::Format;
 use crate::limits;
 use crate::units::counted;

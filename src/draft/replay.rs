@@ -133,7 +133,9 @@ fn warn_of_idle_sites(sheet: &mut Sheet, history: &Recorded, sites: &[Site]) {
     let file = short_name(&history.files[0].name);
     for site in sites.iter().filter(|site| site.part.as_ref().is_none_or(|part| part.jobs == 0)) {
         let name = quoted(&site.name);
-        sheet.warn(format!("{file}: no job asks for {name}, so it gets no work, though its idle nodes count in the cost"));
+        sheet.warn(format!(
+            "{file}: no job asks for {name}, so it gets no work, though its idle nodes count in the cost"
+        ));
     }
 }
 

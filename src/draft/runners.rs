@@ -25,7 +25,8 @@ pub(super) fn draft(
     node_pools: Option<&Site>,
 ) -> Vec<Site> {
     let Some(arc) = &inputs.arc else { return Vec::new() };
-    let takers = arc.fleets.iter().map(|it| Taker { name: &it.name, labels: &it.labels, has_default_labels: !it.is_scale_set });
+    let takers =
+        arc.fleets.iter().map(|it| Taker { name: &it.name, labels: &it.labels, has_default_labels: !it.is_scale_set });
     let parts = routes::split(sheet, history, &Vec::from_iter(takers), "set of runners");
     let sites = arc.fleets.iter().zip(parts).map(|(fleet, part)| {
         let jobs = history.zip(part.as_ref()).filter(|(_, part)| part.jobs > 0);

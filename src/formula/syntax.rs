@@ -14,6 +14,12 @@ pub(crate) struct Formula {
     pub(super) names: Names,
 }
 
+impl Formula {
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+}
+
 /// What the parser learns about the names in a formula.
 #[derive(Debug, Default)]
 pub(super) struct Names {

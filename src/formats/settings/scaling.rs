@@ -127,7 +127,9 @@ fn adjustment<'a>(metric: &Field<'a>, key: &'a str, factor: &'a str) -> Result<O
     let field = metric.get(key);
     let adjustment = field.size()?.filter(|runners| runners.value > 0);
     if adjustment.is_some() && metric.peek(factor).exists() {
-        return Err(field.refuse(Error::new(format!("ARC does not allow this beside {factor}")).help("keep one of them")));
+        return Err(
+            field.refuse(Error::new(format!("ARC does not allow this beside {factor}")).help("keep one of them"))
+        );
     }
     Ok(adjustment)
 }

@@ -15,7 +15,7 @@ pub(crate) use bounds::{Bounds, ScaledPool};
 pub(crate) use cluster::{ClusterRule, Expander};
 pub(crate) use deadline::{DeadlinePolicy, DeadlineRule};
 pub(crate) use formula::FormulaRule;
-pub(crate) use karpenter::{Consolidation, KarpenterRule};
+pub(crate) use karpenter::{Consolidation, DisruptionBudget, KarpenterRule};
 pub(crate) use per_task::PerTaskRule;
 pub(super) use provisioner::assign_pools;
 pub(crate) use provisioner::{Provisioner, SlotCount, Strategy};

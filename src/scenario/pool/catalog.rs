@@ -73,6 +73,10 @@ impl CatalogChoice {
         holding.map(|Assumption { setting, text }| format!("`{}.{setting}`: {text}", pool.path)).collect()
     }
 
+    pub(crate) fn narrows_zones(&self) -> bool {
+        !self.filters.zones.is_empty()
+    }
+
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.catalog
     }

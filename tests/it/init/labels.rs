@@ -75,9 +75,11 @@ fn with_no_settings_the_runners_are_those_that_the_history_shows() {
 
 #[test]
 fn a_tasks_queue_picks_its_pool_and_only_that_pool_grows_for_it() {
-    let pool = |id: &str| json!({"id": id, "vmSize": "Standard_D2s_v3", "taskSlotsPerNode": 2, "targetDedicatedNodes": 1});
+    let pool =
+        |id: &str| json!({"id": id, "vmSize": "Standard_D2s_v3", "taskSlotsPerNode": 2, "targetDedicatedNodes": 1});
     let pools = json!([pool("quick"), pool("heavy")]).to_string();
-    let drafted = Drafted::from(&[("p.json", &pools), ("t.csv", "run_s,slots,queue\n5,1,quick\n5,1,quick\n5,4,heavy\n")]);
+    let drafted =
+        Drafted::from(&[("p.json", &pools), ("t.csv", "run_s,slots,queue\n5,1,quick\n5,1,quick\n5,4,heavy\n")]);
     drafted.has(
         "pools = { quick-dedicated.slots = 2, heavy-dedicated.slots = 4 }
          workloads.history.rules.heavy.pools = ['heavy-dedicated']",

@@ -32,7 +32,12 @@ pub(crate) fn count_hosts<'a>(lists: impl IntoIterator<Item = &'a str>) -> Optio
 }
 
 /// A range such as `8-12` is added in pieces of one length each: `8-9` and `10-12`.
-fn add_range(ranges: &mut Vec<(u64, u64)>, first: &str, last: &str, number: impl Fn(&str) -> Option<u64>) -> Option<()> {
+fn add_range(
+    ranges: &mut Vec<(u64, u64)>,
+    first: &str,
+    last: &str,
+    number: impl Fn(&str) -> Option<u64>,
+) -> Option<()> {
     let mut from = first.to_owned();
     while from.len() < last.len() {
         ranges.push((number(&from)?, number(&"9".repeat(from.len()))?));
