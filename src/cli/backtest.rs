@@ -3,31 +3,50 @@
 use super::options::{Options, operand};
 use super::simulate::{gate, open_folder, replication_files, simulate};
 use super::{Status, print, warn};
-use crate::error::{Place, Result};
+use crate::error::{Error, Place, Result, quoted};
 use crate::report::backtest as report;
-use crate::study::backtest::{Backtest, require_history};
-use crate::study::{self, Design, Kind};
+use crate::study::backtest::{Backtest, Recorded, Terms, require_history};
+use crate::study::calibrate::{OtherRun, Subject};
+use crate::study::{self, Design, Kind, shell_words};
+use crate::units::parse_number;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  \
+#[command(after_help = "Examples:\n  \
     poolsim init --from trace.txt --out pipeline.toml\n  \
-    poolsim backtest pipeline.toml --out backtest")]
+    poolsim backtest pipeline.toml --out backtest\n  \
+    poolsim backtest pipeline.toml --against trace-4.txt=4 --within 10%")]
 pub(super) struct Args {
     /// A scenario with a `trace`
     scenario: String,
+    /// Compare with another run of the same work, on NODES nodes [default: its hosts]
+    #[arg(long, value_name = "FILE[=NODES]")]
+    against: Option<String>,
+    /// Exit with 1 if any figure is further than this from the record, such as 10%
+    #[arg(long, value_name = "SHARE")]
+    within: Option<String>,
     #[command(flatten)]
     options: Options,
 }
 
-pub(super) fn execute(Args { scenario, options }: Args) -> Result<Status> {
+pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> Result<Status> {
+    let at_scenario = |error: Error| error.at(Place::whole(&scenario));
+    let other: Option<OtherRun> = against.as_deref().map(str::parse).transpose()?;
+    let terms = Terms {
+        within: within.as_deref().map(share).transpose()?,
+        against: other.as_ref().map(|it| resize_for(it, &scenario, &mut options)).transpose().map_err(at_scenario)?,
+    };
     let (selection, given) = options.select(&scenario)?;
     let request = options.request(Kind::Run, &["backtest".to_owned(), operand(&scenario)], Vec::new());
-    let design = Design::new(request, [selection].into_iter())?;
+    let mut design = Design::new(request, [selection].into_iter())?;
+    design.files.extend(other.map(|other| other.file));
+    for (flag, value) in [("--against", against), ("--within", within)] {
+        design.request.command.extend(value.map(|value| format!(" {}", shell_words([flag, &value]))));
+    }
     let simulator = design.setups[0].simulator()?;
-    require_history(simulator.scenario()).map_err(|error| error.at(Place::whole(&scenario)))?;
+    require_history(simulator.scenario()).map_err(at_scenario)?;
     let mut folder = open_folder(&options, &design, &[given], None)?;
     let study = simulate(folder.as_mut(), |runner| study::sweep(&design, None, runner))?;
-    let backtest = Backtest::new(&simulator, &study.points[0]);
+    let backtest = Backtest::on_terms(&simulator, &study.points[0], terms);
     let saved = folder.map(|folder| {
         let mut files = replication_files(&folder, &study, &simulator, options.attempts);
         let own = report::files(&study, &backtest, folder.scenario_text());
@@ -37,5 +56,25 @@ pub(super) fn execute(Args { scenario, options }: Args) -> Result<Status> {
     print(if options.output.json { report::json(&study, &backtest) } else { report::text(&study, &backtest) })?;
     study.warnings.iter().for_each(|warning| warn(warning));
     saved.transpose()?;
-    Ok(gate(&study, &options.require))
+    Ok(match gate(&study, &options.require) {
+        _ if backtest.within.is_some() && backtest.is_off() => Status::RequirementFails,
+        Status::Fine if backtest.within.is_some() && !backtest.tests_anything() => Status::TooCloseToCall,
+        status => status,
+    })
+}
+
+fn share(text: &str) -> Result<f64> {
+    let percent = text.trim().strip_suffix('%').and_then(|number| parse_number(number.trim()).ok());
+    percent.map(|percent| percent / 100.0).ok_or_else(|| {
+        Error::new(format!("{} is not a share", quoted(text))).at(Place::whole("--within")).help("write it like 10%")
+    })
+}
+
+/// Gives the scenario the size of another run. Returns that run's figures, and whether the scenario replays it.
+fn resize_for(other: &OtherRun, scenario: &str, options: &mut Options) -> Result<(Recorded, bool)> {
+    let source = options.overrides.open(scenario)?;
+    let resolved = source.resolve()?;
+    let run = Subject::of(&resolved)?.other_run(&source, other)?;
+    options.overrides.set.extend(run.resize.map(|(key, nodes)| format!("{key}={nodes}")));
+    Ok((run.recorded, run.is_replayed))
 }

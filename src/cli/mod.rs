@@ -1,6 +1,7 @@
 //! The command line: a command a file.
 
 mod backtest;
+mod calibrate;
 mod catalog;
 mod check;
 mod compare;
@@ -56,6 +57,8 @@ enum Command {
     Import(import::Args),
     /// Write a commented scenario, from an example or from your own files
     Init(init::Args),
+    /// Fit a scenario to real runs, so that it predicts other pools
+    Calibrate(calibrate::Args),
     /// Set a replay's figures beside those that its history recorded
     Backtest(backtest::Args),
     /// Evaluate an Azure Batch autoscale formula once
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::execute(args),
         Command::Import(args) => import::execute(args),
         Command::Init(args) => init::execute(args),
+        Command::Calibrate(args) => calibrate::execute(args),
         Command::Backtest(args) => backtest::execute(args),
         Command::Formula(args) => formula::execute(args),
         Command::Catalog(args) => catalog::execute(args),

@@ -122,7 +122,7 @@ impl Progress for ProgressBar {
 }
 
 /// It draws only on a terminal, and is gone when the study is.
-fn progress_bar() -> ProgressBar {
+pub(super) fn progress_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} replications{left}");
     let left = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let _ = out.write_str(&time_left(state.eta()));

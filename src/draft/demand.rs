@@ -1,10 +1,8 @@
 //! How large a pool a job history needs.
 
-use indexmap::IndexMap;
-
 use crate::formats::Row;
 use crate::formats::history::Import;
-use crate::limits;
+use crate::formats::history::observed::{self, Hosts};
 use crate::units::{Resources, Slots, Span};
 
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +18,7 @@ pub(super) struct Demand {
     pub(super) longest: Span,
     /// The most slots, and the most memory, that one task asked for.
     pub(super) largest_task: Resources,
+    pub(super) hosts: Option<Hosts>,
     /// Whether any row states its slots.
     pub(super) has_slots: bool,
 }
@@ -30,17 +29,13 @@ impl Demand {
         let widest = rows.iter().map(slots).max().unwrap_or(1);
         let is_recorded = 2 * rows.iter().filter(|row| row.start.is_some()).count() > rows.len();
         let starts = rows.iter().zip(earliest_starts(rows)).map(|(row, earliest)| (row.start.unwrap_or(earliest), row));
-        let mut by_node: IndexMap<&str, Vec<_>> = IndexMap::new();
-        for row in rows {
-            if let (Some(node), Some(start)) = (&row.node, row.start) {
-                by_node.entry(node).or_default().push((start, row));
-            }
-        }
+        let hosts = Hosts::of(rows);
         Self {
-            peak_slots: peak(starts).max(widest),
+            peak_slots: observed::peak(&starts.collect::<Vec<_>>()).slots.rounded_up(),
             is_recorded,
             widest,
-            node_slots: by_node.into_values().map(peak).fold(widest, u32::max),
+            node_slots: hosts.map_or(widest, |hosts| hosts.size.slots.rounded_up().max(widest)),
+            hosts,
             largest_task: Resources {
                 slots: rows.iter().filter_map(|row| row.slots).max().unwrap_or(Slots::ONE),
                 memory: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
@@ -55,16 +50,6 @@ fn slots(row: &Row) -> u32 {
     row.slots.map_or(1, Slots::rounded_up)
 }
 
-/// The most slots that these rows, each with its start, hold at once.
-fn peak<'a>(runs: impl IntoIterator<Item = (Span, &'a Row)>) -> u32 {
-    let steps =
-        |(start, row): (Span, &Row)| [(start, i64::from(slots(row))), (start + row.run, -i64::from(slots(row)))];
-    let mut steps: Vec<_> = runs.into_iter().flat_map(steps).collect();
-    steps.sort_unstable();
-    let (_, most) = steps.iter().fold((0, 0), |(held, most), (_, step)| (held + step, most.max(held + step)));
-    most.min(limits::SLOTS.into()) as u32
-}
-
 /// When each row would start with slots to spare.
 fn earliest_starts(rows: &[Row]) -> Vec<Span> {
     let mut starts: Vec<Option<Span>> = vec![None; rows.len()];
@@ -75,7 +60,8 @@ fn earliest_starts(rows: &[Row]) -> Vec<Span> {
         let needs = row.needs.iter().map(|need| *need as usize);
         pending.extend(needs.clone().filter(|need| starts[*need].is_none()));
         if pending.len() == before {
-            let ready = needs.filter_map(|need| Some(starts[need]? + rows[need].run + row.delay)).max();
+            let ready =
+                needs.filter_map(|need| Some(starts[need]? + rows[need].staging + rows[need].run + row.delay)).max();
             starts[index] = Some(ready.or(row.submit).unwrap_or(row.delay).min(Span::FOREVER));
             pending.pop();
         }

@@ -72,6 +72,11 @@ impl Draft {
     }
 }
 
+/// How a scenario that is saved as `out`, or else in the working folder, names a file. None for a pipe.
+pub(crate) fn path_from(file: &Path, out: Option<&Path>) -> Option<String> {
+    paths::Link::new(file, out).ok().map(|link| link.path)
+}
+
 /// Drafts the scenario that will be saved as `out`, or else in the working folder.
 pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Option<&Path>) -> Result<Draft> {
     let mut inputs = Inputs::read(files, columns, out)?;

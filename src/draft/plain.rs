@@ -1,32 +1,33 @@
-//! One pool of a fixed size, for files that describe no pool of their own.
+//! One pool, for files that describe none of their own: as their history shows it to have been, if they have one.
 
 use super::inputs::{Inputs, Recorded};
 use super::sheet::{Sheet, Table, from};
 use super::site::{RunsOn, Site};
 use super::spot::{Capacity, describe_dedicated};
 use crate::formats::history::Format;
+use crate::formats::history::observed::{self, ColdStart};
 use crate::limits;
-use crate::units::counted;
+use crate::units::{Bytes, counted};
 
 const ASSUMED_NODES: u32 = 10;
 
 pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
     let is_spot = !inputs.spot.is_empty();
     let name = if is_spot { "spot" } else { "main" };
-    let table = sheet.table("pools", name);
     let capacity = inputs.spot.capacities.first();
     let (nodes, slots) = match (&inputs.history, capacity) {
-        (Some(history), _) => size_for(table, history, is_spot, capacity),
+        (Some(history), _) => as_it_ran(sheet, name, history, is_spot, capacity),
         (None, Some(capacity)) => {
             let nodes = capacity.most.min(limits::NODES);
-            table.set("nodes", nodes, from(&capacity.file.name, "the most that it offers"));
+            sheet.table("pools", name).set("nodes", nodes, from(&capacity.file.name, "the most that it offers"));
             (nodes, 1)
         }
         (None, None) => {
-            table.assume("nodes", ASSUMED_NODES, "");
+            sheet.table("pools", name).assume("nodes", ASSUMED_NODES, "");
             (ASSUMED_NODES, 1)
         }
     };
+    let table = sheet.table("pools", name);
     table.assume("slots", slots, "tasks that a node runs at once");
     let mean_nodes = capacity.map_or(f64::from(nodes), |capacity| capacity.mean);
     let mut site = Site::new("work", RunsOn::Pools(vec![name.to_owned()]), mean_nodes * f64::from(slots));
@@ -41,28 +42,118 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
     site
 }
 
-/// Sets the nodes and slots that hold the history's peak.
-fn size_for(table: &mut Table, history: &Recorded, is_spot: bool, capacity: Option<&Capacity>) -> (u32, u32) {
+/// Writes the keys of a replay that can be read off its history.
+pub(super) fn describe_replay(table: &mut Table, history: &Recorded) {
+    let file = &history.files[0].name;
+    let history = &history.import.history;
+    if !history.has_needs() {
+        return;
+    }
+    if observed::knows_waits(&history.rows) {
+        table.set("order", "recorded", from(file, "waiting tasks go in the order in which they really started"));
+    }
+    if history.suits_stage_needs() {
+        table.set("infer", "stages", from(file, "it names no needs, so they follow its stages and samples"));
+    }
+}
+
+/// Writes the pool that the history shows. Returns its most nodes, and the slots of each.
+fn as_it_ran(
+    sheet: &mut Sheet,
+    name: &str,
+    history: &Recorded,
+    is_spot: bool,
+    capacity: Option<&Capacity>,
+) -> (u32, u32) {
+    let file = &history.files[0].name;
+    let rows = &history.import.history.rows;
+    let is_cluster = history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));
+    if is_cluster && !is_spot {
+        return as_one_node(sheet.table("pools", name), history);
+    }
+    let (nodes, origin) = most_nodes(history);
+    let slots = history.demand.node_slots;
+    if let Some(capacity) = capacity.filter(|capacity| capacity.most < nodes) {
+        return within_capacity(sheet.table("pools", name), history, nodes, capacity);
+    }
+    let hosts = history.demand.hosts.filter(|_| !is_cluster);
+    let is_fixed = is_cluster || hosts.is_some_and(|hosts| !hosts.were_replaced());
+    let cold_start = if is_fixed { None } else { ColdStart::of(rows) };
+
+    let table = sheet.table("pools", name);
+    match cold_start {
+        Some(_) => table.set("nodes", 0, from(file, "its waits show nodes starting")),
+        None => table.set("nodes", nodes, origin.as_str()),
+    }
+    table.set("slots", slots, history.node_slots_origin());
+    if let Some(memory) = hosts.map(|hosts| hosts.size.memory).filter(|memory| memory.0 > 0) {
+        let memory = rounded_up(memory.max(history.demand.largest_task.memory));
+        table.set("memory", memory.to_string(), from(file, "the most requested on one node"));
+    }
+    let dispatch = cold_start.map(|cold| cold.warm_wait).or_else(|| observed::dispatch(rows));
+    if let Some(dispatch) = dispatch.filter(|dispatch| !is_cluster && !dispatch.is_zero()) {
+        table.set("dispatch", dispatch.to_string(), from(file, "the usual time from a free slot to a start"));
+    }
+    if let Some(cold) = cold_start {
+        let boot = (cold.first_wait - cold.warm_wait).to_string();
+        table.assume("boot", boot, "as long as the first task waited; `poolsim calibrate` fits it");
+        let autoscaler = sheet.table("autoscalers", name);
+        autoscaler.assume("kind", "queue", "nodes start for the tasks that wait");
+        autoscaler.assume("pools", vec![name], "");
+        autoscaler.set("max", nodes, origin);
+        autoscaler.assume("idle_for", "2m", "how long an idle node is kept");
+    }
+    (nodes, slots)
+}
+
+/// The history's hosts, or else the nodes that hold its peak; and the comment on that count.
+fn most_nodes(history: &Recorded) -> (u32, String) {
     let demand = history.demand;
     let file = &history.files[0].name;
-    let when = if demand.is_recorded { "in use at the peak" } else { "in use at once if no task waited" };
-    let peak = from(file, format!("{} {when}", counted(demand.peak_slots, "slot")));
-    let jobs_span_nodes = history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));
-    if jobs_span_nodes && !is_spot {
-        table.assume("nodes", 1, "the cluster as one node, since a task cannot span nodes");
-        table.set("slots", demand.peak_slots, peak);
-        return (1, demand.peak_slots);
-    }
-    let nodes = demand.peak_slots.div_ceil(demand.node_slots).min(limits::NODES / 2);
-    if let Some(capacity) = capacity.filter(|capacity| capacity.most < nodes) {
-        let slots = nodes.div_ceil(capacity.most).saturating_mul(demand.node_slots).min(limits::SLOTS);
-        table.set("nodes", capacity.most, from(&capacity.file.name, "the most that it offers"));
-        table.assume("slots", slots, &format!("so that these nodes hold the {} slots that {when}", demand.peak_slots));
-        return (capacity.most, slots);
-    }
-    table.set("nodes", nodes, peak);
-    table.set("slots", demand.node_slots, history.node_slots_origin());
-    (nodes, demand.node_slots)
+    let (nodes, origin) = match demand.hosts {
+        Some(hosts) if hosts.were_replaced() => {
+            (hosts.nodes(), from(file, format!("the most in use at once, of its {} hosts", hosts.named)))
+        }
+        Some(hosts) => (hosts.nodes(), from(file, "its hosts")),
+        None => (demand.peak_slots.div_ceil(demand.node_slots), peak_origin(history)),
+    };
+    (nodes.min(limits::NODES / 2), origin)
+}
+
+fn peak_origin(history: &Recorded) -> String {
+    let when = if history.demand.is_recorded { "in use at the peak" } else { "in use at once if no task waited" };
+    from(&history.files[0].name, format!("{} {when}", counted(history.demand.peak_slots, "slot")))
+}
+
+/// For a cluster whose jobs span nodes, of a size that its log does not show.
+fn as_one_node(table: &mut Table, history: &Recorded) -> (u32, u32) {
+    table.assume("nodes", 1, "the cluster as one node, since the size of its nodes is not known");
+    let stated = history.import.machine.processors.filter(|it| (history.demand.widest..=limits::SLOTS).contains(it));
+    let slots = stated.unwrap_or(history.demand.peak_slots);
+    table.set(
+        "slots",
+        slots,
+        stated.map_or_else(|| peak_origin(history), |_| from(&history.files[0].name, "MaxProcs")),
+    );
+    (1, slots)
+}
+
+/// Fewer and larger nodes than the history had, as the capacity trace offers no more.
+fn within_capacity(table: &mut Table, history: &Recorded, nodes: u32, capacity: &Capacity) -> (u32, u32) {
+    let slots = nodes.div_ceil(capacity.most).saturating_mul(history.demand.node_slots).min(limits::SLOTS);
+    table.set("nodes", capacity.most, from(&capacity.file.name, "the most that it offers"));
+    table.assume(
+        "slots",
+        slots,
+        &format!("so that these nodes hold the history's {} slots", history.demand.peak_slots),
+    );
+    (capacity.most, slots)
+}
+
+/// To a size that is easy to read, and that holds no other mix of tasks to speak of.
+fn rounded_up(memory: Bytes) -> Bytes {
+    let step = if memory.0 >= 32 << 30 { 1 << 30 } else { 1 << 20 };
+    Bytes(memory.0.next_multiple_of(step))
 }
 
 /// Dedicated nodes for the tasks that are too long ever to end on spot. Returns their pool's name.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::inputs::Recorded;
 use super::sheet::{Sheet, Table, from};
 use super::site::{Site, WideJobs};
-use super::{nextflow, work};
+use super::{nextflow, plain, work};
 use crate::error::quoted;
 use crate::formats::Replay;
 use crate::formats::settings::short_name;
@@ -65,6 +65,7 @@ fn set_trace(table: &mut Table, history: &Recorded) {
         Replay::Batch => ("batch", "it has no submission times, so all tasks at once"),
     };
     table.set("replay", mode, from(&first.name, meaning));
+    plain::describe_replay(table, history);
     table.assume("load", 1, "1.5 would add half as much work again");
 }
 

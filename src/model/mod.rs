@@ -29,7 +29,7 @@ use crate::engine::define_id;
 use crate::scenario::spec::Width;
 use crate::units::Resources;
 
-pub(crate) use accounts::{Breakdown, TaskTally};
+pub(crate) use accounts::{Breakdown, OfferingFigures, Spread, StageFigures, TaskTally};
 pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, NodeNews, PodStep, TaskName, TaskOutcome};
 pub(crate) use cluster::NodeState;
 pub(crate) use context::Stop;

@@ -1,6 +1,8 @@
 //! Results for people and programs: terminal, CSV, JSON, plots, HTML, explanations and the result folder.
 
 pub(crate) mod backtest;
+mod breakdown;
+pub(crate) mod calibrate;
 pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod folder;

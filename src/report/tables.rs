@@ -1,4 +1,4 @@
-//! The CSV files that are written whole: `summary.csv`, `timeline.csv` and `attempts.csv`.
+//! The CSV files that are written whole: `summary.csv`, `stages.csv`, `offerings.csv`, `timeline.csv` and `attempts.csv`.
 
 use std::io::{self, Write};
 
@@ -7,6 +7,7 @@ use crate::error::printable;
 use crate::formats::cell;
 use crate::scenario::Scenario;
 use crate::sim::record::{NodeState, Record};
+use crate::study::breakdown::{Breakdown, Layout, Table};
 use crate::study::{Point, Study};
 
 /// A row for each point and metric.
@@ -15,10 +16,46 @@ pub(super) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()
     let keys = study.varied.iter().map(|axis| text(&axis.key));
     let figures = ["metric", "mean", "low", "high", "p05", "p95", "n", "delta_mean", "delta_low", "delta_high"];
     csv.write_record(["point".to_owned()].into_iter().chain(keys).chain(figures.map(str::to_owned)))?;
-    study.points.iter().try_for_each(|point| write_point(&mut csv, study, &point.name, point))?;
-    if let Some(plan) = &study.plan {
-        plan.best.iter().try_for_each(|best| write_point(&mut csv, study, "best", best))?;
-        plan.base.iter().try_for_each(|base| write_point(&mut csv, study, "base", base))?;
+    named_points(study).try_for_each(|(name, point)| write_point(&mut csv, study, &name, point))?;
+    csv.flush()
+}
+
+/// Every point, then a plan's winner and base. Each is followed by its stresses.
+fn named_points(study: &Study) -> impl Iterator<Item = (String, &Point)> {
+    let confirmed = study.plan.iter().flat_map(|plan| [("best", &plan.best), ("base", &plan.base)]);
+    let confirmed = confirmed.filter_map(|(name, point)| Some((name, point.as_ref()?)));
+    study.points.iter().map(|point| (&point.name[..], point)).chain(confirmed).flat_map(|(name, point)| {
+        let stresses = point.stresses.iter().map(move |stress| (format!("{name} under {}", stress.name), stress));
+        [(name.to_owned(), point)].into_iter().chain(stresses)
+    })
+}
+
+/// A row for each point, workload, stage and label.
+pub(super) fn write_stages(study: &Study, out: &mut dyn Write) -> io::Result<()> {
+    write_breakdown(study, &Layout::of_stages(), |breakdown| &breakdown.stages, out)
+}
+
+/// A row for each point and offering that had a node.
+pub(super) fn write_offerings(study: &Study, out: &mut dyn Write) -> io::Result<()> {
+    write_breakdown(study, &Layout::of_offerings(), |breakdown| &breakdown.offerings, out)
+}
+
+fn write_breakdown(
+    study: &Study,
+    layout: &Layout,
+    table: fn(&Breakdown) -> &Table,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    let keys = study.varied.iter().map(|axis| &axis.key[..]);
+    let columns = layout.names.iter().copied().chain(layout.figures.iter().map(String::as_str));
+    csv.write_record(["point"].into_iter().chain(keys).chain(columns).map(text))?;
+    for (name, point) in named_points(study) {
+        for (names, figures) in point.breakdown.iter().flat_map(|breakdown| table(breakdown).rows()) {
+            let names = labels(&name, &point.set, study.varied.len()).chain(names.iter().map(|name| &**name));
+            let figures = figures.iter().map(|figure| figure.map_or_else(String::new, |it| it.to_string()));
+            csv.write_record(names.map(text).chain(figures))?;
+        }
     }
     csv.flush()
 }
@@ -33,10 +70,7 @@ fn write_point(csv: &mut csv::Writer<&mut dyn Write>, study: &Study, name: &str,
         let figures = own.into_iter().chain(delta).map(|figure| figure.map_or_else(String::new, |x| x.to_string()));
         csv.write_record(labels.iter().cloned().chain([text(&column.name)]).chain(figures))?;
     }
-    point
-        .stresses
-        .iter()
-        .try_for_each(|stress| write_point(csv, study, &format!("{name} under {}", stress.name), stress))
+    Ok(())
 }
 
 /// The cells that say which point a row is of. A plan's base has no value for any of the varied `keys`.

@@ -3,6 +3,7 @@
 //! Each sort of table is a folder, with its types, its keys and its reading. `keys` and `read` are what they share.
 
 mod autoscaler;
+mod calibrated;
 mod condition;
 pub(crate) mod examples;
 mod fault;

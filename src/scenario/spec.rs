@@ -36,6 +36,8 @@ pub(crate) struct Scenario {
     pub(crate) apis: Vec<Api>,
     pub(crate) autoscalers: Vec<Autoscaler>,
     pub(crate) runners: Vec<Runners>,
+    /// The slots of each real run that it was fitted to.
+    pub(crate) calibrated_slots: Vec<u64>,
     /// Settings that are allowed but likely to be mistakes, each with its cure.
     pub(crate) warnings: Vec<String>,
 }

@@ -11,7 +11,7 @@ mod view;
 mod warnings;
 mod wording;
 
-pub(crate) use crate::model::Breakdown;
+pub(crate) use crate::model::{Breakdown, OfferingFigures, Spread, StageFigures};
 use crate::scenario::{Metric, Scenario};
 use record::{Detail, Record};
 use recorder::Recorder;

@@ -4,6 +4,8 @@
 //! `compare` does all of that for any list of overrides.
 
 pub(crate) mod backtest;
+pub(crate) mod breakdown;
+pub(crate) mod calibrate;
 pub(crate) mod ceilings;
 mod design;
 mod evaluation;

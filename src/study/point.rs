@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
+use super::breakdown::{Breakdown, Totals};
 use super::evaluation::Evaluation;
 use super::samples::{STOPPED, Samples};
 use super::statistics::Confidence;
@@ -38,6 +39,8 @@ pub(crate) struct Point {
     pub(crate) requirements: Vec<Requirement>,
     /// In a plan, the same point under each `--stress`, named after the variant.
     pub(crate) stresses: Vec<Point>,
+    /// The means by stage and by offering, if they are known.
+    pub(crate) breakdown: Option<Breakdown>,
     pub(super) columns: Arc<[Column]>,
     /// Most metrics are zero or repeat another, so a large sweep keeps each estimate once.
     pub(super) distinct: Box<[Estimate]>,
@@ -160,6 +163,7 @@ impl Point {
             setting_warnings: setup.warnings.clone(),
             typical: samples.nearest_to(&estimates),
             requirements: setup.conditions.iter().map(|condition| judge(condition, evaluation)).collect(),
+            breakdown: samples.breakdowns.as_ref().map(Totals::means),
             columns: samples.columns.clone(),
             places: estimates.into_iter().map(&mut place).collect(),
             distinct: distinct.into(),

@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::breakdown::Breakdown;
 use super::{Memory, Setup};
 use crate::engine::watch_draws;
 use crate::error::{Error, Result};
@@ -16,6 +17,8 @@ use crate::sim::{Replication, Simulator};
 #[derive(Clone)]
 pub(crate) struct Sample {
     pub(crate) replication: Replication,
+    /// The replication's own, with names in it. None where an earlier release simulated it.
+    pub(crate) breakdown: Option<Arc<Breakdown>>,
     /// It drew no random number, so every replication of its point is the same.
     pub(crate) is_deterministic: bool,
 }
@@ -219,12 +222,19 @@ impl Batch<'_> {
         }
         let simulator = self.shared.simulator.get_or_init(|| self.setup.simulator());
         let simulator = simulator.as_ref().map_err(Clone::clone)?;
-        let (replication, has_drawn) = watch_draws(|| simulator.run(number));
-        let sample = Sample { replication: normalised(replication), is_deterministic: !has_drawn };
+        let sample = Sample::simulated(simulator, number);
         if sample.is_deterministic {
             let _ = self.shared.deterministic.set(sample.clone());
         }
         Ok(sample)
+    }
+}
+
+impl Sample {
+    pub(crate) fn simulated(simulator: &Simulator, number: u32) -> Self {
+        let (mut replication, has_drawn) = watch_draws(|| simulator.run(number));
+        let breakdown = Breakdown::new(simulator.scenario(), &std::mem::take(&mut replication.breakdown));
+        Self { replication: normalised(replication), breakdown: Some(breakdown.into()), is_deterministic: !has_drawn }
     }
 }
 

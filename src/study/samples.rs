@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::breakdown::Totals;
 use super::statistics::{Confidence, Ratio, nearest_rank};
 use super::{Column, Estimate, Estimator, Interval, Sample};
 use crate::scenario::Unit;
@@ -23,6 +24,8 @@ pub(super) struct Samples {
     pub(super) is_deterministic: bool,
     /// By topic.
     pub(super) warnings: IndexMap<String, WarningCount>,
+    /// None if a replication had no breakdown.
+    pub(super) breakdowns: Option<Totals>,
     series: Vec<Series>,
 }
 
@@ -43,10 +46,24 @@ pub(super) struct WarningCount {
 
 impl Samples {
     pub(super) fn new(columns: Arc<[Column]>, first: u32) -> Self {
-        Self { columns, first, len: 0, is_deterministic: false, warnings: IndexMap::new(), series: Vec::new() }
+        Self {
+            columns,
+            first,
+            len: 0,
+            is_deterministic: false,
+            warnings: IndexMap::new(),
+            breakdowns: Some(Totals::default()),
+            series: Vec::new(),
+        }
     }
 
-    pub(super) fn push(&mut self, Sample { replication, is_deterministic }: Sample) {
+    pub(super) fn push(&mut self, Sample { replication, breakdown, is_deterministic }: Sample) {
+        match (&mut self.breakdowns, breakdown) {
+            // The mean of one is exact.
+            _ if self.is_deterministic && is_deterministic => {}
+            (Some(totals), Some(breakdown)) => totals.add(&breakdown),
+            (totals, _) => *totals = None,
+        }
         self.is_deterministic = is_deterministic && (self.len == 0 || self.is_deterministic);
         let values = replication.values.iter().map(|value| value.unwrap_or(f64::NAN));
         if self.len == 0 {

@@ -278,7 +278,11 @@ mod tests {
 
     fn sample(value: f64, warnings: Vec<Warning>) -> Sample {
         let values = vec![Some(value).filter(|value| !value.is_nan())];
-        Sample { replication: Replication { values, warnings, breakdown: Default::default() }, is_deterministic: false }
+        Sample {
+            replication: Replication { values, warnings, breakdown: Default::default() },
+            breakdown: None,
+            is_deterministic: false,
+        }
     }
 
     fn samples(estimator: Estimator, values: impl IntoIterator<Item = f64>) -> Samples {

@@ -8,6 +8,7 @@ mod github;
 mod gitlab;
 mod needs;
 mod nextflow;
+pub(crate) mod observed;
 mod optional_columns;
 mod outcome;
 mod plain;

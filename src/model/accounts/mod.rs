@@ -9,7 +9,7 @@ mod tally;
 use std::ops::Range;
 
 use self::billed::Billed;
-pub(crate) use self::breakdown::Breakdown;
+pub(crate) use self::breakdown::{Breakdown, OfferingFigures, Spread, StageFigures};
 pub(crate) use self::ledger::Ledger;
 use self::tally::{Held, Losses};
 pub(crate) use self::tally::{TallyId, TaskTally, WorkflowTally};

@@ -13,16 +13,20 @@ pub(super) fn charts(backtest: &Backtest) -> Vec<Chart> {
     let simulated = backtest.simulated.iter().map(|activity| ("simulated", palette::ORANGE, activity));
     let sides: Vec<Side> = simulated.chain([("recorded", palette::INK, &backtest.recorded)]).collect();
     let makespan = backtest.figures.iter().find(|figure| figure.topic == Topic::Makespan).and_then(|it| it.recorded);
-    [timeline(&sides, makespan), waits(&sides)].into_iter().flatten().collect()
+    [timeline(&sides, makespan, backtest.calendar.map_or_else(Axis::time, Axis::calendar)), waits(&sides)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 type Side<'a> = (&'static str, Colour, &'a Activity);
 
-fn timeline(sides: &[Side], recorded_makespan: Option<f64>) -> Option<Chart> {
+fn timeline(sides: &[Side], recorded_makespan: Option<f64>, time: Axis) -> Option<Chart> {
     let end = sides.iter().flat_map(|(.., activity)| [activity.running.end(), activity.waiting.end()]).max()??;
     let step = end.secs() / STEPS as f64;
     let series = |level: fn(&Activity) -> &Level| -> Vec<Series> {
-        let known = sides.iter().filter(|(.., activity)| level(activity).end().is_some() || !activity.waits.is_empty());
+        let known =
+            sides.iter().filter(|(.., activity)| level(activity).end().is_some() || !activity.waits.0.is_empty());
         let line = |(name, colour, activity): &Side| {
             // Without the rounding, a level line can flicker between two pixels.
             let means =
@@ -38,17 +42,17 @@ fn timeline(sides: &[Side], recorded_makespan: Option<f64>) -> Option<Chart> {
         .filter(|(_, series)| !series.is_empty())
         .map(|(label, series)| Panel::new(Axis::new(label, Unit::Count), series));
     let note = format!("The replay is replication 0. Each step is the mean over {}.", amount(step, Unit::Seconds));
-    let plot = Plot::Xy(Xy { x: Axis::time(), panels: panels.collect() });
+    let plot = Plot::Xy(Xy { x: time, panels: panels.collect() });
     Some(Chart::new("backtest", "Tasks over time, recorded and simulated", note, plot))
 }
 
 fn waits(sides: &[Side]) -> Option<Chart> {
     let distribution = |(name, colour, activity): &Side| {
-        let groups = activity.waits.chunks(activity.waits.len().div_ceil(STEPS));
+        let groups = activity.waits.0.chunks(activity.waits.0.len().div_ceil(STEPS));
         Series::distribution(*name, *colour, groups.map(|group| (group[group.len() - 1], group.len() as u64)).collect())
     };
     let series: Vec<Series> =
-        sides.iter().filter(|(.., activity)| !activity.waits.is_empty()).map(distribution).collect();
+        sides.iter().filter(|(.., activity)| !activity.waits.0.is_empty()).map(distribution).collect();
     (series.len() > 1).then(|| {
         let plot = Xy::distributions(Axis::new("Wait", Unit::Seconds).log(), "Tasks that waited no longer", series);
         Chart::new("backtest-waits", "Waits, recorded and simulated", "The replay is replication 0.", Plot::Xy(plot))

@@ -1,5 +1,6 @@
 //! A backtest in plain words.
 
+use crate::error::quoted;
 use crate::report::figure::amount;
 use crate::report::words::{capitalised, counted, joined};
 use crate::study::backtest::{Agreement, Backtest, Figure, Topic};
@@ -45,7 +46,17 @@ pub(super) fn answer(backtest: &Backtest) -> String {
     });
     let unrecorded = topics(&[Agreement::NotRecorded]).map(|topics| format!("On {topics} the history cannot say."));
     let unsimulated = topics(&[Agreement::NotSimulated]).map(|topics| format!("The replay gave no {topics}."));
-    [compared, unrecorded, unsimulated].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    let labels = far_labels(backtest).map(|labels| format!("The waits of {labels} are off."));
+    [compared, labels, unrecorded, unsimulated].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// The labels with a figure that does not agree, the furthest off first.
+fn far_labels(backtest: &Backtest) -> Option<String> {
+    const NAMED: usize = 5;
+    let far: Vec<_> = backtest.labels.iter().filter(|label| label.figures.iter().any(Figure::is_off)).collect();
+    let mut names: Vec<String> = far.iter().take(NAMED).map(|label| quoted(&label.name)).collect();
+    names.extend((far.len() > NAMED).then(|| format!("{} more", far.len() - NAMED)));
+    (!far.is_empty()).then(|| format!("the label{} {}", if far.len() == 1 { "" } else { "s" }, joined(&names)))
 }
 
 /// For each topic that does not agree: by how much or why, and what to try.
@@ -59,7 +70,17 @@ pub(super) fn findings(backtest: &Backtest) -> Vec<String> {
         });
         Some(format!("{}: {}{advice}", capitalised(name(figure.topic)), gap.unwrap_or_default()))
     };
-    TOPICS.into_iter().filter_map(|topic| finding(leading_figure(backtest, topic)?)).collect()
+    let labels = far_labels(backtest).map(|labels| {
+        format!(
+            "Labels: check that a rule sends {labels} to the runners or the pool that really served it, and their size."
+        )
+    });
+    let calibrate = (backtest.is_off() && !backtest.is_calibrated).then(|| {
+        "`poolsim calibrate` fits the scheduler's delays and order to the history, and with --fit, any other key."
+            .to_owned()
+    });
+    let topics = TOPICS.into_iter().filter_map(|topic| finding(leading_figure(backtest, topic)?));
+    topics.chain(labels).chain(calibrate).collect()
 }
 
 /// A replay that `is_serial` runs one task at a time, so its pool cannot be made smaller.
@@ -83,7 +104,7 @@ fn advice(topic: Topic, agreement: Agreement, sizes: &str, is_serial: bool) -> O
              Nothing here tests the simulated waits."
         }
         (Topic::Makespan, Agreement::Lower) => {
-            "Run times leave out staging and other overhead: if the waits do not explain the gap, try a `setup` time."
+            "If the waits do not explain the gap, the run times may leave out some overhead: try a `setup` time."
         }
         (Topic::Makespan, Agreement::Higher) => {
             return Some(format!("Check the pool's `speed` and `preemption`, and try raising {sizes}."));

@@ -13,10 +13,12 @@ use super::html::{self, LEFT_OUT, Page};
 use super::plot::Chart;
 use super::terminal::table::{table, wrapped};
 use super::words::{NO_CHANCE, counted};
-use crate::study::backtest::{Agreement, Backtest, Figure, TOLERANCE, TOLERANCE_S};
+use crate::scenario::Unit;
+use crate::study::backtest::{Agreement, Backtest, Figure, LabelFit, TOLERANCE, TOLERANCE_S};
 use crate::study::{Interval, Requirement, Study};
 
 const HEADER: [&str; 5] = ["figure", "recorded", "simulated", "difference", "the replay"];
+const LABELS_SHOWN: usize = 12;
 
 fn subtitle(study: &Study) -> String {
     if study.is_deterministic() {
@@ -25,19 +27,27 @@ fn subtitle(study: &Study) -> String {
     format!("backtest of {}, seed {}", counted(study.points[0].replications, "replication"), study.seed)
 }
 
-fn rule() -> String {
-    format!(
-        "A figure agrees if it is within {}% or {TOLERANCE_S} seconds of the record, or if the record lies among 9 in 10 replications.",
-        TOLERANCE * 100.0
-    )
+fn rule(backtest: &Backtest) -> String {
+    match backtest.within {
+        Some(share) => {
+            format!("A figure agrees if it is within {} or 1 second of the record.", amount(share, Unit::Share))
+        }
+        None => format!(
+            "A figure agrees if it is within {}% or {TOLERANCE_S} seconds of the record, \
+             or if the record lies among 9 in 10 replications.",
+            TOLERANCE * 100.0
+        ),
+    }
 }
 
-fn as_change(ratio: f64) -> String {
-    match ((ratio - 1.0) * 100.0).round() {
+/// How `simulated` differs from `recorded`: `-12%`, or `14 times`.
+pub(super) fn change(recorded: Option<f64>, simulated: Option<f64>) -> Option<String> {
+    let ratio = simulated? / recorded.filter(|recorded| *recorded > 0.0)?;
+    Some(match ((ratio - 1.0) * 100.0).round() {
         0.0 => "0%".to_owned(),
         900.0.. => format!("{ratio:.0} times"),
         percent => format!("{percent:+}%"),
-    }
+    })
 }
 
 fn cells(figure: &Figure) -> Vec<String> {
@@ -45,8 +55,7 @@ fn cells(figure: &Figure) -> Vec<String> {
     let estimate = figure.simulated;
     let simulated =
         estimate.mean.map(|mean| with_interval(Interval { mean, low: estimate.low, high: estimate.high }, unit));
-    let ratio = figure.recorded.zip(estimate.mean).filter(|(recorded, _)| *recorded > 0.0);
-    let difference = ratio.map(|(recorded, mean)| as_change(mean / recorded));
+    let difference = change(figure.recorded, estimate.mean);
     let verdict = match figure.agreement() {
         Agreement::Agrees => "agrees",
         Agreement::Lower => "is lower",
@@ -57,6 +66,26 @@ fn cells(figure: &Figure) -> Vec<String> {
     let values = [figure.recorded.map(|value| amount(value, unit)), simulated, difference];
     let values = values.into_iter().map(|value| value.unwrap_or_else(|| NO_VALUE.to_owned()));
     [figure.name.to_owned()].into_iter().chain(values).chain([verdict.to_owned()]).collect()
+}
+
+/// The header, and a row for each figure of the labels that are furthest off.
+fn label_rows(backtest: &Backtest) -> Vec<Vec<String>> {
+    let rows = backtest.labels.iter().take(LABELS_SHOWN).flat_map(|label| {
+        label.figures.iter().map(|figure| [vec![label.name.clone(), label.tasks.to_string()], cells(figure)].concat())
+    });
+    let header = ["label", "tasks"].into_iter().chain(HEADER).map(str::to_owned).collect();
+    [header].into_iter().chain(rows).collect()
+}
+
+fn labels_left_out(backtest: &Backtest) -> Option<String> {
+    let left = backtest.labels.len().checked_sub(LABELS_SHOWN).filter(|left| *left > 0)?;
+    Some(format!("The table leaves out the {} that agree best; --json has them all.", counted(left, "label")))
+}
+
+/// What follows the tables, but for the requirements.
+fn remarks(backtest: &Backtest) -> Vec<String> {
+    let others = backtest.caveats.iter().chain(&backtest.circularity).cloned();
+    findings(backtest).into_iter().chain(others).chain(labels_left_out(backtest)).collect()
 }
 
 /// A line for each requirement.
@@ -79,11 +108,12 @@ pub(crate) fn text(study: &Study, backtest: &Backtest) -> String {
             .is_some_and(|(recorded, mean)| (mean - recorded).abs() > TOLERANCE * recorded)
     };
     let needs_rule = backtest.figures.iter().any(|figure| figure.agreement() == Agreement::Agrees && is_far(figure));
-    let rule = Vec::from_iter(needs_rule.then(rule));
-    let points = [findings(backtest), rule, backtest.caveats.clone(), requirements(study)].concat();
+    let rule = Vec::from_iter(needs_rule.then(|| rule(backtest)));
+    let points = [remarks(backtest), rule, requirements(study)].concat();
     let bullets: String = points.iter().map(|point| wrapped("- ", point)).collect();
     let title = wrapped("", &format!("{}: {}", study.scenario, subtitle(study)));
-    [title, table(&rows, 1), wrapped("", &answer(backtest)) + &bullets].join("\n")
+    let labels = Vec::from_iter((!backtest.labels.is_empty()).then(|| table(&label_rows(backtest), 1)));
+    [vec![title, table(&rows, 1)], labels, vec![wrapped("", &answer(backtest)) + &bullets]].concat().join("\n")
 }
 
 /// `summary.json`, with one more key.
@@ -101,6 +131,10 @@ pub(crate) fn json(study: &Study, backtest: &Backtest) -> String {
             json!({ "recorded": figure.recorded, "simulated": figure.simulated, "verdict": verdict }),
         )
     };
+    let label = |label: &LabelFit| {
+        let figures = Value::Object(label.figures.iter().map(figure).collect());
+        (label.name.clone(), json!({ "tasks": label.tasks, "figures": figures }))
+    };
     let mut bytes = Vec::new();
     super::json::write_summary(study, &mut bytes).expect("memory can be written to");
     let mut summary: Value = serde_json::from_slice(&bytes).expect("the summary is JSON");
@@ -109,6 +143,8 @@ pub(crate) fn json(study: &Study, backtest: &Backtest) -> String {
         "figures": Value::Object(backtest.figures.iter().map(figure).collect()),
         "findings": findings(backtest),
         "caveats": backtest.caveats,
+        "labels": Value::Object(backtest.labels.iter().map(label).collect()),
+        "circular": backtest.circularity,
     });
     format!("{summary:#}\n")
 }
@@ -116,8 +152,11 @@ pub(crate) fn json(study: &Study, backtest: &Backtest) -> String {
 /// `report.html`, its plots and `backtest.json`.
 pub(crate) fn files(study: &Study, backtest: &Backtest, scenario_toml: &str) -> Vec<NamedFile> {
     let charts = charts::charts(backtest);
-    let as_markup = |figure| cells(figure).iter().map(|cell| html! { (cell) }).collect();
-    let rows: Vec<Vec<Markup>> = backtest.figures.iter().map(as_markup).collect();
+    let as_markup = |row: &Vec<String>| row.iter().map(|cell| html! { (cell) }).collect::<Vec<Markup>>();
+    let rows: Vec<_> = backtest.figures.iter().map(|figure| as_markup(&cells(figure))).collect();
+    let labels = label_rows(backtest);
+    let label_header: Vec<&str> = labels[0].iter().map(String::as_str).collect();
+    let label_cells: Vec<_> = labels[1..].iter().map(as_markup).collect();
     let assumptions = [
         "A replay takes its run times and its releases from the history, so a backtest tests the pool and not the work.",
         LEFT_OUT,
@@ -129,8 +168,9 @@ pub(crate) fn files(study: &Study, backtest: &Backtest, scenario_toml: &str) -> 
         warnings: study.warnings.clone(),
         assumed: study.assumed.clone(),
         sections: vec![
-            ("Recorded and simulated", html! { (html::table(&HEADER, &rows)) p { (rule()) } }),
-            ("Findings", html::list(&[findings(backtest), backtest.caveats.clone()].concat())),
+            ("Recorded and simulated", html! { (html::table(&HEADER, &rows)) p { (rule(backtest)) } }),
+            ("By label", html! { @if !label_cells.is_empty() { (html::table(&label_header, &label_cells)) } }),
+            ("Findings", html::list(&remarks(backtest))),
             ("Plots", html::figures(&charts)),
             ("Requirements", html::list(&requirements(study))),
             (

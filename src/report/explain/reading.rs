@@ -121,13 +121,13 @@ impl<'a> Reading<'a> {
         life.attempts.iter().map(move |&index| &attempts[index])
     }
 
-    pub(super) fn stage(&self, task: usize) -> &'a Stage {
+    pub(crate) fn stage(&self, task: usize) -> &'a Stage {
         let task = &self.record.tasks[task];
         &self.scenario.workloads[self.record.workflows[task.workflow].workload].stages[task.stage]
     }
 
     /// The row of the history that a task replays, if it does.
-    pub(super) fn row(&self, task: usize) -> Option<&'a Row> {
+    pub(crate) fn row(&self, task: usize) -> Option<&'a Row> {
         replayed_row(self.scenario, self.record, task)
     }
 

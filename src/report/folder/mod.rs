@@ -1,5 +1,6 @@
 //! The result folder. It is written so that a kill or a full disk at any moment loses no finished work.
 
+mod breakdowns;
 mod hash;
 mod inputs;
 mod parts;
@@ -27,6 +28,10 @@ use store::{Identity, Store};
 const REPLICATIONS: &str = "replications.csv";
 /// Its name until the study has ended.
 const UNFINISHED: &str = "replications.partial.csv";
+const BREAKDOWNS: &str = "breakdown.jsonl";
+const UNFINISHED_BREAKDOWNS: &str = "breakdown.partial.jsonl";
+const STAGES: &str = "stages.csv";
+const OFFERINGS: &str = "offerings.csv";
 const ATTEMPTS: &str = "attempts.csv";
 const BEST: &str = "best.toml";
 
@@ -61,7 +66,11 @@ impl Folder {
         if !unfinished.exists() && is_intact() {
             store.copy(UNFINISHED, &finished)?;
         }
-        Ok(Self { rows: Rows::open(unfinished, design)?, store, inputs })
+        let breakdowns = store.file(UNFINISHED_BREAKDOWNS);
+        if !breakdowns.exists() && store.manifest.vouches_for(target.path, BREAKDOWNS) {
+            store.copy(UNFINISHED_BREAKDOWNS, &store.file(BREAKDOWNS))?;
+        }
+        Ok(Self { rows: Rows::open(unfinished, breakdowns, design)?, store, inputs })
     }
 
     pub(crate) fn journal(&mut self) -> &mut dyn Journal {
@@ -106,6 +115,11 @@ impl Folder {
         store.write_all(&files)?;
         store.write_streamed("summary.json", |out| json::write_summary(study, out))?;
         store.write_streamed("summary.csv", |out| tables::write_summary(study, out))?;
+        if study.points.iter().any(|point| point.breakdown.is_some()) {
+            store.write_streamed(STAGES, |out| tables::write_stages(study, out))?;
+            store.write_streamed(OFFERINGS, |out| tables::write_offerings(study, out))?;
+        }
+        store.adopt(UNFINISHED_BREAKDOWNS, BREAKDOWNS)?;
         fs::rename(unfinished, &finished).map_err(|error| Error::write(&finished, error))
     }
 }
@@ -141,7 +155,7 @@ fn start(
         known.insert(name.clone(), hash_file(path).map_err(|error| Error::write(&target.path.join(name), error))?);
     }
     known.extend(inputs.scenarios.iter().map(|(name, text)| (name.clone(), hash_bytes(text))));
-    let mut later = vec![REPLICATIONS, "summary.json", "summary.csv"];
+    let mut later = vec![REPLICATIONS, "summary.json", "summary.csv", STAGES, OFFERINGS, BREAKDOWNS];
     later.extend(["timeline.csv", "report.html"].into_iter().filter(|_| shard.is_none()));
     later.extend(target.attempts.then_some(ATTEMPTS));
     later.extend((design.request.kind == Kind::Plan).then_some(BEST));

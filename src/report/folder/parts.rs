@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::breakdowns::UNKNOWN;
 use super::hash::hash_file;
 use super::inputs::{Inputs, SCENARIO};
 use super::rows::{DETERMINISTIC, Rows};
 use super::store::{Identity, Manifest};
-use super::{Folder, NamedFile, REPLICATIONS, Target, UNFINISHED, start};
+use super::{BREAKDOWNS, Folder, NamedFile, REPLICATIONS, Target, UNFINISHED, UNFINISHED_BREAKDOWNS, start};
 use crate::error::{Error, Result};
 use crate::report::json::{FORMAT, VERSION};
 use crate::scenario::{Scenario, Source};
@@ -86,7 +87,26 @@ impl Parts {
         let originals = self.parts.iter().flat_map(Part::files).collect();
         let store = start(target, &self.design, &inputs, None, originals)?;
         store.replace(UNFINISHED, |out| self.interleave(out))?;
-        Ok(Folder { rows: Rows::open(store.file(UNFINISHED), &self.design)?, store, inputs })
+        store.replace(UNFINISHED_BREAKDOWNS, |out| self.interleave_breakdowns(out))?;
+        let rows = Rows::open(store.file(UNFINISHED), store.file(UNFINISHED_BREAKDOWNS), &self.design)?;
+        Ok(Folder { rows, store, inputs })
+    }
+
+    /// As `interleave`. A part of release 0.1.0 has none.
+    fn interleave_breakdowns(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut offsets = vec![0; self.parts.len()];
+        for (index, setup) in self.design.setups.iter().enumerate() {
+            let part = index % self.parts.len();
+            if !self.parts[part].has_breakdowns() {
+                (0..setup.replications).try_for_each(|_| writeln!(out, "{UNKNOWN}"))?;
+                continue;
+            }
+            let mut reader = BufReader::new(File::open(self.parts[part].path.join(BREAKDOWNS))?);
+            reader.seek(SeekFrom::Start(offsets[part]))?;
+            (0..setup.replications).try_for_each(|_| writeln!(out, "{}", read_line(&mut reader)?))?;
+            offsets[part] = reader.stream_position()?;
+        }
+        Ok(())
     }
 
     /// Copies each point's rows from its part. One file is open at a time, as there may be thousands.
@@ -141,11 +161,18 @@ impl Part {
         self.manifest.files.iter().map(String::as_str).chain([REPLICATIONS]).map(|name| self.path.join(name))
     }
 
+    fn has_breakdowns(&self) -> bool {
+        self.manifest.files.contains(BREAKDOWNS)
+    }
+
     fn check_finished(&self) -> Result<()> {
         let table = self.path.join(REPLICATIONS);
         if !table.exists() {
             let cause = format!("part {} in {} is not finished", self.shard, self.path.display());
             return Err(Error::new(cause).help("run its command again: it goes on from where it stopped"));
+        }
+        if self.has_breakdowns() && !self.manifest.vouches_for(&self.path, BREAKDOWNS) {
+            return Err(damaged(&self.path.join(BREAKDOWNS), "it is missing, or has changed since it was written"));
         }
         match hash_file(&table).map_err(|error| damaged(&table, error))? {
             hash if self.manifest.replications.as_ref() == Some(&hash) => Ok(()),

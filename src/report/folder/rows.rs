@@ -3,14 +3,17 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use csv::StringRecord;
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
+use super::breakdowns::Breakdowns;
 use crate::error::{Error, Result};
 use crate::report::tables::{labels, text};
 use crate::sim::{Replication, Warning};
+use crate::study::breakdown::Breakdown;
 use crate::study::{Design, Journal, Sample, Setup};
 
 /// The last column. A table that release 0.1.0 began lacks it, and goes on without it.
@@ -30,12 +33,13 @@ pub(super) struct Rows {
     columns: usize,
     /// For each layout, and each metric of the header, that metric's index in the layout.
     places: Vec<Vec<Option<usize>>>,
+    breakdowns: Breakdowns,
     pub(super) recalled: u64,
 }
 
 impl Rows {
     /// Goes on from whatever good rows the file has.
-    pub(super) fn open(path: PathBuf, design: &Design) -> Result<Self> {
+    pub(super) fn open(path: PathBuf, breakdowns: PathBuf, design: &Design) -> Result<Self> {
         let metrics: IndexSet<&str> = design.layouts.iter().flatten().map(|column| column.name.as_str()).collect();
         let places = design.layouts.iter().map(|layout| {
             let names: IndexSet<&str> = layout.iter().map(|column| column.name.as_str()).collect();
@@ -58,6 +62,7 @@ impl Rows {
             keys: design.request.varied.len(),
             columns: header.len(),
             places: places.collect(),
+            breakdowns: Breakdowns::open(breakdowns)?,
             recalled: 0,
         };
         let older = &header[..header.len() - 1];
@@ -70,6 +75,7 @@ impl Rows {
 
     /// Cuts off what was not recalled, and sees the rest onto the disk.
     pub(super) fn close(self) -> Result<()> {
+        self.breakdowns.close()?;
         let closed = self.file.set_len(self.length).and_then(|()| self.file.sync_all());
         closed.map_err(|error| Error::write(&self.path, error))
     }
@@ -103,6 +109,12 @@ impl Rows {
         Ok(())
     }
 
+    /// For a row whose line is lost, simulates the replication again if it can. None if the line cannot be written.
+    fn mend_breakdown(&mut self, setup: &Setup, number: u32) -> Option<Option<Arc<Breakdown>>> {
+        let breakdown = setup.simulator().ok().and_then(|simulator| Sample::simulated(&simulator, number).breakdown);
+        self.breakdowns.keep(setup, number, [breakdown.as_ref()]).ok().map(|()| breakdown)
+    }
+
     /// The cells that say which replication a row is of.
     fn labels(&self, setup: &Setup, number: u32) -> Vec<String> {
         labels(&setup.name, &setup.set, self.keys).map(text).chain([number.to_string()]).collect()
@@ -124,12 +136,21 @@ impl Journal for Rows {
     fn recall(&mut self, setup: &Setup, number: u32) -> Option<Sample> {
         let labels = self.labels(setup, number);
         let places = self.places[setup.layout].clone();
+        let good_length = self.length;
         let sample = self.take_row(|row| parse_row(row, &labels, &places))?;
+        let Some(breakdown) = self.breakdowns.recall(setup, number).or_else(|| self.mend_breakdown(setup, number))
+        else {
+            self.length = good_length;
+            self.reader = None;
+            return None;
+        };
         self.recalled += 1;
-        Some(sample)
+        Some(Sample { breakdown, ..sample })
     }
 
     fn keep(&mut self, setup: &Setup, first: u32, samples: &[Sample]) -> Result<()> {
+        // First, so that no row is ever without its line.
+        self.breakdowns.keep(setup, first, samples.iter().map(|sample| sample.breakdown.as_ref()))?;
         let rows: Vec<_> = (first..).zip(samples).map(|(number, sample)| self.row(setup, number, sample)).collect();
         self.append(rows)
     }
@@ -161,6 +182,7 @@ fn parse_row(row: &StringRecord, labels: &[String], places: &[Option<usize>]) ->
     let warnings = by_topic.into_iter().map(warning).collect::<Option<_>>()?;
     Some(Sample {
         replication: Replication { values, warnings, breakdown: Default::default() },
+        breakdown: None,
         is_deterministic: cells.next() == Some("true"),
     })
 }

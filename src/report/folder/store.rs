@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::hash::{hash_bytes, hash_file, hash_of};
-use super::{ATTEMPTS, NamedFile, REPLICATIONS, UNFINISHED};
+use super::{ATTEMPTS, NamedFile, REPLICATIONS, UNFINISHED, UNFINISHED_BREAKDOWNS};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::report::guard::Guard;
@@ -75,6 +75,11 @@ impl Manifest {
         manifest.files.retain(|name| Path::new(name).components().all(|part| matches!(part, Component::Normal(_))));
         Some(manifest)
     }
+
+    /// Whether the file `name` of `folder` is there, and as poolsim wrote it.
+    pub(super) fn vouches_for(&self, folder: &Path, name: &str) -> bool {
+        self.hashes.get(name).is_some_and(|hash| hash_file(&folder.join(name)).is_ok_and(|found| found == *hash))
+    }
 }
 
 impl Store {
@@ -94,7 +99,7 @@ impl Store {
         fs::create_dir_all(path).map_err(|error| Error::write(path, error))?;
         let manifest = Manifest { identity, replications: None, files: BTreeSet::new(), hashes: BTreeMap::new() };
         let mut store = Self { path: path.to_owned(), manifest, guard, _lock: lock(path)? };
-        for name in [MANIFEST, TEMPORARY, UNFINISHED] {
+        for name in [MANIFEST, TEMPORARY, UNFINISHED, UNFINISHED_BREAKDOWNS] {
             store.guard.refuse_input(&store.file(name))?;
         }
         let mut stale = Vec::new();
@@ -105,7 +110,7 @@ impl Store {
                     store.refuse_unless_empty(old.as_ref())?;
                 }
                 stale.extend(old.iter().flat_map(|old| store.unedited_files(old)));
-                stale.extend([UNFINISHED, REPLICATIONS].map(str::to_owned));
+                stale.extend([UNFINISHED, UNFINISHED_BREAKDOWNS, REPLICATIONS].map(str::to_owned));
                 stale.retain(|name| !known.contains_key(name));
             }
         }
@@ -147,6 +152,15 @@ impl Store {
         self.check(name, Some(&hash))?;
         self.record([(name.to_owned(), hash)].into())?;
         self.replace(name, fill)
+    }
+
+    /// Gives a file that was written piece by piece its final name.
+    pub(super) fn adopt(&mut self, unfinished: &str, name: &str) -> Result<()> {
+        let [from, to] = [unfinished, name].map(|name| self.file(name));
+        let hash = hash_file(&from).map_err(|error| Error::write(&to, error))?;
+        self.check(name, Some(&hash))?;
+        self.record([(name.to_owned(), hash)].into())?;
+        fs::rename(from, &to).map_err(|error| Error::write(&to, error))
     }
 
     /// Fails unless `name` may be replaced by a file with the hash `next`, if that is known.

@@ -1,6 +1,7 @@
 //! `report.html`: one file that needs no network and runs no script.
 
 mod answer;
+mod breakdown;
 mod page;
 mod ranking;
 mod tables;
@@ -19,8 +20,8 @@ use crate::sim::record::Record;
 use crate::study::{Kind, Study, Verdict};
 
 /// What no scenario can express.
-pub(crate) const LEFT_OUT: &str = "The model leaves out tasks that span nodes, networks and storage, warm caches, \
-                                   and reruns of a whole workflow.";
+pub(crate) const LEFT_OUT: &str = "The model leaves out networks and storage, but for one fitted contention; \
+                                   warm caches; and reruns of a whole workflow.";
 
 /// A study's plots, as SVG and PNG, and its `report.html`: each file's name and contents.
 ///
@@ -38,6 +39,10 @@ pub(crate) fn files(
     let standing = study.featured().zip(recorded);
     let standing =
         standing.map(|(index, (_, plotted, _))| tables::beside_the_mean(study, &study.points[index], plotted));
+    let scenario = recorded.map(|(scenario, ..)| scenario);
+    let split = Some(tables::in_full(study)).filter(|points| !points.is_empty());
+    let split = split.unwrap_or_else(|| study.featured().map(|index| &study.points[index]).into_iter().collect());
+    let failed = split.first().zip(scenario).map(|(point, scenario)| breakdown::failed_attempts(point, scenario));
     let page = Page {
         title: study.scenario.clone(),
         subtitle: subtitle(study),
@@ -47,9 +52,12 @@ pub(crate) fn files(
         sections: vec![
             ("Requirements", tables::verdicts(study)),
             ("Results", tables::results(study)),
+            ("By stage and label", breakdown::work(&split)),
+            ("Failed attempts in the history", failed.unwrap_or_default()),
+            ("By offering", breakdown::offerings(&split, scenario)),
             ("Plots", html! { (figures(&charts)) (standing.unwrap_or_default()) }),
             ("Warnings", list(&study.warnings)),
-            ("Assumptions", assumptions(recorded.map(|(scenario, ..)| scenario), scenario_toml)),
+            ("Assumptions", assumptions(scenario, scenario_toml)),
             ("Repeat and look closer", commands(study, &subject)),
         ],
     };

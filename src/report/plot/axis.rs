@@ -1,9 +1,11 @@
 //! Axes: their range, their round ticks, and labels that do not collide.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::canvas::{Align, Canvas, Font};
 use super::palette;
-use crate::scenario::Unit;
-use crate::units::Span;
+use crate::scenario::{Scenario, Unit};
+use crate::units::{Bytes, Span, into_week};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
@@ -15,17 +17,32 @@ pub(crate) struct Axis {
     pub(crate) from_zero: bool,
     /// Ticks to use instead of round numbers, rising.
     pub(crate) ticks: Vec<(f64, String)>,
+    /// The date of zero, on an axis of seconds that is ticked by the calendar.
+    pub(crate) origin: Option<Timestamp>,
 }
 
 impl Axis {
     /// Linear, from zero.
     pub(crate) fn new(label: impl Into<String>, unit: Unit) -> Self {
-        Self { label: label.into(), unit, log: false, from_zero: true, ticks: Vec::new() }
+        Self { label: label.into(), unit, log: false, from_zero: true, ticks: Vec::new(), origin: None }
     }
 
     /// Seconds since the start.
     pub(crate) fn time() -> Self {
         Self::new("Time since the start", Unit::Seconds)
+    }
+
+    /// Seconds since `origin`, shown as weekdays and hours.
+    pub(crate) fn calendar(origin: Timestamp) -> Self {
+        Self {
+            origin: Some(origin),
+            ..Self::new(format!("Time in UTC, from {}", origin.strftime("%F")), Unit::Seconds)
+        }
+    }
+
+    /// The calendar, if the scenario keeps real dates.
+    pub(crate) fn time_of(scenario: &Scenario) -> Self {
+        scenario.calendar().map_or_else(Self::time, Self::calendar)
     }
 
     pub(crate) fn log(self) -> Self {
@@ -48,9 +65,10 @@ impl Axis {
         if scale.ticks.is_empty() {
             let wanted = ((along.1 - along.0).abs() / spacing).max(2.0);
             let whole = self.unit == Unit::Count && values().all(|value| value.fract() == 0.0);
-            scale.ticks = match knee {
-                Some(knee) => log_ticks(self.unit, low, high, knee),
-                None => even_ticks(self.unit, low, high, ((high - low) / wanted).max(f64::from(whole))),
+            scale.ticks = match (knee, self.origin) {
+                (Some(knee), _) => log_ticks(self.unit, low, high, knee),
+                (None, Some(origin)) => calendar_ticks(origin, low, high, (high - low) / wanted),
+                (None, None) => even_ticks(self.unit, low, high, ((high - low) / wanted).max(f64::from(whole))),
             };
         }
         scale
@@ -151,6 +169,25 @@ fn even_ticks(unit: Unit, low: f64, high: f64, least_step: f64) -> Vec<(f64, Str
     multiples.map(|multiple| multiple as f64 * step).map(|value| (value, tick_text(value, step, unit))).collect()
 }
 
+/// On whole hours, midnights or Mondays.
+fn calendar_ticks(origin: Timestamp, low: f64, high: f64, least_step: f64) -> Vec<(f64, String)> {
+    const WEEK: f64 = 7.0 * DAY;
+    let mut steps = CLOCK_STEPS.into_iter().map(f64::from).chain([DAY, 2.0 * DAY, WEEK]);
+    let step = steps.find(|&step| step >= least_step).unwrap_or_else(|| WEEK * round_step(least_step / WEEK));
+    let form = match step {
+        ..60.0 => "%a %T",
+        ..DAY => "%a %H:%M",
+        _ => "%a %-d %b",
+    };
+    let monday = -into_week(origin).secs();
+    let multiples = ((low - monday) / step).ceil() as i64..=((high - monday) / step).floor() as i64;
+    let tick = |at: f64| {
+        let moment = origin.checked_add(SignedDuration::from_micros((at * 1e6).round() as i64)).ok()?;
+        Some((at, moment.strftime(form).to_string()))
+    };
+    multiples.filter_map(|multiple| tick(monday + multiple as f64 * step)).collect()
+}
+
 fn log_ticks(unit: Unit, low: f64, high: f64, knee: f64) -> Vec<(f64, String)> {
     let tens = |powers: std::ops::RangeInclusive<i32>| powers.map(|power| 10_f64.powi(power));
     let round: Vec<f64> = match unit {
@@ -173,6 +210,7 @@ fn tick_text(value: f64, step: f64, unit: Unit) -> String {
         Unit::Seconds if step < DAY && value < 4.0 * DAY && value % 3_600.0 == 0.0 => format!("{}h", value / 3_600.0),
         Unit::Seconds => Span::from_secs_f64(value).to_string(),
         Unit::Share => digits(100.0) + "%",
+        Unit::Bytes => Bytes::from_f64(value).rough(),
         Unit::Hours => digits(1.0) + "h",
         _ if step >= 1e12 => format!("{:e}", value as f32),
         _ if step >= 1e6 => digits(1e-6) + "M",

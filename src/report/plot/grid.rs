@@ -9,8 +9,12 @@ use crate::scenario::Unit;
 use crate::study::{Point, Study, Verdict};
 use crate::units::{Bytes, Span};
 
-const MOST_PANELS: usize = 4;
-const MOST_MAPS: usize = 3;
+/// Of one chart, unless more metrics are required; and then.
+const PANELS: usize = 4;
+const MOST_PANELS: usize = 10;
+/// The most keys that get a chart of lines each.
+const MOST_KEYS: usize = 8;
+const MOST_MAPS: usize = 4;
 /// The most columns, and rows, of a heat map.
 const MOST_CELLS: usize = 50;
 
@@ -69,8 +73,40 @@ impl<'a> Slice<'a> {
         text
     }
 
+    /// One chart for one or two keys. Of more, each gets its own, with the others as they are in the featured point.
+    pub(super) fn lines(&self) -> Vec<Chart> {
+        let keys: Vec<usize> = (0..self.study.varied.len()).filter(|&key| self.values(key).len() > 1).collect();
+        if keys.len() <= 2 {
+            return self.chart_of_lines("lines").into_iter().collect();
+        }
+        let mut charts = Vec::new();
+        for across in keys.into_iter().take(MOST_KEYS) {
+            let name = if charts.is_empty() { "lines".to_owned() } else { format!("lines-{}", charts.len() + 1) };
+            charts.extend(Self { across, down: None, ..*self }.chart_of_lines(&name));
+        }
+        charts
+    }
+
+    /// The leading metrics, but for those that only the keys that are held still move.
+    fn metrics(&self) -> Vec<(&'a str, Unit)> {
+        let featured = &self.study.points[self.featured];
+        let rows = self.down.map_or(1, |down| self.values(down).len());
+        let points =
+            || (0..rows).flat_map(|row| (0..self.values(self.across).len()).map(move |at| self.point(at, row)));
+        let varies =
+            |metric: &str| points().any(|it| it.mean(metric).is_some_and(|mean| Some(mean) != featured.mean(metric)));
+        let mut metrics = telling(self.study);
+        let is_one_of_many = self.down.is_none() && self.study.points.len() > self.values(self.across).len();
+        if is_one_of_many && metrics.iter().any(|(metric, _)| varies(metric)) {
+            metrics.retain(|(metric, _)| varies(metric));
+        }
+        let required = metrics.iter().filter(|(metric, _)| limits(featured, metric).next().is_some()).count();
+        metrics.truncate((1 + required).clamp(PANELS, MOST_PANELS));
+        metrics
+    }
+
     /// A panel for each leading metric, with a line for each value of the second key if those are few.
-    pub(super) fn lines(&self) -> Option<Chart> {
+    fn chart_of_lines(&self, name: &str) -> Option<Chart> {
         let (key, values) = (&self.study.varied[self.across].key, self.values(self.across));
         let names = match self.down {
             Some(down) => {
@@ -94,11 +130,11 @@ impl<'a> Slice<'a> {
             }
             Panel::new(metric_axis(heading(metric, unit), unit, &series), series)
         };
-        let panels: Vec<Panel> = telling(self.study).into_iter().take(MOST_PANELS).map(panel).collect();
+        let panels: Vec<Panel> = self.metrics().into_iter().map(panel).collect();
         let x = key_axis(key, order.iter().map(|&at| (places[at], values[at].clone())).collect());
         let note = format!("Means with 95% intervals.{}", self.caveats());
         let title = format!("{}: the effect of {key}", self.study.scenario);
-        (!panels.is_empty()).then(|| Chart::new("lines", title, note, Plot::Xy(Xy { x, panels })))
+        (!panels.is_empty()).then(|| Chart::new(name, title, note, Plot::Xy(Xy { x, panels })))
     }
 
     pub(super) fn heat(&self) -> Option<Chart> {

@@ -10,6 +10,7 @@ const STRIP: f64 = 3.0;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lanes {
+    pub(crate) time: Axis,
     /// In seconds.
     pub(crate) period: (f64, f64),
     /// The names and colours that stretches refer to. Where stretches share a pixel, the later kind shows.
@@ -44,7 +45,7 @@ impl Lanes {
         canvas.advance(8.0);
         let gutter = canvas.gutter(self.lanes.iter().map(|lane| &lane.name));
         let across = (canvas.left() + gutter, canvas.right());
-        let axis = Axis::time().tight();
+        let axis = self.time.clone().tight();
         let scale = axis.scale([self.period.0, self.period.1], across, 75.0);
         let work_height = |lane: &Lane| (lane.tracks.len() as f64 * 5.0).max(12.0);
         let lane_height = |lane: &Lane| work_height(lane) + STRIP + 7.0;

@@ -1,6 +1,8 @@
 //! Plots. A `Chart` is plain data; it is laid out once on a `Canvas`, which plotters turns into SVG or PNG.
 
+mod attempts;
 mod axis;
+mod breakdown;
 mod canvas;
 mod grid;
 mod heat;
@@ -11,6 +13,7 @@ mod points;
 mod render;
 pub(crate) mod replication;
 mod rows;
+mod waits;
 mod xy;
 
 use crate::study::{Kind, Point, Study};
@@ -110,7 +113,7 @@ pub(crate) fn charts(study: &Study) -> Vec<Chart> {
     let mut charts = match (study.kind, Slice::new(study)) {
         (Kind::Compare, _) => vec![points::metrics(study, &valid), points::differences(study, &valid)],
         (_, Some(slice)) if slice.is_list() => vec![points::metrics(study, &valid)],
-        (_, Some(slice)) => vec![slice.lines(), slice.heat()],
+        (_, Some(slice)) => slice.lines().into_iter().map(Some).chain([slice.heat()]).collect(),
         (_, None) => Vec::new(),
     };
     if study.kind != Kind::Compare || valid.len() > 2 {
@@ -119,7 +122,21 @@ pub(crate) fn charts(study: &Study) -> Vec<Chart> {
     if study.kind == Kind::Plan || (study.kind == Kind::Sweep && valid.len() > points::MOST_ROWS) {
         valid = vec![study.plan.as_ref().and_then(|plan| plan.best.as_ref()).unwrap_or(&study.points[featured])];
     }
-    charts.into_iter().chain([points::cost(&valid), points::losses(&valid)]).flatten().collect()
+    charts.extend([points::cost(&valid), points::losses(&valid)]);
+    let best = study.plan.as_ref().and_then(|plan| plan.best.as_ref());
+    charts.extend(breakdown::charts(best.unwrap_or(&study.points[featured])));
+    charts.into_iter().flatten().collect()
+}
+
+/// Names such as `RNASEQ:ALIGN:STAR` with only as many of their last parts as tell them apart.
+pub(crate) fn short_stage_names<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+    let short = |name: &'a str| {
+        let tails = name.rmatch_indices(':').map(|(at, _)| &name[at..]).filter(|tail| tail.len() > 1);
+        let mut own =
+            tails.filter(|tail| names.clone().all(|other| other == name || !format!(":{other}").ends_with(tail)));
+        own.next().map_or(name, |tail| &tail[1..]).to_owned()
+    };
+    names.clone().map(short).collect()
 }
 
 #[cfg(test)]

@@ -26,6 +26,16 @@ pub(crate) const WHITE: Colour = Colour(0xff, 0xff, 0xff);
 /// For series whose colour has no meaning of its own.
 pub(crate) const SERIES: [Colour; 8] = [BLUE, ORANGE, GREEN, PINK, SKY, RED, INDIGO, SLATE];
 
+/// For stages, beside the strong colours of losses: light colours after Paul Tol's.
+pub(super) const TINTS: [Colour; 6] = [
+    Colour(0x77, 0xaa, 0xdd),
+    Colour(0x9f, 0xd8, 0xc4),
+    Colour(0xee, 0xdd, 0x88),
+    Colour(0xff, 0xaa, 0xbb),
+    Colour(0xbb, 0xcc, 0x33),
+    Colour(0x99, 0xdd, 0xff),
+];
+
 /// The colour `share` of the way from `from` to `to`.
 pub(super) fn blend(from: Colour, to: Colour, share: f64) -> Colour {
     let mix = |a: u8, b: u8| (f64::from(a) + (f64::from(b) - f64::from(a)) * share).round() as u8;

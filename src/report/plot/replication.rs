@@ -2,25 +2,25 @@
 
 use std::cmp::Reverse;
 
-use super::palette::{self, Colour, cause_colour, state_colour};
-use super::{Axis, Chart, Lane, Lanes, Mark, Panel, Plot, Series, Stretch, Xy};
-use crate::engine::grown_to;
-use crate::report::explain::reading::{NodeLife, Reading, tracks};
+use super::palette::{self, cause_colour, state_colour};
+use super::{Axis, Chart, Mark, Panel, Plot, Series, Xy, attempts, waits};
+use crate::report::explain::reading::Reading;
 use crate::report::figure::amount;
 use crate::report::words::counted;
 use crate::scenario::Unit;
 use crate::scenario::spec::Cause;
-use crate::sim::record::{AttemptOutcome, FleetSnapshot, NodeState, Snapshot};
+use crate::sim::record::{AttemptOutcome, FleetSnapshot, NodeState, Record, Snapshot};
 use crate::units::Instant;
 
-/// Past this many pools, or fleets, one panel shows their sum.
-const PANELS: usize = 3;
-const LANES: usize = 12;
-const TRACKS: usize = 6;
+/// Past this many pools, or sets of runners, the last panel shows the sum of the smallest.
+const PANELS: usize = 10;
+/// More losses of one cause would hide the line that they are on.
+const MOST_DOTS: usize = 200;
 
 /// `subject` names the replication: `replication 0 of base`.
 pub(crate) fn charts(reading: &Reading, subject: &str) -> Vec<Chart> {
-    [timeline(reading, subject), lanes(reading, subject), waits(reading, subject)].into_iter().flatten().collect()
+    let charts = [timeline, attempts::by_node, attempts::by_stage, waits::distribution, waits::by_hour];
+    charts.into_iter().filter_map(|chart| chart(reading, subject)).collect()
 }
 
 fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
@@ -39,17 +39,20 @@ fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
         Panel::new(Axis::new(label, Unit::Count), series)
     };
     let mut panels = Vec::new();
-    for (label, pools) in groups("Nodes", "pool", scenario.pools.iter().map(|pool| &pool.name)) {
+    let total = |count: &dyn Fn(&Snapshot) -> u32| record.timeline.iter().map(|it| u64::from(count(it))).sum();
+    let pool_sizes = (0..).zip(&scenario.pools).map(|(i, it)| (&it.name, total(&|at| at.pools[i].nodes.iter().sum())));
+    for (label, pools) in groups("Nodes", "pool", pool_sizes.collect()) {
         let by_state = NodeState::MEMBERS.into_iter().map(|state| {
-            let count = |moment: &Snapshot| moment.pools[pools.clone()].iter().map(|p| p.nodes[state as usize]).sum();
+            let count = |moment: &Snapshot| pools.iter().map(|pool| moment.pools[*pool].nodes[state as usize]).sum();
             series(state.name(), state_colour(state), Mark::Stacked, &count)
         });
-        let target = |moment: &Snapshot| moment.pools[pools.clone()].iter().map(|pool| pool.target).sum();
+        let target = |moment: &Snapshot| pools.iter().map(|pool| moment.pools[*pool].target).sum();
         panels.push(panel(label, by_state.chain([series("target", palette::INK, Mark::Steps, &target)]).collect()));
     }
-    for (label, fleets) in groups("Runners", "fleet", scenario.runners.iter().map(|fleet| &fleet.name)) {
+    let fleet_sizes = (0..).zip(&scenario.runners).map(|(i, it)| (&it.name, total(&|at| at.fleets[i].busy)));
+    for (label, fleets) in groups("Runners", "fleet", fleet_sizes.collect()) {
         let sum = |name, colour, mark, count: fn(&FleetSnapshot) -> u32| {
-            series(name, colour, mark, &|moment| moment.fleets[fleets.clone()].iter().map(count).sum())
+            series(name, colour, mark, &|moment| fleets.iter().map(|fleet| count(&moment.fleets[*fleet])).sum())
         };
         let layers = vec![
             sum("busy", palette::BLUE, Mark::Stacked, |fleet| fleet.busy),
@@ -68,96 +71,31 @@ fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
     if !scenario.warmup.is_zero() {
         tasks.push(Series::guide("end of the warm-up", palette::SLATE, Mark::Upright(scenario.warmup.secs())));
     }
+    tasks.extend(losses(reading.record));
     panels.push(panel("Tasks".to_owned(), tasks));
     let note = format!("In {subject}, sampled every {}.", amount(step, Unit::Seconds));
-    Some(Chart::new("timeline", "Nodes and tasks over time", note, Plot::Xy(Xy { x: Axis::time(), panels })))
+    Some(Chart::new("timeline", "Nodes and tasks over time", note, Plot::Xy(Xy { x: Axis::time_of(scenario), panels })))
 }
 
-/// The heading of each panel, and the tables that it sums.
-fn groups<'a>(
-    things: &str,
-    table: &str,
-    names: impl ExactSizeIterator<Item = &'a String>,
-) -> Vec<(String, std::ops::Range<usize>)> {
-    match names.len() {
-        ..=PANELS => names.enumerate().map(|(i, name)| (format!("{things} of {table} {name}"), i..i + 1)).collect(),
-        count => vec![(format!("{things} of all {}", counted(count, table)), 0..count)],
-    }
+/// A dot for each lost attempt, on the line of running tasks. Cancellations only follow from other losses.
+fn losses(record: &Record) -> impl Iterator<Item = Series> {
+    let timeline = &record.timeline;
+    let running = |at: Instant| timeline[timeline.partition_point(|it| it.at < at).saturating_sub(1)].running;
+    Cause::ALL.into_iter().filter(|cause| *cause != Cause::Cancelled).filter_map(move |cause| {
+        let lost = record.attempts.iter().filter(|attempt| attempt.outcome == AttemptOutcome::Lost(cause));
+        let dots: Vec<_> = lost.map(|attempt| (attempt.end.secs(), f64::from(running(attempt.end)))).collect();
+        let name = format!("lost: {}", cause.name());
+        (1..=MOST_DOTS).contains(&dots.len()).then(|| Series::new(name, cause_colour(cause), Mark::Dots, dots))
+    })
 }
 
-fn lanes(reading: &Reading, subject: &str) -> Option<Chart> {
-    let mut nodes: Vec<_> = reading.nodes.iter().collect();
-    nodes.sort_by_cached_key(|(_, life)| {
-        let lost = reading.attempts_on(life).filter(|attempt| matches!(attempt.outcome, AttemptOutcome::Lost(_)));
-        Reverse((lost.count(), life.time_in(NodeState::Broken), life.attempts.len()))
-    });
-    let mut note = format!("In {subject}");
-    if nodes.len() > LANES {
-        let all = counted(nodes.len(), "node");
-        note += &format!(": {LANES} of {all}, chosen by most attempts lost, then longest broken, then most attempts");
-    }
-    if let Some(cut) = reading.record.cut_at {
-        note += &format!(", up to {}, where the record was full", amount(cut.secs(), Unit::Seconds));
-    }
-    note += ". The strip under a lane is the node's state. Where attempts crowd, the lost ones are drawn on top.";
-    let lane = |&(&node, life)| lane(reading, reading.node_name(node), life);
-    let lanes: Vec<Lane> = nodes.iter().take(LANES).map(lane).collect();
-    let plot = Lanes { period: (0.0, reading.end().secs()), kinds: kinds(), lanes };
-    let is_empty = plot.lanes.is_empty() || reading.end() == Instant::ZERO;
-    (!is_empty).then(|| Chart::new("lanes", "Attempts on each node, by outcome", note, Plot::Lanes(plot)))
-}
-
-/// The kinds of stretch: the two outcomes that are no loss, then the causes, then the states of a node.
-fn kinds() -> Vec<(String, Colour)> {
-    let fine = [("succeeded".to_owned(), palette::PALE), ("still running".to_owned(), palette::GREY)];
-    let lost = Cause::ALL.map(|cause| (format!("lost: {}", cause.name()), cause_colour(cause)));
-    let states = NodeState::MEMBERS.map(|state| (format!("node {}", state.name()), state_colour(state)));
-    [&fine[..], &lost, &states].concat()
-}
-
-fn lane(reading: &Reading, name: String, life: &NodeLife) -> Lane {
-    let mut rows: Vec<Vec<Stretch>> = Vec::new();
-    let attempts = reading.attempts_on(life);
-    for (attempt, track) in attempts.clone().zip(tracks(attempts.map(|attempt| (attempt.start, attempt.end)))) {
-        let kind = match attempt.outcome {
-            AttemptOutcome::Succeeded => 0,
-            AttemptOutcome::Running => 1,
-            AttemptOutcome::Lost(cause) => 2 + cause as usize,
-        };
-        grown_to(&mut rows, track % TRACKS).push(Stretch {
-            start: attempt.start.secs(),
-            end: attempt.end.secs(),
-            kind,
-        });
-    }
-    let is_telling = |state| !matches!(state, NodeState::Ready | NodeState::Gone);
-    let stays = life.stays.iter().filter(|stay| is_telling(stay.entry.state) && !stay.length().is_zero());
-    let strip = stays.map(|stay| Stretch {
-        start: stay.entry.at.secs(),
-        end: stay.end.secs(),
-        kind: 2 + Cause::ALL.len() + stay.entry.state as usize,
-    });
-    Lane { name, tracks: rows, strip: strip.collect() }
-}
-
-fn waits(reading: &Reading, subject: &str) -> Option<Chart> {
-    let waits = &reading.record.waits;
-    let (longest, _) = waits.last()?;
-    let tasks: u64 = waits.iter().map(|(_, count)| count).sum();
-    let at_once = waits.first().filter(|(wait, _)| wait.is_zero()).map_or(0, |(_, count)| *count);
-    let note = format!(
-        "Of {} in {subject}, {} did not wait at all, and the longest wait was about {}.",
-        counted(tasks, "task"),
-        amount(at_once as f64 / tasks as f64, Unit::Share),
-        amount(longest.secs(), Unit::Seconds),
-    );
-    // The curve goes on a little past the longest wait, so that its last step shows.
-    let counts = waits.iter().map(|(wait, count)| (wait.secs(), *count)).chain([((longest.secs() * 1.05).max(1.0), 0)]);
-    let mut series = vec![Series::distribution("", palette::BLUE, counts.collect())];
-    series.push(Series::guide("95% of tasks", palette::SLATE, Mark::Level(0.95)));
-    let x = Axis::new("Time ready but not running", Unit::Seconds);
-    let is_skewed = series[0].points.iter().any(|(wait, share)| share.mean >= 0.8 && *wait < longest.secs() / 20.0);
-    let x = if is_skewed { Axis::new("Time ready but not running (log scale)", Unit::Seconds).log() } else { x };
-    let plot = Xy::distributions(x, "Share of tasks that waited no longer", series);
-    Some(Chart::new("waits", "How long tasks waited", note, Plot::Xy(plot)))
+/// The heading of each panel, and the tables that it sums. Each table comes with its name and how much it was used.
+fn groups(things: &str, table: &str, tables: Vec<(&String, u64)>) -> Vec<(String, Vec<usize>)> {
+    let mut own: Vec<usize> = (0..tables.len()).collect();
+    own.sort_by_key(|index| Reverse(tables[*index].1));
+    let others = own.split_off(if tables.len() > PANELS { PANELS - 1 } else { tables.len() });
+    own.sort_unstable();
+    let own = own.into_iter().map(|index| (format!("{things} of {table} {}", tables[index].0), vec![index]));
+    let label = format!("{things} of the other {}", counted(others.len(), table));
+    own.chain((!others.is_empty()).then_some((label, others))).collect()
 }

@@ -41,7 +41,12 @@ fn every_kind(name: &str, values: &[f64], unit: Unit) -> Vec<Chart> {
         xy(axis.clone().log()),
         Plot::Rows(Rows { names: names.clone(), columns: vec![column; 4], are_differences: values[0] < 0.0 }),
         Plot::Parts(Parts { axis: axis.clone(), parts: kinds.clone(), rows: rows.collect() }),
-        Plot::Lanes(Lanes { period: (0.0, values.len() as f64), kinds, lanes: names.iter().map(lane).collect() }),
+        Plot::Lanes(Lanes {
+            time: Axis::time(),
+            period: (0.0, values.len() as f64),
+            kinds,
+            lanes: names.iter().map(lane).collect(),
+        }),
         Plot::Heat(vec![Heat {
             value: axis.clone().tight(),
             columns: keys.clone(),
@@ -106,6 +111,16 @@ fn ticks_are_round_in_their_unit() {
     assert_eq!(ticks(Axis::time().log(), 4_000.0), "0 1s 10s 1m 10m 1h");
     assert_eq!(ticks(Axis::new("", Unit::Share), 1.0), "0% 50% 100%");
     assert_eq!(ticks(Axis::new("", Unit::Count), 36_000.0), "0 10k 20k 30k");
+}
+
+#[test]
+fn calendar_ticks_fall_on_the_clock_and_name_their_weekdays() {
+    // A Tuesday, at half past nine.
+    let axis = Axis::calendar("2024-07-23T09:30:00Z".parse().unwrap());
+    let ticks = |high: f64| axis.scale([0.0, high], (0.0, 400.0), 100.0).ticks;
+    assert_eq!(ticks(86_400.0)[0], (9_000.0, "Tue 12:00".to_owned()));
+    assert_eq!(ticks(3.0 * 86_400.0)[0], (52_200.0, "Wed 24 Jul".to_owned()));
+    assert_eq!(ticks(20.0 * 86_400.0)[0].1, "Mon 29 Jul");
 }
 
 #[test]

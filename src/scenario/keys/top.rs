@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::limits;
 use crate::scenario::spec::{Placement, Policy, Unfit};
-use crate::scenario::{autoscaler, fault, monitor, pool, runners, workload};
+use crate::scenario::{autoscaler, calibrated, fault, monitor, pool, runners, workload};
 
 /// The version of the file format that this build reads and writes.
 pub(crate) const FORMAT: u64 = 1;
@@ -27,6 +27,7 @@ const OF_A_POINT: &[Key] = &[
     key("require", List(&Like("wait_p95_s <= 2m")), Is(""), "Conditions that the results must meet."),
     key("show", NAMES, Means("the usual few"), "The metrics that the terminal and the report lead with."),
     key("scheduler", Table(&SCHEDULER), NONE, "How tasks are placed on nodes."),
+    key("calibrated", Table(&calibrated::CALIBRATED), NONE, "What `calibrate` fitted the scenario to."),
     key("pools", Named(&Table(&pool::keys::POOL)), NONE, "Identical nodes at one price."),
     key("workloads", Named(&Table(&workload::keys::WORKLOAD)), NONE, "Sources of workflows."),
     key("faults", Named(&Table(&fault::keys::FAULT)), NONE, "Things that go wrong with nodes."),

@@ -23,7 +23,7 @@ fn past_limit(amount: f64, what: &str, limit: u64) -> Error {
 }
 
 /// The most nodes that the file lets a pool have; none if a formula or a deadline decides.
-pub(super) fn most_nodes(scenario: &Scenario) -> Vec<Option<u32>> {
+pub(in crate::scenario) fn most_nodes(scenario: &Scenario) -> Vec<Option<u32>> {
     let mut most: Vec<_> = scenario.pools.iter().map(|pool| Some(pool.nodes)).collect();
     for sized in scenario.autoscalers.iter().flat_map(|autoscaler| autoscaler.rule.pools()) {
         most[sized.pool] = sized.max.map(|max| max.max(scenario.pools[sized.pool].nodes));

@@ -24,7 +24,7 @@ use super::spec::{Policy, Scenario, Scheduler};
 use super::tree::Node;
 use super::workload::task::Destinations;
 use super::workload::trace::calendar;
-use super::{Condition, Metric, autoscaler, fault, monitor, pool, runners, workload};
+use super::{Condition, Metric, autoscaler, calibrated, fault, monitor, pool, runners, workload};
 use crate::error::{Error, Result};
 use crate::limits::START_YEARS;
 
@@ -55,6 +55,7 @@ fn read(context: &Context, name: &str) -> Result<Scenario> {
     add_metrics(&mut scenario, &top)?;
     advice::give(&scenario, &top);
     calendar::warn_of_shifts(&scenario, &top);
+    scenario.beyond_calibration().into_iter().for_each(|warning| context.warn(warning));
     scenario.warnings = context.warnings.take();
     Ok(scenario)
 }
@@ -85,6 +86,7 @@ fn settings(top: &Table, name: &str) -> Result<Scenario> {
         apis: Vec::new(),
         autoscalers: Vec::new(),
         runners: Vec::new(),
+        calibrated_slots: calibrated::read(top)?,
         warnings: Vec::new(),
     })
 }

@@ -1,6 +1,7 @@
 //! A scenario file with the overrides made so far.
 
 mod assumed;
+mod edit;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -19,7 +19,7 @@ use crate::error::Place;
 pub(super) use merge::{common, difference, merge};
 pub(super) use parse::parse;
 pub(super) use paths::relocated;
-pub(super) use print::print;
+pub(super) use print::{inline, print};
 pub(super) use setting::Setting;
 pub(super) use spelling::check_spelling;
 
@@ -185,6 +185,6 @@ pub(super) fn dotted(path: &str, key: &str) -> String {
 }
 
 /// Whether `text` may name a table. These are TOML's bare keys.
-fn is_name(text: &str) -> bool {
+pub(super) fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }

@@ -56,7 +56,7 @@ fn in_order<'a>(table: &'a Node, kind: &'a Kind) -> Vec<(&'a Arc<str>, &'a Node,
     entries
 }
 
-fn inline(node: &Node) -> String {
+pub(in crate::scenario) fn inline(node: &Node) -> String {
     match &node.value {
         Value::Text(text) => toml_text::string(text),
         Value::Bare(text) => text.to_string(),

@@ -1,18 +1,28 @@
 //! When tasks waited and ran: one form for a history and for a replication, so that both are measured alike.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::formats::history::observed::knows_waits;
 use crate::formats::{Outcome, Replay, Row};
+use crate::scenario::Scenario;
 use crate::scenario::spec::Trace;
-use crate::sim::record::Record;
+use crate::sim::record::{Record, TaskRecord};
+use crate::study::statistics::nearest_rank;
 use crate::units::Span;
 
+/// A task is running for the time that its row records in the slot. From its submission until then, it is waiting.
 #[derive(Default)]
 pub(crate) struct Activity {
-    /// In seconds, and rising.
-    pub(crate) waits: Vec<f64>,
-    /// Tasks that are ready and have not yet started.
+    pub(crate) waits: Waits,
+    pub(super) by_label: BTreeMap<Arc<str>, Waits>,
     pub(crate) waiting: Level,
     pub(crate) running: Level,
 }
+
+/// In seconds, and rising.
+#[derive(Default)]
+pub(crate) struct Waits(pub(crate) Vec<f64>);
 
 /// A count over time, as the moments at which it rises or falls by one. Falls come first at a tie.
 #[derive(Default)]
@@ -24,43 +34,70 @@ impl Activity {
         let mut activity = Self::default();
         for (trace, at) in traces {
             let rows = &trace.history.rows;
-            // Where no row waited at all, the starts only stand in for submissions that were not exported.
-            let knows_waits = rows.iter().any(|row| row.start > row.submit);
+            let knows_waits = knows_waits(rows);
             for row in rows {
                 let Some(start) = row.start else { continue };
-                activity.running.add(*at + start, *at + start + row.run);
+                activity.running.add(*at + start, *at + start + row.staging + row.run);
                 if let Some(ready) = ready(row, trace).filter(|_| knows_waits && row.outcome != Outcome::Preempted) {
                     activity.waiting.add(*at + ready, *at + start);
-                    activity.waits.push((start - ready).secs());
+                    activity.add_wait(row, start - ready);
                 }
             }
         }
         activity.sorted()
     }
 
-    /// What the tasks of `workloads` did in one replication.
-    pub(super) fn simulated(record: &Record, workloads: &[usize]) -> Self {
+    /// What the replayed tasks did in one replication.
+    ///
+    /// An executor submits a task only once its cap lets it, so time held by `max_parallel` is not waiting.
+    /// A history has nothing between waiting and running, so `setup` is.
+    pub(super) fn simulated(scenario: &Scenario, replication: u32, record: &Record) -> Self {
+        let replayed = |task: &TaskRecord| {
+            let workload = &scenario.workloads[record.workflows[task.workflow].workload];
+            let row = workload.trace()?.run(replication).row(task.index);
+            Some((row, Span::from_micros_f64(workload.stages[task.stage].setup.mean())))
+        };
         let mut activity = Self::default();
-        let is_replayed = |task: usize| workloads.contains(&record.workflows[record.tasks[task].workflow].workload);
-        let mut first_starts = vec![record.end; record.tasks.len()];
-        for attempt in record.attempts.iter().filter(|attempt| is_replayed(attempt.task)) {
-            activity.running.add(attempt.start.elapsed(), attempt.end.elapsed());
-            first_starts[attempt.task] = first_starts[attempt.task].min(attempt.start);
+        let mut first_starts = vec![record.end.elapsed(); record.tasks.len()];
+        for attempt in &record.attempts {
+            let Some((_, setup)) = replayed(&record.tasks[attempt.task]) else { continue };
+            let start = attempt.start.elapsed() + setup;
+            activity.running.add(start, attempt.end.elapsed());
+            first_starts[attempt.task] = first_starts[attempt.task].min(start);
         }
-        for (index, task) in record.tasks.iter().enumerate().filter(|(index, _)| is_replayed(*index)) {
-            let Some(ready) = task.ready else { continue };
-            let until = task.ended.map_or(record.end, |(at, _)| at).min(first_starts[index]);
-            activity.waiting.add(ready.elapsed(), until.elapsed());
-            activity.waits.push(task.wait.secs());
+        for (task, first_start) in record.tasks.iter().zip(first_starts) {
+            let Some(((row, setup), ready)) = replayed(task).zip(task.ready) else { continue };
+            let until = task.ended.map_or(record.end, |(at, _)| at).elapsed().min(first_start);
+            activity.waiting.add(ready.elapsed() + task.held, until);
+            activity.add_wait(row, task.wait - task.held + setup);
         }
         activity.sorted()
     }
 
+    fn add_wait(&mut self, row: &Row, wait: Span) {
+        self.waits.0.push(wait.secs());
+        if let Some(label) = &row.label {
+            self.by_label.entry(label.clone()).or_default().0.push(wait.secs());
+        }
+    }
+
     fn sorted(mut self) -> Self {
-        self.waits.sort_unstable_by(f64::total_cmp);
+        for waits in self.by_label.values_mut().chain([&mut self.waits]) {
+            waits.0.sort_unstable_by(f64::total_cmp);
+        }
         self.waiting.0.sort_unstable();
         self.running.0.sort_unstable();
         self
+    }
+}
+
+impl Waits {
+    pub(crate) fn mean(&self) -> Option<f64> {
+        (!self.0.is_empty()).then(|| self.0.iter().sum::<f64>() / self.0.len() as f64)
+    }
+
+    pub(crate) fn quantile(&self, share: f64) -> Option<f64> {
+        nearest_rank(&self.0, share)
     }
 }
 

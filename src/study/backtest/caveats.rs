@@ -2,7 +2,7 @@
 
 use crate::formats::{Outcome, Replay, Row};
 use crate::scenario::Scenario;
-use crate::scenario::spec::Trace;
+use crate::scenario::spec::{Order, Trace};
 use crate::units::Span;
 
 pub(super) fn find(scenario: &Scenario, workloads: &[usize], traces: &[(&Trace, Span)]) -> Vec<String> {
@@ -41,6 +41,10 @@ pub(super) fn find(scenario: &Scenario, workloads: &[usize], traces: &[(&Trace, 
             "`load` is not 1, so the replay has other work than the history had.".to_owned(),
         ),
         (
+            traces.iter().any(|(trace, _)| trace.scale != 1.0 || trace.repeats.is_some()),
+            "`scale` or `arrivals` gives the replay more work than the history had.".to_owned(),
+        ),
+        (
             untimed < all && traces.iter().any(|(trace, _)| trace.replay == Replay::Batch),
             "`replay = \"batch\"` releases every task at once, which the history did not.".to_owned(),
         ),
@@ -63,4 +67,26 @@ pub(super) fn find(scenario: &Scenario, workloads: &[usize], traces: &[(&Trace, 
         ),
     ];
     caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, caveat)| caveat).collect()
+}
+
+/// How far the scenario was made to match the record that it is tested on.
+pub(super) fn circularity(scenario: &Scenario, traces: &[(&Trace, Span)]) -> Option<String> {
+    let why = if !scenario.calibrated_slots.is_empty() {
+        "the scenario was calibrated on this history"
+    } else if traces.iter().any(|(trace, _)| trace.order == Order::Recorded) {
+        "`order = \"recorded\"` starts tasks in the order of this history"
+    } else {
+        return None;
+    };
+    Some(format!("This test is nearly circular, as {why}. Only another run tests it: give one with --against FILE."))
+}
+
+/// A calibrated scenario knows the size of its first run, which is the one that is recorded here.
+pub(super) fn other_size(scenario: &Scenario) -> Option<String> {
+    let recorded = *scenario.calibrated_slots.first()?;
+    let slots = scenario.replay_slots().filter(|slots| *slots != recorded)?;
+    Some(format!(
+        "The recorded figures are of the scenario's first run, on {recorded} slots, and this pool has {slots}. \
+         For a run of this size, give --against FILE."
+    ))
 }

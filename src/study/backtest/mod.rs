@@ -2,88 +2,79 @@
 
 mod activity;
 mod caveats;
+mod figure;
 
 pub(crate) use activity::{Activity, Level};
+pub(crate) use figure::{Agreement, Figure, TOLERANCE, TOLERANCE_S, Topic};
 
+use jiff::Timestamp;
+
+use self::activity::Waits;
 use super::ceilings::size_settings;
 use super::statistics::{Confidence, nearest_rank};
 use super::{Estimate, Point};
 use crate::error::{Error, Result};
-use crate::scenario::spec::{Arrivals, Trace};
-use crate::scenario::{Scenario, Unit};
+use crate::scenario::Scenario;
+use crate::scenario::spec::Trace;
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::units::Span;
 
-/// Two figures agree within this share of the recorded one.
-pub(crate) const TOLERANCE: f64 = 0.1;
-/// Or within this many seconds: histories round their times, and any real scheduler takes a moment to start a task.
-pub(crate) const TOLERANCE_S: f64 = 5.0;
-/// Concurrency takes a full record, so it is measured on at most this many replications.
+/// Some figures take a full record, so they are measured on at most this many replications.
 const RECORDED_REPLICATIONS: u32 = 10;
+
+type OfWaits = fn(&Waits) -> Option<f64>;
+const MEAN_WAIT: (&str, OfWaits) = ("wait_mean_s", Waits::mean);
+const P95_WAIT: (&str, OfWaits) = ("wait_p95_s", |waits| waits.quantile(0.95));
+const WAITS: [(&str, OfWaits); 4] =
+    [MEAN_WAIT, ("wait_p50_s", |waits| waits.quantile(0.5)), P95_WAIT, ("wait_max_s", |waits| waits.quantile(1.0))];
 
 pub(crate) struct Backtest {
     pub(crate) figures: Vec<Figure>,
+    /// The furthest off first. Empty unless the history has several labels.
+    pub(crate) labels: Vec<LabelFit>,
     pub(crate) recorded: Activity,
     /// Replication 0; none if it was too long to record.
     pub(crate) simulated: Option<Activity>,
-    /// What makes the two sides unlike, or the test weak.
+    /// What makes the two sides unlike.
     pub(crate) caveats: Vec<String>,
+    /// Why agreement would show little.
+    pub(crate) circularity: Option<String>,
+    pub(crate) is_calibrated: bool,
+    pub(crate) within: Option<f64>,
+    /// The date of time 0, if the replay keeps real dates.
+    pub(crate) calendar: Option<Timestamp>,
     /// The settings that bound how many replayed tasks run at once.
     pub(crate) sizes: Vec<String>,
 }
 
-pub(crate) struct Figure {
-    pub(crate) name: &'static str,
-    pub(crate) topic: Topic,
-    /// None if the history cannot say.
-    pub(crate) recorded: Option<f64>,
-    pub(crate) simulated: Estimate,
+/// The waits of the rows with one label.
+pub(crate) struct LabelFit {
+    pub(crate) name: String,
+    pub(crate) tasks: usize,
+    pub(crate) figures: [Figure; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Topic {
-    Waits,
-    Makespan,
-    Concurrency,
+/// What the histories of a scenario say.
+pub(crate) struct Recorded {
+    pub(crate) activity: Activity,
+    /// In seconds.
+    pub(crate) makespan: Option<f64>,
 }
 
-/// How the replay stands to the history.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Agreement {
-    Agrees,
-    Lower,
-    Higher,
-    NotRecorded,
-    NotSimulated,
-}
-
-impl Figure {
-    pub(crate) fn unit(&self) -> Unit {
-        if self.topic == Topic::Concurrency { Unit::Count } else { Unit::Seconds }
-    }
-
-    /// The history is one draw, so it agrees with any replay whose usual spread covers it.
-    pub(crate) fn agreement(&self) -> Agreement {
-        let Some(recorded) = self.recorded else { return Agreement::NotRecorded };
-        let Estimate { mean: Some(mean), p05, p95, .. } = self.simulated else { return Agreement::NotSimulated };
-        let least = if self.unit() == Unit::Seconds { TOLERANCE_S } else { 0.0 };
-        let is_close = (mean - recorded).abs() <= (TOLERANCE * recorded).max(least);
-        match p05.zip(p95).is_some_and(|(low, high)| (low..=high).contains(&recorded)) {
-            is_covered if is_covered || is_close => Agreement::Agrees,
-            _ if mean < recorded => Agreement::Lower,
-            _ => Agreement::Higher,
-        }
-    }
+/// How to judge, if not as usual.
+#[derive(Default)]
+pub(crate) struct Terms {
+    /// Another run to compare with, and whether the scenario replays that one too.
+    pub(crate) against: Option<(Recorded, bool)>,
+    /// The share of a recorded figure by which the simulated one may differ.
+    pub(crate) within: Option<f64>,
 }
 
 /// The workloads that replay a history: their indices, and each one's trace and start.
 fn replayed(scenario: &Scenario) -> (Vec<usize>, Vec<(&Trace, Span)>) {
-    let traces = scenario.workloads.iter().enumerate().filter_map(|(index, workload)| match &workload.arrivals {
-        Arrivals::Trace(trace) => Some((index, (trace, workload.at))),
-        _ => None,
-    });
-    traces.unzip()
+    let workloads = scenario.workloads.iter().enumerate();
+    workloads.filter_map(|(index, workload)| Some((index, (workload.trace()?, workload.at)))).unzip()
 }
 
 pub(crate) fn require_history(scenario: &Scenario) -> Result<()> {
@@ -94,78 +85,127 @@ pub(crate) fn require_history(scenario: &Scenario) -> Result<()> {
     Ok(())
 }
 
+impl Recorded {
+    pub(crate) fn of(scenario: &Scenario) -> Self {
+        let (_, traces) = replayed(scenario);
+        let end = |(trace, at): &(&Trace, Span)| {
+            let ends = trace.history.rows.iter().filter_map(|row| row.end());
+            Some(*at + ends.chain(trace.history.recorded_makespan).max()?)
+        };
+        Self { activity: Activity::recorded(&traces), makespan: traces.iter().filter_map(end).max().map(Span::secs) }
+    }
+}
+
 impl Backtest {
     /// `point` holds the figures of the simulator's scenario.
     pub(crate) fn new(simulator: &Simulator, point: &Point) -> Self {
+        Self::on_terms(simulator, point, Terms::default())
+    }
+
+    pub(crate) fn on_terms(simulator: &Simulator, point: &Point, Terms { against, within }: Terms) -> Self {
         let scenario = simulator.scenario();
         let (workloads, traces) = replayed(scenario);
-        let recorded = Activity::recorded(&traces);
+        let mut caveats = caveats::find(scenario, &workloads, &traces);
+        caveats.extend(caveats::other_size(scenario).filter(|_| against.is_none()));
+        let (recorded, is_replayed) = against.unwrap_or_else(|| (Recorded::of(scenario), true));
+        let replays = Replays::new(simulator, point);
         let scope = match workloads[..] {
             [only] => format!("workloads.{}.", scenario.workloads[only].name),
             _ => String::new(),
         };
-        let measured = |name, topic, recorded| {
-            let simulated = point.estimate(&format!("{scope}{name}")).copied().unwrap_or_default();
-            Figure { name, topic, recorded, simulated }
+        let metric = |name: &str| point.estimate(&format!("{scope}{name}")).copied().unwrap_or_default();
+        let figure = |name, topic, recorded, simulated| Figure { name, topic, recorded, simulated, within };
+
+        // The metrics cover every replication, but they count held time as waiting, and `setup` as running.
+        let metrics_serve = workloads.iter().map(|index| &scenario.workloads[*index]).all(|workload| {
+            workload.max_parallel.is_none() && workload.stages.iter().all(|stage| stage.setup.mean() == 0.0)
+        });
+        let wait = |(name, of): (&'static str, OfWaits)| {
+            let simulated = if metrics_serve { metric(name) } else { replays.estimate(|it| of(&it.waits)) };
+            figure(name, Topic::Waits, of(&recorded.activity.waits), simulated)
         };
-        let waits = &recorded.waits;
-        let stated = traces.iter().filter_map(|(trace, at)| Some(*at + trace.history.recorded_makespan?));
-        let ends =
-            traces.iter().flat_map(|(trace, at)| trace.history.rows.iter().filter_map(|row| Some(*at + row.end()?)));
-        let makespan = stated.chain(ends).max();
-        let (simulated, [means, peaks]) = concurrency(simulator, &workloads, point);
-        let running =
-            |name, recorded, values| Figure { name, topic: Topic::Concurrency, recorded, simulated: estimate(values) };
-        let figures = vec![
-            measured(
-                "wait_mean_s",
-                Topic::Waits,
-                (!waits.is_empty()).then(|| waits.iter().sum::<f64>() / waits.len() as f64),
-            ),
-            measured("wait_p50_s", Topic::Waits, nearest_rank(waits, 0.5)),
-            measured("wait_p95_s", Topic::Waits, nearest_rank(waits, 0.95)),
-            measured("wait_max_s", Topic::Waits, waits.last().copied()),
-            measured("makespan_s", Topic::Makespan, makespan.map(Span::secs)),
-            running("running_mean", recorded.running.mean(), means),
-            running("running_peak", recorded.running.peak(), peaks),
-        ];
-        let caveats = caveats::find(scenario, &workloads, &traces);
-        let sizes = size_settings(scenario, &workloads);
-        Self { caveats, sizes, figures, recorded, simulated }
-    }
-}
+        let running = |name, of: fn(&Level) -> Option<f64>| {
+            let simulated = replays.estimate(|activity| of(&activity.running).or(Some(0.0)));
+            figure(name, Topic::Concurrency, of(&recorded.activity.running), simulated)
+        };
+        let mut figures = Vec::from(WAITS.map(wait));
+        figures.push(figure("makespan_s", Topic::Makespan, recorded.makespan, metric("makespan_s")));
+        figures.extend([running("running_mean", Level::mean), running("running_peak", Level::peak)]);
 
-/// Replication 0, and the mean and the peak of running tasks in each of the first replications.
-fn concurrency(simulator: &Simulator, workloads: &[usize], point: &Point) -> (Option<Activity>, [Vec<f64>; 2]) {
-    let mut first = None;
-    let mut means = Vec::new();
-    let mut peaks = Vec::new();
-    let count = point.replications.min(RECORDED_REPLICATIONS);
-    for replication in 0..if point.is_deterministic { 1 } else { count } {
-        let (_, record) = simulator.record(replication, Detail::Full);
-        if record.cut_at.is_some() {
-            return Default::default();
+        let by_label = &recorded.activity.by_label;
+        let is_one_label = by_label.values().any(|waits| waits.0.len() == recorded.activity.waits.0.len());
+        let label_fit = |(label, waits): (&std::sync::Arc<str>, &Waits)| LabelFit {
+            name: label.to_string(),
+            tasks: waits.0.len(),
+            figures: [MEAN_WAIT, P95_WAIT].map(|(name, of)| {
+                figure(name, Topic::Waits, of(waits), replays.estimate(|activity| of(activity.by_label.get(label)?)))
+            }),
+        };
+        let mut labels: Vec<LabelFit> = by_label.iter().filter(|_| !is_one_label).map(label_fit).collect();
+        labels.sort_by(|a, b| b.distance().total_cmp(&a.distance()));
+        Self {
+            figures,
+            labels,
+            recorded: recorded.activity,
+            simulated: replays.activities.into_iter().next(),
+            caveats,
+            circularity: caveats::circularity(scenario, &traces).filter(|_| is_replayed),
+            is_calibrated: !scenario.calibrated_slots.is_empty(),
+            within,
+            calendar: scenario.calendar(),
+            sizes: size_settings(scenario, &workloads),
         }
-        let activity = Activity::simulated(&record, workloads);
-        means.push(activity.running.mean().unwrap_or(0.0));
-        peaks.push(activity.running.peak().unwrap_or(0.0));
-        first.get_or_insert(activity);
     }
-    for values in [&mut means, &mut peaks] {
-        values.resize(count as usize, values[0]);
+
+    fn all_figures(&self) -> impl Iterator<Item = &Figure> {
+        self.figures.iter().chain(self.labels.iter().flat_map(|label| &label.figures))
     }
-    (first, [means, peaks])
+
+    /// Whether any figure that the history records, of the whole or of a label, does not agree.
+    pub(crate) fn is_off(&self) -> bool {
+        self.all_figures().any(Figure::is_off)
+    }
+
+    pub(crate) fn tests_anything(&self) -> bool {
+        self.all_figures().any(|figure| figure.recorded.is_some())
+    }
 }
 
-fn estimate(mut values: Vec<f64>) -> Estimate {
-    let Some(interval) = Confidence::REPORTED.mean(&values) else { return Estimate::default() };
-    values.sort_unstable_by(f64::total_cmp);
-    Estimate {
-        mean: Some(interval.mean),
-        low: interval.low,
-        high: interval.high,
-        p05: nearest_rank(&values, 0.05),
-        p95: nearest_rank(&values, 0.95),
-        n: values.len() as u32,
+impl LabelFit {
+    fn distance(&self) -> f64 {
+        self.figures.iter().map(Figure::distance).fold(0.0, f64::max)
+    }
+}
+
+/// What the replayed tasks did in the first replications; in none, if one is too long to record.
+struct Replays {
+    activities: Vec<Activity>,
+    /// How many replications each stands for.
+    repeats: usize,
+}
+
+impl Replays {
+    fn new(simulator: &Simulator, point: &Point) -> Self {
+        let count = point.replications.min(RECORDED_REPLICATIONS);
+        let (distinct, repeats) = if point.is_deterministic { (1, count as usize) } else { (count, 1) };
+        let activity = |replication| {
+            let (_, record) = simulator.record(replication, Detail::Full);
+            record.cut_at.is_none().then(|| Activity::simulated(simulator.scenario(), replication, &record))
+        };
+        Self { activities: (0..distinct).map(activity).collect::<Option<_>>().unwrap_or_default(), repeats }
+    }
+
+    fn estimate(&self, of: impl Fn(&Activity) -> Option<f64>) -> Estimate {
+        let mut values = self.activities.iter().filter_map(of).collect::<Vec<_>>().repeat(self.repeats);
+        let Some(interval) = Confidence::REPORTED.mean(&values) else { return Estimate::default() };
+        values.sort_unstable_by(f64::total_cmp);
+        Estimate {
+            mean: Some(interval.mean),
+            low: interval.low,
+            high: interval.high,
+            p05: nearest_rank(&values, 0.05),
+            p95: nearest_rank(&values, 0.95),
+            n: values.len() as u32,
+        }
     }
 }

@@ -103,3 +103,51 @@ fn long_waits_are_put_down_to_the_setting_that_limits_the_replay() {
         "`runners.r.max`."
     );
 }
+
+#[test]
+fn staging_is_running_and_setup_is_waiting_on_both_sides() {
+    let staged = replay_of("submit_s,start_s,staging_s,run_s\n0,0,60,40\n0,100,60,40\n", 1);
+    let summary = staged.poolsim("backtest s.toml --json").ok().json();
+    assert_eq!(figure(&summary, "running_mean"), json!([1.0, 1.0, "agrees"]));
+
+    // Each task held the slot for 30 s before its recorded start.
+    let sandbox = replay_of("submit_s,start_s,run_s\n0,30,70\n0,130,70\n", 1);
+    let summary = sandbox.poolsim("backtest s.toml --set workloads.w.setup=30s --within 1% --json").ok().json();
+    assert_eq!(figure(&summary, "wait_mean_s"), json!([80.0, 80.0, "agrees"]));
+    assert_eq!(figure(&summary, "running_mean"), json!([0.7, 0.7, "agrees"]));
+}
+
+#[test]
+fn time_held_by_max_parallel_is_no_wait() {
+    let sandbox = replay_of("submit_s,start_s,run_s\n0,0,100\n0,100,100\n0,200,100\n", 1);
+    let summary = sandbox.poolsim("backtest s.toml --set workloads.w.max_parallel=2 --json").ok().json();
+    assert_eq!(figure(&summary, "wait_max_s"), json!([200.0, 100.0, "lower"]));
+}
+
+#[test]
+fn within_sets_the_tolerance_and_the_exit_status() {
+    // On two slots the tasks end at 200 s and not at 300 s, and the longest wait falls from 180 s to 80 s.
+    let sandbox = replay_of(ONE_SLOT, 2);
+    let status = |flags: &str| sandbox.poolsim(&format!("backtest s.toml {flags}")).status;
+    assert_eq!(["", "--within 10%", "--within 100%", "--within ten"].map(status), [0, 1, 0, 2]);
+    assert!(sandbox.poolsim("backtest s.toml").stdout.contains("poolsim calibrate"));
+    assert_eq!(replay_of("run_s\n10\n", 1).poolsim("backtest s.toml --within 10%").status, 3);
+}
+
+#[test]
+fn a_label_that_is_far_off_is_not_hidden_by_the_total() {
+    // The gpu job waited a minute, and each of the others a second; the replay has no waits at all.
+    let small: String = (0..40).map(|job| format!("small,{},{},10\n", job * 20, job * 20 + 1)).collect();
+    let sandbox = replay_of(&format!("label,submit_s,start_s,run_s\ngpu,0,60,10\n{small}"), 2);
+    let summary = sandbox.poolsim("backtest s.toml --json").ok().json();
+    assert_eq!(summary["backtest"]["figures"]["wait_mean_s"]["verdict"], "agrees");
+    let verdict = |label: &str| summary["backtest"]["labels"][label]["figures"]["wait_mean_s"]["verdict"].clone();
+    assert_eq!(["gpu", "small"].map(verdict), ["lower", "agrees"]);
+    assert!(summary["backtest"]["answer"].as_str().unwrap().contains("the label `gpu`"));
+}
+
+#[test]
+fn a_replay_in_the_recorded_order_is_said_to_be_circular() {
+    let text = |flags: &str| replay_of(ONE_SLOT, 1).poolsim(&format!("backtest s.toml {flags}")).ok().stdout;
+    assert!(text("--set workloads.w.order=recorded").contains("nearly circular") && !text("").contains("circular"));
+}

@@ -11,6 +11,7 @@ mod resaved;
 mod round_trip;
 mod sacct;
 mod spreadsheets;
+mod stage_needs;
 
 use crate::support::{Output, Sandbox};
 

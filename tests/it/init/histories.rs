@@ -50,3 +50,32 @@ fn nextflow_gets_the_failure_policy_of_its_executor() {
     Drafted::from(&[("t.txt", &trace("az://b", 3))])
         .has("workloads.history.failure = { free = ['preempted', 'scale_down', 'health_check'], retries = 3 }");
 }
+
+#[test]
+fn the_pool_is_the_hosts_with_the_most_that_any_held() {
+    // No two hosts are ever full at once. Each task starts 4 s after it could.
+    let history = "task,submit_s,start_s,run_s,slots,memory_bytes,node\n\
+                   a,0,4,100,2,1073741824,x\nb,0,4,100,2,2147483648,x\nc,50,54,100,1,1073741824,y\n\
+                   d,60,64,100,1,1073741824,z\n";
+    Drafted::from(&[("jobs.csv", history)])
+        .has("pools.main = { nodes = 3, slots = 4, memory = '3GiB', dispatch = '4s' }");
+}
+
+#[test]
+fn waits_that_show_nodes_starting_give_a_pool_that_scales_from_zero() {
+    let history = "submit_s,start_s,run_s\n0,310,100\n400,420,100\n400,710,100\n400,710,100\n810,820,100\n";
+    Drafted::from(&[("jobs.csv", history)]).has(
+        "pools.main = { nodes = 0, boot = '5m', dispatch = '10s' }\nautoscalers.main = { kind = 'queue', max = 2 }",
+    );
+    // The same first wait, on a pool that was simply full.
+    let full = "submit_s,start_s,run_s\n0,310,100\n0,410,100\n0,510,100\n0,610,100\n";
+    Drafted::from(&[("jobs.csv", full)]).has("pools.main.nodes = 1");
+}
+
+#[test]
+fn a_pipeline_replays_by_its_stages_and_in_its_recorded_order() {
+    let trace = "task_id\tname\tstatus\tsubmit\tduration\trealtime\n\
+                 1\talign (a)\tCOMPLETED\t2025-01-06 09:00:00\t1m 5s\t1m\n\
+                 2\treport\tCOMPLETED\t2025-01-06 09:01:06\t15s\t10s\n";
+    Drafted::from(&[("trace.txt", trace)]).has("workloads.history = { order = 'recorded', infer = 'stages' }");
+}

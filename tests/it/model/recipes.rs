@@ -2,6 +2,7 @@
 
 use super::{Figures, Scenario, Tweak};
 use crate::manual;
+use crate::support::Sandbox;
 
 fn recipe(name: &str) -> Scenario {
     let files = manual::blocks(include_str!("../../../docs/recipes.md"));
@@ -11,6 +12,48 @@ fn recipe(name: &str) -> Scenario {
 
 fn base_and(name: &str, variant: &str) -> (Figures, Figures) {
     (recipe(name).figures(), recipe(name).variant(variant).unwrap().figures())
+}
+
+/// The summary of a command, run among the recipes' files.
+fn summary_of(command: &str) -> serde_json::Value {
+    let sandbox = Sandbox::new();
+    let blocks = manual::blocks(include_str!("../../../docs/recipes.md"));
+    blocks.iter().filter_map(manual::Block::file).for_each(|(name, text)| sandbox.write(name, text));
+    sandbox.poolsim(&format!("{command} --json")).ok().json()
+}
+
+fn means<const POINTS: usize>(summary: &serde_json::Value, metric: &str) -> [f64; POINTS] {
+    std::array::from_fn(|point| summary["points"][point]["metrics"][metric]["mean"].as_f64().unwrap())
+}
+
+#[test]
+fn a_long_aligner_is_cheaper_and_sooner_on_demand() {
+    let summary = summary_of("compare by-process.toml");
+    let [[spot_cost, cost], [spot_time, time]] = ["cost", "makespan_s"].map(|metric| means(&summary, metric));
+    assert!(cost < spot_cost && time < spot_time / 2.0, "{spot_cost} {cost} {spot_time} {time}");
+}
+
+#[test]
+fn sizing_to_the_largest_use_saves_and_to_the_median_kills() {
+    let summary = summary_of("compare right-size.toml");
+    assert_eq!(means(&summary, "lost_oom"), [0.0, 0.0, 1.0]);
+    let [base, largest, median] = means(&summary, "cost");
+    assert!(largest < median && median < base, "{base} {largest} {median}");
+}
+
+#[test]
+fn nine_aligners_set_the_peak_and_five_nodes_meet_the_deadline() {
+    assert_eq!(means(&summary_of("run quota.toml"), "slots_peak"), [72.0]);
+    let plan = "plan quota.toml --vary autoscalers.main.max=1..9 --minimize slots_peak";
+    let best = &summary_of(&format!("{plan} --require 'turnaround_p95_s <= 12h'"))["best"];
+    assert_eq!(best["metrics"]["slots_peak"]["mean"], 40.0);
+}
+
+#[test]
+fn each_label_needs_as_many_warm_runners_as_its_burst_has_jobs() {
+    let each = |set: &str| format!("--vary runners.{set}.min=0..3 --require 'runners.{set}.wait_p95_s <= 1m'");
+    let plan = format!("plan by-label.toml --set start_time=2025-01-08T08:00:00Z {} {}", each("small"), each("large"));
+    assert_eq!(summary_of(&plan)["best"]["name"], "runners.small.min=2 runners.large.min=1");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `run`, `compare`, `sweep`, `plan` and `merge`.
 
+mod calibrate;
 mod compare;
 mod coverage;
 mod folder;

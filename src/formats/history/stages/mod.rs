@@ -57,6 +57,17 @@ impl History {
         }
         (history, cap)
     }
+
+    /// Whether its rows have stages, and needs that were only inferred from their times.
+    pub(crate) fn suits_stage_needs(&self) -> bool {
+        let timed = || self.rows.iter().filter(|row| row.submit.is_some());
+        let mut inferred = self.clone();
+        inferred.rows.iter_mut().for_each(|row| row.needs = Box::default());
+        inferred.infer_needs();
+        let is_inferred = |(row, inferred): (&Row, &Row)| row.submit.is_none() || row.needs == inferred.needs;
+        timed().any(|row| row.stage.is_some() && row.start.is_some())
+            && (!self.has_needs() || self.rows.iter().zip(&inferred.rows).all(is_inferred))
+    }
 }
 
 impl<'h> Timed<'h> {

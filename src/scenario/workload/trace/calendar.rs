@@ -19,6 +19,13 @@ fn aligned_date(workload: &Workload) -> Option<Timestamp> {
     first_date(workload).filter(|_| workload.trace().is_some_and(|trace| trace.align == Align::Calendar))
 }
 
+impl Scenario {
+    /// The date of time 0, if a history keeps its real dates.
+    pub(crate) fn calendar(&self) -> Option<Timestamp> {
+        self.workloads.iter().find_map(aligned_date).map(|_| self.start_time)
+    }
+}
+
 /// Settles `start_time`, and when each aligned workload begins.
 pub(in crate::scenario) fn align(scenario: &mut Scenario, top: &Table) -> Result<()> {
     let Some(first) = scenario.workloads.iter().filter_map(aligned_date).min() else {

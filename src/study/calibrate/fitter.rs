@@ -1,0 +1,247 @@
+//! The steps of a calibration. Each sets keys that the scenario leaves unset, or says why it cannot.
+
+use super::runs::{RealRun, Subject, list_of};
+use super::search::{Found, Search};
+use super::trials::Trials;
+use super::{Fitted, Range, contention};
+use crate::error::{Error, Place, Result, quoted};
+use crate::formats::history::observed::{self, ColdStart};
+use crate::formats::{History, Replay};
+use crate::scenario::Source;
+use crate::units::Span;
+
+const FLAG: &str = "--fit";
+/// The longest `start_gap` that is tried.
+const LONGEST_GAP: Span = Span::from_secs(6);
+/// Needs from stages hold on any pool, so they give way only to a fit that is this much better.
+const CLEARLY_BETTER: f64 = 0.1;
+
+pub(super) struct Fitter<'a> {
+    source: Source,
+    subject: &'a Subject,
+    runs: &'a [RealRun],
+    settings: Vec<Fitted>,
+    notes: Vec<String>,
+}
+
+impl<'a> Fitter<'a> {
+    pub(super) fn new(source: Source, subject: &'a Subject, runs: &'a [RealRun]) -> Self {
+        Self { source, subject, runs, settings: Vec::new(), notes: Vec::new() }
+    }
+
+    pub(super) fn finish(self) -> (Source, Vec<Fitted>, Vec<String>) {
+        (self.source, self.settings, self.notes)
+    }
+
+    fn set(&mut self, key: &str, value: impl ToString, why: impl Into<String>) -> Result<()> {
+        let value = value.to_string();
+        self.source = self.source.with_setting(FLAG, key, &value)?;
+        self.settings.retain(|earlier| earlier.key != key);
+        self.settings.push(Fitted { key: key.to_owned(), value, why: why.into() });
+        Ok(())
+    }
+
+    fn histories(&self) -> impl Iterator<Item = &'a History> + use<'a> {
+        self.runs.iter().map(|run| &*run.history)
+    }
+
+    fn has_starts(&self) -> bool {
+        self.histories().all(|history| history.rows.iter().any(|row| row.start.is_some()))
+    }
+
+    fn knows_waits(&self) -> bool {
+        self.histories().all(|history| observed::knows_waits(&history.rows))
+    }
+
+    /// The key `name` of each of the workload's pools that leaves it unset.
+    fn unset_pool_keys(&self, name: &str) -> Vec<String> {
+        self.subject.pools.iter().map(|pool| format!("{pool}.{name}")).filter(|key| !self.source.is_set(key)).collect()
+    }
+
+    fn sizes(&self) -> Result<Vec<Option<u64>>> {
+        self.runs.iter().map(|run| Ok(run.sized(&self.source)?.resolve()?.replay_slots())).collect()
+    }
+
+    pub(super) fn take_runs_in_turn(&mut self) -> Result<()> {
+        let [first, _, ..] = self.runs else { return Ok(()) };
+        if first.files.len() > 1 {
+            return Err(Error::new(format!("{} joins several files, and a run is one", self.subject.key("trace")))
+                .help("make one table of them with `poolsim import`, and name that as the `trace`"));
+        }
+        self.source = self.source.with_setting(FLAG, &self.subject.key("trace"), "default")?;
+        let files = list_of(self.runs.iter().flat_map(|run| &run.files));
+        self.set(&self.subject.key("runs"), files, "replications take these in turn")
+    }
+
+    pub(super) fn read_off_the_history(&mut self) -> Result<()> {
+        if !self.has_starts() {
+            self.notes.push(
+                "The history has no start times, so `dispatch`, `start_gap`, `order` and `contention` cannot be \
+                 fitted. Export it with them; until then, only --fit can match its makespan."
+                    .to_owned(),
+            );
+            return Ok(());
+        }
+        if !self.knows_waits() {
+            self.notes.push(
+                "No task of the history waited, or it has no submission times, so `dispatch`, `start_gap` and \
+                 `order` cannot be fitted, and nothing shows that the pool was not larger."
+                    .to_owned(),
+            );
+            return Ok(());
+        }
+        let order = self.subject.key("order");
+        if !self.source.is_set(&order) && self.histories().all(History::has_needs) {
+            self.set(&order, "recorded", "waiting tasks go in the order in which they really started")?;
+        }
+        let is_autoscaled = self.subject.is_autoscaled;
+        let dispatch = |history: &History| {
+            let cold = is_autoscaled.then(|| ColdStart::of(&history.rows)).flatten();
+            cold.map(|cold| cold.warm_wait).or_else(|| observed::dispatch(&history.rows))
+        };
+        let total: f64 = self.histories().filter_map(dispatch).map(Span::secs).sum();
+        let dispatch = Span::from_secs_f64(total / self.runs.len() as f64).rough();
+        for key in self.unset_pool_keys("dispatch") {
+            self.set(&key, dispatch, "the usual time from a free slot to a start")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn fit_contention(&mut self, asked: &[Range]) -> Result<()> {
+        let key = self.subject.key("contention");
+        let is_asked = asked.iter().any(|range| range.keys.contains(&key));
+        if self.runs.len() == 1 || !self.has_starts() || is_asked {
+            return Ok(());
+        }
+        if self.source.is_set(&key) {
+            self.notes.push(format!("`{key}` is set, so it was kept. To fit it again, add --set {key}=default."));
+            return Ok(());
+        }
+        let sizes = self.sizes()?;
+        if sizes.iter().all(|size| *size == sizes[0]) {
+            self.notes.push("The runs are all of one size, so they fit no `contention`.".to_owned());
+            return Ok(());
+        }
+        let fitted = contention::fit(&self.histories().collect::<Vec<_>>());
+        let why = match fitted {
+            0.0 => "tasks were no slower on the larger pool",
+            contention::HIGHEST => "more tasks at once got no more work done",
+            _ => "with it, the runs hold the same work",
+        };
+        self.set(&key, fitted, why)
+    }
+
+    /// Fits the keys that only simulating can: those `asked` for, `start_gap`, `infer` and a `boot` that is assumed.
+    pub(super) fn search(&mut self, asked: &[Range], trials: &mut Trials) -> Result<()> {
+        let mut ranges = self.checked(asked)?;
+        let is_free = |keys: &Vec<String>| !keys.is_empty() && !asked.iter().any(|it| keys.contains(&it.keys[0]));
+        ranges.extend(self.own_ranges().into_iter().filter(|range| is_free(&range.keys)));
+        let infer = self.subject.key("infer");
+        let found = if self.may_infer()? {
+            let mut fit_under = |choice| self.best(&self.source.with_setting(FLAG, &infer, choice)?, &ranges, trials);
+            let stages = fit_under("stages")?;
+            let last = if stages.1 > CLEARLY_BETTER { Some(fit_under("last")?) } else { None };
+            match last.filter(|last| last.1 + CLEARLY_BETTER < stages.1) {
+                Some(last) => self.set(&infer, "last", "needs from stages fit the runs less well").map(|()| last.0)?,
+                None => self.set(&infer, "stages", "needs follow stages and samples").map(|()| stages.0)?,
+            }
+        } else {
+            self.best(&self.source, &ranges, trials)?.0
+        };
+        for (index, (range, found)) in ranges.iter().zip(found).enumerate() {
+            let [low, high] = [0.0, 1.0].map(|share| range.value(share));
+            for key in &range.keys {
+                self.set(key, &found.value, format!("the best fit from {low} to {high}"))?;
+            }
+            if index < asked.len() {
+                self.notes.extend(doubt(range, &found));
+            }
+        }
+        Ok(())
+    }
+
+    /// The best value in each range, and their loss.
+    fn best(&self, source: &Source, ranges: &[Range], trials: &mut Trials) -> Result<(Vec<Found>, f64)> {
+        let with = |values: &Vec<String>| {
+            let mut settings =
+                ranges.iter().zip(values).flat_map(|(it, value)| it.keys.iter().map(move |key| (key, value)));
+            settings.try_fold(source.clone(), |source, (key, value)| source.with_setting(FLAG, key, value))
+        };
+        let mut losses = |settings: &[Vec<String>]| {
+            let sources: Vec<Source> = settings.iter().map(with).collect::<Result<_>>()?;
+            // A pool too small for a task is a bad fit, and no reason to stop.
+            let is_valid: Vec<bool> = sources.iter().map(|source| source.resolve().is_ok()).collect();
+            let valid: Vec<Source> = sources.into_iter().zip(&is_valid).filter(|it| *it.1).map(|it| it.0).collect();
+            let mut losses = trials.losses(&valid)?.into_iter();
+            Ok(is_valid
+                .into_iter()
+                .map(|is_valid| is_valid.then(|| losses.next()).flatten().unwrap_or(f64::MAX))
+                .collect())
+        };
+        Search::run(ranges, &mut losses)
+    }
+
+    /// The user's ranges, each known to name a key once, and to have a valid end.
+    fn checked(&self, asked: &[Range]) -> Result<Vec<Range>> {
+        let check = |(index, range): (usize, &Range)| {
+            let key = &range.keys[0];
+            if asked[..index].iter().any(|earlier| earlier.keys == range.keys) {
+                return Err(Error::new(format!("{} is fitted twice", quoted(key)))
+                    .at(Place::whole(FLAG))
+                    .help("give it one range"));
+            }
+            let valid = |value: &str| self.source.with_setting(FLAG, key, value)?.resolve().map(drop);
+            valid(&range.value(1.0)).or_else(|error| valid(&range.value(0.0)).map_err(|_| error))?;
+            Ok(if Source::takes_fractions(key) { range.with_fractions() } else { range.clone() })
+        };
+        asked.iter().enumerate().map(check).collect()
+    }
+
+    fn own_ranges(&self) -> Vec<Range> {
+        if !self.knows_waits() {
+            return Vec::new();
+        }
+        let gap = Range::of_times(self.unset_pool_keys("start_gap"), Span::ZERO, LONGEST_GAP);
+        let boot = ColdStart::of(&self.runs[0].history.rows).filter(|_| self.subject.is_autoscaled).map(|cold| {
+            let keys = self.subject.pools.iter().map(|pool| format!("{pool}.boot"));
+            let keys = keys.filter(|key| !self.source.is_set(key) || self.source.is_assumed(key));
+            Range::of_times(keys.collect(), cold.first_wait.scaled(0.25).rough(), cold.first_wait.scaled(1.5).rough())
+        });
+        [gap].into_iter().chain(boot).collect()
+    }
+
+    /// Whether the scenario leaves `infer` to be chosen, and its needs are inferred ones.
+    fn may_infer(&self) -> Result<bool> {
+        let scenario = self.source.resolve()?;
+        let mut traces = scenario.workloads.iter().filter_map(|workload| workload.trace());
+        Ok(!self.source.is_set(&self.subject.key("infer"))
+            && traces.all(|trace| trace.replay == Replay::Dependencies)
+            && self.histories().all(History::suits_stage_needs))
+    }
+
+    /// The slots of each run.
+    pub(super) fn remember_sizes(&mut self) -> Result<Vec<Option<u64>>> {
+        let sizes = self.sizes()?;
+        let peak = |history: &History| observed::peak(&observed::started(&history.rows).collect::<Vec<_>>()).slots;
+        let slots =
+            sizes.iter().zip(self.histories()).map(|(size, run)| size.unwrap_or_else(|| peak(run).rounded_up().into()));
+        let slots: Vec<u64> = slots.map(|slots| slots.max(1)).collect();
+        self.set("calibrated.slots", format!("{slots:?}"), "the size of each run; outside them, answers say so")?;
+        Ok(sizes)
+    }
+}
+
+/// Why a value that was asked for may not be the true one.
+fn doubt(range: &Range, found: &Found) -> Option<String> {
+    let key = &range.keys[0];
+    let [lowest, highest] = &found.as_good;
+    let ends = [0.0, 1.0].map(|share| range.value(share));
+    if found.as_good == ends {
+        Some(format!("The runs do not show `{key}`: both ends of its range fit as well."))
+    } else if *highest == ends[1] && lowest != highest {
+        Some(format!("The runs show only that `{key}` was at least {lowest}: {highest} fits as well."))
+    } else {
+        let is_at_end = ends.contains(&found.value) && !matches!(found.value.as_str(), "0" | "0s" | "0%");
+        is_at_end.then(|| format!("`{key}` is at the end of its range, so try a wider one."))
+    }
+}
