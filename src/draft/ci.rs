@@ -90,7 +90,7 @@ fn add_fixed_runners(sheet: &mut Sheet, history: &Recorded, name: &str, part: &P
     let table = sheet.table("pools", &pool);
     let origin = match named {
         0 => "the most jobs that ran at once".to_owned(),
-        _ => format!("the most that were busy at once, of {}", counted(named, "runner")),
+        _ => format!("the most jobs that ran at once, on {}", counted(named, "runner")),
     };
     table.set("nodes", part.jobs_at_once.min(limits::NODES), from(&history.files[0].name, origin));
     table.assume("slots", part.largest_job.slots.rounded_up().max(1), "a runner takes one job at a time");

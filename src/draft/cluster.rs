@@ -45,7 +45,7 @@ pub(super) fn set_policy(sheet: &mut Sheet, history: &Recorded) {
         sheet.top().assume("scheduler.policy", "backfill", "as on most clusters");
         sheet.warn(format!(
             "{}: on a shared cluster, waits depend on priorities, fair share and reservations, which are not \
-             modelled. Expect the replay's waits to differ from the recorded ones, often by half or more",
+             modelled. The replay's waits can be far from the recorded ones",
             short_name(&history.files[0].name)
         ));
     }

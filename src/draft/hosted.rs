@@ -45,31 +45,35 @@ impl Machine {
         systems.into_iter().find(|(name, _)| is_standard && name.eq_ignore_ascii_case(system)).map(|it| it.1)
     }
 
+    fn pool(self) -> String {
+        format!("github-{}-{}", self.system, self.cpus)
+    }
+
     /// Adds its pool, to the base or to a variant, and returns the pool's name.
     pub(super) fn describe(self, sheet: &mut Sheet, variant: Option<&str>) -> String {
-        let pool = format!("github-{}-{}", self.system, self.cpus);
-        let mut assume = |key, value, why| assume(sheet, variant, &format!("pools.{pool}"), key, value, why);
-        assume("slots", self.cpus.into(), "a runner of GitHub's");
-        assume("price", format!("{}/1m", self.per_minute).into(), "its list price, with no minutes included");
-        assume("billing.increment", "1m".into(), "each job is rounded up");
-        pool
+        let header = format!("pools.{}", self.pool());
+        let mut set = |key, value, comment| set(sheet, variant, &header, key, value, comment);
+        set("slots", self.cpus.into(), "from GitHub: the runner's CPUs");
+        set("price", format!("{}/1m", self.per_minute).into(), "assumed: GitHub's list price, with no free minutes");
+        set("billing.increment", "1m".into(), "from GitHub: each job is rounded up");
+        self.pool()
     }
 }
 
 pub(super) fn add_provisioner(sheet: &mut Sheet, variant: Option<&str>, pools: IndexSet<String>) {
     if !pools.is_empty() {
         let header = format!("autoscalers.{}", sheet.new_name("autoscalers", "github"));
-        let mut assume = |key, value, why| assume(sheet, variant, &header, key, value, why);
-        assume("kind", "per_task".into(), "a fresh machine for each job, at once");
-        assume("pools", Vec::from_iter(pools).into(), "");
-        assume("max", 1_000.into(), "your plan may allow fewer at once");
+        let mut set = |key, value, comment| set(sheet, variant, &header, key, value, comment);
+        set("kind", "per_task".into(), "from GitHub: a fresh machine for each job");
+        set("pools", Vec::from_iter(pools).into(), "from above");
+        set("max", 1_000.into(), "assumed: your plan may allow fewer at once");
     }
 }
 
-fn assume(sheet: &mut Sheet, variant: Option<&str>, header: &str, key: &str, value: toml::Value, why: &str) {
+fn set(sheet: &mut Sheet, variant: Option<&str>, header: &str, key: &str, value: toml::Value, comment: &str) {
     match variant {
-        Some(variant) => sheet.table("variants", variant).assume(&format!("{header}.{key}"), value, why),
-        None => sheet.at(header).assume(key, value, why),
+        Some(variant) => sheet.table("variants", variant).set(&format!("{header}.{key}"), value, comment),
+        None => sheet.at(header).set(key, value, comment),
     }
 }
 
@@ -88,26 +92,24 @@ pub(super) fn add_variant(sheet: &mut Sheet, routes: &[Route]) {
     let mut unset = sheet.headers();
     unset.retain(|header| !header.starts_with(WORKLOAD) && !header.starts_with("variants."));
     let name = sheet.new_name("variants", "hosted");
-    let mut pools = IndexSet::new();
+    let pools: IndexSet<String> = machines.iter().map(|machine| machine.describe(sheet, Some(&name))).collect();
+    unset.retain(|header| header.strip_prefix("pools.").is_none_or(|pool| !pools.contains(pool)));
+    add_provisioner(sheet, Some(&name), pools);
     for (route, machine) in routes.iter().zip(machines) {
-        let pool = machine.describe(sheet, Some(&name));
-        assume(sheet, Some(&name), &route.header, "pools", vec![pool.as_str()].into(), "as large as the job's own");
+        let origin = "from the base: as large as the job's own runner";
+        set(sheet, Some(&name), &route.header, "pools", vec![machine.pool()].into(), origin);
         let keys = sheet.at(&route.header).keys();
         let keys = keys.iter().filter(|key| KEYS_OF_A_SITE.contains(&key.as_str()));
         unset.extend(keys.map(|key| format!("{}.{key}", route.header)));
-        pools.insert(pool);
     }
-    unset.retain(|header| header.strip_prefix("pools.").is_none_or(|pool| !pools.contains(pool)));
-    add_provisioner(sheet, Some(&name), pools);
     for path in unset {
-        sheet.table("variants", &name).assume(&path, "default", "not needed there");
+        sheet.table("variants", &name).set(&path, "default", "from the base, and not needed here");
     }
 }
 
 /// The runner of GitHub's that a route's jobs have in the base already.
 fn machine_of(route: &Route) -> Option<Machine> {
     let (label, _) = route.site.part.as_ref()?.labels.first()?;
-    let is_there =
-        matches!(&route.site.runs_on, RunsOn::Pools(pools) if pools.iter().all(|it| it.starts_with("github-")));
-    Machine::named(label).filter(|_| is_there)
+    let is_its_pool = |machine: &Machine| matches!(&route.site.runs_on, RunsOn::Pools(it) if *it == [machine.pool()]);
+    Machine::named(label).filter(is_its_pool)
 }

@@ -11,12 +11,20 @@ const LEAST_CPUS: u32 = 8;
 /// As in the general and the large-memory families of every cloud.
 const GIB_PER_CPU: [u64; 2] = [4, 8];
 
-/// Adds a pool that holds `runners` such pods, under a cluster autoscaler.
+/// Adds a pool that holds `runners` such pods, under a cluster autoscaler. A pod that requests no CPU gets one.
 pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, pool: &str, pod: Resources, runners: u32) {
-    let (nominal, usable) = node_for(pod);
+    let requests_cpus = pod.slots > Slots::ZERO;
+    let pod = Resources { slots: if requests_cpus { pod.slots } else { Slots::ONE }, ..pod };
+    let (nominal, mut usable) = node_for(pod);
     let table = sheet.table("pools", pool);
     table.assume("nodes", 1, "the files say nothing of nodes");
-    table.assume("slots", slots_value(usable.slots), &format!("{} CPUs, less what Kubernetes reserves", nominal.slots));
+    if requests_cpus {
+        let why = format!("{} CPUs, less what Kubernetes reserves", nominal.slots);
+        table.assume("slots", slots_value(usable.slots), &why);
+    } else {
+        usable.slots = nominal.slots;
+        table.assume("slots", slots_value(usable.slots), "a pod for each CPU");
+    }
     if pod.memory.0 > 0 {
         table.assume("memory", usable.memory.to_string(), &format!("{}, likewise", nominal.memory));
     }

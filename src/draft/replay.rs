@@ -66,7 +66,7 @@ fn set_trace(table: &mut Table, history: &Recorded) {
     };
     table.set("replay", mode, from(&first.name, meaning));
     plain::describe_replay(table, history);
-    table.assume("load", 1, "1.5 would add half as much work again");
+    table.set("load", 1, from(&first.name, "as recorded; 1.5 would add half as much work again"));
 }
 
 /// A formula that counts from a date of its own has set the clock already, and the history then starts with it.

@@ -116,13 +116,13 @@ impl Runners<'_> {
     fn set_pod(&mut self, pod: &Pod, jobs: Option<(&Recorded, &Part)>) -> Resources {
         let cpus = pod.cpus.as_ref().filter(|cpus| cpus.value > Slots::ZERO);
         let mut requests = Resources {
-            slots: cpus.map_or(Slots::ONE, |cpus| cpus.value),
+            slots: cpus.map_or(Slots::ZERO, |cpus| cpus.value),
             memory: pod.memory.as_ref().map_or(Bytes(0), |memory| memory.value),
         };
         if let Some((Recorded { files, .. }, part)) = jobs {
             let task = part.largest_job;
             let origin = from(&files[0].name, "its largest task, which the manifest's pod would not hold");
-            if task.slots > requests.slots {
+            if task.slots > cpus.map_or(Slots::ONE, |cpus| cpus.value) {
                 requests.slots = task.slots;
                 self.table.set("slots", slots_value(task.slots), &origin);
                 self.warn_of_growth(cpus, task.slots);

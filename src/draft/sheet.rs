@@ -99,7 +99,7 @@ impl Sheet {
     pub(super) fn render(&self, files: &[PathBuf]) -> String {
         let names: Vec<String> = files.iter().map(short_name).collect();
         let mut text = comment("", &format!("Drafted by `poolsim init` from {}.", names.join(", ")));
-        text += "# Put your own figures in place of those marked as assumed.\n";
+        text += "# Each value says where it is from. Put your own figures in place of those that no file gave.\n";
         let mut tables: Vec<_> = self.tables.iter().filter(|(_, table)| !table.0.is_empty()).collect();
         tables.sort_by_key(|(header, _)| header.starts_with("variants."));
         for (header, table) in tables {
