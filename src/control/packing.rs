@@ -59,11 +59,30 @@ fn join_alike(loads: &mut Vec<Load<'_>>) {
 /// Packs sorted loads onto at most `most` empty nodes of a pool, each with `room`.
 /// Takes what it packs out of `loads`, and gives the nodes used.
 pub(super) fn pack(loads: &mut [Load<'_>], pool: usize, room: Resources, most: u32) -> u32 {
-    let Some(least_memory) = loads.iter().map(|load| load.size.memory).min().filter(|_| most > 0) else { return 0 };
+    if most == 0 || loads.is_empty() {
+        return 0;
+    }
+    let least_memory = loads.iter().map(|load| load.size.memory).min().unwrap_or_default();
     let mut nodes = Nodes::new(room, most, least_memory);
-    for load in loads.iter_mut().filter(|load| load.count > 0 && load.pools.contains(&pool)) {
+    // Most loads share one list of pools, which may be long.
+    let mut last_list: (&[usize], bool) = (&[], false);
+    let mut next = 0;
+    while let Some(load) = loads.get_mut(next) {
+        next += 1;
+        if !std::ptr::eq(last_list.0, load.pools) {
+            last_list = (load.pools, load.pools.contains(&pool));
+        }
+        if load.count == 0 || !last_list.1 {
+            continue;
+        }
         nodes.turn_to(load.size.slots);
         if load.count == 1 && load.nodes == 1 { nodes.put_one(load) } else { nodes.put(load) }
+        if load.count > 0 && nodes.empty.count == 0 {
+            // No load fits until one with fewer slots, or with no more memory than some node has left.
+            let slots = load.size.slots;
+            let left = nodes.open.iter().map(|bins| bins.room.memory).max();
+            next += loads[next..].partition_point(|load| load.size.slots == slots && Some(load.size.memory) > left);
+        }
     }
     most - nodes.empty.count
 }

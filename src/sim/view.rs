@@ -107,8 +107,12 @@ impl<'s> View<'s> for WorldView<'_, 's> {
     }
 
     fn placed(&self, pool: usize) -> Vec<Load<'s>> {
-        let on = |id| self.world.work().loads_on(id).chain(self.world.runners().loads_on(id)).map(|(load, _)| load);
-        self.world.cluster().members(pool).flat_map(|(id, _)| on(id)).collect()
+        let mut loads = Vec::with_capacity(self.world.work().running_in(pool) as usize);
+        for (id, _) in self.world.cluster().members(pool).filter(|(_, node)| node.tenants() > 0) {
+            self.world.work().loads_on(id).for_each(|(load, _)| loads.push(load));
+            self.world.runners().loads_on(id).for_each(|(load, _)| loads.push(load));
+        }
+        loads
     }
 
     fn evictable(&self, node: NodeId) -> Option<Vec<Load<'s>>> {

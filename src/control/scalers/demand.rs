@@ -23,7 +23,7 @@ impl<'s> Demand<'s> {
     /// The waiting loads that are `wanted`, together with `placed`.
     pub(super) fn gather(
         pools: &Capacity,
-        placed: Vec<Load<'s>>,
+        mut placed: Vec<Load<'s>>,
         wanted: impl Fn(&Load<'s>) -> bool,
         view: &dyn View<'s>,
     ) -> Self {
@@ -33,9 +33,9 @@ impl<'s> Demand<'s> {
             loads.retain(&wanted);
             unread.retain(&wanted);
             if unread.is_empty() {
-                loads.extend(placed);
-                packing::sort(&mut loads);
-                return Self { loads, unread: 0 };
+                placed.append(&mut loads);
+                packing::sort(&mut placed);
+                return Self { loads: placed, unread: 0 };
             }
             loads.extend(&placed);
             let overflowing = pools.overflowed_by(&loads);

@@ -59,10 +59,12 @@ impl<'s> QueueScaler<'s> {
 /// Packs the counted tasks onto each pool in turn.
 fn needs<'s>(scenario: &Scenario, rule: &QueueRule, capacity: &Capacity, view: &dyn View<'s>) -> Vec<Need> {
     let pools = &rule.bounds.pools;
-    let mut placed = Vec::new();
-    if rule.counts_running {
-        pools.iter().for_each(|scaled| placed.append(&mut view.placed(scaled.pool)));
-    }
+    let counted_pools = if rule.counts_running { &pools[..] } else { &[] };
+    let placed = counted_pools.iter().map(|scaled| view.placed(scaled.pool)).reduce(|mut all, mut more| {
+        all.append(&mut more);
+        all
+    });
+    let placed = placed.unwrap_or_default();
     let running = packing::count(&placed);
     let mut demand = Demand::gather(capacity, placed, |load| capacity.serves(load), view);
     let has_queue = demand.tasks() > running;
@@ -72,7 +74,6 @@ fn needs<'s>(scenario: &Scenario, rule: &QueueRule, capacity: &Capacity, view: &
         let (most, _) = allowance.most(scaled);
         let nodes = packing::pack(&mut demand.loads, scaled.pool, scenario.pools[scaled.pool].room(), most);
         allowance.claim(scaled, nodes);
-        demand.loads.retain(|load| load.count > 0);
         let seen = view.pool(scaled.pool);
         Need { tasks, nodes, starting: seen.booting + seen.waiting, has_queue }
     };

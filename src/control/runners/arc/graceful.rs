@@ -32,7 +32,9 @@ pub(super) struct GracefulKeeper {
     starting: BTreeSet<Runner>,
     running: BTreeSet<Runner>,
     marked: BTreeMap<Runner, Instant>,
+    /// The runners that the list has not shown yet, and those of them that it could, since their agent has started.
     without_id: BTreeSet<Runner>,
+    registering: BTreeSet<Runner>,
     /// Of the marked runners that have an id: those to ask about now, and those to ask about later.
     due: BTreeSet<Runner>,
     deferred: BTreeSet<(Instant, Runner)>,
@@ -55,6 +57,7 @@ impl GracefulKeeper {
             running: BTreeSet::new(),
             marked: BTreeMap::new(),
             without_id: BTreeSet::new(),
+            registering: BTreeSet::new(),
             due: BTreeSet::new(),
             deferred: BTreeSet::new(),
             next_listing: Instant::ZERO,
@@ -76,16 +79,26 @@ impl GracefulKeeper {
             }
             let Some(runner) = self.runners[number as usize] else { continue };
             match pod.filter(|pod| !pod.is_terminating) {
-                Some(pod) if pod.is_running && self.starting.remove(&runner) => _ = self.running.insert(runner),
+                Some(pod) if pod.is_running => self.note_start(runner),
                 Some(_) => {}
                 None => self.forget(runner),
             }
         }
     }
 
+    fn note_start(&mut self, runner: Runner) {
+        if self.starting.remove(&runner) {
+            self.running.insert(runner);
+        }
+        if self.without_id.contains(&runner) {
+            self.registering.insert(runner);
+        }
+    }
+
     fn forget(&mut self, runner: Runner) {
         self.runners[runner.number as usize] = None;
         self.without_id.remove(&runner);
+        self.registering.remove(&runner);
         if let Some(at) = self.marked.remove(&runner) {
             self.due.remove(&runner);
             self.deferred.remove(&(at, runner));
@@ -104,8 +117,12 @@ impl GracefulKeeper {
                 return false;
             }
             self.next_listing = session.now + self.cache.max(ID_POLL);
-            let listed = self.without_id.extract_if(.., |runner| session.listing(runner.number) != Listing::Absent);
-            self.due.extend(listed.filter(|runner| self.marked.contains_key(runner)));
+            for runner in self.registering.extract_if(.., |runner| session.listing(runner.number) != Listing::Absent) {
+                self.without_id.remove(&runner);
+                if self.marked.contains_key(&runner) {
+                    self.due.insert(runner);
+                }
+            }
         }
         self.plan_pass(self.next_listing);
         true

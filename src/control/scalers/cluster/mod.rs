@@ -102,6 +102,9 @@ impl<'s> ClusterScaler<'s> {
     fn scale_up(&mut self, snapshot: &Snapshot<'s>, view: &dyn View<'s>, context: &ControllerContext) -> Vec<Order> {
         let Self { scenario, rule, .. } = *self;
         let pools = &rule.bounds.pools;
+        if snapshot.pending.loads.is_empty() && pools.iter().all(|scaled| scaled.min == 0) {
+            return Vec::new();
+        }
         let mut pending = snapshot.pending.clone();
         for (scaled, group) in pools.iter().zip(&snapshot.groups) {
             let coming = view.pool(scaled.pool).target.saturating_sub(group.arrived);
