@@ -59,11 +59,17 @@ fn join_alike(loads: &mut Vec<Load<'_>>) {
 /// Packs sorted loads onto at most `most` empty nodes of a pool, each with `room`.
 /// Takes what it packs out of `loads`, and gives the nodes used.
 pub(super) fn pack(loads: &mut [Load<'_>], pool: usize, room: Resources, most: u32) -> u32 {
-    if most == 0 || loads.is_empty() {
+    pack_beside(loads, pool, &[], room, most)
+}
+
+/// As `pack`, using first the `free` room on nodes that are there.
+pub(super) fn pack_beside(loads: &mut [Load<'_>], pool: usize, free: &[Resources], room: Resources, most: u32) -> u32 {
+    if (most == 0 && free.is_empty()) || loads.is_empty() {
         return 0;
     }
     let least_memory = loads.iter().map(|load| load.size.memory).min().unwrap_or_default();
     let mut nodes = Nodes::new(room, most, least_memory);
+    free.iter().for_each(|room| nodes.keep(*room, 1));
     // Most loads share one list of pools, which may be long.
     let mut last_list: (&[usize], bool) = (&[], false);
     let mut next = 0;
@@ -77,7 +83,7 @@ pub(super) fn pack(loads: &mut [Load<'_>], pool: usize, room: Resources, most: u
         }
         nodes.turn_to(load.size.slots);
         if load.count == 1 && load.nodes == 1 { nodes.put_one(load) } else { nodes.put(load) }
-        if load.count > 0 && nodes.empty.count == 0 {
+        if load.count > 0 && load.nodes == 1 && nodes.empty.count == 0 {
             // No load fits until one with fewer slots, or with no more memory than some node has left.
             let slots = load.size.slots;
             let left = nodes.open.iter().map(|bins| bins.room.memory).max();
@@ -116,6 +122,7 @@ impl Nodes {
 
     fn turn_to(&mut self, slots: Slots) {
         if std::mem::replace(&mut self.slots, slots) != slots {
+            self.parked.extend(self.open.extract_if(.., |bins| bins.room.slots < slots));
             self.open.extend(self.parked.extract_if(.., |bins| bins.room.slots >= slots));
             self.open.sort_by_key(|bins| bins.turn);
         }
@@ -138,10 +145,14 @@ impl Nodes {
     }
 
     fn put(&mut self, load: &mut Load<'_>) {
-        let mut shares = load.count.saturating_mul(load.nodes);
+        let tasks = if load.nodes == 1 { load.count } else { self.whole_tasks(load) };
+        if tasks == 0 {
+            return;
+        }
+        let mut shares = tasks.saturating_mul(load.nodes);
         for bins in self.open.iter_mut().chain([&mut self.empty]).filter(|bins| bins.room.holds(load.size)) {
             // A node holds at most one share of each task.
-            let each = bins.room.times_it_holds(load.size).min(load.count);
+            let each = bins.room.times_it_holds(load.size).min(tasks);
             let full = (shares / each).min(bins.count);
             self.filled.push((bins.room - load.size.times(each), full));
             bins.count -= full;
@@ -154,13 +165,26 @@ impl Nodes {
                 break;
             }
         }
-        load.count = shares.div_ceil(load.nodes);
+        load.count -= tasks - shares.div_ceil(load.nodes);
         self.open.retain(|bins| bins.count > 0);
         for index in 0..self.filled.len() {
             let (room, count) = self.filled[index];
             self.keep(room, count);
         }
         self.filled.clear();
+    }
+
+    /// How many tasks that span nodes have room on all of them. Part of a set is of no use.
+    fn whole_tasks(&self, load: &Load<'_>) -> u32 {
+        let shares = |bins: &Bins, tasks: u32| u64::from(bins.count) * u64::from(bins.room.times_it_holds(load.size).min(tasks));
+        let mut tasks = load.count;
+        loop {
+            let room: u64 = self.open.iter().chain([&self.empty]).map(|bins| shares(bins, tasks)).sum();
+            match u32::try_from(room / u64::from(load.nodes)) {
+                Ok(fewer) if fewer < tasks => tasks = fewer,
+                _ => return tasks,
+            }
+        }
     }
 
     fn keep(&mut self, room: Resources, count: u32) {

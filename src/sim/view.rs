@@ -109,7 +109,7 @@ impl<'s> View<'s> for WorldView<'_, 's> {
     fn placed(&self, pool: usize) -> Vec<Load<'s>> {
         let mut loads = Vec::with_capacity(self.world.work().running_in(pool) as usize);
         for (id, _) in self.world.cluster().members(pool).filter(|(_, node)| node.tenants() > 0) {
-            self.world.work().loads_on(id).for_each(|(load, _)| loads.push(load));
+            self.world.work().requests_led_by(id).for_each(|load| loads.push(load));
             self.world.runners().loads_on(id).for_each(|(load, _)| loads.push(load));
         }
         loads

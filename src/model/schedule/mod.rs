@@ -226,6 +226,20 @@ impl<'s> Scheduler<'s> {
         self.queue.lanes().filter(|(_, lane)| wanted(lane.destination)).map(|(_, lane)| lane.line.len()).sum()
     }
 
+    /// The tasks that are queued for pools, each lane as at most `most` of its sizes: pools, piece, width and tasks.
+    pub(crate) fn sample(&self, most: usize) -> Vec<(&'s [usize], Resources, Width, f64)> {
+        let mut sample = Vec::new();
+        for (_, lane) in self.queue.lanes() {
+            let Some(pools) = lane.destination.pools() else { continue };
+            let read: u32 = lane.sizes().take(most).map(|(_, count)| count).sum();
+            let weight = f64::from(lane.line.len()) / f64::from(read);
+            for (memory, count) in lane.sizes().take(most) {
+                sample.push((pools, Resources { slots: lane.slots, memory }, lane.width, f64::from(count) * weight));
+            }
+        }
+        sample
+    }
+
     /// As `loads`, with at most `most` sizes from each lane. The rest come second, as if they needed no memory.
     pub(crate) fn some_loads(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
         let mut loads = Vec::new();

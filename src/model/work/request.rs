@@ -4,6 +4,7 @@ use super::Work;
 use super::stage::Stage;
 use crate::engine::{Key, Purpose};
 use crate::model::schedule::Destination;
+use crate::model::{Load, NodeId};
 use crate::scenario::spec::{Run, Unfit, Width};
 use crate::units::{Resources, Span};
 
@@ -20,7 +21,7 @@ pub(super) struct Demand {
     pub(super) width: Width,
 }
 
-impl Work<'_> {
+impl<'s> Work<'s> {
     /// `row` is the task's, if it is replayed.
     #[inline]
     pub(super) fn draw_demand(&self, stage: &Stage, key: Key, row: Option<(&Run, u32)>) -> Demand {
@@ -39,6 +40,15 @@ impl Work<'_> {
         };
         let factor = spec.time_factor * slowdown;
         Demand { work: if factor == 1.0 { work } else { work.scaled(factor) }, size, width }
+    }
+
+    /// What the tasks ask for whose first node this is. So a task that spans nodes counts once, as a whole.
+    pub(crate) fn requests_led_by(&self, node: NodeId) -> impl Iterator<Item = Load<'s>> {
+        let attempts = self.attempts.newest_first_on(node).map(|id| &self.attempts[id]);
+        attempts.filter(move |attempt| attempt.allocation.node() == node).filter_map(|attempt| {
+            let task = &self.tasks[attempt.task];
+            Some(Load::of(self.destination_of(task).pools()?, task.size, task.width, 1))
+        })
     }
 
     /// The most of a request that some node of the destination holds, slots before memory.

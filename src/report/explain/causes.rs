@@ -1,15 +1,14 @@
-//! The chains behind attempts lost to controllers, memory, the provider, and the task itself.
+//! The chains behind attempts lost to controllers, and to the task itself.
 
-use super::finding::{Finding, clock, exact_clock, grouped_by, length, median, sighting, were};
+use super::finding::{Finding, clock, exact_clock, grouped_by, sighting};
 use super::losses::Losses;
 use super::reading::Reading;
-use super::remedy::{Candidates, Remedy, round_time};
+use super::remedy::Remedy;
 use crate::report::figure::amount;
 use crate::report::words::{counted, grouped, joined};
-use crate::scenario::spec::{Cause, OomRule, Pool};
+use crate::scenario::spec::Cause;
 use crate::scenario::{Route, Unit};
-use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeState, PodRecord};
-use crate::units::Span;
+use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, PodRecord};
 
 /// What a controller did to a busy runner on each route, to follow its name and precede the count.
 fn route_story(route: Route) -> String {
@@ -24,13 +23,19 @@ fn route_story(route: Route) -> String {
     format!("{story} (route {}, `lost_{}`)", route.letter().to_ascii_uppercase(), route.name())
 }
 
+/// Karpenter gives this as the reason for each step of one.
+pub(super) fn is_consolidation(decision: &Decision) -> bool {
+    decision.saw.contains("consolidate")
+}
+
 pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
     let (reading, by_decision) = (losses.reading, losses.by_blame());
     let (decision, struck) = (&reading.record.decisions[by_decision[0].0], &by_decision[0].1);
     let story = match (route, losses.cause) {
+        _ if is_consolidation(decision) => "consolidated nodes that still ran tasks (`consolidation`)".to_owned(),
         (Some(route), _) => route_story(route),
         (None, Cause::HealthCheck) => "acted on nodes that still ran tasks".to_owned(),
-        (None, Cause::Evicted) => route_story(Route::NodeLoss),
+        (None, Cause::Evicted) => "drained nodes that still ran tasks".to_owned(),
         (None, _) => "scaled in nodes that still ran tasks".to_owned(),
     };
     let lost = counted(losses.indices.len(), "attempt");
@@ -40,13 +45,14 @@ pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
         (all, 1) => done += &format!(" (one of {all})"),
         (all, lost) => done += &format!(" (the worst of {all}, with {lost} lost)"),
     }
+    let when_empty = is_consolidation(decision).then(|| Remedy::set(&decision.controller, "consolidation", "when_empty"));
     let pod = struck[0].pod.map(|pod| pod_story(&reading.record.pods[pod], struck[0]) + "; at the decision ");
     Finding {
         truth: Some(pod.unwrap_or_default() + &decision.truth),
         seen: Some(sighting(decision)),
         done: Some(done),
         closer: Some(format!("--task {}", struck[0].task)),
-        candidates: losses.to_prevent(gentler(reading, &decision.controller, struck[0])),
+        candidates: losses.to_prevent(gentler(reading, &decision.controller, struck[0]).into_iter().chain(when_empty)),
         ..losses.finding(format!("`{}` {story}: {lost} lost", decision.controller))
     }
 }
@@ -83,150 +89,6 @@ pub(super) fn exiting(losses: &Losses) -> Finding {
 fn pod_story(pod: &PodRecord, attempt: &AttemptRecord) -> String {
     let (task, start, end) = (attempt.task, exact_clock(attempt.start), exact_clock(attempt.end));
     format!("runner {} took task {task} at {start} and was stopped at {end}", pod.runner)
-}
-
-pub(super) fn memory(losses: &Losses, pool: &Pool) -> Finding {
-    let (reading, by_kill) = (losses.reading, losses.by_blame());
-    let kills = || by_kill.iter().map(|(kill, _)| &reading.record.memory_kills[*kill]);
-    let process =
-        |task: usize, process: usize| reading.stage(task).processes.get(process).map_or("", |it| &it.name[..]);
-    let by_process = grouped_by(kills(), |kill| process(kill.task, kill.process));
-    let (name, alike) = &by_process[0];
-    let (kill, limit) = (alike[0], pool.room().memory);
-    let spikes = alike.iter().filter(|kill| kill.spiking).count();
-    let pattern = match by_kill.len() {
-        1 => String::new(),
-        all => format!("; it was `{name}` in {} of {all} kills, {spikes} times in a spike", alike.len()),
-    };
-    let truth = format!(
-        "at {} the {} on {} used {} of its {limit}; the largest process was `{name}` of task {}, {} {}{pattern}",
-        clock(kill.at),
-        counted(kill.attempts, "task"),
-        reading.node_name(kill.node),
-        kill.used.rough(),
-        kill.task,
-        if kill.spiking { "spiking to" } else { "at" },
-        kill.size.rough(),
-    );
-    let seen = match kill.requested.0 {
-        0 => "the scheduler counts requests, not use, and these tasks requested no `memory`".to_owned(),
-        _ => format!("the scheduler counts requests, not use, and those came to {}, which fit", kill.requested.rough()),
-    };
-    let done = match pool.oom {
-        OomRule::LargestProcess => {
-            "the kernel killed that one process, which ended its task; the node stayed up and looked healthy"
-        }
-        OomRule::AllTasks => "the kernel killed every task on the node (`oom` = all_tasks)",
-    };
-    let (times, lost) = (counted(by_kill.len(), "time"), counted(losses.indices.len(), "attempt"));
-    Finding {
-        truth: Some(truth),
-        seen: Some(seen),
-        done: Some(done.to_owned()),
-        closer: Some(format!("--task {}", kill.task)),
-        ..losses.finding(format!(
-            "Memory ran out {times} in pool `{}`, and {lost} {} killed",
-            pool.name,
-            were(losses.indices.len())
-        ))
-    }
-}
-
-/// Attempts whose node reached its `max_lifetime`.
-pub(super) fn lifetime(losses: &Losses, pool: usize) -> Finding {
-    let reading = losses.reading;
-    let settings = &reading.scenario.pools[pool];
-    let cap = settings.preemption.max_lifetime.unwrap_or_default();
-    let by_task = grouped_by(losses.attempts(), |attempt| attempt.task);
-    let (task, repeats) = &by_task[0];
-    let stage = reading.stage(*task);
-    let had_whole_life = |attempt: &&&AttemptRecord| {
-        let stays = &reading.nodes[&attempt.node].stays;
-        stays.iter().any(|stay| stay.entry.state == NodeState::Ready && stay.entry.at == attempt.placed)
-    };
-    let is_hopeless = stage.checkpoint.is_none() && repeats.iter().any(|attempt| had_whole_life(&attempt));
-    let key = format!("`pools.{}.preemption.max_lifetime`", settings.name);
-    let lost = counted(losses.indices.len(), "attempt");
-    let name = reading.task_name(*task);
-    let (headline, truth) = if is_hopeless {
-        (
-            format!("A task is longer than the {cap} that a node may live ({key}): {lost} lost"),
-            format!("{name} had a new node for its whole life and still did not end, so it can never end in this pool"),
-        )
-    } else {
-        (
-            format!("Nodes reached the end of their {cap} ({key}), which ended {lost}"),
-            format!("{name} lost {} this way", counted(repeats.len(), "attempt")),
-        )
-    };
-    let table = reading.table_of(*task);
-    let fallback = stage.failure.fallback.iter().map(|fallback| {
-        let names: Vec<&str> = fallback.pools.iter().map(|pool| reading.scenario.pools[*pool].name.as_str()).collect();
-        Remedy::set(&table, "pools", names.join(","))
-    });
-    let remedies = checkpoint(reading, *task, cap.scaled(0.5)).into_iter().chain(fallback);
-    Finding {
-        truth: Some(truth),
-        seen: Some(notice(settings)),
-        done: Some(saving(reading, *task)),
-        closer: Some(format!("--task {task}")),
-        candidates: Candidates::to_lower(losses.waste_metric(), remedies),
-        ..losses.finding(headline)
-    }
-}
-
-/// Saves a task's work a few times within `lasted`, if it saves none.
-pub(super) fn checkpoint(reading: &Reading, task: usize, lasted: Span) -> Option<Remedy> {
-    let stage = reading.stage(task);
-    let may_save = stage.checkpoint.is_none() && !stage.destination.pools().is_empty();
-    may_save.then(|| Remedy::set(&reading.table_of(task), "checkpoint.every", round_time(lasted.scaled(0.25))))
-}
-
-pub(super) fn preemption(losses: &Losses, pool: usize) -> Finding {
-    let reading = losses.reading;
-    let settings = &reading.scenario.pools[pool];
-    let typical = median(losses.attempts().map(|it| it.end - it.start));
-    let changes = reading.record.node_changes.iter();
-    let taken = changes.filter(|change| change.preempted && change.node.pool == pool).count();
-    let by_task = grouped_by(losses.attempts(), |attempt| attempt.task);
-    let (task, repeats) = &by_task[0];
-    let mut truth = format!("the provider took back one of its nodes {}", counted(taken, "time"));
-    truth += if settings.preemption.trace.is_some() { ", following the capacity history" } else { "" };
-    truth += &format!("; a lost attempt had typically run for {}", length(typical));
-    if repeats.len() > 2 {
-        truth += &format!("; {} lost {} this way", reading.task_name(*task), repeats.len());
-    }
-    let lost = counted(losses.indices.len(), "attempt");
-    Finding {
-        truth: Some(truth),
-        seen: Some(notice(settings)),
-        done: Some(saving(reading, *task)),
-        closer: Some(format!("--task {task}")),
-        candidates: Candidates::to_lower(losses.waste_metric(), checkpoint(reading, *task, typical)),
-        ..losses.finding(format!("Preemption in pool `{}` ended {lost}", settings.name))
-    }
-}
-
-pub(super) fn notice(pool: &Pool) -> String {
-    match pool.preemption.notice {
-        notice if notice.is_zero() => "nothing beforehand: there is no `preemption.notice`".to_owned(),
-        notice => format!("a notice {notice} before each loss, after which the node took no new task"),
-    }
-}
-
-/// What was done to keep the work of a task that is interrupted.
-pub(super) fn saving(reading: &Reading, task: usize) -> String {
-    let Some(checkpoint) = reading.stage(task).checkpoint else {
-        return "no work was saved: without a `checkpoint` a task starts over".to_owned();
-    };
-    let every = checkpoint
-        .every
-        .map(|every| if every.is_zero() { "all the time".to_owned() } else { format!("every {every}") });
-    let on_notice = checkpoint.on_notice.then(|| format!("on notice (which takes {})", checkpoint.save));
-    format!(
-        "work was saved {}, and resumed from there",
-        joined(&every.into_iter().chain(on_notice).collect::<Vec<_>>())
-    )
 }
 
 /// Losses that nothing in the record is to blame for.

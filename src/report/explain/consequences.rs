@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Finding, length, median, share, were};
+use super::finding::{Finding, clock, length, median, share, were};
 use super::losses::Losses;
-use super::reading::{Reading, total};
+use super::reading::{Reading, node_at_fault, total};
 use crate::report::words::{counted, grouped, joined};
 use crate::scenario::spec::{AfterFailure, Cause, Failure};
 use crate::sim::record::{AttemptRecord, TaskOutcome};
@@ -39,7 +39,8 @@ pub(super) fn add(mut finding: Finding, losses: &Losses, totals: &Totals) -> Fin
         stopped.filter(|attempt| record.tasks[attempt.task].ended.is_some_and(|(at, _)| at == attempt.end)).collect();
     let wasted = total(losses.attempts().chain(stopped.iter().copied()).map(|attempt| attempt.lost));
 
-    let mut then = Vec::from_iter(retries(reading, &retried));
+    let mut then = Vec::from_iter(spread(losses));
+    then.extend(retries(reading, &retried));
     if let Some(&worst) = failed.iter().rev().max_by_key(|task| victims_of(task).len()) {
         let failure = &reading.stage(worst).failure;
         then.push(format!("{} failed for good", counted(failed.len(), "task")));
@@ -74,6 +75,19 @@ pub(super) fn add(mut finding: Finding, losses: &Losses, totals: &Totals) -> Fin
     finding
 }
 
+/// How the loss of one node ended the work on others.
+fn spread(losses: &Losses) -> Option<String> {
+    let wide = losses.attempts().filter(|attempt| !attempt.further.is_empty() && attempt.lost_on.is_some());
+    let worst = wide.max_by_key(|attempt| attempt.lost.micros().saturating_mul(attempt.further.len() as u64 + 1))?;
+    Some(format!(
+        "the loss of {} at {} ended {} on all of its {} nodes",
+        losses.reading.node_name(node_at_fault(worst)),
+        clock(worst.end),
+        losses.reading.task_name(worst.task),
+        worst.further.len() + 1
+    ))
+}
+
 /// From each lost attempt and the next of its task.
 fn retries(reading: &Reading, pairs: &[(&AttemptRecord, &AttemptRecord)]) -> Option<String> {
     let (first, _) = pairs.first()?;
@@ -86,7 +100,7 @@ fn retries(reading: &Reading, pairs: &[(&AttemptRecord, &AttemptRecord)]) -> Opt
     }
     // A node that comes back or is replaced keeps its name, but is another machine.
     let is_same_node = |lost: &AttemptRecord, next: &AttemptRecord| {
-        lost.node == next.node && reading.launch_of(lost) == reading.launch_of(next)
+        node_at_fault(lost) == node_at_fault(next) && reading.launch_of(lost) == reading.launch_of(next)
     };
     let same_node =
         pairs.iter().filter(|(lost, next)| lost.outcome == next.outcome && is_same_node(lost, next)).count();

@@ -2,10 +2,10 @@
 
 use super::finding::{Finding, clock, grouped_by, length, median, percent, share, sighting, were};
 use super::losses::Losses;
-use super::reading::{Reading, total};
+use super::reading::{Reading, node_at_fault, total};
 use super::remedy::{Candidates, Remedy};
 use super::shortages::{counted_as_members, worst_moment};
-use super::{Subject, causes};
+use super::{Subject, provider};
 use crate::report::words::{counted, grouped, joined};
 use crate::scenario::spec::{Effect, Fault, Trigger};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeChange, NodeName, NodeState, Strike};
@@ -63,19 +63,19 @@ fn occasion(fault: &Fault, pronoun: &str) -> String {
 pub(super) fn losses(losses: &Losses, fault: &Fault) -> Finding {
     let (reading, by_strike) = (losses.reading, losses.by_blame());
     let (strike, struck) = (&reading.record.strikes[by_strike[0].0], &by_strike[0].1);
-    let (node, at, name) = (reading.node_name(struck[0].node), clock(strike.at), &fault.name);
+    let (node, at, name) = (reading.node_name(node_at_fault(struck[0])), clock(strike.at), &fault.name);
     let finding = match (&fault.effect, Spell::of(reading, strike)) {
         (Effect::FailTasks { .. } | Effect::HangTasks, Some(spell)) => {
             bad_node(losses, &spell, struck, by_strike.len())
         }
         (effect, _) => {
             let (nodes, lost) = (counted(by_strike.len(), "busy node"), counted(losses.indices.len(), "attempt"));
-            let is_wave = matches!(effect, Effect::Preempt);
+            let is_wave = matches!(effect, Effect::Preempt | Effect::Shortage);
             let what = if is_wave { format!("preempted {nodes}") } else { format!("made {nodes} unusable") };
             Finding {
                 truth: Some(format!("at {at} it struck {node}, which lost {}", counted(struck.len(), "attempt"))),
-                seen: is_wave.then(|| causes::notice(&reading.scenario.pools[struck[0].node.pool])),
-                done: Some(causes::saving(reading, struck[0].task)),
+                seen: is_wave.then(|| provider::notice(&reading.scenario.pools[struck[0].node.pool])),
+                done: Some(provider::saving(reading, struck[0].task)),
                 ..losses.finding(format!("Fault `{name}` {what}, ending {lost}"))
             }
         }

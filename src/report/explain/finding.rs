@@ -40,6 +40,11 @@ pub(super) struct Finding {
 }
 
 impl Finding {
+    /// The ranks of those that come after all trouble: a queue is what the others lead to.
+    pub(super) const QUEUEING: f64 = -1.0;
+    pub(super) const IDLING: f64 = -2.0;
+    pub(super) const BACKGROUND: f64 = -3.0;
+
     pub(super) fn new(kind: &'static str, count: usize, headline: String) -> Self {
         Self { kind, count: count as u64, headline, ..Self::default() }
     }

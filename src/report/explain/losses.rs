@@ -4,7 +4,7 @@ use super::consequences::{self, Totals};
 use super::finding::{Finding, grouped_by};
 use super::reading::Reading;
 use super::remedy::{Candidates, Remedy};
-use super::{Subject, causes, faults};
+use super::{Subject, causes, faults, memory, provider};
 use crate::scenario::Route;
 use crate::scenario::spec::{Cause, Offering, Pricing};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, Blame};
@@ -51,9 +51,11 @@ impl<'a> Losses<'a> {
 enum Origin<'a> {
     Fault(usize),
     Controller(&'a str, Option<Route>),
+    Consolidation(&'a str),
     Memory { pool: usize },
     Provider { pool: usize },
     Lifetime { pool: usize },
+    OwnRequest,
     ExitingRunner,
     Itself,
 }
@@ -61,6 +63,9 @@ enum Origin<'a> {
 fn origin<'a>(reading: &Reading<'a>, attempt: &AttemptRecord, cause: Cause) -> Origin<'a> {
     match attempt.blame {
         Some(Blame::Strike(strike)) => Origin::Fault(reading.record.strikes[strike].fault),
+        Some(Blame::Decision(index)) if causes::is_consolidation(&reading.record.decisions[index]) => {
+            Origin::Consolidation(&reading.record.decisions[index].controller)
+        }
         Some(Blame::Decision(index)) => Origin::Controller(&reading.record.decisions[index].controller, attempt.route),
         Some(Blame::MemoryKill(_)) => Origin::Memory { pool: attempt.node.pool },
         None if cause == Cause::Preempted && outlived_its_node(reading, attempt) => {
@@ -68,6 +73,7 @@ fn origin<'a>(reading: &Reading<'a>, attempt: &AttemptRecord, cause: Cause) -> O
         }
         None if cause == Cause::Preempted => Origin::Provider { pool: attempt.node.pool },
         None if attempt.route == Some(Route::Exiting) => Origin::ExitingRunner,
+        None if cause == Cause::Oom => Origin::OwnRequest,
         None => Origin::Itself,
     }
 }
@@ -94,9 +100,11 @@ pub(super) fn findings(reading: &Reading, subject: Subject) -> Vec<Finding> {
         let finding = match origin {
             Origin::Fault(fault) => faults::losses(&losses, &reading.scenario.faults[fault]),
             Origin::Controller(_, route) => causes::decision(&losses, route),
-            Origin::Memory { pool } => causes::memory(&losses, &reading.scenario.pools[pool]),
-            Origin::Provider { pool } => causes::preemption(&losses, pool),
-            Origin::Lifetime { pool } => causes::lifetime(&losses, pool),
+            Origin::Consolidation(_) => causes::decision(&losses, None),
+            Origin::OwnRequest => memory::past_request(&losses),
+            Origin::Memory { pool } => memory::of_node(&losses, &reading.scenario.pools[pool]),
+            Origin::Provider { pool } => provider::preemption(&losses, pool),
+            Origin::Lifetime { pool } => provider::lifetime(&losses, pool),
             Origin::ExitingRunner => causes::exiting(&losses),
             Origin::Itself => causes::own(&losses),
         };

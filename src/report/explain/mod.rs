@@ -5,15 +5,20 @@ mod consequences;
 mod faults;
 mod finding;
 mod idle;
+mod launches;
 mod losses;
+mod memory;
 mod monitors;
 pub(crate) mod perfetto;
+mod provider;
 pub(crate) mod reading;
 mod remedy;
+mod sharing;
 mod shortages;
 mod story;
 mod subject;
 mod text;
+mod usage;
 mod waiting;
 
 use serde::Serialize;
@@ -76,7 +81,9 @@ impl Account {
     pub(crate) fn new(reading: &Reading, figures: &Figures, subject: Subject) -> Self {
         let mut findings = losses::findings(reading, subject);
         findings.extend(faults::idle_findings(reading, subject));
+        findings.extend(sharing::findings(reading, subject));
         if subject == Subject::Replication {
+            findings.extend(launches::findings(reading));
             findings.extend(monitors::findings(reading, figures));
             findings.extend(waiting::findings(reading, figures));
             findings.extend(shortages::findings(reading, figures, &findings));

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
+use super::usage::Tenancy;
 use crate::error::quoted;
 use crate::formats::Row;
 use crate::scenario::Scenario;
@@ -27,8 +28,8 @@ pub(crate) struct NodeLife {
     pub(crate) stays: Vec<Stay>,
     /// Indices of its attempts, by their start.
     pub(crate) attempts: Vec<usize>,
-    /// When each pod came and went.
-    pub(super) pods: Vec<(Instant, Instant)>,
+    /// Of its pods, and of its attempts that had no pod.
+    pub(super) tenancies: Vec<Tenancy>,
 }
 
 /// A time that a node spent in one state.
@@ -60,15 +61,23 @@ impl<'a> Reading<'a> {
         }
         for pod in &record.pods {
             if let Some((placed, node)) = pod.placed {
-                let ended = pod.ended.or(record.cut_at).unwrap_or(record.end);
-                nodes.entry(node).or_default().pods.push((placed, ended));
+                let fleet = &scenario.runners[pod.fleet];
+                let end = pod.ended.or(record.cut_at).unwrap_or(record.end);
+                let tenancy = Tenancy { start: placed, end, size: fleet.pod, is_evictable: fleet.evictable };
+                nodes.entry(node).or_default().tenancies.push(tenancy);
             }
         }
         let mut first_attempt = vec![None; record.tasks.len()];
         let mut next_attempt = vec![None; record.attempts.len()];
         for (index, attempt) in record.attempts.iter().enumerate().rev() {
             next_attempt[index] = first_attempt[attempt.task].replace(index);
-            nodes.entry(attempt.node).or_default().attempts.push(index);
+            let is_evictable = stage_of(scenario, record, attempt.task).evictable;
+            for (node, size) in attempt.shares() {
+                let life = nodes.entry(node).or_default();
+                life.attempts.push(index);
+                let tenancy = Tenancy { start: attempt.placed, end: attempt.end, size, is_evictable };
+                life.tenancies.extend(attempt.pod.is_none().then_some(tenancy));
+            }
         }
         nodes.values_mut().for_each(|life| life.attempts.sort_by_key(|&index| (record.attempts[index].start, index)));
         let mut victims: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
@@ -87,13 +96,19 @@ impl<'a> Reading<'a> {
         format!("{}-{}", self.scenario.pools[node.pool].name, node.position)
     }
 
-    /// When the launch began in which a node ran an attempt.
+    /// When the launch began in which the `node_at_fault` ran an attempt.
     pub(super) fn launch_of(&self, attempt: &AttemptRecord) -> Instant {
-        let stays = &self.nodes[&attempt.node].stays;
+        let stays = &self.nodes[&node_at_fault(attempt)].stays;
         let earlier = stays[..stays.partition_point(|stay| stay.entry.at <= attempt.placed)].iter().rev();
         let launch =
             earlier.skip_while(|stay| !stay.entry.state.is_billed()).take_while(|stay| stay.entry.state.is_billed());
         launch.last().map_or(Instant::ZERO, |stay| stay.entry.at)
+    }
+
+    /// Among its pool's.
+    pub(super) fn offering_at(&self, node: NodeName, at: Instant) -> usize {
+        let stays = &self.nodes[&node].stays;
+        stays[stays.partition_point(|stay| stay.entry.at <= at).saturating_sub(1)].entry.offering
     }
 
     /// The last that a controller decided, up to a moment.
@@ -102,12 +117,14 @@ impl<'a> Reading<'a> {
         decisions[..decisions.partition_point(|it| it.at <= at)].iter().rfind(|it| it.controller == table)
     }
 
-    /// The table whose keys a task has: `workloads.W`, or `workloads.W.stages.S`.
+    /// The table whose keys a task has: `workloads.W`, or that of its stage or its last rule.
     pub(super) fn table_of(&self, task: usize) -> String {
         let workload = &self.scenario.workloads[self.record.workflows[self.record.tasks[task].workflow].workload];
-        match self.stage(task).name.as_str() {
-            stage if stage.is_empty() || self.row(task).is_some() => format!("workloads.{}", workload.name),
-            stage => format!("workloads.{}.stages.{stage}", workload.name),
+        let stage = self.stage(task);
+        match stage.rules.last() {
+            Some(rule) => format!("workloads.{}.rules.{}", workload.name, workload.rules[*rule]),
+            None if stage.name.is_empty() || self.row(task).is_some() => format!("workloads.{}", workload.name),
+            None => format!("workloads.{}.stages.{}", workload.name, stage.name),
         }
     }
 
@@ -122,8 +139,7 @@ impl<'a> Reading<'a> {
     }
 
     pub(crate) fn stage(&self, task: usize) -> &'a Stage {
-        let task = &self.record.tasks[task];
-        &self.scenario.workloads[self.record.workflows[task.workflow].workload].stages[task.stage]
+        stage_of(self.scenario, self.record, task)
     }
 
     /// The row of the history that a task replays, if it does.
@@ -148,6 +164,16 @@ impl<'a> Reading<'a> {
         let name = workflow.name.as_deref().map_or(workflow.number.to_string(), quoted);
         format!("workflow {name} of `{}`", self.scenario.workloads[workflow.workload].name)
     }
+}
+
+fn stage_of<'a>(scenario: &'a Scenario, record: &Record, task: usize) -> &'a Stage {
+    let task = &record.tasks[task];
+    &scenario.workloads[record.workflows[task.workflow].workload].stages[task.stage]
+}
+
+/// The node whose trouble ended an attempt, if one's did; otherwise its first.
+pub(super) fn node_at_fault(attempt: &AttemptRecord) -> NodeName {
+    attempt.lost_on.unwrap_or(attempt.node)
 }
 
 fn replayed_row<'a>(scenario: &'a Scenario, record: &Record, task: usize) -> Option<&'a Row> {
@@ -180,7 +206,8 @@ pub(super) fn total(spans: impl IntoIterator<Item = Span>) -> Span {
 
 /// For periods in order of their start, the lowest track of each on which it overlaps no other.
 pub(crate) fn tracks(periods: impl IntoIterator<Item = (Instant, Instant)>) -> impl Iterator<Item = usize> {
-    let (mut busy, mut free) = (BinaryHeap::new(), BinaryHeap::new());
+    let mut busy = BinaryHeap::new();
+    let mut free = BinaryHeap::new();
     periods.into_iter().map(move |(start, end)| {
         while let Some(&Reverse((_, track))) = busy.peek().filter(|Reverse((until, _))| *until <= start) {
             busy.pop();

@@ -17,7 +17,7 @@ const MOST_TOLD: usize = 3;
 const LEAST_GAIN: f64 = 0.05;
 /// A change that gets less done than this share is no remedy, whatever it saves.
 const LEAST_WORK: f64 = 0.98;
-const SIDE_EFFECTS: [&str; 3] = ["tasks_succeeded", "wait_mean_s", "cost"];
+const SIDE_EFFECTS: [&str; 5] = ["tasks_succeeded", "lost_evicted", "wait_mean_s", "makespan_s", "cost"];
 
 /// Keys with their new values, as `--set` takes them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,6 +26,10 @@ pub(crate) struct Remedy(pub(crate) Vec<(String, String)>);
 impl Remedy {
     pub(super) fn set(table: &str, key: &str, value: impl ToString) -> Self {
         Self::default().and(table, key, value)
+    }
+
+    fn settings(&self) -> Vec<String> {
+        self.0.iter().map(|(key, value)| format!("{key}={value}")).collect()
     }
 
     pub(super) fn and(mut self, table: &str, key: &str, value: impl ToString) -> Self {
@@ -95,7 +99,8 @@ pub(super) fn try_all(findings: &mut [Finding], before: &Figures, most: usize, r
                 continue;
             };
             let after = Figures { number: before.number, metrics, replication };
-            if let Some(advice) = judge(remedy, &finding.candidates.metric, before, &after) {
+            let is_told = finding.advice.iter().any(|told| remedy.settings().starts_with(&told.set));
+            if let Some(advice) = judge(remedy, &finding.candidates.metric, before, &after).filter(|_| !is_told) {
                 finding.advice.push(advice);
                 // It is told once.
                 *trial = None;
@@ -125,7 +130,7 @@ fn judge(remedy: &Remedy, metric: &str, before: &Figures, after: &Figures) -> Op
     let has_moved = |name: &&str| (after.get(name) - before.get(name)).abs() > before.get(name).abs() * LEAST_GAIN;
     let others = SIDE_EFFECTS.into_iter().filter(|name| *name != metric).filter(has_moved).filter_map(effect);
     Some(Advice {
-        set: remedy.0.iter().map(|(key, value)| format!("{key}={value}")).collect(),
+        set: remedy.settings(),
         effects: [main].into_iter().chain(others).collect(),
     })
 }

@@ -103,7 +103,7 @@ fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Findi
 pub(super) fn obstacles(reading: &Reading, pool: usize) -> String {
     let strike = reading.record.strikes.iter().map(|strike| (strike, &reading.scenario.faults[strike.fault]));
     let mut blocking =
-        strike.filter(|(_, fault)| matches!(fault.effect, Effect::NoCapacity) && fault.pools.contains(&pool));
+        strike.filter(|(_, fault)| matches!(fault.effect, Effect::NoCapacity | Effect::Shortage) && fault.pools.contains(&pool));
     let preemption = &reading.scenario.pools[pool].preemption;
     let reasons = [
         blocking.next().map(|(strike, fault)| format!("fault `{}` from {}", fault.name, clock(strike.at))),

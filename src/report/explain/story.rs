@@ -4,11 +4,14 @@ use serde::Serialize;
 
 use super::finding::{clock, grouped_by, length, sighting};
 use super::reading::{NodeLife, Reading, Stay, outcome_name, total};
-use super::{Figures, Subject};
+use super::usage::{Use, lulls};
+use super::{Figures, Subject, idle};
 use crate::report::figure::{NO_VALUE, amount};
 use crate::report::words::{capitalised, counted, grouped, joined};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeName, NodeState, TaskOutcome};
-use crate::units::Instant;
+use crate::units::{Instant, Span};
+
+const NOTABLE_LULL: Span = Span::MINUTE;
 
 #[derive(Serialize)]
 pub(super) struct Event {
@@ -88,9 +91,16 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
     let task = &reading.record.tasks[index];
     let mut events = vec![(reading.record.workflows[task.workflow].arrived, "its workflow arrived".to_owned())];
     events.extend(task.ready.map(|at| (at, "ready to run".to_owned())));
+    if let Some(ready) = task.ready.filter(|_| !task.held.is_zero()) {
+        events.push((ready, format!("held back by `max_parallel` for {} in all", length(task.held))));
+    }
+    for kept in reading.record.reservations.iter().filter(|kept| kept.task == index) {
+        let pool = &reading.scenario.pools[kept.pool].name;
+        events.push((kept.at, format!("room in pool `{pool}` was kept free for it, to start by {}", clock(kept.until))));
+    }
     let attempts: Vec<&AttemptRecord> =
         reading.attempts_of(index).map(|index| &reading.record.attempts[index]).collect();
-    for alike in attempts.chunk_by(|a, b| a.node == b.node && a.outcome == b.outcome) {
+    for alike in attempts.chunk_by(|a, b| a.node == b.node && a.outcome == b.outcome && a.further.is_empty()) {
         let (first, last) = (alike[0], alike[alike.len() - 1]);
         let which = match alike.len() {
             1 => format!("attempt {}", first.number),
@@ -109,7 +119,18 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
                 )
             }
         };
-        events.push((first.start, format!("{which} on {runner}{}: {end}", reading.node_name(first.node))));
+        let mut text = format!("{which} on {runner}{}", reading.node_name(first.node));
+        if !first.further.is_empty() {
+            text += &format!(" and {}", counted(first.further.len(), "other node"));
+        }
+        if first.start > first.placed {
+            text += &format!(", {} after it got its slots", length(first.start - first.placed));
+        }
+        text += &format!(": {end}");
+        if let Some(node) = first.lost_on.filter(|_| !first.further.is_empty()) {
+            text += &format!("; it was {} that was lost", reading.node_name(node));
+        }
+        events.push((first.start, text));
     }
     events.extend(task.ended.map(|(at, outcome)| match (outcome, task.cancelled_by) {
         (TaskOutcome::Succeeded, _) => (at, "succeeded".to_owned()),
@@ -148,6 +169,11 @@ fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
             let decision = stay.entry.decision.filter(|_| !is_echo).map(|index| &record.decisions[index]);
             events.push((stay.entry.at, stay_text(stay, decision, started)));
         }
+    }
+    for lull in lulls(reading, node).into_iter().filter(|lull| lull.end - lull.start >= NOTABLE_LULL) {
+        let Some(why) = idle::why_it_stayed(reading, node.pool, lull) else { continue };
+        let state = if lull.usage == Use::Empty { "empty" } else { "under half used" };
+        events.push((lull.start, format!("{state} for {}: {why}", length(lull.end - lull.start))));
     }
     for kill in record.memory_kills.iter().filter(|kill| kill.node == node) {
         events.push((kill.at, format!("out of memory: {} used {}", counted(kill.attempts, "task"), kill.used.rough())));

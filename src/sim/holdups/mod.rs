@@ -38,6 +38,8 @@ pub(crate) enum PoolHoldup {
     /// For a node to come back, or for its replacement.
     Outage,
     Unusable,
+    /// It spans nodes, and only some of them have room.
+    TooFew,
     /// No node of the pool could hold it.
     Unfit,
     /// From its placement to its start. Attempts show this time, so the recorder does not count it.
@@ -50,6 +52,8 @@ pub(crate) enum Vacancy {
     Fixed,
     /// They are there for a task that none of them can hold.
     Unfit,
+    /// They are there for a task that needs more of them at once.
+    TooFew,
     /// Tasks wait, and the scheduler does not give them these nodes.
     QueueOrder,
     Controller(Retention),
@@ -146,6 +150,7 @@ impl HoldupCounter {
             self.pools[index].tasks = tasks.map_or(0.0, |tasks| tasks / f64::from(booting));
             let vacancy = match controllers.pools[index] {
                 _ if waiting.passed_over.contains(&index) => Vacancy::QueueOrder,
+                _ if waiting.too_few.contains(&index) => Vacancy::TooFew,
                 None => Vacancy::Fixed,
                 Some(_) if waiting.unfit.contains_key(&index) => Vacancy::Unfit,
                 Some(reasons) => Vacancy::Controller(reasons.retention()),

@@ -4,19 +4,31 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Holdup, PoolHoldup, Restraint};
 use crate::control::ControllerContext;
-use crate::model::{Destination, Load, NodeState, World};
+use crate::model::{Destination, NodeState, World};
+use crate::scenario::spec::{Sharing, Width};
 use crate::units::Resources;
 
 /// So many sizes stand for all the tasks of one shape.
 const SIZES_READ: usize = 4;
+
+/// So many of a pool's absent nodes stand for the sizes of all.
+const NODES_READ: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Request<'s> {
+    pools: &'s [usize],
+    piece: Resources,
+    width: Width,
+}
 
 #[derive(Default)]
 pub(super) struct Waiting {
     pub(super) tasks: BTreeMap<Holdup, f64>,
     /// By pool, a request that fits none of the pools that it may use.
     pub(super) unfit: BTreeMap<usize, Resources>,
-    /// The pools that have room for a task that waits.
+    /// The pools that have room for a task that waits, and those that have room for part of one.
     pub(super) passed_over: BTreeSet<usize>,
+    pub(super) too_few: BTreeSet<usize>,
     /// By pool and cause, how many of its absent nodes have been matched with tasks.
     matched: BTreeMap<(usize, PoolHoldup), f64>,
 }
@@ -27,14 +39,8 @@ impl Waiting {
         for (workload, held) in world.work().held_by_workload().enumerate() {
             waiting.add(Holdup::MaxParallel(workload), held.into());
         }
-        let (mut loads, unread) = world.scheduler().some_loads(SIZES_READ);
-        for rest in unread {
-            let shape = |load: &Load<'_>| (load.size.slots, load.nodes);
-            let alike = loads.iter_mut().rfind(|load| shape(load) == shape(&rest) && load.pools == rest.pools);
-            alike.into_iter().for_each(|load| load.count += rest.count);
-        }
-        for load in loads {
-            waiting.for_nodes(load, world, controllers);
+        for (pools, piece, width, tasks) in world.scheduler().sample(SIZES_READ) {
+            waiting.for_nodes(Request { pools, piece, width }, tasks, world, controllers);
         }
         for fleet in 0..world.scenario().runners.len() {
             waiting.for_runners(fleet, world, controllers);
@@ -62,14 +68,15 @@ impl Waiting {
         let pending = fleet.pending();
         self.add(Holdup::QueueOrder, take(idle).into());
         self.add(Holdup::RunnerStart(index), take(pods - idle - fleet.busy() - pending.count).into());
-        self.for_nodes(Load { count: take(pending.count), ..pending }, world, controllers);
+        let pod = Request { pools: pending.pools, piece: pending.size, width: Width::ONE };
+        self.for_nodes(pod, take(pending.count).into(), world, controllers);
         let shortfall = controllers.shortfalls[index];
         self.add(Holdup::Fleet(index, shortfall), take(fleet.target().saturating_sub(pods)).into());
         let rest = take(u32::MAX);
         match controllers.fleets[index].restraint() {
             // More runners would find no node either, or would not be made.
             Restraint::Cap(_) if pending.count > 0 => {
-                self.for_nodes(Load { count: rest, ..pending }, world, controllers)
+                self.for_nodes(pod, rest.into(), world, controllers)
             }
             Restraint::Cap(_) if fleet.target() > pods && shortfall != Restraint::Unaware => {
                 self.add(Holdup::Fleet(index, shortfall), rest.into());
@@ -79,30 +86,33 @@ impl Waiting {
     }
 
     /// Tasks are matched with the nodes that are ordered but absent. The rest wait because no more are ordered.
-    fn for_nodes(&mut self, load: Load<'_>, world: &World<'_>, controllers: &ControllerContext) {
-        if load.count == 0 {
+    fn for_nodes(&mut self, request: Request<'_>, mut tasks: f64, world: &World<'_>, controllers: &ControllerContext) {
+        if tasks == 0.0 {
             return;
         }
-        let specs = &world.scenario().pools;
-        let usable = || load.pools.iter().copied().filter(|pool| specs[*pool].holds(load.size));
-        let mut tasks = f64::from(load.count);
-        if let Some(pool) = usable().find(|pool| has_room(*pool, &load, world)) {
+        let usable = || request.pools.iter().copied().filter(|pool| world.scenario().pools[*pool].holds(request.piece));
+        let pieces = request.width.pieces();
+        if let Some(pool) = usable().find(|pool| pieces_with_room(*pool, request, world) == pieces) {
             self.passed_over.insert(pool);
             return self.add(Holdup::QueueOrder, tasks);
         }
         let limits = usable().map(|pool| (why_no_more(pool, world, controllers), pool));
         let Some((limit, limited)) = limits.min_by_key(|(limit, _)| *limit) else {
-            self.unfit.extend(load.pools.iter().map(|pool| (*pool, load.size)));
-            return self.add(Holdup::Pool(load.pools[0], PoolHoldup::Unfit), tasks);
+            self.unfit.extend(request.pools.iter().map(|pool| (*pool, request.piece)));
+            return self.add(Holdup::Pool(request.pools[0], PoolHoldup::Unfit), tasks);
         };
         for pool in usable() {
-            let tasks_a_node = f64::from(specs[pool].room().times_it_holds(load.size).max(1)) / f64::from(load.nodes);
+            let lacking = pieces - pieces_with_room(pool, request, world);
+            self.too_few.extend((lacking < pieces).then_some(pool));
             for (holdup, nodes) in absent(pool, world).into_iter().filter(|(_, nodes)| *nodes > 0) {
+                let tasks_a_node = pieces_on_absent_node(pool, request, world) / f64::from(lacking);
                 let matched = self.matched.entry((pool, holdup)).or_default();
                 let taken = tasks.min((f64::from(nodes) - *matched) * tasks_a_node);
-                *matched += taken / tasks_a_node;
-                tasks -= taken;
-                self.add(Holdup::Pool(pool, holdup), taken);
+                if taken > 0.0 {
+                    *matched += taken / tasks_a_node;
+                    tasks -= taken;
+                    self.add(Holdup::Pool(pool, holdup), taken);
+                }
             }
         }
         if matches!(limit, PoolHoldup::Fixed | PoolHoldup::Controller(Restraint::Cap(_))) {
@@ -116,14 +126,32 @@ impl Waiting {
                 }
             }
         }
-        self.add(Holdup::Pool(limited, limit), tasks);
+        let is_scattered = limit == PoolHoldup::Fixed && pieces_with_room(limited, request, world) > 0;
+        self.add(Holdup::Pool(limited, if is_scattered { PoolHoldup::TooFew } else { limit }), tasks);
     }
 }
 
-fn has_room(pool: usize, load: &Load<'_>, world: &World<'_>) -> bool {
+/// How many of a task's pieces the pool has room for.
+fn pieces_with_room(pool: usize, Request { piece, width, .. }: Request<'_>, world: &World<'_>) -> u32 {
     let free_room = world.cluster().pools()[pool].free_room();
-    free_room.most_memory(load.size.slots).is_some_and(|most| most >= load.size.memory)
-        && free_room.fitting(load.size).nth(load.nodes as usize - 1).is_some()
+    if free_room.most_memory(piece.slots).is_none_or(|most| most < piece.memory) {
+        return 0;
+    }
+    let rooms = free_room.fitting(piece).take(width.pieces() as usize);
+    rooms.map(|(room, _)| width.pieces_in(room, piece)).sum::<u32>().min(width.pieces())
+}
+
+/// On average.
+fn pieces_on_absent_node(pool: usize, request: Request<'_>, world: &World<'_>) -> f64 {
+    let spec = &world.scenario().pools[pool];
+    let most = if spec.provisioning.is_none_or(|sharing| sharing == Sharing::AsManyAsFit) { u32::MAX } else { 1 };
+    let pieces = |room: Resources| f64::from(room.times_it_holds(request.piece).min(most));
+    if !spec.has_several_types() {
+        return pieces(spec.room());
+    }
+    let nodes = world.cluster().pools()[pool].irregular().map(|id| world.cluster().node(id));
+    let read: Vec<f64> = nodes.filter(|node| !node.is_open()).take(NODES_READ).map(|node| pieces(node.room())).collect();
+    read.iter().sum::<f64>() / read.len().max(1) as f64
 }
 
 /// A pool's members that can take no task, by cause.
@@ -143,8 +171,10 @@ fn is_short(pool: usize, world: &World<'_>) -> bool {
 }
 
 fn why_no_more(pool: usize, world: &World<'_>, controllers: &ControllerContext) -> PoolHoldup {
+    let has_provisioner = world.scenario().pools[pool].provisioning.is_some();
     match controllers.pools[pool].map(|reasons| reasons.restraint()) {
         None | Some(Restraint::Cap(_)) if is_short(pool, world) => PoolHoldup::NoCapacity,
+        Some(Restraint::Unaware) if has_provisioner && is_short(pool, world) => PoolHoldup::NoCapacity,
         None => PoolHoldup::Fixed,
         Some(restraint) => PoolHoldup::Controller(restraint),
     }

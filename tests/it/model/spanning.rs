@@ -1,4 +1,4 @@
-use super::{Tweak, refuses, replaying, scenario};
+use super::{Tweak, example, refuses, replaying, scenario};
 use crate::support::{Sandbox, shared_data};
 
 #[test]
@@ -51,6 +51,34 @@ fn an_autoscaler_orders_the_whole_set_and_the_first_nodes_wait_on_the_bill() {
         figures.are(&[("nodes_peak", 4.0), ("tasks_succeeded", 1.0), ("cost_useful", 600.0)]);
         assert!(figures.mean("cost_idle") > 1800.0);
     }
+}
+
+#[test]
+fn an_autoscaler_keeps_a_set_together_and_orders_no_part_of_one() {
+    let settings = ["kind = 'queue', removal = 'requeue'", "kind = 'cluster_autoscaler', unneeded_for = '1m', delay_after_add = '0s'"];
+    for autoscaler in settings {
+        let wide = scenario(&format!(
+            "pools = {{ small.slots = 8, large = {{ slots = 8, boot = 'uniform(1m, 12m)' }} }}
+            autoscalers.a = {{ {autoscaler}, max = {{ small = 3, large = 10 }} }}
+            workloads.w = {{ nodes = 4, slots = 2, duration = '1h' }}"
+        ));
+        let figures = wide.figures();
+        figures.are(&[("pools.small.nodes_peak", 0.0), ("pools.large.nodes_peak", 4.0), ("attempts", 1.0)]);
+        assert!(figures.mean("wait_max_s") <= 12.0 * 60.0);
+        let spread = wide.with("workloads.w={ nodes = 'any', slots = 30, pools = ['large'] }").figures();
+        spread.are(&[("nodes_peak", 4.0), ("attempts", 1.0)]);
+    }
+}
+
+#[test]
+fn in_the_training_example_spot_stops_paying_near_16_nodes_unless_it_saves() {
+    let cost = |variant, nodes: u32| {
+        let sized = example("distributed-training", variant).with(&format!("workloads.train.nodes={nodes}"));
+        sized.with("replications=100").figures().mean("cost")
+    };
+    // Spot pays while (e^x - 1) / x is under the ratio of the prices, 3.14, where x is 0.12 for each node.
+    assert!(cost("base", 12) < cost("dedicated", 12) && cost("base", 20) > cost("dedicated", 20));
+    assert!(cost("every-40m", 20) < cost("dedicated", 20) / 2.0);
 }
 
 /// On four nodes: `b` cannot start before 100 s, and leaves one node over.

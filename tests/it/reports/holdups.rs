@@ -29,6 +29,12 @@ impl Explained {
         found.unwrap_or_else(|| panic!("no {kind} in {:#}", self.account["findings"]))
     }
 
+    #[track_caller]
+    fn tells(&self, kind: &str, phrases: &[&str]) -> &Self {
+        assert_tells(&self.finding(kind).to_string(), phrases);
+        self
+    }
+
     /// The first finding is of this kind, and the first screen has these phrases.
     #[track_caller]
     fn leads_with(&self, kind: &str, phrases: &[&str]) -> &Self {
@@ -204,4 +210,111 @@ fn a_task_longer_than_a_node_may_live() {
     .advises("workloads.call.checkpoint.every", "makespan_s")
     .is_silent_on(&["the same node"])
     .is_foreseen_by_check(&["can never end within the 1d"]);
+}
+
+#[test]
+fn a_task_that_fits_no_node_and_keeps_one_up() {
+    let explained = explained(
+        "horizon = '3h'
+        scheduler.unfit = 'queue'
+        pools.p = { slots = 4, price = '2/h' }
+        workloads.w = { slots = 6, duration = '1m' }
+        [autoscalers.a]
+        kind = 'azure_formula'
+        dedicated = 'p'
+        formula = '$TargetDedicatedNodes = max($PendingTasks.GetSample(1))'",
+    );
+    explained
+        .leads_with("unfit", &["asked for 6 slots", "only 4 slots (`pools.p.slots`)", "up and empty for 2h45m"])
+        .advises("pools.p.slots", "wait_mean_s");
+    assert_eq!(explained.account["metrics"]["cost"], 5.5);
+}
+
+#[test]
+fn the_node_whose_loss_ended_a_wide_task() {
+    // Of the task's two nodes, the newer one goes when the capacity falls.
+    let sandbox = Sandbox::with(
+        "pools.p = { nodes = 2, preemption = { trace = 'c.json', trace_start = '0s' } }
+        workloads.w = { nodes = 2, duration = '90m' }",
+    );
+    sandbox.write("c.json", r#"{"metadata": {"gap_seconds": 3600}, "data": [2, 1, 2, 2, 2]}"#);
+    let told = |flags: &str| sandbox.poolsim(&format!("explain s.toml {flags}")).ok().stdout;
+    assert_tells(&told(""), &["the loss of p-1 at 1h ended task 0 on all of its 2 nodes"]);
+    assert_tells(&told("--task 0"), &["attempt 1 on p-0 and 1 other node", "it was p-1 that was lost"]);
+    assert_tells(&told("--node p-1"), &["It started 2 attempts"]);
+}
+
+#[test]
+fn the_task_that_backfill_kept_nodes_free_for() {
+    // The wide task waits from 1m to 10m. The late one would delay it, and so waits from 2m to 15m.
+    explained(
+        "scheduler.policy = 'backfill'
+        pools.p.nodes = 2
+        workloads.first.duration = '10m'
+        workloads.wide = { at = '1m', nodes = 2, duration = '5m' }
+        workloads.late = { at = '2m', duration = '30m' }",
+    )
+    .accounts("queue", &[("only part of a task", 9.0), ("kept free for an earlier task", 8.0), ("was full", 5.0)])
+    .tells("kept_free", &["the longest for task 1", "room for it by 10m", "kept for 8m, and it got 2 nodes at 10m"]);
+}
+
+#[test]
+fn the_time_that_contention_takes() {
+    // Four at once each take 1 + 4 / 4 times their work.
+    explained("pools.p.nodes = 4\nworkloads.w = { tasks = 4, duration = '10m', contention = 0.25 }")
+        .leads_with("contention", &["`workloads.w.contention`", "50% of their running time", "for 40m more"]);
+}
+
+#[test]
+fn kills_that_rightsizing_brings() {
+    let sandbox = Sandbox::with(
+        "pools.p = { nodes = 1, slots = 4, memory = '64GB' }
+        workloads.w = { trace = 'h.csv', rightsize = { memory = 'p50', headroom = '0%' } }",
+    );
+    let rows = ["a,sort,60,16e9,2e9", "b,sort,60,16e9,2e9", "c,sort,60,16e9,5e9"].join("\n");
+    sandbox.write("h.csv", format!("task,stage,run_s,memory_bytes,memory_used_bytes\n{rows}\n"));
+    let phrases = ["`workloads.w.rightsize.memory`", "`c` of stage `sort`", "rightsize.memory=max (lost_oom from 1 to 0"];
+    assert_tells(&sandbox.poolsim("explain s.toml").ok().stdout, &phrases);
+}
+
+/// Two tasks fill a large node. Once the short one has ended, the other would fit a small node.
+fn consolidated(evictable: bool) -> Explained {
+    let sandbox = Sandbox::with(&format!(
+        "horizon = '3h'
+        pools.p = {{ catalog = 'types.csv', purchase = ['on_demand'], boot = '1m' }}
+        autoscalers.k.kind = 'karpenter'
+        workloads.short = {{ slots = 6, duration = '10m' }}
+        workloads.long = {{ slots = 2, duration = '2h', evictable = {evictable}, failure.free = ['evicted'] }}"
+    ));
+    sandbox.write("types.csv", "type,slots,memory,price\nsmall,2,8GiB,1\nlarge,8,32GiB,4\n");
+    let account = sandbox.poolsim("explain s.toml --json").ok().json();
+    Explained { sandbox, account }
+}
+
+#[test]
+fn the_consolidation_that_killed_a_task() {
+    consolidated(true)
+        .leads_with("evicted", &["`autoscalers.k` consolidated nodes that still ran tasks", "drained node p-0"])
+        .advises("autoscalers.k.consolidation", "lost_evicted")
+        .tells("launches", &["launched 2 nodes of 2 offerings", "small"]);
+}
+
+#[test]
+fn why_a_type_was_launched_and_why_its_node_stayed() {
+    let pinned = consolidated(false);
+    pinned.tells("idle_nodes", &["work that is not `evictable` kept nodes"]).tells("launches", &["launched large"]);
+    let story = pinned.sandbox.poolsim("explain s.toml --node p-0").ok().stdout;
+    assert_tells(&story, &["Done: launched large", "under half used for 1h50m: work that is not `evictable`"]);
+}
+
+#[test]
+fn tasks_that_are_stranded_by_a_failed_boot() {
+    explained(
+        "horizon = '4h'
+        pools.p.boot = '1m'
+        faults.bad = { on = 'boot', chance = '50%', effect = 'unusable' }
+        autoscalers.a = { kind = 'per_task', max = 100, reorder = false }
+        workloads.w = { tasks = 20, duration = '5m' }",
+    )
+    .tells("stranded", &["`autoscalers.a.reorder` is false", "autoscalers.a.reorder=true"]);
 }

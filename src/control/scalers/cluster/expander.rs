@@ -1,30 +1,26 @@
 //! Which pool the cluster autoscaler grows first.
 
-use crate::control::scalers::allowance::Allowance;
-use crate::control::{Load, View, packing};
-use crate::scenario::Scenario;
-use crate::scenario::spec::{Expander, Offering, Pricing, ScaledPool};
+use super::pending::Pending;
+use crate::scenario::spec::{Expander, Offering, Pricing};
 use crate::units::Instant;
 
-/// Takes the next pool to grow out of `open`, which lists the preferred one last. That one also wins a tie.
-pub(super) fn take_next<'a>(
+/// Takes the next group to grow out of `open`, which lists the preferred one last. That one also wins a tie.
+pub(super) fn take_next(
     expander: Expander,
-    open: &mut Vec<&'a ScaledPool>,
-    pending: &[Load<'_>],
-    allowance: &Allowance<'_>,
-    scenario: &Scenario,
-    view: &dyn View<'_>,
-) -> Option<&'a ScaledPool> {
+    open: &mut Vec<usize>,
+    pending: &Pending<'_, '_>,
+    may_add: impl Fn(usize) -> u32,
+    now: Instant,
+) -> Option<usize> {
     let score: fn(&Growth<'_>, Instant) -> f64 = match expander {
-        _ if pending.is_empty() => return open.pop(),
         Expander::Order => return open.pop(),
+        _ if pending.tasks() == 0 => return open.pop(),
         Expander::LeastWaste => |growth, _| growth.waste(),
         Expander::Price => |growth, now| growth.price_of_a_slot(now),
     };
-    let scores = open.iter().enumerate().rev().filter_map(|(place, scaled)| {
-        let most = allowance.most(scaled).0.saturating_sub(view.pool(scaled.pool).target);
-        let growth = Growth::of(scenario, scaled.pool, pending, most)?;
-        Some((place, score(&growth, view.now())))
+    let scores = open.iter().enumerate().rev().filter_map(|(place, &group)| {
+        let growth = Growth::of(pending, group, may_add(group))?;
+        Some((place, score(&growth, now)))
     });
     match scores.min_by(|a, b| a.1.total_cmp(&b.1)) {
         Some((place, _)) => Some(open.remove(place)),
@@ -51,17 +47,16 @@ struct Growth<'a> {
 
 impl<'a> Growth<'a> {
     /// None if the pool would add no node.
-    fn of(scenario: &'a Scenario, pool: usize, pending: &[Load<'_>], most: u32) -> Option<Self> {
-        let offering = &scenario.pools[pool].offerings[0];
-        let mut left = pending.to_vec();
-        let nodes = packing::pack(&mut left, pool, offering.room, most);
-        let mut growth = Self { offering, nodes: nodes.into(), slots: 0.0, memory: 0.0 };
-        for (before, after) in pending.iter().zip(&left) {
+    fn of(pending: &Pending<'_, 'a>, group: usize, most: u32) -> Option<Self> {
+        let mut left = pending.loads().to_vec();
+        let nodes = pending.pack(&mut left, group, most);
+        let mut growth = Self { offering: pending.offering(group), nodes: nodes.into(), slots: 0.0, memory: 0.0 };
+        for (before, after) in pending.loads().iter().zip(&left) {
             let shares = f64::from(before.count - after.count) * f64::from(before.nodes);
             growth.slots += shares * before.size.slots.as_f64();
             growth.memory += shares * before.size.memory.0 as f64;
         }
-        (growth.slots > 0.0).then_some(growth)
+        (nodes > 0 && growth.slots > 0.0).then_some(growth)
     }
 
     /// The share of the new slots that would be left over, plus that of the new memory.

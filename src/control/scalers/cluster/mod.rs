@@ -2,16 +2,18 @@
 
 mod backoff;
 mod expander;
+mod pending;
 mod snapshot;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use self::backoff::Backoff;
+use self::pending::Pending;
 use self::snapshot::{Member, Snapshot, Survey};
 use super::allowance::Allowance;
 use crate::control::snapshots::{Latest, Snapshots};
-use crate::control::{Command, Controller, ControllerContext, NodeView, Order, Restraint, Retention, View, packing};
+use crate::control::{Command, Controller, ControllerContext, NodeView, Order, Restraint, Retention, View};
 use crate::model::NodeRef;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, ClusterRule, Removal};
@@ -105,25 +107,18 @@ impl<'s> ClusterScaler<'s> {
         if snapshot.pending.loads.is_empty() && pools.iter().all(|scaled| scaled.min == 0) {
             return Vec::new();
         }
-        let mut pending = snapshot.pending.clone();
-        for (scaled, group) in pools.iter().zip(&snapshot.groups) {
-            let coming = view.pool(scaled.pool).target.saturating_sub(group.arrived);
-            packing::pack(&mut pending.loads, scaled.pool, scenario.pools[scaled.pool].room(), coming);
-        }
+        let mut pending = Pending::new(scenario, pools, snapshot, self.survey.may_span(), view);
         let mut allowance = Allowance::new(scenario, &rule.bounds, view);
-        let open = pools.iter().zip(&self.backoffs).filter(|(_, backoff)| backoff.reason(view.now()).is_none());
-        let mut open: Vec<_> = open.map(|(scaled, _)| scaled).rev().collect();
+        let is_open = |group: &usize| self.backoffs[*group].reason(view.now()).is_none();
+        let mut open: Vec<usize> = (0..pools.len()).filter(is_open).rev().collect();
         let mut orders = Vec::new();
-        while let Some(scaled) =
-            expander::take_next(rule.expander, &mut open, &pending.loads, &allowance, scenario, view)
-        {
+        loop {
+            let may_add = |group: usize| allowance.most(&pools[group]).0.saturating_sub(view.pool(pools[group].pool).target);
+            let Some(group) = expander::take_next(rule.expander, &mut open, &pending, may_add, view.now()) else { break };
+            let scaled = &pools[group];
             let before = view.pool(scaled.pool).target;
             let homeless = pending.tasks();
-            let (most, _) = allowance.most(scaled);
-            let room = scenario.pools[scaled.pool].room();
-            let added = packing::pack(&mut pending.loads, scaled.pool, room, most.saturating_sub(before));
-            pending.loads.retain(|load| load.count > 0);
-            let target = (before + added).max(scaled.min);
+            let target = (before + pending.add_nodes(group, may_add(group))).max(scaled.min);
             if target > before {
                 allowance.claim(scaled, target);
                 self.holds_until = view.now() + rule.delay_after_add;

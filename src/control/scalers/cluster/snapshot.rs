@@ -3,7 +3,7 @@
 use crate::control::scalers::demand::{Capacity, Demand};
 use crate::control::{Load, NodeView, View};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{ClusterRule, ScaledPool};
+use crate::scenario::spec::{ClusterRule, Nodes, ScaledPool};
 use crate::units::{Resources, Span};
 
 #[derive(Clone, Copy)]
@@ -19,6 +19,8 @@ pub(super) struct Group {
     pub(super) arrived: u32,
     /// The cloud would launch no more.
     pub(super) is_short: bool,
+    /// The room on its nodes, read only where a pending task may span those and new ones.
+    pub(super) free: Vec<Resources>,
 }
 
 pub(super) struct Snapshot<'s> {
@@ -37,13 +39,19 @@ pub(super) struct Survey<'s> {
     capacity: Capacity,
     is_late: bool,
     may_evict: bool,
+    may_span: bool,
 }
 
 impl<'s> Survey<'s> {
     pub(super) fn new(scenario: &Scenario, rule: &'s ClusterRule, lag: Span) -> Self {
-        let mut stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
-        let may_evict = scenario.runners.iter().any(|fleet| fleet.evictable) || stages.any(|stage| stage.evictable);
-        Self { rule, capacity: Capacity::new(scenario, &rule.bounds.pools), is_late: !lag.is_zero(), may_evict }
+        let stages = || scenario.workloads.iter().flat_map(|workload| &workload.stages);
+        let may_span = stages().any(|stage| stage.nodes != Nodes::ONE);
+        let may_evict = scenario.runners.iter().any(|fleet| fleet.evictable) || stages().any(|stage| stage.evictable);
+        Self { rule, capacity: Capacity::new(scenario, &rule.bounds.pools), is_late: !lag.is_zero(), may_evict, may_span }
+    }
+
+    pub(super) fn may_span(&self) -> bool {
+        self.may_span
     }
 
     pub(super) fn take(&self, view: &dyn View<'s>) -> Snapshot<'s> {
@@ -51,20 +59,31 @@ impl<'s> Survey<'s> {
         let irregular = self.members(|pool| view.irregular_nodes(pool));
         let group = |scaled: &ScaledPool| {
             let pool = view.pool(scaled.pool);
-            Group { arrived: pool.members, is_short: pool.headroom == 0 }
+            Group { arrived: pool.members, is_short: pool.headroom == 0, free: Vec::new() }
         };
         let mut groups: Vec<Group> = pools.iter().map(group).collect();
         for member in irregular.iter().filter(|it| it.node.down_since.is_some() || it.node.is_draining) {
             groups[member.group].arrived -= 1;
         }
         // By the time that a late snapshot is used, a pool may have left its `max`.
-        let may_grow = self.is_late || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
+        let may_grow = self.is_late || self.may_span || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
         let pending =
             if may_grow { Demand::gather(&self.capacity, Vec::new(), |_| true, view) } else { Demand::default() };
         let empty = self.members(|pool| view.empty_nodes(pool));
         let mut unneeded: Vec<_> = empty.into_iter().map(|member| (member, 0)).collect();
         if self.may_evict {
             unneeded.append(&mut self.little_used(view));
+        }
+        if self.may_span {
+            for (index, scaled) in pools.iter().enumerate() {
+                let may_use = |load: &Load<'_>| load.pools.contains(&scaled.pool);
+                if pending.loads.iter().any(may_use) {
+                    let open = view.nodes(scaled.pool).into_iter().filter(|node| node.takes_tasks);
+                    groups[index].free = open.map(|node| node.free).collect();
+                    // The first nodes of a set are empty until the last has come.
+                    unneeded.retain(|(member, _)| member.group != index);
+                }
+            }
         }
         Snapshot { version: view.version(), pending, groups, irregular, unneeded }
     }

@@ -95,11 +95,17 @@ fn tell(reading: &Reading, holdup: Holdup) -> Telling {
 }
 
 pub(super) fn queue_order(reading: &Reading) -> Telling {
-    if reading.scenario.scheduler.policy != Policy::Fifo {
-        return Telling::new("there was room only on nodes that tasks kept off (`failure.avoid_node`)".to_owned(), []);
-    }
-    let clause = "there was room, but no task may pass the first in the queue (`scheduler.overtake`)";
-    Telling::new(clause.to_owned(), [Remedy::set("scheduler", "overtake", true)])
+    let (clause, others): (_, &[&str]) = match reading.scenario.scheduler.policy {
+        Policy::FirstFit => ("there was room only on nodes that tasks kept off (`failure.avoid_node`)", &[]),
+        Policy::Fifo => ("there was room, but no task may pass another (`scheduler.policy` = fifo)", &["backfill", "first_fit"]),
+        Policy::Backfill => ("room was kept free for an earlier task (`scheduler.policy` = backfill)", &["first_fit"]),
+    };
+    // A scenario gives fifo by one key or the other, and allows only one of them.
+    let by_either_key = |policy: &&str| {
+        let plain = Remedy::set("scheduler", "policy", policy);
+        [plain.clone(), plain.and("scheduler", "overtake", "default")]
+    };
+    Telling::new(clause.to_owned(), others.iter().flat_map(by_either_key))
 }
 
 impl<'a> Waits<'a> {
@@ -171,8 +177,7 @@ impl<'a> Waits<'a> {
         Finding {
             then: Some(then),
             candidates: Candidates::to_lower("wait_mean_s", []),
-            // A queue is what the other findings lead to, so it comes after them.
-            harm: -1.0,
+            harm: Finding::QUEUEING,
             ..Finding::new("queue", most as usize, headline)
         }
     }

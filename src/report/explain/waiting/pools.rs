@@ -6,10 +6,10 @@ use crate::report::explain::idle;
 use crate::report::explain::reading::Reading;
 use crate::report::explain::remedy::{Remedy, round_time};
 use crate::report::words::{counted, joined};
-use crate::scenario::spec::{Autoscaler, Pool, Pricing, ScalingRule};
+use crate::scenario::spec::{Autoscaler, Pool, Pricing, ScalingRule, SlotCount};
 use crate::sim::holdups::{PoolHoldup, Restraint, Vacancy};
 use crate::sim::record::{NodeState, Snapshot};
-use crate::units::{Bytes, Dist, Span};
+use crate::units::{Bytes, Dist, Slots, Span};
 
 /// Azure evaluates a formula no more often.
 const SHORTEST_EVALUATION: Span = Span::from_secs(5 * 60);
@@ -32,9 +32,13 @@ pub(super) fn tell(reading: &Reading, index: usize, holdup: PoolHoldup) -> Telli
             autoscaler.and_then(keep_warm).into_iter().chain(halved(&table, "boot", &pool.boot)),
         ),
         (PoolHoldup::BootGivenUp, _) => plainly(format!("nodes of pool `{name}` were removed before they had booted")),
-        (PoolHoldup::NoCapacity, _) => plainly(format!("the provider had no more capacity for pool `{name}`")),
+        (PoolHoldup::NoCapacity, _) => no_capacity(pool),
         (PoolHoldup::Outage, _) => plainly(format!("preempted nodes had not come back (`{table}.preemption.outage`)")),
         (PoolHoldup::Unusable, _) => plainly(format!("nodes of pool `{name}` were unusable")),
+        (PoolHoldup::TooFew, _) => Telling::new(
+            format!("pool `{name}` had room for only part of a task that spans nodes (`{table}.nodes`)"),
+            [Remedy::set("scheduler", "policy", "backfill"), Remedy::set(&table, "nodes", pool.nodes * 2)],
+        ),
         (PoolHoldup::Unfit, _) => unfit(reading, index),
         (PoolHoldup::Dispatch, _) => dispatch(pool, &table),
     }
@@ -64,22 +68,48 @@ fn of_autoscaler(reading: &Reading, pool: usize, autoscaler: &Autoscaler, restra
         },
         Restraint::Formula => plainly(format!("`{table}.formula` asked for too few nodes for the tasks that it saw")),
         Restraint::FormulaFailed => plainly(format!("`{table}.formula` had failed, and left the targets as they were")),
+        Restraint::NoCapacity => no_capacity(&reading.scenario.pools[pool]),
+        Restraint::Stranded => Telling::new(
+            format!("tasks were stranded: their node never took them, and `{table}.reorder` is false"),
+            [Remedy::set(&table, "reorder", true)],
+        )
+        .at_fault("stranded", "it orders one node for each task, once; a task whose node fails gets another only by luck"),
         Restraint::WaitsForSpot => Telling::new(
             format!("`{table}` waited for spot nodes while the deadline allowed (`policy`)"),
             [Remedy::set(&table, "policy", "uniform_progress")],
         ),
-        _ => Telling::new(format!("`{table}` had not yet seen them ({})", pace(autoscaler)), quicker(autoscaler)),
+        _ => Telling::new(format!("`{table}` had not yet seen them{}", pace(autoscaler)), quicker(autoscaler)),
     }
 }
 
-/// The keys that say how soon an autoscaler sees a change.
+fn no_capacity(pool: &Pool) -> Telling {
+    let table = format!("pools.{}", pool.name);
+    let clause = format!("the provider had no more capacity for pool `{}`", pool.name);
+    if pool.catalog.is_none() || pool.provisioning.is_none() {
+        return Telling::new(clause, []);
+    }
+    let fallback = (pool.purchases().len() == 1).then(|| Remedy::set(&table, "purchase", "spot,on_demand"));
+    let wider = ["zones", "types"].map(|key| Remedy::set(&table, key, "default"));
+    Telling::new(clause + " (`types`, `zones`, `purchase`)", wider.into_iter().chain(fallback))
+}
+
+/// The keys that say how soon an autoscaler sees a change, in brackets.
 pub(crate) fn pace(autoscaler: &Autoscaler) -> String {
     let lag = if autoscaler.lag.is_zero() { String::new() } else { format!(", `lag` = {}", autoscaler.lag) };
-    format!("`interval` = {}{lag}", autoscaler.interval)
+    match &autoscaler.rule {
+        ScalingRule::Karpenter(_) => " (it gathers them for a few seconds)".to_owned(),
+        ScalingRule::PerTask(rule) => format!(" (`delay` = {})", rule.delay),
+        _ => format!(" (`interval` = {}{lag})", autoscaler.interval),
+    }
 }
 
 pub(crate) fn quicker(autoscaler: &Autoscaler) -> Vec<Remedy> {
     let table = format!("autoscalers.{}", autoscaler.name);
+    match &autoscaler.rule {
+        ScalingRule::PerTask(rule) if !rule.delay.is_zero() => return vec![Remedy::set(&table, "delay", "0s")],
+        ScalingRule::PerTask(_) | ScalingRule::Karpenter(_) => return Vec::new(),
+        _ => {}
+    }
     let is_formula = matches!(autoscaler.rule, ScalingRule::AzureFormula(_));
     let interval =
         round_time(autoscaler.interval.scaled(0.25)).max(if is_formula { SHORTEST_EVALUATION } else { Span::ZERO });
@@ -91,7 +121,7 @@ pub(crate) fn quicker(autoscaler: &Autoscaler) -> Vec<Remedy> {
 
 fn doubled_cap(reading: &Reading, pool: usize, autoscaler: &Autoscaler, key: &str) -> Option<Remedy> {
     let table = format!("autoscalers.{}", autoscaler.name);
-    let bounds = autoscaler.rule.bounds()?;
+    let Some(bounds) = autoscaler.rule.bounds() else { return doubled_limit(reading, pool, autoscaler, key) };
     let scaled = bounds.pools.iter().find(|scaled| scaled.pool == pool)?;
     let pool = &reading.scenario.pools[pool];
     let nodes = (scaled.max * 2).max(1);
@@ -107,14 +137,34 @@ fn doubled_cap(reading: &Reading, pool: usize, autoscaler: &Autoscaler, key: &st
     })
 }
 
+/// As `doubled_cap`, for a provisioner.
+fn doubled_limit(reading: &Reading, pool: usize, autoscaler: &Autoscaler, key: &str) -> Option<Remedy> {
+    let table = format!("autoscalers.{}", autoscaler.name);
+    if let (ScalingRule::PerTask(rule), "max") = (&autoscaler.rule, key) {
+        return Some(Remedy::set(&table, key, rule.max? * 2));
+    }
+    let (provisioner, _) = autoscaler.rule.provisioner()?;
+    let thousandths = provisioner.max_slots.of(provisioner.pools.iter().position(|own| *own == pool)?)?;
+    let slots = 2 * thousandths / u64::from(Slots::ONE.thousandths());
+    Some(match provisioner.max_slots {
+        SlotCount::Together(_) => Remedy::set(&table, key, slots),
+        SlotCount::Each(_) => Remedy::set(&table, &format!("{key}.{}", reading.scenario.pools[pool].name), slots),
+    })
+}
+
 /// Keeps idle nodes for longer, so that fewer have to boot.
 fn keep_warm(autoscaler: &Autoscaler) -> Option<Remedy> {
+    let table = format!("autoscalers.{}", autoscaler.name);
     let (key, time) = match &autoscaler.rule {
         ScalingRule::Queue(rule) => ("idle_for", rule.idle_for),
         ScalingRule::Cluster(rule) => ("unneeded_for", rule.unneeded_for),
+        ScalingRule::Karpenter(rule) => ("consolidate_after", rule.consolidate_after),
+        ScalingRule::AwsBatch(rule) => ("idle_for", rule.idle_for),
+        ScalingRule::PerTask(rule) if rule.reuse => ("idle_for", rule.idle_for),
+        ScalingRule::PerTask(_) => return Some(Remedy::set(&table, "reuse", true)),
         _ => return None,
     };
-    Some(Remedy::set(&format!("autoscalers.{}", autoscaler.name), key, (time * 2).max(KEEP_WARM_FOR)))
+    Some(Remedy::set(&table, key, (time * 2).max(KEEP_WARM_FOR)))
 }
 
 fn halved(table: &str, key: &str, time: &Dist<Span>) -> Option<Remedy> {
@@ -173,12 +223,11 @@ fn unfit(reading: &Reading, index: usize) -> Telling {
 /// The table of a pool's autoscaler, and the pool at one moment in words.
 pub(super) fn state(reading: &Reading, pool: usize, moment: &Snapshot) -> (Option<String>, String) {
     let table = reading.scenario.autoscaler_of(pool).map(|(autoscaler, _)| format!("autoscalers.{}", autoscaler.name));
-    let ready = counted(moment.pools[pool].nodes[NodeState::Ready as usize], "ready node");
-    (
-        table,
-        format!(
-            "pool `{}` had {ready} under a target of {}",
-            reading.scenario.pools[pool].name, moment.pools[pool].target
-        ),
-    )
+    let spec = &reading.scenario.pools[pool];
+    let now = &moment.pools[pool];
+    let mut state = format!("pool `{}` had {}", spec.name, counted(now.nodes[NodeState::Ready as usize], "ready node"));
+    if spec.provisioning.is_none() {
+        state += &format!(" under a target of {}", now.target);
+    }
+    (table, state)
 }

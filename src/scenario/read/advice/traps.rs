@@ -47,7 +47,7 @@ fn backoff_loop(scenario: &Scenario, autoscaler: &Autoscaler, rule: &ClusterRule
     let may_run_dry = |pool: usize| {
         let mut faults = scenario.faults.iter().filter(|fault| fault.pools.contains(&pool));
         scenario.pools[pool].preemption.trace.is_some()
-            || faults.any(|fault| matches!(fault.effect, Effect::NoCapacity))
+            || faults.any(|fault| matches!(fault.effect, Effect::NoCapacity | Effect::Shortage))
     };
     let Some((last, earlier)) = rule.bounds.pools.split_last() else { return };
     let dry = earlier.iter().filter(|scaled| may_run_dry(scaled.pool)).count() as u64;

@@ -1,0 +1,86 @@
+//! How much of each node was in use, over time.
+
+use super::reading::Reading;
+use crate::sim::record::{NodeName, NodeState};
+use crate::units::{Instant, Resources};
+
+/// A node with less than this share of its slots and of its memory held is thinly used.
+const THIN: f64 = 0.5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Use {
+    Empty,
+    /// Whether something on it may not be evicted.
+    Thin { is_pinned: bool },
+}
+
+/// A time in which a node was ready and little used.
+#[derive(Clone, Copy)]
+pub(super) struct Lull {
+    pub(super) start: Instant,
+    pub(super) end: Instant,
+    pub(super) usage: Use,
+}
+
+/// What a task or a pod held of a node.
+#[derive(Clone, Copy)]
+pub(super) struct Tenancy {
+    pub(super) start: Instant,
+    pub(super) end: Instant,
+    pub(super) size: Resources,
+    pub(super) is_evictable: bool,
+}
+
+enum Step {
+    /// With the room that it has, if it is ready.
+    State(Option<Resources>),
+    Comes(Tenancy),
+    Goes(Tenancy),
+}
+
+/// In order of time.
+pub(super) fn lulls(reading: &Reading, node: NodeName) -> Vec<Lull> {
+    let life = &reading.nodes[&node];
+    let offerings = &reading.scenario.pools[node.pool].offerings;
+    let mut steps = Vec::new();
+    for entry in life.stays.iter().map(|stay| stay.entry) {
+        steps.push((entry.at, Step::State((entry.state == NodeState::Ready).then(|| offerings[entry.offering].room))));
+    }
+    for tenancy in &life.tenancies {
+        steps.extend([(tenancy.start, Step::Comes(*tenancy)), (tenancy.end, Step::Goes(*tenancy))]);
+    }
+    steps.push((reading.end(), Step::State(None)));
+    steps.sort_by_key(|(at, _)| *at);
+
+    let mut room = None;
+    let mut held = Resources::NONE;
+    let mut pins = 0;
+    let mut lulls: Vec<Lull> = Vec::new();
+    for ((start, step), (end, _)) in steps.iter().zip(&steps[1..]) {
+        match step {
+            Step::State(ready) => room = *ready,
+            Step::Comes(tenancy) => {
+                held += tenancy.size;
+                pins += u32::from(!tenancy.is_evictable);
+            }
+            Step::Goes(tenancy) => {
+                held -= tenancy.size;
+                pins -= u32::from(!tenancy.is_evictable);
+            }
+        }
+        let usage = match room.filter(|_| end > start) {
+            Some(_) if held == Resources::NONE => Use::Empty,
+            Some(room) if is_thin(held, room) => Use::Thin { is_pinned: pins > 0 },
+            _ => continue,
+        };
+        match lulls.last_mut() {
+            Some(last) if last.end == *start && last.usage == usage => last.end = *end,
+            _ => lulls.push(Lull { start: *start, end: *end, usage }),
+        }
+    }
+    lulls
+}
+
+fn is_thin(held: Resources, room: Resources) -> bool {
+    held.slots.as_f64() < THIN * room.slots.as_f64() && (held.memory.0 as f64) < THIN * room.memory.0 as f64
+}
