@@ -82,7 +82,11 @@ pub(super) fn pack_beside(loads: &mut [Load<'_>], pool: usize, free: &[Resources
             continue;
         }
         nodes.turn_to(load.size.slots);
-        if load.count == 1 && load.nodes == 1 { nodes.put_one(load) } else { nodes.put(load) }
+        if load.count == 1 && load.nodes == 1 {
+            nodes.put_one(load)
+        } else {
+            nodes.put(load)
+        }
         if load.count > 0 && load.nodes == 1 && nodes.empty.count == 0 {
             // No load fits until one with fewer slots, or with no more memory than some node has left.
             let slots = load.size.slots;
@@ -176,7 +180,8 @@ impl Nodes {
 
     /// How many tasks that span nodes have room on all of them. Part of a set is of no use.
     fn whole_tasks(&self, load: &Load<'_>) -> u32 {
-        let shares = |bins: &Bins, tasks: u32| u64::from(bins.count) * u64::from(bins.room.times_it_holds(load.size).min(tasks));
+        let shares =
+            |bins: &Bins, tasks: u32| u64::from(bins.count) * u64::from(bins.room.times_it_holds(load.size).min(tasks));
         let mut tasks = load.count;
         loop {
             let room: u64 = self.open.iter().chain([&self.empty]).map(|bins| shares(bins, tasks)).sum();

@@ -64,7 +64,8 @@ impl<'s> Monitors<'s> {
 
     /// Reads the tasks that the call asked about, as they are now that it returns.
     fn read_reply(&self, client: &mut Client, view: &dyn View<'_>) {
-        let (awaited, wait) = (self.spec.wait_for[client.wait.index], &mut client.wait);
+        let awaited = self.spec.wait_for[client.wait.index];
+        let wait = &mut client.wait;
         let is_seen = |task: u32| match view.task_phase(client.workflow, task) {
             phase if self.spec.method == Method::Exact => phase == awaited,
             phase => phase >= awaited,
@@ -109,7 +110,8 @@ impl<'s> Monitors<'s> {
         } else {
             let next_round = now + self.spec.interval;
             wait.longest_round = wait.longest_round.max(next_round - wait.round_began);
-            (wait.round_began, wait.unasked) = (next_round, wait.unseen.len());
+            wait.round_began = next_round;
+            wait.unasked = wait.unseen.len();
             self.send_call(client, next_round);
         }
     }
@@ -121,8 +123,11 @@ impl<'s> Monitors<'s> {
 
     fn end_wait(&self, client: &Client, view: &dyn View<'_>, context: &mut ControllerContext) {
         let Wait { index, start, ref unseen, longest_round, calls, .. } = client.wait;
-        let (workflow, awaited, timed_out) = (client.workflow, self.spec.wait_for[index], !unseen.is_empty());
-        let (unseen, missed) = (unseen.len() as u32, self.missed(client, view));
+        let workflow = client.workflow;
+        let awaited = self.spec.wait_for[index];
+        let timed_out = !unseen.is_empty();
+        let unseen = unseen.len() as u32;
+        let missed = self.missed(client, view);
         if context.is_measured(client.arrived) {
             let tally = &mut context.monitors[self.index];
             tally.waits += 1;

@@ -114,7 +114,7 @@ impl Runners<'_> {
     }
 
     /// The job of a pod that is being stopped, and what it is lost to.
-    pub(crate) fn doomed_job(&self, id: RunnerId) -> Option<(AttemptId, Loss)> {
+    pub(crate) fn job_at_sigterm(&self, id: RunnerId) -> Option<(AttemptId, Loss)> {
         let pod = self.pod(id)?;
         Some((pod.job()?, pod.stopping?.1))
     }

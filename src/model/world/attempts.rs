@@ -186,7 +186,7 @@ impl World<'_> {
 
     /// SIGTERM cancels a job at once: the agent does not drain.
     pub(super) fn stop_pod(&mut self, runner: RunnerId) {
-        if let Some((attempt, loss)) = self.runners.doomed_job(runner) {
+        if let Some((attempt, loss)) = self.runners.job_at_sigterm(runner) {
             self.lose(attempt, loss);
         }
         self.runners.end_pod(runner, &mut self.cluster, &mut self.cx);

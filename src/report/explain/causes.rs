@@ -29,8 +29,10 @@ pub(super) fn is_consolidation(decision: &Decision) -> bool {
 }
 
 pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
-    let (reading, by_decision) = (losses.reading, losses.by_blame());
-    let (decision, struck) = (&reading.record.decisions[by_decision[0].0], &by_decision[0].1);
+    let reading = losses.reading;
+    let by_decision = losses.by_blame();
+    let decision = &reading.record.decisions[by_decision[0].0];
+    let struck = &by_decision[0].1;
     let story = match (route, losses.cause) {
         _ if is_consolidation(decision) => "consolidated nodes that still ran tasks (`consolidation`)".to_owned(),
         (Some(route), _) => route_story(route),
@@ -45,7 +47,8 @@ pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
         (all, 1) => done += &format!(" (one of {all})"),
         (all, lost) => done += &format!(" (the worst of {all}, with {lost} lost)"),
     }
-    let when_empty = is_consolidation(decision).then(|| Remedy::set(&decision.controller, "consolidation", "when_empty"));
+    let when_empty =
+        is_consolidation(decision).then(|| Remedy::set(&decision.controller, "consolidation", "when_empty"));
     let pod = struck[0].pod.map(|pod| pod_story(&reading.record.pods[pod], struck[0]) + "; at the decision ");
     Finding {
         truth: Some(pod.unwrap_or_default() + &decision.truth),
@@ -73,7 +76,8 @@ fn gentler(reading: &Reading, controller: &str, attempt: &AttemptRecord) -> Opti
 
 /// The one route that no decision lies behind.
 pub(super) fn exiting(losses: &Losses) -> Finding {
-    let (reading, attempt) = (losses.reading, &losses.reading.record.attempts[losses.indices[0]]);
+    let reading = losses.reading;
+    let attempt = &losses.reading.record.attempts[losses.indices[0]];
     let pod = attempt.pod.map(|pod| &reading.record.pods[pod]);
     let fleet = pod.map_or("", |pod| &reading.scenario.runners[pod.fleet].name);
     let lost = counted(losses.indices.len(), "attempt");
@@ -87,7 +91,9 @@ pub(super) fn exiting(losses: &Losses) -> Finding {
 }
 
 fn pod_story(pod: &PodRecord, attempt: &AttemptRecord) -> String {
-    let (task, start, end) = (attempt.task, exact_clock(attempt.start), exact_clock(attempt.end));
+    let task = attempt.task;
+    let start = exact_clock(attempt.start);
+    let end = exact_clock(attempt.end);
     format!("runner {} took task {task} at {start} and was stopped at {end}", pod.runner)
 }
 
@@ -98,7 +104,8 @@ pub(super) fn own(losses: &Losses) -> Finding {
     let victims = |task: &usize| reading.victims.get(task).map_or(0, Vec::len);
     let (task, repeats) =
         by_task.iter().rev().max_by_key(|(task, repeats)| (victims(task), repeats.len())).unwrap_or(&by_task[0]);
-    let (stage, last) = (reading.stage(*task), repeats[repeats.len() - 1]);
+    let stage = reading.stage(*task);
+    let last = repeats[repeats.len() - 1];
     let chance = |share: f64, words: &str| (share > 0.0).then(|| format!("{} {words}", amount(share, Unit::Share)));
     let (what, why) = match (losses.cause, stage.timeout) {
         (Cause::Error, _) => {

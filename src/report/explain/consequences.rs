@@ -25,7 +25,8 @@ impl Totals {
 
 /// Completes the chain of `finding`, and weighs it.
 pub(super) fn add(mut finding: Finding, losses: &Losses, totals: &Totals) -> Finding {
-    let (reading, record) = (losses.reading, losses.reading.record);
+    let reading = losses.reading;
+    let record = losses.reading.record;
     let attempts = || losses.indices.iter().map(|&index| (&record.attempts[index], reading.next_attempt[index]));
     let has_failed = |task: &usize| matches!(record.tasks[*task].ended, Some((_, TaskOutcome::Failed)));
     let last_attempts = attempts().filter(|(_, next)| next.is_none());

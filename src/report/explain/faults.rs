@@ -12,7 +12,7 @@ use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeChange, No
 use crate::units::{Instant, Span};
 
 /// The time that one strike kept one node faulty.
-struct Spell<'a> {
+struct FaultPeriod<'a> {
     fault: &'a Fault,
     node: NodeName,
     start: Instant,
@@ -23,9 +23,10 @@ struct Spell<'a> {
     decision: Option<&'a Decision>,
 }
 
-impl<'a> Spell<'a> {
+impl<'a> FaultPeriod<'a> {
     fn of(reading: &Reading<'a>, strike: &Strike) -> Option<Self> {
-        let (node, start) = (strike.node?, strike.at);
+        let node = strike.node?;
+        let start = strike.at;
         let stays = &reading.nodes.get(&node)?.stays;
         let entries = stays[stays.partition_point(|stay| stay.entry.at <= start).saturating_sub(1)..]
             .iter()
@@ -61,15 +62,20 @@ fn occasion(fault: &Fault, pronoun: &str) -> String {
 }
 
 pub(super) fn losses(losses: &Losses, fault: &Fault) -> Finding {
-    let (reading, by_strike) = (losses.reading, losses.by_blame());
-    let (strike, struck) = (&reading.record.strikes[by_strike[0].0], &by_strike[0].1);
-    let (node, at, name) = (reading.node_name(node_at_fault(struck[0])), clock(strike.at), &fault.name);
-    let finding = match (&fault.effect, Spell::of(reading, strike)) {
-        (Effect::FailTasks { .. } | Effect::HangTasks, Some(spell)) => {
-            bad_node(losses, &spell, struck, by_strike.len())
+    let reading = losses.reading;
+    let by_strike = losses.by_blame();
+    let strike = &reading.record.strikes[by_strike[0].0];
+    let struck = &by_strike[0].1;
+    let node = reading.node_name(node_at_fault(struck[0]));
+    let at = clock(strike.at);
+    let name = &fault.name;
+    let finding = match (&fault.effect, FaultPeriod::of(reading, strike)) {
+        (Effect::FailTasks { .. } | Effect::HangTasks, Some(period)) => {
+            bad_node(losses, &period, struck, by_strike.len())
         }
         (effect, _) => {
-            let (nodes, lost) = (counted(by_strike.len(), "busy node"), counted(losses.indices.len(), "attempt"));
+            let nodes = counted(by_strike.len(), "busy node");
+            let lost = counted(losses.indices.len(), "attempt");
             let is_wave = matches!(effect, Effect::Preempt | Effect::Shortage);
             let what = if is_wave { format!("preempted {nodes}") } else { format!("made {nodes} unusable") };
             Finding {
@@ -84,24 +90,28 @@ pub(super) fn losses(losses: &Losses, fault: &Fault) -> Finding {
 }
 
 /// A node that looks fine and ruins what it is given. `struck` is what the worst of `strikes` lost.
-fn bad_node(losses: &Losses, spell: &Spell, struck: &[&AttemptRecord], strikes: usize) -> Finding {
-    let (reading, fault) = (losses.reading, spell.fault);
+fn bad_node(losses: &Losses, period: &FaultPeriod, struck: &[&AttemptRecord], strikes: usize) -> Finding {
+    let reading = losses.reading;
+    let fault = period.fault;
     let verb = if matches!(fault.effect, Effect::HangTasks) { "hung" } else { "failed" };
-    let (node, lost, occasion) =
-        (reading.node_name(spell.node), counted(struck.len(), "attempt"), occasion(fault, "it"));
+    let node = reading.node_name(period.node);
+    let lost = counted(struck.len(), "attempt");
+    let occasion = occasion(fault, "it");
     let from = if occasion.is_empty() { "from" } else { "at" };
-    let mut headline = format!("Node {node} {verb} {lost}{occasion} {from} {}", clock(spell.start));
+    let mut headline = format!("Node {node} {verb} {lost}{occasion} {from} {}", clock(period.start));
     if strikes > 1 {
         let rest = grouped((losses.indices.len() - struck.len()) as u64);
         headline += &format!("; {} {verb} {rest} more", counted(strikes - 1, "other such node"));
     }
     let lasted = length(median(struck.iter().map(|attempt| attempt.end - attempt.start)));
-    let (name, spell_length, ending) = (&fault.name, length(spell.length()), spell.ending());
+    let name = &fault.name;
+    let broken_for = length(period.length());
+    let ending = period.ending();
     let truth = format!(
-        "fault `{name}` left it broken for {spell_length}, {ending}: each new attempt there was lost after about {lasted}"
+        "fault `{name}` left it broken for {broken_for}, {ending}: each new attempt there was lost after about {lasted}"
     );
-    let pool = &reading.scenario.pools[spell.node.pool];
-    let (seen, acted) = match spell.decision {
+    let pool = &reading.scenario.pools[period.node.pool];
+    let (seen, acted) = match period.decision {
         Some(decision) => (sighting(decision), format!("; then `{}` {}", decision.controller, decision.did)),
         None if pool.health.is_some_and(|health| health.after_failures.is_some()) => {
             ("a node with free slots: the health check did not act on it".to_owned(), String::new())
@@ -117,15 +127,15 @@ fn bad_node(losses: &Losses, spell: &Spell, struck: &[&AttemptRecord], strikes: 
     Finding {
         truth: Some(truth),
         seen: Some(seen),
-        done: Some(intake(reading, spell, struck.len()) + &acted),
+        done: Some(intake(reading, period, struck.len()) + &acted),
         candidates: losses.to_prevent([Remedy::set(&format!("pools.{}", pool.name), "health.after_failures", 3)]),
         ..losses.finding(headline)
     }
 }
 
 /// How much of the work a faulty node drew, beside its share of the nodes.
-fn intake(reading: &Reading, spell: &Spell, taken: usize) -> String {
-    let is_during = |attempt: &&AttemptRecord| spell.start <= attempt.start && attempt.start <= spell.end;
+fn intake(reading: &Reading, period: &FaultPeriod, taken: usize) -> String {
+    let is_during = |attempt: &&AttemptRecord| period.start <= attempt.start && attempt.start <= period.end;
     let by_node = grouped_by(reading.record.attempts.iter().filter(is_during), |attempt| attempt.node);
     let all = by_node.iter().map(|(_, attempts)| attempts.len()).sum::<usize>().max(taken);
     let part = percent(taken as f64, all as f64);
@@ -145,35 +155,36 @@ pub(super) fn idle_findings(reading: &Reading, subject: Subject) -> Vec<Finding>
         Subject::Node(node) => strike.node == Some(node),
         Subject::Task(_) => false,
     };
-    let spells = |has_effect: fn(&Effect) -> bool| {
+    let periods = |has_effect: fn(&Effect) -> bool| {
         let strikes = reading.record.strikes.iter().filter(concerns);
         let strikes = strikes.filter(|strike| has_effect(&reading.scenario.faults[strike.fault].effect));
-        let mut spells: Vec<Spell> = strikes.filter_map(|strike| Spell::of(reading, strike)).collect();
+        let mut periods: Vec<FaultPeriod> = strikes.filter_map(|strike| FaultPeriod::of(reading, strike)).collect();
         // A node that is struck again while it is faulty counts once.
-        spells.sort_by_key(|spell| (spell.node, spell.start));
-        spells.dedup_by_key(|spell| (spell.node, spell.end));
-        spells
+        periods.sort_by_key(|period| (period.node, period.start));
+        periods.dedup_by_key(|period| (period.node, period.end));
+        periods
     };
-    let unusable = unusable(reading, &spells(|effect| matches!(effect, Effect::Unusable)));
-    unusable.into_iter().chain(hung(reading, &spells(|effect| matches!(effect, Effect::HangTasks)))).collect()
+    let unusable = unusable(reading, &periods(|effect| matches!(effect, Effect::Unusable)));
+    unusable.into_iter().chain(hung(reading, &periods(|effect| matches!(effect, Effect::HangTasks)))).collect()
 }
 
-fn unusable(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
-    let longest = spells.iter().rev().max_by_key(|spell| spell.length())?;
-    let faults = grouped_by(spells, |spell| &spell.fault.name).into_iter().take(3);
-    let faults: Vec<String> = faults.map(|(name, spells)| format!("fault `{name}` ({})", spells.len())).collect();
-    let (pool, wasted) = (longest.node.pool, total(spells.iter().map(Spell::length)));
+fn unusable(reading: &Reading, periods: &[FaultPeriod]) -> Option<Finding> {
+    let longest = periods.iter().rev().max_by_key(|period| period.length())?;
+    let faults = grouped_by(periods, |period| &period.fault.name).into_iter().take(3);
+    let faults: Vec<String> = faults.map(|(name, periods)| format!("fault `{name}` ({})", periods.len())).collect();
+    let pool = longest.node.pool;
+    let wasted = total(periods.iter().map(FaultPeriod::length));
     let stays = reading.nodes.values().flat_map(|life| &life.stays);
     let billed = total(stays.filter(|stay| stay.entry.state.is_billed()).map(|stay| stay.length()));
-    let (nodes, occasion) =
-        (counted(spells.len(), "node"), occasion(longest.fault, if spells.len() == 1 { "it" } else { "they" }));
+    let nodes = counted(periods.len(), "node");
+    let occasion = occasion(longest.fault, if periods.len() == 1 { "it" } else { "they" });
     let headline = format!(
         "{nodes} became unusable{occasion}, and {} billed for {} of doing nothing",
-        were(spells.len()),
+        were(periods.len()),
         length(wasted)
     );
     let worst = worst_moment(reading, pool, NodeState::Broken).map_or(String::new(), |moment| format!("; {moment}"));
-    let checked = spells.iter().filter_map(|spell| spell.decision).find(|it| it.controller.ends_with(".health"));
+    let checked = periods.iter().filter_map(|period| period.decision).find(|it| it.controller.ends_with(".health"));
     let name = &reading.scenario.pools[pool].name;
     let (seen, done) = match checked {
         Some(decision) => (sighting(decision), decision.did.clone()),
@@ -185,15 +196,15 @@ fn unusable(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
             format!("no others were ordered in their place (no `pools.{name}.health.unusable_for`)"),
         ),
     };
-    let ended = |(ending, spells): (&str, Vec<&Spell>)| {
+    let ended = |(ending, periods): (&str, Vec<&FaultPeriod>)| {
         format!(
             "{} stayed so {ending} (about {})",
-            grouped(spells.len() as u64),
-            length(median(spells.iter().map(|it| it.length())))
+            grouped(periods.len() as u64),
+            length(median(periods.iter().map(|it| it.length())))
         )
     };
-    let mut then: Vec<String> = grouped_by(spells, |spell| spell.ending()).into_iter().map(ended).collect();
-    let repeats = spells.len() - grouped_by(spells, |spell| spell.node).len();
+    let mut then: Vec<String> = grouped_by(periods, |period| period.ending()).into_iter().map(ended).collect();
+    let repeats = periods.len() - grouped_by(periods, |period| period.node).len();
     if checked.is_some() && repeats > 0 {
         then.push(format!("{} {} in the place of an earlier one", grouped(repeats as u64), were(repeats)));
     }
@@ -209,22 +220,23 @@ fn unusable(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
             [Remedy::set(&format!("pools.{name}"), "health.unusable_for", "5m")],
         ),
         harm: share(wasted.secs(), billed.secs()),
-        ..Finding::new("unusable", spells.len(), headline)
+        ..Finding::new("unusable", periods.len(), headline)
     })
 }
 
 /// Attempts that a fault hung and that nothing ever ended.
-fn hung(reading: &Reading, spells: &[Spell]) -> Option<Finding> {
-    let stuck_in = |spell: &Spell| {
+fn hung(reading: &Reading, periods: &[FaultPeriod]) -> Option<Finding> {
+    let stuck_in = |period: &FaultPeriod| {
         let is_stuck = |it: &&AttemptRecord| {
-            it.outcome == AttemptOutcome::Running && (spell.start..=spell.end).contains(&it.start)
+            it.outcome == AttemptOutcome::Running && (period.start..=period.end).contains(&it.start)
         };
-        reading.attempts_on(&reading.nodes[&spell.node]).filter(is_stuck).collect::<Vec<_>>()
+        reading.attempts_on(&reading.nodes[&period.node]).filter(is_stuck).collect::<Vec<_>>()
     };
-    let stuck: Vec<&AttemptRecord> = spells.iter().flat_map(stuck_in).collect();
+    let stuck: Vec<&AttemptRecord> = periods.iter().flat_map(stuck_in).collect();
     let first = stuck.iter().min_by_key(|attempt| attempt.start)?;
-    let fault = spells.iter().rfind(|spell| spell.node == first.node && spell.start <= first.start)?.fault;
-    let (node, task) = (reading.node_name(first.node), reading.task_name(first.task));
+    let fault = periods.iter().rfind(|period| period.node == first.node && period.start <= first.start)?.fault;
+    let node = reading.node_name(first.node);
+    let task = reading.task_name(first.task);
     let done = match reading.stage(first.task).timeout {
         Some(timeout) => format!("nothing yet: their `timeout` of {timeout} had not passed"),
         None => "nothing: these tasks have no `timeout`".to_owned(),

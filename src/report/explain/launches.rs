@@ -22,7 +22,8 @@ pub(super) fn findings(reading: &Reading) -> Vec<Finding> {
 
 fn of_provisioner(reading: &Reading, autoscaler: &Autoscaler) -> Option<Finding> {
     let (provisioner, _) = autoscaler.rule.provisioner()?;
-    let has_choice = |pool: usize| provisioner.pools.contains(&pool) && reading.scenario.pools[pool].offerings.len() > 1;
+    let has_choice =
+        |pool: usize| provisioner.pools.contains(&pool) && reading.scenario.pools[pool].offerings.len() > 1;
     let mut by_offering: BTreeMap<(usize, usize), Launches> = BTreeMap::new();
     for (node, life) in reading.nodes.iter().filter(|(node, _)| has_choice(node.pool)) {
         for stay in &life.stays {
@@ -32,7 +33,8 @@ fn of_provisioner(reading: &Reading, autoscaler: &Autoscaler) -> Option<Finding>
             } else if let (NodeState::Waiting, Some(decision)) = (stay.entry.state, stay.entry.decision) {
                 let decision = &reading.record.decisions[decision];
                 launches.nodes += 1;
-                launches.first = launches.first.filter(|(first, _)| first.at <= decision.at).or(Some((decision, *node)));
+                launches.first =
+                    launches.first.filter(|(first, _)| first.at <= decision.at).or(Some((decision, *node)));
             }
         }
     }

@@ -45,7 +45,8 @@ pub(super) fn of_node(losses: &Losses, pool: &Pool) -> Finding {
         }
         OomRule::AllTasks => "the kernel killed every task on the node (`oom` = all_tasks)",
     };
-    let (times, lost) = (counted(by_kill.len(), "time"), counted(losses.indices.len(), "attempt"));
+    let times = counted(by_kill.len(), "time");
+    let lost = counted(losses.indices.len(), "attempt");
     Finding {
         truth: Some(truth),
         seen: Some(seen),
@@ -74,7 +75,10 @@ pub(super) fn past_request(losses: &Losses) -> Finding {
     let table = reading.table_of(attempt.task);
     let is_rightsized = reading.stage(attempt.task).rightsize.memory.is_some();
     let (key, remedies) = if is_rightsized {
-        ("rightsize.memory", vec![Remedy::set(&table, "rightsize.headroom", "50%"), Remedy::set(&table, "rightsize.memory", "max")])
+        (
+            "rightsize.memory",
+            vec![Remedy::set(&table, "rightsize.headroom", "50%"), Remedy::set(&table, "rightsize.memory", "max")],
+        )
     } else {
         let doubled = Bytes(attempt.size.memory.0.saturating_mul(2));
         ("memory_enforced", vec![Remedy::set(&table, "memory", doubled)])
@@ -85,6 +89,9 @@ pub(super) fn past_request(losses: &Losses) -> Finding {
         done: Some("it was killed at its own limit, though its node had memory to spare".to_owned()),
         closer: Some(format!("--task {}", attempt.task)),
         candidates: losses.to_prevent(remedies),
-        ..losses.finding(format!("{lost} used more memory than requested, and {} killed (`{table}.{key}`)", were(losses.indices.len())))
+        ..losses.finding(format!(
+            "{lost} used more memory than requested, and {} killed (`{table}.{key}`)",
+            were(losses.indices.len())
+        ))
     }
 }

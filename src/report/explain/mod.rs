@@ -118,7 +118,8 @@ impl Account {
 }
 
 fn notes(reading: &Reading, subject: Subject) -> Vec<String> {
-    let (warmup, mut notes) = (reading.scenario.warmup, Vec::new());
+    let warmup = reading.scenario.warmup;
+    let mut notes = Vec::new();
     if let Some(cut) = reading.record.cut_at {
         let cut = finding::clock(cut);
         notes.push(format!("The record was full at {cut}, so the account stops there; metrics cover the whole run."));

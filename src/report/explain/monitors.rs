@@ -16,7 +16,8 @@ pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
 
 fn timeouts(reading: &Reading, waits: &[&MonitorWait]) -> Finding {
     let wait = waits.iter().rev().max_by_key(|wait| wait.unseen).unwrap_or(&waits[0]);
-    let (monitor, state) = (&reading.scenario.monitors[wait.monitor], wait.awaited.name());
+    let monitor = &reading.scenario.monitors[wait.monitor];
+    let state = wait.awaited.name();
     let all = reading
         .record
         .monitor_waits
@@ -86,14 +87,16 @@ fn looks(monitor: &Monitor, wait: &MonitorWait) -> String {
     };
     let refused =
         if wait.refused > 0 { format!("; the API refused {}", counted(wait.refused, "call")) } else { String::new() };
-    let (pause, gap) = (monitor.interval, length(wait.longest_round));
+    let pause = monitor.interval;
+    let gap = length(wait.longest_round);
     format!(
         "{asked}, and a pause of {pause} after each round, so that up to {gap} passed between two looks at a task{refused}"
     )
 }
 
 fn budget(reading: &Reading, figures: &Figures, api: usize) -> Option<Finding> {
-    let (scenario, budget) = (reading.scenario, &reading.scenario.apis[api]);
+    let scenario = reading.scenario;
+    let budget = &reading.scenario.apis[api];
     let refused = Some(figures.get(&format!("apis.{}.api_refused", budget.name))).filter(|&refused| refused > 0.0)?;
     let granted = figures.get(&format!("apis.{}.api_calls", budget.name));
     let calls = |table: String| {
@@ -105,7 +108,8 @@ fn budget(reading: &Reading, figures: &Figures, api: usize) -> Option<Finding> {
     });
     let monitors =
         scenario.monitors.iter().filter(|it| it.api == Some(api)).map(|it| calls(format!("monitors.{}", it.name)));
-    let (limit, window) = (counted(budget.calls, "call"), budget.window);
+    let limit = counted(budget.calls, "call");
+    let window = budget.window;
     let headline = format!(
         "The budget of API `{}`, {limit} in {window}, ran out: {} refused",
         budget.name,

@@ -86,7 +86,8 @@ impl Trace<'_> {
     }
 
     fn controllers(&mut self) {
-        let (reading, record) = (self.reading, self.reading.record);
+        let reading = self.reading;
+        let record = self.reading.record;
         let process = self.named(None, &reading.scenario.name);
         self.counter(process, "tasks", |moment| json!({"queued": moment.queued, "running": moment.running}));
         for (controller, decisions) in grouped_by(&record.decisions, |decision| &decision.controller) {

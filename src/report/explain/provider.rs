@@ -96,7 +96,8 @@ pub(super) fn saving(reading: &Reading, task: usize) -> String {
     let Some(checkpoint) = reading.stage(task).checkpoint else {
         return "no work was saved: without a `checkpoint` a task starts over".to_owned();
     };
-    let notices = reading.stage(task).destination.pools().iter().map(|pool| reading.scenario.pools[*pool].preemption.notice);
+    let notices =
+        reading.stage(task).destination.pools().iter().map(|pool| reading.scenario.pools[*pool].preemption.notice);
     if checkpoint.every.is_none() && notices.max().is_some_and(|notice| notice < checkpoint.save) {
         return format!("no work was saved: `checkpoint.save` takes {}, longer than the notice", checkpoint.save);
     }

@@ -114,12 +114,7 @@ fn judge(remedy: &Remedy, metric: &str, before: &Figures, after: &Figures) -> Op
         let (metric, from) = before.iter().find(|(metric, _)| metric.name == name)?;
         let (_, to) = after.iter().find(|(metric, _)| metric.name == name)?;
         let shown = |value: Option<f64>| value.map_or(NO_VALUE.to_owned(), |it| amount(it, metric.measure.unit()));
-        Some(Effect {
-            metric: name.to_owned(),
-            from,
-            to,
-            text: format!("{name} from {} to {}", shown(from), shown(to)),
-        })
+        Some(Effect { metric: name.to_owned(), from, to, text: format!("{name} {} -> {}", shown(from), shown(to)) })
     };
     let main = effect(metric)?;
     // A time has no value where nothing ended.
@@ -128,9 +123,11 @@ fn judge(remedy: &Remedy, metric: &str, before: &Figures, after: &Figures) -> Op
         return None;
     }
     let has_moved = |name: &&str| (after.get(name) - before.get(name)).abs() > before.get(name).abs() * LEAST_GAIN;
-    let others = SIDE_EFFECTS.into_iter().filter(|name| *name != metric).filter(has_moved).filter_map(effect);
-    Some(Advice {
-        set: remedy.settings(),
-        effects: [main].into_iter().chain(others).collect(),
-    })
+    let others = SIDE_EFFECTS
+        .into_iter()
+        .filter(|name| *name != metric)
+        .filter(has_moved)
+        .filter_map(effect)
+        .filter(|effect| effect.from.is_some() && effect.to.is_some());
+    Some(Advice { set: remedy.settings(), effects: [main].into_iter().chain(others).collect() })
 }

@@ -1,8 +1,8 @@
 //! What tasks cost each other: contention, and room that backfill keeps free.
 
+use super::Subject;
 use super::finding::{Finding, clock, grouped_by, length, percent, seconds, share};
 use super::reading::Reading;
-use super::Subject;
 use crate::report::figure::amount;
 use crate::report::words::counted;
 use crate::scenario::Unit;
@@ -40,11 +40,17 @@ fn contention(reading: &Reading, index: usize) -> Option<Finding> {
         return None;
     }
     let key = format!("`workloads.{}.contention`", workload.name);
-    let headline = format!("Tasks slowed each other down ({key}), which took {} of their running time", percent(lost, seconds_run));
+    let headline = format!(
+        "Tasks slowed each other down ({key}), which took {} of their running time",
+        percent(lost, seconds_run)
+    );
     let number = |value: f64| amount(value, Unit::Count);
     let slowdown = number(1.0 + strength * f64::from(peak));
     Some(Finding {
-        truth: Some(format!("up to {} ran at once, and each then took {slowdown} times its work", counted(peak as u32, "task"))),
+        truth: Some(format!(
+            "up to {} ran at once, and each then took {slowdown} times its work",
+            counted(peak as u32, "task")
+        )),
         then: Some(format!(
             "they held their slots for {} more; however many nodes there are, they get no more done than {} tasks \
              would unhindered",

@@ -38,7 +38,8 @@ pub(super) fn worst_moment(reading: &Reading, pool: usize, state: NodeState) -> 
     let count = |moment: &Snapshot| moment.pools[pool].nodes[state as usize];
     let moments = reading.record.timeline.iter().rev().filter(|moment| count(moment) > 0);
     let moment = moments.max_by_key(|moment| (moment.queued > 0, count(moment)))?;
-    let (name, nodes) = (&reading.scenario.pools[pool].name, moment.pools[pool].nodes);
+    let name = &reading.scenario.pools[pool].name;
+    let nodes = moment.pools[pool].nodes;
     Some(format!(
         "at {} pool `{name}` had {} {} and {} ready of a target of {}, with {} queued",
         clock(moment.at),
@@ -58,12 +59,14 @@ fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Findi
     };
     let held = |moment: &Snapshot, state: NodeState| moment.pools[pool].nodes[state as usize] * moment.queued.min(1);
     let absent = |moment: &Snapshot| states.iter().map(|&state| held(moment, state)).sum::<u32>();
-    let (lacking, wanted) = (seconds(&absent), seconds(&|moment| moment.pools[pool].target));
+    let lacking = seconds(&absent);
+    let wanted = seconds(&|moment| moment.pools[pool].target);
     if share(lacking, wanted) < NOTABLE_SHORTFALL {
         return None;
     }
     let settings = &reading.scenario.pools[pool];
-    let (name, part) = (&settings.name, percent(lacking, wanted));
+    let name = &settings.name;
+    let part = percent(lacking, wanted);
     let state = *states.iter().max_by_key(|&&state| timeline.iter().map(|moment| held(moment, state)).max())?;
     let (kind, headline, done) = match (most_offered(settings), state) {
         (Some(most), _) => (
@@ -102,8 +105,9 @@ fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Findi
 
 pub(super) fn obstacles(reading: &Reading, pool: usize) -> String {
     let strike = reading.record.strikes.iter().map(|strike| (strike, &reading.scenario.faults[strike.fault]));
-    let mut blocking =
-        strike.filter(|(_, fault)| matches!(fault.effect, Effect::NoCapacity | Effect::Shortage) && fault.pools.contains(&pool));
+    let mut blocking = strike.filter(|(_, fault)| {
+        matches!(fault.effect, Effect::NoCapacity | Effect::Shortage) && fault.pools.contains(&pool)
+    });
     let preemption = &reading.scenario.pools[pool].preemption;
     let reasons = [
         blocking.next().map(|(strike, fault)| format!("fault `{}` from {}", fault.name, clock(strike.at))),

@@ -4,14 +4,14 @@ use serde::Serialize;
 
 use super::finding::{clock, grouped_by, length, sighting};
 use super::reading::{NodeLife, Reading, Stay, outcome_name, total};
-use super::usage::{Use, lulls};
+use super::usage::{Use, idle_periods};
 use super::{Figures, Subject, idle};
 use crate::report::figure::{NO_VALUE, amount};
 use crate::report::words::{capitalised, counted, grouped, joined};
 use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeName, NodeState, TaskOutcome};
 use crate::units::{Instant, Span};
 
-const NOTABLE_LULL: Span = Span::MINUTE;
+const NOTABLE_IDLE_TIME: Span = Span::MINUTE;
 
 #[derive(Serialize)]
 pub(super) struct Event {
@@ -55,8 +55,8 @@ fn of_task(reading: &Reading, index: usize) -> String {
         Some((_, TaskOutcome::Cancelled)) => "was cancelled",
         None => "was unfinished",
     };
-    let (workflow, attempts) =
-        (reading.workflow_name(task.workflow), counted(reading.attempts_of(index).count(), "attempt"));
+    let workflow = reading.workflow_name(task.workflow);
+    let attempts = counted(reading.attempts_of(index).count(), "attempt");
     format!("Part of {workflow}. It {end} after {attempts}, and waited {} in all.", length(task.wait))
 }
 
@@ -96,12 +96,14 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
     }
     for kept in reading.record.reservations.iter().filter(|kept| kept.task == index) {
         let pool = &reading.scenario.pools[kept.pool].name;
-        events.push((kept.at, format!("room in pool `{pool}` was kept free for it, to start by {}", clock(kept.until))));
+        events
+            .push((kept.at, format!("room in pool `{pool}` was kept free for it, to start by {}", clock(kept.until))));
     }
     let attempts: Vec<&AttemptRecord> =
         reading.attempts_of(index).map(|index| &reading.record.attempts[index]).collect();
     for alike in attempts.chunk_by(|a, b| a.node == b.node && a.outcome == b.outcome && a.further.is_empty()) {
-        let (first, last) = (alike[0], alike[alike.len() - 1]);
+        let first = alike[0];
+        let last = alike[alike.len() - 1];
         let which = match alike.len() {
             1 => format!("attempt {}", first.number),
             _ => format!("attempts {} to {}", first.number, last.number),
@@ -144,7 +146,8 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
 }
 
 fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
-    let (record, life) = (reading.record, &reading.nodes[&node]);
+    let record = reading.record;
+    let life = &reading.nodes[&node];
     let strikes = record.strikes.iter().filter(|strike| strike.node == Some(node));
     let mut events: Vec<_> =
         strikes.map(|it| (it.at, format!("struck by fault `{}`", reading.scenario.faults[it.fault].name))).collect();
@@ -170,10 +173,12 @@ fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
             events.push((stay.entry.at, stay_text(stay, decision, started)));
         }
     }
-    for lull in lulls(reading, node).into_iter().filter(|lull| lull.end - lull.start >= NOTABLE_LULL) {
-        let Some(why) = idle::why_it_stayed(reading, node.pool, lull) else { continue };
-        let state = if lull.usage == Use::Empty { "empty" } else { "under half used" };
-        events.push((lull.start, format!("{state} for {}: {why}", length(lull.end - lull.start))));
+    for period in
+        idle_periods(reading, node).into_iter().filter(|period| period.end - period.start >= NOTABLE_IDLE_TIME)
+    {
+        let Some(why) = idle::why_it_stayed(reading, node.pool, period) else { continue };
+        let state = if period.usage == Use::Empty { "empty" } else { "under half used" };
+        events.push((period.start, format!("{state} for {}: {why}", length(period.end - period.start))));
     }
     for kill in record.memory_kills.iter().filter(|kill| kill.node == node) {
         events.push((kill.at, format!("out of memory: {} used {}", counted(kill.attempts, "task"), kill.used.rough())));

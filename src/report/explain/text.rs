@@ -53,9 +53,11 @@ impl Account {
             flags.extend((flags.len() < 3 && !flags.contains(&flag)).then_some(flag));
         }
         match &self.subject {
-            None if self.findings.iter().all(|finding| finding.harm < Finding::QUEUEING) && flags.is_empty() => "\nNo attempt was lost, and nothing held the work up for long.\n\
+            None if self.findings.iter().all(|finding| finding.harm < Finding::QUEUEING) && flags.is_empty() => {
+                "\nNo attempt was lost, and nothing held the work up for long.\n\
                 To look for a replication that went worse, add a condition such as --find 'tasks_failed > 0'.\n"
-                .to_owned(),
+                    .to_owned()
+            }
             None if !flags.is_empty() => {
                 let lines: Vec<String> =
                     flags.iter().map(|flag| format!("  {} {flag}\n", printable(command))).collect();

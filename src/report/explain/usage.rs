@@ -11,12 +11,14 @@ const THIN: f64 = 0.5;
 pub(super) enum Use {
     Empty,
     /// Whether something on it may not be evicted.
-    Thin { is_pinned: bool },
+    Thin {
+        is_pinned: bool,
+    },
 }
 
 /// A time in which a node was ready and little used.
 #[derive(Clone, Copy)]
-pub(super) struct Lull {
+pub(super) struct IdlePeriod {
     pub(super) start: Instant,
     pub(super) end: Instant,
     pub(super) usage: Use,
@@ -39,7 +41,7 @@ enum Step {
 }
 
 /// In order of time.
-pub(super) fn lulls(reading: &Reading, node: NodeName) -> Vec<Lull> {
+pub(super) fn idle_periods(reading: &Reading, node: NodeName) -> Vec<IdlePeriod> {
     let life = &reading.nodes[&node];
     let offerings = &reading.scenario.pools[node.pool].offerings;
     let mut steps = Vec::new();
@@ -55,7 +57,7 @@ pub(super) fn lulls(reading: &Reading, node: NodeName) -> Vec<Lull> {
     let mut room = None;
     let mut held = Resources::NONE;
     let mut pins = 0;
-    let mut lulls: Vec<Lull> = Vec::new();
+    let mut periods: Vec<IdlePeriod> = Vec::new();
     for ((start, step), (end, _)) in steps.iter().zip(&steps[1..]) {
         match step {
             Step::State(ready) => room = *ready,
@@ -73,12 +75,12 @@ pub(super) fn lulls(reading: &Reading, node: NodeName) -> Vec<Lull> {
             Some(room) if is_thin(held, room) => Use::Thin { is_pinned: pins > 0 },
             _ => continue,
         };
-        match lulls.last_mut() {
+        match periods.last_mut() {
             Some(last) if last.end == *start && last.usage == usage => last.end = *end,
-            _ => lulls.push(Lull { start: *start, end: *end, usage }),
+            _ => periods.push(IdlePeriod { start: *start, end: *end, usage }),
         }
     }
-    lulls
+    periods
 }
 
 fn is_thin(held: Resources, room: Resources) -> bool {

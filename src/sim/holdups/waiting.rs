@@ -75,9 +75,7 @@ impl Waiting {
         let rest = take(u32::MAX);
         match controllers.fleets[index].restraint() {
             // More runners would find no node either, or would not be made.
-            Restraint::Cap(_) if pending.count > 0 => {
-                self.for_nodes(pod, rest.into(), world, controllers)
-            }
+            Restraint::Cap(_) if pending.count > 0 => self.for_nodes(pod, rest.into(), world, controllers),
             Restraint::Cap(_) if fleet.target() > pods && shortfall != Restraint::Unaware => {
                 self.add(Holdup::Fleet(index, shortfall), rest.into());
             }
@@ -150,7 +148,8 @@ fn pieces_on_absent_node(pool: usize, request: Request<'_>, world: &World<'_>) -
         return pieces(spec.room());
     }
     let nodes = world.cluster().pools()[pool].irregular().map(|id| world.cluster().node(id));
-    let read: Vec<f64> = nodes.filter(|node| !node.is_open()).take(NODES_READ).map(|node| pieces(node.room())).collect();
+    let read: Vec<f64> =
+        nodes.filter(|node| !node.is_open()).take(NODES_READ).map(|node| pieces(node.room())).collect();
     read.iter().sum::<f64>() / read.len().max(1) as f64
 }
 

@@ -55,7 +55,10 @@ fn an_autoscaler_orders_the_whole_set_and_the_first_nodes_wait_on_the_bill() {
 
 #[test]
 fn an_autoscaler_keeps_a_set_together_and_orders_no_part_of_one() {
-    let settings = ["kind = 'queue', removal = 'requeue'", "kind = 'cluster_autoscaler', unneeded_for = '1m', delay_after_add = '0s'"];
+    let settings = [
+        "kind = 'queue', removal = 'requeue'",
+        "kind = 'cluster_autoscaler', unneeded_for = '1m', delay_after_add = '0s'",
+    ];
     for autoscaler in settings {
         let wide = scenario(&format!(
             "pools = {{ small.slots = 8, large = {{ slots = 8, boot = 'uniform(1m, 12m)' }} }}

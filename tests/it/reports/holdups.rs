@@ -273,7 +273,7 @@ fn kills_that_rightsizing_brings() {
     );
     let rows = ["a,sort,60,16e9,2e9", "b,sort,60,16e9,2e9", "c,sort,60,16e9,5e9"].join("\n");
     sandbox.write("h.csv", format!("task,stage,run_s,memory_bytes,memory_used_bytes\n{rows}\n"));
-    let phrases = ["`workloads.w.rightsize.memory`", "`c` of stage `sort`", "rightsize.memory=max (lost_oom from 1 to 0"];
+    let phrases = ["`workloads.w.rightsize.memory`", "`c` of stage `sort`", "rightsize.memory=max (lost_oom 1 -> 0"];
     assert_tells(&sandbox.poolsim("explain s.toml").ok().stdout, &phrases);
 }
 

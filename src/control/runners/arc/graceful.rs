@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::replicas::RunnerAutoscaler;
 use super::session::Session;
-use super::{Backoff, Keeper};
+use super::{Backoff, Reconciler};
 use crate::control::{Command, Listing, Restraint};
 use crate::scenario::spec::ArcSettings;
 use crate::units::{Instant, Span};
@@ -19,7 +19,7 @@ struct Runner {
     number: u32,
 }
 
-pub(super) struct GracefulKeeper {
+pub(super) struct GracefulStop {
     /// The service's list comes through a cache that lasts this long.
     cache: Span,
     /// By number, each runner that has not been seen to go.
@@ -45,7 +45,7 @@ pub(super) struct GracefulKeeper {
     backoff: Backoff,
 }
 
-impl GracefulKeeper {
+impl GracefulStop {
     pub(super) fn new(settings: &ArcSettings) -> Self {
         Self {
             cache: settings.cache,
@@ -210,7 +210,7 @@ impl GracefulKeeper {
     }
 }
 
-impl Keeper for GracefulKeeper {
+impl Reconciler for GracefulStop {
     fn next_pass(&self) -> Instant {
         self.next_pass
     }

@@ -1,11 +1,11 @@
-//! actions-runner-controller: an autoscaler that says how many runners to keep, and a keeper that keeps them.
+//! actions-runner-controller: an autoscaler that says how many runners to keep, and a reconciler that keeps them.
 
 mod graceful;
 mod replica_set;
 mod replicas;
 mod session;
 
-use self::graceful::GracefulKeeper;
+use self::graceful::GracefulStop;
 use self::replica_set::ReplicaSet;
 use self::replicas::RunnerAutoscaler;
 use self::session::Session;
@@ -18,7 +18,7 @@ use crate::units::{Instant, Span};
 const JITTER: Purpose = Purpose::new("jitter");
 
 /// Makes and removes runners until there are as many as the autoscaler wants.
-trait Keeper {
+trait Reconciler {
     fn next_pass(&self) -> Instant;
     /// Asks for a pass now, because the wanted number or this runner's pod has changed.
     fn wake(&mut self, now: Instant, runner: Option<u32>);
@@ -29,7 +29,7 @@ pub(super) struct Arc<'s> {
     fleet: usize,
     spec: &'s Runners,
     autoscaler: RunnerAutoscaler<'s>,
-    keeper: Box<dyn Keeper>,
+    reconciler: Box<dyn Reconciler>,
     token_expires: Instant,
     /// For each workload, whether the queue metric lists its runs.
     watched: Vec<bool>,
@@ -40,20 +40,20 @@ impl<'s> Arc<'s> {
         let spec = &scenario.runners[fleet];
         // Each kind of object resyncs on its own period, drawn once at start-up.
         let resync = |kind: &str| spec.interval.scaled(0.9 + 0.2 * key.named(kind).fraction(JITTER));
-        let keeper: Box<dyn Keeper> = match settings.version {
+        let reconciler: Box<dyn Reconciler> = match settings.version {
             ArcVersion::V20 | ArcVersion::V21 => Box::new(ReplicaSet::new(settings, resync("runner"), key)),
-            ArcVersion::V22 | ArcVersion::V23 => Box::new(GracefulKeeper::new(settings)),
+            ArcVersion::V22 | ArcVersion::V23 => Box::new(GracefulStop::new(settings)),
         };
         let autoscaler = RunnerAutoscaler::new(scenario, spec, settings, resync("autoscaler"), key);
         let has_jobs = |stage: &Stage| stage.destination == Destination::Runners(fleet);
         let watched = scenario.workloads.iter().map(|it| settings.reads_queue() && it.stages.iter().any(has_jobs));
-        Self { fleet, spec, autoscaler, keeper, token_expires: Instant::ZERO, watched: watched.collect() }
+        Self { fleet, spec, autoscaler, reconciler, token_expires: Instant::ZERO, watched: watched.collect() }
     }
 }
 
 impl<'s> Controller<'s> for Arc<'s> {
     fn next_look(&self) -> Instant {
-        self.autoscaler.next_pass().min(self.keeper.next_pass())
+        self.autoscaler.next_pass().min(self.reconciler.next_pass())
     }
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
@@ -62,10 +62,10 @@ impl<'s> Controller<'s> for Arc<'s> {
         let mut session =
             Session { now, fleet: self.fleet, spec: self.spec, view, context, token_expires, orders: Vec::new() };
         if self.autoscaler.next_pass() <= now && self.autoscaler.pass(&mut session) {
-            self.keeper.wake(now, None);
+            self.reconciler.wake(now, None);
         }
-        if self.keeper.next_pass() <= now {
-            self.keeper.pass(&self.autoscaler, &mut session);
+        if self.reconciler.next_pass() <= now {
+            self.reconciler.pass(&self.autoscaler, &mut session);
         }
         session.orders
     }
@@ -77,7 +77,7 @@ impl<'s> Controller<'s> for Arc<'s> {
     fn notice(&mut self, now: Instant, notice: Notice) {
         match notice {
             Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => {
-                self.keeper.wake(now, Some(runner.number))
+                self.reconciler.wake(now, Some(runner.number))
             }
             Notice::JobQueued { fleet } if fleet == self.fleet => self.autoscaler.webhook(now, true),
             Notice::JobEnded { fleet } if fleet == self.fleet => self.autoscaler.webhook(now, false),

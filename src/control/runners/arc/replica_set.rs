@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::replicas::RunnerAutoscaler;
 use super::session::Session;
-use super::{Backoff, Keeper};
+use super::{Backoff, Reconciler};
 use crate::control::{Command, Grounds, Listing, PodView, Restraint};
 use crate::engine::{Key, Purpose, grown_to};
 use crate::scenario::spec::{ArcSettings, ArcVersion};
@@ -66,7 +66,8 @@ impl ReplicaSet {
     }
 
     fn create(&mut self, number: u32, now: Instant) {
-        let (next_pass, backoff) = (Instant::NEVER, Backoff::default());
+        let next_pass = Instant::NEVER;
+        let backoff = Backoff::default();
         *grown_to(&mut self.runners, number as usize) = Some(Runner {
             created: now,
             has_had_pod: false,
@@ -130,7 +131,8 @@ impl ReplicaSet {
         if count < desired && (count == 0 || session.pod(count - 1).is_some_and(|pod| pod.is_running)) {
             self.create(count, session.now);
         } else if count > desired {
-            let (highest, runner) = (count - 1, session.runner(count - 1));
+            let highest = count - 1;
+            let runner = session.runner(count - 1);
             let saw = || format!("{}, so it wanted {desired} of its {count} runners", autoscaler.grounds());
             session.order(Command::DeletePod(runner, Grounds::HighestOrdinal), autoscaler.age(session.now), saw);
             if session.list_runners(1) && !session.listing(highest).is_busy() && session.call(1) {
@@ -170,7 +172,8 @@ impl ReplicaSet {
         if !session.list_runners(1) {
             return false;
         }
-        let (listing, age) = (session.listing(number), session.now - pod.created);
+        let listing = session.listing(number);
+        let age = session.now - pod.created;
         let is_alive = match listing {
             Listing::Online { .. } => true,
             Listing::Offline { busy } => busy && self.settings.version > ArcVersion::V20,
@@ -188,11 +191,13 @@ impl ReplicaSet {
 
     /// The finalizer looks again, and holds on to a runner that shows as busy.
     fn finalize(&mut self, number: u32, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
-        let (runner, listing) = (session.runner(number), session.listing(number));
+        let runner = session.runner(number);
+        let listing = session.listing(number);
         if !session.list_runners(1) || listing.is_busy() || (listing != Listing::Absent && !session.call(1)) {
             return false;
         }
-        let (desired, count) = (autoscaler.desired(), self.count);
+        let desired = autoscaler.desired();
+        let count = self.count;
         let saw = || {
             format!(
                 "{}, so it wanted {desired} of its {count} runners, and this one {}",
@@ -210,7 +215,7 @@ impl ReplicaSet {
     }
 }
 
-impl Keeper for ReplicaSet {
+impl Reconciler for ReplicaSet {
     fn next_pass(&self) -> Instant {
         self.agenda.first().map_or(Instant::NEVER, |(at, _)| *at).min(self.next_scaling).min(self.next_resync)
     }

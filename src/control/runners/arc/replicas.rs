@@ -172,7 +172,7 @@ impl<'s> RunnerAutoscaler<'s> {
         while self.reservations.pop_front_if(|lapses| *lapses <= now).is_some() {}
     }
 
-    /// Says if the keeper has news. A pass that fails leaves the number as it was.
+    /// Says if the reconciler has news. A pass that fails leaves the number as it was.
     pub(super) fn pass(&mut self, session: &mut Session<'_, '_>) -> bool {
         let now = session.now;
         if now >= self.next_resync {

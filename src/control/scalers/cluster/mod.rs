@@ -113,8 +113,11 @@ impl<'s> ClusterScaler<'s> {
         let mut open: Vec<usize> = (0..pools.len()).filter(is_open).rev().collect();
         let mut orders = Vec::new();
         loop {
-            let may_add = |group: usize| allowance.most(&pools[group]).0.saturating_sub(view.pool(pools[group].pool).target);
-            let Some(group) = expander::take_next(rule.expander, &mut open, &pending, may_add, view.now()) else { break };
+            let may_add =
+                |group: usize| allowance.most(&pools[group]).0.saturating_sub(view.pool(pools[group].pool).target);
+            let Some(group) = expander::take_next(rule.expander, &mut open, &pending, may_add, view.now()) else {
+                break;
+            };
             let scaled = &pools[group];
             let before = view.pool(scaled.pool).target;
             let homeless = pending.tasks();

@@ -47,7 +47,13 @@ impl<'s> Survey<'s> {
         let stages = || scenario.workloads.iter().flat_map(|workload| &workload.stages);
         let may_span = stages().any(|stage| stage.nodes != Nodes::ONE);
         let may_evict = scenario.runners.iter().any(|fleet| fleet.evictable) || stages().any(|stage| stage.evictable);
-        Self { rule, capacity: Capacity::new(scenario, &rule.bounds.pools), is_late: !lag.is_zero(), may_evict, may_span }
+        Self {
+            rule,
+            capacity: Capacity::new(scenario, &rule.bounds.pools),
+            is_late: !lag.is_zero(),
+            may_evict,
+            may_span,
+        }
     }
 
     pub(super) fn may_span(&self) -> bool {
@@ -66,7 +72,8 @@ impl<'s> Survey<'s> {
             groups[member.group].arrived -= 1;
         }
         // By the time that a late snapshot is used, a pool may have left its `max`.
-        let may_grow = self.is_late || self.may_span || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
+        let may_grow =
+            self.is_late || self.may_span || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
         let pending =
             if may_grow { Demand::gather(&self.capacity, Vec::new(), |_| true, view) } else { Demand::default() };
         let empty = self.members(|pool| view.empty_nodes(pool));

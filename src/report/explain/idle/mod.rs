@@ -8,7 +8,7 @@ pub(super) use nodes::{empty_time, why_it_stayed};
 use super::Figures;
 use super::finding::{Finding, Part, share};
 use super::reading::Reading;
-use super::waiting::Telling;
+use super::waiting::Description;
 
 /// Less idle time than this share of the whole is not worth a finding.
 const NOTABLE_IDLE: f64 = 0.25;
@@ -21,13 +21,13 @@ pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
 }
 
 /// Gives each cause its share, and the larger ones their remedies.
-fn add_causes(finding: &mut Finding, mut causes: Vec<(f64, Telling)>) {
+fn add_causes(finding: &mut Finding, mut causes: Vec<(f64, Description)>) {
     let total = causes.iter().map(|(seconds, _)| seconds).sum();
     causes.sort_by(|a, b| b.0.total_cmp(&a.0));
-    for (seconds, telling) in causes {
-        finding.parts.extend(Part::new(&telling.clause, seconds, total));
+    for (seconds, description) in causes {
+        finding.parts.extend(Part::new(&description.clause, seconds, total));
         if share(seconds, total) >= NOTABLE_SHARE {
-            finding.candidates.remedies.extend(telling.remedies);
+            finding.candidates.remedies.extend(description.remedies);
         }
     }
 }

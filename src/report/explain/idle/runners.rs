@@ -4,7 +4,7 @@ use super::{NOTABLE_IDLE, add_causes};
 use crate::report::explain::finding::{Finding, clock, percent, seconds, share, sighting};
 use crate::report::explain::reading::Reading;
 use crate::report::explain::remedy::{Candidates, Remedy, round_time};
-use crate::report::explain::waiting::{Telling, runners};
+use crate::report::explain::waiting::{Description, runners};
 use crate::report::words::counted;
 use crate::scenario::spec::RunnerMetric;
 use crate::sim::holdups::{Retention, Spent};
@@ -59,7 +59,7 @@ fn tell_runaway(finding: &mut Finding, reading: &Reading, fleet: usize, spent: &
     );
 }
 
-fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> Telling {
+fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> Description {
     let spec = &reading.scenario.runners[fleet];
     let table = format!("runners.{}", spec.name);
     let set = |key: &str, value: &dyn ToString| Remedy::set(&table, key, value.to_string());
@@ -67,29 +67,29 @@ fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> T
         (Retention::Floor(key), _) => {
             let half = spec.min.values().max().unwrap_or_default() / 2;
             let would_stick = half == 0 && spec.arc().is_some_and(|arc| arc.metric == RunnerMetric::Busy);
-            Telling::new(format!("`{table}.{key}` kept them"), (!would_stick).then(|| set(key, &half)))
+            Description::new(format!("`{table}.{key}` kept them"), (!would_stick).then(|| set(key, &half)))
         }
         (Retention::Delay(key), _) => {
-            Telling::new(format!("`{table}.{key}` had not passed"), [set(key, &Span::MINUTE)])
+            Description::new(format!("`{table}.{key}` had not passed"), [set(key, &Span::MINUTE)])
         }
-        (Retention::Compounding, _) => Telling::new(
+        (Retention::Compounding, _) => Description::new(
             "reservations were added on top of the busy metric".to_owned(),
             [set("metric", &"webhook"), set("reservation", &"default")],
         ),
-        (Retention::BusyMetric, Some(arc)) => Telling::new(
+        (Retention::BusyMetric, Some(arc)) => Description::new(
             format!("the busy metric shrinks a step at a time, and only under `{table}.scale_down_threshold`"),
             [set("scale_down_threshold", &"60%")].into_iter().chain(runners::sooner(spec, arc)),
         ),
-        (Retention::Reservations, Some(arc)) => Telling::new(
+        (Retention::Reservations, Some(arc)) => Description::new(
             format!("they were reserved, on top of `min` or of the metric (`{table}.reservation`)"),
             arc.reservation.map(|lasts| set("reservation", &round_time(lasts.scaled(0.5)))),
         ),
-        (_, Some(arc)) => Telling::new(
+        (_, Some(arc)) => Description::new(
             format!("`{table}` had not yet seen that jobs had ended ({})", runners::pace(spec, arc)),
             runners::sooner(spec, arc),
         ),
         (_, None) => {
-            Telling::new(format!("a scale set drops idle runners only after a quiet poll (`{table}.interval`)"), [])
+            Description::new(format!("a scale set drops idle runners only after a quiet poll (`{table}.interval`)"), [])
         }
     }
 }

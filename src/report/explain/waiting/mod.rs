@@ -25,7 +25,7 @@ const NOTABLE_BACKLOG: f64 = 0.01;
 
 /// A cause in words.
 #[derive(Default)]
-pub(super) struct Telling {
+pub(super) struct Description {
     /// A clause that names the key.
     pub(super) clause: String,
     pub(super) remedies: Vec<Remedy>,
@@ -33,7 +33,7 @@ pub(super) struct Telling {
     pub(super) fault: Option<(&'static str, String)>,
 }
 
-impl Telling {
+impl Description {
     pub(super) fn new(clause: String, remedies: impl IntoIterator<Item = Remedy>) -> Self {
         Self { clause, remedies: remedies.into_iter().collect(), fault: None }
     }
@@ -65,19 +65,19 @@ pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
     causes.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
     let mut queue = waits.queue(wait_p95, left);
     for (holdup, spent) in causes {
-        let telling = tell(reading, *holdup);
-        queue.parts.extend(Part::new(&telling.clause, spent.seconds, waits.total));
-        match &telling.fault {
+        let description = tell(reading, *holdup);
+        queue.parts.extend(Part::new(&description.clause, spent.seconds, waits.total));
+        match &description.fault {
             _ if !waits.is_notable(spent.seconds) => {}
-            Some(_) => findings.push(waits.fault(*holdup, spent, telling)),
-            None => queue.candidates.remedies.extend(telling.remedies),
+            Some(_) => findings.push(waits.fault(*holdup, spent, description)),
+            None => queue.candidates.remedies.extend(description.remedies),
         }
     }
     findings.push(queue);
     findings
 }
 
-fn tell(reading: &Reading, holdup: Holdup) -> Telling {
+fn tell(reading: &Reading, holdup: Holdup) -> Description {
     let scenario = reading.scenario;
     match holdup {
         Holdup::MaxParallel(workload) => {
@@ -85,7 +85,7 @@ fn tell(reading: &Reading, holdup: Holdup) -> Telling {
             let table = format!("workloads.{}", workload.name);
             let most = workload.max_parallel.unwrap_or_default();
             let clause = format!("`{table}.max_parallel` let only {most} through at a time");
-            Telling::new(clause, [Remedy::set(&table, "max_parallel", most.saturating_mul(2))])
+            Description::new(clause, [Remedy::set(&table, "max_parallel", most.saturating_mul(2))])
         }
         Holdup::QueueOrder => queue_order(reading),
         Holdup::Pool(pool, holdup) => pools::tell(reading, pool, holdup),
@@ -94,10 +94,12 @@ fn tell(reading: &Reading, holdup: Holdup) -> Telling {
     }
 }
 
-pub(super) fn queue_order(reading: &Reading) -> Telling {
+pub(super) fn queue_order(reading: &Reading) -> Description {
     let (clause, others): (_, &[&str]) = match reading.scenario.scheduler.policy {
         Policy::FirstFit => ("there was room only on nodes that tasks kept off (`failure.avoid_node`)", &[]),
-        Policy::Fifo => ("there was room, but no task may pass another (`scheduler.policy` = fifo)", &["backfill", "first_fit"]),
+        Policy::Fifo => {
+            ("there was room, but no task may pass another (`scheduler.policy` = fifo)", &["backfill", "first_fit"])
+        }
         Policy::Backfill => ("room was kept free for an earlier task (`scheduler.policy` = backfill)", &["first_fit"]),
     };
     // A scenario gives fifo by one key or the other, and allows only one of them.
@@ -105,7 +107,7 @@ pub(super) fn queue_order(reading: &Reading) -> Telling {
         let plain = Remedy::set("scheduler", "policy", policy);
         [plain.clone(), plain.and("scheduler", "overtake", "default")]
     };
-    Telling::new(clause.to_owned(), others.iter().flat_map(by_either_key))
+    Description::new(clause.to_owned(), others.iter().flat_map(by_either_key))
 }
 
 impl<'a> Waits<'a> {
@@ -146,10 +148,10 @@ impl<'a> Waits<'a> {
         }
     }
 
-    fn fault(&self, holdup: Holdup, spent: &Spent, telling: Telling) -> Finding {
-        let (kind, mechanism) = telling.fault.unwrap_or_default();
-        let headline = capitalised(&telling.clause);
-        let mut finding = self.finding(kind, spent.peak.ceil() as usize, headline, spent.seconds, telling.remedies);
+    fn fault(&self, holdup: Holdup, spent: &Spent, description: Description) -> Finding {
+        let (kind, mechanism) = description.fault.unwrap_or_default();
+        let headline = capitalised(&description.clause);
+        let mut finding = self.finding(kind, spent.peak.ceil() as usize, headline, spent.seconds, description.remedies);
         finding.done = Some(mechanism);
         if let Some(moment) = &spent.at_peak {
             let (table, state) = match holdup {

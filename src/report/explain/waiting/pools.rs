@@ -1,6 +1,6 @@
 //! What kept a pool from having room, in words, and what might change it.
 
-use super::Telling;
+use super::Description;
 use crate::report::explain::finding::seconds;
 use crate::report::explain::idle;
 use crate::report::explain::reading::Reading;
@@ -15,19 +15,19 @@ use crate::units::{Bytes, Dist, Slots, Span};
 const SHORTEST_EVALUATION: Span = Span::from_secs(5 * 60);
 const KEEP_WARM_FOR: Span = Span::HOUR;
 
-pub(super) fn tell(reading: &Reading, index: usize, holdup: PoolHoldup) -> Telling {
+pub(super) fn tell(reading: &Reading, index: usize, holdup: PoolHoldup) -> Description {
     let pool = &reading.scenario.pools[index];
     let name = &pool.name;
     let table = format!("pools.{name}");
     let autoscaler = reading.scenario.autoscaler_of(index).map(|(autoscaler, _)| autoscaler);
-    let plainly = |clause: String| Telling::new(clause, []);
+    let plainly = |clause: String| Description::new(clause, []);
     match (holdup, autoscaler) {
         (PoolHoldup::Controller(restraint), Some(autoscaler)) => of_autoscaler(reading, index, autoscaler, restraint),
-        (PoolHoldup::Fixed | PoolHoldup::Controller(_), _) => Telling::new(
+        (PoolHoldup::Fixed | PoolHoldup::Controller(_), _) => Description::new(
             format!("pool `{name}` was full, at its fixed size (`{table}.nodes` = {})", pool.nodes),
             [Remedy::set(&table, "nodes", (pool.nodes * 2).max(1))],
         ),
-        (PoolHoldup::Booting, _) => Telling::new(
+        (PoolHoldup::Booting, _) => Description::new(
             format!("nodes of pool `{name}` were booting (`{table}.boot`)"),
             autoscaler.and_then(keep_warm).into_iter().chain(halved(&table, "boot", &pool.boot)),
         ),
@@ -35,7 +35,7 @@ pub(super) fn tell(reading: &Reading, index: usize, holdup: PoolHoldup) -> Telli
         (PoolHoldup::NoCapacity, _) => no_capacity(pool),
         (PoolHoldup::Outage, _) => plainly(format!("preempted nodes had not come back (`{table}.preemption.outage`)")),
         (PoolHoldup::Unusable, _) => plainly(format!("nodes of pool `{name}` were unusable")),
-        (PoolHoldup::TooFew, _) => Telling::new(
+        (PoolHoldup::TooFew, _) => Description::new(
             format!("pool `{name}` had room for only part of a task that spans nodes (`{table}.nodes`)"),
             [Remedy::set("scheduler", "policy", "backfill"), Remedy::set(&table, "nodes", pool.nodes * 2)],
         ),
@@ -44,12 +44,12 @@ pub(super) fn tell(reading: &Reading, index: usize, holdup: PoolHoldup) -> Telli
     }
 }
 
-fn of_autoscaler(reading: &Reading, pool: usize, autoscaler: &Autoscaler, restraint: Restraint) -> Telling {
+fn of_autoscaler(reading: &Reading, pool: usize, autoscaler: &Autoscaler, restraint: Restraint) -> Description {
     let name = &reading.scenario.pools[pool].name;
     let table = format!("autoscalers.{}", autoscaler.name);
-    let plainly = |clause: String| Telling::new(clause, []);
+    let plainly = |clause: String| Description::new(clause, []);
     match restraint {
-        Restraint::Cap(key) => Telling::new(
+        Restraint::Cap(key) => Description::new(
             format!("pool `{name}` was full, at its cap (`{table}.{key}`)"),
             doubled_cap(reading, pool, autoscaler, key),
         ),
@@ -57,11 +57,11 @@ fn of_autoscaler(reading: &Reading, pool: usize, autoscaler: &Autoscaler, restra
             plainly(format!("pool `{name}` was left alone after a node was given up on (`{table}.backoff`)"))
         }
         Restraint::Satisfied => match &autoscaler.rule {
-            ScalingRule::Queue(rule) if !rule.counts_running => Telling::new(
+            ScalingRule::Queue(rule) if !rule.counts_running => Description::new(
                 format!("`{table}` made no room for the tasks that were running (`counts` = queued)"),
                 [Remedy::set(&table, "counts", "queued_and_running")],
             ),
-            _ => Telling::new(
+            _ => Description::new(
                 format!("`{table}` had ordered enough, but no one node had the room (`spare`, `scheduler.placement`)"),
                 [Remedy::set("scheduler", "placement", "pack"), Remedy::set(&table, "spare", 1)],
             ),
@@ -69,28 +69,31 @@ fn of_autoscaler(reading: &Reading, pool: usize, autoscaler: &Autoscaler, restra
         Restraint::Formula => plainly(format!("`{table}.formula` asked for too few nodes for the tasks that it saw")),
         Restraint::FormulaFailed => plainly(format!("`{table}.formula` had failed, and left the targets as they were")),
         Restraint::NoCapacity => no_capacity(&reading.scenario.pools[pool]),
-        Restraint::Stranded => Telling::new(
+        Restraint::Stranded => Description::new(
             format!("tasks were stranded: their node never took them, and `{table}.reorder` is false"),
             [Remedy::set(&table, "reorder", true)],
         )
-        .at_fault("stranded", "it orders one node for each task, once; a task whose node fails gets another only by luck"),
-        Restraint::WaitsForSpot => Telling::new(
+        .at_fault(
+            "stranded",
+            "it orders one node for each task, once; a task whose node fails gets another only by luck",
+        ),
+        Restraint::WaitsForSpot => Description::new(
             format!("`{table}` waited for spot nodes while the deadline allowed (`policy`)"),
             [Remedy::set(&table, "policy", "uniform_progress")],
         ),
-        _ => Telling::new(format!("`{table}` had not yet seen them{}", pace(autoscaler)), quicker(autoscaler)),
+        _ => Description::new(format!("`{table}` had not yet seen them{}", pace(autoscaler)), quicker(autoscaler)),
     }
 }
 
-fn no_capacity(pool: &Pool) -> Telling {
+fn no_capacity(pool: &Pool) -> Description {
     let table = format!("pools.{}", pool.name);
     let clause = format!("the provider had no more capacity for pool `{}`", pool.name);
     if pool.catalog.is_none() || pool.provisioning.is_none() {
-        return Telling::new(clause, []);
+        return Description::new(clause, []);
     }
     let fallback = (pool.purchases().len() == 1).then(|| Remedy::set(&table, "purchase", "spot,on_demand"));
     let wider = ["zones", "types"].map(|key| Remedy::set(&table, key, "default"));
-    Telling::new(clause + " (`types`, `zones`, `purchase`)", wider.into_iter().chain(fallback))
+    Description::new(clause + " (`types`, `zones`, `purchase`)", wider.into_iter().chain(fallback))
 }
 
 /// The keys that say how soon an autoscaler sees a change, in brackets.
@@ -172,17 +175,17 @@ fn halved(table: &str, key: &str, time: &Dist<Span>) -> Option<Remedy> {
     (half.micros_f64() < time.mean()).then(|| Remedy::set(table, key, half))
 }
 
-fn dispatch(pool: &Pool, table: &str) -> Telling {
+fn dispatch(pool: &Pool, table: &str) -> Description {
     let has_dispatch = pool.dispatch.mean() > 0.0;
     let has_gap = !pool.start_gap.is_zero();
     let keys = [("dispatch", has_dispatch), ("start_gap", has_gap)].into_iter().filter(|(_, is_set)| *is_set);
     let keys: Vec<&str> = keys.map(|(key, _)| key).collect();
     let named: Vec<String> = keys.iter().map(|key| format!("`{table}.{key}`")).collect();
     let clause = format!("they had their slots, and were yet to be started ({})", joined(&named));
-    Telling::new(clause, keys.iter().map(|key| Remedy::set(table, key, "0s")))
+    Description::new(clause, keys.iter().map(|key| Remedy::set(table, key, "0s")))
 }
 
-fn unfit(reading: &Reading, index: usize) -> Telling {
+fn unfit(reading: &Reading, index: usize) -> Description {
     let pool = &reading.scenario.pools[index];
     let table = format!("pools.{}", pool.name);
     let request = reading.record.holdups.unfit[&index];
@@ -217,7 +220,7 @@ fn unfit(reading: &Reading, index: usize) -> Telling {
     if let Some(idled) = idle::empty_time(reading, index).get(&Vacancy::Unfit) {
         mechanism += &format!("; the autoscaler counted it, and kept nodes up and empty for {}", seconds(*idled));
     }
-    Telling::new(clause, smaller.chain([larger])).at_fault("unfit", mechanism)
+    Description::new(clause, smaller.chain([larger])).at_fault("unfit", mechanism)
 }
 
 /// The table of a pool's autoscaler, and the pool at one moment in words.

@@ -1,6 +1,6 @@
 //! What kept a fleet from having a runner for a job, in words, and what might change it.
 
-use super::Telling;
+use super::Description;
 use crate::report::explain::reading::Reading;
 use crate::report::explain::remedy::{Remedy, round_time};
 use crate::report::words::counted;
@@ -9,36 +9,36 @@ use crate::sim::holdups::Restraint;
 use crate::sim::record::Snapshot;
 use crate::units::Span;
 
-pub(super) fn tell_start(reading: &Reading, fleet: usize) -> Telling {
+pub(super) fn tell_start(reading: &Reading, fleet: usize) -> Description {
     let spec = &reading.scenario.runners[fleet];
     let table = format!("runners.{}", spec.name);
     let reused = (spec.single_use && spec.arc().is_some()).then(|| Remedy::set(&table, "single_use", false));
     let min = spec.min.values().max().unwrap_or_default();
     let warm = Remedy::set(&table, "min", (min * 2).max(spec.max.div_ceil(4)).min(spec.max));
-    Telling::new(format!("runners were starting (`{table}.boot` and `register`)"), reused.into_iter().chain([warm]))
+    Description::new(format!("runners were starting (`{table}.boot` and `register`)"), reused.into_iter().chain([warm]))
 }
 
-pub(super) fn tell(reading: &Reading, fleet: usize, restraint: Restraint) -> Telling {
+pub(super) fn tell(reading: &Reading, fleet: usize, restraint: Restraint) -> Description {
     let spec = &reading.scenario.runners[fleet];
     let table = format!("runners.{}", spec.name);
     match (restraint, spec.arc()) {
-        (Restraint::Cap(_), _) => Telling::new(
+        (Restraint::Cap(_), _) => Description::new(
             format!("all runners were taken, at their cap (`{table}.max` = {})", spec.max),
             [Remedy::set(&table, "max", (spec.max * 2).max(1))],
         ),
         (_, Some(arc)) => of_arc(reading, spec, arc, restraint),
-        (_, None) => Telling::new(format!("the listener had not yet heard of them (`{table}.lag`)"), []),
+        (_, None) => Description::new(format!("the listener had not yet heard of them (`{table}.lag`)"), []),
     }
 }
 
-fn of_arc(reading: &Reading, spec: &Runners, arc: &ArcSettings, restraint: Restraint) -> Telling {
+fn of_arc(reading: &Reading, spec: &Runners, arc: &ArcSettings, restraint: Restraint) -> Description {
     let table = format!("runners.{}", spec.name);
     let set = |key: &str, value: &dyn ToString| Remedy::set(&table, key, value.to_string());
     let by_queue = by_queue_alone(&table, arc);
     match restraint {
-        Restraint::NoMetric => Telling::new(format!("`{table}` has no `metric`, so it stayed at its `min`"), [by_queue])
+        Restraint::NoMetric => Description::new(format!("`{table}` has no `metric`, so it stayed at its `min`"), [by_queue])
             .at_fault("metric_stuck", "nothing told it of the jobs: from 0.23 there is no default metric"),
-        Restraint::BusyMetricAtZero => Telling::new(
+        Restraint::BusyMetricAtZero => Description::new(
             format!("`{table}` could not leave 0 runners: its `metric` is busy, and its `min` is 0"),
             [set("metric", &"busy_then_queue"), set("min", &1)],
         )
@@ -53,9 +53,9 @@ fn of_arc(reading: &Reading, spec: &Runners, arc: &ArcSettings, restraint: Restr
                 "the `metric` busy sees only runners, not the queue, and is read about every {} (`interval`)",
                 spec.interval
             );
-            Telling::new(clause, [by_queue, set(key, &larger)].into_iter().chain(sooner(spec, arc))).at_fault("metric_slow", mechanism)
+            Description::new(clause, [by_queue, set(key, &larger)].into_iter().chain(sooner(spec, arc))).at_fault("metric_slow", mechanism)
         }
-        Restraint::FirstPage => Telling::new(
+        Restraint::FirstPage => Description::new(
             format!("`{table}` counted only the first 30 jobs of each run (`controller` = arc-0.20)"),
             [set("controller", &"arc-0.21")],
         )
@@ -65,10 +65,10 @@ fn of_arc(reading: &Reading, spec: &Runners, arc: &ArcSettings, restraint: Restr
             let lossless = (arc.event_loss.0 > 0.0).then(|| set("event_loss", &"0%"));
             let or_lost = if lossless.is_some() { ", or were lost (`event_loss`)" } else { "" };
             let clause = format!("reservations lapsed before their jobs ended (`{table}.reservation` = {lasts}){or_lost}");
-            Telling::new(clause, [set("reservation", &(lasts * 4).max(Span::HOUR)), by_queue].into_iter().chain(lossless))
+            Description::new(clause, [set("reservation", &(lasts * 4).max(Span::HOUR)), by_queue].into_iter().chain(lossless))
                 .at_fault("reservations_lapsed", "it wants a runner for each live reservation, and no new one comes for a job that still waits")
         }
-        Restraint::NotReplaced => Telling::new(
+        Restraint::NotReplaced => Description::new(
             format!("`{table}` did not replace finished runners while jobs were queued (`single_use`, under webhooks)"),
             [by_queue, set("single_use", &false), set("max", &(spec.max * 2))],
         )
@@ -83,13 +83,13 @@ fn of_arc(reading: &Reading, spec: &Runners, arc: &ArcSettings, restraint: Restr
             let api = &reading.scenario.apis[spec.api.unwrap_or_default()];
             let budget = format!("apis.{}", api.name);
             let larger = Remedy::set(&budget, "limit", format!("{}/{}", api.calls.saturating_mul(3), api.window));
-            Telling::new(format!("`{table}` had no API calls left (`{budget}.limit`)"), [larger])
+            Description::new(format!("`{table}` had no API calls left (`{budget}.limit`)"), [larger])
         }
-        Restraint::OneAtATime => Telling::new(
+        Restraint::OneAtATime => Description::new(
             format!("pods were started one at a time (`{table}.stateful_set`)"),
             [set("stateful_set", &false)],
         ),
-        _ => Telling::new(format!("`{table}` had not yet seen them ({})", pace(spec, arc)), sooner(spec, arc)),
+        _ => Description::new(format!("`{table}` had not yet seen them ({})", pace(spec, arc)), sooner(spec, arc)),
     }
 }
 

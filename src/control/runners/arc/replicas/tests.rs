@@ -53,7 +53,8 @@ fn version_0_20_misses_the_jobs_beyond_its_first_page() {
 
 #[test]
 fn steady_load_does_not_renew_the_delay() {
-    let (at, delay) = (|minutes| Instant::at(Span::MINUTE * minutes), Span::MINUTE * 10);
+    let at = |minutes| Instant::at(Span::MINUTE * minutes);
+    let delay = Span::MINUTE * 10;
     let status = Status::default().next(at(0), 30, 0, (1, 50), delay).next(at(9), 30, 0, (1, 50), delay);
     assert_eq!(status.next(at(9), 2, 0, (1, 50), delay).desired, Some(30));
     assert_eq!(status.next(at(10), 2, 0, (1, 50), delay).desired, Some(2));
@@ -84,10 +85,12 @@ fn gives_what_the_controller_gives_in_its_own_test_cases() {
         }
         let has_repository = case["scope"] == "repo" || number("repository_names") > Some(0);
         let mut service = Canned { busy: number("busy").unwrap_or(0), runs: has_repository.then_some(runs) };
-        let (settings, now) = (settings(ArcVersion::V20, metric), Instant::at(Span::DAY));
+        let settings = settings(ArcVersion::V20, metric);
+        let now = Instant::at(Span::DAY);
         let scaled_out = number("secs_since_scale_out").map(|seconds| now - Span::from_secs(seconds.into()));
         let status = Status { desired: number("status_desired"), scaled_out };
-        let (reserved, bounds) = (number("reserved").unwrap(), (number("min").unwrap(), number("max").unwrap()));
+        let reserved = number("reserved").unwrap();
+        let bounds = (number("min").unwrap(), number("max").unwrap());
         let desired = suggest(&settings, number("spec_replicas").unwrap_or(1), &mut service).and_then(|suggestion| {
             status.next(now, suggestion.replicas, reserved, bounds, settings.scale_down_delay).desired
         });
