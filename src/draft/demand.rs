@@ -19,8 +19,6 @@ pub(super) struct Demand {
     /// The most slots, and the most memory, that one task asked for.
     pub(super) largest_task: Resources,
     pub(super) hosts: Option<Hosts>,
-    /// Whether any row states its slots.
-    pub(super) has_slots: bool,
 }
 
 impl Demand {
@@ -40,7 +38,6 @@ impl Demand {
                 slots: rows.iter().filter_map(|row| row.slots).max().unwrap_or(Slots::ONE),
                 memory: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
             },
-            has_slots: rows.iter().any(|row| row.slots.is_some()),
             longest: rows.iter().map(|row| row.run).max().unwrap_or_default(),
         }
     }

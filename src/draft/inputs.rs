@@ -67,6 +67,7 @@ impl Inputs {
         let mut histories = Vec::new();
         let mut manifests = Vec::new();
         let mut lives = Vec::new();
+        let mut capacities = Vec::new();
         for file in files {
             let name = file.display().to_string();
             let (kind, text) = settings::open(file)?;
@@ -82,7 +83,7 @@ impl Inputs {
                     inputs.formulas.push((link()?, formula));
                 }
                 Kind::Catalog => inputs.catalogs.push(link()?),
-                Kind::Capacity => inputs.spot.capacities.push(Capacity::parse(link()?, &text)?),
+                Kind::Capacity => capacities.push((link()?, text)),
                 Kind::Prices => inputs.spot.prices.push(Prices::parse(link()?, &text)?),
                 Kind::Lifetimes => lives.push((lifetimes::parse(&name, &text)?, name)),
                 Kind::Unknown => return Err(unknown_kind(&name)),
@@ -101,6 +102,9 @@ impl Inputs {
             let read = manifests::parse(&manifests, &inputs.remarks)?;
             inputs.arc = read.arc;
             inputs.node_pools = read.node_pools;
+        }
+        for (link, text) in capacities {
+            inputs.spot.capacities.push(Capacity::parse(link, &text, inputs.has_provisioner())?);
         }
         if inputs.has_provisioner() && !inputs.catalogs.is_empty() {
             // They price the catalog's types.

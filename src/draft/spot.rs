@@ -8,7 +8,7 @@ use super::sheet::{Sheet, Table, from};
 use crate::error::{Error, Place, Result};
 use crate::formats::settings::lifetimes::{Life, Survival};
 use crate::formats::settings::short_name;
-use crate::formats::{capacity, prices};
+use crate::formats::{CapacityTrace, capacity, prices};
 use crate::units::Span;
 
 /// Assumed prices of a CPU for an hour, in cents. Near Azure's for F32s_v2 in 2025.
@@ -121,21 +121,31 @@ pub(super) struct Capacity {
 }
 
 impl Capacity {
-    pub(super) fn parse(file: Link, text: &str) -> Result<Self> {
-        let trace = capacity::parse(&file.name, text)?;
-        let ends = trace.ticks.iter().skip(1).map(|tick| tick.0).chain([trace.span]);
-        let offered: f64 =
-            trace.ticks.iter().zip(ends).map(|(tick, end)| f64::from(tick.1) * (end - tick.0).secs()).sum();
+    /// Only a provisioner `chooses_zones`. The figures of several are summed.
+    pub(super) fn parse(file: Link, text: &str, chooses_zones: bool) -> Result<Self> {
+        let traces = match chooses_zones {
+            true => capacity::parse_zones(&file.name, text)?.into_values().collect(),
+            false => vec![capacity::parse(&file.name, text)?],
+        };
+        let offered: f64 = traces.iter().map(node_seconds).sum();
         if offered == 0.0 {
             let error = Error::new("this trace never has a node to offer, so no work could run");
             return Err(error.at(Place::whole(&file.name)).help("use the trace of another zone or period"));
         }
-        let lost: f64 = trace.ticks.windows(2).map(|pair| f64::from(pair[0].1.saturating_sub(pair[1].1))).sum();
+        let span = traces[0].span;
+        let lost: f64 = traces
+            .iter()
+            .flat_map(|trace| trace.ticks.windows(2))
+            .map(|pair| f64::from(pair[0].1.saturating_sub(pair[1].1)))
+            .sum();
         Ok(Self {
             file,
-            most: trace.ticks.iter().map(|tick| tick.1).max().unwrap_or(0),
-            mean: offered / trace.span.secs(),
-            span: trace.span,
+            most: traces
+                .iter()
+                .filter_map(|trace| trace.ticks.iter().map(|tick| tick.1).max())
+                .fold(0, u32::saturating_add),
+            mean: offered / span.secs(),
+            span,
             mean_stretch: Span::from_secs_f64(offered / lost.max(1.0)),
         })
     }
@@ -144,6 +154,11 @@ impl Capacity {
         let detail = format!("{:.1} of {} nodes on average, over {}", self.mean, self.most, self.span.rough());
         table.set(key, self.file.path.as_str(), from(&self.file.name, detail));
     }
+}
+
+fn node_seconds(trace: &CapacityTrace) -> f64 {
+    let ends = trace.ticks.iter().skip(1).map(|tick| tick.0).chain([trace.span]);
+    trace.ticks.iter().zip(ends).map(|(tick, end)| f64::from(tick.1) * (end - tick.0).secs()).sum()
 }
 
 pub(super) struct Prices {

@@ -141,3 +141,11 @@ fn the_hosted_variant_bills_each_job_in_whole_minutes() {
     // One, one and two minutes at 0.006.
     assert!((run["points"][0]["metrics"]["cost"]["mean"].as_f64().unwrap() - 0.024).abs() < 1e-9);
 }
+
+#[test]
+fn a_trace_of_several_zones_needs_a_provisioner() {
+    let zones = ("z.csv", "time_s,us-east-1a,us-east-1b\n0,0,4\n90000,0,4\n");
+    let pool = node_pool("n", &[("topology.kubernetes.io/zone", "In", "us-east-1a, us-east-1b")], SMALL);
+    Drafted::from(&[("n.yaml", &pool), zones, ("jobs.csv", JOBS)]).has("pools.n.preemption.trace = 'z.csv'");
+    init_from(&[zones]).1.refused(&["`us-east-1a`, `us-east-1b`"]);
+}
