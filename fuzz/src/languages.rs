@@ -68,6 +68,7 @@ pub(crate) fn formulas(bytes: &[u8]) -> Result<()> {
     if bytes.len().is_multiple_of(8) {
         let facts = PoolFacts {
             start_time: now,
+            lag: Span::MINUTE,
             interval: Span::MINUTE * 5,
             slots_per_node: 4,
             tasks_per_node: 2,
