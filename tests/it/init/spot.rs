@@ -83,7 +83,7 @@ fn a_history_gets_no_more_nodes_than_the_trace_offers() {
     let jobs = format!("run_s\n{}", "60\n".repeat(20));
     let drafted = Drafted::from(&[("trace.json", TRACE), ("jobs.csv", &jobs)]);
     drafted.has("pools.spot = { nodes = 8, slots = 3 }");
-    assert!(drafted.text.contains("# assumed: so that these nodes hold the 20 slots"), "{}", drafted.text);
+    assert!(drafted.text.contains("# assumed: so that these nodes hold the history's 20 slots"), "{}", drafted.text);
 }
 
 #[test]
