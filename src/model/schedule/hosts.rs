@@ -91,6 +91,12 @@ impl<'a, 's> Hosts<'a, 's> {
         self.cluster.pools()[pool].spec().holds(size)
     }
 
+    /// The most memory that an empty node of the pool has, of those with these slots.
+    pub(super) fn most_memory_when_empty(&self, pool: usize, slots: Slots) -> Option<Bytes> {
+        let rooms = self.cluster.pools()[pool].spec().offerings.iter().map(|offering| offering.room);
+        rooms.filter(|room| room.slots >= slots).map(|room| room.memory).max()
+    }
+
     /// The first task of a lane that there is room for.
     #[inline]
     pub(super) fn first_that_fits(&self, lane: &Lane) -> Option<Entry> {

@@ -62,3 +62,16 @@ fn a_requeued_task_keeps_its_place() {
     let requeued = big_between_small().with("faults.f={ at = '30s', effect = 'preempt' }; workloads.first.slots=4");
     requeued.figures().are(&[("workloads.first.turnaround_mean_s", 130.0), ("workloads.big.wait_mean_s", 120.0)]);
 }
+
+#[test]
+fn in_strict_order_a_task_may_use_a_pool_that_those_before_it_are_too_large_for() {
+    scenario(
+        "scheduler.policy = 'fifo'
+        pools.small = { nodes = 1, memory = '2GB' }
+        pools.large = { nodes = 1, memory = '16GB' }
+        workloads.heavy = { tasks = 2, memory = '10GB', duration = '1h' }
+        workloads.light = { memory = '1GB', duration = '1m' }",
+    )
+    .figures()
+    .are(&[("workloads.light.wait_max_s", 0.0)]);
+}
