@@ -109,6 +109,14 @@ impl TaskTally {
         }
     }
 
+    /// Once the run is over, for tasks that all asked for the same.
+    pub(crate) fn count_all_requests_as(&mut self, size: Resources) {
+        let count = self.waits.count();
+        let all = |each: f64| Spread { count, sum: each * count as f64, max: if count > 0 { each } else { 0.0 } };
+        self.sizes.slots = all(size.slots.as_f64());
+        self.sizes.memory_bytes = all(size.memory.0 as f64);
+    }
+
     pub(super) fn sizes(&self) -> &Sizes {
         &self.sizes
     }

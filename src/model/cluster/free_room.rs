@@ -1,6 +1,7 @@
 //! The open nodes of a pool that have room, indexed at a cost that depends on neither their size nor its unit.
 
 use super::sorted_rooms::SortedRooms;
+use super::tournament::Tournament;
 use crate::engine::{BitSet, Id, Key, Purpose, grown_to};
 use crate::model::NodeId;
 use crate::scenario::spec::Placement;
@@ -14,7 +15,9 @@ pub(crate) struct FreeRoom {
     whole: Resources,
     /// The nodes that have all of that. They differ only in position, so they need no sorting.
     empty: BitSet,
-    others: SortedRooms,
+    /// The others are in one of these two. `spread` wants only the roomiest, which is quicker to keep than an order.
+    contenders: Tournament,
+    sorted: SortedRooms,
     /// For `random`: all the nodes in no order, and each one's place among them.
     bag: Vec<(Resources, NodeId)>,
     place_in_bag: Vec<u32>,
@@ -22,38 +25,52 @@ pub(crate) struct FreeRoom {
 
 impl FreeRoom {
     pub(super) fn new(rule: Placement, whole: Resources) -> Self {
-        let others = SortedRooms::default();
-        Self { rule, whole, empty: BitSet::default(), others, bag: Vec::new(), place_in_bag: Vec::new() }
-    }
-
-    #[inline(always)]
-    pub(super) fn insert(&mut self, node: NodeId, room: Resources) {
-        if room.slots == Slots::ZERO {
-            return;
-        }
-        if room == self.whole {
-            self.empty.insert(node.index())
-        } else {
-            self.others.insert(room, node)
-        }
-        if self.rule == Placement::Random {
-            self.put_in_bag(node, room);
+        Self {
+            rule,
+            whole,
+            empty: BitSet::default(),
+            contenders: Tournament::new(),
+            sorted: SortedRooms::default(),
+            bag: Vec::new(),
+            place_in_bag: Vec::new(),
         }
     }
 
-    /// Takes out a node, given the room that it was put in with.
+    /// The room that a node offers has changed. One that is closed offers none.
     #[inline(always)]
-    pub(super) fn remove(&mut self, node: NodeId, room: Resources) {
-        if room.slots == Slots::ZERO {
-            return;
+    pub(super) fn change(&mut self, node: NodeId, position: u32, before: Resources, after: Resources) {
+        let is_partial = |room: Resources| room.slots > Slots::ZERO && room != self.whole;
+        if is_partial(before) || is_partial(after) {
+            let [before, after] = [before, after].map(|room| is_partial(room).then_some(room));
+            self.change_partial(node, position, before, after);
         }
-        if room == self.whole {
-            self.empty.remove(node.index())
-        } else {
-            self.others.remove(room, node)
+        if before == self.whole {
+            self.empty.remove(node.index());
+        }
+        if after == self.whole {
+            self.empty.insert(node.index());
         }
         if self.rule == Placement::Random {
+            self.change_in_bag(node, before, after);
+        }
+    }
+
+    #[inline(never)]
+    fn change_partial(&mut self, node: NodeId, position: u32, before: Option<Resources>, after: Option<Resources>) {
+        if self.rule == Placement::Spread {
+            return self.contenders.set(node, position as usize, after);
+        }
+        before.into_iter().for_each(|room| self.sorted.remove(room, node));
+        after.into_iter().for_each(|room| self.sorted.insert(room, node));
+    }
+
+    #[inline(never)]
+    fn change_in_bag(&mut self, node: NodeId, before: Resources, after: Resources) {
+        if before.slots > Slots::ZERO {
             self.take_from_bag(node);
+        }
+        if after.slots > Slots::ZERO {
+            self.put_in_bag(node, after);
         }
     }
 
@@ -72,14 +89,21 @@ impl FreeRoom {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.empty.is_empty() && self.others.is_empty()
+        self.empty.is_empty() && self.contenders.is_empty() && self.sorted.is_empty()
     }
 
     /// The most memory that a node with `slots` free has; none if no node has the slots.
     #[inline]
     pub(crate) fn most_memory(&self, slots: Slots) -> Option<Bytes> {
         let on_empty = (slots <= self.whole.slots && !self.empty.is_empty()).then_some(self.whole.memory);
-        if self.others.is_empty() { on_empty } else { on_empty.max(self.others.most_memory(slots)) }
+        let on_others = if self.sorted.is_empty() { self.contenders.most_memory(slots) } else { self.sorted.most_memory(slots) };
+        on_empty.max(on_others)
+    }
+
+    /// Whether a glance shows that some node holds `request`. If not, one still may.
+    #[inline]
+    pub(crate) fn plainly_holds(&self, request: Resources) -> bool {
+        (self.whole.holds(request) && !self.empty.is_empty()) || self.contenders.roomiest_holds(request)
     }
 
     /// As `most_memory`, among the nodes that are `allowed`.
@@ -101,8 +125,11 @@ impl FreeRoom {
     pub(crate) fn pick(&self, request: Resources, key: impl FnOnce() -> Key) -> Option<NodeId> {
         match self.rule {
             Placement::Random => self.pick_at_random(request, key(), |_| true),
-            _ if self.others.is_empty() => self.empty.first().filter(|_| self.whole.holds(request)).map(NodeId::new),
-            _ => self.pick_in_order(request, |_| true),
+            Placement::Pack if !self.sorted.is_empty() => self.pick_in_order(request, |_| true),
+            _ => match self.empty.first().filter(|_| self.whole.holds(request)) {
+                Some(first) => Some(NodeId::new(first)),
+                None => self.contenders.roomiest(request, &|_| true),
+            },
         }
     }
 
@@ -117,8 +144,8 @@ impl FreeRoom {
     fn pick_in_order(&self, request: Resources, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
         let first_empty = || self.empty_that_hold(request).find(|node| allowed(*node));
         match self.rule {
-            Placement::Pack => self.others.tightest(request, &allowed).or_else(first_empty),
-            _ => first_empty().or_else(|| self.others.roomiest(request, &allowed)),
+            Placement::Pack => self.sorted.tightest(request, &allowed).or_else(first_empty),
+            _ => first_empty().or_else(|| self.contenders.roomiest(request, &allowed)),
         }
     }
 
@@ -132,9 +159,10 @@ impl FreeRoom {
         guessed.or_else(|| listed().nth(key.below(PLACEMENT, listed().count()))).map(|(_, node)| node)
     }
 
-    /// The nodes that hold `request`, by rising room and then position.
+    /// The nodes that hold `request`, by rising room and then position. Under `spread`, in no stated order.
     pub(crate) fn fitting(&self, request: Resources) -> impl Iterator<Item = (Resources, NodeId)> {
-        self.others.fitting(request).chain(self.empty_that_hold(request).map(|node| (self.whole, node)))
+        let others = self.sorted.fitting(request).chain(self.contenders.fitting(request));
+        others.chain(self.empty_that_hold(request).map(|node| (self.whole, node)))
     }
 
     /// The nodes that have the most room that any can, by position.

@@ -5,6 +5,7 @@ mod launch;
 mod node;
 mod pool;
 mod sorted_rooms;
+mod tournament;
 
 pub(crate) use self::free_room::FreeRoom;
 pub(crate) use self::node::{Health, Node, NodeState};
@@ -136,9 +137,7 @@ impl<'s> Cluster<'s> {
         let before = node.free;
         change(&mut node.free);
         if node.is_open {
-            let free_room = &mut self.pools[node.pool()].free_room;
-            free_room.remove(id, before);
-            free_room.insert(id, node.free);
+            self.pools[node.pool()].free_room.change(id, node.position, before, node.free);
         }
         node
     }
@@ -178,11 +177,8 @@ impl<'s> Cluster<'s> {
             pool.irregular.insert(node.position as usize);
         }
         if node.is_open != was_open {
-            if node.is_open {
-                pool.free_room.insert(id, node.free)
-            } else {
-                pool.free_room.remove(id, node.free)
-            }
+            let offered = |is_open| if is_open { node.free } else { Resources::NONE };
+            pool.free_room.change(id, node.position, offered(was_open), offered(node.is_open));
             // A node that closes may be the last that a task which avoids others was waiting for.
             cx.request_placement();
         }
@@ -224,7 +220,9 @@ impl<'s> Cluster<'s> {
             rooms.sort_unstable();
             assert_eq!(counts, pool.counts);
             assert!(pool.irregular().eq(self.members(index).filter(|(_, node)| node.is_irregular()).map(|(id, _)| id)));
-            assert_eq!(rooms, pool.free_room.fitting(Resources::NONE).collect::<Vec<_>>());
+            let mut indexed: Vec<_> = pool.free_room.fitting(Resources::NONE).collect();
+            indexed.sort_unstable();
+            assert_eq!(rooms, indexed);
         }
     }
 }

@@ -110,7 +110,7 @@ impl SortedRooms {
     }
 
     /// The entries that hold `request`, rising.
-    fn holding(&self, request: Resources) -> impl DoubleEndedIterator<Item = Entry> {
+    fn holding(&self, request: Resources) -> impl Iterator<Item = Entry> {
         let least = Entry::new(request, 0);
         let blocks = self.blocks[self.block_of(least)..].iter().filter(move |it| it.most_memory >= request.memory);
         let entries = blocks.flat_map(move |block| block.starting_at(least));
@@ -124,18 +124,10 @@ impl SortedRooms {
     pub(super) fn tightest(&self, request: Resources, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
         self.holding(request).map(Entry::node).find(|node| allowed(*node))
     }
-
-    /// Of several with the same room, the one in the lowest position.
-    pub(super) fn roomiest(&self, request: Resources, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
-        let roomiest = self.holding(request).rfind(|entry| allowed(entry.node()))?;
-        self.tightest(roomiest.room(), allowed)
-    }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::cmp::Reverse;
-
     use super::*;
     use crate::engine::{Key, Purpose};
 
@@ -157,10 +149,8 @@ mod tests {
             let request = size("slots asked", "memory asked");
             let all = || peer.iter().enumerate().filter_map(|(index, room)| Some(((*room)?, NodeId::new(index))));
             let fitting = || all().filter(|(room, _)| room.holds(request));
-            let roomiest = fitting().max_by_key(|(room, node)| (*room, Reverse(*node)));
             let most_memory = all().filter(|(room, _)| room.slots >= request.slots).map(|(room, _)| room.memory).max();
             assert_eq!(rooms.tightest(request, |_| true), fitting().min().map(|(_, node)| node));
-            assert_eq!(rooms.roomiest(request, |_| true), roomiest.map(|(_, node)| node));
             assert_eq!(rooms.most_memory(request.slots), most_memory);
         }
     }

@@ -118,9 +118,13 @@ impl<'s> Work<'s> {
         let row = origin.run.map(|run| (run, origin.index));
         let Demand { work, size, width } = match stage.fixed_size {
             Some(size) => Demand { work: key.draw(DURATION, &stage.spec.duration), size, width: Width::ONE },
-            None => self.draw_demand(stage, key, row),
+            None => {
+                let demand = self.draw_demand(stage, key, row);
+                let row = row.map(|(run, row)| run.row(row));
+                cx.accounts_mut().tasks(origin.stage).count_request(demand.size, demand.width, row);
+                demand
+            }
         };
-        cx.accounts_mut().tasks(origin.stage).count_request(size, width, row.map(|(run, row)| run.row(row)));
         if self.tasks.len() == 0 {
             self.progress.note(cx.now());
         }
@@ -220,6 +224,11 @@ impl<'s> Work<'s> {
             }
             tally.count_life(wait, held, task.attempts);
             cx.record(|| Change::TaskEnded { task: id, outcome: None, wait, held });
+        }
+        for (index, stage) in self.stages.iter().enumerate() {
+            if let Some(size) = stage.fixed_size {
+                cx.accounts_mut().tasks(TallyId::new(index, true)).count_all_requests_as(size);
+            }
         }
     }
 }
