@@ -1,8 +1,8 @@
 //! What every owner is handed: the clock, the event queue, and the two places that take news of what it did.
 
-use super::Change;
 use super::accounts::Accounts;
 use super::event::{Event, Phase};
+use super::{Change, NodeId};
 use crate::engine::{Due, EventQueue, Moment, Ticket};
 use crate::scenario::Scenario;
 use crate::units::{Instant, Span};
@@ -17,6 +17,14 @@ pub(crate) enum Stop {
     OutOfTime,
 }
 
+/// Where something that waits may fit, though it did not at the last placement.
+#[derive(Clone, Copy, PartialEq)]
+enum NewRoom {
+    Nowhere,
+    On(NodeId),
+    Anywhere,
+}
+
 pub(crate) struct Context<'s> {
     now: Instant,
     /// Nothing happens after this.
@@ -24,7 +32,7 @@ pub(crate) struct Context<'s> {
     /// The last moment before the next pause.
     bound: Moment,
     events: EventQueue<Event>,
-    wants_placement: bool,
+    new_room: NewRoom,
     stopped: Option<Stop>,
     is_recorded: bool,
     changes: Vec<Change>,
@@ -61,7 +69,13 @@ impl<'s> Context<'s> {
     /// Something may now fit that did not.
     #[inline]
     pub(crate) fn request_placement(&mut self) {
-        self.wants_placement = true;
+        self.new_room = NewRoom::Anywhere;
+    }
+
+    /// The same, because this node has more room.
+    #[inline]
+    pub(crate) fn request_placement_on(&mut self, node: NodeId) {
+        self.new_room = if self.new_room == NewRoom::Nowhere { NewRoom::On(node) } else { NewRoom::Anywhere };
     }
 
     #[inline]
@@ -116,13 +130,30 @@ impl Context<'_> {
     /// Whether placement is wanted, and all that goes before it at this instant has happened.
     #[inline]
     pub(crate) fn is_time_to_place(&self) -> bool {
+        self.new_room != NewRoom::Nowhere && self.has_reached_placement()
+    }
+
+    /// Whether nothing that waits can start, and nothing more happens at this instant that could change that.
+    #[inline]
+    pub(crate) fn is_placement_all_that_is_left(&self) -> bool {
+        self.new_room == NewRoom::Nowhere && self.has_reached_placement()
+    }
+
+    #[inline]
+    fn has_reached_placement(&self) -> bool {
         let placement = Phase::Placement.at(self.now);
-        self.wants_placement && self.events.is_clear_through(placement) && placement <= self.bound
+        self.events.is_clear_through(placement) && placement <= self.bound
+    }
+
+    /// The one node that has changed since the last placement, if nothing else has.
+    #[inline]
+    pub(crate) fn only_new_room(&self) -> Option<NodeId> {
+        if let NewRoom::On(node) = self.new_room { Some(node) } else { None }
     }
 
     #[inline]
     pub(crate) fn end_placement(&mut self) {
-        self.wants_placement = false;
+        self.new_room = NewRoom::Nowhere;
     }
 
     /// Moves the clock to the next event, unless a pause comes first.
@@ -161,7 +192,7 @@ impl<'s> Context<'s> {
             last_instant: Instant::at(scenario.horizon.unwrap_or(Span::LIMIT)),
             bound: Phase::Ends.at(Instant::ZERO),
             events: EventQueue::new(),
-            wants_placement: false,
+            new_room: NewRoom::Nowhere,
             stopped: None,
             is_recorded,
             changes: Vec::new(),

@@ -96,14 +96,9 @@ impl FreeRoom {
     #[inline]
     pub(crate) fn most_memory(&self, slots: Slots) -> Option<Bytes> {
         let on_empty = (slots <= self.whole.slots && !self.empty.is_empty()).then_some(self.whole.memory);
-        let on_others = if self.sorted.is_empty() { self.contenders.most_memory(slots) } else { self.sorted.most_memory(slots) };
+        let on_others =
+            if self.sorted.is_empty() { self.contenders.most_memory(slots) } else { self.sorted.most_memory(slots) };
         on_empty.max(on_others)
-    }
-
-    /// Whether a glance shows that some node holds `request`. If not, one still may.
-    #[inline]
-    pub(crate) fn plainly_holds(&self, request: Resources) -> bool {
-        (self.whole.holds(request) && !self.empty.is_empty()) || self.contenders.roomiest_holds(request)
     }
 
     /// As `most_memory`, among the nodes that are `allowed`.

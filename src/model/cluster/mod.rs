@@ -180,7 +180,7 @@ impl<'s> Cluster<'s> {
             let offered = |is_open| if is_open { node.free } else { Resources::NONE };
             pool.free_room.change(id, node.position, offered(was_open), offered(node.is_open));
             // A node that closes may be the last that a task which avoids others was waiting for.
-            cx.request_placement();
+            cx.request_placement_on(id);
         }
         if node.state.is_billed() != state_before.is_billed() {
             let now = cx.now();

@@ -6,50 +6,60 @@ use crate::engine::Id;
 use crate::model::NodeId;
 use crate::units::{Bytes, Resources, Slots};
 
-/// The winners among some nodes, each as one number that compares at once. With no node, both are 0.
+/// The best among some nodes. With no node, it is all 0.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Winners {
-    /// Slots, then memory, then the lowest position.
-    by_slots: u128,
-    /// Memory, then slots.
-    by_memory: u128,
+    /// The upper and lower half of one number that ranks the roomiest: by slots, memory, and the lowest position.
+    upper: u64,
+    lower: u64,
+    /// That of any of them.
+    most_memory: Bytes,
 }
 
 impl Winners {
     #[inline]
     fn only(node: NodeId, room: Resources) -> Self {
-        let slots = u128::from(room.slots.thousandths());
-        let memory = u128::from(room.memory.0);
-        Self { by_slots: slots << 96 | memory << 32 | u128::from(!(node.index() as u32)), by_memory: memory << 64 | slots }
+        let upper = u64::from(room.slots.thousandths()) << 32 | room.memory.0 >> 32;
+        Self { upper, lower: room.memory.0 << 32 | u64::from(!(node.index() as u32)), most_memory: room.memory }
     }
 
+    #[inline]
+    fn rank(self) -> u128 {
+        u128::from(self.upper) << 64 | u128::from(self.lower)
+    }
+
+    /// Who wins cannot be foreseen, so it is chosen with no branch, which the compiler does only for halves.
     #[inline]
     fn with(self, other: Self) -> Self {
-        let greater = |a: u128, b: u128| select_unpredictable(a > b, a, b);
-        Self { by_slots: greater(self.by_slots, other.by_slots), by_memory: greater(self.by_memory, other.by_memory) }
+        let wins = self.rank() > other.rank();
+        Self {
+            upper: select_unpredictable(wins, self.upper, other.upper),
+            lower: select_unpredictable(wins, self.lower, other.lower),
+            most_memory: select_unpredictable(
+                self.most_memory > other.most_memory,
+                self.most_memory,
+                other.most_memory,
+            ),
+        }
     }
 
-    /// The room of the winner by slots.
     #[inline]
     fn roomiest(self) -> Resources {
-        Resources { slots: Slots::from_thousandths((self.by_slots >> 96) as u32), memory: Bytes((self.by_slots >> 32) as u64) }
+        Resources {
+            slots: Slots::from_thousandths((self.upper >> 32) as u32),
+            memory: Bytes((self.rank() >> 32) as u64),
+        }
     }
 
     #[inline]
     fn roomiest_node(self) -> NodeId {
-        NodeId::new(!(self.by_slots as u32) as usize)
-    }
-
-    /// The room of the winner by memory.
-    #[inline]
-    fn deepest(self) -> Resources {
-        Resources { slots: Slots::from_thousandths(self.by_memory as u32), memory: Bytes((self.by_memory >> 64) as u64) }
+        NodeId::new(!(self.lower as u32) as usize)
     }
 
     /// If not, none of the nodes holds `request`.
     #[inline]
     fn may_hold(self, request: Resources) -> bool {
-        self.by_slots > 0 && self.roomiest().slots >= request.slots && self.deepest().memory >= request.memory
+        self.upper > 0 && self.roomiest().slots >= request.slots && self.most_memory >= request.memory
     }
 }
 
@@ -73,7 +83,7 @@ impl Tournament {
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.matches[1].by_slots == 0
+        self.matches[1].upper == 0
     }
 
     /// Enters the node at `position` with this room, which has slots; or with none, withdraws it.
@@ -108,38 +118,44 @@ impl Tournament {
     /// The most memory of a node with at least `slots`, which are above zero.
     #[inline]
     pub(super) fn most_memory(&self, slots: Slots) -> Option<Bytes> {
-        match self.matches[1] {
-            all if all.roomiest().slots < slots => None,
-            all if all.deepest().slots >= slots => Some(all.deepest().memory),
-            all => Some(self.most_memory_under(1, slots, all.roomiest().memory)),
-        }
+        let all = self.matches[1];
+        (all.roomiest().slots >= slots).then(|| self.most_memory_under(1, slots, Bytes(0)))
     }
 
     /// The greater of that and `found`.
     fn most_memory_under(&self, at: usize, slots: Slots, found: Bytes) -> Bytes {
-        [2 * at, 2 * at + 1].into_iter().fold(found, |found, at| match self.matches[at] {
-            some if some.roomiest().slots < slots || some.deepest().memory <= found => found,
-            some if some.deepest().slots >= slots => some.deepest().memory,
-            some => self.most_memory_under(at, slots, found.max(some.roomiest().memory)),
-        })
-    }
-
-    /// Whether the node with the most slots holds `request`.
-    #[inline]
-    pub(super) fn roomiest_holds(&self, request: Resources) -> bool {
-        self.matches[1].roomiest().holds(request)
+        let some = self.matches[at];
+        if some.roomiest().slots < slots {
+            return found;
+        }
+        let found = found.max(some.roomiest().memory);
+        if some.most_memory <= found {
+            return found;
+        }
+        let richer = 2 * at + usize::from(self.matches[2 * at].most_memory < some.most_memory);
+        self.most_memory_under(richer ^ 1, slots, self.most_memory_under(richer, slots, found))
     }
 
     /// Of the nodes that hold `request` and are `allowed`: the one with the most slots, then memory, then the first.
     #[inline]
     pub(super) fn roomiest(&self, request: Resources, allowed: &impl Fn(NodeId) -> bool) -> Option<NodeId> {
+        let all = self.matches[1];
+        if all.roomiest().holds(request) && allowed(all.roomiest_node()) {
+            return Some(all.roomiest_node());
+        }
         let best = self.roomiest_under(1, request, allowed, Winners::default());
-        (best.by_slots > 0).then(|| best.roomiest_node())
+        (best.upper > 0).then(|| best.roomiest_node())
     }
 
-    fn roomiest_under(&self, at: usize, request: Resources, allowed: &impl Fn(NodeId) -> bool, best: Winners) -> Winners {
+    fn roomiest_under(
+        &self,
+        at: usize,
+        request: Resources,
+        allowed: &impl Fn(NodeId) -> bool,
+        best: Winners,
+    ) -> Winners {
         let some = self.matches[at];
-        if some.by_slots <= best.by_slots || !some.may_hold(request) {
+        if some.rank() <= best.rank() || !some.may_hold(request) {
             return best;
         }
         if some.roomiest().holds(request) && allowed(some.roomiest_node()) {
@@ -148,8 +164,10 @@ impl Tournament {
         if at >= self.places() {
             return best;
         }
-        let best = self.roomiest_under(2 * at, request, allowed, best);
-        self.roomiest_under(2 * at + 1, request, allowed, best)
+        // The loser's side is tried first: its winner is new, and mostly fits.
+        let loser = 2 * at + usize::from(self.matches[2 * at].lower == some.lower);
+        let best = self.roomiest_under(loser, request, allowed, best);
+        self.roomiest_under(loser ^ 1, request, allowed, best)
     }
 
     /// The nodes that hold `request`, by position.

@@ -16,7 +16,8 @@ impl Policy for Fifo {
             let firsts = lanes.filter_map(|(id, lane)| Some((id, lane, first_with_a_pool(lane, &reserved, hosts)?)));
             let (id, lane, entry) = firsts.min_by_key(|(_, lane, entry)| lane.turn_of(*entry))?;
             let is_open = |pool: &usize| !reserved.contains(pool) && hosts.could_hold(*pool, lane.size_of(entry));
-            let pools: Vec<usize> = lane.destination.pools().unwrap_or_default().iter().copied().filter(is_open).collect();
+            let pools: Vec<usize> =
+                lane.destination.pools().unwrap_or_default().iter().copied().filter(is_open).collect();
             let destination = lane.destination.pools().map_or(lane.destination, |_| Destination::Pools(&pools));
             if let Some(host) = hosts.pick(lane, destination, entry) {
                 return Some(Start { lane: id, entry, host });

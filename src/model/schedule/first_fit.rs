@@ -3,9 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::hosts::Hosts;
-use super::queue::{Lane, Queue, Turn};
-use super::{Policy, Start};
+use super::line::Entry;
+use super::queue::{Lane, LaneId, Queue, Turn};
+use super::{Host, Policy, Start};
+use crate::model::NodeId;
+use crate::model::cluster::Cluster;
 use crate::scenario::spec::Width;
+use crate::units::Slots;
 
 #[derive(Default)]
 pub(super) struct FirstFit {
@@ -19,7 +23,7 @@ impl Policy for FirstFit {
     fn next(&mut self, queue: &Queue, hosts: &Hosts) -> Option<Start> {
         let fitting = queue.lanes().filter_map(|(id, lane)| Some((id, lane, hosts.first_that_fits(lane)?)));
         let (id, lane, entry) = fitting.min_by_key(|(_, lane, entry)| lane.turn_of(*entry))?;
-        if queue.has_had_wide_tasks() {
+        if !queue.has_only_simple_lanes() {
             self.count_passes(queue, lane, lane.turn_of(entry));
         }
         Some(Start { lane: id, entry, host: hosts.pick(lane, lane.destination, entry)? })
@@ -28,6 +32,24 @@ impl Policy for FirstFit {
     fn most_passes(&self) -> u32 {
         self.most_passes
     }
+}
+
+/// The same choice, where no waiting task can fit any node but this one.
+#[inline(always)]
+pub(super) fn next_on(node: NodeId, queue: &Queue, cluster: &Cluster) -> Option<Start> {
+    let host = cluster.node(node);
+    let free = Some(host.free()).filter(|free| host.is_open() && free.slots > Slots::ZERO)?;
+    let mut first: Option<(Turn, LaneId, Entry)> = None;
+    for (id, lane) in queue.lanes() {
+        if lane.slots <= free.slots
+            && lane.destination.pools().is_some_and(|pools| pools.iter().any(|pool| *pool == host.pool()))
+            && let Some(entry) = lane.first_within(free.memory)
+            && first.is_none_or(|(turn, ..)| lane.turn_of(entry) < turn)
+        {
+            first = Some((lane.turn_of(entry), id, entry));
+        }
+    }
+    first.map(|(_, lane, entry)| Start { lane, entry, host: Host::Node(node) })
 }
 
 impl FirstFit {

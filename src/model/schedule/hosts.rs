@@ -105,14 +105,7 @@ impl<'a, 's> Hosts<'a, 's> {
                 lane.line.first().filter(|first| pools.iter().any(|pool| self.fits_in(*pool, lane, *first)))
             }
             (Destination::Pools(pools), None) => {
-                let first = lane.line.first()?;
-                let mut most = None;
-                for free_room in pools.iter().map(|pool| self.free_room(*pool)) {
-                    if free_room.plainly_holds(lane.size_of(first)) {
-                        return Some(first);
-                    }
-                    most = most.max(free_room.most_memory(lane.slots));
-                }
+                let most = pools.iter().filter_map(|pool| self.free_room(*pool).most_memory(lane.slots)).max();
                 lane.first_within(most?)
             }
             (Destination::Pools(pools), Some(avoids)) => {

@@ -14,6 +14,12 @@ pub(super) struct Entry {
     pub(super) task: TaskId,
     /// Its memory or its estimate, as its lane says.
     pub(super) need: u64,
+    /// Where its line found it, which saves a search if it is removed before the line changes.
+    pub(super) index: u32,
+}
+
+impl Entry {
+    pub(super) const UNLISTED: u32 = u32::MAX;
 }
 
 /// Most tasks come in order, and those lie in a list. One that comes late goes to a tree.
@@ -80,16 +86,12 @@ impl Line {
 
     /// Removes an entry that is in the line.
     #[inline(always)]
-    pub(super) fn remove(&mut self, place: u64) {
-        if self.listed.get(self.head).is_some_and(|first| first.0 == place) {
-            self.remove_listed(self.head);
-        } else {
-            self.remove_from_within(place);
-        }
+    pub(super) fn remove(&mut self, place: u64, index: u32) {
+        if index == Entry::UNLISTED { self.find_and_remove(place) } else { self.remove_listed(index as usize) }
     }
 
     #[inline(never)]
-    fn remove_from_within(&mut self, place: u64) {
+    fn find_and_remove(&mut self, place: u64) {
         match self.listed[self.head..].binary_search_by_key(&place, |entry| entry.0) {
             Ok(behind) if self.listed[self.head + behind].1.is_some() => self.remove_listed(self.head + behind),
             _ => {
@@ -128,25 +130,32 @@ impl Line {
         self.head = 0;
     }
 
-    #[inline]
+    #[inline(always)]
     fn listed_at(&self, index: usize) -> Option<Entry> {
         let &(place, task) = self.listed.get(index)?;
-        Some(Entry { place, task: task?, need: self.common_need.or_else(|| self.needs.get(index))? })
+        Some(Entry {
+            place,
+            task: task?,
+            need: self.common_need.or_else(|| self.needs.get(index))?,
+            index: index as u32,
+        })
     }
 
     #[inline]
     pub(super) fn first(&self) -> Option<Entry> {
-        self.first_within(u64::MAX)
+        let listed = self.listed_at(self.head);
+        if self.late.is_empty() { listed } else { self.first_beside(listed, u64::MAX) }
     }
 
     /// The first entry that needs no more than `most`.
     #[inline(always)]
     pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
-        let listed = match self.listed_at(self.head) {
-            Some(first) if first.need <= most => Some(first),
-            Some(_) if self.common_need.is_none() => self.needs.first_within(most).and_then(|it| self.listed_at(it)),
-            _ => None,
+        let index = match self.common_need {
+            Some(need) => (need <= most).then_some(self.head),
+            None if self.listed_len == 0 => None,
+            None => self.needs.first_within(most),
         };
+        let listed = index.and_then(|index| self.listed_at(index));
         if self.late.is_empty() { listed } else { self.first_beside(listed, most) }
     }
 
@@ -177,17 +186,27 @@ mod tests {
                 let draw = |purpose, bound| Key::new(2).with(step).below(Purpose::new(purpose), bound);
                 if peer.is_empty() || draw("grow", longest) >= peer.len() {
                     let place = step + 300 - draw("late", 2) as u64 * draw("by", 300) as u64;
-                    let entry = Entry { place, task: TaskId::new(step as usize), need: draw("need", kinds) as u64 };
+                    let entry = Entry {
+                        place,
+                        task: TaskId::new(step as usize),
+                        need: draw("need", kinds) as u64,
+                        index: Entry::UNLISTED,
+                    };
                     if peer.iter().all(|other| other.place != place) {
                         line.insert(entry);
                         peer.push(entry);
                     }
                 } else {
-                    line.remove(peer.remove(draw("which", peer.len()) * draw("oldest", 2)).place);
+                    let entry = match line.first_within(draw("leaves", 9) as u64) {
+                        Some(found) if draw("found", 2) == 0 => found,
+                        _ => peer[draw("which", peer.len())],
+                    };
+                    peer.retain(|other| other.place != entry.place);
+                    line.remove(entry.place, entry.index);
                 }
                 let most = draw("room", 9) as u64;
                 let expected = peer.iter().filter(|entry| entry.need <= most).min_by_key(|entry| entry.place);
-                assert_eq!(line.first_within(most), expected.copied());
+                assert_eq!(line.first_within(most).map(|it| Entry { index: Entry::UNLISTED, ..it }), expected.copied());
                 assert_eq!(line.needs().map(|(_, count)| count).sum::<u32>(), peer.len() as u32);
             }
         }

@@ -1,82 +1,76 @@
 //! A list of amounts with gaps, searchable for the first that is small enough.
 
-/// So many amounts fill a line of the processor's cache.
-const FAN: usize = 8;
 const GAP: u64 = u64::MAX;
 
-/// The amounts, then the least of each eight of them, and so on up to a level of one block.
+/// A binary tree in one list: the root is at 1, and `i` holds the lesser of `2i` and `2i + 1`.
+/// The second half are the amounts themselves.
 #[derive(Default)]
 pub(super) struct Minima {
-    levels: Vec<Vec<[u64; FAN]>>,
+    tree: Vec<u64>,
     len: usize,
-    least: u64,
-}
-
-fn least_of(block: &[u64; FAN]) -> u64 {
-    block.iter().copied().fold(GAP, u64::min)
 }
 
 impl Minima {
-    /// Starts again with these.
-    pub(super) fn refill(&mut self, amounts: impl Iterator<Item = Option<u64>>) {
-        self.levels.truncate(1);
-        self.levels.iter_mut().for_each(Vec::clear);
-        self.len = 0;
-        self.least = GAP;
-        amounts.for_each(|amount| self.push(amount.unwrap_or(GAP)));
+    #[inline]
+    fn capacity(&self) -> usize {
+        self.tree.len() / 2
+    }
+
+    /// Starts again with these, and with room for more.
+    pub(super) fn refill(&mut self, amounts: impl ExactSizeIterator<Item = Option<u64>>) {
+        self.len = amounts.len();
+        let capacity = (self.len + 1).next_power_of_two().max(8);
+        self.tree.clear();
+        self.tree.resize(capacity, GAP);
+        self.tree.extend(amounts.map(|amount| amount.unwrap_or(GAP)));
+        self.tree.resize(2 * capacity, GAP);
+        (1..capacity).rev().for_each(|at| self.tree[at] = self.tree[2 * at].min(self.tree[2 * at + 1]));
+    }
+
+    fn amounts(&self) -> Vec<Option<u64>> {
+        (0..self.len).map(|index| self.get(index)).collect()
     }
 
     pub(super) fn close_gaps(&mut self) {
-        let amounts = std::mem::take(&mut self.levels[0]);
-        self.refill(amounts.as_flattened().iter().copied().filter(|amount| *amount != GAP).map(Some));
+        let mut amounts = self.amounts();
+        amounts.retain(Option::is_some);
+        self.refill(amounts.into_iter());
     }
 
     pub(super) fn push(&mut self, amount: u64) {
-        let mut index = self.len;
-        if index == FAN.pow(self.levels.len() as u32) || self.levels.is_empty() {
-            self.levels.push(vec![std::array::from_fn(|place| if place == 0 { self.least } else { GAP })]);
+        if self.len == self.capacity() {
+            self.refill(self.amounts().into_iter());
         }
         self.len += 1;
-        self.least = self.least.min(amount);
-        for level in &mut self.levels {
-            if level.len() == index / FAN {
-                level.push([GAP; FAN]);
-            }
-            let least = &mut level[index / FAN][index % FAN];
-            *least = amount.min(*least);
-            index /= FAN;
-        }
+        self.set(self.len - 1, Some(amount));
     }
 
     #[inline]
     pub(super) fn get(&self, index: usize) -> Option<u64> {
-        Some(self.levels[0][index / FAN][index % FAN]).filter(|amount| *amount != GAP)
+        Some(self.tree[self.capacity() + index]).filter(|amount| *amount != GAP)
     }
 
-    pub(super) fn set(&mut self, mut index: usize, amount: Option<u64>) {
+    pub(super) fn set(&mut self, index: usize, amount: Option<u64>) {
+        let mut at = self.capacity() + index;
         let mut least = amount.unwrap_or(GAP);
-        for level in &mut self.levels {
-            let block = &mut level[index / FAN];
-            if std::mem::replace(&mut block[index % FAN], least) == least {
-                return;
-            }
-            least = least_of(block);
-            index /= FAN;
+        while at > 0 && std::mem::replace(&mut self.tree[at], least) != least {
+            least = least.min(self.tree[at ^ 1]);
+            at /= 2;
         }
-        self.least = least;
     }
 
     /// The index of the first amount that is at most `most`.
     #[inline]
     pub(super) fn first_within(&self, most: u64) -> Option<usize> {
         let most = most.min(GAP - 1);
-        // Counting bits takes no branch, and which of eight it is cannot be foreseen.
-        let first_in = |block: &[u64; FAN]| {
-            let within =
-                block.iter().enumerate().fold(0_u32, |bits, (place, it)| bits | u32::from(*it <= most) << place);
-            within.trailing_zeros() as usize
-        };
-        (self.least <= most)
-            .then(|| self.levels.iter().rev().fold(0, |index, level| index * FAN + first_in(&level[index])))
+        if self.tree[1] > most {
+            return None;
+        }
+        let mut at = 1;
+        // Adding the comparison takes no branch, and which way it goes cannot be foreseen.
+        while let Some(earlier) = self.tree.get(2 * at) {
+            at = 2 * at + usize::from(*earlier > most);
+        }
+        Some(at - self.capacity())
     }
 }

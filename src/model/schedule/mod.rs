@@ -18,7 +18,7 @@ use self::queue::Queue;
 pub(crate) use self::queue::{ClassId, LaneId};
 use super::cluster::{Allocation, Cluster};
 use super::runners::Runners;
-use super::{AttemptId, Load, NodeRef, TaskId};
+use super::{AttemptId, Load, NodeId, NodeRef, TaskId};
 use crate::engine::Key;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{self, Placement, Width};
@@ -113,7 +113,7 @@ struct Start {
 pub(crate) struct Scheduler<'s> {
     queue: Queue<'s>,
     policy: Box<dyn Policy>,
-    plans_ahead: bool,
+    rule: spec::Policy,
     placement: Placement,
     places_given: u64,
     /// The tasks queued since they were last taken; none unless a provisioner listens.
@@ -122,15 +122,14 @@ pub(crate) struct Scheduler<'s> {
 
 impl<'s> Scheduler<'s> {
     pub(crate) fn new(scenario: &'s Scenario) -> Self {
-        let spec::Scheduler { policy, placement, .. } = scenario.scheduler;
-        let plans_ahead = policy == spec::Policy::Backfill;
-        let policy: Box<dyn Policy> = match policy {
+        let spec::Scheduler { policy: rule, placement, .. } = scenario.scheduler;
+        let policy: Box<dyn Policy> = match rule {
             spec::Policy::FirstFit => Box::new(first_fit::FirstFit::default()),
             spec::Policy::Fifo => Box::new(fifo::Fifo),
             spec::Policy::Backfill => Box::new(backfill::Backfill::new(&scenario.pools)),
         };
-        let queue = Queue::new(&scenario.pools, plans_ahead);
-        Self { queue, policy, plans_ahead, placement, places_given: 0, newcomers: None }
+        let queue = Queue::new(&scenario.pools, rule == spec::Policy::Backfill);
+        Self { queue, policy, rule, placement, places_given: 0, newcomers: None }
     }
 
     /// The class of the tasks with this destination and priority.
@@ -164,7 +163,7 @@ impl<'s> Scheduler<'s> {
     }
 
     pub(crate) fn withdraw(&mut self, lane: LaneId, place: u64) {
-        self.queue.remove(lane, place);
+        self.queue.remove(lane, place, Entry::UNLISTED);
     }
 
     #[inline]
@@ -179,21 +178,30 @@ impl<'s> Scheduler<'s> {
         cluster: &Cluster,
         runners: &Runners,
         tasks: &dyn TaskFacts,
+        only_new_room: Option<NodeId>,
         now: Instant,
     ) -> Option<(TaskId, Host)> {
         let hosts = Hosts::new(cluster, runners, tasks, self.placement, now);
-        if self.queue.is_empty() || hosts.are_full() {
-            return None;
-        }
-        let Start { lane, entry, host } = self.policy.next(&self.queue, &hosts)?;
-        self.queue.remove(lane, entry.place);
+        let Start { lane, entry, host } = match only_new_room {
+            _ if self.queue.is_empty() => None,
+            Some(node) if self.lets_pass() => first_fit::next_on(node, &self.queue, cluster),
+            _ if hosts.are_full() => None,
+            _ => self.policy.next(&self.queue, &hosts),
+        }?;
+        self.queue.remove(lane, entry.place, entry.index);
         Some((entry.task, host))
     }
 
     /// Whether it wants estimates, and to hear of attempts.
     #[inline]
     pub(crate) fn plans_ahead(&self) -> bool {
-        self.plans_ahead
+        self.rule == spec::Policy::Backfill
+    }
+
+    /// Whether whatever fits may start, and a task that did not fit can do so only where there is more room.
+    #[inline]
+    pub(crate) fn lets_pass(&self) -> bool {
+        self.rule == spec::Policy::FirstFit && self.queue.has_only_simple_lanes()
     }
 
     pub(crate) fn note_start(
@@ -208,7 +216,7 @@ impl<'s> Scheduler<'s> {
 
     #[inline]
     pub(crate) fn note_end(&mut self, attempt: AttemptId) {
-        if self.plans_ahead {
+        if self.plans_ahead() {
             self.policy.note_end(attempt);
         }
     }

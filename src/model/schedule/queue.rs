@@ -55,6 +55,8 @@ pub(super) struct Lane<'s> {
     pub(super) width: Width,
     pub(super) avoids: Option<Avoids>,
     pub(super) line: Line,
+    /// Its tasks need one node of some pools, and any will do.
+    is_simple: bool,
     place_among_busy: usize,
 }
 
@@ -97,7 +99,8 @@ pub(super) struct Queue<'s> {
     busy: Vec<LaneId>,
     /// Every lane is of an exact size, so that it can be searched by estimate.
     keeps_estimates: bool,
-    has_had_wide_tasks: bool,
+    /// How many of the busy lanes are not simple.
+    special_lanes: u32,
 }
 
 impl<'s> Queue<'s> {
@@ -109,7 +112,7 @@ impl<'s> Queue<'s> {
             by_shape: FxHashMap::default(),
             busy: Vec::new(),
             keeps_estimates,
-            has_had_wide_tasks: false,
+            special_lanes: 0,
         }
     }
 
@@ -141,8 +144,8 @@ impl<'s> Queue<'s> {
     }
 
     #[inline]
-    pub(super) fn has_had_wide_tasks(&self) -> bool {
-        self.has_had_wide_tasks
+    pub(super) fn has_only_simple_lanes(&self) -> bool {
+        self.special_lanes == 0
     }
 
     #[inline(always)]
@@ -155,9 +158,10 @@ impl<'s> Queue<'s> {
         if lane.line.len() == 0 {
             lane.place_among_busy = self.busy.len();
             self.busy.push(id);
+            self.special_lanes += u32::from(!lane.is_simple);
         }
         let need = if lane.memory.is_some() { request.estimate.micros() } else { request.size.memory.0 };
-        lane.line.insert(Entry { place: request.place, task: request.task, need });
+        lane.line.insert(Entry { place: request.place, task: request.task, need, index: Entry::UNLISTED });
         id
     }
 
@@ -167,7 +171,6 @@ impl<'s> Queue<'s> {
         let slots = request.size.slots;
         let width = request.width;
         let memory = (self.keeps_estimates || width != Width::ONE).then_some(request.size.memory);
-        self.has_had_wide_tasks |= width != Width::ONE;
         let class = &mut self.classes[request.class.index()];
         let id = *self.by_shape.entry(Shape { class: request.class, slots, memory, width, avoids }).or_insert_with_key(
             |shape| {
@@ -180,6 +183,7 @@ impl<'s> Queue<'s> {
                     width,
                     avoids: shape.avoids.clone(),
                     line: Line::new(),
+                    is_simple: request.is_simple() && class.destination.pools().is_some(),
                     place_among_busy: 0,
                 })
             },
@@ -196,13 +200,14 @@ impl<'s> Queue<'s> {
     }
 
     #[inline(always)]
-    pub(super) fn remove(&mut self, id: LaneId, place: u64) {
+    pub(super) fn remove(&mut self, id: LaneId, place: u64, index: u32) {
         let lane = &mut self.lanes[id];
-        lane.line.remove(place);
+        lane.line.remove(place, index);
         if lane.line.len() > 0 {
             return;
         }
         let index = lane.place_among_busy;
+        self.special_lanes -= u32::from(!lane.is_simple);
         if lane.avoids.is_some() || (lane.memory.is_some() && self.by_shape.len() > LANES_KEPT) {
             self.forget(id);
         }

@@ -8,6 +8,7 @@ use crate::engine::Key;
 use crate::model::context::Context;
 use crate::model::schedule::{Destination, Request, Scheduler};
 use crate::model::{Change, TaskId};
+use crate::scenario::spec::Width;
 use crate::units::Span;
 
 /// One workload's `max_parallel`.
@@ -26,7 +27,7 @@ impl Admission {
     }
 }
 
-impl Work<'_> {
+impl<'s> Work<'s> {
     /// Queues a ready task, or holds it back if its workload has `max_parallel` under way.
     #[inline(always)]
     pub(super) fn admit(&mut self, id: TaskId, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
@@ -36,6 +37,28 @@ impl Work<'_> {
         }
         admission.left -= 1;
         self.enqueue(id, scheduler, cx);
+    }
+
+    #[inline(never)]
+    pub(crate) fn admit_newcomer(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+        self.admit(id, self.workload_of(id), scheduler, cx);
+    }
+
+    /// The pools of a new task for one node, unless it would be held back.
+    #[inline]
+    pub(crate) fn pools_if_admitted(&self, id: TaskId) -> Option<&'s [usize]> {
+        let task = &self.tasks[id];
+        let stage = &self.stages[task.stage.index()];
+        let is_admitted = self.sources[stage.workload].admission.left > 0;
+        stage.target(false).destination.pools().filter(|_| is_admitted && task.width == Width::ONE)
+    }
+
+    /// Admits such a task, for the caller to start at once.
+    #[inline]
+    pub(crate) fn admit_to_start(&mut self, id: TaskId, scheduler: &mut Scheduler) {
+        let workload = self.workload_of(id);
+        self.sources[workload].admission.left -= 1;
+        self.tasks[id].place = scheduler.new_places(1);
     }
 
     /// A task that comes back for a retry goes first.

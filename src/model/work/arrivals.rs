@@ -6,6 +6,7 @@ use super::Work;
 use super::admission::Admission;
 use super::contention::Contention;
 use crate::engine::{Key, Purpose, note_chance};
+use crate::model::TaskId;
 use crate::model::context::Context;
 use crate::model::event::{Event, Phase};
 use crate::model::schedule::Scheduler;
@@ -72,7 +73,7 @@ impl<'s> Source<'s> {
     }
 
     /// The next arrival comes when the rate, summed over time, has used up one exponential draw.
-    #[inline]
+    #[inline(always)]
     fn next_poisson_arrival(&mut self, rates: &Schedule<f64>, mut at: Instant, last_instant: Instant) -> Instant {
         let mut draw: f64 = Exp1.sample(&mut self.key.with(self.scheduled).stream(GAP));
         loop {
@@ -110,8 +111,10 @@ impl<'s> Work<'s> {
         }
     }
 
+    /// A workflow that is one task gives that task, for the caller to admit.
     #[inline(always)]
-    pub(crate) fn arrive(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+    #[must_use]
+    pub(crate) fn arrive(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) -> Option<TaskId> {
         self.arrivals_scheduled -= 1;
         let source = &mut self.sources[workload];
         let next = match source.stream {
@@ -121,7 +124,7 @@ impl<'s> Work<'s> {
             Arrivals::InFlight(_) | Arrivals::Trace(_) => Instant::NEVER,
         };
         self.schedule_arrival(workload, next, cx);
-        self.submit(workload, scheduler, cx);
+        self.submit(workload, scheduler, cx)
     }
 
     /// A workflow has ended.

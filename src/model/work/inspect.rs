@@ -130,12 +130,13 @@ impl<'s> Work<'s> {
 
     /// Every queued task, read from the tasks themselves and not from the scheduler.
     #[cfg(test)]
-    pub(crate) fn queued_tasks(&self) -> Vec<crate::model::schedule::reference::Waiting<'_>> {
-        let queued = self.tasks.iter().filter(|(_, task)| matches!(task.state, TaskState::Queued(_)));
+    pub(crate) fn queued_tasks(&self, newcomer: Option<TaskId>) -> Vec<crate::model::schedule::reference::Waiting<'_>> {
+        let queued =
+            self.tasks.iter().filter(|(id, task)| matches!(task.state, TaskState::Queued(_)) || Some(*id) == newcomer);
         let waiting = queued.map(|(id, task)| crate::model::schedule::reference::Waiting {
             task: id,
             priority: self.sources[self.workload_of(id)].spec.priority,
-            place: task.place,
+            place: if Some(id) == newcomer { u64::MAX } else { task.place },
             destination: self.destination_of(task),
             size: task.size,
             width: task.width,

@@ -169,6 +169,11 @@ impl<'s> Work<'s> {
         self.stages[task.stage.index()].target(task.fell_back).destination
     }
 
+    /// What the choice of a waiting task's node is drawn from.
+    pub(crate) fn next_key(&self, task: TaskId) -> Key {
+        self.tasks[task].attempt_key()
+    }
+
     #[inline]
     pub(crate) fn size_of(&self, task: TaskId) -> Resources {
         self.tasks[task].size
@@ -235,7 +240,7 @@ impl<'s> Work<'s> {
 
 impl TaskFacts for Work<'_> {
     fn placement_key(&self, task: TaskId) -> Key {
-        self.tasks[task].attempt_key()
+        self.next_key(task)
     }
 
     fn queued_since(&self, task: TaskId) -> Instant {

@@ -81,13 +81,14 @@ impl Workflow<'_> {
 impl<'s> Work<'s> {
     /// A workflow of the workload's stages arrives, or a round of its history.
     #[inline(always)]
-    pub(super) fn submit(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+    pub(super) fn submit(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) -> Option<TaskId> {
         let source = &self.sources[workload];
         if !source.is_one_task {
-            return self.submit_many(workload, scheduler, cx);
+            self.submit_many(workload, scheduler, cx);
+            return None;
         }
         let identity = source.submitted;
-        let Some(tally) = self.count_arrival(workload, 1, cx) else { return };
+        let tally = self.count_arrival(workload, 1, cx)?;
         let source = &self.sources[workload];
         let stage = TallyId::new(source.first_stage, tally.is_measured());
         cx.accounts_mut().tasks(stage).count_submitted(1);
@@ -95,8 +96,7 @@ impl<'s> Work<'s> {
             let only = Member::Live(self.tasks.next_id());
             self.open_workflow(Workflow { only, ..Workflow::new(tally, identity, cx.now(), 1) }, None, cx)
         });
-        let task = self.create_task(Origin { workflow, member: 0, stage, index: 0, identity, run: None, place: 0 }, cx);
-        self.admit(task, workload, scheduler, cx);
+        Some(self.create_task(Origin { workflow, member: 0, stage, index: 0, identity, run: None, place: 0 }, cx))
     }
 
     #[inline(never)]

@@ -1,89 +1,12 @@
-//! An attempt's start and end, which the scheduler, the cluster, the runners and the work all have a part in.
+//! An attempt's end, which the scheduler, the cluster, the runners and the work all have a part in.
 
 use super::World;
-use crate::model::schedule::{Host, KeptFree, Share};
 use crate::model::work::Attempt;
-use crate::model::{AttemptId, Change, Loss, NodeId, RunnerId, TaskId, WorkflowId};
+use crate::model::{AttemptId, Loss, NodeId, RunnerId, TaskId, WorkflowId};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
 
 impl World<'_> {
-    /// Starts every pod and task that can start now.
-    #[inline(always)]
-    pub(super) fn place(&mut self) {
-        if self.provisioning.is_on() {
-            self.fill_reservations();
-        }
-        if !self.runners.fleets().is_empty() {
-            self.runners.place_pods(&mut self.cluster, &mut self.cx);
-        }
-        while let Some((task, host)) = self.next_to_start() {
-            match host {
-                Host::Node(node) => self.start_on_node(task, node),
-                Host::Nodes(shares) => self.start_on_nodes(task, &shares),
-                Host::Runner(runner) => self.start_job(task, runner),
-            }
-        }
-        self.cx.end_placement();
-        if self.provisioning.is_on() {
-            self.announce_waiting();
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn start_on_node(&mut self, task: TaskId, node: NodeId) {
-        let allocation = self.cluster.allocate(node, self.work.size_of(task), &mut self.cx);
-        let attempt = self.work.start_attempt(task, (allocation, &[]), None, &self.faults, &mut self.cx);
-        if self.scheduler.plans_ahead() {
-            self.tell_scheduler(task, attempt);
-        }
-    }
-
-    #[inline(never)]
-    fn start_on_nodes(&mut self, task: TaskId, shares: &[Share]) {
-        let piece = self.work.size_of(task);
-        let allocate = |share: &Share| self.cluster.allocate(share.node, piece.times(share.pieces), &mut self.cx);
-        let allocations: Vec<_> = shares.iter().map(allocate).collect();
-        let attempt =
-            self.work.start_attempt(task, (allocations[0], &allocations[1..]), None, &self.faults, &mut self.cx);
-        if self.scheduler.plans_ahead() {
-            self.tell_scheduler(task, attempt);
-        }
-    }
-
-    #[inline(never)]
-    fn tell_scheduler(&mut self, task: TaskId, attempt: AttemptId) {
-        let allocations = self.work.allocations_of(attempt).collect();
-        self.scheduler.note_start(attempt, self.work.started(attempt), self.work.estimate(task), allocations);
-    }
-
-    #[inline(always)]
-    fn next_to_start(&mut self) -> Option<(TaskId, Host)> {
-        let next = self.scheduler.next(&self.cluster, &self.runners, &self.work, self.cx.now());
-        if self.scheduler.plans_ahead() {
-            for &KeptFree { task, pool, until } in self.scheduler.kept_free() {
-                self.cx.record(|| Change::KeptFree { task, pool, until });
-            }
-        }
-        #[cfg(test)]
-        crate::model::schedule::reference::Moment {
-            rules: self.scenario.scheduler,
-            cluster: &self.cluster,
-            runners: &self.runners,
-            now: self.cx.now(),
-        }
-        .check(next.as_ref(), self.work.queued_tasks(), || self.work.running_tasks());
-        next
-    }
-
-    #[inline(never)]
-    fn start_job(&mut self, task: TaskId, runner: RunnerId) {
-        let allocation = self.runners.pod(runner).and_then(|pod| pod.allocation());
-        let allocation = allocation.expect("an agent that is up has a node");
-        let attempt = self.work.start_attempt(task, (allocation, &[]), Some(runner), &self.faults, &mut self.cx);
-        self.runners.start_job(runner, attempt, &mut self.cx);
-    }
-
     /// An attempt has run its course.
     #[inline(always)]
     pub(super) fn end_attempt(&mut self, id: AttemptId) {
@@ -111,7 +34,7 @@ impl World<'_> {
         }
         self.scheduler.note_end(id);
         if !self.scheduler.is_empty() || !self.runners.fleets().is_empty() {
-            self.cx.request_placement();
+            self.cx.request_placement_on(attempt.allocation().node());
         }
     }
 
@@ -120,6 +43,7 @@ impl World<'_> {
         for allocation in self.work.further_allocations(attempt) {
             self.cluster.release(*allocation, &mut self.cx);
         }
+        self.cx.request_placement();
     }
 
     fn lose(&mut self, attempt: AttemptId, loss: Loss) {

@@ -3,6 +3,7 @@
 mod attempts;
 mod commands;
 mod nodes;
+mod placement;
 mod provisioning;
 mod watchdog;
 
@@ -92,7 +93,11 @@ impl<'s> World<'s> {
     #[inline(always)]
     fn step(&mut self, Due { event, ticket, .. }: Due<Event>) {
         match event {
-            Event::Arrival(workload) => self.work.arrive(workload as usize, &mut self.scheduler, &mut self.cx),
+            Event::Arrival(workload) => {
+                if let Some(task) = self.work.arrive(workload as usize, &mut self.scheduler, &mut self.cx) {
+                    self.place_newcomer(task);
+                }
+            }
             Event::AttemptEnds(id) if self.work.attempt_awaits(id, ticket) => self.end_attempt(id),
             Event::AttemptEnds(_) => {}
             _ => self.route(event, ticket),
