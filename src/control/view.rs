@@ -31,7 +31,7 @@ pub(crate) trait View<'s> {
     fn placed(&self, pool: usize) -> Vec<Load<'s>>;
     /// The pods on a node, if they are all that it holds and all may be evicted.
     fn evictable(&self, node: NodeId) -> Option<Vec<Load<'s>>>;
-    /// The tasks and pods that hold room on a node, each with whether it may be evicted.
+    /// The tasks and pods that hold room on a node, each with whether it is evictable and spans no other node.
     fn tenants(&self, node: NodeId) -> Vec<(Load<'s>, bool)>;
     /// What a task or a pod asks for, and since when; none unless it waits for a node.
     fn request_of(&self, tenant: Tenant) -> Option<(Load<'s>, Instant)>;

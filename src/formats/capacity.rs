@@ -28,11 +28,18 @@ pub(crate) type Zones = BTreeMap<String, CapacityTrace>;
 
 /// The only trace of a file.
 pub(crate) fn read(path: &Path) -> Result<CapacityTrace> {
-    only_trace(&path.display().to_string(), read_zones(path)?)
+    parse(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
 }
 
+/// For a caller that knows which zones to expect, so that their columns may have any names.
 pub(crate) fn read_zones(path: &Path) -> Result<Zones> {
-    parse_zones(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
+    let name = path.display().to_string();
+    let text = text::read(path, limits::DATA_BYTES)?;
+    let has_columns = |header: &Header| header.find_duration(&TIME).is_some() && other_columns(header).next().is_some();
+    match Layout::with_header(&text, has_columns).filter(|_| json::body(&text).is_none() && layout(&text).is_none()) {
+        Some(layout) => from_table(&name, &text, layout).map_err(|error| error.at(Place::whole(&name))),
+        None => parse_zones(&name, &text),
+    }
 }
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<CapacityTrace> {
@@ -42,7 +49,7 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<CapacityTrace> {
 pub(crate) fn parse_zones(name: &str, text: &str) -> Result<Zones> {
     let zones = match json::body(text) {
         Some(_) => from_json(&Document::new(name, text)).map(|trace| Zones::from([(String::new(), trace)])),
-        None => from_table(name, text),
+        None => layout(text).ok_or_else(unknown_form).and_then(|layout| from_table(name, text, layout)),
     };
     zones.map_err(|error| error.at(Place::whole(name)))
 }
@@ -157,8 +164,7 @@ pub(super) fn layout(text: &str) -> Option<Layout> {
 /// For each zone, its counts on the file's own clock.
 type Counts = BTreeMap<String, Vec<(Span, u32)>>;
 
-fn from_table(name: &str, text: &str) -> Result<Zones> {
-    let layout = layout(text).ok_or_else(unknown_form)?;
+fn from_table(name: &str, text: &str, layout: Layout) -> Result<Zones> {
     let mut table = Table::new(Reader::from_text(name, text), layout)?;
     let header = table.header().clone();
     let counts = match (header.find(&COUNT), header.find(&EVENT).zip(header.find(&NODE))) {

@@ -93,12 +93,14 @@ pub(crate) struct WorkflowRef {
 }
 
 /// `count` tasks or pods of one size, and the pools that they may use.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Load<'s> {
     pub(crate) pools: &'s [usize],
     pub(crate) size: Resources,
     /// Each needs `size` on this many nodes of one pool, all at once.
     pub(crate) nodes: u32,
+    /// So many of `count` are the pieces of one task, which must lie in one pool.
+    pub(crate) pieces: u32,
     pub(crate) count: u32,
 }
 
@@ -106,8 +108,8 @@ impl<'s> Load<'s> {
     /// Pieces that may share a node need the same room as that many tasks.
     fn of(pools: &'s [usize], size: Resources, width: Width, tasks: u32) -> Self {
         match width.shares_nodes() {
-            true => Self { pools, size, nodes: 1, count: tasks.saturating_mul(width.pieces()) },
-            false => Self { pools, size, nodes: width.pieces(), count: tasks },
+            true => Self { pools, size, nodes: 1, pieces: width.pieces(), count: tasks.saturating_mul(width.pieces()) },
+            false => Self { pools, size, nodes: width.pieces(), pieces: 1, count: tasks },
         }
     }
 }

@@ -25,6 +25,9 @@ pub(crate) const ALL: &[Example] = embed![
     "azure-formula",
     "runner-scale-down",
     "ci-fleet",
+    "instance-mix",
+    "consolidation-kills-jobs",
+    "distributed-training",
 ];
 
 pub(crate) fn find(name: &str) -> Option<Example> {

@@ -6,7 +6,7 @@ use super::bins::Bins;
 use super::inventory::{Member, Set};
 use super::menu::Menu;
 use super::next_tick;
-use super::node_pools::{NodePools, Request, describe_waiting};
+use super::node_pools::{NodePools, describe_waiting};
 use super::packer::{self, Rules};
 use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
 use crate::model::NodeNews;
@@ -33,6 +33,8 @@ pub(crate) struct AwsBatch<'s> {
     /// Since the last plan, something has happened that could change it.
     must_plan: bool,
     planned: VecDeque<Planned>,
+    /// The plan is to be made in full as soon as a launch succeeds.
+    is_tentative: bool,
 }
 
 impl<'s> AwsBatch<'s> {
@@ -45,6 +47,7 @@ impl<'s> AwsBatch<'s> {
             last_round: None,
             must_plan: true,
             planned: VecDeque::new(),
+            is_tentative: false,
         }
     }
 
@@ -66,18 +69,18 @@ impl<'s> AwsBatch<'s> {
         if is_full && self.pools.inventory.all(Set::Empty).len() == 0 {
             return self.pools.restrain(&self.rule.provisioner.pools, Restraint::Cap("max_slots"), context);
         }
-        let mut bins = Bins::default();
-        bins.extend(self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)));
+        let mut bins: Bins = self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)).collect();
         let is_exact = self.rule.provisioner.strategy == Strategy::BestFit;
         let may_pass_limit: fn(&Menu) -> bool =
             if is_exact { |menu| menu.purchases == [Some(Purchase::Spot)] } else { |_| true };
-        let rules = Rules { leaves_short_pools: false, may_pass_limit, most_claims: usize::MAX };
+        let rules = Rules { leaves_short_pools: false, may_pass_limit, most_claims: None };
         let plan = packer::plan_waiting(&[], &mut bins, &mut self.pools, rules, view);
         self.pools.account_for(&plan.short, context);
         bins.used().for_each(|bin| self.pools.inventory.nominate(bin.node, now + self.interval));
         if plan.lacks_a_set() || bins.used().any(|bin| bin.is_up) {
             self.plan_again(now);
         }
+        self.is_tentative = plan.is_tentative;
         self.planned.extend(plan.claims.iter().map(|claim| Planned {
             place: claim.place,
             request: claim.request,
@@ -114,24 +117,19 @@ impl<'s> AwsBatch<'s> {
     /// None if it has no capacity, and that is already known.
     fn launch(&mut self, planned: &Planned, view: &dyn View<'s>, context: &mut ControllerContext) -> Option<Order> {
         let Planned { place, request, most_slots, jobs } = *planned;
-        let is_exact = self.rule.provisioner.strategy == Strategy::BestFit;
-        let mut refused = Vec::new();
-        for purchase in self.pools.menu(place).purchases.clone() {
-            let menu = &*self.pools.menu(place);
-            let fitting = menu.by_price().filter(|it| it.shape.suits(request, most_slots));
-            let types = fitting.take(if is_exact { 1 } else { usize::MAX });
-            let offerings = types.flat_map(|listed| menu.offerings(listed, purchase)).collect();
-            let for_what =
-                || jobs.map_or("fewer slots than `min_slots`".to_owned(), |jobs| describe_waiting(jobs, request));
-            let (order, short) =
-                self.pools.launch(&Request { place, offerings, tenant: None }, view, context, for_what);
-            if !is_exact {
-                self.pools.hide(place, &short);
+        let for_what =
+            || jobs.map_or("fewer slots than `min_slots`".to_owned(), |jobs| describe_waiting(jobs, request));
+        let (order, refused) = self.pools.launch_any(place, (request, most_slots), None, view, context, for_what);
+        if self.rule.provisioner.strategy != Strategy::BestFit {
+            self.pools.hide_refused(place, &refused, view);
+        }
+        if order.is_some() {
+            if std::mem::take(&mut self.is_tentative) {
+                self.planned.clear();
+                self.must_plan = true;
+                self.next_round = view.now();
             }
-            if order.is_some() {
-                return order;
-            }
-            refused.extend(short);
+            return order;
         }
         self.plan_again(view.now());
         (!refused.is_empty()).then(|| self.pools.refusal(place, &refused, view.now() + self.interval, context))

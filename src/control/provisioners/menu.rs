@@ -45,6 +45,8 @@ pub(super) struct Menu<'s> {
     largest: Option<(u64, Rc<[Shape]>)>,
     /// The thousandths of slots of its smallest type, and of its largest.
     sizes: (u64, u64),
+    /// Of its spot offerings.
+    least_risk: f64,
     launches: usize,
 }
 
@@ -75,6 +77,12 @@ impl<'s> Menu<'s> {
             as_of: Instant::ZERO,
             valid_until: Instant::ZERO,
             largest: None,
+            least_risk: spec
+                .offerings
+                .iter()
+                .filter(|it| it.is_preemptible())
+                .map(|it| it.risk)
+                .fold(f64::INFINITY, f64::min),
             launches: 0,
         }
     }
@@ -150,6 +158,36 @@ impl<'s> Menu<'s> {
         of.offerings.clone().filter(move |index| {
             self.spec.offerings[*index].purchase == purchase && self.hidden_until[*index] <= self.as_of
         })
+    }
+
+    /// The offerings that hold `request`, but for those too dear to be picked over one that `launches`.
+    pub(super) fn contenders(
+        &self,
+        (request, most_slots): (Resources, u64),
+        purchase: Option<Purchase>,
+        strategy: Strategy,
+        launches: impl Fn(usize) -> bool,
+    ) -> Vec<usize> {
+        // Whether nothing dearer can outrank it.
+        let sets_the_price = |index: usize| match (strategy, purchase) {
+            (Strategy::BestFitProgressive, _) | (Strategy::Capacity, Some(Purchase::Spot)) => false,
+            (Strategy::PriceCapacity, Some(Purchase::Spot)) => self.spec.offerings[index].risk <= self.least_risk,
+            _ => true,
+        };
+        let mut contenders = Vec::new();
+        let mut dearest = f64::INFINITY;
+        for listed in self.by_price().filter(|it| it.shape.suits(request, most_slots)) {
+            if listed.cheapest > dearest || (strategy == Strategy::BestFit && !contenders.is_empty()) {
+                break;
+            }
+            for index in self.offerings(listed, purchase) {
+                contenders.push(index);
+                if self.prices[index] < dearest && sets_the_price(index) && launches(index) {
+                    dearest = self.prices[index];
+                }
+            }
+        }
+        contenders
     }
 
     /// Asks the provider for one of `offerings`, which share a purchase option. Equals take turns.

@@ -1,6 +1,7 @@
 //! A provisioner's pools: what it may launch, what it has, and what its limit leaves.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -20,6 +21,10 @@ pub(super) struct NodePools<'s> {
     places: FxHashMap<usize, usize>,
     menus: Vec<Menu<'s>>,
     pub(super) inventory: Inventory<'s>,
+    /// By place: its last launch was refused.
+    is_refusing: Vec<bool>,
+    /// The last answer of `places_with_room` in this look, with its question.
+    with_room: Option<(&'s [usize], Rc<[usize]>)>,
     /// When hidden offerings come back, in order.
     returns: VecDeque<Instant>,
     /// The pools of which it has last said that something holds it back.
@@ -42,6 +47,8 @@ impl<'s> NodePools<'s> {
             places: spec.pools.iter().copied().zip(0..).collect(),
             menus: spec.pools.iter().map(|pool| Menu::new(*pool, &scenario.pools[*pool])).collect(),
             inventory: Inventory::new(spec.pools.iter().map(|pool| &scenario.pools[*pool]).collect()),
+            is_refusing: vec![false; spec.pools.len()],
+            with_room: None,
             returns: VecDeque::new(),
             restrained: Vec::new(),
             now: Instant::ZERO,
@@ -59,6 +66,7 @@ impl<'s> NodePools<'s> {
     /// Every look begins with this.
     pub(super) fn catch_up(&mut self, view: &dyn View<'s>) {
         self.now = view.now();
+        self.with_room = None;
         self.inventory.catch_up(view);
         while self.returns.pop_front_if(|at| *at <= self.now).is_some() {}
     }
@@ -74,6 +82,24 @@ impl<'s> NodePools<'s> {
         places
     }
 
+    /// As `places_among`, without those that are at their limit.
+    pub(super) fn places_with_room(&mut self, pools: &'s [usize]) -> Rc<[usize]> {
+        if let Some((_, places)) = self.with_room.as_ref().filter(|(asked, _)| std::ptr::eq(*asked, pools)) {
+            return places.clone();
+        }
+        let places = self.places_among(pools).into_iter().filter(|place| self.slots_left(*place) > 0).collect();
+        self.with_room.insert((pools, places)).1.clone()
+    }
+
+    /// Whether spot is the first purchase option of all its pools.
+    pub(super) fn is_all_spot_first(&self) -> bool {
+        self.menus.iter().all(|menu| menu.purchases[0] == Some(Purchase::Spot))
+    }
+
+    pub(super) fn is_refusing(&self, place: usize) -> bool {
+        self.is_refusing[place]
+    }
+
     pub(super) fn menu(&mut self, place: usize) -> &mut Menu<'s> {
         let menu = &mut self.menus[place];
         menu.refresh(self.now);
@@ -83,6 +109,16 @@ impl<'s> NodePools<'s> {
     pub(super) fn hide(&mut self, place: usize, offerings: &[usize]) {
         offerings.iter().for_each(|offering| self.menus[place].hide(*offering, self.now));
         self.returns.extend((!offerings.is_empty()).then_some(self.now + HIDDEN_FOR));
+    }
+
+    /// After a refusal. If the pool has no capacity at all, hides at once what the next tries would, one after another.
+    pub(super) fn hide_refused(&mut self, place: usize, short: &[usize], view: &dyn View<'s>) {
+        let Menu { pool, spec, .. } = self.menus[place];
+        let all = 0..spec.offerings.len();
+        match self.is_refusing[place] && !short.is_empty() && !all.clone().any(|index| view.would_launch(pool, index)) {
+            true => self.hide(place, &Vec::from_iter(all)),
+            false => self.hide(place, short),
+        }
     }
 
     /// When the next hidden offering comes back.
@@ -163,10 +199,38 @@ impl<'s> NodePools<'s> {
         let Reply { launched, short } = menu.ask(&request.offerings, strategy, |index| view.would_launch(pool, index));
         let order = launched.map(|offering| {
             let command = Command::Launch { pool, offering, tenant: request.tenant };
-            let saw = || for_what() + &why_this(menu, offering, strategy, request.offerings.len(), short.len());
+            let saw = || for_what() + &why_this(menu, offering, strategy, short.len());
             context.order(command, Span::ZERO, saw)
         });
+        if !request.offerings.is_empty() {
+            self.is_refusing[request.place] = order.is_none();
+        }
         (order, short)
+    }
+
+    /// As `launch`, of any offering that holds `request` within `most_slots`, under the first purchase option that has one.
+    pub(super) fn launch_any(
+        &mut self,
+        place: usize,
+        (request, most_slots): (Resources, u64),
+        tenant: Option<Tenant>,
+        view: &dyn View<'s>,
+        context: &ControllerContext,
+        for_what: impl Fn() -> String,
+    ) -> (Option<Order>, Vec<usize>) {
+        let strategy = self.spec.strategy;
+        let mut refused = Vec::new();
+        for option in 0..self.menus[place].purchases.len() {
+            let menu = &*self.menu(place);
+            let launches = |index| view.would_launch(menu.pool, index);
+            let offerings = menu.contenders((request, most_slots), menu.purchases[option], strategy, launches);
+            let (order, short) = self.launch(&Request { place, offerings, tenant }, view, context, &for_what);
+            refused.extend(short);
+            if order.is_some() {
+                return (order, refused);
+            }
+        }
+        (None, refused)
     }
 
     /// The record of a launch that failed.
@@ -200,7 +264,7 @@ pub(super) fn describe_waiting(count: u32, request: Resources) -> String {
 }
 
 /// Follows what the node is for.
-fn why_this(menu: &Menu, chosen: usize, strategy: Strategy, choices: usize, short: usize) -> String {
+fn why_this(menu: &Menu, chosen: usize, strategy: Strategy, short: usize) -> String {
     let Some(purchase) = menu.spec.offerings[chosen].purchase else { return String::new() };
     let merit = match (strategy, purchase) {
         (Strategy::BestFit, _) => "the best fit",
@@ -209,7 +273,7 @@ fn why_this(menu: &Menu, chosen: usize, strategy: Strategy, choices: usize, shor
         (Strategy::Capacity, Purchase::Spot) => "the least interrupted",
         _ => "the cheapest",
     };
-    let mut text = format!("; at {:.4}/h, this was {merit} of {}", menu.price(chosen), counted(choices, "offering"));
+    let mut text = format!("; of the offerings that held that, this was {merit}, at {:.4}/h", menu.price(chosen));
     if short > 0 {
         text += &format!(", after {short} with no capacity");
     }

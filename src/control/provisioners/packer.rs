@@ -53,12 +53,12 @@ pub(super) struct Rules {
     pub(super) leaves_short_pools: bool,
     /// Whether one node may pass a pool's limit.
     pub(super) may_pass_limit: fn(&Menu) -> bool,
-    pub(super) most_claims: usize,
+    /// With a number, it only asks whether all work fits on that many claims, and stops at the first that does not.
+    pub(super) most_claims: Option<usize>,
 }
 
 impl Rules {
-    pub(super) const KARPENTER: Self =
-        Self { leaves_short_pools: true, may_pass_limit: |_| false, most_claims: usize::MAX };
+    pub(super) const KARPENTER: Self = Self { leaves_short_pools: true, may_pass_limit: |_| false, most_claims: None };
 }
 
 #[derive(Default)]
@@ -66,12 +66,14 @@ pub(super) struct Plan<'s> {
     pub(super) claims: Vec<Claim>,
     /// The work that got no room.
     pub(super) short: Vec<Load<'s>>,
+    /// Some of that only awaits the fate of the claims in a pool that refused the last launch.
+    pub(super) is_tentative: bool,
 }
 
 impl Plan<'_> {
     /// Whether a task that spans nodes got none, which any room that comes free may change.
     pub(super) fn lacks_a_set(&self) -> bool {
-        self.short.iter().any(|load| load.nodes > 1)
+        self.short.iter().any(|load| load.nodes > 1 || load.pieces > 1)
     }
 }
 
@@ -125,9 +127,9 @@ pub(super) fn sort<'s>(loads: &mut Vec<Load<'s>>, pools: &mut NodePools<'s>) {
 }
 
 fn join_alike(loads: &mut Vec<Load<'_>>) {
-    loads.sort_unstable_by_key(|load| Reverse((load.size, load.nodes, load.pools)));
+    loads.sort_unstable_by_key(|load| Reverse((load.size, load.nodes, load.pieces, load.pools)));
     loads.dedup_by(|next, kept| {
-        let is_alike = (next.size, next.nodes, next.pools) == (kept.size, kept.nodes, kept.pools);
+        let is_alike = Load { count: kept.count, ..*next } == *kept;
         kept.count += if is_alike { next.count } else { 0 };
         is_alike
     });
@@ -135,10 +137,18 @@ fn join_alike(loads: &mut Vec<Load<'_>>) {
 
 /// Each of the sorted `loads` takes the first of: a bin, the claim with the fewest tenants, and a new claim.
 pub(super) fn plan<'s>(loads: &[Load<'s>], bins: &mut Bins, pools: &mut NodePools<'s>, rules: Rules) -> Plan<'s> {
-    let mut packer = Packer { bins, pools, rules, charged: BTreeMap::new(), plan: Plan::default() };
+    let mut packer = Packer { bins, pools, rules, charged: BTreeMap::new(), claims_before: 0, plan: Plan::default() };
     for &load in loads {
-        let left = if load.nodes > 1 { packer.add_sets(load) } else { packer.add(load) };
+        packer.claims_before = packer.plan.claims.len();
+        let left = match load {
+            Load { nodes: 2.., .. } => packer.add_sets(load),
+            Load { pieces: 2.., .. } => packer.add_pieces(load),
+            _ => packer.add(load),
+        };
         packer.plan.short.extend((left > 0).then_some(Load { count: left, ..load }));
+        if left > 0 && rules.most_claims.is_some() {
+            break;
+        }
     }
     packer.plan
 }
@@ -149,6 +159,8 @@ struct Packer<'a, 's> {
     rules: Rules,
     /// What the claims count against each limit, in thousandths.
     charged: BTreeMap<usize, u64>,
+    /// How many claims there were before the present load.
+    claims_before: usize,
     plan: Plan<'s>,
 }
 
@@ -173,7 +185,13 @@ impl<'s> Packer<'_, 's> {
     }
 
     fn open_claim(&mut self, load: &Load<'s>) -> Option<usize> {
-        for place in self.pools.places_among(load.pools) {
+        if self.rules.most_claims == Some(self.plan.claims.len()) {
+            return None;
+        }
+        for &place in self.pools.places_with_room(load.pools).iter() {
+            if self.has_asked_enough(place) {
+                break;
+            }
             if self.open_claims(place, load.size, 1) {
                 return Some(self.plan.claims.len() - 1);
             }
@@ -182,6 +200,33 @@ impl<'s> Packer<'_, 's> {
             }
         }
         None
+    }
+
+    /// Until a pool launches again, each load asks it for one node only, so that a long shortage is quick to run.
+    fn has_asked_enough(&mut self, place: usize) -> bool {
+        let has_asked = self.plan.claims[self.claims_before..].last().is_some_and(|claim| claim.place == place);
+        let is_enough = has_asked && self.pools.is_refusing(place);
+        self.plan.is_tentative |= is_enough;
+        is_enough
+    }
+
+    /// For tasks whose pieces may share nodes: each gets room for all of them in one pool, or for none.
+    /// Gives how many pieces got none.
+    fn add_pieces(&mut self, mut load: Load<'s>) -> u32 {
+        for place in self.pools.places_among(load.pools) {
+            let pool = &self.pools.spec.pools[place..=place];
+            let in_bins = self.bins.with_room(pool[0], load.size).map(|it| self.bins.times_it_holds(it, load.size));
+            let in_bins: u64 = in_bins.map(u64::from).sum();
+            let left = self.slots_left(place);
+            let in_nodes =
+                |shape: Shape| (left / shape.slots).saturating_mul(shape.room.times_it_holds(load.size).into());
+            let in_new = self.pools.menu(place).by_price().map(|it| in_nodes(it.shape)).max().unwrap_or(0);
+            let room = in_bins.saturating_add(in_new).min(load.count.into()) as u32;
+            let count = room - room % load.pieces;
+            self.add(Load { pools: pool, count, ..load });
+            load.count -= count;
+        }
+        load.count
     }
 
     /// Whether work that got no claim in a pool stays with it.
@@ -196,13 +241,16 @@ impl<'s> Packer<'_, 's> {
         for place in self.pools.places_among(load.pools) {
             let pool = self.pools.spec.pools[place];
             // Stacks, whose tops are tried first.
-            let mut bins: Vec<usize> = self.bins.with_room(pool, load.size).rev().collect();
+            let mut bins: Vec<usize> = self.bins.with_room(pool, load.size).collect();
+            bins.reverse();
             let is_taker =
                 |index: &usize| self.plan.claims[*index].pool == pool && self.plan.claims[*index].takes(&load);
             let mut claims: Vec<usize> = (0..self.plan.claims.len()).filter(is_taker).collect();
             while load.count > 0 {
                 let missing = nodes.saturating_sub(bins.len() + claims.len());
-                if missing > 0 && !self.open_claims(place, load.size, missing) {
+                if missing > 0 && self.has_asked_enough(place) {
+                    return load.count;
+                } else if missing > 0 && !self.open_claims(place, load.size, missing) {
                     break;
                 }
                 claims.extend(self.plan.claims.len() - missing..self.plan.claims.len());
@@ -210,7 +258,7 @@ impl<'s> Packer<'_, 's> {
                 let in_claims = claims.split_off(claims.len() - (nodes - in_bins.len()));
                 for index in in_bins {
                     self.bins.take(index, load.size, 1);
-                    bins.extend(self.bins.takes(index, load.size).then_some(index));
+                    bins.extend((self.bins.times_it_holds(index, load.size) > 0).then_some(index));
                 }
                 for index in in_claims {
                     self.plan.claims[index].add(load.size);
@@ -232,7 +280,7 @@ impl<'s> Packer<'_, 's> {
     /// Adds `count` empty claims that could each take `size`, or none. Says if it did.
     fn open_claims(&mut self, place: usize, size: Resources, count: usize) -> bool {
         let left = self.slots_left(place);
-        if left == 0 || self.plan.claims.len().saturating_add(count) > self.rules.most_claims {
+        if left == 0 || self.rules.most_claims.is_some_and(|most| self.plan.claims.len() + count > most) {
             return false;
         }
         let menu = self.pools.menu(place);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::inventory::Member;
-use super::node_pools::{NodePools, Request};
+use super::node_pools::NodePools;
 use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
 use crate::model::{Load, NodeNews, NodeRef, Tenant};
 use crate::scenario::Scenario;
@@ -184,6 +184,7 @@ impl<'s> PerTask<'s> {
 
     fn launch(&mut self, ticket: Ticket, view: &dyn View<'s>, context: &ControllerContext) -> Outcome {
         let Some(load) = Self::load_of(ticket, view) else { return Outcome::Void };
+        let load = if load.pieces > 1 { self.on_fewest_nodes(load) } else { load };
         let nodes = ticket.nodes.unwrap_or(load.nodes);
         let most_nodes = self.rule.max.map_or(usize::MAX, |max| max as usize);
         if load.nodes as usize > most_nodes {
@@ -211,6 +212,18 @@ impl<'s> PerTask<'s> {
         outcome
     }
 
+    /// A task whose pieces may share nodes, spread evenly over the fewest that its first pool could hold it on.
+    fn on_fewest_nodes(&mut self, load: Load<'s>) -> Load<'s> {
+        let slots = u64::from(load.size.slots.thousandths()) * u64::from(load.pieces);
+        let limit = &self.rule.provisioner.max_slots;
+        let places =
+            self.pools.places_among(load.pools).into_iter().filter(|it| limit.of(*it).is_none_or(|most| most >= slots));
+        let mut most =
+            places.filter_map(|it| self.pools.menu(it).shapes().map(|it| it.room.times_it_holds(load.size)).max());
+        let nodes = load.pieces.div_ceil(most.find(|pieces| *pieces > 0).unwrap_or(1));
+        Load { size: load.size.times(load.pieces.div_ceil(nodes)), nodes, pieces: 1, count: 1, ..load }
+    }
+
     fn launch_in(
         &mut self,
         place: usize,
@@ -221,17 +234,11 @@ impl<'s> PerTask<'s> {
         context: &ControllerContext,
     ) -> Outcome {
         let most_slots = self.pools.slots_left(place) / u64::from(nodes);
-        let mut refused = Vec::new();
-        for purchase in self.pools.menu(place).purchases.clone() {
-            let menu = &*self.pools.menu(place);
-            let fitting = menu.by_price().filter(|it| it.shape.suits(load.size, most_slots));
-            let offerings = fitting.flat_map(|listed| menu.offerings(listed, purchase)).collect();
-            let request = Request { place, offerings, tenant: Some(ticket.tenant) };
-            let waited = (view.now() - ticket.heard).rough();
-            match self.pools.launch(&request, view, context, || describe(load.size, waited)) {
-                (Some(order), _) => return Outcome::Launched(order),
-                (None, short) => refused.extend(short),
-            }
+        let for_what = || describe(load.size, (view.now() - ticket.heard).rough());
+        let (order, refused) =
+            self.pools.launch_any(place, (load.size, most_slots), Some(ticket.tenant), view, context, for_what);
+        if let Some(order) = order {
+            return Outcome::Launched(order);
         }
         let limit = self.pools.spec.max_slots.of(place).unwrap_or(u64::MAX) / u64::from(load.nodes);
         match refused.is_empty() {

@@ -314,7 +314,9 @@ impl Selection {
             ),
         ];
         for (count, setting, text) in assumed.into_iter().filter(|(count, ..)| *count > 0) {
-            self.assumptions.push(Assumption { setting, text: format!("for {}, {text}", counted(count, "offering")) });
+            let is_of_all = count == self.offerings.len() || count == self.count(|it| it.purchase == Purchase::Spot);
+            let text = if is_of_all { text } else { format!("for {}, {text}", counted(count, "offering")) };
+            self.assumptions.push(Assumption { setting, text });
         }
     }
 

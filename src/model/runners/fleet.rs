@@ -125,7 +125,7 @@ impl<'s> Fleet<'s> {
     }
 
     pub(super) fn load(&self, count: u32) -> Load<'s> {
-        Load { pools: &self.spec.pools, size: self.spec.pod, nodes: 1, count }
+        Load { pools: &self.spec.pools, size: self.spec.pod, nodes: 1, pieces: 1, count }
     }
 
     /// What a look at the service's list shows now.

@@ -30,12 +30,13 @@ impl<'s> Work<'s> {
         }
     }
 
-    /// The tasks that hold room on a node, each with whether it may be evicted.
+    /// The tasks that hold room on a node, each with whether it may be moved: it is evictable, and all there.
     pub(crate) fn loads_on(&self, node: NodeId) -> impl Iterator<Item = (Load<'s>, bool)> {
         self.attempts.newest_first_on(node).filter_map(move |id| {
             let load = self.load_of(&self.tasks[self.attempts[id].task])?;
             let size = self.attempts.allocations(id).find(|allocation| allocation.node() == node)?.size();
-            Some((Load { size, nodes: 1, count: 1, ..load }, self.spec_of(id).evictable))
+            let is_whole = self.attempts.allocations(id).nth(1).is_none();
+            Some((Load { size, nodes: 1, pieces: 1, count: 1, ..load }, is_whole && self.spec_of(id).evictable))
         })
     }
 

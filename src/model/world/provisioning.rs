@@ -51,7 +51,7 @@ impl<'s> World<'s> {
             Tenant::Pod(runner) => {
                 let pod = self.runners.pod(runner).filter(|pod| pod.phase() == PodPhase::Pending)?;
                 let spec = &self.scenario.runners[runner.fleet as usize];
-                Some((Load { pools: &spec.pools, size: spec.pod, nodes: 1, count: 1 }, pod.created()))
+                Some((Load { pools: &spec.pools, size: spec.pod, nodes: 1, pieces: 1, count: 1 }, pod.created()))
             }
         }
     }
@@ -61,8 +61,9 @@ impl<'s> World<'s> {
     pub(super) fn fill_reservations(&mut self) {
         for (id, tenant) in std::mem::take(&mut self.provisioning.reservations) {
             let node = self.cluster.node(id);
-            let fits =
-                |load: Load| load.nodes == 1 && load.pools.contains(&node.pool()) && node.free().holds(load.size);
+            let fits = |load: Load| {
+                (load.nodes, load.pieces) == (1, 1) && load.pools.contains(&node.pool()) && node.free().holds(load.size)
+            };
             if !node.is_open() || !self.request_of(tenant).is_some_and(|(load, _)| fits(load)) {
                 continue;
             }

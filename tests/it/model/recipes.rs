@@ -111,3 +111,10 @@ fn ordering_again_overshoots_by_the_polls_within_a_boot() {
     again.are(&[("nodes_peak", 50.0)]);
     counted.are(&[("nodes_peak", 10.0)]);
 }
+
+#[test]
+fn one_failed_boot_in_four_strands_a_quarter_of_the_jobs() {
+    let (base, reordered) = base_and("stranded", "reorder");
+    base.agrees("tasks_unfinished", 50.0);
+    reordered.are(&[("tasks_succeeded", 200.0)]);
+}

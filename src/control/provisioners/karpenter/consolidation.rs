@@ -1,5 +1,10 @@
 //! Which nodes could go, and what would take their work.
 
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
 use super::{displaced, shortlist};
 use crate::control::View;
 use crate::control::provisioners::bins::{Bin, Bins};
@@ -7,8 +12,8 @@ use crate::control::provisioners::inventory::{Member, Set};
 use crate::control::provisioners::menu::Type;
 use crate::control::provisioners::node_pools::{NodePools, Request};
 use crate::control::provisioners::packer::{self, Claim, Rules};
-use crate::model::{Load, NodeRef};
-use crate::scenario::spec::{KarpenterRule, Purchase};
+use crate::model::{Load, NodeId, NodeRef};
+use crate::scenario::spec::{KarpenterRule, Offering, Purchase};
 
 /// The most nodes that one action joins.
 const MOST_AT_ONCE: usize = 100;
@@ -19,25 +24,46 @@ const SPOT_TO_SPOT_TYPES: usize = 15;
 pub(super) struct Candidate<'s> {
     pub(super) node: NodeRef,
     pub(super) place: usize,
-    offering: usize,
+    offering: &'s Offering,
     pub(super) price: f64,
-    pub(super) loads: Vec<Load<'s>>,
+    tenants: u32,
+    /// Sorted for packing.
+    loads: Rc<[Load<'s>]>,
 }
 
-impl<'s> Candidate<'s> {
-    /// None if it holds work that is not to be disrupted.
-    pub(super) fn new(node: NodeRef, pools: &mut NodePools<'s>, view: &dyn View<'s>) -> Option<Self> {
-        let Member { place, node: seen, .. } = *pools.inventory.get(node)?;
-        let tenants = view.tenants(node.id).into_iter();
-        // The other nodes of a task that spans several would have to move too.
-        let loads = tenants.map(|(load, evictable)| (evictable && load.nodes == 1).then_some(load));
-        let loads = loads.collect::<Option<Vec<_>>>()?;
-        Some(Self { node, place, offering: seen.offering, price: pools.menu(place).price(seen.offering), loads })
-    }
-
+impl Candidate<'_> {
     /// Higher goes first.
     pub(super) fn saving_for_its_trouble(&self) -> f64 {
-        self.price / (1 + self.loads.len()) as f64
+        self.price / f64::from(1 + self.tenants)
+    }
+}
+
+/// What was last read of each node's work; none if some of it is not to be disrupted.
+#[derive(Default)]
+pub(super) struct MovableWork<'s>(FxHashMap<NodeId, Option<Rc<[Load<'s>]>>>);
+
+impl<'s> MovableWork<'s> {
+    pub(super) fn forget(&mut self, node: NodeId) {
+        self.0.remove(&node);
+    }
+
+    pub(super) fn candidate(
+        &mut self,
+        node: NodeRef,
+        pools: &mut NodePools<'s>,
+        view: &dyn View<'s>,
+    ) -> Option<Candidate<'s>> {
+        let Member { place, node: seen, .. } = *pools.inventory.get(node)?;
+        let read = || {
+            let loads = view.tenants(node.id).into_iter().map(|(load, is_movable)| is_movable.then_some(load));
+            let mut loads = loads.collect::<Option<Vec<_>>>()?;
+            packer::sort(&mut loads, pools);
+            Some(loads.into())
+        };
+        let loads = self.0.entry(node.id).or_insert_with(read).clone()?;
+        let menu = pools.menu(place);
+        let offering = &menu.spec.offerings[seen.offering];
+        Some(Candidate { node, place, offering, price: menu.price(seen.offering), tenants: seen.tenants, loads })
     }
 }
 
@@ -54,6 +80,12 @@ pub(super) struct Trial<'a, 's> {
     bins: Bins,
     /// How many of the bins are the provisioner's own.
     own_bins: usize,
+    /// Every replacement would be spot, and spot may not replace spot.
+    replaces_no_spot: bool,
+}
+
+fn are_all_spot(candidates: &[&Candidate]) -> bool {
+    candidates.iter().all(|candidate| candidate.offering.purchase == Some(Purchase::Spot))
 }
 
 impl<'a, 's> Trial<'a, 's> {
@@ -64,21 +96,21 @@ impl<'a, 's> Trial<'a, 's> {
         view: &dyn View<'s>,
     ) -> Self {
         let now = view.now();
-        let mut bins = Bins::default();
         let settled = pools.inventory.all(Set::WithRoom).filter(|it| it.quiet_since + rule.consolidate_after <= now);
-        bins.extend(settled.map(|member| Bin::new(pools.spec.pools[member.place], &member.node)));
+        let mut bins: Vec<Bin> = settled.map(|member| Bin::new(pools.spec.pools[member.place], &member.node)).collect();
         let own_bins = bins.len();
-        let mut allowed: Vec<&[usize]> = candidates.iter().flat_map(|it| &it.loads).map(|load| load.pools).collect();
-        allowed.dedup();
-        let mut others: Vec<usize> = allowed.concat().into_iter().filter(|it| pools.place_of(*it).is_none()).collect();
-        others.sort_unstable();
-        others.dedup();
+        let mut allowed: Vec<&[usize]> = candidates.iter().flat_map(|it| &*it.loads).map(|load| load.pools).collect();
+        allowed.dedup_by(|one, other| std::ptr::eq(*one, *other));
+        let allowed: BTreeSet<&[usize]> = allowed.into_iter().collect();
+        let others: BTreeSet<usize> =
+            allowed.into_iter().flatten().copied().filter(|it| pools.place_of(*it).is_none()).collect();
         for pool in others {
             bins.extend(view.nodes(pool).iter().filter(|node| node.takes_tasks).map(|node| Bin::new(pool, node)));
         }
+        let mut bins: Bins = bins.into_iter().collect();
         displaced(pools, view).iter_mut().for_each(|load| bins.fill(load));
         bins.commit();
-        Self { rule, pools, bins, own_bins }
+        Self { rule, replaces_no_spot: !rule.spot_to_spot && pools.is_all_spot_first(), pools, bins, own_bins }
     }
 
     /// The longest prefix of the ordered `candidates` that a binary search finds can go, as its length.
@@ -100,10 +132,18 @@ impl<'a, 's> Trial<'a, 's> {
 
     /// None unless their work fits on the other nodes and at most one new one, which is cheaper.
     pub(super) fn of(&mut self, candidates: &[&Candidate<'s>]) -> Option<Verdict> {
-        let mut loads: Vec<Load> = candidates.iter().flat_map(|candidate| &candidate.loads).copied().collect();
-        packer::sort(&mut loads, self.pools);
+        let mut joined = Vec::new();
+        let loads = if let [only] = candidates {
+            &*only.loads
+        } else {
+            joined.extend(candidates.iter().flat_map(|candidate| &*candidate.loads));
+            packer::sort(&mut joined, self.pools);
+            &joined
+        };
         candidates.iter().for_each(|candidate| self.bins.close(candidate.node.id, self.own_bins));
-        let plan = packer::plan(&loads, &mut self.bins, self.pools, Rules { most_claims: 1, ..Rules::KARPENTER });
+        let most_claims = if self.replaces_no_spot && are_all_spot(candidates) { 0 } else { 1 };
+        let rules = Rules { most_claims: Some(most_claims), ..Rules::KARPENTER };
+        let plan = packer::plan(loads, &mut self.bins, self.pools, rules);
         self.bins.undo();
         match &plan.claims[..] {
             _ if !plan.short.is_empty() => None,
@@ -114,12 +154,9 @@ impl<'a, 's> Trial<'a, 's> {
 
     /// It is priced, and may launch, only under its pool's first purchase option.
     fn replacement(&mut self, candidates: &[&Candidate<'s>], claim: &Claim) -> Option<Request> {
-        let removed: Vec<_> =
-            candidates.iter().map(|it| (&self.pools.menu(it.place).spec.offerings[it.offering], it.price)).collect();
         let menu = &*self.pools.menu(claim.place);
         let purchase = menu.purchases[0];
-        let is_spot = |purchase| purchase == Some(Purchase::Spot);
-        let is_spot_to_spot = is_spot(purchase) && removed.iter().all(|(offering, _)| is_spot(offering.purchase));
+        let is_spot_to_spot = purchase == Some(Purchase::Spot) && are_all_spot(candidates);
         if is_spot_to_spot && !self.rule.spot_to_spot {
             return None;
         }
@@ -132,11 +169,11 @@ impl<'a, 's> Trial<'a, 's> {
             let fitting = within.filter(|listed| listed.shape.suits(claim.request, claim.most_slots));
             fitting.filter(move |listed| price(listed).is_some_and(|price| price < limit))
         };
-        let mut limit: f64 = removed.iter().map(|(_, price)| price).sum();
+        let mut limit: f64 = candidates.iter().map(|candidate| candidate.price).sum();
         if candidates.len() > 1 {
             let names: Vec<&str> = cheaper_than(limit).map(|listed| menu.name_of(listed)).collect();
-            let again = removed.iter().filter(|(offering, _)| names.contains(&offering.instance_type.as_str()));
-            limit = again.map(|(_, price)| *price).fold(limit, f64::min);
+            let again = candidates.iter().filter(|it| names.contains(&it.offering.instance_type.as_str()));
+            limit = again.map(|candidate| candidate.price).fold(limit, f64::min);
         }
         let is_fussy = is_spot_to_spot && candidates.len() == 1;
         if is_fussy && cheaper_than(limit).nth(SPOT_TO_SPOT_TYPES - 1).is_none() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::consolidation::{Candidate, Trial, Verdict};
+use super::consolidation::{MovableWork, Trial, Verdict};
 use crate::control::provisioners::inventory::{Member, Set};
 use crate::control::provisioners::next_tick;
 use crate::control::provisioners::node_pools::NodePools;
@@ -22,6 +22,7 @@ pub(super) struct Disruption<'s> {
     rule: &'s KarpenterRule,
     /// Whether it may remove nodes that are in use, and there is any work that could let it.
     moves_work: bool,
+    work: MovableWork<'s>,
     /// The loop runs every `POLL` from `origin`. Rounds that would find nothing new are skipped.
     origin: Instant,
     next_round: Instant,
@@ -77,6 +78,7 @@ impl<'s> Disruption<'s> {
         Self {
             rule,
             moves_work: has_evictable && rule.consolidation == Consolidation::WhenUnderutilized,
+            work: MovableWork::default(),
             origin: Instant::ZERO,
             next_round: Instant::NEVER,
             proposal: None,
@@ -92,6 +94,7 @@ impl<'s> Disruption<'s> {
 
     pub(super) fn notice(&mut self, now: Instant, node: NodeRef, news: NodeNews) {
         self.look_after(now);
+        self.work.forget(node.id);
         if news == NodeNews::Tenants {
             return;
         }
@@ -181,7 +184,8 @@ impl<'s> Disruption<'s> {
         let budgets = Budgets::new(self.rule, pools);
         let due = self.due_among(Set::InUse, pools, now).into_iter().filter(|member| budgets.allows(member.place));
         let due: Vec<NodeRef> = due.map(|member| member.node.name).collect();
-        let mut candidates: Vec<_> = due.into_iter().filter_map(|node| Candidate::new(node, pools, view)).collect();
+        let mut candidates: Vec<_> =
+            due.into_iter().filter_map(|node| self.work.candidate(node, pools, view)).collect();
         if candidates.is_empty() {
             return None;
         }
@@ -238,7 +242,8 @@ impl<'s> Disruption<'s> {
         view: &dyn View<'s>,
         context: &ControllerContext,
     ) -> Option<Vec<Order>> {
-        let candidates: Vec<_> = nodes.iter().map(|node| Candidate::new(*node, pools, view)).collect::<Option<_>>()?;
+        let candidates: Vec<_> =
+            nodes.iter().map(|node| self.work.candidate(*node, pools, view)).collect::<Option<_>>()?;
         let verdict = Trial::new(self.rule, pools, &candidates, view).of(&Vec::from_iter(&candidates))?;
         let subject = || {
             let price: f64 = candidates.iter().map(|candidate| candidate.price).sum();

@@ -140,17 +140,19 @@ impl<'s> Karpenter<'s> {
             return self.pools.restrain(&self.rule.provisioner.pools, Restraint::Cap("max_slots"), context);
         }
         let displaced = displaced(&self.pools, view);
-        let mut bins = Bins::default();
-        bins.extend(self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)));
         // It cannot tell a node that will never register from one that is slow to.
         let unregistered = self.pools.inventory.all(Set::Unusable).filter(|member| !member.has_worked);
-        bins.extend(unregistered.map(|member| Bin::new(self.pools.spec.pools[member.place], &member.node)));
+        let unregistered = unregistered.map(|member| Bin::new(self.pools.spec.pools[member.place], &member.node));
+        let mut bins: Bins =
+            self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)).chain(unregistered).collect();
         let plan = packer::plan_waiting(&displaced, &mut bins, &mut self.pools, Rules::KARPENTER, view);
         bins.used().for_each(|bin| self.pools.inventory.nominate(bin.node, now + NOMINATED_FOR));
         self.pools.account_for(&plan.short, context);
         self.was_short = !plan.short.is_empty();
         self.had_work = self.was_short || !plan.claims.is_empty() || bins.used().next().is_some();
-        if plan.lacks_a_set() || bins.used().any(|bin| bin.is_up) {
+        if plan.is_tentative {
+            self.batch.join(now);
+        } else if plan.lacks_a_set() || bins.used().any(|bin| bin.is_up) {
             self.asks_again = now + KarpenterRule::POLL;
         } else if self.was_short {
             self.ask_again_after(self.pools.next_return());
@@ -172,7 +174,7 @@ impl<'s> Karpenter<'s> {
             let request = Request { place: claim.place, offerings, tenant: None };
             let (order, short) =
                 self.pools.launch(&request, view, context, || describe_waiting(claim.tenants, claim.request));
-            self.pools.hide(claim.place, &short);
+            self.pools.hide_refused(claim.place, &short, view);
             if order.is_some() {
                 return order;
             }
@@ -187,8 +189,7 @@ impl<'s> Karpenter<'s> {
 
 /// The work on nodes that are being deleted.
 fn displaced<'s>(pools: &NodePools<'s>, view: &dyn View<'s>) -> Vec<Load<'s>> {
-    let tenants = pools.inventory.all(Set::Leaving).flat_map(|member| view.tenants(member.id()));
-    tenants.map(|(load, _)| Load { nodes: 1, ..load }).collect()
+    pools.inventory.all(Set::Leaving).flat_map(|member| view.tenants(member.id())).map(|(load, _)| load).collect()
 }
 
 impl<'s> Controller<'s> for Karpenter<'s> {

@@ -1,6 +1,6 @@
 //! What Karpenter v1.14 removes and replaces, by the rules of its source.
 
-use super::{Case, SIZES, Tweak, final_price};
+use super::{Case, SIZES, Tweak, example, final_price};
 
 const BRIEF: &str = "duration = '5m'";
 
@@ -107,4 +107,11 @@ fn a_node_opens_again_if_its_replacement_does_not_come_up() {
     let stuck =
         case.karpenter(&[(1, ""), (7, BRIEF)]).with("faults.f={ on = 'boot', effect = 'unusable', types = ['S'] }");
     stuck.figures().are(&[("lost_evicted", 0.0), ("attempts", 2.0)]);
+}
+
+#[test]
+fn in_the_example_evictions_far_outnumber_preemptions_and_cost_more_than_they_save() {
+    let [base, protected] = ["base", "do-not-disrupt"].map(|it| example("consolidation-kills-jobs", it).figures());
+    assert!(base.mean("lost_evicted") > 4.0 * base.mean("lost_preempted"));
+    assert!(protected.are(&[("lost_evicted", 0.0)]).mean("cost") < base.mean("cost"));
 }

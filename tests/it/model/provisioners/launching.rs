@@ -128,3 +128,37 @@ fn runner_pods_get_nodes_too() {
         .figures()
         .are(&[("tasks_succeeded", 4.0), ("nodes_peak", 1.0)]);
 }
+
+#[test]
+fn a_task_that_spans_nodes_gets_its_whole_set_in_one_pool() {
+    let case = Case::new(SIZES);
+    for kind in ["karpenter", "aws_batch", "per_task"] {
+        // The pool `small` may have two nodes, which hold neither task.
+        for (shape, nodes) in [("nodes = 4, slots = 2", 4.0), ("nodes = 'any', slots = 24", 3.0)] {
+            let figures = case
+                .open(&format!(
+                    "pools.small = {{ catalog = 'c.csv', types = 'S', purchase = 'on_demand' }}
+                    pools.p = {{ catalog = 'c.csv', purchase = 'on_demand', boot = 'uniform(1m, 20m)' }}
+                    autoscalers.a = {{ kind = '{kind}', max_slots = {{ small = 4 }} }}
+                    workloads.w = {{ {shape}, duration = '1h', evictable = true }}"
+                ))
+                .figures();
+            figures.are(&[
+                ("tasks_succeeded", 1.0),
+                ("attempts", 1.0),
+                ("nodes_peak", nodes),
+                ("pools.small.cost", 0.0),
+            ]);
+        }
+    }
+}
+
+#[test]
+fn when_a_shortage_ends_the_whole_backlog_gets_nodes() {
+    let case = Case::new(SIZES);
+    let short =
+        case.karpenter(&[(8, "tasks = 50")]).with("faults.f={ at = '0s', effect = 'no_capacity', lasts = '20s' }");
+    short.figures().are(&[("wait_max_s", 183.0 + 30.0), ("nodes_peak", 50.0)]);
+    let batch = short.with("autoscalers.k={ kind = 'aws_batch', budget = 'default' }");
+    batch.figures().are(&[("wait_max_s", 60.0 + 30.0), ("nodes_peak", 50.0)]);
+}

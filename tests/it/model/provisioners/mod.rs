@@ -7,7 +7,7 @@ mod launching;
 mod offerings;
 mod per_task;
 
-use super::{Scenario, Tweak};
+use super::{Scenario, Tweak, example};
 use crate::support::Sandbox;
 
 /// Three sizes in one zone.

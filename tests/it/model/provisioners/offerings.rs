@@ -1,6 +1,6 @@
 //! Prices, preemption, capacity and faults, by offering.
 
-use super::{Case, Scenario, Tweak, final_price};
+use super::{Case, Scenario, Tweak, example, final_price};
 
 const ZONES: &str = "type,slots,memory,price,spot_price,zone
     m.a,4,16GiB,10,4,east\nm.a,4,16GiB,10,4,west\nc.a,4,8GiB,10,5,east\nc.a,4,8GiB,10,5,west\n";
@@ -91,4 +91,12 @@ fn each_offering_follows_its_own_prices_and_a_launch_takes_the_cheapest_then() {
     four_nodes(&case).with(&priced).figures().are(&[("cost", 2.0 * (0.5 + 1.5 * 3.0) + 2.0 * 2.0 * 2.0)]);
     let launched_at = |at| final_price(&case.karpenter(&[(4, at)]).with(&priced).with("pools.p.purchase=spot"));
     assert_eq!(["at = '0s'", "at = '40m'"].map(launched_at), [3.0, 2.0]);
+}
+
+#[test]
+fn each_addition_to_the_mix_meets_more_deadlines() {
+    let met =
+        |variant| example("instance-mix", variant).with("horizon=7d; replications=4").figures().mean("deadline_met");
+    let [base, family, zone, both] = ["base", "second-family", "third-zone", "both"].map(met);
+    assert!(base < family && base < zone && family.max(zone) < both, "{base} {family} {zone} {both}");
 }

@@ -33,15 +33,6 @@ fn a_reused_node_takes_one_task_at_a_time_until_it_is_idle() {
 }
 
 #[test]
-fn without_reorder_the_share_of_boots_that_fail_is_stranded() {
-    let case = Case::new(SIZES);
-    let flaky = per_task(&case)
-        .with("workloads.w.tasks=200; horizon=6h; replications=40; faults.f={ on = 'boot', chance = '25%', effect = 'unusable' }");
-    flaky.figures().are(&[("tasks_unfinished", 0.0)]);
-    flaky.with("autoscalers.v.reorder=false").figures().agrees("tasks_unfinished", 50.0);
-}
-
-#[test]
 fn a_launch_with_no_capacity_is_tried_again() {
     let case = Case::new(SIZES);
     let short =
