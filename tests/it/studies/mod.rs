@@ -1,11 +1,13 @@
 //! `run`, `compare`, `sweep`, `plan` and `merge`.
 
+mod breakdown;
 mod calibrate;
 mod compare;
 mod coverage;
 mod folder;
 mod guard;
 mod plan;
+mod prediction;
 mod run;
 mod shards;
 mod sweep;
