@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 
 use super::inputs::{Inputs, Recorded};
-use super::peak::peak;
 use super::routes::request_on_each_node;
 use super::sheet::{Sheet, from};
 use super::site::{RunsOn, Site, WideJobs};
 use super::spot::describe_dedicated;
 use crate::formats::Row;
+use crate::formats::history::observed::highest_total;
 use crate::formats::history::{Format, Machine, count_hosts};
 use crate::formats::settings::short_name;
 use crate::limits;
@@ -93,8 +93,8 @@ fn slots_on_each_node(row: &Row) -> u32 {
 }
 
 fn most_held<'a>(rows: impl IntoIterator<Item = &'a Row>, held: impl Fn(&Row) -> u32) -> u32 {
-    let runs = rows.into_iter().filter_map(|row| Some((row.start?, row.run, held(row))));
-    u32::try_from(peak(runs)).unwrap_or(u32::MAX)
+    let runs = rows.into_iter().filter_map(|row| Some((row.start?, row.end()?, held(row).into())));
+    u32::try_from(highest_total(runs)).unwrap_or(u32::MAX)
 }
 
 fn fullest_host(rows: &[Row]) -> u32 {

@@ -3,7 +3,7 @@
 use crate::formats::Row;
 use crate::formats::history::Import;
 use crate::formats::history::observed::{self, Hosts};
-use crate::units::{Resources, Slots, Span};
+use crate::units::{Bytes, Slots, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Demand {
@@ -16,8 +16,8 @@ pub(super) struct Demand {
     /// The most slots that one node was seen to fill; at least `widest`.
     pub(super) node_slots: u32,
     pub(super) longest: Span,
-    /// The most slots, and the most memory, that one task asked for.
-    pub(super) largest_task: Resources,
+    /// The most memory that one task asked for.
+    pub(super) largest_memory: Bytes,
     pub(super) hosts: Option<Hosts>,
 }
 
@@ -34,10 +34,7 @@ impl Demand {
             widest,
             node_slots: hosts.map_or(widest, |hosts| hosts.size.slots.rounded_up().max(widest)),
             hosts,
-            largest_task: Resources {
-                slots: rows.iter().filter_map(|row| row.slots).max().unwrap_or(Slots::ONE),
-                memory: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
-            },
+            largest_memory: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
             longest: rows.iter().map(|row| row.run).max().unwrap_or_default(),
         }
     }

@@ -14,7 +14,6 @@ mod market;
 mod nextflow;
 mod node_group;
 mod paths;
-mod peak;
 mod plain;
 mod replay;
 mod routes;

@@ -53,7 +53,7 @@ pub(super) fn describe_replay(table: &mut Table, history: &Recorded) {
         table.set("order", "recorded", from(file, "waiting tasks go in the order in which they really started"));
     }
     if history.suits_stage_needs() {
-        table.set("infer", "stages", from(file, "it names no needs, so they follow its stages and samples"));
+        table.assume("infer", "stages", "the history names no needs, so they follow its stages and samples");
     }
 }
 
@@ -87,7 +87,7 @@ fn as_it_ran(
     }
     table.set("slots", slots, history.node_slots_origin());
     if let Some(memory) = hosts.map(|hosts| hosts.size.memory).filter(|memory| memory.0 > 0) {
-        let memory = rounded_up(memory.max(history.demand.largest_task.memory));
+        let memory = rounded_up(memory.max(history.demand.largest_memory));
         table.set("memory", memory.to_string(), from(file, "the most requested on one node"));
     }
     let dispatch = cold_start.map(|cold| cold.warm_wait).or_else(|| observed::dispatch(rows));

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::inputs::Recorded;
-use super::peak::peak;
 use super::sheet::Sheet;
 use crate::error::quoted;
 use crate::formats::Row;
+use crate::formats::history::observed::highest_total;
 use crate::formats::settings::short_name;
 use crate::units::{Bytes, Resources, Slots, counted};
 
@@ -69,12 +69,13 @@ impl Part {
             slots: rows.iter().map(|row| request(row).slots).max().unwrap_or_default(),
             memory: rows.iter().map(|row| request(row).memory).max().unwrap_or_default(),
         };
-        let runs = rows.iter().map(|row| (row.start.or(row.submit).unwrap_or_default(), row.run, 1));
+        let starts = rows.iter().map(|row| (row.start.or(row.submit).unwrap_or_default(), row));
+        let runs = starts.map(|(start, row)| (start, start + row.staging + row.run, 1));
         Self {
             labels: count_labels(rows.iter().copied()).into_iter().collect(),
             is_default,
             jobs: rows.len(),
-            jobs_at_once: (peak(runs) as u32).max(1),
+            jobs_at_once: (highest_total(runs) as u32).max(1),
             largest_job: largest(request),
             largest_on_a_node: largest(request_on_each_node),
             lacks_slots: rows.iter().any(|row| row.slots.is_none()),

@@ -74,7 +74,7 @@ pub(crate) fn peak(runs: &[(Span, &Row)]) -> Resources {
 }
 
 /// The most that is held at once, of amounts that are each held from one time until another.
-fn highest_total(amounts: impl Iterator<Item = (Span, Span, u64)>) -> u64 {
+pub(crate) fn highest_total(amounts: impl Iterator<Item = (Span, Span, u64)>) -> u64 {
     let lasting = amounts.filter(|(from, to, _)| from < to);
     let mut steps: Vec<_> =
         lasting.flat_map(|(from, to, amount)| [(from, i128::from(amount)), (to, -i128::from(amount))]).collect();

@@ -133,13 +133,15 @@ impl Stored {
         let width = layout.figures.len();
         let mut figures = Vec::new();
         for (row, own) in names.iter().enumerate() {
-            if own.len() != layout.names.len() || self.columns.len() != width {
+            if own.len() != layout.names.len() || self.columns.len() > width {
                 return None;
             }
             for (index, column) in self.columns.iter().enumerate() {
                 figures
                     .push(*column.as_ref().map_or_else(|| before?.figures.get(row * width + index), |it| it.get(row))?);
             }
+            // The columns that later releases added.
+            figures.resize((row + 1) * width, None);
         }
         Some(Table { names, figures })
     }

@@ -20,8 +20,8 @@ use crate::sim::record::Record;
 use crate::study::{Kind, Study, Verdict};
 
 /// What no scenario can express.
-pub(crate) const LEFT_OUT: &str = "The model leaves out networks and storage, but for one fitted contention; \
-                                   warm caches; and reruns of a whole workflow.";
+pub(crate) const LEFT_OUT: &str = "The model leaves out warm caches and reruns of a whole workflow. \
+                                   Of networks and storage it knows only what `contention` says.";
 
 /// A study's plots, as SVG and PNG, and its `report.html`: each file's name and contents.
 ///

@@ -20,7 +20,7 @@ pub(super) use self::names::Names;
 use self::table::Context;
 pub(super) use self::table::Table;
 use super::autoscaler::Known;
-use super::spec::{Policy, Scenario, Scheduler};
+use super::spec::{Policy, Scenario, Scheduler, Workload};
 use super::tree::Node;
 use super::workload::task::Destinations;
 use super::workload::trace::calendar;
@@ -145,8 +145,17 @@ fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
 }
 
 fn add_metrics(scenario: &mut Scenario, top: &Table) -> Result<()> {
-    let has_deadline = scenario.workloads.iter().any(|workload| workload.deadline.is_some());
-    let show = top.field_or("show", format_args!("{USUAL_METRICS}{}", if has_deadline { ",deadline_met" } else { "" }));
+    let any = |test: fn(&Workload) -> bool| scenario.workloads.iter().any(test);
+    let also = [
+        (any(|workload| workload.deadline.is_some()), ",deadline_met"),
+        (any(|workload| workload.stages.iter().any(|stage| stage.memory_enforced)), ",lost_oom"),
+        (
+            any(|workload| workload.max_parallel.is_some()) && top.named("workloads").iter().any(|it| it.has("infer")),
+            ",queued_mean_s",
+        ),
+    ];
+    let also: String = also.into_iter().filter_map(|(applies, metric)| applies.then_some(metric)).collect();
+    let show = top.field_or("show", format_args!("{USUAL_METRICS}{also}"));
     let require = top.field("require")?.items()?;
     scenario.show = show.read()?;
     if require.is_empty() && !top.has("show") {

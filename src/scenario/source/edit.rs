@@ -10,7 +10,7 @@ use crate::scenario::keys::{Kind, SCENARIO};
 use crate::scenario::tree::{self, Node, dotted};
 
 impl Source {
-    /// The file's text, changed to give this point. `comments` are by dotted key, and go beside the values that changed.
+    /// The file's text, changed to give this point. `comments` are by dotted key, and go beside their values.
     /// `relocate` says how to write the path of each data file.
     pub(crate) fn edited(&self, comments: &[(String, String)], relocate: &dyn Fn(&Path) -> String) -> String {
         let text = self.file.text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
@@ -22,7 +22,11 @@ impl Source {
             tree::difference(written, &tree::relocated(wanted, &SCENARIO, &mut |path| relocate(path)))
         };
         let editor = Editor { comments };
-        editor.apply(document.as_table_mut(), &changes(&self.file.base, &self.tree), "");
+        let mut layer = changes(&self.file.base, &self.tree);
+        for (key, node) in comments.iter().filter_map(|(key, _)| Some((key, self.node(key)?))) {
+            layer.fill(key, node.clone());
+        }
+        editor.apply(document.as_table_mut(), &layer, "");
         for (name, variant) in &self.file.variants {
             let layer = changes(variant, variant);
             if layer.entries().next().is_some() {
@@ -87,11 +91,11 @@ impl Editor<'_> {
         self.comments.iter().find(|(key, _)| key == path).map(|(_, comment)| comment.as_str())
     }
 
-    /// A comment that `init` wrote is about the old value, so it gives way. Any other is the user's, and stays.
+    /// A comment that poolsim wrote is about the old value, so it gives way. Any other is the user's, and stays.
     fn write(&self, table: &mut Table, key: &str, node: &Node, path: &str) {
         let mut value: toml_edit::Value = tree::inline(node).parse().expect("a node prints as TOML");
         let old = table.get(key).and_then(Item::as_value).map_or("", |old| text_of(old.decor().suffix()));
-        let is_drafted = ["# from ", "# assumed"].iter().any(|mark| old.trim_start().starts_with(mark));
+        let is_drafted = ["# from ", "# assumed", "# calibrated"].iter().any(|mark| old.trim_start().starts_with(mark));
         value.decor_mut().set_suffix(match self.comment(path).map(printable) {
             None => old.to_owned(),
             Some(comment) if is_drafted || old.trim().is_empty() => format!("  # {comment}"),

@@ -14,7 +14,7 @@ const FLAG: &str = "--fit";
 /// The longest `start_gap` that is tried.
 const LONGEST_GAP: Span = Span::from_secs(6);
 /// Needs from stages hold on any pool, so they give way only to a fit that is this much better.
-const CLEARLY_BETTER: f64 = 0.1;
+const CLEARLY_BETTER: f64 = 0.05;
 
 pub(super) struct Fitter<'a> {
     source: Source,
@@ -56,6 +56,11 @@ impl<'a> Fitter<'a> {
     /// The key `name` of each of the workload's pools that leaves it unset.
     fn unset_pool_keys(&self, name: &str) -> Vec<String> {
         self.subject.pools.iter().map(|pool| format!("{pool}.{name}")).filter(|key| !self.source.is_set(key)).collect()
+    }
+
+    /// Whether the scenario leaves `key` unset, or only assumes its value.
+    fn is_open(&self, key: &str) -> bool {
+        !self.source.is_set(key) || self.source.is_assumed(key)
     }
 
     fn sizes(&self) -> Result<Vec<Option<u64>>> {
@@ -131,7 +136,7 @@ impl<'a> Fitter<'a> {
         self.set(&key, fitted, why)
     }
 
-    /// Fits the keys that only simulating can: those `asked` for, `start_gap`, `infer` and a `boot` that is assumed.
+    /// Fits the keys that only simulating can: those `asked` for, `start_gap`, `infer` and `boot`.
     pub(super) fn search(&mut self, asked: &[Range], trials: &mut Trials) -> Result<()> {
         let mut ranges = self.checked(asked)?;
         let is_free = |keys: &Vec<String>| !keys.is_empty() && !asked.iter().any(|it| keys.contains(&it.keys[0]));
@@ -204,7 +209,7 @@ impl<'a> Fitter<'a> {
         let gap = Range::of_times(self.unset_pool_keys("start_gap"), Span::ZERO, LONGEST_GAP);
         let boot = ColdStart::of(&self.runs[0].history.rows).filter(|_| self.subject.is_autoscaled).map(|cold| {
             let keys = self.subject.pools.iter().map(|pool| format!("{pool}.boot"));
-            let keys = keys.filter(|key| !self.source.is_set(key) || self.source.is_assumed(key));
+            let keys = keys.filter(|key| self.is_open(key));
             Range::of_times(keys.collect(), cold.first_wait.scaled(0.25).rough(), cold.first_wait.scaled(1.5).rough())
         });
         [gap].into_iter().chain(boot).collect()
@@ -214,7 +219,7 @@ impl<'a> Fitter<'a> {
     fn may_infer(&self) -> Result<bool> {
         let scenario = self.source.resolve()?;
         let mut traces = scenario.workloads.iter().filter_map(|workload| workload.trace());
-        Ok(!self.source.is_set(&self.subject.key("infer"))
+        Ok(self.is_open(&self.subject.key("infer"))
             && traces.all(|trace| trace.replay == Replay::Dependencies)
             && self.histories().all(History::suits_stage_needs))
     }

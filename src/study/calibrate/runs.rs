@@ -10,8 +10,8 @@ use crate::formats::history::observed::Hosts;
 use crate::formats::{History, Outcome};
 use crate::limits;
 use crate::scenario::{Scenario, Source};
-use crate::study::backtest::Recorded;
-use crate::units::counted;
+use crate::study::backtest::{Recorded, require_history};
+use crate::units::{Span, counted};
 
 /// Two runs are of the same work if no stage's count of tasks differs by more than this share.
 const SAME_COUNT: f64 = 0.1;
@@ -51,6 +51,7 @@ pub(crate) struct Subject {
     /// The key that says how many nodes it has, if there is just one such key.
     size_key: Option<String>,
     pub(super) is_autoscaled: bool,
+    begins: Span,
 }
 
 pub(crate) struct RealRun {
@@ -65,7 +66,7 @@ pub(crate) struct RealRun {
 
 impl Subject {
     pub(crate) fn of(scenario: &Scenario) -> Result<Self> {
-        crate::study::backtest::require_history(scenario)?;
+        require_history(scenario)?;
         let replays: Vec<_> = scenario.workloads.iter().filter(|workload| workload.trace().is_some()).collect();
         let [workload] = replays[..] else {
             return Err(Error::new(format!("{} workloads have a `trace`, and this takes one", replays.len()))
@@ -87,6 +88,7 @@ impl Subject {
             is_autoscaled: pools.iter().any(|pool| scenario.autoscaler_of(*pool).is_some()),
             pools: pools.iter().map(table).collect(),
             size_key,
+            begins: workload.at,
         })
     }
 
@@ -131,10 +133,12 @@ impl Subject {
     }
 
     fn read(&self, source: &Source, files: Vec<PathBuf>) -> Result<RealRun> {
-        let alone = source.with_setting("--with", &self.key("runs"), "default")?;
-        // The history as it was read, with no needs put in place of its own.
-        let alone = alone.with_setting("--with", &self.key("infer"), "default")?;
-        let scenario = alone.with_setting("--with", &self.key("trace"), &list_of(&files))?.resolve()?;
+        // The history as it was read, with its own needs, and beginning when the scenario's does.
+        let unset = ["runs", "infer", "align"].map(|name| (name, "default".to_owned()));
+        let mut settings = unset.into_iter().chain([("at", self.begins.to_string()), ("trace", list_of(&files))]);
+        let set =
+            |source: Source, (name, value): (&str, String)| source.with_setting("--with", &self.key(name), &value);
+        let scenario = settings.try_fold(source.clone(), set)?.resolve()?;
         let trace = scenario.workloads.iter().find_map(|workload| workload.trace()).expect("it has just been set");
         let named = ["trace", "runs"].map(|key| source.files_of(&self.key(key))).concat();
         Ok(RealRun {

@@ -33,7 +33,8 @@ fn each_stage_has_its_cost_its_waits_and_its_use() {
     let sandbox = replay("");
     sandbox.poolsim("run s.toml --out out").ok();
     let stages = rows(&sandbox, "out/stages.csv");
-    let columns = ["stage", "label", "tasks", "cost_held", "wait_mean_s", "memory_requested_bytes", "memory_used_bytes"];
+    let columns =
+        ["stage", "label", "tasks", "cost_held", "wait_mean_s", "memory_requested_bytes", "memory_used_bytes"];
     let cells = |row: usize| columns.map(|column| &stages[row][column][..]);
     assert_eq!(cells(0), ["'=report", "", "1", "0.5", "3600", "1000", ""]);
     assert_eq!(cells(1), ["align", "big", "2", "6", "0", "8000", "4000"]);
@@ -87,7 +88,9 @@ fn a_report_names_its_offerings_and_says_that_spot_prices_are_assumed() {
          workloads.w = { tasks = 3, duration = '1h' }",
     );
     sandbox.poolsim("run s.toml --reps 1 --out out").ok();
-    assert!(rows(&sandbox, "out/offerings.csv").iter().all(|row| row["type"] == "m6i.large" && row["purchase"] == "spot"));
+    assert!(
+        rows(&sandbox, "out/offerings.csv").iter().all(|row| row["type"] == "m6i.large" && row["purchase"] == "spot")
+    );
     let page = sandbox.read("out/report.html");
     let section = page.split_once("<h2>By offering").unwrap().1.split_once("</section>").unwrap().0;
     assert!(section.contains("m6i.large") && section.contains("spot is assumed"), "{section}");

@@ -54,6 +54,22 @@ fn two_sizes_give_the_contention_and_predict_a_third() {
 }
 
 #[test]
+fn a_run_of_an_earlier_date_joins_a_draft_that_keeps_its_calendar() {
+    let sandbox = Sandbox::new();
+    let run = |day: u32, host: &str, start: u32| {
+        let date = format!("2025-01-{day}T09");
+        format!(
+            "submit,start,run_s,node\n{date}:00:00Z,{date}:00:00Z,60,a\n{date}:00:00Z,{date}:0{start}:00Z,60,{host}\n"
+        )
+    };
+    sandbox.write("1.csv", run(20, "a", 1));
+    sandbox.write("2.csv", run(10, "b", 0));
+    sandbox.poolsim("init --from 1.csv --out s.toml").ok();
+    let fit = sandbox.poolsim("calibrate s.toml --with 2.csv --json").ok().json();
+    assert_eq!([&fit["runs"][1]["recorded"]["makespan_s"], &fit["runs"][1]["after"]["makespan_s"]], [60.0, 60.0]);
+}
+
+#[test]
 fn an_answer_outside_the_sizes_or_from_one_run_says_so() {
     let sandbox = sandbox();
     sandbox.poolsim("calibrate s.toml --with 4.csv=4 --out two.toml").ok();

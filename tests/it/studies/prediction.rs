@@ -61,7 +61,8 @@ fn a_size_between_two_runs_is_predicted() {
 #[test]
 #[ignore = "reads the real runs beside the checkout"]
 fn most_sizes_beyond_two_runs_are_predicted() {
-    let both_ways = |family| [([1, 4], 8), ([4, 8], 1)].map(|(seen, unseen)| predict(&on(family, &seen), &on(family, &[unseen])));
+    let both_ways =
+        |family| [([1, 4], 8), ([4, 8], 1)].map(|(seen, unseen)| predict(&on(family, &seen), &on(family, &[unseen])));
     let errors = ON_SHARED_STORAGE.map(both_ways).concat().concat();
     assert!(close(&errors, 0) >= 6 && close(&errors, 1) >= 5, "{errors:?}");
 }

@@ -27,6 +27,15 @@ impl InFlight {
         self.0.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1)
     }
 
+    /// How often it rose to its peak, or within 1% of it, counting once in each poll.
+    pub(super) fn returns_to_peak(&self) -> usize {
+        let top = 0.99 * f64::from(self.peak());
+        let rises = self.0.windows(2).filter(|pair| f64::from(pair[0].1) < top && top <= f64::from(pair[1].1));
+        let mut times: Vec<Span> = rises.map(|pair| pair[1].0).collect();
+        times.dedup_by(|later, earlier| *later <= *earlier + POLL);
+        times.len()
+    }
+
     /// From when to when the cap was reached. A dip that is shorter than a poll does not count.
     pub(super) fn full_periods(&self) -> Vec<(Span, Span)> {
         let full = FULL * f64::from(self.peak());

@@ -11,7 +11,8 @@ use crate::units::Span;
 
 /// A gap below this share of the whole run is the executor's own, however many seconds it is.
 const NEGLIGIBLE: f64 = 0.002;
-/// A peak is a cap if at least this share of the rows waited for it.
+/// A peak is a cap if it was reached this many times, and at least this share of the rows waited for it.
+const RETURNS: usize = 3;
 const HELD: f64 = 0.05;
 /// Shared evenly among the stages. A row whose share is too small needs only those rows that ended last.
 const MOST_NEEDS: usize = 32_000_000;
@@ -62,6 +63,9 @@ impl<'w> Workflow<'w> {
     /// Whether many rows were submitted long after their needs had ended, at the peak of rows in flight,
     /// and just as another row made room.
     pub(super) fn shows_a_cap(&self) -> bool {
+        if InFlight::of(self.rows).returns_to_peak() < RETURNS {
+            return false;
+        }
         let by_end = self.in_order_of_end();
         let is_held = |(place, needs): &(usize, Vec<usize>)| {
             let submit = self.rows[*place].submit;
