@@ -50,6 +50,8 @@ mod study;
 
 mod draft;
 
+mod advise;
+
 mod report;
 
 mod cli;

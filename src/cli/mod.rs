@@ -1,5 +1,6 @@
 //! The command line: a command a file.
 
+mod advise;
 mod backtest;
 mod calibrate;
 mod catalog;
@@ -32,7 +33,7 @@ use print::{print, tell, warn};
 #[command(
     name = "poolsim",
     version,
-    after_help = "Start with:\n  poolsim examples\n  poolsim compare spot-vs-dedicated"
+    after_help = "Start with:\n  poolsim advise YOUR_HISTORY\n  poolsim examples\n  poolsim compare spot-vs-dedicated"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -41,6 +42,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// From your own files to the cheapest set-up that meets your target, step by step
+    Advise(advise::Args),
     /// Simulate one scenario, many times over
     Run(run::Args),
     /// Compare a scenario with its variants, or files with each other, on the same random numbers
@@ -88,6 +91,7 @@ enum Status {
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Advise(args) => advise::execute(args),
         Command::Run(args) => run::execute(args),
         Command::Compare(args) => compare::execute(args),
         Command::Sweep(args) => sweep::execute(args),

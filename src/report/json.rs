@@ -97,7 +97,7 @@ impl<'a> PointJson<'a> {
     fn new(point: &'a Point) -> Self {
         Self {
             name: &point.name,
-            set: point.set.iter().map(|(key, value)| (key, typed(value))).collect(),
+            set: settings(&point.set),
             error: point.error.as_deref(),
             replications: point.replications,
             spent: None,
@@ -147,6 +147,10 @@ fn requirement(requirement: &Requirement) -> Value {
         fields["replications_needed"] = needed.into();
     }
     fields
+}
+
+pub(super) fn settings(set: &[(String, String)]) -> Value {
+    set.iter().map(|(key, value)| (key, typed(value))).collect()
 }
 
 /// A varied value as the number, list or table that it is in TOML, or else as text.

@@ -1,5 +1,6 @@
 //! Results for people and programs: terminal, CSV, JSON, plots, HTML, explanations and the result folder.
 
+pub(crate) mod advice;
 pub(crate) mod backtest;
 mod breakdown;
 pub(crate) mod calibrate;

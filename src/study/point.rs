@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
-use super::breakdown::{Breakdown, Totals};
+use super::breakdown::{Breakdown, Layout, Totals};
 use super::evaluation::Evaluation;
 use super::samples::{STOPPED, Samples};
 use super::statistics::Confidence;
@@ -210,6 +211,23 @@ impl Point {
 
     pub(crate) fn unit(&self, metric: &str) -> Option<Unit> {
         self.columns.iter().find(|column| column.name == metric).map(|column| column.unit)
+    }
+
+    /// Each instance type and purchase option that it launched, with its cost, the largest first.
+    pub(crate) fn cost_by_type(&self) -> Vec<(&str, &str, f64)> {
+        let column = Layout::of_offerings().figures.iter().position(|name| name == "cost");
+        let mut costs: IndexMap<(&str, &str), f64> = IndexMap::new();
+        for (names, figures) in self.breakdown.iter().flat_map(|breakdown| breakdown.offerings.rows()) {
+            if let ([_, name, _, purchase], Some(cost)) = (&names[..], column.and_then(|column| figures[column])) {
+                *costs.entry((name, purchase)).or_default() += cost;
+            }
+        }
+        costs.retain(|(name, _), _| !name.is_empty());
+        costs.sorted_by(|_, a, _, b| b.total_cmp(a)).map(|((name, purchase), cost)| (name, purchase, cost)).collect()
+    }
+
+    pub(crate) fn is_yes_or_no(&self, metric: &str) -> bool {
+        self.columns.iter().any(|column| column.name == metric && column.estimator == Estimator::YesOrNo)
     }
 
     /// Each metric's paired difference from the study's base, if this point is compared with one.

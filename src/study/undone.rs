@@ -72,7 +72,7 @@ impl Evaluation<'_> {
 }
 
 /// Whether `condition` limits the failures of the workload whose metrics start with `scope`.
-fn bounds_failures(condition: &Condition, scope: &str) -> bool {
+pub(crate) fn bounds_failures(condition: &Condition, scope: &str) -> bool {
     use Comparison::*;
     match condition.metric.strip_prefix(scope).unwrap_or(&condition.metric) {
         "workflows_failed" | "tasks_failed" | "tasks_failed_share" => {

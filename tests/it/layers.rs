@@ -5,9 +5,9 @@ use std::path::Path;
 
 use crate::support::files_under;
 
-const ORDER: [&str; 15] = [
+const ORDER: [&str; 16] = [
     "error", "limits", "units", "engine", "formats", "formula", "scenario", "model", "control", "sim", "study",
-    "draft", "report", "cli", "api",
+    "draft", "advise", "report", "cli", "api",
 ];
 
 /// Each source file's module, with the text after each path that leaves that module.

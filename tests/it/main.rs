@@ -2,6 +2,7 @@
 
 mod support;
 
+mod advice;
 mod catalogs;
 mod format_1;
 mod formula;

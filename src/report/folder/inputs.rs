@@ -65,7 +65,7 @@ impl Inputs {
         source.to_toml(&|path| self.relocate(path))
     }
 
-    fn relocate(&self, path: &Path) -> String {
+    pub(super) fn relocate(&self, path: &Path) -> String {
         self.data.get(path).cloned().unwrap_or_else(|| path.display().to_string())
     }
 }

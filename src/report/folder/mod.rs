@@ -87,16 +87,24 @@ impl Folder {
         &self.inputs.scenarios[0].1
     }
 
+    /// How a scenario in the folder names a data file.
+    pub(crate) fn relocate(&self, path: &Path) -> String {
+        self.inputs.relocate(path)
+    }
+
     /// How many replications were found done.
     pub(crate) fn recalled(&self) -> u64 {
         self.rows.recalled
     }
 
     /// Writes the summaries and `files`, and last of all gives `replications.csv` its name.
+    ///
+    /// A `best.toml` or a `summary.json` among `files` takes the place of the usual one.
     pub(crate) fn finish(self, design: &Design, study: &Study, mut files: Vec<NamedFile>) -> Result<()> {
         let Self { mut store, inputs, rows } = self;
         rows.close()?;
-        if let Some(best) = study.plan.as_ref().and_then(|plan| plan.best.as_ref())
+        let [has_best, has_summary] = [BEST, "summary.json"].map(|name| files.iter().any(|(own, _)| own == name));
+        if let Some(best) = study.plan.as_ref().and_then(|plan| plan.best.as_ref()).filter(|_| !has_best)
             && let Some(index) = study.featured()
             && let Some(setup) = design.points().nth(index)
         {
@@ -113,7 +121,9 @@ impl Folder {
         store.check(REPLICATIONS, Some(&hash))?;
         store.manifest.replications = Some(hash);
         store.write_all(&files)?;
-        store.write_streamed("summary.json", |out| json::write_summary(study, out))?;
+        if !has_summary {
+            store.write_streamed("summary.json", |out| json::write_summary(study, out))?;
+        }
         store.write_streamed("summary.csv", |out| tables::write_summary(study, out))?;
         if study.points.iter().any(|point| point.breakdown.is_some()) {
             store.write_streamed(STAGES, |out| tables::write_stages(study, out))?;

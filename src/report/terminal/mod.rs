@@ -2,7 +2,7 @@
 
 mod plan;
 pub(crate) mod table;
-mod verdicts;
+pub(super) mod verdicts;
 
 use std::iter::once;
 

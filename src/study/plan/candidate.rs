@@ -187,6 +187,12 @@ impl<'a> Candidate<'a> {
         misses
     }
 
+    /// How far its figures stay within the nearest limit that is not 0, as a share of it.
+    pub(super) fn margin(&self) -> f64 {
+        let judged = self.requirements_as_seen(Confidence::REPORTED).filter(|it| it.condition.value != 0.0);
+        -judged.map(shortfall).fold(-1.0, f64::max)
+    }
+
     /// Its widest miss of a requirement, as a share of the value required.
     pub(super) fn shortfall(&self) -> f64 {
         let widest = self.requirements_as_seen(Confidence::REPORTED).map(shortfall).fold(f64::MIN, f64::max);

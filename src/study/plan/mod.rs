@@ -19,7 +19,7 @@ use crate::units::counted;
 use candidate::Candidate;
 pub(crate) use path::follow;
 use race::{Race, Tolerance};
-pub(crate) use screen::{Standing, screen, survey};
+pub(crate) use screen::{Screening, Standing, screen, survey};
 
 const RUNNERS_UP: usize = 3;
 

@@ -14,6 +14,8 @@ pub(crate) fn follow(design: &Design, objective: &str, runner: &mut Runner) -> R
     Candidate::complete(&mut candidates, runner)?;
     let end = candidates.len() - 1;
     candidates[end].decide(runner)?;
+    let count = candidates[end].replications();
+    Candidate::advance(vec![(&mut candidates[0], count)], runner)?;
 
     let base = &candidates[0];
     let last = &candidates[end];

@@ -3,13 +3,10 @@
 use super::candidate::Candidate;
 use super::race::{Race, Tolerance};
 use crate::error::Result;
-use crate::limits;
+use crate::study::memory::FIRST_UNREPORTED;
 use crate::study::samples::Samples;
 use crate::study::statistics::Confidence;
 use crate::study::{Design, Interval, Runner};
-
-/// No study reports replications from this number on, so whatever wins on them can be confirmed on the usual ones.
-const FIRST_UNREPORTED: u32 = 32 * limits::REPLICATIONS;
 
 /// A wrong turn costs a search little, and its end is confirmed.
 const QUICK: Tolerance = Tolerance { indifference: 0.01, confidence: Confidence::ROUGH, decides_all: false };
@@ -27,6 +24,8 @@ pub(crate) struct Standing {
     pub(crate) is_promising: bool,
     /// The sum of its misses, each as a share of the value required.
     pub(crate) shortfall: f64,
+    /// How far its figures are from the nearest limit, as a share of that limit.
+    pub(crate) margin: f64,
     /// The condition that it misses most, if it misses one.
     pub(crate) missed: Option<String>,
     /// Its objective less that of the first point.
@@ -45,6 +44,7 @@ impl Standing {
         Self {
             is_promising,
             shortfall: misses.iter().map(|(_, miss)| miss).sum(),
+            margin: candidate.margin(),
             missed: widest.map(|(condition, _)| condition.clone()),
             excess: candidate.excess_over(first, Confidence::ROUGH),
             samples: candidate.samples().clone(),

@@ -56,6 +56,8 @@ fn every_kind_of_report_shows_cleanly_on_a_phone_and_a_desk() {
     sandbox.write("long.toml", super::page::SCENARIO.replace("spot", &long).replace("dedicated", &format!("{long}2")));
     sandbox.write("tasks.csv", "submit_s,start_s,run_s\n0,5,60\n10,70,30\n20,100,45\n");
     sandbox.write("replay.toml", "[pools.main]\nnodes = 1\n[workloads.old]\ntrace = \"tasks.csv\"\n");
+    sandbox.write("trace.tsv", crate::advice::TRACE);
+    sandbox.write("jobs.json", crate::advice::ci::jobs());
     let commands = [
         "run s.toml",
         "compare long.toml",
@@ -63,6 +65,8 @@ fn every_kind_of_report_shows_cleanly_on_a_phone_and_a_desk() {
         "sweep s.toml --vary pools.spot.nodes=4..9 --vary pools.spot.slots=1,2",
         "plan s.toml --vary pools.spot.nodes=4..12 --require 'wait_mean_s <= 5m'",
         "backtest replay.toml",
+        "advise trace.tsv --reps 20",
+        "advise jobs.json --reps 20",
     ];
     for (number, command) in commands.iter().enumerate() {
         sandbox.poolsim(&format!("{command} --out {number}")).ok();

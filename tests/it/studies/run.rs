@@ -72,7 +72,7 @@ fn a_stopped_replication_lets_nothing_hold() {
     let sandbox = Sandbox::with(&format!("{BATCH}\n[faults.hang]\non = 'boot'\neffect = 'hang_tasks'"));
     let output = sandbox.poolsim("run s.toml --reps 3 --require 'tasks_failed == 0'");
     assert!(output.status == 1 && output.stdout.contains("3 of 3 replications were stopped"), "{output:?}");
-    assert_eq!(output.stderr.matches("were unfinished at the horizon").count(), 1, "{}", output.stderr);
+    assert_eq!(output.stderr.matches("stopped at").count(), 1, "{}", output.stderr);
 }
 
 #[test]

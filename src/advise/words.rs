@@ -1,0 +1,138 @@
+//! Each change as a team would say it.
+
+use super::baseline::{Baseline, Platform};
+use super::change::{Change, sizes};
+use super::document::Document;
+use super::layout::name_of;
+use crate::error::quoted;
+use crate::units::counted;
+
+/// An order with no full stop. `document` has the change, and those that go with it.
+pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -> String {
+    match change {
+        Change::Provision => provision(today, document),
+        Change::ScaleSets => "Move the runners to scale sets".to_owned(),
+        Change::Families { families, largest } => {
+            let sizes = largest.map_or(String::new(), |cpus| format!(", up to {cpus} CPUs a node"));
+            format!("Launch from {}{sizes}", listed(families))
+        }
+        Change::Type(name) => match &sizes(document)[..] {
+            [key] if key.ends_with(".nodes") => format!("Use {name}, with {}", size(document, key)),
+            _ => format!("Use nodes of {name}"),
+        },
+        Change::Spot => {
+            let falls_back =
+                document.names("pools").iter().any(|it| document.list(&format!("pools.{it}.purchase")).len() > 1);
+            let fallback = if falls_back { ", and on-demand ones when spot is short" } else { "" };
+            format!("Buy spot nodes{fallback}{}", retries(today, document))
+        }
+        Change::Formula { .. } => {
+            "Size the pool by its pending tasks every 5 minutes, with an autoscale formula".to_owned()
+        }
+        Change::Size { .. } => {
+            let sizes: Vec<String> = sizes(document).iter().map(|key| size(document, key)).collect();
+            format!("Run {}", listed(&sizes))
+        }
+        Change::Count { key, count } => match key.split('.').collect::<Vec<_>>()[..] {
+            [_, pool, "nodes"] => format!("Keep {} in {}", counted(*count, "node"), quoted(pool)),
+            [.., "spare"] => format!("Keep {} beyond those needed", counted(*count, "node")),
+            [.., "min_slots"] => format!("Keep at least {} up", counted(*count, "CPU")),
+            _ => format!("Keep at least {} up", counted(*count, "node")),
+        },
+        Change::Strategy(name) => format!("Allocate by {}", name.replace('_', " ").replace("price ", "price and ")),
+        Change::IdleFor("0s") => "Remove a node as soon as it is idle".to_owned(),
+        Change::IdleFor(time) => format!("Remove a node once it has been idle for {time}"),
+        Change::Eviction(true) => format!("Let consolidation evict running tasks{}", retries(today, document)),
+        Change::Eviction(false) => "Consolidate only empty nodes, so that no running task is evicted".to_owned(),
+        Change::Rightsize { memory, slots, headroom } => {
+            let used = |percentile: &str, what: &str| match percentile {
+                "max" => format!("largest {what} use"),
+                "p50" => format!("median {what} use"),
+                _ => format!("{percentile} {what} use"),
+            };
+            let uses = [memory.map(|it| used(it, "memory")), slots.map(|it| used(it, "CPU"))];
+            let uses: Vec<String> = uses.into_iter().flatten().collect();
+            let is_tight = memory.is_some_and(|percentile| percentile != "max");
+            let again = if is_tight { "; retry a task that is killed with twice the memory" } else { "" };
+            format!("Request each stage's {}, plus {headroom}%{again}", listed(&uses))
+        }
+        Change::Retries(count) => format!("Retry a failed task up to {count} times"),
+        Change::Fallback { after_attempts } => {
+            format!("Move a task to on-demand nodes after {}", counted(*after_attempts, "lost attempt"))
+        }
+        Change::OnDemandStages(count) => {
+            let stages = today.longest_stages(*count).into_iter().flat_map(|(_, stages)| stages);
+            format!("Keep {} on demand", listed(&stages.map(|stage| quoted(&stage)).collect::<Vec<_>>()))
+        }
+        Change::Warm { fleet, count: 0, .. } => format!("Keep no runner of {} warm", quoted(name_of(fleet))),
+        Change::Warm { fleet, count, hours } => {
+            let when = hours.as_ref().map_or("at all hours".to_owned(), |hours| format!("{hours} UTC"));
+            format!("Keep {} of {} warm, {when}", counted(*count, "runner"), quoted(name_of(fleet)))
+        }
+    }
+}
+
+/// A few words for the first sentence. None for a detail of another of the `changes`.
+pub(super) fn in_short(change: &Change, changes: &[Change]) -> Option<&'static str> {
+    let is_elastic = changes.iter().any(Change::is_elastic);
+    Some(match change {
+        Change::Provision | Change::Formula { .. } => "start nodes only when work waits",
+        Change::ScaleSets => "move to runner scale sets",
+        Change::Families { .. } | Change::Type(_) => "change the instance types",
+        Change::Spot => "move to spot",
+        Change::Size { .. } | Change::Count { .. } | Change::IdleFor(_) | Change::Strategy(_) if is_elastic => {
+            return None;
+        }
+        Change::Size { .. } | Change::Count { .. } => "resize the pool",
+        Change::IdleFor(_) => "change how long idle nodes stay",
+        Change::Strategy(_) => "change the allocation strategy",
+        Change::Eviction(true) => "let consolidation evict tasks",
+        Change::Eviction(false) => "stop consolidation from evicting tasks",
+        Change::Rightsize { .. } => "request what tasks really use",
+        Change::Retries(_) => "retry failed tasks",
+        Change::Fallback { .. } => "fall back to on-demand nodes",
+        Change::OnDemandStages(_) => "keep the longest stages on demand",
+        Change::Warm { count: 0, .. } => "keep fewer runners warm",
+        Change::Warm { .. } => "set the warm runners",
+    })
+}
+
+fn provision(today: &Baseline, document: &Document) -> String {
+    let nodes = match today.platform {
+        Platform::AwsBatch => "let AWS Batch start nodes for waiting tasks and remove idle ones",
+        Platform::GoogleBatch => "let Google Batch start a node for each task",
+        _ => "let Karpenter start nodes for waiting work and remove empty ones",
+    };
+    let caps: Vec<String> = sizes(document).iter().map(|key| size(document, key)).collect();
+    match document.has("runners") && !today.document.has("runners") {
+        true => format!("Start a runner for each job, from a scale set for each label, and {nodes}, {}", listed(&caps)),
+        false => format!("L{}, {}", &nodes[1..], listed(&caps)),
+    }
+}
+
+/// `up to 256 CPUs`, or `8 nodes in ...`.
+fn size(document: &Document, key: &str) -> String {
+    let count = document.number(key).unwrap_or(0.0) as u64;
+    match key.split('.').collect::<Vec<_>>()[..] {
+        ["pools", pool, _] => format!("{} in {}", counted(count, "node"), quoted(pool)),
+        ["runners", fleet, _] => format!("up to {} of {}", counted(count, "runner"), quoted(fleet)),
+        [_, _, "max_slots", pool] => format!("up to {} in {}", counted(count, "CPU"), quoted(pool)),
+        [_, _, "max_slots"] => format!("up to {}", counted(count, "CPU")),
+        [_, _, _, pool] => format!("up to {} in {}", counted(count, "node"), quoted(pool)),
+        _ => format!("up to {}", counted(count, "node")),
+    }
+}
+
+/// `; retry a lost task up to 5 times`, if that is more than today.
+fn retries(today: &Baseline, document: &Document) -> String {
+    let keys = document.paths("workloads").into_iter().map(|workload| format!("{workload}.failure.retries"));
+    let raised = keys.filter(|key| document.get(key) != today.document.get(key)).find_map(|key| document.number(&key));
+    raised.map_or(String::new(), |count| format!("; retry a lost task up to {count} times"))
+}
+
+fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}

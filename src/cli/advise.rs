@@ -1,0 +1,116 @@
+//! `poolsim advise`
+
+use std::path::{Path, PathBuf};
+
+use super::options::{Options, flags, operand, use_threads};
+use super::simulate::{open_folder, progress_bar};
+use super::{Status, print, tell, warn};
+use crate::advise::{Advice, BASELINE_FILE, Input, Question, advise};
+use crate::draft::apply;
+use crate::error::Result;
+use crate::report::advice as report;
+use crate::report::folder::{Folder, InputScenario, record_tables};
+use crate::sim::Simulator;
+use crate::sim::record::Detail;
+use crate::study::{Kind, Memory, Runner, Verdict};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no --require, the target is to be at most 10% slower than today, with no more failures.\n\
+    --variant and --set change today's set-up. --reps is for the figures that are reported.\n\n\
+    Examples:\n  poolsim advise trace.txt --out advice\n  \
+    poolsim advise jobs.json values.yaml --require \"wait_p95_s <= 1m\""
+)]
+pub(super) struct Args {
+    /// A job history, with any other files that `init --from` takes; or one scenario
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The instance types to choose from: aws, azure, gcp, or files [default: that of the history's cloud, or aws]
+    #[arg(long, value_name = "NAME_OR_FILE", value_delimiter = ',')]
+    catalog: Vec<String>,
+    /// The region, for a catalog that has several
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
+    /// A variant under which the target must also hold; may be repeated
+    #[arg(long, value_name = "VARIANT")]
+    stress: Vec<String>,
+    /// The columns of a history that has no header
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(super) fn execute(args: Args) -> Result<Status> {
+    let options = &args.options;
+    use_threads(options.threads)?;
+    let question = args.question();
+    let memory = Memory::default();
+    let bar = progress_bar();
+    let input = Input::open(&args.files, args.columns.as_deref(), &question, &mut Runner::new(None, Some(&bar)))?;
+    let source = options.overrides.apply(input.source.clone())?;
+    let mut advice = advise(&input, &source, &question, &memory, Some(&bar))?;
+    drop(bar);
+
+    advice.design.files.extend(args.files.iter().cloned());
+    let given = InputScenario { source: advice.baseline.clone(), variants: question.stresses };
+    let saved = open_folder(options, &advice.design, &[given], None)
+        .and_then(|folder| folder.map(|folder| save(folder, &input, &advice, &memory, options.attempts)).transpose());
+    print(if options.output.json { report::json(&advice) } else { report::text(&advice) })?;
+    advice.study.warnings.iter().for_each(|warning| warn(warning));
+    saved?;
+    match &options.output.out {
+        Some(folder) => tell(&format!("wrote {}", folder.join("report.html").display())),
+        None if options.output.json => {}
+        None => tell("next: add --out DIR for the report, both scenarios and the files to apply"),
+    }
+    Ok(match advice.end().verdict() {
+        _ if advice.holds() => Status::Fine,
+        Some(Verdict::Undecided) => Status::TooCloseToCall,
+        _ => Status::RequirementFails,
+    })
+}
+
+impl Args {
+    fn question(&self) -> Question {
+        let stresses: Vec<String> =
+            indexmap::IndexSet::<&String>::from_iter(&self.stress).into_iter().cloned().collect();
+        let words = [
+            vec!["advise".to_owned()],
+            self.files.iter().map(|file| operand(&file.to_string_lossy())).collect(),
+            flags("--catalog", &self.catalog),
+            flags("--region", &self.region),
+            flags("--stress", &stresses),
+            flags("--columns", self.columns.as_ref().map(|columns| columns.join(","))),
+        ];
+        Question {
+            catalog: self.catalog.clone(),
+            region: self.region.clone(),
+            required: self.options.require.clone(),
+            replications: self.options.reps,
+            command: self.options.request(Kind::Plan, &words.concat(), Vec::new()).command,
+            stresses,
+        }
+    }
+}
+
+fn save(mut folder: Folder, input: &Input, advice: &Advice, memory: &Memory, attempts: bool) -> Result<()> {
+    advice.record(&mut Runner::new(Some(folder.journal()), None).remembering(memory))?;
+    let relocate = |path: &Path| folder.relocate(path);
+    let baseline = advice.baseline.edited(&advice.comments, &relocate);
+    let last = advice.last.edited(&advice.comments_on_last(), &relocate);
+    let last_name = if advice.holds() { "best.toml" } else { "nearest.toml" };
+    let simulator = Simulator::new(advice.last.resolve()?);
+    let (_, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
+    let mut to_apply = Vec::new();
+    if advice.holds() && !advice.steps.is_empty() {
+        to_apply = apply::files(simulator.scenario(), input.is_nextflow());
+        to_apply.iter_mut().for_each(|(name, _)| name.insert_str(0, "apply/"));
+    }
+    let mut files =
+        [record_tables(simulator.scenario(), &record, attempts), report::files(advice, &to_apply, &baseline)].concat();
+    let texts = [(last_name, last), (BASELINE_FILE, baseline), ("summary.json", report::json(advice))];
+    let texts = texts.map(|(name, text)| (name.to_owned(), text)).into_iter().chain(to_apply);
+    files.extend(texts.map(|(name, text)| (name, text.into_bytes())));
+    folder.finish(&advice.design, &advice.study, files)
+}

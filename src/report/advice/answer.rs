@@ -1,0 +1,166 @@
+//! The sentences of the advice.
+
+use indexmap::IndexSet;
+
+use super::rows::{self, mean, name};
+use crate::advise::Advice;
+use crate::error::quoted;
+use crate::report::figure::amount;
+use crate::report::words::{capitalised, counted, evidence, joined};
+use crate::scenario::Unit;
+use crate::study::backtest::TOLERANCE_S;
+use crate::study::{Point, Requirement, Verdict};
+
+/// A backtest that is further off than this share is told in the answer itself.
+const FAR_OFF: f64 = 0.25;
+
+/// Its first sentence is enough to act on. The rest say what it leans on.
+pub(super) fn answer(advice: &Advice) -> String {
+    let mut sentences = match (advice.holds(), advice.steps.is_empty()) {
+        (true, false) => vec![what_to_do(advice)],
+        (true, true) => vec![format!(
+            "Keep today's set-up: it meets the target, {} costs {}, and no change that was tried is clearly cheaper.",
+            work(advice),
+            rows::cost(advice, advice.today())
+        )],
+        (false, _) => nothing_holds(advice),
+    };
+    if advice.is_price_assumed {
+        sentences.push(
+            "Today's cost is assumed: no file gives it, so today's nodes are priced from the catalog.".to_owned(),
+        );
+    }
+    let figures = advice.backtest.iter().flat_map(rows::backtest).filter(|(figure, ..)| bears_on(advice, figure));
+    let error = |(_, recorded, simulated): &(String, f64, f64)| (simulated - recorded).abs() / (recorded + TOLERANCE_S);
+    let furthest = figures.max_by(|a, b| error(a).total_cmp(&error(b)));
+    if let Some((figure, recorded, simulated)) =
+        furthest.filter(|it| error(it) > FAR_OFF && (it.2 - it.1).abs() > TOLERANCE_S)
+    {
+        let [recorded, simulated] = [recorded, simulated].map(|seconds| amount(seconds, Unit::Seconds));
+        sentences.push(format!(
+            "Take the figures as rough: the replay of today gives a {} of {simulated}, where the history has {recorded}.",
+            name(&figure)
+        ));
+    }
+    sentences.join(" ")
+}
+
+/// A pipeline is judged by its makespan, and other work by its p95 waits.
+fn bears_on(advice: &Advice, figure: &str) -> bool {
+    figure.ends_with(if advice.is_one_run { "makespan_s" } else { "wait_p95_s" })
+}
+
+fn work(advice: &Advice) -> &'static str {
+    if advice.is_one_run { "a run" } else { "the same work" }
+}
+
+/// The first few by name, so that the sentence stays one that a manager will read.
+fn changes(advice: &Advice) -> String {
+    const NAMED: usize = 3;
+    let phrases: IndexSet<&str> = advice.steps.iter().flat_map(|step| step.in_short.iter().copied()).collect();
+    let mut phrases: Vec<String> = phrases.into_iter().map(str::to_owned).collect();
+    if phrases.len() > NAMED + 1 {
+        let rest = phrases.split_off(NAMED).len();
+        phrases.push(format!("make {rest} smaller changes"));
+    }
+    joined(&phrases)
+}
+
+fn what_to_do(advice: &Advice) -> String {
+    let [today, end] = [advice.today(), advice.end()];
+    let [before, after] = [today, end].map(|point| point.mean("cost").unwrap_or(0.0));
+    let share = match (after - before) / before {
+        share if !share.is_finite() => String::new(),
+        share => format!(", {:.0}% {}", 100.0 * share.abs(), if share < 0.0 { "less" } else { "more" }),
+    };
+    let cost = format!(
+        "{} then costs {} instead of {}{share}",
+        work(advice),
+        rows::cost(advice, end),
+        rows::cost(advice, today)
+    );
+    let instead = |metric: &str| format!("{} instead of {}", mean(end, metric), mean(today, metric));
+    let speed = match &advice.speed[..] {
+        _ if today.verdict() == Some(Verdict::Fails) => "meets the target, which today's set-up misses".to_owned(),
+        [only] if only == "makespan_s" => format!("takes {}", instead(only)),
+        [only] => format!("has a {} of {}", name(only), instead(only)),
+        _ if advice.has_usual_target => "is at most 10% slower".to_owned(),
+        _ => "meets the target".to_owned(),
+    };
+    format!("{}: {cost}, and {speed}.", capitalised(&changes(advice)))
+}
+
+fn nothing_holds(advice: &Advice) -> Vec<String> {
+    let end = advice.end();
+    let nearest = match advice.steps.is_empty() {
+        true => "today's".to_owned(),
+        false => format!("to {}, at a cost of {}", changes(advice), rows::cost(advice, end)),
+    };
+    let verb = if end.verdict() == Some(Verdict::Fails) { "meets" } else { "is shown to meet" };
+    let mut sentences = vec![format!("No set-up that was tried {verb} the target: the nearest is {nearest}.")];
+    for (point, under) in
+        [(end, String::new())].into_iter().chain(end.stresses.iter().map(|it| (it, format!(" under {}", it.name))))
+    {
+        let missed = point.requirements.iter().filter(|judged| judged.verdict != Verdict::Holds);
+        sentences.extend(missed.map(|judged| miss(point, judged, &under)));
+    }
+    sentences.extend(advice.study.plan.iter().flat_map(|plan| &plan.obstacles).map(|obstacle| format!("{obstacle}.")));
+    sentences
+}
+
+fn miss(point: &Point, judged: &Requirement, under: &str) -> String {
+    let unit = point.unit(&judged.condition.metric).unwrap_or(Unit::Count);
+    let found = judged.found.map_or("no value".to_owned(), |found| amount(found.mean, unit));
+    let verb = if judged.verdict == Verdict::Fails { "misses" } else { "is too close to call on" };
+    let note = point.note_on(judged).map_or(String::new(), |note| format!(" ({note})"));
+    format!("It {verb} {}{under}, with {found}{note}.", quoted(&judged.condition.text))
+}
+
+pub(super) fn target(advice: &Advice) -> String {
+    match advice.has_usual_target {
+        true => "target: at most 10% slower than today, and no more failures".to_owned(),
+        false => "target".to_owned(),
+    }
+}
+
+pub(super) fn steps_heading(advice: &Advice) -> &'static str {
+    if advice.holds() { "steps, largest saving first" } else { "steps to the nearest set-up" }
+}
+
+/// How the replay of today's set-up stands to the history.
+pub(super) fn backtest(advice: &Advice) -> Option<String> {
+    let figure = |(figure, recorded, simulated): (String, f64, f64)| {
+        let [recorded_text, simulated_text] = [recorded, simulated].map(|seconds| amount(seconds, Unit::Seconds));
+        let error = Some(100.0 * (simulated / recorded - 1.0)).filter(|error| error.is_finite());
+        let error = error.map_or(String::new(), |error| format!(" ({:+.0}%)", error.round() + 0.0));
+        format!("{} {simulated_text} against {recorded_text} recorded{error}", name(&figure))
+    };
+    let figures: Vec<String> = rows::backtest(advice.backtest.as_ref()?).into_iter().map(figure).collect();
+    Some(figures.join("; ")).filter(|text| !text.is_empty())
+}
+
+pub(super) fn effort(advice: &Advice) -> String {
+    let study = &advice.study;
+    let subject = if advice.holds() { "the advice is" } else { "the nearest set-up was" };
+    let evidence = evidence(advice.end());
+    let evidence = if advice.holds() { evidence } else { evidence.replace("confirmed", "judged") };
+    format!(
+        "{}: {} in all, seed {}; {subject} {evidence}; means with 95% intervals.",
+        study.scenario,
+        counted(advice.replications, "replication"),
+        study.seed,
+    )
+}
+
+/// Each assumed setting once, without the name of its table. The report has them in full.
+pub(super) fn assumed(advice: &Advice) -> String {
+    let brief = |entry: &String| {
+        let setting = entry.split_once("`: ").map_or(entry.as_str(), |(setting, _)| setting);
+        let is_in_table =
+            ["`pools.", "`workloads.", "`runners.", "`autoscalers."].iter().any(|it| setting.starts_with(it));
+        let key = setting.splitn(3, '.').nth(2).filter(|_| is_in_table);
+        key.unwrap_or(entry).replace('`', "")
+    };
+    let entries: IndexSet<String> = advice.study.assumed.iter().map(brief).collect();
+    Vec::from_iter(entries).join("; ")
+}

@@ -1,0 +1,147 @@
+//! The figures of the advice as words, for the terminal and the page alike.
+
+use crate::advise::{Advice, Alternative, Risk};
+use crate::report::figure::{NO_VALUE, amount, difference, with_interval};
+use crate::report::words::{counted, joined, label};
+use crate::scenario::Unit;
+use crate::study::backtest::{Backtest, Figure};
+use crate::study::{Interval, Point, Verdict, meets};
+
+const LABELS_SHOWN: usize = 12;
+
+pub(super) fn mean(point: &Point, metric: &str) -> String {
+    point.mean(metric).zip(point.unit(metric)).map_or(NO_VALUE.to_owned(), |(mean, unit)| amount(mean, unit))
+}
+
+/// `$22.88`, or with no sign if the currency is unknown.
+pub(super) fn cost(advice: &Advice, point: &Point) -> String {
+    match point.mean("cost") {
+        Some(cost @ 0.1..100.0) if !advice.currency.is_empty() => format!("{}{cost:.2}", advice.currency),
+        _ => format!("{}{}", advice.currency, mean(point, "cost")),
+    }
+}
+
+/// `p95 wait of small`, for the metric of a rule or a label.
+pub(super) fn name(metric: &str) -> String {
+    let Some((table, measure)) = metric.rsplit_once('.') else {
+        return match metric {
+            "slots_peak" => "CPUs at the peak (quota)".to_owned(),
+            "cost_per_month" => "cost of a month".to_owned(),
+            _ => label(metric),
+        };
+    };
+    match table.strip_prefix("labels.").or(table.split_once(".rules.").map(|(_, rule)| rule)) {
+        Some(part) => format!("{} of {part}", label(measure)),
+        None => label(metric),
+    }
+}
+
+/// A header, and a row for each leading metric.
+pub(super) fn side_by_side(advice: &Advice) -> Vec<Vec<String>> {
+    let [today, end] = [advice.today(), advice.end()];
+    let cell = |point: &Point, metric: &str, figure: Option<Interval>, write: fn(Interval, Unit) -> String| {
+        figure.zip(point.unit(metric)).map_or(NO_VALUE.to_owned(), |(figure, unit)| write(figure, unit))
+    };
+    let row = |metric: &String| {
+        let [before, after] = [today, end].map(|point| cell(point, metric, point.figure(metric), with_interval));
+        vec![name(metric), before, after, cell(end, metric, end.delta(metric), difference)]
+    };
+    let header =
+        ["", "today", if advice.holds() { "advised" } else { "nearest" }, "change"].map(str::to_owned).to_vec();
+    let columns = if advice.steps.is_empty() { 2 } else { header.len() };
+    [header].into_iter().chain(advice.study.shown.iter().map(row)).map(|row| row[..columns].to_vec()).collect()
+}
+
+/// The instance types that most of a point's bill is for. None for plain pools.
+pub(super) fn types(point: &Point) -> Option<String> {
+    const MOST: usize = 4;
+    let types = point.cost_by_type();
+    let total: f64 = types.iter().map(|(.., cost)| cost).sum();
+    let share = |&(name, purchase, cost): &(&str, &str, f64)| {
+        format!("{name} {} ({:.0}%)", if purchase == "spot" { "on spot" } else { "on demand" }, 100.0 * cost / total)
+    };
+    let mut parts: Vec<String> = types.iter().take(MOST).filter(|it| it.2 >= 0.02 * total).map(share).collect();
+    let left = types.len() - parts.len();
+    parts.extend((left > 0).then(|| counted(left, "other")));
+    (total > 0.0).then(|| joined(&parts))
+}
+
+/// What the step of this number, from 1, saves, and where it leaves a team that stops there.
+pub(super) fn outcome(advice: &Advice, number: usize) -> String {
+    let step = &advice.steps[number - 1];
+    let point = &advice.study.points[number];
+    let saving = step.saving.map_or("Its saving is unknown".to_owned(), |saving| {
+        let is_dearer = saving.mean < 0.0;
+        let flipped = Interval { mean: -saving.mean, low: saving.high.map(|it| -it), high: saving.low.map(|it| -it) };
+        let size = if is_dearer { flipped } else { saving };
+        let share = advice.today().mean("cost").filter(|cost| *cost > 0.0).map(|cost| size.mean / cost);
+        let share = share.map_or(String::new(), |share| format!(", or {} of today's cost", amount(share, Unit::Share)));
+        format!(
+            "{} {}{}{share}",
+            if is_dearer { "Adds" } else { "Saves" },
+            advice.currency,
+            with_interval(size, Unit::Money)
+        )
+    });
+    let target = match step.verdict {
+        Verdict::Holds => "the target holds",
+        Verdict::Undecided => "the target is too close to call",
+        Verdict::Fails => "the target is missed",
+    };
+    format!("{saving}. After it the cost is {}, and {target}.", cost(advice, point))
+}
+
+/// The figure that comes nearest to its limit, the cost, and about where the target breaks.
+pub(super) fn effect(advice: &Advice, risk: &Risk) -> String {
+    let closeness = |judged: &&crate::study::Requirement| {
+        let found = judged.found.map_or(f64::NAN, |found| found.mean);
+        let is_missed = judged.verdict == Verdict::Fails || !meets(&judged.condition, found);
+        (
+            is_missed,
+            if judged.condition.value > 0.0 { -(found / judged.condition.value - 1.0).abs() } else { -f64::MAX },
+        )
+    };
+    let nearest = risk.point.requirements.iter().max_by(|a, b| {
+        let [a, b] = [a, b].map(closeness);
+        a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))
+    });
+    let metric = nearest.map(|judged| &judged.condition.metric).filter(|metric| *metric != "cost");
+    let figure = metric.map_or(String::new(), |metric| format!("{} {}, ", name(metric), mean(&risk.point, metric)));
+    let limit = match (&risk.survives, &risk.breaks) {
+        (Some(survives), Some(breaks)) => format!(" It breaks between {survives} and {breaks}."),
+        (Some(survives), None) => format!(" It still looks met at {survives}."),
+        (None, Some(breaks)) => format!(" It breaks already at {breaks}."),
+        (None, None) => String::new(),
+    };
+    format!("{figure}cost {} against {}.{limit}", cost(advice, &risk.point), cost(advice, advice.end()))
+}
+
+pub(super) fn alternative(alternative: &Alternative) -> String {
+    let percent = (100.0 * alternative.extra_cost).round();
+    let cost = match percent {
+        _ if percent.abs() < 2.0 => "costs about the same".to_owned(),
+        ..0.0 => format!("costs about {}% less", -percent),
+        _ => format!("costs about {percent}% more"),
+    };
+    let target = match alternative.verdict {
+        Verdict::Holds if percent <= -2.0 => ", which is within chance",
+        Verdict::Holds => "",
+        Verdict::Undecided => ", and is not shown to meet the target",
+        Verdict::Fails => ", and misses the target",
+    };
+    let evicted = match alternative.evicted {
+        0.0 => String::new(),
+        count => format!("; about {} running tasks are evicted", amount(count.round().max(1.0), Unit::Count)),
+    };
+    format!("{}: {cost}{target}{evicted}.", alternative.change)
+}
+
+/// The times that the history records: each one's name, and its recorded and its simulated seconds.
+pub(super) fn backtest(backtest: &Backtest) -> Vec<(String, f64, f64)> {
+    let both = |name: String, figure: &Figure| Some((name, figure.recorded?, figure.simulated.mean?));
+    let find = |name: &str| both(name.to_owned(), backtest.figures.iter().find(|figure| figure.name == name)?);
+    let of_labels = backtest.labels.iter().take(LABELS_SHOWN).filter_map(|label| {
+        both(format!("labels.{}.wait_p95_s", label.name), label.figures.iter().find(|it| it.name == "wait_p95_s")?)
+    });
+    ["makespan_s", "wait_mean_s", "wait_p95_s"].into_iter().filter_map(find).chain(of_labels).collect()
+}
