@@ -4,7 +4,10 @@
 
 mod bare_loop;
 mod case;
+mod growth;
+mod mixed_loop;
 mod on_simcore;
+mod realistic;
 
 use std::process::Command;
 
@@ -17,7 +20,10 @@ const ROUNDS: u64 = 100;
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios");
 
 fn main() {
-    let sections: [(&str, fn()); 7] = [
+    let sections: [(&str, fn()); 10] = [
+        ("realistic", realistic::in_units),
+        ("history", realistic::history_under_provisioners),
+        ("growth", growth::ten_times),
         ("peers", peers),
         ("scale", scale),
         ("backlog", backlog),
@@ -185,6 +191,7 @@ fn threads() {
 /// The base and every variant, as `poolsim compare` runs them.
 fn examples() {
     let mut files: Vec<_> = std::fs::read_dir(EXAMPLES).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.is_file());
     files.sort();
     for file in files {
         let base = Scenario::open(&file).unwrap();
