@@ -4,6 +4,7 @@ mod arena;
 mod bitset;
 mod gauge;
 mod histogram;
+mod overflow;
 mod queue;
 mod random;
 mod wheel;

@@ -1,8 +1,8 @@
 //! The event queue. Events leave by time, then by phase, then in the order of their scheduling.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
 
+use super::overflow::Overflow;
 use super::wheel::Wheel;
 use crate::units::{Instant, Span};
 
@@ -43,15 +43,15 @@ pub(crate) struct Due<E> {
     pub(crate) event: E,
 }
 
-/// Most events go to the wheel, at a constant cost. The heap takes those that the wheel cannot.
+/// Most events go to the wheel, at a constant cost. The overflow takes those that the wheel cannot.
 pub(crate) struct EventQueue<E> {
     wheel: Wheel<E>,
-    heap: BinaryHeap<Due<E>>,
+    overflow: Overflow<E>,
     /// One event that is likely to be next, and so passes both by.
     express: Option<Due<E>>,
-    /// The moment of the next event but for `express`, and that of the heap's.
+    /// The moment of the next event but for `express`, and that of the overflow's.
     next: Moment,
-    next_on_heap: Moment,
+    next_overflowing: Moment,
     issued: u64,
     /// When the wheel was last fitted to the pace of events, and how many are to be taken until it next is.
     fitted: Moment,
@@ -63,10 +63,10 @@ impl<E: Copy> EventQueue<E> {
     pub(crate) fn new() -> Self {
         Self {
             wheel: Wheel::empty(),
-            heap: BinaryHeap::new(),
+            overflow: Overflow::new(),
             express: None,
             next: Moment::NEVER,
-            next_on_heap: Moment::NEVER,
+            next_overflowing: Moment::NEVER,
             issued: 0,
             fitted: Moment(0),
             pops_between_fits: LEAST_POPS_BETWEEN_FITS,
@@ -106,8 +106,8 @@ impl<E: Copy> EventQueue<E> {
     #[inline(never)]
     fn insert_elsewhere(&mut self, moment: Moment, ticket: Ticket, event: E) {
         if let Some(left_over) = self.wheel.squeeze_in(Due { moment, ticket, event }) {
-            self.next_on_heap = self.next_on_heap.min(left_over.moment);
-            self.heap.push(left_over);
+            self.next_overflowing = self.next_overflowing.min(left_over.moment);
+            self.overflow.push(left_over);
         }
     }
 
@@ -123,7 +123,7 @@ impl<E: Copy> EventQueue<E> {
         if self.next > limit {
             return None;
         }
-        let due = if self.next < self.next_on_heap { self.pop_wheel() } else { self.pop_either()? };
+        let due = if self.next < self.next_overflowing { self.pop_wheel() } else { self.pop_either()? };
         self.pops_until_fit -= 1;
         if self.pops_until_fit == 0 {
             self.fit_wheel(due.moment, due.event);
@@ -133,33 +133,33 @@ impl<E: Copy> EventQueue<E> {
 
     #[inline(never)]
     fn goes_first(&self, order: u128) -> bool {
-        self.wheel.first().into_iter().chain(self.heap.peek()).all(|other| order < other.order())
+        self.wheel.first().into_iter().chain(self.overflow.peek()).all(|other| order < other.order())
     }
 
     #[inline(always)]
     fn pop_wheel(&mut self) -> Due<E> {
         let (due, next) = self.wheel.pop();
-        self.next = next.min(self.next_on_heap);
+        self.next = next.min(self.next_overflowing);
         due
     }
 
-    /// The heap has the next event, or one for the same moment.
+    /// The overflow has the next event, or one for the same moment.
     #[inline(always)]
     fn pop_either(&mut self) -> Option<Due<E>> {
-        let on_heap = *self.heap.peek()?;
-        if self.wheel.first().is_some_and(|first| first.order() < on_heap.order()) {
+        let overflowing = *self.overflow.peek()?;
+        if self.wheel.first().is_some_and(|first| first.order() < overflowing.order()) {
             return Some(self.pop_wheel());
         }
-        self.wheel.turn_to(on_heap.moment);
-        self.remove_from_heap();
-        Some(on_heap)
+        self.wheel.turn_to(overflowing.moment);
+        self.remove_overflowing();
+        Some(overflowing)
     }
 
     #[inline(never)]
-    fn remove_from_heap(&mut self) {
-        self.heap.pop();
-        self.next_on_heap = self.heap.peek().map_or(Moment::NEVER, |next| next.moment);
-        self.next = self.wheel.first().map_or(Moment::NEVER, |first| first.moment).min(self.next_on_heap);
+    fn remove_overflowing(&mut self) {
+        self.overflow.pop();
+        self.next_overflowing = self.overflow.peek().map_or(Moment::NEVER, |next| next.moment);
+        self.next = self.wheel.first().map_or(Moment::NEVER, |first| first.moment).min(self.next_overflowing);
     }
 
     #[cold]
@@ -179,8 +179,8 @@ impl<E: Copy> EventQueue<E> {
     }
 
     fn drain(&mut self) -> impl Iterator<Item = Due<E>> + use<E> {
-        (self.next, self.next_on_heap) = (Moment::NEVER, Moment::NEVER);
-        self.wheel.drain().into_iter().chain(self.express.take()).chain(std::mem::take(&mut self.heap))
+        (self.next, self.next_overflowing) = (Moment::NEVER, Moment::NEVER);
+        self.wheel.drain().into_iter().chain(self.express.take()).chain(self.overflow.take())
     }
 
     /// Whether no event is due through `limit`.
@@ -190,7 +190,7 @@ impl<E: Copy> EventQueue<E> {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.wheel.len() + self.heap.len() + usize::from(self.express.is_some())
+        self.wheel.len() + self.overflow.len() + usize::from(self.express.is_some())
     }
 
     /// Most of the events that come next, in order.

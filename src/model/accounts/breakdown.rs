@@ -98,7 +98,10 @@ impl Accounts<'_> {
             breakdown.stages.extend(alike.map(|groups| self.stage_figures(index, groups)));
         }
         for (pool, account) in self.pools.iter().enumerate() {
-            let used = self.ledgers[account.offerings.clone()].iter().enumerate().filter(|(_, it)| it.launches() > 0);
+            let used = self.ledgers[account.offerings.clone()]
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.launches() + it.preemptions() > 0);
             breakdown.offerings.extend(used.map(|(offering, ledger)| OfferingFigures {
                 pool,
                 offering,

@@ -94,13 +94,17 @@ impl Checked<'_> {
 
     fn time_runs_forward(&self) -> Verdict {
         let Record { end, workflows, attempts, node_changes, decisions, timeline, .. } = self.record;
-        let is_in_order = workflows.is_sorted_by_key(|it| it.arrived)
-            && attempts.is_sorted_by_key(|it| it.placed)
-            && node_changes.is_sorted_by_key(|it| it.at)
-            && decisions.is_sorted_by_key(|it| it.at)
-            && timeline.is_sorted_by(|a, b| a.at < b.at)
-            && attempts.iter().all(|it| it.placed <= it.start && it.start <= it.end && it.end <= *end);
-        require!(is_in_order, "time runs back");
+        let lists = [
+            ("workflows", workflows.is_sorted_by_key(|it| it.arrived)),
+            ("attempts", attempts.is_sorted_by_key(|it| it.placed)),
+            ("node changes", node_changes.is_sorted_by_key(|it| it.at)),
+            ("decisions", decisions.is_sorted_by_key(|it| it.at)),
+            ("the timeline", timeline.is_sorted_by(|a, b| a.at < b.at)),
+            ("an attempt", attempts.iter().all(|it| it.placed <= it.start && it.start <= it.end && it.end <= *end)),
+        ];
+        for (list, is_in_order) in lists {
+            require!(is_in_order, "time runs back in {list}");
+        }
         require!(self.scenario.horizon.is_none_or(|horizon| end.elapsed() <= horizon), "the run passes its horizon");
         Ok(())
     }

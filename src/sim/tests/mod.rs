@@ -31,7 +31,7 @@ fn simulator(text: &str) -> Simulator {
     )
 }
 
-/// Checks each seed's scenario, and prints the one that fails.
+/// Checks each seed's scenario, and prints the first that fails.
 fn for_each_scenario<T: Send>(check: impl Fn(&str, &dyn Fn(f64) -> String) -> T + Sync) -> Vec<T> {
     let folder = tempfile::tempdir().unwrap();
     arbitrary::write_data_files(folder.path());
@@ -39,9 +39,15 @@ fn for_each_scenario<T: Send>(check: impl Fn(&str, &dyn Fn(f64) -> String) -> T 
         let with_prices = |factor| arbitrary::scenario(seed, factor, folder.path());
         let text = with_prices(1.0);
         std::panic::catch_unwind(AssertUnwindSafe(|| check(&text, &with_prices)))
-            .unwrap_or_else(|_| panic!("seed {seed}:\n{text}"))
+            .map_err(|panic| (seed, panic.downcast_ref::<String>().cloned().unwrap_or_default(), text))
     };
-    seeds().into_par_iter().map(check_seed).collect()
+    let outcomes: Vec<_> = seeds().into_par_iter().map(check_seed).collect();
+    let failures: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
+    if let Some((_, _, text)) = failures.first() {
+        let listed: String = failures.iter().map(|(seed, why, _)| format!("seed {seed}: {why:?}\n")).collect();
+        panic!("{listed}The first of them:\n{text}");
+    }
+    outcomes.into_iter().flatten().collect()
 }
 
 #[test]
