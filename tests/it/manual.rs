@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{Sandbox, files_under};
 
+const EXAMPLE_HISTORY: &str = "scenarios/histories/pipeline-trace.tsv";
+
 /// A fenced block of a page.
 pub(crate) struct Block<'a> {
     language: &'a str,
@@ -39,6 +41,9 @@ fn every_command_of_the_manual_runs() {
     let mut commands = 0;
     for (path, page) in pages() {
         let sandbox = Sandbox::new();
+        // The README's commands are run in a checkout.
+        fs::create_dir_all(sandbox.path(EXAMPLE_HISTORY).parent().unwrap()).unwrap();
+        fs::copy(root().join(EXAMPLE_HISTORY), sandbox.path(EXAMPLE_HISTORY)).unwrap();
         for block in blocks(&page) {
             if let Some((name, text)) = block.file() {
                 sandbox.write(name, format!("{text}\n"));
