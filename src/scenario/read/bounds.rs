@@ -191,10 +191,11 @@ fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
         Err(top.blame(&path.join("."), error.help("make the time between them longer, or shorten the run")))
     };
     for pool in &scenario.pools {
-        let loss = &pool.preemption;
-        let life = loss.lifetime.as_ref().map_or(f64::INFINITY, Dist::mean);
-        let life = life.min(loss.max_lifetime.map_or(f64::INFINITY, Span::micros_f64));
-        check(run, life + loss.outage.mean(), &["pools", &pool.name, "preemption"])?;
+        for loss in pool.offerings.iter().map(|offering| &offering.preemption) {
+            let life = loss.lifetime.as_ref().map_or(f64::INFINITY, Dist::mean);
+            let life = life.min(loss.max_lifetime.map_or(f64::INFINITY, Span::micros_f64));
+            check(run, life + loss.outage.mean(), &["pools", &pool.name, "preemption"])?;
+        }
         if let Some(health) = pool.health {
             check(run, health.interval.micros_f64(), &["pools", &pool.name, "health.interval"])?;
         }
@@ -207,7 +208,7 @@ fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
     }
     for fault in &scenario.faults {
         if let Trigger::Every { gap, .. } = &fault.trigger {
-            check(run, gap.mean(), &["faults", &fault.name, "every"])?;
+            check(run, gap.mean() / fault.groups.len() as f64, &["faults", &fault.name, "every"])?;
         }
     }
     for monitor in &scenario.monitors {

@@ -97,9 +97,7 @@ impl<'s> Karpenter<'s> {
             }
         };
         for (node, place, offering) in std::mem::take(&mut self.interrupted) {
-            if self.pools.menu(place).spec.catalog.is_some() {
-                self.pools.hide(place, &[offering]);
-            }
+            self.pools.hide(place, &[offering]);
             if self.pools.inventory.get(node).is_some() {
                 drain(node, &|| "a notice that the provider would take the node".to_owned());
             }

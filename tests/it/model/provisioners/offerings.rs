@@ -14,8 +14,10 @@ fn four_nodes(case: &Case) -> Scenario {
 fn a_catalog_of_one_type_equals_the_plain_pool() {
     let case = Case::new(ZONES);
     case.folder.write("capacity.csv", "time_s,count\n0,9\n2000,2\n3000,9\n7000,9\n");
-    for autoscaler in ["queue', max = 6", "cluster_autoscaler', max = 6", "aws_batch'", "per_task'"] {
-        let text = |shape| {
+    for autoscaler in ["queue', max = 6", "cluster_autoscaler', max = 6", "karpenter'", "aws_batch'", "per_task'"] {
+        // Karpenter hides an interrupted offering, so to it a second zone is more than the plain pool has.
+        let zones = if autoscaler == "karpenter'" { "east" } else { "*" };
+        let text = |shape: &str| {
             format!(
                 "horizon = '8h'
                 autoscalers.a = {{ kind = '{autoscaler} }}
@@ -25,7 +27,7 @@ fn a_catalog_of_one_type_equals_the_plain_pool() {
             )
         };
         let plain = case.open(&text("slots = 4\nmemory = '16GiB'\nprice = '4/h'")).figures();
-        let listed = case.open(&text("catalog = 'c.csv'\ntypes = 'm.a'")).figures();
+        let listed = case.open(&text(&format!("catalog = 'c.csv'\ntypes = 'm.a'\nzones = '{zones}'"))).figures();
         assert!(plain.mean("lost_preempted") > 0.0);
         listed.are(&["cost", "cost_idle", "wait_mean_s", "lost_preempted"].map(|metric| (metric, plain.mean(metric))));
     }
