@@ -20,8 +20,7 @@ pub(crate) trait View<'s> {
     /// None once it has left its pool.
     fn node(&self, node: NodeRef) -> Option<NodeView>;
     /// Queued tasks, and pods that wait for a node. Tasks that `max_parallel` holds back are not seen.
-    fn waiting(&self) -> Vec<Load<'s>>;
-    /// As `waiting`, with at most `most` sizes of memory for each shape. The rest come second, as if they needed none.
+    /// It gives at most `most` sizes of memory for each shape. The rest come second, as if they needed none.
     fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>);
     /// Whether any of those may run on one of these pools.
     fn is_any_waiting(&self, pools: &[usize]) -> bool;

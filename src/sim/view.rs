@@ -87,10 +87,6 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         is_member.then(|| self.describe(node.id))
     }
 
-    fn waiting(&self) -> Vec<Load<'s>> {
-        self.world.scheduler().loads().chain(self.world.runners().pending()).collect()
-    }
-
     fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
         let (mut loads, rest) = self.world.scheduler().some_loads(most);
         loads.extend(self.world.runners().pending());

@@ -248,7 +248,7 @@ impl<'s> Scheduler<'s> {
         sample
     }
 
-    /// As `loads`, with at most `most` sizes from each lane. The rest come second, as if they needed no memory.
+    /// The tasks that are queued for pools, with at most `most` sizes from each lane. The rest come second, as if they needed no memory.
     pub(crate) fn some_loads(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
         let mut loads = Vec::new();
         let mut rest = Vec::new();
@@ -263,14 +263,5 @@ impl<'s> Scheduler<'s> {
             rest.extend((left > 0).then(|| load(Bytes(0), left)));
         }
         (loads, rest)
-    }
-
-    /// The tasks that are queued for pools.
-    pub(crate) fn loads(&self) -> impl Iterator<Item = Load<'s>> {
-        self.queue.lanes().flat_map(|(_, lane)| {
-            lane.sizes().filter_map(|(memory, count)| {
-                Some(Load::of(lane.destination.pools()?, Resources { slots: lane.slots, memory }, lane.width, count))
-            })
-        })
     }
 }

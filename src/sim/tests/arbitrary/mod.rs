@@ -138,7 +138,7 @@ pub(super) fn scenario(seed: u64, price_factor: f64, folder: &Path) -> String {
         false => draw.pick(&["none", "none", "queue", "azure_formula", "cluster_autoscaler", "deadline"]),
     };
     let is_provisioned = autoscalers::PROVISIONERS.contains(&scaler);
-    let has_catalog = !draw.one_in(4) == is_provisioned;
+    let has_catalog = draw.one_in(4) != is_provisioned;
     let several_types = is_provisioned && !draw.one_in(4);
     pools::pool(&mut draw, "a", has_catalog.then_some(several_types), price_factor, folder);
     pools::pool(&mut draw, "b", None, price_factor, folder);
