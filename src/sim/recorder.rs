@@ -90,9 +90,8 @@ impl Recorder {
         cut_at.is_none()
     }
 
-    /// Everything at this instant has happened.
+    /// The world may now move on.
     pub(super) fn observe(&mut self, world: &World<'_>, controllers: &ControllerContext) {
-        self.timeline.snapshot_if_due(world);
         if let Some(holdups) = self.holdups.as_mut().filter(|_| self.record.cut_at.is_none()) {
             holdups.observe(world, controllers);
         }

@@ -49,14 +49,17 @@ impl<'s> Run<'s> {
         self.pass_on_changes();
         while !self.is_over() {
             let pauses = [self.next_look(), self.backlog.next_count(), self.next_snapshot()];
-            let is_settled = self.world.advance(pauses.into_iter().fold(Instant::NEVER, Instant::min));
+            // A controller may name a time that has passed, for a look that is overdue.
+            let pause = pauses.into_iter().fold(Instant::NEVER, Instant::min).max(self.world.now());
+            let is_settled = self.world.advance(pause);
             self.pass_on_changes();
             if is_settled && !self.let_one_controller_look() {
                 self.backlog.count_if_due(&self.world, &self.context);
-                self.recorder.iter_mut().for_each(|recorder| recorder.observe(&self.world, &self.context));
+                self.recorder.iter_mut().for_each(|recorder| recorder.timeline.snapshot_if_due(&self.world));
             } else if !is_settled && self.world.is_at_last_instant() {
                 break;
             }
+            self.recorder.iter_mut().for_each(|recorder| recorder.observe(&self.world, &self.context));
         }
         if self.world.scenario().horizon.is_none() && !self.is_over() {
             self.world.stop(Stop::OutOfTime);

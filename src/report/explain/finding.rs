@@ -45,6 +45,13 @@ impl Finding {
     pub(super) const IDLING: f64 = -2.0;
     pub(super) const BACKGROUND: f64 = -3.0;
 
+    /// Adds to the part with these words, if there is one, and keeps the greatest first.
+    pub(super) fn add_part(&mut self, cause: &str, seconds: f64, total: f64) {
+        let earlier = self.parts.extract_if(.., |part| part.cause == cause).next().map_or(0.0, |part| part.seconds);
+        self.parts.extend(Part::new(cause, earlier + seconds, total));
+        self.parts.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    }
+
     pub(super) fn new(kind: &'static str, count: usize, headline: String) -> Self {
         Self { kind, count: count as u64, headline, ..Self::default() }
     }

@@ -85,7 +85,7 @@ pub(super) fn greatest(world: &World<'_>, controllers: &ControllerContext) -> Op
     Waiting::of(world, controllers).tasks.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(holdup, _)| holdup)
 }
 
-/// Keeps `Holdups` as the run goes. What it finds at the end of one instant holds until the next.
+/// Keeps `Holdups` as the run goes. What it observes holds until it next does.
 #[derive(Default)]
 pub(super) struct HoldupCounter {
     holdups: Holdups,
@@ -105,7 +105,8 @@ struct BootWait {
 }
 
 impl HoldupCounter {
-    pub(super) fn count_until(&mut self, now: Instant) {
+    fn count_until(&mut self, now: Instant) {
+        debug_assert!(now >= self.counted_until, "the clock went back from {} to {now}", self.counted_until);
         let seconds = (now - self.counted_until).secs();
         self.counted_until = now;
         for (holdup, tasks) in &self.waiting {
@@ -117,7 +118,6 @@ impl HoldupCounter {
         self.pools.iter_mut().for_each(|pool| pool.so_far += pool.tasks * seconds);
     }
 
-    /// Everything at this instant has happened.
     pub(super) fn observe(&mut self, world: &World<'_>, controllers: &ControllerContext) {
         self.count_until(world.now());
         let waiting = Waiting::of(world, controllers);

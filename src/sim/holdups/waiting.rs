@@ -45,6 +45,8 @@ impl Waiting {
         for fleet in 0..world.scenario().runners.len() {
             waiting.for_runners(fleet, world, controllers);
         }
+        let told = || waiting.tasks.values().sum::<f64>();
+        debug_assert!((told() - f64::from(world.waiting_tasks())).abs() < 0.01, "{:?}", waiting.tasks);
         waiting
     }
 

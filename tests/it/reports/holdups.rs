@@ -125,8 +125,20 @@ fn the_parts_add_up_to_the_waits_that_the_metrics_count() {
         let told: f64 = queue["parts"].as_array().unwrap().iter().map(|it| it["seconds"].as_f64().unwrap()).sum();
         let metric = |name: &str| account["metrics"][name].as_f64().unwrap();
         let counted = metric("wait_mean_s") * metric("tasks_submitted");
-        assert!((told / counted - 1.0).abs() < 0.01, "{scenario}: {told} of {counted}");
+        assert!((told / counted - 1.0).abs() < 0.001, "{scenario}: {told} of {counted}");
     }
+}
+
+#[test]
+fn tasks_that_waited_at_a_cap_do_not_turn_the_clock_back() {
+    // One node at a time: the tasks start after 1, 12 and 23 minutes.
+    let explained = explained(
+        "pools.p.boot = '1m'
+        autoscalers.a = { kind = 'per_task', max = 1 }
+        workloads.w = { tasks = 3, duration = '10m' }",
+    );
+    explained.accounts("queue", &[("`autoscalers.a.max`", 30.0), ("`pools.p.boot`", 6.0)]);
+    assert_eq!(explained.account["metrics"]["makespan_s"], 33.0 * 60.0);
 }
 
 #[test]

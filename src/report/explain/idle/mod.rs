@@ -6,7 +6,7 @@ mod runners;
 pub(super) use nodes::{empty_time, why_it_stayed};
 
 use super::Figures;
-use super::finding::{Finding, Part, share};
+use super::finding::{Finding, share};
 use super::reading::Reading;
 use super::waiting::Description;
 
@@ -25,7 +25,7 @@ fn add_causes(finding: &mut Finding, mut causes: Vec<(f64, Description)>) {
     let total = causes.iter().map(|(seconds, _)| seconds).sum();
     causes.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (seconds, description) in causes {
-        finding.parts.extend(Part::new(&description.clause, seconds, total));
+        finding.add_part(&description.clause, seconds, total);
         if share(seconds, total) >= NOTABLE_SHARE {
             finding.candidates.remedies.extend(description.remedies);
         }

@@ -7,7 +7,7 @@ pub(super) mod runners;
 use std::collections::BTreeMap;
 
 use super::Figures;
-use super::finding::{Finding, Part, clock, length, percent, seconds, share, sighting, were};
+use super::finding::{Finding, clock, length, percent, seconds, share, sighting, were};
 use super::reading::Reading;
 use super::remedy::{Candidates, Remedy};
 use crate::report::words::{capitalised, counted, grouped};
@@ -66,7 +66,7 @@ pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
     let mut queue = waits.queue(wait_p95, left);
     for (holdup, spent) in causes {
         let description = tell(reading, *holdup);
-        queue.parts.extend(Part::new(&description.clause, spent.seconds, waits.total));
+        queue.add_part(&description.clause, spent.seconds, waits.total);
         match &description.fault {
             _ if !waits.is_notable(spent.seconds) => {}
             Some(_) => findings.push(waits.fault(*holdup, spent, description)),
