@@ -160,7 +160,14 @@ fn add_table(mut reader: Reader, columns: Option<&[String]>, builder: &mut Build
             builder.note(format!("{} names its own columns, so --columns was not used for it", reader.name()));
             found
         }
-        (None, Some(columns)) => named_layout(head, columns)?,
+        (None, Some(columns)) => {
+            let (format, layout) = named_layout(head, columns)?;
+            if layout.has_title(head) {
+                let line = layout.first_line();
+                builder.note(format!("{} is read from line {line}: what is above is taken as a heading", reader.name()));
+            }
+            (format, layout)
+        }
         (None, None) => return Err(unknown_format(head)),
     };
     if format == Format::Swf {

@@ -47,6 +47,9 @@ impl Layout {
     /// A line for which `fit` gives none is a title. The cells of the record stand in for the header.
     pub(crate) fn headless(text: &str, fit: impl Fn(&[String]) -> Option<usize>) -> Option<Self> {
         let mut splitters = SEPARATORS.map(|separator| (separator, Cells::default()));
+        // Only sacct separates by bars, and it quotes nothing.
+        let by_bars = splitters.iter_mut().filter(|(separator, _)| *separator == Separator::Byte(b'|'));
+        by_bars.for_each(|(_, cells)| cells.split_within_quotes());
         first_lines(text).filter(|(_, line, _)| !is_comment(line)).find_map(|(number, line, _)| {
             let skip = (line.as_ptr().addr() - text.as_ptr().addr(), number);
             let fits = splitters.iter_mut().rev().filter_map(|(separator, cells)| {
@@ -113,6 +116,11 @@ impl Layout {
     /// Whether a line that is no comment was passed over.
     pub(crate) fn has_title(&self, text: &str) -> bool {
         first_lines(&text[..self.skip.0]).any(|(_, line, _)| !is_comment(line))
+    }
+
+    /// The line of the first record, counted from 1.
+    pub(crate) fn first_line(&self) -> usize {
+        self.skip.1 + 1
     }
 
     pub(crate) fn is_separated_by(&self, byte: u8) -> bool {

@@ -85,3 +85,11 @@ fn a_held_job_is_released_when_it_became_eligible() {
     assert_eq!(output.cells("submit_s|start_s"), ["0|10", "300|300"]);
     output.tells_of(&["1 row has a hold"]);
 }
+
+#[test]
+fn quotes_in_two_names_hide_no_cell_and_a_skipped_line_is_told() {
+    let columns = "--columns JobID,Comment,NCPUS,State,Partition,JobName,Elapsed";
+    let job = "1|\"a|8|FAILED|main|b\"|00:01:00\n";
+    assert_eq!(import_with(job, columns).cells("task|slots"), ["1|8"]);
+    import_with(format!("0|cut\n{job}"), columns).tells_of(&["is read from line 2"]);
+}

@@ -192,7 +192,7 @@ fn align(table: &Table, history: &History) -> Result<Align> {
     let refuse = |cause: &str, remedy: &str| Err(table.blame("align", Error::new(cause).help(remedy)));
     match align {
         Align::Calendar if history.origin.is_none() => {
-            refuse("the history has no dates", "give it a `date` column, or place it with `at`")
+            refuse("the history has no dates", "give it a `submitted` column of dates, or place it with `at`")
         }
         Align::Calendar if table.has("arrivals") => {
             refuse("a history that is replayed at each arrival has no one date", "remove `align` or `arrivals`")
