@@ -164,7 +164,8 @@ fn add_table(mut reader: Reader, columns: Option<&[String]>, builder: &mut Build
             let (format, layout) = named_layout(head, columns)?;
             if layout.has_title(head) {
                 let line = layout.first_line();
-                builder.note(format!("{} is read from line {line}: what is above is taken as a heading", reader.name()));
+                builder
+                    .note(format!("{} is read from line {line}: what is above is taken as a heading", reader.name()));
             }
             (format, layout)
         }

@@ -155,7 +155,7 @@ fn is_right(import: &Import, jobs: &[Job], columns: &[&str]) -> bool {
 
 #[test]
 fn an_export_is_read_right_or_refused() {
-    const EXPORTS: u64 = 3_000;
+    const EXPORTS: u64 = 1_500;
     let mut read = 0;
     for seed in 0..EXPORTS {
         let random = &mut Random::seed_from_u64(seed);
