@@ -1,5 +1,6 @@
 //! One replication: builds views, applies commands, feeds the metrics and the recorder.
 
+mod agenda;
 mod apply;
 pub(crate) mod holdups;
 mod measure;

@@ -1,5 +1,6 @@
 //! The loop of one replication: the world moves on, controllers look, and their commands apply.
 
+use super::agenda::Agenda;
 use super::record::Record;
 use super::recorder::Recorder;
 use super::view::{WorldView, notice_of};
@@ -14,6 +15,7 @@ pub(super) struct Run<'s> {
     simulator: &'s Simulator,
     world: World<'s>,
     controllers: Vec<(String, Box<dyn Controller<'s> + 's>)>,
+    agenda: Agenda,
     context: ControllerContext,
     /// Kept only to use its memory again.
     changes: Vec<Change>,
@@ -33,8 +35,13 @@ impl<'s> Run<'s> {
                 world.watch(workload);
             }
         }
+        let mut agenda = Agenda::new(controllers.len());
+        for (index, (_, controller)) in controllers.iter().enumerate() {
+            agenda.set(index, controller.next_look());
+        }
         Self {
             simulator,
+            agenda,
             controllers,
             changes: Vec::new(),
             world,
@@ -48,7 +55,7 @@ impl<'s> Run<'s> {
     pub(super) fn complete(mut self) -> (Replication, Option<Record>) {
         self.pass_on_changes();
         while !self.is_over() {
-            let pauses = [self.next_look(), self.backlog.next_count(), self.next_snapshot()];
+            let pauses = [self.agenda.next(), self.backlog.next_count(), self.next_snapshot()];
             // A controller may name a time that has passed, for a look that is overdue.
             let pause = pauses.into_iter().fold(Instant::NEVER, Instant::min).max(self.world.now());
             let is_settled = self.world.advance(pause);
@@ -80,10 +87,6 @@ impl<'s> Run<'s> {
         self.world.stopped().is_some() || (self.world.scenario().horizon.is_none() && is_done())
     }
 
-    fn next_look(&self) -> Instant {
-        self.controllers.iter().map(|(_, controller)| controller.next_look()).min().unwrap_or(Instant::NEVER)
-    }
-
     fn next_snapshot(&self) -> Instant {
         self.recorder.as_ref().map_or(Instant::NEVER, |recorder| recorder.timeline.next_snapshot())
     }
@@ -91,9 +94,10 @@ impl<'s> Run<'s> {
     /// Only one looks, so that the world settles again before the next does. Says if one was due.
     fn let_one_controller_look(&mut self) -> bool {
         let now = self.world.now();
-        let Some(index) = self.controllers.iter().position(|(_, it)| it.next_look() <= now) else { return false };
+        let Some(index) = self.agenda.first_due(now) else { return false };
         let view = WorldView::new(&self.world, self.commands_applied);
         let orders = self.controllers[index].1.look(&view, &mut self.context);
+        self.agenda.set(index, self.controllers[index].1.next_look());
         for order in self.context.ran_out.take().into_iter().chain(orders) {
             self.carry_out(index, order);
         }
@@ -118,7 +122,10 @@ impl<'s> Run<'s> {
         self.world.take_changes(&mut self.changes);
         for change in &self.changes {
             if let Some(notice) = notice_of(change) {
-                self.controllers.iter_mut().for_each(|(_, controller)| controller.notice(self.world.now(), notice));
+                for (index, (_, controller)) in self.controllers.iter_mut().enumerate() {
+                    controller.notice(self.world.now(), notice);
+                    self.agenda.set(index, controller.next_look());
+                }
             }
             self.recorder.iter_mut().for_each(|recorder| recorder.note(change, &self.world));
         }

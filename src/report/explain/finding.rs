@@ -34,6 +34,9 @@ pub(super) struct Finding {
     pub(super) candidates: Candidates,
     /// The flag that shows the worst case more closely.
     pub(super) closer: Option<String>,
+    /// The seconds of waiting that it tells of.
+    #[serde(skip)]
+    pub(super) waited: f64,
     /// Roughly the share of the replication's work that it spoiled. It orders findings.
     #[serde(skip)]
     pub(super) harm: f64,
@@ -42,6 +45,7 @@ pub(super) struct Finding {
 impl Finding {
     /// The ranks of those that come after all trouble: a queue is what the others lead to.
     pub(super) const QUEUEING: f64 = -1.0;
+    pub(super) const AFTER_QUEUEING: f64 = -1.5;
     pub(super) const IDLING: f64 = -2.0;
     pub(super) const BACKGROUND: f64 = -3.0;
 

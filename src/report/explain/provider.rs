@@ -6,7 +6,7 @@ use super::reading::{Reading, node_at_fault};
 use super::remedy::{Candidates, Remedy, round_time};
 use crate::report::words::{counted, joined};
 use crate::scenario::spec::Pool;
-use crate::sim::record::{AttemptRecord, NodeState};
+use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeState};
 use crate::units::Span;
 
 /// Attempts whose node reached its `max_lifetime`.
@@ -25,10 +25,15 @@ pub(super) fn lifetime(losses: &Losses, pool: usize) -> Finding {
     let key = format!("`pools.{}.preemption.max_lifetime`", settings.name);
     let lost = counted(losses.indices.len(), "attempt");
     let name = reading.task_name(*task);
+    let last = reading.attempts_of(*task).last().map(|index| &reading.record.attempts[index]);
+    let elsewhere =
+        last.filter(|attempt| attempt.outcome == AttemptOutcome::Succeeded).map_or(String::new(), |attempt| {
+            format!("; it then took {} on {}", length(attempt.end - attempt.start), reading.node_name(attempt.node))
+        });
     let (headline, truth) = if is_hopeless {
         (
             format!("A task is longer than the {cap} that a node may live ({key}): {lost} lost"),
-            format!("{name} had a new node for its whole life and still did not end, so it can never end in this pool"),
+            format!("{name} had a new node for its whole life, so it can never end in this pool{elsewhere}"),
         )
     } else {
         (

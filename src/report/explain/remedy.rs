@@ -1,5 +1,7 @@
 //! Changes that might help. Each is tried on the same replication, and only those that do help are told.
 
+use std::cmp::Ordering;
+
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -79,8 +81,26 @@ impl Advice {
     pub(super) fn text(&self) -> String {
         let flags =
             shell_words(self.set.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]).collect::<Vec<_>>());
-        let effects: Vec<&str> = self.effects.iter().map(|effect| effect.text.as_str()).collect();
-        format!("{flags}  ({})", effects.join(", "))
+        let texts = |is_worse: bool| {
+            let alike = self.effects.iter().filter(|effect| effect.is_worse() == is_worse);
+            alike.map(|effect| effect.text.as_str()).collect::<Vec<_>>().join(", ")
+        };
+        match texts(true) {
+            worse if worse.is_empty() => format!("{flags}  ({})", texts(false)),
+            worse => format!("{flags}  ({}; but {worse})", texts(false)),
+        }
+    }
+
+    /// Lower is better: it harms fewer other figures, and then leaves less of its own.
+    fn rank(&self) -> (usize, f64) {
+        (self.effects.iter().filter(|effect| effect.is_worse()).count(), self.effects[0].to.unwrap_or(f64::INFINITY))
+    }
+}
+
+impl Effect {
+    fn is_worse(&self) -> bool {
+        let has_risen = self.from.is_some() && self.to > self.from;
+        has_risen != (self.metric == "tasks_succeeded")
     }
 }
 
@@ -106,6 +126,7 @@ pub(super) fn try_all(findings: &mut [Finding], before: &Figures, most: usize, r
                 *trial = None;
             }
         }
+        finding.advice.sort_by(|a, b| a.rank().partial_cmp(&b.rank()).unwrap_or(Ordering::Equal));
     }
 }
 

@@ -7,6 +7,8 @@ use super::finding::{Finding, exact_clock};
 use crate::error::printable;
 use crate::report::words::counted;
 
+const LEGEND: &str = "true: what was so. seen: what a controller saw. done: what it did. then: what followed. \
+    try: a change that helped when this replication was run again.";
 const WIDTH: usize = 100;
 /// Later findings get only their headline, and a long story only its two ends. JSON has everything.
 const MOST_CHAINS: usize = 8;
@@ -24,6 +26,9 @@ impl Account {
         self.summary.iter().for_each(|line| out += &wrapped("", line));
         out += &self.story();
         out += &self.findings();
+        if self.findings.iter().any(|finding| finding.truth.is_some()) {
+            out += &format!("\n{}", wrapped("", LEGEND));
+        }
         self.notes.iter().for_each(|note| out += &format!("\n{}", wrapped("", note)));
         out + &self.next_steps(command)
     }

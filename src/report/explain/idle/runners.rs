@@ -73,7 +73,7 @@ fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> D
             Description::new(format!("`{table}.{key}` had not passed"), [set(key, &Span::MINUTE)])
         }
         (Retention::Compounding, _) => Description::new(
-            "reservations were added on top of the busy metric".to_owned(),
+            "of the idle time: reservations were added on top of the busy metric".to_owned(),
             [set("metric", &"webhook"), set("reservation", &"default")],
         ),
         (Retention::BusyMetric, Some(arc)) => Description::new(

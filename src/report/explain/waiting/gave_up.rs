@@ -104,8 +104,9 @@ fn shortage(waits: &Waits, table: &str, rule: &ClusterRule) -> Option<Finding> {
     let is_loop = dry.len() > 1 && !untried.is_empty();
     let mut headline = format!("`{table}` ordered nodes from {}, which had no capacity", names(&dry));
     let mut done = format!(
-        "gave up on each after {} (`{key}`), and left its pool alone for a while (`backoff`)",
-        length(patience)
+        "gave up on each after {} (`{key}`), and left its pool alone for its `backoff` of {} or more",
+        length(patience),
+        rule.backoff
     );
     let mut remedies = Vec::new();
     if is_loop {

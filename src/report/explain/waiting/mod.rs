@@ -64,14 +64,23 @@ pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
     let mut causes: Vec<_> = waits.by_holdup.iter().collect();
     causes.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
     let mut queue = waits.queue(wait_p95, left);
+    let mut most_for_a_start: f64 = 0.0;
     for (holdup, spent) in causes {
         let description = tell(reading, *holdup);
         queue.add_part(&description.clause, spent.seconds, waits.total);
         match &description.fault {
             _ if !waits.is_notable(spent.seconds) => {}
             Some(_) => findings.push(waits.fault(*holdup, spent, description)),
-            None => queue.candidates.remedies.extend(description.remedies),
+            None => {
+                let is_start = matches!(holdup, Holdup::Pool(_, PoolHoldup::Booting) | Holdup::RunnerStart(_));
+                most_for_a_start = most_for_a_start.max(if is_start { spent.seconds } else { 0.0 });
+                queue.candidates.remedies.extend(description.remedies);
+            }
         }
+    }
+    // A cause that has less of the waiting than plain starting up comes after the account that shows both.
+    for finding in findings.iter_mut().filter(|finding| finding.waited < most_for_a_start) {
+        finding.harm = Finding::AFTER_QUEUEING;
     }
     findings.push(queue);
     findings
@@ -140,7 +149,8 @@ impl<'a> Waits<'a> {
     ) -> Finding {
         let part = percent(waited, self.total);
         Finding {
-            then: Some(format!("tasks waited {} for this, {part} of all their waiting", seconds(waited))),
+            then: Some(format!("this was {part} of all waiting: {}, summed over tasks", seconds(waited))),
+            waited,
             candidates: Candidates::to_lower("wait_mean_s", remedies),
             // A delay is as grave as lost work only where it takes most of the time.
             harm: share(waited, self.total + self.seconds_run).powi(2) / 2.0,
@@ -168,11 +178,11 @@ impl<'a> Waits<'a> {
     fn queue(&self, wait_p95: Span, left: u32) -> Finding {
         let peak = self.reading.record.timeline.iter().rev().max_by_key(|moment| moment.queued);
         let most = peak.map_or(0, |peak| peak.queued);
-        let mut headline = format!("Work queued for {} in all", seconds(self.total));
+        let mut headline = format!("Work queued for {}, summed over tasks", seconds(self.total));
         if let Some(peak) = peak.filter(|_| most > 0) {
-            headline += &format!(", with up to {} waiting, at {}", counted(most, "task"), clock(peak.at));
+            headline += &format!("; up to {} waited at once, at {}", counted(most, "task"), clock(peak.at));
         }
-        let mut then = format!("one task in 20 waited {} or longer", length(wait_p95));
+        let mut then = format!("the p95 wait was {}", length(wait_p95));
         if left > 0 {
             then += &format!("; {} {} still queued at the end", grouped(left.into()), were(left as usize));
         }
