@@ -10,6 +10,7 @@ mod plan;
 mod prediction;
 mod run;
 mod shards;
+mod stored;
 mod sweep;
 mod verdicts;
 
