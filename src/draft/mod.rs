@@ -18,6 +18,7 @@ mod plain;
 mod replay;
 mod routes;
 mod runners;
+mod shape;
 mod sheet;
 mod site;
 mod spot;

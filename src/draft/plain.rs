@@ -1,11 +1,12 @@
 //! One pool, for files that describe none of their own: as their history shows it to have been, if they have one.
 
 use super::inputs::{Inputs, Recorded};
+use super::shape;
 use super::sheet::{Sheet, Table, from};
 use super::site::{RunsOn, Site};
 use super::spot::{Capacity, describe_dedicated};
-use crate::formats::history::Format;
 use crate::formats::history::observed::{self, ColdStart};
+use crate::formats::history::{Executor, Format};
 use crate::limits;
 use crate::units::{Bytes, counted};
 
@@ -77,10 +78,21 @@ fn as_it_ran(
         return within_capacity(sheet.table("pools", name), history, nodes, capacity);
     }
     let hosts = history.demand.hosts.filter(|_| !is_cluster);
-    let is_fixed = is_cluster || hosts.is_some_and(|hosts| !hosts.were_replaced());
+    // A local or grid executor starts no nodes, whatever its first task waited for.
+    let is_on_premises = is_cluster || history.import.executor == Some(Executor::LocalOrGrid);
+    let is_fixed = is_on_premises || hosts.is_some_and(|hosts| !hosts.were_replaced());
     let cold_start = if is_fixed { None } else { ColdStart::of(rows) };
 
+    let is_unknown = hosts.is_none() && cold_start.is_none() && !is_cluster && history.demand.is_recorded;
+    let shape = if is_unknown { shape::find(rows, nodes) } else { None };
+    let (nodes, slots) = shape.map_or((nodes, slots), |(nodes, size)| (nodes, size.slots.rounded_up()));
+
     let table = sheet.table("pools", name);
+    if let Some((_, size)) = shape {
+        table.assume("nodes", nodes, "the history names no hosts; these are the smallest nodes that hold it as it ran");
+        table.assume("slots", slots, &format!("a share of the {} in use at the peak", history.demand.peak_slots));
+        table.assume("memory", rounded_up(size.memory).to_string(), "a share of the most that was requested at once");
+    }
     match cold_start {
         Some(_) => table.set("nodes", 0, from(file, "its waits show nodes starting")),
         None => table.set("nodes", nodes, origin.as_str()),

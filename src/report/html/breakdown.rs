@@ -97,6 +97,8 @@ pub(super) fn failed_attempts(point: &Point, scenario: &Scenario) -> Markup {
     failed
         .iter()
         .for_each(|row| *causes.entry(row.cause.map_or("of no known cause", |it| it.name())).or_default() += 1);
+    let mut causes = Vec::from_iter(causes);
+    causes.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let causes: Vec<String> =
         causes.into_iter().map(|(cause, count)| format!("{} {cause}", grouped(count as u64))).collect();
     let slot_hours = |rows: &[&Row]| -> f64 {

@@ -60,6 +60,8 @@ pub(crate) struct Recorded {
     pub(crate) activity: Activity,
     /// In seconds.
     pub(crate) makespan: Option<f64>,
+    /// What makes the scenario's replay unlike them.
+    pub(crate) caveats: Vec<String>,
 }
 
 /// How to judge, if not as usual.
@@ -87,12 +89,16 @@ pub(crate) fn require_history(scenario: &Scenario) -> Result<()> {
 
 impl Recorded {
     pub(crate) fn of(scenario: &Scenario) -> Self {
-        let (_, traces) = replayed(scenario);
+        let (workloads, traces) = replayed(scenario);
         let end = |(trace, at): &(&Trace, Span)| {
             let ends = trace.history.rows.iter().filter_map(|row| row.end());
             Some(*at + ends.chain(trace.history.recorded_makespan).max()?)
         };
-        Self { activity: Activity::recorded(&traces), makespan: traces.iter().filter_map(end).max().map(Span::secs) }
+        Self {
+            caveats: caveats::find(scenario, &workloads, &traces),
+            activity: Activity::recorded(&traces),
+            makespan: traces.iter().filter_map(end).max().map(Span::secs),
+        }
     }
 }
 

@@ -80,6 +80,7 @@ pub(crate) fn calibrate(source: &Source, request: &Request, runner: &mut Runner)
         after: after[index],
     };
     let fits: Vec<RunFit> = runs.iter().enumerate().map(fit).collect();
+    notes.extend(runs[0].recorded.caveats.iter().cloned());
     notes.extend(notes::about(&fits, &source.resolve()?, &subject));
     Ok(Calibration { source, settings, runs: fits, notes })
 }

@@ -79,3 +79,11 @@ fn a_pipeline_replays_by_its_stages_and_in_its_recorded_order() {
                  2\treport\tCOMPLETED\t2025-01-06 09:01:06\t15s\t10s\n";
     Drafted::from(&[("trace.txt", trace)]).has("workloads.history = { order = 'recorded', infer = 'stages' }");
 }
+
+#[test]
+fn with_no_hosts_the_nodes_are_the_smallest_that_hold_the_rows() {
+    // Six tasks of 2 slots and 4 GiB at once, then three of 3 slots. Four nodes would hold only four of the six.
+    let rows = "0,0,100,2,4294967296\n".repeat(6) + &"0,100,100,3,1073741824\n".repeat(3);
+    Drafted::from(&[("jobs.csv", &format!("submit_s,start_s,run_s,slots,memory_bytes\n{rows}"))])
+        .has("pools.main = { nodes = 3, slots = 4, memory = '8GiB' }");
+}

@@ -123,7 +123,9 @@ fn a_folder_without_hashes_resumes_and_merges_but_its_finished_files_count_as_ed
     assert_eq!(sandbox.poolsim("merge one two --out mixed").ok().stdout, sweep("").stdout);
 
     as_of_the_first_release(&sandbox, "two", "replications.partial.csv", 7);
-    ["two/summary.json", "two/summary.csv"].iter().for_each(|name| fs::remove_file(sandbox.path(name)).unwrap());
+    for name in ["summary.json", "summary.csv", "stages.csv", "offerings.csv", "breakdown.jsonl"] {
+        fs::remove_file(sandbox.path("two").join(name)).unwrap();
+    }
     assert!(sweep("--shard 2/2 --out two").ok().stderr.contains("resumed: 7 "));
     sandbox.poolsim("merge one two --out merged").ok();
     for folder in ["merged", "plain"] {

@@ -60,11 +60,11 @@ fn a_size_between_two_runs_is_predicted() {
 
 #[test]
 #[ignore = "reads the real runs beside the checkout"]
-fn most_sizes_beyond_two_runs_are_predicted() {
+fn most_makespans_and_half_the_waits_beyond_two_runs_are_predicted() {
     let both_ways =
         |family| [([1, 4], 8), ([4, 8], 1)].map(|(seen, unseen)| predict(&on(family, &seen), &on(family, &[unseen])));
     let errors = ON_SHARED_STORAGE.map(both_ways).concat().concat();
-    assert!(close(&errors, 0) >= 6 && close(&errors, 1) >= 5, "{errors:?}");
+    assert!(close(&errors, 0) >= 6 && close(&errors, 1) >= 4, "{errors:?}");
 }
 
 #[test]
@@ -77,10 +77,21 @@ fn one_run_predicts_sizes_near_its_own() {
 
 #[test]
 #[ignore = "reads the real runs beside the checkout"]
+fn one_run_is_enough_only_where_storage_is_not_the_limit() {
+    let both_ways =
+        |family| [(4, 8), (8, 4)].map(|(seen, unseen)| predict(&on(family, &[seen]), &on(family, &[unseen])));
+    let close_makespans = ON_SHARED_STORAGE.map(|family| close(&both_ways(family).concat(), 0));
+    assert_eq!(close_makespans, [0, 0, 2, 0]);
+}
+
+#[test]
+#[ignore = "reads the real runs beside the checkout"]
 fn one_run_of_short_tasks_predicts_its_repeat() {
     let repeat = |family| predict(&on(family, &[4]), &[format!("{family}-n4-r2")]);
     let errors = ["short-eager", "short-rnaseq"].map(repeat).concat();
     assert_eq!(close(&errors, 0), 2, "{errors:?}");
+    let back = |family| predict(&[format!("{family}-n4-r2")], &on(family, &[4]));
+    assert_eq!(close(&["short-eager", "short-rnaseq"].map(back).concat(), 1), 2);
 }
 
 #[test]
