@@ -103,7 +103,7 @@ fn add_rules<'a>(sheet: &mut Sheet, history: &Recorded, sites: &'a [Site]) -> Ve
     let has_rule_per_label = (2..=MOST_RULES).contains(&labels) && (history.is_ci() || parts.len() > 1);
     let mut routes = Vec::new();
     for (site, part) in parts {
-        let groups: Vec<(&str, &[(Arc<str>, usize)])> = match has_rule_per_label {
+        let groups: Vec<(&str, &[_])> = match has_rule_per_label {
             true => part.labels.chunks(1).map(|label| (&*label[0].0, label)).collect(),
             false if part.is_default => continue,
             false => vec![(&site.name, &part.labels)],

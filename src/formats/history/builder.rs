@@ -139,7 +139,7 @@ impl Builder {
             submit,
             start,
             run: entry.run,
-            slots: entry.slots.map(|slots| checked_slots(slots)).transpose()?.filter(|slots| *slots > Slots::ZERO),
+            slots: entry.slots.map(checked_slots).transpose()?.filter(|slots| *slots > Slots::ZERO),
             memory: entry.memory.filter(|memory| memory.0 > 0),
             outcome: entry.outcome.unwrap_or(Outcome::Succeeded),
             node: self.intern(entry.node),
