@@ -48,6 +48,7 @@ pub(super) struct Baseline {
 impl Baseline {
     /// `source` is the input's, with the user's overrides.
     pub(super) fn new(input: &Input, source: &Source, question: &Question) -> Result<Self> {
+        let source = &with_catalog(source, question)?;
         let document = Document::of(source);
         let scenario = source.resolve()?;
         let platform = platform(input, &document);
@@ -71,6 +72,13 @@ impl Baseline {
         let mut priced = pricing::price(&mut today, input, &unpriced)?;
         target::tell_labels_apart(&mut priced, &today.scenario);
         today.become_this(priced)?;
+        if today.pool_names().iter().any(|pool| today.is_hosted(pool)) {
+            today.notes.push("moving jobs from hosted runners to nodes of your own is not tried".to_owned());
+        } else if today.market.is_none() {
+            let note =
+                "the pools have prices of their own, so other types and spot are not tried: for those, add --catalog";
+            today.notes.push(note.to_owned());
+        }
         today.rightsizable = today.find_rightsizable();
         today.busy_hours = today.find_busy_hours();
         Ok(today)
@@ -107,7 +115,7 @@ impl Baseline {
         if document.has_catalog(pool) {
             return Some(());
         }
-        let market = self.market.as_ref()?;
+        let market = self.market.as_ref().filter(|_| !self.is_hosted(pool))?;
         let shape = self.shape(pool)?;
         let is_spot = document.is_spot(pool);
         if let Some(priced) = market.type_like(shape, is_spot) {
@@ -121,6 +129,11 @@ impl Baseline {
         }
         market.convert_to_type(document, pool, is_spot, &priced.kind, priced.kind.size);
         Some(())
+    }
+
+    /// A CI service's own runners. Their boots and their billing say nothing of nodes that a team would run.
+    fn is_hosted(&self, pool: &str) -> bool {
+        self.is_ci && !self.document.has_catalog(pool) && self.document.is_provisioned(pool)
     }
 
     /// A node of a plain pool. One with no limit on memory has what its work needs.
@@ -206,6 +219,22 @@ impl Baseline {
         let parts = schedule.iter().filter_map(|(part, rate)| Some((part, per_hour(rate)?)));
         parts.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(part, _)| part.clone()).filter(|part| part != "otherwise")
     }
+}
+
+/// The catalog and the region that were asked for take the place of the pools' own.
+fn with_catalog(source: &Source, question: &Question) -> Result<Source> {
+    let given = Document::of(source);
+    let mut document = given.clone();
+    for pool in given.names("pools").into_iter().filter(|pool| given.has_catalog(pool)) {
+        let key = format!("pools.{pool}.catalog");
+        if !question.catalog.is_empty() && given.list(&key) != question.catalog {
+            document.set(&key, question.catalog.clone());
+        }
+        if let Some(region) = &question.region {
+            document.set(&format!("pools.{pool}.region"), region.as_str());
+        }
+    }
+    given.changed_to(source, &document)
 }
 
 fn platform(input: &Input, document: &Document) -> Platform {

@@ -25,6 +25,7 @@ pub(super) enum Change {
     /// For pools that have one type.
     Type(String),
     Spot,
+    OnDemand,
     /// Sizes an Azure Batch pool by its pending tasks, up to a percentage of today's slots.
     Formula {
         percent: u32,
@@ -83,6 +84,17 @@ impl Change {
             Self::Families { families, largest } => choose_families(document, today, families, *largest)?,
             Self::Type(name) => choose_type(document, today, name)?,
             Self::Spot => buy_spot(document, today)?,
+            Self::OnDemand => {
+                let pools = document.spot_pools().into_iter().filter(|pool| document.has_catalog(pool));
+                for pool in pools.collect::<Vec<_>>() {
+                    let is_free = document
+                        .scaler_of(&pool)
+                        .is_none_or(|(_, kind)| !["azure_formula", "deadline"].contains(&kind));
+                    is_free.then_some(())?;
+                    document.set(&format!("pools.{pool}.purchase"), vec!["on_demand"]);
+                    document.remove(&format!("pools.{pool}.spot_discount"));
+                }
+            }
             Self::Formula { percent } => scale_by_formula(document, today, *percent)?,
             Self::Size { percent } => resize(document, today, *percent),
             Self::Count { key, count } => {

@@ -78,7 +78,7 @@ pub(crate) struct Advice {
     pub(crate) baseline: Source,
     pub(crate) last: Source,
     /// By key, for the values that calibration and pricing set.
-    pub(crate) comments: Vec<(String, String)>,
+    comments: Vec<(String, String)>,
     /// Of the search, the confirmation and the risks.
     pub(crate) replications: u64,
 }
@@ -135,8 +135,9 @@ pub(crate) fn advise(
     let effort = effort.enough_for(&today.scenario.require, &point);
     let trials = Trials::new(&today, effort, question, memory, progress);
 
+    let unchanged = Path::straight_to(&trials, &SetUp::new(&today, []))?;
     let mut search = Search::run(&trials)?;
-    let path = confirm(&trials, &mut search)?;
+    let path = confirm(&trials, &mut search, unchanged)?;
     let steps = path.steps(&trials);
     let best = path.study.plan.as_ref().and_then(|plan| plan.best.as_ref());
     let risks = best.map(|best| risks::assess(&trials, path.end(), best)).transpose()?;
@@ -172,12 +173,18 @@ impl Advice {
         study::follow(&self.design, OBJECTIVE, runner).map(drop)
     }
 
-    /// The same comments, after those on the values that the steps set.
-    pub(crate) fn comments_on_last(&self) -> Vec<(String, String)> {
+    /// The text of `baseline.toml`. `relocate` says how to write the path of each data file.
+    pub(crate) fn baseline_text(&self, relocate: &dyn Fn(&std::path::Path) -> String) -> String {
+        written(&self.baseline, &self.comments, relocate)
+    }
+
+    /// The same for the set-up after the last step.
+    pub(crate) fn last_text(&self, relocate: &dyn Fn(&std::path::Path) -> String) -> String {
         let of_step = |(index, step): (usize, &Step)| {
             step.set.iter().map(|(key, _)| (key.clone(), format!("advised, step {}", index + 1))).collect::<Vec<_>>()
         };
-        self.steps.iter().enumerate().rev().flat_map(of_step).chain(self.comments.clone()).collect()
+        let comments = self.steps.iter().enumerate().rev().flat_map(of_step).chain(self.comments.clone());
+        written(&self.last, &comments.collect::<Vec<_>>(), relocate)
     }
 
     pub(crate) fn today(&self) -> &Point {
@@ -221,6 +228,18 @@ impl Advice {
         self.study.shown = shown.into_iter().collect();
         Ok(())
     }
+}
+
+/// A scenario's own text with its changes, less the variants that no longer fit it.
+fn written(source: &Source, comments: &[(String, String)], relocate: &dyn Fn(&std::path::Path) -> String) -> String {
+    let mut text: toml_edit::DocumentMut = source.edited(comments, relocate).parse().expect("a scenario is TOML");
+    let fits = |name: &String| source.with_variant(name).is_ok_and(|varied| varied.resolve().is_ok());
+    if let Some(variants) = text.get_mut("variants").and_then(toml_edit::Item::as_table_like_mut) {
+        for name in source.variants().iter().filter(|name| !fits(name)) {
+            variants.remove(name);
+        }
+    }
+    text.to_string()
 }
 
 fn baseline(input: &Input, source: &Source, question: &Question, progress: Option<&dyn Progress>) -> Result<Baseline> {
@@ -271,8 +290,7 @@ fn set_target(today: &mut Baseline, question: &Question, speed: &[String], point
 }
 
 /// The way to the first winner that fresh replications bear out; failing that, to today's or to the nearest miss.
-fn confirm(trials: &Trials, search: &mut Search) -> Result<Path> {
-    let today = Path::straight_to(trials, &SetUp::new(trials.today, []))?;
+fn confirm(trials: &Trials, search: &mut Search, today: Path) -> Result<Path> {
     let is_today_fine = looks_fine(&today.study.points[0]);
     for attempt in 1.. {
         if !search.holds {

@@ -86,7 +86,8 @@ impl Choice {
     fn values(&self, today: &Baseline, setup: &SetUp) -> Vec<Change> {
         let document = setup.document();
         match self {
-            Self::Purchase => vec![Change::Spot],
+            Self::Purchase if today.document.spot_pools().is_empty() => vec![Change::Spot],
+            Self::Purchase => vec![Change::OnDemand],
             Self::Requests | Self::Headroom => requests(setup, *self == Self::Headroom),
             Self::NodeSize | Self::Families if document.provisioners().is_empty() => single_types(today, setup, self),
             Self::NodeSize | Self::Families => families(today, setup, self),

@@ -66,7 +66,14 @@ impl Search {
             std::mem::swap(&mut self, &mut other);
         } else if let Some(change) = other.best.changes().iter().find(|change| change.is_elastic()) {
             let alternative = summarise(describe(change, trials.today, other.best.document()), others, own);
-            self.raced.insert(0, (Choice::Size, other.best.document().clone(), alternative));
+            self.raced.push((Choice::Size, other.best.document().clone(), alternative));
+            // Some choices exist only on nodes that scale.
+            for (choice, document, alternative) in other.raced {
+                if !self.raced.iter().any(|(own, _, told)| *own == choice && told.is_some()) {
+                    let there = |it: Alternative| Alternative { change: format!("With that: {}", it.change), ..it };
+                    self.raced.push((choice, document, alternative.map(there)));
+                }
+            }
         }
         self.earlier.extend(other.holds.then_some(other.best));
         Ok(self)

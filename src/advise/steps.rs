@@ -29,7 +29,7 @@ fn topic(change: &Change) -> Topic {
     match change {
         Provision | ScaleSets | Formula { .. } | Size { .. } | Count { .. } | IdleFor(_) => Topic::Scaling,
         Families { .. } | Type(_) | Strategy(_) => Topic::Types,
-        Spot | Fallback { .. } | OnDemandStages(_) => Topic::Purchase,
+        Spot | OnDemand | Fallback { .. } | OnDemandStages(_) => Topic::Purchase,
         Rightsize { .. } => Topic::Requests,
         Retries(_) => Topic::Retries,
         Eviction(_) => Topic::Eviction,

@@ -20,6 +20,7 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             [key] if key.ends_with(".nodes") => format!("Use {name}, with {}", size(document, key)),
             _ => format!("Use nodes of {name}"),
         },
+        Change::OnDemand => "Buy on-demand nodes".to_owned(),
         Change::Spot => {
             let falls_back =
                 document.names("pools").iter().any(|it| document.list(&format!("pools.{it}.purchase")).len() > 1);
@@ -80,6 +81,7 @@ pub(super) fn in_short(change: &Change, changes: &[Change]) -> Option<&'static s
         Change::ScaleSets => "move to runner scale sets",
         Change::Families { .. } | Change::Type(_) => "change the instance types",
         Change::Spot => "move to spot",
+        Change::OnDemand => "move to on-demand nodes",
         Change::Size { .. } | Change::Count { .. } | Change::IdleFor(_) | Change::Strategy(_) if is_elastic => {
             return None;
         }

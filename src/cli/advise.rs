@@ -97,8 +97,8 @@ impl Args {
 fn save(mut folder: Folder, input: &Input, advice: &Advice, memory: &Memory, attempts: bool) -> Result<()> {
     advice.record(&mut Runner::new(Some(folder.journal()), None).remembering(memory))?;
     let relocate = |path: &Path| folder.relocate(path);
-    let baseline = advice.baseline.edited(&advice.comments, &relocate);
-    let last = advice.last.edited(&advice.comments_on_last(), &relocate);
+    let baseline = advice.baseline_text(&relocate);
+    let last = advice.last_text(&relocate);
     let last_name = if advice.holds() { "best.toml" } else { "nearest.toml" };
     let simulator = Simulator::new(advice.last.resolve()?);
     let (_, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
