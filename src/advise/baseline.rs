@@ -33,8 +33,8 @@ pub(super) struct Baseline {
     pub(super) market: Option<Market>,
     /// The tables of the workloads whose history records both what tasks asked for and what they used.
     pub(super) rightsizable: Vec<String>,
-    /// The part of the week in which most jobs come.
-    pub(super) busy_hours: Option<String>,
+    /// Parts of the week in which most jobs come, the shortest first.
+    pub(super) busy_hours: Vec<String>,
     /// These two are known once it has been simulated.
     pub(super) peak_slots: f64,
     pub(super) has_failures: bool,
@@ -58,7 +58,7 @@ impl Baseline {
             market: open_market(&document, question, platform, !unpriced.is_empty())?,
             is_ci: input.history.as_ref().is_some_and(|history| history.is_ci),
             rightsizable: Vec::new(),
-            busy_hours: None,
+            busy_hours: Vec::new(),
             peak_slots: 0.0,
             has_failures: false,
             is_price_assumed: !unpriced.is_empty()
@@ -80,7 +80,7 @@ impl Baseline {
             today.notes.push(note.to_owned());
         }
         today.rightsizable = today.find_rightsizable();
-        today.busy_hours = today.find_busy_hours();
+        today.busy_hours = today.find_busy_hours().unwrap_or_default();
         Ok(today)
     }
 
@@ -207,17 +207,21 @@ impl Baseline {
     }
 
     /// From the history, or else from the part of a schedule that has the highest rate.
-    fn find_busy_hours(&self) -> Option<String> {
+    fn find_busy_hours(&self) -> Option<Vec<String>> {
         let workload = self.scenario.workloads.first()?;
         if let Some(trace) = workload.trace() {
             let start = self.scenario.start_time.as_second() + workload.at.secs() as i64;
-            return busy_hours(trace, start);
+            return Some([0.8, 0.96].into_iter().filter_map(|share| busy_hours(trace, start, share)).collect());
         }
         let schedule = self.document.get(&format!("workloads.{}.arrivals", workload.name))?.as_table()?;
         let per_hour =
             |rate: &Value| rate.as_str()?.parse::<crate::units::Rate>().ok().map(|it| it.count / it.period.hours());
         let parts = schedule.iter().filter_map(|(part, rate)| Some((part, per_hour(rate)?)));
-        parts.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(part, _)| part.clone()).filter(|part| part != "otherwise")
+        parts
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|(part, _)| part.clone())
+            .filter(|part| part != "otherwise")
+            .map(|part| vec![part])
     }
 }
 

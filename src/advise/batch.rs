@@ -2,6 +2,7 @@
 
 use super::Question;
 use super::baseline::Baseline;
+use super::change::Change;
 use super::document::Document;
 use super::history::rows;
 use super::market::Market;
@@ -74,7 +75,9 @@ pub(super) fn take_the_cheapest(
     question: &Question,
     progress: Option<&dyn Progress>,
 ) -> Result<()> {
-    const ORDER: [Choice; 7] = [NodeSize, Families, Size, Size, Size, NodeSize, Strategy];
+    const ORDER: [Choice; 5] = [NodeSize, Families, Size, NodeSize, Strategy];
+    /// Of the peak that it reaches with no cap, in percent.
+    const CAPS: [u32; 12] = [80, 60, 45, 33, 25, 18, 13, 10, 8, 6, 4, 3];
     /// How much longer each may get.
     const TOLERANCES: [(&str, f64); 2] = [("makespan_s", 1.03), ("wait_mean_s", 1.15)];
     let memory = Memory::default();
@@ -91,7 +94,11 @@ pub(super) fn take_the_cheapest(
     };
     let mut cheapest = SetUp::new(today, []);
     for choice in ORDER {
-        let others = choice.alternatives(today, &cheapest).into_iter().filter(|setup| trials.is_valid(setup));
+        let others = match choice {
+            Size => CAPS.map(|percent| cheapest.with(today, Change::Size { percent })).into(),
+            _ => choice.alternatives(today, &cheapest),
+        };
+        let others = others.into_iter().filter(|setup| trials.is_valid(setup));
         let setups: Vec<SetUp> = [cheapest.clone()].into_iter().chain(others).collect();
         let standings = trials.glance(&setups)?;
         let fast = setups.into_iter().zip(standings).filter(|(_, standing)| is_as_fast(standing));

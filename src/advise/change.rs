@@ -345,9 +345,11 @@ fn scale_by_formula(document: &mut Document, today: &Baseline, percent: u32) -> 
     let slots = today.node_slots(document, pool)?;
     let most = (today.peak_slots * f64::from(percent) / 100.0 / slots).ceil();
     let tasks = (slots / mean_slots(&today.scenario)).floor().max(1.0);
+    // Azure counts a preempted node towards the target.
+    let lost = if half == "spot" { " + max(0, $PreemptedNodeCount.GetSample(1))" } else { "" };
     let formula = format!(
         "tasks = max($PendingTasks.GetSample(1));\n\
-         {target} = min(ceil(tasks / {tasks}), {most});\n\
+         {target} = min(ceil(tasks / {tasks}){lost}, {most});\n\
          $NodeDeallocationOption = taskcompletion;\n"
     );
     for table in document.paths("autoscalers") {

@@ -45,8 +45,8 @@ impl Document {
 
     /// The keys of the table at `key`.
     pub(super) fn names(&self, key: &str) -> Vec<String> {
-        let names = self.get(key).and_then(Value::as_table).into_iter().flat_map(Table::keys);
-        names.filter(|name| self.has(&format!("{key}.{name}"))).cloned().collect()
+        let entries = self.get(key).and_then(Value::as_table).into_iter().flatten();
+        entries.filter(|(_, value)| value.as_str() != Some(UNSET)).map(|(name, _)| name.clone()).collect()
     }
 
     /// The same, each by its whole path.

@@ -7,9 +7,6 @@ use crate::scenario::Scenario;
 use crate::scenario::spec::{Arrivals, Trace, Workload};
 use crate::units::{Bytes, Resources, Slots, Span};
 
-/// A part of the week is busy if it has this share of the jobs.
-const BUSY_SHARE: f64 = 0.85;
-
 pub(super) fn rows(scenario: &Scenario) -> impl Iterator<Item = &Row> + Clone {
     scenario.workloads.iter().filter_map(Workload::trace).flat_map(|trace| &trace.history.rows)
 }
@@ -75,15 +72,15 @@ pub(super) fn mean_slots(scenario: &Scenario) -> f64 {
     if seconds > 0.0 { slot_seconds / seconds } else { 1.0 }
 }
 
-/// The shortest part of the week in which most jobs come, such as `mon-fri 08:00-18:00`; none if that is most of it.
+/// The shortest part of the week in which `share` of the jobs come, such as `mon-fri 08:00-18:00`; none if that is most of it.
 ///
-/// `start` is time 0 of the history on the scenario's calendar, in seconds since 1970.
-pub(super) fn busy_hours(trace: &Trace, start: i64) -> Option<String> {
+/// It opens an hour early, so that runners are up for the first jobs. `start` is time 0 of the history on the scenario's calendar, in seconds since 1970.
+pub(super) fn busy_hours(trace: &Trace, start: i64, share: f64) -> Option<String> {
     // 1970 began on a Thursday.
     let hour_of_week = |submit: Span| (start + submit.secs() as i64).div_euclid(3_600) + 3 * 24;
     let hours: Vec<i64> = trace.history.rows.iter().filter_map(|row| row.submit).map(hour_of_week).collect();
     let on_weekdays: Vec<i64> = hours.iter().copied().filter(|hour| hour.rem_euclid(168) < 5 * 24).collect();
-    let enough = BUSY_SHARE * hours.len() as f64;
+    let enough = share * hours.len() as f64;
     let (days, counted) = if on_weekdays.len() as f64 > enough { ("mon-fri ", on_weekdays) } else { ("", hours) };
     let mut jobs = [0.0; 24];
     for hour in counted {
@@ -92,7 +89,7 @@ pub(super) fn busy_hours(trace: &Trace, start: i64) -> Option<String> {
     let within = |from: usize, length: usize| (from..from + length).map(|hour| jobs[hour % 24]).sum::<f64>();
     let fullest = |length: usize| {
         let from = (0..24).max_by(|a, b| within(*a, length).total_cmp(&within(*b, length)))?;
-        (within(from, length) >= enough).then_some((from, (from + length) % 24))
+        (within(from, length) >= enough).then_some(((from + 23) % 24, (from + length) % 24))
     };
     match (1..=20).find_map(fullest) {
         Some((from, to)) => Some(format!("{days}{from:02}:00-{to:02}:00")),

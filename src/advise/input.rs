@@ -38,7 +38,7 @@ pub(super) struct Drafted {
     /// The pool is a compute environment that no file describes.
     pub(super) is_environment_assumed: bool,
     /// It holds the data file that a draft may need beside it.
-    _folder: TempDir,
+    _folder: Option<TempDir>,
 }
 
 impl Input {
@@ -71,10 +71,16 @@ impl Input {
     }
 
     fn draft(files: &[PathBuf], columns: Option<&[String]>, question: &Question, runner: &mut Runner) -> Result<Self> {
-        let folder = TempDir::new().map_err(|error| Error::write(&std::env::temp_dir(), error))?;
-        let path = folder.path().join("baseline.toml");
-        let Draft { scenario, samples, warnings, history, describes_pool, .. } =
-            draft::from_files(files, columns, Some(&path))?;
+        let (draft, path, folder) = match draft::from_files(files, columns, None) {
+            Ok(draft) => (draft, PathBuf::from("the drafted scenario"), None),
+            // A draft with lifetimes needs a place for their file. Any other fault shows again.
+            Err(_) => {
+                let folder = TempDir::new().map_err(|error| Error::write(&std::env::temp_dir(), error))?;
+                let path = folder.path().join("draft.toml");
+                (draft::from_files(files, columns, Some(&path))?, path, Some(folder))
+            }
+        };
+        let Draft { scenario, samples, warnings, history, describes_pool, .. } = draft;
         let Some(history) = history else {
             return Err(too_poor("none of the files is a job history, so there is no work to advise on"));
         };

@@ -9,11 +9,16 @@ const SIZE_STEPS: [u32; 4] = [50, 75, 140, 200];
 /// No cap is raised beyond this percentage of today's.
 const LARGEST_SIZE: u32 = 1_600;
 
+/// A pool of one type does not move to nodes of more CPUs than this, as it would lose too much with each.
+const LARGEST_ONLY_TYPE: u32 = 64;
+
 const RIGHTSIZE: Change = Change::Rightsize { memory: Some("max"), slots: Some("max"), headroom: 20 };
 
 /// One thing that a team can decide.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Choice {
+    /// Decided between searches, and not within one.
+    Scaling,
     Purchase,
     Requests,
     Headroom,
@@ -22,6 +27,8 @@ pub(super) enum Choice {
     Size,
     Count(String),
     Controller,
+    /// A percentile of waits may not move until every fleet has warm runners.
+    WarmFleets,
     Warm(String),
     IdleTime,
     Eviction,
@@ -51,7 +58,7 @@ pub(super) fn starts(today: &Baseline) -> Vec<Vec<SetUp>> {
 pub(super) fn choices(setup: &SetUp) -> Vec<Choice> {
     use Choice::*;
     let document = setup.document();
-    let mut choices = vec![Requests, NodeSize, Size, Controller];
+    let mut choices = vec![Requests, NodeSize, Size, Controller, WarmFleets];
     choices.extend(document.paths("runners").into_iter().map(Warm));
     choices.extend(counts(document).into_iter().map(Count));
     choices.extend([Families, IdleTime, Eviction, Strategy, Headroom, Purchase, Retries, Fallback, OnDemandStages]);
@@ -61,6 +68,9 @@ pub(super) fn choices(setup: &SetUp) -> Vec<Choice> {
 impl Choice {
     /// The set-ups with the other values of this choice.
     pub(super) fn alternatives(&self, today: &Baseline, setup: &SetUp) -> Vec<SetUp> {
+        if *self == Self::WarmFleets {
+            return warm_fleets(today, setup);
+        }
         let changes = self.values(today, setup);
         let current = setup.changes().iter().find(|own| changes.first().is_some_and(|it| it.rivals(own)));
         let undone = current.filter(|_| self.is_undone()).map(|change| setup.without(today, change));
@@ -105,7 +115,7 @@ impl Choice {
                 names.iter().copied().map(Change::Strategy).collect()
             }
             Self::Retries if today.has_failures => [2, 5].map(Change::Retries).into(),
-            Self::Retries => Vec::new(),
+            Self::Retries | Self::Scaling | Self::WarmFleets => Vec::new(),
             Self::Fallback => vec![Change::Fallback { after_attempts: 1 }],
             Self::OnDemandStages => [1, 3].map(Change::OnDemandStages).into(),
         }
@@ -151,7 +161,9 @@ fn single_types(today: &Baseline, setup: &SetUp, choice: &Choice) -> Vec<Change>
             (classes.into_iter().filter_map(|class| class.into_iter().next()).collect(), vec![current.cpus()])
         }
     };
-    let types = market.types_of(&families).filter(|priced| sizes.contains(&priced.cpus()));
+    let types = market
+        .types_of(&families)
+        .filter(|priced| sizes.contains(&priced.cpus()) && priced.cpus() <= current.cpus().max(LARGEST_ONLY_TYPE));
     types.map(|priced| Change::Type(priced.kind.name.clone())).collect()
 }
 
@@ -184,7 +196,8 @@ fn sizes(setup: &SetUp) -> Vec<Change> {
 
 fn counts_near(count: u32) -> Vec<u32> {
     let step = (count / 8).max(1);
-    let mut counts = vec![0, count / 2, count.saturating_sub(step), count + step, (2 * count).max(4)];
+    let mut counts = vec![0, count / 2, count + 1, count + step, (2 * count).max(4)];
+    counts.extend([1, step.div_ceil(2), step].map(|fewer| count.saturating_sub(fewer)));
     counts.sort_unstable();
     counts.dedup();
     counts
@@ -200,9 +213,25 @@ fn warm(today: &Baseline, setup: &SetUp, fleet: &str) -> Vec<Change> {
         count,
         hours: hours.filter(|_| count > 0).cloned(),
     };
-    let busy = today.busy_hours.as_ref();
-    let is_all_week = count > 0 && document.number(&key).is_some();
-    let (hours, other_hours) = if is_all_week { (None, busy) } else { (busy, None) };
+    let schedule = document.names(&key);
+    let hours = match count {
+        0 => today.busy_hours.first(),
+        _ => today.busy_hours.iter().find(|hours| schedule.contains(hours)),
+    };
     let by_count = counts_near(count).into_iter().map(|count| change(count, hours));
-    by_count.chain([change(count, other_hours), change(count.div_ceil(2), other_hours)]).collect()
+    let all_hours = today.busy_hours.iter().map(Some).chain([None]);
+    by_count.chain(all_hours.map(|hours| change(count, hours))).collect()
+}
+
+/// Every fleet with the same share of its most runners warm.
+fn warm_fleets(today: &Baseline, setup: &SetUp) -> Vec<SetUp> {
+    let document = setup.document();
+    let with = |share: f64| {
+        let change = |fleet: String| {
+            let count = (share * document.number(&format!("{fleet}.max")).unwrap_or(0.0)).ceil() as u32;
+            Change::Warm { fleet, count, hours: today.busy_hours.last().cloned() }
+        };
+        document.paths("runners").into_iter().map(change).fold(setup.clone(), |setup, it| setup.with(today, it))
+    };
+    [0.1, 0.25, 0.5].map(with).into()
 }

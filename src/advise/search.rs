@@ -22,6 +22,8 @@ pub(super) struct Search {
     pub(super) best: SetUp,
     /// Whether `best` meets the target, as far as the race shows.
     pub(super) holds: bool,
+    /// A choice that it does not try.
+    fixed: Option<Choice>,
     /// The set-ups that held and were beaten, the latest last.
     earlier: Vec<SetUp>,
     /// Those that fresh replications did not confirm.
@@ -39,18 +41,30 @@ impl Search {
         let share = trials.effort.search / groups.len() as u64;
         let mut searches = Vec::new();
         for group in groups {
-            let limit = trials.spent() + share;
-            let best = group[0].clone();
-            let mut search = Self { best, holds: false, earlier: Vec::new(), rejected: Vec::new(), raced: Vec::new() };
-            search.challenge(trials, group)?;
-            search.descend(trials, limit)?;
-            search.simplify(trials)?;
+            let search = Self::from(trials, group, None, share)?;
+            // Spot may hold only with other changes that pay for nothing else, such as more nodes.
+            let on_spot = search.best.with(trials.today, Change::Spot);
+            if on_spot.changes().len() > search.best.changes().len() && trials.is_valid(&on_spot) {
+                searches.push(Self::from(trials, vec![on_spot], Some(Choice::Purchase), share / 2)?);
+            }
             searches.push(search);
         }
         searches.sort_by_key(|search| (!search.holds, search.best.changes().len()));
         let mut searches = searches.into_iter();
         let simplest = searches.next().expect("today's set-up is valid");
         searches.try_fold(simplest, |simpler, other| simpler.or(other, trials))
+    }
+
+    /// From the best of `starts`, in about so many `replications`, leaving the `fixed` choice alone.
+    fn from(trials: &Trials, starts: Vec<SetUp>, fixed: Option<Choice>, replications: u64) -> Result<Self> {
+        let best = starts[0].clone();
+        let mut search =
+            Self { best, holds: false, fixed, earlier: Vec::new(), rejected: Vec::new(), raced: Vec::new() };
+        let began = trials.spent();
+        search.challenge(trials, starts)?;
+        search.descend(trials, began, replications)?;
+        search.simplify(trials)?;
+        Ok(search)
     }
 
     /// This search, unless the other has done clearly better.
@@ -62,11 +76,13 @@ impl Search {
         let [own, others] = [&standings[0], &standings[1]];
         let is_better =
             if self.holds { other.holds && is_clearly_cheaper(others, own) } else { others.shortfall < own.shortfall };
+        let is_told =
+            self.best.changes().iter().any(Change::is_elastic) || self.raced.iter().any(|it| it.0 == Choice::Scaling);
         if is_better {
             std::mem::swap(&mut self, &mut other);
-        } else if let Some(change) = other.best.changes().iter().find(|change| change.is_elastic()) {
+        } else if let Some(change) = other.best.changes().iter().find(|change| change.is_elastic() && !is_told) {
             let alternative = summarise(describe(change, trials.today, other.best.document()), others, own);
-            self.raced.push((Choice::Size, other.best.document().clone(), alternative));
+            self.raced.push((Choice::Scaling, other.best.document().clone(), alternative));
             // Some choices exist only on nodes that scale.
             for (choice, document, alternative) in other.raced {
                 if !self.raced.iter().any(|(own, _, told)| *own == choice && told.is_some()) {
@@ -85,7 +101,7 @@ impl Search {
         self.holds = false;
         if may_search {
             self.raced.clear();
-            self.descend(trials, trials.spent() + trials.effort.search / 4)?;
+            self.descend(trials, trials.spent(), trials.effort.search / 4)?;
         }
         while !self.holds {
             let Some(earlier) = self.earlier.pop() else { break };
@@ -100,13 +116,13 @@ impl Search {
         self.raced.iter().filter_map(|(_, _, alternative)| alternative.clone()).collect()
     }
 
-    fn descend(&mut self, trials: &Trials, limit: u64) -> Result<()> {
+    fn descend(&mut self, trials: &Trials, began: u64, replications: u64) -> Result<()> {
         for _ in 0..MOST_PASSES {
             let before = self.best.document().clone();
             for choice in choices(&self.best) {
                 for _ in 0..if choice.is_stepwise() { MOST_STEPS } else { 1 } {
                     // Finding a set-up that holds at all is worth more than the usual effort.
-                    if trials.spent() >= if self.holds { limit } else { 2 * limit } {
+                    if trials.spent() - began >= if self.holds { replications } else { 2 * replications } {
                         return Ok(());
                     }
                     if !self.decide(trials, &choice)? {
@@ -124,7 +140,7 @@ impl Search {
     /// Races the other values of one choice, and tells whether one was taken.
     fn decide(&mut self, trials: &Trials, choice: &Choice) -> Result<bool> {
         let is_settled = |(own, document, _): &(Choice, Document, _)| own == choice && document == self.best.document();
-        if self.raced.iter().any(is_settled) {
+        if self.fixed.as_ref() == Some(choice) || self.raced.iter().any(is_settled) {
             return Ok(false);
         }
         let alternatives = choice.alternatives(trials.today, &self.best);

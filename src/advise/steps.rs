@@ -76,9 +76,14 @@ impl Path {
         let step = |(index, pair): (usize, &[SetUp])| {
             let point = &self.study.points[index + 1];
             let added = || pair[1].changes().iter().filter(|change| !pair[0].changes().contains(change));
-            // A new provisioner is told with its caps.
-            let is_told =
-                |it: &&Change| !matches!(it, Change::Size { .. }) || added().all(|it| *it != Change::Provision);
+            // A new provisioner is told with its caps, and a change of all sizes with each count.
+            let is_told = |change: &&Change| match change {
+                Change::Size { .. } => added().all(|it| *it != Change::Provision),
+                Change::Count { key, count } if key.ends_with(".nodes") && *count > 0 => {
+                    added().all(|it| !matches!(it, Change::Size { .. }))
+                }
+                _ => true,
+            };
             Step {
                 changes: added()
                     .filter(is_told)

@@ -71,6 +71,6 @@ pub(super) fn no_more_failures(given: &[Condition], today: &Point) -> Option<Str
         return Some(format!("tasks_failed <= {mean}"));
     }
     // Where failures come by chance, no set-up could be shown to match today's mean exactly.
-    let limit = mean + 2.0 * (failed.high? - mean);
+    let limit = mean + 1.25 * (failed.high? - mean);
     Some(format!("tasks_failed <= {}", (limit * 100.0).ceil() / 100.0))
 }

@@ -117,7 +117,10 @@ fn steps_chart(advice: &Advice) -> Option<Chart> {
             limits: limits.collect(),
         })
     };
-    let named = |(number, step): (usize, &crate::advise::Step)| format!("{number}. {}", step.in_short.join(", "));
+    let named = |(number, step): (usize, &crate::advise::Step)| {
+        let more = if step.in_short.len() > 1 { ", and more" } else { "" };
+        format!("{number}. {}{more}", step.in_short.first().unwrap_or(&"adjust the pool"))
+    };
     let names = ["today".to_owned()].into_iter().chain((1..).zip(&advice.steps).map(named)).collect();
     let columns: Vec<Column> = advice.study.shown.iter().filter_map(column).take(MOST_COLUMNS).collect();
     columns.first()?;

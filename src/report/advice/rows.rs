@@ -118,6 +118,10 @@ pub(super) fn effect(advice: &Advice, risk: &Risk) -> String {
 
 pub(super) fn alternative(alternative: &Alternative) -> String {
     let percent = (100.0 * alternative.extra_cost).round();
+    // The bill of a set-up that stalls says nothing.
+    if alternative.verdict == Verdict::Fails && percent > 200.0 {
+        return format!("{}: misses the target.", alternative.change);
+    }
     let cost = match percent {
         _ if percent.abs() < 2.0 => "costs about the same".to_owned(),
         ..0.0 => format!("costs about {}% less", -percent),
