@@ -189,10 +189,10 @@ fn caveats<'a>(trials: &Trials, added: impl Iterator<Item = &'a Change>, before:
     for change in added {
         let caveat = match change {
             Change::Rightsize { .. } => {
-                "It takes other inputs to use as much as the recorded ones, and more tasks at once not to slow storage"
+                "Assumes that other inputs use no more than the recorded ones, and that storage keeps up"
             }
-            Change::Families { .. } | Change::Type(_) => "It takes a CPU of any family to be as fast as today's",
-            Change::Spot if trials.today.is_ci => "It takes a job that loses its runner to be run again by itself",
+            Change::Families { .. } | Change::Type(_) => "Assumes that a CPU of any family is as fast as today's",
+            Change::Spot if trials.today.is_ci => "Assumes that something reruns a job that loses its runner",
             _ => continue,
         };
         caveats.push(caveat.to_owned());
