@@ -16,11 +16,14 @@ use crate::study::{Memory, Progress, Standing};
 /// What AWS Batch launches unless it is told otherwise.
 const USUAL_FAMILIES: [&str; 3] = ["m6i", "c6i", "r6i"];
 
+/// By key.
+type Comments = Vec<(String, String)>;
+
 /// A draft gives each task a node of its own size, as that is all that the trace shows. AWS Batch really packs tasks
 /// on instances, and advice must not claim that as a saving.
 ///
 /// Gives the draft under AWS Batch's defaults, with a comment for each key, or none if it does not scale from zero.
-pub(super) fn environment(source: &Source, question: &Question) -> Result<Option<(Source, Vec<(String, String)>)>> {
+pub(super) fn environment(source: &Source, question: &Question) -> Result<Option<(Source, Comments)>> {
     let drafted = Document::of(source);
     let ([pool], [scaler]) = (&drafted.names("pools")[..], &drafted.autoscalers(&["queue"])[..]) else {
         return Ok(None);

@@ -47,8 +47,10 @@ fn climb(
     let replications =
         if is_only_level { best.replications } else { trials.effort.race.max(trials.effort.confirmation / 2) };
     let Some(point) = trials.measure(stressed, replications)? else { return Ok(None) };
+    // Near the limit, a few replications would tell nothing.
+    let enough = if point.verdict() == Some(Verdict::Undecided) { replications } else { trials.effort.glance };
     let is_fine = |level: usize| -> Result<bool> {
-        Ok(trials.measure(&levels[level].1, trials.effort.glance)?.is_some_and(|point| looks_fine(&point)))
+        Ok(trials.measure(&levels[level].1, enough)?.is_some_and(|point| looks_fine(&point)))
     };
     let mut first_missed = stated;
     if looks_fine(&point) {
