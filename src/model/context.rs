@@ -122,9 +122,9 @@ impl<'s> Context<'s> {
 
 /// For the world's loop.
 impl Context<'_> {
-    /// What is overdue is due now. At the last instant only attempts end.
+    /// At the last instant only attempts end.
     pub(crate) fn run_until(&mut self, until: Instant) {
-        self.bound = Phase::Placement.at(until.max(self.now)).min(Phase::Ends.at(self.last_instant));
+        self.bound = Phase::Placement.at(until).min(Phase::Ends.at(self.last_instant));
     }
 
     /// Whether placement is wanted, and all that goes before it at this instant has happened.

@@ -50,9 +50,11 @@ fn dependencies_point_one_way() {
 
 #[test]
 fn controllers_take_only_ids_and_loads_from_the_model() {
+    // A `Tenant` is one of two ids, and `NodeNews` is what a watch on the nodes would tell.
+    const PLAIN_VALUES: [&str; 3] = ["Load", "Tenant", "NodeNews"];
     for (_, path) in outward_paths().iter().filter(|(module, path)| module == "control" && path.starts_with("model")) {
         assert!(
-            words(path).skip(1).all(|item| item.ends_with("Id") || item.ends_with("Ref") || item == "Load"),
+            words(path).skip(1).all(|item| item.ends_with("Id") || item.ends_with("Ref") || PLAIN_VALUES.contains(&item)),
             "control uses {path}"
         );
     }
