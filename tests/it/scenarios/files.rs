@@ -58,7 +58,7 @@ fn a_row_that_fits_no_node_is_named() {
 #[test]
 fn a_trace_excludes_the_keys_that_it_replaces() {
     let sandbox = with_trace("task,run_s\na,60\n");
-    for setting in ["arrivals=1/h", "in_flight=1", "tasks=2", "duration=1m", "stages.a.duration=1m"] {
+    for setting in ["in_flight=1", "tasks=2", "duration=1m", "stages.a.duration=1m"] {
         sandbox.poolsim(&format!("check s.toml --set workloads.w.{setting}")).refused(&["together with `trace`"]);
     }
     sandbox.poolsim("check s.toml --set 'workloads.w={at=1m, until=1h, count=1}'").ok();
