@@ -38,7 +38,8 @@ impl Scenario {
         self.0.with_setting("set", key, &value.to_string()).map(Self)
     }
 
-    /// Runs its `replications`, on as many threads as rayon has. The figures do not depend on how many that is.
+    /// Runs its `replications`, on as many threads as rayon has.
+    /// The figures do not depend on how many that is.
     pub fn run(&self) -> Result<Summary, Error> {
         let selection = Selection::new(self.0.clone(), &[], Vec::new());
         let mut study = study::compare(vec![selection], &[], &mut Runner::default())?;
@@ -54,7 +55,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// One metric, such as `wait_p95_s` or `pools.spot.cost`. An unknown name is an error that gives the nearest.
+    /// One metric, such as `wait_p95_s` or `pools.spot.cost`.
+    /// An unknown name is an error that gives the nearest.
     pub fn metric(&self, name: &str) -> Result<Estimate, Error> {
         self.point.estimate(name).copied().ok_or_else(|| {
             let known = self.metrics().map(|(name, _)| name);

@@ -113,11 +113,16 @@ impl Place {
         let end = text.floor_char_boundary(range.end).clamp(start, line_end);
         let before = &text[line_start..start];
         let column = before.chars().count() + 1;
-        let before = printable(&before[before.floor_char_boundary(before.len().saturating_sub(CONTEXT_CHARS))..]);
+        let before = printable(
+            &before[before.floor_char_boundary(before.len().saturating_sub(CONTEXT_CHARS))..],
+        );
         let marked = printable(&shortened(&text[start..end], CONTEXT_CHARS));
         let after = printable(&shortened(&text[end..line_end], CONTEXT_CHARS));
-        let excerpt =
-            Excerpt { column, marked: before.len()..before.len() + marked.len(), text: before + &marked + &after };
+        let excerpt = Excerpt {
+            column,
+            marked: before.len()..before.len() + marked.len(),
+            text: before + &marked + &after,
+        };
         let line = text[..start].matches('\n').count() + 1;
         Self { excerpt: Some(excerpt), ..Self::line(source, line) }
     }
@@ -137,8 +142,14 @@ impl Display for Place {
         let Some(line) = self.line else { return Ok(()) };
         write!(f, ":{line}")?;
         let Some(Excerpt { column, text, marked }) = &self.excerpt else { return Ok(()) };
-        let snippet = Snippet::source(text).line_start(line).annotation(AnnotationKind::Primary.span(marked.clone()));
-        write!(f, ":{column}\n{}", Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]))
+        let snippet = Snippet::source(text)
+            .line_start(line)
+            .annotation(AnnotationKind::Primary.span(marked.clone()));
+        write!(
+            f,
+            ":{column}\n{}",
+            Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)])
+        )
     }
 }
 
@@ -168,13 +179,17 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 /// The remedy for an unknown name: the nearest known one, or else the list of them.
-pub(crate) fn did_you_mean<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>) -> String {
+pub(crate) fn did_you_mean<S: AsRef<str>>(
+    word: &str,
+    known: impl IntoIterator<Item = S>,
+) -> String {
     const LISTED: usize = 30;
     let known: Vec<S> = known.into_iter().collect();
     let word = shortened(word, 200).to_lowercase();
     let likeness = |name: &str| {
         let name = name.to_lowercase();
-        (strsim::jaro_winkler(&word, &name) + strsim::normalized_damerau_levenshtein(&word, &name)) / 2.0
+        (strsim::jaro_winkler(&word, &name) + strsim::normalized_damerau_levenshtein(&word, &name))
+            / 2.0
     };
     let scored = known.iter().map(|name| (likeness(name.as_ref()), name.as_ref()));
     match scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -196,7 +211,10 @@ mod tests {
     fn marks_the_span_within_its_line() {
         let place = Place::span("a.toml", "x = 1\r\né = bad\r\n", 12..15);
         let error = Error::new("no good").at(place).help("mend it");
-        assert_eq!(error.to_string(), "no good\n  --> a.toml:2:5\n  |\n2 | é = bad\n  |     ^^^\nhelp: mend it");
+        assert_eq!(
+            error.to_string(),
+            "no good\n  --> a.toml:2:5\n  |\n2 | é = bad\n  |     ^^^\nhelp: mend it"
+        );
     }
 
     #[test]

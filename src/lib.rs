@@ -1,7 +1,8 @@
-//! A deterministic simulator of preemptible compute pools: what they cost, how long work waits, and what breaks.
+//! A deterministic simulator of preemptible compute pools:
+//! what they cost, how long work waits, and what breaks.
 //!
-//! Load a [`Scenario`], override its keys, run it, and read the metrics of its [`Summary`]. The keys and
-//! the metrics are those of the `poolsim` command, whose manual describes them.
+//! Load a [`Scenario`], override its keys, run it, and read the metrics of its [`Summary`].
+//! The keys and the metrics are those of the `poolsim` command, whose manual describes them.
 //!
 //! ```
 //! use poolsim::Scenario;

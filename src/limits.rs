@@ -22,7 +22,8 @@ pub(crate) const HOURLY_PRICE: f64 = 1e9;
 pub(crate) const SCALE_UP_FACTOR: f64 = 1_000.0;
 /// Tables of one kind: pools, workloads, a workload's stages, and so on.
 pub(crate) const TABLES: usize = 1_000;
-/// Stages and labels of one history that results tell apart. The smallest of any more are counted together.
+/// Stages and labels of one history that results tell apart.
+/// The smallest of any more are counted together.
 pub(crate) const STAGES_REPORTED: usize = 1_000;
 /// Points of a sweep or a plan.
 pub(crate) const POINTS: usize = 100_000;
@@ -36,7 +37,8 @@ pub(crate) const THREADS: usize = 1_024;
 pub(crate) const NAME_CHARS: usize = 100;
 /// A scenario file, in bytes. Parsing TOML can take a hundred times that.
 pub(crate) const SCENARIO_BYTES: u64 = 1 << 20;
-/// Dots and opening brackets in a scenario file. Each may start a table, which takes over a kilobyte.
+/// Dots and opening brackets in a scenario file.
+/// Each may start a table, which takes over a kilobyte.
 pub(crate) const SCENARIO_DOTS_AND_BRACKETS: usize = 25_000;
 /// A manifest or a pool's JSON, in bytes.
 pub(crate) const SETTINGS_BYTES: u64 = 4 << 20;
@@ -60,7 +62,8 @@ pub(crate) const NESTING: usize = 64;
 pub(crate) const FORMULA_BYTES: usize = 8 * 1024;
 /// Statements of an autoscale formula.
 pub(crate) const FORMULA_STATEMENTS: usize = 100;
-/// Elements of vectors that one evaluation may handle. Without it, `v = lg(v, v)` doubles a vector 100 times.
+/// Elements of vectors that one evaluation may handle.
+/// Without it, `v = lg(v, v)` doubles a vector 100 times.
 pub(crate) const FORMULA_ELEMENTS: usize = 1_000_000;
 /// Events in one simulated second, past which a replication stands still. Large runs get more.
 pub(crate) const EVENTS_A_SECOND: u64 = 200_000;

@@ -1,4 +1,5 @@
-//! The cases on nothing but a binary heap: the least that an event loop can do. It measures the mean wait alone.
+//! The cases on nothing but a binary heap: the least that an event loop can do.
+//! It measures the mean wait alone.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -8,14 +9,19 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::case::{Case, MEAN_DURATION, MEAN_LIFETIME, MEAN_OUTAGE, NODES, exponential};
 
-/// An event is one word: the bits of its time, which sort as the time does, with its node in the lowest byte.
+/// An event is one word:
+/// the bits of its time, which sort as the time does, with its node in the lowest byte.
 fn event(time: f64, node: usize) -> Reverse<u64> {
     Reverse(time.to_bits() & !0xff | node as u64)
 }
 
 pub(crate) fn mean_wait(case: &Case, tasks: u64, seed: u64) -> f64 {
     let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    if case.is_preemptible { with_preemption(case, tasks, rng) } else { without_preemption(case, tasks, rng) }
+    if case.is_preemptible {
+        with_preemption(case, tasks, rng)
+    } else {
+        without_preemption(case, tasks, rng)
+    }
 }
 
 /// Nodes are all alike, so only their number is kept. The next arrival stays out of the heap.
@@ -50,7 +56,8 @@ struct Task {
     duration: f64,
 }
 
-/// A node that is busy or away has one event: the sooner of its task's end and its own loss, or its return.
+/// A node that is busy or away has one event:
+/// the sooner of its task's end and its own loss, or its return.
 /// An idle node has none; its loss is noticed when it is next wanted.
 fn with_preemption(case: &Case, tasks: u64, mut rng: Xoshiro256PlusPlus) -> f64 {
     let mut lost_at: [f64; NODES] = std::array::from_fn(|_| exponential(&mut rng, MEAN_LIFETIME));
@@ -59,18 +66,27 @@ fn with_preemption(case: &Case, tasks: u64, mut rng: Xoshiro256PlusPlus) -> f64 
         (BinaryHeap::<Reverse<u64>>::new(), VecDeque::<Task>::new(), Vec::from_iter(0..NODES));
     let (mut arrival, mut finished, mut waited) = (0.0, 0, 0.0);
     while finished < tasks {
-        let now = if let Some(&Reverse(next)) = events.peek().filter(|next| f64::from_bits(next.0) <= arrival) {
+        let now = if let Some(&Reverse(next)) =
+            events.peek().filter(|next| f64::from_bits(next.0) <= arrival)
+        {
             events.pop();
             let (now, node) = (f64::from_bits(next), (next & 0xff) as usize);
             if let Some(task) = doomed[node].take() {
-                queue.insert(queue.partition_point(|other| other.arrived < task.arrived), Task { ready: now, ..task });
+                queue.insert(
+                    queue.partition_point(|other| other.arrived < task.arrived),
+                    Task { ready: now, ..task },
+                );
                 lost_at[node] = lost_at[node].min(now);
             }
             idle.push(node);
             now
         } else {
             let now = arrival;
-            queue.push_back(Task { arrived: now, ready: now, duration: exponential(&mut rng, MEAN_DURATION) });
+            queue.push_back(Task {
+                arrived: now,
+                ready: now,
+                duration: exponential(&mut rng, MEAN_DURATION),
+            });
             arrival += exponential(&mut rng, case.mean_gap());
             now
         };

@@ -20,11 +20,21 @@ pub(crate) struct Case {
 }
 
 /// Its mean wait is Erlang C's.
-pub(crate) const CASE_A: Case =
-    Case { name: "A", arrivals_an_hour: 1_080, is_preemptible: false, mean_wait: 6.508, wait_error: 0.0 };
+pub(crate) const CASE_A: Case = Case {
+    name: "A",
+    arrivals_an_hour: 1_080,
+    is_preemptible: false,
+    mean_wait: 6.508,
+    wait_error: 0.0,
+};
 /// Its mean wait was simulated apart from poolsim.
-pub(crate) const CASE_B: Case =
-    Case { name: "B", arrivals_an_hour: 960, is_preemptible: true, mean_wait: 42.4, wait_error: 0.2 };
+pub(crate) const CASE_B: Case = Case {
+    name: "B",
+    arrivals_an_hour: 960,
+    is_preemptible: true,
+    mean_wait: 42.4,
+    wait_error: 0.2,
+};
 
 impl Case {
     pub(crate) fn mean_gap(&self) -> f64 {
@@ -34,7 +44,9 @@ impl Case {
     /// The case with `times` as many nodes and arrivals.
     pub(crate) fn as_toml(&self, times: u32, tasks: u64) -> String {
         let (nodes, rate) = (NODES as u32 * times, self.arrivals_an_hour * times);
-        let preemption = format!("lifetime = 'exponential({MEAN_LIFETIME}s)', outage = 'exponential({MEAN_OUTAGE}s)'");
+        let preemption = format!(
+            "lifetime = 'exponential({MEAN_LIFETIME}s)', outage = 'exponential({MEAN_OUTAGE}s)'"
+        );
         let preemption = if self.is_preemptible { &preemption[..] } else { "" };
         format!(
             "pools.p = {{ nodes = {nodes}, price = '1/h', preemption = {{ {preemption} }} }}

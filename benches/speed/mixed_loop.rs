@@ -1,4 +1,5 @@
-//! The mixed case as one would write it by hand: a heap of ends, and scans of the nodes and of the queue.
+//! The mixed case as one would write it by hand:
+//! a heap of ends, and scans of the nodes and of the queue.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -41,11 +42,14 @@ impl Pool {
 
 pub(crate) fn mean_wait(tasks: u64, seed: u64) -> f64 {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut pool = Pool { free: [(16, 64_000); NODES], ends: BinaryHeap::new(), started: 0, waited: 0.0 };
+    let mut pool =
+        Pool { free: [(16, 64_000); NODES], ends: BinaryHeap::new(), started: 0, waited: 0.0 };
     let mut queue: Vec<Task> = Vec::new();
     let mut arrival = 0.0;
     while pool.started < tasks {
-        if let Some(&Reverse((end, node, size))) = pool.ends.peek().filter(|end| f64::from_bits(end.0.0) <= arrival) {
+        if let Some(&Reverse((end, node, size))) =
+            pool.ends.peek().filter(|end| f64::from_bits(end.0.0) <= arrival)
+        {
             pool.ends.pop();
             pool.free[node].0 += size.0;
             pool.free[node].1 += size.1;
@@ -56,7 +60,8 @@ pub(crate) fn mean_wait(tasks: u64, seed: u64) -> f64 {
         }
         let size = (rng.random_range(1..=8), rng.random_range(1_000..24_000));
         let task = Task { arrived: arrival, duration: exponential(&mut rng, MEAN_DURATION), size };
-        match (0..NODES).filter(|node| pool.holds(*node, &task)).max_by_key(|node| pool.free[*node]) {
+        match (0..NODES).filter(|node| pool.holds(*node, &task)).max_by_key(|node| pool.free[*node])
+        {
             Some(node) => pool.start(node, &task, arrival),
             None => queue.push(task),
         }

@@ -1,4 +1,5 @@
-//! The cases on the `simcore` crate: one component, ordered arrivals, no cancelled events, and the mean wait alone.
+//! The cases on the `simcore` crate:
+//! one component, ordered arrivals, no cancelled events, and the mean wait alone.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -11,7 +12,8 @@ use simcore::{Event, EventHandler, Simulation, SimulationContext};
 
 use crate::case::{Case, MEAN_DURATION, MEAN_LIFETIME, MEAN_OUTAGE, NODES, exponential};
 
-/// It has no size, so that boxing it allocates nothing. The event's source tells which node it is about.
+/// It has no size, so that boxing it allocates nothing.
+/// The event's source tells which node it is about.
 #[derive(Clone, Serialize)]
 struct Wake;
 
@@ -95,8 +97,10 @@ impl EventHandler for Pool {
 }
 
 pub(crate) fn mean_wait(case: &Case, tasks: u64, seed: u64) -> f64 {
-    let (mut simulation, mut rng) = (Simulation::new(seed), Xoshiro256PlusPlus::seed_from_u64(!seed));
-    let lifetime = |_| if case.is_preemptible { exponential(&mut rng, MEAN_LIFETIME) } else { f64::INFINITY };
+    let (mut simulation, mut rng) =
+        (Simulation::new(seed), Xoshiro256PlusPlus::seed_from_u64(!seed));
+    let lifetime =
+        |_| if case.is_preemptible { exponential(&mut rng, MEAN_LIFETIME) } else { f64::INFINITY };
     let pool = Rc::new(RefCell::new(Pool {
         case: *case,
         context: simulation.create_context("pool"),

@@ -33,12 +33,15 @@ type Side = Box<dyn Fn(u64) -> f64>;
 
 fn on_poolsim(before: &str, case: &str) -> Side {
     let text = format!("{before}\n{case}\ncount = {TASKS}");
-    Box::new(move |seed| mean(&run_on(1, &scenario(&format!("seed = {seed}\n{text}"))), "wait_mean_s"))
+    Box::new(move |seed| {
+        mean(&run_on(1, &scenario(&format!("seed = {seed}\n{text}"))), "wait_mean_s")
+    })
 }
 
 /// The unit is what a task of case A costs the bare loop.
 pub(crate) fn in_units() {
-    let scaled = |kind| on_poolsim(&format!("autoscalers.a = {{ kind = '{kind}', max = 150 }}"), MIXED);
+    let scaled =
+        |kind| on_poolsim(&format!("autoscalers.a = {{ kind = '{kind}', max = 150 }}"), MIXED);
     let sides: [(&str, Side); 7] = [
         ("case A, bare loop", Box::new(|seed| bare_loop::mean_wait(&CASE_A, TASKS, seed))),
         ("mixed, by hand", Box::new(|seed| mixed_loop::mean_wait(TASKS, seed))),
@@ -60,9 +63,14 @@ pub(crate) fn in_units() {
     for (((name, _), seconds), wait) in sides.iter().zip(best).zip(waits) {
         let millions = TASKS as f64 / seconds / 1e6;
         let units = seconds / best[0];
-        println!("  {name:<26} {units:5.1} units, {millions:5.2} million tasks a CPU second, mean wait {wait:.2} s");
+        println!(
+            "  {name:<26} {units:5.1} units, {millions:5.2} million tasks a CPU second, mean wait {wait:.2} s"
+        );
     }
-    assert!((waits[1] / waits[2] - 1.0).abs() < 0.15, "both sides of the mixed case should wait alike");
+    assert!(
+        (waits[1] / waits[2] - 1.0).abs() < 0.15,
+        "both sides of the mixed case should wait alike"
+    );
 }
 
 /// `POOLSIM_HISTORY` names a history to replay in place of the example's.
@@ -78,6 +86,9 @@ pub(crate) fn history_under_provisioners() {
         ));
         let tasks = mean(&run_on(1, &replay), "tasks_submitted");
         let [seconds] = best_of(3, [replay.set("replications", REPLICATIONS).unwrap()]);
-        println!("  {kind:<10} {tasks} tasks take {:.4} CPU s a replication", seconds / f64::from(REPLICATIONS));
+        println!(
+            "  {kind:<10} {tasks} tasks take {:.4} CPU s a replication",
+            seconds / f64::from(REPLICATIONS)
+        );
     }
 }

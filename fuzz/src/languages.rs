@@ -25,7 +25,9 @@ pub(crate) fn units(bytes: &[u8]) -> Result<()> {
     assert!(text.parse().ok().and_then(Hazard::mean_life).is_none_or(|life| life <= Span::FOREVER));
     if let Ok(window) = text.parse::<Window>() {
         let schedule = Schedule::new(&[(window, true)], false);
-        assert!(schedule.values().any(|is_inside| is_inside) && !schedule.at(Span::DAY).1.is_zero());
+        assert!(
+            schedule.values().any(|is_inside| is_inside) && !schedule.at(Span::DAY).1.is_zero()
+        );
     }
     draw::<u32>(&text).or(draw::<Bytes>(&text)).or(draw::<Span>(&text))
 }
@@ -61,7 +63,13 @@ pub(crate) fn formulas(bytes: &[u8]) -> Result<()> {
     for metric in formula.metrics() {
         samples.give(metric, &[0.0, 3.0, 3.0, 250.0]);
     }
-    let pool = PoolState { target_dedicated: 2, target_spot: 3, dedicated_nodes: 2, spot_nodes: 1, slots_per_node: 4 };
+    let pool = PoolState {
+        target_dedicated: 2,
+        target_spot: 3,
+        dedicated_nodes: 2,
+        spot_nodes: 1,
+        slots_per_node: 4,
+    };
     let evaluation = formula.evaluate(now, &pool, &samples, &mut || 0.5);
     assert!(evaluation.results().contains("$NodeDeallocationOption="));
     // These evaluate it many times over, so only some inputs pay for them.

@@ -29,23 +29,26 @@ use std::{env, fs, panic};
 /// A target passes by returning, with a refusal or without. A panic is a finding.
 type Target = fn(&[u8]) -> error::Result<()>;
 
-static TARGET: LazyLock<Target> = LazyLock::new(|| match env::var("FUZZ_TARGET").unwrap_or_default().as_str() {
-    "units" => languages::units,
-    "conditions" => languages::conditions,
-    "formulas" => languages::formulas,
-    "scenarios" => scenarios::file,
-    "overrides" => scenarios::overrides,
-    "text" => readers::text,
-    // One reader tells these apart, so they differ only in their seeds.
-    "nextflow" | "sacct" | "swf" | "tasks" | "wfformat" | "azure-tasks" | "github" => readers::history,
-    "sacct-json" | "aws-batch" | "gitlab" => readers::history,
-    "capacity" => readers::capacity,
-    "prices" => readers::prices,
-    "samples" => readers::samples,
-    "catalogs" => readers::catalog,
-    "lifetimes" | "manifests" | "pools" | "node-pools" | "batch-settings" => readers::draft,
-    other => panic!("FUZZ_TARGET is `{other}`, which is no target"),
-});
+static TARGET: LazyLock<Target> =
+    LazyLock::new(|| match env::var("FUZZ_TARGET").unwrap_or_default().as_str() {
+        "units" => languages::units,
+        "conditions" => languages::conditions,
+        "formulas" => languages::formulas,
+        "scenarios" => scenarios::file,
+        "overrides" => scenarios::overrides,
+        "text" => readers::text,
+        // One reader tells these apart, so they differ only in their seeds.
+        "nextflow" | "sacct" | "swf" | "tasks" | "wfformat" | "azure-tasks" | "github" => {
+            readers::history
+        }
+        "sacct-json" | "aws-batch" | "gitlab" => readers::history,
+        "capacity" => readers::capacity,
+        "prices" => readers::prices,
+        "samples" => readers::samples,
+        "catalogs" => readers::catalog,
+        "lifetimes" | "manifests" | "pools" | "node-pools" | "batch-settings" => readers::draft,
+        other => panic!("FUZZ_TARGET is `{other}`, which is no target"),
+    });
 
 /// Each line of code that has panicked, and the latest of them if it is new.
 static PANICS: Mutex<(BTreeSet<String>, Option<String>)> = Mutex::new((BTreeSet::new(), None));
@@ -54,7 +57,11 @@ fn start() {
     LazyLock::force(&TARGET);
     panic::set_hook(Box::new(|info| {
         let place = info.location().expect("a panic has a place");
-        let name = format!("panic-{}-{}", Path::new(place.file()).file_stem().unwrap().display(), place.line());
+        let name = format!(
+            "panic-{}-{}",
+            Path::new(place.file()).file_stem().unwrap().display(),
+            place.line()
+        );
         let (seen, latest) = &mut *PANICS.lock().unwrap();
         if seen.insert(name.clone()) {
             eprintln!("{name}: {info}");
@@ -74,5 +81,8 @@ libfuzzer_sys::fuzz_target!(init: start(), |bytes: &[u8]| {
 
 fn check_message(error: &error::Error) {
     let message = error.to_string();
-    assert!(!message.contains(|c: char| c.is_control() && c != '\n'), "could drive a terminal: {message:?}");
+    assert!(
+        !message.contains(|c: char| c.is_control() && c != '\n'),
+        "could drive a terminal: {message:?}"
+    );
 }

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::draft;
 use crate::error::Result;
 use crate::formats::catalog::{Catalog, Filters, Purchase};
 use crate::formats::{self, capacity, history, prices, samples, text};
-use crate::draft;
 use crate::scenario::Source;
 use crate::units::{Bytes, Slots, Span};
 
@@ -24,19 +24,27 @@ pub(crate) fn text(bytes: &[u8]) -> Result<()> {
 /// A first line of `@A,B,C` stands for `--columns A,B,C`. What is read must survive the task table.
 pub(crate) fn history(bytes: &[u8]) -> Result<()> {
     let first_line = bytes.iter().position(|byte| *byte == b'\n').filter(|_| bytes[0] == b'@');
-    let columns: Option<Vec<String>> =
-        first_line.map(|end| String::from_utf8_lossy(&bytes[1..end]).split(',').map(str::to_owned).collect());
+    let columns: Option<Vec<String>> = first_line
+        .map(|end| String::from_utf8_lossy(&bytes[1..end]).split(',').map(str::to_owned).collect());
     let body = &bytes[first_line.map_or(0, |end| end + 1)..];
     let mut read = history::read(&[saved(body)], columns.as_deref())?.history;
     let table: String = read.csv_pieces().collect();
-    let again = history::read(&[saved(table.as_bytes())], None).expect("poolsim reads what it wrote").history;
+    let again = history::read(&[saved(table.as_bytes())], None)
+        .expect("poolsim reads what it wrote")
+        .history;
     assert_eq!(again.rows.len(), read.rows.len());
     for (row, same) in read.rows.iter().zip(&again.rows) {
         assert!(row.run <= Span::LIMIT && row.slots != Some(Slots::ZERO));
-        assert_eq!((row.run, row.slots, row.memory, row.outcome), (same.run, same.slots, same.memory, same.outcome));
+        assert_eq!(
+            (row.run, row.slots, row.memory, row.outcome),
+            (same.run, same.slots, same.memory, same.outcome)
+        );
         assert_eq!((row.submit, row.start, row.delay), (same.submit, same.start, same.delay));
         assert_eq!(row.needs, same.needs);
-        assert_eq!((row.staging, row.limit, row.nodes, row.cause), (same.staging, same.limit, same.nodes, same.cause));
+        assert_eq!(
+            (row.staging, row.limit, row.nodes, row.cause),
+            (same.staging, same.limit, same.nodes, same.cause)
+        );
     }
     read.infer_needs();
     if columns.is_none() { draft(body) } else { Ok(()) }
@@ -65,7 +73,11 @@ fn check_starts(starts: impl Iterator<Item = Span> + Clone) {
 pub(crate) fn catalog(bytes: &[u8]) -> Result<()> {
     let catalog = Catalog::open(&[saved(bytes)])?;
     let region = catalog.regions().first().map(|region| (*region).to_owned());
-    let filters = Filters { region, purchase: vec![Purchase::Spot, Purchase::OnDemand], ..Filters::default() };
+    let filters = Filters {
+        region,
+        purchase: vec![Purchase::Spot, Purchase::OnDemand],
+        ..Filters::default()
+    };
     for offering in catalog.select(&filters).map_err(|refusal| refusal.error)?.offerings {
         assert!(offering.instance_type.size.slots > Slots::ZERO);
         assert!(offering.price.is_finite() && offering.price >= 0.0);
@@ -83,7 +95,8 @@ pub(crate) fn samples(bytes: &[u8]) -> Result<()> {
 
 /// What `init --from` drafts must be a scenario, whatever names the file holds.
 pub(crate) fn draft(bytes: &[u8]) -> Result<()> {
-    let draft = draft::from_files(&[PathBuf::from(saved(bytes))], None, Some(Path::new("draft.toml")))?;
+    let draft =
+        draft::from_files(&[PathBuf::from(saved(bytes))], None, Some(Path::new("draft.toml")))?;
     if let Some((path, text)) = &draft.samples {
         fs::write(path, text).expect("the working folder can be written");
     }

@@ -1,4 +1,5 @@
-//! Scenario files and `--set`. Inputs that could name a file outside the working folder are not resolved.
+//! Scenario files and `--set`.
+//! Inputs that could name a file outside the working folder are not resolved.
 
 use std::sync::LazyLock;
 
@@ -21,12 +22,17 @@ pub(crate) fn file(bytes: &[u8]) -> Result<()> {
 
 /// The first byte picks an example, and each line after it is `KEY=VALUE`.
 pub(crate) fn overrides(bytes: &[u8]) -> Result<()> {
-    static EXAMPLES: LazyLock<Vec<Source>> =
-        LazyLock::new(|| examples::ALL.iter().map(|example| Source::open(example.name).unwrap()).collect());
+    static EXAMPLES: LazyLock<Vec<Source>> = LazyLock::new(|| {
+        examples::ALL.iter().map(|example| Source::open(example.name).unwrap()).collect()
+    });
     let Some((pick, rest)) = bytes.split_first() else { return Ok(()) };
     let text = String::from_utf8_lossy(rest);
-    let starts_no_path = |at: usize| text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '%');
-    if text.contains("..") || text.contains('\\') || !text.match_indices('/').all(|(at, _)| starts_no_path(at)) {
+    let starts_no_path =
+        |at: usize| text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '%');
+    if text.contains("..")
+        || text.contains('\\')
+        || !text.match_indices('/').all(|(at, _)| starts_no_path(at))
+    {
         return Ok(());
     }
     let mut source = EXAMPLES[usize::from(*pick) % EXAMPLES.len()].clone();
@@ -42,7 +48,8 @@ fn stays_inside(value: &Value) -> bool {
         Value::Array(items) => items.iter().all(stays_inside),
         Value::String(text) => {
             let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\'');
-            !text.contains("..") && !text.split('(').any(|part| part.trim_start_matches(is_padding).starts_with('/'))
+            !text.contains("..")
+                && !text.split('(').any(|part| part.trim_start_matches(is_padding).starts_with('/'))
         }
         _ => true,
     }

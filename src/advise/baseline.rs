@@ -31,7 +31,8 @@ pub(super) struct Baseline {
     pub(super) is_ci: bool,
     /// None if the pools have prices of their own, and no catalog was asked for.
     pub(super) market: Option<Market>,
-    /// The tables of the workloads whose history records both what tasks asked for and what they used.
+    /// The tables of the workloads whose history records both what tasks asked for and what they
+    /// used.
     pub(super) rightsizable: Vec<String>,
     /// Parts of the week in which most jobs come, the shortest first.
     pub(super) busy_hours: Vec<String>,
@@ -73,10 +74,11 @@ impl Baseline {
         target::tell_labels_apart(&mut priced, &today.scenario);
         today.become_this(priced)?;
         if today.pool_names().iter().any(|pool| today.is_hosted(pool)) {
-            today.notes.push("moving jobs from hosted runners to nodes of your own is not tried".to_owned());
+            today.notes.push(
+                "moving jobs from hosted runners to nodes of your own is not tried".to_owned(),
+            );
         } else if today.market.is_none() {
-            let note =
-                "the pools have prices of their own, so other types and spot are not tried: for those, add --catalog";
+            let note = "the pools have prices of their own, so other types and spot are not tried: for those, add --catalog";
             today.notes.push(note.to_owned());
         }
         today.rightsizable = today.find_rightsizable();
@@ -102,7 +104,8 @@ impl Baseline {
 
     pub(super) fn is_in_dollars(&self) -> bool {
         let is_listed = |pool: &String| self.is_price_assumed || self.document.has_catalog(pool);
-        self.market.as_ref().is_some_and(Market::is_in_dollars) && self.pool_names().iter().all(is_listed)
+        self.market.as_ref().is_some_and(Market::is_in_dollars)
+            && self.pool_names().iter().all(is_listed)
     }
 
     /// In the scenario's order.
@@ -110,7 +113,8 @@ impl Baseline {
         self.scenario.pools.iter().map(|pool| pool.name.clone()).collect()
     }
 
-    /// Makes a plain pool one of the type that it is most like. None if the catalog has nothing for it.
+    /// Makes a plain pool one of the type that it is most like.
+    /// None if the catalog has nothing for it.
     pub(super) fn move_to_catalog(&self, document: &mut Document, pool: &str) -> Option<()> {
         if document.has_catalog(pool) {
             return Some(());
@@ -125,13 +129,17 @@ impl Baseline {
         let (priced, _) = market.cheapest_holding(shape, is_spot)?;
         let nodes = format!("pools.{pool}.nodes");
         if let Some(count) = document.number(&nodes) {
-            document.set(&nodes, (count * shape.slots.as_f64() / f64::from(priced.cpus())).ceil() as u32);
+            document.set(
+                &nodes,
+                (count * shape.slots.as_f64() / f64::from(priced.cpus())).ceil() as u32,
+            );
         }
         market.convert_to_type(document, pool, is_spot, &priced.kind, priced.kind.size);
         Some(())
     }
 
-    /// A CI service's own runners. Their boots and their billing say nothing of nodes that a team would run.
+    /// A CI service's own runners.
+    /// Their boots and their billing say nothing of nodes that a team would run.
     fn is_hosted(&self, pool: &str) -> bool {
         self.is_ci && !self.document.has_catalog(pool) && self.document.is_provisioned(pool)
     }
@@ -139,13 +147,22 @@ impl Baseline {
     /// A node of a plain pool. One with no limit on memory has what its work needs.
     pub(super) fn shape(&self, pool: &str) -> Option<Resources> {
         let room = self.scenario.pools.iter().find(|own| own.name == pool)?.room();
-        Some(Resources { memory: room.memory_limit().unwrap_or(memory_for(&self.scenario, room.slots)), ..room })
+        Some(Resources {
+            memory: room.memory_limit().unwrap_or(memory_for(&self.scenario, room.slots)),
+            ..room
+        })
     }
 
-    /// The market lists the types of one catalog and one architecture, and none with an accelerator.
+    /// The market lists the types of one catalog and one architecture, and none with an
+    /// accelerator.
     pub(super) fn may_change_types(&self, pool: &str) -> bool {
         let Some(market) = &self.market else { return false };
-        let offerings = self.scenario.pools.iter().filter(|own| own.name == pool).flat_map(|own| &*own.offerings);
+        let offerings = self
+            .scenario
+            .pools
+            .iter()
+            .filter(|own| own.name == pool)
+            .flat_map(|own| &*own.offerings);
         let mut types = offerings.map(|offering| &offering.instance_type);
         !self.document.has_catalog(pool) || types.any(|name| market.find(name).is_some())
     }
@@ -155,7 +172,9 @@ impl Baseline {
         let key = |name: &str| format!("pools.{pool}.{name}");
         let listed = document.list(&key("types"));
         match listed.first().and_then(|name| self.market.as_ref()?.find(name)) {
-            Some(priced) => Some(f64::from(priced.cpus()) - document.number(&key("reserved.slots")).unwrap_or(0.0)),
+            Some(priced) => Some(
+                f64::from(priced.cpus()) - document.number(&key("reserved.slots")).unwrap_or(0.0),
+            ),
             None => self.shape(pool).map(|shape| shape.slots.as_f64()),
         }
     }
@@ -171,17 +190,25 @@ impl Baseline {
 
     /// What holds any task of a workload.
     pub(super) fn largest_request(&self, document: &Document, workload: &str) -> Resources {
-        let usual = document.number(&format!("{workload}.slots")).map_or(Slots::ONE, Slots::from_f64);
-        let slots = rows(&self.scenario).map(|row| row.slots.unwrap_or(usual)).max().unwrap_or(usual);
-        Resources { slots, memory: rows(&self.scenario).filter_map(|row| row.memory).max().unwrap_or_default() }
+        let usual =
+            document.number(&format!("{workload}.slots")).map_or(Slots::ONE, Slots::from_f64);
+        let slots =
+            rows(&self.scenario).map(|row| row.slots.unwrap_or(usual)).max().unwrap_or(usual);
+        Resources {
+            slots,
+            memory: rows(&self.scenario).filter_map(|row| row.memory).max().unwrap_or_default(),
+        }
     }
 
-    /// For each workload of more than `count` stages, its table and the `count` stages with the longest tasks.
+    /// For each workload of more than `count` stages, its table and the `count` stages with the
+    /// longest tasks.
     pub(super) fn longest_stages(&self, count: usize) -> Vec<(String, Vec<String>)> {
         let of_workload = |workload| {
-            let mut stages: Vec<String> = history::longest_stages(workload).into_iter().map(|(name, _)| name).collect();
+            let mut stages: Vec<String> =
+                history::longest_stages(workload).into_iter().map(|(name, _)| name).collect();
             stages.retain(|name| !name.is_empty());
-            (stages.len() > count).then(|| (format!("workloads.{}", workload.name), stages[..count].to_vec()))
+            (stages.len() > count)
+                .then(|| (format!("workloads.{}", workload.name), stages[..count].to_vec()))
         };
         self.scenario.workloads.iter().filter_map(of_workload).collect()
     }
@@ -195,14 +222,17 @@ impl Baseline {
 
     fn find_rightsizable(&self) -> Vec<String> {
         let is_recorded = |row: &crate::formats::Row| {
-            (row.memory.is_some() && row.memory_used.is_some()) || (row.slots.is_some() && row.slots_used.is_some())
+            (row.memory.is_some() && row.memory_used.is_some())
+                || (row.slots.is_some() && row.slots_used.is_some())
         };
         let workloads = self.scenario.workloads.iter();
-        let recorded =
-            workloads.filter(|it| it.trace().is_some_and(|trace| trace.history.rows.iter().any(is_recorded)));
+        let recorded = workloads.filter(|it| {
+            it.trace().is_some_and(|trace| trace.history.rows.iter().any(is_recorded))
+        });
         let tables = recorded.map(|workload| format!("workloads.{}", workload.name));
-        let is_open =
-            |table: &String| !self.document.is_on_runners(table) && !self.document.has(&format!("{table}.rightsize"));
+        let is_open = |table: &String| {
+            !self.document.is_on_runners(table) && !self.document.has(&format!("{table}.rightsize"))
+        };
         tables.filter(is_open).collect()
     }
 
@@ -211,11 +241,18 @@ impl Baseline {
         let workload = self.scenario.workloads.first()?;
         if let Some(trace) = workload.trace() {
             let start = self.scenario.start_time.as_second() + workload.at.secs() as i64;
-            return Some([0.8, 0.96].into_iter().filter_map(|share| busy_hours(trace, start, share)).collect());
+            return Some(
+                [0.8, 0.96]
+                    .into_iter()
+                    .filter_map(|share| busy_hours(trace, start, share))
+                    .collect(),
+            );
         }
-        let schedule = self.document.get(&format!("workloads.{}.arrivals", workload.name))?.as_table()?;
-        let per_hour =
-            |rate: &Value| rate.as_str()?.parse::<crate::units::Rate>().ok().map(|it| it.count / it.period.hours());
+        let schedule =
+            self.document.get(&format!("workloads.{}.arrivals", workload.name))?.as_table()?;
+        let per_hour = |rate: &Value| {
+            rate.as_str()?.parse::<crate::units::Rate>().ok().map(|it| it.count / it.period.hours())
+        };
         let parts = schedule.iter().filter_map(|(part, rate)| Some((part, per_hour(rate)?)));
         parts
             .max_by(|a, b| a.1.total_cmp(&b.1))
@@ -243,10 +280,14 @@ fn with_catalog(source: &Source, question: &Question) -> Result<Source> {
 
 fn platform(input: &Input, document: &Document) -> Platform {
     let has = |kind| !document.autoscalers(&[kind]).is_empty();
-    let on_azure =
-        document.names("pools").iter().any(|pool| document.list(&format!("pools.{pool}.catalog")) == ["azure"]);
+    let on_azure = document
+        .names("pools")
+        .iter()
+        .any(|pool| document.list(&format!("pools.{pool}.catalog")) == ["azure"]);
     match input.history.as_ref().and_then(|history| history.executor) {
-        _ if document.has("runners") || has("karpenter") || has("cluster_autoscaler") => Platform::Kubernetes,
+        _ if document.has("runners") || has("karpenter") || has("cluster_autoscaler") => {
+            Platform::Kubernetes
+        }
         _ if has("aws_batch") => Platform::AwsBatch,
         _ if has("azure_formula") || on_azure => Platform::AzureBatch,
         Some(Executor::AwsBatch) => Platform::AwsBatch,
@@ -256,7 +297,8 @@ fn platform(input: &Input, document: &Document) -> Platform {
     }
 }
 
-/// The catalog that the pools already have, or the one asked for, or where a price is needed the platform's own.
+/// The catalog that the pools already have, or the one asked for, or where a price is needed the
+/// platform's own.
 fn open_market(
     document: &Document,
     question: &Question,
@@ -264,7 +306,8 @@ fn open_market(
     is_needed: bool,
 ) -> Result<Option<Market>> {
     let region = question.region.as_deref();
-    if let Some(pool) = document.names("pools").into_iter().find(|pool| document.has_catalog(pool)) {
+    if let Some(pool) = document.names("pools").into_iter().find(|pool| document.has_catalog(pool))
+    {
         let key = |name: &str| format!("pools.{pool}.{name}");
         let own = document.list(&key("catalog"));
         let region = document.text(&key("region")).or(region);
@@ -278,7 +321,8 @@ fn open_market(
     match (&question.catalog[..], is_needed) {
         ([], true) => Market::open(&[usual.to_owned()], region, &[]).map(Some),
         ([], false) if region.is_some() => {
-            Err(Error::new("--region has no effect, as the pools have prices of their own").help("add --catalog"))
+            Err(Error::new("--region has no effect, as the pools have prices of their own")
+                .help("add --catalog"))
         }
         ([], false) => Ok(None),
         (given, _) => Market::open(given, region, &[]).map(Some),

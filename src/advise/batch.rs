@@ -19,16 +19,22 @@ const USUAL_FAMILIES: [&str; 3] = ["m6i", "c6i", "r6i"];
 /// By key.
 type Comments = Vec<(String, String)>;
 
-/// A draft gives each task a node of its own size, as that is all that the trace shows. AWS Batch really packs tasks
-/// on instances, and advice must not claim that as a saving.
+/// A draft gives each task a node of its own size, as that is all that the trace shows.
+/// AWS Batch really packs tasks on instances, and advice must not claim that as a saving.
 ///
-/// Gives the draft under AWS Batch's defaults, with a comment for each key, or none if it does not scale from zero.
-pub(super) fn environment(source: &Source, question: &Question) -> Result<Option<(Source, Comments)>> {
+/// Gives the draft under AWS Batch's defaults, with a comment for each key, or none if it does not
+/// scale from zero.
+pub(super) fn environment(
+    source: &Source,
+    question: &Question,
+) -> Result<Option<(Source, Comments)>> {
     let drafted = Document::of(source);
-    let ([pool], [scaler]) = (&drafted.names("pools")[..], &drafted.autoscalers(&["queue"])[..]) else {
+    let ([pool], [scaler]) = (&drafted.names("pools")[..], &drafted.autoscalers(&["queue"])[..])
+    else {
         return Ok(None);
     };
-    let catalog = if question.catalog.is_empty() { vec!["aws".to_owned()] } else { question.catalog.clone() };
+    let catalog =
+        if question.catalog.is_empty() { vec!["aws".to_owned()] } else { question.catalog.clone() };
     let market = Market::open(&catalog, question.region.as_deref(), &[])?;
     let mut document = drafted.clone();
     let mut comments = Vec::new();
@@ -38,12 +44,19 @@ pub(super) fn environment(source: &Source, question: &Question) -> Result<Option
     };
 
     let is_spot = drafted.is_spot(pool);
-    let has_all = USUAL_FAMILIES.iter().all(|family| market.types_of(&[(*family).to_owned()]).next().is_some());
-    let types =
-        if has_all { USUAL_FAMILIES.map(|family| format!("{family}.*")).to_vec() } else { vec!["*".to_owned()] };
+    let has_all = USUAL_FAMILIES
+        .iter()
+        .all(|family| market.types_of(&[(*family).to_owned()]).next().is_some());
+    let types = if has_all {
+        USUAL_FAMILIES.map(|family| format!("{family}.*")).to_vec()
+    } else {
+        vec!["*".to_owned()]
+    };
     market.convert(&mut document, pool, is_spot);
     let purchase = if is_spot { "on spot" } else { "on demand" };
-    let why = format!("no file describes today's compute environment, so it has AWS Batch's defaults, {purchase}");
+    let why = format!(
+        "no file describes today's compute environment, so it has AWS Batch's defaults, {purchase}"
+    );
     assume(&mut document, format!("pools.{pool}.types"), types.into(), &why);
     document.set(&format!("pools.{pool}.reserved"), "ecs");
     document.remove(&format!("pools.{pool}.nodes"));
@@ -51,12 +64,14 @@ pub(super) fn environment(source: &Source, question: &Question) -> Result<Option
     document.set("autoscalers.aws_batch.kind", "aws_batch");
 
     let scenario = source.resolve()?;
-    let lacks_slots =
-        rows(&scenario).all(|row| row.slots.is_none()) && rows(&scenario).any(|row| row.slots_used.is_some());
-    let lacks_memory =
-        rows(&scenario).all(|row| row.memory.is_none()) && rows(&scenario).any(|row| row.memory_used.is_some());
+    let lacks_slots = rows(&scenario).all(|row| row.slots.is_none())
+        && rows(&scenario).any(|row| row.slots_used.is_some());
+    let lacks_memory = rows(&scenario).all(|row| row.memory.is_none())
+        && rows(&scenario).any(|row| row.memory_used.is_some());
     for workload in drafted.paths("workloads") {
-        for (name, _) in [("slots", lacks_slots), ("memory", lacks_memory)].iter().filter(|(_, lacks)| *lacks) {
+        for (name, _) in
+            [("slots", lacks_slots), ("memory", lacks_memory)].iter().filter(|(_, lacks)| *lacks)
+        {
             let why = "the trace has no requests, so each process asks for the most that it used";
             assume(&mut document, format!("{workload}.rightsize.{name}"), "max".into(), why);
         }
@@ -86,13 +101,17 @@ pub(super) fn take_the_cheapest(
     let memory = Memory::default();
     let effort = Effort::least();
     let question = Question { required: Vec::new(), stresses: Vec::new(), ..question.clone() };
-    let measured = Trials::new(today, effort, &question, &memory, progress).measure(&today.document, effort.glance)?;
+    let measured = Trials::new(today, effort, &question, &memory, progress)
+        .measure(&today.document, effort.glance)?;
     let Some(calibrated) = measured else { return Ok(()) };
     today.learn(&calibrated);
     let trials = Trials::new(today, effort, &question, &memory, progress);
     let is_as_fast = |standing: &Standing| {
         TOLERANCES.iter().all(|(metric, factor)| {
-            standing.mean(metric).zip(calibrated.mean(metric)).is_some_and(|(own, known)| own <= known * factor)
+            standing
+                .mean(metric)
+                .zip(calibrated.mean(metric))
+                .is_some_and(|(own, known)| own <= known * factor)
         })
     };
     let mut cheapest = SetUp::new(today, []);
@@ -108,7 +127,8 @@ pub(super) fn take_the_cheapest(
         let costs = fast.filter_map(|(setup, standing)| Some((setup, standing.mean(OBJECTIVE)?)));
         cheapest = costs.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(cheapest, |(setup, _)| setup);
     }
-    let why = "assumed: no file gives today's, so it is the cheapest under which the work goes as it did";
+    let why =
+        "assumed: no file gives today's, so it is the cheapest under which the work goes as it did";
     for (key, _) in today.document.settings_towards(cheapest.document()) {
         today.comments.retain(|(known, _)| *known != key);
         today.comments.push((key, why.to_owned()));

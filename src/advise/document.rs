@@ -20,7 +20,9 @@ impl Document {
     pub(super) fn get(&self, key: &str) -> Option<&Value> {
         let mut parts = key.split('.');
         let top = self.0.get(parts.next()?)?;
-        parts.try_fold(top, |value, part| value.get(part)).filter(|value| value.as_str() != Some(UNSET))
+        parts
+            .try_fold(top, |value, part| value.get(part))
+            .filter(|value| value.as_str() != Some(UNSET))
     }
 
     pub(super) fn has(&self, key: &str) -> bool {
@@ -38,7 +40,9 @@ impl Document {
     /// A list may be written as its only item.
     pub(super) fn list(&self, key: &str) -> Vec<String> {
         match self.get(key) {
-            Some(Value::Array(items)) => items.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            Some(Value::Array(items)) => {
+                items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+            }
             other => other.and_then(Value::as_str).map(str::to_owned).into_iter().collect(),
         }
     }
@@ -46,7 +50,10 @@ impl Document {
     /// The keys of the table at `key`.
     pub(super) fn names(&self, key: &str) -> Vec<String> {
         let entries = self.get(key).and_then(Value::as_table).into_iter().flatten();
-        entries.filter(|(_, value)| value.as_str() != Some(UNSET)).map(|(name, _)| name.clone()).collect()
+        entries
+            .filter(|(_, value)| value.as_str() != Some(UNSET))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     /// The same, each by its whole path.
@@ -57,10 +64,12 @@ impl Document {
     /// A name like `wanted` that no table under `key` has yet.
     pub(super) fn unused_name(&self, key: &str, wanted: &str) -> String {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        let words: Vec<&str> = wanted.split(|c| !is_allowed(c)).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> =
+            wanted.split(|c| !is_allowed(c)).filter(|word| !word.is_empty()).collect();
         let stem: String = words.join("-").chars().take(48).collect();
         let stem = if matches!(&*stem, "" | "base" | UNSET) { format!("{stem}_") } else { stem };
-        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        let mut names =
+            [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
         names.find(|name| !self.has(&format!("{key}.{name}"))).expect("the names never end")
     }
 
@@ -85,7 +94,9 @@ impl Document {
 
     /// `source`, which this document is of, with the keys of `other`.
     pub(super) fn changed_to(&self, source: &Source, other: &Self) -> Result<Source> {
-        let set = |source: Source, (key, value): (String, String)| source.with_setting("advise", &key, &value);
+        let set = |source: Source, (key, value): (String, String)| {
+            source.with_setting("advise", &key, &value)
+        };
         Ok(self.settings_towards(other).into_iter().try_fold(source.clone(), set)?.settled())
     }
 
@@ -119,7 +130,9 @@ fn compare(old: &Table, new: &Table, path: &[&str], settings: &mut Vec<(String, 
         let path = [path, &[name]].concat();
         match (old.get(name), value) {
             (Some(Value::Table(old)), Value::Table(new)) => compare(old, new, &path, settings),
-            (None, Value::Table(new)) if !is_added_whole(&path) => compare(&Table::new(), new, &path, settings),
+            (None, Value::Table(new)) if !is_added_whole(&path) => {
+                compare(&Table::new(), new, &path, settings)
+            }
             _ => settings.push((dotted(&path), written(value))),
         }
     }
@@ -127,11 +140,16 @@ fn compare(old: &Table, new: &Table, path: &[&str], settings: &mut Vec<(String, 
 
 /// `--set` takes a new named table only in one piece, and a schedule reads best so.
 fn is_added_whole(path: &[&str]) -> bool {
-    matches!(path, ["pools" | "autoscalers" | "runners" | "faults", _] | [_, _, "rules", _] | [.., "min"])
+    matches!(
+        path,
+        ["pools" | "autoscalers" | "runners" | "faults", _] | [_, _, "rules", _] | [.., "min"]
+    )
 }
 
 fn dotted(path: &[&str]) -> String {
-    let written = |part: &&str| if is_bare(part, "_-") { (*part).to_owned() } else { Value::from(*part).to_string() };
+    let written = |part: &&str| {
+        if is_bare(part, "_-") { (*part).to_owned() } else { Value::from(*part).to_string() }
+    };
     path.iter().map(written).collect::<Vec<_>>().join(".")
 }
 

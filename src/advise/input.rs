@@ -1,4 +1,5 @@
-//! What the user gave, as a scenario: one that they wrote, or one drafted from their files and calibrated.
+//! What the user gave, as a scenario:
+//! one that they wrote, or one drafted from their files and calibrated.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,9 +61,13 @@ impl Input {
                 let history = kind_of_history(&source);
                 Ok(Self { source, drafted: None, history, comments: Vec::new(), notes: Vec::new() })
             }
-            Some(scenario) => Err(Error::new("a scenario names its own files and columns, so it must be given alone")
-                .at(Place::whole(scenario.display()))
-                .help("give either the scenario, or the histories and settings that it was drafted from")),
+            Some(scenario) => Err(Error::new(
+                "a scenario names its own files and columns, so it must be given alone",
+            )
+            .at(Place::whole(scenario.display()))
+            .help(
+                "give either the scenario, or the histories and settings that it was drafted from",
+            )),
         }
     }
 
@@ -70,30 +75,43 @@ impl Input {
         self.history.as_ref().is_some_and(|history| history.formats.contains(&Format::Nextflow))
     }
 
-    fn draft(files: &[PathBuf], columns: Option<&[String]>, question: &Question, runner: &mut Runner) -> Result<Self> {
+    fn draft(
+        files: &[PathBuf],
+        columns: Option<&[String]>,
+        question: &Question,
+        runner: &mut Runner,
+    ) -> Result<Self> {
         let (draft, path, folder) = match draft::from_files(files, columns, None) {
             Ok(draft) => (draft, PathBuf::from("the drafted scenario"), None),
             // A draft with lifetimes needs a place for their file. Any other fault shows again.
             Err(_) => {
-                let folder = TempDir::new().map_err(|error| Error::write(&std::env::temp_dir(), error))?;
+                let folder =
+                    TempDir::new().map_err(|error| Error::write(&std::env::temp_dir(), error))?;
                 let path = folder.path().join("draft.toml");
                 (draft::from_files(files, columns, Some(&path))?, path, Some(folder))
             }
         };
         let Draft { scenario, samples, warnings, history, describes_pool, .. } = draft;
         let Some(history) = history else {
-            return Err(too_poor("none of the files is a job history, so there is no work to advise on"));
+            return Err(too_poor(
+                "none of the files is a job history, so there is no work to advise on",
+            ));
         };
         if let Some((path, text)) = samples {
             fs::write(&path, text).map_err(|error| Error::write(&path, error))?;
         }
         let source = Source::from_text(&path.to_string_lossy(), &scenario)?;
-        let source = source.with_setting("advise", "name", &toml::Value::from(title(&files[0])).to_string())?;
+        let source = source.with_setting(
+            "advise",
+            "name",
+            &toml::Value::from(title(&files[0])).to_string(),
+        )?;
         require_enough(&source.resolve()?, describes_pool)?;
 
         let is_on_batch = history.executor == Some(Executor::AwsBatch) && !describes_pool;
         let environment = if is_on_batch { batch::environment(&source, question)? } else { None };
-        let drafted = Some(Drafted { is_environment_assumed: environment.is_some(), _folder: folder });
+        let drafted =
+            Some(Drafted { is_environment_assumed: environment.is_some(), _folder: folder });
         let (source, comments) = environment.unwrap_or((source, Vec::new()));
         let mut input = Self { source, drafted, history: Some(history), comments, notes: warnings };
         match calibrate(&input.source, &calibrate::Request::default(), runner) {
@@ -101,7 +119,9 @@ impl Input {
                 input.comments.extend(calibration.comments());
                 input.source = calibration.source;
             }
-            Err(error) => input.notes.push(format!("today's set-up is not calibrated: {}", error.cause())),
+            Err(error) => {
+                input.notes.push(format!("today's set-up is not calibrated: {}", error.cause()))
+            }
         }
         Ok(input)
     }
@@ -110,10 +130,16 @@ impl Input {
 /// That of the scenario's first trace. If it cannot be read, checking the scenario will say why.
 fn kind_of_history(source: &Source) -> Option<DraftedHistory> {
     let document = Document::of(source);
-    let workload = document.paths("workloads").into_iter().find(|table| document.has(&format!("{table}.trace")))?;
-    let columns = Some(document.list(&format!("{workload}.columns"))).filter(|columns| !columns.is_empty());
-    let import = history::read(&document.list(&format!("{workload}.trace")), columns.as_deref()).ok()?;
-    let is_ci = import.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab));
+    let workload = document
+        .paths("workloads")
+        .into_iter()
+        .find(|table| document.has(&format!("{table}.trace")))?;
+    let columns =
+        Some(document.list(&format!("{workload}.columns"))).filter(|columns| !columns.is_empty());
+    let import =
+        history::read(&document.list(&format!("{workload}.trace")), columns.as_deref()).ok()?;
+    let is_ci =
+        import.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab));
     Some(DraftedHistory { is_ci, executor: import.executor, formats: import.formats })
 }
 
@@ -127,7 +153,9 @@ fn require_enough(scenario: &Scenario, describes_pool: bool) -> Result<()> {
     let tasks = rows(scenario).count();
     if tasks < FEWEST_TASKS {
         let tasks = counted(tasks, "task");
-        return Err(too_poor(&format!("the history has only {tasks}, and advice needs at least {FEWEST_TASKS}")));
+        return Err(too_poor(&format!(
+            "the history has only {tasks}, and advice needs at least {FEWEST_TASKS}"
+        )));
     }
     if rows(scenario).all(|row| row.run.is_zero()) {
         return Err(too_poor("no task of the history took any time"));

@@ -27,14 +27,18 @@ impl Document {
 
     /// Losses an hour at the highest `rate` of a spot pool, if one has a rate above 0.
     pub(super) fn preemption_hazard(&self) -> Option<f64> {
-        let rate = |pool: &String| self.text(&format!("pools.{pool}.preemption.rate"))?.parse::<Hazard>().ok();
+        let rate = |pool: &String| {
+            self.text(&format!("pools.{pool}.preemption.rate"))?.parse::<Hazard>().ok()
+        };
         let lives = self.spot_pools().iter().filter_map(rate).filter_map(Hazard::mean_life).min();
         lives.map(|life| life.hours().recip())
     }
 
     /// The tables of the autoscalers of these kinds.
     pub(super) fn autoscalers(&self, kinds: &[&str]) -> Vec<String> {
-        let is_meant = |table: &String| self.text(&format!("{table}.kind")).is_some_and(|kind| kinds.contains(&kind));
+        let is_meant = |table: &String| {
+            self.text(&format!("{table}.kind")).is_some_and(|kind| kinds.contains(&kind))
+        };
         self.paths("autoscalers").into_iter().filter(is_meant).collect()
     }
 
@@ -45,7 +49,9 @@ impl Document {
     /// The table and the kind of the autoscaler that sizes `pool`.
     pub(super) fn scaler_of(&self, pool: &str) -> Option<(String, &str)> {
         self.paths("autoscalers").into_iter().find_map(|table| {
-            let mut pools = ["pools", "spot", "dedicated"].map(|key| self.list(&format!("{table}.{key}"))).concat();
+            let mut pools = ["pools", "spot", "dedicated"]
+                .map(|key| self.list(&format!("{table}.{key}")))
+                .concat();
             if pools.is_empty() {
                 pools = self.names("pools");
             }
@@ -58,7 +64,8 @@ impl Document {
         self.scaler_of(pool).is_some_and(|(_, kind)| PROVISIONERS.contains(&kind))
     }
 
-    /// A workload's table, and those of its stages and rules, each of which may say where tasks run.
+    /// A workload's table, and those of its stages and rules, each of which may say where tasks
+    /// run.
     pub(super) fn task_tables(&self, workload: &str) -> Vec<String> {
         let parts = ["stages", "rules"].map(|kind| self.paths(&format!("{workload}.{kind}")));
         [vec![workload.to_owned()], parts.concat()].concat()
@@ -70,7 +77,10 @@ impl Document {
 
     /// The tables of the workloads whose tasks go straight to nodes.
     pub(super) fn workloads_on_nodes(&self) -> Vec<String> {
-        self.paths("workloads").into_iter().filter(|workload| !self.is_on_runners(workload)).collect()
+        self.paths("workloads")
+            .into_iter()
+            .filter(|workload| !self.is_on_runners(workload))
+            .collect()
     }
 
     /// The tables of a workload's rules that pick rows by their label.
@@ -79,7 +89,8 @@ impl Document {
         rules.into_iter().filter(|rule| self.has(&format!("{rule}.label"))).collect()
     }
 
-    /// Whether a task of this workload that is lost for `cause` goes back to the queue without using a retry.
+    /// Whether a task of this workload that is lost for `cause` goes back to the queue without
+    /// using a retry.
     pub(super) fn requeues(&self, workload: &str, cause: &str) -> bool {
         let key = format!("{workload}.failure.free");
         match self.has(&key) {

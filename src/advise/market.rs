@@ -18,7 +18,8 @@ const ASSUMED_PREEMPTION: [(&str, &str, &str); 2] = [
 /// Losses an hour at that rate.
 pub(super) const ASSUMED_HAZARD: f64 = 0.0513;
 
-/// A type stands for a shape if it costs at most this many times the part of it that the shape takes up.
+/// A type stands for a shape if it costs at most this many times the part of it that the shape
+/// takes up.
 const NEAR: f64 = 1.35;
 
 pub(super) struct Market {
@@ -70,19 +71,26 @@ impl Market {
             filters.arch = arch.iter().map(|name| name.parse()).collect::<Result<_>>()?;
         }
         let paths: Vec<&Path> = sources.iter().map(Path::new).collect();
-        let selection = Catalog::open(&paths)?.select(&filters).map_err(|refusal| match refusal.key {
-            "region" => refusal.error.about("--region"),
-            _ => refusal.error.about("--catalog"),
-        })?;
+        let selection =
+            Catalog::open(&paths)?.select(&filters).map_err(|refusal| match refusal.key {
+                "region" => refusal.error.about("--region"),
+                _ => refusal.error.about("--catalog"),
+            })?;
         let mut types: IndexMap<&str, PricedType> = IndexMap::new();
         for offering in selection.offerings.iter().filter(|it| !is_burstable(&it.instance_type)) {
-            let unpriced = || PricedType { kind: offering.instance_type.clone(), on_demand: None, spot: None };
+            let unpriced =
+                || PricedType { kind: offering.instance_type.clone(), on_demand: None, spot: None };
             let priced = types.entry(&offering.instance_type.name).or_insert_with(unpriced);
-            let price = if offering.purchase == Purchase::Spot { &mut priced.spot } else { &mut priced.on_demand };
+            let price = if offering.purchase == Purchase::Spot {
+                &mut priced.spot
+            } else {
+                &mut priced.on_demand
+            };
             *price = Some(price.map_or(offering.price, |known| known.min(offering.price)));
         }
         if types.is_empty() {
-            let error = Error::new("the catalog has only burstable types, whose speed is not modelled");
+            let error =
+                Error::new("the catalog has only burstable types, whose speed is not modelled");
             return Err(error.help("give a catalog with other families"));
         }
         Ok(Self {
@@ -90,7 +98,10 @@ impl Market {
             region: filters.region,
             types: types.into_values().collect(),
             has_rates: selection.offerings.iter().any(|offering| offering.preemption.is_some()),
-            is_discount_assumed: selection.offerings.iter().any(|offering| offering.is_price_assumed),
+            is_discount_assumed: selection
+                .offerings
+                .iter()
+                .any(|offering| offering.is_price_assumed),
         })
     }
 
@@ -107,22 +118,30 @@ impl Market {
         self.types.iter().map(PricedType::cpus).min().unwrap_or(1)
     }
 
-    /// For each class, from the least memory to the most, its families from the cheapest CPU to the dearest.
+    /// For each class, from the least memory to the most, its families from the cheapest CPU to the
+    /// dearest.
     pub(super) fn families_by_class(&self, is_spot: bool) -> Vec<Vec<String>> {
-        let per_cpu = |priced: &PricedType| priced.price(is_spot).map(|price| price / f64::from(priced.cpus()));
-        let mut ranked: Vec<_> = self.types.iter().filter_map(|it| Some((it.class(), per_cpu(it)?, it))).collect();
+        let per_cpu = |priced: &PricedType| {
+            priced.price(is_spot).map(|price| price / f64::from(priced.cpus()))
+        };
+        let mut ranked: Vec<_> =
+            self.types.iter().filter_map(|it| Some((it.class(), per_cpu(it)?, it))).collect();
         ranked.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let mut classes: IndexMap<&str, i32> = IndexMap::new();
         for (class, _, priced) in ranked {
             classes.entry(&priced.kind.family).or_insert(class);
         }
         let families: Vec<(&str, i32)> = classes.into_iter().collect();
-        let names = |class: &[(&str, i32)]| class.iter().map(|(family, _)| (*family).to_owned()).collect();
+        let names =
+            |class: &[(&str, i32)]| class.iter().map(|(family, _)| (*family).to_owned()).collect();
         families.chunk_by(|a, b| a.1 == b.1).map(names).collect()
     }
 
     /// The types of these families, the smallest first in each.
-    pub(super) fn types_of<'a>(&'a self, families: &'a [String]) -> impl Iterator<Item = &'a PricedType> {
+    pub(super) fn types_of<'a>(
+        &'a self,
+        families: &'a [String],
+    ) -> impl Iterator<Item = &'a PricedType> {
         self.types.iter().filter(|priced| families.contains(&priced.kind.family))
     }
 
@@ -132,14 +151,23 @@ impl Market {
         (price <= NEAR * self.pro_rata(shape, is_spot)?).then_some(priced)
     }
 
-    pub(super) fn cheapest_holding(&self, shape: Resources, is_spot: bool) -> Option<(&PricedType, f64)> {
+    pub(super) fn cheapest_holding(
+        &self,
+        shape: Resources,
+        is_spot: bool,
+    ) -> Option<(&PricedType, f64)> {
         let holding = self.types.iter().filter(|priced| priced.kind.size.holds(shape));
-        holding.filter_map(|priced| Some((priced, priced.price(is_spot)?))).min_by(|a, b| a.1.total_cmp(&b.1))
+        holding
+            .filter_map(|priced| Some((priced, priced.price(is_spot)?)))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// The least that an hour of `shape` costs, as its share of some type.
     pub(super) fn pro_rata(&self, shape: Resources, is_spot: bool) -> Option<f64> {
-        let prices = self.types.iter().filter_map(|priced| Some(priced.price(is_spot)? * priced.share_taken_by(shape)));
+        let prices = self
+            .types
+            .iter()
+            .filter_map(|priced| Some(priced.price(is_spot)? * priced.share_taken_by(shape)));
         prices.min_by(f64::total_cmp)
     }
 
@@ -176,17 +204,28 @@ impl Market {
             document.set(&key("reserved.slots"), (kind.size.slots - usable.slots).as_f64());
         }
         if usable.memory < kind.size.memory {
-            document.set(&key("reserved.memory"), Bytes(kind.size.memory.0 - usable.memory.0).to_string());
+            document.set(
+                &key("reserved.memory"),
+                Bytes(kind.size.memory.0 - usable.memory.0).to_string(),
+            );
         }
     }
 
-    /// The keys to assume, each with its value and its meaning, so that `pool` loses nodes if it moves to spot.
-    pub(super) fn missing_preemption(&self, document: &Document, pool: &str) -> Vec<(String, &str, &str)> {
+    /// The keys to assume, each with its value and its meaning, so that `pool` loses nodes if it
+    /// moves to spot.
+    pub(super) fn missing_preemption(
+        &self,
+        document: &Document,
+        pool: &str,
+    ) -> Vec<(String, &str, &str)> {
         let table = format!("pools.{pool}.preemption");
         if self.has_rates || document.has(&table) || document.is_spot(pool) {
             return Vec::new();
         }
-        ASSUMED_PREEMPTION.iter().map(|(name, value, why)| (format!("{table}.{name}"), *value, *why)).collect()
+        ASSUMED_PREEMPTION
+            .iter()
+            .map(|(name, value, why)| (format!("{table}.{name}"), *value, *why))
+            .collect()
     }
 }
 
@@ -195,11 +234,12 @@ pub(super) fn literal(name: &str) -> String {
     glob::Pattern::escape(name)
 }
 
-/// These run at full speed only while their credits last: AWS's T families, Azure's B series and GCP's shared cores.
+/// These run at full speed only while their credits last:
+/// AWS's T families, Azure's B series and GCP's shared cores.
 fn is_burstable(kind: &InstanceType) -> bool {
     let name = kind.name.to_lowercase();
-    let is_aws =
-        name.contains('.') && name.strip_prefix('t').is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+    let is_aws = name.contains('.')
+        && name.strip_prefix('t').is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
     let is_gcp = ["e2-micro", "e2-small", "e2-medium", "f1-micro", "g1-small"].contains(&&*name);
     is_aws || is_gcp || name.starts_with("standard_b")
 }

@@ -1,7 +1,9 @@
 //! From a team's own files to the cheapest set-up that meets its target. It returns data.
 //!
-//! The `Baseline` is today's set-up, drafted, calibrated and priced. A `SetUp` is the baseline with some `Change`s.
-//! `search` races set-ups, `steps` confirms the winner and orders its changes, and `risks` tries to break it.
+//! The `Baseline` is today's set-up, drafted, calibrated and priced.
+//! A `SetUp` is the baseline with some `Change`s.
+//! `search` races set-ups, `steps` confirms the winner and orders its changes, and `risks` tries to
+//! break it.
 
 mod baseline;
 mod batch;
@@ -34,7 +36,9 @@ use crate::scenario::spec::Pool;
 use crate::scenario::{Condition, Source};
 use crate::sim::Simulator;
 use crate::study::backtest::Backtest;
-use crate::study::{self, Design, Interval, Memory, Point, Progress, Runner, Selection, Study, Verdict};
+use crate::study::{
+    self, Design, Interval, Memory, Point, Progress, Runner, Selection, Study, Verdict,
+};
 
 /// What the points of a result folder start from.
 pub(crate) const BASELINE_FILE: &str = "baseline.toml";
@@ -57,7 +61,8 @@ pub(crate) struct Question {
 }
 
 pub(crate) struct Advice {
-    /// Its points are today's set-up, and that after each step. The last is the best, or else the nearest miss.
+    /// Its points are today's set-up, and that after each step.
+    /// The last is the best, or else the nearest miss.
     pub(crate) study: Study,
     pub(crate) design: Design,
     pub(crate) steps: Vec<Step>,
@@ -119,7 +124,8 @@ pub(crate) struct Alternative {
     pub(crate) evicted: f64,
 }
 
-/// `source` is the input's, with the user's overrides. `memory` is left with every replication of the advice's design.
+/// `source` is the input's, with the user's overrides.
+/// `memory` is left with every replication of the advice's design.
 pub(crate) fn advise(
     input: &Input,
     source: &Source,
@@ -153,7 +159,8 @@ pub(crate) fn advise(
         comments: today.comments.clone(),
         risks: risks.unwrap_or_default(),
         passed_over: search.passed_over(),
-        is_one_run: today.scenario.workloads.iter().all(is_pipeline) && today.scenario.horizon.is_none(),
+        is_one_run: today.scenario.workloads.iter().all(is_pipeline)
+            && today.scenario.horizon.is_none(),
         is_price_assumed: today.is_price_assumed,
         currency: if today.is_in_dollars() { "$" } else { "" },
         replications: trials.spent(),
@@ -181,9 +188,13 @@ impl Advice {
     /// The same for the set-up after the last step.
     pub(crate) fn last_text(&self, relocate: &dyn Fn(&std::path::Path) -> String) -> String {
         let of_step = |(index, step): (usize, &Step)| {
-            step.set.iter().map(|(key, _)| (key.clone(), format!("advised, step {}", index + 1))).collect::<Vec<_>>()
+            step.set
+                .iter()
+                .map(|(key, _)| (key.clone(), format!("advised, step {}", index + 1)))
+                .collect::<Vec<_>>()
         };
-        let comments = self.steps.iter().enumerate().rev().flat_map(of_step).chain(self.comments.clone());
+        let comments =
+            self.steps.iter().enumerate().rev().flat_map(of_step).chain(self.comments.clone());
         written(&self.last, &comments.collect::<Vec<_>>(), relocate)
     }
 
@@ -200,16 +211,27 @@ impl Advice {
         self.study.plan.as_ref().is_some_and(|plan| plan.best.is_some())
     }
 
-    /// Adds what the study cannot know: what was assumed on the way to it, and which figures matter.
+    /// Adds what the study cannot know:
+    /// what was assumed on the way to it, and which figures matter.
     fn annotate(&mut self, today: &Baseline) -> Result<()> {
-        for (key, comment) in today.comments.iter().filter(|(_, comment)| comment.starts_with("assumed")) {
-            let value = today.document.get(key).map_or(String::new(), |value| value.to_string().replace('"', ""));
+        for (key, comment) in
+            today.comments.iter().filter(|(_, comment)| comment.starts_with("assumed"))
+        {
+            let value = today
+                .document
+                .get(key)
+                .map_or(String::new(), |value| value.to_string().replace('"', ""));
             self.study.assumed.push(format!("`{key} = {}`: {comment}", shortened(&value, 60)));
         }
-        if self.is_one_run && today.document.names("pools").iter().any(|it| today.document.scaler_of(it).is_none()) {
-            self.study.assumed.push("nodes that are always on are billed only while the run lasts".to_owned());
+        if self.is_one_run
+            && today.document.names("pools").iter().any(|it| today.document.scaler_of(it).is_none())
+        {
+            self.study
+                .assumed
+                .push("nodes that are always on are billed only while the run lasts".to_owned());
         }
-        let of_pools = self.last.resolve()?.pools.iter().flat_map(Pool::assumptions).collect::<Vec<_>>();
+        let of_pools =
+            self.last.resolve()?.pools.iter().flat_map(Pool::assumptions).collect::<Vec<_>>();
         let assumed = std::mem::take(&mut self.study.assumed).into_iter().chain(of_pools);
         self.study.assumed = indexmap::IndexSet::<String>::from_iter(assumed).into_iter().collect();
 
@@ -217,23 +239,39 @@ impl Advice {
         let notes: Vec<String> = today.notes.iter().filter(is_new).cloned().collect();
         self.study.warnings.extend(notes);
         // A pool that stays on demand keeps the assumptions about spot, for the next question.
-        self.study.warnings.retain(|warning| !warning.ends_with("as only spot nodes are preempted"));
+        self.study
+            .warnings
+            .retain(|warning| !warning.ends_with("as only spot nodes are preempted"));
 
         let required = self.end().requirements.iter().map(|judged| judged.condition.metric.clone());
-        let others = ["slots_peak", "lost_preempted", "lost_evicted", "lost_oom"].map(str::to_owned);
-        let occurs = |metric: &String| [self.today(), self.end()].iter().any(|point| point.mean(metric) > Some(0.0));
+        let others =
+            ["slots_peak", "lost_preempted", "lost_evicted", "lost_oom"].map(str::to_owned);
+        let occurs = |metric: &String| {
+            [self.today(), self.end()].iter().any(|point| point.mean(metric) > Some(0.0))
+        };
         let per_month = Some("cost_per_month".to_owned()).filter(|_| !self.is_one_run);
-        let shown = [OBJECTIVE.to_owned()].into_iter().chain(per_month).chain(self.speed.clone()).chain(required);
-        let shown: indexmap::IndexSet<String> = shown.chain(others.into_iter().filter(occurs)).collect();
+        let shown = [OBJECTIVE.to_owned()]
+            .into_iter()
+            .chain(per_month)
+            .chain(self.speed.clone())
+            .chain(required);
+        let shown: indexmap::IndexSet<String> =
+            shown.chain(others.into_iter().filter(occurs)).collect();
         self.study.shown = shown.into_iter().collect();
         Ok(())
     }
 }
 
 /// A scenario's own text with its changes, less the variants that no longer fit it.
-fn written(source: &Source, comments: &[(String, String)], relocate: &dyn Fn(&std::path::Path) -> String) -> String {
-    let mut text: toml_edit::DocumentMut = source.edited(comments, relocate).parse().expect("a scenario is TOML");
-    let fits = |name: &String| source.with_variant(name).is_ok_and(|varied| varied.resolve().is_ok());
+fn written(
+    source: &Source,
+    comments: &[(String, String)],
+    relocate: &dyn Fn(&std::path::Path) -> String,
+) -> String {
+    let mut text: toml_edit::DocumentMut =
+        source.edited(comments, relocate).parse().expect("a scenario is TOML");
+    let fits =
+        |name: &String| source.with_variant(name).is_ok_and(|varied| varied.resolve().is_ok());
     if let Some(variants) = text.get_mut("variants").and_then(toml_edit::Item::as_table_like_mut) {
         for name in source.variants().iter().filter(|name| !fits(name)) {
             variants.remove(name);
@@ -242,7 +280,12 @@ fn written(source: &Source, comments: &[(String, String)], relocate: &dyn Fn(&st
     text.to_string()
 }
 
-fn baseline(input: &Input, source: &Source, question: &Question, progress: Option<&dyn Progress>) -> Result<Baseline> {
+fn baseline(
+    input: &Input,
+    source: &Source,
+    question: &Question,
+    progress: Option<&dyn Progress>,
+) -> Result<Baseline> {
     let mut today = Baseline::new(input, source, question)?;
     if input.drafted.as_ref().is_some_and(|drafted| drafted.is_environment_assumed) {
         batch::take_the_cheapest(&mut today, question, progress)?;
@@ -259,26 +302,37 @@ fn measure(
 ) -> Result<(Point, Effort)> {
     let run = |replications| {
         let mut runner = Runner::new(None, progress).remembering(memory);
-        let selection = today.selection().with_settings("--set", Vec::new()).with_replications(replications);
+        let selection =
+            today.selection().with_settings("--set", Vec::new()).with_replications(replications);
         study::compare(vec![selection], &[], &mut runner).map(|mut study| study.points.remove(0))
     };
     let tasks = run(1)?.mean("tasks_submitted").unwrap_or(0.0);
     if tasks == 0.0 {
-        return Err(Error::new("no task arrives, so there is no work to advise on").help("check the workloads"));
+        return Err(Error::new("no task arrives, so there is no work to advise on")
+            .help("check the workloads"));
     }
     let effort = Effort::new(tasks * (1 + question.stresses.len()) as f64, question.replications);
     Ok((run(effort.confirmation)?, effort))
 }
 
 /// Writes the conditions into the baseline, and tells whether they are the usual ones.
-fn set_target(today: &mut Baseline, question: &Question, speed: &[String], point: &Point) -> Result<bool> {
+fn set_target(
+    today: &mut Baseline,
+    question: &Question,
+    speed: &[String],
+    point: &Point,
+) -> Result<bool> {
     let metrics = today.scenario.metrics();
-    let parse = |text: &String| Condition::parse(text, &metrics).map_err(|error| error.about("--require"));
+    let parse =
+        |text: &String| Condition::parse(text, &metrics).map_err(|error| error.about("--require"));
     let mut given = today.scenario.require.clone();
     given.extend(question.required.iter().map(parse).collect::<Result<Vec<_>>>()?);
-    let mut conditions: indexmap::IndexSet<String> = given.iter().map(|condition| condition.text.clone()).collect();
+    let mut conditions: indexmap::IndexSet<String> =
+        given.iter().map(|condition| condition.text.clone()).collect();
     if given.is_empty() {
-        if let Some(why) = point.why_incomplete().or(speed.is_empty().then(|| "no task ends".to_owned())) {
+        if let Some(why) =
+            point.why_incomplete().or(speed.is_empty().then(|| "no task ends".to_owned()))
+        {
             return Err(Error::new(format!("today's set-up gives no speed to keep to, as {why}"))
                 .help("state the target, as in --require \"wait_p95_s <= 5m\""));
         }
@@ -289,7 +343,8 @@ fn set_target(today: &mut Baseline, question: &Question, speed: &[String], point
     Ok(given.is_empty())
 }
 
-/// The way to the first winner that fresh replications bear out; failing that, to today's or to the nearest miss.
+/// The way to the first winner that fresh replications bear out;
+/// failing that, to today's or to the nearest miss.
 fn confirm(trials: &Trials, search: &mut Search, today: Path) -> Result<Path> {
     let is_today_fine = looks_fine(&today.study.points[0]);
     for attempt in 1.. {
@@ -306,7 +361,8 @@ fn confirm(trials: &Trials, search: &mut Search, today: Path) -> Result<Path> {
     if is_today_fine { Ok(today) } else { Path::in_steps(trials, &search.best) }
 }
 
-/// The history beside the set-up that it ran on. Overrides may ask about other work, so they are left out.
+/// The history beside the set-up that it ran on.
+/// Overrides may ask about other work, so they are left out.
 fn backtest(
     input: &Input,
     source: &Source,

@@ -35,7 +35,8 @@ pub(super) fn assess(trials: &Trials, document: &Document, best: &Point) -> Resu
     risks.filter_map(Result::transpose).collect()
 }
 
-/// Judges the stated level, and then looks up or down for the level at which the target is first missed.
+/// Judges the stated level, and then looks up or down for the level at which the target is first
+/// missed.
 fn climb(
     trials: &Trials,
     document: &Document,
@@ -44,11 +45,18 @@ fn climb(
 ) -> Result<Option<Risk>> {
     let (words, stressed) = &levels[stated];
     let is_only_level = levels.len() == 1;
-    let replications =
-        if is_only_level { best.replications } else { trials.effort.race.max(trials.effort.confirmation / 2) };
+    let replications = if is_only_level {
+        best.replications
+    } else {
+        trials.effort.race.max(trials.effort.confirmation / 2)
+    };
     let Some(point) = trials.measure(stressed, replications)? else { return Ok(None) };
     // Near the limit, a few replications would tell nothing.
-    let enough = if point.verdict() == Some(Verdict::Undecided) { replications } else { trials.effort.glance };
+    let enough = if point.verdict() == Some(Verdict::Undecided) {
+        replications
+    } else {
+        trials.effort.glance
+    };
     let is_fine = |level: usize| -> Result<bool> {
         Ok(trials.measure(&levels[level].1, enough)?.is_some_and(|point| looks_fine(&point)))
     };
@@ -63,7 +71,8 @@ fn climb(
             first_missed -= 1;
         }
     }
-    let level = |index: usize| levels.get(index).filter(|_| !is_only_level).map(|(words, _)| words.clone());
+    let level =
+        |index: usize| levels.get(index).filter(|_| !is_only_level).map(|(words, _)| words.clone());
     Ok(Some(Risk {
         assumption: assumption.replace("{}", words),
         set: document.settings_towards(stressed),
@@ -87,28 +96,40 @@ fn ladder<L: Copy>(
         (change(&mut changed, *level), changed)
     };
     let levels: Vec<(String, Document)> = levels.iter().map(level).collect();
-    (levels[stated].1 != *document).then(|| Ladder { assumption: assumption.to_owned(), levels, stated })
+    (levels[stated].1 != *document).then(|| Ladder {
+        assumption: assumption.to_owned(),
+        levels,
+        stated,
+    })
 }
 
 fn preemption(document: &Document) -> Option<Ladder> {
     let pools = document.spot_pools();
     // Doubling a rate of next to nothing would test nothing.
     let hazard = document.preemption_hazard().unwrap_or(0.0).max(ASSUMED_HAZARD / 2.0);
-    ladder("Spot nodes are lost at {} an hour", document, (&[1.5, 2.0, 4.0, 8.0], 1), |document, factor: f64| {
-        let percent = (100.0 * (1.0 - (-factor * hazard).exp())).round().min(99.0);
-        for pool in &pools {
-            document.remove(&format!("pools.{pool}.preemption.lifetime"));
-            document.set(&format!("pools.{pool}.preemption.rate"), format!("{percent}%/h"));
-        }
-        format!("{percent}%")
-    })
+    ladder(
+        "Spot nodes are lost at {} an hour",
+        document,
+        (&[1.5, 2.0, 4.0, 8.0], 1),
+        |document, factor: f64| {
+            let percent = (100.0 * (1.0 - (-factor * hazard).exp())).round().min(99.0);
+            for pool in &pools {
+                document.remove(&format!("pools.{pool}.preemption.lifetime"));
+                document.set(&format!("pools.{pool}.preemption.rate"), format!("{percent}%/h"));
+            }
+            format!("{percent}%")
+        },
+    )
 }
 
-/// The family that the advice leans on most has no spot nodes, from a quarter of the way through the work.
+/// The family that the advice leans on most has no spot nodes, from a quarter of the way through
+/// the work.
 fn shortage(trials: &Trials, document: &Document, best: &Point) -> Option<Ladder> {
     let pools = document.spot_pools();
     pools.first()?;
-    let length = Span::from_secs_f64(best.mean("makespan_s").or(trials.today.scenario.horizon.map(Span::secs))?);
+    let length = Span::from_secs_f64(
+        best.mean("makespan_s").or(trials.today.scenario.horizon.map(Span::secs))?,
+    );
     let family = most_used_family(trials, document, best);
     let assumption = match &family {
         Some((name, _)) => format!("Spot nodes of {name} run out for {{}}"),
@@ -131,11 +152,17 @@ fn shortage(trials: &Trials, document: &Document, best: &Point) -> Option<Ladder
 }
 
 /// The family with the largest bill for spot, and all its types. None for plain pools.
-fn most_used_family(trials: &Trials, document: &Document, best: &Point) -> Option<(String, Vec<String>)> {
+fn most_used_family(
+    trials: &Trials,
+    document: &Document,
+    best: &Point,
+) -> Option<(String, Vec<String>)> {
     let scenario = trials.select(document, 1).source().ok()?.resolve().ok()?;
     let offerings = || scenario.pools.iter().flat_map(|pool| &*pool.offerings);
     let mut bills: IndexMap<&str, f64> = IndexMap::new();
-    for (name, _, cost) in best.cost_by_type().into_iter().filter(|(_, purchase, _)| *purchase == "spot") {
+    for (name, _, cost) in
+        best.cost_by_type().into_iter().filter(|(_, purchase, _)| *purchase == "spot")
+    {
         *bills.entry(&offerings().find(|it| it.instance_type == name)?.family).or_default() += cost;
     }
     let (family, _) = bills.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -147,7 +174,8 @@ fn most_used_family(trials: &Trials, document: &Document, best: &Point) -> Optio
 fn boot(trials: &Trials, document: &Document) -> Option<Ladder> {
     let launches = |pool: &String| document.is_spot(pool) || document.scaler_of(pool).is_some();
     let pools: Vec<String> = document.names("pools").into_iter().filter(launches).collect();
-    let usual = trials.today.scenario.pools.iter().map(|pool| Span::from_micros_f64(pool.boot.mean()));
+    let usual =
+        trials.today.scenario.pools.iter().map(|pool| Span::from_micros_f64(pool.boot.mean()));
     let usual = usual.fold(Span::MINUTE, Span::max);
     ladder("Nodes take {} to boot", document, (&[1.5, 2.0, 4.0], 1), |document, factor: f64| {
         let boot = usual.scaled(factor).rough().to_string();
@@ -159,13 +187,23 @@ fn boot(trials: &Trials, document: &Document) -> Option<Ladder> {
 }
 
 fn load(trials: &Trials, document: &Document) -> Option<Ladder> {
-    ladder("There is {} more work", document, (&[10, 25, 50, 100, 200], 2), |document, percent: u32| {
-        let factor = 1.0 + f64::from(percent) / 100.0;
-        for workload in &trials.today.scenario.workloads {
-            add_work(document, &format!("workloads.{}", workload.name), is_pipeline(workload), factor);
-        }
-        format!("{percent}%")
-    })
+    ladder(
+        "There is {} more work",
+        document,
+        (&[10, 25, 50, 100, 200], 2),
+        |document, percent: u32| {
+            let factor = 1.0 + f64::from(percent) / 100.0;
+            for workload in &trials.today.scenario.workloads {
+                add_work(
+                    document,
+                    &format!("workloads.{}", workload.name),
+                    is_pipeline(workload),
+                    factor,
+                );
+            }
+            format!("{percent}%")
+        },
+    )
 }
 
 fn add_work(document: &mut Document, workload: &str, is_pipeline: bool, factor: f64) {
@@ -195,22 +233,29 @@ fn multiplied(value: &Value, factor: f64) -> Option<Value> {
         return Some(((count * factor).ceil() as i64).into());
     }
     if let Some(schedule) = value.as_table() {
-        let parts = schedule.iter().map(|(part, rate)| Some((part.clone(), multiplied(rate, factor)?)));
+        let parts =
+            schedule.iter().map(|(part, rate)| Some((part.clone(), multiplied(rate, factor)?)));
         return parts.collect::<Option<toml::Table>>().map(Value::Table);
     }
     let text = value.as_str()?.trim();
     if let Some(gap) = text.strip_prefix("every") {
-        return Some(format!("every {}", gap.trim().parse::<Span>().ok()?.scaled(1.0 / factor)).into());
+        return Some(
+            format!("every {}", gap.trim().parse::<Span>().ok()?.scaled(1.0 / factor)).into(),
+        );
     }
     let (count, period) = text.split_once('/')?;
-    Some(format!("{}/{period}", (count.trim().parse::<f64>().ok()? * factor * 1e6).round() / 1e6).into())
+    Some(
+        format!("{}/{period}", (count.trim().parse::<f64>().ok()? * factor * 1e6).round() / 1e6)
+            .into(),
+    )
 }
 
 /// It can break only a target on the cost, but it moves the saving more than any other assumption.
 fn discount(trials: &Trials, document: &Document) -> Option<Ladder> {
     trials.today.market.as_ref().filter(|market| market.is_discount_assumed)?;
-    let is_assumed =
-        |pool: &String| document.has_catalog(pool) && !document.has(&format!("pools.{pool}.spot_discount"));
+    let is_assumed = |pool: &String| {
+        document.has_catalog(pool) && !document.has(&format!("pools.{pool}.spot_discount"))
+    };
     let pools: Vec<String> = document.spot_pools().into_iter().filter(is_assumed).collect();
     ladder("Spot is only {} cheaper", document, (&[30], 0), |document, percent: u32| {
         for pool in &pools {

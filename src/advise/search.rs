@@ -33,7 +33,8 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Searches from each group of starts by itself, as a pool that scales is tuned otherwise than one that does not.
+    /// Searches from each group of starts by itself, as a pool that scales is tuned otherwise than
+    /// one that does not.
     pub(super) fn run(trials: &Trials) -> Result<Self> {
         let mut groups = starts(trials.today);
         groups.iter_mut().for_each(|group| group.retain(|setup| trials.is_valid(setup)));
@@ -45,7 +46,12 @@ impl Search {
             // Spot may hold only with other changes that pay for nothing else, such as more nodes.
             let on_spot = search.best.with(trials.today, Change::Spot);
             if on_spot.changes().len() > search.best.changes().len() && trials.is_valid(&on_spot) {
-                searches.push(Self::from(trials, vec![on_spot], Some(Choice::Purchase), share / 2)?);
+                searches.push(Self::from(
+                    trials,
+                    vec![on_spot],
+                    Some(Choice::Purchase),
+                    share / 2,
+                )?);
             }
             searches.push(search);
         }
@@ -55,11 +61,23 @@ impl Search {
         searches.try_fold(simplest, |simpler, other| simpler.or(other, trials))
     }
 
-    /// From the best of `starts`, in about so many `replications`, leaving the `fixed` choice alone.
-    fn from(trials: &Trials, starts: Vec<SetUp>, fixed: Option<Choice>, replications: u64) -> Result<Self> {
+    /// From the best of `starts`, in about so many `replications`, leaving the `fixed` choice
+    /// alone.
+    fn from(
+        trials: &Trials,
+        starts: Vec<SetUp>,
+        fixed: Option<Choice>,
+        replications: u64,
+    ) -> Result<Self> {
         let best = starts[0].clone();
-        let mut search =
-            Self { best, holds: false, fixed, earlier: Vec::new(), rejected: Vec::new(), raced: Vec::new() };
+        let mut search = Self {
+            best,
+            holds: false,
+            fixed,
+            earlier: Vec::new(),
+            rejected: Vec::new(),
+            raced: Vec::new(),
+        };
         let began = trials.spent();
         search.challenge(trials, starts)?;
         search.descend(trials, began, replications)?;
@@ -74,19 +92,28 @@ impl Search {
         }
         let Screening { standings, .. } = trials.race(&[self.best.clone(), other.best.clone()])?;
         let [own, others] = [&standings[0], &standings[1]];
-        let is_better =
-            if self.holds { other.holds && is_clearly_cheaper(others, own) } else { others.shortfall < own.shortfall };
-        let is_told =
-            self.best.changes().iter().any(Change::is_elastic) || self.raced.iter().any(|it| it.0 == Choice::Scaling);
+        let is_better = if self.holds {
+            other.holds && is_clearly_cheaper(others, own)
+        } else {
+            others.shortfall < own.shortfall
+        };
+        let is_told = self.best.changes().iter().any(Change::is_elastic)
+            || self.raced.iter().any(|it| it.0 == Choice::Scaling);
         if is_better {
             std::mem::swap(&mut self, &mut other);
-        } else if let Some(change) = other.best.changes().iter().find(|change| change.is_elastic() && !is_told) {
-            let alternative = summarise(describe(change, trials.today, other.best.document()), others, own);
+        } else if let Some(change) =
+            other.best.changes().iter().find(|change| change.is_elastic() && !is_told)
+        {
+            let alternative =
+                summarise(describe(change, trials.today, other.best.document()), others, own);
             self.raced.push((Choice::Scaling, other.best.document().clone(), alternative));
             // Some choices exist only on nodes that scale.
             for (choice, document, alternative) in other.raced {
                 if !self.raced.iter().any(|(own, _, told)| *own == choice && told.is_some()) {
-                    let there = |it: Alternative| Alternative { change: format!("With that: {}", it.change), ..it };
+                    let there = |it: Alternative| Alternative {
+                        change: format!("With that: {}", it.change),
+                        ..it
+                    };
                     self.raced.push((choice, document, alternative.map(there)));
                 }
             }
@@ -95,7 +122,8 @@ impl Search {
         Ok(self)
     }
 
-    /// Goes on without the best set-up: from its neighbours if `may_search`, and else from the one that it beat.
+    /// Goes on without the best set-up:
+    /// from its neighbours if `may_search`, and else from the one that it beat.
     pub(super) fn reject(&mut self, trials: &Trials, may_search: bool) -> Result<()> {
         self.rejected.push(self.best.document().clone());
         self.holds = false;
@@ -122,7 +150,9 @@ impl Search {
             for choice in choices(&self.best) {
                 for _ in 0..if choice.is_stepwise() { MOST_STEPS } else { 1 } {
                     // Finding a set-up that holds at all is worth more than the usual effort.
-                    if trials.spent() - began >= if self.holds { replications } else { 2 * replications } {
+                    if trials.spent() - began
+                        >= if self.holds { replications } else { 2 * replications }
+                    {
                         return Ok(());
                     }
                     if !self.decide(trials, &choice)? {
@@ -139,7 +169,9 @@ impl Search {
 
     /// Races the other values of one choice, and tells whether one was taken.
     fn decide(&mut self, trials: &Trials, choice: &Choice) -> Result<bool> {
-        let is_settled = |(own, document, _): &(Choice, Document, _)| own == choice && document == self.best.document();
+        let is_settled = |(own, document, _): &(Choice, Document, _)| {
+            own == choice && document == self.best.document()
+        };
         if self.fixed.as_ref() == Some(choice) || self.raced.iter().any(is_settled) {
             return Ok(false);
         }
@@ -151,11 +183,18 @@ impl Search {
         let has_moved = self.take_winner(&setups, &screening);
         let is_told = !has_moved && choice.is_of_interest();
         let is_new = |setup: &SetUp| setup.changes().len() > before.changes().len();
-        let rivals = setups.iter().zip(&screening.standings).filter(|(setup, _)| is_new(setup) && is_told);
-        let nearest = rivals.min_by(|a, b| rank(a.1).partial_cmp(&rank(b.1)).unwrap_or(std::cmp::Ordering::Equal));
+        let rivals =
+            setups.iter().zip(&screening.standings).filter(|(setup, _)| is_new(setup) && is_told);
+        let nearest = rivals
+            .min_by(|a, b| rank(a.1).partial_cmp(&rank(b.1)).unwrap_or(std::cmp::Ordering::Equal));
         let alternative = nearest.and_then(|(setup, standing)| {
-            let change = setup.changes().iter().find(|change| !before.changes().contains(change))?;
-            summarise(describe(change, trials.today, setup.document()), standing, &screening.standings[0])
+            let change =
+                setup.changes().iter().find(|change| !before.changes().contains(change))?;
+            summarise(
+                describe(change, trials.today, setup.document()),
+                standing,
+                &screening.standings[0],
+            )
         });
         self.raced.retain(|(own, ..)| own != choice);
         self.raced.push((choice.clone(), before.document().clone(), alternative));
@@ -163,7 +202,9 @@ impl Search {
     }
 
     fn challenge(&mut self, trials: &Trials, rivals: Vec<SetUp>) -> Result<()> {
-        let alone = || trials.race(std::slice::from_ref(&self.best)).map(|it| (vec![self.best.clone()], it));
+        let alone = || {
+            trials.race(std::slice::from_ref(&self.best)).map(|it| (vec![self.best.clone()], it))
+        };
         let (setups, screening) = self.race(trials, rivals.into_iter())?.map_or_else(alone, Ok)?;
         if screening.standings[0].is_promising {
             self.holds = true;
@@ -172,11 +213,18 @@ impl Search {
         Ok(())
     }
 
-    /// The best set-up and then those of `rivals` that are new and can run, with their race. None if there are none.
-    fn race(&self, trials: &Trials, rivals: impl Iterator<Item = SetUp>) -> Result<Option<(Vec<SetUp>, Screening)>> {
+    /// The best set-up and then those of `rivals` that are new and can run, with their race.
+    /// None if there are none.
+    fn race(
+        &self,
+        trials: &Trials,
+        rivals: impl Iterator<Item = SetUp>,
+    ) -> Result<Option<(Vec<SetUp>, Screening)>> {
         let mut setups = vec![self.best.clone()];
         for rival in rivals.filter(|rival| !self.rejected.contains(rival.document())) {
-            if setups.iter().all(|known| known.document() != rival.document()) && trials.is_valid(&rival) {
+            if setups.iter().all(|known| known.document() != rival.document())
+                && trials.is_valid(&rival)
+            {
                 setups.push(rival);
             }
         }
@@ -187,24 +235,35 @@ impl Search {
         Ok(Some((setups, screening)))
     }
 
-    /// Moves to the race's leader if that is clearly cheaper, or with no leader to a set-up that misses by less.
-    fn take_winner(&mut self, setups: &[SetUp], Screening { leader, standings }: &Screening) -> bool {
+    /// Moves to the race's leader if that is clearly cheaper, or with no leader to a set-up that
+    /// misses by less.
+    fn take_winner(
+        &mut self,
+        setups: &[SetUp],
+        Screening { leader, standings }: &Screening,
+    ) -> bool {
         let is_rejected = self.rejected.contains(self.best.document());
         let rivals = || (1..setups.len()).map(|index| (index, &standings[index]));
         let winner = match *leader {
             Some(index) if self.holds => {
                 Some(index).filter(|index| is_clearly_cheaper(&standings[*index], &standings[0]))
             }
-            // The rejected one leads by its luck, so the others' figures are only rough. One with more room will do.
+            // The rejected one leads by its luck, so the others' figures are only rough.
+            // One with more room will do.
             Some(0) if is_rejected => {
-                let safer = rivals().filter(|(_, it)| it.is_promising && it.margin > standings[0].margin + WORTHWHILE);
+                let safer = rivals().filter(|(_, it)| {
+                    it.is_promising && it.margin > standings[0].margin + WORTHWHILE
+                });
                 safer.min_by(|a, b| rank(a.1).1.total_cmp(&rank(b.1).1)).map(|(index, _)| index)
             }
             Some(index) => Some(index),
             None if self.holds => None,
             None => {
-                let closer = rivals().filter(|(_, it)| it.shortfall < (1.0 - CLOSER) * standings[0].shortfall);
-                closer.min_by(|a, b| a.1.shortfall.total_cmp(&b.1.shortfall)).map(|(index, _)| index)
+                let closer = rivals()
+                    .filter(|(_, it)| it.shortfall < (1.0 - CLOSER) * standings[0].shortfall);
+                closer
+                    .min_by(|a, b| a.1.shortfall.total_cmp(&b.1.shortfall))
+                    .map(|(index, _)| index)
             }
         };
         let Some(index) = winner else { return false };
@@ -216,20 +275,31 @@ impl Search {
         index > 0
     }
 
-    /// Takes back each change that the others have made needless, and lowers a cap that was raised for nothing.
+    /// Takes back each change that the others have made needless, and lowers a cap that was raised
+    /// for nothing.
     fn simplify(&mut self, trials: &Trials) -> Result<()> {
         for change in self.best.changes().to_vec().into_iter().rev() {
             let mut simpler = vec![self.best.without(trials.today, &change)];
             if let Change::Size { percent: raised @ 101.. } = change {
-                let lower = [2, 3].map(|quarters| raised * quarters / 4).into_iter().filter(|percent| *percent > 100);
-                simpler.extend(lower.map(|percent| self.best.with(trials.today, Change::Size { percent })));
+                let lower = [2, 3]
+                    .map(|quarters| raised * quarters / 4)
+                    .into_iter()
+                    .filter(|percent| *percent > 100);
+                simpler.extend(
+                    lower.map(|percent| self.best.with(trials.today, Change::Size { percent })),
+                );
             }
             for setup in simpler {
-                if !self.holds || setup.document() == self.best.document() || !trials.is_valid(&setup) {
+                if !self.holds
+                    || setup.document() == self.best.document()
+                    || !trials.is_valid(&setup)
+                {
                     continue;
                 }
-                let Screening { standings, .. } = trials.race(&[setup.clone(), self.best.clone()])?;
-                let is_no_dearer = standings[0].is_promising && !is_clearly_cheaper(&standings[1], &standings[0]);
+                let Screening { standings, .. } =
+                    trials.race(&[setup.clone(), self.best.clone()])?;
+                let is_no_dearer =
+                    standings[0].is_promising && !is_clearly_cheaper(&standings[1], &standings[0]);
                 if is_no_dearer && trials.race(std::slice::from_ref(&setup))?.leader.is_some() {
                     self.earlier.push(std::mem::replace(&mut self.best, setup));
                     break;
@@ -243,7 +313,9 @@ impl Search {
 /// `first` is the first of the race, which excesses are from.
 fn is_clearly_cheaper(standing: &Standing, first: &Standing) -> bool {
     let least = WORTHWHILE * first.mean(OBJECTIVE).unwrap_or(0.0);
-    standing.excess.is_some_and(|excess| excess.mean < -least && excess.high.is_none_or(|high| high < 0.0))
+    standing
+        .excess
+        .is_some_and(|excess| excess.mean < -least && excess.high.is_none_or(|high| high < 0.0))
 }
 
 /// Those that hold come first, and then the cheapest.
@@ -260,6 +332,9 @@ fn summarise(change: String, standing: &Standing, best: &Standing) -> Option<Alt
             (None, true) => Verdict::Holds,
             (None, false) => Verdict::Undecided,
         },
-        evicted: standing.mean("lost_evicted").filter(|_| best.mean("lost_evicted") == Some(0.0)).unwrap_or(0.0),
+        evicted: standing
+            .mean("lost_evicted")
+            .filter(|_| best.mean("lost_evicted") == Some(0.0))
+            .unwrap_or(0.0),
     })
 }

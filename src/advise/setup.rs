@@ -37,7 +37,8 @@ impl SetUp {
 
     /// With `change` in the place of its rival.
     pub(super) fn with(&self, today: &Baseline, change: Change) -> Self {
-        let others: Vec<Change> = self.changes.iter().filter(|own| !own.rivals(&change)).cloned().collect();
+        let others: Vec<Change> =
+            self.changes.iter().filter(|own| !own.rivals(&change)).cloned().collect();
         Self::new(today, others.into_iter().chain([change]))
     }
 
@@ -52,6 +53,9 @@ impl SetUp {
         let spot = |document: &Document| document.spot_pools();
         let tables = self.document.paths("autoscalers");
         !self.changes.contains(&Change::Spot)
-            || tables.iter().filter_map(dedicated).all(|pool| !spot(&self.document).iter().any(|it| it == pool))
+            || tables
+                .iter()
+                .filter_map(dedicated)
+                .all(|pool| !spot(&self.document).iter().any(|it| it == pool))
     }
 }

@@ -27,7 +27,9 @@ enum Topic {
 fn topic(change: &Change) -> Topic {
     use Change::*;
     match change {
-        Provision | ScaleSets | Formula { .. } | Size { .. } | Count { .. } | IdleFor(_) => Topic::Scaling,
+        Provision | ScaleSets | Formula { .. } | Size { .. } | Count { .. } | IdleFor(_) => {
+            Topic::Scaling
+        }
         Families { .. } | Type(_) | Strategy(_) => Topic::Types,
         Spot | OnDemand | Fallback { .. } | OnDemandStages(_) => Topic::Purchase,
         Rightsize { .. } => Topic::Requests,
@@ -50,7 +52,10 @@ impl Path {
     /// In one step, or in none if `end` is today's.
     pub(super) fn straight_to(trials: &Trials, end: &SetUp) -> Result<Self> {
         let today = SetUp::new(trials.today, []);
-        Self::through(trials, [today].into_iter().chain((!end.changes().is_empty()).then(|| end.clone())).collect())
+        Self::through(
+            trials,
+            [today].into_iter().chain((!end.changes().is_empty()).then(|| end.clone())).collect(),
+        )
     }
 
     /// In as many steps as can be told apart, the largest saving first.
@@ -75,7 +80,8 @@ impl Path {
     pub(super) fn steps(&self, trials: &Trials) -> Vec<Step> {
         let step = |(index, pair): (usize, &[SetUp])| {
             let point = &self.study.points[index + 1];
-            let added = || pair[1].changes().iter().filter(|change| !pair[0].changes().contains(change));
+            let added =
+                || pair[1].changes().iter().filter(|change| !pair[0].changes().contains(change));
             // A new provisioner is told with its caps, and a change of all sizes with each count.
             let is_told = |change: &&Change| match change {
                 Change::Size { .. } => added().all(|it| *it != Change::Provision),
@@ -89,7 +95,9 @@ impl Path {
                     .filter(is_told)
                     .map(|change| describe(change, trials.today, pair[1].document()))
                     .collect(),
-                in_short: added().filter_map(|change| in_short(change, pair[1].changes())).collect(),
+                in_short: added()
+                    .filter_map(|change| in_short(change, pair[1].changes()))
+                    .collect(),
                 set: pair[0].document().settings_towards(pair[1].document()),
                 saving: self.savings[index],
                 verdict: point.verdict().unwrap_or(Verdict::Holds),
@@ -114,13 +122,15 @@ impl Path {
         Ok(Self { setups, design, study, savings })
     }
 
-    /// A set-up on the way that misses a target which today's meets, or after which the next step saves more or nothing.
+    /// A set-up on the way that misses a target which today's meets, or after which the next step
+    /// saves more or nothing.
     fn poor_place_to_stop(&self) -> Option<usize> {
         let saving = |step: usize| self.savings[step - 1].map_or(0.0, |saving| saving.mean);
         let today_holds = looks_fine(&self.study.points[0]);
         (1..self.setups.len() - 1).find(|&index| {
             let is_missed = !looks_fine(&self.study.points[index]);
-            saving(index + 1) > saving(index) || (today_holds && (is_missed || saving(index + 1) <= 0.0))
+            saving(index + 1) > saving(index)
+                || (today_holds && (is_missed || saving(index + 1) <= 0.0))
         })
     }
 }
@@ -128,9 +138,12 @@ impl Path {
 /// Whether its figures are on the right side of every limit, however unsure they are.
 pub(super) fn looks_fine(point: &Point) -> bool {
     let is_met = |judged: &study::Requirement| {
-        judged.verdict != Verdict::Fails && judged.found.is_some_and(|found| meets(&judged.condition, found.mean))
+        judged.verdict != Verdict::Fails
+            && judged.found.is_some_and(|found| meets(&judged.condition, found.mean))
     };
-    point.why_incomplete().is_none() && point.requirements.iter().all(is_met) && point.stresses.iter().all(looks_fine)
+    point.why_incomplete().is_none()
+        && point.requirements.iter().all(is_met)
+        && point.stresses.iter().all(looks_fine)
 }
 
 /// Today's set-up, and then each that adds the topic which saves most, as far as `end`.
@@ -138,21 +151,30 @@ fn order(trials: &Trials, end: &SetUp) -> Result<Vec<SetUp>> {
     let mut path = vec![SetUp::new(trials.today, [])];
     loop {
         let last = &path[path.len() - 1];
-        let left: Vec<&Change> = end.changes().iter().filter(|change| !last.changes().contains(change)).collect();
+        let left: Vec<&Change> =
+            end.changes().iter().filter(|change| !last.changes().contains(change)).collect();
         let mut topics: Vec<Topic> = left.iter().map(|change| topic(change)).collect();
         topics.sort();
         topics.dedup();
         let with = |topics: &[Topic]| {
             let added = left.iter().copied().filter(|change| topics.contains(&topic(change)));
             let setup = SetUp::new(trials.today, last.changes().iter().chain(added).cloned());
-            Some(setup).filter(|setup| setup.changes().len() > last.changes().len() && trials.is_valid(setup))
+            Some(setup).filter(|setup| {
+                setup.changes().len() > last.changes().len() && trials.is_valid(setup)
+            })
         };
         let candidates = |groups: Vec<Vec<Topic>>| groups.into_iter().filter_map(|it| with(&it));
-        let mut next: Vec<_> = candidates(topics.iter().map(|topic| vec![*topic]).collect()).collect();
+        let mut next: Vec<_> =
+            candidates(topics.iter().map(|topic| vec![*topic]).collect()).collect();
         // A topic that cannot run by itself may with one other.
-        let needy: Vec<Topic> = topics.iter().copied().filter(|topic| with(&[*topic]).is_none()).collect();
-        let pairs = topics.iter().flat_map(|a| topics.iter().filter(move |b| a < *b).map(move |b| vec![*a, *b]));
-        next.extend(candidates(pairs.filter(|pair| pair.iter().all(|topic| needy.contains(topic))).collect()));
+        let needy: Vec<Topic> =
+            topics.iter().copied().filter(|topic| with(&[*topic]).is_none()).collect();
+        let pairs = topics
+            .iter()
+            .flat_map(|a| topics.iter().filter(move |b| a < *b).map(move |b| vec![*a, *b]));
+        next.extend(candidates(
+            pairs.filter(|pair| pair.iter().all(|topic| needy.contains(topic))).collect(),
+        ));
         let raced: Vec<SetUp> = [last].into_iter().chain(&next).cloned().collect();
         let standings = if next.len() > 1 { trials.glance(&raced)? } else { Vec::new() };
         let rank = |index: &usize| {
@@ -170,12 +192,18 @@ fn order(trials: &Trials, end: &SetUp) -> Result<Vec<SetUp>> {
 }
 
 /// What a step's figures rest on that the history did not show.
-fn caveats<'a>(trials: &Trials, added: impl Iterator<Item = &'a Change>, before: &Point, after: &Point) -> Vec<String> {
+fn caveats<'a>(
+    trials: &Trials,
+    added: impl Iterator<Item = &'a Change>,
+    before: &Point,
+    after: &Point,
+) -> Vec<String> {
     let mut caveats = Vec::new();
     let sizes = &trials.today.scenario.calibrated_slots;
     let peak = |point: &Point| point.mean("slots_peak").unwrap_or(0.0);
     if let (Some(&least), Some(&most)) = (sizes.iter().min(), sizes.iter().max()) {
-        // Today's own peak is in the units of its pricing, which may count more CPUs than the calibration did.
+        // Today's own peak is in the units of its pricing, which may count more CPUs than the
+        // calibration did.
         let unit = trials.today.peak_slots / most as f64;
         let known = least as f64 * unit / SAME_SIZE..=most as f64 * unit * SAME_SIZE;
         if !known.contains(&peak(after)) && (peak(after) - peak(before)).abs() >= 1.0 {
@@ -191,8 +219,12 @@ fn caveats<'a>(trials: &Trials, added: impl Iterator<Item = &'a Change>, before:
             Change::Rightsize { .. } => {
                 "Assumes that other inputs use no more than the recorded ones, and that storage keeps up"
             }
-            Change::Families { .. } | Change::Type(_) => "Assumes that a CPU of any family is as fast as today's",
-            Change::Spot if trials.today.is_ci => "Assumes that something reruns a job that loses its runner",
+            Change::Families { .. } | Change::Type(_) => {
+                "Assumes that a CPU of any family is as fast as today's"
+            }
+            Change::Spot if trials.today.is_ci => {
+                "Assumes that something reruns a job that loses its runner"
+            }
             _ => continue,
         };
         caveats.push(caveat.to_owned());

@@ -13,7 +13,8 @@ pub(super) const SLACK: f64 = 0.1;
 /// Rarer labels are judged only with the rest of their workload.
 const MOST_LABELS: usize = 12;
 
-/// Gives each label of a queue's history a rule, and so metrics of its own, unless the scenario has such rules.
+/// Gives each label of a queue's history a rule, and so metrics of its own, unless the scenario has
+/// such rules.
 pub(super) fn tell_labels_apart(document: &mut Document, scenario: &Scenario) {
     for workload in scenario.workloads.iter().filter(|workload| !is_pipeline(workload)) {
         let table = format!("workloads.{}", workload.name);
@@ -29,7 +30,11 @@ pub(super) fn tell_labels_apart(document: &mut Document, scenario: &Scenario) {
 }
 
 /// The metrics that say how fast today's set-up is.
-pub(super) fn speed_metrics(document: &Document, scenario: &Scenario, today: &Point) -> Vec<String> {
+pub(super) fn speed_metrics(
+    document: &Document,
+    scenario: &Scenario,
+    today: &Point,
+) -> Vec<String> {
     let mut metrics = Vec::new();
     for workload in &scenario.workloads {
         let table = format!("workloads.{}", workload.name);
@@ -37,20 +42,27 @@ pub(super) fn speed_metrics(document: &Document, scenario: &Scenario, today: &Po
         let rules = document.label_rules(&table);
         if is_pipeline(workload) {
             let makespan = format!("{scope}makespan_s");
-            let is_one_run = !document.has(&format!("{table}.arrivals")) && today.mean(&makespan).is_some();
+            let is_one_run =
+                !document.has(&format!("{table}.arrivals")) && today.mean(&makespan).is_some();
             metrics.push(if is_one_run { makespan } else { format!("{scope}turnaround_mean_s") });
             continue;
         }
-        let has_label = |trace: &crate::scenario::spec::Trace| trace.history.rows.iter().all(|row| row.label.is_some());
-        let covers_all = workload.trace().is_some_and(has_label) && labels(workload).len() <= rules.len();
+        let has_label = |trace: &crate::scenario::spec::Trace| {
+            trace.history.rows.iter().all(|row| row.label.is_some())
+        };
+        let covers_all =
+            workload.trace().is_some_and(has_label) && labels(workload).len() <= rules.len();
         metrics.extend(rules.iter().take(MOST_LABELS).map(|rule| format!("{rule}.wait_p95_s")));
-        metrics.extend((!covers_all || rules.len() > MOST_LABELS).then(|| format!("{scope}wait_p95_s")));
+        metrics.extend(
+            (!covers_all || rules.len() > MOST_LABELS).then(|| format!("{scope}wait_p95_s")),
+        );
     }
     metrics.retain(|metric| today.mean(metric).is_some());
     metrics
 }
 
-/// No more than `SLACK` slower than today on each of `metrics`. A wait of a few seconds counts as none.
+/// No more than `SLACK` slower than today on each of `metrics`.
+/// A wait of a few seconds counts as none.
 pub(super) fn about_as_fast(metrics: &[String], today: &Point) -> Vec<String> {
     let condition = |metric: &String| {
         let seconds = today.mean(metric)?;
@@ -60,7 +72,8 @@ pub(super) fn about_as_fast(metrics: &[String], today: &Point) -> Vec<String> {
     metrics.iter().filter_map(condition).collect()
 }
 
-/// Without this, a set-up could save by losing work. None if the `given` conditions bound the failures.
+/// Without this, a set-up could save by losing work.
+/// None if the `given` conditions bound the failures.
 pub(super) fn no_more_failures(given: &[Condition], today: &Point) -> Option<String> {
     if given.iter().any(|condition| bounds_failures(condition, "")) {
         return None;

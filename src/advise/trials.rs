@@ -6,13 +6,15 @@ use super::document::Document;
 use super::setup::SetUp;
 use crate::error::Result;
 use crate::scenario::{Condition, Statistic};
-use crate::study::{self, Design, Kind, Memory, Point, Progress, Request, Runner, Screening, Selection, Standing};
+use crate::study::{
+    self, Design, Kind, Memory, Point, Progress, Request, Runner, Screening, Selection, Standing,
+};
 
 /// Failures are bounded by the target, so the bill is what is left to lower.
 pub(super) const OBJECTIVE: &str = "cost";
 
-/// How many replications each part gets. They follow from the size of the work and not from a clock, so that the same
-/// files always give the same advice.
+/// How many replications each part gets. They follow from the size of the work and not from a
+/// clock, so that the same files always give the same advice.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Effort {
     /// For a rough figure.
@@ -28,7 +30,9 @@ pub(super) struct Effort {
 impl Effort {
     /// For replications of so many `tasks`. `given` is the user's own count for the confirmation.
     pub(super) fn new(tasks: f64, given: Option<u32>) -> Self {
-        let affordable = |all_tasks: f64, least: f64, most: f64| (all_tasks / tasks.max(1.0)).clamp(least, most) as u32;
+        let affordable = |all_tasks: f64, least: f64, most: f64| {
+            (all_tasks / tasks.max(1.0)).clamp(least, most) as u32
+        };
         let usual = affordable(250_000.0, 20.0, 100.0);
         let confirmation = given.unwrap_or(usual);
         let more = f64::from(confirmation.max(usual)) / f64::from(usual);
@@ -49,7 +53,9 @@ impl Effort {
         let needed = |condition: &Condition| {
             let rarest = match condition.statistic {
                 Statistic::Quantile(quantile) => quantile.min(1.0 - quantile),
-                Statistic::Mean if today.is_yes_or_no(&condition.metric) => condition.value.min(1.0 - condition.value),
+                Statistic::Mean if today.is_yes_or_no(&condition.metric) => {
+                    condition.value.min(1.0 - condition.value)
+                }
                 Statistic::Mean => return 0,
             };
             // A chance that never came up is ruled out by about four times its inverse.
@@ -57,7 +63,12 @@ impl Effort {
         };
         let needed = conditions.iter().map(needed).max().unwrap_or(0);
         let search = self.search * u64::from(needed.max(self.race) / self.race);
-        Self { race: self.race.max(needed), confirmation: self.confirmation.max(needed), search, ..self }
+        Self {
+            race: self.race.max(needed),
+            confirmation: self.confirmation.max(needed),
+            search,
+            ..self
+        }
     }
 }
 
@@ -98,29 +109,37 @@ impl<'a> Trials<'a> {
     pub(super) fn is_valid(&self, setup: &SetUp) -> bool {
         let selection = self.select(setup.document(), 1);
         let stressed = self.question.stresses.iter().map(|stress| selection.with_variant(stress));
-        setup.is_possible() && [selection.clone()].into_iter().chain(stressed).all(|it| can_run(&it))
+        setup.is_possible()
+            && [selection.clone()].into_iter().chain(stressed).all(|it| can_run(&it))
     }
 
     pub(super) fn design(&self, points: impl Iterator<Item = Selection>) -> Result<Design> {
         let Question { command, required, stresses, .. } = self.question;
-        let request =
-            Request { kind: Kind::Plan, command: command.clone(), varied: Vec::new(), required: required.clone() };
+        let request = Request {
+            kind: Kind::Plan,
+            command: command.clone(),
+            varied: Vec::new(),
+            required: required.clone(),
+        };
         study::design_points(request, points, stresses)
     }
 
     /// Races valid set-ups, of which the first is the one to beat.
     pub(super) fn race(&self, setups: &[SetUp]) -> Result<Screening> {
-        let design = self.design(setups.iter().map(|setup| self.select(setup.document(), self.effort.race)))?;
+        let design = self
+            .design(setups.iter().map(|setup| self.select(setup.document(), self.effort.race)))?;
         study::screen(&design, OBJECTIVE, &mut self.runner())
     }
 
     /// Rough figures of valid set-ups.
     pub(super) fn glance(&self, setups: &[SetUp]) -> Result<Vec<Standing>> {
-        let design = self.design(setups.iter().map(|setup| self.select(setup.document(), self.effort.glance)))?;
+        let design = self
+            .design(setups.iter().map(|setup| self.select(setup.document(), self.effort.glance)))?;
         study::survey(&design, OBJECTIVE, &mut self.runner())
     }
 
-    /// A scenario's figures under no stress, on the replications that studies report. None if it cannot run.
+    /// A scenario's figures under no stress, on the replications that studies report.
+    /// None if it cannot run.
     pub(super) fn measure(&self, document: &Document, replications: u32) -> Result<Option<Point>> {
         let selection = self.select(document, replications);
         if !can_run(&selection) {

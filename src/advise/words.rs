@@ -22,16 +22,20 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
         },
         Change::OnDemand => "Buy on-demand nodes".to_owned(),
         Change::Spot => {
-            let falls_back =
-                document.names("pools").iter().any(|it| document.list(&format!("pools.{it}.purchase")).len() > 1);
+            let falls_back = document
+                .names("pools")
+                .iter()
+                .any(|it| document.list(&format!("pools.{it}.purchase")).len() > 1);
             let fallback = if falls_back { ", and on-demand ones when spot is short" } else { "" };
             format!("Buy spot nodes{fallback}{}", retries(today, document))
         }
         Change::Formula { .. } => {
-            "Size the pool by its pending tasks every 5 minutes, with an autoscale formula".to_owned()
+            "Size the pool by its pending tasks every 5 minutes, with an autoscale formula"
+                .to_owned()
         }
         Change::Size { .. } => {
-            let sizes: Vec<String> = sizes(document).iter().map(|key| size(document, key)).collect();
+            let sizes: Vec<String> =
+                sizes(document).iter().map(|key| size(document, key)).collect();
             format!("Run {}", listed(&sizes))
         }
         Change::Count { key, count } => match key.split('.').collect::<Vec<_>>()[..] {
@@ -40,11 +44,17 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             [.., "min_slots"] => format!("Keep at least {} up", counted(*count, "CPU")),
             _ => format!("Keep at least {} up", counted(*count, "node")),
         },
-        Change::Strategy(name) => format!("Allocate by {}", name.replace('_', " ").replace("price ", "price and ")),
+        Change::Strategy(name) => {
+            format!("Allocate by {}", name.replace('_', " ").replace("price ", "price and "))
+        }
         Change::IdleFor("0s") => "Remove a node as soon as it is idle".to_owned(),
         Change::IdleFor(time) => format!("Remove a node once it has been idle for {time}"),
-        Change::Eviction(true) => format!("Let consolidation evict running tasks{}", retries(today, document)),
-        Change::Eviction(false) => "Consolidate only empty nodes, so that no running task is evicted".to_owned(),
+        Change::Eviction(true) => {
+            format!("Let consolidation evict running tasks{}", retries(today, document))
+        }
+        Change::Eviction(false) => {
+            "Consolidate only empty nodes, so that no running task is evicted".to_owned()
+        }
         Change::Rightsize { memory, slots, headroom } => {
             let used = |percentile: &str, what: &str| match percentile {
                 "max" => format!("largest {what} use"),
@@ -54,20 +64,30 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             let uses = [memory.map(|it| used(it, "memory")), slots.map(|it| used(it, "CPU"))];
             let uses: Vec<String> = uses.into_iter().flatten().collect();
             let is_tight = memory.is_some_and(|percentile| percentile != "max");
-            let again = if is_tight { "; retry a task that is killed with twice the memory" } else { "" };
+            let again =
+                if is_tight { "; retry a task that is killed with twice the memory" } else { "" };
             format!("Request each stage's {}, plus {headroom}%{again}", listed(&uses))
         }
         Change::Retries(count) => format!("Retry a failed task up to {count} times"),
         Change::Fallback { after_attempts } => {
-            format!("Move a task to on-demand nodes after {}", counted(*after_attempts, "lost attempt"))
+            format!(
+                "Move a task to on-demand nodes after {}",
+                counted(*after_attempts, "lost attempt")
+            )
         }
         Change::OnDemandStages(count) => {
             let stages = today.longest_stages(*count).into_iter().flat_map(|(_, stages)| stages);
-            format!("Keep {} on demand", listed(&stages.map(|stage| quoted(&stage)).collect::<Vec<_>>()))
+            format!(
+                "Keep {} on demand",
+                listed(&stages.map(|stage| quoted(&stage)).collect::<Vec<_>>())
+            )
         }
-        Change::Warm { fleet, count: 0, .. } => format!("Keep no runner of {} warm", quoted(name_of(fleet))),
+        Change::Warm { fleet, count: 0, .. } => {
+            format!("Keep no runner of {} warm", quoted(name_of(fleet)))
+        }
         Change::Warm { fleet, count, hours } => {
-            let when = hours.as_ref().map_or("at all hours".to_owned(), |hours| format!("{hours} UTC"));
+            let when =
+                hours.as_ref().map_or("at all hours".to_owned(), |hours| format!("{hours} UTC"));
             format!("Keep {} of {} warm, {when}", counted(*count, "runner"), quoted(name_of(fleet)))
         }
     }
@@ -82,7 +102,9 @@ pub(super) fn in_short(change: &Change, changes: &[Change]) -> Option<&'static s
         Change::Families { .. } | Change::Type(_) => "change the instance types",
         Change::Spot => "move to spot",
         Change::OnDemand => "move to on-demand nodes",
-        Change::Size { .. } | Change::Count { .. } | Change::IdleFor(_) | Change::Strategy(_) if is_elastic => {
+        Change::Size { .. } | Change::Count { .. } | Change::IdleFor(_) | Change::Strategy(_)
+            if is_elastic =>
+        {
             return None;
         }
         Change::Size { .. } | Change::Count { .. } => "resize the pool",
@@ -107,7 +129,10 @@ fn provision(today: &Baseline, document: &Document) -> String {
     };
     let caps: Vec<String> = sizes(document).iter().map(|key| size(document, key)).collect();
     match document.has("runners") && !today.document.has("runners") {
-        true => format!("Start a runner for each job, from a scale set for each label, and {nodes}, {}", listed(&caps)),
+        true => format!(
+            "Start a runner for each job, from a scale set for each label, and {nodes}, {}",
+            listed(&caps)
+        ),
         false => format!("L{}, {}", &nodes[1..], listed(&caps)),
     }
 }
@@ -127,8 +152,13 @@ fn size(document: &Document, key: &str) -> String {
 
 /// `; retry a lost task up to 5 times`, if that is more than today.
 fn retries(today: &Baseline, document: &Document) -> String {
-    let keys = document.paths("workloads").into_iter().map(|workload| format!("{workload}.failure.retries"));
-    let raised = keys.filter(|key| document.get(key) != today.document.get(key)).find_map(|key| document.number(&key));
+    let keys = document
+        .paths("workloads")
+        .into_iter()
+        .map(|workload| format!("{workload}.failure.retries"));
+    let raised = keys
+        .filter(|key| document.get(key) != today.document.get(key))
+        .find_map(|key| document.number(&key));
     raised.map_or(String::new(), |count| format!("; retry a lost task up to {count} times"))
 }
 

@@ -25,7 +25,8 @@ pub(super) struct Args {
     /// A job history, with any other files that `init --from` takes; or one scenario
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The instance types to choose from: aws, azure, gcp, or files [default: that of the history's cloud, or aws]
+    /// The instance types to choose from: aws, azure, gcp, or files [default:
+    /// that of the history's cloud, or aws]
     #[arg(long, value_name = "NAME_OR_FILE", value_delimiter = ',')]
     catalog: Vec<String>,
     /// The region, for a catalog that has several
@@ -47,15 +48,21 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let question = args.question();
     let memory = Memory::default();
     let bar = progress_bar();
-    let input = Input::open(&args.files, args.columns.as_deref(), &question, &mut Runner::new(None, Some(&bar)))?;
+    let input = Input::open(
+        &args.files,
+        args.columns.as_deref(),
+        &question,
+        &mut Runner::new(None, Some(&bar)),
+    )?;
     let source = options.overrides.apply(input.source.clone())?;
     let mut advice = advise(&input, &source, &question, &memory, Some(&bar))?;
     drop(bar);
 
     advice.design.files.extend(args.files.iter().cloned());
     let given = InputScenario { source: advice.baseline.clone(), variants: question.stresses };
-    let saved = open_folder(options, &advice.design, &[given], None)
-        .and_then(|folder| folder.map(|folder| save(folder, &input, &advice, &memory, options.attempts)).transpose());
+    let saved = open_folder(options, &advice.design, &[given], None).and_then(|folder| {
+        folder.map(|folder| save(folder, &input, &advice, &memory, options.attempts)).transpose()
+    });
     print(if options.output.json { report::json(&advice) } else { report::text(&advice) })?;
     advice.study.warnings.iter().for_each(|warning| warn(warning));
     saved?;
@@ -94,7 +101,13 @@ impl Args {
     }
 }
 
-fn save(mut folder: Folder, input: &Input, advice: &Advice, memory: &Memory, attempts: bool) -> Result<()> {
+fn save(
+    mut folder: Folder,
+    input: &Input,
+    advice: &Advice,
+    memory: &Memory,
+    attempts: bool,
+) -> Result<()> {
     advice.record(&mut Runner::new(Some(folder.journal()), None).remembering(memory))?;
     let relocate = |path: &Path| folder.relocate(path);
     let baseline = advice.baseline_text(&relocate);
@@ -107,9 +120,13 @@ fn save(mut folder: Folder, input: &Input, advice: &Advice, memory: &Memory, att
         to_apply = apply::files(simulator.scenario(), input.is_nextflow());
         to_apply.iter_mut().for_each(|(name, _)| name.insert_str(0, "apply/"));
     }
-    let mut files =
-        [record_tables(simulator.scenario(), &record, attempts), report::files(advice, &to_apply, &baseline)].concat();
-    let texts = [(last_name, last), (BASELINE_FILE, baseline), ("summary.json", report::json(advice))];
+    let mut files = [
+        record_tables(simulator.scenario(), &record, attempts),
+        report::files(advice, &to_apply, &baseline),
+    ]
+    .concat();
+    let texts =
+        [(last_name, last), (BASELINE_FILE, baseline), ("summary.json", report::json(advice))];
     let texts = texts.map(|(name, text)| (name.to_owned(), text)).into_iter().chain(to_apply);
     files.extend(texts.map(|(name, text)| (name, text.into_bytes())));
     folder.finish(&advice.design, &advice.study, files)

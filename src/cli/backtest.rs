@@ -33,14 +33,22 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
     let other: Option<OtherRun> = against.as_deref().map(str::parse).transpose()?;
     let terms = Terms {
         within: within.as_deref().map(share).transpose()?,
-        against: other.as_ref().map(|it| resize_for(it, &scenario, &mut options)).transpose().map_err(at_scenario)?,
+        against: other
+            .as_ref()
+            .map(|it| resize_for(it, &scenario, &mut options))
+            .transpose()
+            .map_err(at_scenario)?,
     };
     let (selection, given) = options.select(&scenario)?;
-    let request = options.request(Kind::Run, &["backtest".to_owned(), operand(&scenario)], Vec::new());
+    let request =
+        options.request(Kind::Run, &["backtest".to_owned(), operand(&scenario)], Vec::new());
     let mut design = Design::new(request, [selection].into_iter())?;
     design.files.extend(other.map(|other| other.file));
     for (flag, value) in [("--against", against), ("--within", within)] {
-        design.request.command.extend(value.map(|value| format!(" {}", shell_words([flag, &value]))));
+        design
+            .request
+            .command
+            .extend(value.map(|value| format!(" {}", shell_words([flag, &value]))));
     }
     let simulator = design.setups[0].simulator()?;
     require_history(simulator.scenario()).map_err(at_scenario)?;
@@ -53,12 +61,18 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
         files.retain(|(name, _)| own.iter().all(|(replacement, _)| replacement != name));
         folder.finish(&design, &study, [files, own].concat())
     });
-    print(if options.output.json { report::json(&study, &backtest) } else { report::text(&study, &backtest) })?;
+    print(if options.output.json {
+        report::json(&study, &backtest)
+    } else {
+        report::text(&study, &backtest)
+    })?;
     study.warnings.iter().for_each(|warning| warn(warning));
     saved.transpose()?;
     Ok(match gate(&study, &options.require) {
         _ if backtest.within.is_some() && backtest.is_off() => Status::RequirementFails,
-        Status::Fine if backtest.within.is_some() && !backtest.tests_anything() => Status::TooCloseToCall,
+        Status::Fine if backtest.within.is_some() && !backtest.tests_anything() => {
+            Status::TooCloseToCall
+        }
         status => status,
     })
 }
@@ -66,11 +80,14 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
 fn share(text: &str) -> Result<f64> {
     let percent = text.trim().strip_suffix('%').and_then(|number| parse_number(number.trim()).ok());
     percent.map(|percent| percent / 100.0).ok_or_else(|| {
-        Error::new(format!("{} is not a share", quoted(text))).at(Place::whole("--within")).help("write it like 10%")
+        Error::new(format!("{} is not a share", quoted(text)))
+            .at(Place::whole("--within"))
+            .help("write it like 10%")
     })
 }
 
-/// Gives the scenario the size of another run. Returns that run's figures, and whether the scenario replays it.
+/// Gives the scenario the size of another run.
+/// Returns that run's figures, and whether the scenario replays it.
 fn resize_for(other: &OtherRun, scenario: &str, options: &mut Options) -> Result<(Recorded, bool)> {
     let source = options.overrides.open(scenario)?;
     let resolved = source.resolve()?;

@@ -20,7 +20,8 @@ use crate::study::calibrate::{Request, calibrate};
 pub(super) struct Args {
     /// A scenario with a `trace`, and the pool that it really ran on
     scenario: String,
-    /// Another run of the same work, on NODES nodes of that pool [default: its hosts]; may be repeated
+    /// Another run of the same work, on NODES nodes of that pool [default: its hosts];
+    /// may be repeated
     #[arg(long, value_name = "FILE[=NODES]")]
     with: Vec<String>,
     /// Also fit this key, within this range; may be repeated
@@ -59,7 +60,9 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let calibration = calibrate(&source, &request, &mut Runner::new(None, Some(&bar)));
     drop(bar);
     let calibration = calibration.map_err(|error| error.at(Place::whole(&args.scenario)))?;
-    let text = calibration.source.edited(&calibration.comments(), &|file| path_for(file, &args.scenario, out));
+    let text = calibration
+        .source
+        .edited(&calibration.comments(), &|file| path_for(file, &args.scenario, out));
     out.iter().try_for_each(|out| guard.write(out, [&text]))?;
 
     let account = report::text(&args.scenario, &calibration);
@@ -78,7 +81,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
 /// How the scenario at `out` names a file. A path that the user wrote in full stays so.
 fn path_for(file: &Path, scenario: &str, out: Option<&Path>) -> String {
     let folder = Path::new(scenario).parent().filter(|folder| folder.is_absolute());
-    let is_written_in_full = file.is_absolute() && !folder.is_some_and(|folder| file.starts_with(folder));
+    let is_written_in_full =
+        file.is_absolute() && !folder.is_some_and(|folder| file.starts_with(folder));
     let relative = if is_written_in_full { None } else { draft::path_from(file, out) };
     relative.unwrap_or_else(|| file.to_string_lossy().into_owned())
 }

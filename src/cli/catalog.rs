@@ -16,8 +16,9 @@ use crate::units::{Hazard, Resources, counted};
     poolsim catalog aws --types 'm6i.*,c6i.*' --purchase spot,on_demand\n  \
     poolsim catalog instance-types.json spot-prices.json --reserved eks --slots 4")]
 pub(super) struct Args {
-    /// aws, azure or gcp; SkyPilot's vms.csv, describe-instance-types, a spot price history, the Spot Advisor's data,
-    /// Azure's retail prices or a CSV of type, slots, memory and price. Several are joined by type
+    /// aws, azure or gcp; SkyPilot's vms.csv, describe-instance-types, a spot price history, the
+    /// Spot Advisor's data, Azure's retail prices or a CSV of type, slots, memory and price.
+    /// Several are joined by type
     #[arg(required = true, value_name = "NAME_OR_FILE")]
     sources: Vec<PathBuf>,
     /// Needed if the catalog has several
@@ -76,14 +77,24 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     catalog.check_fit(&filters, &selection.offerings, task)?;
     selection.offerings.retain(|offering| offering.usable.holds(task));
 
-    print(if args.json { format!("{:#}\n", as_json(&selection)) } else { as_text(&selection, filters.reserved) })?;
+    print(if args.json {
+        format!("{:#}\n", as_json(&selection))
+    } else {
+        as_text(&selection, filters.reserved)
+    })?;
     selection.assumptions.iter().for_each(|assumption| tell(&format!("note: {}", assumption.text)));
     selection.warnings.iter().for_each(|warning| warn(warning));
     Ok(Status::Fine)
 }
 
-fn parse_all<'a, T: FromStr<Err = Error>>(flag: &str, texts: impl IntoIterator<Item = &'a String>) -> Result<Vec<T>> {
-    texts.into_iter().map(|text| text.parse().map_err(|error: Error| error.at(Place::whole(flag)))).collect()
+fn parse_all<'a, T: FromStr<Err = Error>>(
+    flag: &str,
+    texts: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<T>> {
+    texts
+        .into_iter()
+        .map(|text| text.parse().map_err(|error: Error| error.at(Place::whole(flag))))
+        .collect()
 }
 
 /// A row for each type and purchase option, over all its zones.
@@ -93,9 +104,9 @@ fn as_text(selection: &Selection, reserved: Reserved) -> String {
     let mut header = vec!["type", "purchase", "slots", "GiB", "zones", "price/h", "per slot"];
     header.extend(has_preemption.then_some("preemption"));
     let mut rows = vec![header.into_iter().map(str::to_owned).collect()];
-    for zones in
-        offerings.chunk_by(|one, other| one.instance_type == other.instance_type && one.purchase == other.purchase)
-    {
+    for zones in offerings.chunk_by(|one, other| {
+        one.instance_type == other.instance_type && one.purchase == other.purchase
+    }) {
         let first = &zones[0];
         let mut row = vec![
             first.instance_type.name.clone(),
@@ -110,7 +121,8 @@ fn as_text(selection: &Selection, reserved: Reserved) -> String {
         rows.push(row);
     }
     let types = offerings.chunk_by(|one, other| one.instance_type == other.instance_type).count();
-    let mut title = format!("{} of {}", counted(offerings.len(), "offering"), counted(types, "type"));
+    let mut title =
+        format!("{} of {}", counted(offerings.len(), "offering"), counted(types, "type"));
     if !selection.region.is_empty() {
         title += &format!(" in {}", printable(&selection.region));
     }
@@ -121,10 +133,15 @@ fn as_text(selection: &Selection, reserved: Reserved) -> String {
 }
 
 fn preemption(zones: &[Offering]) -> String {
-    let rates = zones.iter().filter_map(|offering| offering.preemption).map(|rate| 100.0 * chance_per_hour(rate));
+    let rates = zones
+        .iter()
+        .filter_map(|offering| offering.preemption)
+        .map(|rate| 100.0 * chance_per_hour(rate));
     match zones[0].band {
         Some(band) => format!("{} a month", band.label()),
-        None if zones[0].purchase == Purchase::Spot && rates.clone().count() > 0 => format!("{}%/h", range(rates)),
+        None if zones[0].purchase == Purchase::Spot && rates.clone().count() > 0 => {
+            format!("{}%/h", range(rates))
+        }
         None => "-".to_owned(),
     }
 }

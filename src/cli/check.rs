@@ -29,7 +29,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     }
 
     // With full paths, what is printed loads from any folder.
-    let in_full = |file: &Path| path::absolute(file).as_deref().unwrap_or(file).display().to_string();
+    let in_full =
+        |file: &Path| path::absolute(file).as_deref().unwrap_or(file).display().to_string();
     print(source.to_toml_with_variants(&variants, &in_full)?)?;
     warnings.iter().for_each(|warning| warn(warning));
     tell(&match variants.len() {

@@ -28,48 +28,75 @@ pub(super) fn execute(Args { scenarios, only, options }: Args) -> Result<Status>
     let (selections, given) = match &scenarios[..] {
         [scenario] => variants(scenario, &only, &options)?,
         _ if only.is_empty() => files(&scenarios, &options)?,
-        _ => return Err(Error::new("--only chooses among the variants of one scenario").help("give one scenario")),
+        _ => {
+            return Err(Error::new("--only chooses among the variants of one scenario")
+                .help("give one scenario"));
+        }
     };
-    let words =
-        [vec!["compare".to_owned()], scenarios.iter().map(|name| operand(name)).collect(), flags("--only", &only)];
-    let design = Design::new(options.request(Kind::Compare, &words.concat(), Vec::new()), selections.into_iter())?;
+    let words = [
+        vec!["compare".to_owned()],
+        scenarios.iter().map(|name| operand(name)).collect(),
+        flags("--only", &only),
+    ];
+    let design = Design::new(
+        options.request(Kind::Compare, &words.concat(), Vec::new()),
+        selections.into_iter(),
+    )?;
     let study = sweep_and_deliver(&options, &design, &given, None)?;
     Ok(gate(&study, &options.require))
 }
 
-fn variants(scenario: &str, only: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
+fn variants(
+    scenario: &str,
+    only: &[String],
+    options: &Options,
+) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
     let (base, mut given) = options.select(scenario)?;
     let chosen: indexmap::IndexSet<String> =
         if only.is_empty() { given.source.variants() } else { only.to_vec() }.into_iter().collect();
     let applied = &options.overrides.variant;
-    given.variants = chosen.into_iter().filter(|name| name != "base" && !applied.contains(name)).collect();
+    given.variants =
+        chosen.into_iter().filter(|name| name != "base" && !applied.contains(name)).collect();
     if given.variants.is_empty() {
         given.source.resolve()?;
-        return Err(Error::new(format!("{scenario} has no variant to compare with")).help(match applied.first() {
-            Some(name) => format!("--variant applies to every point: to compare with it, use --only {name}"),
-            None => "add a [variants.NAME] table, give a second scenario, or use `poolsim run`".to_owned(),
-        }));
+        return Err(Error::new(format!("{scenario} has no variant to compare with")).help(
+            match applied.first() {
+                Some(name) => format!(
+                    "--variant applies to every point: to compare with it, use --only {name}"
+                ),
+                None => "add a [variants.NAME] table, give a second scenario, or use `poolsim run`"
+                    .to_owned(),
+            },
+        ));
     }
-    let others: Vec<Selection> = given.variants.iter().map(|name| base.with_variant(name)).collect();
+    let others: Vec<Selection> =
+        given.variants.iter().map(|name| base.with_variant(name)).collect();
     Ok(([vec![base], others].concat(), vec![given]))
 }
 
-/// Every file takes the first one's seed and replications, so that all meet the same random numbers.
+/// Every file takes the first one's seed and replications, so that all meet the same random
+/// numbers.
 fn files(scenarios: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
-    let sources = scenarios.iter().map(|scenario| Source::open(scenario)).collect::<Result<Vec<_>>>()?;
+    let sources =
+        scenarios.iter().map(|scenario| Source::open(scenario)).collect::<Result<Vec<_>>>()?;
     let first = options.select_opened(&scenarios[0], sources[0].clone())?.1.source.resolve()?;
-    let stem = |scenario: &String| Path::new(scenario).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let stem = |scenario: &String| {
+        Path::new(scenario).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    };
     let select = |(index, scenario): (usize, &String)| {
         let mut options = Options { reps: Some(first.replications), ..options.clone() };
-        if options.select_opened(scenario, sources[index].clone())?.1.source.resolve()?.seed != first.seed {
+        if options.select_opened(scenario, sources[index].clone())?.1.source.resolve()?.seed
+            != first.seed
+        {
             options.overrides.seed = Some(first.seed);
         }
         let (mut selection, given) = options.select_opened(scenario, sources[index].clone())?;
-        selection.name = match scenarios.iter().filter(|other| stem(other) == stem(scenario)).count() {
-            1 => stem(scenario),
-            _ if scenarios[..index].contains(scenario) => format!("{scenario} ({})", index + 1),
-            _ => scenario.clone(),
-        };
+        selection.name =
+            match scenarios.iter().filter(|other| stem(other) == stem(scenario)).count() {
+                1 => stem(scenario),
+                _ if scenarios[..index].contains(scenario) => format!("{scenario} ({})", index + 1),
+                _ => scenario.clone(),
+            };
         Ok((selection, given))
     };
     scenarios.iter().enumerate().map(select).collect()

@@ -7,7 +7,9 @@ use super::{Cli, Status, print};
 use crate::error::Result;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  poolsim completions bash > ~/.local/share/bash-completion/completions/poolsim")]
+#[command(
+    after_help = "Example:\n  poolsim completions bash > ~/.local/share/bash-completion/completions/poolsim"
+)]
 pub(super) struct Args {
     /// The shell to write the script for
     shell: Shell,

@@ -30,7 +30,8 @@ pub(super) struct Args {
     /// The replication to explain, counted from 0 as in replications.csv
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "find")]
     rep: u32,
-    /// Explain the first replication in which this holds, such as "tasks_failed > 0"; exits 1 if none does
+    /// Explain the first replication in which this holds, such as "tasks_failed > 0";
+    /// exits 1 if none does
     #[arg(long, value_name = "COND")]
     find: Option<String>,
     /// Follow one task, by its number or its name in the history
@@ -42,7 +43,8 @@ pub(super) struct Args {
     /// Also write the replication as a Chrome JSON trace, which Perfetto opens
     #[arg(long, value_name = "FILE", group = "files")]
     perfetto: Option<PathBuf>,
-    /// Also write the account, and the replication's timeline, lanes and waits as plots, into this folder
+    /// Also write the account, and the replication's timeline, lanes and waits as plots, into this
+    /// folder
     #[arg(long, value_name = "DIR", group = "files")]
     out: Option<PathBuf>,
     /// Replace the files of --out and --perfetto if they exist
@@ -53,7 +55,8 @@ pub(super) struct Args {
     /// How many replications --find looks through [default: the scenario's]
     #[arg(long, value_name = "N")]
     reps: Option<u32>,
-    /// Threads for --find and for trying remedies; the result does not depend on it [default: one per core]
+    /// Threads for --find and for trying remedies; the result does not depend on it [default:
+    /// one per core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     /// Print the account as JSON, with every metric of the replication
@@ -64,7 +67,8 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Status> {
     use_threads(args.threads)?;
     if let Some(file) = args.out.as_ref().filter(|path| path.exists() && !path.is_dir()) {
-        return Err(Error::new(format!("{} is not a folder", file.display())).help("give --out a folder's name"));
+        return Err(Error::new(format!("{} is not a folder", file.display()))
+            .help("give --out a folder's name"));
     }
     let mut source = args.overrides.open(&args.scenario)?;
     if let Some(reps) = args.reps {
@@ -74,7 +78,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     args.perfetto.iter().try_for_each(|path| guard.check(path))?;
     let simulator = Simulator::new(source.resolve()?);
     let scenario = simulator.scenario();
-    let found = args.find.as_deref().map_or(Ok(Some(args.rep)), |condition| find(&simulator, condition))?;
+    let found =
+        args.find.as_deref().map_or(Ok(Some(args.rep)), |condition| find(&simulator, condition))?;
     let Some(number) = found else { return Ok(Status::RequirementFails) };
 
     let (replication, record) = simulator.record(number, Detail::Full);
@@ -88,7 +93,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let mut account = Account::new(&reading, &figures, subject);
     account.try_remedies(&figures, |remedy| run_under(remedy, &source, number));
     let command = ["poolsim".to_owned(), "explain".to_owned(), operand(&args.scenario)];
-    let command = shell_words([&command[..], &args.overrides.words(), &flags("--rep", [number])].concat());
+    let command =
+        shell_words([&command[..], &args.overrides.words(), &flags("--rep", [number])].concat());
     print(if args.json { account.json() } else { account.text(&command) })?;
     scenario
         .warnings
@@ -99,7 +105,11 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         let texts = [("explain.txt", account.text(&command)), ("explain.json", account.json())];
         let texts = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
         let charts = plot::replication::charts(&reading, &format!("replication {number}"));
-        write_all(&guard, folder, texts.into_iter().chain(charts.iter().flat_map(Chart::files)).collect())?;
+        write_all(
+            &guard,
+            folder,
+            texts.into_iter().chain(charts.iter().flat_map(Chart::files)).collect(),
+        )?;
     }
     if let Some(path) = &args.perfetto {
         guard.write(path, [perfetto::trace(&reading)])?;
@@ -109,8 +119,10 @@ pub(super) fn execute(args: Args) -> Result<Status> {
 }
 
 fn run_under(remedy: &Remedy, source: &Source, replication: u32) -> Trial {
-    let changed =
-        remedy.0.iter().try_fold(source.clone(), |source, (key, value)| source.with_setting("--set", key, value));
+    let changed = remedy
+        .0
+        .iter()
+        .try_fold(source.clone(), |source, (key, value)| source.with_setting("--set", key, value));
     let simulator = Simulator::new(changed.and_then(|source| source.resolve()).ok()?);
     Some((simulator.metrics().to_vec(), simulator.run(replication)))
 }
@@ -125,13 +137,23 @@ fn write_all(guard: &Guard, folder: &Path, files: Vec<NamedFile>) -> Result<()> 
 
 /// The first replication in which `text` holds. If there is none, it says so.
 fn find(simulator: &Simulator, text: &str) -> Result<Option<u32>> {
-    let condition = Condition::parse(text, simulator.metrics()).map_err(|error| error.about("--find"))?;
+    let condition =
+        Condition::parse(text, simulator.metrics()).map_err(|error| error.about("--find"))?;
     if condition.statistic != Statistic::Mean {
-        let cause = format!("--find looks at one replication at a time, so {} has no percentile to take", quoted(text));
+        let cause = format!(
+            "--find looks at one replication at a time, so {} has no percentile to take",
+            quoted(text)
+        );
         return Err(Error::new(cause).help(format!("compare `{}` itself", condition.metric)));
     }
-    let column = simulator.metrics().iter().position(|metric| metric.name == condition.metric).expect("it was parsed");
-    let holds = |&number: &u32| simulator.run(number).values[column].is_some_and(|value| meets(&condition, value));
+    let column = simulator
+        .metrics()
+        .iter()
+        .position(|metric| metric.name == condition.metric)
+        .expect("it was parsed");
+    let holds = |&number: &u32| {
+        simulator.run(number).values[column].is_some_and(|value| meets(&condition, value))
+    };
     let count = simulator.scenario().replications;
     // In growing blocks from the start, so that an early match does not wait for late replications.
     let found = (0..count).into_par_iter().by_exponential_blocks().find_first(holds);

@@ -13,15 +13,18 @@ use crate::limits;
 use crate::units::parse_number;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  poolsim formula pool.formula --samples PendingTasks=0,4,9,9,12,12 \
-                        --var TargetDedicatedNodes=2")]
+#[command(
+    after_help = "Example:\n  poolsim formula pool.formula --samples PendingTasks=0,4,9,9,12,12 \
+                        --var TargetDedicatedNodes=2"
+)]
 pub(super) struct Args {
     /// A file that holds the formula
     file: PathBuf,
     /// The time of the evaluation, in UTC unless it names a zone
     #[arg(long, value_name = "TIME", default_value = "2025-01-06T00:00:00Z")]
     at: String,
-    /// A metric's samples, 30 s apart: oldest first, the last taken now. Leave the `$` out of the name
+    /// A metric's samples, 30 s apart: oldest first, the last taken now.
+    /// Leave the `$` out of the name
     #[arg(long, value_name = "NAME=1,2,3")]
     samples: Vec<String>,
     /// A present target, such as TargetDedicatedNodes=4, or a metric that has long had this value
@@ -32,7 +35,8 @@ pub(super) struct Args {
     seed: u64,
 }
 
-const TARGETS: [&str; 4] = ["TargetDedicatedNodes", "TargetDedicated", "TargetLowPriorityNodes", "TargetLowPriority"];
+const TARGETS: [&str; 4] =
+    ["TargetDedicatedNodes", "TargetDedicated", "TargetLowPriorityNodes", "TargetLowPriority"];
 
 pub(super) fn execute(args: Args) -> Result<Status> {
     let file = args.file.display();
@@ -57,13 +61,14 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     if let Err(failure) = evaluation.outcome() {
         let error = failure.locate(&file);
         return Err(match failure.lacking() {
-            Some(name) => {
-                error.help(format!("give more samples with --samples {name}=1,2,3, or all with --var {name}=4"))
-            }
+            Some(name) => error.help(format!(
+                "give more samples with --samples {name}=1,2,3, or all with --var {name}=4"
+            )),
             None => error,
         });
     }
-    let is_missing = |metric: &Metric| !given.metrics.contains(metric) && *metric != Metric::TaskSlotsPerNode;
+    let is_missing =
+        |metric: &Metric| !given.metrics.contains(metric) && *metric != Metric::TaskSlotsPerNode;
     for name in formula.metrics().filter(is_missing).map(|metric| &metric.name()[1..]) {
         warn(&format!(
             "${name} was not given, so it is 0 and has no samples: use --samples {name}=... or --var {name}=..."
@@ -80,11 +85,19 @@ struct Given {
 }
 
 impl Given {
-    fn add_all(&mut self, flag: &str, pairs: &[String], add: fn(&mut Self, &str, &str) -> Result<()>) -> Result<()> {
+    fn add_all(
+        &mut self,
+        flag: &str,
+        pairs: &[String],
+        add: fn(&mut Self, &str, &str) -> Result<()>,
+    ) -> Result<()> {
         pairs.iter().try_for_each(|pair| {
             let added = match pair.split_once('=') {
-                Some((name, value)) if !name.is_empty() => add(self, name.trim().trim_start_matches('$'), value),
-                _ => Err(Error::new("expected NAME=VALUE").help("write it like ActiveTasks=4, with no `$`")),
+                Some((name, value)) if !name.is_empty() => {
+                    add(self, name.trim().trim_start_matches('$'), value)
+                }
+                _ => Err(Error::new("expected NAME=VALUE")
+                    .help("write it like ActiveTasks=4, with no `$`")),
             };
             added.map_err(|error| error.at(Place::whole(format!("{flag} {}", shortened(pair, 60)))))
         })
@@ -113,14 +126,18 @@ impl Given {
         Ok(())
     }
 
-    /// The metric called `name`, whose value is now `present`. `others` are names that the flag also takes.
+    /// The metric called `name`, whose value is now `present`.
+    /// `others` are names that the flag also takes.
     fn claim(&mut self, name: &str, present: f64, others: &[&'static str]) -> Result<Metric> {
         let Some(metric) = Metric::named(name) else {
             let remedy = did_you_mean(name, others.iter().copied().chain(Metric::names()));
-            return Err(Error::new(format!("{} is not one of Azure's metrics", quoted(name))).help(remedy));
+            return Err(
+                Error::new(format!("{} is not one of Azure's metrics", quoted(name))).help(remedy)
+            );
         };
         if self.metrics.contains(&metric) {
-            return Err(Error::new(format!("{name} is given twice")).help("give it once, with --samples or --var"));
+            return Err(Error::new(format!("{name} is given twice"))
+                .help("give it once, with --samples or --var"));
         }
         self.metrics.push(metric);
         match metric {
@@ -135,7 +152,8 @@ impl Given {
 
 fn whole(count: f64) -> Result<u32> {
     if count.fract() != 0.0 || count > f64::from(limits::NODES) {
-        return Err(Error::new("this is not a count").help(format!("give a whole number up to {}", limits::NODES)));
+        return Err(Error::new("this is not a count")
+            .help(format!("give a whole number up to {}", limits::NODES)));
     }
     Ok(count as u32)
 }

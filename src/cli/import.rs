@@ -14,8 +14,8 @@ use crate::report::guard::Guard;
     poolsim import trace.txt --out tasks.csv\n  \
     poolsim import jobs.log --columns JobID,Submit,Start,End,State,NCPUS")]
 pub(super) struct Args {
-    /// Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch tasks, the jobs of AWS Batch, GitHub Actions or
-    /// GitLab, or CSV; gzipped or not; `-` is standard input
+    /// Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch tasks, the jobs of AWS Batch,
+    /// GitHub Actions or GitLab, or CSV; gzipped or not; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Write the table here, not to standard output
@@ -30,8 +30,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn execute(args: Args) -> Result<Status> {
-    let paths: Vec<&Path> =
-        args.files.iter().map(|file| if file == "-" { Path::new("/dev/stdin") } else { file }).collect();
+    let paths: Vec<&Path> = args
+        .files
+        .iter()
+        .map(|file| if file == "-" { Path::new("/dev/stdin") } else { file })
+        .collect();
     let guard = Guard::new(paths.iter().copied(), args.force);
     args.out.iter().try_for_each(|out| guard.check(out))?;
     let import = history::read(&paths, args.columns.as_deref())?;
@@ -44,7 +47,10 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     }
     account(&import).iter().for_each(|line| tell(line));
     if let Some(out) = &args.out {
-        tell(&format!("wrote {}; for a scenario that replays it, give it to `poolsim init --from`", out.display()));
+        tell(&format!(
+            "wrote {}; for a scenario that replays it, give it to `poolsim init --from`",
+            out.display()
+        ));
     }
     Ok(Status::Fine)
 }
@@ -53,11 +59,22 @@ pub(super) fn execute(args: Args) -> Result<Status> {
 fn account(import: &Import) -> Vec<String> {
     let rows = &import.history.rows;
     let left_out: usize = import.left_out.iter().map(|(_, count)| count).sum();
-    let counts = Outcome::ALL.map(|outcome| (rows.iter().filter(|row| row.outcome == outcome).count(), outcome.name()));
-    let outcomes: Vec<String> =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")).collect();
-    let mut lines = vec![format!("kept {} of {} records: {}", rows.len(), rows.len() + left_out, outcomes.join(", "))];
-    lines.extend(import.left_out.iter().map(|(reason, count)| format!("left out {count}: {reason}")));
+    let counts = Outcome::ALL
+        .map(|outcome| (rows.iter().filter(|row| row.outcome == outcome).count(), outcome.name()));
+    let outcomes: Vec<String> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, name)| format!("{count} {name}"))
+        .collect();
+    let mut lines = vec![format!(
+        "kept {} of {} records: {}",
+        rows.len(),
+        rows.len() + left_out,
+        outcomes.join(", ")
+    )];
+    lines.extend(
+        import.left_out.iter().map(|(reason, count)| format!("left out {count}: {reason}")),
+    );
     let replay = match import.replay {
         Replay::Times => "`times`: each task is released at its recorded submission",
         Replay::Dependencies => "`dependencies`: each task is released when its `needs` have ended",
@@ -76,7 +93,9 @@ fn wide_rows(rows: &[Row]) -> Option<String> {
         1 => format!("1 row ran on {widest} nodes"),
         count => format!("{count} rows ran on several nodes, up to {widest}"),
     };
-    Some(format!("{rows}: `slots` and `memory_bytes` are totals, which `nodes = \"recorded\"` splits in a replay"))
+    Some(format!(
+        "{rows}: `slots` and `memory_bytes` are totals, which `nodes = \"recorded\"` splits in a replay"
+    ))
 }
 
 fn labels(rows: &[Row]) -> Option<String> {
@@ -84,6 +103,9 @@ fn labels(rows: &[Row]) -> Option<String> {
     let labels: BTreeSet<&str> = rows.iter().filter_map(|row| row.label.as_deref()).collect();
     let first = Vec::from_iter(labels.iter().take(LISTED).map(|label| quoted(label))).join(", ");
     let count = labels.len();
-    (count > 1)
-        .then(|| format!("the rows have {count} labels, such as {first}; `rules` can send each to its own place"))
+    (count > 1).then(|| {
+        format!(
+            "the rows have {count} labels, such as {first}; `rules` can send each to its own place"
+        )
+    })
 }

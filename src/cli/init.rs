@@ -15,9 +15,9 @@ pub(super) struct Args {
     /// One of `poolsim examples`. With none and no --from, a short scenario to start from
     #[arg(conflicts_with = "from")]
     example: Option<String>,
-    /// Any mix of job histories, ARC manifests and Helm values, Azure Batch pool JSON, autoscale formulas,
-    /// Karpenter NodePools, AWS Batch compute environments and job queues, catalogs of instance types,
-    /// capacity traces, price histories and VM lifetimes
+    /// Any mix of job histories, ARC manifests and Helm values, Azure Batch pool JSON, autoscale
+    /// formulas, Karpenter NodePools, AWS Batch compute environments and job queues, catalogs of
+    /// instance types, capacity traces, price histories and VM lifetimes
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     /// The columns of a history that has no header
@@ -71,12 +71,20 @@ fn example(name: &str) -> Result<&'static str> {
 fn review(draft: &Draft, out: Option<&Path>) -> Result<()> {
     draft.warnings.iter().for_each(|warning| warn(warning));
     if draft.unmodelled > 0 {
-        tell(&format!("settings that poolsim does not model: {}, listed at the end of the scenario", draft.unmodelled));
+        tell(&format!(
+            "settings that poolsim does not model: {}, listed at the end of the scenario",
+            draft.unmodelled
+        ));
     }
     let name = out.map_or("scenario".into(), Path::to_string_lossy);
     let loaded = Source::from_text(&name, &draft.scenario).and_then(|source| source.resolve());
-    let scenario = loaded.map_err(|error| error.about("the scenario is written, but needs mending"))?;
-    scenario.warnings.iter().filter(|warning| !draft.warnings.contains(warning)).for_each(|warning| warn(warning));
+    let scenario =
+        loaded.map_err(|error| error.about("the scenario is written, but needs mending"))?;
+    scenario
+        .warnings
+        .iter()
+        .filter(|warning| !draft.warnings.contains(warning))
+        .for_each(|warning| warn(warning));
     Ok(())
 }
 

@@ -32,7 +32,8 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Status> {
     let parts = Parts::read(&args.parts)?;
     let featured = Simulator::new(parts.featured()?);
-    let mut folder = parts.join(Target { path: &args.out, force: args.force, attempts: args.attempts })?;
+    let mut folder =
+        parts.join(Target { path: &args.out, force: args.force, attempts: args.attempts })?;
     // The sweep finds every replication in its journal, so it gives what one plain sweep would.
     let study = study::sweep(&parts.design, None, &mut Runner::new(Some(folder.journal()), None))?;
     let files = replication_files(&folder, &study, &featured, args.attempts);

@@ -71,7 +71,8 @@ impl Overrides {
         }
         for setting in &self.set {
             let (key, value) = setting.split_once('=').ok_or_else(|| {
-                Error::new(format!("--set {} has no `=`", quoted(setting))).help("write it like pools.spot.nodes=40")
+                Error::new(format!("--set {} has no `=`", quoted(setting)))
+                    .help("write it like pools.spot.nodes=40")
             })?;
             source = source.with_setting("--set", key.trim(), value)?;
         }
@@ -80,22 +81,32 @@ impl Overrides {
 
     /// The flags that give the same overrides.
     pub(super) fn words(&self) -> Vec<String> {
-        [flags("--variant", &self.variant), flags("--set", &self.set), flags("--seed", self.seed)].concat()
+        [flags("--variant", &self.variant), flags("--set", &self.set), flags("--seed", self.seed)]
+            .concat()
     }
 }
 
 impl Options {
     pub(super) fn target(&self) -> Option<Target<'_>> {
-        self.output.out.as_deref().map(|path| Target { path, force: self.output.force, attempts: self.attempts })
+        self.output.out.as_deref().map(|path| Target {
+            path,
+            force: self.output.force,
+            attempts: self.attempts,
+        })
     }
 
-    /// `scenario` with every override: as a study's point, and as an input that a result folder keeps.
+    /// `scenario` with every override:
+    /// as a study's point, and as an input that a result folder keeps.
     pub(super) fn select(&self, scenario: &str) -> Result<(Selection, InputScenario)> {
         self.select_opened(scenario, Source::open(scenario)?)
     }
 
     /// The same for a scenario that is open, whose data files are then not read again.
-    pub(super) fn select_opened(&self, scenario: &str, source: Source) -> Result<(Selection, InputScenario)> {
+    pub(super) fn select_opened(
+        &self,
+        scenario: &str,
+        source: Source,
+    ) -> Result<(Selection, InputScenario)> {
         use_threads(self.threads)?;
         let mut source = self.overrides.apply(source)?;
         if let Some(reps) = self.reps {
@@ -106,9 +117,12 @@ impl Options {
         Ok((selection, InputScenario { source, variants: Vec::new() }))
     }
 
-    /// `words` are the command and its own arguments. Flags that change no result are left out of the command.
+    /// `words` are the command and its own arguments.
+    /// Flags that change no result are left out of the command.
     pub(super) fn request(&self, kind: Kind, words: &[String], varied: Vec<Axis>) -> Request {
-        let shared = [self.overrides.words(), flags("--reps", self.reps), flags("--require", &self.require)].concat();
+        let shared =
+            [self.overrides.words(), flags("--reps", self.reps), flags("--require", &self.require)]
+                .concat();
         let command = shell_words([&["poolsim".to_owned()], words, &shared].concat());
         Request { kind, command, varied, required: self.require.clone() }
     }
@@ -117,12 +131,15 @@ impl Options {
 /// Sets how many threads rayon has, unless that has been done.
 pub(super) fn use_threads(threads: Option<usize>) -> Result<()> {
     if let Some(threads) = threads.filter(|threads| !(1..=limits::THREADS).contains(threads)) {
-        return Err(Error::new(format!("--threads is {threads}")).help(format!("use 1 to {}", limits::THREADS)));
+        return Err(Error::new(format!("--threads is {threads}"))
+            .help(format!("use 1 to {}", limits::THREADS)));
     }
     let built = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global();
     // Only the system's refusal has a source; the other error is that the pool is there already.
     match built.as_ref().err().and_then(std::error::Error::source) {
-        Some(cause) => Err(Error::new(format!("could not start threads: {cause}")).help("lower --threads")),
+        Some(cause) => {
+            Err(Error::new(format!("could not start threads: {cause}")).help("lower --threads"))
+        }
         None => Ok(()),
     }
 }

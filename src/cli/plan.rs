@@ -12,7 +12,8 @@ use crate::study::{self, Kind, Outcome, design_plan, parse_axes};
 pub(super) struct Args {
     /// A scenario file, or the name of an example
     scenario: String,
-    /// A key and its values: a list a,b,c or a range such as 10..50:5 or 5m..30m:5m; may be repeated
+    /// A key and its values: a list a,b,c or a range such as 10..50:5 or 5m..30m:5m;
+    /// may be repeated
     #[arg(long, required = true, value_name = "KEY=VALUES")]
     vary: Vec<String>,
     /// The metric to make as small as the requirements allow
@@ -29,13 +30,25 @@ pub(super) fn execute(Args { scenario, vary, minimize, stress, options }: Args) 
     let axes = parse_axes(&vary)?;
     let (base, mut given) = options.select(&scenario)?;
     given.variants = indexmap::IndexSet::<String>::from_iter(stress).into_iter().collect();
-    let own = [flags("--vary", &vary), flags("--minimize", [&minimize]), flags("--stress", &given.variants)].concat();
-    let request = options.request(Kind::Plan, &[vec!["plan".to_owned(), operand(&scenario)], own].concat(), axes);
+    let own = [
+        flags("--vary", &vary),
+        flags("--minimize", [&minimize]),
+        flags("--stress", &given.variants),
+    ]
+    .concat();
+    let request = options.request(
+        Kind::Plan,
+        &[vec!["plan".to_owned(), operand(&scenario)], own].concat(),
+        axes,
+    );
     let design = design_plan(request, &base, &given.variants, &minimize)?;
 
     let mut folder = open_folder(&options, &design, &[given], None)?;
     let study = simulate(folder.as_mut(), |runner| study::plan(&design, &minimize, runner))?;
-    let outcomes = deliver(&options, &design, study, folder)?.plan.map(|plan| plan.outcomes).unwrap_or_default();
+    let outcomes = deliver(&options, &design, study, folder)?
+        .plan
+        .map(|plan| plan.outcomes)
+        .unwrap_or_default();
     Ok(match (outcomes.contains(&Outcome::Best), outcomes.contains(&Outcome::Undecided)) {
         (true, _) => Status::Fine,
         (false, true) => Status::TooCloseToCall,

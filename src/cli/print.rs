@@ -1,4 +1,5 @@
-//! All that commands print. No character that could drive a terminal gets through, wherever it came from.
+//! All that commands print.
+//! No character that could drive a terminal gets through, wherever it came from.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -26,7 +27,8 @@ pub(super) fn warn(message: &str) {
     tell(&format!("warning: {message}"));
 }
 
-/// Control characters as `\u001B`, which JSON and TOML read back. A pipe gets the same, as it often ends at a terminal.
+/// Control characters as `\u001B`, which JSON and TOML read back.
+/// A pipe gets the same, as it often ends at a terminal.
 fn escaped(bytes: &[u8]) -> Cow<'_, [u8]> {
     if bytes.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
         return bytes.into();
@@ -37,7 +39,9 @@ fn escaped(bytes: &[u8]) -> Cow<'_, [u8]> {
             if is_safe(character) {
                 safe.extend(character.bytes());
             } else {
-                safe.extend(character.chars().flat_map(|c| format!("\\u{:04X}", u32::from(c)).into_bytes()));
+                safe.extend(
+                    character.chars().flat_map(|c| format!("\\u{:04X}", u32::from(c)).into_bytes()),
+                );
             }
         }
         // Part of a character, whose rest is in the next piece.
@@ -47,5 +51,6 @@ fn escaped(bytes: &[u8]) -> Cow<'_, [u8]> {
 }
 
 fn is_safe(character: &str) -> bool {
-    matches!(character.as_bytes(), [b' '..=b'~' | b'\n' | b'\t']) || printable(character) == character
+    matches!(character.as_bytes(), [b' '..=b'~' | b'\n' | b'\t'])
+        || printable(character) == character
 }

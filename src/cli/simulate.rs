@@ -1,4 +1,5 @@
-//! What the commands that simulate do alike: run under a bar, fill the folder, print, and choose the exit status.
+//! What the commands that simulate do alike:
+//! run under a bar, fill the folder, print, and choose the exit status.
 
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
@@ -51,11 +52,20 @@ pub(super) fn simulate(
 }
 
 /// Finishes the folder and prints the study, which is printed even if the folder cannot be written.
-pub(super) fn deliver(options: &Options, design: &Design, study: Study, folder: Option<Folder>) -> Result<Study> {
+pub(super) fn deliver(
+    options: &Options,
+    design: &Design,
+    study: Study,
+    folder: Option<Folder>,
+) -> Result<Study> {
     let saved = folder.map(|folder| {
-        let featured = study.featured().filter(|_| !folder.is_part()).and_then(|index| design.points().nth(index));
+        let featured = study
+            .featured()
+            .filter(|_| !folder.is_part())
+            .and_then(|index| design.points().nth(index));
         let simulator = featured.map(|setup| setup.simulator()).transpose()?;
-        let files = simulator.map(|simulator| replication_files(&folder, &study, &simulator, options.attempts));
+        let files = simulator
+            .map(|simulator| replication_files(&folder, &study, &simulator, options.attempts));
         folder.finish(design, &study, files.unwrap_or_default())
     });
     show(&study, options.output.json)?;
@@ -70,14 +80,19 @@ pub(super) fn replication_files(
     simulator: &Simulator,
     attempts: bool,
 ) -> Vec<NamedFile> {
-    let (replication, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
+    let (replication, record) =
+        simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
     if let Some(cut_at) = record.cut_at.filter(|_| attempts) {
         warn(&format!(
             "attempts.csv stops at {}, as the record grew too long: shorten the run",
             cut_at.elapsed().rough()
         ));
     }
-    let drawn = html::files(study, Some((simulator.scenario(), &replication, &record)), folder.scenario_text());
+    let drawn = html::files(
+        study,
+        Some((simulator.scenario(), &replication, &record)),
+        folder.scenario_text(),
+    );
     [record_tables(simulator.scenario(), &record, attempts), drawn].concat()
 }
 
@@ -93,13 +108,15 @@ pub(super) fn show(study: &Study, as_json: bool) -> Result<()> {
     Ok(())
 }
 
-/// The status of a comparison or a sweep: each condition that `--require` gave must hold at every point.
+/// The status of a comparison or a sweep:
+/// each condition that `--require` gave must hold at every point.
 pub(super) fn gate(study: &Study, required: &[String]) -> Status {
     if !required.is_empty() && study.points.iter().any(|point| point.error.is_some()) {
         return Status::RequirementFails;
     }
     let judged = study.points.iter().flat_map(|point| &point.requirements);
-    let gating = judged.filter(|judged| required.iter().any(|text| text.trim() == judged.condition.text));
+    let gating =
+        judged.filter(|judged| required.iter().any(|text| text.trim() == judged.condition.text));
     status(gating.map(|judged| judged.verdict).max())
 }
 
@@ -138,7 +155,11 @@ pub(super) fn progress_bar() -> ProgressBar {
 
 /// The estimate is zero until a replication has ended, and then nothing is said.
 fn time_left(estimate: Duration) -> String {
-    if estimate.as_secs() == 0 { String::new() } else { format!(", {:#} left", HumanDuration(estimate)) }
+    if estimate.as_secs() == 0 {
+        String::new()
+    } else {
+        format!(", {:#} left", HumanDuration(estimate))
+    }
 }
 
 /// Standard output as a writer. It keeps the first error.
@@ -163,6 +184,9 @@ mod tests {
 
     #[test]
     fn the_bar_tells_the_time_left_only_once_it_has_an_estimate() {
-        assert_eq!([0, 12].map(|seconds| time_left(Duration::from_secs(seconds))), ["", ", 12s left"]);
+        assert_eq!(
+            [0, 12].map(|seconds| time_left(Duration::from_secs(seconds))),
+            ["", ", 12s left"]
+        );
     }
 }

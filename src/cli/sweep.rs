@@ -13,7 +13,8 @@ use crate::study::{Design, Kind, Shard, parse_axes};
 pub(super) struct Args {
     /// A scenario file, or the name of an example
     scenario: String,
-    /// A key and its values: a list a,b,c or a range such as 10..50:5 or 5m..30m:5m; may be repeated
+    /// A key and its values: a list a,b,c or a range such as 10..50:5 or 5m..30m:5m;
+    /// may be repeated
     #[arg(long, required = true, value_name = "KEY=VALUES")]
     vary: Vec<String>,
     /// Run only part K of N, counted from 1, for `poolsim merge` to join
@@ -27,8 +28,10 @@ pub(super) fn execute(Args { scenario, vary, shard, options }: Args) -> Result<S
     let axes = parse_axes(&vary)?;
     let (base, given) = options.select(&scenario)?;
     let words = [vec!["sweep".to_owned(), operand(&scenario)], flags("--vary", &vary)].concat();
-    let design = Design::new(options.request(Kind::Sweep, &words, axes.clone()), base.across(&axes))?;
+    let design =
+        Design::new(options.request(Kind::Sweep, &words, axes.clone()), base.across(&axes))?;
     let study = sweep_and_deliver(&options, &design, &[given], shard)?;
-    // A part that has finished has done its job, so that a scheduler goes on to the merge, which gates.
+    // A part that has finished has done its job, so that a scheduler goes on to the merge, which
+    // gates.
     Ok(if shard.is_some() { Status::Fine } else { gate(&study, &options.require) })
 }

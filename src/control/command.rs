@@ -15,7 +15,8 @@ pub(crate) enum Command {
     /// Shrinks a pool by this very node, evicting its pods.
     Drain(NodeId),
     Heal(NodeId, HealthAction),
-    /// Launches a node of one of a pool's offerings, which must have capacity. `tenant` has the first right to it.
+    /// Launches a node of one of a pool's offerings, which must have capacity.
+    /// `tenant` has the first right to it.
     Launch {
         pool: usize,
         offering: usize,

@@ -127,8 +127,15 @@ impl ControllerContext {
         self.ended_waits.extend(self.is_recorded.then_some(wait));
     }
 
-    /// Makes `count` calls in a row, stopping at the first that is refused. Says if all were answered.
-    pub(super) fn call(&mut self, now: Instant, caller: Caller, api: Option<usize>, count: u64) -> bool {
+    /// Makes `count` calls in a row, stopping at the first that is refused.
+    /// Says if all were answered.
+    pub(super) fn call(
+        &mut self,
+        now: Instant,
+        caller: Caller,
+        api: Option<usize>,
+        count: u64,
+    ) -> bool {
         let answered = api.map_or(count, |api| self.budgets[api].grant(now, count));
         let refused = answered < count;
         if self.is_measured(now) {
@@ -146,7 +153,8 @@ impl ControllerContext {
         {
             let Budget { name, limit, window, resets, .. } = &self.budgets[api];
             let took = (*window - (*resets - now)).rough();
-            let saw = || format!("no calls left in the budget of apis.{name}, after {limit} in {took}");
+            let saw =
+                || format!("no calls left in the budget of apis.{name}, after {limit} in {took}");
             self.ran_out = Some(self.order(Command::StandBy { until: *resets }, Span::ZERO, saw));
         }
         !refused

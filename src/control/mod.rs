@@ -1,4 +1,5 @@
-//! What controllers see and do. Each reads a `View`, which may be late or wrong, and returns `Command`s.
+//! What controllers see and do.
+//! Each reads a `View`, which may be late or wrong, and returns `Command`s.
 
 mod command;
 mod context;
@@ -55,7 +56,10 @@ pub(crate) fn controllers<'s>(
     let mut all: Vec<(String, Box<dyn Controller<'s> + 's>)> = Vec::new();
     for (index, pool) in scenario.pools.iter().enumerate() {
         if let Some(spec) = pool.health {
-            all.push((format!("pools.{}.health", pool.name), Box::new(watchers::HealthCheck::new(index, spec))));
+            all.push((
+                format!("pools.{}.health", pool.name),
+                Box::new(watchers::HealthCheck::new(index, spec)),
+            ));
         }
     }
     for (index, spec) in scenario.runners.iter().enumerate() {

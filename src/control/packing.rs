@@ -18,11 +18,14 @@ struct Bins {
     turn: u32,
 }
 
-/// Puts the largest first, and joins loads that are alike. Says if there were so many that it rounded them.
+/// Puts the largest first, and joins loads that are alike.
+/// Says if there were so many that it rounded them.
 pub(super) fn sort(loads: &mut Vec<Load<'_>>) -> bool {
     // Whole numbers sort several times as fast as loads do.
     let key = |(index, load): (u32, &Load<'_>)| {
-        u128::from(load.size.slots.thousandths()) << 96 | u128::from(load.size.memory.0) << 32 | u128::from(index)
+        u128::from(load.size.slots.thousandths()) << 96
+            | u128::from(load.size.memory.0) << 32
+            | u128::from(index)
     };
     let mut keys: Vec<u128> = (0..).zip(loads.iter()).map(key).collect();
     keys.sort_unstable();
@@ -63,7 +66,13 @@ pub(super) fn pack(loads: &mut [Load<'_>], pool: usize, room: Resources, most: u
 }
 
 /// As `pack`, using first the `free` room on nodes that are there.
-pub(super) fn pack_beside(loads: &mut [Load<'_>], pool: usize, free: &[Resources], room: Resources, most: u32) -> u32 {
+pub(super) fn pack_beside(
+    loads: &mut [Load<'_>],
+    pool: usize,
+    free: &[Resources],
+    room: Resources,
+    most: u32,
+) -> u32 {
     if (most == 0 && free.is_empty()) || loads.is_empty() {
         return 0;
     }
@@ -88,10 +97,12 @@ pub(super) fn pack_beside(loads: &mut [Load<'_>], pool: usize, free: &[Resources
             nodes.put(load)
         }
         if load.count > 0 && load.nodes == 1 && nodes.empty.count == 0 {
-            // No load fits until one with fewer slots, or with no more memory than some node has left.
+            // No load fits until one with fewer slots, or with no more memory than some node has
+            // left.
             let slots = load.size.slots;
             let left = nodes.open.iter().map(|bins| bins.room.memory).max();
-            next += loads[next..].partition_point(|load| load.size.slots == slots && Some(load.size.memory) > left);
+            next += loads[next..]
+                .partition_point(|load| load.size.slots == slots && Some(load.size.memory) > left);
         }
     }
     most - nodes.empty.count
@@ -100,7 +111,8 @@ pub(super) fn pack_beside(loads: &mut [Load<'_>], pool: usize, free: &[Resources
 /// The nodes of one packing.
 struct Nodes {
     empty: Bins,
-    /// The slots of the loads in hand; the bins that have as many, in turn; and those that have fewer.
+    /// The slots of the loads in hand; the bins that have as many, in turn;
+    /// and those that have fewer.
     slots: Slots,
     open: Vec<Bins>,
     parked: Vec<Bins>,
@@ -154,7 +166,9 @@ impl Nodes {
             return;
         }
         let mut shares = tasks.saturating_mul(load.nodes);
-        for bins in self.open.iter_mut().chain([&mut self.empty]).filter(|bins| bins.room.holds(load.size)) {
+        for bins in
+            self.open.iter_mut().chain([&mut self.empty]).filter(|bins| bins.room.holds(load.size))
+        {
             // A node holds at most one share of each task.
             let each = bins.room.times_it_holds(load.size).min(tasks);
             let full = (shares / each).min(bins.count);
@@ -180,11 +194,13 @@ impl Nodes {
 
     /// How many tasks that span nodes have room on all of them. Part of a set is of no use.
     fn whole_tasks(&self, load: &Load<'_>) -> u32 {
-        let shares =
-            |bins: &Bins, tasks: u32| u64::from(bins.count) * u64::from(bins.room.times_it_holds(load.size).min(tasks));
+        let shares = |bins: &Bins, tasks: u32| {
+            u64::from(bins.count) * u64::from(bins.room.times_it_holds(load.size).min(tasks))
+        };
         let mut tasks = load.count;
         loop {
-            let room: u64 = self.open.iter().chain([&self.empty]).map(|bins| shares(bins, tasks)).sum();
+            let room: u64 =
+                self.open.iter().chain([&self.empty]).map(|bins| shares(bins, tasks)).sum();
             match u32::try_from(room / u64::from(load.nodes)) {
                 Ok(fewer) if fewer < tasks => tasks = fewer,
                 _ => return tasks,

@@ -1,4 +1,5 @@
-//! Why a controller has no more nodes or runners, and why it keeps idle ones. `explain` accounts for time by these.
+//! Why a controller has no more nodes or runners, and why it keeps idle ones.
+//! `explain` accounts for time by these.
 
 /// Why a controller orders no more. Of the reasons of several pools, the first in this list counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -6,7 +7,8 @@ pub(crate) enum Restraint {
     /// It has ordered for all that it has seen.
     #[default]
     Unaware,
-    /// It is leaving the pool alone, having given up on a node that did not launch, or did not boot in time.
+    /// It is leaving the pool alone, having given up on a node that did not launch, or did not boot
+    /// in time.
     BackoffAfterShortage,
     BackoffAfterBoot,
     /// A provisioner's launches were refused, or it still hides the offerings that were.
@@ -54,7 +56,8 @@ pub(crate) enum Retention {
     // The rest are for runners.
     BusyMetric,
     Reservations,
-    /// The busy metric starts from a number that has the reservations in it, and they are added again.
+    /// The busy metric starts from a number that has the reservations in it, and they are added
+    /// again.
     Compounding,
 }
 

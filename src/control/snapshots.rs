@@ -21,7 +21,14 @@ impl<T: Clone> Snapshots<T> {
     /// The first look is at time 0.
     pub(super) fn new(interval: Span, lag: Span, before_start: T) -> Self {
         let next_snapshot = Instant::at(lag.rounded_up_to(interval) - lag);
-        Self { interval, lag, next_look: Instant::ZERO, next_snapshot, taken: VecDeque::new(), before_start }
+        Self {
+            interval,
+            lag,
+            next_look: Instant::ZERO,
+            next_snapshot,
+            taken: VecDeque::new(),
+            before_start,
+        }
     }
 
     pub(super) fn next(&self) -> Instant {
@@ -38,7 +45,11 @@ impl<T: Clone> Snapshots<T> {
             return None;
         }
         self.next_look = self.next_look + self.interval;
-        if now.elapsed() < self.lag { Some(self.before_start.clone()) } else { self.taken.pop_front() }
+        if now.elapsed() < self.lag {
+            Some(self.before_start.clone())
+        } else {
+            self.taken.pop_front()
+        }
     }
 }
 

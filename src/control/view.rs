@@ -4,7 +4,8 @@ use crate::model::{Load, NodeId, NodeNews, NodeRef, RunnerId, Tenant, WorkflowRe
 use crate::scenario::spec::TaskPhase;
 use crate::units::{Instant, Resources, Span};
 
-/// The present, as far as any API shows it. A controller that lags reads it early, through `Snapshots`.
+/// The present, as far as any API shows it.
+/// A controller that lags reads it early, through `Snapshots`.
 pub(crate) trait View<'s> {
     fn now(&self) -> Instant;
     /// Differs from its last value if anything at all may have changed.
@@ -19,8 +20,10 @@ pub(crate) trait View<'s> {
     fn empty_nodes(&self, pool: usize) -> Vec<NodeView>;
     /// None once it has left its pool.
     fn node(&self, node: NodeRef) -> Option<NodeView>;
-    /// Queued tasks, and pods that wait for a node. Tasks that `max_parallel` holds back are not seen.
-    /// It gives at most `most` sizes of memory for each shape. The rest come second, as if they needed none.
+    /// Queued tasks, and pods that wait for a node.
+    /// Tasks that `max_parallel` holds back are not seen.
+    /// It gives at most `most` sizes of memory for each shape.
+    /// The rest come second, as if they needed none.
     fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>);
     /// Whether any of those may run on one of these pools.
     fn is_any_waiting(&self, pools: &[usize]) -> bool;
@@ -30,13 +33,16 @@ pub(crate) trait View<'s> {
     fn placed(&self, pool: usize) -> Vec<Load<'s>>;
     /// The pods on a node, if they are all that it holds and all may be evicted.
     fn evictable(&self, node: NodeId) -> Option<Vec<Load<'s>>>;
-    /// The tasks and pods that hold room on a node, each with whether it is evictable and spans no other node.
+    /// The tasks and pods that hold room on a node, each with whether it is evictable and spans no
+    /// other node.
     fn tenants(&self, node: NodeId) -> Vec<(Load<'s>, bool)>;
     /// What a task or a pod asks for, and since when; none unless it waits for a node.
     fn request_of(&self, tenant: Tenant) -> Option<(Load<'s>, Instant)>;
-    /// Whether a launch of one of a pool's offerings would succeed. A real controller learns this only by trying.
+    /// Whether a launch of one of a pool's offerings would succeed.
+    /// A real controller learns this only by trying.
     fn would_launch(&self, pool: usize, offering: usize) -> bool;
-    /// How many tasks have succeeded and failed, of the workloads that may run on one of these pools.
+    /// How many tasks have succeeded and failed, of the workloads that may run on one of these
+    /// pools.
     fn ended_tasks(&self, pools: &[usize]) -> (u64, u64);
 
     /// A workload's oldest workflow that has not ended.

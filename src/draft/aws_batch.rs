@@ -18,7 +18,11 @@ use crate::formats::settings::short_name;
 pub(super) const ASSUMED_CPUS: u32 = 256;
 
 /// The queues that are enabled come first.
-pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, history: Option<&Recorded>) -> Result<Vec<Site>> {
+pub(super) fn draft(
+    sheet: &mut Sheet,
+    inputs: &Inputs,
+    history: Option<&Recorded>,
+) -> Result<Vec<Site>> {
     let batch = &inputs.aws_batch;
     if batch.is_empty() {
         return Ok(Vec::new());
@@ -28,7 +32,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, history: Option<&Recorde
     let mut pools: IndexMap<String, (String, u32)> = IndexMap::new();
     let mut sites = Vec::new();
     for queue in queues(batch) {
-        let mut names: Vec<&String> = queue.environments.iter().filter(|name| !batch.left_out.contains(name)).collect();
+        let mut names: Vec<&String> =
+            queue.environments.iter().filter(|name| !batch.left_out.contains(name)).collect();
         names.dedup();
         if names.iter().any(|name| pools.contains_key(*name)) {
             sheet.warn(format!(
@@ -46,14 +51,21 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, history: Option<&Recorde
             }
         }
         add_provisioner(sheet, &queue, &environments, &pools);
-        let (names, cpus): (Vec<String>, Vec<u32>) = names.iter().map(|name| pools[*name].clone()).unzip();
+        let (names, cpus): (Vec<String>, Vec<u32>) =
+            names.iter().map(|name| pools[*name].clone()).unzip();
         if !names.is_empty() {
-            sites.push(Site::new(&queue.name, RunsOn::Pools(names), cpus.into_iter().map(f64::from).sum()));
+            sites.push(Site::new(
+                &queue.name,
+                RunsOn::Pools(names),
+                cpus.into_iter().map(f64::from).sum(),
+            ));
         }
     }
     if sites.is_empty() {
         let error = Error::new("no compute environment here has EC2 instances that Batch manages");
-        return Err(error.help("Fargate and unmanaged environments are not modelled: add one of type EC2 or SPOT"));
+        return Err(error.help(
+            "Fargate and unmanaged environments are not modelled: add one of type EC2 or SPOT",
+        ));
     }
     let takers: Vec<Taker> = sites.iter().map(|site| Taker::named(&site.name)).collect();
     let parts = routes::split(sheet, history, &takers, "job queue");
@@ -68,43 +80,63 @@ fn subject(queue: &Queue) -> String {
 
 /// An environment that no queue lists gets a queue of its own.
 fn queues(batch: &AwsBatch) -> Vec<Queue> {
-    let is_listed = |name: &String| batch.queues.iter().any(|queue| queue.environments.contains(name));
-    let own = batch.environments.iter().filter(|environment| !is_listed(&environment.name)).map(|environment| Queue {
-        name: environment.name.clone(),
-        file: environment.file.clone(),
-        is_enabled: environment.is_enabled,
-        environments: vec![environment.name.clone()],
-    });
+    let is_listed =
+        |name: &String| batch.queues.iter().any(|queue| queue.environments.contains(name));
+    let own = batch.environments.iter().filter(|environment| !is_listed(&environment.name)).map(
+        |environment| Queue {
+            name: environment.name.clone(),
+            file: environment.file.clone(),
+            is_enabled: environment.is_enabled,
+            environments: vec![environment.name.clone()],
+        },
+    );
     let mut queues: Vec<Queue> = batch.queues.iter().cloned().chain(own).collect();
     queues.sort_by_key(|queue| !queue.is_enabled);
     queues
 }
 
 fn find(batch: &AwsBatch, name: &str, queue: &Queue, sheet: &mut Sheet) -> Environment {
-    batch.environments.iter().find(|environment| environment.name == name).cloned().unwrap_or_else(|| {
-        sheet.warn(format!(
-            "{}: the environment {} is in none of the files, so it is assumed",
-            subject(queue),
-            quoted(name)
-        ));
-        Environment { name: name.to_owned(), file: queue.file.clone(), ..Environment::default() }
-    })
+    batch.environments.iter().find(|environment| environment.name == name).cloned().unwrap_or_else(
+        || {
+            sheet.warn(format!(
+                "{}: the environment {} is in none of the files, so it is assumed",
+                subject(queue),
+                quoted(name)
+            ));
+            Environment {
+                name: name.to_owned(),
+                file: queue.file.clone(),
+                ..Environment::default()
+            }
+        },
+    )
 }
 
 fn max_cpus(sheet: &mut Sheet, environment: &Environment) -> u32 {
     let given = environment.max_cpus.as_ref().map(|cpus| cpus.value);
     if given == Some(0) {
         let file = short_name(&environment.file);
-        sheet.warn(format!("{file}: maxvCpus is 0, so no job would ever run; the scenario has {ASSUMED_CPUS}"));
+        sheet.warn(format!(
+            "{file}: maxvCpus is 0, so no job would ever run; the scenario has {ASSUMED_CPUS}"
+        ));
     }
     given.filter(|cpus| *cpus > 0).unwrap_or(ASSUMED_CPUS)
 }
 
 /// Returns its name.
-fn add_pool(sheet: &mut Sheet, inputs: &Inputs, market: &Market, environment: &Environment) -> String {
+fn add_pool(
+    sheet: &mut Sheet,
+    inputs: &Inputs,
+    market: &Market,
+    environment: &Environment,
+) -> String {
     let (wanted, warning) = market.replace_missing(&named_types(environment));
     if let Some(warning) = warning {
-        sheet.warn(format!("{}, environment {}: {warning}", short_name(&environment.file), quoted(&environment.name)));
+        sheet.warn(format!(
+            "{}, environment {}: {warning}",
+            short_name(&environment.file),
+            quoted(&environment.name)
+        ));
     }
     let is_wanted = |it: &&InstanceType| wanted.contains(&it.name) || wanted.contains(&it.family);
     let is_spot = environment.is_spot.as_ref().is_some_and(|is_spot| is_spot.value);
@@ -123,8 +155,11 @@ fn add_pool(sheet: &mut Sheet, inputs: &Inputs, market: &Market, environment: &E
     if (1..zones.len()).contains(&environment.subnets) {
         table.assume("zones", zones[..environment.subnets].to_vec(), "one for each subnet");
     }
-    let origin =
-        if environment.instance_types.is_empty() { "no instanceTypes, so as `optimal`" } else { "instanceTypes" };
+    let origin = if environment.instance_types.is_empty() {
+        "no instanceTypes, so as `optimal`"
+    } else {
+        "instanceTypes"
+    };
     pool.write(sheet, inputs, market, &name, &environment.file, origin);
     name
 }
@@ -165,9 +200,20 @@ fn add_provisioner(
     let per_pool = |count: &dyn Fn(&Environment) -> u32| -> Vec<(&str, u32)> {
         environments.iter().map(|(pool, environment)| (pool.as_str(), count(environment))).collect()
     };
-    let is_given = environments.iter().all(|(_, it)| it.max_cpus.as_ref().is_some_and(|cpus| cpus.value > 0));
-    let origin = if is_given { from(&first.file, "maxvCpus") } else { "assumed where there is no maxvCpus".to_owned() };
-    set_per_pool(table, "max_slots", &per_pool(&|it| pools[&it.name].1), environments.len(), origin);
+    let is_given =
+        environments.iter().all(|(_, it)| it.max_cpus.as_ref().is_some_and(|cpus| cpus.value > 0));
+    let origin = if is_given {
+        from(&first.file, "maxvCpus")
+    } else {
+        "assumed where there is no maxvCpus".to_owned()
+    };
+    set_per_pool(
+        table,
+        "max_slots",
+        &per_pool(&|it| pools[&it.name].1),
+        environments.len(),
+        origin,
+    );
     let least = per_pool(&|it| it.min_cpus.as_ref().map_or(0, |cpus| cpus.value));
     if least.iter().any(|(_, cpus)| *cpus > 0) {
         set_per_pool(table, "min_slots", &least, environments.len(), from(&first.file, "minvCpus"));
@@ -175,7 +221,10 @@ fn add_provisioner(
     table.copy("strategy", &first.strategy);
     table.copy_as("idle_for", &first.idle_minutes, |minutes| format!("{minutes}m"));
     let rules = |it: &Environment| {
-        (it.strategy.as_ref().map_or("best_fit", |it| it.value), it.idle_minutes.as_ref().map(|it| it.value))
+        (
+            it.strategy.as_ref().map_or("best_fit", |it| it.value),
+            it.idle_minutes.as_ref().map(|it| it.value),
+        )
     };
     if environments.iter().any(|(_, other)| rules(other) != rules(first)) {
         let first = quoted(&first.name);

@@ -40,9 +40,15 @@ pub(super) fn draft(
     let sites = pools.iter().zip(parts).enumerate().map(|(index, (pool, part))| {
         let own = pool.formula.as_ref().map(parse).transpose()?;
         let files = if index == 0 { &inputs.formulas[..] } else { &[] };
-        let batch = Batch { pool, own: own.as_ref(), files, history, part: part.as_ref(), market: &market };
+        let batch =
+            Batch { pool, own: own.as_ref(), files, history, part: part.as_ref(), market: &market };
         let site = batch.draft(sheet, inputs, is_alone);
-        Ok(Site { part, executor: Some(Executor::AzureBatch), wide_jobs: WideJobs::AsRecorded, ..site })
+        Ok(Site {
+            part,
+            executor: Some(Executor::AzureBatch),
+            wide_jobs: WideJobs::AsRecorded,
+            ..site
+        })
     });
     sites.collect()
 }
@@ -74,7 +80,8 @@ impl Batch<'_> {
     /// Each with the name of its file; the base's is the first.
     fn formulas(&self) -> impl Iterator<Item = (&str, &Formula)> {
         let own = self.pool.formula.as_ref().map(|setting| setting.file.as_str()).zip(self.own);
-        own.into_iter().chain(self.files.iter().map(|(link, formula)| (link.name.as_str(), formula)))
+        own.into_iter()
+            .chain(self.files.iter().map(|(link, formula)| (link.name.as_str(), formula)))
     }
 
     fn draft(&self, sheet: &mut Sheet, inputs: &Inputs, is_alone: bool) -> Site {
@@ -82,25 +89,39 @@ impl Batch<'_> {
         let dedicated = count(&self.pool.dedicated);
         let spot = count(&self.pool.spot);
         let has_spot = spot > 0 || self.formulas().any(|(_, formula)| formula.sets_spot());
-        let has_dedicated = dedicated > 0 || !has_spot || self.formulas().any(|(_, formula)| formula.sets_dedicated());
+        let has_dedicated = dedicated > 0
+            || !has_spot
+            || self.formulas().any(|(_, formula)| formula.sets_dedicated());
         let node = self.node(sheet);
         let start = self.set_start_time(sheet.top());
-        let grown = self.formulas().next().map_or(0, |(_, formula)| formula.largest_pool(start, node.slots));
+        let grown = self
+            .formulas()
+            .next()
+            .map_or(0, |(_, formula)| formula.largest_pool(start, node.slots));
         let mut needs_nodes = dedicated + spot == 0 && grown == 0;
-        let nodes = [grown, dedicated + spot].into_iter().find(|nodes| *nodes > 0).unwrap_or(ASSUMED_NODES);
-        sheet.top().copy_as("scheduler.placement", &self.pool.packs, |packs| if *packs { "pack" } else { "spread" });
+        let nodes =
+            [grown, dedicated + spot].into_iter().find(|nodes| *nodes > 0).unwrap_or(ASSUMED_NODES);
+        sheet.top().copy_as("scheduler.placement", &self.pool.packs, |packs| {
+            if *packs { "pack" } else { "spread" }
+        });
 
-        let kinds = [("dedicated", has_dedicated, &self.pool.dedicated), ("spot", has_spot, &self.pool.spot)];
+        let kinds = [
+            ("dedicated", has_dedicated, &self.pool.dedicated),
+            ("spot", has_spot, &self.pool.spot),
+        ];
         let mut pools = Vec::new();
         for (kind, _, target) in kinds.into_iter().filter(|(_, exists, _)| *exists) {
-            let wanted_name = if is_alone { kind.to_owned() } else { format!("{}-{kind}", self.pool.name) };
+            let wanted_name =
+                if is_alone { kind.to_owned() } else { format!("{}-{kind}", self.pool.name) };
             let name = sheet.new_name("pools", &wanted_name);
             if std::mem::take(&mut needs_nodes) {
                 let why = "the files give none, and nothing would grow the pool from 0";
                 sheet.table("pools", &name).assume("nodes", ASSUMED_NODES, why);
                 if let Some(Setting { file, key, .. }) = target {
                     let file = short_name(file);
-                    sheet.warn(format!("{file}: {key} is 0, and nothing grows it; the scenario has {ASSUMED_NODES}"));
+                    sheet.warn(format!(
+                        "{file}: {key} is 0, and nothing grows it; the scenario has {ASSUMED_NODES}"
+                    ));
                 }
             }
             let table = sheet.table("pools", &name);
@@ -121,16 +142,28 @@ impl Batch<'_> {
         Site::new(name, runs_on, f64::from(nodes) * f64::from(node.slots))
     }
 
-    fn describe(&self, sheet: &mut Sheet, inputs: &Inputs, pool: &str, node: &Node, purchase: Purchase) {
+    fn describe(
+        &self,
+        sheet: &mut Sheet,
+        inputs: &Inputs,
+        pool: &str,
+        node: &Node,
+        purchase: Purchase,
+    ) {
         let table = sheet.table("pools", pool);
         table.set("slots", node.slots, &node.slots_origin);
         if let Some((vm, given)) = node.vm.as_ref().zip(self.pool.vm_size.as_ref()) {
-            table.set("memory", vm.size.memory.to_string(), from(&given.file, format!("that of {}", vm.name)));
+            table.set(
+                "memory",
+                vm.size.memory.to_string(),
+                from(&given.file, format!("that of {}", vm.name)),
+            );
             if purchase == Purchase::OnDemand || inputs.spot.prices.is_empty() {
                 vm.set_price(table, purchase, self.market);
             }
         }
-        let named_cpus = self.pool.vm_size.as_ref().and_then(|size| TypeName::parse(&size.value).cpus);
+        let named_cpus =
+            self.pool.vm_size.as_ref().and_then(|size| TypeName::parse(&size.value).cpus);
         let cpus = named_cpus.unwrap_or(node.slots);
         match purchase {
             Purchase::Spot => inputs.spot.describe(sheet, pool, cpus),
@@ -152,10 +185,19 @@ impl Batch<'_> {
             self.grow_to_fit(sheet, &mut node, history, stated.as_ref());
         }
         if let Some(size) = &self.pool.vm_size {
-            let lack = format!("{}: {} has no {}", short_name(&size.file), self.market.title, quoted(&size.value));
+            let lack = format!(
+                "{}: {} has no {}",
+                short_name(&size.file),
+                self.market.title,
+                quoted(&size.value)
+            );
             match node.vm.as_ref().map(VmSize::priced_as) {
-                None => sheet.warn(format!("{lack}: look up its price and its memory, or add a catalog to --from")),
-                Some(Some(nearest)) => sheet.warn(format!("{lack}, so each of its CPUs is priced as one of {nearest}")),
+                None => sheet.warn(format!(
+                    "{lack}: look up its price and its memory, or add a catalog to --from"
+                )),
+                Some(Some(nearest)) => {
+                    sheet.warn(format!("{lack}, so each of its CPUs is priced as one of {nearest}"))
+                }
                 Some(None) => {}
             }
         }
@@ -170,12 +212,19 @@ impl Batch<'_> {
         self.pool.slots.clone().or_else(|| self.formulas().find_map(implied))
     }
 
-    fn grow_to_fit(&self, sheet: &mut Sheet, node: &mut Node, history: &Recorded, stated: Option<&Setting<u32>>) {
+    fn grow_to_fit(
+        &self,
+        sheet: &mut Sheet,
+        node: &mut Node,
+        history: &Recorded,
+        stated: Option<&Setting<u32>>,
+    ) {
         let task = self.part.map_or(Resources::NONE, |part| part.largest_on_a_node);
         let history_file = short_name(&history.files[0].name);
         // Azure allows more slots than CPUs, so a task that the slots hold needs no more of them.
         let is_too_wide = task.slots > Slots::whole(node.slots);
-        let needed = Resources { slots: if is_too_wide { task.slots } else { Slots::ZERO }, ..task };
+        let needed =
+            Resources { slots: if is_too_wide { task.slots } else { Slots::ZERO }, ..task };
         let mut slots = node.slots.max(task.slots.rounded_up());
         if let Some(small) = node.vm.take_if(|vm| !vm.size.holds(needed)) {
             let problem = format!("{} has {}", small.name, small.size);
@@ -199,8 +248,10 @@ impl Batch<'_> {
                     "{file}: {key} is {value}; the scenario has {slots}, to hold the tasks of {history_file}"
                 ));
             }
-            node.slots_origin =
-                from(&history_file, format!("its largest task, which the pool's {} would not hold", node.slots));
+            node.slots_origin = from(
+                &history_file,
+                format!("its largest task, which the pool's {} would not hold", node.slots),
+            );
             node.slots = slots;
         }
     }
@@ -212,10 +263,20 @@ impl Batch<'_> {
         let first_submission = self.history.and_then(Recorded::start);
         let created = self.pool.created.clone().filter(|_| first_submission.is_none());
         top.copy_as("start_time", &created, Timestamp::to_string);
-        formula.birth().or(first_submission).or(created.map(|created| created.value)).unwrap_or(DEFAULT_START)
+        formula
+            .birth()
+            .or(first_submission)
+            .or(created.map(|created| created.value))
+            .unwrap_or(DEFAULT_START)
     }
 
-    fn add_autoscaler(&self, sheet: &mut Sheet, pools: &[(&str, String)], is_alone: bool, start: Timestamp) {
+    fn add_autoscaler(
+        &self,
+        sheet: &mut Sheet,
+        pools: &[(&str, String)],
+        is_alone: bool,
+        start: Timestamp,
+    ) {
         let Some((file, _)) = self.formulas().next() else { return };
         let name = sheet.new_name("autoscalers", if is_alone { "batch" } else { &self.pool.name });
         let (lag, why) = self.lag(sheet, start);
@@ -236,7 +297,11 @@ impl Batch<'_> {
         }
         for (link, formula) in files {
             let variant = sheet.variant_for(link);
-            variant.set(&format!("autoscalers.{name}.file"), link.path.as_str(), from(&link.name, "read at each run"));
+            variant.set(
+                &format!("autoscalers.{name}.file"),
+                link.path.as_str(),
+                from(&link.name, "read at each run"),
+            );
             if self.own.is_some() {
                 let origin = from(&link.name, "in place of the pool's own");
                 variant.set(&format!("autoscalers.{name}.formula"), "default", origin);
@@ -245,9 +310,11 @@ impl Batch<'_> {
         }
     }
 
-    /// Azure's documents say a minute. Yet its own sample formulas would then never grow a pool, and real pools do.
+    /// Azure's documents say a minute.
+    /// Yet its own sample formulas would then never grow a pool, and real pools do.
     fn lag(&self, sheet: &mut Sheet, start: Timestamp) -> (&'static str, &'static str) {
-        let would_stall = |formula: &Formula| formula.needs_prompt_samples(formula.birth().unwrap_or(start));
+        let would_stall =
+            |formula: &Formula| formula.needs_prompt_samples(formula.birth().unwrap_or(start));
         let Some((file, _)) = self.formulas().find(|(_, formula)| would_stall(formula)) else {
             return ("1m", "Azure's samples come about this late");
         };
@@ -265,6 +332,10 @@ const DEFAULT_START: Timestamp = Timestamp::constant(1_736_121_600, 0);
 
 fn set_birth(table: &mut Table, file: &str, formula: &Formula) {
     if let Some(birth) = formula.birth() {
-        table.set("start_time", birth.to_string(), from(file, "the formula counts the pool's age from here"));
+        table.set(
+            "start_time",
+            birth.to_string(),
+            from(file, "the formula counts the pool's age from here"),
+        );
     }
 }

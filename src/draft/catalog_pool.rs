@@ -21,20 +21,34 @@ pub(super) struct CatalogPool<'a> {
 }
 
 impl CatalogPool<'_> {
-    /// Fills in the table of `pool`, which `key` of `file` describes. The caller may have set some keys already.
-    pub(super) fn write(&self, sheet: &mut Sheet, inputs: &Inputs, market: &Market, pool: &str, file: &str, key: &str) {
+    /// Fills in the table of `pool`, which `key` of `file` describes.
+    /// The caller may have set some keys already.
+    pub(super) fn write(
+        &self,
+        sheet: &mut Sheet,
+        inputs: &Inputs,
+        market: &Market,
+        pool: &str,
+        file: &str,
+        key: &str,
+    ) {
         let table = sheet.table("pools", pool);
         table.set_list("types", &market.globs_for(&self.types), from(file, key));
         let arches: BTreeSet<Arch> = self.types.iter().map(|it| it.arch).collect();
         if arches.contains(&Arch::Arm64) {
             let names: Vec<&str> = arches.iter().map(|arch| arch.name()).collect();
-            let value: toml::Value = if let [only] = names[..] { only.into() } else { names.into() };
+            let value: toml::Value =
+                if let [only] = names[..] { only.into() } else { names.into() };
             table.set("arch", value, from(file, key));
         }
         table.assume("reserved", self.reserved, "what tasks cannot use of a node");
         table.assume("boot", self.boot, "from launch to ready");
         if self.purchase.contains(&Purchase::Spot) {
-            if market.offerings.iter().all(|it| it.purchase != Purchase::Spot || it.is_price_assumed) {
+            if market
+                .offerings
+                .iter()
+                .all(|it| it.purchase != Purchase::Spot || it.is_price_assumed)
+            {
                 table.assume("spot_discount", "60%", "the catalog has no spot prices");
             }
             table.assume("preemption.notice", "2m", "as on AWS");
@@ -64,7 +78,8 @@ impl Market {
     }
 
     pub(super) fn types(&self) -> Vec<&InstanceType> {
-        let mut types: Vec<&InstanceType> = self.offerings.iter().map(|offering| &offering.instance_type).collect();
+        let mut types: Vec<&InstanceType> =
+            self.offerings.iter().map(|offering| &offering.instance_type).collect();
         types.dedup();
         types
     }
@@ -72,30 +87,46 @@ impl Market {
     /// The zones that offer any of `types`, in order.
     pub(super) fn zones(&self, types: &[&InstanceType]) -> Vec<&str> {
         let names: BTreeSet<&str> = types.iter().map(|it| it.name.as_str()).collect();
-        let offerings = self.offerings.iter().filter(|it| names.contains(it.instance_type.name.as_str()));
-        let zones: BTreeSet<&str> = offerings.map(|it| it.zone.as_str()).filter(|zone| !zone.is_empty()).collect();
+        let offerings =
+            self.offerings.iter().filter(|it| names.contains(it.instance_type.name.as_str()));
+        let zones: BTreeSet<&str> =
+            offerings.map(|it| it.zone.as_str()).filter(|zone| !zone.is_empty()).collect();
         zones.into_iter().collect()
     }
 
-    /// `names` of types or families, with the nearest in place of each that is not on offer, and a warning of those.
+    /// `names` of types or families, with the nearest in place of each that is not on offer, and a
+    /// warning of those.
     pub(super) fn replace_missing(&self, names: &[String]) -> (Vec<String>, Option<String>) {
         /// Each takes a search of the catalog.
         const MOST_REPLACED: usize = 500;
         let types = self.types();
-        let offered: BTreeSet<&str> = types.iter().flat_map(|it| [it.name.as_str(), it.family.as_str()]).collect();
-        let (mut kept, missing): (IndexSet<String>, IndexSet<String>) =
-            names.iter().map(|name| name.to_lowercase()).partition(|name| offered.contains(name.as_str()));
+        let offered: BTreeSet<&str> =
+            types.iter().flat_map(|it| [it.name.as_str(), it.family.as_str()]).collect();
+        let (mut kept, missing): (IndexSet<String>, IndexSet<String>) = names
+            .iter()
+            .map(|name| name.to_lowercase())
+            .partition(|name| offered.contains(name.as_str()));
         let mut replaced: IndexMap<String, Vec<String>> = IndexMap::new();
         for name in missing.iter().take(MOST_REPLACED) {
-            let nearest = self.catalog.nearest_types(name).into_iter().find(|it| offered.contains(it.name.as_str()));
+            let nearest = self
+                .catalog
+                .nearest_types(name)
+                .into_iter()
+                .find(|it| offered.contains(it.name.as_str()));
             let Some(nearest) = nearest else { continue };
             let stand_in = if name.contains('.') { nearest.name } else { nearest.family };
             kept.insert(stand_in.clone());
             replaced.entry(stand_in).or_default().push(shortened(name, 40));
         }
-        let pairs: Vec<String> =
-            replaced.iter().map(|(stand_in, names)| format!("{stand_in} for {}", names.join(", "))).collect();
-        let warning = format!("{} lacks some of its types, so the nearest stand in: {}", self.title, pairs.join("; "));
+        let pairs: Vec<String> = replaced
+            .iter()
+            .map(|(stand_in, names)| format!("{stand_in} for {}", names.join(", ")))
+            .collect();
+        let warning = format!(
+            "{} lacks some of its types, so the nearest stand in: {}",
+            self.title,
+            pairs.join("; ")
+        );
         (kept.into_iter().collect(), (!pairs.is_empty()).then_some(warning))
     }
 
@@ -114,13 +145,21 @@ impl Market {
     }
 }
 
-/// Sets `key` to the number of a provisioner's only pool, or to a table of those of its `pools` that have one.
-pub(super) fn set_per_pool(table: &mut Table, key: &str, counts: &[(&str, u32)], pools: usize, comment: String) {
+/// Sets `key` to the number of a provisioner's only pool, or to a table of those of its `pools`
+/// that have one.
+pub(super) fn set_per_pool(
+    table: &mut Table,
+    key: &str,
+    counts: &[(&str, u32)],
+    pools: usize,
+    comment: String,
+) {
     match counts {
         [] => {}
         [(_, only)] if pools == 1 => table.set(key, *only, comment),
         _ => {
-            let entries = Vec::from_iter(counts.iter().map(|(pool, count)| (*pool, (*count).into())));
+            let entries =
+                Vec::from_iter(counts.iter().map(|(pool, count)| (*pool, (*count).into())));
             table.set_inline(key, &entries, comment);
         }
     }

@@ -13,12 +13,15 @@ use crate::formats::Row;
 use crate::limits;
 use crate::units::{Bytes, Resources, Slots, counted};
 
-/// A history of CI jobs does not give the size of its runners. This is that of GitHub's standard one.
+/// A history of CI jobs does not give the size of its runners.
+/// This is that of GitHub's standard one.
 const RUNNER: Resources = Resources { slots: Slots::whole(2), memory: Bytes(8 << 30) };
 
-/// A site for each group of labels that share runners. None for other histories, or with files on spot nodes.
+/// A site for each group of labels that share runners.
+/// None for other histories, or with files on spot nodes.
 pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Vec<Site> {
-    let history = inputs.history.as_ref().filter(|history| history.is_ci() && inputs.spot.is_empty());
+    let history =
+        inputs.history.as_ref().filter(|history| history.is_ci() && inputs.spot.is_empty());
     let Some(history) = history else { return Vec::new() };
     let rows = &history.import.history.rows;
     let groups = group_labels(rows);
@@ -33,7 +36,10 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Vec<Site> {
     let mut pods = 0;
     let node_group = "nodes";
     for (part, runners) in parts.into_iter().zip(runners) {
-        let name = part.labels.first().map_or("main", |(label, _)| label.trim_start_matches("self-hosted,"));
+        let name = part
+            .labels
+            .first()
+            .map_or("main", |(label, _)| label.trim_start_matches("self-hosted,"));
         let is_reused = runners.is_empty() || part.jobs >= 2 * runners.len();
         let runs_on = if let Some(machine) = Machine::named(name) {
             let pool = machine.describe(sheet, None);
@@ -56,7 +62,8 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Vec<Site> {
     sites
 }
 
-/// The group of each label, numbered from that of the most frequent. Labels that ran on one runner are in one group.
+/// The group of each label, numbered from that of the most frequent.
+/// Labels that ran on one runner are in one group.
 fn group_labels(rows: &[Row]) -> IndexMap<String, usize> {
     let labels = routes::count_labels(rows);
     // Each label points to an earlier one of its group, or to itself.
@@ -85,7 +92,13 @@ fn root(links: &[usize], mut label: usize) -> usize {
     label
 }
 
-fn add_fixed_runners(sheet: &mut Sheet, history: &Recorded, name: &str, part: &Part, named: usize) -> RunsOn {
+fn add_fixed_runners(
+    sheet: &mut Sheet,
+    history: &Recorded,
+    name: &str,
+    part: &Part,
+    named: usize,
+) -> RunsOn {
     let pool = sheet.new_name("pools", name);
     let table = sheet.table("pools", &pool);
     let origin = match named {
@@ -93,17 +106,35 @@ fn add_fixed_runners(sheet: &mut Sheet, history: &Recorded, name: &str, part: &P
         _ => format!("the most jobs that ran at once, on {}", counted(named, "runner")),
     };
     table.set("nodes", part.jobs_at_once.min(limits::NODES), from(&history.files[0].name, origin));
-    table.assume("slots", part.largest_job.slots.rounded_up().max(1), "a runner takes one job at a time");
+    table.assume(
+        "slots",
+        part.largest_job.slots.rounded_up().max(1),
+        "a runner takes one job at a time",
+    );
     describe_dedicated(table, RUNNER.slots.rounded_up());
     RunsOn::Pools(vec![pool])
 }
 
-fn add_scale_set(sheet: &mut Sheet, history: &Recorded, name: &str, part: &Part, pool: &str) -> RunsOn {
+fn add_scale_set(
+    sheet: &mut Sheet,
+    history: &Recorded,
+    name: &str,
+    part: &Part,
+    pool: &str,
+) -> RunsOn {
     let runners = sheet.new_name("runners", name);
     let table = sheet.table("runners", &runners);
-    table.assume("controller", "scale-set", "most of its runners took one job; add their settings to --from");
+    table.assume(
+        "controller",
+        "scale-set",
+        "most of its runners took one job; add their settings to --from",
+    );
     table.assume("min", 0, "");
-    table.set("max", part.jobs_at_once.min(limits::NODES / 10), from(&history.files[0].name, "the most jobs at once"));
+    table.set(
+        "max",
+        part.jobs_at_once.min(limits::NODES / 10),
+        from(&history.files[0].name, "the most jobs at once"),
+    );
     table.assume("pools", vec![pool], "");
     table.assume("slots", RUNNER.slots.rounded_up(), "");
     table.assume("memory", RUNNER.memory.to_string(), "");

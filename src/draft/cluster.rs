@@ -23,19 +23,26 @@ struct Shape {
     wide_jobs: WideJobs,
 }
 
-/// None for other histories, and where the files ask about spot nodes, which a cluster does not have.
+/// None for other histories, and where the files ask about spot nodes, which a cluster does not
+/// have.
 pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Option<Site> {
     let history = inputs.history.as_ref().filter(|_| inputs.spot.is_empty())?;
     let rows = &history.import.history.rows;
     let is_of_a_cluster = has_scheduler(history) || history.has_wide_jobs();
-    let shape = is_of_a_cluster.then(|| from_header(history.import.machine, rows).or_else(|| from_jobs(rows)))??;
-    let (nodes, slots) = (shape.nodes.0.min(limits::NODES), shape.slots.0);
+    let shape = is_of_a_cluster
+        .then(|| from_header(history.import.machine, rows).or_else(|| from_jobs(rows)))??;
+    let nodes = shape.nodes.0.min(limits::NODES);
+    let slots = shape.slots.0;
     let file = &history.files[0].name;
     let table = sheet.table("pools", POOL);
     table.set("nodes", nodes, from(file, shape.nodes.1));
     table.set("slots", slots, from(file, shape.slots.1));
     describe_dedicated(table, slots);
-    let site = Site::new("work", RunsOn::Pools(vec![POOL.to_owned()]), f64::from(nodes) * f64::from(slots));
+    let site = Site::new(
+        "work",
+        RunsOn::Pools(vec![POOL.to_owned()]),
+        f64::from(nodes) * f64::from(slots),
+    );
     Some(Site { wide_jobs: shape.wide_jobs, ..site })
 }
 
@@ -57,7 +64,8 @@ fn has_scheduler(history: &Recorded) -> bool {
 
 fn from_header(machine: Machine, rows: &[Row]) -> Option<Shape> {
     let (processors, nodes) = machine.processors.zip(machine.nodes)?;
-    let holds_every_job = rows.iter().all(|row| row.slots.map_or(1, Slots::rounded_up) <= processors);
+    let holds_every_job =
+        rows.iter().all(|row| row.slots.map_or(1, Slots::rounded_up) <= processors);
     (processors % nodes == 0 && processors <= limits::SLOTS && holds_every_job).then_some(Shape {
         nodes: (nodes, "MaxNodes"),
         slots: (processors / nodes, "MaxProcs, over MaxNodes"),
@@ -67,13 +75,23 @@ fn from_header(machine: Machine, rows: &[Row]) -> Option<Shape> {
 
 /// None unless every job says how many nodes it took.
 fn from_jobs(rows: &[Row]) -> Option<Shape> {
-    let widest = rows.iter().map(|row| row.nodes.map(u32::from)).try_fold(1, |most, nodes| Some(nodes?.max(most)))?;
-    let slots = rows.iter().map(slots_on_each_node).fold(fullest_host(rows), u32::max).min(limits::SLOTS);
-    let by_slots = most_held(rows, |row| nodes_of(row).saturating_mul(slots_on_each_node(row))).div_ceil(slots);
+    let widest = rows
+        .iter()
+        .map(|row| row.nodes.map(u32::from))
+        .try_fold(1, |most, nodes| Some(nodes?.max(most)))?;
+    let slots =
+        rows.iter().map(slots_on_each_node).fold(fullest_host(rows), u32::max).min(limits::SLOTS);
+    let by_slots = most_held(rows, |row| nodes_of(row).saturating_mul(slots_on_each_node(row)))
+        .div_ceil(slots);
     // Jobs that each take over half a node cannot share one.
-    let by_nodes = most_held(rows, |row| if 2 * slots_on_each_node(row) > slots { nodes_of(row) } else { 0 });
+    let by_nodes =
+        most_held(rows, |row| if 2 * slots_on_each_node(row) > slots { nodes_of(row) } else { 0 });
     let needed = widest.max(by_slots).max(by_nodes);
-    let named = rows.iter().map(|row| row.node.as_deref()).collect::<Option<Vec<_>>>().and_then(count_hosts);
+    let named = rows
+        .iter()
+        .map(|row| row.node.as_deref())
+        .collect::<Option<Vec<_>>>()
+        .and_then(count_hosts);
     Some(Shape {
         nodes: match named.filter(|named| *named >= needed) {
             Some(named) => (named, "the nodes that it names"),

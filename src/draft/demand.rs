@@ -26,7 +26,10 @@ impl Demand {
         let rows = &import.history.rows;
         let widest = rows.iter().map(slots).max().unwrap_or(1);
         let is_recorded = 2 * rows.iter().filter(|row| row.start.is_some()).count() > rows.len();
-        let starts = rows.iter().zip(earliest_starts(rows)).map(|(row, earliest)| (row.start.unwrap_or(earliest), row));
+        let starts = rows
+            .iter()
+            .zip(earliest_starts(rows))
+            .map(|(row, earliest)| (row.start.unwrap_or(earliest), row));
         let hosts = Hosts::of(rows);
         Self {
             peak_slots: observed::peak(&starts.collect::<Vec<_>>()).slots.rounded_up(),
@@ -50,12 +53,16 @@ fn earliest_starts(rows: &[Row]) -> Vec<Span> {
     // A stack, not recursion: a chain of needs may be a million long.
     let mut pending: Vec<usize> = (0..rows.len()).rev().collect();
     while let Some(&index) = pending.last() {
-        let (row, before) = (&rows[index], pending.len());
+        let row = &rows[index];
+        let before = pending.len();
         let needs = row.needs.iter().map(|need| *need as usize);
         pending.extend(needs.clone().filter(|need| starts[*need].is_none()));
         if pending.len() == before {
-            let ready =
-                needs.filter_map(|need| Some(starts[need]? + rows[need].staging + rows[need].run + row.delay)).max();
+            let ready = needs
+                .filter_map(|need| {
+                    Some(starts[need]? + rows[need].staging + rows[need].run + row.delay)
+                })
+                .max();
             starts[index] = Some(ready.or(row.submit).unwrap_or(row.delay).min(Span::FOREVER));
             pending.pop();
         }

@@ -40,9 +40,13 @@ impl Machine {
     /// The standard runner that a label such as `ubuntu-24.04` asks for.
     pub(super) fn named(label: &str) -> Option<Self> {
         let (system, version) = label.split_once('-')?;
-        let is_standard = version == "latest" || version.chars().all(|c| c.is_ascii_digit() || c == '.');
+        let is_standard =
+            version == "latest" || version.chars().all(|c| c.is_ascii_digit() || c == '.');
         let systems = [("ubuntu", LINUX[0]), ("windows", WINDOWS), ("macos", MACOS)];
-        systems.into_iter().find(|(name, _)| is_standard && name.eq_ignore_ascii_case(system)).map(|it| it.1)
+        systems
+            .into_iter()
+            .find(|(name, _)| is_standard && name.eq_ignore_ascii_case(system))
+            .map(|it| it.1)
     }
 
     fn pool(self) -> String {
@@ -54,7 +58,11 @@ impl Machine {
         let header = format!("pools.{}", self.pool());
         let mut set = |key, value, comment| set(sheet, variant, &header, key, value, comment);
         set("slots", self.cpus.into(), "from GitHub: the runner's CPUs");
-        set("price", format!("{}/1m", self.per_minute).into(), "assumed: GitHub's list price, with no free minutes");
+        set(
+            "price",
+            format!("{}/1m", self.per_minute).into(),
+            "assumed: GitHub's list price, with no free minutes",
+        );
         set("billing.increment", "1m".into(), "from GitHub: each job is rounded up");
         self.pool()
     }
@@ -70,29 +78,45 @@ pub(super) fn add_provisioner(sheet: &mut Sheet, variant: Option<&str>, pools: I
     }
 }
 
-fn set(sheet: &mut Sheet, variant: Option<&str>, header: &str, key: &str, value: toml::Value, comment: &str) {
+fn set(
+    sheet: &mut Sheet,
+    variant: Option<&str>,
+    header: &str,
+    key: &str,
+    value: toml::Value,
+    comment: &str,
+) {
     match variant {
-        Some(variant) => sheet.table("variants", variant).set(&format!("{header}.{key}"), value, comment),
+        Some(variant) => {
+            sheet.table("variants", variant).set(&format!("{header}.{key}"), value, comment)
+        }
         None => sheet.at(header).set(key, value, comment),
     }
 }
 
-/// Each route's jobs get the smallest Linux runner that is as large as their own. All other tables are unset.
+/// Each route's jobs get the smallest Linux runner that is as large as their own.
+/// All other tables are unset.
 pub(super) fn add_variant(sheet: &mut Sheet, routes: &[Route]) {
-    let needed =
-        |route: &Route| route.site.part.iter().map(|it| it.largest_job.slots).fold(route.site.pod_slots, Slots::max);
+    let needed = |route: &Route| {
+        route.site.part.iter().map(|it| it.largest_job.slots).fold(route.site.pod_slots, Slots::max)
+    };
     if routes.iter().all(|route| machine_of(route).is_some()) {
         return;
     }
     let smallest = |slots| LINUX.into_iter().find(|machine| Slots::whole(machine.cpus) >= slots);
-    let machines: Option<Vec<_>> = routes.iter().map(|route| machine_of(route).or(smallest(needed(route)))).collect();
+    let machines: Option<Vec<_>> =
+        routes.iter().map(|route| machine_of(route).or(smallest(needed(route)))).collect();
     let Some(machines) = machines else {
-        return sheet.warn("there is no variant `hosted`: a job needs more CPUs than GitHub's runners have".to_owned());
+        return sheet.warn(
+            "there is no variant `hosted`: a job needs more CPUs than GitHub's runners have"
+                .to_owned(),
+        );
     };
     let mut unset = sheet.headers();
     unset.retain(|header| !header.starts_with(WORKLOAD) && !header.starts_with("variants."));
     let name = sheet.new_name("variants", "hosted");
-    let pools: IndexSet<String> = machines.iter().map(|machine| machine.describe(sheet, Some(&name))).collect();
+    let pools: IndexSet<String> =
+        machines.iter().map(|machine| machine.describe(sheet, Some(&name))).collect();
     unset.retain(|header| header.strip_prefix("pools.").is_none_or(|pool| !pools.contains(pool)));
     add_provisioner(sheet, Some(&name), pools);
     for (route, machine) in routes.iter().zip(machines) {

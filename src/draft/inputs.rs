@@ -57,12 +57,19 @@ impl Recorded {
     /// The comment on `demand.node_slots`.
     pub(super) fn node_slots_origin(&self) -> String {
         let is_widest = self.demand.node_slots == self.demand.widest;
-        from(&self.files[0].name, if is_widest { "its widest task" } else { "the most in use on one node" })
+        from(
+            &self.files[0].name,
+            if is_widest { "its widest task" } else { "the most in use on one node" },
+        )
     }
 }
 
 impl Inputs {
-    pub(super) fn read(files: &[PathBuf], columns: Option<&[String]>, out: Option<&Path>) -> Result<Self> {
+    pub(super) fn read(
+        files: &[PathBuf],
+        columns: Option<&[String]>,
+        out: Option<&Path>,
+    ) -> Result<Self> {
         let mut inputs = Self::default();
         let mut histories = Vec::new();
         let mut manifests = Vec::new();
@@ -76,10 +83,13 @@ impl Inputs {
                 Kind::History => histories.push((file, link()?)),
                 Kind::Unknown if columns.is_some() => histories.push((file, link()?)),
                 Kind::Manifest => manifests.push((name, text)),
-                Kind::AzurePool => inputs.azure_pools.extend(azure_pool::parse(&name, &text, &inputs.remarks)?),
+                Kind::AzurePool => {
+                    inputs.azure_pools.extend(azure_pool::parse(&name, &text, &inputs.remarks)?)
+                }
                 Kind::AwsBatch => inputs.aws_batch.add(&name, &text, &inputs.remarks)?,
                 Kind::Formula => {
-                    let formula = Formula::parse(&text).map_err(|error| error.locate(&name, &text))?;
+                    let formula =
+                        Formula::parse(&text).map_err(|error| error.locate(&name, &text))?;
                     inputs.formulas.push((link()?, formula));
                 }
                 Kind::Catalog => inputs.catalogs.push(link()?),
@@ -93,10 +103,13 @@ impl Inputs {
             let (paths, files): (Vec<_>, Vec<_>) = histories.into_iter().unzip();
             let import = history::read(&paths, columns)?;
             let demand = Demand::of(&import);
-            inputs.history = Some(Recorded { files, columns: columns.map(<[_]>::to_vec), import, demand });
+            inputs.history =
+                Some(Recorded { files, columns: columns.map(<[_]>::to_vec), import, demand });
         } else if columns.is_some() {
-            let error = Error::new("none of the files is a job history").at(Place::whole("--columns"));
-            return Err(error.help("leave the flag out: it names the columns of a history that has no header"));
+            let error =
+                Error::new("none of the files is a job history").at(Place::whole("--columns"));
+            return Err(error
+                .help("leave the flag out: it names the columns of a history that has no header"));
         }
         if !manifests.is_empty() {
             let read = manifests::parse(&manifests, &inputs.remarks)?;

@@ -51,7 +51,12 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Option<Site>> 
     );
     let slots = limits.iter().map(|cpus| f64::from(cpus.unwrap_or(ASSUMED_CPUS))).sum();
     let site = Site::new("work", RunsOn::Pools(names), slots);
-    Ok(Some(Site { is_evictable: true, executor: Some(Executor::Kubernetes), wide_jobs: WideJobs::AsRecorded, ..site }))
+    Ok(Some(Site {
+        is_evictable: true,
+        executor: Some(Executor::Kubernetes),
+        wide_jobs: WideJobs::AsRecorded,
+        ..site
+    }))
 }
 
 fn set_disruption(table: &mut Table, disruption: &Disruption) {
@@ -61,12 +66,15 @@ fn set_disruption(table: &mut Table, disruption: &Disruption) {
         Budget::Nodes(nodes) => toml::Value::from(*nodes),
         Budget::Share(share) => percent(&share.0).into(),
     });
-    table.copy_as("expire_after", &disruption.expire_after, |age| age.map_or("never".to_owned(), |it| it.to_string()));
+    table.copy_as("expire_after", &disruption.expire_after, |age| {
+        age.map_or("never".to_owned(), |it| it.to_string())
+    });
 }
 
 fn warn_of_differences(sheet: &mut Sheet, node_pools: &[&NodePool]) {
     let settings = |pool: &NodePool| {
-        let Disruption { consolidation, consolidate_after, budget, expire_after } = pool.disruption.clone();
+        let Disruption { consolidation, consolidate_after, budget, expire_after } =
+            pool.disruption.clone();
         let times = (consolidate_after.map(|it| it.value), expire_after.map(|it| it.value));
         (consolidation.map(|it| it.value), budget.map(|it| it.value), times)
     };
@@ -102,14 +110,22 @@ impl<'m> Drafter<'_, 'm> {
     }
 
     fn requirements_on(&self, keys: &[&str]) -> Vec<&'m Requirement> {
-        self.pool.requirements.iter().filter(|requirement| keys.contains(&requirement.key.as_str())).collect()
+        self.pool
+            .requirements
+            .iter()
+            .filter(|requirement| keys.contains(&requirement.key.as_str()))
+            .collect()
     }
 
     /// Returns its limit on CPUs.
     fn add_pool(&mut self, inputs: &Inputs, name: &str) -> Option<u32> {
         let file = &self.pool.file;
-        let pool =
-            CatalogPool { types: self.types(), purchase: self.purchase(), reserved: "eks", boot: "uniform(40s, 90s)" };
+        let pool = CatalogPool {
+            types: self.types(),
+            purchase: self.purchase(),
+            reserved: "eks",
+            boot: "uniform(40s, 90s)",
+        };
         let zones = self.zones(&pool.types);
         let limit = self.cpu_limit(&pool.types);
         let table = self.sheet.table("pools", name);
@@ -125,7 +141,9 @@ impl<'m> Drafter<'_, 'm> {
     /// Those that meet every requirement that is modelled, and that some type meets.
     fn types(&mut self) -> Vec<&'m InstanceType> {
         let mut requirements = self.pool.requirements.clone();
-        requirements.retain(|requirement| requirement.key != PURCHASE && !ZONES.contains(&requirement.key.as_str()));
+        requirements.retain(|requirement| {
+            requirement.key != PURCHASE && !ZONES.contains(&requirement.key.as_str())
+        });
         requirements.sort_by_key(|requirement| requirement.key != ARCH);
         let mut types = self.market.types();
         for mut requirement in requirements {
@@ -136,22 +154,30 @@ impl<'m> Drafter<'_, 'm> {
                 }
                 continue;
             }
-            if requirement.operator == Operator::In && [TYPE, FAMILY].contains(&requirement.key.as_str()) {
+            if requirement.operator == Operator::In
+                && [TYPE, FAMILY].contains(&requirement.key.as_str())
+            {
                 let (values, warning) = self.market.replace_missing(&requirement.values);
                 requirement.values = values;
                 warning.inspect(|warning| self.warn(warning));
             }
-            let is_allowed =
-                |it: &&InstanceType| label(it, &requirement.key).is_some_and(|label| requirement.allows(&label));
+            let is_allowed = |it: &&InstanceType| {
+                label(it, &requirement.key).is_some_and(|label| requirement.allows(&label))
+            };
             if types.iter().any(is_allowed) {
                 types.retain(is_allowed);
             } else {
-                self.warn(&format!("the requirement on {key} is left out: no type in {} meets it", self.market.title));
+                self.warn(&format!(
+                    "the requirement on {key} is left out: no type in {} meets it",
+                    self.market.title
+                ));
             }
         }
         let has = |arch| types.iter().any(|it| it.arch == arch);
         if self.requirements_on(&[ARCH]).is_empty() && has(Arch::Amd64) && has(Arch::Arm64) {
-            self.warn("it allows any architecture, and the scenario only amd64: the pods' images decide");
+            self.warn(
+                "it allows any architecture, and the scenario only amd64: the pods' images decide",
+            );
             types.retain(|it| it.arch == Arch::Amd64);
         }
         types
@@ -161,8 +187,11 @@ impl<'m> Drafter<'_, 'm> {
         let requirements = self.requirements_on(&[PURCHASE]);
         let allows = |label: &str| requirements.iter().all(|requirement| requirement.allows(label));
         let options = [("spot", Purchase::Spot), ("on-demand", Purchase::OnDemand)];
-        let allowed: Vec<Purchase> = options.into_iter().filter(|(label, _)| allows(label)).map(|it| it.1).collect();
-        if allowed.is_empty() || requirements.iter().any(|it| it.operator == Operator::In && it.allows("reserved")) {
+        let allowed: Vec<Purchase> =
+            options.into_iter().filter(|(label, _)| allows(label)).map(|it| it.1).collect();
+        if allowed.is_empty()
+            || requirements.iter().any(|it| it.operator == Operator::In && it.allows("reserved"))
+        {
             self.warn("of capacity types, only spot and on-demand are modelled");
         }
         if allowed.is_empty() { vec![Purchase::OnDemand] } else { allowed }
@@ -173,13 +202,21 @@ impl<'m> Drafter<'_, 'm> {
         let requirements = self.requirements_on(&ZONES);
         requirements.first()?;
         let offered = self.market.zones(types);
-        let is_allowed = |zone: &&str| requirements.iter().all(|requirement| requirement.allows(zone));
+        let is_allowed =
+            |zone: &&str| requirements.iter().all(|requirement| requirement.allows(zone));
         let (mut zones, others): (Vec<&str>, Vec<&str>) = offered.into_iter().partition(is_allowed);
-        let named = requirements.iter().filter(|it| it.operator == Operator::In).map(|it| it.values.len()).min();
+        let named = requirements
+            .iter()
+            .filter(|it| it.operator == Operator::In)
+            .map(|it| it.values.len())
+            .min();
         if let Some(named) = named.filter(|named| *named > zones.len()) {
             zones.extend(others.into_iter().take(named - zones.len()));
             let used = if zones.is_empty() { "none".to_owned() } else { zones.join(", ") };
-            self.warn(&format!("{} lacks some of its {named} zones; the scenario has {used}", self.market.title));
+            self.warn(&format!(
+                "{} lacks some of its {named} zones; the scenario has {used}",
+                self.market.title
+            ));
         }
         Some(zones).filter(|zones| !zones.is_empty())
     }
@@ -190,10 +227,18 @@ impl<'m> Drafter<'_, 'm> {
             self.warn("limits.cpu is 0, so it would launch nothing; the scenario has no limit");
         }
         let limit = given.filter(|cpus| *cpus > 0);
-        let most_per_cpu = types.iter().map(|it| it.size.memory.0 as f64 / it.size.slots.as_f64()).fold(0.0, f64::max);
-        let reached_at = self.pool.memory_limit.map(|memory| (memory.0 as f64 / most_per_cpu).floor());
-        if let Some(reached_at) = reached_at.filter(|at| limit.is_none_or(|cpus| *at < f64::from(cpus))) {
-            self.warn(&format!("limits.memory is not modelled, and could stop it at {reached_at} CPUs"));
+        let most_per_cpu = types
+            .iter()
+            .map(|it| it.size.memory.0 as f64 / it.size.slots.as_f64())
+            .fold(0.0, f64::max);
+        let reached_at =
+            self.pool.memory_limit.map(|memory| (memory.0 as f64 / most_per_cpu).floor());
+        if let Some(reached_at) =
+            reached_at.filter(|at| limit.is_none_or(|cpus| *at < f64::from(cpus)))
+        {
+            self.warn(&format!(
+                "limits.memory is not modelled, and could stop it at {reached_at} CPUs"
+            ));
         }
         limit
     }

@@ -1,4 +1,5 @@
-//! The instance types that a draft chooses from: those of the user's catalog, or else of a built-in one.
+//! The instance types that a draft chooses from:
+//! those of the user's catalog, or else of a built-in one.
 
 use super::paths::Link;
 use super::sheet::Sheet;
@@ -17,13 +18,23 @@ pub(super) struct Market {
 impl Market {
     /// Reads `files`, or with none the catalog that is built in for `cloud`.
     pub(super) fn open(files: &[Link], cloud: &str, sheet: &mut Sheet) -> Result<Self> {
-        let sources: Vec<&str> =
-            if files.is_empty() { vec![cloud] } else { files.iter().map(|file| &*file.name).collect() };
+        let sources: Vec<&str> = if files.is_empty() {
+            vec![cloud]
+        } else {
+            files.iter().map(|file| &*file.name).collect()
+        };
         let catalog = Catalog::open(&sources)?;
-        let name = if files.is_empty() { format!("the catalog `{cloud}`") } else { short_name(sources[0]) };
+        let name = if files.is_empty() {
+            format!("the catalog `{cloud}`")
+        } else {
+            short_name(sources[0])
+        };
         let regions = catalog.regions();
         if let [first, _, ..] = regions[..] {
-            sheet.warn(format!("{name} has {} regions, of which the first, {first}, is used", regions.len()));
+            sheet.warn(format!(
+                "{name} has {} regions, of which the first, {first}, is used",
+                regions.len()
+            ));
         }
         let filters = Filters {
             region: regions.first().map(|region| (*region).to_owned()),
@@ -31,8 +42,14 @@ impl Market {
             purchase: vec![Purchase::OnDemand, Purchase::Spot],
             ..Filters::default()
         };
-        let selection = catalog.select(&filters).map_err(|refusal| refusal.error.at(Place::whole(sources[0])))?;
-        let title = if selection.region.is_empty() { name } else { format!("{name} ({})", selection.region) };
+        let selection = catalog
+            .select(&filters)
+            .map_err(|refusal| refusal.error.at(Place::whole(sources[0])))?;
+        let title = if selection.region.is_empty() {
+            name
+        } else {
+            format!("{name} ({})", selection.region)
+        };
         Ok(Self { catalog, offerings: selection.offerings, title })
     }
 }

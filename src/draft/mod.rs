@@ -72,13 +72,18 @@ impl Draft {
     }
 }
 
-/// How a scenario that is saved as `out`, or else in the working folder, names a file. None for a pipe.
+/// How a scenario that is saved as `out`, or else in the working folder, names a file.
+/// None for a pipe.
 pub(crate) fn path_from(file: &Path, out: Option<&Path>) -> Option<String> {
     paths::Link::new(file, out).ok().map(|link| link.path)
 }
 
 /// Drafts the scenario that will be saved as `out`, or else in the working folder.
-pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Option<&Path>) -> Result<Draft> {
+pub(crate) fn from_files(
+    files: &[PathBuf],
+    columns: Option<&[String]>,
+    out: Option<&Path>,
+) -> Result<Draft> {
     let mut inputs = Inputs::read(files, columns, out)?;
     let remarks = std::mem::take(&mut inputs.remarks);
     let mut sheet = Sheet::new(remarks.warnings.into_inner(), remarks.unmodelled.into_inner());
@@ -92,7 +97,9 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
     let is_alone = sites.len() == 1;
     if let Some(history) = history {
         let routes = replay::draft(&mut sheet, history, &sites, is_alone);
-        if history.is_ci() || routes.iter().any(|route| matches!(route.site.runs_on, RunsOn::Runners(_))) {
+        if history.is_ci()
+            || routes.iter().any(|route| matches!(route.site.runs_on, RunsOn::Runners(_)))
+        {
             hosted::add_variant(&mut sheet, &routes);
         }
     } else {
@@ -101,7 +108,9 @@ pub(crate) fn from_files(files: &[PathBuf], columns: Option<&[String]>, out: Opt
     inputs.spot.finish(&mut sheet);
     if let Some(catalog) = inputs.catalogs.first().filter(|_| !inputs.names_instance_types()) {
         let file = short_name(&catalog.name);
-        sheet.warn(format!("{file}: no other file names an instance type, so this catalog is not used"));
+        sheet.warn(format!(
+            "{file}: no other file names an instance type, so this catalog is not used"
+        ));
     }
 
     Ok(Draft {
@@ -124,10 +133,13 @@ fn described_sites(sheet: &mut Sheet, inputs: &Inputs) -> Result<Vec<Site>> {
     let azure_pools = inputs.azure_pools.len().max(usize::from(!inputs.formulas.is_empty()));
     let has_batch = !inputs.aws_batch.is_empty();
     let has_node_pools = !inputs.node_pools.is_empty();
-    let is_alone = fleets + azure_pools + usize::from(has_batch) + usize::from(has_node_pools && fleets == 0) <= 1;
+    let is_alone =
+        fleets + azure_pools + usize::from(has_batch) + usize::from(has_node_pools && fleets == 0)
+            <= 1;
 
     let mut history = inputs.history.as_ref();
-    let for_runners = history.take_if(|history| fleets > 0 && (history.is_ci() || (azure_pools == 0 && !has_batch)));
+    let for_runners = history
+        .take_if(|history| fleets > 0 && (history.is_ci() || (azure_pools == 0 && !has_batch)));
     let for_azure = history.take_if(|_| azure_pools > 0);
     let for_batch = history.take_if(|_| has_batch);
 
@@ -135,7 +147,11 @@ fn described_sites(sheet: &mut Sheet, inputs: &Inputs) -> Result<Vec<Site>> {
     let mut sites = azure::draft(sheet, inputs, is_alone, for_azure)?;
     sites.extend(aws_batch::draft(sheet, inputs, for_batch)?);
     sites.extend(runners::draft(sheet, inputs, is_alone, for_runners, node_pools.as_ref()));
-    sites.extend(node_pools.filter(|_| fleets == 0).map(|site| Site { part: history.map(Part::whole), ..site }));
+    sites.extend(
+        node_pools
+            .filter(|_| fleets == 0)
+            .map(|site| Site { part: history.map(Part::whole), ..site }),
+    );
     Ok(sites)
 }
 

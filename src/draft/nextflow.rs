@@ -15,26 +15,44 @@ pub(super) fn set_failure_policy(table: &mut Table, history: &Recorded, site: &S
     }
     let (is_free, why) = match site.executor.or(history.import.executor) {
         Some(Executor::AzureBatch) => (true, "Azure Batch requeues the tasks of a lost node"),
-        Some(Executor::Kubernetes) => (true, "on Kubernetes, Nextflow resubmits the tasks of a lost node"),
-        Some(Executor::AwsBatch) => (false, "on AWS Batch a lost node fails its tasks, as maxSpotAttempts is 0"),
-        Some(Executor::GoogleBatch) => (false, "on Google Batch a lost node fails its tasks, as maxSpotAttempts is 0"),
-        Some(Executor::LocalOrGrid) => (false, "on a grid or a local machine, a lost node fails its tasks"),
+        Some(Executor::Kubernetes) => {
+            (true, "on Kubernetes, Nextflow resubmits the tasks of a lost node")
+        }
+        Some(Executor::AwsBatch) => {
+            (false, "on AWS Batch a lost node fails its tasks, as maxSpotAttempts is 0")
+        }
+        Some(Executor::GoogleBatch) => {
+            (false, "on Google Batch a lost node fails its tasks, as maxSpotAttempts is 0")
+        }
+        Some(Executor::LocalOrGrid) => {
+            (false, "on a grid or a local machine, a lost node fails its tasks")
+        }
         None => (false, "the trace shows no executor; on most, a lost node fails its tasks"),
     };
-    table.assume("failure.free", if is_free { vec!["preempted", "scale_down", "health_check"] } else { vec![] }, why);
+    table.assume(
+        "failure.free",
+        if is_free { vec!["preempted", "scale_down", "health_check"] } else { vec![] },
+        why,
+    );
     match most_retries(&history.import.history.rows) {
-        0..=2 if site.fallback.is_some() && !is_free => table.assume("failure.retries", 3, "enough to fall back"),
-        0 | 1 => table.assume("failure.retries", 1, "errorStrategy 'retry', with the default maxRetries"),
+        0..=2 if site.fallback.is_some() && !is_free => {
+            table.assume("failure.retries", 3, "enough to fall back")
+        }
+        0 | 1 => {
+            table.assume("failure.retries", 1, "errorStrategy 'retry', with the default maxRetries")
+        }
         seen => table.assume("failure.retries", seen, "the most that a task of the trace took"),
     }
     table.assume("failure.then", "terminate", "as Nextflow does when a task's retries run out");
 }
 
-/// A trace has no id for a task across its attempts, so this looks at the processes that ran once for a tag.
+/// A trace has no id for a task across its attempts, so this looks at the processes that ran once
+/// for a tag.
 fn most_retries(rows: &[Row]) -> u32 {
     let mut successes_and_others = IndexMap::<_, (u32, u32)>::new();
     for row in rows.iter().filter(|row| row.sample.is_some()) {
-        let counts = successes_and_others.entry((&row.workflow, &row.stage, &row.sample)).or_default();
+        let counts =
+            successes_and_others.entry((&row.workflow, &row.stage, &row.sample)).or_default();
         *if row.outcome == Outcome::Succeeded { &mut counts.0 } else { &mut counts.1 } += 1;
     }
     let retries = successes_and_others.into_values().filter(|(successes, _)| *successes == 1);

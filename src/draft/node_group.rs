@@ -11,7 +11,8 @@ const LEAST_CPUS: u32 = 8;
 /// As in the general and the large-memory families of every cloud.
 const GIB_PER_CPU: [u64; 2] = [4, 8];
 
-/// Adds a pool that holds `runners` such pods, under a cluster autoscaler. A pod that requests no CPU gets one.
+/// Adds a pool that holds `runners` such pods, under a cluster autoscaler.
+/// A pod that requests no CPU gets one.
 pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, pool: &str, pod: Resources, runners: u32) {
     let requests_cpus = pod.slots > Slots::ZERO;
     let pod = Resources { slots: if requests_cpus { pod.slots } else { Slots::ONE }, ..pod };
@@ -38,14 +39,20 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs, pool: &str, pod: Resourc
     table.assume("kind", "cluster_autoscaler", "");
     table.assume("pools", vec![pool], "");
     table.assume("min", 1, "");
-    table.assume("max", runners.div_ceil(usable.times_it_holds(pod).max(1)), "enough for every runner");
+    table.assume(
+        "max",
+        runners.div_ceil(usable.times_it_holds(pod).max(1)),
+        "enough for every runner",
+    );
 }
 
 /// The nominal size of the smallest node that holds `pod`, and what is left of it to pods.
 fn node_for(pod: Resources) -> (Resources, Resources) {
-    let gib_per_cpu =
-        GIB_PER_CPU[usize::from(pod.memory.0 as f64 > pod.slots.as_f64() * (GIB_PER_CPU[0] << 30) as f64)];
-    let doubling = std::iter::successors(Some(LEAST_CPUS), |cpus| Some(2 * cpus).filter(|cpus| *cpus <= limits::SLOTS));
+    let gib_per_cpu = GIB_PER_CPU
+        [usize::from(pod.memory.0 as f64 > pod.slots.as_f64() * (GIB_PER_CPU[0] << 30) as f64)];
+    let doubling = std::iter::successors(Some(LEAST_CPUS), |cpus| {
+        Some(2 * cpus).filter(|cpus| *cpus <= limits::SLOTS)
+    });
     let mut nodes = doubling.map(|cpus| {
         let memory = Bytes((u64::from(cpus) * gib_per_cpu) << 30).min(Bytes::LIMIT);
         let nominal = Resources { slots: Slots::whole(cpus), memory };

@@ -1,4 +1,5 @@
-//! One pool, for files that describe none of their own: as their history shows it to have been, if they have one.
+//! One pool, for files that describe none of their own:
+//! as their history shows it to have been, if they have one.
 
 use super::inputs::{Inputs, Recorded};
 use super::shape;
@@ -20,7 +21,11 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
         (Some(history), _) => as_it_ran(sheet, name, history, is_spot, capacity),
         (None, Some(capacity)) => {
             let nodes = capacity.most.min(limits::NODES);
-            sheet.table("pools", name).set("nodes", nodes, from(&capacity.file.name, "the most that it offers"));
+            sheet.table("pools", name).set(
+                "nodes",
+                nodes,
+                from(&capacity.file.name, "the most that it offers"),
+            );
             (nodes, 1)
         }
         (None, None) => {
@@ -31,13 +36,15 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
     let table = sheet.table("pools", name);
     table.assume("slots", slots, "tasks that a node runs at once");
     let mean_nodes = capacity.map_or(f64::from(nodes), |capacity| capacity.mean);
-    let mut site = Site::new("work", RunsOn::Pools(vec![name.to_owned()]), mean_nodes * f64::from(slots));
+    let mut site =
+        Site::new("work", RunsOn::Pools(vec![name.to_owned()]), mean_nodes * f64::from(slots));
     if !is_spot {
         describe_dedicated(table, slots);
         return site;
     }
     inputs.spot.describe(sheet, name, slots);
-    if inputs.history.as_ref().is_some_and(|history| inputs.spot.endangers(history.demand.longest)) {
+    if inputs.history.as_ref().is_some_and(|history| inputs.spot.endangers(history.demand.longest))
+    {
         site.fallback = Some(add_fallback(sheet, nodes, slots));
     }
     site
@@ -51,10 +58,18 @@ pub(super) fn describe_replay(table: &mut Table, history: &Recorded) {
         return;
     }
     if observed::knows_waits(&history.rows) {
-        table.set("order", "recorded", from(file, "waiting tasks go in the order in which they really started"));
+        table.set(
+            "order",
+            "recorded",
+            from(file, "waiting tasks go in the order in which they really started"),
+        );
     }
     if history.suits_stage_needs() {
-        table.assume("infer", "stages", "the history names no needs, so they follow its stages and samples");
+        table.assume(
+            "infer",
+            "stages",
+            "the history names no needs, so they follow its stages and samples",
+        );
     }
 }
 
@@ -68,7 +83,8 @@ fn as_it_ran(
 ) -> (u32, u32) {
     let file = &history.files[0].name;
     let rows = &history.import.history.rows;
-    let is_cluster = history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));
+    let is_cluster =
+        history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));
     if is_cluster && !is_spot {
         return as_one_node(sheet.table("pools", name), history);
     }
@@ -83,15 +99,29 @@ fn as_it_ran(
     let is_fixed = is_on_premises || hosts.is_some_and(|hosts| !hosts.were_replaced());
     let cold_start = if is_fixed { None } else { ColdStart::of(rows) };
 
-    let is_unknown = hosts.is_none() && cold_start.is_none() && !is_cluster && history.demand.is_recorded;
+    let is_unknown =
+        hosts.is_none() && cold_start.is_none() && !is_cluster && history.demand.is_recorded;
     let shape = if is_unknown { shape::find(rows, nodes) } else { None };
-    let (nodes, slots) = shape.map_or((nodes, slots), |(nodes, size)| (nodes, size.slots.rounded_up()));
+    let (nodes, slots) =
+        shape.map_or((nodes, slots), |(nodes, size)| (nodes, size.slots.rounded_up()));
 
     let table = sheet.table("pools", name);
     if let Some((_, size)) = shape {
-        table.assume("nodes", nodes, "the history names no hosts; these are the smallest nodes that hold it as it ran");
-        table.assume("slots", slots, &format!("a share of the {} in use at the peak", history.demand.peak_slots));
-        table.assume("memory", rounded_up(size.memory).to_string(), "a share of the most that was requested at once");
+        table.assume(
+            "nodes",
+            nodes,
+            "the history names no hosts; these are the smallest nodes that hold it as it ran",
+        );
+        table.assume(
+            "slots",
+            slots,
+            &format!("a share of the {} in use at the peak", history.demand.peak_slots),
+        );
+        table.assume(
+            "memory",
+            rounded_up(size.memory).to_string(),
+            "a share of the most that was requested at once",
+        );
     }
     match cold_start {
         Some(_) => table.set("nodes", 0, from(file, "its waits show nodes starting")),
@@ -104,7 +134,11 @@ fn as_it_ran(
     }
     let dispatch = cold_start.map(|cold| cold.warm_wait).or_else(|| observed::dispatch(rows));
     if let Some(dispatch) = dispatch.filter(|dispatch| !is_cluster && !dispatch.is_zero()) {
-        table.set("dispatch", dispatch.to_string(), from(file, "the usual time from a free slot to a start"));
+        table.set(
+            "dispatch",
+            dispatch.to_string(),
+            from(file, "the usual time from a free slot to a start"),
+        );
     }
     if let Some(cold) = cold_start {
         let boot = (cold.first_wait - cold.warm_wait).to_string();
@@ -123,9 +157,10 @@ fn most_nodes(history: &Recorded) -> (u32, String) {
     let demand = history.demand;
     let file = &history.files[0].name;
     let (nodes, origin) = match demand.hosts {
-        Some(hosts) if hosts.were_replaced() => {
-            (hosts.nodes(), from(file, format!("the most in use at once, of its {} hosts", hosts.named)))
-        }
+        Some(hosts) if hosts.were_replaced() => (
+            hosts.nodes(),
+            from(file, format!("the most in use at once, of its {} hosts", hosts.named)),
+        ),
         Some(hosts) => (hosts.nodes(), from(file, "its hosts")),
         None => (demand.peak_slots.div_ceil(demand.node_slots), peak_origin(history)),
     };
@@ -133,14 +168,22 @@ fn most_nodes(history: &Recorded) -> (u32, String) {
 }
 
 fn peak_origin(history: &Recorded) -> String {
-    let when = if history.demand.is_recorded { "in use at the peak" } else { "in use at once if no task waited" };
+    let when = if history.demand.is_recorded {
+        "in use at the peak"
+    } else {
+        "in use at once if no task waited"
+    };
     from(&history.files[0].name, format!("{} {when}", counted(history.demand.peak_slots, "slot")))
 }
 
 /// For a cluster whose jobs span nodes, of a size that its log does not show.
 fn as_one_node(table: &mut Table, history: &Recorded) -> (u32, u32) {
     table.assume("nodes", 1, "the cluster as one node, since the size of its nodes is not known");
-    let stated = history.import.machine.processors.filter(|it| (history.demand.widest..=limits::SLOTS).contains(it));
+    let stated = history
+        .import
+        .machine
+        .processors
+        .filter(|it| (history.demand.widest..=limits::SLOTS).contains(it));
     let slots = stated.unwrap_or(history.demand.peak_slots);
     table.set(
         "slots",
@@ -151,8 +194,14 @@ fn as_one_node(table: &mut Table, history: &Recorded) -> (u32, u32) {
 }
 
 /// Fewer and larger nodes than the history had, as the capacity trace offers no more.
-fn within_capacity(table: &mut Table, history: &Recorded, nodes: u32, capacity: &Capacity) -> (u32, u32) {
-    let slots = nodes.div_ceil(capacity.most).saturating_mul(history.demand.node_slots).min(limits::SLOTS);
+fn within_capacity(
+    table: &mut Table,
+    history: &Recorded,
+    nodes: u32,
+    capacity: &Capacity,
+) -> (u32, u32) {
+    let slots =
+        nodes.div_ceil(capacity.most).saturating_mul(history.demand.node_slots).min(limits::SLOTS);
     table.set("nodes", capacity.most, from(&capacity.file.name, "the most that it offers"));
     table.assume(
         "slots",

@@ -22,7 +22,12 @@ pub(super) struct Route<'a> {
 }
 
 /// One of `sites` has the default part. `is_alone` if there is no other site.
-pub(super) fn draft<'a>(sheet: &mut Sheet, history: &Recorded, sites: &'a [Site], is_alone: bool) -> Vec<Route<'a>> {
+pub(super) fn draft<'a>(
+    sheet: &mut Sheet,
+    history: &Recorded,
+    sites: &'a [Site],
+    is_alone: bool,
+) -> Vec<Route<'a>> {
     let default = sites.iter().find(|site| site.part.as_ref().is_some_and(|part| part.is_default));
     let Some(default) = default else { return Vec::new() };
     set_trace(sheet.at(WORKLOAD), history);
@@ -48,7 +53,8 @@ fn set_trace(table: &mut Table, history: &Recorded) {
     let import = &history.import;
     let first = &history.files[0];
     let tasks = counted(import.history.rows.len(), "task");
-    let origin = from(&first.name, format!("{tasks}, the longest {}", history.demand.longest.rough()));
+    let origin =
+        from(&first.name, format!("{tasks}, the longest {}", history.demand.longest.rough()));
     match &history.files[..] {
         [only] => table.set("trace", only.path.as_str(), origin),
         all => {
@@ -69,7 +75,8 @@ fn set_trace(table: &mut Table, history: &Recorded) {
     table.set("load", 1, from(&first.name, "as recorded; 1.5 would add half as much work again"));
 }
 
-/// A formula that counts from a date of its own has set the clock already, and the history then starts with it.
+/// A formula that counts from a date of its own has set the clock already, and the history then
+/// starts with it.
 fn set_calendar(sheet: &mut Sheet, history: &Recorded) {
     let Some(start) = history.start().filter(|_| !sheet.sets("start_time")) else { return };
     let file = &history.files[0].name;
@@ -81,7 +88,9 @@ fn set_calendar(sheet: &mut Sheet, history: &Recorded) {
 fn set_nodes(table: &mut Table, history: &Recorded, wide_jobs: WideJobs) {
     let file = &history.files[0].name;
     match wide_jobs {
-        WideJobs::OnAnyNodes => table.set("nodes", "any", from(file, "it gives each job's processors, not its nodes")),
+        WideJobs::OnAnyNodes => {
+            table.set("nodes", "any", from(file, "it gives each job's processors, not its nodes"))
+        }
         WideJobs::AsRecorded if history.has_wide_jobs() => {
             table.set("nodes", "recorded", from(file, "each job takes as many nodes as it did"));
         }
@@ -97,10 +106,13 @@ fn fit_to_pod(table: &mut Table, site: &Site) {
 
 /// CI jobs get rules even on one site, for the sake of each label's metrics.
 fn add_rules<'a>(sheet: &mut Sheet, history: &Recorded, sites: &'a [Site]) -> Vec<Route<'a>> {
-    let parts = sites.iter().filter_map(|site| Some((site, site.part.as_ref().filter(|part| part.jobs > 0)?)));
+    let parts = sites
+        .iter()
+        .filter_map(|site| Some((site, site.part.as_ref().filter(|part| part.jobs > 0)?)));
     let parts: Vec<_> = parts.collect();
     let labels: usize = parts.iter().map(|(_, part)| part.labels.len()).sum();
-    let has_rule_per_label = (2..=MOST_RULES).contains(&labels) && (history.is_ci() || parts.len() > 1);
+    let has_rule_per_label =
+        (2..=MOST_RULES).contains(&labels) && (history.is_ci() || parts.len() > 1);
     let mut routes = Vec::new();
     for (site, part) in parts {
         let groups: Vec<(&str, &[_])> = match has_rule_per_label {
@@ -110,7 +122,10 @@ fn add_rules<'a>(sheet: &mut Sheet, history: &Recorded, sites: &'a [Site]) -> Ve
         };
         for (name, labels) in groups {
             let kind = format!("{WORKLOAD}.rules");
-            let header = format!("{kind}.{}", sheet.new_name(&kind, name.trim_start_matches("self-hosted,")));
+            let header = format!(
+                "{kind}.{}",
+                sheet.new_name(&kind, name.trim_start_matches("self-hosted,"))
+            );
             let table = sheet.at(&header);
             set_labels(table, history, labels);
             site.runs_on.write(table, from(&history.files[0].name, "where those jobs ask to run"));
@@ -143,7 +158,8 @@ fn warn_of_idle_sites(sheet: &mut Sheet, history: &Recorded, sites: &[Site]) {
 /// In the words that loading the scenario uses, so that `init` tells each only once.
 fn pass_on_notes(sheet: &mut Sheet, history: &Recorded) {
     let left_out = history.import.left_out.iter();
-    let left_out = left_out.map(|(reason, count)| format!("left out {count} of its records: {reason}"));
+    let left_out =
+        left_out.map(|(reason, count)| format!("left out {count} of its records: {reason}"));
     for note in left_out.chain(history.import.notes.iter().cloned()) {
         sheet.warn(format!("{WORKLOAD}.trace: {note}"));
     }

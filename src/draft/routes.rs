@@ -1,4 +1,5 @@
-//! Which of several sets of runners, queues or pools takes each job of a history, by the job's label.
+//! Which of several sets of runners, queues or pools takes each job of a history, by the job's
+//! label.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -14,7 +15,8 @@ use crate::formats::settings::short_name;
 use crate::units::{Bytes, Resources, Slots, counted};
 
 /// What GitHub gives every self-hosted runner, by its machine.
-const DEFAULT_LABELS: [&str; 7] = ["self-hosted", "linux", "windows", "macos", "x64", "arm", "arm64"];
+const DEFAULT_LABELS: [&str; 7] =
+    ["self-hosted", "linux", "windows", "macos", "x64", "arm", "arm64"];
 
 /// What jobs can ask for.
 pub(super) struct Taker<'a> {
@@ -32,10 +34,12 @@ impl<'a> Taker<'a> {
     /// How many of a job's labels are its own; none if it would not take the job.
     fn fit(&self, label: &str) -> Option<usize> {
         // A queue may be named by its ARN.
-        let names = || label.split(',').map(|name| name.rsplit(":job-queue/").next().unwrap_or(name));
+        let names =
+            || label.split(',').map(|name| name.rsplit(":job-queue/").next().unwrap_or(name));
         let own_names = || self.labels.iter().map(String::as_str).chain([self.name]);
         let is_own = |name: &&str| own_names().any(|own| own.eq_ignore_ascii_case(name));
-        let is_default = |name: &str| DEFAULT_LABELS.iter().any(|default| default.eq_ignore_ascii_case(name));
+        let is_default =
+            |name: &str| DEFAULT_LABELS.iter().any(|default| default.eq_ignore_ascii_case(name));
         let own = names().filter(is_own).count();
         let has_all = names().all(|name| is_own(&name) || is_default(name));
         (has_all && (own > 0 || self.has_default_labels)).then_some(own)
@@ -100,7 +104,9 @@ pub(super) fn request_on_each_node(row: &Row) -> Resources {
 }
 
 /// The most frequent first.
-pub(super) fn count_labels<'a>(rows: impl IntoIterator<Item = &'a Row>) -> IndexMap<Arc<str>, usize> {
+pub(super) fn count_labels<'a>(
+    rows: impl IntoIterator<Item = &'a Row>,
+) -> IndexMap<Arc<str>, usize> {
     let mut counts = IndexMap::new();
     for label in rows.into_iter().filter_map(|row| row.label.clone()) {
         *counts.entry(label).or_default() += 1;
@@ -110,7 +116,12 @@ pub(super) fn count_labels<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Index
 }
 
 /// A part for each of `sites`. Jobs with no label go to the `default` one.
-pub(super) fn divide(history: &Recorded, sites: usize, default: usize, site_of: impl Fn(&str) -> usize) -> Vec<Part> {
+pub(super) fn divide(
+    history: &Recorded,
+    sites: usize,
+    default: usize,
+    site_of: impl Fn(&str) -> usize,
+) -> Vec<Part> {
     let mut rows = vec![Vec::new(); sites];
     for row in &history.import.history.rows {
         rows[row.label.as_deref().map_or(default, &site_of)].push(row);
@@ -120,8 +131,15 @@ pub(super) fn divide(history: &Recorded, sites: usize, default: usize, site_of: 
 
 /// For each of `takers`, which are each a `noun`, its part of the history; none with no history.
 /// Jobs that none would take go to the one that has the most.
-pub(super) fn split(sheet: &mut Sheet, history: Option<&Recorded>, takers: &[Taker], noun: &str) -> Vec<Option<Part>> {
-    let Some(history) = history.filter(|_| !takers.is_empty()) else { return vec![None; takers.len()] };
+pub(super) fn split(
+    sheet: &mut Sheet,
+    history: Option<&Recorded>,
+    takers: &[Taker],
+    noun: &str,
+) -> Vec<Option<Part>> {
+    let Some(history) = history.filter(|_| !takers.is_empty()) else {
+        return vec![None; takers.len()];
+    };
     let file = short_name(&history.files[0].name);
     let mut chosen = IndexMap::new();
     let mut strays = Vec::new();
@@ -129,13 +147,15 @@ pub(super) fn split(sheet: &mut Sheet, history: Option<&Recorded>, takers: &[Tak
     for (label, jobs) in count_labels(&history.import.history.rows) {
         let fits: Vec<Option<usize>> = takers.iter().map(|taker| taker.fit(&label)).collect();
         let best = fits.iter().flatten().max();
-        let mut candidates = (0..takers.len()).filter(|index| best.is_some() && fits[*index].as_ref() == best);
+        let mut candidates =
+            (0..takers.len()).filter(|index| best.is_some() && fits[*index].as_ref() == best);
         let Some(first) = candidates.next() else {
             strays.push((label, jobs));
             continue;
         };
         if let Some(second) = candidates.next() {
-            let [label, first, second] = [&label, takers[first].name, takers[second].name].map(quoted);
+            let [label, first, second] =
+                [&label, takers[first].name, takers[second].name].map(quoted);
             sheet.warn(format!("{file}: {second} would share the jobs of {label}; the scenario sends all to {first}"));
         }
         loads[first] += jobs;
@@ -150,13 +170,17 @@ pub(super) fn split(sheet: &mut Sheet, history: Option<&Recorded>, takers: &[Tak
             quoted(takers[default].name)
         ));
     }
-    let parts = divide(history, takers.len(), default, |label| chosen.get(label).copied().unwrap_or(default));
+    let parts = divide(history, takers.len(), default, |label| {
+        chosen.get(label).copied().unwrap_or(default)
+    });
     parts.into_iter().map(Some).collect()
 }
 
 fn list(labels: &[(Arc<str>, usize)]) -> String {
     const LISTED: usize = 10;
-    let describe = |(label, jobs): &(Arc<str>, usize)| format!("{} ({})", quoted(label), counted(*jobs, "job"));
+    let describe = |(label, jobs): &(Arc<str>, usize)| {
+        format!("{} ({})", quoted(label), counted(*jobs, "job"))
+    };
     let mut items: Vec<String> = labels.iter().take(LISTED).map(describe).collect();
     items.extend((labels.len() > LISTED).then(|| format!("{} more", labels.len() - LISTED)));
     items.join(", ")

@@ -25,18 +25,26 @@ pub(super) fn draft(
     node_pools: Option<&Site>,
 ) -> Vec<Site> {
     let Some(arc) = &inputs.arc else { return Vec::new() };
-    let takers =
-        arc.fleets.iter().map(|it| Taker { name: &it.name, labels: &it.labels, has_default_labels: !it.is_scale_set });
+    let takers = arc.fleets.iter().map(|it| Taker {
+        name: &it.name,
+        labels: &it.labels,
+        has_default_labels: !it.is_scale_set,
+    });
     let parts = routes::split(sheet, history, &Vec::from_iter(takers), "set of runners");
     let sites = arc.fleets.iter().zip(parts).map(|(fleet, part)| {
         let jobs = history.zip(part.as_ref()).filter(|(_, part)| part.jobs > 0);
         let name = sheet.new_name("runners", &fleet.name);
         let pool = sheet.new_name("pools", if is_alone { "nodes" } else { &name });
-        let mut runners = Runners { table: sheet.table("runners", &name), fleet, warnings: Vec::new() };
+        let mut runners =
+            Runners { table: sheet.table("runners", &name), fleet, warnings: Vec::new() };
         runners.set_controller(arc);
-        let max = runners.set_bounds(jobs.map_or(ASSUMED_MAX, |(_, part)| part.jobs_at_once.min(limits::NODES / 10)));
+        let max = runners.set_bounds(
+            jobs.map_or(ASSUMED_MAX, |(_, part)| part.jobs_at_once.min(limits::NODES / 10)),
+        );
         match node_pools.map(|site| &site.runs_on) {
-            Some(RunsOn::Pools(pools)) => runners.table.assume("pools", pools.clone(), "all the NodePools"),
+            Some(RunsOn::Pools(pools)) => {
+                runners.table.assume("pools", pools.clone(), "all the NodePools")
+            }
             _ => runners.table.assume("pools", vec![pool.as_str()], ""),
         }
         let pod = runners.set_pod(&fleet.pod, jobs);
@@ -67,16 +75,29 @@ impl Runners<'_> {
 
     fn set_controller(&mut self, arc: &Installation) {
         if self.fleet.is_scale_set {
-            return self.table.set("controller", "scale-set", from(&self.fleet.file, "a runner scale set"));
+            return self.table.set(
+                "controller",
+                "scale-set",
+                from(&self.fleet.file, "a runner scale set"),
+            );
         }
         if let Some(Setting { value: minor, file, key }) = &arc.minor_version {
             let modelled = minor.clamp(MINOR_VERSIONS.start(), MINOR_VERSIONS.end());
             self.table.set("controller", format!("arc-0.{modelled}"), from(file, key));
             if !(modelled..=&NEWEST_MINOR_VERSION).contains(&minor) {
-                self.warn(file, &format!("ARC 0.{minor} is not modelled; the scenario has the nearest, 0.{modelled}"));
+                self.warn(
+                    file,
+                    &format!(
+                        "ARC 0.{minor} is not modelled; the scenario has the nearest, 0.{modelled}"
+                    ),
+                );
             }
         }
-        self.table.assume("controller", "arc-0.22", "or arc-0.20, arc-0.21, or arc-0.23 for any later version");
+        self.table.assume(
+            "controller",
+            "arc-0.22",
+            "or arc-0.20, arc-0.21, or arc-0.23 for any later version",
+        );
         self.table.copy_as("interval", &arc.sync_period, ToString::to_string);
         self.table.copy_as("cache", &arc.cache, ToString::to_string);
         if self.fleet.is_stateful_set {
@@ -91,9 +112,16 @@ impl Runners<'_> {
         let given = fleet.max.clone().filter(|max| max.value > 0);
         let max = given.as_ref().map_or(usual.max(min), |max| max.value);
         if let Some(schedule) = &fleet.scaling.schedule {
-            let windows = schedule.value.iter().map(|(window, least)| (window.as_str(), (*least).min(max).into()));
+            let windows = schedule
+                .value
+                .iter()
+                .map(|(window, least)| (window.as_str(), (*least).min(max).into()));
             let entries: Vec<_> = windows.chain([("otherwise", min.into())]).collect();
-            self.table.set_inline("min", &entries, from(&schedule.file, "scheduledOverrides, in UTC"));
+            self.table.set_inline(
+                "min",
+                &entries,
+                from(&schedule.file, "scheduledOverrides, in UTC"),
+            );
             if schedule.value.iter().any(|(_, least)| *least > max) {
                 self.warn(
                     &schedule.file,
@@ -105,7 +133,10 @@ impl Runners<'_> {
         self.table.assume("min", min, "");
         self.table.copy("max", &given);
         if let Some(Setting { value: 0, file, key }) = &fleet.max {
-            self.warn(file, &format!("{key} is 0, so no job would ever run; the scenario has {max}"));
+            self.warn(
+                file,
+                &format!("{key} is 0, so no job would ever run; the scenario has {max}"),
+            );
             self.table.assume("max", max, "the file's 0 would run nothing");
         }
         self.table.assume("max", max, "the file sets no bound");
@@ -121,7 +152,8 @@ impl Runners<'_> {
         };
         if let Some((Recorded { files, .. }, part)) = jobs {
             let task = part.largest_job;
-            let origin = from(&files[0].name, "its largest task, which the manifest's pod would not hold");
+            let origin =
+                from(&files[0].name, "its largest task, which the manifest's pod would not hold");
             if task.slots > cpus.map_or(Slots::ONE, |cpus| cpus.value) {
                 requests.slots = task.slots;
                 self.table.set("slots", slots_value(task.slots), &origin);
@@ -143,8 +175,9 @@ impl Runners<'_> {
 
     fn warn_of_growth<T: std::fmt::Display>(&mut self, request: Option<&Setting<T>>, grown: T) {
         if let Some(Setting { value, file, key }) = request {
-            let warning =
-                format!("the pod's {key} is {value}; the scenario has {grown}, to hold the history's largest task");
+            let warning = format!(
+                "the pod's {key} is {value}; the scenario has {grown}, to hold the history's largest task"
+            );
             self.warn(file, &warning);
         }
     }
@@ -152,10 +185,15 @@ impl Runners<'_> {
     fn set_evictable(&mut self, pod: &Pod, is_under_karpenter: bool) {
         if is_under_karpenter {
             self.table.copy_as("evictable", &pod.do_not_disrupt, |is_protected| !is_protected);
-            return self.table.set("evictable", true, from(&self.fleet.file, "the pod is not marked do-not-disrupt"));
+            return self.table.set(
+                "evictable",
+                true,
+                from(&self.fleet.file, "the pod is not marked do-not-disrupt"),
+            );
         }
         self.table.copy("evictable", &pod.safe_to_evict);
-        self.table.copy_as("evictable", &pod.do_not_disrupt.clone().filter(|it| it.value), |_| false);
+        self.table
+            .copy_as("evictable", &pod.do_not_disrupt.clone().filter(|it| it.value), |_| false);
     }
 
     fn set_scaling(&mut self, arc: &Installation) {
@@ -188,7 +226,9 @@ fn strands_jobs(fleet: &Fleet) -> Option<&'static str> {
     }
     match (fleet.scaling.metric.as_ref()?.value, &fleet.scaling.reservation) {
         ("busy", None) => Some("the busy metric alone never scales up from 0 runners"),
-        ("busy" | "webhook", Some(_)) => Some("a job still queued when its reservation ends may never get a runner"),
+        ("busy" | "webhook", Some(_)) => {
+            Some("a job still queued when its reservation ends may never get a runner")
+        }
         _ => None,
     }
 }

@@ -1,4 +1,5 @@
-//! The nodes of a history that names none: the smallest that share its peaks evenly, and could have held its rows.
+//! The nodes of a history that names none:
+//! the smallest that share its peaks evenly, and could have held its rows.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,7 +15,8 @@ const LARGEST: u32 = 8;
 /// A history that would take more steps than this is not tried.
 const MOST_STEPS: f64 = 2e8;
 
-/// How many nodes, up to `most`, and their size. None unless the rows request memory, and some such pool holds them.
+/// How many nodes, up to `most`, and their size.
+/// None unless the rows request memory, and some such pool holds them.
 pub(super) fn find(rows: &[Row], most: u32) -> Option<(u32, Resources)> {
     let mut runs: Vec<(Span, &Row)> = observed::started(rows).collect();
     runs.sort_by_key(|(start, _)| *start);
@@ -46,13 +48,18 @@ fn holds(runs: &[(Span, &Row)], nodes: u32, size: Resources) -> bool {
     let mut unplaced = 0.0;
     for &(start, row) in runs {
         // Times are often cut to whole seconds.
-        while let Some(&Reverse((_, node, held))) = running.peek().filter(|it| it.0.0 < start + Span::SECOND) {
+        while let Some(&Reverse((_, node, held))) =
+            running.peek().filter(|it| it.0.0 < start + Span::SECOND)
+        {
             rooms[node] += held;
             running.pop();
         }
         let length = row.staging + row.run;
         total += length.secs();
-        match (0..rooms.len()).filter(|node| rooms[*node].holds(request(row))).min_by_key(|node| rooms[*node]) {
+        match (0..rooms.len())
+            .filter(|node| rooms[*node].holds(request(row)))
+            .min_by_key(|node| rooms[*node])
+        {
             Some(node) => {
                 rooms[node] -= request(row);
                 running.push(Reverse((start + length, node, request(row))));

@@ -59,12 +59,20 @@ impl Sheet {
 
     /// `wanted`, made into a name that a table of this kind may have and that none has yet.
     pub(super) fn new_name(&self, kind: &str, wanted: &str) -> String {
-        let words: Vec<&str> =
-            wanted.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
-        let stem: String =
-            if words.is_empty() { "main".to_owned() } else { words.join("-").chars().take(48).collect() };
-        let is_free =
-            |name: &String| name != "base" && name != "default" && !self.tables.contains_key(&format!("{kind}.{name}"));
+        let words: Vec<&str> = wanted
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty())
+            .collect();
+        let stem: String = if words.is_empty() {
+            "main".to_owned()
+        } else {
+            words.join("-").chars().take(48).collect()
+        };
+        let is_free = |name: &String| {
+            name != "base"
+                && name != "default"
+                && !self.tables.contains_key(&format!("{kind}.{name}"))
+        };
         std::iter::once(stem.clone())
             .chain((2..).map(|number| format!("{stem}-{number}")))
             .find(is_free)
@@ -98,9 +106,11 @@ impl Sheet {
 
     pub(super) fn render(&self, files: &[PathBuf]) -> String {
         let names: Vec<String> = files.iter().map(short_name).collect();
-        let mut text = comment("", &format!("Drafted by `poolsim init` from {}.", names.join(", ")));
+        let mut text =
+            comment("", &format!("Drafted by `poolsim init` from {}.", names.join(", ")));
         text += "# Each value says where it is from. Put your own figures in place of those that no file gave.\n";
-        let mut tables: Vec<_> = self.tables.iter().filter(|(_, table)| !table.0.is_empty()).collect();
+        let mut tables: Vec<_> =
+            self.tables.iter().filter(|(_, table)| !table.0.is_empty()).collect();
         tables.sort_by_key(|(header, _)| header.starts_with("variants."));
         for (header, table) in tables {
             text += &if header.is_empty() { "\n".to_owned() } else { format!("\n[{header}]\n") };
@@ -113,7 +123,9 @@ impl Sheet {
         if !self.unmodelled.is_empty() {
             text += "\n# Not modelled:\n";
             text.extend(
-                self.unmodelled.iter().map(|(subject, keys)| comment("- ", &format!("{subject}: {}", keys.join(", ")))),
+                self.unmodelled.iter().map(|(subject, keys)| {
+                    comment("- ", &format!("{subject}: {}", keys.join(", ")))
+                }),
             );
         }
         text
@@ -123,12 +135,16 @@ impl Sheet {
 impl Table {
     /// The first value of a key stands.
     pub(super) fn set(&mut self, key: &str, value: impl Into<Value>, comment: impl Into<String>) {
-        self.0.entry(key.to_owned()).or_insert_with(|| (toml_text::value(&value.into()), comment.into()));
+        self.0
+            .entry(key.to_owned())
+            .or_insert_with(|| (toml_text::value(&value.into()), comment.into()));
     }
 
     /// An inline table that keeps the order of `entries`, as a `toml::Table` would not.
     pub(super) fn set_inline(&mut self, key: &str, entries: &[(&str, Value)], comment: String) {
-        let text = toml_text::inline_table(entries.iter().map(|(key, value)| (*key, toml_text::value(value))));
+        let text = toml_text::inline_table(
+            entries.iter().map(|(key, value)| (*key, toml_text::value(value))),
+        );
         self.0.insert(key.to_owned(), (text, comment));
     }
 
@@ -136,8 +152,11 @@ impl Table {
     pub(super) fn set_list(&mut self, key: &str, items: &[String], comment: String) {
         let items: Vec<String> = items.iter().map(|item| toml_text::string(item)).collect();
         let lines: Vec<String> = items.chunks(6).map(|line| line.join(", ")).collect();
-        let text =
-            if let [only] = &lines[..] { format!("[{only}]") } else { format!("[\n  {},\n]", lines.join(",\n  ")) };
+        let text = if let [only] = &lines[..] {
+            format!("[{only}]")
+        } else {
+            format!("[\n  {},\n]", lines.join(",\n  "))
+        };
         self.0.insert(key.to_owned(), (text, comment));
     }
 
@@ -148,7 +167,11 @@ impl Table {
 
     /// `why` may be empty.
     pub(super) fn assume(&mut self, key: &str, value: impl Into<Value>, why: &str) {
-        self.set(key, value, if why.is_empty() { "assumed".to_owned() } else { format!("assumed: {why}") });
+        self.set(
+            key,
+            value,
+            if why.is_empty() { "assumed".to_owned() } else { format!("assumed: {why}") },
+        );
     }
 
     /// Sets `key` if the user's files do.
@@ -168,10 +191,17 @@ impl Table {
     }
 
     fn render(&self) -> String {
-        let lines: Vec<_> =
-            self.0.iter().map(|(key, (value, comment))| (format!("{key} = {value}"), printable(comment))).collect();
-        let width =
-            lines.iter().map(|(line, _)| line.chars().count()).filter(|width| *width <= ALIGNED).max().unwrap_or(0);
+        let lines: Vec<_> = self
+            .0
+            .iter()
+            .map(|(key, (value, comment))| (format!("{key} = {value}"), printable(comment)))
+            .collect();
+        let width = lines
+            .iter()
+            .map(|(line, _)| line.chars().count())
+            .filter(|width| *width <= ALIGNED)
+            .max()
+            .unwrap_or(0);
         lines.iter().map(|(line, comment)| format!("{line:width$}  # {comment}\n")).collect()
     }
 }
@@ -182,7 +212,11 @@ pub(super) fn percent(share: &f64) -> String {
 
 /// A whole number where it is one.
 pub(super) fn slots_value(slots: Slots) -> Value {
-    if slots == Slots::whole(slots.rounded_up()) { slots.rounded_up().into() } else { slots.as_f64().into() }
+    if slots == Slots::whole(slots.rounded_up()) {
+        slots.rounded_up().into()
+    } else {
+        slots.as_f64().into()
+    }
 }
 
 /// The comment on a value that `file` gave.

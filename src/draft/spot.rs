@@ -35,7 +35,8 @@ impl SpotData {
     /// Whether a task this long would need many tries to run unbroken.
     pub(super) fn endangers(&self, task: Span) -> bool {
         let median_life = self.lifetimes.iter().map(|lifetimes| lifetimes.survival.quantile(0.5));
-        let stretch = self.capacities.iter().map(|capacity| capacity.mean_stretch).chain(median_life).min();
+        let stretch =
+            self.capacities.iter().map(|capacity| capacity.mean_stretch).chain(median_life).min();
         task > stretch.unwrap_or(ASSUMED_LIFE)
     }
 
@@ -50,7 +51,11 @@ impl SpotData {
         self.describe_losses(sheet, pool, Some("5%/h"));
         if self.capacities.is_empty() {
             let table = sheet.table("pools", pool);
-            table.assume("preemption.outage", "uniform(5m, 30m)", "until a lost node can launch again");
+            table.assume(
+                "preemption.outage",
+                "uniform(5m, 30m)",
+                "until a lost node can launch again",
+            );
         }
         for prices in self.prices.iter().skip(1) {
             prices.set(sheet.variant_for(&prices.file), &format!("pools.{pool}.price"));
@@ -62,7 +67,11 @@ impl SpotData {
     pub(super) fn describe_losses(&self, sheet: &mut Sheet, pool: &str, rate: Option<&str>) {
         let table = sheet.table("pools", pool);
         if let Some(lifetimes) = &self.lifetimes {
-            table.set("preemption.lifetime", format!("samples({})", short_name(&lifetimes.path)), &lifetimes.origin);
+            table.set(
+                "preemption.lifetime",
+                format!("samples({})", short_name(&lifetimes.path)),
+                &lifetimes.origin,
+            );
         }
         if let Some(capacity) = self.capacities.first() {
             capacity.set(table, "preemption.trace");
@@ -70,7 +79,8 @@ impl SpotData {
             table.assume("preemption.rate", rate, "the chance of losing each node");
         }
         for capacity in self.capacities.iter().skip(1) {
-            capacity.set(sheet.variant_for(&capacity.file), &format!("pools.{pool}.preemption.trace"));
+            capacity
+                .set(sheet.variant_for(&capacity.file), &format!("pools.{pool}.preemption.trace"));
         }
         self.is_used.set(true);
     }
@@ -82,9 +92,15 @@ impl SpotData {
                 .warn("no pool has spot nodes, so the files on capacity, prices and lifetimes are not used".to_owned());
         }
         if self.is_used.get() && !self.are_prices_used.get() && !self.prices.is_empty() {
-            sheet.warn("the price history is not used: add a catalog of its instance types to --from".to_owned());
+            sheet.warn(
+                "the price history is not used: add a catalog of its instance types to --from"
+                    .to_owned(),
+            );
         }
-        self.prices.iter().flat_map(|prices| &prices.notes).for_each(|note| sheet.warn(note.clone()));
+        self.prices
+            .iter()
+            .flat_map(|prices| &prices.notes)
+            .for_each(|note| sheet.warn(note.clone()));
         let beyond = self.lifetimes.as_ref().map(|lifetimes| lifetimes.survival.beyond_the_data());
         if let Some((longest, alive)) = beyond.filter(|(_, alive)| *alive > 0.0) {
             sheet.warn(format!(
@@ -104,7 +120,11 @@ pub(super) fn describe_dedicated(table: &mut Table, cpus: u32) {
 
 fn assume_price(table: &mut Table, cpus: u32, cents: u32) {
     let per_cpu = f64::from(cents) / 100.0;
-    table.assume("price", format!("{}/h", f64::from(cpus * cents) / 100.0), &format!("{per_cpu} a CPU-hour"));
+    table.assume(
+        "price",
+        format!("{}/h", f64::from(cpus * cents) / 100.0),
+        &format!("{per_cpu} a CPU-hour"),
+    );
 }
 
 fn assume_boot(table: &mut Table) {
@@ -130,7 +150,9 @@ impl Capacity {
         let offered: f64 = traces.iter().map(node_seconds).sum();
         if offered == 0.0 {
             let error = Error::new("this trace never has a node to offer, so no work could run");
-            return Err(error.at(Place::whole(&file.name)).help("use the trace of another zone or period"));
+            return Err(error
+                .at(Place::whole(&file.name))
+                .help("use the trace of another zone or period"));
         }
         let span = traces[0].span;
         let lost: f64 = traces
@@ -151,7 +173,12 @@ impl Capacity {
     }
 
     fn set(&self, table: &mut Table, key: &str) {
-        let detail = format!("{:.1} of {} nodes on average, over {}", self.mean, self.most, self.span.rough());
+        let detail = format!(
+            "{:.1} of {} nodes on average, over {}",
+            self.mean,
+            self.most,
+            self.span.rough()
+        );
         table.set(key, self.file.path.as_str(), from(&self.file.name, detail));
     }
 }
@@ -173,7 +200,9 @@ impl Prices {
     /// Of several series it takes the longest for Linux.
     pub(super) fn parse(file: Link, text: &str) -> Result<Self> {
         let history = prices::parse(&file.name, text)?;
-        let rank = |series: &&prices::Series| (series.product.starts_with("Linux"), series.prices.steps.len());
+        let rank = |series: &&prices::Series| {
+            (series.product.starts_with("Linux"), series.prices.steps.len())
+        };
         let Some(series) = history.series.iter().rev().max_by_key(rank) else {
             return Err(Error::new("this history has no price")
                 .at(Place::whole(&file.name))
@@ -190,13 +219,19 @@ impl Prices {
             ));
         }
         if history.is_partial {
-            notes.push(format!("{name}: this is one page of a longer reply, so the oldest prices are missing"));
+            notes.push(format!(
+                "{name}: this is one page of a longer reply, so the oldest prices are missing"
+            ));
         }
         Ok(Self { choice, changes: series.prices.steps.len(), notes, file })
     }
 
     fn set(&self, table: &mut Table, key: &str) {
-        table.set_inline(key, &self.choice, from(&self.file.name, format!("{} prices", self.changes)));
+        table.set_inline(
+            key,
+            &self.choice,
+            from(&self.file.name, format!("{} prices", self.changes)),
+        );
     }
 }
 
@@ -215,15 +250,19 @@ impl Lifetimes {
         let place = Place::whole(&names[0]);
         let censored = lives.iter().filter(|life| !life.was_preempted).count();
         let sources: Vec<String> = names.iter().map(short_name).collect();
-        let origin =
-            format!("from {}: Kaplan-Meier on {} VMs, {censored} of them censored", sources.join(", "), lives.len());
+        let origin = format!(
+            "from {}: Kaplan-Meier on {} VMs, {censored} of them censored",
+            sources.join(", "),
+            lives.len()
+        );
         let Some(survival) = Survival::estimate(lives) else {
             let error = Error::new("no VM here was preempted, so there is no lifetime to estimate");
             return Err(error.at(place).help("leave the file out, or export a longer period"));
         };
         let Some(out) = out else {
-            let error =
-                Error::new("lifetimes go into a samples file beside the scenario, so the scenario needs a place");
+            let error = Error::new(
+                "lifetimes go into a samples file beside the scenario, so the scenario needs a place",
+            );
             return Err(error.at(place).help("add --out scenario.toml"));
         };
         // The name goes inside `samples(...)`.
@@ -238,8 +277,10 @@ impl Lifetimes {
     /// Equally likely lifetimes, enough to give each share to four digits.
     pub(super) fn samples_file(&self) -> (PathBuf, String) {
         const COUNT: u32 = 10_000;
-        let lifetimes = (0..COUNT).map(|rank| self.survival.quantile((f64::from(rank) + 0.5) / f64::from(COUNT)));
-        let lines: String = lifetimes.map(|life| format!("{}\n", life.max(Span::SECOND).secs())).collect();
+        let lifetimes = (0..COUNT)
+            .map(|rank| self.survival.quantile((f64::from(rank) + 0.5) / f64::from(COUNT)));
+        let lines: String =
+            lifetimes.map(|life| format!("{}\n", life.max(Span::SECOND).secs())).collect();
         (self.path.clone(), format!("lifetime_s\n{lines}"))
     }
 }

@@ -8,7 +8,8 @@ use crate::units::{Bytes, Resources, Slots};
 pub(super) struct VmSize {
     pub(super) name: String,
     pub(super) size: Resources,
-    /// What it is priced by: itself, or the nearest size in the catalog, in proportion to their CPUs.
+    /// What it is priced by:
+    /// itself, or the nearest size in the catalog, in proportion to their CPUs.
     dedicated: Offering,
     spot: Offering,
 }
@@ -23,24 +24,34 @@ impl Market {
         Some(VmSize { name: name.to_owned(), size: TypeName::parse(name).size()?, ..nearest })
     }
 
-    /// The size most like `small` that holds `task`. With none in the catalog, a multiple of `small`.
+    /// The size most like `small` that holds `task`.
+    /// With none in the catalog, a multiple of `small`.
     pub(super) fn enlarged(&self, small: VmSize, task: Resources) -> VmSize {
-        let needed = Resources { slots: task.slots.max(small.size.slots), memory: task.memory.max(small.size.memory) };
-        self.nearest_sizes(&small.name).find(|other| other.size.holds(needed)).unwrap_or_else(|| {
-            let by_slots = needed.slots.as_f64() / small.size.slots.as_f64();
-            let times = by_slots.max(needed.memory.0 as f64 / small.size.memory.0.max(1) as f64).ceil();
-            let size = Resources {
-                slots: Slots::from_f64(small.size.slots.as_f64() * times),
-                memory: Bytes::from_f64(small.size.memory.0 as f64 * times),
-            };
-            VmSize { name: format!("{times} times {}", small.name), size, ..small }
-        })
+        let needed = Resources {
+            slots: task.slots.max(small.size.slots),
+            memory: task.memory.max(small.size.memory),
+        };
+        self.nearest_sizes(&small.name).find(|other| other.size.holds(needed)).unwrap_or_else(
+            || {
+                let by_slots = needed.slots.as_f64() / small.size.slots.as_f64();
+                let times =
+                    by_slots.max(needed.memory.0 as f64 / small.size.memory.0.max(1) as f64).ceil();
+                let size = Resources {
+                    slots: Slots::from_f64(small.size.slots.as_f64() * times),
+                    memory: Bytes::from_f64(small.size.memory.0 as f64 * times),
+                };
+                VmSize { name: format!("{times} times {}", small.name), size, ..small }
+            },
+        )
     }
 
     fn nearest_sizes(&self, name: &str) -> impl Iterator<Item = VmSize> {
         self.catalog.nearest_types(name).into_iter().filter_map(|found| {
             let offering = |purchase| {
-                self.offerings.iter().find(|it| it.purchase == purchase && it.instance_type.name == found.name).cloned()
+                self.offerings
+                    .iter()
+                    .find(|it| it.purchase == purchase && it.instance_type.name == found.name)
+                    .cloned()
             };
             let dedicated = offering(Purchase::OnDemand)?;
             let spot = offering(Purchase::Spot)?;

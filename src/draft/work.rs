@@ -37,10 +37,18 @@ pub(super) fn place(table: &mut Table, site: &Site, is_alone: bool) {
     }
     if site.is_evictable {
         table.assume("evictable", true, "its pods are not marked do-not-disrupt");
-        table.assume("failure.free", vec!["preempted", "scale_down", "health_check", "evicted"], "these start again");
+        table.assume(
+            "failure.free",
+            vec!["preempted", "scale_down", "health_check", "evicted"],
+            "these start again",
+        );
     }
     if let Some(pool) = &site.fallback {
-        table.assume("failure.fallback.after_attempts", 3, "the longest tasks would seldom end on spot");
+        table.assume(
+            "failure.fallback.after_attempts",
+            3,
+            "the longest tasks would seldom end on spot",
+        );
         table.assume("failure.fallback.pools", vec![pool.as_str()], "");
     }
 }

@@ -1,4 +1,5 @@
-//! Records behind typed ids. A place is used again, but under a new id, so that a stale id is caught.
+//! Records behind typed ids.
+//! A place is used again, but under a new id, so that a stale id is caught.
 
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
@@ -26,7 +27,8 @@ pub(crate) trait Id: Copy + Eq {
     /// The next id of the same place.
     #[inline]
     fn successor(self) -> Self {
-        NonZeroU32::new(self.bits().get().wrapping_add(1 << PLACE_BITS)).map_or(self, Self::from_bits)
+        NonZeroU32::new(self.bits().get().wrapping_add(1 << PLACE_BITS))
+            .map_or(self, Self::from_bits)
     }
 }
 
@@ -61,7 +63,8 @@ pub(crate) fn grown_to<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
     if index < items.len() { &mut items[index] } else { grow(items, index) }
 }
 
-/// Debug builds panic when it is indexed by an id that has been released. An id that may be stale goes through `get`.
+/// Debug builds panic when it is indexed by an id that has been released.
+/// An id that may be stale goes through `get`.
 pub(crate) struct Arena<I, T> {
     places: Vec<Place<I, T>>,
     /// The next id of each place that is free.
@@ -100,7 +103,8 @@ impl<I: Id, T> Arena<I, T> {
         }
     }
 
-    /// None if it has been released. After 64 more uses of its place an id comes round, so events check tickets too.
+    /// None if it has been released.
+    /// After 64 more uses of its place an id comes round, so events check tickets too.
     #[inline]
     pub(crate) fn get(&self, id: I) -> Option<&T> {
         let place = &self.places[id.index()];
@@ -159,7 +163,10 @@ mod tests {
         let first = words.insert("first");
         words.release(first);
         let second = words.insert("second");
-        assert_eq!((second.index(), words.get(first), words.get(second)), (first.index(), None, Some(&"second")));
+        assert_eq!(
+            (second.index(), words.get(first), words.get(second)),
+            (first.index(), None, Some(&"second"))
+        );
         let _ = words[first];
     }
 }

@@ -6,7 +6,8 @@ use super::grown_to;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BitSet {
     words: Vec<u64>,
-    /// The bits for the first 64 words, which are all that most sets have, and for the rest. `far[0]` stays empty.
+    /// The bits for the first 64 words, which are all that most sets have, and for the rest.
+    /// `far[0]` stays empty.
     near: u64,
     far: Vec<u64>,
 }
@@ -16,7 +17,11 @@ impl BitSet {
     pub(crate) fn insert(&mut self, number: usize) {
         let word = number / 64;
         *grown_to(&mut self.words, word) |= 1 << (number % 64);
-        if word < 64 { self.near |= 1 << word } else { *grown_to(&mut self.far, word / 64) |= 1 << (word % 64) }
+        if word < 64 {
+            self.near |= 1 << word
+        } else {
+            *grown_to(&mut self.far, word / 64) |= 1 << (word % 64)
+        }
     }
 
     /// Removes a member.
@@ -78,7 +83,8 @@ mod tests {
 
     #[test]
     fn agrees_with_an_ordered_set() {
-        let (mut bits, mut peer) = (BitSet::default(), BTreeSet::new());
+        let mut bits = BitSet::default();
+        let mut peer = BTreeSet::new();
         for step in 0..20_000_u64 {
             let number = Key::new(1).with(step).below(Purpose::new("number"), 20_000);
             match peer.range(number..).next().copied() {

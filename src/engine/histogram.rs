@@ -8,7 +8,8 @@ const PRECISION_BITS: u32 = 6;
 const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - 1 - PRECISION_BITS;
 const BUCKET_OF_A_HALF: u64 = 0.5_f64.to_bits() >> DROPPED_BITS;
 
-/// Up to this many spans are kept as a list of their buckets, which takes less room than all the counts.
+/// Up to this many spans are kept as a list of their buckets, which takes less room than all the
+/// counts.
 const FEW: usize = 128;
 
 /// Buckets are the leading bits of a float, which costs far less than a general histogram.
@@ -37,7 +38,8 @@ impl Default for Histogram {
 impl Histogram {
     #[inline(always)]
     pub(crate) fn record(&mut self, span: Span) {
-        let bucket = (((span.micros_f64() + 0.5).to_bits() >> DROPPED_BITS) - BUCKET_OF_A_HALF) as usize;
+        let bucket =
+            (((span.micros_f64() + 0.5).to_bits() >> DROPPED_BITS) - BUCKET_OF_A_HALF) as usize;
         self.count_in(bucket);
         self.total_micros += u128::from(span.micros());
         if span < self.min {
@@ -111,7 +113,8 @@ impl Histogram {
     pub(crate) fn values(&self) -> impl Iterator<Item = (Span, u64)> {
         let mut few = self.few.clone();
         few.sort_unstable();
-        let few: Vec<_> = few.chunk_by(u16::eq).map(|alike| (u64::from(alike[0]), alike.len() as u64)).collect();
+        let few: Vec<_> =
+            few.chunk_by(u16::eq).map(|alike| (u64::from(alike[0]), alike.len() as u64)).collect();
         let counted = (0..).zip(self.buckets.iter().copied()).filter(|(_, count)| *count > 0);
         counted.chain(few).map(|(bucket, count)| {
             let bucket = BUCKET_OF_A_HALF + bucket;
@@ -132,7 +135,9 @@ mod tests {
         (0..1000).for_each(|i| histogram.record(Span::from_micros(i * i * i)));
         for percent in 1..=100 {
             let exact = (f64::from(percent) * 10.0 - 1.0).powi(3);
-            assert!((histogram.percentile(percent).unwrap().micros_f64() / exact - 1.0).abs() < 0.01);
+            assert!(
+                (histogram.percentile(percent).unwrap().micros_f64() / exact - 1.0).abs() < 0.01
+            );
         }
         assert_eq!(histogram.mean_secs(), Some(249.500_25));
     }

@@ -32,7 +32,9 @@ impl<E: Copy> Overflow<E> {
 
     #[inline]
     fn is_first_in_order(&self) -> bool {
-        self.in_order.front().is_some_and(|first| self.others.peek().is_none_or(|other| first.order() < other.order()))
+        self.in_order.front().is_some_and(|first| {
+            self.others.peek().is_none_or(|other| first.order() < other.order())
+        })
     }
 
     #[inline]

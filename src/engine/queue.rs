@@ -53,7 +53,8 @@ pub(crate) struct EventQueue<E> {
     next: Moment,
     next_overflowing: Moment,
     issued: u64,
-    /// When the wheel was last fitted to the pace of events, and how many are to be taken until it next is.
+    /// When the wheel was last fitted to the pace of events, and how many are to be taken until it
+    /// next is.
     fitted: Moment,
     pops_between_fits: u32,
     pops_until_fit: u32,
@@ -74,7 +75,8 @@ impl<E: Copy> EventQueue<E> {
         }
     }
 
-    /// `moment` may be in an earlier phase than the last event taken, but not at an earlier instant.
+    /// `moment` may be in an earlier phase than the last event taken, but not at an earlier
+    /// instant.
     #[inline(always)]
     pub(crate) fn schedule(&mut self, moment: Moment, event: E) -> Ticket {
         self.issued += 1;
@@ -102,7 +104,8 @@ impl<E: Copy> EventQueue<E> {
         }
     }
 
-    /// It takes the parts, for a whole `Due` would have to be built in memory on the quick path too.
+    /// It takes the parts, for a whole `Due` would have to be built in memory on the quick path
+    /// too.
     #[inline(never)]
     fn insert_elsewhere(&mut self, moment: Moment, ticket: Ticket, event: E) {
         if let Some(left_over) = self.wheel.squeeze_in(Due { moment, ticket, event }) {
@@ -123,7 +126,8 @@ impl<E: Copy> EventQueue<E> {
         if self.next > limit {
             return None;
         }
-        let due = if self.next < self.next_overflowing { self.pop_wheel() } else { self.pop_either()? };
+        let due =
+            if self.next < self.next_overflowing { self.pop_wheel() } else { self.pop_either()? };
         self.pops_until_fit -= 1;
         if self.pops_until_fit == 0 {
             self.fit_wheel(due.moment, due.event);
@@ -133,7 +137,11 @@ impl<E: Copy> EventQueue<E> {
 
     #[inline(never)]
     fn goes_first(&self, order: u128) -> bool {
-        self.wheel.first().into_iter().chain(self.overflow.peek()).all(|other| order < other.order())
+        self.wheel
+            .first()
+            .into_iter()
+            .chain(self.overflow.peek())
+            .all(|other| order < other.order())
     }
 
     #[inline(always)]
@@ -159,7 +167,11 @@ impl<E: Copy> EventQueue<E> {
     fn remove_overflowing(&mut self) {
         self.overflow.pop();
         self.next_overflowing = self.overflow.peek().map_or(Moment::NEVER, |next| next.moment);
-        self.next = self.wheel.first().map_or(Moment::NEVER, |first| first.moment).min(self.next_overflowing);
+        self.next = self
+            .wheel
+            .first()
+            .map_or(Moment::NEVER, |first| first.moment)
+            .min(self.next_overflowing);
     }
 
     #[cold]
@@ -175,11 +187,13 @@ impl<E: Copy> EventQueue<E> {
             events.for_each(|due| self.insert(due));
         }
         self.pops_between_fits = LEAST_POPS_BETWEEN_FITS.max(self.len() as u32);
-        (self.fitted, self.pops_until_fit) = (now, self.pops_between_fits);
+        self.fitted = now;
+        self.pops_until_fit = self.pops_between_fits;
     }
 
     fn drain(&mut self) -> impl Iterator<Item = Due<E>> + use<E> {
-        (self.next, self.next_overflowing) = (Moment::NEVER, Moment::NEVER);
+        self.next = Moment::NEVER;
+        self.next_overflowing = Moment::NEVER;
         self.wheel.drain().into_iter().chain(self.express.take()).chain(self.overflow.take())
     }
 
@@ -252,12 +266,18 @@ mod tests {
 
     #[test]
     fn events_leave_in_order_at_any_pace() {
-        let (mut queue, mut peer, mut now) = (EventQueue::new(), BTreeSet::new(), Instant::ZERO);
+        let mut queue = EventQueue::new();
+        let mut peer = BTreeSet::new();
+        let mut now = Instant::ZERO;
         for step in 0..300_000_u64 {
-            let draw = |purpose, bound| Key::new(3).with(step).below(Purpose::new(purpose), bound) as u64;
-            let (pace, size) = [(1_000_000, 100), (30, 2_000), (1_000_000_000, 5)][step as usize / 25_000 % 3];
+            let draw =
+                |purpose, bound| Key::new(3).with(step).below(Purpose::new(purpose), bound) as u64;
+            let (pace, size) =
+                [(1_000_000, 100), (30, 2_000), (1_000_000_000, 5)][step as usize / 25_000 % 3];
             if draw("grow", 2 * size) as usize >= peer.len() {
-                let delay = Span::from_micros(draw("delay", pace) * [0, 1, 1, 100][draw("kind", 4) as usize]);
+                let delay = Span::from_micros(
+                    draw("delay", pace) * [0, 1, 1, 100][draw("kind", 4) as usize],
+                );
                 let moment = Moment::new(now + delay, draw("phase", 3) as u8);
                 if step % 3 == 0 {
                     queue.schedule_soon(moment, step)

@@ -11,7 +11,8 @@ thread_local! {
     static HAS_DRAWN: Cell<bool> = const { Cell::new(false) };
 }
 
-/// What `work` gives, and whether it drew a random number on this thread. If not, no seed can change what it gives.
+/// What `work` gives, and whether it drew a random number on this thread.
+/// If not, no seed can change what it gives.
 pub(crate) fn watch_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
     HAS_DRAWN.set(false);
     let result = work();
@@ -98,7 +99,8 @@ impl Key {
     }
 }
 
-/// SplitMix64 (Steele, Lea and Flood, 2014). Most streams give one number, so starting one must be free.
+/// SplitMix64 (Steele, Lea and Flood, 2014).
+/// Most streams give one number, so starting one must be free.
 pub(crate) struct Stream(u64);
 
 impl TryRng for Stream {
@@ -130,9 +132,11 @@ const fn mix(bits: u64) -> u64 {
 }
 
 const fn hash(name: &str) -> u64 {
-    let (mut bytes, mut state) = (name.as_bytes(), GOLDEN_RATIO);
+    let mut bytes = name.as_bytes();
+    let mut state = GOLDEN_RATIO;
     while let [byte, rest @ ..] = bytes {
-        (bytes, state) = (rest, mix(state ^ *byte as u64));
+        bytes = rest;
+        state = mix(state ^ *byte as u64);
     }
     state
 }
@@ -147,13 +151,17 @@ mod tests {
     #[test]
     fn the_stream_is_the_published_splitmix64() {
         let mut stream = Stream(1_234_567);
-        assert_eq!([stream.random::<u64>(), stream.random()], [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]);
+        assert_eq!(
+            [stream.random::<u64>(), stream.random()],
+            [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]
+        );
     }
 
     #[test]
     fn only_an_open_outcome_counts_as_a_draw() {
         let key = Key::new(1);
-        let settled = || (key.draw(A, &Dist::Fixed(3_u32)), key.happens(A, Share(1.0)), key.below(A, 1));
+        let settled =
+            || (key.draw(A, &Dist::Fixed(3_u32)), key.happens(A, Share(1.0)), key.below(A, 1));
         assert_eq!(watch_draws(settled), ((3, true, 0), false));
         assert!(watch_draws(|| key.happens(A, Share(0.5))).1);
     }
@@ -167,9 +175,14 @@ mod tests {
         ];
         for pair in pairs {
             let mut cells = [0.0_f64; 100];
-            (0..100_000).map(|i| pair(2 * i)).for_each(|[row, column]| cells[row * 10 + column] += 1.0);
+            (0..100_000)
+                .map(|i| pair(2 * i))
+                .for_each(|[row, column]| cells[row * 10 + column] += 1.0);
             let chi_squared: f64 = cells.iter().map(|seen| (seen - 1000.0).powi(2) / 1000.0).sum();
-            assert!(chi_squared < 148.2, "above the 99.9% point for 99 degrees of freedom: {chi_squared}");
+            assert!(
+                chi_squared < 148.2,
+                "above the 99.9% point for 99 degrees of freedom: {chi_squared}"
+            );
         }
     }
 }

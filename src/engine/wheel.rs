@@ -1,12 +1,13 @@
 //! A timing wheel: a ring of short slots of time, each of which holds one event or none.
 //!
-//! It is kept so sparse that few events meet in a slot. Unlike a heap it compares nothing, so the processor
-//! has little to mispredict, and its cost does not grow with the number of events. Where two do meet, the later
-//! one moves on to the next slot.
+//! It is kept so sparse that few events meet in a slot. Unlike a heap it compares nothing, so the
+//! processor has little to mispredict, and its cost does not grow with the number of events. Where
+//! two do meet, the later one moves on to the next slot.
 
 use super::queue::{Due, Moment};
 
-/// Slots in the mean time between two events, and slots for each event that is pending; both before rounding.
+/// Slots in the mean time between two events, and slots for each event that is pending;
+/// both before rounding.
 const SLOTS_A_GAP: usize = 4;
 const SLOTS_AN_EVENT: usize = 32;
 const FEWEST_SLOTS: usize = u64::BITS as usize;
@@ -19,7 +20,8 @@ pub(super) struct Wheel<E> {
     shift: u32,
     /// How many slots, from `present` on, take new events.
     reach: u64,
-    /// By slot number, modulo its length, which is a power of two. A bit of `occupied` says if a place is in use.
+    /// By slot number, modulo its length, which is a power of two.
+    /// A bit of `occupied` says if a place is in use.
     ring: Vec<Due<E>>,
     occupied: Vec<u64>,
     len: usize,
@@ -32,21 +34,31 @@ pub(super) struct Wheel<E> {
 impl<E: Copy> Wheel<E> {
     /// A wheel with no slots, which is all that a short run needs.
     pub(super) fn empty() -> Self {
-        Self { shift: 0, reach: 0, ring: Vec::new(), occupied: Vec::new(), len: 0, present: 0, first: u64::MAX }
+        Self {
+            shift: 0,
+            reach: 0,
+            ring: Vec::new(),
+            occupied: Vec::new(),
+            len: 0,
+            present: 0,
+            first: u64::MAX,
+        }
     }
 
-    /// An empty wheel that suits this pace, unless this one is near enough. `last` is at the present, and fills the
-    /// unused places.
+    /// An empty wheel that suits this pace, unless this one is near enough.
+    /// `last` is at the present, and fills the unused places.
     pub(super) fn refitted(&self, mean_gap: u64, pending: usize, last: Due<E>) -> Option<Self> {
         let wanted = ((pending + 1) * SLOTS_AN_EVENT).next_power_of_two().max(FEWEST_SLOTS);
         let slots = wanted.min(MOST_SLOTS);
         // A ring that cannot grow must still reach as far, so its slots get longer.
         let slots_a_gap = (SLOTS_A_GAP * slots / wanted).max(1);
         let shift = (mean_gap / slots_a_gap as u64).max(1).ilog2();
-        let suits = shift.abs_diff(self.shift) <= 1 && (slots / 2..=slots * 2).contains(&self.ring.len());
+        let suits =
+            shift.abs_diff(self.shift) <= 1 && (slots / 2..=slots * 2).contains(&self.ring.len());
         (!suits).then(|| {
             let (ring, occupied) = (vec![last; slots], vec![0; slots / 64]);
-            let (present, reach) = (last.moment.0 >> shift, slots as u64 - TRIES);
+            let present = last.moment.0 >> shift;
+            let reach = slots as u64 - TRIES;
             Self { shift, reach, ring, occupied, present, ..Self::empty() }
         })
     }
@@ -72,7 +84,8 @@ impl<E: Copy> Wheel<E> {
         self.reaches(slot) && self.put(slot, due)
     }
 
-    /// For an event that `insert` refused. Gives back the one that is left without a slot, if one is.
+    /// For an event that `insert` refused.
+    /// Gives back the one that is left without a slot, if one is.
     pub(super) fn squeeze_in(&mut self, mut due: Due<E>) -> Option<Due<E>> {
         let home = due.moment.0 >> self.shift;
         if !self.reaches(home) {
@@ -99,7 +112,8 @@ impl<E: Copy> Wheel<E> {
     #[inline(always)]
     fn put(&mut self, slot: u64, due: Due<E>) -> bool {
         let place = self.place_of(slot);
-        let (word, bit) = (&mut self.occupied[place / 64], 1 << (place % 64));
+        let word = &mut self.occupied[place / 64];
+        let bit = 1 << (place % 64);
         if *word & bit != 0 {
             return false;
         }
@@ -157,7 +171,8 @@ impl<E: Copy> Wheel<E> {
     pub(super) fn drain(&mut self) -> Vec<Due<E>> {
         let events = self.iter().copied().collect();
         self.occupied.fill(0);
-        (self.len, self.first) = (0, u64::MAX);
+        self.len = 0;
+        self.first = u64::MAX;
         events
     }
 }

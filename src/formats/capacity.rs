@@ -8,15 +8,26 @@ use rustc_hash::FxHashMap;
 use super::CapacityTrace;
 use super::json::{self, Document, Object};
 use super::table::number::{self, Marks};
-use super::table::{Column, Header, Layout, Table, date, is_missing, is_spreadsheet_error, is_value};
+use super::table::{
+    Column, Header, Layout, Table, date, is_missing, is_spreadsheet_error, is_value,
+};
 use super::text::{self, Reader};
 use super::timeline::{self, TIME};
 use crate::error::{Error, Place, Result, quoted};
 use crate::limits;
 use crate::units::Span;
 
-pub(super) const COUNT: [&str; 9] =
-    ["availability", "available", "availablenodes", "capacity", "count", "nodes", "instances", "nodecount", "numnodes"];
+pub(super) const COUNT: [&str; 9] = [
+    "availability",
+    "available",
+    "availablenodes",
+    "capacity",
+    "count",
+    "nodes",
+    "instances",
+    "nodecount",
+    "numnodes",
+];
 const EVENT: [&str; 3] = ["event", "action", "operation"];
 const NODE: [&str; 5] = ["node", "nodeid", "nodename", "instance", "instanceid"];
 const ZONE: [&str; 5] = ["availabilityzone", "zone", "az", "zoneid", "region"];
@@ -35,9 +46,15 @@ pub(crate) fn read(path: &Path) -> Result<CapacityTrace> {
 pub(crate) fn read_zones(path: &Path) -> Result<Zones> {
     let name = path.display().to_string();
     let text = text::read(path, limits::DATA_BYTES)?;
-    let has_columns = |header: &Header| header.find_duration(&TIME).is_some() && other_columns(header).next().is_some();
-    match Layout::with_header(&text, has_columns).filter(|_| json::body(&text).is_none() && layout(&text).is_none()) {
-        Some(layout) => from_table(&name, &text, layout).map_err(|error| error.at(Place::whole(&name))),
+    let has_columns = |header: &Header| {
+        header.find_duration(&TIME).is_some() && other_columns(header).next().is_some()
+    };
+    match Layout::with_header(&text, has_columns)
+        .filter(|_| json::body(&text).is_none() && layout(&text).is_none())
+    {
+        Some(layout) => {
+            from_table(&name, &text, layout).map_err(|error| error.at(Place::whole(&name)))
+        }
         None => parse_zones(&name, &text),
     }
 }
@@ -48,8 +65,12 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<CapacityTrace> {
 
 pub(crate) fn parse_zones(name: &str, text: &str) -> Result<Zones> {
     let zones = match json::body(text) {
-        Some(_) => from_json(&Document::new(name, text)).map(|trace| Zones::from([(String::new(), trace)])),
-        None => layout(text).ok_or_else(unknown_form).and_then(|layout| from_table(name, text, layout)),
+        Some(_) => {
+            from_json(&Document::new(name, text)).map(|trace| Zones::from([(String::new(), trace)]))
+        }
+        None => {
+            layout(text).ok_or_else(unknown_form).and_then(|layout| from_table(name, text, layout))
+        }
     };
     zones.map_err(|error| error.at(Place::whole(name)))
 }
@@ -59,7 +80,11 @@ fn only_trace(name: &str, mut zones: Zones) -> Result<CapacityTrace> {
     if zones.len() > 1 {
         let names: Vec<String> = zones.keys().take(LISTED).map(|zone| quoted(zone)).collect();
         let more = if zones.len() > LISTED { ", …" } else { "" };
-        let cause = format!("this file has a trace for each of {} zones: {}{more}", zones.len(), names.join(", "));
+        let cause = format!(
+            "this file has a trace for each of {} zones: {}{more}",
+            zones.len(),
+            names.join(", ")
+        );
         let remedy = "a pool of one kind of node follows one trace: keep the rows, or the column, of one zone";
         return Err(Error::new(cause).at(Place::whole(name)).help(remedy));
     }
@@ -94,16 +119,22 @@ fn from_json(document: &Document) -> Result<CapacityTrace> {
         })
     })?;
     if ticks.is_empty() {
-        return Err(Error::new("the trace has no ticks").help("`data` must list a count of nodes for each tick"));
+        return Err(Error::new("the trace has no ticks")
+            .help("`data` must list a count of nodes for each tick"));
     }
     Ok(CapacityTrace { ticks, span })
 }
 
 /// The `gap_seconds` of a SkyPilot trace.
 pub(super) fn tick_length(trace: &Object) -> Result<Option<Span>> {
-    let Some(gap) = trace.object("metadata")?.and_then(|metadata| metadata.get("gapseconds")) else { return Ok(None) };
+    let Some(gap) = trace.object("metadata")?.and_then(|metadata| metadata.get("gapseconds"))
+    else {
+        return Ok(None);
+    };
     match Span::from_secs_f64(gap.number()?) {
-        Span::ZERO => Err(Error::new("`gap_seconds` is not above 0").at(gap.place()).help("give the length of a tick")),
+        Span::ZERO => Err(Error::new("`gap_seconds` is not above 0")
+            .at(gap.place())
+            .help("give the length of a tick")),
         gap => Ok(Some(gap)),
     }
 }
@@ -111,10 +142,12 @@ pub(super) fn tick_length(trace: &Object) -> Result<Option<Span>> {
 fn is_header(header: &Header) -> bool {
     let has_events = header.has(&EVENT) && header.has(&NODE);
     let has_zone_columns = || {
-        let names: Vec<&str> = other_columns(header).map(|column| &*header.names()[column.0]).collect();
+        let names: Vec<&str> =
+            other_columns(header).map(|column| &*header.names()[column.0]).collect();
         !names.is_empty() && names.into_iter().all(is_zone_name)
     };
-    header.find_duration(&TIME).is_some() && (header.has(&COUNT) || has_events || has_zone_columns())
+    header.find_duration(&TIME).is_some()
+        && (header.has(&COUNT) || has_events || has_zone_columns())
 }
 
 /// The named columns that hold no time.
@@ -132,7 +165,10 @@ fn is_zone_name(name: &str) -> bool {
 }
 
 fn is_addition(word: &str) -> Option<bool> {
-    [("add", true), ("remove", false)].iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, adds)| *adds)
+    [("add", true), ("remove", false)]
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(word))
+        .map(|(_, adds)| *adds)
 }
 
 /// The columns of a table with no header, from its first record.
@@ -145,17 +181,24 @@ fn implied_columns(cells: &[String]) -> Option<&'static [&'static str]> {
     };
     match cells {
         [_, event, _] if is_addition(event).is_some() => Some(&["time_ms", "event", "node"]),
-        [day, time, _] if is_time(day) && is_value(time) && time.contains(':') => Some(&["date", "time", "count"]),
-        [time, count] if is_time(time) && number::parse(count, Marks::POINT).is_ok() => Some(&["time", "count"]),
+        [day, time, _] if is_time(day) && is_value(time) && time.contains(':') => {
+            Some(&["date", "time", "count"])
+        }
+        [time, count] if is_time(time) && number::parse(count, Marks::POINT).is_ok() => {
+            Some(&["time", "count"])
+        }
         _ => None,
     }
 }
 
 pub(super) fn layout(text: &str) -> Option<Layout> {
     Layout::with_header(text, is_header).or_else(|| {
-        // The first line with figures decides, so that a damaged record is not passed over as a title.
+        // The first line with figures decides, so that a damaged record is not passed over as a
+        // title.
         let has_figures = |cells: &[String]| cells.len() > 1 && is_value(&cells[0]);
-        let fit = |cells: &[String]| implied_columns(cells).map(|_| 1).or(has_figures(cells).then_some(0));
+        let fit = |cells: &[String]| {
+            implied_columns(cells).map(|_| 1).or(has_figures(cells).then_some(0))
+        };
         let layout = Layout::headless(text, fit)?;
         implied_columns(layout.header.names()).map(|names| layout.named(names))
     })
@@ -168,15 +211,23 @@ fn from_table(name: &str, text: &str, layout: Layout) -> Result<Zones> {
     let mut table = Table::new(Reader::from_text(name, text), layout)?;
     let header = table.header().clone();
     let counts = match (header.find(&COUNT), header.find(&EVENT).zip(header.find(&NODE))) {
-        (Some(count), _) => by_zone(&mut table, |table| table.required(count, table.value(count, node_count)?))?,
+        (Some(count), _) => {
+            by_zone(&mut table, |table| table.required(count, table.value(count, node_count)?))?
+        }
         (None, Some((event, node))) => count_events(&mut table, event, node)?,
         (None, None) => read_zone_columns(&mut table)?,
     };
     let times = || counts.values().flatten().map(|(at, _)| *at);
-    let Some((first, last)) = times().min().zip(times().max()).filter(|(first, last)| first < last) else {
-        return Err(Error::new("the trace covers no time").help("it needs records at two times or more"));
+    let Some((first, last)) = times().min().zip(times().max()).filter(|(first, last)| first < last)
+    else {
+        return Err(
+            Error::new("the trace covers no time").help("it needs records at two times or more")
+        );
     };
-    counts.into_iter().map(|(zone, counts)| Ok((zone, trace_between(first, last, counts)?))).collect()
+    counts
+        .into_iter()
+        .map(|(zone, counts)| Ok((zone, trace_between(first, last, counts)?)))
+        .collect()
 }
 
 /// A zone's first count holds from the file's `first` time, and its last until the file's `last`.
@@ -189,12 +240,16 @@ fn trace_between(first: Span, last: Span, mut counts: Vec<(Span, u32)>) -> Resul
     if !ends_with_change {
         ticks.pop();
     }
-    // The trace ends with its last record. A change there is kept, as a tick of the clock's least step.
+    // The trace ends with its last record.
+    // A change there is kept, as a tick of the clock's least step.
     Ok(CapacityTrace { ticks, span: last - first + Span::from_micros(ends_with_change.into()) })
 }
 
 /// What `value` reads from each record, by the record's zone.
-fn by_zone<T>(table: &mut Table, value: impl Fn(&Table) -> Result<T>) -> Result<BTreeMap<String, Vec<(Span, T)>>> {
+fn by_zone<T>(
+    table: &mut Table,
+    value: impl Fn(&Table) -> Result<T>,
+) -> Result<BTreeMap<String, Vec<(Span, T)>>> {
     let columns = [table.header().find(&ZONE), table.header().find(&TYPE)];
     let records = timeline::read(table, |table| {
         Ok((columns.map(|column| table.text(column).unwrap_or_default().to_owned()), value(table)?))
@@ -212,12 +267,17 @@ fn by_zone<T>(table: &mut Table, value: impl Fn(&Table) -> Result<T>) -> Result<
 fn read_zone_columns(table: &mut Table) -> Result<Counts> {
     let columns: Vec<Column> = other_columns(table.header()).collect();
     if let Some(column) = columns.iter().find(|column| table.header().is_repeated(**column)) {
-        return Err(table.blame(*column, Error::new("two columns have this name").help("rename or delete one")));
+        return Err(table.blame(
+            *column,
+            Error::new("two columns have this name").help("rename or delete one"),
+        ));
     }
-    let records: Vec<(Span, Vec<Option<u32>>)> =
-        timeline::read(table, |table| columns.iter().map(|column| table.value(*column, node_count)).collect())?;
+    let records: Vec<(Span, Vec<Option<u32>>)> = timeline::read(table, |table| {
+        columns.iter().map(|column| table.value(*column, node_count)).collect()
+    })?;
     let zones = columns.iter().enumerate().map(|(index, column)| {
-        let counts: Vec<_> = records.iter().filter_map(|(at, counts)| Some((*at, counts[index]?))).collect();
+        let counts: Vec<_> =
+            records.iter().filter_map(|(at, counts)| Some((*at, counts[index]?))).collect();
         (table.header().names()[column.0].clone(), counts)
     });
     Ok(zones.filter(|(_, counts)| !counts.is_empty()).collect())
@@ -232,17 +292,31 @@ struct Event {
 fn count_events(table: &mut Table, event: Column, node: Column) -> Result<Counts> {
     let zones = by_zone(table, |table| {
         let adds = table.value(event, |word, _| {
-            let unknown = || Error::new(format!("{} is not an event", quoted(word))).help("write `add` or `remove`");
+            let unknown = || {
+                Error::new(format!("{} is not an event", quoted(word)))
+                    .help("write `add` or `remove`")
+            };
             is_addition(word).ok_or_else(unknown)
         })?;
         let adds = table.required(event, adds)?;
-        Ok(Event { adds, node: table.required(node, table.text(node))?.to_owned(), line: table.line() })
+        Ok(Event {
+            adds,
+            node: table.required(node, table.text(node))?.to_owned(),
+            line: table.line(),
+        })
     })?;
     let first = zones.values().flatten().map(|(at, _)| *at).min().unwrap_or_default();
-    zones.into_iter().map(|(zone, events)| Ok((zone, running_counts(table.name(), first, events)?))).collect()
+    zones
+        .into_iter()
+        .map(|(zone, events)| Ok((zone, running_counts(table.name(), first, events)?)))
+        .collect()
 }
 
-fn running_counts(file: &str, first: Span, mut events: Vec<(Span, Event)>) -> Result<Vec<(Span, u32)>> {
+fn running_counts(
+    file: &str,
+    first: Span,
+    mut events: Vec<(Span, Event)>,
+) -> Result<Vec<(Span, u32)>> {
     events.sort_by_key(|(at, _)| *at);
     let mut is_up = FxHashMap::default();
     let mut count = 0;
@@ -250,8 +324,11 @@ fn running_counts(file: &str, first: Span, mut events: Vec<(Span, Event)>) -> Re
     for (at, Event { adds, node, line }) in &events {
         let was_up = is_up.insert(node, *adds);
         if was_up.is_none() && !adds {
-            let error = Error::new(format!("node {} is removed, but was never added", quoted(node)));
-            return Err(error.at(Place::line(file, *line)).help("add it at the start, or delete the row"));
+            let error =
+                Error::new(format!("node {} is removed, but was never added", quoted(node)));
+            return Err(error
+                .at(Place::line(file, *line))
+                .help("add it at the start, or delete the row"));
         }
         count = count + u32::from(*adds) - u32::from(was_up == Some(true));
         counts.push((*at, count));

@@ -39,13 +39,16 @@ impl Kind {
 /// Tells by content alone. The file's own reader may still refuse it.
 pub(crate) fn detect(text: &str) -> Kind {
     // A template may have comments, which JSON may not.
-    if first_lines(text).any(|line| line.contains("\"contentVersion\"")) && text.contains("Microsoft.Batch") {
+    if first_lines(text).any(|line| line.contains("\"contentVersion\""))
+        && text.contains("Microsoft.Batch")
+    {
         return Kind::AzurePool;
     }
     if json::body(text).is_some() {
         return json_kind(text);
     }
-    let is_lifetimes = |header: &Header| header.find_duration(&["lifetime", "uptime", "lifespan"]).is_some();
+    let is_lifetimes =
+        |header: &Header| header.find_duration(&["lifetime", "uptime", "lifespan"]).is_some();
     // A table of `sacct --noheader`, which its reader will ask the names for.
     let is_accounting = || {
         Layout::headless(text, |cells| (cells.len() > 3).then_some(cells.len()))
@@ -86,11 +89,18 @@ fn object_kind(object: &Object) -> Kind {
         "targetlowprioritynodes",
         "taskslotspernode",
     ];
-    const AWS_BATCH: [&str; 5] =
-        ["computeenvironments", "computeenvironmentname", "computeresources", "jobqueues", "computeenvironmentorder"];
+    const AWS_BATCH: [&str; 5] = [
+        "computeenvironments",
+        "computeenvironmentname",
+        "computeresources",
+        "jobqueues",
+        "computeenvironmentorder",
+    ];
     let holds_pool = |name: &str| {
         let mut found = false;
-        let _ = object.for_each(name, |item| item.object().map(|item| found |= object_kind(&item) == Kind::AzurePool));
+        let _ = object.for_each(name, |item| {
+            item.object().map(|item| found |= object_kind(&item) == Kind::AzurePool)
+        });
         found
     };
     match () {
@@ -99,12 +109,20 @@ fn object_kind(object: &Object) -> Kind {
         () if history::json_format(object).is_some() => Kind::History,
         () if object.has(&["spotpricehistory", "spotprice"]) => Kind::Prices,
         () if object.has(&["apiversion"]) && object.has(&["kind"])
-            || object.has(&["githubconfigurl", "minrunners", "maxrunners", "scaleset", "syncperiod"]) =>
+            || object.has(&[
+                "githubconfigurl",
+                "minrunners",
+                "maxrunners",
+                "scaleset",
+                "syncperiod",
+            ]) =>
         {
             Kind::Manifest
         }
         () if object.has(&["metadata"]) && object.has(&["data"]) => Kind::Capacity,
-        () if ["value", "properties", "resources", "pool"].into_iter().any(holds_pool) => Kind::AzurePool,
+        () if ["value", "properties", "resources", "pool"].into_iter().any(holds_pool) => {
+            Kind::AzurePool
+        }
         () => Kind::Unknown,
     }
 }
@@ -138,15 +156,25 @@ fn has_key(text: &str, wanted: &[&str]) -> bool {
 
 /// What the CLI prints with `--output yaml`.
 fn is_aws_batch(text: &str) -> bool {
-    first_lines(text).any(|line| ["computeEnvironments:", "computeResources:", "jobQueues:"].contains(&line.trim_end()))
+    first_lines(text).any(|line| {
+        ["computeEnvironments:", "computeResources:", "jobQueues:"].contains(&line.trim_end())
+    })
 }
 
 fn is_formula(text: &str) -> bool {
     const SET: [&str; 3] = ["targetdedicated", "targetlowpriority", "nodedeallocationoption"];
     let sets_target = |statement: &str| {
-        let name = statement.split('=').next().unwrap_or(statement).trim().trim_start_matches('$').to_ascii_lowercase();
-        SET.iter().any(|start| name.starts_with(start)) && name.bytes().all(|b| b.is_ascii_alphabetic())
+        let name = statement
+            .split('=')
+            .next()
+            .unwrap_or(statement)
+            .trim()
+            .trim_start_matches('$')
+            .to_ascii_lowercase();
+        SET.iter().any(|start| name.starts_with(start))
+            && name.bytes().all(|b| b.is_ascii_alphabetic())
     };
     let takes_sample = |line: &str| line.starts_with('$') && line.contains(".GetSample");
-    text.contains('=') && first_lines(text).any(|line| line.split(';').any(sets_target) || takes_sample(line))
+    text.contains('=')
+        && first_lines(text).any(|line| line.split(';').any(sets_target) || takes_sample(line))
 }

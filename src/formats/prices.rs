@@ -55,11 +55,19 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
         None => (from_table(name, text).map_err(here)?, false),
     };
     if records.is_empty() {
-        return Err(here(Error::new("the file holds no prices").help("check the export's dates and filters")));
+        return Err(here(
+            Error::new("the file holds no prices").help("check the export's dates and filters"),
+        ));
     }
     let series = records.into_iter().map(|([zone, instance_type, product], mut records)| {
         let clashes = timeline::count_clashes(&mut records);
-        Ok(Series { zone, instance_type, product, clashes, prices: PriceSeries { steps: timeline::steps(records)? } })
+        Ok(Series {
+            zone,
+            instance_type,
+            product,
+            clashes,
+            prices: PriceSeries { steps: timeline::steps(records)? },
+        })
     });
     Ok(PriceHistory { series: series.collect::<Result<_>>().map_err(here)?, is_partial })
 }
@@ -90,31 +98,49 @@ impl PriceHistory {
         self.is_partial.then(|| format!("the price file is one page of a longer reply; {cure}"))
     }
 
-    /// The keys that choose `series` in a scenario. A name that it lacks, and another series has, is given as empty.
+    /// The keys that choose `series` in a scenario.
+    /// A name that it lacks, and another series has, is given as empty.
     pub(crate) fn keys<'a>(&self, series: &'a Series) -> Vec<(&'static str, &'a str)> {
         let is_used = |part: &usize| self.series.iter().any(|any| !any.names()[*part].is_empty());
-        (0..3).filter(is_used).map(|part| (["zone", "type", "product"][part], series.names()[part])).collect()
+        (0..3)
+            .filter(is_used)
+            .map(|part| (["zone", "type", "product"][part], series.names()[part]))
+            .collect()
     }
 
-    /// The one series with this zone, instance type and product, as far as they are given. Case only settles a tie.
+    /// The one series with this zone, instance type and product, as far as they are given.
+    /// Case only settles a tie.
     pub(crate) fn select(&self, wanted: [Option<&str>; 3]) -> Result<&Series> {
         const LISTED: usize = 20;
         let matching = |is_same: fn(&str, &str) -> bool| -> Vec<&Series> {
-            let agrees = |(name, wanted): (&str, Option<&str>)| wanted.is_none_or(|wanted| is_same(wanted, name));
-            self.series.iter().filter(|series| series.names().into_iter().zip(wanted).all(agrees)).collect()
+            let agrees = |(name, wanted): (&str, Option<&str>)| {
+                wanted.is_none_or(|wanted| is_same(wanted, name))
+            };
+            self.series
+                .iter()
+                .filter(|series| series.names().into_iter().zip(wanted).all(agrees))
+                .collect()
         };
-        let (cause, choices) = match (&matching(str::eq)[..], &matching(str::eq_ignore_ascii_case)[..]) {
-            ([only], _) | (_, [only]) => return Ok(only),
-            (_, []) => ("no price series matches".to_owned(), self.series.iter().collect()),
-            (_, several) => (format!("{} price series match", several.len()), several.to_vec()),
-        };
+        let (cause, choices) =
+            match (&matching(str::eq)[..], &matching(str::eq_ignore_ascii_case)[..]) {
+                ([only], _) | (_, [only]) => return Ok(only),
+                (_, []) => ("no price series matches".to_owned(), self.series.iter().collect()),
+                (_, several) => (format!("{} price series match", several.len()), several.to_vec()),
+            };
         let line = |series: &&Series| {
-            let keys: Vec<String> = self.keys(series).iter().map(|(key, name)| format!("{key} = {name:?}")).collect();
-            if keys.is_empty() { "no `zone`, `type` or `product`".to_owned() } else { keys.join(", ") }
+            let keys: Vec<String> =
+                self.keys(series).iter().map(|(key, name)| format!("{key} = {name:?}")).collect();
+            if keys.is_empty() {
+                "no `zone`, `type` or `product`".to_owned()
+            } else {
+                keys.join(", ")
+            }
         };
         let mut lines = vec!["choose one with:".to_owned()];
         lines.extend(choices.iter().take(LISTED).map(line));
-        lines.extend((choices.len() > LISTED).then(|| format!("and {} more", choices.len() - LISTED)));
+        lines.extend(
+            (choices.len() > LISTED).then(|| format!("and {} more", choices.len() - LISTED)),
+        );
         Err(Error::new(cause).help(lines.join("\n")))
     }
 }
@@ -127,9 +153,8 @@ fn unknown_form() -> Error {
 fn hourly_price(text: &str, marks: Marks) -> Result<f64> {
     let price = number::parse(text.trim_matches(['$', '€', '£', ' ', '\u{a0}']), marks)?;
     if !(0.0..=limits::HOURLY_PRICE).contains(&price) {
-        return Err(
-            Error::new(format!("{} is not a price", quoted(text))).help("write the price of an hour, like 0.31")
-        );
+        return Err(Error::new(format!("{} is not a price", quoted(text)))
+            .help("write the price of an hour, like 0.31"));
     }
     Ok(price)
 }
@@ -140,15 +165,21 @@ fn from_json(document: &Document) -> Result<(Records, bool)> {
     document.for_each_object(|page| {
         is_partial = page.text(&["nexttoken"])?.is_some();
         if page.has(&["spotpricehistory"]) {
-            return page.for_each("spotpricehistory", |item| add_record(&item.object()?, &mut records));
+            return page
+                .for_each("spotpricehistory", |item| add_record(&item.object()?, &mut records));
         }
         if page.has(&PRICE) {
             return add_record(&page, &mut records);
         }
-        let gap = capacity::tick_length(&page)?.filter(|_| page.has(&["prices"])).ok_or_else(unknown_form)?;
+        let gap = capacity::tick_length(&page)?
+            .filter(|_| page.has(&["prices"]))
+            .ok_or_else(unknown_form)?;
         page.for_each("prices", |price| {
             let ticks = records.entry(Default::default()).or_default();
-            ticks.push((gap * ticks.len() as u64, price.parse(|text| hourly_price(text, Marks::POINT))?));
+            ticks.push((
+                gap * ticks.len() as u64,
+                price.parse(|text| hourly_price(text, Marks::POINT))?,
+            ));
             Ok(())
         })
     })?;
@@ -158,7 +189,8 @@ fn from_json(document: &Document) -> Result<(Records, bool)> {
 fn add_record(record: &Object, records: &mut Records) -> Result<()> {
     let price = record.parse(&PRICE, |text| hourly_price(text, Marks::POINT))?;
     let Some(step) = record.moment(&TIME)?.zip(price) else {
-        let error = Error::new("this record lacks its `Timestamp` or its `SpotPrice`").at(record.whole.place());
+        let error = Error::new("this record lacks its `Timestamp` or its `SpotPrice`")
+            .at(record.whole.place());
         return Err(error.help("mend or delete it"));
     };
     let [zone, instance_type, product] =
@@ -170,7 +202,8 @@ fn add_record(record: &Object, records: &mut Records) -> Result<()> {
 pub(super) fn layout(text: &str) -> Option<Layout> {
     let is_header = |header: &Header| header.find_duration(&TIME).is_some() && header.has(&PRICE);
     Layout::with_header(text, is_header).or_else(|| {
-        let is_tagged = |cells: &[String]| matches!(cells.len(), 6 | 7) && cells[0] == "SPOTPRICEHISTORY";
+        let is_tagged =
+            |cells: &[String]| matches!(cells.len(), 6 | 7) && cells[0] == "SPOTPRICEHISTORY";
         let layout = Layout::headless(text, |cells| is_tagged(cells).then_some(0))?;
         let has_zone_id = layout.header.names().len() == TEXT_COLUMNS.len();
         Some(layout.named(TEXT_COLUMNS.iter().filter(|name| has_zone_id || **name != "zone_id")))
@@ -178,7 +211,8 @@ pub(super) fn layout(text: &str) -> Option<Layout> {
 }
 
 fn from_table(name: &str, text: &str) -> Result<Records> {
-    let mut table = Table::new(Reader::from_text(name, text), layout(text).ok_or_else(unknown_form)?)?;
+    let mut table =
+        Table::new(Reader::from_text(name, text), layout(text).ok_or_else(unknown_form)?)?;
     let price = table.header().find(&PRICE).ok_or_else(unknown_form)?;
     let names = NAMES.map(|names| table.header().find(names));
     let rows = timeline::read(&mut table, |table| {

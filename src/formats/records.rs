@@ -12,7 +12,8 @@ pub(crate) struct History {
     pub(crate) rows: Vec<Row>,
     /// The makespan that the file itself states.
     pub(crate) recorded_makespan: Option<Span>,
-    /// Time 0 on the calendar, as the span since 1970 in UTC. A row's date is this plus its `submit`.
+    /// Time 0 on the calendar, as the span since 1970 in UTC.
+    /// A row's date is this plus its `submit`.
     pub(crate) origin: Option<Span>,
 }
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::table::number::{self, Marks};
 use super::table::{
-    Column, Header, Layout, Table, duration, is_missing, is_spreadsheet_error, is_value, lines, size_unit,
+    Column, Header, Layout, Table, duration, is_missing, is_spreadsheet_error, is_value, lines,
+    size_unit,
 };
 use super::text::{self, Reader};
 use super::timeline;
@@ -38,23 +39,33 @@ pub(crate) fn parse<T: Quantity>(name: &str, text: &str) -> Result<Vec<T>> {
 /// In a header of several columns, the only one whose name ends in a unit of `T`; and that unit.
 fn only_column<T: Quantity>(header: &Header) -> Option<(Column, f64)> {
     let names = header.names();
-    let is_table = names.len() > 1 && !names[0].starts_with('#') && !names.iter().any(|name| is_figure(name));
-    let mut fitting = names.iter().enumerate().filter_map(|(at, name)| Some((Column(at), unit_in::<T>(name)?)));
+    let is_table =
+        names.len() > 1 && !names[0].starts_with('#') && !names.iter().any(|name| is_figure(name));
+    let mut fitting =
+        names.iter().enumerate().filter_map(|(at, name)| Some((Column(at), unit_in::<T>(name)?)));
     fitting.next().filter(|_| is_table && fitting.next().is_none())
 }
 
 fn from_table<T: Quantity>(mut table: Table, mut add: impl FnMut(f64) -> Result<()>) -> Result<()> {
     let Some((column, unit)) = only_column::<T>(table.header()) else { return Ok(()) };
     while table.advance()? {
-        add(table.required(column, table.value(column, |cell, marks| magnitude::<T>(cell, Some(unit), marks))?)?)?;
+        add(table.required(
+            column,
+            table.value(column, |cell, marks| magnitude::<T>(cell, Some(unit), marks))?,
+        )?)?;
     }
     Ok(())
 }
 
-fn from_lines<T: Quantity>(name: &str, text: &str, mut add: impl FnMut(f64) -> Result<()>) -> Result<()> {
+fn from_lines<T: Quantity>(
+    name: &str,
+    text: &str,
+    mut add: impl FnMut(f64) -> Result<()>,
+) -> Result<()> {
     let cells = lines(text).enumerate().map(|(index, (line, _))| (index + 1, cell_of(line)));
     let mut cells = cells.filter(|(_, cell)| !cell.is_empty()).peekable();
-    let is_heading = |cell: &str| !is_figure(cell) && !is_missing(cell) && !is_spreadsheet_error(cell);
+    let is_heading =
+        |cell: &str| !is_figure(cell) && !is_missing(cell) && !is_spreadsheet_error(cell);
     let mut unit = None;
     while let Some((_, heading)) = cells.next_if(|(_, cell)| unit.is_none() && is_heading(cell)) {
         unit = unit_in::<T>(heading);
@@ -70,7 +81,8 @@ fn from_lines<T: Quantity>(name: &str, text: &str, mut add: impl FnMut(f64) -> R
 
 /// The line without its comment, its quotes, and the empty cells that a spreadsheet leaves.
 fn cell_of(line: &str) -> &str {
-    let before_comment = line.split('#').next().filter(|_| !is_spreadsheet_error(line)).unwrap_or(line);
+    let before_comment =
+        line.split('#').next().filter(|_| !is_spreadsheet_error(line)).unwrap_or(line);
     before_comment.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | ',' | ';' | '`'))
 }
 
@@ -82,8 +94,10 @@ fn is_figure(cell: &str) -> bool {
 fn unit_in<T: Quantity>(heading: &str) -> Option<f64> {
     let header = Header::new([heading]);
     let word = header.last_word(Column(0))?;
-    let spellings =
-        [duration::unit(word).map(|unit| unit.to_string()), size_unit(word, 1000.0).map(|bytes| format!("{bytes}B"))];
+    let spellings = [
+        duration::unit(word).map(|unit| unit.to_string()),
+        size_unit(word, 1000.0).map(|bytes| format!("{bytes}B")),
+    ];
     spellings.into_iter().flatten().find_map(|unit| T::parse_magnitude(&unit).ok())
 }
 
@@ -96,7 +110,11 @@ fn magnitude<T: Quantity>(cell: &str, unit: Option<f64>, marks: Marks) -> Result
                 let remedy = "write one after each value, or in a first line such as `duration_s` or `memory_bytes`";
                 return Err(Error::new(format!("{} has no unit", quoted(cell))).help(remedy));
             };
-            T::parse_magnitude(&format!("{}{}", (count * size).round(), if is_time { "us" } else { "B" }))
+            T::parse_magnitude(&format!(
+                "{}{}",
+                (count * size).round(),
+                if is_time { "us" } else { "B" }
+            ))
         }
         _ if is_time => duration::parse(cell, None, marks).map(Span::micros_f64),
         Some((count, unit)) => T::parse_magnitude(&format!("{count}{unit}")),

@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use super::{Kind, capacity, detect, history, prices, samples, text};
 use crate::units::{Bytes, Span};
 
-const SKYPILOT: &str = r#"{"metadata": {"gap_seconds": 60}, "data": [4, 1, 1], "prices": [0.5, 0.25, 0.25]}"#;
+const SKYPILOT: &str =
+    r#"{"metadata": {"gap_seconds": 60}, "data": [4, 1, 1], "prices": [0.5, 0.25, 0.25]}"#;
 const EVENTS: &str = "5000,add,a\n5000,add,b\n5000,add,c\n5000,add,d\n65000,remove,a\n65000,remove,b\n\
                       65000,remove,c\n185000,add,a\n185000,remove,a\n";
 const AWS_PRICES: &str = r#"{"NextToken": "more", "SpotPriceHistory": [
@@ -29,7 +30,11 @@ fn every_form_of_capacity_gives_the_same_trace() {
     ] {
         let mut trace = capacity::parse("c", text).unwrap();
         trace.ticks.dedup_by_key(|(_, nodes)| *nodes);
-        assert_eq!((trace.ticks, trace.span), (vec![(Span::ZERO, 4), (Span::MINUTE, 1)], Span::MINUTE * 3), "{text}");
+        assert_eq!(
+            (trace.ticks, trace.span),
+            (vec![(Span::ZERO, 4), (Span::MINUTE, 1)], Span::MINUTE * 3),
+            "{text}"
+        );
         assert_eq!(detect(text), Kind::Capacity, "{text}");
     }
 }
@@ -42,7 +47,10 @@ fn zones_are_read_apart_on_one_clock_and_a_plain_pool_is_given_the_list() {
     ] {
         let zones = capacity::parse_zones("c", text).unwrap();
         assert_eq!(zones["eu-1a"].ticks, [(Span::ZERO, 4)]);
-        assert_eq!(zones["eu-1b"].ticks, [(Span::ZERO, 2), (Span::from_secs(30), 2), (Span::MINUTE, 0)]);
+        assert_eq!(
+            zones["eu-1b"].ticks,
+            [(Span::ZERO, 2), (Span::from_secs(30), 2), (Span::MINUTE, 0)]
+        );
         assert!(zones.values().all(|trace| trace.span == Span::MINUTE * 2));
         assert!(refusal(capacity::parse("c", text)).contains("2 zones: `eu-1a`, `eu-1b`"));
         assert_eq!(detect(text), Kind::Capacity);
@@ -59,7 +67,9 @@ fn a_spreadsheets_day_numbers_are_not_taken_for_seconds() {
 
 #[test]
 fn two_prices_at_one_time_get_a_note() {
-    let series = |second| prices::parse("p", &format!("time,price\n0,1\n9,3\n0,{second}\n")).unwrap().series.remove(0);
+    let series = |second| {
+        prices::parse("p", &format!("time,price\n0,1\n9,3\n0,{second}\n")).unwrap().series.remove(0)
+    };
     assert!(series(2).note().unwrap().contains("two prices or more at one time"));
     assert_eq!(series(2).prices.steps[0], (Span::ZERO, 2.0));
     assert_eq!(series(1).note(), None);
@@ -84,18 +94,36 @@ fn bad_capacity_names_its_line() {
 #[ignore = "needs the shared data"]
 fn real_capacity_traces_give_their_known_figures() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
-    for row in csv::Reader::from_path(folder.join("expected-capacity.csv")).unwrap().into_deserialize() {
-        let (file, _, span_s, mean, most, drops, lost): (String, usize, f64, f64, u32, usize, u32) = row.unwrap();
+    for row in
+        csv::Reader::from_path(folder.join("expected-capacity.csv")).unwrap().into_deserialize()
+    {
+        let (file, _, span_s, mean, most, drops, lost): (String, usize, f64, f64, u32, usize, u32) =
+            row.unwrap();
         let trace = capacity::read(&folder.join(&file)).unwrap();
         let ends = trace.ticks[1..].iter().map(|(at, _)| *at).chain([trace.span]);
-        let area: f64 =
-            trace.ticks.iter().zip(ends).map(|((at, nodes), end)| (end - *at).secs() * f64::from(*nodes)).sum();
-        let falls = || trace.ticks.windows(2).map(|pair| pair[0].1.saturating_sub(pair[1].1)).filter(|fall| *fall > 0);
+        let area: f64 = trace
+            .ticks
+            .iter()
+            .zip(ends)
+            .map(|((at, nodes), end)| (end - *at).secs() * f64::from(*nodes))
+            .sum();
+        let falls = || {
+            trace
+                .ticks
+                .windows(2)
+                .map(|pair| pair[0].1.saturating_sub(pair[1].1))
+                .filter(|fall| *fall > 0)
+        };
         let peak = trace.ticks.iter().map(|(_, nodes)| *nodes).max();
         assert_eq!((peak, falls().count(), falls().sum()), (Some(most), drops, lost), "{file}");
-        // The listed figures of this file take its probes as 195 s apart. These come from its own timestamps.
-        let (span_s, mean) = if file.contains("probes") { (3_937_595.0, 0.591_319) } else { (span_s, mean) };
-        assert!((trace.span.secs() - span_s).abs() < 1e-5 && (area / span_s - mean).abs() < 1e-6, "{file}");
+        // The listed figures of this file take its probes as 195 s apart.
+        // These come from its own timestamps.
+        let (span_s, mean) =
+            if file.contains("probes") { (3_937_595.0, 0.591_319) } else { (span_s, mean) };
+        assert!(
+            (trace.span.secs() - span_s).abs() < 1e-5 && (area / span_s - mean).abs() < 1e-6,
+            "{file}"
+        );
     }
 }
 
@@ -105,10 +133,17 @@ fn every_form_of_prices_gives_its_series_oldest_first() {
                 SPOTPRICEHISTORY\ta\tm\tLinux/UNIX\t0.500000\t2024-03-14T09:00:00+00:00\n";
     for text in [AWS_PRICES, text, "time_h;price\n0;$0,50\n1;$0,25\n"] {
         let history = prices::parse("p", text).unwrap();
-        assert_eq!(history.series[0].prices.steps, [(Span::ZERO, 0.5), (Span::HOUR, 0.25)], "{text}");
+        assert_eq!(
+            history.series[0].prices.steps,
+            [(Span::ZERO, 0.5), (Span::HOUR, 0.25)],
+            "{text}"
+        );
         assert_eq!((history.is_partial, detect(text)), (text == AWS_PRICES, Kind::Prices));
     }
-    assert_eq!(prices::parse("p", SKYPILOT).unwrap().series[0].prices.steps[1], (Span::MINUTE, 0.25));
+    assert_eq!(
+        prices::parse("p", SKYPILOT).unwrap().series[0].prices.steps[1],
+        (Span::MINUTE, 0.25)
+    );
 }
 
 #[test]
@@ -116,7 +151,9 @@ fn a_choice_of_price_series_is_listed() {
     let history = prices::parse("p", AWS_PRICES).unwrap();
     assert_eq!(history.select([Some("B"), None, None]).unwrap().prices.steps, [(Span::ZERO, 9.0)]);
     for zone in [None, Some("c")] {
-        assert!(refusal(history.select([zone, Some("m"), None])).contains(r#"zone = "b", type = "m""#));
+        assert!(
+            refusal(history.select([zone, Some("m"), None])).contains(r#"zone = "b", type = "m""#)
+        );
     }
 }
 
@@ -125,7 +162,10 @@ fn the_listed_keys_choose_a_series_that_lacks_a_name_or_differs_only_in_case() {
     let history = prices::parse("p", "time,zone,type,price\n0,a,,1\n0,a,m,2\n0,a,M,3\n").unwrap();
     assert!(refusal(history.select([Some("a"), None, None])).contains(r#"zone = "a", type = """#));
     for (instance_type, price) in [("", 1.0), ("m", 2.0), ("M", 3.0)] {
-        assert_eq!(history.select([Some("a"), Some(instance_type), None]).unwrap().prices.steps, [(Span::ZERO, price)]);
+        assert_eq!(
+            history.select([Some("a"), Some(instance_type), None]).unwrap().prices.steps,
+            [(Span::ZERO, price)]
+        );
     }
 }
 
@@ -139,7 +179,10 @@ fn samples_take_their_unit_from_the_value_or_the_heading() {
     ] {
         assert_eq!(samples::parse("s", text), Ok(vec![Span::from_secs(90), Span::HOUR]), "{text}");
     }
-    assert_eq!(samples::parse("s", "memory_mib\n2\n1,5 kB\n"), Ok(vec![Bytes(2 << 20), Bytes(1_500)]));
+    assert_eq!(
+        samples::parse("s", "memory_mib\n2\n1,5 kB\n"),
+        Ok(vec![Bytes(2 << 20), Bytes(1_500)])
+    );
     assert_eq!(samples::parse("s", "3\n12\n"), Ok(vec![3u32, 12]));
     for (text, words) in [
         ("90\n", "no unit"),

@@ -6,10 +6,15 @@ use crate::limits;
 use crate::units::Span;
 
 /// Names of the column of times.
-pub(super) const TIME: [&str; 8] = ["timestamp", "datetime", "date", "time", "t", "at", "offset", "elapsed"];
+pub(super) const TIME: [&str; 8] =
+    ["timestamp", "datetime", "date", "time", "t", "at", "offset", "elapsed"];
 
-/// Each record's time, with what `value` reads from it. The date and the time of day may be two columns.
-pub(super) fn read<T>(table: &mut Table, mut value: impl FnMut(&Table) -> Result<T>) -> Result<Vec<(Span, T)>> {
+/// Each record's time, with what `value` reads from it.
+/// The date and the time of day may be two columns.
+pub(super) fn read<T>(
+    table: &mut Table,
+    mut value: impl FnMut(&Table) -> Result<T>,
+) -> Result<Vec<(Span, T)>> {
     let header = table.header();
     let (time, unit) = header.find_duration(&TIME).unwrap_or((Column(0), None));
     let clock = header.find(&["time"]).filter(|_| header.find(&["date"]) == Some(time));

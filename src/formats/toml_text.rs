@@ -1,4 +1,5 @@
-//! Values as TOML. Text is always in double quotes, where an escape that is added for a terminal's sake reads back.
+//! Values as TOML.
+//! Text is always in double quotes, where an escape that is added for a terminal's sake reads back.
 
 use toml::Value;
 use toml_writer::{ToTomlKey, ToTomlValue, TomlKeyBuilder, TomlStringBuilder};

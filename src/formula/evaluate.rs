@@ -26,7 +26,8 @@ pub(crate) struct PoolState {
 }
 
 impl Formula {
-    /// Evaluates the formula at `now`. `rand` draws from 0 to 1, and is called once for each `rand()` reached.
+    /// Evaluates the formula at `now`.
+    /// `rand` draws from 0 to 1, and is called once for each `rand()` reached.
     pub(crate) fn evaluate(
         &self,
         now: Timestamp,
@@ -50,10 +51,19 @@ impl Formula {
             Ok(()) | Err(Halt::Stopped) => None,
             Err(Halt::Failed(fault)) => Some(*fault),
         };
-        let ([dedicated, spot], deallocation) =
-            if fault.is_some() { (before, Deallocation::Requeue) } else { (machine.targets, machine.deallocation) };
+        let ([dedicated, spot], deallocation) = if fault.is_some() {
+            (before, Deallocation::Requeue)
+        } else {
+            (machine.targets, machine.deallocation)
+        };
         let decision = Decision { dedicated: dedicated as u32, spot: spot as u32, deallocation };
-        Evaluation { formula: self, decision, largest_target: dedicated.max(spot), users: machine.users, fault }
+        Evaluation {
+            formula: self,
+            decision,
+            largest_target: dedicated.max(spot),
+            users: machine.users,
+            fault,
+        }
     }
 }
 
@@ -96,7 +106,10 @@ impl Machine<'_> {
             Some(Variable::Target { half, is_alias }) => {
                 let target = value.number().map_err(&fail)?;
                 if !target.is_finite() {
-                    return Err(fail(format!("The target is {}: guard against dividing by 0", six_digits(target))));
+                    return Err(fail(format!(
+                        "The target is {}: guard against dividing by 0",
+                        six_digits(target)
+                    )));
                 }
                 if !(is_alias && self.set_by_full_name[half as usize]) {
                     self.targets[half as usize] = target;
@@ -104,8 +117,14 @@ impl Machine<'_> {
                 }
             }
             Some(Variable::Deallocation) => {
-                let option = if let Value::Text(text) = &value { look_up(DEALLOCATIONS, text) } else { None };
-                let wanted = || fail("Expected requeue, terminate, taskcompletion or retaineddata".to_owned());
+                let option = if let Value::Text(text) = &value {
+                    look_up(DEALLOCATIONS, text)
+                } else {
+                    None
+                };
+                let wanted = || {
+                    fail("Expected requeue, terminate, taskcompletion or retaineddata".to_owned())
+                };
                 self.deallocation = option.ok_or_else(wanted)?;
             }
         }
@@ -129,10 +148,17 @@ impl Machine<'_> {
             }
             Kind::Choice(arms, otherwise) => self.choose(arms, otherwise)?,
             Kind::Call(function, arguments) => self.call(*function, arguments, at)?,
-            Kind::Method(receiver, method, arguments) => self.method(receiver, *method, arguments, at)?,
+            Kind::Method(receiver, method, arguments) => {
+                self.method(receiver, *method, arguments, at)?
+            }
             Kind::Member(receiver, member) => match self.value(receiver)? {
                 Value::Time(ticks) => Value::Number(member(civil(ticks)).into()),
-                other => return Err(fails(at)(format!("Expected a timestamp, found a {}", other.type_name()))),
+                other => {
+                    return Err(fails(at)(format!(
+                        "Expected a timestamp, found a {}",
+                        other.type_name()
+                    )));
+                }
             },
         };
         self.spend(&value, at)?;
@@ -141,9 +167,13 @@ impl Machine<'_> {
 
     fn spend(&mut self, value: &Value, at: &Range<usize>) -> Step<()> {
         if let Value::Vector(numbers) = value {
-            let too_many =
-                || fails(at)(format!("The vectors pass poolsim's limit of {FORMULA_ELEMENTS} elements in all"));
-            self.elements_left = self.elements_left.checked_sub(numbers.len()).ok_or_else(too_many)?;
+            let too_many = || {
+                fails(at)(format!(
+                    "The vectors pass poolsim's limit of {FORMULA_ELEMENTS} elements in all"
+                ))
+            };
+            self.elements_left =
+                self.elements_left.checked_sub(numbers.len()).ok_or_else(too_many)?;
         }
         Ok(())
     }
@@ -154,7 +184,9 @@ impl Machine<'_> {
 
     fn variable(&self, variable: Variable, at: &Range<usize>) -> Step<Value> {
         match variable {
-            Variable::User(index) => self.users[index].clone().ok_or_else(|| failed(at, Cause::Undefined(index))),
+            Variable::User(index) => {
+                self.users[index].clone().ok_or_else(|| failed(at, Cause::Undefined(index)))
+            }
             Variable::Target { half, .. } => Ok(Value::Number(self.targets[half as usize])),
             Variable::Deallocation => Ok(Value::Text(self.deallocation.name().into())),
         }
@@ -172,8 +204,12 @@ impl Machine<'_> {
 
     fn link(&mut self, left: Value, link: &Link) -> Step<Value> {
         match (link.operator, &left) {
-            (Operator::And, Value::Number(number)) if *number == 0.0 => return Ok(Value::truth(false)),
-            (Operator::Or, Value::Number(number)) if *number != 0.0 => return Ok(Value::truth(true)),
+            (Operator::And, Value::Number(number)) if *number == 0.0 => {
+                return Ok(Value::truth(false));
+            }
+            (Operator::Or, Value::Number(number)) if *number != 0.0 => {
+                return Ok(Value::truth(true));
+            }
             _ => self.spend(&left, &link.at)?,
         }
         link.operator.apply(&left, &self.value(&link.operand)?).map_err(fails(&link.at))
@@ -190,7 +226,8 @@ impl Machine<'_> {
 
     /// The arguments flattened, and whether any was a vector.
     fn list(&mut self, arguments: &[Expr]) -> Step<(Vec<f64>, bool)> {
-        let (mut list, mut has_vector) = (Vec::new(), false);
+        let mut list = Vec::new();
+        let mut has_vector = false;
         for argument in arguments {
             let value = self.value(argument)?;
             has_vector |= matches!(value, Value::Vector(_));
@@ -201,9 +238,10 @@ impl Machine<'_> {
 
     fn call(&mut self, function: Function, arguments: &[Expr], at: &Range<usize>) -> Step<Value> {
         match function {
-            Function::Reduce(reduce) => {
-                reduce(&self.list(arguments)?.0).map(Value::Number).ok_or("The vector is empty").map_err(fails(at))
-            }
+            Function::Reduce(reduce) => reduce(&self.list(arguments)?.0)
+                .map(Value::Number)
+                .ok_or("The vector is empty")
+                .map_err(fails(at)),
             Function::Each(map) => Ok(match self.list(arguments)? {
                 (list, false) if list.len() == 1 => Value::Number(map(list[0])),
                 (list, _) => Value::vector(list.into_iter().map(map).collect()),
@@ -221,28 +259,51 @@ impl Machine<'_> {
         }
     }
 
-    fn method(&mut self, receiver: &Expr, method: Method, arguments: &[Expr], at: &Range<usize>) -> Step<Value> {
+    fn method(
+        &mut self,
+        receiver: &Expr,
+        method: Method,
+        arguments: &[Expr],
+        at: &Range<usize>,
+    ) -> Step<Value> {
         let Kind::Metric(metric) = receiver.kind else {
             let found = self.value(receiver)?.type_name();
-            return Err(fails(&receiver.at)(format!("Expected a metric such as $ActiveTasks, found a {found}")));
+            return Err(fails(&receiver.at)(format!(
+                "Expected a metric such as $ActiveTasks, found a {found}"
+            )));
         };
-        let arguments = arguments.iter().map(|argument| self.value(argument)).collect::<Step<Vec<_>>>()?;
+        let arguments =
+            arguments.iter().map(|argument| self.value(argument)).collect::<Step<Vec<_>>>()?;
         let held = self.samples.held(metric);
         Ok(match (method, &arguments[..]) {
             (Method::Sample, [Value::Number(count)]) if *count >= 0.0 => {
                 let first = held.end.saturating_sub(*count as i64).max(held.start);
-                Value::vector(if held.is_empty() { vec![0.0] } else { self.samples.values(metric, first..held.end) })
+                Value::vector(if held.is_empty() {
+                    vec![0.0]
+                } else {
+                    self.samples.values(metric, first..held.end)
+                })
             }
-            (Method::Sample, [times @ .., Value::Number(wanted)]) => self.sample(metric, times, *wanted, at)?,
+            (Method::Sample, [times @ .., Value::Number(wanted)]) => {
+                self.sample(metric, times, *wanted, at)?
+            }
             (Method::Sample, times) => self.sample(metric, times, DEFAULT_PERCENT, at)?,
             (Method::SamplePercent, times) => Value::Number(self.window(metric, times, at)?.1),
             (Method::SamplePeriod, _) => Value::Interval(PERIOD),
             (Method::Count, _) => Value::Number((held.end - held.start) as f64),
-            (Method::HistoryBeginTime, _) => Value::Time(self.samples.time_of(held.start).min(self.now)),
+            (Method::HistoryBeginTime, _) => {
+                Value::Time(self.samples.time_of(held.start).min(self.now))
+            }
         })
     }
 
-    fn sample(&self, metric: Metric, times: &[Value], wanted: f64, at: &Range<usize>) -> Step<Value> {
+    fn sample(
+        &self,
+        metric: Metric,
+        times: &[Value],
+        wanted: f64,
+        at: &Range<usize>,
+    ) -> Step<Value> {
         let (numbers, received) = self.window(metric, times, at)?;
         if received < wanted {
             return Err(failed(at, Cause::TooFewSamples { metric, wanted, received }));
@@ -250,8 +311,14 @@ impl Machine<'_> {
         Ok(Value::vector(self.samples.values(metric, numbers)))
     }
 
-    /// The samples between one time and now, or between two; and what percentage of the window they fill.
-    fn window(&self, metric: Metric, times: &[Value], at: &Range<usize>) -> Step<(Range<i64>, f64)> {
+    /// The samples between one time and now, or between two;
+    /// and what percentage of the window they fill.
+    fn window(
+        &self,
+        metric: Metric,
+        times: &[Value],
+        at: &Range<usize>,
+    ) -> Step<(Range<i64>, f64)> {
         let moment = |value: &Value| match value {
             Value::Time(ticks) => Some(*ticks),
             Value::Interval(back) => Some(self.now.saturating_sub(back.saturating_abs())),

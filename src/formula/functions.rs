@@ -26,7 +26,10 @@ pub(super) const FUNCTIONS: &[(&str, (Function, usize, usize))] = &[
     ("sum", (Function::Reduce(|list| Some(list.iter().sum())), 1, ANY)),
     ("len", (Function::Reduce(|list| Some(list.len() as f64)), 1, ANY)),
     ("range", (Function::Reduce(|list| Some(greatest(list)? - least(list)?)), 1, ANY)),
-    ("norm", (Function::Reduce(|list| Some(list.iter().map(|x| x * x).sum::<f64>().sqrt())), 1, ANY)),
+    (
+        "norm",
+        (Function::Reduce(|list| Some(list.iter().map(|x| x * x).sum::<f64>().sqrt())), 1, ANY),
+    ),
     ("std", (Function::Reduce(deviation), 1, ANY)),
     ("lg", (Function::Each(f64::log2), 1, ANY)),
     ("ln", (Function::Each(f64::ln), 1, ANY)),
@@ -51,9 +54,14 @@ pub(super) fn flatten(value: &Value, list: &mut Vec<f64>) -> Result<(), String> 
 }
 
 pub(super) fn time_from(value: &Value) -> Result<Value, String> {
-    let Value::Text(text) = value else { return Err(format!("Expected a string, found a {}", value.type_name())) };
+    let Value::Text(text) = value else {
+        return Err(format!("Expected a string, found a {}", value.type_name()));
+    };
     parse_time(text).map(|time| Value::Time(ticks(time))).ok_or_else(|| {
-        format!("{} is not a time like 2025-01-06T09:00:00Z or Mon, 06 Jan 2025 09:00:00 GMT", quoted(text))
+        format!(
+            "{} is not a time like 2025-01-06T09:00:00Z or Mon, 06 Jan 2025 09:00:00 GMT",
+            quoted(text)
+        )
     })
 }
 
@@ -90,5 +98,7 @@ fn percentile(list: &[f64], percent: f64) -> Result<f64, String> {
 
 fn element(list: &[f64], index: f64) -> Result<f64, String> {
     let found = list.get(index as usize).filter(|_| index >= 0.0);
-    found.copied().ok_or_else(|| format!("A vector of length {} has no element {}", list.len(), six_digits(index)))
+    found.copied().ok_or_else(|| {
+        format!("A vector of length {} has no element {}", list.len(), six_digits(index))
+    })
 }

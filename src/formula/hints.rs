@@ -23,14 +23,20 @@ impl Formula {
 
     /// The name and value of a constant such as `maxTasksPerNode = 4`.
     pub(crate) fn slots_constant(&self) -> Option<(&str, u32)> {
-        self.statements.iter().find_map(|statement| match (statement.assigns?, &statement.value.kind) {
-            (Variable::User(index), Kind::Constant(Value::Number(slots))) if (1.0..=256.0).contains(slots) => {
-                let name = &self.names.users[index];
-                let letters = name.to_lowercase().replace('_', "");
-                let is_slots = ["taskspernode", "slotspernode", "taskspervm"].iter().any(|end| letters.ends_with(end));
-                is_slots.then_some((name.as_str(), *slots as u32))
+        self.statements.iter().find_map(|statement| {
+            match (statement.assigns?, &statement.value.kind) {
+                (Variable::User(index), Kind::Constant(Value::Number(slots)))
+                    if (1.0..=256.0).contains(slots) =>
+                {
+                    let name = &self.names.users[index];
+                    let letters = name.to_lowercase().replace('_', "");
+                    let is_slots = ["taskspernode", "slotspernode", "taskspervm"]
+                        .iter()
+                        .any(|end| letters.ends_with(end));
+                    is_slots.then_some((name.as_str(), *slots as u32))
+                }
+                _ => None,
             }
-            _ => None,
         })
     }
 
@@ -39,14 +45,16 @@ impl Formula {
         Probe::new(self, &usual_pool(start_time, slots_per_node)).grown_for(BACKLOG).nodes()
     }
 
-    /// Whether samples that come a minute late stall it, though real pools would not: it quietly grows a pool less,
-    /// or it fails on a window of three minutes or more, which real pools have been seen to fill.
+    /// Whether samples that come a minute late stall it, though real pools would not: it quietly
+    /// grows a pool less, or it fails on a window of three minutes or more, which real pools have
+    /// been seen to fill.
     pub(crate) fn needs_prompt_samples(&self, start_time: Timestamp) -> bool {
         /// Four samples of six.
         const LEFT_OF_THREE_MINUTES: f64 = 66.0;
         let facts = PoolFacts { lag: Span::MINUTE, ..usual_pool(start_time, 1) };
         let probe = Probe::new(self, &facts);
-        probe.is_stunted_by_lag() || probe.samples_at_failure().is_some_and(|percent| percent > LEFT_OF_THREE_MINUTES)
+        probe.is_stunted_by_lag()
+            || probe.samples_at_failure().is_some_and(|percent| percent > LEFT_OF_THREE_MINUTES)
     }
 }
 

@@ -60,7 +60,8 @@ mod tests {
 
     fn expression() -> impl Strategy<Value = String> {
         prop::sample::select(&VALUES[..]).prop_map(String::from).prop_recursive(3, 8, 2, |inner| {
-            let fill = |(form, a, b): (&str, String, String)| form.replace('#', &a).replace('@', &b);
+            let fill =
+                |(form, a, b): (&str, String, String)| form.replace('#', &a).replace('@', &b);
             (prop::sample::select(&FORMS[..]), inner.clone(), inner).prop_map(fill)
         })
     }

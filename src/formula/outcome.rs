@@ -54,7 +54,9 @@ pub(crate) struct Evaluation<'a> {
 impl Evaluation<'_> {
     /// A failure must leave the pool alone.
     pub(crate) fn outcome(&self) -> Result<Decision, Failure<'_>> {
-        self.fault.as_ref().map_or(Ok(self.decision), |fault| Err(Failure { formula: self.formula, fault }))
+        self.fault
+            .as_ref()
+            .map_or(Ok(self.decision), |fault| Err(Failure { formula: self.formula, fault }))
     }
 
     /// The text of Azure's `autoScaleRun.results`.
@@ -65,7 +67,8 @@ impl Evaluation<'_> {
             deallocation.name()
         );
         let users = self.formula.names.users.iter().zip(&self.users);
-        let mut assigned: Vec<_> = users.filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
+        let mut assigned: Vec<_> =
+            users.filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
         assigned.sort_by_key(|(name, _)| *name);
         text.extend(assigned.iter().map(|(name, value)| format!(";{name}={value}")));
         text
@@ -125,14 +128,20 @@ impl Failure<'_> {
             Cause::Undefined(index) => {
                 let users = &self.formula.names.users;
                 let others = users.iter().filter(|name| **name != users[index]).cloned();
-                let built_in = names_in(WRITABLE).chain(names_in(INTERVALS)).chain(names_in(DEALLOCATIONS));
+                let built_in =
+                    names_in(WRITABLE).chain(names_in(INTERVALS)).chain(names_in(DEALLOCATIONS));
                 let metrics = Metric::names().map(|name| format!("${name}"));
-                match did_you_mean(&users[index], others.chain(metrics).chain(built_in.map(str::to_owned))) {
+                match did_you_mean(
+                    &users[index],
+                    others.chain(metrics).chain(built_in.map(str::to_owned)),
+                ) {
                     near if near.ends_with('?') => format!("assign it first, or {near}"),
                     _ => "assign it first".to_owned(),
                 }
             }
-            Cause::Other(_) => "change the formula so that it holds for every state of the pool".to_owned(),
+            Cause::Other(_) => {
+                "change the formula so that it holds for every state of the pool".to_owned()
+            }
         }
     }
 
@@ -149,10 +158,17 @@ impl Display for Failure<'_> {
         write!(f, "Line {line}, Col {column}: ")?;
         match &self.fault.cause {
             Cause::TooFewSamples { metric, wanted, received } => {
-                let (name, wanted, received) = (metric.name(), six_digits(*wanted), six_digits(*received));
-                write!(f, "Insufficient data from data set: {name} wanted {wanted}%, received {received}%")
+                let name = metric.name();
+                let wanted = six_digits(*wanted);
+                let received = six_digits(*received);
+                write!(
+                    f,
+                    "Insufficient data from data set: {name} wanted {wanted}%, received {received}%"
+                )
             }
-            Cause::Undefined(index) => write!(f, "Undefined variable {}", quoted(&self.formula.names.users[*index])),
+            Cause::Undefined(index) => {
+                write!(f, "Undefined variable {}", quoted(&self.formula.names.users[*index]))
+            }
             Cause::Other(cause) => f.write_str(cause),
         }
     }

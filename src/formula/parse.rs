@@ -9,9 +9,12 @@ use winnow::{LocatingSlice, Parser};
 
 use super::functions::FUNCTIONS;
 use super::samples::METRICS;
-use super::syntax::{Expr, Formula, Kind, Link, METHODS, Names, Statement, Variable, WRITABLE, look_up, names_in};
+use super::syntax::{
+    Expr, Formula, Kind, Link, METHODS, Names, Statement, Variable, WRITABLE, look_up, names_in,
+};
 use super::tokens::{
-    Input, Parsed, State, Stop, SyntaxError, blanks, expected, name, number, refuse, string, take_symbol, word,
+    Input, Parsed, State, Stop, SyntaxError, blanks, expected, name, number, refuse, string,
+    take_symbol, word,
 };
 use super::value::{MEMBERS, OPERATORS, Value, constant};
 use crate::error::{did_you_mean, quoted};
@@ -22,14 +25,19 @@ impl Formula {
     pub(crate) fn parse(text: &str) -> Result<Self, SyntaxError> {
         let mut input = Input { input: LocatingSlice::new(text), state: State::default() };
         match check_size(text).and_then(|()| statements(&mut input)) {
-            Ok(statements) => Ok(Self { text: text.to_owned(), statements, names: input.state.names }),
+            Ok(statements) => {
+                Ok(Self { text: text.to_owned(), statements, names: input.state.names })
+            }
             Err(Stop::Refused(error)) => Err(error),
-            Err(Stop::NoMatch) => unreachable!("every rule that must match refuses what it cannot read"),
+            Err(Stop::NoMatch) => {
+                unreachable!("every rule that must match refuses what it cannot read")
+            }
         }
     }
 }
 
-/// A byte-order mark and the CR of CRLF do not count, so that a formula's size does not depend on its editor.
+/// A byte-order mark and the CR of CRLF do not count, so that a formula's size does not depend on
+/// its editor.
 fn check_size(text: &str) -> Parsed<()> {
     let start = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
     let mut counted = (start..text.len()).filter(|&at| !text.as_bytes()[at..].starts_with(b"\r\n"));
@@ -47,12 +55,21 @@ fn statements(input: &mut Input<'_>) -> Parsed<Vec<Statement>> {
         }
         let statement = statement(input)?;
         if statements.len() == FORMULA_STATEMENTS {
-            let cause = format!("the formula passes Azure's limit of {FORMULA_STATEMENTS} statements here");
-            return Err(refuse(statement.at, cause, "join statements, or remove those that set no target"));
+            let cause =
+                format!("the formula passes Azure's limit of {FORMULA_STATEMENTS} statements here");
+            return Err(refuse(
+                statement.at,
+                cause,
+                "join statements, or remove those that set no target",
+            ));
         }
         statements.push(statement);
         if !input.input.is_empty() && take_symbol(input, ';')?.is_none() {
-            return Err(expected(input, "`;` or an operator", "end each statement with `;`, and pair every bracket"));
+            return Err(expected(
+                input,
+                "`;` or an operator",
+                "end each statement with `;`, and pair every bracket",
+            ));
         }
     }
     Ok(statements)
@@ -63,7 +80,13 @@ fn statement(input: &mut Input<'_>) -> Parsed<Statement> {
     let assigns = match opt(terminated(word(name), word(('=', not('='))))).parse_next(input)? {
         Some((name, at)) => match resolve(&mut input.state.names, name) {
             Kind::Variable(variable) => Some(variable),
-            _ => return Err(refuse(at, format!("{} is read-only", quoted(name)), "give your variable another name")),
+            _ => {
+                return Err(refuse(
+                    at,
+                    format!("{} is read-only", quoted(name)),
+                    "give your variable another name",
+                ));
+            }
         },
         None => None,
     };
@@ -90,7 +113,11 @@ fn nested<'a>(input: &mut Input<'a>, rule: fn(&mut Input<'a>) -> Parsed<Expr>) -
     if input.state.depth == NESTING {
         let at = input.current_token_start();
         let cause = format!("the formula nests deeper than the limit of {NESTING} levels");
-        return Err(refuse(at..at, cause, "give the inner parts names, in statements of their own"));
+        return Err(refuse(
+            at..at,
+            cause,
+            "give the inner parts names, in statements of their own",
+        ));
     }
     input.state.depth += 1;
     let expr = rule(input);
@@ -105,7 +132,11 @@ fn expression(input: &mut Input<'_>) -> Parsed<Expr> {
     while take_symbol(input, '?')?.is_some() {
         arms.push((last, nested(input, expression)?));
         if take_symbol(input, ':')?.is_none() {
-            return Err(expected(input, "`:`", "a choice has the form `condition ? value : other_value`"));
+            return Err(expected(
+                input,
+                "`:`",
+                "a choice has the form `condition ? value : other_value`",
+            ));
         }
         last = chain(input, 0)?;
     }
@@ -121,7 +152,9 @@ fn chain(input: &mut Input<'_>, level: usize) -> Parsed<Expr> {
     let start = input.current_token_start();
     let first = chain(input, level + 1)?;
     let mut links = Vec::new();
-    while let Some(&(symbol, operator)) = operators.iter().find(|(symbol, _)| input.input.starts_with(symbol)) {
+    while let Some(&(symbol, operator)) =
+        operators.iter().find(|(symbol, _)| input.input.starts_with(symbol))
+    {
         let (_, at) = word(take(symbol.len())).parse_next(input)?;
         links.push(Link { operator, at, operand: chain(input, level + 1)? });
     }
@@ -132,7 +165,9 @@ fn chain(input: &mut Input<'_>, level: usize) -> Parsed<Expr> {
 }
 
 fn unary(input: &mut Input<'_>) -> Parsed<Expr> {
-    let Some((sign, at)) = opt(word(alt(('-', '!')))).parse_next(input)? else { return postfix(input) };
+    let Some((sign, at)) = opt(word(alt(('-', '!')))).parse_next(input)? else {
+        return postfix(input);
+    };
     let operand = Box::new(nested(input, unary)?);
     Ok(Expr { kind: if sign == '-' { Kind::Negate(operand) } else { Kind::Not(operand) }, at })
 }
@@ -142,7 +177,11 @@ fn postfix(input: &mut Input<'_>) -> Parsed<Expr> {
     let mut expr = primary(input)?;
     while take_symbol(input, '.')?.is_some() {
         let Some((name, at)) = opt(word(name)).parse_next(input)? else {
-            return Err(expected(input, "a method or a member", "write it like $ActiveTasks.GetSample(1) or now.hour"));
+            return Err(expected(
+                input,
+                "a method or a member",
+                "write it like $ActiveTasks.GetSample(1) or now.hour",
+            ));
         };
         if let Some(member) = look_up(MEMBERS, name) {
             return Ok(Expr { kind: Kind::Member(Box::new(expr), member), at });
@@ -161,7 +200,10 @@ fn postfix(input: &mut Input<'_>) -> Parsed<Expr> {
         // Azure's messages point at the opening bracket.
         let bracket = input.current_token_start();
         let arguments = arguments(input, name, at, least, most)?;
-        expr = Expr { kind: Kind::Method(Box::new(expr), method, arguments), at: bracket..input.state.word_end };
+        expr = Expr {
+            kind: Kind::Method(Box::new(expr), method, arguments),
+            at: bracket..input.state.word_end,
+        };
     }
     Ok(expr)
 }
@@ -172,7 +214,11 @@ fn primary(input: &mut Input<'_>) -> Parsed<Expr> {
         return Ok(Expr { kind: Kind::Constant(value), at });
     }
     if let Some((name, at)) = opt(word(name)).parse_next(input)? {
-        return if input.input.starts_with('(') { call(input, name, at) } else { Ok(read(input, name, at)) };
+        return if input.input.starts_with('(') {
+            call(input, name, at)
+        } else {
+            Ok(read(input, name, at))
+        };
     }
     if take_symbol(input, '(')?.is_none() {
         return Err(expected(input, "a value", "put a number, a name or a call here"));
@@ -190,7 +236,8 @@ fn read(input: &mut Input<'_>, name: &str, at: Range<usize>) -> Expr {
     match kind {
         Kind::Metric(metric) if !names.metrics.contains(&metric) => names.metrics.push(metric),
         Kind::Variable(variable @ Variable::User(index))
-            if !names.assigned.contains(&variable) && names.undefined.iter().all(|known| known.0 != index) =>
+            if !names.assigned.contains(&variable)
+                && names.undefined.iter().all(|known| known.0 != index) =>
         {
             names.undefined.push((index, at.clone()));
         }
@@ -211,14 +258,24 @@ fn call(input: &mut Input<'_>, name: &str, at: Range<usize>) -> Parsed<Expr> {
 }
 
 /// The bracketed arguments of `name`, which takes from `least` to `most`.
-fn arguments(input: &mut Input<'_>, name: &str, at: Range<usize>, least: usize, most: usize) -> Parsed<Vec<Expr>> {
+fn arguments(
+    input: &mut Input<'_>,
+    name: &str,
+    at: Range<usize>,
+    least: usize,
+    most: usize,
+) -> Parsed<Vec<Expr>> {
     if take_symbol(input, '(')?.is_none() {
         return Err(expected(input, "`(`", &format!("call it as {name}(...)")));
     }
     let mut arguments = Vec::new();
     while take_symbol(input, ')')?.is_none() {
         if !arguments.is_empty() && take_symbol(input, ',')?.is_none() {
-            return Err(expected(input, "`,` or `)`", "put commas between arguments, and close the bracket"));
+            return Err(expected(
+                input,
+                "`,` or `)`",
+                "put commas between arguments, and close the bracket",
+            ));
         }
         arguments.push(nested(input, expression)?);
     }

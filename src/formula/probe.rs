@@ -48,15 +48,20 @@ impl State {
 pub(super) struct Probe<'a> {
     pub(super) formula: &'a Formula,
     pub(super) facts: &'a PoolFacts,
-    /// Noon on a Wednesday, over a week after the start: past any start-up phase, and within working hours.
+    /// Noon on a Wednesday, over a week after the start:
+    /// past any start-up phase, and within working hours.
     later: Timestamp,
 }
 
 impl<'a> Probe<'a> {
     pub(super) fn new(formula: &'a Formula, facts: &'a PoolFacts) -> Self {
         let start = civil(ticks(facts.start_time));
-        let hours = (16 - i64::from(start.weekday().to_monday_zero_offset())) * 24 + 12 - i64::from(start.hour());
-        let later = facts.start_time.checked_add(SignedDuration::from_hours(hours)).unwrap_or(facts.start_time);
+        let hours = (16 - i64::from(start.weekday().to_monday_zero_offset())) * 24 + 12
+            - i64::from(start.hour());
+        let later = facts
+            .start_time
+            .checked_add(SignedDuration::from_hours(hours))
+            .unwrap_or(facts.start_time);
         Self { formula, facts, later }
     }
 
@@ -77,7 +82,8 @@ impl<'a> Probe<'a> {
         let late_samples = self.facts.lag.micros().div_ceil(SAMPLE_PERIOD.micros());
         let delay = SignedDuration::from_micros((SAMPLE_PERIOD * late_samples).micros() as i64);
         let newest = now.checked_sub(delay).unwrap_or(Timestamp::MIN);
-        let count = newest.duration_since(self.facts.start_time).as_secs_f64() / SAMPLE_PERIOD.secs();
+        let count =
+            newest.duration_since(self.facts.start_time).as_secs_f64() / SAMPLE_PERIOD.secs();
         let pool = PoolState {
             target_dedicated: state.dedicated,
             target_spot: state.spot,
@@ -85,7 +91,12 @@ impl<'a> Probe<'a> {
             spot_nodes: state.spot,
             slots_per_node,
         };
-        self.formula.evaluate(now, &pool, &Samples::steady(&reading, count as i64, newest), &mut || 0.5)
+        self.formula.evaluate(
+            now,
+            &pool,
+            &Samples::steady(&reading, count as i64, newest),
+            &mut || 0.5,
+        )
     }
 
     pub(super) fn evaluate(&self, state: State) -> Evaluation<'a> {
@@ -107,7 +118,8 @@ impl<'a> Probe<'a> {
         state
     }
 
-    /// Whether the formula takes late samples for too few, and so grows a pool less, though it does not fail.
+    /// Whether the formula takes late samples for too few, and so grows a pool less, though it does
+    /// not fail.
     pub(super) fn is_stunted_by_lag(&self) -> bool {
         let prompt = PoolFacts { lag: Span::ZERO, ..*self.facts };
         let grown = self.grown_for(BACKLOG);

@@ -12,7 +12,8 @@ use crate::units::Span;
 /// The time between two samples.
 pub(crate) const SAMPLE_PERIOD: Span = Span::from_secs(30);
 pub(super) const PERIOD: Ticks = 30 * SECOND;
-/// Samples kept of each metric: a week, the longest evaluation interval. Assumed, as Azure gives no figure.
+/// Samples kept of each metric: a week, the longest evaluation interval.
+/// Assumed, as Azure gives no figure.
 const HISTORY: i64 = 7 * 2_880;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +114,8 @@ pub(crate) struct Reading {
 impl Reading {
     /// In the order of `Metric`.
     fn values(&self) -> [f64; SIMULATED] {
-        let (active, running) = (f64::from(self.active_tasks), f64::from(self.running_tasks));
+        let active = f64::from(self.active_tasks);
+        let running = f64::from(self.running_tasks);
         [
             active,
             running,
@@ -137,7 +139,8 @@ pub(crate) struct Samples {
     origin: Ticks,
     /// The number of the next sample.
     next: i64,
-    /// By metric, each change of value with the number of its first sample: most metrics seldom change.
+    /// By metric, each change of value with the number of its first sample:
+    /// most metrics seldom change.
     changes: [VecDeque<(i64, f64)>; COUNT],
 }
 
@@ -152,12 +155,17 @@ impl Samples {
         Self { next: 1, ..Self::new(last) }
     }
 
-    /// The history of a pool that has been like `reading` for `count` samples, the last of them at `last`.
+    /// The history of a pool that has been like `reading` for `count` samples, the last of them at
+    /// `last`.
     pub(super) fn steady(reading: &Reading, count: i64, last: Timestamp) -> Self {
         let mut samples = Self::until(last);
         if count > 0 {
             let values = reading.values().into_iter().chain([0.0; COUNT - SIMULATED]);
-            samples.changes.iter_mut().zip(values).for_each(|(changes, value)| changes.push_back((1 - count, value)));
+            samples
+                .changes
+                .iter_mut()
+                .zip(values)
+                .for_each(|(changes, value)| changes.push_back((1 - count, value)));
         }
         samples
     }
@@ -180,7 +188,8 @@ impl Samples {
 
     /// Replaces the history of `metric` with `values`, oldest first.
     pub(crate) fn give(&mut self, metric: Metric, values: &[f64]) {
-        self.changes[metric as usize] = (self.next - values.len() as i64..).zip(values.iter().copied()).collect();
+        self.changes[metric as usize] =
+            (self.next - values.len() as i64..).zip(values.iter().copied()).collect();
     }
 
     /// Replaces the history of `metric` with a full one that never changes.
@@ -201,8 +210,9 @@ impl Samples {
     /// The numbers of the samples taken after `start`, up to and at `end`.
     pub(super) fn between(&self, metric: Metric, start: Ticks, end: Ticks) -> Range<i64> {
         let held = self.held(metric);
-        let first_after =
-            |time: Ticks| (time.saturating_sub(self.origin).div_euclid(PERIOD) + 1).clamp(held.start, held.end);
+        let first_after = |time: Ticks| {
+            (time.saturating_sub(self.origin).div_euclid(PERIOD) + 1).clamp(held.start, held.end)
+        };
         first_after(start)..first_after(end)
     }
 
@@ -233,7 +243,11 @@ mod tests {
     fn keeps_the_last_week_and_no_more() {
         let mut samples = Samples::new(Timestamp::UNIX_EPOCH);
         for number in 0..60_000 {
-            samples.push(&Reading { active_tasks: number / 3, running_tasks: 1, ..Reading::default() });
+            samples.push(&Reading {
+                active_tasks: number / 3,
+                running_tasks: 1,
+                ..Reading::default()
+            });
         }
         let held = samples.held(Metric::PendingTasks);
         assert_eq!(held, 60_000 - 20_160..60_000);

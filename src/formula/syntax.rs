@@ -1,4 +1,5 @@
-//! A parsed formula. Runs of operators are lists, so the tree is only as deep as the text's nesting.
+//! A parsed formula.
+//! Runs of operators are lists, so the tree is only as deep as the text's nesting.
 
 use std::ops::Range;
 
@@ -117,7 +118,9 @@ pub(super) fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
 }
 
-pub(super) fn names_in<T>(table: &'static [(&'static str, T)]) -> impl Iterator<Item = &'static str> {
+pub(super) fn names_in<T>(
+    table: &'static [(&'static str, T)],
+) -> impl Iterator<Item = &'static str> {
     table.iter().map(|entry| entry.0)
 }
 
@@ -138,7 +141,10 @@ impl Formula {
     }
 
     fn sets(&self, wanted: Half) -> bool {
-        self.names.assigned.iter().any(|variable| matches!(variable, Variable::Target { half, .. } if *half == wanted))
+        self.names
+            .assigned
+            .iter()
+            .any(|variable| matches!(variable, Variable::Target { half, .. } if *half == wanted))
     }
 
     /// The line and column of a byte, both counted from 1.

@@ -63,7 +63,11 @@ impl<'a> ParserError<Input<'a>> for Stop {
     }
 }
 
-pub(super) fn refuse(range: Range<usize>, cause: impl Into<String>, remedy: impl Into<String>) -> Stop {
+pub(super) fn refuse(
+    range: Range<usize>,
+    cause: impl Into<String>,
+    remedy: impl Into<String>,
+) -> Stop {
     Stop::Refused(SyntaxError { range, error: Error::new(cause).help(remedy) })
 }
 
@@ -74,19 +78,26 @@ pub(super) fn expected(input: &Input<'_>, wanted: &str, remedy: &str) -> Stop {
         let end = input.state.word_end;
         return refuse(end..end, format!("expected {wanted}, but the formula ends here"), remedy);
     };
-    let length = rest.find(|c| !is_in_name(c) && c != '$').unwrap_or(rest.len()).max(first.len_utf8());
+    let length =
+        rest.find(|c| !is_in_name(c) && c != '$').unwrap_or(rest.len()).max(first.len_utf8());
     let remedy = match first {
         '%' | '^' => "the arithmetic operators are + - * and /",
         '&' | '|' => "the logical operators are && and ||",
         '=' => "compare with ==, and put a `;` between two assignments",
         '[' => "take an element of a vector with val(v, i)",
-        '{' | '}' => "the language has no blocks or placeholders: fill in the value, or choose with `a ? b : c`",
+        '{' | '}' => {
+            "the language has no blocks or placeholders: fill in the value, or choose with `a ? b : c`"
+        }
         '#' => "a comment starts with //",
         '\'' | '“' | '”' | '\\' => "write strings in plain double quotes, with no backslash",
         _ => remedy,
     };
     let start = input.current_token_start();
-    refuse(start..start + length, format!("expected {wanted}, found {}", quoted(&rest[..length])), remedy)
+    refuse(
+        start..start + length,
+        format!("expected {wanted}, found {}", quoted(&rest[..length])),
+        remedy,
+    )
 }
 
 /// Skips white space and comments.
@@ -103,7 +114,9 @@ fn block_comment(input: &mut Input<'_>) -> Parsed<()> {
 }
 
 /// `parser`, with the bytes that it took, and then any blanks.
-pub(super) fn word<'a, T>(parser: impl Parser<Input<'a>, T, Stop>) -> impl Parser<Input<'a>, (T, Range<usize>), Stop> {
+pub(super) fn word<'a, T>(
+    parser: impl Parser<Input<'a>, T, Stop>,
+) -> impl Parser<Input<'a>, (T, Range<usize>), Stop> {
     let mut parser = parser.with_span();
     move |input: &mut Input<'a>| {
         let (output, range) = parser.parse_next(input)?;
@@ -140,6 +153,8 @@ pub(super) fn string<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
     let start = input.current_token_start();
     match preceded('"', (take_till(0.., ['"', '\r', '\n']), opt('"'))).parse_next(input)? {
         (text, Some(_)) => Ok(text),
-        (text, None) => Err(refuse(start..start + 1 + text.len(), "this string never ends", "close it with \"")),
+        (text, None) => {
+            Err(refuse(start..start + 1 + text.len(), "this string never ends", "close it with \""))
+        }
     }
 }

@@ -13,8 +13,12 @@ use crate::units::Span;
 pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
     let probe = Probe::new(formula, facts);
     let undefined = formula.names.undefined.iter().map(|(index, at)| {
-        let failure = Failure { formula, fault: &Fault { at: at.clone(), cause: Cause::Undefined(*index) } };
-        format!("{failure}, so an evaluation that reaches it fails and leaves the pool alone: {}", failure.remedy())
+        let failure =
+            Failure { formula, fault: &Fault { at: at.clone(), cause: Cause::Undefined(*index) } };
+        format!(
+            "{failure}, so an evaluation that reaches it fails and leaves the pool alone: {}",
+            failure.remedy()
+        )
     });
     let unsimulated = formula.names.metrics.iter().filter(|metric| !metric.is_simulated()).map(|metric| {
         format!("poolsim does not simulate {}, so it reads 0: scale on tasks or $CPUPercent instead", metric.name())
@@ -68,8 +72,10 @@ impl Probe<'_> {
             return Some(format!("the formula sets no target, so the pool never changes: {cure}"));
         }
         let asked = self.evaluate(State { queued: BACKLOG, ..State::default() }).decision;
-        let missing =
-            [("dedicated", asked.dedicated, self.facts.has_dedicated), ("spot", asked.spot, self.facts.has_spot)];
+        let missing = [
+            ("dedicated", asked.dedicated, self.facts.has_dedicated),
+            ("spot", asked.spot, self.facts.has_spot),
+        ];
         let (half, ..) = missing.into_iter().find(|&(_, nodes, exists)| nodes > 0 && !exists)?;
         Some(format!(
             "the formula asks for {half} nodes, which it never gets: name a pool in the autoscaler's `{half}`"
@@ -79,7 +85,8 @@ impl Probe<'_> {
     fn kills_running_tasks(&self) -> Option<String> {
         let grown = self.grown_for(BACKLOG);
         let idle = State { queued: 0, ..grown };
-        let busy = State { running: grown.nodes().saturating_mul(self.facts.tasks_per_node), ..idle };
+        let busy =
+            State { running: grown.nodes().saturating_mul(self.facts.tasks_per_node), ..idle };
         let option = self.evaluate(busy).decision.deallocation;
         let left = self.settle(busy).nodes();
         let is_trap = self.formula.names.metrics.contains(&Metric::ActiveTasks)
@@ -102,8 +109,11 @@ impl Probe<'_> {
         }
         // Even counts only, as a formula may share the tasks between its two targets.
         let nodes: Vec<u32> = (0..=24).map(|pairs| self.grown_for(2 * pairs).nodes()).collect();
-        let keeps_pace = nodes.windows(4).any(|run| run.windows(2).all(|step| step[1].checked_sub(step[0]) == Some(2)));
-        let is_capped_early = nodes[1] == 2 && (nodes[2] == 4 || [1, 3].map(|n| self.grown_for(n).nodes()) == [1, 3]);
+        let keeps_pace = nodes
+            .windows(4)
+            .any(|run| run.windows(2).all(|step| step[1].checked_sub(step[0]) == Some(2)));
+        let is_capped_early =
+            nodes[1] == 2 && (nodes[2] == 4 || [1, 3].map(|n| self.grown_for(n).nodes()) == [1, 3]);
         (keeps_pace || is_capped_early).then(|| {
             format!(
                 "the formula asks for one node per task, but a node runs {fit} tasks at once: \
@@ -119,8 +129,10 @@ impl Probe<'_> {
         let loads = [1, 4, 16, 64, 256, BACKLOG].map(|queued| self.grown_for(queued));
         let mut on_spot = loads.into_iter().filter(|state| state.spot > 0).peekable();
         on_spot.peek()?;
-        let is_unmoved =
-            |state| self.evaluate(state).decision == self.evaluate(State { preempted: state.spot, ..state }).decision;
+        let is_unmoved = |state| {
+            self.evaluate(state).decision
+                == self.evaluate(State { preempted: state.spot, ..state }).decision
+        };
         on_spot.all(is_unmoved).then(|| {
             "preempted nodes still count towards $TargetLowPriorityNodes, so they can fill it while no task runs: \
              add `max(0, $PreemptedNodeCount.GetSample(1))` to one of the targets"
@@ -129,8 +141,10 @@ impl Probe<'_> {
     }
 
     fn truncates_to_zero(&self) -> Option<String> {
-        let fraction =
-            |state| Some(self.evaluate(state).largest_target).filter(|target| *target > 0.0 && *target < 1.0);
+        let fraction = |state| {
+            Some(self.evaluate(state).largest_target)
+                .filter(|target| *target > 0.0 && *target < 1.0)
+        };
         let waiting = self.grown_for(1);
         if let Some(target) = fraction(waiting).filter(|_| waiting.nodes() == 0) {
             return Some(format!(
@@ -140,7 +154,11 @@ impl Probe<'_> {
             ));
         }
         let is_dedicated = self.formula.sets_dedicated();
-        let last_node = State { dedicated: is_dedicated.into(), spot: (!is_dedicated).into(), ..State::default() };
+        let last_node = State {
+            dedicated: is_dedicated.into(),
+            spot: (!is_dedicated).into(),
+            ..State::default()
+        };
         let target = fraction(last_node).filter(|_| self.grown_for(BACKLOG).nodes() == 0)?;
         Some(format!(
             "with one idle node the target is {}, which Azure truncates to 0, and from 0 the formula never grows: \
@@ -156,8 +174,12 @@ impl Probe<'_> {
         (0..12).find_map(|look| {
             let age = SignedDuration::from_micros((self.facts.interval * look).micros() as i64);
             let evaluation = self.evaluate_at(self.facts.start_time.checked_add(age).ok()?, state);
-            let failure = evaluation.outcome().err().filter(|failure| failure.lacking().is_some())?;
-            Some(format!("on a new pool the formula fails until it has samples ({failure}): {}", failure.remedy()))
+            let failure =
+                evaluation.outcome().err().filter(|failure| failure.lacking().is_some())?;
+            Some(format!(
+                "on a new pool the formula fails until it has samples ({failure}): {}",
+                failure.remedy()
+            ))
         })
     }
 }

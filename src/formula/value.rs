@@ -69,7 +69,10 @@ impl Value {
     pub(super) fn number(&self) -> Result<f64, String> {
         match self {
             Self::Number(number) => Ok(*number),
-            Self::Vector(_) => Err("Expected a double, found a doubleVec: reduce it with avg, min or max".to_owned()),
+            Self::Vector(_) => {
+                Err("Expected a double, found a doubleVec: reduce it with avg, min or max"
+                    .to_owned())
+            }
             other => Err(format!("Expected a double, found a {}", other.type_name())),
         }
     }
@@ -91,7 +94,10 @@ pub(super) enum Operator {
 pub(super) const OPERATORS: &[&[(&str, Operator)]] = &[
     &[("||", Operator::Or)],
     &[("&&", Operator::And)],
-    &[("==", Operator::Compare(Ordering::Equal, true)), ("!=", Operator::Compare(Ordering::Equal, false))],
+    &[
+        ("==", Operator::Compare(Ordering::Equal, true)),
+        ("!=", Operator::Compare(Ordering::Equal, false)),
+    ],
     &[
         ("<=", Operator::Compare(Ordering::Greater, false)),
         (">=", Operator::Compare(Ordering::Less, false)),
@@ -113,12 +119,21 @@ impl Operator {
             }
             (Vector(a), _, Vector(b)) if on_vectors => {
                 if a.len() != b.len() {
-                    return Err(format!("The vectors differ in length: {} and {}", a.len(), b.len()));
+                    return Err(format!(
+                        "The vectors differ in length: {} and {}",
+                        a.len(),
+                        b.len()
+                    ));
                 }
-                Some(Value::vector(a.iter().zip(b.iter()).map(|(a, b)| self.on_numbers(*a, *b)).collect()))
+                Some(Value::vector(
+                    a.iter().zip(b.iter()).map(|(a, b)| self.on_numbers(*a, *b)).collect(),
+                ))
             }
-            (Text(a), Self::Compare(order, is), Text(b)) => Some(Value::truth((a.cmp(b) == order) == is)),
-            (Time(a), Self::Compare(order, is), Time(b)) | (Interval(a), Self::Compare(order, is), Interval(b)) => {
+            (Text(a), Self::Compare(order, is), Text(b)) => {
+                Some(Value::truth((a.cmp(b) == order) == is))
+            }
+            (Time(a), Self::Compare(order, is), Time(b))
+            | (Interval(a), Self::Compare(order, is), Interval(b)) => {
                 Some(Value::truth((a.cmp(b) == order) == is))
             }
             (Number(factor), Self::Multiply, Interval(ticks))
@@ -143,7 +158,9 @@ impl Operator {
             Self::Or => f64::from(a != 0.0 || b != 0.0),
             Self::And => f64::from(a != 0.0 && b != 0.0),
             Self::Compare(Ordering::Equal, is) => f64::from((a == b) == is),
-            Self::Compare(order, is) => f64::from(a.partial_cmp(&b).is_some_and(|found| (found == order) == is)),
+            Self::Compare(order, is) => {
+                f64::from(a.partial_cmp(&b).is_some_and(|found| (found == order) == is))
+            }
             Self::Add => a + b,
             Self::Subtract => a - b,
             Self::Multiply => a * b,
@@ -152,10 +169,19 @@ impl Operator {
     }
 
     fn mismatch(self, left: &Value, right: &Value) -> String {
-        let symbol = OPERATORS.iter().copied().flatten().find(|entry| entry.1 == self).map_or("", |entry| entry.0);
+        let symbol = OPERATORS
+            .iter()
+            .copied()
+            .flatten()
+            .find(|entry| entry.1 == self)
+            .map_or("", |entry| entry.0);
         let cure = match (left, right) {
-            (Value::Time(_), Value::Interval(_)) if self == Self::Subtract => ": add a negative interval",
-            (Value::Vector(_), _) | (_, Value::Vector(_)) => ": reduce the vector with avg, min or max",
+            (Value::Time(_), Value::Interval(_)) if self == Self::Subtract => {
+                ": add a negative interval"
+            }
+            (Value::Vector(_), _) | (_, Value::Vector(_)) => {
+                ": reduce the vector with avg, min or max"
+            }
             _ => "",
         };
         format!("There is no operation {} {symbol} {}{cure}", left.type_name(), right.type_name())
@@ -188,11 +214,13 @@ pub(super) fn civil(ticks: Ticks) -> DateTime {
     Offset::UTC.to_datetime(timestamp(ticks).unwrap_or(Timestamp::MIN))
 }
 
-/// Reads W3C-DTF (`2025-01-06T09:00:00Z`, or its leading parts) or RFC 1123. With no zone, the time is UTC.
+/// Reads W3C-DTF (`2025-01-06T09:00:00Z`, or its leading parts) or RFC 1123.
+/// With no zone, the time is UTC.
 pub(crate) fn parse_time(text: &str) -> Option<Timestamp> {
     let text = text.trim();
     let civil = || {
-        let date = ["-01", "-01-01"].iter().find_map(|rest| format!("{text}{rest}").parse::<Date>().ok());
+        let date =
+            ["-01", "-01-01"].iter().find_map(|rest| format!("{text}{rest}").parse::<Date>().ok());
         text.parse().ok().or(date.map(DateTime::from))
     };
     (text.parse().ok())
@@ -205,7 +233,11 @@ impl Display for Value {
         match self {
             Self::Number(number) => f.write_str(&six_digits(*number)),
             Self::Vector(numbers) => {
-                write!(f, "[{}]", numbers.iter().map(|number| six_digits(*number)).collect::<Vec<_>>().join(","))
+                write!(
+                    f,
+                    "[{}]",
+                    numbers.iter().map(|number| six_digits(*number)).collect::<Vec<_>>().join(",")
+                )
             }
             Self::Text(text) => f.write_str(text),
             Self::Time(ticks) => write!(f, "{:.3}Z", civil(*ticks)),
@@ -217,16 +249,21 @@ impl Display for Value {
 /// As C's `%g`.
 pub(super) fn six_digits(number: f64) -> String {
     let scientific = format!("{:.5e}", number + 0.0);
-    let Some((mantissa, exponent)) = scientific.split_once('e') else { return scientific.to_lowercase() };
+    let Some((mantissa, exponent)) = scientific.split_once('e') else {
+        return scientific.to_lowercase();
+    };
     match exponent.parse::<i32>().unwrap_or(0) {
         -4..6 => scientific.parse::<f64>().unwrap_or(number).to_string(),
-        exponent => format!("{}e{exponent:+03}", mantissa.trim_end_matches('0').trim_end_matches('.')),
+        exponent => {
+            format!("{}e{exponent:+03}", mantissa.trim_end_matches('0').trim_end_matches('.'))
+        }
     }
 }
 
 /// As ISO 8601, which Batch uses for its other durations: `PT15M`, `P1DT2H`.
 fn write_interval(f: &mut fmt::Formatter<'_>, ticks: Ticks) -> fmt::Result {
-    let (days, rest) = ((ticks / DAY).abs(), (ticks % DAY).abs());
+    let days = (ticks / DAY).abs();
+    let rest = (ticks % DAY).abs();
     f.write_str(if ticks < 0 { "-P" } else { "P" })?;
     if days > 0 {
         write!(f, "{days}D")?;

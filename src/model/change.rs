@@ -1,6 +1,9 @@
 //! What the world reports, when a recorder or a controller listens.
 
-use super::{AttemptId, NodeId, NodeRef, NodeState, OfferingId, RunnerId, TaskId, Tenant, WorkflowId, WorkflowRef};
+use super::{
+    AttemptId, NodeId, NodeRef, NodeState, OfferingId, RunnerId, TaskId, Tenant, WorkflowId,
+    WorkflowRef,
+};
 use crate::scenario::Route;
 use crate::scenario::spec::Cause;
 use crate::units::{Bytes, Instant, Resources, Span};

@@ -1,4 +1,5 @@
-//! What every owner is handed: the clock, the event queue, and the two places that take news of what it did.
+//! What every owner is handed:
+//! the clock, the event queue, and the two places that take news of what it did.
 
 use super::accounts::Accounts;
 use super::event::{Event, Phase};
@@ -60,7 +61,8 @@ impl<'s> Context<'s> {
         self.schedule(self.now + delay, event)
     }
 
-    /// As `schedule`, but quicker for an event that few others will come before, and that is never cancelled.
+    /// As `schedule`, but quicker for an event that few others will come before, and that is never
+    /// cancelled.
     #[inline]
     pub(crate) fn schedule_soon(&mut self, at: Instant, event: Event) {
         self.events.schedule_soon(event.phase().at(at), event);
@@ -75,7 +77,8 @@ impl<'s> Context<'s> {
     /// The same, because this node has more room.
     #[inline]
     pub(crate) fn request_placement_on(&mut self, node: NodeId) {
-        self.new_room = if self.new_room == NewRoom::Nowhere { NewRoom::On(node) } else { NewRoom::Anywhere };
+        self.new_room =
+            if self.new_room == NewRoom::Nowhere { NewRoom::On(node) } else { NewRoom::Anywhere };
     }
 
     #[inline]
@@ -133,7 +136,8 @@ impl Context<'_> {
         self.new_room != NewRoom::Nowhere && self.has_reached_placement()
     }
 
-    /// Whether nothing that waits can start, and nothing more happens at this instant that could change that.
+    /// Whether nothing that waits can start, and nothing more happens at this instant that could
+    /// change that.
     #[inline]
     pub(crate) fn is_placement_all_that_is_left(&self) -> bool {
         self.new_room == NewRoom::Nowhere && self.has_reached_placement()

@@ -5,7 +5,8 @@ use crate::engine::Moment;
 use crate::limits;
 use crate::units::Instant;
 
-/// The order of things at one instant. Controllers look after all of these, and then the order repeats.
+/// The order of things at one instant.
+/// Controllers look after all of these, and then the order repeats.
 #[derive(Clone, Copy)]
 pub(crate) enum Phase {
     Ends,
@@ -81,11 +82,15 @@ impl Event {
         match self {
             AttemptEnds(_) | ContendedEnd(_) | SpikeEnds(_) => Phase::Ends,
             CapacityChanges(_) | CapacityForeseen(_) | CapacityRestored(_) => Phase::Capacity,
-            MayLaunch(_) | Booted(_) | Warned(_) | Preempted(_) | Emptied(_) | Recovers(_) => Phase::Nodes,
+            MayLaunch(_) | Booted(_) | Warned(_) | Preempted(_) | Emptied(_) | Recovers(_) => {
+                Phase::Nodes
+            }
             PodAdvances(_) | PodStops(_) => Phase::Nodes,
             AttemptStarts(_) => Phase::Arrivals,
             FaultStrikes(_) | ProcessesStart(_) | SpikeStarts(_) => Phase::Faults,
-            Arrival(_) | RowsDue(_) | MemberDue(_) | RetryDue(_) | FallbackDue(_) | Watchdog => Phase::Arrivals,
+            Arrival(_) | RowsDue(_) | MemberDue(_) | RetryDue(_) | FallbackDue(_) | Watchdog => {
+                Phase::Arrivals
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The truth: what nodes, tasks and runners really do.
 //!
-//! Each folder has one type that owns its state, and uses only the folders above it. `world` routes events to them,
-//! and holds the transitions that cross them.
+//! Each folder has one type that owns its state, and uses only the folders above it.
+//! `world` routes events to them, and holds the transitions that cross them.
 
 // The blank lines keep rustfmt from sorting them.
 mod change;
@@ -30,7 +30,9 @@ use crate::scenario::spec::Width;
 use crate::units::Resources;
 
 pub(crate) use accounts::{Breakdown, OfferingFigures, Spread, StageFigures, TaskTally};
-pub(crate) use change::{AttemptOutcome, Change, Loss, MemoryUse, NodeNews, PodStep, TaskName, TaskOutcome};
+pub(crate) use change::{
+    AttemptOutcome, Change, Loss, MemoryUse, NodeNews, PodStep, TaskName, TaskOutcome,
+};
 pub(crate) use cluster::NodeState;
 pub(crate) use context::Stop;
 pub(crate) use runners::{Listed, PodPhase};
@@ -108,7 +110,13 @@ impl<'s> Load<'s> {
     /// Pieces that may share a node need the same room as that many tasks.
     fn of(pools: &'s [usize], size: Resources, width: Width, tasks: u32) -> Self {
         match width.shares_nodes() {
-            true => Self { pools, size, nodes: 1, pieces: width.pieces(), count: tasks.saturating_mul(width.pieces()) },
+            true => Self {
+                pools,
+                size,
+                nodes: 1,
+                pieces: width.pieces(),
+                count: tasks.saturating_mul(width.pieces()),
+            },
             false => Self { pools, size, nodes: width.pieces(), pieces: 1, count: tasks },
         }
     }

@@ -69,11 +69,14 @@ impl Group {
 }
 
 /// Each row's names, and its figures by the names of their columns.
-fn rows<'a>(table: &'a Table, layout: &'a Layout) -> impl Iterator<Item = (&'a Names, IndexMap<&'a str, f64>)> {
+fn rows<'a>(
+    table: &'a Table,
+    layout: &'a Layout,
+) -> impl Iterator<Item = (&'a Names, IndexMap<&'a str, f64>)> {
     let columns = || layout.figures.iter().map(String::as_str);
-    table
-        .rows()
-        .map(move |(names, figures)| (names, columns().zip(figures.iter().map(|it| it.unwrap_or(0.0))).collect()))
+    table.rows().map(move |(names, figures)| {
+        (names, columns().zip(figures.iter().map(|it| it.unwrap_or(0.0))).collect())
+    })
 }
 
 /// Every stage or label of the point, in no order.
@@ -96,7 +99,11 @@ pub(super) fn all_work(point: &Point, by: By) -> Vec<Group> {
             cost: figures["cost_held"],
             tasks: figures["tasks"],
             waited_s: figures["wait_mean_s"] * figures["tasks"],
-            attempts_lost: figures.iter().filter(|(name, _)| name.starts_with("lost_")).map(|(_, lost)| lost).sum(),
+            attempts_lost: figures
+                .iter()
+                .filter(|(name, _)| name.starts_with("lost_"))
+                .map(|(_, lost)| lost)
+                .sum(),
             hours_lost: figures["slot_hours_lost"],
             cost_lost: figures["cost_lost"],
             failed_rows: figures["failed_rows"],
@@ -125,10 +132,16 @@ pub(super) fn work(point: &Point, by: By) -> Vec<Group> {
 /// Empty unless a pool has a catalog. `tasks` counts launches, and `attempts_lost` preemptions.
 pub(super) fn offerings(point: &Point) -> Vec<Group> {
     let has_types = |table: &&Table| table.names.iter().any(|names| !names[1].is_empty());
-    let Some(table) = point.breakdown.as_ref().map(|it| &it.offerings).filter(has_types) else { return Vec::new() };
+    let Some(table) = point.breakdown.as_ref().map(|it| &it.offerings).filter(has_types) else {
+        return Vec::new();
+    };
     let has_one_pool = table.names.windows(2).all(|pair| pair[0][0] == pair[1][0]);
     let group = |(names, figures): (&Names, IndexMap<&str, f64>)| {
-        let parts = names.iter().skip(has_one_pool.into()).map(|name| &**name).filter(|name| !name.is_empty());
+        let parts = names
+            .iter()
+            .skip(has_one_pool.into())
+            .map(|name| &**name)
+            .filter(|name| !name.is_empty());
         Group {
             name: parts.collect::<Vec<_>>().join(", "),
             hours: figures["node_hours"],
@@ -146,7 +159,10 @@ fn largest(mut groups: Vec<Group>, noun: &str) -> Vec<Group> {
     groups.sort_by(|a, b| b.cost.total_cmp(&a.cost).then(b.hours.total_cmp(&a.hours)));
     if groups.len() > NAMED + 1 {
         let others = groups.split_off(NAMED);
-        groups.push(Group { name: format!("the other {}", counted(others.len(), noun)), ..Group::total(&others) });
+        groups.push(Group {
+            name: format!("the other {}", counted(others.len(), noun)),
+            ..Group::total(&others)
+        });
     }
     groups
 }

@@ -10,33 +10,60 @@ use crate::scenario::Unit;
 use crate::study::calibrate::{Calibration, FIGURES, Figures, RunFit};
 
 pub(crate) fn text(name: &str, calibration: &Calibration) -> String {
-    let title = wrapped("", &format!("{name}: calibrated on {}", counted(calibration.runs.len(), "run")));
-    let settings =
-        calibration.settings.iter().map(|it| wrapped("  ", &format!("{} = {} ({})", it.key, it.value, it.why)));
+    let title =
+        wrapped("", &format!("{name}: calibrated on {}", counted(calibration.runs.len(), "run")));
+    let settings = calibration
+        .settings
+        .iter()
+        .map(|it| wrapped("  ", &format!("{} = {} ({})", it.key, it.value, it.why)));
     let runs = calibration.runs.iter().map(|run| {
-        let size = run.slots.map_or(String::new(), |slots| format!(", on {}", counted(slots, "slot")));
+        let size =
+            run.slots.map_or(String::new(), |slots| format!(", on {}", counted(slots, "slot")));
         wrapped("", &format!("{}{size}", run.name)) + &errors(run)
     });
     let notes = calibration.notes.iter().map(|note| wrapped("- ", note));
-    [title, settings.collect()].into_iter().chain(runs).chain([notes.collect()]).collect::<Vec<String>>().join("\n")
+    [title, settings.collect()]
+        .into_iter()
+        .chain(runs)
+        .chain([notes.collect()])
+        .collect::<Vec<String>>()
+        .join("\n")
 }
 
 fn errors(run: &RunFit) -> String {
-    let seconds = |value: Option<f64>| value.map_or(NO_VALUE.to_owned(), |value| amount(value, Unit::Seconds));
+    let seconds = |value: Option<f64>| {
+        value.map_or(NO_VALUE.to_owned(), |value| amount(value, Unit::Seconds))
+    };
     let row = |(index, name): (usize, &&str)| {
         let recorded = run.recorded[index];
-        let error = |simulated: Option<f64>| change(recorded, simulated).unwrap_or_else(|| NO_VALUE.to_owned());
+        let error = |simulated: Option<f64>| {
+            change(recorded, simulated).unwrap_or_else(|| NO_VALUE.to_owned())
+        };
         let [before, after] = [run.before[index], run.after[index]];
-        vec![(*name).to_owned(), seconds(recorded), seconds(before), error(before), seconds(after), error(after)]
+        vec![
+            (*name).to_owned(),
+            seconds(recorded),
+            seconds(before),
+            error(before),
+            seconds(after),
+            error(after),
+        ]
     };
-    let header = ["figure", "recorded", "before", "error", "after", "error"].map(str::to_owned).to_vec();
+    let header =
+        ["figure", "recorded", "before", "error", "after", "error"].map(str::to_owned).to_vec();
     table(&[header].into_iter().chain(FIGURES.iter().enumerate().map(row)).collect::<Vec<_>>(), 1)
 }
 
 /// `scenario` is the calibrated scenario's text.
 pub(crate) fn json(calibration: &Calibration, scenario: &str) -> String {
     let figures = |values: &Figures| {
-        Value::Object(FIGURES.iter().zip(values).map(|(name, value)| ((*name).to_owned(), json!(value))).collect())
+        Value::Object(
+            FIGURES
+                .iter()
+                .zip(values)
+                .map(|(name, value)| ((*name).to_owned(), json!(value)))
+                .collect(),
+        )
     };
     let run = |run: &RunFit| {
         json!({
@@ -47,7 +74,10 @@ pub(crate) fn json(calibration: &Calibration, scenario: &str) -> String {
             "after": figures(&run.after),
         })
     };
-    let settings = calibration.settings.iter().map(|it| json!({ "key": it.key, "value": it.value, "why": it.why }));
+    let settings = calibration
+        .settings
+        .iter()
+        .map(|it| json!({ "key": it.key, "value": it.value, "why": it.why }));
     let whole = json!({
         "settings": settings.collect::<Vec<_>>(),
         "runs": calibration.runs.iter().map(run).collect::<Vec<_>>(),

@@ -26,7 +26,9 @@ pub(crate) fn with_interval(figure: Interval, unit: Unit) -> String {
     match (figure.low, figure.high) {
         (None, None) => mean,
         (Some(low), Some(high)) if high - low <= 1e-9 * figure.mean.abs() => mean,
-        (Some(low), Some(high)) if low != 0.0 && (high + low - 2.0 * figure.mean).abs() <= 0.1 * (high - low) => {
+        (Some(low), Some(high))
+            if low != 0.0 && (high + low - 2.0 * figure.mean).abs() <= 0.1 * (high - low) =>
+        {
             format!("{mean} ± {}", amount(two_digits((high - low) / 2.0), unit))
         }
         (low, high) => format!("{mean} ({} to {})", end(low), end(high)),

@@ -1,7 +1,7 @@
 //! The one guard that every write goes through.
 //!
-//! An input is never replaced, by any path or link. Another file is replaced only with `--force`, or if poolsim wrote
-//! it and it has not been edited since.
+//! An input is never replaced, by any path or link. Another file is replaced only with `--force`,
+//! or if poolsim wrote it and it has not been edited since.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
@@ -16,10 +16,14 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    /// `inputs` are all the files that the command reads; for a scenario, its `Source::named_files`.
+    /// `inputs` are all the files that the command reads;
+    /// for a scenario, its `Source::named_files`.
     pub(crate) fn new(inputs: impl IntoIterator<Item: Into<PathBuf>>, force: bool) -> Self {
         // Only a regular file can be lost, and opening a pipe to compare it would block.
-        Self { inputs: inputs.into_iter().map(Into::into).filter(|input| input.is_file()).collect(), force }
+        Self {
+            inputs: inputs.into_iter().map(Into::into).filter(|input| input.is_file()).collect(),
+            force,
+        }
     }
 
     /// Fails if [`Self::write`] would refuse `path`, so that a command can stop before its work.
@@ -27,24 +31,37 @@ impl Guard {
         self.check_unless(path, || false)
     }
 
-    /// The file appears whole or not at all, so a failure never leaves half of it or damages an older one.
-    pub(crate) fn write(&self, path: &Path, pieces: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<()> {
+    /// The file appears whole or not at all, so a failure never leaves half of it or damages an
+    /// older one.
+    pub(crate) fn write(
+        &self,
+        path: &Path,
+        pieces: impl IntoIterator<Item: AsRef<[u8]>>,
+    ) -> Result<()> {
         self.check(path)?;
         let failed = |error| Error::write(path, error);
-        let fill = |file: &mut dyn Write| pieces.into_iter().try_for_each(|piece| file.write_all(piece.as_ref()));
+        let fill = |file: &mut dyn Write| {
+            pieces.into_iter().try_for_each(|piece| file.write_all(piece.as_ref()))
+        };
         if path.exists() && !path.is_file() {
             // A pipe or a device must be written to, not replaced.
             return File::create(path).and_then(|mut device| fill(&mut device)).map_err(failed);
         }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder).map_err(failed)?;
         // A path such as `new/../input` leads somewhere only once its folders exist.
         self.check(path)?;
-        let target = path.canonicalize().unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default()));
+        let target = path
+            .canonicalize()
+            .unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default()));
         let beside = target.parent().unwrap_or(folder);
-        let mut file = tempfile::Builder::new().make_in(beside, |path| File::create_new(path)).map_err(failed)?;
+        let mut file = tempfile::Builder::new()
+            .make_in(beside, |path| File::create_new(path))
+            .map_err(failed)?;
         fill(&mut file).map_err(failed)?;
-        let saved = if self.force { file.persist(&target) } else { file.persist_noclobber(&target) };
+        let saved =
+            if self.force { file.persist(&target) } else { file.persist_noclobber(&target) };
         saved.map(drop).map_err(|error| match error.error.kind() {
             ErrorKind::AlreadyExists => already_exists(path),
             _ => failed(error.error),
@@ -65,12 +82,18 @@ impl Guard {
     }
 
     pub(super) fn refuse_input(&self, path: &Path) -> Result<()> {
-        let is_same = |input: &&PathBuf| path.is_file() && same_file::is_same_file(input, path).unwrap_or(false);
+        let is_same = |input: &&PathBuf| {
+            path.is_file() && same_file::is_same_file(input, path).unwrap_or(false)
+        };
         match self.inputs.iter().find(is_same) {
-            Some(input) => {
-                Err(Error::new(format!("this would replace {}, which is one of the inputs", input.display()))
-                    .help(format!("write somewhere else than {}; not even --force replaces an input", path.display())))
-            }
+            Some(input) => Err(Error::new(format!(
+                "this would replace {}, which is one of the inputs",
+                input.display()
+            ))
+            .help(format!(
+                "write somewhere else than {}; not even --force replaces an input",
+                path.display()
+            ))),
             None => Ok(()),
         }
     }

@@ -122,13 +122,16 @@ fn points<S: Serializer>(study: &Study, serializer: S) -> Result<S::Ok, S::Error
 
 /// As raw values, which keeps each metric on one line.
 fn metrics<S: Serializer>(point: &Point, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(point.estimates().map(|(column, estimate)| (&column.name, to_raw_value(estimate).ok())))
+    serializer.collect_map(
+        point.estimates().map(|(column, estimate)| (&column.name, to_raw_value(estimate).ok())),
+    )
 }
 
 fn deltas<S: Serializer>(point: &Point, serializer: S) -> Result<S::Ok, S::Error> {
     let Some(deltas) = point.deltas() else { return serializer.serialize_none() };
     serializer.collect_map(deltas.map(|(column, delta)| {
-        let delta = delta.map_or_else(|| json!({"mean": null, "low": null, "high": null}), |delta| json!(delta));
+        let delta = delta
+            .map_or_else(|| json!({"mean": null, "low": null, "high": null}), |delta| json!(delta));
         (&column.name, to_raw_value(&delta).ok())
     }))
 }

@@ -1,4 +1,5 @@
-//! Results for people and programs: terminal, CSV, JSON, plots, HTML, explanations and the result folder.
+//! Results for people and programs:
+//! terminal, CSV, JSON, plots, HTML, explanations and the result folder.
 
 pub(crate) mod advice;
 pub(crate) mod backtest;

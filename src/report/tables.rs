@@ -1,4 +1,5 @@
-//! The CSV files that are written whole: `summary.csv`, `stages.csv`, `offerings.csv`, `timeline.csv` and `attempts.csv`.
+//! The CSV files that are written whole:
+//! `summary.csv`, `stages.csv`, `offerings.csv`, `timeline.csv` and `attempts.csv`.
 
 use std::io::{self, Write};
 
@@ -14,8 +15,21 @@ use crate::study::{Point, Study};
 pub(super) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let keys = study.varied.iter().map(|axis| text(&axis.key));
-    let figures = ["metric", "mean", "low", "high", "p05", "p95", "n", "delta_mean", "delta_low", "delta_high"];
-    csv.write_record(["point".to_owned()].into_iter().chain(keys).chain(figures.map(str::to_owned)))?;
+    let figures = [
+        "metric",
+        "mean",
+        "low",
+        "high",
+        "p05",
+        "p95",
+        "n",
+        "delta_mean",
+        "delta_low",
+        "delta_high",
+    ];
+    csv.write_record(
+        ["point".to_owned()].into_iter().chain(keys).chain(figures.map(str::to_owned)),
+    )?;
     named_points(study).try_for_each(|(name, point)| write_point(&mut csv, study, &name, point))?;
     csv.flush()
 }
@@ -24,10 +38,15 @@ pub(super) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()
 fn named_points(study: &Study) -> impl Iterator<Item = (String, &Point)> {
     let confirmed = study.plan.iter().flat_map(|plan| [("best", &plan.best), ("base", &plan.base)]);
     let confirmed = confirmed.filter_map(|(name, point)| Some((name, point.as_ref()?)));
-    study.points.iter().map(|point| (&point.name[..], point)).chain(confirmed).flat_map(|(name, point)| {
-        let stresses = point.stresses.iter().map(move |stress| (format!("{name} under {}", stress.name), stress));
-        [(name.to_owned(), point)].into_iter().chain(stresses)
-    })
+    study.points.iter().map(|point| (&point.name[..], point)).chain(confirmed).flat_map(
+        |(name, point)| {
+            let stresses = point
+                .stresses
+                .iter()
+                .map(move |stress| (format!("{name} under {}", stress.name), stress));
+            [(name.to_owned(), point)].into_iter().chain(stresses)
+        },
+    )
 }
 
 /// A row for each point, workload, stage and label.
@@ -51,62 +70,102 @@ fn write_breakdown(
     let columns = layout.names.iter().copied().chain(layout.figures.iter().map(String::as_str));
     csv.write_record(["point"].into_iter().chain(keys).chain(columns).map(text))?;
     for (name, point) in named_points(study) {
-        for (names, figures) in point.breakdown.iter().flat_map(|breakdown| table(breakdown).rows()) {
-            let names = labels(&name, &point.set, study.varied.len()).chain(names.iter().map(|name| &**name));
-            let figures = figures.iter().map(|figure| figure.map_or_else(String::new, |it| it.to_string()));
+        for (names, figures) in point.breakdown.iter().flat_map(|breakdown| table(breakdown).rows())
+        {
+            let names = labels(&name, &point.set, study.varied.len())
+                .chain(names.iter().map(|name| &**name));
+            let figures =
+                figures.iter().map(|figure| figure.map_or_else(String::new, |it| it.to_string()));
             csv.write_record(names.map(text).chain(figures))?;
         }
     }
     csv.flush()
 }
 
-fn write_point(csv: &mut csv::Writer<&mut dyn Write>, study: &Study, name: &str, point: &Point) -> csv::Result<()> {
+fn write_point(
+    csv: &mut csv::Writer<&mut dyn Write>,
+    study: &Study,
+    name: &str,
+    point: &Point,
+) -> csv::Result<()> {
     let labels: Vec<String> = labels(name, &point.set, study.varied.len()).map(text).collect();
     let mut deltas = point.deltas().into_iter().flatten();
     for (column, estimate) in point.estimates() {
         let delta = deltas.next().and_then(|(_, delta)| delta);
-        let own = [estimate.mean, estimate.low, estimate.high, estimate.p05, estimate.p95, Some(estimate.n.into())];
+        let own = [
+            estimate.mean,
+            estimate.low,
+            estimate.high,
+            estimate.p05,
+            estimate.p95,
+            Some(estimate.n.into()),
+        ];
         let delta = delta.map_or([None; 3], |delta| [Some(delta.mean), delta.low, delta.high]);
-        let figures = own.into_iter().chain(delta).map(|figure| figure.map_or_else(String::new, |x| x.to_string()));
+        let figures = own
+            .into_iter()
+            .chain(delta)
+            .map(|figure| figure.map_or_else(String::new, |x| x.to_string()));
         csv.write_record(labels.iter().cloned().chain([text(&column.name)]).chain(figures))?;
     }
     Ok(())
 }
 
-/// The cells that say which point a row is of. A plan's base has no value for any of the varied `keys`.
-pub(super) fn labels<'a>(name: &'a str, set: &'a [(String, String)], keys: usize) -> impl Iterator<Item = &'a str> {
+/// The cells that say which point a row is of.
+/// A plan's base has no value for any of the varied `keys`.
+pub(super) fn labels<'a>(
+    name: &'a str,
+    set: &'a [(String, String)],
+    keys: usize,
+) -> impl Iterator<Item = &'a str> {
     [name].into_iter().chain((0..keys).map(|key| set.get(key).map_or("", |(_, value)| value)))
 }
 
 /// A row for each snapshot.
-pub(super) fn write_timeline(scenario: &Scenario, record: &Record, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_timeline(
+    scenario: &Scenario,
+    record: &Record,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let mut header = ["time_s", "queued", "running"].map(str::to_owned).to_vec();
     for pool in &scenario.pools {
-        let columns = ["target"].into_iter().chain(NodeState::MEMBERS.map(NodeState::name)).chain(["busy_slots"]);
+        let columns = ["target"]
+            .into_iter()
+            .chain(NodeState::MEMBERS.map(NodeState::name))
+            .chain(["busy_slots"]);
         header.extend(columns.map(|column| format!("pools.{}.{column}", pool.name)));
     }
     for fleet in &scenario.runners {
-        header.extend(["target", "starting", "idle", "busy"].map(|column| format!("runners.{}.{column}", fleet.name)));
+        header.extend(
+            ["target", "starting", "idle", "busy"]
+                .map(|column| format!("runners.{}.{column}", fleet.name)),
+        );
     }
     csv.write_record(header)?;
     for snapshot in &record.timeline {
         let mut counts = vec![f64::from(snapshot.queued), f64::from(snapshot.running)];
         for pool in &snapshot.pools {
-            counts.extend([pool.target].into_iter().chain(pool.nodes).map(f64::from).chain([pool.busy_slots]));
+            counts.extend(
+                [pool.target].into_iter().chain(pool.nodes).map(f64::from).chain([pool.busy_slots]),
+            );
         }
         for fleet in &snapshot.fleets {
             counts.extend([fleet.target, fleet.starting, fleet.idle, fleet.busy].map(f64::from));
         }
-        csv.write_record([snapshot.at.secs().to_string()].into_iter().chain(counts.iter().map(f64::to_string)))?;
+        csv.write_record(
+            [snapshot.at.secs().to_string()].into_iter().chain(counts.iter().map(f64::to_string)),
+        )?;
     }
     csv.flush()
 }
 
 /// A row for each attempt. Tasks and nodes have the names that `explain` takes.
-pub(super) fn write_attempts(scenario: &Scenario, record: &Record, out: &mut dyn Write) -> io::Result<()> {
-    const HEADER: &str =
-        "task,attempt,workload,workflow,stage,index,pool,node,slots,memory_bytes,ready_s,start_s,end_s,outcome,lost_s";
+pub(super) fn write_attempts(
+    scenario: &Scenario,
+    record: &Record,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    const HEADER: &str = "task,attempt,workload,workflow,stage,index,pool,node,slots,memory_bytes,ready_s,start_s,end_s,outcome,lost_s";
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(HEADER.split(','))?;
     for attempt in &record.attempts {

@@ -9,7 +9,8 @@ pub(crate) use crate::units::{counted, grouped};
 /// Said in place of a count of replications.
 pub(crate) const NO_CHANCE: &str = "simulated once, as it has no chance in it";
 
-/// What to call a metric, and which way is better. Costs and losses by kind follow a pattern instead.
+/// What to call a metric, and which way is better.
+/// Costs and losses by kind follow a pattern instead.
 const METRICS: [(&str, &str, Option<Ordering>); 38] = {
     const LESS: Option<Ordering> = Some(Ordering::Less);
     const MORE: Option<Ordering> = Some(Ordering::Greater);
@@ -61,7 +62,9 @@ fn describe(name: &str) -> (String, Option<Ordering>) {
     }
     match name.split_once('_') {
         Some(("cost", part)) => (format!("{part} cost"), Some(Ordering::Less)),
-        Some(("lost", cause)) => (format!("attempts lost ({})", cause.replace('_', " ")), Some(Ordering::Less)),
+        Some(("lost", cause)) => {
+            (format!("attempts lost ({})", cause.replace('_', " ")), Some(Ordering::Less))
+        }
         _ => (name.replace('_', " "), None),
     }
 }

@@ -1,4 +1,5 @@
-//! `calibrated`: the sizes of the real runs that a scenario was fitted to, and what they leave open at its own size.
+//! `calibrated`: the sizes of the real runs that a scenario was fitted to, and what they leave open
+//! at its own size.
 
 use indexmap::IndexSet;
 
@@ -25,16 +26,26 @@ pub(super) fn read(top: &Table) -> Result<Vec<u64>> {
 impl Scenario {
     /// The most slots that its replays can have at once; none if no key says.
     pub(crate) fn replay_slots(&self) -> Option<u64> {
-        let replays = self.workloads.iter().filter(|workload| matches!(workload.arrivals, Arrivals::Trace(_)));
-        let destinations: IndexSet<_> = replays.flat_map(|it| &it.stages).map(|stage| &stage.destination).collect();
-        let pools: IndexSet<usize> = destinations.iter().flat_map(|it| it.pools()).copied().collect();
+        let replays = self
+            .workloads
+            .iter()
+            .filter(|workload| matches!(workload.arrivals, Arrivals::Trace(_)));
+        let destinations: IndexSet<_> =
+            replays.flat_map(|it| &it.stages).map(|stage| &stage.destination).collect();
+        let pools: IndexSet<usize> =
+            destinations.iter().flat_map(|it| it.pools()).copied().collect();
         let nodes = most_nodes(self);
-        let of_pools = pools.into_iter().map(|pool| Some((nodes[pool]?, self.pools[pool].room().slots)));
+        let of_pools =
+            pools.into_iter().map(|pool| Some((nodes[pool]?, self.pools[pool].room().slots)));
         let of_runners = destinations.iter().filter_map(|destination| match destination {
-            Destination::Runners(fleet) => Some(Some((self.runners[*fleet].max, self.runners[*fleet].pod.slots))),
+            Destination::Runners(fleet) => {
+                Some(Some((self.runners[*fleet].max, self.runners[*fleet].pod.slots)))
+            }
             Destination::Pools(_) => None,
         });
-        let slots = of_pools.chain(of_runners).map(|it| it.map(|(count, each)| f64::from(count) * each.as_f64()));
+        let slots = of_pools
+            .chain(of_runners)
+            .map(|it| it.map(|(count, each)| f64::from(count) * each.as_f64()));
         slots.sum::<Option<f64>>().map(|slots| slots.ceil() as u64)
     }
 
@@ -47,18 +58,26 @@ impl Scenario {
             let sizes = format!("the {least} to {most} slots that it was calibrated on");
             return match self.replay_slots() {
                 Some(slots) if (least..=most).contains(&slots) => None,
-                Some(slots) => {
-                    Some(format!("this pool of {slots} slots is outside {sizes}, so its times are less sure: {remedy}"))
+                Some(slots) => Some(format!(
+                    "this pool of {slots} slots is outside {sizes}, so its times are less sure: {remedy}"
+                )),
+                None => {
+                    Some(format!("this pool has no stated limit, so it may grow outside {sizes}"))
                 }
-                None => Some(format!("this pool has no stated limit, so it may grow outside {sizes}")),
             };
         }
         let runs = if self.calibrated_slots.len() == 1 { "one run" } else { "runs of one size" };
-        let basis = format!("calibrated on {runs}, of {least} slots, which cannot show contention for storage");
+        let basis = format!(
+            "calibrated on {runs}, of {least} slots, which cannot show contention for storage"
+        );
         let near = least as f64 / NEAR..=least as f64 * NEAR;
         Some(match self.replay_slots().filter(|slots| !near.contains(&(*slots as f64))) {
-            Some(slots) => format!("{basis}; {slots} slots is far outside that, so its times may be far off: {remedy}"),
-            None => format!("{basis}: if the work reads or writes much, other sizes may be far off"),
+            Some(slots) => format!(
+                "{basis}; {slots} slots is far outside that, so its times may be far off: {remedy}"
+            ),
+            None => {
+                format!("{basis}: if the work reads or writes much, other sizes may be far off")
+            }
         })
     }
 }

@@ -6,7 +6,8 @@ use super::{Metric, Unit};
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::units::{Bytes, Share, Span, parse_number};
 
-const FORM: &str = "write it like `wait_p95_s <= 2m`, `deadline_met >= 95%` or `p95(makespan_s) <= 8h`";
+const FORM: &str =
+    "write it like `wait_p95_s <= 2m`, `deadline_met >= 95%` or `p95(makespan_s) <= 8h`";
 
 /// `METRIC OP VALUE`, about a statistic across replications.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,12 +43,23 @@ impl Condition {
     pub(crate) fn parse(text: &str, metrics: &[Metric]) -> Result<Self> {
         let text = text.trim();
         let Some((subject, comparison, value)) = split(text) else {
-            return Err(Error::new(format!("{} compares with none of <, <=, >, >= and ==", quoted(text))).help(FORM));
+            return Err(Error::new(format!(
+                "{} compares with none of <, <=, >, >= and ==",
+                quoted(text)
+            ))
+            .help(FORM));
         };
         let (statistic, name) = parse_subject(subject.trim())?;
         let metric = Metric::find(name, metrics)?;
-        let value = parse_value(value.trim(), metric).map_err(|error| error.about(format!("in {}", quoted(text))))?;
-        Ok(Self { text: text.to_owned(), metric: metric.name.clone(), statistic, comparison, value })
+        let value = parse_value(value.trim(), metric)
+            .map_err(|error| error.about(format!("in {}", quoted(text))))?;
+        Ok(Self {
+            text: text.to_owned(),
+            metric: metric.name.clone(),
+            statistic,
+            comparison,
+            value,
+        })
     }
 }
 
@@ -70,10 +82,12 @@ fn split(text: &str) -> Option<(&str, Comparison, &str)> {
 }
 
 fn parse_subject(text: &str) -> Result<(Statistic, &str)> {
-    let Some((function, name)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
+    let Some((function, name)) = text.strip_suffix(')').and_then(|text| text.split_once('('))
+    else {
         return Ok((Statistic::Mean, text));
     };
-    let share = function.strip_prefix('p').and_then(|percent| Some(parse_number(percent).ok()? / 100.0));
+    let share =
+        function.strip_prefix('p').and_then(|percent| Some(parse_number(percent).ok()? / 100.0));
     let statistic = match (function.trim(), share) {
         ("mean", _) => Statistic::Mean,
         (_, Some(share)) if share > 0.0 && share < 1.0 => Statistic::Quantile(share),
@@ -92,7 +106,8 @@ fn parse_value(text: &str, metric: &Metric) -> Result<f64> {
     }
     match (metric.measure.unit(), parse_number(text)) {
         (Unit::Share, Ok(number)) if number > 1.0 => {
-            Err(Error::new(format!("{} is a share, from 0 to 1", metric.name)).help("for a percentage, add `%`"))
+            Err(Error::new(format!("{} is a share, from 0 to 1", metric.name))
+                .help("for a percentage, add `%`"))
         }
         (_, Ok(number)) => Ok(number),
         (Unit::Seconds, _) => text.parse().map(Span::secs),
@@ -112,7 +127,8 @@ mod tests {
     use crate::scenario::Source;
 
     fn parse(text: &str) -> Result<Condition> {
-        let scenario = Source::from_text("s", "pools.spot.nodes = 1\nworkloads.w.duration = '1m'")?.resolve()?;
+        let scenario = Source::from_text("s", "pools.spot.nodes = 1\nworkloads.w.duration = '1m'")?
+            .resolve()?;
         Condition::parse(text, &scenario.metrics())
     }
 
@@ -129,7 +145,11 @@ mod tests {
             ("lost_oom == 0", (Mean, Equal, 0.0)),
         ] {
             let condition = parse(text).unwrap();
-            assert_eq!((condition.statistic, condition.comparison, condition.value), expected, "{text}");
+            assert_eq!(
+                (condition.statistic, condition.comparison, condition.value),
+                expected,
+                "{text}"
+            );
         }
     }
 

@@ -38,6 +38,11 @@ impl Example {
     /// Its `description` key.
     pub(crate) fn description(&self) -> String {
         let (table, _) = DeTable::parse_recoverable(self.text);
-        table.get_ref().get("description").and_then(|value| value.get_ref().as_str()).unwrap_or_default().to_owned()
+        table
+            .get_ref()
+            .get("description")
+            .and_then(|value| value.get_ref().as_str())
+            .unwrap_or_default()
+            .to_owned()
     }
 }

@@ -115,8 +115,15 @@ pub(crate) enum Route {
 }
 
 impl CostPart {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Useful, Self::Lost, Self::Overhead, Self::Idle, Self::Boot, Self::Broken, Self::Rounding];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Useful,
+        Self::Lost,
+        Self::Overhead,
+        Self::Idle,
+        Self::Boot,
+        Self::Broken,
+        Self::Rounding,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         ["useful", "lost", "overhead", "idle", "boot", "broken", "rounding"][self as usize]
@@ -153,9 +160,8 @@ impl Measure {
     pub(crate) fn unit(self) -> Unit {
         use Measure::*;
         match self {
-            WaitMean | WaitPercentile(_) | WaitMax | TurnaroundMean | TurnaroundP95 | Makespan | MonitorMean => {
-                Unit::Seconds
-            }
+            WaitMean | WaitPercentile(_) | WaitMax | TurnaroundMean | TurnaroundP95 | Makespan
+            | MonitorMean => Unit::Seconds,
             QueuedMean | QueuedP95 => Unit::Seconds,
             MemoryPeak => Unit::Bytes,
             RetryDelayHours | NodeHours | RunnersIdleHours => Unit::Hours,
@@ -246,7 +252,8 @@ impl Scope {
         use Measure::*;
         let queued: &[Measure] = &[QueuedMean, QueuedP95];
         let billed = &[SlotsPeak, MemoryPeak, CostPerMonth];
-        let of_some_tasks = || [Self::TASKS, &Self::attempts(), Self::WAITS, queued, &[CostHeld]].concat();
+        let of_some_tasks =
+            || [Self::TASKS, &Self::attempts(), Self::WAITS, queued, &[CostHeld]].concat();
         match self {
             Self::All => [queued, billed].concat(),
             Self::Pool(_) => billed.to_vec(),
@@ -259,8 +266,13 @@ impl Scope {
 
     fn measures(self) -> Vec<Measure> {
         use Measure::*;
-        let workflows =
-            &[WorkflowsSubmitted, WorkflowsSucceeded, WorkflowsFailed, WorkflowsUnfinished, WorkflowsSucceededShare];
+        let workflows = &[
+            WorkflowsSubmitted,
+            WorkflowsSucceeded,
+            WorkflowsFailed,
+            WorkflowsUnfinished,
+            WorkflowsSucceededShare,
+        ];
         let counts = &[Self::TASKS, workflows].concat()[..];
         let attempts = &Self::attempts();
         let waits = Self::WAITS;
@@ -270,16 +282,22 @@ impl Scope {
         let monitors = &[MonitorWaits, MonitorTimeouts, MonitorMissed, MonitorMean];
         let calls = &[ApiCalls, ApiRefused];
         match self {
-            Self::All => [counts, attempts, waits, ends, nodes, parts, &[CostPerSuccess], monitors, calls].concat(),
+            Self::All => {
+                [counts, attempts, waits, ends, nodes, parts, &[CostPerSuccess], monitors, calls]
+                    .concat()
+            }
             Self::Pool(_) => [&attempts[..], nodes, parts].concat(),
             Self::Workload(_) => [counts, attempts, waits, ends].concat(),
             Self::Rule(..) => Vec::new(),
             Self::Monitor(_) => [&monitors[..], calls].concat(),
             Self::Api(_) => calls.to_vec(),
             Self::Autoscaler(_) => vec![Evaluations, EvaluationsFailed],
-            Self::Runners(_) => {
-                [&[RunnersMean, RunnersPeak, RunnersIdleHours][..], &Route::ALL.map(LostByRoute), calls].concat()
-            }
+            Self::Runners(_) => [
+                &[RunnersMean, RunnersPeak, RunnersIdleHours][..],
+                &Route::ALL.map(LostByRoute),
+                calls,
+            ]
+            .concat(),
         }
     }
 }
@@ -288,12 +306,25 @@ impl Scenario {
     /// Every metric of a replication, in the order of its values.
     pub(crate) fn metrics(&self) -> Vec<Metric> {
         let mut scopes = vec![(Scope::All, String::new())];
-        let mut add = |scope, table: &str, name: &str| scopes.push((scope, format!("{table}.{name}.")));
-        self.pools.iter().enumerate().for_each(|(i, table)| add(Scope::Pool(i), "pools", &table.name));
-        self.workloads.iter().enumerate().for_each(|(i, table)| add(Scope::Workload(i), "workloads", &table.name));
-        self.monitors.iter().enumerate().for_each(|(i, table)| add(Scope::Monitor(i), "monitors", &table.name));
+        let mut add =
+            |scope, table: &str, name: &str| scopes.push((scope, format!("{table}.{name}.")));
+        self.pools
+            .iter()
+            .enumerate()
+            .for_each(|(i, table)| add(Scope::Pool(i), "pools", &table.name));
+        self.workloads
+            .iter()
+            .enumerate()
+            .for_each(|(i, table)| add(Scope::Workload(i), "workloads", &table.name));
+        self.monitors
+            .iter()
+            .enumerate()
+            .for_each(|(i, table)| add(Scope::Monitor(i), "monitors", &table.name));
         self.apis.iter().enumerate().for_each(|(i, table)| add(Scope::Api(i), "apis", &table.name));
-        self.runners.iter().enumerate().for_each(|(i, table)| add(Scope::Runners(i), "runners", &table.name));
+        self.runners
+            .iter()
+            .enumerate()
+            .for_each(|(i, table)| add(Scope::Runners(i), "runners", &table.name));
         for (i, table) in self.autoscalers.iter().enumerate() {
             if matches!(table.rule, ScalingRule::AzureFormula(_)) {
                 add(Scope::Autoscaler(i), "autoscalers", &table.name);
@@ -301,7 +332,11 @@ impl Scenario {
         }
         for (i, workload) in self.workloads.iter().enumerate() {
             let table = format!("workloads.{}.rules", workload.name);
-            workload.rules.iter().enumerate().for_each(|(rule, name)| add(Scope::Rule(i, rule), &table, name));
+            workload
+                .rules
+                .iter()
+                .enumerate()
+                .for_each(|(rule, name)| add(Scope::Rule(i, rule), &table, name));
         }
         // New metrics go after all the older ones, so that no column of a result moves.
         let older = scopes.iter().map(|(scope, prefix)| (*scope, prefix, scope.measures()));
@@ -329,18 +364,17 @@ impl Scenario {
             _ => &self.monitors[..],
         };
         match measure {
-            WorkflowsSucceeded | WorkflowsFailed | WorkflowsUnfinished | WorkflowsSucceededShare => {
-                only(workloads).is_some_and(Workload::has_one_workflow)
-            }
+            WorkflowsSucceeded
+            | WorkflowsFailed
+            | WorkflowsUnfinished
+            | WorkflowsSucceededShare => only(workloads).is_some_and(Workload::has_one_workflow),
             TasksSucceeded | TasksFailed | TasksUnfinished | TasksFailedShare => {
                 only(workloads).is_some_and(Workload::has_one_task)
             }
-            DeadlineMet => {
-                only(workloads.iter().filter(|w| w.deadline.is_some())).is_some_and(Workload::has_one_workflow)
-            }
-            MonitorTimeouts => {
-                only(monitors).is_some_and(|monitor| self.workloads[monitor.workload].has_one_workflow())
-            }
+            DeadlineMet => only(workloads.iter().filter(|w| w.deadline.is_some()))
+                .is_some_and(Workload::has_one_workflow),
+            MonitorTimeouts => only(monitors)
+                .is_some_and(|monitor| self.workloads[monitor.workload].has_one_workflow()),
             _ => false,
         }
     }
@@ -350,7 +384,11 @@ impl Workload {
     fn has_one_workflow(&self) -> bool {
         let Arrivals::Trace(trace) = &self.arrivals else { return self.count == Some(1) };
         let is_one = || trace.load <= 1.0 && trace.runs.iter().all(|run| run.flows.all.len() == 1);
-        if trace.repeats.is_some() { self.count == Some(1) && is_one() } else { self.count == Some(1) || is_one() }
+        if trace.repeats.is_some() {
+            self.count == Some(1) && is_one()
+        } else {
+            self.count == Some(1) || is_one()
+        }
     }
 
     fn has_one_task(&self) -> bool {

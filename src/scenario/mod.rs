@@ -1,6 +1,7 @@
 //! TOML and overrides into a checked `Scenario`, controllers' settings included.
 //!
-//! Each sort of table is a folder, with its types, its keys and its reading. `keys` and `read` are what they share.
+//! Each sort of table is a folder, with its types, its keys and its reading.
+//! `keys` and `read` are what they share.
 
 mod autoscaler;
 mod calibrated;

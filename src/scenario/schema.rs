@@ -28,7 +28,9 @@ fn of_kind(kind: &Kind, is_whole: bool) -> Value {
         Kind::Flag => json!({ "type": "boolean" }),
         Kind::Whole(least, most) => json!({ "type": "integer", "minimum": least, "maximum": most }),
         Kind::Number(least, most) => json!({ "type": "number", "minimum": least, "maximum": most }),
-        Kind::Time | Kind::Interval => json!({ "type": "string", "pattern": r"^\s*[0-9.].*[a-z]\s*$" }),
+        Kind::Time | Kind::Interval => {
+            json!({ "type": "string", "pattern": r"^\s*[0-9.].*[a-z]\s*$" })
+        }
         Kind::Slots => {
             let thousandths = json!({ "type": "string", "pattern": r"^\s*[0-9.]+\s*m?\s*$" });
             json!({ "anyOf": [inner(&Kind::Number(0.001, limits::SLOTS.into())), thousandths] })
@@ -45,7 +47,9 @@ fn of_kind(kind: &Kind, is_whole: bool) -> Value {
             let drawn = json!({ "type": "string", "pattern": r"^\s*[a-z]+\s*\(.*\)\s*$", "examples": forms });
             json!({ "anyOf": [inner(value), drawn] })
         }
-        Kind::List(item) => json!({ "anyOf": [{ "type": "array", "items": inner(item) }, inner(item)] }),
+        Kind::List(item) => {
+            json!({ "anyOf": [{ "type": "array", "items": inner(item) }, inner(item)] })
+        }
         Kind::Either(first, second) => json!({ "anyOf": [inner(first), inner(second)] }),
         Kind::Table(section) => of_section(section, is_whole),
         Kind::Named(table) => json!({
@@ -53,7 +57,9 @@ fn of_kind(kind: &Kind, is_whole: bool) -> Value {
             "propertyNames": { "pattern": "^[A-Za-z0-9_-]+$" },
             "additionalProperties": any_of([inner(table)]),
         }),
-        Kind::Map(_, value) => json!({ "type": "object", "additionalProperties": any_of([inner(value)]) }),
+        Kind::Map(_, value) => {
+            json!({ "type": "object", "additionalProperties": any_of([inner(value)]) })
+        }
     }
 }
 
@@ -74,10 +80,14 @@ fn of_section(section: &Section, is_whole: bool) -> Value {
         if let [Key { kind, absent: Absent::Is(text), .. }] = forms[..] {
             schema["default"] = default_value(kind, text);
         }
-        extend(&mut schema, any_of([of_kind(&forms[0].kind, is_whole && !matches!(name, "variants" | "stages"))]));
+        extend(
+            &mut schema,
+            any_of([of_kind(&forms[0].kind, is_whole && !matches!(name, "variants" | "stages"))]),
+        );
         properties.insert(name.to_owned(), schema);
     }
-    let mut schema = json!({ "type": "object", "properties": properties, "additionalProperties": false });
+    let mut schema =
+        json!({ "type": "object", "properties": properties, "additionalProperties": false });
     let is_required = |key: &&Key| matches!(key.absent, Absent::Required) && key.only.is_empty();
     let required: Vec<_> = section.keys().filter(is_required).map(|key| key.name).collect();
     if is_whole && !required.is_empty() {
@@ -87,7 +97,8 @@ fn of_section(section: &Section, is_whole: bool) -> Value {
 }
 
 fn describe(key: &Key) -> String {
-    let scope = if key.only.is_empty() { String::new() } else { format!("For {}: ", key.only.join(", ")) };
+    let scope =
+        if key.only.is_empty() { String::new() } else { format!("For {}: ", key.only.join(", ")) };
     let absent = match key.absent {
         _ if matches!(key.kind, Kind::Table(_) | Kind::Named(_)) => String::new(),
         Absent::Is("") => " Default: none.".to_owned(),

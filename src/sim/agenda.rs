@@ -2,7 +2,8 @@
 
 use crate::units::Instant;
 
-/// A binary tree in an array: the leaves are the controllers in order, and each branch has the earliest time below it.
+/// A binary tree in an array:
+/// the leaves are the controllers in order, and each branch has the earliest time below it.
 pub(super) struct Agenda {
     times: Vec<Instant>,
 }

@@ -18,7 +18,10 @@ pub(super) fn command(world: &mut World<'_>, command: Command) {
         Command::WantRunners { fleet, count } => world.want_runners(fleet, count),
         Command::StartPod { runner, new_name } => world.start_pod(runner, new_name),
         Command::DeletePod(runner, grounds) => {
-            world.delete_pod(runner, Loss { route: Some(route(world, runner, grounds)), ..Cause::ScaleDown.into() });
+            world.delete_pod(
+                runner,
+                Loss { route: Some(route(world, runner, grounds)), ..Cause::ScaleDown.into() },
+            );
         }
         Command::Unregister(runner) => world.unregister(runner),
         Command::Dismiss(runner) => world.dismiss(runner),
@@ -26,7 +29,8 @@ pub(super) fn command(world: &mut World<'_>, command: Command) {
     }
 }
 
-/// The name for the loss, should this deletion cause one: it depends on what was seen and what was true.
+/// The name for the loss, should this deletion cause one:
+/// it depends on what was seen and what was true.
 fn route(world: &World<'_>, runner: RunnerId, grounds: Grounds) -> Route {
     let has_job = world.runners().pod(runner).is_some_and(|pod| pod.job().is_some());
     match grounds {

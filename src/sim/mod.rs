@@ -61,7 +61,8 @@ impl Simulator {
 
     /// The same replication, with an account of it.
     pub(crate) fn record(&self, replication: u32, detail: Detail) -> (Replication, Record) {
-        let (figures, record) = Run::new(self, replication, Some(Recorder::new(replication, detail))).complete();
+        let (figures, record) =
+            Run::new(self, replication, Some(Recorder::new(replication, detail))).complete();
         (figures, record.unwrap_or_default())
     }
 }

@@ -133,7 +133,8 @@ pub(crate) struct AttemptRecord {
     pub(crate) further: Vec<(NodeName, Resources)>,
     /// The node that was lost, or that spoiled it.
     pub(crate) lost_on: Option<NodeName>,
-    /// It holds its room from here, and waits until `start`. One that is lost before then starts as it ends.
+    /// It holds its room from here, and waits until `start`.
+    /// One that is lost before then starts as it ends.
     pub(crate) placed: Instant,
     pub(crate) start: Instant,
     /// The end of the run, if it was still running.
@@ -152,7 +153,8 @@ impl AttemptRecord {
     }
 }
 
-/// Under backfill: from `at`, other tasks fitted a pool but had to leave room for one that was expected by `until`.
+/// Under backfill:
+/// from `at`, other tasks fitted a pool but had to leave room for one that was expected by `until`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reservation {
     pub(crate) at: Instant,

@@ -4,16 +4,16 @@ use rustc_hash::FxHashMap;
 
 use super::holdups::HoldupCounter;
 use super::record::{
-    AttemptRecord, Blame, Decision, Detail, MemoryKill, MonitorWait, NodeChange, NodeName, PodRecord, Record,
-    Reservation, Strike, TaskRecord, WorkflowRecord,
+    AttemptRecord, Blame, Decision, Detail, MemoryKill, MonitorWait, NodeChange, NodeName,
+    PodRecord, Record, Reservation, Strike, TaskRecord, WorkflowRecord,
 };
 use super::timeline::Timeline;
 use super::wording;
 use crate::control::{Command, ControllerContext, EndedWait, Order};
 use crate::limits;
 use crate::model::{
-    AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, TaskId, TaskName, TaskOutcome,
-    WorkflowId, WorkflowRef, World,
+    AttemptId, AttemptOutcome, Change, Loss, MemoryUse, NodeId, PodStep, RunnerId, TaskId,
+    TaskName, TaskOutcome, WorkflowId, WorkflowRef, World,
 };
 use crate::scenario::spec::{Arrivals, Cause};
 use crate::scenario::{Route, Scope};
@@ -57,7 +57,11 @@ impl Recorder {
             record: Record { replication, ..Record::default() },
             timeline: Timeline::new(),
             holdups: (detail == Detail::Full).then(HoldupCounter::default),
-            most_entries: if detail == Detail::Full { limits::RECORD_ENTRIES } else { OVERVIEW_ENTRIES },
+            most_entries: if detail == Detail::Full {
+                limits::RECORD_ENTRIES
+            } else {
+                OVERVIEW_ENTRIES
+            },
             deciding: None,
             last_failed: FxHashMap::default(),
             workflows: FxHashMap::default(),
@@ -71,8 +75,17 @@ impl Recorder {
 
     /// Once the record is full it takes nothing more, and what was running then is left as running.
     fn has_room(&mut self, now: Instant) -> bool {
-        let Record { workflows, tasks, attempts, node_changes, pods, strikes, decisions, cut_at, .. } =
-            &mut self.record;
+        let Record {
+            workflows,
+            tasks,
+            attempts,
+            node_changes,
+            pods,
+            strikes,
+            decisions,
+            cut_at,
+            ..
+        } = &mut self.record;
         let entries = workflows.len()
             + tasks.len()
             + attempts.len()
@@ -97,12 +110,25 @@ impl Recorder {
         }
     }
 
-    pub(super) fn begin_order(&mut self, controller: &str, Order { command, saw }: Order, world: &World<'_>) {
+    pub(super) fn begin_order(
+        &mut self,
+        controller: &str,
+        Order { command, saw }: Order,
+        world: &World<'_>,
+    ) {
         if let Some((saw, age)) = saw.filter(|_| self.has_room(world.now())) {
-            let (did, truth) = (wording::did(command, world), wording::truth(command, world));
+            let did = wording::did(command, world);
+            let truth = wording::truth(command, world);
             let stood_by = matches!(command, Command::StandBy { .. });
-            let decision =
-                Decision { at: world.now(), controller: controller.to_owned(), age, saw, did, truth, stood_by };
+            let decision = Decision {
+                at: world.now(),
+                controller: controller.to_owned(),
+                age,
+                saw,
+                did,
+                truth,
+                stood_by,
+            };
             self.deciding = Some(add(&mut self.record.decisions, decision));
         }
     }
@@ -112,7 +138,17 @@ impl Recorder {
     }
 
     pub(super) fn note_wait(&mut self, end: Instant, wait: EndedWait) {
-        let EndedWait { monitor, workflow, awaited, start, timed_out, unseen, missed, calls, longest_round } = wait;
+        let EndedWait {
+            monitor,
+            workflow,
+            awaited,
+            start,
+            timed_out,
+            unseen,
+            missed,
+            calls,
+            longest_round,
+        } = wait;
         if self.has_room(end) {
             let workflow = self.workflows_by_number[&(workflow.workload, workflow.number)];
             let (calls, refused) = (calls.answered, calls.refused);
@@ -139,7 +175,9 @@ impl Recorder {
             return;
         }
         match *change {
-            Change::WorkflowArrived { workflow, tasks, row } => self.note_arrival(workflow, tasks, row, world),
+            Change::WorkflowArrived { workflow, tasks, row } => {
+                self.note_arrival(workflow, tasks, row, world)
+            }
             Change::WorkflowEnded { workflow, succeeded } => {
                 self.record.workflows[self.workflows[&workflow]].ended = Some((now, succeeded));
             }
@@ -175,19 +213,24 @@ impl Recorder {
                 self.attempts.insert(attempt, add(&mut self.record.attempts, entry));
             }
             Change::AttemptSpans { attempt, node, holds } => {
-                self.record.attempts[self.attempts[&attempt]].further.push((node_name(node, world), holds));
+                self.record.attempts[self.attempts[&attempt]]
+                    .further
+                    .push((node_name(node, world), holds));
             }
             Change::KeptFree { task, pool, until } => {
                 let task = self.tasks[&task];
                 let last = self.record.reservations.iter().rfind(|earlier| earlier.pool == pool);
-                if last.is_none_or(|last| last.task != task || (last.until != until && until > now)) {
+                if last.is_none_or(|last| last.task != task || (last.until != until && until > now))
+                {
                     self.record.reservations.push(Reservation { at: now, task, pool, until });
                 }
             }
             Change::AttemptEnded { attempt, outcome, loss, lost } => {
                 let index = self.attempts[&attempt];
-                self.record.attempts[index].lost_on = loss.and_then(|loss| loss.node).map(|it| node_name(it, world));
-                let blame = loss.and_then(|loss| self.blame(&self.record.attempts[index], loss, now));
+                self.record.attempts[index].lost_on =
+                    loss.and_then(|loss| loss.node).map(|it| node_name(it, world));
+                let blame =
+                    loss.and_then(|loss| self.blame(&self.record.attempts[index], loss, now));
                 let entry = &mut self.record.attempts[index];
                 entry.start = entry.start.min(now);
                 entry.end = now;
@@ -201,16 +244,34 @@ impl Recorder {
                     holdups.note_node(node, state, self.deciding.is_some(), world);
                 }
                 let offering = world.market().index_in_pool(offering);
-                let (node, decision) = (node_name(node, world), self.deciding);
-                self.record.node_changes.push(NodeChange { at: now, node, offering, state, preempted, decision });
+                let node = node_name(node, world);
+                let decision = self.deciding;
+                self.record.node_changes.push(NodeChange {
+                    at: now,
+                    node,
+                    offering,
+                    state,
+                    preempted,
+                    decision,
+                });
             }
             Change::FaultStruck { fault, node } => {
                 let node = node.map(|node| node_name(node, world));
                 let index = add(&mut self.record.strikes, Strike { at: now, fault, node });
                 self.strikes.extend(node.map(|node| ((node, fault), index)));
             }
-            Change::OutOfMemory(MemoryUse { node, used, attempts, requested, task, process, size, spiking }) => {
-                let (node, task) = (node_name(node, world), self.tasks[&task]);
+            Change::OutOfMemory(MemoryUse {
+                node,
+                used,
+                attempts,
+                requested,
+                task,
+                process,
+                size,
+                spiking,
+            }) => {
+                let node = node_name(node, world);
+                let task = self.tasks[&task];
                 self.record.memory_kills.push(MemoryKill {
                     at: now,
                     node,
@@ -250,7 +311,11 @@ impl Recorder {
         self.workflows_by_number.insert((workload, number), index);
     }
 
-    fn add_task(&mut self, TaskName { workflow, stage, index }: TaskName, ready: Option<Instant>) -> usize {
+    fn add_task(
+        &mut self,
+        TaskName { workflow, stage, index }: TaskName,
+        ready: Option<Instant>,
+    ) -> usize {
         let workflow = self.workflows[&workflow];
         add(
             &mut self.record.tasks,
@@ -277,7 +342,8 @@ impl Recorder {
             _ => {}
         }
         let task = &mut self.record.tasks[index];
-        (task.wait, task.ended) = (wait, outcome.map(|outcome| (now, outcome)));
+        task.wait = wait;
+        task.ended = outcome.map(|outcome| (now, outcome));
     }
 
     fn blame(&self, attempt: &AttemptRecord, loss: Loss, now: Instant) -> Option<Blame> {
@@ -288,7 +354,8 @@ impl Recorder {
             // One that passed its own request has no entry, for its node had memory to spare.
             (Cause::Oom, _) => {
                 let last = self.record.memory_kills.iter().enumerate().next_back();
-                last.filter(|(_, kill)| kill.at == now && kill.node == node).map(|(index, _)| Blame::MemoryKill(index))
+                last.filter(|(_, kill)| kill.at == now && kill.node == node)
+                    .map(|(index, _)| Blame::MemoryKill(index))
             }
             _ if loss.route == Some(Route::Exiting) => None,
             (Cause::ScaleDown | Cause::Evicted | Cause::HealthCheck, _) => {
@@ -301,7 +368,8 @@ impl Recorder {
     fn note_pod(&mut self, runner: RunnerId, step: PodStep, world: &World<'_>) {
         let now = world.now();
         if step == PodStep::Created {
-            let (fleet, number) = (runner.fleet as usize, runner.number);
+            let fleet = runner.fleet as usize;
+            let number = runner.number;
             let pod = PodRecord {
                 fleet,
                 runner: number,
@@ -324,9 +392,16 @@ impl Recorder {
     }
 
     pub(super) fn finish(self, world: &World<'_>) -> Record {
-        let waits = world.accounts().totals(Scope::All, world.now()).tasks().waits().values().collect();
+        let waits =
+            world.accounts().totals(Scope::All, world.now()).tasks().waits().values().collect();
         let counted_until = self.record.cut_at.unwrap_or(world.now());
         let holdups = self.holdups.map(|holdups| holdups.finish(counted_until)).unwrap_or_default();
-        Record { end: world.now(), timeline: self.timeline.finish(world), waits, holdups, ..self.record }
+        Record {
+            end: world.now(),
+            timeline: self.timeline.finish(world),
+            waits,
+            holdups,
+            ..self.record
+        }
     }
 }

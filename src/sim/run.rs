@@ -25,7 +25,11 @@ pub(super) struct Run<'s> {
 }
 
 impl<'s> Run<'s> {
-    pub(super) fn new(simulator: &'s Simulator, replication: u32, recorder: Option<Recorder>) -> Self {
+    pub(super) fn new(
+        simulator: &'s Simulator,
+        replication: u32,
+        recorder: Option<Recorder>,
+    ) -> Self {
         let scenario = &simulator.scenario;
         let key = Key::new(scenario.seed).with(replication);
         let mut world = World::new(scenario, replication, key, recorder.is_some());
@@ -62,28 +66,39 @@ impl<'s> Run<'s> {
             self.pass_on_changes();
             if is_settled && !self.let_one_controller_look() {
                 self.backlog.count_if_due(&self.world, &self.context);
-                self.recorder.iter_mut().for_each(|recorder| recorder.timeline.snapshot_if_due(&self.world));
+                self.recorder
+                    .iter_mut()
+                    .for_each(|recorder| recorder.timeline.snapshot_if_due(&self.world));
             } else if !is_settled && self.world.is_at_last_instant() {
                 break;
             }
-            self.recorder.iter_mut().for_each(|recorder| recorder.observe(&self.world, &self.context));
+            self.recorder
+                .iter_mut()
+                .for_each(|recorder| recorder.observe(&self.world, &self.context));
         }
         if self.world.scenario().horizon.is_none() && !self.is_over() {
             self.world.stop(Stop::OutOfTime);
         }
         self.backlog.count_if_due(&self.world, &self.context);
         let view = WorldView::new(&self.world, self.commands_applied);
-        self.controllers.iter().for_each(|(_, controller)| controller.close(&view, &mut self.context));
+        self.controllers
+            .iter()
+            .for_each(|(_, controller)| controller.close(&view, &mut self.context));
         self.world.close();
         self.pass_on_changes();
         let values = measure::values(&self.simulator.metrics, &self.world, &self.context);
         let warnings = warnings::of(&self.world, &self.context, &self.backlog);
         let breakdown = self.world.accounts().breakdown();
-        (Replication { values, warnings, breakdown }, self.recorder.map(|recorder| recorder.finish(&self.world)))
+        (
+            Replication { values, warnings, breakdown },
+            self.recorder.map(|recorder| recorder.finish(&self.world)),
+        )
     }
 
     fn is_over(&self) -> bool {
-        let is_done = || self.world.work().is_done() && !self.controllers.iter().any(|(_, it)| it.is_waiting());
+        let is_done = || {
+            self.world.work().is_done() && !self.controllers.iter().any(|(_, it)| it.is_waiting())
+        };
         self.world.stopped().is_some() || (self.world.scenario().horizon.is_none() && is_done())
     }
 

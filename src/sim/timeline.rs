@@ -5,8 +5,8 @@ use crate::model::World;
 use crate::units::{Instant, Span};
 
 const MOST_SNAPSHOTS: usize = 1_200;
-/// Each step is a multiple of the one before, so that a longer one keeps some of the snapshots: 1 s, 5 s, 10 s, 30 s,
-/// 1 m, 5 m, 10 m, 30 m, 1 h, and from there twice as long each time.
+/// Each step is a multiple of the one before, so that a longer one keeps some of the snapshots:
+/// 1 s, 5 s, 10 s, 30 s, 1 m, 5 m, 10 m, 30 m, 1 h, and from there twice as long each time.
 const STEP_GROWTH: [usize; 8] = [5, 2, 3, 2, 5, 2, 3, 2];
 
 pub(super) struct Timeline {

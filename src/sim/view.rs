@@ -2,8 +2,8 @@
 
 use crate::control::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, View};
 use crate::model::{
-    Change, Destination, Listed, Load, NodeId, NodeRef, NodeState, PodPhase, PodStep, RunnerId, TaskOutcome, Tenant,
-    WorkflowRef, World,
+    Change, Destination, Listed, Load, NodeId, NodeRef, NodeState, PodPhase, PodStep, RunnerId,
+    TaskOutcome, Tenant, WorkflowRef, World,
 };
 use crate::scenario::spec::TaskPhase;
 use crate::units::Instant;
@@ -95,7 +95,8 @@ impl<'s> View<'s> for WorldView<'_, 's> {
 
     fn is_any_waiting(&self, pools: &[usize]) -> bool {
         let mut pods = self.world.runners().pending();
-        self.queued_for(pools) > 0 || pods.any(|load| uses_any(Destination::Pools(load.pools), pools))
+        self.queued_for(pools) > 0
+            || pods.any(|load| uses_any(Destination::Pools(load.pools), pools))
     }
 
     fn queued_for(&self, pools: &[usize]) -> u32 {
@@ -133,10 +134,15 @@ impl<'s> View<'s> for WorldView<'_, 's> {
     fn ended_tasks(&self, pools: &[usize]) -> (u64, u64) {
         let workloads = &self.world.scenario().workloads;
         let runs_there = |index: &usize| {
-            workloads[*index].stages.iter().any(|stage| uses_any(Destination::of(&stage.destination), pools))
+            workloads[*index]
+                .stages
+                .iter()
+                .any(|stage| uses_any(Destination::of(&stage.destination), pools))
         };
         let own = || (0..workloads.len()).filter(runs_there);
-        let ended = |outcome| own().map(|index| self.world.accounts().ended_since_start(index, outcome)).sum();
+        let ended = |outcome| {
+            own().map(|index| self.world.accounts().ended_since_start(index, outcome)).sum()
+        };
         (ended(TaskOutcome::Succeeded), ended(TaskOutcome::Failed))
     }
 
@@ -160,7 +166,8 @@ impl<'s> View<'s> for WorldView<'_, 's> {
     }
 
     fn listing(&self, runner: RunnerId) -> Listing {
-        match self.world.runners().fleets()[runner.fleet as usize].listed(runner.number, self.now()) {
+        match self.world.runners().fleets()[runner.fleet as usize].listed(runner.number, self.now())
+        {
             Listed::Absent => Listing::Absent,
             Listed::Offline => Listing::Offline { busy: false },
             Listed::OfflineButBusy => Listing::Offline { busy: true },
@@ -178,7 +185,10 @@ impl<'s> View<'s> for WorldView<'_, 's> {
     }
 
     fn jobs(&self, fleet: usize) -> u32 {
-        let queued = self.world.scheduler().queued_for(|destination| destination == Destination::Runners(fleet));
+        let queued = self
+            .world
+            .scheduler()
+            .queued_for(|destination| destination == Destination::Runners(fleet));
         self.world.runners().fleets()[fleet].busy() + queued
     }
 
@@ -189,14 +199,22 @@ impl<'s> View<'s> for WorldView<'_, 's> {
             unfinished_on_first_page: run.unfinished_on_first_page
                 + u32::from(is_unfinished && (run.jobs as usize) < page),
         };
-        self.world.work().runs(fleet).map(|jobs| jobs.fold(Run::default(), count)).filter(|run| run.jobs > 0).collect()
+        self.world
+            .work()
+            .runs(fleet)
+            .map(|jobs| jobs.fold(Run::default(), count))
+            .filter(|run| run.jobs > 0)
+            .collect()
     }
 }
 
-/// What a watch or a webhook would tell of a change. No controller hears that an agent has registered.
+/// What a watch or a webhook would tell of a change.
+/// No controller hears that an agent has registered.
 pub(super) fn notice_of(change: &Change) -> Option<Notice> {
     Some(match *change {
-        Change::WorkflowArrived { workflow, tasks, .. } => Notice::WorkflowArrived { workflow, tasks },
+        Change::WorkflowArrived { workflow, tasks, .. } => {
+            Notice::WorkflowArrived { workflow, tasks }
+        }
         Change::PodChanged(_, PodStep::Placed(_) | PodStep::Registered) => return None,
         Change::PodChanged(runner, _) => Notice::PodChanged(runner),
         Change::JobQueued { fleet } => Notice::JobQueued { fleet },

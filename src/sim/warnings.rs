@@ -21,14 +21,21 @@ pub(super) struct Backlog {
 
 impl Backlog {
     pub(super) fn new(scenario: &Scenario) -> Self {
-        let streams =
-            scenario.workloads.iter().filter(|it| matches!(it.stream(), Arrivals::Poisson(_) | Arrivals::Every(_)));
+        let streams = scenario
+            .workloads
+            .iter()
+            .filter(|it| matches!(it.stream(), Arrivals::Poisson(_) | Arrivals::Every(_)));
         let periods = streams.map(|workload| {
-            (workload.at, last_arrival(workload, scenario).min(scenario.horizon.unwrap_or(Span::LIMIT)))
+            (
+                workload.at,
+                last_arrival(workload, scenario).min(scenario.horizon.unwrap_or(Span::LIMIT)),
+            )
         });
         let quarters = |(start, end): (Span, Span)| {
             (1..=COUNTS)
-                .map(|count| Instant::at(start + Span::from_micros((end - start).micros() / COUNTS * count)))
+                .map(|count| {
+                    Instant::at(start + Span::from_micros((end - start).micros() / COUNTS * count))
+                })
                 .collect()
         };
         let whole = periods.reduce(|all, it| (all.0.min(it.0), all.1.max(it.1)));
@@ -46,21 +53,29 @@ impl Backlog {
         }
     }
 
-    /// When, and how long the queue was, if it grew in every quarter to more than a hundredth of all tasks.
+    /// When, and how long the queue was, if it grew in every quarter to more than a hundredth of
+    /// all tasks.
     fn overload(&self, tasks: u64) -> Option<(Instant, u32)> {
         let [first, .., last] = self.counts[..] else { return None };
         let grew = self.counts.len() == self.due.len()
             && self.counts.is_sorted_by(|a, b| a < b)
             && last > first.saturating_mul(2);
-        (grew && first > 0 && last >= 20 && u64::from(last) * 100 > tasks).then(|| (self.due[self.due.len() - 1], last))
+        (grew && first > 0 && last >= 20 && u64::from(last) * 100 > tasks)
+            .then(|| (self.due[self.due.len() - 1], last))
     }
 }
 
-pub(super) fn of(world: &World<'_>, context: &ControllerContext, backlog: &Backlog) -> Vec<Warning> {
+pub(super) fn of(
+    world: &World<'_>,
+    context: &ControllerContext,
+    backlog: &Backlog,
+) -> Vec<Warning> {
     let mut warnings: Vec<Warning> = about_the_run(world, context, backlog).into_iter().collect();
     warnings.extend(about_starving(world));
     for (spec, log) in world.scenario().autoscalers.iter().zip(&context.evaluations) {
-        let (name, failed, count) = (&spec.name, log.failed, log.count);
+        let name = &spec.name;
+        let failed = log.failed;
+        let count = log.count;
         warnings.extend(log.first_failure.as_ref().map(|(at, message)| Warning {
             topic: format!("formula {name}"),
             message: format!(
@@ -95,7 +110,11 @@ fn about_starving(world: &World<'_>) -> Option<Warning> {
 }
 
 /// The worst thing that is wrong with the run as a whole.
-fn about_the_run(world: &World<'_>, context: &ControllerContext, backlog: &Backlog) -> Option<Warning> {
+fn about_the_run(
+    world: &World<'_>,
+    context: &ControllerContext,
+    backlog: &Backlog,
+) -> Option<Warning> {
     let scenario = world.scenario();
     let totals = |workload| world.accounts().totals(Scope::Workload(workload), world.now());
     let totals: Vec<_> = (0..scenario.workloads.len()).map(totals).collect();
@@ -112,15 +131,34 @@ fn about_the_run(world: &World<'_>, context: &ControllerContext, backlog: &Backl
         let at = at.elapsed().rough();
         let cure = more_room(scenario, backlog.holdup);
         let trouble = format!("the queue was still growing at {at} ({waiting} tasks)");
-        ("overloaded", format!("{trouble}, so waits depend on the length of the run: {cure}, or try `poolsim plan`"))
+        (
+            "overloaded",
+            format!(
+                "{trouble}, so waits depend on the length of the run: {cure}, or try `poolsim plan`"
+            ),
+        )
     } else if let Some((spec, work)) = workloads().find(is_cut_short) {
-        let (unfinished, all) = (work.unfinished(), work.submitted());
-        let for_waiting = holdups::greatest(world, context)
-            .map(|holdup| format!("; for those that were still waiting, {}", more_room(scenario, Some(holdup))));
-        let trouble = format!("{unfinished} of {all} tasks of workloads.{} were unfinished at the horizon", spec.name);
-        ("too short", format!("{trouble}: if the run is too short, raise `horizon`{}", for_waiting.unwrap_or_default()))
+        let unfinished = work.unfinished();
+        let all = work.submitted();
+        let for_waiting = holdups::greatest(world, context).map(|holdup| {
+            format!("; for those that were still waiting, {}", more_room(scenario, Some(holdup)))
+        });
+        let trouble = format!(
+            "{unfinished} of {all} tasks of workloads.{} were unfinished at the horizon",
+            spec.name
+        );
+        (
+            "too short",
+            format!(
+                "{trouble}: if the run is too short, raise `horizon`{}",
+                for_waiting.unwrap_or_default()
+            ),
+        )
     } else if submitted == 0 && !scenario.warmup.is_zero() && !scenario.workloads.is_empty() {
-        ("all warm-up", "no workflow arrived after the warm-up, so none is measured: lower `warmup`".to_owned())
+        (
+            "all warm-up",
+            "no workflow arrived after the warm-up, so none is measured: lower `warmup`".to_owned(),
+        )
     } else {
         return None;
     };
@@ -144,15 +182,21 @@ fn why(stop: Stop) -> String {
             limits::STALL_DAYS
         ),
         Stop::TooManyTasks => {
-            format!("it passed the limit of {} tasks at once. Add nodes, or submit less work", limits::TASKS_AT_ONCE)
+            format!(
+                "it passed the limit of {} tasks at once. Add nodes, or submit less work",
+                limits::TASKS_AT_ONCE
+            )
         }
-        Stop::OutOfTime => format!("it reached the limit of {} days. Set a `horizon`", limits::DAYS),
+        Stop::OutOfTime => {
+            format!("it reached the limit of {} days. Set a `horizon`", limits::DAYS)
+        }
     }
 }
 
 /// The key to raise, if it is a limit that holds the work back.
 fn more_room(scenario: &Scenario, holdup: Option<Holdup>) -> String {
-    let autoscaler = |pool| scenario.autoscaler_of(pool).map_or("", |(autoscaler, _)| &autoscaler.name);
+    let autoscaler =
+        |pool| scenario.autoscaler_of(pool).map_or("", |(autoscaler, _)| &autoscaler.name);
     match holdup {
         Some(Holdup::MaxParallel(workload)) => {
             format!("raise `workloads.{}.max_parallel`", scenario.workloads[workload].name)
@@ -160,7 +204,9 @@ fn more_room(scenario: &Scenario, holdup: Option<Holdup>) -> String {
         Some(Holdup::Fleet(fleet, Restraint::Cap(key))) => {
             format!("raise `runners.{}.{key}`", scenario.runners[fleet].name)
         }
-        Some(Holdup::Pool(pool, PoolHoldup::Fixed)) => format!("raise `pools.{}.nodes`", scenario.pools[pool].name),
+        Some(Holdup::Pool(pool, PoolHoldup::Fixed)) => {
+            format!("raise `pools.{}.nodes`", scenario.pools[pool].name)
+        }
         Some(Holdup::Pool(pool, PoolHoldup::Controller(Restraint::Cap(key)))) => {
             format!("raise `autoscalers.{}.{key}`", autoscaler(pool))
         }

@@ -8,10 +8,14 @@ use crate::units::counted;
 pub(super) fn did(command: Command, world: &World<'_>) -> String {
     match command {
         Command::Resize { pool, target, removal } => {
-            let (name, before) = (&world.scenario().pools[pool].name, world.cluster().pools()[pool].target());
+            let name = &world.scenario().pools[pool].name;
+            let before = world.cluster().pools()[pool].target();
             let how = match removal {
                 _ if target >= before => {
-                    return format!("raised pool {name} from {before} to {}", counted(target, "node"));
+                    return format!(
+                        "raised pool {name} from {before} to {}",
+                        counted(target, "node")
+                    );
                 }
                 Removal::Drain => "letting tasks finish",
                 Removal::Retain(_) => "keeping nodes for their tasks' files",
@@ -24,14 +28,28 @@ pub(super) fn did(command: Command, world: &World<'_>) -> String {
             let pool = &world.scenario().pools[pool];
             format!("launched {} in pool {}", pool.offerings[offering], pool.name)
         }
-        Command::Cordon { node, is_closed: true } => format!("closed node {} to new work", name(node, world)),
-        Command::Cordon { node, is_closed: false } => format!("opened node {} again", name(node, world)),
-        Command::Drain(node) | Command::Evict(node) => format!("drained node {}", name(node, world)),
-        Command::Heal(node, HealthAction::Replace) => format!("replaced node {}", name(node, world)),
+        Command::Cordon { node, is_closed: true } => {
+            format!("closed node {} to new work", name(node, world))
+        }
+        Command::Cordon { node, is_closed: false } => {
+            format!("opened node {} again", name(node, world))
+        }
+        Command::Drain(node) | Command::Evict(node) => {
+            format!("drained node {}", name(node, world))
+        }
+        Command::Heal(node, HealthAction::Replace) => {
+            format!("replaced node {}", name(node, world))
+        }
         Command::Heal(node, HealthAction::Reboot) => format!("rebooted node {}", name(node, world)),
-        Command::Heal(node, HealthAction::Exclude) => format!("excluded node {}", name(node, world)),
+        Command::Heal(node, HealthAction::Exclude) => {
+            format!("excluded node {}", name(node, world))
+        }
         Command::WantRunners { fleet, count } => {
-            format!("went from {} to {}", world.runners().fleets()[fleet].target(), counted(count, "runner"))
+            format!(
+                "went from {} to {}",
+                world.runners().fleets()[fleet].target(),
+                counted(count, "runner")
+            )
         }
         Command::StartPod { runner, .. } => format!("started a pod for runner {}", runner.number),
         Command::DeletePod(runner, _) => format!("deleted the pod of runner {}", runner.number),
@@ -45,13 +63,26 @@ pub(super) fn truth(command: Command, world: &World<'_>) -> String {
     match command {
         Command::Resize { pool, .. } | Command::Launch { pool, .. } => {
             let waiting = world.waiting_tasks();
-            let states =
-                NodeState::MEMBERS.iter().zip(world.cluster().pools()[pool].by_state()).filter(|(_, count)| *count > 0);
-            let states: Vec<String> = states.map(|(state, count)| format!("{count} {}", state.name())).collect();
-            let nodes = if states.is_empty() { "no nodes".to_owned() } else { format!("nodes: {}", states.join(", ")) };
-            format!("{} running there and {waiting} waiting ({nodes})", were(world.work().running_in(pool), "task"))
+            let states = NodeState::MEMBERS
+                .iter()
+                .zip(world.cluster().pools()[pool].by_state())
+                .filter(|(_, count)| *count > 0);
+            let states: Vec<String> =
+                states.map(|(state, count)| format!("{count} {}", state.name())).collect();
+            let nodes = if states.is_empty() {
+                "no nodes".to_owned()
+            } else {
+                format!("nodes: {}", states.join(", "))
+            };
+            format!(
+                "{} running there and {waiting} waiting ({nodes})",
+                were(world.work().running_in(pool), "task")
+            )
         }
-        Command::Drain(node) | Command::Evict(node) | Command::Cordon { node, .. } | Command::Heal(node, _) => {
+        Command::Drain(node)
+        | Command::Evict(node)
+        | Command::Cordon { node, .. }
+        | Command::Heal(node, _) => {
             format!(
                 "the node was {}, with {} running",
                 world.cluster().node(node).state().name(),
@@ -66,7 +97,11 @@ pub(super) fn truth(command: Command, world: &World<'_>) -> String {
             format!("{}; {}", pod(runner, world), jobs(runner.fleet as usize, world))
         }
         Command::StandBy { .. } => {
-            format!("{} running and {} waiting", were(world.work().running(), "task"), world.waiting_tasks())
+            format!(
+                "{} running and {} waiting",
+                were(world.work().running(), "task"),
+                world.waiting_tasks()
+            )
         }
     }
 }
@@ -81,7 +116,8 @@ fn name(node: NodeId, world: &World<'_>) -> String {
 }
 
 fn jobs(fleet: usize, world: &World<'_>) -> String {
-    let queued = world.scheduler().queued_for(|destination| destination == Destination::Runners(fleet));
+    let queued =
+        world.scheduler().queued_for(|destination| destination == Destination::Runners(fleet));
     format!("{} running and {queued} queued", were(world.runners().fleets()[fleet].busy(), "job"))
 }
 
@@ -94,7 +130,10 @@ fn pod(runner: RunnerId, world: &World<'_>) -> String {
         Some(PodPhase::Idle(_)) => "it was idle",
         Some(PodPhase::Exiting(_) | PodPhase::Spent) => "its agent was exiting",
         Some(PodPhase::Busy(attempt)) => {
-            return format!("it was {} into a job", (world.now() - world.work().started(attempt)).rough());
+            return format!(
+                "it was {} into a job",
+                (world.now() - world.work().started(attempt)).rough()
+            );
         }
     };
     state.to_owned()

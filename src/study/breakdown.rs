@@ -1,4 +1,5 @@
-//! Figures by stage and by offering, as tables with names in them: of one replication, and their means over many.
+//! Figures by stage and by offering, as tables with names in them:
+//! of one replication, and their means over many.
 
 use std::sync::Arc;
 
@@ -99,7 +100,8 @@ impl Breakdown {
             let offering = &pool.offerings[used.offering];
             let purchase = offering.purchase.map_or("", |purchase| purchase.name());
             let names = [pool.name.as_str(), &offering.instance_type, &offering.zone, purchase];
-            offerings.push(names.map(Arc::from).into(), OF_AN_OFFERING.iter().map(|(_, of)| of(used)));
+            offerings
+                .push(names.map(Arc::from).into(), OF_AN_OFFERING.iter().map(|(_, of)| of(used)));
         }
         Self { stages, offerings }
     }
@@ -109,7 +111,8 @@ impl Table {
     /// It keeps only what a journal can give back: finite values, and no negative zero.
     fn push(&mut self, names: Names, figures: impl Iterator<Item = Option<f64>>) {
         self.names.push(names);
-        self.figures.extend(figures.map(|figure| figure.filter(|it| it.is_finite()).map(|it| it + 0.0)));
+        self.figures
+            .extend(figures.map(|figure| figure.filter(|it| it.is_finite()).map(|it| it + 0.0)));
     }
 
     /// The figures in a row.
@@ -143,7 +146,10 @@ impl Totals {
     }
 
     pub(super) fn means(&self) -> Breakdown {
-        Breakdown { stages: self.stages.means(self.replications), offerings: self.offerings.means(self.replications) }
+        Breakdown {
+            stages: self.stages.means(self.replications),
+            offerings: self.offerings.means(self.replications),
+        }
     }
 }
 
@@ -163,7 +169,12 @@ impl Sums {
     }
 
     fn means(&self, replications: u32) -> Table {
-        let mean = |(sum, nulls): &(f64, u32)| (*nulls < replications).then(|| sum / f64::from(replications - nulls));
-        Table { names: self.0.keys().cloned().collect(), figures: self.0.values().flatten().map(mean).collect() }
+        let mean = |(sum, nulls): &(f64, u32)| {
+            (*nulls < replications).then(|| sum / f64::from(replications - nulls))
+        };
+        Table {
+            names: self.0.keys().cloned().collect(),
+            figures: self.0.values().flatten().map(mean).collect(),
+        }
     }
 }

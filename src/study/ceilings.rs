@@ -23,10 +23,14 @@ pub(crate) fn autoscaler(scenario: &Scenario, pool: usize) -> Option<(String, Op
 pub(super) fn size_settings(scenario: &Scenario, workloads: &[usize]) -> Vec<String> {
     let mut settings = IndexSet::new();
     for workload in workloads.iter().map(|&index| &scenario.workloads[index]) {
-        settings.extend(workload.max_parallel.map(|_| format!("`workloads.{}.max_parallel`", workload.name)));
+        settings.extend(
+            workload.max_parallel.map(|_| format!("`workloads.{}.max_parallel`", workload.name)),
+        );
         for stage in &workload.stages {
             match &stage.destination {
-                Destination::Pools(pools) => settings.extend(pools.iter().flat_map(|&pool| of_pool(scenario, pool))),
+                Destination::Pools(pools) => {
+                    settings.extend(pools.iter().flat_map(|&pool| of_pool(scenario, pool)))
+                }
                 Destination::Runners(fleet) => settings.extend(of_fleet(scenario, *fleet)),
             }
         }
@@ -58,5 +62,9 @@ fn of_pool(scenario: &Scenario, index: usize) -> Vec<String> {
     };
     let offered = most_offered(pool);
     let count = offered.is_none_or(|offered| asked < offered).then_some(count);
-    count.into_iter().chain(offered.map(|_| key("preemption.trace_scale"))).chain([key("slots")]).collect()
+    count
+        .into_iter()
+        .chain(offered.map(|_| key("preemption.trace_scale")))
+        .chain([key("slots")])
+        .collect()
 }

@@ -73,14 +73,21 @@ pub(crate) struct Setup {
 
 impl Design {
     /// Checks every selection. In a grid some points may be invalid, as long as one is not.
-    pub(crate) fn new(request: Request, mut selections: impl Iterator<Item = Selection>) -> Result<Self> {
+    pub(crate) fn new(
+        request: Request,
+        mut selections: impl Iterator<Item = Selection>,
+    ) -> Result<Self> {
         /// Scenarios are large, so only this many are held at once.
         const BATCH: usize = 64;
         let mut builder = DesignBuilder::default();
         let cells: u64 = request.varied.iter().map(|axis| axis.values.len() as u64).product();
         while let batch @ [_, ..] = &selections.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
-            let resolved: Vec<_> = batch.par_iter().map(|selection| selection.source()?.resolve()).collect();
-            batch.iter().zip(resolved).for_each(|(selection, scenario)| builder.add(selection.clone(), scenario));
+            let resolved: Vec<_> =
+                batch.par_iter().map(|selection| selection.source()?.resolve()).collect();
+            batch
+                .iter()
+                .zip(resolved)
+                .for_each(|(selection, scenario)| builder.add(selection.clone(), scenario));
             builder.check_size(cells)?;
         }
         builder.finish(request)
@@ -108,8 +115,12 @@ impl Design {
                 _ => true,
             })
         };
-        let fits = |setup: &Setup| setup.layout < self.layouts.len() && setup.set.len() == self.request.varied.len();
-        self.request.kind == Kind::Sweep && self.layouts.iter().all(is_whole) && self.setups.iter().all(fits)
+        let fits = |setup: &Setup| {
+            setup.layout < self.layouts.len() && setup.set.len() == self.request.varied.len()
+        };
+        self.request.kind == Kind::Sweep
+            && self.layouts.iter().all(is_whole)
+            && self.setups.iter().all(fits)
     }
 
     /// The layouts, in the form that points share.
@@ -160,10 +171,12 @@ impl DesignBuilder {
                 setup.layout = self.layout_of(scenario.metrics());
                 setup.conditions = scenario.require.clone();
                 setup.warnings = scenario.warnings.clone();
-                setup.is_batch = scenario.workloads.iter().all(|it| matches!(it.arrivals, Arrivals::AtOnce));
+                setup.is_batch =
+                    scenario.workloads.iter().all(|it| matches!(it.arrivals, Arrivals::AtOnce));
                 setup.has_fixed_bill = has_fixed_bill(&scenario);
                 // The cells of a grid differ only in values that flags gave.
-                if setup.role == Role::Point && (setup.set.is_empty() || self.first_valid.is_none()) {
+                if setup.role == Role::Point && (setup.set.is_empty() || self.first_valid.is_none())
+                {
                     self.assumed.extend(setup.source.iter().flat_map(Source::assumed));
                     self.assumed.extend(scenario.pools.iter().flat_map(Pool::assumptions));
                 }
@@ -188,7 +201,8 @@ impl DesignBuilder {
         })
     }
 
-    /// Refuses too large a study early, taking the points still to come to be no smaller than the least so far.
+    /// Refuses too large a study early, taking the points still to come to be no smaller than the
+    /// least so far.
     fn check_size(&self, expected: u64) -> Result<()> {
         let valid = self.setups.iter().rev().take(1_000).filter(|setup| setup.error.is_none());
         let each = valid.map(|setup| u64::from(setup.replications)).min().unwrap_or(0);
@@ -196,13 +210,17 @@ impl DesignBuilder {
         if total <= limits::TOTAL_REPLICATIONS {
             return Ok(());
         }
-        let cause =
-            format!("the study has {total} replications in all, and the limit is {}", limits::TOTAL_REPLICATIONS);
+        let cause = format!(
+            "the study has {total} replications in all, and the limit is {}",
+            limits::TOTAL_REPLICATIONS
+        );
         Err(Error::new(cause).help("lower --reps, or use fewer points"))
     }
 
     fn finish(mut self, request: Request) -> Result<Design> {
-        let is_whole = |group: &[Setup]| group[0].role == Role::Point && group.iter().all(|arm| arm.error.is_none());
+        let is_whole = |group: &[Setup]| {
+            group[0].role == Role::Point && group.iter().all(|arm| arm.error.is_none())
+        };
         let can_go_on = !request.varied.is_empty() && with_stresses(&self.setups).any(is_whole);
         let first = match (self.first_valid, self.first_error) {
             (_, Some(error)) if !can_go_on => return Err(error),
@@ -210,7 +228,8 @@ impl DesignBuilder {
         };
         let metrics = self.layouts.concat();
         for text in &request.required {
-            let condition = Condition::parse(text, &metrics).map_err(|error| error.at(Place::whole("--require")))?;
+            let condition = Condition::parse(text, &metrics)
+                .map_err(|error| error.at(Place::whole("--require")))?;
             for setup in &mut self.setups {
                 setup.conditions.retain(|own| own.text != condition.text);
                 setup.conditions.push(condition.clone());
@@ -233,8 +252,11 @@ impl DesignBuilder {
 }
 
 fn has_fixed_bill(scenario: &Scenario) -> bool {
-    let keeps_its_nodes =
-        |pool: &Pool| pool.offerings.iter().all(|it| it.preemption.lifetime.is_none() && it.preemption.trace.is_none());
+    let keeps_its_nodes = |pool: &Pool| {
+        pool.offerings
+            .iter()
+            .all(|it| it.preemption.lifetime.is_none() && it.preemption.trace.is_none())
+    };
     let is_left_alone = scenario.autoscalers.is_empty() && scenario.faults.is_empty();
     scenario.horizon.is_some() && is_left_alone && scenario.pools.iter().all(keeps_its_nodes)
 }
@@ -245,9 +267,13 @@ pub(super) fn with_stresses(setups: &[Setup]) -> impl Iterator<Item = &[Setup]> 
 }
 
 fn columns(metrics: &[Metric]) -> Vec<Column> {
-    let total = |measure| metrics.iter().position(|metric| metric.scope == Scope::All && metric.measure == measure);
+    let total = |measure| {
+        metrics.iter().position(|metric| metric.scope == Scope::All && metric.measure == measure)
+    };
     let estimator = |metric: &Metric| match metric.measure {
-        Measure::CostPerSuccess => Some(Estimator::Ratio(total(Measure::Cost)?, total(Measure::WorkflowsSucceeded)?)),
+        Measure::CostPerSuccess => {
+            Some(Estimator::Ratio(total(Measure::Cost)?, total(Measure::WorkflowsSucceeded)?))
+        }
         _ => metric.yes_or_no.then_some(Estimator::YesOrNo),
     };
     let column = |metric: &Metric| Column {

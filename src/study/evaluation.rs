@@ -40,7 +40,10 @@ impl Runner<'_> {
         for (mut evaluation, count) in targets {
             let Evaluation { setup, samples } = evaluation.borrow_mut();
             samples.repeat_if_deterministic(count);
-            jobs.push(Job { setup, numbers: samples.first + samples.len..samples.first + count.max(samples.len) });
+            jobs.push(Job {
+                setup,
+                numbers: samples.first + samples.len..samples.first + count.max(samples.len),
+            });
             open.push(Some((evaluation, count)));
         }
         self.run(jobs, |index, sample| {

@@ -12,16 +12,21 @@ pub(crate) fn parse_axes(texts: &[String]) -> Result<Vec<Axis>> {
     let at = |text: &str| Place::whole(format!("--vary {}", shortened(text, 100)));
     let parsed = texts.iter().map(|text| parse_axis(text).map_err(|error| error.at(at(text))));
     let parsed = parsed.collect::<Result<Vec<_>>>()?;
-    let size: f64 = parsed.iter().map(|(_, items)| items.iter().map(Item::len).sum::<f64>()).product();
+    let size: f64 =
+        parsed.iter().map(|(_, items)| items.iter().map(Item::len).sum::<f64>()).product();
     if size > limits::POINTS as f64 {
         let size = if size < 1e15 { size.to_string() } else { format!("{size:.1e}") };
         let cause = format!("the grid has {size} points, and the limit is {}", limits::POINTS);
-        return Err(Error::new(cause).help("vary fewer keys, or take larger steps, as in 10..1000:10"));
+        return Err(
+            Error::new(cause).help("vary fewer keys, or take larger steps, as in 10..1000:10")
+        );
     }
     let mut axes: Vec<Axis> = Vec::new();
     for ((key, items), text) in parsed.into_iter().zip(texts) {
         if axes.iter().any(|axis| axis.key == key) {
-            return Err(Error::new(format!("{} is varied twice", quoted(key))).at(at(text)).help("join its values"));
+            return Err(Error::new(format!("{} is varied twice", quoted(key)))
+                .at(at(text))
+                .help("join its values"));
         }
         let values: indexmap::IndexSet<String> = items.iter().flat_map(Item::values).collect();
         axes.push(Axis { key: key.to_owned(), values: values.into_iter().collect() });
@@ -42,7 +47,9 @@ pub(super) fn cells(axes: &[Axis]) -> impl Iterator<Item = Vec<(String, String)>
 }
 
 fn parse_axis(text: &str) -> Result<(&str, Vec<Item<'_>>)> {
-    let (key, values) = text.split_once('=').ok_or_else(|| Error::new("there is no `=` after the key").help(FORM))?;
+    let (key, values) = text
+        .split_once('=')
+        .ok_or_else(|| Error::new("there is no `=` after the key").help(FORM))?;
     let items = split_list(values)?.into_iter().map(Item::parse).collect::<Result<_>>()?;
     Ok((key.trim(), items))
 }
@@ -68,7 +75,8 @@ fn split_list(text: &str) -> Result<Vec<&str>> {
         }
     }
     if depth != 0 || quote.is_some() {
-        return Err(Error::new("its brackets or quotes do not pair up").help("close each one that is opened"));
+        return Err(Error::new("its brackets or quotes do not pair up")
+            .help("close each one that is opened"));
     }
     items.push(text[start..].trim());
     Ok(items)
@@ -93,16 +101,22 @@ impl<'a> Item<'a> {
             return Err(Error::new("a value is empty").help(FORM));
         }
         // A path such as ../a.json or 2024/../a.json is no range.
-        let is_range = |(from, rest): &(&str, &str)| split_unit(from).is_some() && !rest.starts_with(['/', '\\']);
-        let Some((from, rest)) = text.split_once("..").filter(is_range) else { return Ok(Self::Value(text)) };
+        let is_range = |(from, rest): &(&str, &str)| {
+            split_unit(from).is_some() && !rest.starts_with(['/', '\\'])
+        };
+        let Some((from, rest)) = text.split_once("..").filter(is_range) else {
+            return Ok(Self::Value(text));
+        };
         let (to, step) = rest.split_once(':').map_or((rest, None), |(to, step)| (to, Some(step)));
         let refuse = |why: &str| Error::new(format!("the range {} {why}", quoted(text)));
         let is_count = |end: &str| end.trim().parse::<u64>().is_ok();
         if step.is_none() && !(is_count(from) && is_count(to)) {
             return Err(refuse("needs a step, as its ends are not both counts").help(FORM));
         }
-        let ([from, to, step], notation) = read_alike([from, to, step.unwrap_or("1")])
-            .ok_or_else(|| refuse("needs ends and a step that are numbers in one unit").help(FORM))?;
+        let ([from, to, step], notation) =
+            read_alike([from, to, step.unwrap_or("1")]).ok_or_else(|| {
+                refuse("needs ends and a step that are numbers in one unit").help(FORM)
+            })?;
         if to < from {
             return Err(refuse("is empty: it has 0 points").help("put the lower end first"));
         }
@@ -122,7 +136,9 @@ impl<'a> Item<'a> {
     fn values(&self) -> impl Iterator<Item = String> {
         (0..self.len() as u32).map(move |index| match self {
             Self::Value(text) => (*text).to_owned(),
-            Self::Range { from, step, notation, .. } => notation.write(from + f64::from(index) * step),
+            Self::Range { from, step, notation, .. } => {
+                notation.write(from + f64::from(index) * step)
+            }
         })
     }
 }
@@ -131,7 +147,9 @@ impl Notation<'_> {
     fn write(&self, number: f64) -> String {
         match self {
             // Fifteen digits, so that three steps of 0.1 give 0.3.
-            Self::Unit(unit) => format!("{}{unit}", format!("{number:.14e}").parse().unwrap_or(number)),
+            Self::Unit(unit) => {
+                format!("{}{unit}", format!("{number:.14e}").parse().unwrap_or(number))
+            }
             Self::Time => Span::from_micros_f64(number).to_string(),
         }
     }
@@ -143,7 +161,10 @@ fn read_alike(texts: [&str; 3]) -> Option<([f64; 3], Notation<'_>)> {
     let from = from?;
     let to = to?;
     let step = step?;
-    if from.1 == to.1 && to.1 == step.1 && (from.1.contains('/') || !from.1.contains(|c: char| c.is_ascii_digit())) {
+    if from.1 == to.1
+        && to.1 == step.1
+        && (from.1.contains('/') || !from.1.contains(|c: char| c.is_ascii_digit()))
+    {
         return Some(([from.0, to.0, step.0], Notation::Unit(from.1)));
     }
     let [from, to, step] = texts.map(|text| text.parse().ok().map(Span::micros_f64));
@@ -152,7 +173,8 @@ fn read_alike(texts: [&str; 3]) -> Option<([f64; 3], Notation<'_>)> {
 
 fn split_unit(text: &str) -> Option<(f64, &str)> {
     let text = text.trim();
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     Some((number.parse().ok().filter(|number: &f64| number.is_finite())?, unit.trim()))
 }
 

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::{Sample, Setup};
 use crate::limits;
 
-/// No study reports replications from this number on, so whatever wins on them can be confirmed on the usual ones.
+/// No study reports replications from this number on, so whatever wins on them can be confirmed on
+/// the usual ones.
 pub(super) const FIRST_UNREPORTED: u32 = 32 * limits::REPLICATIONS;
 
 /// A point is known by its arguments, so one memory serves the points of one scenario.
@@ -35,7 +36,10 @@ impl Memory {
 
     pub(super) fn keep(&self, setup: &Setup, number: u32, sample: &Sample) {
         // Breakdowns are large, and only a report needs them.
-        let breakdown = sample.breakdown.clone().filter(|_| number < FIRST_UNREPORTED || sample.is_deterministic);
+        let breakdown = sample
+            .breakdown
+            .clone()
+            .filter(|_| number < FIRST_UNREPORTED || sample.is_deterministic);
         let sample = Sample { breakdown, ..sample.clone() };
         self.lock().entry(setup.arguments.clone()).or_default().insert(number, sample);
     }

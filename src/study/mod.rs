@@ -1,6 +1,7 @@
 //! Many replications: statistics, comparisons, sweeps and plans. It returns data.
 //!
-//! `Selection`s are checked into a `Design`; `sweep` or `plan` runs it on a `Runner`, and gives a `Study`.
+//! `Selection`s are checked into a `Design`;
+//! `sweep` or `plan` runs it on a `Runner`, and gives a `Study`.
 //! `compare` does all of that for any list of overrides.
 
 pub(crate) mod backtest;
@@ -28,7 +29,9 @@ pub(crate) use design::{Design, Request, Setup};
 pub(crate) use grid::parse_axes;
 pub(crate) use memory::Memory;
 pub(crate) use outcome::{Axis, Kind, Outcome, Plan, Study};
-pub(crate) use plan::{Screening, Standing, design_plan, design_points, follow, plan, screen, survey};
+pub(crate) use plan::{
+    Screening, Standing, design_plan, design_points, follow, plan, screen, survey,
+};
 pub use point::Estimate;
 pub(crate) use point::{Column, Estimator, Interval, Point, Requirement, Verdict, shell_words};
 pub(crate) use runner::{Journal, Progress, Runner, Sample};

@@ -68,9 +68,13 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// Whether the scenario as written meets every requirement, and beats all the points that were tried.
+    /// Whether the scenario as written meets every requirement, and beats all the points that were
+    /// tried.
     pub(crate) fn base_is_better(&self) -> bool {
-        let holds = self.base.as_ref().is_some_and(|base| base.verdict().is_none_or(|it| it == Verdict::Holds));
+        let holds = self
+            .base
+            .as_ref()
+            .is_some_and(|base| base.verdict().is_none_or(|it| it == Verdict::Holds));
         holds && self.saving.is_some_and(|saving| saving.high.unwrap_or(saving.mean) < 0.0)
     }
 }
@@ -98,7 +102,12 @@ impl Study {
     /// The index of the point whose replication 0 is recorded for the timeline: a plan's winner or
     /// nearest miss, and otherwise the first that ran.
     pub(crate) fn featured(&self) -> Option<usize> {
-        let chosen = |plan: &Plan| plan.outcomes.iter().position(|it| *it == Outcome::Best).or(plan.nearest_miss);
-        self.plan.as_ref().and_then(chosen).or_else(|| self.points.iter().position(|point| point.error.is_none()))
+        let chosen = |plan: &Plan| {
+            plan.outcomes.iter().position(|it| *it == Outcome::Best).or(plan.nearest_miss)
+        };
+        self.plan
+            .as_ref()
+            .and_then(chosen)
+            .or_else(|| self.points.iter().position(|point| point.error.is_none()))
     }
 }

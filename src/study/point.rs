@@ -97,7 +97,8 @@ pub struct Estimate {
     pub n: u32,
 }
 
-/// A figure with its confidence interval. An end is none if the replications are too few to give it.
+/// A figure with its confidence interval.
+/// An end is none if the replications are too few to give it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub(crate) struct Interval {
     pub(crate) mean: f64,
@@ -153,8 +154,11 @@ impl Point {
             }) as u32
         };
         let sure = Confidence::REPORTED;
-        let deltas = |base| samples.columns.iter().map(|column| samples.delta(base, &column.name, sure)).collect();
-        let estimates: Vec<Estimate> = (0..samples.columns.len()).map(|column| samples.estimate(column)).collect();
+        let deltas = |base| {
+            samples.columns.iter().map(|column| samples.delta(base, &column.name, sure)).collect()
+        };
+        let estimates: Vec<Estimate> =
+            (0..samples.columns.len()).map(|column| samples.estimate(column)).collect();
         Self {
             replications: samples.len,
             is_deterministic: samples.is_deterministic,
@@ -163,7 +167,11 @@ impl Point {
             warnings: of_replications(samples),
             setting_warnings: setup.warnings.clone(),
             typical: samples.nearest_to(&estimates),
-            requirements: setup.conditions.iter().map(|condition| judge(condition, evaluation)).collect(),
+            requirements: setup
+                .conditions
+                .iter()
+                .map(|condition| judge(condition, evaluation))
+                .collect(),
             breakdown: samples.breakdowns.as_ref().map(Totals::means),
             columns: samples.columns.clone(),
             places: estimates.into_iter().map(&mut place).collect(),
@@ -178,17 +186,25 @@ impl Point {
         self.is_deterministic && self.stresses.iter().all(Self::is_exact)
     }
 
-    /// Why its figures leave out some of its work, as it is or under a stress: `it is overloaded: ...`.
+    /// Why its figures leave out some of its work, as it is or under a stress:
+    /// `it is overloaded: ...`.
     pub(crate) fn why_incomplete(&self) -> Option<String> {
-        let stopped = (self.stopped > 0)
-            .then(|| format!("{} of its {} replications were stopped", self.stopped, self.replications));
-        let under = |stress: &Self| Some(format!("under {}, {}", stress.name, stress.why_incomplete()?));
-        stopped.or_else(|| self.work_left_undone.clone()).or_else(|| self.stresses.iter().find_map(under))
+        let stopped = (self.stopped > 0).then(|| {
+            format!("{} of its {} replications were stopped", self.stopped, self.replications)
+        });
+        let under =
+            |stress: &Self| Some(format!("under {}, {}", stress.name, stress.why_incomplete()?));
+        stopped
+            .or_else(|| self.work_left_undone.clone())
+            .or_else(|| self.stresses.iter().find_map(under))
     }
 
     /// A requirement's note, unless it is about the luck of a point that has none.
     pub(crate) fn note_on<'a>(&self, requirement: &'a Requirement) -> Option<&'a String> {
-        requirement.note.as_ref().filter(|_| !self.is_deterministic || requirement.verdict != Verdict::Holds)
+        requirement
+            .note
+            .as_ref()
+            .filter(|_| !self.is_deterministic || requirement.verdict != Verdict::Holds)
     }
 
     /// Every metric, in the scenario's order.
@@ -217,17 +233,26 @@ impl Point {
     pub(crate) fn cost_by_type(&self) -> Vec<(&str, &str, f64)> {
         let column = Layout::of_offerings().figures.iter().position(|name| name == "cost");
         let mut costs: IndexMap<(&str, &str), f64> = IndexMap::new();
-        for (names, figures) in self.breakdown.iter().flat_map(|breakdown| breakdown.offerings.rows()) {
-            if let ([_, name, _, purchase], Some(cost)) = (&names[..], column.and_then(|column| figures[column])) {
+        for (names, figures) in
+            self.breakdown.iter().flat_map(|breakdown| breakdown.offerings.rows())
+        {
+            if let ([_, name, _, purchase], Some(cost)) =
+                (&names[..], column.and_then(|column| figures[column]))
+            {
                 *costs.entry((name, purchase)).or_default() += cost;
             }
         }
         costs.retain(|(name, _), _| !name.is_empty());
-        costs.sorted_by(|_, a, _, b| b.total_cmp(a)).map(|((name, purchase), cost)| (name, purchase, cost)).collect()
+        costs
+            .sorted_by(|_, a, _, b| b.total_cmp(a))
+            .map(|((name, purchase), cost)| (name, purchase, cost))
+            .collect()
     }
 
     pub(crate) fn is_yes_or_no(&self, metric: &str) -> bool {
-        self.columns.iter().any(|column| column.name == metric && column.estimator == Estimator::YesOrNo)
+        self.columns
+            .iter()
+            .any(|column| column.name == metric && column.estimator == Estimator::YesOrNo)
     }
 
     /// Each metric's paired difference from the study's base, if this point is compared with one.
@@ -268,9 +293,11 @@ impl Verdict {
 /// Words as a shell reads them back, quoted only where they must be.
 pub(crate) fn shell_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=.,/:%@".contains(c);
-    let quote = |word: &str| match !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    };
+    let quote =
+        |word: &str| match !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain)
+        {
+            true => word.to_owned(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        };
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }

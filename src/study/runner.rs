@@ -25,7 +25,8 @@ pub(crate) struct Sample {
 
 /// Where finished replications are kept, so that a study that was stopped can go on.
 ///
-/// A study asks for its replications in the same order every time, so a journal is read from its start.
+/// A study asks for its replications in the same order every time, so a journal is read from its
+/// start.
 pub(crate) trait Journal {
     /// The next replication that was kept, if it is this one. After one miss, there are no more.
     fn recall(&mut self, setup: &Setup, number: u32) -> Option<Sample>;
@@ -54,7 +55,10 @@ pub(crate) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub(crate) fn new(journal: Option<&'a mut dyn Journal>, progress: Option<&'a dyn Progress>) -> Self {
+    pub(crate) fn new(
+        journal: Option<&'a mut dyn Journal>,
+        progress: Option<&'a dyn Progress>,
+    ) -> Self {
         Self { journal, progress, memory: None }
     }
 
@@ -63,8 +67,13 @@ impl<'a> Runner<'a> {
         Self { memory: Some(memory), ..self }
     }
 
-    /// Gives `fold` each replication with the index of its job, in the order of the jobs and their numbers.
-    pub(super) fn run(&mut self, mut jobs: Vec<Job>, mut fold: impl FnMut(usize, Sample)) -> Result<()> {
+    /// Gives `fold` each replication with the index of its job, in the order of the jobs and their
+    /// numbers.
+    pub(super) fn run(
+        &mut self,
+        mut jobs: Vec<Job>,
+        mut fold: impl FnMut(usize, Sample),
+    ) -> Result<()> {
         self.recall(&mut jobs, &mut fold);
         if let Some(progress) = self.progress {
             progress.add_planned(jobs.iter().map(|job| job.numbers.len() as u64).sum());
@@ -100,7 +109,8 @@ impl<'a> Runner<'a> {
         'a: 'j,
     {
         let memory = self.memory;
-        // Threads may be this far ahead of the slowest batch, which bounds the results that wait in memory.
+        // Threads may be this far ahead of the slowest batch, which bounds the results that wait in
+        // memory.
         let most_pending = 32 * rayon::current_num_threads();
         let mut pending = VecDeque::new();
         loop {
@@ -130,7 +140,8 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// A caller that is itself one of rayon's threads works while it waits, as there may be no other to do the work.
+/// A caller that is itself one of rayon's threads works while it waits, as there may be no other to
+/// do the work.
 fn wait_for<T>(receiver: &Receiver<T>) -> Option<T> {
     loop {
         match receiver.try_recv() {
@@ -167,7 +178,8 @@ struct Batch<'a> {
     shared: Arc<Shared>,
 }
 
-/// What the batches of a job share. The first that needs it makes it, and it is freed with the last.
+/// What the batches of a job share.
+/// The first that needs it makes it, and it is freed with the last.
 #[derive(Default)]
 struct Shared {
     simulator: OnceLock<Result<Simulator>>,
@@ -208,7 +220,9 @@ impl<'a> Iterator for Batches<'a> {
 
 impl Batch<'_> {
     fn run(&self, memory: Option<&Memory>) -> Result<Vec<Sample>> {
-        let Some(memory) = memory else { return self.numbers.clone().map(|number| self.sample(number)).collect() };
+        let Some(memory) = memory else {
+            return self.numbers.clone().map(|number| self.sample(number)).collect();
+        };
         let sample = |number| match memory.recall(self.setup, number) {
             Some(sample) => Ok(sample),
             None => self.sample(number).inspect(|sample| memory.keep(self.setup, number, sample)),
@@ -233,8 +247,13 @@ impl Batch<'_> {
 impl Sample {
     pub(crate) fn simulated(simulator: &Simulator, number: u32) -> Self {
         let (mut replication, has_drawn) = watch_draws(|| simulator.run(number));
-        let breakdown = Breakdown::new(simulator.scenario(), &std::mem::take(&mut replication.breakdown));
-        Self { replication: normalised(replication), breakdown: Some(breakdown.into()), is_deterministic: !has_drawn }
+        let breakdown =
+            Breakdown::new(simulator.scenario(), &std::mem::take(&mut replication.breakdown));
+        Self {
+            replication: normalised(replication),
+            breakdown: Some(breakdown.into()),
+            is_deterministic: !has_drawn,
+        }
     }
 }
 

@@ -72,12 +72,18 @@ impl Samples {
         for (series, value) in self.series.iter_mut().zip(values) {
             match series {
                 Series::Same(same) if same.to_bits() == value.to_bits() => {}
-                Series::Same(same) => *series = Series::Each([vec![*same; self.len as usize], vec![value]].concat()),
+                Series::Same(same) => {
+                    *series = Series::Each([vec![*same; self.len as usize], vec![value]].concat())
+                }
                 Series::Each(each) => each.push(value),
             }
         }
         for warning in replication.warnings {
-            let first = WarningCount { count: 0, replication: self.first + self.len, message: warning.message };
+            let first = WarningCount {
+                count: 0,
+                replication: self.first + self.len,
+                message: warning.message,
+            };
             self.warnings.entry(warning.topic).or_insert(first).count += 1;
         }
         self.len += 1;
@@ -99,7 +105,9 @@ impl Samples {
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
         let is_same = |column| {
             let own = self.values(column);
-            own.iter().zip(&*other.values(column)).all(|(own, other)| own.to_bits() == other.to_bits())
+            own.iter()
+                .zip(&*other.values(column))
+                .all(|(own, other)| own.to_bits() == other.to_bits())
         };
         self.columns == other.columns && (0..self.columns.len()).all(is_same)
     }
@@ -132,13 +140,23 @@ impl Samples {
     /// The mean, with its interval kept to what the metric can be.
     pub(super) fn interval(&self, column: usize, confidence: Confidence) -> Option<Interval> {
         let interval = match self.columns[column].estimator {
-            Estimator::YesOrNo if !self.is_deterministic => confidence.chance(&self.present(column))?,
+            Estimator::YesOrNo if !self.is_deterministic => {
+                confidence.chance(&self.present(column))?
+            }
             Estimator::Mean | Estimator::YesOrNo => confidence.mean(&self.present(column))?,
             Estimator::Ratio(..) => confidence.jackknife(&self.ratio(column, self.len)?),
         };
-        let most = if self.columns[column].unit == Unit::Share { interval.mean.max(1.0) } else { f64::INFINITY };
+        let most = if self.columns[column].unit == Unit::Share {
+            interval.mean.max(1.0)
+        } else {
+            f64::INFINITY
+        };
         let possible = |end: f64| end.clamp(interval.mean.min(0.0), most);
-        Some(Interval { low: interval.low.map(possible), high: interval.high.map(possible), ..interval })
+        Some(Interval {
+            low: interval.low.map(possible),
+            high: interval.high.map(possible),
+            ..interval
+        })
     }
 
     pub(super) fn estimate(&self, column: usize) -> Estimate {
@@ -160,33 +178,48 @@ impl Samples {
                 && low < high
             {
                 // A null, and any value further off than the spread, count as one spread.
-                let gaps = values.iter().map(|value| ((value - mean) / (high - low)).powi(2).min(1.0));
+                let gaps =
+                    values.iter().map(|value| ((value - mean) / (high - low)).powi(2).min(1.0));
                 distances.iter_mut().zip(gaps).for_each(|(distance, gap)| *distance += gap);
             }
         }
-        (self.first..).zip(distances).min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.first, |(number, _)| number)
+        (self.first..)
+            .zip(distances)
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .map_or(self.first, |(number, _)| number)
     }
 
     /// This point's metric less `other`'s, over the replications in which both have a value.
-    pub(super) fn delta(&self, other: &Self, metric: &str, confidence: Confidence) -> Option<Interval> {
+    pub(super) fn delta(
+        &self,
+        other: &Self,
+        metric: &str,
+        confidence: Confidence,
+    ) -> Option<Interval> {
         let column = self.column(metric)?;
         let others = other.column(metric)?;
         if let Estimator::Ratio(..) = self.columns[column].estimator {
             let shared = self.len.min(other.len);
-            return Some(confidence.jackknife(&self.ratio(column, shared)?.less(&other.ratio(others, shared)?)));
+            return Some(
+                confidence
+                    .jackknife(&self.ratio(column, shared)?.less(&other.ratio(others, shared)?)),
+            );
         }
-        let is_yes_or_no = |samples: &Self, column: usize| samples.columns[column].estimator == Estimator::YesOrNo;
+        let is_yes_or_no =
+            |samples: &Self, column: usize| samples.columns[column].estimator == Estimator::YesOrNo;
         let are_chances = is_yes_or_no(self, column) && is_yes_or_no(other, others);
         let own = self.values(column);
         let others = other.values(others);
-        let pairs = own.iter().zip(&*others).filter(|(own, other)| !own.is_nan() && !other.is_nan());
+        let pairs =
+            own.iter().zip(&*others).filter(|(own, other)| !own.is_nan() && !other.is_nan());
         let (own, others): (Vec<f64>, Vec<f64>) = pairs.unzip();
         // Points that agree in every replication differ by exactly 0, whatever the metric.
         let is_exact = self.is_deterministic && other.is_deterministic;
         if are_chances && own != others && !is_exact {
             return confidence.chance_difference(&own, &others);
         }
-        confidence.mean(&own.iter().zip(&others).map(|(own, other)| own - other).collect::<Vec<_>>())
+        confidence
+            .mean(&own.iter().zip(&others).map(|(own, other)| own - other).collect::<Vec<_>>())
     }
 
     pub(super) fn present(&self, column: usize) -> Vec<f64> {

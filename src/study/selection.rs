@@ -40,8 +40,13 @@ impl Selection {
 
     pub(crate) fn with_variant(&self, variant: &str) -> Self {
         Self {
-            name: if self.name == BASE { variant.to_owned() } else { format!("{}+{variant}", self.name) },
-            arguments: [&self.arguments[..], &["--variant".to_owned(), variant.to_owned()]].concat(),
+            name: if self.name == BASE {
+                variant.to_owned()
+            } else {
+                format!("{}+{variant}", self.name)
+            },
+            arguments: [&self.arguments[..], &["--variant".to_owned(), variant.to_owned()]]
+                .concat(),
             source: self.source().and_then(|source| source.with_variant(variant)),
             ..self.clone()
         }
@@ -49,9 +54,11 @@ impl Selection {
 
     /// This selection with each key set to its value, and named after them. `flag` is for messages.
     pub(crate) fn with_settings(&self, flag: &str, set: Vec<(String, String)>) -> Self {
-        let settings: Vec<String> = set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let settings: Vec<String> =
+            set.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let flags = settings.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]);
-        let apply = |source: Source, (key, value): &(String, String)| source.with_setting(flag, key, value);
+        let apply =
+            |source: Source, (key, value): &(String, String)| source.with_setting(flag, key, value);
         Self {
             name: settings.join(" "),
             arguments: self.arguments.iter().cloned().chain(flags).collect(),
@@ -63,7 +70,8 @@ impl Selection {
 
     /// The same point, with another number of replications.
     pub(crate) fn with_replications(&self, count: u32) -> Self {
-        let set = |source: &Source| source.with_setting("--reps", "replications", &count.to_string());
+        let set =
+            |source: &Source| source.with_setting("--reps", "replications", &count.to_string());
         Self { source: self.source().and_then(set), ..self.clone() }
     }
 

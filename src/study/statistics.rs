@@ -72,7 +72,8 @@ impl Confidence {
         let both = own.iter().zip(other).map(|(own, other)| own * other).sum::<f64>() / n;
         let covariance = both - first.mean * second.mean;
         // Newcombe's correction for continuity.
-        let covariance = if covariance > 0.0 { (covariance - 0.5 / n).max(0.0) } else { covariance };
+        let covariance =
+            if covariance > 0.0 { (covariance - 0.5 / n).max(0.0) } else { covariance };
         let spread = (first.mean * (1.0 - first.mean) * second.mean * (1.0 - second.mean)).sqrt();
         let correlation = if spread > 0.0 { covariance / spread } else { 0.0 };
         let reach = |ends: (f64, f64)| {
@@ -82,16 +83,25 @@ impl Confidence {
         };
         let mean = first.mean - second.mean;
         let low = first.low.zip(second.high).map(|ends| mean - reach(ends));
-        Some(Interval { mean, low, high: first.high.zip(second.low).map(|ends| mean + reach(ends)) })
+        Some(Interval {
+            mean,
+            low,
+            high: first.high.zip(second.low).map(|ends| mean + reach(ends)),
+        })
     }
 
     /// The jackknife's interval for a ratio of totals, or a difference of two.
     pub(super) fn jackknife(self, ratio: &Ratio) -> Interval {
         let n = ratio.without_each.len();
-        self.around(ratio.value, n, squared_deviations(&ratio.without_each) * (n as f64 - 1.0) / n as f64)
+        self.around(
+            ratio.value,
+            n,
+            squared_deviations(&ratio.without_each) * (n as f64 - 1.0) / n as f64,
+        )
     }
 
-    /// The quantile of `sorted`, between the two order statistics that bound it whatever the distribution.
+    /// The quantile of `sorted`, between the two order statistics that bound it whatever the
+    /// distribution.
     pub(super) fn quantile(self, sorted: &[f64], quantile: f64) -> Option<Interval> {
         let n = sorted.len();
         let low = self.rank_below(n, quantile).map(|rank| sorted[rank - 1]);
@@ -109,7 +119,9 @@ impl Confidence {
         let mut chance_of_fewer = 0.0;
         let is_sure = |below: &usize| {
             let ways = ln_binomial(n as u64, *below as u64);
-            chance_of_fewer += (ways + *below as f64 * quantile.ln() + (n - below) as f64 * (-quantile).ln_1p()).exp();
+            chance_of_fewer +=
+                (ways + *below as f64 * quantile.ln() + (n - below) as f64 * (-quantile).ln_1p())
+                    .exp();
             chance_of_fewer <= self.tail
         };
         (0..n).take_while(is_sure).last().map(|below| below + 1)
@@ -134,13 +146,15 @@ impl Ratio {
     pub(super) fn new(above: &[f64], below: &[f64]) -> Option<Self> {
         let value = mean(above)? / mean(below)?;
         let totals: (f64, f64) = (above.iter().sum(), below.iter().sum());
-        let without_each = above.iter().zip(below).map(|(above, below)| (totals.0 - above) / (totals.1 - below));
+        let without_each =
+            above.iter().zip(below).map(|(above, below)| (totals.0 - above) / (totals.1 - below));
         value.is_finite().then(|| Self { value, without_each: without_each.collect() })
     }
 
     /// The difference from a ratio over the same replications.
     pub(super) fn less(&self, other: &Self) -> Self {
-        let without_each = self.without_each.iter().zip(&other.without_each).map(|(own, other)| own - other);
+        let without_each =
+            self.without_each.iter().zip(&other.without_each).map(|(own, other)| own - other);
         Self { value: self.value - other.value, without_each: without_each.collect() }
     }
 }
@@ -182,7 +196,13 @@ mod tests {
 
     #[test]
     fn t_quantiles_match_the_tables() {
-        for (n, t) in [(2, 12.706_205), (10, 2.262_157), (101, 1.983_972), (1_001, 1.962_339), (1_000_000, 1.959_966)] {
+        for (n, t) in [
+            (2, 12.706_205),
+            (10, 2.262_157),
+            (101, 1.983_972),
+            (1_001, 1.962_339),
+            (1_000_000, 1.959_966),
+        ] {
             assert!((SURE.t(n) - t).abs() < 2e-6, "{n}");
         }
     }
@@ -198,12 +218,17 @@ mod tests {
     fn equal_values_give_exactly_that_value() {
         let exactly = |mean| Interval { mean, low: Some(mean), high: Some(mean) };
         assert_eq!(SURE.mean(&[0.1; 100]), Some(exactly(0.1)));
-        assert_eq!(SURE.jackknife(&Ratio::new(&[0.1; 100], &[3.0; 100]).unwrap()), exactly(0.1 / 3.0));
+        assert_eq!(
+            SURE.jackknife(&Ratio::new(&[0.1; 100], &[3.0; 100]).unwrap()),
+            exactly(0.1 / 3.0)
+        );
     }
 
     #[test]
     fn a_chance_has_wilsons_interval() {
-        let of = |ones, n| SURE.chance(&(0..n).map(|i| f64::from(i < ones)).collect::<Vec<_>>()).unwrap();
+        let of = |ones, n| {
+            SURE.chance(&(0..n).map(|i| f64::from(i < ones)).collect::<Vec<_>>()).unwrap()
+        };
         assert_ends(of(30, 100), 0.218_95, 0.395_85);
         assert_ends(of(0, 20), 0.0, 0.161_13);
     }
@@ -211,9 +236,15 @@ mod tests {
     #[test]
     fn a_difference_of_chances_is_unsure_even_if_every_pair_agrees_on_it() {
         // Wilson's interval for 6 of 6 reaches down by 0.390334, and that for 0 of 6 as far up.
-        assert_ends(SURE.chance_difference(&[1.0; 6], &[0.0; 6]).unwrap(), 1.0 - 0.390_334 * 2_f64.sqrt(), 1.0);
+        assert_ends(
+            SURE.chance_difference(&[1.0; 6], &[0.0; 6]).unwrap(),
+            1.0 - 0.390_334 * 2_f64.sqrt(),
+            1.0,
+        );
         // Of 50 pairs, 36 have both, 12 only the first and 2 only the second.
-        let of = |is_one: fn(u32) -> bool| (0..50).map(|pair| f64::from(is_one(pair))).collect::<Vec<_>>();
+        let of = |is_one: fn(u32) -> bool| {
+            (0..50).map(|pair| f64::from(is_one(pair))).collect::<Vec<_>>()
+        };
         let first = of(|pair| pair < 48);
         let second = of(|pair| !(36..48).contains(&pair));
         assert_ends(SURE.chance_difference(&first, &second).unwrap(), 0.0569, 0.3404);
@@ -231,8 +262,13 @@ mod tests {
 
     #[test]
     fn quantiles_lie_between_the_tabled_ranks() {
-        let of = |n, quantile| SURE.quantile(&(1..=n).map(f64::from).collect::<Vec<_>>(), quantile).unwrap();
+        let of = |n, quantile| {
+            SURE.quantile(&(1..=n).map(f64::from).collect::<Vec<_>>(), quantile).unwrap()
+        };
         assert_eq!(of(100, 0.5), Interval { mean: 50.0, low: Some(40.0), high: Some(61.0) });
-        assert_eq!((of(71, 0.95).high, of(72, 0.95).high, SURE.needed_for(0.95)), (None, Some(72.0), 72));
+        assert_eq!(
+            (of(71, 0.95).high, of(72, 0.95).high, SURE.needed_for(0.95)),
+            (None, Some(72.0), 72)
+        );
     }
 }

@@ -11,7 +11,8 @@ use super::{Design, Kind, Point, Request, Runner, Selection, Setup, Study};
 use crate::error::Result;
 use crate::limits;
 
-/// Part `number` of `count`, from 1. It has every `count`th point, so that parts take about as long.
+/// Part `number` of `count`, from 1.
+/// It has every `count`th point, so that parts take about as long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Shard {
@@ -19,14 +20,24 @@ pub(crate) struct Shard {
     pub(crate) count: usize,
 }
 
-/// The figures and verdicts of each selection, on the same random numbers. Deltas are from the first.
-pub(crate) fn compare(selections: Vec<Selection>, required: &[String], runner: &mut Runner) -> Result<Study> {
-    let request =
-        Request { kind: Kind::Compare, command: String::new(), varied: Vec::new(), required: required.into() };
+/// The figures and verdicts of each selection, on the same random numbers.
+/// Deltas are from the first.
+pub(crate) fn compare(
+    selections: Vec<Selection>,
+    required: &[String],
+    runner: &mut Runner,
+) -> Result<Study> {
+    let request = Request {
+        kind: Kind::Compare,
+        command: String::new(),
+        varied: Vec::new(),
+        required: required.into(),
+    };
     sweep(&Design::new(request, selections.into_iter())?, None, runner)
 }
 
-/// Runs the design's points, or those of one shard. Only one point's values are held at a time, and a comparison's base.
+/// Runs the design's points, or those of one shard.
+/// Only one point's values are held at a time, and a comparison's base.
 pub(crate) fn sweep(design: &Design, shard: Option<Shard>, runner: &mut Runner) -> Result<Study> {
     let Shard { number, count } = shard.unwrap_or(Shard { number: 1, count: 1 });
     let setups: Vec<&Setup> = design.setups.iter().skip(number - 1).step_by(count).collect();
@@ -45,7 +56,8 @@ pub(crate) fn sweep(design: &Design, shard: Option<Shard>, runner: &mut Runner) 
     let mut warnings = warnings.into_lines();
     if count == 1 {
         let both_ran = |a: usize, b: usize| points[a].error.is_none() && points[b].error.is_none();
-        let are_same = |a, b| both_ran(a, b).then(|| points[a].estimates().eq(points[b].estimates()));
+        let are_same =
+            |a, b| both_ran(a, b).then(|| points[a].estimates().eq(points[b].estimates()));
         warnings.extend(keys_without_effect(&design.request.varied, are_same));
     }
     Ok(Study { points, warnings, ..design.blank_study() })
@@ -55,11 +67,17 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parse = |(number, count): (&str, &str)| Some((number.trim().parse().ok()?, count.trim().parse().ok()?));
+        let parse = |(number, count): (&str, &str)| {
+            Some((number.trim().parse().ok()?, count.trim().parse().ok()?))
+        };
         match text.split_once('/').and_then(parse) {
-            Some((_, count)) if count > limits::POINTS => Err(format!("there can be at most {} parts", limits::POINTS)),
+            Some((_, count)) if count > limits::POINTS => {
+                Err(format!("there can be at most {} parts", limits::POINTS))
+            }
             Some((number, count)) if (1..=count).contains(&number) => Ok(Self { number, count }),
-            _ => Err("write it like 2/4, for the second of four parts; they count from 1".to_owned()),
+            _ => {
+                Err("write it like 2/4, for the second of four parts; they count from 1".to_owned())
+            }
         }
     }
 }

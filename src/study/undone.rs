@@ -8,8 +8,8 @@ use crate::scenario::{Comparison, Condition};
 const OVERLOADED: &str = "overloaded";
 const TOO_SHORT: &str = "too short";
 
-/// The shares of replications that may give those warnings by luck. A steady pool's queue sometimes grows for a
-/// while, and where work keeps arriving some of it is always running at the horizon.
+/// The shares of replications that may give those warnings by luck. A steady pool's queue sometimes
+/// grows for a while, and where work keeps arriving some of it is always running at the horizon.
 const OVERLOADED_BY_LUCK: f64 = 0.05;
 const TOO_SHORT_BY_LUCK: f64 = 1.0 / 3.0;
 
@@ -18,7 +18,9 @@ impl Evaluation<'_> {
     pub(super) fn work_left_undone(&self) -> Option<String> {
         let (count, n) = self.warned(OVERLOADED);
         if count / n > OVERLOADED_BY_LUCK {
-            return Some(format!("it is overloaded: the queue was still growing in {count} of {n} replications"));
+            return Some(format!(
+                "it is overloaded: the queue was still growing in {count} of {n} replications"
+            ));
         }
         let unfinished = self.samples.total("tasks_unfinished");
         let is_cut_off = self.setup.is_batch && unfinished > 0.0;
@@ -30,11 +32,14 @@ impl Evaluation<'_> {
 
     /// The same, if the undone work could hide a miss of `condition`.
     pub(super) fn undone_work_that_hides(&self, condition: &Condition) -> Option<String> {
-        // Where work keeps arriving and the pool keeps up, the tasks that ended bear out that something never happens.
+        // Where work keeps arriving and the pool keeps up, the tasks that ended bear out that
+        // something never happens.
         let (overloaded, n) = self.warned(OVERLOADED);
-        let most_ended = self.samples.total("tasks_unfinished") <= 0.25 * self.samples.total("tasks_submitted");
+        let most_ended =
+            self.samples.total("tasks_unfinished") <= 0.25 * self.samples.total("tasks_submitted");
         let keeps_up = !self.setup.is_batch && overloaded / n <= OVERLOADED_BY_LUCK && most_ended;
-        let is_borne_out = is_of_the_bill(&condition.metric) || (condition.value == 0.0 && keeps_up);
+        let is_borne_out =
+            is_of_the_bill(&condition.metric) || (condition.value == 0.0 && keeps_up);
         self.work_left_undone().filter(|_| !is_borne_out)
     }
 
@@ -42,19 +47,29 @@ impl Evaluation<'_> {
     pub(super) fn clearly_leaves_work_undone(&self) -> bool {
         let is_above = |topic, tolerated| {
             let (count, _) = self.warned(topic);
-            let warned: Vec<f64> = (0..self.samples.len).map(|index| f64::from(f64::from(index) < count)).collect();
+            let warned: Vec<f64> =
+                (0..self.samples.len).map(|index| f64::from(f64::from(index) < count)).collect();
             Confidence::STRICT.chance(&warned).is_some_and(|chance| chance.low > Some(tolerated))
         };
         is_above(OVERLOADED, OVERLOADED_BY_LUCK) || is_above(TOO_SHORT, TOO_SHORT_BY_LUCK)
     }
 
-    /// If `metric` is a makespan, and workflows failed that no condition bounds: how many, and what to do.
+    /// If `metric` is a makespan, and workflows failed that no condition bounds:
+    /// how many, and what to do.
     pub(super) fn failures_that_shorten(&self, metric: &str) -> Option<String> {
         let scope = metric.strip_suffix("makespan_s")?;
-        let is_bounded = |scope: &str| self.setup.conditions.iter().any(|condition| bounds_failures(condition, scope));
-        let workloads = self.samples.columns.iter().filter_map(|column| column.name.strip_suffix("workflows_failed"));
-        let unbounded = workloads.filter(|own| !own.is_empty() && own.starts_with(scope) && !is_bounded(own));
-        let failed: f64 = unbounded.map(|own| self.samples.total(&format!("{own}workflows_failed"))).sum();
+        let is_bounded = |scope: &str| {
+            self.setup.conditions.iter().any(|condition| bounds_failures(condition, scope))
+        };
+        let workloads = self
+            .samples
+            .columns
+            .iter()
+            .filter_map(|column| column.name.strip_suffix("workflows_failed"));
+        let unbounded =
+            workloads.filter(|own| !own.is_empty() && own.starts_with(scope) && !is_bounded(own));
+        let failed: f64 =
+            unbounded.map(|own| self.samples.total(&format!("{own}workflows_failed"))).sum();
         (failed > 0.0).then(|| {
             let all = self.samples.total(&format!("{scope}workflows_submitted"));
             format!(
@@ -78,7 +93,10 @@ pub(crate) fn bounds_failures(condition: &Condition, scope: &str) -> bool {
         "workflows_failed" | "tasks_failed" | "tasks_failed_share" => {
             matches!(condition.comparison, Below | AtMost | Equal)
         }
-        "workflows_succeeded" | "workflows_succeeded_share" | "tasks_succeeded" | "deadline_met" => {
+        "workflows_succeeded"
+        | "workflows_succeeded_share"
+        | "tasks_succeeded"
+        | "deadline_met" => {
             matches!(condition.comparison, Above | AtLeast | Equal)
         }
         _ => false,

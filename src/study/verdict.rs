@@ -21,13 +21,18 @@ pub(super) fn judge(condition: &Condition, evaluation: &Evaluation) -> Requireme
     if judged.verdict != Verdict::Fails
         && let Some(why) = evaluation.undone_work_that_hides(condition)
     {
-        judged = Requirement { verdict: Verdict::Undecided, note: Some(why), needed: None, ..judged };
+        judged =
+            Requirement { verdict: Verdict::Undecided, note: Some(why), needed: None, ..judged };
     }
     judged
 }
 
 /// The verdict of the replications taken at face value, which is enough to steer a search.
-pub(super) fn judge_as_seen(condition: &Condition, evaluation: &Evaluation, confidence: Confidence) -> Requirement {
+pub(super) fn judge_as_seen(
+    condition: &Condition,
+    evaluation: &Evaluation,
+    confidence: Confidence,
+) -> Requirement {
     let samples = &evaluation.samples;
     let mut judged = Requirement {
         condition: condition.clone(),
@@ -43,18 +48,24 @@ pub(super) fn judge_as_seen(condition: &Condition, evaluation: &Evaluation, conf
     };
     match condition.statistic {
         Statistic::Mean => judge_mean(&mut judged, samples, column, confidence),
-        Statistic::Quantile(quantile) => judge_quantile(&mut judged, samples, column, quantile, confidence),
+        Statistic::Quantile(quantile) => {
+            judge_quantile(&mut judged, samples, column, quantile, confidence)
+        }
     }
     // The figures of a replication that was cut short can look better than the truth.
     if let Some(stopped) = samples.warnings.get(STOPPED) {
         judged.worst = stopped.replication;
-        return judged
-            .failed(format!("{} of {} replications were stopped before their end", stopped.count, samples.len));
+        return judged.failed(format!(
+            "{} of {} replications were stopped before their end",
+            stopped.count, samples.len
+        ));
     }
     judged.worst = worst_replication(samples, column, |value| miss(condition, value));
     let is_ceiling = !matches!(condition.comparison, Comparison::Above | Comparison::AtLeast);
     if is_ceiling && let Some(why) = evaluation.failures_that_shorten(&condition.metric) {
-        if let Some(failures) = samples.column(&condition.metric.replace("makespan_s", "workflows_failed")) {
+        if let Some(failures) =
+            samples.column(&condition.metric.replace("makespan_s", "workflows_failed"))
+        {
             judged.worst = worst_replication(samples, failures, |count| count);
         }
         return judged.failed(why);
@@ -64,7 +75,13 @@ pub(super) fn judge_as_seen(condition: &Condition, evaluation: &Evaluation, conf
 
 impl Requirement {
     fn failed(self, why: String) -> Self {
-        Self { verdict: Verdict::Fails, note: Some(why), needed: None, is_by_interval: false, ..self }
+        Self {
+            verdict: Verdict::Fails,
+            note: Some(why),
+            needed: None,
+            is_by_interval: false,
+            ..self
+        }
     }
 
     /// Notes how many replications would decide, at most two digits of it.
@@ -90,7 +107,12 @@ impl Requirement {
 /// The first of those whose value is the worst.
 fn worst_replication(samples: &Samples, column: usize, badness: impl Fn(f64) -> f64) -> u32 {
     let values = samples.values(column);
-    let worst = values.iter().map(|value| badness(*value)).enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1));
+    let worst = values
+        .iter()
+        .map(|value| badness(*value))
+        .enumerate()
+        .rev()
+        .max_by(|a, b| a.1.total_cmp(&b.1));
     samples.first + worst.map_or(0, |(index, _)| index as u32)
 }
 
@@ -102,15 +124,20 @@ fn judge_mean(judged: &mut Requirement, samples: &Samples, column: usize, confid
         return judged.add_note(format!("it has no value in {nulls} of {n} replications"));
     };
     if asks_for_never(&judged.condition, samples, column) {
-        let misses = samples.values(column).iter().filter(|value| miss(&judged.condition, **value) > 0.0).count();
+        let misses = samples
+            .values(column)
+            .iter()
+            .filter(|value| miss(&judged.condition, **value) > 0.0)
+            .count();
         if misses > 0 {
             return judged.add_note(format!("missed in {misses} of {n} replications"));
         }
         let bound = (unseen_bound(n) * 100.0 * 1e4).ceil() / 1e4;
         let digits = if bound >= 0.1 { 2 } else { 4 };
         judged.verdict = Verdict::Holds;
-        judged
-            .add_note(format!("never missed in {n} replications, so the chance of a miss is below {bound:.digits$}%"));
+        judged.add_note(format!(
+            "never missed in {n} replications, so the chance of a miss is below {bound:.digits$}%"
+        ));
     } else if samples.is_deterministic {
         judge_exactly(judged, interval.mean);
     } else {
@@ -133,10 +160,14 @@ fn judge_exactly(judged: &mut Requirement, value: f64) {
 fn asks_for_never(condition: &Condition, samples: &Samples, column: usize) -> bool {
     use Comparison::*;
     let unit = samples.columns[column].unit;
-    let ends_at_one = unit == Unit::Share || samples.columns[column].estimator == Estimator::YesOrNo;
-    let is_always_met_exactly = || samples.values(column).iter().all(|value| *value == condition.value);
+    let ends_at_one =
+        unit == Unit::Share || samples.columns[column].estimator == Estimator::YesOrNo;
+    let is_always_met_exactly =
+        || samples.values(column).iter().all(|value| *value == condition.value);
     (condition.value == 0.0 && matches!(condition.comparison, Equal | AtMost))
-        || (condition.value == 1.0 && matches!(condition.comparison, Equal | AtLeast) && ends_at_one)
+        || (condition.value == 1.0
+            && matches!(condition.comparison, Equal | AtLeast)
+            && ends_at_one)
         || (unit == Unit::Count
             && !samples.is_deterministic
             && meets(condition, condition.value)
@@ -147,7 +178,9 @@ fn asks_for_never(condition: &Condition, samples: &Samples, column: usize) -> bo
 fn allow_for_the_unseen(judged: &mut Requirement, evaluation: &Evaluation) {
     let samples = &evaluation.samples;
     let condition = judged.condition.clone();
-    let (Some(seen), Some(column)) = (judged.found, samples.column(&condition.metric)) else { return };
+    let (Some(seen), Some(column)) = (judged.found, samples.column(&condition.metric)) else {
+        return;
+    };
     let never_varied = seen.low == seen.high;
     if never_varied && evaluation.setup.has_fixed_bill && is_of_the_bill(&condition.metric) {
         return;
@@ -158,27 +191,39 @@ fn allow_for_the_unseen(judged: &mut Requirement, evaluation: &Evaluation) {
     judged.verdict = place(&condition, interval_from(n));
     if judged.verdict == Verdict::Undecided {
         if never_varied {
-            judged.add_note(format!("it never varied, but {n} replications can miss a rare outcome"));
+            judged
+                .add_note(format!("it never varied, but {n} replications can miss a rare outcome"));
         }
-        let mut counts =
-            std::iter::successors(Some(n), |count| Some(count * 1.05)).take_while(|count| *count <= MOST_SUGGESTED);
-        judged.suggest(counts.find(|count| place(&condition, interval_from(*count)) != Verdict::Undecided));
+        let mut counts = std::iter::successors(Some(n), |count| Some(count * 1.05))
+            .take_while(|count| *count <= MOST_SUGGESTED);
+        judged.suggest(
+            counts.find(|count| place(&condition, interval_from(*count)) != Verdict::Undecided),
+        );
     }
 }
 
 /// A null counts as worse than any value.
-fn judge_quantile(judged: &mut Requirement, samples: &Samples, column: usize, quantile: f64, confidence: Confidence) {
+fn judge_quantile(
+    judged: &mut Requirement,
+    samples: &Samples,
+    column: usize,
+    quantile: f64,
+    confidence: Confidence,
+) {
     let values = samples.values(column);
     let wants_more = matches!(judged.condition.comparison, Comparison::Above | Comparison::AtLeast);
     let worst = if wants_more { f64::NEG_INFINITY } else { f64::INFINITY };
-    let mut sorted: Vec<f64> = values.iter().map(|value| if value.is_nan() { worst } else { *value }).collect();
+    let mut sorted: Vec<f64> =
+        values.iter().map(|value| if value.is_nan() { worst } else { *value }).collect();
     sorted.sort_unstable_by(f64::total_cmp);
     let n = values.len();
     let nulls = values.iter().filter(|value| value.is_nan()).count();
     if nulls > 0 {
         judged.add_note(format!("it has no value in {nulls} of {n} replications"));
     }
-    let Some(interval) = confidence.quantile(&sorted, quantile).filter(|_| nulls < n) else { return };
+    let Some(interval) = confidence.quantile(&sorted, quantile).filter(|_| nulls < n) else {
+        return;
+    };
     if samples.is_deterministic {
         return judge_exactly(judged, interval.mean);
     }
@@ -191,17 +236,22 @@ fn judge_quantile(judged: &mut Requirement, samples: &Samples, column: usize, qu
     judged.verdict = place(&judged.condition, interval);
     if interval.low.is_none() || interval.high.is_none() {
         let end = if interval.high.is_none() { "upper" } else { "lower" };
-        judged.add_note(format!("it has no {end} bound below {} replications", confidence.needed_for(quantile)));
+        judged.add_note(format!(
+            "it has no {end} bound below {} replications",
+            confidence.needed_for(quantile)
+        ));
     } else if judged.verdict == Verdict::Undecided {
         // The share of values under the limit must be told from the quantile.
-        let under = sorted.partition_point(|value| *value <= judged.condition.value) as f64 / n as f64;
+        let under =
+            sorted.partition_point(|value| *value <= judged.condition.value) as f64 / n as f64;
         let needed = quantile * (1.0 - quantile) * (confidence.z() / (under - quantile)).powi(2);
         judged.suggest(Some(needed.max(1.5 * n as f64)));
     }
 }
 
-/// False if the condition would not hold on `budget` replications even if all that are still to come were perfect;
-/// or, for a mean that has no such bound, if they were as good as its interval allows.
+/// False if the condition would not hold on `budget` replications even if all that are still to
+/// come were perfect; or, for a mean that has no such bound, if they were as good as its interval
+/// allows.
 pub(super) fn can_still_hold(condition: &Condition, samples: &Samples, budget: u32) -> bool {
     let Some(column) = samples.column(&condition.metric) else { return false };
     let perfect = match condition.comparison {
@@ -217,7 +267,9 @@ pub(super) fn can_still_hold(condition: &Condition, samples: &Samples, budget: u
     };
     let is_chance = samples.columns[column].estimator == Estimator::YesOrNo;
     let at_best = match condition.statistic {
-        Statistic::Quantile(quantile) => Confidence::REPORTED.quantile(&completed(perfect), quantile),
+        Statistic::Quantile(quantile) => {
+            Confidence::REPORTED.quantile(&completed(perfect), quantile)
+        }
         Statistic::Mean if is_chance && !asks_for_never(condition, samples, column) => {
             Confidence::REPORTED.chance(&completed(perfect.min(1.0)))
         }
@@ -226,7 +278,12 @@ pub(super) fn can_still_hold(condition: &Condition, samples: &Samples, budget: u
     at_best.is_none_or(|interval| place(condition, interval) == Verdict::Holds)
 }
 
-fn mean_can_still_hold(condition: &Condition, samples: &Samples, column: usize, budget: u32) -> bool {
+fn mean_can_still_hold(
+    condition: &Condition,
+    samples: &Samples,
+    column: usize,
+    budget: u32,
+) -> bool {
     /// Fewer replications say too little of the spread.
     const ENOUGH: u32 = 10;
     let interval = samples.interval(column, Confidence::REPORTED).filter(|_| samples.len >= ENOUGH);
@@ -286,13 +343,19 @@ mod tests {
     }
 
     fn samples(estimator: Estimator, values: impl IntoIterator<Item = f64>) -> Samples {
-        let mut samples = Samples::new([Column { name: "x".to_owned(), unit: Unit::Count, estimator }].into(), 0);
+        let mut samples =
+            Samples::new([Column { name: "x".to_owned(), unit: Unit::Count, estimator }].into(), 0);
         values.into_iter().for_each(|value| samples.push(sample(value, Vec::new())));
         samples
     }
 
     fn judged(text: &str, samples: &Samples) -> Requirement {
-        let metric = Metric { name: "x".to_owned(), scope: Scope::All, measure: Measure::Attempts, yes_or_no: false };
+        let metric = Metric {
+            name: "x".to_owned(),
+            scope: Scope::All,
+            measure: Measure::Attempts,
+            yes_or_no: false,
+        };
         let evaluation = Evaluation { setup: &Setup::default(), samples: samples.clone() };
         judge(&Condition::parse(text, &[metric]).unwrap(), &evaluation)
     }
@@ -301,8 +364,10 @@ mod tests {
     fn the_whole_interval_decides() {
         // The mean is 3, with a standard error of 0.045.
         let samples = samples(Estimator::Mean, [1.0, 2.0, 5.0, 4.0, 3.0].repeat(200));
-        let cases = [("x <= 3.2", Holds), ("x <= 3.05", Undecided), ("x < 2.8", Fails), ("x > 2.8", Holds)];
-        for (text, verdict) in cases.into_iter().chain([("x >= 3.2", Fails), ("x == 3", Undecided), ("x == 6", Fails)])
+        let cases =
+            [("x <= 3.2", Holds), ("x <= 3.05", Undecided), ("x < 2.8", Fails), ("x > 2.8", Holds)];
+        for (text, verdict) in
+            cases.into_iter().chain([("x >= 3.2", Fails), ("x == 3", Undecided), ("x == 6", Fails)])
         {
             assert_eq!(judged(text, &samples).verdict, verdict, "{text}");
         }
@@ -314,7 +379,10 @@ mod tests {
         // A chance that was never seen is below 1% from ln(0.025) / ln(0.99) = 367 replications on.
         let needed = judged("x <= 0.01", &samples(Estimator::Mean, [0.0; 20])).needed.unwrap();
         assert!((367..450).contains(&needed), "{needed}");
-        assert_eq!(judged("x <= 0.01", &samples(Estimator::Mean, vec![0.0; needed as usize])).verdict, Holds);
+        assert_eq!(
+            judged("x <= 0.01", &samples(Estimator::Mean, vec![0.0; needed as usize])).verdict,
+            Holds
+        );
     }
 
     #[test]
@@ -327,7 +395,8 @@ mod tests {
 
     #[test]
     fn one_null_fails_a_mean_and_counts_as_a_bad_day() {
-        let samples = samples(Estimator::Mean, (0..200).map(|i| if i == 9 { f64::NAN } else { 1.0 }));
+        let samples =
+            samples(Estimator::Mean, (0..200).map(|i| if i == 9 { f64::NAN } else { 1.0 }));
         let mean = judged("x <= 2", &samples);
         assert_eq!((mean.verdict, mean.worst), (Fails, 9));
         assert_eq!(judged("p95(x) <= 2", &samples).verdict, Holds);

@@ -83,7 +83,9 @@ mod tests {
 
     #[test]
     fn tells_binary_from_decimal_units() {
-        for (text, bytes) in [("512MiB", 512 << 20), ("4GB", 4_000_000_000), ("10Gi", 10 << 30), ("1.5 k", 1_500)] {
+        for (text, bytes) in
+            [("512MiB", 512 << 20), ("4GB", 4_000_000_000), ("10Gi", 10 << 30), ("1.5 k", 1_500)]
+        {
             assert_eq!(text.parse(), Ok(Bytes(bytes)));
             assert_eq!(Bytes(bytes).to_string().parse(), Ok(Bytes(bytes)));
         }

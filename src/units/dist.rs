@@ -10,7 +10,8 @@ use crate::error::{Error, Result, did_you_mean, quoted};
 
 /// What a distribution can range over. Its magnitude is in microseconds, bytes, slots or ones.
 pub(crate) trait Quantity: Copy + Ord {
-    /// Counts are drawn from a discrete `uniform` if its ends are whole, and may have fractional parameters.
+    /// Counts are drawn from a discrete `uniform` if its ends are whole, and may have fractional
+    /// parameters.
     const IS_COUNT: bool = false;
     fn parse_magnitude(text: &str) -> Result<f64>;
     fn from_magnitude(magnitude: f64) -> Self;
@@ -75,12 +76,15 @@ impl Quantity for u32 {
 impl Quantity for Slots {
     const IS_COUNT: bool = true;
     fn parse_magnitude(text: &str) -> Result<f64> {
-        parse_number(text)
-            .map_err(|error| error.help("this law draws whole slots: for fractions, use `uniform` or `samples`"))
+        parse_number(text).map_err(|error| {
+            error.help("this law draws whole slots: for fractions, use `uniform` or `samples`")
+        })
     }
     fn parse_value(text: &str) -> Result<f64> {
         match text.parse()? {
-            Self::ZERO => Err(Error::new("a task needs some slots").help("use a number above zero")),
+            Self::ZERO => {
+                Err(Error::new("a task needs some slots").help("use a number above zero"))
+            }
             slots => Ok(slots.as_f64()),
         }
     }
@@ -138,26 +142,40 @@ const Z95: f64 = 1.644_853_626_951_472_2;
 
 impl<T: Quantity> Dist<T> {
     /// Reads `text`. `read_samples` gives the values of the file that `samples(FILE)` names.
-    pub(crate) fn parse(text: &str, read_samples: impl FnOnce(&str) -> Result<Vec<T>>) -> Result<Self> {
+    pub(crate) fn parse(
+        text: &str,
+        read_samples: impl FnOnce(&str) -> Result<Vec<T>>,
+    ) -> Result<Self> {
         let Some((name, rest)) = text.split_once('(') else {
             return T::parse_value(text).map(|value| Self::Fixed(T::from_magnitude(value)));
         };
         let name = name.trim();
         let Some((_, parameters)) = DISTRIBUTIONS.iter().find(|form| form.0 == name) else {
             let cause = format!("unknown distribution {}", quoted(name));
-            return Err(Error::new(cause).help(did_you_mean(name, DISTRIBUTIONS.map(|form| form.0))));
+            return Err(
+                Error::new(cause).help(did_you_mean(name, DISTRIBUTIONS.map(|form| form.0)))
+            );
         };
-        let refuse =
-            |why: &str| Error::new(format!("{} {why}", quoted(text))).help(format!("write {name}({parameters})"));
-        let inside = rest.trim_end().strip_suffix(')').ok_or_else(|| refuse("does not end with `)`"))?;
+        let refuse = |why: &str| {
+            Error::new(format!("{} {why}", quoted(text)))
+                .help(format!("write {name}({parameters})"))
+        };
+        let inside =
+            rest.trim_end().strip_suffix(')').ok_or_else(|| refuse("does not end with `)`"))?;
         if name == "samples" {
             let mut values = read_samples(inside.trim().trim_matches(['"', '\'']))?;
             values.sort_unstable();
-            return if values.is_empty() { Err(refuse("has no values")) } else { Ok(Self::Samples(values.into())) };
+            return if values.is_empty() {
+                Err(refuse("has no values"))
+            } else {
+                Ok(Self::Samples(values.into()))
+            };
         }
         let value = T::parse_magnitude;
         let dist = match (name, &inside.split(',').collect::<Vec<_>>()[..]) {
-            ("uniform", [min, max]) => Self::Uniform { min: T::parse_value(min)?, max: T::parse_value(max)? },
+            ("uniform", [min, max]) => {
+                Self::Uniform { min: T::parse_value(min)?, max: T::parse_value(max)? }
+            }
             ("exponential", [mean]) => Self::Exponential { mean: value(mean)? },
             ("lognormal", [median, p95]) => {
                 let median = value(median)?;
@@ -166,7 +184,9 @@ impl<T: Quantity> Dist<T> {
             ("triangular", [min, mode, max]) => {
                 Self::Triangular { min: value(min)?, mode: value(mode)?, max: value(max)? }
             }
-            ("weibull", [scale, shape]) => Self::Weibull { scale: value(scale)?, shape: parse_number(shape)? },
+            ("weibull", [scale, shape]) => {
+                Self::Weibull { scale: value(scale)?, shape: parse_number(shape)? }
+            }
             _ => return Err(refuse("has the wrong number of parameters")),
         };
         dist.flaw().map_or(Ok(dist), |why| Err(refuse(why)))
@@ -178,8 +198,12 @@ impl<T: Quantity> Dist<T> {
             Self::Exponential { mean: 0.0 } => Some("needs a MEAN above zero"),
             Self::LogNormal { median: 0.0, .. } => Some("needs a MEDIAN above zero"),
             Self::LogNormal { sigma, .. } if sigma < 0.0 => Some("has its P95 below its MEDIAN"),
-            Self::LogNormal { sigma, .. } if sigma > 20.0 => Some("has its P95 too far above its MEDIAN"),
-            Self::Triangular { min, mode, max } if min > mode || mode > max => Some("needs MIN <= MODE <= MAX"),
+            Self::LogNormal { sigma, .. } if sigma > 20.0 => {
+                Some("has its P95 too far above its MEDIAN")
+            }
+            Self::Triangular { min, mode, max } if min > mode || mode > max => {
+                Some("needs MIN <= MODE <= MAX")
+            }
             Self::Weibull { scale, shape } if scale == 0.0 || shape < 0.01 => {
                 Some("needs a SCALE above zero and a SHAPE of at least 0.01")
             }
@@ -191,7 +215,9 @@ impl<T: Quantity> Dist<T> {
     pub(crate) fn sample(&self, rng: &mut impl Rng) -> T {
         match self {
             Self::Fixed(value) => *value,
-            Self::Exponential { mean } => T::from_draw(mean * Distribution::<f64>::sample(&Exp1, rng)),
+            Self::Exponential { mean } => {
+                T::from_draw(mean * Distribution::<f64>::sample(&Exp1, rng))
+            }
             _ => self.sample_shaped(rng),
         }
     }
@@ -209,19 +235,29 @@ impl<T: Quantity> Dist<T> {
     pub(crate) fn quantile(&self, p: f64) -> T {
         T::from_draw(match *self {
             Self::Fixed(value) => return value,
-            Self::Samples(ref values) => return values[((p * values.len() as f64) as usize).min(values.len() - 1)],
-            Self::Uniform { min, max } if T::IS_COUNT && min.fract() == 0.0 && max.fract() == 0.0 => {
+            Self::Samples(ref values) => {
+                return values[((p * values.len() as f64) as usize).min(values.len() - 1)];
+            }
+            Self::Uniform { min, max }
+                if T::IS_COUNT && min.fract() == 0.0 && max.fract() == 0.0 =>
+            {
                 (min + p * (max - min + 1.0)).floor()
             }
             Self::Uniform { min, max } => return T::from_magnitude(min + p * (max - min)),
             Self::Exponential { mean } => -mean * (-p).ln_1p(),
             Self::LogNormal { median, sigma } => {
-                median * (sigma * std::f64::consts::SQRT_2 * statrs::function::erf::erf_inv(2.0 * p - 1.0)).exp()
+                median
+                    * (sigma
+                        * std::f64::consts::SQRT_2
+                        * statrs::function::erf::erf_inv(2.0 * p - 1.0))
+                    .exp()
             }
             Self::Triangular { min, mode, max } if p * (max - min) < mode - min => {
                 min + (p * (max - min) * (mode - min)).sqrt()
             }
-            Self::Triangular { min, mode, max } => max - ((1.0 - p) * (max - min) * (max - mode)).sqrt(),
+            Self::Triangular { min, mode, max } => {
+                max - ((1.0 - p) * (max - min) * (max - mode)).sqrt()
+            }
             Self::Weibull { scale, shape } => scale * (-(-p).ln_1p()).powf(1.0 / shape),
         })
     }
@@ -234,8 +270,12 @@ impl<T: Quantity> Dist<T> {
             Self::Exponential { mean } => *mean,
             Self::LogNormal { median, sigma } => median * (sigma * sigma / 2.0).exp(),
             Self::Triangular { min, mode, max } => (min + mode + max) / 3.0,
-            Self::Weibull { scale, shape } => scale * statrs::function::gamma::gamma(1.0 + 1.0 / shape),
-            Self::Samples(values) => values.iter().map(|value| value.magnitude()).sum::<f64>() / values.len() as f64,
+            Self::Weibull { scale, shape } => {
+                scale * statrs::function::gamma::gamma(1.0 + 1.0 / shape)
+            }
+            Self::Samples(values) => {
+                values.iter().map(|value| value.magnitude()).sum::<f64>() / values.len() as f64
+            }
         }
     }
 
@@ -302,9 +342,14 @@ mod tests {
 
     #[test]
     fn refuses_impossible_parameters() {
-        for text in
-            ["uniform(2m, 1m)", "exponential(0s)", "lognormal(2m, 1m)", "weibull(1m)", "normal(1m)", "samples(x)"]
-        {
+        for text in [
+            "uniform(2m, 1m)",
+            "exponential(0s)",
+            "lognormal(2m, 1m)",
+            "weibull(1m)",
+            "normal(1m)",
+            "samples(x)",
+        ] {
             assert!(Dist::<Span>::parse(text, |_| Ok(Vec::new())).is_err(), "{text}");
         }
     }

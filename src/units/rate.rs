@@ -52,7 +52,9 @@ impl FromStr for Share {
         const EXAMPLE: &str = r#""5%""#;
         match split_number(text, EXAMPLE)? {
             (percent, "%") if percent <= 100.0 => Ok(Self(percent / 100.0)),
-            (_, "%") => Err(Error::new(format!("{} is above 100%", quoted(text))).help("use 0% to 100%")),
+            (_, "%") => {
+                Err(Error::new(format!("{} is above 100%", quoted(text))).help("use 0% to 100%"))
+            }
             (_, unit) => Err(bad_unit(text, unit, EXAMPLE)),
         }
     }
@@ -85,7 +87,9 @@ impl FromStr for Hazard {
         let chance: Share = chance.parse()?;
         if chance.0 == 1.0 {
             let cause = format!("{} is a certain loss, which no constant rate gives", quoted(text));
-            return Err(Error::new(cause).help("use a chance below 100%, or give a `lifetime` instead"));
+            return Err(
+                Error::new(cause).help("use a chance below 100%, or give a `lifetime` instead")
+            );
         }
         Ok(Self { chance, period })
     }
@@ -95,16 +99,18 @@ fn number_per_period(text: &str, example: &str) -> Result<(f64, Span)> {
     let (amount, period) = split_period(text, example)?;
     match split_number(amount, example)? {
         (number, "") if number <= limits::AMOUNT => Ok((number, period)),
-        (_, "") => {
-            Err(Error::new(format!("{} is too large", quoted(text))).help(format!("use at most {:e}", limits::AMOUNT)))
-        }
+        (_, "") => Err(Error::new(format!("{} is too large", quoted(text)))
+            .help(format!("use at most {:e}", limits::AMOUNT))),
         (_, unit) => Err(bad_unit(text, unit, example)),
     }
 }
 
 fn split_period<'a>(text: &'a str, example: &str) -> Result<(&'a str, Span)> {
-    let refuse = |why: &str| Error::new(format!("{} {why}", quoted(text))).help(format!("write it like {example}"));
-    let (amount, period) = text.split_once('/').ok_or_else(|| refuse("has no unit: it needs a period"))?;
+    let refuse = |why: &str| {
+        Error::new(format!("{} {why}", quoted(text))).help(format!("write it like {example}"))
+    };
+    let (amount, period) =
+        text.split_once('/').ok_or_else(|| refuse("has no unit: it needs a period"))?;
     let period = match time_unit(period.trim()) {
         Some(unit) => unit,
         None => period.parse().map_err(|_| refuse("has no length of time after its `/`"))?,

@@ -64,14 +64,19 @@ impl FromStr for Slots {
     /// `2`, `0.5`, or as Kubernetes writes it, `500m`.
     fn from_str(text: &str) -> Result<Self> {
         const EXAMPLE: &str = r#"2, 0.5 or "500m""#;
-        let refuse = |why: &str, remedy: &str| Err(Error::new(format!("{} {why}", quoted(text.trim()))).help(remedy));
+        let refuse = |why: &str, remedy: &str| {
+            Err(Error::new(format!("{} {why}", quoted(text.trim()))).help(remedy))
+        };
         let thousandths = match split_number(text, EXAMPLE)? {
             (number, "") => number * f64::from(THOUSAND),
             (number, "m") => number,
             _ => return refuse("is not a number of slots", &format!("write it like {EXAMPLE}")),
         };
         if thousandths > f64::from(Self::LIMIT.0) {
-            return refuse(&format!("is above the limit of {}", Self::LIMIT), "use a smaller number");
+            return refuse(
+                &format!("is above the limit of {}", Self::LIMIT),
+                "use a smaller number",
+            );
         }
         if (thousandths - thousandths.round()).abs() > 1e-6 {
             return refuse("is finer than a thousandth of a slot", "round it to three decimals");
@@ -129,7 +134,10 @@ impl Resources {
 
     /// `count` of it, where some node holds that many.
     pub(crate) fn times(self, count: u32) -> Self {
-        Self { slots: Slots(self.slots.0 * count), memory: Bytes(self.memory.0.saturating_mul(count.into())) }
+        Self {
+            slots: Slots(self.slots.0 * count),
+            memory: Bytes(self.memory.0.saturating_mul(count.into())),
+        }
     }
 
     /// As much of it as `room` holds.
@@ -180,7 +188,9 @@ mod tests {
 
     #[test]
     fn slots_read_as_users_and_kubernetes_write_them() {
-        for (text, thousandths) in [("2", 2_000), ("0.5", 500), ("500m", 500), ("0.001", 1), ("1e3", 1_000_000)] {
+        for (text, thousandths) in
+            [("2", 2_000), ("0.5", 500), ("500m", 500), ("0.001", 1), ("1e3", 1_000_000)]
+        {
             assert_eq!(text.parse(), Ok(Slots(thousandths)), "{text}");
             assert_eq!(Slots(thousandths).to_string().parse(), Ok(Slots(thousandths)));
         }

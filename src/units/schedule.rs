@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use super::Span;
 use crate::error::{Error, Result, quoted};
 
-const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const DAY_MINUTES: usize = 24 * 60;
 const WEEK_MINUTES: usize = 7 * DAY_MINUTES;
 
@@ -43,7 +44,8 @@ impl<T: Copy + PartialEq> Schedule<T> {
         let mut by_minute = vec![otherwise; WEEK_MINUTES];
         for (window, value) in windows.iter().rev() {
             for start in window.days.iter().map(|day| day * DAY_MINUTES + window.start_minute) {
-                (start..start + window.minutes).for_each(|minute| by_minute[minute % WEEK_MINUTES] = *value);
+                (start..start + window.minutes)
+                    .for_each(|minute| by_minute[minute % WEEK_MINUTES] = *value);
             }
         }
         let mut steps: Vec<_> = (0..).map(|minute| Span::MINUTE * minute).zip(by_minute).collect();
@@ -71,13 +73,15 @@ impl FromStr for Window {
 
     fn from_str(text: &str) -> Result<Self> {
         let lower = text.trim().to_lowercase();
-        let (days, hours) = lower.split_at(lower.find(|c: char| c.is_ascii_digit()).unwrap_or(lower.len()));
+        let (days, hours) =
+            lower.split_at(lower.find(|c: char| c.is_ascii_digit()).unwrap_or(lower.len()));
         match (parse_days(days.trim()), parse_hours(hours)) {
             (Some(days), Some((start_minute, minutes))) if !lower.is_empty() => {
                 Ok(Self { days, start_minute, minutes })
             }
-            _ => Err(Error::new(format!("{} is not a part of the week", quoted(text)))
-                .help(r#"write it like "mon-fri 09:00-17:00", "sat,sun", "22:00-06:00" or otherwise"#)),
+            _ => Err(Error::new(format!("{} is not a part of the week", quoted(text))).help(
+                r#"write it like "mon-fri 09:00-17:00", "sat,sun", "22:00-06:00" or otherwise"#,
+            )),
         }
     }
 }
@@ -90,7 +94,8 @@ fn parse_days(text: &str) -> Option<Vec<usize>> {
     let mut days = Vec::new();
     for range in text.split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let (first, last) = (day(first.trim())?, day(last.trim())?);
+        let first = day(first.trim())?;
+        let last = day(last.trim())?;
         days.extend((0..=(last + 7 - first) % 7).map(|offset| (first + offset) % 7));
     }
     days.sort_unstable();
@@ -104,11 +109,13 @@ fn parse_hours(text: &str) -> Option<(usize, usize)> {
     }
     let minute_of_day = |clock: &str| {
         let (hour, minute) = clock.trim().split_once(':')?;
-        let (hour, minute) = (usize::from(hour.parse::<u8>().ok()?), usize::from(minute.parse::<u8>().ok()?));
+        let hour = usize::from(hour.parse::<u8>().ok()?);
+        let minute = usize::from(minute.parse::<u8>().ok()?);
         Some(hour * 60 + minute).filter(|total| minute < 60 && *total <= DAY_MINUTES)
     };
     let (start, end) = text.split_once('-')?;
-    let (start, end) = (minute_of_day(start)?, minute_of_day(end)?);
+    let start = minute_of_day(start)?;
+    let end = minute_of_day(end)?;
     let minutes = if end >= start { end - start } else { end + DAY_MINUTES - start };
     (minutes > 0).then_some((start, minutes))
 }
@@ -120,7 +127,8 @@ mod tests {
     #[test]
     fn first_window_wins_and_nights_cross_midnight() {
         let windows = [("mon-fri 09:00-17:00", 60), ("fri", 9), ("sun 22:00-02:00", 1)];
-        let schedule = Schedule::new(&windows.map(|(text, value)| (text.parse().unwrap(), value)), 5);
+        let schedule =
+            Schedule::new(&windows.map(|(text, value)| (text.parse().unwrap(), value)), 5);
         let at = |day, hour| schedule.at(Span::DAY * day + Span::HOUR * hour);
         assert_eq!(at(0, 1), (1, Span::HOUR));
         assert_eq!(at(0, 9), (60, Span::HOUR * 8));

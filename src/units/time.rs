@@ -39,7 +39,8 @@ impl Span {
     /// Rounds to the microsecond (a half to the even one), within zero and `FOREVER`.
     #[inline]
     pub(crate) fn from_micros_f64(micros: f64) -> Self {
-        // From 2^52 on a float's last bit is worth 1, so this sum rounds, at a third of the cost of a cast.
+        // From 2^52 on a float's last bit is worth 1, so this sum rounds, at a third of the cost of
+        // a cast.
         const WHOLE: f64 = (1_u64 << 52) as f64;
         if micros.to_bits() < WHOLE.to_bits() {
             return Self((micros + WHOLE).to_bits() - WHOLE.to_bits());
@@ -193,18 +194,22 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self> {
         const EXAMPLE: &str = r#""250ms", "90s", "1h30m" or "2d""#;
-        let (mut rest, mut micros) = (text, 0.0);
+        let mut rest = text;
+        let mut micros = 0.0;
         loop {
             let (number, after) = split_number(rest, EXAMPLE)?;
-            let (unit, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
-            micros += number * time_unit(unit).ok_or_else(|| bad_unit(text, unit, EXAMPLE))?.micros_f64();
+            let (unit, after) =
+                after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
+            micros +=
+                number * time_unit(unit).ok_or_else(|| bad_unit(text, unit, EXAMPLE))?.micros_f64();
             rest = after.trim_start();
             if rest.is_empty() {
                 break;
             }
         }
         if micros > Self::LIMIT.micros_f64() {
-            let cause = format!("{} is longer than the limit of {} days", quoted(text), limits::DAYS);
+            let cause =
+                format!("{} is longer than the limit of {} days", quoted(text), limits::DAYS);
             return Err(Error::new(cause).help("use a shorter time"));
         }
         if micros > 0.0 && micros <= 0.5 {
@@ -221,7 +226,8 @@ impl Display for Span {
         if (1_000..1_000_000).contains(&self.0) {
             return f.pad(&format!("{}ms", self.0 as f64 / 1e3));
         }
-        let (mut text, mut rest) = (String::new(), *self);
+        let mut text = String::new();
+        let mut rest = *self;
         for (unit, name) in [(Self::DAY, "d"), (Self::HOUR, "h"), (Self::MINUTE, "m")] {
             if rest >= unit {
                 text += &format!("{}{name}", rest.0 / unit.0);
@@ -247,24 +253,40 @@ mod tests {
 
     #[test]
     fn reads_each_unit_and_sums_of_them() {
-        for (text, seconds) in [("250ms", 0.25), ("1h30m", 5400.0), ("1.5 h", 5400.0), ("2d", 172_800.0), ("1e3s", 1e3)]
-        {
+        for (text, seconds) in [
+            ("250ms", 0.25),
+            ("1h30m", 5400.0),
+            ("1.5 h", 5400.0),
+            ("2d", 172_800.0),
+            ("1e3s", 1e3),
+        ] {
             assert_eq!(text.parse::<Span>().unwrap().secs(), seconds, "{text}");
         }
     }
 
     #[test]
     fn refuses_what_is_not_a_span() {
-        let cases =
-            [("90", "no unit"), ("1h30", "no unit"), ("-1s", "negative"), ("nan", "finite"), ("1e999s", "finite")];
-        for (text, cause) in cases.into_iter().chain([("1,5h", "comma"), ("3y", "unknown unit"), ("99999d", "limit")]) {
+        let cases = [
+            ("90", "no unit"),
+            ("1h30", "no unit"),
+            ("-1s", "negative"),
+            ("nan", "finite"),
+            ("1e999s", "finite"),
+        ];
+        for (text, cause) in cases.into_iter().chain([
+            ("1,5h", "comma"),
+            ("3y", "unknown unit"),
+            ("99999d", "limit"),
+        ]) {
             assert!(text.parse::<Span>().unwrap_err().cause().contains(cause), "{text}");
         }
     }
 
     #[test]
     fn text_form_reads_back_exactly() {
-        for micros in [0, 1, 999, 1_001, 59_999_999, 3_600_000_000, 90_061_000_001, Span::LIMIT.0 - 1] {
+        for micros in
+            [0, 1, 999, 1_001, 59_999_999, 3_600_000_000, 90_061_000_001, Span::LIMIT.0 - 1]
+        {
             assert_eq!(Span(micros).to_string().parse(), Ok(Span(micros)));
         }
         assert_eq!(Span::from_secs(8_049).rough().to_string(), "2h14m");

@@ -29,7 +29,8 @@ fn sandbox(files: &[(&str, &str)]) -> Sandbox {
 #[track_caller]
 fn listed(sandbox: &Sandbox, arguments: &str, fields: &[&str]) -> (Value, String) {
     let output = sandbox.poolsim(&format!("catalog {arguments} --json")).ok();
-    let row = |offering: &Value| fields.iter().map(|field| offering[field].clone()).collect::<Value>();
+    let row =
+        |offering: &Value| fields.iter().map(|field| offering[field].clone()).collect::<Value>();
     let rows = output.json()["offerings"].as_array().unwrap().iter().map(row).collect();
     (rows, output.stderr)
 }
@@ -48,10 +49,16 @@ fn a_plain_table_gives_an_offering_for_each_zone_and_purchase() {
         ["s.two", "a", "spot", 8.0, true],
     ]);
     assert_eq!(rows, expected);
-    assert!(said.contains("left out 1 row: no price") && said.contains("assumed to cost 60% less"), "{said}");
+    assert!(
+        said.contains("left out 1 row: no price") && said.contains("assumed to cost 60% less"),
+        "{said}"
+    );
 
-    let (rows, _) =
-        listed(&sandbox, "c.csv --zones a --spot-discount 25%", &["family", "price", "preemption_per_hour"]);
+    let (rows, _) = listed(
+        &sandbox,
+        "c.csv --zones a --spot-discount 25%",
+        &["family", "price", "preemption_per_hour"],
+    );
     assert!((rows[0][2].as_f64().unwrap() - 0.05).abs() < 1e-9);
     assert_eq!(rows[1], json!(["s", 15.0, null]));
     assert!(sandbox.poolsim("catalog c.csv").ok().stdout.contains("4-5"));
@@ -64,29 +71,45 @@ fn skypilots_table_is_read_by_its_header() {
         fast,T4,1.0,4.0,16.0,\"{'a': 1, 'b': 2}\",1.0,0.3,north,V2\n,T4,1.0,,,,0.35,0.1,north,\n";
     let sandbox = sandbox(&[("vms.csv", table)]);
     sandbox.poolsim("catalog vms.csv").refused(&["2 regions", "north, south"]);
-    let (rows, said) = listed(&sandbox, "vms.csv --region north", &["type", "memory_bytes", "price"]);
+    let (rows, said) =
+        listed(&sandbox, "vms.csv --region north", &["type", "memory_bytes", "price"]);
     assert_eq!(rows, json!([["one", 3_758_096_384u64, 0.04]]));
     assert!(said.contains("left out 1 row: no type"), "{said}");
-    assert_eq!(listed(&sandbox, "vms.csv --region north --types fast", &["price"]).0, json!([[0.3]]));
+    assert_eq!(
+        listed(&sandbox, "vms.csv --region north --types fast", &["price"]).0,
+        json!([[0.3]])
+    );
 }
 
 #[test]
 fn described_types_take_the_mean_of_their_spot_prices() {
     let sandbox = sandbox(&[("types.json", DESCRIBED), ("spot.csv", HISTORY)]);
-    // Three hours at 0.1 and one at 0.5. Three interfaces of nine spare addresses, and two pods more.
+    // Three hours at 0.1 and one at 0.5.
+    // Three interfaces of nine spare addresses, and two pods more.
     let (rows, said) = listed(&sandbox, "types.json spot.csv", &["type", "zone", "price", "pods"]);
     assert_eq!(rows, json!([["q9.large", "eu-west-1a", 0.2, 29]]));
     assert!(said.contains("left out 1 row: no price") && said.contains("not for Linux"), "{said}");
     sandbox.poolsim("catalog types.json").refused(&["no type has a price", "types.json"]);
     sandbox.poolsim("catalog spot.csv").refused(&["has a size"]);
-    sandbox.poolsim("catalog types.json spot.csv --purchase on_demand").refused(&["`purchase`", "q9.large"]);
-    sandbox.poolsim("catalog types.json spot.csv --types q9.xlarge").refused(&["has no price", "q9.large"]);
+    sandbox
+        .poolsim("catalog types.json spot.csv --purchase on_demand")
+        .refused(&["`purchase`", "q9.large"]);
+    sandbox
+        .poolsim("catalog types.json spot.csv --types q9.xlarge")
+        .refused(&["has no price", "q9.large"]);
 }
 
 #[test]
 fn a_later_file_brings_its_zones_and_keeps_the_regions_on_demand_price() {
-    let sandbox = sandbox(&[("spot.csv", "time,zone,type,price\n2025-01-06 00:00,us-east-1f,m5.large,0.03\n")]);
-    let (rows, _) = listed(&sandbox, "aws spot.csv --types m5.large --purchase spot,on_demand", &["zone", "price"]);
+    let sandbox = sandbox(&[(
+        "spot.csv",
+        "time,zone,type,price\n2025-01-06 00:00,us-east-1f,m5.large,0.03\n",
+    )]);
+    let (rows, _) = listed(
+        &sandbox,
+        "aws spot.csv --types m5.large --purchase spot,on_demand",
+        &["zone", "price"],
+    );
     assert_eq!(rows, json!([["us-east-1f", 0.03], ["us-east-1f", 0.096]]));
 }
 
@@ -95,7 +118,8 @@ fn the_advisor_gives_a_saving_and_a_rate_that_is_a_lower_bound() {
     let advisor = r#"{"spot_advisor": {"us-east-1": {"Linux": {"m5.large": {"s": 75, "r": 1}}, "Windows": {}},
         "eu-west-1": {"Linux": {"m5.large": {"s": 10, "r": 4}}}}}"#;
     let fields = ["price", "price_assumed", "band", "preemption_per_hour"];
-    let (rows, said) = listed(&sandbox(&[("a.json", advisor)]), "aws a.json --types m5.large", &fields);
+    let (rows, said) =
+        listed(&sandbox(&[("a.json", advisor)]), "aws a.json --types m5.large", &fields);
     assert_eq!(rows[0].as_array().unwrap()[..3], [json!(0.024), json!(false), json!("5-10%")]);
     assert!((rows[0][3].as_f64().unwrap() - (1.0 - 0.925f64.powf(1.0 / 730.0))).abs() < 1e-9);
     assert!(said.contains("lower bound"), "{said}");
@@ -115,12 +139,18 @@ fn azures_retail_prices_keep_only_linux_by_the_hour() {
         item("E16-4as v5", linux, "Reservation", 5_000.0),
         item("E16-4as v5", "Virtual Machines Easv5 Series Windows", "Consumption", 2.0),
     ];
-    let sandbox = sandbox(&[("p.json", &json!({"Items": items, "NextPageLink": "more"}).to_string())]);
-    let (rows, said) =
-        listed(&sandbox, "p.json --purchase spot,on_demand", &["family", "slots", "memory_bytes", "price"]);
+    let sandbox =
+        sandbox(&[("p.json", &json!({"Items": items, "NextPageLink": "more"}).to_string())]);
+    let (rows, said) = listed(
+        &sandbox,
+        "p.json --purchase spot,on_demand",
+        &["family", "slots", "memory_bytes", "price"],
+    );
     assert_eq!(rows, json!([["Easv5", 4.0, 128u64 << 30, 0.1], ["Easv5", 4.0, 128u64 << 30, 1.0]]));
     assert!(
-        ["left out 2 rows", "one page", "assumed from the type's name"].iter().all(|it| said.contains(it)),
+        ["left out 2 rows", "one page", "assumed from the type's name"]
+            .iter()
+            .all(|it| said.contains(it)),
         "{said}"
     );
 }
@@ -130,7 +160,11 @@ fn the_rules_leave_what_the_vendors_publish() {
     let sandbox = sandbox(&[("c.csv", "type,slots,memory_gb,price\nc6g.xlarge,4,8,1\n")]);
     let usable = |arguments: &str| {
         let (rows, said) = listed(&sandbox, arguments, &["usable_slots", "usable_memory_bytes"]);
-        (rows[0][0].as_f64().unwrap(), rows[0][1].as_u64().unwrap() >> 20, said.contains("assumes a pod limit"))
+        (
+            rows[0][0].as_f64().unwrap(),
+            rows[0][1].as_u64().unwrap() >> 20,
+            said.contains("assumes a pod limit"),
+        )
     };
     assert_eq!(usable("aws --types m5.large --reserved eks"), (1.93, 6_903, false));
     assert_eq!(usable("aws --types m6i.4xlarge --reserved eks"), (15.89, 57_691, false));
@@ -149,7 +183,8 @@ fn a_refusal_names_the_filter_and_the_nearest_types() {
     run("aws --types c7g").refused(&["`arch` leaves no offering", "c7g.medium", "arm64"]);
     run("aws --zones 'eu-*'").refused(&["`zones` leaves no offering", "us-east-1a"]);
     run("aws --region eu-west-1").refused(&["`region` leaves no offering", "us-east-1"]);
-    run("aws --types m5.xlarge --reserved eks --slots 4").refused(&["3.92 slots", "hold it is c6a.2xlarge"]);
+    run("aws --types m5.xlarge --reserved eks --slots 4")
+        .refused(&["3.92 slots", "hold it is c6a.2xlarge"]);
     run("aws --memory 9TiB").refused(&["no type of this catalog"]);
     run("awz").refused(&["aws, azure or gcp"]);
     assert!(run("aws --types m5,m7g").ok().stderr.contains("`m7g` in `types` has no effect"));
@@ -158,7 +193,9 @@ fn a_refusal_names_the_filter_and_the_nearest_types() {
 #[test]
 fn bad_rows_are_refused_at_their_line() {
     let refused = |rows: &str, words: &[&str]| {
-        sandbox(&[("c.csv", &format!("type,slots,memory,price\n{rows}"))]).poolsim("catalog c.csv").refused(words);
+        sandbox(&[("c.csv", &format!("type,slots,memory,price\n{rows}"))])
+            .poolsim("catalog c.csv")
+            .refused(words);
     };
     refused("a,2,8GiB,1\na,2,8GiB,2\n", &["c.csv:3", "on line 2"]);
     refused("a,2,8,1\n", &["c.csv:2", "no unit"]);
@@ -177,15 +214,21 @@ fn real(name: &str) -> String {
 #[ignore = "reads ../shared/data"]
 fn eks_gives_every_row_that_karpenter_publishes() {
     let published = std::fs::read_to_string(real("karpenter-allocatable.csv")).unwrap();
-    let rows: Vec<Vec<&str>> = published.lines().skip(1).map(|line| line.split(',').collect()).collect();
+    let rows: Vec<Vec<&str>> =
+        published.lines().skip(1).map(|line| line.split(',').collect()).collect();
     let priced: String = rows.iter().map(|row| format!("{},1\n", row[0])).collect();
     let sandbox = sandbox(&[("prices.csv", &format!("type,price\n{priced}"))]);
     let names: Vec<&str> = rows.iter().map(|row| row[0]).collect();
     let files = format!("{} prices.csv", real("karpenter-allocatable.csv"));
-    let arguments = format!("{files} --arch amd64,arm64 --reserved eks --types {}", names.join(","));
+    let arguments =
+        format!("{files} --arch amd64,arm64 --reserved eks --types {}", names.join(","));
     let (found, _) = listed(&sandbox, &arguments, &["type", "usable_slots", "usable_memory_bytes"]);
     for row in &rows {
-        let expected = json!([row[0], row[12].parse::<f64>().unwrap() / 1e3, row[13].parse::<u64>().unwrap() << 20]);
+        let expected = json!([
+            row[0],
+            row[12].parse::<f64>().unwrap() / 1e3,
+            row[13].parse::<u64>().unwrap() << 20
+        ]);
         assert!(found.as_array().unwrap().contains(&expected), "{expected}");
     }
 }
@@ -208,7 +251,10 @@ fn the_built_in_catalogs_agree_with_published_ones() {
             let theirs = published.as_array().unwrap().iter().find(|theirs| theirs[0] == ours[0]);
             let theirs = theirs.unwrap_or_else(|| panic!("{ours}"));
             assert_eq!(ours.as_array().unwrap()[..5], theirs.as_array().unwrap()[..5]);
-            assert!((ours[5].as_f64().unwrap() / theirs[5].as_f64().unwrap() - 1.0).abs() < 0.002, "{ours} {theirs}");
+            assert!(
+                (ours[5].as_f64().unwrap() / theirs[5].as_f64().unwrap() - 1.0).abs() < 0.002,
+                "{ours} {theirs}"
+            );
         }
     }
 }
@@ -216,8 +262,17 @@ fn the_built_in_catalogs_agree_with_published_ones() {
 #[test]
 #[ignore = "reads ../shared/data"]
 fn every_real_catalog_reads() {
-    for file in std::fs::read_dir(real("")).unwrap().map(|entry| entry.unwrap().path().display().to_string()) {
+    for file in std::fs::read_dir(real(""))
+        .unwrap()
+        .map(|entry| entry.unwrap().path().display().to_string())
+    {
         let region = if file.contains("gcp") { "--region us-central1" } else { "" };
-        assert!(Sandbox::new().poolsim(&format!("catalog {file} {region}")).ok().stdout.contains("offerings"));
+        assert!(
+            Sandbox::new()
+                .poolsim(&format!("catalog {file} {region}"))
+                .ok()
+                .stdout
+                .contains("offerings")
+        );
     }
 }

@@ -8,17 +8,22 @@ use crate::support::Sandbox;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
 
-/// Every metric of every stored point is still there, with its stored mean. More may have been added.
+/// Every metric of every stored point is still there, with its stored mean.
+/// More may have been added.
 #[track_caller]
 fn assert_has_the_stored_figures(summary: &Value) {
-    let stored: Value =
-        serde_json::from_str(&fs::read_to_string(format!("{FIXTURES}/results/summary.json")).unwrap()).unwrap();
+    let stored: Value = serde_json::from_str(
+        &fs::read_to_string(format!("{FIXTURES}/results/summary.json")).unwrap(),
+    )
+    .unwrap();
     let points = stored["points"].as_array().unwrap();
     assert_eq!(points.len(), 2);
     for (index, point) in points.iter().enumerate() {
         assert_eq!(summary["points"][index]["requirements"], point["requirements"]);
         for (name, estimate) in point["metrics"].as_object().unwrap() {
-            let found = summary["points"][index]["metrics"].get(name).unwrap_or_else(|| panic!("{name} is gone"));
+            let found = summary["points"][index]["metrics"]
+                .get(name)
+                .unwrap_or_else(|| panic!("{name} is gone"));
             assert_eq!(found["mean"], estimate["mean"], "{name}");
         }
     }

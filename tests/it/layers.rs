@@ -6,8 +6,8 @@ use std::path::Path;
 use crate::support::files_under;
 
 const ORDER: [&str; 16] = [
-    "error", "limits", "units", "engine", "formats", "formula", "scenario", "model", "control", "sim", "study",
-    "draft", "advise", "report", "cli", "api",
+    "error", "limits", "units", "engine", "formats", "formula", "scenario", "model", "control",
+    "sim", "study", "draft", "advise", "report", "cli", "api",
 ];
 
 /// Each source file's module, with the text after each path that leaves that module.
@@ -16,11 +16,16 @@ fn outward_paths() -> Vec<(String, String)> {
     let mut paths = Vec::new();
     for file in files_under(&source, "rs") {
         let relative = file.strip_prefix(&source).unwrap();
-        let module = Path::new(relative.iter().next().unwrap()).file_stem().unwrap().to_str().unwrap();
+        let module =
+            Path::new(relative.iter().next().unwrap()).file_stem().unwrap().to_str().unwrap();
         let text = fs::read_to_string(&file).unwrap();
         let depth = relative.iter().count() - usize::from(file.ends_with("mod.rs"));
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        assert!(!code.contains(&"super::".repeat(depth)), "{} leaves its module by `super`", relative.display());
+        assert!(
+            !code.contains(&"super::".repeat(depth)),
+            "{} leaves its module by `super`",
+            relative.display()
+        );
         if ORDER.contains(&module) {
             paths.extend(
                 text.split("crate::")
@@ -38,8 +43,9 @@ fn words(path: &str) -> impl Iterator<Item = &str> {
 
 #[test]
 fn dependencies_point_one_way() {
-    let place =
-        |module: &str| ORDER.iter().position(|it| *it == module).unwrap_or_else(|| panic!("{module} has no place"));
+    let place = |module: &str| {
+        ORDER.iter().position(|it| *it == module).unwrap_or_else(|| panic!("{module} has no place"))
+    };
     let paths = outward_paths();
     assert!(paths.len() > 100);
     for (module, path) in paths {
@@ -52,9 +58,14 @@ fn dependencies_point_one_way() {
 fn controllers_take_only_ids_and_loads_from_the_model() {
     // A `Tenant` is one of two ids, and `NodeNews` is what a watch on the nodes would tell.
     const PLAIN_VALUES: [&str; 3] = ["Load", "Tenant", "NodeNews"];
-    for (_, path) in outward_paths().iter().filter(|(module, path)| module == "control" && path.starts_with("model")) {
+    for (_, path) in outward_paths()
+        .iter()
+        .filter(|(module, path)| module == "control" && path.starts_with("model"))
+    {
         assert!(
-            words(path).skip(1).all(|item| item.ends_with("Id") || item.ends_with("Ref") || PLAIN_VALUES.contains(&item)),
+            words(path).skip(1).all(|item| item.ends_with("Id")
+                || item.ends_with("Ref")
+                || PLAIN_VALUES.contains(&item)),
             "control uses {path}"
         );
     }
@@ -62,15 +73,18 @@ fn controllers_take_only_ids_and_loads_from_the_model() {
 
 #[test]
 fn each_owner_in_the_model_uses_only_those_above_it() {
-    const OWNERS: [&str; 9] =
-        ["accounts", "context", "market", "cluster", "faults", "runners", "schedule", "work", "world"];
+    const OWNERS: [&str; 9] = [
+        "accounts", "context", "market", "cluster", "faults", "runners", "schedule", "work",
+        "world",
+    ];
     let model = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/model");
-    for (place, owner) in OWNERS.iter().enumerate().filter(|(_, owner)| model.join(owner).is_dir()) {
+    for (place, owner) in OWNERS.iter().enumerate().filter(|(_, owner)| model.join(owner).is_dir())
+    {
         for file in files_under(&model.join(owner), "rs") {
             let text = fs::read_to_string(&file).unwrap();
             for below in &OWNERS[place + 1..] {
-                let uses_it =
-                    text.contains(&format!("model::{below}::")) || text.contains(&format!("super::{below}::"));
+                let uses_it = text.contains(&format!("model::{below}::"))
+                    || text.contains(&format!("super::{below}::"));
                 assert!(!uses_it, "{} uses {below}", file.display());
             }
         }

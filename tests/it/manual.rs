@@ -1,4 +1,5 @@
-//! The manual is true: its commands run, its links lead somewhere, and it names every metric and flag.
+//! The manual is true:
+//! its commands run, its links lead somewhere, and it names every metric and flag.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ impl<'a> Block<'a> {
     /// A block that opens with `# NAME.ext` is a file that the page's commands use.
     pub(crate) fn file(&self) -> Option<(&'a str, &'a str)> {
         let (first, rest) = self.text.split_once('\n')?;
-        let name = first.strip_prefix("# ").filter(|name| name.contains('.') && !name.contains(' '))?;
+        let name =
+            first.strip_prefix("# ").filter(|name| name.contains('.') && !name.contains(' '))?;
         (self.language != "sh").then_some((name, rest))
     }
 }
@@ -32,7 +34,8 @@ fn root() -> &'static Path {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let paths = files_under(&root().join("docs"), "md").into_iter().chain([root().join("README.md")]);
+    let paths =
+        files_under(&root().join("docs"), "md").into_iter().chain([root().join("README.md")]);
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -48,18 +51,27 @@ fn every_command_of_the_manual_runs() {
             if let Some((name, text)) = block.file() {
                 sandbox.write(name, format!("{text}\n"));
             }
-            let script = if block.language == "sh" { block.text.replace("\\\n", " ") } else { continue };
+            let script =
+                if block.language == "sh" { block.text.replace("\\\n", " ") } else { continue };
             for line in script.lines() {
-                let Some(arguments) = line.strip_prefix("poolsim ").or(line.strip_prefix("cargo run --release -- "))
+                let Some(arguments) =
+                    line.strip_prefix("poolsim ").or(line.strip_prefix("cargo run --release -- "))
                 else {
                     continue;
                 };
-                let status = line.split_once("# exits ").map_or(0, |(_, status)| status[..1].parse().unwrap());
-                let (arguments, redirect) =
-                    arguments.rsplit_once(" > ").filter(|it| !it.1.contains(['"', '\''])).unwrap_or((arguments, ""));
+                let status = line
+                    .split_once("# exits ")
+                    .map_or(0, |(_, status)| status[..1].parse().unwrap());
+                let (arguments, redirect) = arguments
+                    .rsplit_once(" > ")
+                    .filter(|it| !it.1.contains(['"', '\'']))
+                    .unwrap_or((arguments, ""));
                 let output = sandbox.poolsim(arguments);
                 assert_eq!(output.status, status, "{}: {line}\n{}", path.display(), output.stderr);
-                redirect.split_whitespace().take(1).for_each(|file| sandbox.write(file, &output.stdout));
+                redirect
+                    .split_whitespace()
+                    .take(1)
+                    .for_each(|file| sandbox.write(file, &output.stdout));
                 commands += 1;
             }
         }
@@ -81,7 +93,12 @@ fn every_link_leads_to_a_file() {
 fn every_metric_is_described() {
     let page = include_str!("../../docs/metrics.md");
     for example in ["runner-scale-down", "missed-running-state", "azure-formula"] {
-        let summary = poolsim::Scenario::open(example).unwrap().set("replications", 1).unwrap().run().unwrap();
+        let summary = poolsim::Scenario::open(example)
+            .unwrap()
+            .set("replications", 1)
+            .unwrap()
+            .run()
+            .unwrap();
         for (name, _) in summary.metrics() {
             assert!(page.contains(&format!("`{}`", name.rsplit('.').next().unwrap())), "{name}");
         }
@@ -90,9 +107,11 @@ fn every_metric_is_described() {
 
 #[test]
 fn every_command_has_an_example_in_its_help_and_every_flag_is_in_the_manual() {
-    let (sandbox, manual) = (Sandbox::new(), pages().into_iter().map(|(_, page)| page).collect::<String>());
+    let (sandbox, manual) =
+        (Sandbox::new(), pages().into_iter().map(|(_, page)| page).collect::<String>());
     let help = sandbox.poolsim("--help").ok().stdout;
-    let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    let listed =
+        help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
     let commands: Vec<&str> = listed
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|it| !["", "help"].contains(it))
@@ -100,8 +119,14 @@ fn every_command_has_an_example_in_its_help_and_every_flag_is_in_the_manual() {
     assert_eq!(commands.len(), 17);
     for command in commands {
         let help = sandbox.poolsim(&format!("{command} --help")).ok().stdout;
-        assert!(help.matches(&format!("poolsim {command}")).count() > 1, "{command} has no example");
-        let flags = help.lines().filter_map(|line| line.trim().split(' ').next()).filter(|word| word.starts_with("--"));
+        assert!(
+            help.matches(&format!("poolsim {command}")).count() > 1,
+            "{command} has no example"
+        );
+        let flags = help
+            .lines()
+            .filter_map(|line| line.trim().split(' ').next())
+            .filter(|word| word.starts_with("--"));
         flags.for_each(|flag| assert!(manual.contains(flag), "{command} {flag}"));
     }
 }

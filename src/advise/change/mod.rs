@@ -85,11 +85,14 @@ impl Change {
         match self {
             Self::Provision => provision(document, today)?,
             Self::ScaleSets => use_scale_sets(document),
-            Self::Families { families, largest } => choose_families(document, today, families, *largest)?,
+            Self::Families { families, largest } => {
+                choose_families(document, today, families, *largest)?
+            }
             Self::Type(name) => choose_type(document, today, name)?,
             Self::Spot => buy_spot(document, today)?,
             Self::OnDemand => {
-                let pools = document.spot_pools().into_iter().filter(|pool| document.has_catalog(pool));
+                let pools =
+                    document.spot_pools().into_iter().filter(|pool| document.has_catalog(pool));
                 for pool in pools.collect::<Vec<_>>() {
                     let is_free = document
                         .scaler_of(&pool)
@@ -111,19 +114,31 @@ impl Change {
                     document.set(&format!("{table}.strategy"), *name);
                 }
             }
-            Self::IdleFor(time) => idle_keys(document).iter().for_each(|key| document.set(key, *time)),
+            Self::IdleFor(time) => {
+                idle_keys(document).iter().for_each(|key| document.set(key, *time))
+            }
             Self::Eviction(is_allowed) => allow_eviction(document, *is_allowed)?,
-            Self::Rightsize { memory, slots, headroom } => rightsize(document, today, *memory, *slots, *headroom),
-            Self::Retries(count) => document.paths("workloads").iter().for_each(|it| retry(document, it, *count)),
+            Self::Rightsize { memory, slots, headroom } => {
+                rightsize(document, today, *memory, *slots, *headroom)
+            }
+            Self::Retries(count) => {
+                document.paths("workloads").iter().for_each(|it| retry(document, it, *count))
+            }
             Self::Fallback { after_attempts } => {
                 let pool = on_demand_pool(document)?;
                 for workload in document.workloads_on_nodes() {
-                    document.set(&format!("{workload}.failure.fallback.after_attempts"), *after_attempts);
-                    document.set(&format!("{workload}.failure.fallback.pools"), vec![pool.as_str()]);
+                    document.set(
+                        &format!("{workload}.failure.fallback.after_attempts"),
+                        *after_attempts,
+                    );
+                    document
+                        .set(&format!("{workload}.failure.fallback.pools"), vec![pool.as_str()]);
                 }
             }
             Self::OnDemandStages(count) => keep_on_demand(document, today, *count)?,
-            Self::Warm { fleet, count, hours } => keep_warm(document, fleet, *count, hours.as_deref())?,
+            Self::Warm { fleet, count, hours } => {
+                keep_warm(document, fleet, *count, hours.as_deref())?
+            }
         }
         Some(())
     }
@@ -131,11 +146,14 @@ impl Change {
 
 /// The keys that count nodes or runners, and can be changed one by one.
 pub(super) fn counts(document: &Document) -> Vec<String> {
-    let fixed = document.names("pools").into_iter().filter(|pool| document.scaler_of(pool).is_none());
+    let fixed =
+        document.names("pools").into_iter().filter(|pool| document.scaler_of(pool).is_none());
     let mut keys: Vec<String> = fixed.map(|pool| format!("pools.{pool}.nodes")).collect();
-    for (kinds, name) in
-        [(&["queue", "cluster_autoscaler"][..], "min"), (&["queue"], "spare"), (&["aws_batch"], "min_slots")]
-    {
+    for (kinds, name) in [
+        (&["queue", "cluster_autoscaler"][..], "min"),
+        (&["queue"], "spare"),
+        (&["aws_batch"], "min_slots"),
+    ] {
         keys.extend(document.autoscalers(kinds).iter().map(|table| format!("{table}.{name}")));
     }
     keys.retain(|key| !document.get(key).is_some_and(Value::is_table));
@@ -157,7 +175,11 @@ pub(super) fn sizes(document: &Document) -> Vec<String> {
 
 /// The keys that say how long a node stays when it has no work.
 pub(super) fn idle_keys(document: &Document) -> Vec<String> {
-    let kinds = [("karpenter", "consolidate_after"), ("queue", "idle_for"), ("cluster_autoscaler", "unneeded_for")];
+    let kinds = [
+        ("karpenter", "consolidate_after"),
+        ("queue", "idle_for"),
+        ("cluster_autoscaler", "unneeded_for"),
+    ];
     let keys = |(kind, name): (&str, &'static str)| {
         document.autoscalers(&[kind]).into_iter().map(move |it| format!("{it}.{name}"))
     };
@@ -167,7 +189,9 @@ pub(super) fn idle_keys(document: &Document) -> Vec<String> {
 /// The strategies that the real service lets a user choose for this provisioner.
 pub(super) fn strategies(document: &Document, table: &str) -> &'static [&'static str] {
     match document.text(&format!("{table}.kind")) {
-        Some("aws_batch") if document.spot_pools().is_empty() => &["best_fit", "best_fit_progressive"],
+        Some("aws_batch") if document.spot_pools().is_empty() => {
+            &["best_fit", "best_fit_progressive"]
+        }
         Some("aws_batch") => &["price_capacity", "capacity", "best_fit", "best_fit_progressive"],
         _ => &[],
     }

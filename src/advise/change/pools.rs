@@ -14,7 +14,8 @@ pub(super) fn provision(document: &mut Document, today: &Baseline) -> Option<()>
         Platform::GoogleBatch => ("per_task", None),
         Platform::AzureBatch => return None,
     };
-    (document.provisioners().is_empty() && document.autoscalers(&["deadline"]).is_empty()).then_some(())?;
+    (document.provisioners().is_empty() && document.autoscalers(&["deadline"]).is_empty())
+        .then_some(())?;
     if today.is_ci && !document.has("runners") {
         add_scale_sets(document, today);
     }
@@ -36,7 +37,8 @@ pub(super) fn provision(document: &mut Document, today: &Baseline) -> Option<()>
     document.set(&key("kind"), kind);
     document.set(&key("pools"), pools);
     match kind {
-        "per_task" => document.set(&key("max"), (today.peak_slots / mean_slots(&today.scenario)).ceil() as u32),
+        "per_task" => document
+            .set(&key("max"), (today.peak_slots / mean_slots(&today.scenario)).ceil() as u32),
         _ => document.set(&key("max_slots"), today.peak_slots.ceil() as u32),
     }
     if kind == "karpenter" {
@@ -51,7 +53,11 @@ pub(super) fn choose_families(
     families: &[String],
     largest: Option<u32>,
 ) -> Option<()> {
-    let allowed = today.market.as_ref()?.types_of(families).filter(|it| largest.is_none_or(|most| it.cpus() <= most));
+    let allowed = today
+        .market
+        .as_ref()?
+        .types_of(families)
+        .filter(|it| largest.is_none_or(|most| it.cpus() <= most));
     let types: Vec<String> = allowed.map(|priced| literal(&priced.kind.name)).collect();
     (!types.is_empty()).then_some(())?;
     for pool in document.names("pools") {
@@ -79,7 +85,11 @@ pub(super) fn choose_type(document: &mut Document, today: &Baseline, name: &str)
     Some(())
 }
 
-pub(super) fn scale_by_formula(document: &mut Document, today: &Baseline, percent: u32) -> Option<()> {
+pub(super) fn scale_by_formula(
+    document: &mut Document,
+    today: &Baseline,
+    percent: u32,
+) -> Option<()> {
     let pools = document.names("pools");
     let spot = document.spot_pools();
     let is_one_azure_pool = spot.len() <= 1 && pools.len() - spot.len() <= 1;
@@ -106,7 +116,8 @@ pub(super) fn scale_by_formula(document: &mut Document, today: &Baseline, percen
     }
     document.remove(&format!("pools.{pool}.nodes"));
     let keys = [("kind", "azure_formula"), (half, pool), ("interval", "5m"), ("formula", &formula)];
-    keys.into_iter().for_each(|(key, value)| document.set(&format!("autoscalers.batch.{key}"), value));
+    keys.into_iter()
+        .for_each(|(key, value)| document.set(&format!("autoscalers.batch.{key}"), value));
     Some(())
 }
 

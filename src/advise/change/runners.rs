@@ -4,7 +4,8 @@ use crate::advise::baseline::Baseline;
 use crate::advise::document::Document;
 use crate::advise::layout::name_of;
 
-/// A scale set for each label, on the nodes that its jobs have today, and of as many runners as those hold.
+/// A scale set for each label, on the nodes that its jobs have today, and of as many runners as
+/// those hold.
 pub(super) fn add_scale_sets(document: &mut Document, today: &Baseline) {
     for workload in document.paths("workloads") {
         let rules = document.label_rules(&workload);
@@ -12,12 +13,16 @@ pub(super) fn add_scale_sets(document: &mut Document, today: &Baseline) {
         let mut first = None;
         for table in &tables {
             let pools = [table, &workload].map(|it| document.list(&format!("{it}.pools")));
-            let pools = pools.into_iter().find(|pools| !pools.is_empty()).unwrap_or_else(|| today.pool_names());
+            let pools = pools
+                .into_iter()
+                .find(|pools| !pools.is_empty())
+                .unwrap_or_else(|| today.pool_names());
             let pod = today.largest_request(document, &workload);
             let name = document.unused_name("runners", name_of(table));
             let key = |key: &str| format!("runners.{name}.{key}");
             document.set(&key("controller"), "scale-set");
-            document.set(&key("max"), (today.slots_of(&pools) / pod.slots.as_f64()).max(1.0) as u32);
+            document
+                .set(&key("max"), (today.slots_of(&pools) / pod.slots.as_f64()).max(1.0) as u32);
             document.set(&key("pools"), pools);
             document.set(&key("slots"), pod.slots.as_f64());
             if pod.memory.0 > 0 {
@@ -50,14 +55,20 @@ pub(super) fn use_scale_sets(document: &mut Document) {
     ];
     for fleet in document.paths("runners") {
         if document.text(&format!("{fleet}.controller")) != Some("scale-set") {
-            let others = document.paths(&fleet).into_iter().filter(|key| !KEPT.contains(&name_of(key)));
+            let others =
+                document.paths(&fleet).into_iter().filter(|key| !KEPT.contains(&name_of(key)));
             others.for_each(|key| document.remove(&key));
             document.set(&format!("{fleet}.controller"), "scale-set");
         }
     }
 }
 
-pub(super) fn keep_warm(document: &mut Document, fleet: &str, count: u32, hours: Option<&str>) -> Option<()> {
+pub(super) fn keep_warm(
+    document: &mut Document,
+    fleet: &str,
+    count: u32,
+    hours: Option<&str>,
+) -> Option<()> {
     (f64::from(count) <= document.number(&format!("{fleet}.max"))?).then_some(())?;
     let key = format!("{fleet}.min");
     let is_scale_set = document.text(&format!("{fleet}.controller")) == Some("scale-set");

@@ -16,7 +16,9 @@ pub(super) fn buy_spot(document: &mut Document, today: &Baseline) -> Option<()> 
         let mut purchase = vec!["spot"];
         match document.scaler_of(&pool) {
             Some((_, "karpenter")) => purchase.push("on_demand"),
-            Some((table, "aws_batch")) => document.set(&format!("{table}.strategy"), "price_capacity"),
+            Some((table, "aws_batch")) => {
+                document.set(&format!("{table}.strategy"), "price_capacity")
+            }
             _ => {}
         }
         document.set(&format!("pools.{pool}.purchase"), purchase);
@@ -55,7 +57,11 @@ pub(super) fn on_demand_pool(document: &mut Document) -> Option<String> {
     Some(name)
 }
 
-pub(super) fn keep_on_demand(document: &mut Document, today: &Baseline, count: usize) -> Option<()> {
+pub(super) fn keep_on_demand(
+    document: &mut Document,
+    today: &Baseline,
+    count: usize,
+) -> Option<()> {
     let pool = on_demand_pool(document)?;
     let mut has_stages = false;
     for (workload, stages) in today.longest_stages(count) {

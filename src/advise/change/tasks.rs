@@ -33,7 +33,10 @@ pub(super) fn allow_eviction(document: &mut Document, is_allowed: bool) -> Optio
     let tables = document.autoscalers(&["karpenter"]);
     tables.first()?;
     for table in tables {
-        document.set(&format!("{table}.consolidation"), if is_allowed { "when_underutilized" } else { "when_empty" });
+        document.set(
+            &format!("{table}.consolidation"),
+            if is_allowed { "when_underutilized" } else { "when_empty" },
+        );
     }
     if is_allowed {
         for table in [document.workloads_on_nodes(), document.paths("runners")].concat() {
@@ -62,7 +65,8 @@ pub(super) fn retry(document: &mut Document, workload: &str, count: u32) {
     }
 }
 
-/// Gives the workloads whose tasks would fail with their node so many retries that hardly any run uses them up.
+/// Gives the workloads whose tasks would fail with their node so many retries that hardly any run
+/// uses them up.
 pub(super) fn retry_after_preemption(document: &mut Document, today: &Baseline) {
     /// Failed tasks in a run. A confirmation could not see so few, so they are worked out.
     const RARE: f64 = 1e-5;
@@ -70,10 +74,17 @@ pub(super) fn retry_after_preemption(document: &mut Document, today: &Baseline) 
     let hazard = document.preemption_hazard().unwrap_or(ASSUMED_HAZARD);
     for workload in &today.scenario.workloads {
         let table = format!("workloads.{}", workload.name);
-        let chances: Vec<f64> = task_lengths(workload).map(|length| 1.0 - (-hazard * length.hours()).exp()).collect();
-        let failures = |retries: &u32| chances.iter().map(|chance| chance.powi(*retries as i32 + 1)).sum::<f64>();
+        let chances: Vec<f64> =
+            task_lengths(workload).map(|length| 1.0 - (-hazard * length.hours()).exp()).collect();
+        let failures = |retries: &u32| {
+            chances.iter().map(|chance| chance.powi(*retries as i32 + 1)).sum::<f64>()
+        };
         if !document.requeues(&table, "preempted") {
-            retry(document, &table, RETRIES.clone().find(|retries| failures(retries) < RARE).unwrap_or(*RETRIES.end()));
+            retry(
+                document,
+                &table,
+                RETRIES.clone().find(|retries| failures(retries) < RARE).unwrap_or(*RETRIES.end()),
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The managed EC2 environments of AWS Batch. Its packing and timing are not published, and are assumed.
+//! The managed EC2 environments of AWS Batch.
+//! Its packing and timing are not published, and are assumed.
 
 use std::collections::VecDeque;
 
@@ -8,7 +9,9 @@ use super::menu::Menu;
 use super::next_tick;
 use super::node_pools::{NodePools, describe_waiting};
 use super::packer::{self, Rules};
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
+use crate::control::{
+    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View,
+};
 use crate::model::NodeNews;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, AwsBatchRule, Purchase, SlotCount, Strategy};
@@ -65,11 +68,17 @@ impl<'s> AwsBatch<'s> {
 
     fn plan(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) {
         let now = view.now();
-        let is_full = (0..self.pools.spec.pools.len()).all(|place| self.pools.slots_left(place) == 0);
+        let is_full =
+            (0..self.pools.spec.pools.len()).all(|place| self.pools.slots_left(place) == 0);
         if is_full && self.pools.inventory.all(Set::Empty).len() == 0 {
-            return self.pools.restrain(&self.rule.provisioner.pools, Restraint::Cap("max_slots"), context);
+            return self.pools.restrain(
+                &self.rule.provisioner.pools,
+                Restraint::Cap("max_slots"),
+                context,
+            );
         }
-        let mut bins: Bins = self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)).collect();
+        let mut bins: Bins =
+            self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)).collect();
         let is_exact = self.rule.provisioner.strategy == Strategy::BestFit;
         let may_pass_limit: fn(&Menu) -> bool =
             if is_exact { |menu| menu.purchases == [Some(Purchase::Spot)] } else { |_| true };
@@ -89,12 +98,15 @@ impl<'s> AwsBatch<'s> {
         }));
     }
 
-    /// The thousandths of slots by which a pool is below `min_slots`, were `without` of them removed.
+    /// The thousandths of slots by which a pool is below `min_slots`, were `without` of them
+    /// removed.
     fn lack(&self, place: usize, without: u64) -> u64 {
         let inventory = &self.pools.inventory;
         match &self.rule.min_slots {
             SlotCount::Together(least) => (least + without).saturating_sub(inventory.slots()),
-            SlotCount::Each(each) => (each[place].unwrap_or(0) + without).saturating_sub(inventory.counts(place).slots),
+            SlotCount::Each(each) => {
+                (each[place].unwrap_or(0) + without).saturating_sub(inventory.counts(place).slots)
+            }
         }
     }
 
@@ -107,19 +119,34 @@ impl<'s> AwsBatch<'s> {
         (0..places).find_map(|place| {
             let lack = Some(self.lack(place, 0)).filter(|lack| *lack > 0)?;
             let left = self.pools.slots_left(place);
-            let allowed = self.pools.menu(place).by_price().map(|it| it.shape).filter(|shape| shape.slots <= left);
-            let shape = allowed.min_by_key(|shape| (shape.slots < lack, shape.slots.abs_diff(lack)))?;
+            let allowed = self
+                .pools
+                .menu(place)
+                .by_price()
+                .map(|it| it.shape)
+                .filter(|shape| shape.slots <= left);
+            let shape =
+                allowed.min_by_key(|shape| (shape.slots < lack, shape.slots.abs_diff(lack)))?;
             let request = Resources { memory: Bytes(0), ..shape.room };
             Some(Planned { place, request, most_slots: shape.slots, jobs: None })
         })
     }
 
     /// None if it has no capacity, and that is already known.
-    fn launch(&mut self, planned: &Planned, view: &dyn View<'s>, context: &mut ControllerContext) -> Option<Order> {
+    fn launch(
+        &mut self,
+        planned: &Planned,
+        view: &dyn View<'s>,
+        context: &mut ControllerContext,
+    ) -> Option<Order> {
         let Planned { place, request, most_slots, jobs } = *planned;
-        let for_what =
-            || jobs.map_or("fewer slots than `min_slots`".to_owned(), |jobs| describe_waiting(jobs, request));
-        let (order, refused) = self.pools.launch_any(place, (request, most_slots), None, view, context, for_what);
+        let for_what = || {
+            jobs.map_or("fewer slots than `min_slots`".to_owned(), |jobs| {
+                describe_waiting(jobs, request)
+            })
+        };
+        let (order, refused) =
+            self.pools.launch_any(place, (request, most_slots), None, view, context, for_what);
         if self.rule.provisioner.strategy != Strategy::BestFit {
             self.pools.hide_refused(place, &refused, view);
         }
@@ -132,7 +159,8 @@ impl<'s> AwsBatch<'s> {
             return order;
         }
         self.plan_again(view.now());
-        (!refused.is_empty()).then(|| self.pools.refusal(place, &refused, view.now() + self.interval, context))
+        (!refused.is_empty())
+            .then(|| self.pools.refusal(place, &refused, view.now() + self.interval, context))
     }
 
     /// Jobs are never moved, so only idle nodes go.
@@ -144,16 +172,27 @@ impl<'s> AwsBatch<'s> {
         let mut next = Instant::NEVER;
         for member in inventory.all(Set::Unusable).chain(inventory.all(Set::Empty)) {
             let due = member.nominated_until.max(idle_since(member) + self.rule.idle_for);
-            let limit = if matches!(self.rule.min_slots, SlotCount::Together(_)) { 0 } else { member.place };
-            let is_spare = member.is_unusable() || self.lack(member.place, removed[limit] + member.slots) == 0;
-            let retention = if is_spare { Retention::Delay("idle_for") } else { Retention::Floor("min_slots") };
+            let limit = if matches!(self.rule.min_slots, SlotCount::Together(_)) {
+                0
+            } else {
+                member.place
+            };
+            let is_spare =
+                member.is_unusable() || self.lack(member.place, removed[limit] + member.slots) == 0;
+            let retention =
+                if is_spare { Retention::Delay("idle_for") } else { Retention::Floor("min_slots") };
             context.pool_reasons(self.pools.spec.pools[member.place]).retain(retention);
             if due > now {
                 next = next.min(due);
             } else if is_spare {
                 removed[limit] += member.slots;
                 let state = if member.is_unusable() { "unusable" } else { "idle" };
-                let saw = || format!("a node that had been {state} for {}", (now - idle_since(member)).rough());
+                let saw = || {
+                    format!(
+                        "a node that had been {state} for {}",
+                        (now - idle_since(member)).rough()
+                    )
+                };
                 orders.push(context.order(Command::Evict(member.id()), Span::ZERO, saw));
             }
         }

@@ -32,7 +32,8 @@ impl Bin {
 /// In the order in which they are tried.
 pub(super) struct Bins {
     bins: Vec<Bin>,
-    /// A binary tree over the bins, with its root at 1: the most slots, and the most memory, of any bin below.
+    /// A binary tree over the bins, with its root at 1:
+    /// the most slots, and the most memory, of any bin below.
     most: Vec<Resources>,
     /// Each change so far: a place, and its bin before.
     changes: Vec<(usize, Bin)>,
@@ -91,7 +92,9 @@ impl Bins {
 
     /// Those of a pool that have room for `size`.
     pub(super) fn with_room(&self, pool: usize, size: Resources) -> impl Iterator<Item = usize> {
-        let holding = std::iter::successors(self.next_holding(size, 0), move |last| self.next_holding(size, last + 1));
+        let holding = std::iter::successors(self.next_holding(size, 0), move |last| {
+            self.next_holding(size, last + 1)
+        });
         holding.filter(move |index| self.bins[*index].pool == pool)
     }
 
@@ -102,10 +105,18 @@ impl Bins {
     pub(super) fn take(&mut self, index: usize, size: Resources, count: u32) {
         let bin = self.bins[index];
         self.changes.push((index, bin));
-        self.set(index, Bin { free: bin.free - size.times(count), places: bin.places - u64::from(count), ..bin });
+        self.set(
+            index,
+            Bin {
+                free: bin.free - size.times(count),
+                places: bin.places - u64::from(count),
+                ..bin
+            },
+        );
     }
 
-    /// Leaves a node out, if it is among the first `sorted` bins, which must be in the order of their ids.
+    /// Leaves a node out, if it is among the first `sorted` bins, which must be in the order of
+    /// their ids.
     pub(super) fn close(&mut self, node: NodeId, sorted: usize) {
         if let Ok(index) = self.bins[..sorted].binary_search_by_key(&node, |bin| bin.node) {
             self.changes.push((index, self.bins[index]));
@@ -156,13 +167,19 @@ mod tests {
                 memory: Bytes(key.below(Purpose::new("memory"), 8) as u64),
             };
             let key = Key::new(count);
-            let bin =
-                |index| Bin { node: NodeId::new(0), pool: 0, is_up: true, free: size(key.with(index)), places: 2 };
+            let bin = |index| Bin {
+                node: NodeId::new(0),
+                pool: 0,
+                is_up: true,
+                free: size(key.with(index)),
+                places: 2,
+            };
             let mut bins: Bins = (0..count).map(bin).collect();
             for step in 100..160_u64 {
                 let size = size(key.with(step));
-                let scanned: Vec<_> =
-                    (0..bins.bins.len()).filter(|index| bins.times_it_holds(*index, size) > 0).collect();
+                let scanned: Vec<_> = (0..bins.bins.len())
+                    .filter(|index| bins.times_it_holds(*index, size) > 0)
+                    .collect();
                 assert_eq!(bins.with_room(0, size).collect::<Vec<_>>(), scanned);
                 match scanned.last() {
                     _ if step == 130 => bins.undo(),

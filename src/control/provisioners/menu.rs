@@ -54,12 +54,18 @@ impl<'s> Menu<'s> {
     pub(super) fn new(pool: usize, spec: &'s Pool) -> Self {
         let mut end = 0;
         let of_type = |offerings: &[Offering]| {
-            let shape = Shape { room: offerings[0].room, slots: offerings[0].size.slots.thousandths().into() };
+            let shape = Shape {
+                room: offerings[0].room,
+                slots: offerings[0].size.slots.thousandths().into(),
+            };
             end += offerings.len();
             Type { shape, offerings: end - offerings.len()..end, cheapest: f64::INFINITY }
         };
-        let mut types: Vec<_> =
-            spec.offerings.chunk_by(|a, b| a.instance_type == b.instance_type).map(of_type).collect();
+        let mut types: Vec<_> = spec
+            .offerings
+            .chunk_by(|a, b| a.instance_type == b.instance_type)
+            .map(of_type)
+            .collect();
         types.sort_by_key(|it| Reverse(it.shape.room));
         let sizes = || types.iter().map(|it| it.shape.slots);
         Self {
@@ -87,7 +93,8 @@ impl<'s> Menu<'s> {
         }
     }
 
-    /// Takes in the prices that have changed, and the offerings that are hidden or are no longer so.
+    /// Takes in the prices that have changed, and the offerings that are hidden or are no longer
+    /// so.
     pub(super) fn refresh(&mut self, now: Instant) {
         if now < self.valid_until {
             return;
@@ -99,15 +106,22 @@ impl<'s> Menu<'s> {
             let (price, changes) = offering.price.at(now.elapsed());
             self.prices[index] = price;
             let returns = Some(self.hidden_until[index]).filter(|until| *until > now);
-            self.valid_until = changes.map(Instant::at).into_iter().chain(returns).fold(self.valid_until, Instant::min);
+            self.valid_until = changes
+                .map(Instant::at)
+                .into_iter()
+                .chain(returns)
+                .fold(self.valid_until, Instant::min);
         }
         for listed in &mut self.types {
             let shown = listed.offerings.clone().filter(|index| self.hidden_until[*index] <= now);
             listed.cheapest = shown.map(|index| self.prices[index]).fold(f64::INFINITY, f64::min);
         }
         // Of two at one price, the larger comes first.
-        self.by_price = (0..self.types.len()).filter(|index| self.types[*index].cheapest.is_finite()).collect();
-        self.by_price.sort_by(|one, other| self.types[*one].cheapest.total_cmp(&self.types[*other].cheapest));
+        self.by_price =
+            (0..self.types.len()).filter(|index| self.types[*index].cheapest.is_finite()).collect();
+        self.by_price.sort_by(|one, other| {
+            self.types[*one].cheapest.total_cmp(&self.types[*other].cheapest)
+        });
     }
 
     pub(super) fn hide(&mut self, offering: usize, now: Instant) {
@@ -138,7 +152,8 @@ impl<'s> Menu<'s> {
         if let Some((_, shapes)) = self.largest.as_ref().filter(|(limit, _)| *limit == most_slots) {
             return shapes.clone();
         }
-        let allowed = self.types.iter().filter(|it| it.cheapest.is_finite() && it.shape.slots <= most_slots);
+        let allowed =
+            self.types.iter().filter(|it| it.cheapest.is_finite() && it.shape.slots <= most_slots);
         let mut shapes: Vec<Shape> = allowed.map(|it| it.shape).collect();
         shapes.dedup_by(|next, kept| kept.room.holds(next.room));
         self.largest.insert((most_slots, shapes.into())).1.clone()
@@ -156,11 +171,13 @@ impl<'s> Menu<'s> {
         purchase: Option<Purchase>,
     ) -> impl Iterator<Item = usize> + Clone + use<'_, 's> {
         of.offerings.clone().filter(move |index| {
-            self.spec.offerings[*index].purchase == purchase && self.hidden_until[*index] <= self.as_of
+            self.spec.offerings[*index].purchase == purchase
+                && self.hidden_until[*index] <= self.as_of
         })
     }
 
-    /// The offerings that hold `request`, but for those too dear to be picked over one that `launches`.
+    /// The offerings that hold `request`, but for those too dear to be picked over one that
+    /// `launches`.
     pub(super) fn contenders(
         &self,
         (request, most_slots): (Resources, u64),
@@ -171,13 +188,17 @@ impl<'s> Menu<'s> {
         // Whether nothing dearer can outrank it.
         let sets_the_price = |index: usize| match (strategy, purchase) {
             (Strategy::BestFitProgressive, _) | (Strategy::Capacity, Some(Purchase::Spot)) => false,
-            (Strategy::PriceCapacity, Some(Purchase::Spot)) => self.spec.offerings[index].risk <= self.least_risk,
+            (Strategy::PriceCapacity, Some(Purchase::Spot)) => {
+                self.spec.offerings[index].risk <= self.least_risk
+            }
             _ => true,
         };
         let mut contenders = Vec::new();
         let mut dearest = f64::INFINITY;
         for listed in self.by_price().filter(|it| it.shape.suits(request, most_slots)) {
-            if listed.cheapest > dearest || (strategy == Strategy::BestFit && !contenders.is_empty()) {
+            if listed.cheapest > dearest
+                || (strategy == Strategy::BestFit && !contenders.is_empty())
+            {
                 break;
             }
             for index in self.offerings(listed, purchase) {
@@ -191,8 +212,14 @@ impl<'s> Menu<'s> {
     }
 
     /// Asks the provider for one of `offerings`, which share a purchase option. Equals take turns.
-    pub(super) fn ask(&mut self, offerings: &[usize], strategy: Strategy, launches: impl Fn(usize) -> bool) -> Reply {
-        let per_slot = |index: usize| self.prices[index] / self.spec.offerings[index].size.slots.as_f64();
+    pub(super) fn ask(
+        &mut self,
+        offerings: &[usize],
+        strategy: Strategy,
+        launches: impl Fn(usize) -> bool,
+    ) -> Reply {
+        let per_slot =
+            |index: usize| self.prices[index] / self.spec.offerings[index].size.slots.as_f64();
         let least_per_slot = match strategy {
             Strategy::BestFitProgressive => {
                 offerings.iter().map(|index| per_slot(*index)).fold(f64::INFINITY, f64::min)

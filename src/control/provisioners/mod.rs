@@ -1,6 +1,8 @@
-//! Autoscalers that launch single nodes, and pick an offering for each. Each kind is a file or a folder.
+//! Autoscalers that launch single nodes, and pick an offering for each.
+//! Each kind is a file or a folder.
 //!
-//! They share `NodePools`, which holds a `Menu` for each pool and the `Inventory` of their nodes, and the `packer`.
+//! They share `NodePools`, which holds a `Menu` for each pool and the `Inventory` of their nodes,
+//! and the `packer`.
 //! A look launches at most one node, so that each launch sees the capacity that the last one left.
 
 mod aws_batch;

@@ -46,7 +46,9 @@ impl<'s> NodePools<'s> {
             spec,
             places: spec.pools.iter().copied().zip(0..).collect(),
             menus: spec.pools.iter().map(|pool| Menu::new(*pool, &scenario.pools[*pool])).collect(),
-            inventory: Inventory::new(spec.pools.iter().map(|pool| &scenario.pools[*pool]).collect()),
+            inventory: Inventory::new(
+                spec.pools.iter().map(|pool| &scenario.pools[*pool]).collect(),
+            ),
             is_refusing: vec![false; spec.pools.len()],
             with_room: None,
             returns: VecDeque::new(),
@@ -56,7 +58,11 @@ impl<'s> NodePools<'s> {
     }
 
     /// Takes note of news of one of its own nodes, and gives it with the place of its pool.
-    pub(super) fn notice(&mut self, now: Instant, notice: Notice) -> Option<(usize, NodeRef, NodeNews)> {
+    pub(super) fn notice(
+        &mut self,
+        now: Instant,
+        notice: Notice,
+    ) -> Option<(usize, NodeRef, NodeNews)> {
         let Notice::Node { pool, node, news } = notice else { return None };
         let place = self.place_of(pool)?;
         self.inventory.note(now, place, node, news);
@@ -84,10 +90,16 @@ impl<'s> NodePools<'s> {
 
     /// As `places_among`, without those that are at their limit.
     pub(super) fn places_with_room(&mut self, pools: &'s [usize]) -> Rc<[usize]> {
-        if let Some((_, places)) = self.with_room.as_ref().filter(|(asked, _)| std::ptr::eq(*asked, pools)) {
+        if let Some((_, places)) =
+            self.with_room.as_ref().filter(|(asked, _)| std::ptr::eq(*asked, pools))
+        {
             return places.clone();
         }
-        let places = self.places_among(pools).into_iter().filter(|place| self.slots_left(*place) > 0).collect();
+        let places = self
+            .places_among(pools)
+            .into_iter()
+            .filter(|place| self.slots_left(*place) > 0)
+            .collect();
         self.with_room.insert((pools, places)).1.clone()
     }
 
@@ -111,11 +123,15 @@ impl<'s> NodePools<'s> {
         self.returns.extend((!offerings.is_empty()).then_some(self.now + HIDDEN_FOR));
     }
 
-    /// After a refusal. If the pool has no capacity at all, hides at once what the next tries would, one after another.
+    /// After a refusal. If the pool has no capacity at all, hides at once what the next tries
+    /// would, one after another.
     pub(super) fn hide_refused(&mut self, place: usize, short: &[usize], view: &dyn View<'s>) {
         let Menu { pool, spec, .. } = self.menus[place];
         let all = 0..spec.offerings.len();
-        match self.is_refusing[place] && !short.is_empty() && !all.clone().any(|index| view.would_launch(pool, index)) {
+        match self.is_refusing[place]
+            && !short.is_empty()
+            && !all.clone().any(|index| view.would_launch(pool, index))
+        {
             true => self.hide(place, &Vec::from_iter(all)),
             false => self.hide(place, short),
         }
@@ -131,15 +147,15 @@ impl<'s> NodePools<'s> {
         match &self.spec.max_slots {
             _ if self.inventory.len() >= limits::NODES as usize => 0,
             SlotCount::Together(most) => most.saturating_sub(self.inventory.slots()),
-            SlotCount::Each(each) => {
-                each[place].map_or(u64::MAX, |most| most.saturating_sub(self.inventory.counts(place).slots))
-            }
+            SlotCount::Each(each) => each[place]
+                .map_or(u64::MAX, |most| most.saturating_sub(self.inventory.counts(place).slots)),
         }
     }
 
     /// Whether the limit leaves no room for even the smallest node.
     pub(super) fn is_full(&self) -> bool {
-        (0..self.menus.len()).all(|place| self.slots_left(place) < self.menus[place].smallest_size())
+        (0..self.menus.len())
+            .all(|place| self.slots_left(place) < self.menus[place].smallest_size())
     }
 
     /// Whether a load may run in one of its pools.
@@ -157,7 +173,12 @@ impl<'s> NodePools<'s> {
     }
 
     /// Says what holds it back in those of `pools` that are its own.
-    pub(super) fn restrain(&mut self, pools: &[usize], restraint: Restraint, context: &mut ControllerContext) {
+    pub(super) fn restrain(
+        &mut self,
+        pools: &[usize],
+        restraint: Restraint,
+        context: &mut ControllerContext,
+    ) {
         for &pool in pools.iter().filter(|pool| self.places.contains_key(pool)) {
             let reasons = context.pool_reasons(pool);
             self.restrained.extend((reasons.restraint() == Restraint::Unaware).then_some(pool));
@@ -166,7 +187,9 @@ impl<'s> NodePools<'s> {
     }
 
     pub(super) fn lift_restraints(&mut self, context: &mut ControllerContext) {
-        self.restrained.drain(..).for_each(|pool| context.pool_reasons(pool).restrain(Restraint::Unaware));
+        self.restrained
+            .drain(..)
+            .for_each(|pool| context.pool_reasons(pool).restrain(Restraint::Unaware));
     }
 
     /// Says why a plan gave the work that is `short` no room.
@@ -179,7 +202,8 @@ impl<'s> NodePools<'s> {
                 let menu = self.menu(place);
                 let is_hidden = !menu.by_price().any(|it| it.shape.suits(load.size, left))
                     && menu.shapes().any(|shape| shape.suits(load.size, left));
-                let restraint = if is_hidden { Restraint::NoCapacity } else { Restraint::Cap("max_slots") };
+                let restraint =
+                    if is_hidden { Restraint::NoCapacity } else { Restraint::Cap("max_slots") };
                 self.restrain(&[self.spec.pools[place]], restraint, context);
             }
         }
@@ -196,7 +220,8 @@ impl<'s> NodePools<'s> {
         let strategy = self.spec.strategy;
         let menu = self.menu(request.place);
         let pool = menu.pool;
-        let Reply { launched, short } = menu.ask(&request.offerings, strategy, |index| view.would_launch(pool, index));
+        let Reply { launched, short } =
+            menu.ask(&request.offerings, strategy, |index| view.would_launch(pool, index));
         let order = launched.map(|offering| {
             let command = Command::Launch { pool, offering, tenant: request.tenant };
             let saw = || for_what() + &why_this(menu, offering, strategy, short.len());
@@ -208,7 +233,8 @@ impl<'s> NodePools<'s> {
         (order, short)
     }
 
-    /// As `launch`, of any offering that holds `request` within `most_slots`, under the first purchase option that has one.
+    /// As `launch`, of any offering that holds `request` within `most_slots`, under the first
+    /// purchase option that has one.
     pub(super) fn launch_any(
         &mut self,
         place: usize,
@@ -223,8 +249,10 @@ impl<'s> NodePools<'s> {
         for option in 0..self.menus[place].purchases.len() {
             let menu = &*self.menu(place);
             let launches = |index| view.would_launch(menu.pool, index);
-            let offerings = menu.contenders((request, most_slots), menu.purchases[option], strategy, launches);
-            let (order, short) = self.launch(&Request { place, offerings, tenant }, view, context, &for_what);
+            let offerings =
+                menu.contenders((request, most_slots), menu.purchases[option], strategy, launches);
+            let (order, short) =
+                self.launch(&Request { place, offerings, tenant }, view, context, &for_what);
             refused.extend(short);
             if order.is_some() {
                 return (order, refused);
@@ -250,7 +278,10 @@ impl<'s> NodePools<'s> {
                         0 => String::new(),
                         count => format!(" or {}", counted(count, "other offering")),
                     };
-                    format!("no capacity for {}{others} in pool {}", pool.offerings[*first], pool.name)
+                    format!(
+                        "no capacity for {}{others} in pool {}",
+                        pool.offerings[*first], pool.name
+                    )
                 }
                 _ => format!("no capacity in pool {}", pool.name),
             }
@@ -273,7 +304,10 @@ fn why_this(menu: &Menu, chosen: usize, strategy: Strategy, short: usize) -> Str
         (Strategy::Capacity, Purchase::Spot) => "the least interrupted",
         _ => "the cheapest",
     };
-    let mut text = format!("; of the offerings that held that, this was {merit}, at {:.4}/h", menu.price(chosen));
+    let mut text = format!(
+        "; of the offerings that held that, this was {merit}, at {:.4}/h",
+        menu.price(chosen)
+    );
     if short > 0 {
         text += &format!(", after {short} with no capacity");
     }

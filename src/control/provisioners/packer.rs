@@ -49,16 +49,19 @@ impl Claim {
 /// Where provisioners differ.
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
-    /// Work moves on to the next pool if this one's offerings are hidden, and not only at its limit.
+    /// Work moves on to the next pool if this one's offerings are hidden, and not only at its
+    /// limit.
     pub(super) leaves_short_pools: bool,
     /// Whether one node may pass a pool's limit.
     pub(super) may_pass_limit: fn(&Menu) -> bool,
-    /// With a number, it only asks whether all work fits on that many claims, and stops at the first that does not.
+    /// With a number, it only asks whether all work fits on that many claims, and stops at the
+    /// first that does not.
     pub(super) most_claims: Option<usize>,
 }
 
 impl Rules {
-    pub(super) const KARPENTER: Self = Self { leaves_short_pools: true, may_pass_limit: |_| false, most_claims: None };
+    pub(super) const KARPENTER: Self =
+        Self { leaves_short_pools: true, may_pass_limit: |_| false, most_claims: None };
 }
 
 #[derive(Default)]
@@ -77,7 +80,8 @@ impl Plan<'_> {
     }
 }
 
-/// Plans for the work that waits, and for `more`. Of a backlog that the limit cannot hold, it reads only the oldest.
+/// Plans for the work that waits, and for `more`.
+/// Of a backlog that the limit cannot hold, it reads only the oldest.
 pub(super) fn plan_waiting<'s>(
     more: &[Load<'s>],
     bins: &mut Bins,
@@ -94,7 +98,9 @@ pub(super) fn plan_waiting<'s>(
         sort(&mut loads, pools);
         let plan = plan(&loads, bins, pools, rules);
         let is_shut_out = |unread: &Load| {
-            plan.short.iter().any(|short| short.pools == unread.pools && short.size.slots == unread.size.slots)
+            plan.short
+                .iter()
+                .any(|short| short.pools == unread.pools && short.size.slots == unread.size.slots)
         };
         if unread.iter().all(is_shut_out) {
             return plan;
@@ -135,9 +141,22 @@ fn join_alike(loads: &mut Vec<Load<'_>>) {
     });
 }
 
-/// Each of the sorted `loads` takes the first of: a bin, the claim with the fewest tenants, and a new claim.
-pub(super) fn plan<'s>(loads: &[Load<'s>], bins: &mut Bins, pools: &mut NodePools<'s>, rules: Rules) -> Plan<'s> {
-    let mut packer = Packer { bins, pools, rules, charged: BTreeMap::new(), claims_before: 0, plan: Plan::default() };
+/// Each of the sorted `loads` takes the first of:
+/// a bin, the claim with the fewest tenants, and a new claim.
+pub(super) fn plan<'s>(
+    loads: &[Load<'s>],
+    bins: &mut Bins,
+    pools: &mut NodePools<'s>,
+    rules: Rules,
+) -> Plan<'s> {
+    let mut packer = Packer {
+        bins,
+        pools,
+        rules,
+        charged: BTreeMap::new(),
+        claims_before: 0,
+        plan: Plan::default(),
+    };
     for &load in loads {
         packer.claims_before = packer.plan.claims.len();
         let left = match load {
@@ -172,7 +191,8 @@ impl<'s> Packer<'_, 's> {
             return 0;
         }
         let takers = self.plan.claims.iter().enumerate().filter(|(_, claim)| claim.takes(&load));
-        let mut takers: BinaryHeap<_> = takers.map(|(index, claim)| Reverse((claim.tenants, index))).collect();
+        let mut takers: BinaryHeap<_> =
+            takers.map(|(index, claim)| Reverse((claim.tenants, index))).collect();
         while load.count > 0 {
             let taker = takers.pop().map(|Reverse((_, index))| index);
             let Some(index) = taker.or_else(|| self.open_claim(&load)) else { break };
@@ -202,25 +222,33 @@ impl<'s> Packer<'_, 's> {
         None
     }
 
-    /// Until a pool launches again, each load asks it for one node only, so that a long shortage is quick to run.
+    /// Until a pool launches again, each load asks it for one node only, so that a long shortage is
+    /// quick to run.
     fn has_asked_enough(&mut self, place: usize) -> bool {
-        let has_asked = self.plan.claims[self.claims_before..].last().is_some_and(|claim| claim.place == place);
+        let has_asked =
+            self.plan.claims[self.claims_before..].last().is_some_and(|claim| claim.place == place);
         let is_enough = has_asked && self.pools.is_refusing(place);
         self.plan.is_tentative |= is_enough;
         is_enough
     }
 
-    /// For tasks whose pieces may share nodes: each gets room for all of them in one pool, or for none.
+    /// For tasks whose pieces may share nodes:
+    /// each gets room for all of them in one pool, or for none.
     /// Gives how many pieces got none.
     fn add_pieces(&mut self, mut load: Load<'s>) -> u32 {
         for place in self.pools.places_among(load.pools) {
             let pool = &self.pools.spec.pools[place..=place];
-            let in_bins = self.bins.with_room(pool[0], load.size).map(|it| self.bins.times_it_holds(it, load.size));
+            let in_bins = self
+                .bins
+                .with_room(pool[0], load.size)
+                .map(|it| self.bins.times_it_holds(it, load.size));
             let in_bins: u64 = in_bins.map(u64::from).sum();
             let left = self.slots_left(place);
-            let in_nodes =
-                |shape: Shape| (left / shape.slots).saturating_mul(shape.room.times_it_holds(load.size).into());
-            let in_new = self.pools.menu(place).by_price().map(|it| in_nodes(it.shape)).max().unwrap_or(0);
+            let in_nodes = |shape: Shape| {
+                (left / shape.slots).saturating_mul(shape.room.times_it_holds(load.size).into())
+            };
+            let in_new =
+                self.pools.menu(place).by_price().map(|it| in_nodes(it.shape)).max().unwrap_or(0);
             let room = in_bins.saturating_add(in_new).min(load.count.into()) as u32;
             let count = room - room % load.pieces;
             self.add(Load { pools: pool, count, ..load });
@@ -232,10 +260,12 @@ impl<'s> Packer<'_, 's> {
     /// Whether work that got no claim in a pool stays with it.
     fn waits_for(&mut self, place: usize, size: Resources) -> bool {
         let left = self.slots_left(place);
-        !self.rules.leaves_short_pools && self.pools.menu(place).shapes().any(|shape| shape.suits(size, left))
+        !self.rules.leaves_short_pools
+            && self.pools.menu(place).shapes().any(|shape| shape.suits(size, left))
     }
 
-    /// For tasks that span nodes: each gets all of its nodes in one pool, or none. Gives how many got none.
+    /// For tasks that span nodes: each gets all of its nodes in one pool, or none.
+    /// Gives how many got none.
     fn add_sets(&mut self, mut load: Load<'s>) -> u32 {
         let nodes = load.nodes as usize;
         for place in self.pools.places_among(load.pools) {
@@ -243,8 +273,9 @@ impl<'s> Packer<'_, 's> {
             // Stacks, whose tops are tried first.
             let mut bins: Vec<usize> = self.bins.with_room(pool, load.size).collect();
             bins.reverse();
-            let is_taker =
-                |index: &usize| self.plan.claims[*index].pool == pool && self.plan.claims[*index].takes(&load);
+            let is_taker = |index: &usize| {
+                self.plan.claims[*index].pool == pool && self.plan.claims[*index].takes(&load)
+            };
             let mut claims: Vec<usize> = (0..self.plan.claims.len()).filter(is_taker).collect();
             while load.count > 0 {
                 let missing = nodes.saturating_sub(bins.len() + claims.len());
@@ -266,7 +297,9 @@ impl<'s> Packer<'_, 's> {
                 }
                 load.count -= 1;
             }
-            if load.count == 0 || (self.waits_for(place, load.size) && self.has_hidden_all(place, load.size)) {
+            if load.count == 0
+                || (self.waits_for(place, load.size) && self.has_hidden_all(place, load.size))
+            {
                 break;
             }
         }
@@ -280,19 +313,25 @@ impl<'s> Packer<'_, 's> {
     /// Adds `count` empty claims that could each take `size`, or none. Says if it did.
     fn open_claims(&mut self, place: usize, size: Resources, count: usize) -> bool {
         let left = self.slots_left(place);
-        if left == 0 || self.rules.most_claims.is_some_and(|most| self.plan.claims.len() + count > most) {
+        if left == 0
+            || self.rules.most_claims.is_some_and(|most| self.plan.claims.len() + count > most)
+        {
             return false;
         }
         let menu = self.pools.menu(place);
         let mut largest = menu.largest_within(left / count as u64);
-        let charge = |shapes: &[Shape]| shapes.iter().filter(|it| it.room.holds(size)).map(|it| it.slots).max();
+        let charge = |shapes: &[Shape]| {
+            shapes.iter().filter(|it| it.room.holds(size)).map(|it| it.slots).max()
+        };
         if (self.rules.may_pass_limit)(menu) && charge(&largest).is_none() {
-            let smallest = menu.shapes().filter(|shape| shape.room.holds(size)).map(|shape| shape.slots).min();
+            let smallest =
+                menu.shapes().filter(|shape| shape.room.holds(size)).map(|shape| shape.slots).min();
             let smallest = smallest.filter(|slots| slots * (count as u64 - 1) < left);
             largest = smallest.map_or(largest, |slots| menu.largest_within(slots));
         }
         let Some(most_slots) = charge(&largest) else { return false };
-        let (pool, most_tenants) = (menu.pool, menu.spec.max_tasks.unwrap_or(u32::MAX));
+        let pool = menu.pool;
+        let most_tenants = menu.spec.max_tasks.unwrap_or(u32::MAX);
         *self.charged.entry(self.limit_of(place)).or_default() += most_slots * count as u64;
         self.plan.claims.extend((0..count).map(|_| Claim {
             place,
@@ -312,6 +351,8 @@ impl<'s> Packer<'_, 's> {
     }
 
     fn slots_left(&self, place: usize) -> u64 {
-        self.pools.slots_left(place).saturating_sub(self.charged.get(&self.limit_of(place)).copied().unwrap_or(0))
+        self.pools
+            .slots_left(place)
+            .saturating_sub(self.charged.get(&self.limit_of(place)).copied().unwrap_or(0))
     }
 }

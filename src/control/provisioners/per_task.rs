@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::inventory::Member;
 use super::node_pools::NodePools;
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
+use crate::control::{
+    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View,
+};
 use crate::model::{Load, NodeNews, NodeRef, Tenant};
 use crate::scenario::Scenario;
 use crate::scenario::spec::PerTaskRule;
@@ -39,7 +41,8 @@ pub(crate) struct PerTask<'s> {
     queue: VecDeque<Ticket>,
     /// Its head waits for a node to go.
     is_full: bool,
-    /// Those that found no capacity, by the first offering that refused them. Only the oldest of each tries again.
+    /// Those that found no capacity, by the first offering that refused them.
+    /// Only the oldest of each tries again.
     refused: BTreeMap<(usize, usize), VecDeque<Ticket>>,
     retry_at: Instant,
     /// Whose turn it is to try again.
@@ -76,21 +79,28 @@ impl<'s> PerTask<'s> {
     }
 
     fn load_of(ticket: Ticket, view: &dyn View<'s>) -> Option<Load<'s>> {
-        view.request_of(ticket.tenant).filter(|(_, since)| *since <= ticket.heard).map(|(load, _)| load)
+        view.request_of(ticket.tenant)
+            .filter(|(_, since)| *since <= ticket.heard)
+            .map(|(load, _)| load)
     }
 
     /// Since when a node has had nothing to do.
     fn idle_since(member: &Member) -> Option<Instant> {
-        let is_idle = member.node.tenants == 0 && member.node.down_since.is_none() && !member.is_leaving();
+        let is_idle =
+            member.node.tenants == 0 && member.node.down_since.is_none() && !member.is_leaving();
         is_idle.then_some(member.changed)
     }
 
-    /// Starts the clocks of idle nodes, and orders again for those whose node has gone, or has gone to another.
+    /// Starts the clocks of idle nodes, and orders again for those whose node has gone, or has gone
+    /// to another.
     fn follow_changes(&mut self, view: &dyn View<'s>) {
         for node in std::mem::take(&mut self.changed) {
             let member = self.pools.inventory.get(node);
-            self.idle.extend(member.and_then(Self::idle_since).map(|since| (since + self.rule.idle_for, node)));
-            let is_still_promised = member.is_some_and(|member| member.node.tenants == 0 && !member.is_leaving());
+            self.idle.extend(
+                member.and_then(Self::idle_since).map(|since| (since + self.rule.idle_for, node)),
+            );
+            let is_still_promised =
+                member.is_some_and(|member| member.node.tenants == 0 && !member.is_leaving());
             if !is_still_promised
                 && let Some(ticket) = self.promised.remove(&node)
                 && Self::load_of(ticket, view).is_some()
@@ -107,7 +117,9 @@ impl<'s> PerTask<'s> {
         let now = view.now();
         while let Some((_, node)) = self.idle.pop_front_if(|(due, _)| *due <= now) {
             let Some(member) = self.pools.inventory.get(node) else { continue };
-            let Some(since) = Self::idle_since(member).filter(|since| *since + self.rule.idle_for <= now) else {
+            let Some(since) =
+                Self::idle_since(member).filter(|since| *since + self.rule.idle_for <= now)
+            else {
                 continue;
             };
             // One of a set stays while its task waits for the rest.
@@ -124,11 +136,16 @@ impl<'s> PerTask<'s> {
     }
 
     /// Those that were refused are older than any in the queue, and go first.
-    fn launch_next(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Option<Order> {
+    fn launch_next(
+        &mut self,
+        view: &dyn View<'s>,
+        context: &mut ControllerContext,
+    ) -> Option<Order> {
         let now = view.now();
         if now >= self.retry_at {
             self.retrying = self.refused.keys().rev().copied().collect();
-            self.retry_at = if self.refused.is_empty() { Instant::NEVER } else { now + PerTaskRule::RETRY };
+            self.retry_at =
+                if self.refused.is_empty() { Instant::NEVER } else { now + PerTaskRule::RETRY };
         }
         while let Some(&key) = self.retrying.last() {
             let Some(ticket) = self.refused.get_mut(&key).and_then(VecDeque::pop_front) else {
@@ -146,7 +163,9 @@ impl<'s> PerTask<'s> {
             }
         }
         self.is_full = false;
-        while let Some(ticket) = self.queue.pop_front_if(|ticket| ticket.heard + self.rule.delay <= now) {
+        while let Some(ticket) =
+            self.queue.pop_front_if(|ticket| ticket.heard + self.rule.delay <= now)
+        {
             match self.launch(ticket, view, context) {
                 Outcome::Launched(order) => return Some(order),
                 Outcome::Void => {}
@@ -165,12 +184,17 @@ impl<'s> PerTask<'s> {
         None
     }
 
-    /// Says what holds back the oldest of each kind of ticket that is left. The last word on a pool stands.
+    /// Says what holds back the oldest of each kind of ticket that is left.
+    /// The last word on a pool stands.
     fn account_for_waiting(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) {
         self.pools.lift_restraints(context);
         while self.stranded.pop_if(|ticket| Self::load_of(*ticket, view).is_none()).is_some() {}
         let is_at_max = self.rule.max.is_some_and(|max| self.pools.inventory.len() >= max as usize);
-        let cap = if is_at_max || self.rule.provisioner.max_slots.of(0).is_none() { "max" } else { "max_slots" };
+        let cap = if is_at_max || self.rule.provisioner.max_slots.of(0).is_none() {
+            "max"
+        } else {
+            "max_slots"
+        };
         for (ticket, restraint) in [
             (self.stranded.last().copied(), Restraint::Stranded),
             (self.refused.values().find_map(VecDeque::front).copied(), Restraint::NoCapacity),
@@ -182,7 +206,12 @@ impl<'s> PerTask<'s> {
         }
     }
 
-    fn launch(&mut self, ticket: Ticket, view: &dyn View<'s>, context: &ControllerContext) -> Outcome {
+    fn launch(
+        &mut self,
+        ticket: Ticket,
+        view: &dyn View<'s>,
+        context: &ControllerContext,
+    ) -> Outcome {
         let Some(load) = Self::load_of(ticket, view) else { return Outcome::Void };
         let load = if load.pieces > 1 { self.on_fewest_nodes(load) } else { load };
         let nodes = ticket.nodes.unwrap_or(load.nodes);
@@ -194,7 +223,8 @@ impl<'s> PerTask<'s> {
         }
         let mut outcome = Outcome::Void;
         let places = self.pools.places_among(load.pools);
-        for place in places.into_iter().filter(|place| ticket.place.is_none_or(|own| own == *place)) {
+        for place in places.into_iter().filter(|place| ticket.place.is_none_or(|own| own == *place))
+        {
             match self.launch_in(place, ticket, load, nodes, view, context) {
                 Outcome::Launched(order) => {
                     let ticket = Ticket { place: (load.nodes > 1).then_some(place), ..ticket };
@@ -212,16 +242,27 @@ impl<'s> PerTask<'s> {
         outcome
     }
 
-    /// A task whose pieces may share nodes, spread evenly over the fewest that its first pool could hold it on.
+    /// A task whose pieces may share nodes, spread evenly over the fewest that its first pool could
+    /// hold it on.
     fn on_fewest_nodes(&mut self, load: Load<'s>) -> Load<'s> {
         let slots = u64::from(load.size.slots.thousandths()) * u64::from(load.pieces);
         let limit = &self.rule.provisioner.max_slots;
-        let places =
-            self.pools.places_among(load.pools).into_iter().filter(|it| limit.of(*it).is_none_or(|most| most >= slots));
-        let mut most =
-            places.filter_map(|it| self.pools.menu(it).shapes().map(|it| it.room.times_it_holds(load.size)).max());
+        let places = self
+            .pools
+            .places_among(load.pools)
+            .into_iter()
+            .filter(|it| limit.of(*it).is_none_or(|most| most >= slots));
+        let mut most = places.filter_map(|it| {
+            self.pools.menu(it).shapes().map(|it| it.room.times_it_holds(load.size)).max()
+        });
         let nodes = load.pieces.div_ceil(most.find(|pieces| *pieces > 0).unwrap_or(1));
-        Load { size: load.size.times(load.pieces.div_ceil(nodes)), nodes, pieces: 1, count: 1, ..load }
+        Load {
+            size: load.size.times(load.pieces.div_ceil(nodes)),
+            nodes,
+            pieces: 1,
+            count: 1,
+            ..load
+        }
     }
 
     fn launch_in(
@@ -235,15 +276,23 @@ impl<'s> PerTask<'s> {
     ) -> Outcome {
         let most_slots = self.pools.slots_left(place) / u64::from(nodes);
         let for_what = || describe(load.size, (view.now() - ticket.heard).rough());
-        let (order, refused) =
-            self.pools.launch_any(place, (load.size, most_slots), Some(ticket.tenant), view, context, for_what);
+        let (order, refused) = self.pools.launch_any(
+            place,
+            (load.size, most_slots),
+            Some(ticket.tenant),
+            view,
+            context,
+            for_what,
+        );
         if let Some(order) = order {
             return Outcome::Launched(order);
         }
         let limit = self.pools.spec.max_slots.of(place).unwrap_or(u64::MAX) / u64::from(load.nodes);
         match refused.is_empty() {
             false => Outcome::Refused(place, refused),
-            true if self.pools.menu(place).shapes().any(|shape| shape.suits(load.size, limit)) => Outcome::Full,
+            true if self.pools.menu(place).shapes().any(|shape| shape.suits(load.size, limit)) => {
+                Outcome::Full
+            }
             true => Outcome::Void,
         }
     }
@@ -258,7 +307,11 @@ fn describe(size: Resources, waited: Span) -> String {
 
 impl<'s> Controller<'s> for PerTask<'s> {
     fn next_look(&self) -> Instant {
-        let due = self.queue.front().filter(|_| !self.is_full).map(|ticket| ticket.heard + self.rule.delay);
+        let due = self
+            .queue
+            .front()
+            .filter(|_| !self.is_full)
+            .map(|ticket| ticket.heard + self.rule.delay);
         let idle = self.idle.front().map(|(due, _)| *due);
         due.into_iter().chain(idle).fold(self.urgent.min(self.retry_at), Instant::min)
     }

@@ -1,8 +1,11 @@
-//! A runner scale set: a listener that hears of each job, and keeps `min` runners beyond the demand.
+//! A runner scale set:
+//! a listener that hears of each job, and keeps `min` runners beyond the demand.
 
 use std::collections::BTreeSet;
 
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View};
+use crate::control::{
+    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View,
+};
 use crate::engine::{Key, Purpose};
 use crate::model::RunnerId;
 use crate::scenario::Scenario;
@@ -62,16 +65,25 @@ impl<'s> ScaleSet<'s> {
         }
     }
 
-    /// Pods that have not started go first, then the oldest. A runner that is known to have a job is passed over.
-    fn dismiss(&self, surplus: u32, view: &dyn View<'_>, context: &ControllerContext) -> Vec<Order> {
+    /// Pods that have not started go first, then the oldest.
+    /// A runner that is known to have a job is passed over.
+    fn dismiss(
+        &self,
+        surplus: u32,
+        view: &dyn View<'_>,
+        context: &ControllerContext,
+    ) -> Vec<Order> {
         let runners = self.in_use.difference(&self.leaving).map(|number| self.runner(*number));
         let idle = runners.filter(|runner| !view.listing(*runner).is_busy());
         let mut idle: Vec<_> = idle
-            .filter_map(|runner| view.pod(runner).map(|pod| (pod.is_running, pod.created, runner.number)))
+            .filter_map(|runner| {
+                view.pod(runner).map(|pod| (pod.is_running, pod.created, runner.number))
+            })
             .collect();
         idle.sort_unstable();
         let saw = || format!("no job, and {surplus} runners beyond its minimum of {}", self.target);
-        let dismissal = |number| context.order(Command::Dismiss(self.runner(number)), Span::ZERO, saw);
+        let dismissal =
+            |number| context.order(Command::Dismiss(self.runner(number)), Span::ZERO, saw);
         idle.into_iter().take(surplus as usize).map(|(.., number)| dismissal(number)).collect()
     }
 }
@@ -91,7 +103,11 @@ impl<'s> Controller<'s> for ScaleSet<'s> {
         let before = std::mem::replace(&mut self.target, (min + jobs).min(self.spec.max));
         let count = (self.in_use.len() - self.leaving.len()) as u32;
         let reasons = context.fleet_reasons(self.fleet);
-        reasons.restrain(if self.target == self.spec.max { Restraint::Cap("max") } else { Restraint::Unaware });
+        reasons.restrain(if self.target == self.spec.max {
+            Restraint::Cap("max")
+        } else {
+            Restraint::Unaware
+        });
         reasons.retain(if min > 0 { Retention::Floor("min") } else { Retention::Unaware });
         // Otherwise the set shrinks only as jobs finish.
         if count > self.target && !had_news && self.target == before && self.target == min {
@@ -100,7 +116,9 @@ impl<'s> Controller<'s> for ScaleSet<'s> {
         let mut orders = Vec::new();
         if self.target != before {
             let command = Command::WantRunners { fleet: self.fleet, count: self.target };
-            orders.push(context.order(command, Span::ZERO, || format!("{} waiting or running", counted(jobs, "job"))));
+            orders.push(context.order(command, Span::ZERO, || {
+                format!("{} waiting or running", counted(jobs, "job"))
+            }));
         }
         for _ in count..self.target {
             let number = self.unused.pop_first().unwrap_or(self.in_use.len() as u32);
@@ -112,12 +130,17 @@ impl<'s> Controller<'s> for ScaleSet<'s> {
 
     fn notice(&mut self, now: Instant, notice: Notice) {
         match notice {
-            Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => self.changed.push(runner.number),
-            Notice::JobQueued { fleet } | Notice::JobStarted { fleet } | Notice::JobEnded { fleet }
+            Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => {
+                self.changed.push(runner.number)
+            }
+            Notice::JobQueued { fleet }
+            | Notice::JobStarted { fleet }
+            | Notice::JobEnded { fleet }
                 if fleet == self.fleet && !self.has_news =>
             {
                 self.has_news = true;
-                self.next_reply = now + self.key.with(now.elapsed().micros()).draw(LAG, &self.spec.lag);
+                self.next_reply =
+                    now + self.key.with(now.elapsed().micros()).draw(LAG, &self.spec.lag);
             }
             _ => {}
         }

@@ -14,7 +14,8 @@ pub(super) struct Allowance<'s> {
 }
 
 impl<'s> Allowance<'s> {
-    /// Nodes that are on their way out still count, and so does the `min` that a pool has yet to reach.
+    /// Nodes that are on their way out still count, and so does the `min` that a pool has yet to
+    /// reach.
     pub(super) fn new(scenario: &'s Scenario, bounds: &Bounds, view: &dyn View<'_>) -> Self {
         let cap = bounds.shared_slots.map(|slots| slots.thousandths().into());
         let mut allowance = Self { scenario, cap, held: Vec::new(), total: 0 };
@@ -35,7 +36,9 @@ impl<'s> Allowance<'s> {
             (left / self.slots_of_node(scaled)) as u32
         });
         match shared {
-            Some(nodes) if nodes < scaled.max => (nodes.max(scaled.min), Restraint::Cap("max_slots")),
+            Some(nodes) if nodes < scaled.max => {
+                (nodes.max(scaled.min), Restraint::Cap("max_slots"))
+            }
             _ => (scaled.max, Restraint::Cap(scaled.max_key)),
         }
     }
@@ -43,7 +46,8 @@ impl<'s> Allowance<'s> {
     /// The pool is to have at least this many nodes.
     pub(super) fn claim(&mut self, scaled: &ScaledPool, nodes: u32) {
         if self.cap.is_some() {
-            let more = (u64::from(nodes) * self.slots_of_node(scaled)).saturating_sub(self.held[scaled.pool]);
+            let more = (u64::from(nodes) * self.slots_of_node(scaled))
+                .saturating_sub(self.held[scaled.pool]);
             self.held[scaled.pool] += more;
             self.total += more;
         }

@@ -1,4 +1,5 @@
-//! The `azure_formula` autoscaler: samples the pool every 30 s, and runs the user's formula on that.
+//! The `azure_formula` autoscaler:
+//! samples the pool every 30 s, and runs the user's formula on that.
 
 use std::collections::VecDeque;
 
@@ -6,7 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use rand::RngExt;
 
 use crate::control::snapshots::Snapshots;
-use crate::control::{Command, Controller, ControllerContext, Order, PoolView, Restraint, Retention, View};
+use crate::control::{
+    Command, Controller, ControllerContext, Order, PoolView, Restraint, Retention, View,
+};
 use crate::engine::{Key, Purpose};
 use crate::formula::{Deallocation, PoolState, Reading, SAMPLE_PERIOD, Samples};
 use crate::scenario::Scenario;
@@ -62,7 +65,12 @@ impl<'s> FormulaScaler<'s> {
         }
     }
 
-    fn evaluate(&self, seen: Reading, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
+    fn evaluate(
+        &self,
+        seen: Reading,
+        view: &dyn View<'s>,
+        context: &mut ControllerContext,
+    ) -> Vec<Order> {
         let now = view.now();
         let lag = self.snapshots.lag;
         let target = |pool: Option<usize>| pool.map_or(0, |pool| view.pool(pool).target);
@@ -74,8 +82,12 @@ impl<'s> FormulaScaler<'s> {
             slots_per_node: seen.slots_per_node,
         };
         let mut stream = self.key.with(now.elapsed().micros()).stream(RAND);
-        let evaluation =
-            self.rule.formula.evaluate(calendar(self.scenario, now), &state, &self.samples, &mut || stream.random());
+        let evaluation = self.rule.formula.evaluate(
+            calendar(self.scenario, now),
+            &state,
+            &self.samples,
+            &mut || stream.random(),
+        );
         let measured = u64::from(context.is_measured(now));
         let log = &mut context.evaluations[self.index];
         log.count += measured;
@@ -88,9 +100,9 @@ impl<'s> FormulaScaler<'s> {
                 }
                 self.give_reasons(Restraint::FormulaFailed, context);
                 let until = now + self.scenario.autoscalers[self.index].interval;
-                return vec![
-                    context.order(Command::StandBy { until }, lag, || format!("an error from its formula ({failure})")),
-                ];
+                return vec![context.order(Command::StandBy { until }, lag, || {
+                    format!("an error from its formula ({failure})")
+                })];
             }
         };
         let removal = match decision.deallocation {
@@ -101,13 +113,26 @@ impl<'s> FormulaScaler<'s> {
         };
         let slots = u64::from(decision.dedicated + decision.spot) * u64::from(seen.slots_per_node);
         let asks_for_less = slots < u64::from(seen.active_tasks + seen.running_tasks);
-        self.give_reasons(if asks_for_less { Restraint::Formula } else { Restraint::Unaware }, context);
+        self.give_reasons(
+            if asks_for_less { Restraint::Formula } else { Restraint::Unaware },
+            context,
+        );
         let wishes = [(self.rule.dedicated, decision.dedicated), (self.rule.spot, decision.spot)];
-        let changes =
-            wishes.into_iter().filter_map(|(pool, wish)| Some((pool?, wish)).filter(|_| wish != target(pool)));
-        let saw =
-            || format!("{} queued, and from its formula {}", counted(seen.active_tasks, "task"), evaluation.results());
-        changes.map(|(pool, target)| context.order(Command::Resize { pool, target, removal }, lag, saw)).collect()
+        let changes = wishes
+            .into_iter()
+            .filter_map(|(pool, wish)| Some((pool?, wish)).filter(|_| wish != target(pool)));
+        let saw = || {
+            format!(
+                "{} queued, and from its formula {}",
+                counted(seen.active_tasks, "task"),
+                evaluation.results()
+            )
+        };
+        changes
+            .map(|(pool, target)| {
+                context.order(Command::Resize { pool, target, removal }, lag, saw)
+            })
+            .collect()
     }
 }
 
@@ -126,7 +151,9 @@ impl<'s> Controller<'s> for FormulaScaler<'s> {
         while let Some((_, sample)) = self.in_transit.pop_front_if(|(arrives, _)| *arrives <= now) {
             self.samples.push(&sample);
         }
-        self.snapshots.poll(now, || reading).map_or_else(Vec::new, |seen| self.evaluate(seen, view, context))
+        self.snapshots
+            .poll(now, || reading)
+            .map_or_else(Vec::new, |seen| self.evaluate(seen, view, context))
     }
 }
 
@@ -138,7 +165,9 @@ fn calendar(scenario: &Scenario, at: Instant) -> Timestamp {
 /// Azure's pool is our two together.
 fn read(scenario: &Scenario, rule: &FormulaRule, pools: &[usize], view: &dyn View<'_>) -> Reading {
     let half = |pool: Option<usize>| {
-        pool.map_or((PoolView::default(), 0.0), |pool| (view.pool(pool), scenario.pools[pool].room().slots.as_f64()))
+        pool.map_or((PoolView::default(), 0.0), |pool| {
+            (view.pool(pool), scenario.pools[pool].room().slots.as_f64())
+        })
     };
     let halves @ [(dedicated, _), (spot, _)] = [half(rule.dedicated), half(rule.spot)];
     let slots: f64 = halves.iter().map(|(half, slots)| f64::from(half.up) * slots).sum();
@@ -153,6 +182,10 @@ fn read(scenario: &Scenario, rule: &FormulaRule, pools: &[usize], view: &dyn Vie
         preempted_nodes: dedicated.preempted + spot.preempted,
         usable_nodes: dedicated.up + spot.up - dedicated.unusable - spot.unusable,
         slots_per_node: scenario.pools[pools[0]].room().slots.rounded_up(),
-        busy_share: if slots > 0.0 { (dedicated.busy_slots + spot.busy_slots) / slots } else { 0.0 },
+        busy_share: if slots > 0.0 {
+            (dedicated.busy_slots + spot.busy_slots) / slots
+        } else {
+            0.0
+        },
     }
 }

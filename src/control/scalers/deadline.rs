@@ -3,7 +3,9 @@
 //! The policies are those of "Can't Be Late" (Wu et al., NSDI 2024).
 
 use crate::control::snapshots::Snapshots;
-use crate::control::{Command, Controller, ControllerContext, Job, Order, PoolView, Restraint, View, packing};
+use crate::control::{
+    Command, Controller, ControllerContext, Job, Order, PoolView, Restraint, View, packing,
+};
 use crate::limits;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, DeadlinePolicy, DeadlineRule, Removal};
@@ -42,13 +44,19 @@ pub(super) struct DeadlineScaler<'s> {
 }
 
 impl<'s> DeadlineScaler<'s> {
-    pub(super) fn new(scenario: &'s Scenario, spec: &Autoscaler, rule: &'s DeadlineRule, view: &dyn View<'s>) -> Self {
+    pub(super) fn new(
+        scenario: &'s Scenario,
+        spec: &Autoscaler,
+        rule: &'s DeadlineRule,
+        view: &dyn View<'s>,
+    ) -> Self {
         let boot = |pool: usize| scenario.pools[pool].boot.quantile(0.5);
         let stage = &scenario.workloads[rule.workload].stages[0];
-        let restart = stage.setup.quantile(0.5) + stage.checkpoint.map_or(Span::ZERO, |it| it.restore);
-        let saves = stage
-            .checkpoint
-            .and_then(|it| it.every.filter(|every| !every.is_zero()).map(|every| it.save.secs() / every.secs()));
+        let restart =
+            stage.setup.quantile(0.5) + stage.checkpoint.map_or(Span::ZERO, |it| it.restore);
+        let saves = stage.checkpoint.and_then(|it| {
+            it.every.filter(|every| !every.is_zero()).map(|every| it.save.secs() / every.secs())
+        });
         Self {
             scenario,
             rule,
@@ -69,13 +77,17 @@ impl<'s> DeadlineScaler<'s> {
     }
 
     fn standing(&mut self, job: &Job<'s>, spot: PoolView, now: Instant) -> Standing {
-        let (_, work) =
-            *self.job.insert(self.job.filter(|it| it.0 == job.number).unwrap_or((job.number, job.work_left)));
-        // Members that cannot launch show that there is no spot to be had, whatever the trace allows.
+        let (_, work) = *self.job.insert(
+            self.job.filter(|it| it.0 == job.number).unwrap_or((job.number, job.work_left)),
+        );
+        // Members that cannot launch show that there is no spot to be had, whatever the trace
+        // allows.
         let to_be_had = if spot.preempted + spot.waiting > 0 { 0 } else { spot.headroom };
         let needed = self.nodes_for(job, self.rule.spot);
-        let spot_is_available = needed > 0 && (spot.up + spot.booting).saturating_add(to_be_had) >= needed;
-        let place = if self.place == Place::Spot && !spot_is_available { Place::Idle } else { self.place };
+        let spot_is_available =
+            needed > 0 && (spot.up + spot.booting).saturating_add(to_be_had) >= needed;
+        let place =
+            if self.place == Place::Spot && !spot_is_available { Place::Idle } else { self.place };
         let is_working_on_spot = place == Place::Spot && spot.booting == 0;
         Standing {
             place,
@@ -91,7 +103,8 @@ impl<'s> DeadlineScaler<'s> {
         let mut choice = if it.spot_is_available { Place::Spot } else { Place::Idle };
         // Progress against an even pace, in whole numbers: floats would break the ties.
         let product = |a: Span, b: Span| u128::from(a.micros()) * u128::from(b.micros());
-        let progress = |age: Span| product(it.work - it.work_left, self.deadline).cmp(&product(it.work, age));
+        let progress =
+            |age: Span| product(it.work - it.work_left, self.deadline).cmp(&product(it.work, age));
         let falls_behind = !it.spot_is_available && progress(it.age).is_lt();
         let must_catch_up = !it.spot_is_available || progress(it.age + self.changeover * 2).is_le();
         if self.rule.policy == DeadlinePolicy::UniformProgress
@@ -124,7 +137,8 @@ impl<'s> Controller<'s> for DeadlineScaler<'s> {
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
         let rule = self.rule;
-        let Some((job, spot)) = self.snapshots.poll(view.now(), || (view.job(rule.workload), view.pool(rule.spot)))
+        let Some((job, spot)) =
+            self.snapshots.poll(view.now(), || (view.job(rule.workload), view.pool(rule.spot)))
         else {
             return Vec::new();
         };
@@ -132,7 +146,11 @@ impl<'s> Controller<'s> for DeadlineScaler<'s> {
         self.place = standing.as_ref().map_or(Place::Idle, |standing| self.choose(standing));
         let is_waiting = standing.is_some() && self.place == Place::Idle;
         for pool in [rule.spot, rule.dedicated] {
-            context.pool_reasons(pool).restrain(if is_waiting { Restraint::WaitsForSpot } else { Restraint::Unaware });
+            context.pool_reasons(pool).restrain(if is_waiting {
+                Restraint::WaitsForSpot
+            } else {
+                Restraint::Unaware
+            });
         }
         let saw = || match &standing {
             Some(it) => {
@@ -145,14 +163,22 @@ impl<'s> Controller<'s> for DeadlineScaler<'s> {
             }
             None => "no job".to_owned(),
         };
-        let target =
-            |pool, place| job.as_ref().filter(|_| self.place == place).map_or(0, |job| self.nodes_for(job, pool));
-        [(rule.spot, target(rule.spot, Place::Spot)), (rule.dedicated, target(rule.dedicated, Place::Dedicated))]
-            .into_iter()
-            .filter(|(pool, target)| *target != view.pool(*pool).target)
-            .map(|(pool, target)| {
-                context.order(Command::Resize { pool, target, removal: Removal::Requeue }, self.snapshots.lag, saw)
-            })
-            .collect()
+        let target = |pool, place| {
+            job.as_ref().filter(|_| self.place == place).map_or(0, |job| self.nodes_for(job, pool))
+        };
+        [
+            (rule.spot, target(rule.spot, Place::Spot)),
+            (rule.dedicated, target(rule.dedicated, Place::Dedicated)),
+        ]
+        .into_iter()
+        .filter(|(pool, target)| *target != view.pool(*pool).target)
+        .map(|(pool, target)| {
+            context.order(
+                Command::Resize { pool, target, removal: Removal::Requeue },
+                self.snapshots.lag,
+                saw,
+            )
+        })
+        .collect()
     }
 }

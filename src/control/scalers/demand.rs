@@ -1,4 +1,5 @@
-//! What an autoscaler packs. Of a backlog that overflows its pools it reads only enough to prove that.
+//! What an autoscaler packs.
+//! Of a backlog that overflows its pools it reads only enough to prove that.
 
 use crate::control::{Load, View, packing};
 use crate::scenario::Scenario;
@@ -40,7 +41,8 @@ impl<'s> Demand<'s> {
             loads.extend(&placed);
             let overflowing = pools.overflowed_by(&loads);
             if pools.keeps_apart(&overflowing, &loads, &unread) {
-                // Whether sizes are rounded depends on how many there are, and matters to a pool with room.
+                // Whether sizes are rounded depends on how many there are, and matters to a pool
+                // with room.
                 let is_rounded = packing::sort(&mut loads);
                 if is_rounded || overflowing.iter().all(|overflows| *overflows) {
                     return Self { loads, unread: packing::count(&unread) };
@@ -65,7 +67,8 @@ pub(super) struct Capacity {
 
 impl Capacity {
     pub(super) fn new(scenario: &Scenario, pools: &[ScaledPool]) -> Self {
-        let mut capacity = Self { rooms: vec![None; scenario.pools.len()], slots: 0.0, memory: 0.0 };
+        let mut capacity =
+            Self { rooms: vec![None; scenario.pools.len()], slots: 0.0, memory: 0.0 };
         for scaled in pools {
             let pool = &scenario.pools[scaled.pool];
             let room = pool.room();
@@ -82,26 +85,34 @@ impl Capacity {
         load.pools.iter().any(|pool| self.rooms[*pool].is_some())
     }
 
-    /// For each of its pools, whether the loads that fit there are more than all the pools hold together.
+    /// For each of its pools, whether the loads that fit there are more than all the pools hold
+    /// together.
     /// Those of other autoscalers count as overflowing, since nothing is packed on them.
     fn overflowed_by(&self, loads: &[Load<'_>]) -> Vec<bool> {
         let mut slots = vec![0.0; self.rooms.len()];
         let mut memory = vec![0.0; self.rooms.len()];
         for load in loads.iter().filter(|load| load.nodes == 1) {
-            for &pool in load.pools.iter().filter(|pool| self.rooms[**pool].is_some_and(|room| room.holds(load.size))) {
+            for &pool in load
+                .pools
+                .iter()
+                .filter(|pool| self.rooms[**pool].is_some_and(|room| room.holds(load.size)))
+            {
                 slots[pool] += f64::from(load.count) * load.size.slots.as_f64();
                 memory[pool] += f64::from(load.count) * load.size.memory.0 as f64 * ROUNDED_MEMORY;
             }
         }
-        let overflows =
-            |pool: usize| self.rooms[pool].is_none() || slots[pool] > self.slots || memory[pool] > self.memory;
+        let overflows = |pool: usize| {
+            self.rooms[pool].is_none() || slots[pool] > self.slots || memory[pool] > self.memory
+        };
         (0..self.rooms.len()).map(overflows).collect()
     }
 
-    /// Whether the pools with room are out of reach of what is unread, and of what spills from those that overflow.
+    /// Whether the pools with room are out of reach of what is unread, and of what spills from
+    /// those that overflow.
     fn keeps_apart(&self, overflowing: &[bool], loads: &[Load<'_>], unread: &[Load<'_>]) -> bool {
         let may_use = |load: &Load<'_>, overflows: bool| {
-            let has_slots = |pool: usize| self.rooms[pool].is_some_and(|room| room.slots >= load.size.slots);
+            let has_slots =
+                |pool: usize| self.rooms[pool].is_some_and(|room| room.slots >= load.size.slots);
             load.pools.iter().any(|&pool| overflowing[pool] == overflows && has_slots(pool))
         };
         let may_spill = |load: &Load<'_>| may_use(load, true) && may_use(load, false);

@@ -26,8 +26,12 @@ pub(super) fn new<'s>(
         ScalingRule::AzureFormula(rule) => {
             Box::new(azure_formula::FormulaScaler::new(scenario, index, rule, view, key))
         }
-        ScalingRule::Deadline(rule) => Box::new(deadline::DeadlineScaler::new(scenario, spec, rule, view)),
-        ScalingRule::Cluster(rule) => Box::new(cluster::ClusterScaler::new(scenario, spec, rule, view)),
+        ScalingRule::Deadline(rule) => {
+            Box::new(deadline::DeadlineScaler::new(scenario, spec, rule, view))
+        }
+        ScalingRule::Cluster(rule) => {
+            Box::new(cluster::ClusterScaler::new(scenario, spec, rule, view))
+        }
         ScalingRule::Karpenter(rule) => Box::new(Karpenter::new(scenario, rule)),
         ScalingRule::AwsBatch(rule) => Box::new(AwsBatch::new(scenario, spec, rule)),
         ScalingRule::PerTask(rule) => Box::new(PerTask::new(scenario, rule)),

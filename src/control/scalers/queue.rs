@@ -6,7 +6,9 @@ use std::rc::Rc;
 use super::allowance::Allowance;
 use super::demand::{Capacity, Demand};
 use crate::control::snapshots::{Latest, Snapshots};
-use crate::control::{Command, Controller, ControllerContext, Order, Restraint, Retention, View, packing};
+use crate::control::{
+    Command, Controller, ControllerContext, Order, Restraint, Retention, View, packing,
+};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, QueueRule, ScaledPool};
 use crate::units::{Instant, Span, counted};
@@ -21,7 +23,8 @@ struct Need {
     has_queue: bool,
 }
 
-/// The most that was wanted of late: each earlier, higher wish with when it gave way to a lower one.
+/// The most that was wanted of late:
+/// each earlier, higher wish with when it gave way to a lower one.
 struct RecentPeak {
     latest: u32,
     higher: VecDeque<(Instant, u32)>,
@@ -45,8 +48,17 @@ pub(super) struct QueueScaler<'s> {
 }
 
 impl<'s> QueueScaler<'s> {
-    pub(super) fn new(scenario: &'s Scenario, spec: &Autoscaler, rule: &'s QueueRule, view: &dyn View<'s>) -> Self {
-        let starting = rule.bounds.pools.iter().map(|scaled| scenario.pools[scaled.pool].nodes.min(scaled.max));
+    pub(super) fn new(
+        scenario: &'s Scenario,
+        spec: &Autoscaler,
+        rule: &'s QueueRule,
+        view: &dyn View<'s>,
+    ) -> Self {
+        let starting = rule
+            .bounds
+            .pools
+            .iter()
+            .map(|scaled| scenario.pools[scaled.pool].nodes.min(scaled.max));
         let peaks = starting.map(|latest| RecentPeak { latest, higher: VecDeque::new() }).collect();
         let capacity = Capacity::new(scenario, &rule.bounds.pools);
         let mut latest = Latest::default();
@@ -57,13 +69,19 @@ impl<'s> QueueScaler<'s> {
 }
 
 /// Packs the counted tasks onto each pool in turn.
-fn needs<'s>(scenario: &Scenario, rule: &QueueRule, capacity: &Capacity, view: &dyn View<'s>) -> Vec<Need> {
+fn needs<'s>(
+    scenario: &Scenario,
+    rule: &QueueRule,
+    capacity: &Capacity,
+    view: &dyn View<'s>,
+) -> Vec<Need> {
     let pools = &rule.bounds.pools;
     let counted_pools = if rule.counts_running { &pools[..] } else { &[] };
-    let placed = counted_pools.iter().map(|scaled| view.placed(scaled.pool)).reduce(|mut all, mut more| {
-        all.append(&mut more);
-        all
-    });
+    let placed =
+        counted_pools.iter().map(|scaled| view.placed(scaled.pool)).reduce(|mut all, mut more| {
+            all.append(&mut more);
+            all
+        });
     let placed = placed.unwrap_or_default();
     let running = packing::count(&placed);
     let mut demand = Demand::gather(capacity, placed, |load| capacity.serves(load), view);
@@ -72,7 +90,8 @@ fn needs<'s>(scenario: &Scenario, rule: &QueueRule, capacity: &Capacity, view: &
     let need = |scaled: &ScaledPool| {
         let tasks = demand.tasks();
         let (most, _) = allowance.most(scaled);
-        let nodes = packing::pack(&mut demand.loads, scaled.pool, scenario.pools[scaled.pool].room(), most);
+        let nodes =
+            packing::pack(&mut demand.loads, scaled.pool, scenario.pools[scaled.pool].room(), most);
         allowance.claim(scaled, nodes);
         let seen = view.pool(scaled.pool);
         Need { tasks, nodes, starting: seen.booting + seen.waiting, has_queue }
@@ -92,7 +111,9 @@ impl<'s> Controller<'s> for QueueScaler<'s> {
         let mut allowance = Allowance::new(scenario, &rule.bounds, view);
         let is_growing = needs.iter().any(|need| need.starting > 0);
         let mut orders = Vec::new();
-        for ((scaled, need), peak) in rule.bounds.pools.iter().zip(needs.iter()).zip(&mut self.peaks) {
+        for ((scaled, need), peak) in
+            rule.bounds.pools.iter().zip(needs.iter()).zip(&mut self.peaks)
+        {
             let (most, cap) = allowance.most(scaled);
             let ordered_again = if rule.counts_booting { 0 } else { need.starting };
             let wanted = (need.nodes + scaled.spare + ordered_again).clamp(scaled.min, most);
@@ -110,7 +131,10 @@ impl<'s> Controller<'s> for QueueScaler<'s> {
             reasons.retain(retention(scaled, need, wanted, target));
             if target != before {
                 let command = Command::Resize { pool: scaled.pool, target, removal: rule.removal };
-                orders.push(context.order(command, self.snapshots.lag, || in_words(rule, need, ordered_again)));
+                orders
+                    .push(context.order(command, self.snapshots.lag, || {
+                        in_words(rule, need, ordered_again)
+                    }));
             }
         }
         orders
@@ -130,8 +154,13 @@ fn retention(scaled: &ScaledPool, need: &Need, wanted: u32, target: u32) -> Rete
 }
 
 fn in_words(rule: &QueueRule, need: &Need, ordered_again: u32) -> String {
-    let kinds = if rule.counts_running { "queued or running" } else { "queued (running ones not counted)" };
-    let mut text = format!("{} {kinds}, which needed {}", counted(need.tasks, "task"), counted(need.nodes, "node"));
+    let kinds =
+        if rule.counts_running { "queued or running" } else { "queued (running ones not counted)" };
+    let mut text = format!(
+        "{} {kinds}, which needed {}",
+        counted(need.tasks, "task"),
+        counted(need.nodes, "node")
+    );
     if ordered_again > 0 {
         text += &format!(", and took no account of {ordered_again} booting");
     }

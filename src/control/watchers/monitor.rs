@@ -1,4 +1,5 @@
-//! `[monitors]`: a client per workflow, which polls until it has seen every task in each awaited state.
+//! `[monitors]`:
+//! a client per workflow, which polls until it has seen every task in each awaited state.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -37,7 +38,15 @@ impl Wait {
     fn new(index: usize, start: Instant, tasks: u32) -> Self {
         let unseen = (0..tasks).collect();
         let unasked = tasks as usize;
-        Self { index, start, unseen, unasked, round_began: start, longest_round: Span::ZERO, calls: Calls::default() }
+        Self {
+            index,
+            start,
+            unseen,
+            unasked,
+            round_began: start,
+            longest_round: Span::ZERO,
+            calls: Calls::default(),
+        }
     }
 }
 
@@ -56,10 +65,16 @@ impl<'s> Monitors<'s> {
 
     fn send_call(&mut self, mut client: Box<Client>, at: Instant) {
         client.calls_made += 1;
-        client.returns =
-            at + self.key.with(client.workflow.number).with(client.calls_made).draw(LATENCY, &self.spec.latency);
-        self.clients
-            .insert((client.returns.min(client.wait.start + self.spec.timeout), client.workflow.number), client);
+        client.returns = at
+            + self
+                .key
+                .with(client.workflow.number)
+                .with(client.calls_made)
+                .draw(LATENCY, &self.spec.latency);
+        self.clients.insert(
+            (client.returns.min(client.wait.start + self.spec.timeout), client.workflow.number),
+            client,
+        );
     }
 
     /// Reads the tasks that the call asked about, as they are now that it returns.
@@ -85,7 +100,12 @@ impl<'s> Monitors<'s> {
         }
     }
 
-    fn serve(&mut self, mut client: Box<Client>, view: &dyn View<'_>, context: &mut ControllerContext) {
+    fn serve(
+        &mut self,
+        mut client: Box<Client>,
+        view: &dyn View<'_>,
+        context: &mut ControllerContext,
+    ) {
         let now = view.now();
         if client.returns > now {
             return self.end_wait(&client, view, context);
@@ -117,8 +137,14 @@ impl<'s> Monitors<'s> {
     }
 
     fn missed(&self, client: &Client, view: &dyn View<'_>) -> u32 {
-        let is_past = |task: &&u32| view.task_phase(client.workflow, **task) > self.spec.wait_for[client.wait.index];
-        if self.spec.method == Method::Exact { client.wait.unseen.iter().filter(is_past).count() as u32 } else { 0 }
+        let is_past = |task: &&u32| {
+            view.task_phase(client.workflow, **task) > self.spec.wait_for[client.wait.index]
+        };
+        if self.spec.method == Method::Exact {
+            client.wait.unseen.iter().filter(is_past).count() as u32
+        } else {
+            0
+        }
     }
 
     fn end_wait(&self, client: &Client, view: &dyn View<'_>, context: &mut ControllerContext) {
@@ -155,7 +181,9 @@ impl<'s> Controller<'s> for Monitors<'s> {
     }
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
-        while let Some(first) = self.clients.first_entry().filter(|first| first.key().0 <= view.now()) {
+        while let Some(first) =
+            self.clients.first_entry().filter(|first| first.key().0 <= view.now())
+        {
             let client = first.remove();
             self.serve(client, view, context);
         }
@@ -167,7 +195,17 @@ impl<'s> Controller<'s> for Monitors<'s> {
             && workflow.workload == self.spec.workload
         {
             let wait = Wait::new(0, now, tasks);
-            self.send_call(Box::new(Client { workflow, tasks, arrived: now, calls_made: 0, returns: now, wait }), now);
+            self.send_call(
+                Box::new(Client {
+                    workflow,
+                    tasks,
+                    arrived: now,
+                    calls_made: 0,
+                    returns: now,
+                    wait,
+                }),
+                now,
+            );
         }
     }
 
@@ -178,7 +216,8 @@ impl<'s> Controller<'s> for Monitors<'s> {
     /// A wait that the horizon cuts short has not ended, but what it missed stays missed.
     fn close(&self, view: &dyn View<'s>, context: &mut ControllerContext) {
         let measured = self.clients.values().filter(|client| context.is_measured(client.arrived));
-        context.monitors[self.index].missed += measured.map(|client| u64::from(self.missed(client, view))).sum::<u64>();
+        context.monitors[self.index].missed +=
+            measured.map(|client| u64::from(self.missed(client, view))).sum::<u64>();
     }
 
     fn is_waiting(&self) -> bool {

@@ -20,13 +20,16 @@ pub(super) fn files(scenario: &Scenario, name: &str, rule: &AwsBatchRule) -> Vec
     let mut files = Vec::new();
     for (place, pool) in pools.enumerate() {
         for (index, purchase) in pool.purchases().iter().enumerate() {
-            let mut environment = Environment { pool, purchase: *purchase, rule, place, notes: Vec::new() };
+            let mut environment =
+                Environment { pool, purchase: *purchase, rule, place, notes: Vec::new() };
             environment.notes.extend(note_of_shared_cap(&rule.provisioner, count));
             files.push(environment.file(index == 0));
         }
     }
     files.extend(
-        queues(scenario, rule).iter().map(|pools| queue(scenario, &queue_name(scenario, name, rule, pools), pools)),
+        queues(scenario, rule)
+            .iter()
+            .map(|pools| queue(scenario, &queue_name(scenario, name, rule, pools), pools)),
     );
     files
 }
@@ -45,7 +48,8 @@ impl Environment<'_> {
     fn file(mut self, is_first_of_pool: bool) -> File {
         let name = environment_name(self.pool, self.purchase);
         let types = Types::of(self.pool);
-        let keeps_least = is_first_of_pool && (self.place == 0 || matches!(self.rule.min_slots, SlotCount::Each(_)));
+        let keeps_least = is_first_of_pool
+            && (self.place == 0 || matches!(self.rule.min_slots, SlotCount::Each(_)));
         let mut resources = json!({
             "type": if self.purchase == Purchase::Spot { "SPOT" } else { "EC2" },
             "allocationStrategy": self.strategy(),
@@ -55,18 +59,29 @@ impl Environment<'_> {
         });
         let idle_for = self.rule.idle_for;
         if idle_for >= LEAST_DELAY {
-            resources["scalingPolicy"] = json!({"minScaleDownDelayMinutes": (idle_for.secs() / 60.0).ceil() as u64});
+            resources["scalingPolicy"] =
+                json!({"minScaleDownDelayMinutes": (idle_for.secs() / 60.0).ceil() as u64});
         } else if idle_for != OWN_DELAY {
-            self.notes.push(format!("The scenario keeps idle nodes for {idle_for}. Batch takes no delay under 20m."));
+            self.notes.push(format!(
+                "The scenario keeps idle nodes for {idle_for}. Batch takes no delay under 20m."
+            ));
         }
-        let subnets = zones(self.pool).map_or("every zone".to_owned(), |zones| Vec::from_iter(zones).join(", "));
-        self.notes.insert(0, format!("Add your instanceRole, securityGroupIds, and subnets in {subnets}."));
-        self.notes.insert(1, "Then give this to `aws batch create-compute-environment --cli-input-yaml`.".to_owned());
+        let subnets = zones(self.pool)
+            .map_or("every zone".to_owned(), |zones| Vec::from_iter(zones).join(", "));
+        self.notes.insert(
+            0,
+            format!("Add your instanceRole, securityGroupIds, and subnets in {subnets}."),
+        );
+        self.notes.insert(
+            1,
+            "Then give this to `aws batch create-compute-environment --cli-input-yaml`.".to_owned(),
+        );
         let document = json!({"computeEnvironmentName": name, "type": "MANAGED", "computeResources": resources});
         (format!("{name}-environment.yaml"), yaml(&self.notes, &document))
     }
 
-    /// The strategies for spot are refused on demand, where the scenario takes the cheapest type that it can get.
+    /// The strategies for spot are refused on demand, where the scenario takes the cheapest type
+    /// that it can get.
     fn strategy(&self) -> &'static str {
         match (self.rule.provisioner.strategy, self.purchase) {
             (Strategy::Capacity, Purchase::Spot) => "SPOT_CAPACITY_OPTIMIZED",
@@ -78,20 +93,28 @@ impl Environment<'_> {
 
     fn most_cpus(&mut self) -> u64 {
         whole_slots(&self.rule.provisioner.max_slots, self.place).unwrap_or_else(|| {
-            self.notes.push("The scenario has no cap, but Batch needs one: set maxvCpus to your quota.".to_owned());
+            self.notes.push(
+                "The scenario has no cap, but Batch needs one: set maxvCpus to your quota."
+                    .to_owned(),
+            );
             ASSUMED_CPUS.into()
         })
     }
 }
 
 fn environment_name(pool: &Pool, purchase: Purchase) -> String {
-    if pool.purchases().len() == 1 { pool.name.clone() } else { format!("{}-{}", pool.name, purchase.name()) }
+    if pool.purchases().len() == 1 {
+        pool.name.clone()
+    } else {
+        format!("{}-{}", pool.name, purchase.name())
+    }
 }
 
 /// The pools of each queue: one for each list of the rule's pools that tasks may use.
 fn queues(scenario: &Scenario, rule: &AwsBatchRule) -> IndexSet<Vec<usize>> {
     let stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
-    let fallbacks = stages.clone().filter_map(|stage| Some(&stage.failure.fallback.as_ref()?.pools[..]));
+    let fallbacks =
+        stages.clone().filter_map(|stage| Some(&stage.failure.fallback.as_ref()?.pools[..]));
     let lists = stages.map(|stage| stage.destination.pools()).chain(fallbacks);
     lists.map(|pools| own_pools(rule, pools)).filter(|pools| !pools.is_empty()).collect()
 }
@@ -101,8 +124,14 @@ fn own_pools(rule: &AwsBatchRule, pools: &[usize]) -> Vec<usize> {
     rule.provisioner.pools.iter().copied().filter(|pool| pools.contains(pool)).collect()
 }
 
-/// Of the queue for tasks that may use `pools`. The one that has all of an autoscaler's pools takes its `name`.
-pub(super) fn queue_name(scenario: &Scenario, name: &str, rule: &AwsBatchRule, pools: &[usize]) -> String {
+/// Of the queue for tasks that may use `pools`.
+/// The one that has all of an autoscaler's pools takes its `name`.
+pub(super) fn queue_name(
+    scenario: &Scenario,
+    name: &str,
+    rule: &AwsBatchRule,
+    pools: &[usize],
+) -> String {
     let pools = own_pools(rule, pools);
     let names = pools.iter().map(|pool| scenario.pools[*pool].name.as_str());
     let is_whole = pools == rule.provisioner.pools;
@@ -111,9 +140,13 @@ pub(super) fn queue_name(scenario: &Scenario, name: &str, rule: &AwsBatchRule, p
 
 fn queue(scenario: &Scenario, name: &str, pools: &[usize]) -> File {
     let pools = pools.iter().map(|pool| &scenario.pools[*pool]);
-    let environments = pools.flat_map(|pool| pool.purchases().iter().map(|it| environment_name(pool, *it)));
-    let order =
-        Vec::from_iter((1..).zip(environments).map(|(order, it)| json!({"order": order, "computeEnvironment": it})));
+    let environments =
+        pools.flat_map(|pool| pool.purchases().iter().map(|it| environment_name(pool, *it)));
+    let order = Vec::from_iter(
+        (1..)
+            .zip(environments)
+            .map(|(order, it)| json!({"order": order, "computeEnvironment": it})),
+    );
     let mut notes = vec!["Give this to `aws batch create-job-queue --cli-input-yaml`.".to_owned()];
     if order.len() > 1 {
         notes.push(

@@ -7,7 +7,11 @@ use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, FormulaRule, Placement, Pool, Purchase};
 
 /// With plain pools, whose size of VM is not known, the file is the formula alone.
-pub(super) fn scaled_pool(scenario: &Scenario, autoscaler: &Autoscaler, rule: &FormulaRule) -> File {
+pub(super) fn scaled_pool(
+    scenario: &Scenario,
+    autoscaler: &Autoscaler,
+    rule: &FormulaRule,
+) -> File {
     let name = &autoscaler.name;
     let pools = [rule.spot, rule.dedicated].into_iter().flatten().map(|pool| &scenario.pools[pool]);
     let Some(pool) = pools.into_iter().find(|pool| vm_size(pool).is_some()) else {
@@ -24,7 +28,9 @@ pub(super) fn scaled_pool(scenario: &Scenario, autoscaler: &Autoscaler, rule: &F
 
 pub(super) fn fixed_pools(scenario: &Scenario) -> impl Iterator<Item = File> {
     let pools = scenario.pools.iter().enumerate();
-    let fixed = pools.filter(|(index, pool)| scenario.autoscaler_of(*index).is_none() && vm_size(pool).is_some());
+    let fixed = pools.filter(|(index, pool)| {
+        scenario.autoscaler_of(*index).is_none() && vm_size(pool).is_some()
+    });
     fixed.map(|(_, pool)| {
         let is_spot = pool.purchases().first() == Some(&Purchase::Spot);
         let target = if is_spot { "targetLowPriorityNodes" } else { "targetDedicatedNodes" };
@@ -34,10 +40,16 @@ pub(super) fn fixed_pools(scenario: &Scenario) -> impl Iterator<Item = File> {
 
 /// None for a plain pool, and for another cloud's.
 fn vm_size(pool: &Pool) -> Option<&str> {
-    Some(pool.offerings[0].instance_type.as_str()).filter(|name| name.to_lowercase().starts_with("standard_"))
+    Some(pool.offerings[0].instance_type.as_str())
+        .filter(|name| name.to_lowercase().starts_with("standard_"))
 }
 
-fn file<const N: usize>(scenario: &Scenario, id: &str, pool: &Pool, scaling: [(&str, Value); N]) -> File {
+fn file<const N: usize>(
+    scenario: &Scenario,
+    id: &str,
+    pool: &Pool,
+    scaling: [(&str, Value); N],
+) -> File {
     const NOTE: &str = "Add your virtualMachineConfiguration and startTask, then: az batch pool create --json-file";
     let fill = if scenario.scheduler.placement == Placement::Pack { "pack" } else { "spread" };
     let mut document = json!({

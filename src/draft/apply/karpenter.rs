@@ -8,7 +8,9 @@ use super::{File, Types, kubernetes_name, note_of_shared_cap, whole_slots, yaml,
 use crate::draft::karpenter::{ARCH, FAMILY, PURCHASE, TYPE, ZONES};
 use crate::draft::sheet::percent;
 use crate::scenario::Scenario;
-use crate::scenario::spec::{Consolidation, DisruptionBudget, KarpenterRule, Pool, Purchase, Strategy};
+use crate::scenario::spec::{
+    Consolidation, DisruptionBudget, KarpenterRule, Pool, Purchase, Strategy,
+};
 use crate::units::Span;
 
 pub(super) fn node_pools(scenario: &Scenario, name: &str, rule: &KarpenterRule) -> File {
@@ -44,7 +46,10 @@ fn notes(rule: &KarpenterRule) -> Vec<String> {
         notes.push("Turn on the controller's feature gate SpotToSpotConsolidation.".to_owned());
     }
     if rule.provisioner.strategy != Strategy::PriceCapacity {
-        notes.push("Karpenter cannot be given the scenario's `strategy`: it weighs price and capacity.".to_owned());
+        notes.push(
+            "Karpenter cannot be given the scenario's `strategy`: it weighs price and capacity."
+                .to_owned(),
+        );
     }
     notes
 }
@@ -53,9 +58,11 @@ fn requirements(pool: &Pool) -> Vec<Value> {
     let Some(choice) = &pool.catalog else { return Vec::new() };
     let one_of = |key: &str, values: Value| json!({"key": key, "operator": "In", "values": values});
     let types = Types::of(pool);
-    let chosen = choice.catalog().types().filter(|listed| types.all.contains(&listed.name.as_str()));
+    let chosen =
+        choice.catalog().types().filter(|listed| types.all.contains(&listed.name.as_str()));
     let arches = BTreeSet::from_iter(chosen.map(|listed| listed.arch.name()));
-    let purchases = pool.purchases().iter().map(|it| if *it == Purchase::Spot { "spot" } else { "on-demand" });
+    let purchases =
+        pool.purchases().iter().map(|it| if *it == Purchase::Spot { "spot" } else { "on-demand" });
     let mut requirements = vec![
         one_of(PURCHASE, purchases.collect()),
         one_of(ARCH, json!(arches)),

@@ -20,14 +20,21 @@ use crate::units::Slots;
 /// A file's name, which has no folder, and its text.
 pub(crate) type File = (String, String);
 
-/// A file for each part of `scenario` that a real system has settings for. `is_nextflow` if its traces are Nextflow's.
+/// A file for each part of `scenario` that a real system has settings for.
+/// `is_nextflow` if its traces are Nextflow's.
 pub(crate) fn files(scenario: &Scenario, is_nextflow: bool) -> Vec<File> {
     let mut files = Vec::new();
     for autoscaler in &scenario.autoscalers {
         match &autoscaler.rule {
-            ScalingRule::Karpenter(rule) => files.push(karpenter::node_pools(scenario, &autoscaler.name, rule)),
-            ScalingRule::AwsBatch(rule) => files.extend(aws_batch::files(scenario, &autoscaler.name, rule)),
-            ScalingRule::AzureFormula(rule) => files.push(azure::scaled_pool(scenario, autoscaler, rule)),
+            ScalingRule::Karpenter(rule) => {
+                files.push(karpenter::node_pools(scenario, &autoscaler.name, rule))
+            }
+            ScalingRule::AwsBatch(rule) => {
+                files.extend(aws_batch::files(scenario, &autoscaler.name, rule))
+            }
+            ScalingRule::AzureFormula(rule) => {
+                files.push(azure::scaled_pool(scenario, autoscaler, rule))
+            }
             _ => {}
         }
     }
@@ -61,13 +68,18 @@ impl<'a> Types<'a> {
     fn of(pool: &'a Pool) -> Self {
         let Some(choice) = &pool.catalog else { return Self::default() };
         let mut families: IndexMap<&str, Vec<&str>> = IndexMap::new();
-        for offerings in pool.offerings.chunk_by(|one, other| one.instance_type == other.instance_type) {
+        for offerings in
+            pool.offerings.chunk_by(|one, other| one.instance_type == other.instance_type)
+        {
             families.entry(&offerings[0].family).or_default().push(&offerings[0].instance_type);
         }
         let ordinary = Vec::from_iter(choice.catalog().types().filter(|listed| !listed.is_special));
         let mut types = Self::default();
         for (family, chosen) in families {
-            let listed = ordinary.iter().filter(|listed| listed.family == family).map(|listed| listed.name.as_str());
+            let listed = ordinary
+                .iter()
+                .filter(|listed| listed.family == family)
+                .map(|listed| listed.name.as_str());
             if BTreeSet::from_iter(listed) == BTreeSet::from_iter(chosen.iter().copied()) {
                 types.whole_families.push(family);
             } else {

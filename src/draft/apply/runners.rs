@@ -12,9 +12,13 @@ pub(super) fn values(scenario: &Scenario, runners: &Runners) -> File {
     let min = runners.min.values().min().unwrap_or(0);
     if runners.arc().is_some() {
         let name = kubernetes_name(name);
-        let mut notes = vec!["Merge this into your own autoscaler, and keep its metrics and triggers.".to_owned()];
-        notes
-            .extend(changes(&runners.min).map(|changes| format!("Add scheduledOverrides for minReplicas: {changes}.")));
+        let mut notes = vec![
+            "Merge this into your own autoscaler, and keep its metrics and triggers.".to_owned(),
+        ];
+        notes.extend(
+            changes(&runners.min)
+                .map(|changes| format!("Add scheduledOverrides for minReplicas: {changes}.")),
+        );
         let document = json!({
             "apiVersion": "actions.summerwind.dev/v1alpha1",
             "kind": "HorizontalRunnerAutoscaler",
@@ -42,13 +46,18 @@ fn template(scenario: &Scenario, runners: &Runners) -> Value {
         // Kubernetes writes 4GiB as 4Gi, and 4kB as 4k.
         requests["memory"] = json!(runners.pod.memory.to_string().trim_end_matches('B'));
     }
-    let mut template = json!({"spec": {"containers": [{"name": "runner", "resources": {"requests": requests}}]}});
+    let mut template =
+        json!({"spec": {"containers": [{"name": "runner", "resources": {"requests": requests}}]}});
     let scalers = runners.pools.iter().filter_map(|pool| scenario.autoscaler_of(*pool));
-    let is_under_karpenter = scalers.into_iter().any(|(scaler, _)| matches!(scaler.rule, ScalingRule::Karpenter(_)));
+    let is_under_karpenter =
+        scalers.into_iter().any(|(scaler, _)| matches!(scaler.rule, ScalingRule::Karpenter(_)));
     match (is_under_karpenter, runners.evictable) {
-        (true, false) => template["metadata"] = json!({"annotations": {"karpenter.sh/do-not-disrupt": "true"}}),
+        (true, false) => {
+            template["metadata"] = json!({"annotations": {"karpenter.sh/do-not-disrupt": "true"}})
+        }
         (false, true) => {
-            template["metadata"] = json!({"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}});
+            template["metadata"] =
+                json!({"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}});
         }
         _ => {}
     }
@@ -66,7 +75,11 @@ fn changes(schedule: &Schedule<u32>) -> Option<String> {
         if value != std::mem::replace(&mut before, value) {
             let minute = time.micros() / Span::MINUTE.micros();
             let day = DAYS[(time.micros() / Span::DAY.micros()) as usize];
-            changes.push(format!("{day} {:02}:{:02} UTC to {value}", minute / 60 % 24, minute % 60));
+            changes.push(format!(
+                "{day} {:02}:{:02} UTC to {value}",
+                minute / 60 % 24,
+                minute % 60
+            ));
         }
         time += lasts;
     }

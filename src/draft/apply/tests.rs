@@ -31,7 +31,8 @@ fn there_and_back(text: &str) -> [Scenario; 2] {
 fn assert_same_nodes_and_rules(text: &str) {
     let [advised, read] = there_and_back(text).map(|scenario| {
         let pools = scenario.pools.iter();
-        let offerings = pools.map(|pool| Vec::from_iter(pool.offerings.iter().map(ToString::to_string)));
+        let offerings =
+            pools.map(|pool| Vec::from_iter(pool.offerings.iter().map(ToString::to_string)));
         (Vec::from_iter(offerings), format!("{:?}", scenario.autoscalers[0].rule))
     });
     assert_eq!(read, advised);
@@ -39,8 +40,10 @@ fn assert_same_nodes_and_rules(text: &str) {
 
 #[test]
 fn node_pools_read_back() {
-    for disruption in ["consolidation = 'when_empty'\nconsolidate_after = '90s'\nbudget = 3", "consolidation = 'never'"]
-    {
+    for disruption in [
+        "consolidation = 'when_empty'\nconsolidate_after = '90s'\nbudget = 3",
+        "consolidation = 'never'",
+    ] {
         assert_same_nodes_and_rules(&format!(
             "[pools]
              a = {{ catalog = 'aws', types = ['m6i.*', 'c7g.*'], arch = ['amd64', 'arm64'], purchase = ['spot', 'on_demand'] }}
@@ -69,8 +72,12 @@ fn an_azure_pool_reads_back() {
     assert_eq!(read.pools[0].room(), advised.pools[0].room());
 
     let scaler = "[autoscalers.a]\nkind = 'azure_formula'\nspot = 'p'\ninterval = '6m'\nformula = '$TargetLowPriorityNodes = 2;'";
-    let [advised, read] = there_and_back(&format!("{pool}{scaler}")).map(|it| it.autoscalers[0].clone());
-    assert_eq!((read.interval, format!("{:?}", read.rule)), (advised.interval, format!("{:?}", advised.rule)));
+    let [advised, read] =
+        there_and_back(&format!("{pool}{scaler}")).map(|it| it.autoscalers[0].clone());
+    assert_eq!(
+        (read.interval, format!("{:?}", read.rule)),
+        (advised.interval, format!("{:?}", advised.rule))
+    );
 }
 
 #[test]
@@ -83,7 +90,10 @@ fn a_scale_set_reads_back_and_its_schedule_is_a_note() {
     let [advised, read] = there_and_back(&text);
     let runners = &read.runners[0];
     assert_eq!((&*runners.name, runners.max, runners.evictable), ("true", 9, false));
-    assert_eq!((runners.pod, Vec::from_iter(runners.min.values())), (advised.runners[0].pod, vec![1]));
+    assert_eq!(
+        (runners.pod, Vec::from_iter(runners.min.values())),
+        (advised.runners[0].pod, vec![1])
+    );
     let values = files(&advised, false).remove(1).1.replace("\n# ", " ");
     assert!(values.contains("Mon 06:00 UTC to 1, Sun 22:30 UTC to 4."), "{values}");
 }
@@ -92,8 +102,7 @@ fn a_scale_set_reads_back_and_its_schedule_is_a_note() {
 fn each_process_gets_its_request_and_its_queue_and_its_name_stays_text() {
     let folder = TempDir::new().unwrap();
     let trace = folder.path().join("t.csv");
-    let rows =
-        "A:ALIGN,60,8,16GiB,2.5,3GiB\nA:ALIGN,60,8,16GiB,1,2GiB\n!it's (${x}),60,1,1GiB,1,512MiB\nSAME,60,1,1GiB,,\n";
+    let rows = "A:ALIGN,60,8,16GiB,2.5,3GiB\nA:ALIGN,60,8,16GiB,1,2GiB\n!it's (${x}),60,1,1GiB,1,512MiB\nSAME,60,1,1GiB,,\n";
     fs::write(&trace, format!("stage,run_s,slots,memory,slots_used,memory_used\n{rows}")).unwrap();
     let scenario = resolved(&format!(
         "[pools]\nspot.catalog = 'aws'\nsafe = {{ catalog = 'aws', purchase = ['on_demand'] }}
@@ -121,5 +130,9 @@ fn each_process_gets_its_request_and_its_queue_and_its_name_stays_text() {
 ";
     let config = &files.last().unwrap().1;
     assert!(config.ends_with(expected), "{config}");
-    assert!(["q-safe-queue.yaml", "q-spot-queue.yaml"].iter().all(|name| files.iter().any(|file| file.0 == *name)));
+    assert!(
+        ["q-safe-queue.yaml", "q-spot-queue.yaml"]
+            .iter()
+            .all(|name| files.iter().any(|file| file.0 == *name))
+    );
 }

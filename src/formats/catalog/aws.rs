@@ -52,7 +52,8 @@ struct Network {
 }
 
 impl Network {
-    /// Pods get the addresses of the first card, but for each interface's own. Two more use the node's.
+    /// Pods get the addresses of the first card, but for each interface's own.
+    /// Two more use the node's.
     fn pods(&self) -> Option<u32> {
         let card = self.network_cards.iter().flatten().next().unwrap_or(self);
         let spare_addresses = self.ipv4_addresses_per_interface?.saturating_sub(1);
@@ -63,8 +64,14 @@ impl Network {
 /// What `aws ec2 describe-instance-types` prints.
 pub(super) fn read_instance_types(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
     for record in json::records::<Description>(catalog, name, text)? {
-        let accelerators = [record.gpu_info, record.fpga_info, record.inference_accelerator_info, record.neuron_info];
-        let mut architectures = record.processor_info.iter().flat_map(|processor| &processor.supported_architectures);
+        let accelerators = [
+            record.gpu_info,
+            record.fpga_info,
+            record.inference_accelerator_info,
+            record.neuron_info,
+        ];
+        let mut architectures =
+            record.processor_info.iter().flat_map(|processor| &processor.supported_architectures);
         let slots = checked_slots(record.v_cpu_info.default_v_cpus);
         let shape = Shape {
             slots: Some(slots.map_err(|error| error.about(quoted(&record.instance_type)))?),
@@ -83,7 +90,9 @@ pub(super) fn read_instance_types(catalog: &mut Catalog, name: &str, text: &str)
 pub(super) fn read_price_history(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
     let history = prices::parse(name, text)?;
     if history.series.iter().all(|series| series.instance_type.is_empty()) {
-        return Err(Error::new("this price history names no instance type").help("add a column `type`"));
+        return Err(
+            Error::new("this price history names no instance type").help("add a column `type`")
+        );
     }
     if history.is_partial {
         catalog.warn("this is one page of a longer reply, so the oldest prices are missing");
@@ -109,7 +118,8 @@ pub(super) fn read_price_history(catalog: &mut Catalog, name: &str, text: &str) 
 
 /// From the first change to the last, each price counts for as long as it held.
 fn mean_price(series: &PriceSeries) -> f64 {
-    let paid: f64 = series.steps.windows(2).map(|pair| pair[0].1 * (pair[1].0 - pair[0].0).secs()).sum();
+    let paid: f64 =
+        series.steps.windows(2).map(|pair| pair[0].1 * (pair[1].0 - pair[0].0).secs()).sum();
     match series.steps[..] {
         [] => 0.0,
         [(_, only)] => only,
@@ -119,7 +129,8 @@ fn mean_price(series: &PriceSeries) -> f64 {
 
 /// `us-east-1` for `us-east-1a`, and empty for a zone that is not named after its region.
 fn region_of(zone: &str) -> &str {
-    let region = zone.strip_suffix(|c: char| c.is_ascii_lowercase()).unwrap_or("").trim_end_matches('-');
+    let region =
+        zone.strip_suffix(|c: char| c.is_ascii_lowercase()).unwrap_or("").trim_end_matches('-');
     if region.ends_with(|c: char| c.is_ascii_digit()) { region } else { "" }
 }
 
@@ -150,12 +161,15 @@ pub(super) fn read_advisor(catalog: &mut Catalog, name: &str, text: &str) -> Res
     for advisor in json::values::<Advisor>(name, text)? {
         for (region, systems) in &advisor.spot_advisor {
             for (instance_type, advice) in systems.get("Linux").into_iter().flatten() {
-                let quote = advice.quote(region).map_err(|error| error.about(quoted(instance_type)))?;
+                let quote =
+                    advice.quote(region).map_err(|error| error.about(quoted(instance_type)))?;
                 catalog.add(instance_type, Shape::default(), Some(quote))?;
             }
         }
         for (instance_type, size) in &advisor.instance_types {
-            let Some(entry) = catalog.entries.get_mut(&instance_type.to_lowercase()) else { continue };
+            let Some(entry) = catalog.entries.get_mut(&instance_type.to_lowercase()) else {
+                continue;
+            };
             entry.shape.slots = entry.shape.slots.or(checked_slots(size.cores).ok());
             entry.shape.memory.get_or_insert(gibibytes(size.ram_gb));
         }
@@ -168,7 +182,8 @@ impl Advice {
         let band = Band::new(self.band);
         // A scarce type may cost more on spot, and so save less than nothing.
         if band.is_none() || !(-1_000.0..=100.0).contains(&self.saving_percent) {
-            let error = Error::new("the Advisor's `r` is a band from 0 to 4, and its `s` a percentage");
+            let error =
+                Error::new("the Advisor's `r` is a band from 0 to 4, and its `s` a percentage");
             return Err(error.help("download the file again"));
         }
         Ok(Quote {

@@ -27,9 +27,13 @@ struct Item {
 impl Item {
     /// A reservation's price is that of its whole term, though its unit says an hour.
     fn is_hourly_linux_vm(&self) -> bool {
-        let is_vm = self.product_name.is_empty() || self.product_name.starts_with("Virtual Machines");
+        let is_vm =
+            self.product_name.is_empty() || self.product_name.starts_with("Virtual Machines");
         let is_hourly = self.kind.as_deref().is_none_or(|kind| kind == "Consumption");
-        is_vm && is_hourly && !self.product_name.contains("Windows") && !self.arm_sku_name.is_empty()
+        is_vm
+            && is_hourly
+            && !self.product_name.contains("Windows")
+            && !self.arm_sku_name.is_empty()
     }
 }
 
@@ -44,7 +48,10 @@ pub(super) fn read_retail_prices(catalog: &mut Catalog, name: &str, text: &str) 
     let mut items = json::records::<Item>(catalog, name, text)?;
     let all = items.len();
     items.retain(Item::is_hourly_linux_vm);
-    catalog.count_left_out(all - items.len(), "Windows, reservations, and what else is no Linux VM by the hour");
+    catalog.count_left_out(
+        all - items.len(),
+        "Windows, reservations, and what else is no Linux VM by the hour",
+    );
     let hourly = items.len();
     items.retain(|item| item.retail_price != 0.0);
     catalog.count_left_out(hourly - items.len(), "no price");
@@ -53,8 +60,10 @@ pub(super) fn read_retail_prices(catalog: &mut Catalog, name: &str, text: &str) 
 
     let mut sizes: BTreeMap<(String, String), Prices> = BTreeMap::new();
     for item in items {
-        let price = checked_price(item.retail_price).map_err(|error| error.about(quoted(&item.arm_sku_name)))?;
-        let prices = sizes.entry((item.arm_sku_name.replace(' ', "_"), item.arm_region_name)).or_default();
+        let price = checked_price(item.retail_price)
+            .map_err(|error| error.about(quoted(&item.arm_sku_name)))?;
+        let prices =
+            sizes.entry((item.arm_sku_name.replace(' ', "_"), item.arm_region_name)).or_default();
         if item.sku_name.ends_with("Spot") {
             prices.spot = Some(price);
         } else if item.sku_name.ends_with("Low Priority") {

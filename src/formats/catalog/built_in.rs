@@ -1,4 +1,5 @@
-//! A few common families of each cloud, at list prices for Linux. Within a family, price and memory go with the CPUs.
+//! A few common families of each cloud, at list prices for Linux.
+//! Within a family, price and memory go with the CPUs.
 
 use super::reserved::usual_pods;
 use super::{Assumption, Catalog, Quote, Shape, gibibytes};
@@ -16,7 +17,8 @@ pub(super) struct Cloud {
     families: &'static [Family],
 }
 
-/// A name with `#` for the size, the GiB and the US dollars an hour for each CPU, and the CPUs of each size.
+/// A name with `#` for the size, the GiB and the US dollars an hour for each CPU, and the CPUs of
+/// each size.
 struct Family(&'static str, f64, f64, &'static [u32]);
 
 const AWS_5: &[u32] = &[2, 4, 8, 16, 32, 48, 64, 96];
@@ -107,7 +109,8 @@ pub(super) fn find(name: &str) -> Option<&'static Cloud> {
 pub(super) fn fill_gaps(catalog: &mut Catalog) -> Result<()> {
     let has_prices = catalog.entries.values().flat_map(|entry| &entry.quotes).any(Quote::has_price);
     for cloud in CLOUDS {
-        let known: Vec<Row> = cloud.rows().filter(|row| catalog.entries.contains_key(&row.key())).collect();
+        let known: Vec<Row> =
+            cloud.rows().filter(|row| catalog.entries.contains_key(&row.key())).collect();
         for row in &known {
             let shape = &mut catalog.entries[&row.key()].shape;
             if shape.slots.is_none() && shape.memory.is_none() {
@@ -115,7 +118,10 @@ pub(super) fn fill_gaps(catalog: &mut Catalog) -> Result<()> {
             }
         }
         if !has_prices && !known.is_empty() {
-            catalog.warn(&format!("it has no prices, so those of the built-in catalog `{}` stand in", cloud.name));
+            catalog.warn(&format!(
+                "it has no prices, so those of the built-in catalog `{}` stand in",
+                cloud.name
+            ));
             let unshaped = known.into_iter().map(|row| Row { shape: Shape::default(), ..row });
             cloud.add_rows(catalog, unshaped)?;
         }
@@ -146,7 +152,9 @@ impl Cloud {
         catalog.spot_discount = Some(self.spot_discount);
         catalog.assumptions.push(Assumption {
             setting: format!("catalog = {name}"),
-            text: format!("the catalog `{name}` has the list prices of {region} in {date}, in US dollars"),
+            text: format!(
+                "the catalog `{name}` has the list prices of {region} in {date}, in US dollars"
+            ),
         });
         for row in rows {
             for zone in self.zones {
@@ -163,7 +171,9 @@ impl Cloud {
     }
 
     fn rows(&self) -> impl Iterator<Item = Row> {
-        self.families.iter().flat_map(move |family| family.3.iter().map(move |cpus| self.row(family, *cpus)))
+        self.families
+            .iter()
+            .flat_map(move |family| family.3.iter().map(move |cpus| self.row(family, *cpus)))
     }
 
     fn row(&self, &Family(pattern, gib_per_cpu, price_per_cpu, _): &Family, cpus: u32) -> Row {
@@ -175,7 +185,11 @@ impl Cloud {
             pods: is_aws.then(|| usual_pods(Slots::whole(cpus))),
             ..Shape::default()
         };
-        Row { name: pattern.replace('#', &size), shape, price: super::prices::rounded(price_per_cpu * f64::from(cpus)) }
+        Row {
+            name: pattern.replace('#', &size),
+            shape,
+            price: super::prices::rounded(price_per_cpu * f64::from(cpus)),
+        }
     }
 }
 

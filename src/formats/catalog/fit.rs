@@ -5,15 +5,25 @@ use crate::error::{Error, Result};
 use crate::units::{Resources, Slots};
 
 impl Catalog {
-    /// Refuses a task that fits none of `offerings`, which `filters` gave, and names the smallest type that holds it.
-    pub(crate) fn check_fit(&self, filters: &Filters, offerings: &[Offering], task: Resources) -> Result<()> {
+    /// Refuses a task that fits none of `offerings`, which `filters` gave, and names the smallest
+    /// type that holds it.
+    pub(crate) fn check_fit(
+        &self,
+        filters: &Filters,
+        offerings: &[Offering],
+        task: Resources,
+    ) -> Result<()> {
         if offerings.iter().any(|offering| offering.usable.holds(task)) {
             return Ok(());
         }
-        let asked = if task.slots == Slots::ZERO { task.memory.to_string() } else { task.to_string() };
+        let asked =
+            if task.slots == Slots::ZERO { task.memory.to_string() } else { task.to_string() };
         let mut cause = format!("a task of {asked} fits no offering");
         if let Some(largest) = offerings.iter().max_by_key(|offering| by_size(offering)) {
-            cause += &format!(": the largest, {}, has {} for tasks", largest.instance_type.name, largest.usable);
+            cause += &format!(
+                ": the largest, {}, has {} for tasks",
+                largest.instance_type.name, largest.usable
+            );
         }
         Err(Error::new(cause).help(self.remedy_for(filters, task)))
     }
@@ -22,10 +32,16 @@ impl Catalog {
     pub(crate) fn remedy_for(&self, filters: &Filters, task: Resources) -> String {
         let any_type = Filters { types: Vec::new(), zones: Vec::new(), ..filters.clone() };
         let all = self.select(&any_type).map(|selection| selection.offerings).unwrap_or_default();
-        let smallest = all.iter().filter(|offering| offering.usable.holds(task)).min_by_key(|it| by_size(it));
+        let smallest =
+            all.iter().filter(|offering| offering.usable.holds(task)).min_by_key(|it| by_size(it));
         match smallest.map(|offering| &offering.instance_type.name) {
-            Some(name) => format!("the smallest type that would hold it is {name}: add it to `types`"),
-            None => "no type of this catalog would hold it: ask for less, or give one with larger types".to_owned(),
+            Some(name) => {
+                format!("the smallest type that would hold it is {name}: add it to `types`")
+            }
+            None => {
+                "no type of this catalog would hold it: ask for less, or give one with larger types"
+                    .to_owned()
+            }
         }
     }
 }

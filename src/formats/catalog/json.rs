@@ -35,7 +35,11 @@ struct Page<T> {
 }
 
 /// The records of a bare list, or of replies back to back.
-pub(super) fn records<T: DeserializeOwned>(catalog: &mut Catalog, name: &str, text: &str) -> Result<Vec<T>> {
+pub(super) fn records<T: DeserializeOwned>(
+    catalog: &mut Catalog,
+    name: &str,
+    text: &str,
+) -> Result<Vec<T>> {
     if text.trim_start().starts_with('[') {
         return Ok(values::<Vec<T>>(name, text)?.into_iter().flatten().collect());
     }
@@ -47,12 +51,15 @@ pub(super) fn records<T: DeserializeOwned>(catalog: &mut Catalog, name: &str, te
 }
 
 pub(super) fn values<T: DeserializeOwned>(name: &str, text: &str) -> Result<Vec<T>> {
-    let values: serde_json::Result<Vec<T>> = serde_json::Deserializer::from_str(text).into_iter().collect();
+    let values: serde_json::Result<Vec<T>> =
+        serde_json::Deserializer::from_str(text).into_iter().collect();
     values.map_err(|error| {
         let cause = match error.is_eof() {
             true => "the file is cut off".to_owned(),
             false => format!("bad JSON: {}", shortened(&error.to_string(), 200)),
         };
-        Error::new(cause).at(Place::line(name, error.line())).help("mend it there, or export it again")
+        Error::new(cause)
+            .at(Place::line(name, error.line()))
+            .help("mend it there, or export it again")
     })
 }

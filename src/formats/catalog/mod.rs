@@ -1,6 +1,7 @@
 //! Catalogs of instance types, and the offerings that a pool may choose from.
 //!
-//! [`Catalog::open`] reads and joins the files, and [`Catalog::select`] applies a pool's [`Filters`].
+//! [`Catalog::open`] reads and joins the files, and [`Catalog::select`] applies a pool's
+//! [`Filters`].
 
 mod aws;
 mod azure;
@@ -78,7 +79,8 @@ struct Quote {
 }
 
 impl Catalog {
-    /// Reads files, and the built-in `aws`, `azure` and `gcp`, and joins them by type. Where two disagree, the later wins.
+    /// Reads files, and the built-in `aws`, `azure` and `gcp`, and joins them by type.
+    /// Where two disagree, the later wins.
     pub(crate) fn open(sources: &[impl AsRef<Path>]) -> Result<Self> {
         let mut catalog = Self::default();
         for source in sources.iter().map(AsRef::as_ref) {
@@ -94,7 +96,8 @@ impl Catalog {
     fn read(&mut self, path: &Path) -> Result<()> {
         let name = path.display().to_string();
         if !path.exists() {
-            let error = Error::new("there is no such file, nor such a built-in catalog").at(Place::whole(&name));
+            let error = Error::new("there is no such file, nor such a built-in catalog")
+                .at(Place::whole(&name));
             return Err(error.help("check the path, or write aws, azure or gcp"));
         }
         let text = text::read(path, limits::CATALOG_BYTES)?;
@@ -102,7 +105,8 @@ impl Catalog {
         self.sources.push(short_name(path));
         self.parse(&name, &text).map_err(|error| error.at(Place::whole(&name)))?;
         if self.rows == rows_before {
-            let error = Error::new("this catalog has no instance type for Linux").at(Place::whole(&name));
+            let error =
+                Error::new("this catalog has no instance type for Linux").at(Place::whole(&name));
             return Err(error.help("check the export's filters"));
         }
         Ok(())
@@ -113,7 +117,9 @@ impl Catalog {
             Some(json::Form::InstanceTypes) => aws::read_instance_types(self, name, text),
             Some(json::Form::SpotAdvisor) => aws::read_advisor(self, name, text),
             Some(json::Form::RetailPrices) => azure::read_retail_prices(self, name, text),
-            None if super::detect(text) == super::Kind::Prices => aws::read_price_history(self, name, text),
+            None if super::detect(text) == super::Kind::Prices => {
+                aws::read_price_history(self, name, text)
+            }
             None => table::read(self, name, text),
         }
     }
@@ -122,7 +128,10 @@ impl Catalog {
     fn add(&mut self, name: &str, shape: Shape, quote: Option<Quote>) -> Result<()> {
         self.rows += 1;
         if self.rows > limits::CATALOG_ROWS {
-            let cause = format!("the catalog has more than the limit of {} rows", grouped(limits::CATALOG_ROWS as u64));
+            let cause = format!(
+                "the catalog has more than the limit of {} rows",
+                grouped(limits::CATALOG_ROWS as u64)
+            );
             return Err(Error::new(cause).help("export only your region"));
         }
         let source = self.sources.len() - 1;
@@ -178,7 +187,11 @@ impl Entry {
     /// None if no file gives its size, and its name does not tell.
     fn instance_type(&self) -> Option<InstanceType> {
         let name = TypeName::parse(&self.name);
-        let given = self.shape.slots.zip(self.shape.memory).map(|(slots, memory)| Resources { slots, memory });
+        let given = self
+            .shape
+            .slots
+            .zip(self.shape.memory)
+            .map(|(slots, memory)| Resources { slots, memory });
         Some(InstanceType {
             name: self.name.clone(),
             size: given.or(name.size())?,
@@ -222,7 +235,8 @@ pub(super) fn is_json(text: &str) -> bool {
 
 fn checked_price(price: f64) -> Result<f64> {
     if !(0.0..=limits::HOURLY_PRICE).contains(&price) {
-        return Err(Error::new(format!("{price} is not a price")).help("write the price of an hour, like 0.31"));
+        return Err(Error::new(format!("{price} is not a price"))
+            .help("write the price of an hour, like 0.31"));
     }
     Ok(price)
 }

@@ -28,7 +28,10 @@ pub(crate) struct TypeName {
 impl TypeName {
     pub(crate) fn parse(name: &str) -> Self {
         let lower = name.to_lowercase();
-        let other = || Self { family: name.split('.').next().unwrap_or(name).to_owned(), ..Self::default() };
+        let other = || Self {
+            family: name.split('.').next().unwrap_or(name).to_owned(),
+            ..Self::default()
+        };
         let parts = Self::azure(&lower).or_else(|| Self::gcp(&lower)).or_else(|| Self::aws(&lower));
         Self { name: lower, ..parts.unwrap_or_else(other) }
     }
@@ -41,14 +44,17 @@ impl TypeName {
             "nano" | "micro" | "small" | "medium" => Some(1),
             "large" => Some(2),
             "xlarge" => Some(4),
-            _ => size.strip_suffix("xlarge").and_then(|times| times.parse::<u32>().ok()?.checked_mul(4)),
+            _ => size
+                .strip_suffix("xlarge")
+                .and_then(|times| times.parse::<u32>().ok()?.checked_mul(4)),
         };
         let gib_per_cpu = match category {
             "a" | "c" | "hpc" => 2.0,
             "r" | "x" | "z" | "u" | "i" | "is" | "d" => 8.0,
             _ => 4.0,
         };
-        let has_accelerator = ["p", "g", "gr", "dl", "inf", "trn", "f", "vt", "mac"].contains(&category);
+        let has_accelerator =
+            ["p", "g", "gr", "dl", "inf", "trn", "f", "vt", "mac"].contains(&category);
         Some(Self {
             family: family.to_owned(),
             category: category.to_owned(),
@@ -56,13 +62,18 @@ impl TypeName {
             features: features.to_owned(),
             cpus,
             gib_per_cpu: Some(gib_per_cpu),
-            arch: if family == "a1" || features.starts_with('g') { Arch::Arm64 } else { Arch::Amd64 },
+            arch: if family == "a1" || features.starts_with('g') {
+                Arch::Arm64
+            } else {
+                Arch::Amd64
+            },
             is_special: size.starts_with("metal") || (has_accelerator && cpus.is_some()),
             ..Self::default()
         })
     }
 
-    /// `standard_d4ds_v5`, or `standard_e16-4s_v3`, which has the memory of 16 CPUs and only 4 of them.
+    /// `standard_d4ds_v5`, or `standard_e16-4s_v3`, which has the memory of 16 CPUs and only 4 of
+    /// them.
     fn azure(name: &str) -> Option<Self> {
         let mut parts = name.strip_prefix("standard_")?.split('_');
         let (series, number, rest) = split_at_number(parts.next()?)?;
@@ -139,8 +150,11 @@ impl TypeName {
             return [spelling; 9];
         };
         let candidate_cpus = candidate.size.slots.as_f64();
-        let candidate_gib_per_cpu = candidate.size.memory.0 as f64 / gibibytes(candidate_cpus).0 as f64;
-        let lacks = |one: &str, other: &str| one.chars().filter(|letter| !other.contains(*letter)).count() as u32;
+        let candidate_gib_per_cpu =
+            candidate.size.memory.0 as f64 / gibibytes(candidate_cpus).0 as f64;
+        let lacks = |one: &str, other: &str| {
+            one.chars().filter(|letter| !other.contains(*letter)).count() as u32
+        };
         let cpus = f64::from(self.cpus.unwrap_or(0));
         [
             u32::from(self.arch != candidate.arch),
@@ -182,6 +196,7 @@ fn azure_size(series: &str, number: u32, features: &str, version: u32) -> Option
 fn split_at_number(text: &str) -> Option<(&str, u32, &str)> {
     let start = text.find(|c: char| c.is_ascii_digit()).filter(|start| *start > 0)?;
     let (before, rest) = text.split_at(start);
-    let (digits, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+    let (digits, after) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
     Some((before, digits.parse().ok()?, after))
 }

@@ -67,7 +67,8 @@ impl FromStr for Purchase {
         match text.trim().to_lowercase().as_str() {
             "spot" => Ok(Self::Spot),
             "on_demand" | "on-demand" => Ok(Self::OnDemand),
-            _ => Err(Error::new(format!("{} is not a purchase option", quoted(text))).help("write spot or on_demand")),
+            _ => Err(Error::new(format!("{} is not a purchase option", quoted(text)))
+                .help("write spot or on_demand")),
         }
     }
 }
@@ -96,7 +97,8 @@ impl FromStr for Arch {
             // The types that AWS lists as i386 run 64-bit code too.
             "amd64" | "x86_64" | "x86-64" | "x64" | "x86" | "i386" => Ok(Self::Amd64),
             "arm64" | "aarch64" | "arm" => Ok(Self::Arm64),
-            _ => Err(Error::new(format!("{} is not an architecture", quoted(text))).help("write amd64 or arm64")),
+            _ => Err(Error::new(format!("{} is not an architecture", quoted(text)))
+                .help("write amd64 or arm64")),
         }
     }
 }
@@ -123,7 +125,8 @@ impl Band {
         BANDS[self.0].0
     }
 
-    /// A lower bound, because the Advisor may count instances that ran for much less than the month.
+    /// A lower bound, because the Advisor may count instances that ran for much less than the
+    /// month.
     pub(super) fn rate(self) -> Hazard {
         BANDS[self.0].1.parse().expect("the table's rates are valid")
     }

@@ -12,7 +12,8 @@ pub(super) fn rounded(price: f64) -> f64 {
 impl Entry {
     /// One quote for each zone, in order. The zones are those of the last file that names any.
     pub(super) fn quotes_in(&self, region: &str) -> Vec<Quote> {
-        let is_here = |quote: &&Quote| quote.region.is_empty() || quote.region.eq_ignore_ascii_case(region);
+        let is_here =
+            |quote: &&Quote| quote.region.is_empty() || quote.region.eq_ignore_ascii_case(region);
         let (regional, zonal): (Vec<&Quote>, Vec<&Quote>) =
             self.quotes.iter().filter(is_here).partition(|quote| quote.zone.is_empty());
         let Some(zone_source) = zonal.last().map(|quote| quote.source) else {
@@ -26,8 +27,10 @@ impl Entry {
         // An on-demand price holds throughout its region, whatever another file calls the zones.
         let earlier = zonal.iter().rev().filter(|quote| quote.source != zone_source);
         let on_demand = earlier.filter_map(|quote| quote.on_demand).next();
-        let regional: Vec<Quote> =
-            regional.chunk_by(|a, b| a.source == b.source).filter_map(|it| joined(it.to_vec())).collect();
+        let regional: Vec<Quote> = regional
+            .chunk_by(|a, b| a.source == b.source)
+            .filter_map(|it| joined(it.to_vec()))
+            .collect();
         let in_zone = |(zone, quotes): (&str, Vec<&Quote>)| {
             let quote = joined(regional.iter().chain(quotes).collect())?;
             Some(Quote { zone: zone.to_owned(), on_demand: quote.on_demand.or(on_demand), ..quote })

@@ -24,16 +24,20 @@ impl Default for Reserved {
 }
 
 impl Reserved {
-    /// What is left to tasks of a node of this size. With no limit on its `pods`, `eks` takes the usual one.
+    /// What is left to tasks of a node of this size.
+    /// With no limit on its `pods`, `eks` takes the usual one.
     pub(crate) fn usable(self, nominal: Resources, arch: Arch, pods: Option<u32>) -> Resources {
         let mebibytes = nominal.memory.0 / MIB;
         let (reserved_slots, usable_bytes) = match self {
-            Self::Fixed(reserved) => (reserved.slots, nominal.memory.0.saturating_sub(reserved.memory.0)),
+            Self::Fixed(reserved) => {
+                (reserved.slots, nominal.memory.0.saturating_sub(reserved.memory.0))
+            }
             Self::Eks => {
                 let pods = pods.unwrap_or_else(|| usual_pods(nominal.slots));
                 (eks_slots(nominal.slots), eks_mebibytes(mebibytes, arch, pods) * MIB)
             }
-            // The kernel reports 7,985 of an m4.large's 8,192 MiB. Other types are assumed to lose the same share.
+            // The kernel reports 7,985 of an m4.large's 8,192 MiB.
+            // Other types are assumed to lose the same share.
             Self::Ecs => (Slots::ZERO, (mebibytes * 7_985 / 8_192).saturating_sub(32) * MIB),
         };
         Resources {
@@ -51,15 +55,18 @@ impl FromStr for Reserved {
         match text.trim().to_lowercase().as_str() {
             "eks" => Ok(Self::Eks),
             "ecs" => Ok(Self::Ecs),
-            _ => Err(Error::new(format!("{} is no rule for what is reserved", quoted(text))).help("write eks or ecs")),
+            _ => Err(Error::new(format!("{} is no rule for what is reserved", quoted(text)))
+                .help("write eks or ecs")),
         }
     }
 }
 
-/// The kubelet takes 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest.
+/// The kubelet takes 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the
+/// rest.
 fn eks_slots(nominal: Slots) -> Slots {
     let between = |start: u32, end: u32| nominal.thousandths().clamp(start, end) - start;
-    let first_four = between(0, 1_000) * 6 / 100 + between(1_000, 2_000) / 100 + between(2_000, 4_000) / 200;
+    let first_four =
+        between(0, 1_000) * 6 / 100 + between(1_000, 2_000) / 100 + between(2_000, 4_000) / 200;
     Slots::from_thousandths(first_four + between(4_000, u32::MAX) / 400)
 }
 

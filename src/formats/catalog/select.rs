@@ -17,7 +17,8 @@ const SPOT_DISCOUNT: Share = Share(0.6);
 pub(crate) struct Filters {
     /// May be left out if the catalog has only one.
     pub(crate) region: Option<String>,
-    /// Globs of types or families; none means all. Each takes metal and accelerators only if it matches nothing else.
+    /// Globs of types or families; none means all.
+    /// Each takes metal and accelerators only if it matches nothing else.
     pub(crate) types: Vec<String>,
     /// Globs; none means all.
     pub(crate) zones: Vec<String>,
@@ -105,23 +106,33 @@ impl Catalog {
 
     fn choose_region(&self, wanted: Option<&str>) -> Result<String> {
         let regions = self.regions();
-        let refuse = |cause: String, remedy: String| Refusal { key: "region", error: Error::new(cause).help(remedy) };
+        let refuse = |cause: String, remedy: String| Refusal {
+            key: "region",
+            error: Error::new(cause).help(remedy),
+        };
         let Some(wanted) = wanted else {
             if regions.len() > 1 {
                 let cause = format!("the catalog has prices for {} regions", regions.len());
-                return Err(refuse(cause, format!("set `region` to one of {}", listed(&regions, 60))));
+                return Err(refuse(
+                    cause,
+                    format!("set `region` to one of {}", listed(&regions, 60)),
+                ));
             }
             return Ok(regions.first().copied().unwrap_or_default().to_owned());
         };
         let mut quotes = self.entries.values().flat_map(|entry| &entry.quotes);
         // Prices that name no region may be joined with figures that do, such as the Advisor's.
         let is_priced = |quote: &&Quote| regions.is_empty() || quote.has_price();
-        if let Some(quote) = quotes.find(|quote| quote.region.eq_ignore_ascii_case(wanted) && is_priced(quote)) {
+        if let Some(quote) =
+            quotes.find(|quote| quote.region.eq_ignore_ascii_case(wanted) && is_priced(quote))
+        {
             return Ok(quote.region.clone());
         }
         let remedy = match regions[..] {
             [] => "leave it out: the catalog names no region".to_owned(),
-            [only] => format!("it has only {only}: leave `region` out, or give a file with your region's prices"),
+            [only] => format!(
+                "it has only {only}: leave `region` out, or give a file with your region's prices"
+            ),
             _ => did_you_mean(wanted, &regions),
         };
         Err(refusal("region", &format!("the catalog has no price in {}", quoted(wanted)), remedy))
@@ -145,7 +156,10 @@ impl Catalog {
         }
         if candidates.is_empty() {
             let (cause, remedy) = match unsized_types.is_empty() {
-                true => ("no type has a price", "add a column `price`, or list a file of prices after this one"),
+                true => (
+                    "no type has a price",
+                    "add a column `price`, or list a file of prices after this one",
+                ),
                 false => (
                     "no type with a price has a size",
                     "add the columns `slots` and `memory`, or list a file of sizes too",
@@ -154,13 +168,16 @@ impl Catalog {
             return Err(refusal("catalog", cause, remedy));
         }
         if unpriced_rows > 0 {
-            selection.warnings.push(format!("left out {}: no price", counted(unpriced_rows, "row")));
+            selection
+                .warnings
+                .push(format!("left out {}: no price", counted(unpriced_rows, "row")));
         }
         if !unsized_types.is_empty() {
             let count = counted(unsized_types.len(), "type");
-            selection
-                .warnings
-                .push(format!("left out {count} whose size no file gives: {}", listed(&unsized_types, 5)));
+            selection.warnings.push(format!(
+                "left out {count} whose size no file gives: {}",
+                listed(&unsized_types, 5)
+            ));
         }
         candidates.sort_by_cached_key(|candidate| {
             let InstanceType { family, size, .. } = &candidate.instance_type;
@@ -175,7 +192,8 @@ impl Catalog {
         for text in if globs.is_empty() { &all } else { globs } {
             let glob = Glob::new("types", text)?;
             let type_at = |index: &usize| &candidates[*index].instance_type;
-            let mut matching: Vec<usize> = (0..candidates.len()).filter(|index| glob.takes(type_at(index))).collect();
+            let mut matching: Vec<usize> =
+                (0..candidates.len()).filter(|index| glob.takes(type_at(index))).collect();
             if matching.is_empty() {
                 return Err(self.no_such_type(&glob, &candidates));
             }
@@ -192,11 +210,17 @@ impl Catalog {
     }
 
     fn no_such_type(&self, glob: &Glob, candidates: &[Candidate]) -> Refusal {
-        let priced: IndexSet<&str> = candidates.iter().map(|candidate| candidate.instance_type.name.as_str()).collect();
+        let priced: IndexSet<&str> =
+            candidates.iter().map(|candidate| candidate.instance_type.name.as_str()).collect();
         let nearest = self.nearest_types(&glob.text.replace(['*', '?'], ""));
-        let names = nearest.iter().map(|nearest| nearest.name.as_str()).filter(|name| priced.contains(name));
+        let names = nearest
+            .iter()
+            .map(|nearest| nearest.name.as_str())
+            .filter(|name| priced.contains(name));
         let cause = match self.entries.values().any(|entry| glob.matches(&entry.name)) {
-            true => format!("what matches {} has no price or no size in this region", quoted(glob.text)),
+            true => {
+                format!("what matches {} has no price or no size in this region", quoted(glob.text))
+            }
             false => format!("no type matches {}", quoted(glob.text)),
         };
         let nearest: Vec<&str> = names.take(4).collect();
@@ -205,12 +229,17 @@ impl Catalog {
 }
 
 fn keep_arch(candidates: Vec<Candidate>, wanted: &[Arch]) -> Result<Vec<Candidate>> {
-    let (kept, others): (Vec<_>, Vec<_>) =
-        candidates.into_iter().partition(|candidate| wanted.contains(&candidate.instance_type.arch));
+    let (kept, others): (Vec<_>, Vec<_>) = candidates
+        .into_iter()
+        .partition(|candidate| wanted.contains(&candidate.instance_type.arch));
     if let ([], [first, ..]) = (&kept[..], &others[..]) {
         let arch = first.instance_type.arch.name();
         let cause = format!("the types that are left are {arch}: {}", type_names(&others));
-        return Err(refusal("arch", &cause, format!("set `arch` to {arch}, or choose other types")));
+        return Err(refusal(
+            "arch",
+            &cause,
+            format!("set `arch` to {arch}, or choose other types"),
+        ));
     }
     Ok(kept)
 }
@@ -221,7 +250,8 @@ fn keep_zones(mut candidates: Vec<Candidate>, globs: &[String]) -> Result<Vec<Ca
     }
     let globs = globs.iter().map(|text| Glob::new("zones", text)).collect::<Result<Vec<_>>>()?;
     let quotes = candidates.iter().flat_map(|candidate| &candidate.quotes);
-    let mut zones: IndexSet<&str> = quotes.map(|quote| quote.zone.as_str()).filter(|zone| !zone.is_empty()).collect();
+    let mut zones: IndexSet<&str> =
+        quotes.map(|quote| quote.zone.as_str()).filter(|zone| !zone.is_empty()).collect();
     zones.sort();
     if let Some(glob) = globs.iter().find(|glob| !zones.iter().any(|zone| glob.matches(zone))) {
         let remedy = match zones.is_empty() {
@@ -239,7 +269,12 @@ fn keep_zones(mut candidates: Vec<Candidate>, globs: &[String]) -> Result<Vec<Ca
 }
 
 impl Selection {
-    fn add_offerings(&mut self, candidates: &[Candidate], filters: &Filters, discount: Share) -> Result<()> {
+    fn add_offerings(
+        &mut self,
+        candidates: &[Candidate],
+        filters: &Filters,
+        discount: Share,
+    ) -> Result<()> {
         let options: IndexSet<Purchase> = filters.purchase.iter().copied().collect();
         let mut unpriced = 0;
         for Candidate { instance_type, quotes } in candidates {
@@ -253,24 +288,38 @@ impl Selection {
         }
         if self.offerings.is_empty() {
             let cause = format!("there are only spot prices for {}", type_names(candidates));
-            return Err(refusal("purchase", &cause, "set `purchase` to spot, or list a file of on-demand prices too"));
+            return Err(refusal(
+                "purchase",
+                &cause,
+                "set `purchase` to spot, or list a file of on-demand prices too",
+            ));
         }
         if self.offerings.len() > limits::CATALOG_ROWS {
-            let cause = format!("there are more than the limit of {} offerings", grouped(limits::CATALOG_ROWS as u64));
-            return Err(Refusal { key: "types", error: Error::new(cause).help("choose fewer `types` or `zones`") });
+            let cause = format!(
+                "there are more than the limit of {} offerings",
+                grouped(limits::CATALOG_ROWS as u64)
+            );
+            return Err(Refusal {
+                key: "types",
+                error: Error::new(cause).help("choose fewer `types` or `zones`"),
+            });
         }
         if unpriced > 0 {
-            self.warnings.push(format!("left out {}: no on-demand price", counted(unpriced, "offering")));
+            self.warnings
+                .push(format!("left out {}: no on-demand price", counted(unpriced, "offering")));
         }
         let priced = self.offerings.len();
-        self.offerings.retain(|offering| offering.usable.slots > Slots::ZERO && offering.usable.memory.0 > 0);
+        self.offerings
+            .retain(|offering| offering.usable.slots > Slots::ZERO && offering.usable.memory.0 > 0);
         if self.offerings.is_empty() {
-            let cause = format!("it takes all the slots or all the memory of {}", type_names(candidates));
+            let cause =
+                format!("it takes all the slots or all the memory of {}", type_names(candidates));
             return Err(refusal("reserved", &cause, "reserve less, or choose larger types"));
         }
         if self.offerings.len() < priced {
             let count = counted(priced - self.offerings.len(), "offering");
-            self.warnings.push(format!("left out {count}: `reserved` leaves nothing of them to tasks"));
+            self.warnings
+                .push(format!("left out {count}: `reserved` leaves nothing of them to tasks"));
         }
         Ok(())
     }
@@ -279,11 +328,15 @@ impl Selection {
         for glob in filters.types.iter().filter_map(|text| Glob::new("types", text).ok()) {
             if !self.offerings.iter().any(|offering| glob.takes(&offering.instance_type)) {
                 let glob = quoted(glob.text);
-                self.warnings.push(format!("{glob} in `types` has no effect: `arch` or another filter leaves it out"));
+                self.warnings.push(format!(
+                    "{glob} in `types` has no effect: `arch` or another filter leaves it out"
+                ));
             }
         }
-        if filters.spot_discount.is_some() && self.count(|offering| offering.is_price_assumed) == 0 {
-            self.warnings.push("`spot_discount` has no effect: no spot offering lacks a price".to_owned());
+        if filters.spot_discount.is_some() && self.count(|offering| offering.is_price_assumed) == 0
+        {
+            self.warnings
+                .push("`spot_discount` has no effect: no spot offering lacks a price".to_owned());
         }
     }
 
@@ -303,19 +356,27 @@ impl Selection {
                 "slots and memory are assumed from the type's name".to_owned(),
             ),
             (
-                self.count(|offering| offering.instance_type.pods.is_none() && filters.reserved == Reserved::Eks),
+                self.count(|offering| {
+                    offering.instance_type.pods.is_none() && filters.reserved == Reserved::Eks
+                }),
                 "reserved = eks".to_owned(),
                 "`eks` assumes a pod limit by size: give the catalog a column `pods`".to_owned(),
             ),
             (
                 self.count(|offering| offering.band.is_some() && !offering.has_own_rate()),
                 "preemption.rate".to_owned(),
-                "the rate of preemption is the Spot Advisor's for a month, which is a lower bound".to_owned(),
+                "the rate of preemption is the Spot Advisor's for a month, which is a lower bound"
+                    .to_owned(),
             ),
         ];
         for (count, setting, text) in assumed.into_iter().filter(|(count, ..)| *count > 0) {
-            let is_of_all = count == self.offerings.len() || count == self.count(|it| it.purchase == Purchase::Spot);
-            let text = if is_of_all { text } else { format!("for {}, {text}", counted(count, "offering")) };
+            let is_of_all = count == self.offerings.len()
+                || count == self.count(|it| it.purchase == Purchase::Spot);
+            let text = if is_of_all {
+                text
+            } else {
+                format!("for {}, {text}", counted(count, "offering"))
+            };
             self.assumptions.push(Assumption { setting, text });
         }
     }
@@ -326,7 +387,13 @@ impl Selection {
 }
 
 impl Quote {
-    fn offering(&self, of: &InstanceType, purchase: Purchase, discount: Share, filters: &Filters) -> Option<Offering> {
+    fn offering(
+        &self,
+        of: &InstanceType,
+        purchase: Purchase,
+        discount: Share,
+        filters: &Filters,
+    ) -> Option<Offering> {
         let is_spot = purchase == Purchase::Spot;
         let price = match self.spot {
             Some(spot) if is_spot => spot,
@@ -367,7 +434,8 @@ impl<'a> Glob<'a> {
     }
 
     pub(crate) fn matches(&self, name: &str) -> bool {
-        self.pattern.matches_with(name, MatchOptions { case_sensitive: false, ..MatchOptions::new() })
+        self.pattern
+            .matches_with(name, MatchOptions { case_sensitive: false, ..MatchOptions::new() })
     }
 
     fn takes(&self, instance_type: &InstanceType) -> bool {
@@ -376,7 +444,10 @@ impl<'a> Glob<'a> {
 }
 
 fn type_names(candidates: &[Candidate]) -> String {
-    listed(&Vec::from_iter(candidates.iter().map(|candidate| candidate.instance_type.name.as_str())), 3)
+    listed(
+        &Vec::from_iter(candidates.iter().map(|candidate| candidate.instance_type.name.as_str())),
+        3,
+    )
 }
 
 /// The first `most` of `names`, and how many more there are.

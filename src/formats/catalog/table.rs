@@ -8,7 +8,8 @@ use crate::formats::table::{Column, Header, Layout, Table, number, size_unit};
 use crate::formats::text::Reader;
 use crate::units::{Bytes, Slots};
 
-const TYPE: [&str; 7] = ["instancetype", "type", "machinetype", "vmsize", "apiname", "instance", "name"];
+const TYPE: [&str; 7] =
+    ["instancetype", "type", "machinetype", "vmsize", "apiname", "instance", "name"];
 const SLOTS: [&str; 5] = ["slots", "vcpus", "vcpu", "cpus", "cpu"];
 const MEMORY: [&str; 3] = ["memory", "mem", "ram"];
 const PRICE: [&str; 5] = ["price", "ondemandprice", "priceperhour", "hourlyprice", "priceusd"];
@@ -35,10 +36,14 @@ struct Columns {
 
 pub(super) fn read(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
     let is_header = |header: &Header| Columns::find(header).is_some();
-    let mut table = Table::open(Reader::from_text(name, text), is_header)?.ok_or_else(unknown_form)?;
+    let mut table =
+        Table::open(Reader::from_text(name, text), is_header)?.ok_or_else(unknown_form)?;
     let columns = Columns::find(table.header()).ok_or_else(unknown_form)?;
     // SkyPilot does not always quote Azure's `V1,V2`.
-    table.allow_free_text(&["generation"], if columns.is_skypilot { &["vcpus", "price", "spotprice"] } else { &[] });
+    table.allow_free_text(
+        &["generation"],
+        if columns.is_skypilot { &["vcpus", "price", "spotprice"] } else { &[] },
+    );
     let mut earlier = EarlierRows::default();
     let mut unnamed = 0;
     while table.advance()? {
@@ -51,15 +56,20 @@ pub(super) fn read(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> 
         match earlier.contradicted_by(instance_type, &shape, &quote, table.line()) {
             Some(_) if columns.is_skypilot => earlier.contradictions += 1,
             Some(line) => {
-                let cause = format!("{} has another size or price on line {line}", quoted(instance_type));
-                let remedy = "keep one of the rows, or tell them apart by a column `zone` or `region`";
+                let cause =
+                    format!("{} has another size or price on line {line}", quoted(instance_type));
+                let remedy =
+                    "keep one of the rows, or tell them apart by a column `zone` or `region`";
                 return Err(Error::new(cause).at(table.place()).help(remedy));
             }
             None => catalog.add(instance_type, shape, Some(quote))?,
         }
     }
     catalog.count_left_out(unnamed, "no type");
-    catalog.count_left_out(earlier.contradictions, "an earlier row gives the type another size or price there");
+    catalog.count_left_out(
+        earlier.contradictions,
+        "an earlier row gives the type another size or price there",
+    );
     Ok(())
 }
 
@@ -94,8 +104,9 @@ impl Columns {
             is_skypilot: header.has(&["acceleratorname"]),
         };
         let has_size = columns.slots.is_some() && columns.memory.is_some();
-        let has_more =
-            [columns.price, columns.spot_price, columns.preemption, columns.pods].iter().any(Option::is_some);
+        let has_more = [columns.price, columns.spot_price, columns.preemption, columns.pods]
+            .iter()
+            .any(Option::is_some);
         (has_size || has_more).then_some(columns)
     }
 
@@ -106,10 +117,12 @@ impl Columns {
         };
         let pods = table.value(self.pods, |cell, marks| match number::parse(cell, marks)? {
             count if count.fract() == 0.0 && (1.0..=1e6).contains(&count) => Ok(count as u32),
-            _ => Err(Error::new(format!("{} is not a number of pods", quoted(cell))).help("write it like 58")),
+            _ => Err(Error::new(format!("{} is not a number of pods", quoted(cell)))
+                .help("write it like 58")),
         });
         Ok(Shape {
-            slots: table.value(self.slots, |cell, marks| checked_slots(number::parse(cell, marks)?))?,
+            slots: table
+                .value(self.slots, |cell, marks| checked_slots(number::parse(cell, marks)?))?,
             memory,
             arch: table.value(self.arch, |cell, _| cell.parse())?,
             family: table.text(self.family).map(str::to_owned),
@@ -142,7 +155,8 @@ impl Columns {
 /// The only column whose name starts so, such as `On demand (USD)`.
 fn on_demand_column(header: &Header) -> Option<Column> {
     let letters = |name: &String| name.to_lowercase().replace([' ', '_', '-'], "");
-    let mut found = header.names().iter().enumerate().filter(|(_, name)| letters(name).starts_with("ondemand"));
+    let mut found =
+        header.names().iter().enumerate().filter(|(_, name)| letters(name).starts_with("ondemand"));
     let (first, _) = found.next()?;
     found.next().is_none().then_some(Column(first))
 }
@@ -160,7 +174,13 @@ struct EarlierRows {
 
 impl EarlierRows {
     /// The line of a row that says otherwise.
-    fn contradicted_by(&mut self, name: &str, shape: &Shape, quote: &Quote, line: usize) -> Option<usize> {
+    fn contradicted_by(
+        &mut self,
+        name: &str,
+        shape: &Shape,
+        quote: &Quote,
+        line: usize,
+    ) -> Option<usize> {
         let name = name.to_lowercase();
         let place = format!("{name}\n{}\n{}", quote.region, quote.zone);
         let size = (shape.slots, shape.memory);

@@ -13,7 +13,9 @@ use crate::units::Span;
 pub(super) fn recognises(object: &Object) -> bool {
     object.has(&["executioninfo", "commandline"])
         || object.first_of("value").is_some_and(|task| recognises(&task))
-        || object.text(&["odata.metadata"]).is_ok_and(|url| url.is_some_and(|url| url.ends_with("#tasks")))
+        || object
+            .text(&["odata.metadata"])
+            .is_ok_and(|url| url.is_some_and(|url| url.ends_with("#tasks")))
 }
 
 /// Reads a page of tasks, or one task.
@@ -22,7 +24,9 @@ pub(super) fn read(object: &Object, builder: &mut Builder) -> Result<()> {
         return add_task(object, builder);
     }
     if object.has(&["odata.nextlink", "nextlink"]) {
-        builder.note("a page of tasks links to a next one: give every page, or use `az batch task list`");
+        builder.note(
+            "a page of tasks links to a next one: give every page, or use `az batch task list`",
+        );
     }
     object.for_each("value", |task| add_task(&task.object()?, builder))
 }
@@ -30,25 +34,35 @@ pub(super) fn read(object: &Object, builder: &mut Builder) -> Result<()> {
 fn add_task(task: &Object, builder: &mut Builder) -> Result<()> {
     let info = task.object("executioninfo")?;
     let moment = |name| info.as_ref().map_or(Ok(None), |info| info.moment(&[name]));
-    let (Some(info), Some(start), Some(end)) = (&info, moment("starttime")?, moment("endtime")?) else {
-        let is_over = task.text(&["state"])?.is_some_and(|state| state.eq_ignore_ascii_case("completed"));
+    let (Some(info), Some(start), Some(end)) = (&info, moment("starttime")?, moment("endtime")?)
+    else {
+        let is_over =
+            task.text(&["state"])?.is_some_and(|state| state.eq_ignore_ascii_case("completed"));
         builder.leave_out(if is_over { NEVER_RAN } else { NOT_ENDED });
         return Ok(());
     };
     let id = task.text(&["id"])?;
     let url = task.text(&["url"])?;
-    let job = url.as_deref().and_then(|url| url.split_once("/jobs/")?.1.split('/').next()).unwrap_or("job");
+    let job = url
+        .as_deref()
+        .and_then(|url| url.split_once("/jobs/")?.1.split('/').next())
+        .unwrap_or("job");
     if id.is_some() && builder.is_repeat((job, &id, start)) {
         builder.leave_out(REPEATED);
         return Ok(());
     }
     if info.number(&["retrycount"])? > Some(0.0) || info.number(&["requeuecount"])? > Some(0.0) {
-        builder.tally("earlier attempts that Azure does not describe, so the recorded wait includes them");
+        builder.tally(
+            "earlier attempts that Azure does not describe, so the recorded wait includes them",
+        );
     }
     let node = task.text_at(&["nodeinfo", "nodeid"])?;
     let pool = task.text_at(&["nodeinfo", "poolid"])?;
-    let nodes =
-        task.object("multiinstancesettings")?.map(|it| it.number(&["numberofinstances"])).transpose()?.flatten();
+    let nodes = task
+        .object("multiinstancesettings")?
+        .map(|it| it.number(&["numberofinstances"]))
+        .transpose()?
+        .flatten();
     let slots_on_each = task.number(&["requiredslots"])?;
     let limit = builder.optional(limit_of(task));
     let entry = Entry {
@@ -80,7 +94,8 @@ fn outcome_of(info: &Object) -> Result<Option<Outcome>> {
 }
 
 fn cause_of(info: &Object, has_reached_limit: bool) -> Result<Option<Cause>> {
-    // The service ends a task so when it outlasts its `maxWallClockTime`, and when a user terminates it.
+    // The service ends a task so when it outlasts its `maxWallClockTime`, and when a user
+    // terminates it.
     if info.text_at(&["failureinfo", "code"])?.is_some_and(|code| code == "TaskEnded") {
         return Ok(has_reached_limit.then_some(Cause::Timeout));
     }
@@ -90,7 +105,9 @@ fn cause_of(info: &Object, has_reached_limit: bool) -> Result<Option<Cause>> {
 /// No limit is written as some 29,000 years, which the builder drops.
 fn limit_of(task: &Object) -> Result<Option<Span>> {
     let limit = task.text_at(&["constraints", "maxwallclocktime"])?;
-    limit.map(|text| duration::signed_micros(&text, None, Marks::POINT).map(Span::from_micros_f64)).transpose()
+    limit
+        .map(|text| duration::signed_micros(&text, None, Marks::POINT).map(Span::from_micros_f64))
+        .transpose()
 }
 
 /// Ids ignore letter case, and a range names `007` as 7.
@@ -107,7 +124,8 @@ fn add_needs(needs: &Object, builder: &mut Builder) -> Result<()> {
         let first = bounds.required("start")?.number()?;
         let last = bounds.required("end")?.number()?;
         if last - first >= f64::from(limits::TASKS_AT_ONCE) {
-            let cause = format!("this range has more than the limit of {} tasks", limits::TASKS_AT_ONCE);
+            let cause =
+                format!("this range has more than the limit of {} tasks", limits::TASKS_AT_ONCE);
             return Err(Error::new(cause).at(range.place()).help("check its `start` and `end`"));
         }
         let line = range.line();

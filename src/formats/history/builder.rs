@@ -18,12 +18,14 @@ use crate::formats::{History, Outcome, Row, timeline};
 use crate::limits;
 use crate::units::{Bytes, Slots, Span};
 
-pub(super) const NO_QUEUED_DURATION: &str = "no `queued_duration`, so the recorded wait includes the stages before";
+pub(super) const NO_QUEUED_DURATION: &str =
+    "no `queued_duration`, so the recorded wait includes the stages before";
 pub(super) const NOT_ENDED: &str = "had not ended";
 pub(super) const NEVER_RAN: &str = "never ran";
 pub(super) const NO_RUN_TIME: &str = "no run time";
 pub(super) const STEP: &str = "a step of a job";
-pub(super) const READY_LATER: &str = "a hold or a dependency, so the time of becoming ready stands for the submission";
+pub(super) const READY_LATER: &str =
+    "a hold or a dependency, so the time of becoming ready stands for the submission";
 pub(super) const REPEATED: &str = "listed twice";
 
 /// A row as a file gives it: times are on the file's own clock, and names are as they were written.
@@ -79,7 +81,8 @@ pub(super) struct Builder {
     tallies: IndexMap<&'static str, usize>,
     notes: Vec<String>,
     pub(super) recorded_makespans: Vec<Span>,
-    /// The date from which the file that is being read counts its times, if they are not dates themselves.
+    /// The date from which the file that is being read counts its times, if they are not dates
+    /// themselves.
     pub(super) clock_start: Option<Span>,
     pub(super) machine: Machine,
     /// How many rows each executor ran.
@@ -103,7 +106,8 @@ fn sorted_labels(list: &str) -> Option<Cow<'_, str>> {
     if !list.contains(',') {
         return Some(list);
     }
-    let mut labels: Vec<&str> = list.split(',').map(str::trim).filter(|label| !label.is_empty()).collect();
+    let mut labels: Vec<&str> =
+        list.split(',').map(str::trim).filter(|label| !label.is_empty()).collect();
     labels.sort_unstable();
     labels.dedup();
     Some(labels.join(",").into())
@@ -123,7 +127,9 @@ impl Builder {
         timeline::check_length(entry.run, self.rows.len() + 1)?;
         let (submit, start) = match (entry.submit, entry.start) {
             (None, Some(start)) => {
-                self.tally("no submission time, so the start stands for it and the wait is not known");
+                self.tally(
+                    "no submission time, so the start stands for it and the wait is not known",
+                );
                 (Some(start), Some(start))
             }
             (Some(submit), Some(start)) if start < submit => {
@@ -133,7 +139,10 @@ impl Builder {
             times => times,
         };
         let row = Row {
-            task: entry.task.and_then(clean).map_or_else(|| (self.rows.len() + 1).to_string().into(), Into::into),
+            task: entry
+                .task
+                .and_then(clean)
+                .map_or_else(|| (self.rows.len() + 1).to_string().into(), Into::into),
             workflow: self.intern(entry.workflow),
             stage: self.intern(entry.stage),
             submit,
@@ -150,7 +159,9 @@ impl Builder {
             memory_used: entry.memory_used.filter(|memory| memory.0 > 0),
             label: self.intern(entry.label.and_then(sorted_labels).as_deref()),
             sample: self.intern(entry.sample),
-            cause: entry.cause.filter(|_| entry.outcome.is_some_and(|outcome| outcome != Outcome::Succeeded)),
+            cause: entry
+                .cause
+                .filter(|_| entry.outcome.is_some_and(|outcome| outcome != Outcome::Succeeded)),
             nodes: entry.nodes.and_then(|nodes| NonZeroU32::new((nodes as u32).min(limits::NODES))),
             limit: entry.limit.filter(|limit| !limit.is_zero() && *limit <= Span::LIMIT),
         };
@@ -172,7 +183,10 @@ impl Builder {
     pub(super) fn new_workflow(&self, name: &str) -> String {
         let name = clean(name).unwrap_or("run".into());
         let numbered = (2..).map(|number| format!("{name}-{number}"));
-        std::iter::once(name.to_string()).chain(numbered).find(|name| !self.names.contains(&**name)).unwrap_or_default()
+        std::iter::once(name.to_string())
+            .chain(numbered)
+            .find(|name| !self.names.contains(&**name))
+            .unwrap_or_default()
     }
 
     /// Says that the last row needs the task `name` of its workflow.
@@ -203,7 +217,13 @@ impl Builder {
     pub(super) fn resolve_needs(&mut self, file: &str) -> Result<()> {
         let first = std::mem::replace(&mut self.resolved, self.rows.len());
         let may_be_left_out = std::mem::take(&mut self.needs_may_be_absent);
-        for _ in 0..needs::link(&mut self.rows, first, std::mem::take(&mut self.named_needs), may_be_left_out, file)? {
+        for _ in 0..needs::link(
+            &mut self.rows,
+            first,
+            std::mem::take(&mut self.named_needs),
+            may_be_left_out,
+            file,
+        )? {
             self.tally("a need that is not among the rows kept, which was dropped");
         }
         Ok(())
@@ -286,37 +306,49 @@ impl Builder {
             left_out: self.left_out.into_iter().collect(),
             notes: self.notes,
             machine: self.machine,
-            executor: self.executors.into_iter().max_by_key(|(_, rows)| *rows).map(|(executor, _)| executor),
+            executor: self
+                .executors
+                .into_iter()
+                .max_by_key(|(_, rows)| *rows)
+                .map(|(executor, _)| executor),
         })
     }
 
     fn nothing_ran(&self) -> Error {
-        let reasons: Vec<String> = self.left_out.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
+        let reasons: Vec<String> =
+            self.left_out.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
         let cause = match reasons.is_empty() {
             true => "the history has no rows".to_owned(),
-            false => format!("nothing in this history ran and ended (left out: {})", reasons.join(", ")),
+            false => {
+                format!("nothing in this history ran and ended (left out: {})", reasons.join(", "))
+            }
         };
         if self.left_out.keys().eq([&STEP]) {
-            return Error::new(cause)
-                .help("export the jobs too, with --allocations; a `JobID` such as 101.0 names a step");
+            return Error::new(cause).help(
+                "export the jobs too, with --allocations; a `JobID` such as 101.0 names a step",
+            );
         }
-        Error::new(cause).help("export it again once work has ended, and check the export's dates and filters")
+        Error::new(cause)
+            .help("export it again once work has ended, and check the export's dates and filters")
     }
 
     /// Makes dates of the times of each file that says when its clock starts.
     fn put_on_calendar(&mut self) {
         // The logs of different machines are replayed side by side, and not years apart.
-        let files = self.files.iter().filter(|file| file.format != Format::Swf || self.files.len() == 1);
+        let files =
+            self.files.iter().filter(|file| file.format != Format::Swf || self.files.len() == 1);
         for file in files {
             let Some(clock_start) = file.clock_start else { continue };
             times_of(&mut self.rows[file.rows.clone()]).for_each(|at| *at += clock_start);
         }
     }
 
-    /// Files with dates keep their distance from each other. The others start with the first of those.
+    /// Files with dates keep their distance from each other.
+    /// The others start with the first of those.
     /// Returns the date of time 0.
     fn count_from_first_submission(&mut self) -> Result<Option<Span>> {
-        let first_of = |file: &File| self.rows[file.rows.clone()].iter().filter_map(|row| row.submit).min();
+        let first_of =
+            |file: &File| self.rows[file.rows.clone()].iter().filter_map(|row| row.submit).min();
         let firsts: Vec<Option<Span>> = self.files.iter().map(first_of).collect();
         let first_date = firsts.iter().flatten().copied().filter(|at| *at >= EARLIEST_DATE).min();
         let first_count = firsts.iter().flatten().copied().filter(|at| *at < EARLIEST_DATE).min();
@@ -337,18 +369,24 @@ impl Builder {
     /// A second task of one name in a workflow becomes `name#2`.
     fn make_names_unique(&mut self) {
         // Most histories repeat no name, which sorted hashes show far sooner than a map does.
-        let mut hashes: Vec<u64> =
-            self.rows.iter().map(|row| FxBuildHasher.hash_one(needs::key(row, &row.task))).collect();
+        let mut hashes: Vec<u64> = self
+            .rows
+            .iter()
+            .map(|row| FxBuildHasher.hash_one(needs::key(row, &row.task)))
+            .collect();
         hashes.sort_unstable();
         if hashes.windows(2).all(|pair| pair[0] != pair[1]) {
             return;
         }
-        let mut counts: FxHashMap<_, u32> = self.rows.iter().map(|row| (needs::key(row, &row.task), 0)).collect();
+        let mut counts: FxHashMap<_, u32> =
+            self.rows.iter().map(|row| (needs::key(row, &row.task), 0)).collect();
         let mut renamed: Vec<(usize, Box<str>)> = Vec::new();
         for (index, row) in self.rows.iter().enumerate() {
             let key = needs::key(row, &row.task);
             let mut count = counts[&key] + 1;
-            while count > 1 && counts.contains_key(&needs::key(row, &format!("{}#{count}", row.task))) {
+            while count > 1
+                && counts.contains_key(&needs::key(row, &format!("{}#{count}", row.task)))
+            {
                 count += 1;
             }
             counts.insert(key, count);

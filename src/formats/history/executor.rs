@@ -1,4 +1,5 @@
-//! Which executor ran a Nextflow task. A trace does not say, but each names its jobs in a way of its own.
+//! Which executor ran a Nextflow task.
+//! A trace does not say, but each names its jobs in a way of its own.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Executor {
@@ -27,13 +28,17 @@ impl Executor {
     }
 
     fn by_id(id: &str) -> Option<Self> {
-        let is_hex = |part: &str, digits: usize| part.len() == digits && part.bytes().all(|b| b.is_ascii_hexdigit());
+        let is_hex = |part: &str, digits: usize| {
+            part.len() == digits && part.bytes().all(|b| b.is_ascii_hexdigit())
+        };
         let mut parts = id.split(['-', ':', '_', '.', '[']);
         match (parts.next()?, parts.next().unwrap_or_default()) {
             _ if id.contains("/nf-") => Some(Self::AzureBatch),
             ("nf", hash) if is_hex(hash, 32) => Some(Self::Kubernetes),
             ("nf", hash) if is_hex(hash, 8) => Some(Self::GoogleBatch),
-            (first, second) if is_hex(first, 8) && is_hex(second, 4) && id.len() >= 36 => Some(Self::AwsBatch),
+            (first, second) if is_hex(first, 8) && is_hex(second, 4) && id.len() >= 36 => {
+                Some(Self::AwsBatch)
+            }
             (number, _) => number.parse::<u64>().ok().map(|_| Self::LocalOrGrid),
         }
     }
@@ -56,8 +61,14 @@ mod tests {
             ("-", "gs://bucket/work", Some(Executor::GoogleBatch)),
             ("4711_3", "/scratch", Some(Executor::LocalOrGrid)),
         ] {
-            let trace = format!("native_id,workdir,realtime\n99,/tmp,1s\n{id},{workdir},1s\n{id},{workdir},1s\n");
-            assert_eq!(history::parse("f", trace.as_bytes(), None).unwrap().executor, executor, "{id}");
+            let trace = format!(
+                "native_id,workdir,realtime\n99,/tmp,1s\n{id},{workdir},1s\n{id},{workdir},1s\n"
+            );
+            assert_eq!(
+                history::parse("f", trace.as_bytes(), None).unwrap().executor,
+                executor,
+                "{id}"
+            );
         }
     }
 }

@@ -12,7 +12,9 @@ use crate::error::{Error, Result};
 use crate::formats::json::Object;
 
 pub(super) fn recognises(object: &Object) -> bool {
-    let is_job = |job: &Object| job.has(&["startedat", "completedat"]) || (job.has(&["runid"]) && job.has(&["status"]));
+    let is_job = |job: &Object| {
+        job.has(&["startedat", "completedat"]) || (job.has(&["runid"]) && job.has(&["status"]))
+    };
     is_job(object)
         || is_run(object)
         || object.first_of("jobs").is_some_and(|job| is_job(&job))
@@ -21,8 +23,14 @@ pub(super) fn recognises(object: &Object) -> bool {
 
 /// A run, or a page of them, from the REST API or `gh run list`.
 fn is_run(object: &Object) -> bool {
-    object.has(&["workflowruns", "runstartedat", "displaytitle", "workflowdatabaseid", "workflowname", "updatedat"])
-        && object.has(&["workflowruns", "conclusion", "databaseid", "runstartedat"])
+    object.has(&[
+        "workflowruns",
+        "runstartedat",
+        "displaytitle",
+        "workflowdatabaseid",
+        "workflowname",
+        "updatedat",
+    ]) && object.has(&["workflowruns", "conclusion", "databaseid", "runstartedat"])
         && !object.has(&["jobs", "runid", "completedat"])
 }
 
@@ -50,7 +58,9 @@ impl Jobs {
             listed += 1;
             self.add_job(&job.object()?, builder)
         })?;
-        if let (Some(total), Some(first)) = (object.number(&["totalcount"])?, object.first_of("jobs")) {
+        if let (Some(total), Some(first)) =
+            (object.number(&["totalcount"])?, object.first_of("jobs"))
+        {
             let counts = self.counts.entry(run_of(&first)?.into_owned()).or_default();
             *counts = (total as usize, counts.1 + listed);
         }
@@ -58,10 +68,14 @@ impl Jobs {
     }
 
     pub(super) fn finish(self, builder: &mut Builder) {
-        let missing =
-            self.counts.values().fold(0usize, |sum, (total, listed)| sum.saturating_add(total.saturating_sub(*listed)));
+        let missing = self
+            .counts
+            .values()
+            .fold(0usize, |sum, (total, listed)| sum.saturating_add(total.saturating_sub(*listed)));
         if missing > 0 {
-            builder.note(format!("by its `total_count` a file lacks {missing} of its jobs: export with --paginate"));
+            builder.note(format!(
+                "by its `total_count` a file lacks {missing} of its jobs: export with --paginate"
+            ));
         }
     }
 
@@ -71,7 +85,9 @@ impl Jobs {
         let kept = match (job.moment(&["startedat"])?, job.moment(&["completedat"])?, ending) {
             (_, None, _) => Err(NOT_ENDED),
             (_, _, Err(reason)) => Err(reason),
-            (Some(start), Some(end), Ok(outcome)) if !ran_no_step && end >= start => Ok((start, end, outcome)),
+            (Some(start), Some(end), Ok(outcome)) if !ran_no_step && end >= start => {
+                Ok((start, end, outcome))
+            }
             _ => Err(NEVER_RAN),
         };
         let name = job.text(&["name"])?;

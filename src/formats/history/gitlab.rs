@@ -1,6 +1,8 @@
 //! GitLab's jobs, as its REST API lists them. A pipeline is a workflow.
 
-use super::builder::{Builder, Entry, NEVER_RAN, NO_QUEUED_DURATION, NOT_ENDED, READY_LATER, REPEATED};
+use super::builder::{
+    Builder, Entry, NEVER_RAN, NO_QUEUED_DURATION, NOT_ENDED, READY_LATER, REPEATED,
+};
 use super::{Cause, outcome};
 use crate::error::{Error, Result};
 use crate::formats::json::Object;
@@ -9,18 +11,23 @@ use crate::formats::table::number::Marks;
 use crate::units::Span;
 
 pub(super) fn recognises(object: &Object) -> bool {
-    let is_job = object.has(&["taglist", "queuedduration"]) || (object.has(&["pipeline"]) && object.has(&["stage"]));
+    let is_job = object.has(&["taglist", "queuedduration"])
+        || (object.has(&["pipeline"]) && object.has(&["stage"]));
     is_job || is_pipeline(object)
 }
 
 fn is_pipeline(object: &Object) -> bool {
-    object.has(&["sha"]) && object.has(&["ref"]) && object.has(&["weburl"]) && !object.has(&["stage", "pipeline"])
+    object.has(&["sha"])
+        && object.has(&["ref"])
+        && object.has(&["weburl"])
+        && !object.has(&["stage", "pipeline"])
 }
 
 pub(super) fn read(job: &Object, builder: &mut Builder) -> Result<()> {
     if is_pipeline(job) {
-        return Err(Error::new("these are GitLab's pipelines, not their jobs")
-            .help("export the jobs: glab api --paginate 'projects/:id/jobs?per_page=100' > jobs.json"));
+        return Err(Error::new("these are GitLab's pipelines, not their jobs").help(
+            "export the jobs: glab api --paginate 'projects/:id/jobs?per_page=100' > jobs.json",
+        ));
     }
     if let Err(reason) = add_job(job, builder)? {
         builder.leave_out(reason);
@@ -37,19 +44,26 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
     if job.has(&["downstreampipeline"]) {
         return Ok(Err("a trigger of another pipeline, which takes no runner"));
     }
-    let seconds = |name| job.parse(&[name], |text| duration::signed_micros(text, Some(Span::SECOND), Marks::POINT));
+    let seconds = |name| {
+        job.parse(&[name], |text| duration::signed_micros(text, Some(Span::SECOND), Marks::POINT))
+    };
     let Some(start) = job.moment(&["startedat"])? else { return Ok(Err(NEVER_RAN)) };
     let until_end = job.moment(&["finishedat"])?.map(|end| end - start);
-    let Some(run) = seconds("duration")?.map(Span::from_micros_f64).or(until_end) else { return Ok(Err(NOT_ENDED)) };
+    let Some(run) = seconds("duration")?.map(Span::from_micros_f64).or(until_end) else {
+        return Ok(Err(NOT_ENDED));
+    };
     let id = job.text(&["id"])?;
     if id.is_some() && builder.is_repeat((&id, start)) {
         return Ok(Err(REPEATED));
     }
-    // Every job is created with its pipeline, and is queued only once the stages before it have ended.
+    // Every job is created with its pipeline, and is queued only once the stages before it have
+    // ended.
     let created = job.moment(&["createdat"])?;
     let queued = seconds("queuedduration")?.map(|wait| start - Span::from_micros_f64(wait));
     match (created, queued) {
-        (Some(created), Some(queued)) if queued > created + Span::SECOND => builder.tally(READY_LATER),
+        (Some(created), Some(queued)) if queued > created + Span::SECOND => {
+            builder.tally(READY_LATER)
+        }
         (_, None) => builder.tally(NO_QUEUED_DURATION),
         _ => {}
     }
@@ -59,7 +73,11 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
     let name = job.text(&["name"])?;
     let stage = job.text(&["stage"])?;
     let pipeline = job.text_at(&["pipeline", "id"])?;
-    let runner = job.object("runner")?.map(|runner| runner.text(&["description", "id"])).transpose()?.flatten();
+    let runner = job
+        .object("runner")?
+        .map(|runner| runner.text(&["description", "id"]))
+        .transpose()?
+        .flatten();
     let entry = Entry {
         task: name.as_deref().or(id.as_deref()),
         workflow: pipeline.as_deref(),

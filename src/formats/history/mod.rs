@@ -137,7 +137,9 @@ fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
         builder.respell_needs(azure::canonical_id);
     }
     builder.resolve_needs(&name)?;
-    format.ok_or_else(|| Error::new("the file holds an empty list").help("check the export's dates and filters"))
+    format.ok_or_else(|| {
+        Error::new("the file holds an empty list").help("check the export's dates and filters")
+    })
 }
 
 pub(super) fn json_format(object: &json::Object) -> Option<Format> {
@@ -152,20 +154,29 @@ pub(super) fn json_format(object: &json::Object) -> Option<Format> {
     tests.into_iter().find(|(recognises, _)| recognises(object)).map(|(_, format)| format)
 }
 
-fn add_table(mut reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<Format> {
+fn add_table(
+    mut reader: Reader,
+    columns: Option<&[String]>,
+    builder: &mut Builder,
+) -> Result<Format> {
     let head = reader.pending();
     let (format, layout) = match (table_format(head), columns) {
         (Some(found), None) => found,
         (Some(found), Some(_)) => {
-            builder.note(format!("{} names its own columns, so --columns was not used for it", reader.name()));
+            builder.note(format!(
+                "{} names its own columns, so --columns was not used for it",
+                reader.name()
+            ));
             found
         }
         (None, Some(columns)) => {
             let (format, layout) = named_layout(head, columns)?;
             if layout.has_title(head) {
                 let line = layout.first_line();
-                builder
-                    .note(format!("{} is read from line {line}: what is above is taken as a heading", reader.name()));
+                builder.note(format!(
+                    "{} is read from line {line}: what is above is taken as a heading",
+                    reader.name()
+                ));
             }
             (format, layout)
         }
@@ -209,12 +220,15 @@ fn header_format(header: &Header) -> Option<Format> {
 fn named_layout(text: &str, columns: &[String]) -> Result<(Format, Layout)> {
     // sacct's own `--format` allows a width, as in `JobName%30`.
     let names = || {
-        columns
-            .iter()
-            .map(|name| name.rsplit_once('%').filter(|(_, width)| is_value(width)).map_or(&**name, |(name, _)| name))
+        columns.iter().map(|name| {
+            name.rsplit_once('%')
+                .filter(|(_, width)| is_value(width))
+                .map_or(&**name, |(name, _)| name)
+        })
     };
     let format = header_format(&Header::new(names())).ok_or_else(|| {
-        Error::new("--columns names no column of run times").help("name `run_s`, `Elapsed`, or both `Start` and `End`")
+        Error::new("--columns names no column of run times")
+            .help("name `run_s`, `Elapsed`, or both `Start` and `End`")
     })?;
     let fit = |cells: &[String]| {
         let is_record = cells.len() > columns.len() / 2 && cells.iter().any(|cell| is_value(cell));

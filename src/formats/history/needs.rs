@@ -32,7 +32,8 @@ impl History {
         }
         let mut order: Vec<usize> = (0..self.rows.len()).collect();
         order.sort_by_key(|index| &self.rows[*index].workflow);
-        let groups: Vec<&[usize]> = order.chunk_by(|a, b| self.rows[*a].workflow == self.rows[*b].workflow).collect();
+        let groups: Vec<&[usize]> =
+            order.chunk_by(|a, b| self.rows[*a].workflow == self.rows[*b].workflow).collect();
         for group in groups {
             infer(&mut self.rows, group, 0);
         }
@@ -63,7 +64,8 @@ pub(super) fn infer(rows: &mut [Row], group: &[usize], offset: usize) {
     ends.sort_unstable();
     for &(_, submit, index) in &ends {
         let earlier = &ends[..ends.partition_point(|other| *other < (submit, submit, index))];
-        rows[index].needs = earlier.last().map(|(.., need)| (offset + need) as u32).into_iter().collect();
+        rows[index].needs =
+            earlier.last().map(|(.., need)| (offset + need) as u32).into_iter().collect();
     }
 }
 
@@ -85,11 +87,13 @@ fn delays_from_times(rows: &mut [Row], has_delay: &[bool]) {
             [] => Some(arrivals[workflows[index]]),
             needs => needs.iter().filter_map(|need| rows[*need as usize].end()).max(),
         };
-        rows[index].delay = rows[index].submit.zip(ready).map_or(Span::ZERO, |(submit, ready)| submit - ready);
+        rows[index].delay =
+            rows[index].submit.zip(ready).map_or(Span::ZERO, |(submit, ready)| submit - ready);
     }
 }
 
-/// For each row, one row that stands for all that replay with it: those of its name, and those joined by needs.
+/// For each row, one row that stands for all that replay with it:
+/// those of its name, and those joined by needs.
 fn workflow_of_each(rows: &[Row]) -> Vec<usize> {
     fn root(parents: &mut [usize], mut index: usize) -> usize {
         while parents[index] != index {
@@ -110,24 +114,34 @@ fn workflow_of_each(rows: &[Row]) -> Vec<usize> {
     (0..rows.len()).map(|index| root(&mut parents, index)).collect()
 }
 
-/// Names a task within the workflow of `row`. The builder shares equal names, so an address stands for one.
+/// Names a task within the workflow of `row`.
+/// The builder shares equal names, so an address stands for one.
 pub(super) fn key<'a>(row: &Row, task: &'a str) -> (usize, &'a str) {
     (row.workflow.as_ref().map_or(0, |name| Arc::as_ptr(name).addr()), task)
 }
 
 /// Gives each of `named_needs` the spelling of its task among the rows from `first` on.
-pub(super) fn respell(rows: &[Row], first: usize, named_needs: &mut [NamedNeed], canonical: fn(&str) -> String) {
+pub(super) fn respell(
+    rows: &[Row],
+    first: usize,
+    named_needs: &mut [NamedNeed],
+    canonical: fn(&str) -> String,
+) {
     if named_needs.is_empty() {
         return;
     }
     let exact: FxHashSet<_> = rows[first..].iter().map(|row| key(row, &row.task)).collect();
-    let mut misspelt: Vec<&mut NamedNeed> =
-        named_needs.iter_mut().filter(|need| !exact.contains(&key(&rows[need.row], &need.name))).collect();
+    let mut misspelt: Vec<&mut NamedNeed> = named_needs
+        .iter_mut()
+        .filter(|need| !exact.contains(&key(&rows[need.row], &need.name)))
+        .collect();
     if misspelt.is_empty() {
         return;
     }
-    let spellings: FxHashMap<_, _> =
-        rows[first..].iter().map(|row| ((&row.workflow, canonical(&row.task)), &row.task)).collect();
+    let spellings: FxHashMap<_, _> = rows[first..]
+        .iter()
+        .map(|row| ((&row.workflow, canonical(&row.task)), &row.task))
+        .collect();
     for need in &mut misspelt {
         if let Some(task) = spellings.get(&(&rows[need.row].workflow, canonical(&need.name))) {
             need.name.clone_from(task);
@@ -135,7 +149,8 @@ pub(super) fn respell(rows: &[Row], first: usize, named_needs: &mut [NamedNeed],
     }
 }
 
-/// Turns `named_needs` into needs among the rows from `first` on. Returns how many rows named one left out.
+/// Turns `named_needs` into needs among the rows from `first` on.
+/// Returns how many rows named one left out.
 pub(super) fn link(
     rows: &mut [Row],
     first: usize,
@@ -150,7 +165,10 @@ pub(super) fn link(
     let mut indices: FxHashMap<_, Option<u32>> =
         FxHashMap::with_capacity_and_hasher(rows.len() - first, Default::default());
     for (index, row) in rows.iter().enumerate().skip(first) {
-        indices.entry(key(row, &row.task)).and_modify(|twice| *twice = None).or_insert(Some(index as u32));
+        indices
+            .entry(key(row, &row.task))
+            .and_modify(|twice| *twice = None)
+            .or_insert(Some(index as u32));
     }
     let mut edges = Vec::with_capacity(named_needs.len());
     let mut unmet = Vec::new();
@@ -162,7 +180,8 @@ pub(super) fn link(
                 Some(Some(need)) => edges.push((row, *need, line)),
                 None if may_be_left_out => unmet.push(row),
                 found => {
-                    return Err(bad_need(&rows[first..], &rows[row], name, found.is_some()).at(Place::line(file, line)));
+                    return Err(bad_need(&rows[first..], &rows[row], name, found.is_some())
+                        .at(Place::line(file, line)));
                 }
             }
         }
@@ -175,7 +194,8 @@ pub(super) fn link(
     }
     if let Some(row) = row_on_cycle(rows, first) {
         let line = edges[edges.partition_point(|edge| edge.0 < row)].2;
-        let cause = format!("the needs form a cycle: task {} waits for itself", quoted(&rows[row].task));
+        let cause =
+            format!("the needs form a cycle: task {} waits for itself", quoted(&rows[row].task));
         return Err(Error::new(cause).at(Place::line(file, line)).help("remove one of the needs"));
     }
     unmet.dedup();
@@ -186,9 +206,11 @@ fn bad_need(rows: &[Row], row: &Row, name: &str, is_repeated: bool) -> Error {
     const COMPARED: usize = 10_000;
     let claim = format!("task {} needs {}", quoted(&row.task), quoted(name));
     if is_repeated {
-        return Error::new(format!("{claim}, but several tasks have that name")).help("give each its own name");
+        return Error::new(format!("{claim}, but several tasks have that name"))
+            .help("give each its own name");
     }
-    let others = rows.iter().filter(|other| other.workflow == row.workflow && other.task != row.task);
+    let others =
+        rows.iter().filter(|other| other.workflow == row.workflow && other.task != row.task);
     Error::new(format!("{claim}, but its workflow has no such task"))
         .help(did_you_mean(name, others.take(COMPARED).map(|other| &other.task)))
 }

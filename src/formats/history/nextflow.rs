@@ -4,7 +4,9 @@ use super::builder::{Builder, Entry, NO_RUN_TIME};
 use super::{Cause, Executor, needs, outcome};
 use crate::error::{Error, Result};
 use crate::formats::Outcome;
-use crate::formats::table::{Column, Header, Table, duration, is_missing, is_value_or_missing, number};
+use crate::formats::table::{
+    Column, Header, Table, duration, is_missing, is_value_or_missing, number,
+};
 use crate::units::Span;
 
 /// The unit of bare numbers, which `trace.raw` writes.
@@ -12,7 +14,8 @@ const MILLISECOND: Option<Span> = Some(Span::from_micros(1_000));
 
 pub(super) fn recognises(header: &Header) -> bool {
     let count = |names: &[&str]| names.iter().filter(|name| header.has(&[name])).count();
-    let own = count(&["realtime", "nativeid", "hash", "%cpu", "peakrss", "peakvmem", "rchar", "workdir"]);
+    let own =
+        count(&["realtime", "nativeid", "hash", "%cpu", "peakrss", "peakvmem", "rchar", "workdir"]);
     own >= 2 || (own == 1 && count(&["taskid", "process", "name", "status", "exit"]) >= 2)
 }
 
@@ -43,7 +46,10 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     table.allow_free_text_among(
         &["name", "tag", "script", "env", "module", "container", "cpumodel"],
         &[
-            (&["taskid", "exit", "submit", "start", "complete", "duration", "realtime"], is_value_or_missing),
+            (
+                &["taskid", "exit", "submit", "start", "complete", "duration", "realtime"],
+                is_value_or_missing,
+            ),
             (&["cpus", "memory", "attempt", "time", "%cpu", "peakrss"], is_value_or_missing),
             (&["status"], |cell| is_missing(cell) || outcome::parse(cell).is_ok()),
         ],
@@ -55,26 +61,35 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     while table.advance()? {
         match columns.entry(table, builder)? {
             Ok(entry) => {
-                let is_cached = table.text(columns.status).is_some_and(|status| status.eq_ignore_ascii_case("cached"));
+                let is_cached = table
+                    .text(columns.status)
+                    .is_some_and(|status| status.eq_ignore_ascii_case("cached"));
                 let index = fresh.len() + cached.len();
                 if is_cached { &mut cached } else { &mut fresh }.push(index);
-                if let Some(executor) = Executor::of(table.text(columns.native_id), table.text(columns.workdir)) {
+                if let Some(executor) =
+                    Executor::of(table.text(columns.native_id), table.text(columns.workdir))
+                {
                     *builder.executors.entry(executor).or_default() += 1;
                 }
-                builder.push(Entry { workflow: Some(&workflow), ..entry }).map_err(|error| error.at(table.place()))?;
+                builder
+                    .push(Entry { workflow: Some(&workflow), ..entry })
+                    .map_err(|error| error.at(table.place()))?;
             }
             Err(reason) => builder.leave_out(reason),
         }
     }
     let (rows, offset) = builder.file_rows();
     needs::infer(rows, &fresh, offset);
-    // The times of an earlier run give its order, and are then dropped so that they do not stretch this one.
+    // The times of an earlier run give its order, and are then dropped so that they do not stretch
+    // this one.
     needs::infer(rows, &cached, offset);
     for index in &cached {
         rows[*index].submit = None;
         rows[*index].start = None;
     }
-    cached.iter().for_each(|_| builder.tally("a result cached from an earlier run, kept as work without its times"));
+    cached.iter().for_each(|_| {
+        builder.tally("a result cached from an earlier run, kept as work without its times")
+    });
     Ok(())
 }
 
@@ -110,7 +125,9 @@ impl Columns {
                     error.help("add `realtime` to `trace.fields` in nextflow.config, and run the pipeline again")
                 );
             }
-            (None, None, Some(_)) => builder.note("the trace has no `realtime`, so run times include the wait"),
+            (None, None, Some(_)) => {
+                builder.note("the trace has no `realtime`, so run times include the wait")
+            }
             _ => {}
         }
         if columns.cpus.is_none() {
@@ -122,44 +139,60 @@ impl Columns {
     }
 
     /// The current record, or the reason for leaving it out.
-    fn entry<'a>(&self, table: &'a Table, builder: &mut Builder) -> Result<Result<Entry<'a>, &'static str>> {
-        let outcome = match table.value(self.status, |status, _| outcome::parse(status))?.transpose() {
-            Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
-            Err(reason) => return Ok(Err(reason)),
-        };
+    fn entry<'a>(
+        &self,
+        table: &'a Table,
+        builder: &mut Builder,
+    ) -> Result<Result<Entry<'a>, &'static str>> {
+        let outcome =
+            match table.value(self.status, |status, _| outcome::parse(status))?.transpose() {
+                Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
+                Err(reason) => return Ok(Err(reason)),
+            };
         // A time that was never set is written as 0.
         let moment = |column| Ok::<_, Error>(table.moment(column)?.filter(|at| *at > Span::DAY));
         // Where clocks disagree, lengths can be negative.
-        let length = |column| table.value(column, |text, marks| duration::signed_micros(text, MILLISECOND, marks));
+        let length = |column| {
+            table.value(column, |text, marks| duration::signed_micros(text, MILLISECOND, marks))
+        };
         let submit = moment(self.submit)?;
         let start = moment(self.start)?;
         let complete = moment(self.complete)?;
         let duration = length(self.duration)?.map(Span::from_micros_f64);
         let run = match (self.realtime, self.start.and(self.complete)) {
-            (Some(_), _) => length(self.realtime)?.filter(|micros| *micros >= 0.0).map(Span::from_micros_f64),
+            (Some(_), _) => {
+                length(self.realtime)?.filter(|micros| *micros >= 0.0).map(Span::from_micros_f64)
+            }
             (None, Some(_)) => complete.zip(start).map(|(complete, start)| complete - start),
             (None, None) => duration,
         };
         let Some(run) = run else { return Ok(Err(NO_RUN_TIME)) };
-        let submit = submit.or(complete.zip(duration).map(|(complete, duration)| complete - duration));
+        let submit =
+            submit.or(complete.zip(duration).map(|(complete, duration)| complete - duration));
         // `start` and `complete` share a clock even where `submit` does not.
         let in_slot = complete.zip(start).map(|(complete, start)| complete - start);
-        let in_slot = in_slot.filter(|in_slot| duration.is_none_or(|duration| *in_slot <= duration + Span::SECOND));
+        let in_slot = in_slot
+            .filter(|in_slot| duration.is_none_or(|duration| *in_slot <= duration + Span::SECOND));
         let staging = in_slot.unwrap_or_default() - run;
         let start = match (submit, start) {
             (Some(submit), Some(start)) if !is_on_one_clock(submit, start, duration) => {
-                builder.tally("a `start` on another clock than `submit`, so it is worked out from `duration`");
+                builder.tally(
+                    "a `start` on another clock than `submit`, so it is worked out from `duration`",
+                );
                 duration.map(|duration| submit + (duration - run - staging))
             }
             (_, Some(start)) => Some(start),
             (_, None) => {
-                let end = submit.zip(duration).map(|(submit, duration)| submit + duration).or(complete);
+                let end =
+                    submit.zip(duration).map(|(submit, duration)| submit + duration).or(complete);
                 end.map(|end| (end - run).max(submit.unwrap_or_default()))
             }
         };
         let name = table.text(self.name);
         let cause = outcome::cause(table.text(self.status), table.text(self.exit));
-        let percent = table.value(self.cpu_percent, |text, marks| number::parse(text.trim_end_matches('%'), marks));
+        let percent = table.value(self.cpu_percent, |text, marks| {
+            number::parse(text.trim_end_matches('%'), marks)
+        });
         Ok(Ok(Entry {
             task: table.text(self.id).map(|id| id.strip_suffix(".0").unwrap_or(id)).or(name),
             stage: table.text(self.process).or(name.and_then(|name| name.split('(').next())),
@@ -168,7 +201,11 @@ impl Columns {
             run,
             slots: table.number(self.cpus)?,
             memory: table.size(self.memory, Some(1.0), 1024.0)?,
-            outcome: if cause == Some(Cause::Preempted) { Some(Outcome::Preempted) } else { outcome },
+            outcome: if cause == Some(Cause::Preempted) {
+                Some(Outcome::Preempted)
+            } else {
+                outcome
+            },
             node: table.text(self.host),
             staging,
             slots_used: builder.optional(percent).map(|percent| percent / 100.0),
@@ -190,5 +227,6 @@ fn tag_in(name: &str) -> Option<&str> {
 
 /// Whether a start lies between the submission and the end, give or take the rounding of the times.
 fn is_on_one_clock(submit: Span, start: Span, duration: Option<Span>) -> bool {
-    start + Span::SECOND >= submit && duration.is_none_or(|duration| start <= submit + duration + Span::SECOND)
+    start + Span::SECOND >= submit
+        && duration.is_none_or(|duration| start <= submit + duration + Span::SECOND)
 }

@@ -31,11 +31,14 @@ impl Hosts {
             let first = rows.iter().map(|(start, _)| *start).min()?;
             Some((first, rows.iter().filter_map(|(_, row)| row.end()).max()?, 1))
         };
-        let larger =
-            |a: Resources, b: Resources| Resources { slots: a.slots.max(b.slots), memory: a.memory.max(b.memory) };
+        let larger = |a: Resources, b: Resources| Resources {
+            slots: a.slots.max(b.slots),
+            memory: a.memory.max(b.memory),
+        };
         Some(Self {
             named: (by_node.len() as u32).min(limits::NODES),
-            at_once: (highest_total(by_node.values().filter_map(life)) as u32).clamp(1, limits::NODES),
+            at_once: (highest_total(by_node.values().filter_map(life)) as u32)
+                .clamp(1, limits::NODES),
             size: by_node.values().map(|rows| peak(rows)).reduce(larger)?,
         })
     }
@@ -52,18 +55,24 @@ impl Hosts {
 }
 
 /// The rows that have a start, each with it.
-pub(crate) fn started<'a>(rows: impl IntoIterator<Item = &'a Row>) -> impl Iterator<Item = (Span, &'a Row)> {
+pub(crate) fn started<'a>(
+    rows: impl IntoIterator<Item = &'a Row>,
+) -> impl Iterator<Item = (Span, &'a Row)> {
     rows.into_iter().filter_map(|row| Some((row.start?, row)))
 }
 
-/// The most slots, and the most memory, that these rows hold at once, each from the start beside it.
+/// The most slots, and the most memory, that these rows hold at once, each from the start beside
+/// it.
 pub(crate) fn peak(runs: &[(Span, &Row)]) -> Resources {
-    // Times are often cut to whole seconds, so a row may seem to end just after the next has taken its place.
+    // Times are often cut to whole seconds, so a row may seem to end just after the next has taken
+    // its place.
     let total: f64 = runs.iter().map(|(_, row)| (row.staging + row.run).secs()).sum();
     let is_coarse = total >= 2.0 * runs.len() as f64;
     let overlap = if is_coarse { Span::from_micros(999_999) } else { Span::ZERO };
     let most = |request: fn(&Row) -> u64| {
-        let held = runs.iter().map(|(start, row)| (*start, *start + row.staging + row.run - overlap, request(row)));
+        let held = runs
+            .iter()
+            .map(|(start, row)| (*start, *start + row.staging + row.run - overlap, request(row)));
         runs.iter().map(|(_, row)| request(row)).fold(highest_total(held), u64::max)
     };
     let slots = most(|row| row.slots.unwrap_or(Slots::ONE).thousandths().into());
@@ -76,8 +85,9 @@ pub(crate) fn peak(runs: &[(Span, &Row)]) -> Resources {
 /// The most that is held at once, of amounts that are each held from one time until another.
 pub(crate) fn highest_total(amounts: impl Iterator<Item = (Span, Span, u64)>) -> u64 {
     let lasting = amounts.filter(|(from, to, _)| from < to);
-    let mut steps: Vec<_> =
-        lasting.flat_map(|(from, to, amount)| [(from, i128::from(amount)), (to, -i128::from(amount))]).collect();
+    let mut steps: Vec<_> = lasting
+        .flat_map(|(from, to, amount)| [(from, i128::from(amount)), (to, -i128::from(amount))])
+        .collect();
     steps.sort_unstable();
     let totals = steps.iter().scan(0, |total, (_, step)| {
         *total += step;
@@ -86,12 +96,14 @@ pub(crate) fn highest_total(amounts: impl Iterator<Item = (Span, Span, u64)>) ->
     u64::try_from(totals.max().unwrap_or(0)).unwrap_or(u64::MAX)
 }
 
-/// Whether any row waited. If none did, the starts only stand in for submissions that were not exported.
+/// Whether any row waited.
+/// If none did, the starts only stand in for submissions that were not exported.
 pub(crate) fn knows_waits<'a>(rows: impl IntoIterator<Item = &'a Row>) -> bool {
     rows.into_iter().any(|row| row.submit.is_some() && row.start > row.submit)
 }
 
-/// The median time from a row's submission, or from the last end on its node if that was later, to its start.
+/// The median time from a row's submission, or from the last end on its node if that was later, to
+/// its start.
 pub(crate) fn dispatch<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Option<Span> {
     let mut by_node: IndexMap<Option<&str>, Vec<(Span, &Row)>> = IndexMap::new();
     for (start, row) in started(rows) {
@@ -99,11 +111,14 @@ pub(crate) fn dispatch<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Option<Sp
     }
     let mut delays = Vec::new();
     for rows in by_node.values() {
-        let mut ends: Vec<(Span, Span)> = rows.iter().filter_map(|(start, row)| Some((row.end()?, *start))).collect();
+        let mut ends: Vec<(Span, Span)> =
+            rows.iter().filter_map(|(start, row)| Some((row.end()?, *start))).collect();
         ends.sort_unstable();
         for &(start, row) in rows {
             let freed = ends[..ends.partition_point(|earlier| *earlier < (start, start))].last();
-            delays.extend(row.submit.map(|submit| start - freed.map_or(submit, |(end, _)| submit.max(*end))));
+            delays.extend(
+                row.submit.map(|submit| start - freed.map_or(submit, |(end, _)| submit.max(*end))),
+            );
         }
     }
     quantile(delays, 0.5).map(Span::rough)
@@ -129,11 +144,12 @@ impl ColdStart {
     /// With less than this share of its peak in use, a fixed pool would have had room.
     const BUSY: f64 = 0.8;
 
-    /// Some if the first row waited long, and most others that did so began with the pool well below its peak.
+    /// Some if the first row waited long, and most others that did so began with the pool well
+    /// below its peak.
     pub(crate) fn of(rows: &[Row]) -> Option<Self> {
         let runs: Vec<(Span, &Row)> = started(rows).collect();
-        let first_wait =
-            runs.iter().map(|(start, _)| *start).min()? - rows.iter().filter_map(|row| row.submit).min()?;
+        let first_wait = runs.iter().map(|(start, _)| *start).min()?
+            - rows.iter().filter_map(|row| row.submit).min()?;
         if first_wait < Self::BOOT {
             return None;
         }
@@ -142,15 +158,20 @@ impl ColdStart {
         starts.sort_unstable();
         ends.sort_unstable();
         // Just before, as a full pool starts a row in the instant when another ends.
-        let running_before =
-            |at: Span| starts.partition_point(|it| *it < at).saturating_sub(ends.partition_point(|it| *it < at));
+        let running_before = |at: Span| {
+            starts
+                .partition_point(|it| *it < at)
+                .saturating_sub(ends.partition_point(|it| *it < at))
+        };
         let most = ends.iter().map(|end| running_before(*end)).max()? as f64;
         let waits = || runs.iter().filter_map(|(start, row)| Some((*start, *start - row.submit?)));
         let long = || waits().filter(|(_, wait)| *wait >= Self::BOOT);
-        let with_room = long().filter(|(start, _)| (running_before(*start) as f64) < Self::BUSY * most).count();
+        let with_room =
+            long().filter(|(start, _)| (running_before(*start) as f64) < Self::BUSY * most).count();
         let warm_wait = quantile(waits().map(|(_, wait)| wait).collect(), 0.1)?;
         // Where every row waited for a node, nothing shows the time on a warm one.
         let warm_wait = if warm_wait * 2 < first_wait { warm_wait.rough() } else { Span::ZERO };
-        (2 * with_room >= long().count()).then_some(Self { first_wait: first_wait.rough(), warm_wait })
+        (2 * with_room >= long().count())
+            .then_some(Self { first_wait: first_wait.rough(), warm_wait })
     }
 }

@@ -51,7 +51,11 @@ impl OptionalColumns {
             timed(&["limit", "timelimit"], Meaning::Limit),
             named(&["date"], Meaning::Date),
         ];
-        let readable = found.into_iter().flatten().filter(|(column, _)| !header.is_repeated(*column)).collect();
+        let readable = found
+            .into_iter()
+            .flatten()
+            .filter(|(column, _)| !header.is_repeated(*column))
+            .collect();
         Self { readable, unreadable: Vec::new(), clock_start: None }
     }
 
@@ -61,19 +65,34 @@ impl OptionalColumns {
             let Some(text) = table.text(column) else { return true };
             let mut read = || {
                 match meaning {
-                    Meaning::Staging(unit) => entry.staging = table.duration(column, Some(unit)).ok()??,
-                    Meaning::SlotsUsed => entry.slots_used = Some(count(table, column, limits::SLOTS)?),
-                    Meaning::MemoryUsed(unit) => entry.memory_used = table.size(column, unit, 1000.0).ok()?,
+                    Meaning::Staging(unit) => {
+                        entry.staging = table.duration(column, Some(unit)).ok()??
+                    }
+                    Meaning::SlotsUsed => {
+                        entry.slots_used = Some(count(table, column, limits::SLOTS)?)
+                    }
+                    Meaning::MemoryUsed(unit) => {
+                        entry.memory_used = table.size(column, unit, 1000.0).ok()?
+                    }
                     Meaning::Label => entry.label = Some(cell::unescape(text)),
                     Meaning::Sample => entry.sample = Some(cell::unescape(text)),
                     Meaning::Cause => entry.cause = Some(cause_named(text)?),
                     Meaning::Nodes => {
-                        entry.nodes = Some(count(table, column, limits::NODES).filter(|nodes| nodes.fract() == 0.0)?);
+                        entry.nodes = Some(
+                            count(table, column, limits::NODES)
+                                .filter(|nodes| nodes.fract() == 0.0)?,
+                        );
                     }
-                    Meaning::Limit(unit) => entry.limit = table.duration(column, Some(unit)).ok()?,
+                    Meaning::Limit(unit) => {
+                        entry.limit = table.duration(column, Some(unit)).ok()?
+                    }
                     Meaning::Date => {
-                        let date = table.moment_in(column, None).ok()?.filter(|date| *date >= EARLIEST_DATE)?;
-                        let expected = *self.clock_start.get_or_insert(date - entry.submit?) + entry.submit?;
+                        let date = table
+                            .moment_in(column, None)
+                            .ok()?
+                            .filter(|date| *date >= EARLIEST_DATE)?;
+                        let expected =
+                            *self.clock_start.get_or_insert(date - entry.submit?) + entry.submit?;
                         (date.max(expected) - date.min(expected) <= DATE_TOLERANCE).then_some(())?;
                     }
                 }
@@ -85,7 +104,8 @@ impl OptionalColumns {
         });
     }
 
-    /// Takes back what the unreadable columns gave to earlier rows. Returns the columns that were used.
+    /// Takes back what the unreadable columns gave to earlier rows.
+    /// Returns the columns that were used.
     pub(super) fn finish(mut self, builder: &mut Builder) -> Vec<Column> {
         let (rows, _) = builder.file_rows();
         for meaning in &self.unreadable {

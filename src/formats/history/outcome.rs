@@ -56,7 +56,18 @@ const WORDS: [(Ending, &[&str]); 6] = [
     (Ok(Outcome::Failed), FAILED),
     (
         Ok(Outcome::Cancelled),
-        &["cancelled", "canceled", "aborted", "killed", "terminated", "requeued", "revoked", "stale", "ca", "rq"],
+        &[
+            "cancelled",
+            "canceled",
+            "aborted",
+            "killed",
+            "terminated",
+            "requeued",
+            "revoked",
+            "stale",
+            "ca",
+            "rq",
+        ],
     ),
     (Ok(Outcome::Preempted), &["preempted", "evicted", "interrupted", "pr"]),
     (
@@ -100,7 +111,10 @@ pub(super) fn parse(status: &str) -> Result<Ending> {
 }
 
 fn is_among(status: &str, words: &[&str]) -> bool {
-    let word = status.split_once(" by ").or_else(|| status.split_once(" BY ")).map_or(status, |(word, _)| word);
+    let word = status
+        .split_once(" by ")
+        .or_else(|| status.split_once(" BY "))
+        .map_or(status, |(word, _)| word);
     let letters = || word.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase());
     words.iter().any(|word| word.chars().eq(letters()))
 }
@@ -134,11 +148,16 @@ pub(super) fn cause(status: Option<&str>, exit_code: Option<&str>) -> Option<Cau
 
 /// For an exit code, or Slurm's `code:signal`.
 pub(super) fn of_exit_code(code: &str) -> Outcome {
-    if code.bytes().all(|b| matches!(b, b'0' | b':' | b'.')) { Outcome::Succeeded } else { Outcome::Failed }
+    if code.bytes().all(|b| matches!(b, b'0' | b':' | b'.')) {
+        Outcome::Succeeded
+    } else {
+        Outcome::Failed
+    }
 }
 
 impl Outcome {
-    pub(crate) const ALL: [Self; 4] = [Self::Succeeded, Self::Failed, Self::Cancelled, Self::Preempted];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Succeeded, Self::Failed, Self::Cancelled, Self::Preempted];
 
     pub(crate) fn name(self) -> &'static str {
         ["succeeded", "failed", "cancelled", "preempted"][self as usize]

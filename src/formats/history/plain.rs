@@ -4,7 +4,9 @@ use super::builder::{Builder, Entry, NO_QUEUED_DURATION, NO_RUN_TIME, READY_LATE
 use super::optional_columns::OptionalColumns;
 use super::{outcome, write};
 use crate::error::{Error, Result, quoted};
-use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, could_be_day_number, is_name_of_total, size_unit};
+use crate::formats::table::{
+    Column, EARLIEST_DATE, Header, Table, could_be_day_number, is_name_of_total, size_unit,
+};
 use crate::formats::{Row, cell};
 use crate::units::Span;
 
@@ -25,7 +27,8 @@ const SUBMIT: &[&str] = &[
     "createdat",
     "creationtime",
 ];
-const START: &[&str] = &["start", "started", "starttime", "startedat", "startdate", "begin", "begintime"];
+const START: &[&str] =
+    &["start", "started", "starttime", "startedat", "startdate", "begin", "begintime"];
 const END: &[&str] = &[
     "end",
     "ended",
@@ -85,7 +88,9 @@ type Timed = Option<(Column, Option<Span>)>;
 fn run_column(header: &Header) -> Timed {
     let run = header.find_duration(&["run"]);
     let has_span = header.find_duration(START).and(header.find_duration(END)).is_some();
-    run.filter(|(_, unit)| unit.is_some()).or(header.find_duration(RUN)).or(run.filter(|_| !has_span))
+    run.filter(|(_, unit)| unit.is_some())
+        .or(header.find_duration(RUN))
+        .or(run.filter(|_| !has_span))
 }
 
 pub(super) fn recognises(header: &Header) -> bool {
@@ -117,7 +122,10 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     let mut optional = OptionalColumns::find(table.header());
     let mut used = columns.used();
     if let Some(column) = used.iter().find(|column| table.header().is_repeated(**column)) {
-        return Err(table.blame(*column, Error::new("two columns have this name").help("rename or delete one")));
+        return Err(table.blame(
+            *column,
+            Error::new("two columns have this name").help("rename or delete one"),
+        ));
     }
     let mut assumed = Vec::new();
     let mut first_line = None;
@@ -138,27 +146,36 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
             }
         }
         if used.iter().any(|column| table.stops_in(*column) && table.text(*column).is_some()) {
-            builder
-                .note(format!("{} has no line end after its last value: check that it is not cut off", table.name()));
+            builder.note(format!(
+                "{} has no line end after its last value: check that it is not cut off",
+                table.name()
+            ));
         }
     }
-    if let Some((column, _)) = columns.submit.or(columns.start).filter(|(column, _)| assumed.contains(column)) {
+    if let Some((column, _)) =
+        columns.submit.or(columns.start).filter(|(column, _)| assumed.contains(column))
+    {
         check_day_numbers(table, column, first_line.unwrap_or_default(), builder.file_rows().0)?;
     }
     used.extend(optional.finish(builder));
     note_unused(table.header(), &used, builder);
     if !assumed.is_empty() {
-        builder
-            .note(format!("the numbers in {} have no unit, and are taken as seconds", list(table.header(), assumed)));
+        builder.note(format!(
+            "the numbers in {} have no unit, and are taken as seconds",
+            list(table.header(), assumed)
+        ));
     }
     builder.resolve_needs(table.name())
 }
 
-/// Refuses times that were taken as seconds, if all could be a spreadsheet's dates and some have a time of day.
+/// Refuses times that were taken as seconds, if all could be a spreadsheet's dates and some have a
+/// time of day.
 fn check_day_numbers(table: &Table, column: Column, first_line: usize, rows: &[Row]) -> Result<()> {
     let times = || rows.iter().filter_map(|row| row.submit).map(Span::secs);
     match times().next() {
-        Some(first) if times().all(could_be_day_number) && times().any(|time| time.fract() > 0.0) => {
+        Some(first)
+            if times().all(could_be_day_number) && times().any(|time| time.fract() > 0.0) =>
+        {
             Err(table.doubt_day_numbers(column, first, first_line))
         }
         _ => Ok(()),
@@ -175,7 +192,8 @@ fn note_unused(header: &Header, used: &[Column], builder: &mut Builder) {
 
 fn list(header: &Header, columns: Vec<Column>) -> String {
     const LISTED: usize = 20;
-    let names: Vec<String> = columns.iter().take(LISTED).map(|column| quoted(&header.names()[column.0])).collect();
+    let names: Vec<String> =
+        columns.iter().take(LISTED).map(|column| quoted(&header.names()[column.0])).collect();
     names.join(", ") + if columns.len() > LISTED { ", …" } else { "" }
 }
 
@@ -205,7 +223,9 @@ impl Columns {
             end: header.find_duration(END),
             run: run_column(header),
             wait: header.find_duration(WAIT),
-            is_wait_from_ready: header.find_duration(&["queuedduration", "queueduration"]).is_some(),
+            is_wait_from_ready: header
+                .find_duration(&["queuedduration", "queueduration"])
+                .is_some(),
             delay: header.find_duration(&["delay"]),
             slots: header.find(SLOTS),
             memory: header.find_with_unit(MEMORY, |unit| size_unit(unit, 1000.0)),
@@ -222,8 +242,17 @@ impl Columns {
 
     fn used(&self) -> Vec<Column> {
         let memory = self.memory.map(|(column, _)| column);
-        let plain =
-            [self.task, self.workflow, self.stage, self.slots, memory, self.outcome, self.exit, self.node, self.needs];
+        let plain = [
+            self.task,
+            self.workflow,
+            self.stage,
+            self.slots,
+            memory,
+            self.outcome,
+            self.exit,
+            self.node,
+            self.needs,
+        ];
         plain.into_iter().flatten().chain(self.timed().map(|(column, _)| column)).collect()
     }
 
@@ -235,7 +264,9 @@ impl Columns {
             }
             if [self.submit, self.start, self.end].contains(&Some((column, None))) {
                 table.check_first_time(column)?;
-                assumed.extend((table.moment_in(column, None)? < Some(EARLIEST_DATE)).then_some(column));
+                assumed.extend(
+                    (table.moment_in(column, None)? < Some(EARLIEST_DATE)).then_some(column),
+                );
             } else {
                 assumed.push(column);
             }
@@ -244,7 +275,11 @@ impl Columns {
     }
 
     /// The current record, or the reason for leaving it out.
-    fn entry<'a>(&self, table: &'a Table, builder: &mut Builder) -> Result<Result<Entry<'a>, &'static str>> {
+    fn entry<'a>(
+        &self,
+        table: &'a Table,
+        builder: &mut Builder,
+    ) -> Result<Result<Entry<'a>, &'static str>> {
         let outcome = match table.value(self.outcome, |word, _| outcome::parse(word))?.transpose() {
             Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
             Err(reason) => return Ok(Err(reason)),
@@ -259,9 +294,12 @@ impl Columns {
             (None, None) => return Ok(Err(NO_RUN_TIME)),
         };
         let wait = length(table, self.wait)?;
-        let start = start.or(submit.zip(wait).map(|(submit, wait)| submit + wait)).or(end.map(|end| end - run));
+        let start = start
+            .or(submit.zip(wait).map(|(submit, wait)| submit + wait))
+            .or(end.map(|end| end - run));
         let ready = start.zip(wait).map(|(start, wait)| start - wait);
-        let is_ready_later = self.is_wait_from_ready && submit.is_some_and(|at| ready > Some(at + Span::SECOND));
+        let is_ready_later =
+            self.is_wait_from_ready && submit.is_some_and(|at| ready > Some(at + Span::SECOND));
         if is_ready_later {
             builder.tally(READY_LATER);
         }
@@ -279,7 +317,9 @@ impl Columns {
             start,
             run,
             slots: table.number(self.slots)?,
-            memory: self.memory.map_or(Ok(None), |(column, unit)| table.size(column, unit, 1000.0))?,
+            memory: self
+                .memory
+                .map_or(Ok(None), |(column, unit)| table.size(column, unit, 1000.0))?,
             outcome,
             node: name(table, self.node),
             delay: length(table, self.delay)?,

@@ -51,9 +51,11 @@ pub(crate) struct Machine {
 
 pub(super) fn layout(text: &str) -> Option<Layout> {
     let is_number = |cell: &String| is_value(cell) && !cell.contains([':', '/', '_']);
-    // A first record that is short, or has one bad field, is still one, so that it is reported and not passed over.
-    let is_record =
-        |cells: &[String]| cells.len() > FIELDS.len() / 2 && cells.iter().filter(|cell| !is_number(cell)).count() <= 1;
+    // A first record that is short, or has one bad field, is still one, so that it is reported and
+    // not passed over.
+    let is_record = |cells: &[String]| {
+        cells.len() > FIELDS.len() / 2 && cells.iter().filter(|cell| !is_number(cell)).count() <= 1
+    };
     let fit = |cells: &[String]| is_record(cells).then_some(cells.len());
     let layout = Layout::headless(text, fit)?;
     let is_marked = text.trim_start().starts_with(';');
@@ -64,12 +66,17 @@ pub(super) fn layout(text: &str) -> Option<Layout> {
 pub(super) fn read_header(text: &str, builder: &mut Builder) {
     let comments = lines(text).filter_map(|(line, _)| line.trim_start().strip_prefix(';'));
     for (key, value) in comments.filter_map(|comment| comment.split_once(':')) {
-        let number = value.split_whitespace().next().and_then(|word| word.parse::<u32>().ok()).filter(|it| *it > 0);
+        let number = value
+            .split_whitespace()
+            .next()
+            .and_then(|word| word.parse::<u32>().ok())
+            .filter(|it| *it > 0);
         match key.trim() {
             "MaxProcs" => builder.machine.processors = builder.machine.processors.max(number),
             "MaxNodes" => builder.machine.nodes = builder.machine.nodes.max(number),
             "UnixStartTime" => {
-                builder.clock_start = number.map(|it| Span::from_secs(it.into())).filter(|at| *at >= EARLIEST_DATE);
+                builder.clock_start =
+                    number.map(|it| Span::from_secs(it.into())).filter(|at| *at >= EARLIEST_DATE);
             }
             _ => {}
         }
@@ -79,7 +86,8 @@ pub(super) fn read_header(text: &str, builder: &mut Builder) {
 pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     while table.advance()? {
         // Unknown values are written as -1.
-        let known = |column| table.number(column).map(|number| number.filter(|number| *number >= 0.0));
+        let known =
+            |column| table.number(column).map(|number| number.filter(|number| *number >= 0.0));
         let seconds = |column| known(column).map(|number| number.map(Span::from_secs_f64));
         let Some(run) = seconds(RUN)?.filter(|run| !run.is_zero()) else {
             builder.leave_out(NO_RUN_TIME);
@@ -92,13 +100,16 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
         let submit = seconds(SUBMIT)?;
         let status = known(STATUS)?;
         if matches!(status, Some(2.0..=4.0)) {
-            builder.tally("only a part of a job (status 2 to 4), which the log may also list whole");
+            builder
+                .tally("only a part of a job (status 2 to 4), which the log may also list whole");
         }
         if known(PRECEDING_JOB)? > Some(0.0) {
             builder.tally("a preceding job, which a replay does not wait for");
         }
         let total_bytes = |kilobytes: f64| Bytes::from_f64(kilobytes * 1024.0 * slots);
-        let label = [QUEUE, PARTITION].into_iter().find(|column| known(*column).is_ok_and(|it| it.is_some()));
+        let label = [QUEUE, PARTITION]
+            .into_iter()
+            .find(|column| known(*column).is_ok_and(|it| it.is_some()));
         let entry = Entry {
             task: table.text(JOB),
             submit,

@@ -18,7 +18,8 @@ pub(super) fn read(instance: &Object, builder: &mut Builder) -> Result<()> {
     let workflow = instance.required("workflow")?.object()?;
     let name = builder.new_workflow(&instance.text(&["name"])?.unwrap_or_default());
     let execution = workflow.object("execution")?;
-    let makespan = seconds(execution.as_ref().unwrap_or(&workflow), &["makespaninseconds", "makespan"])?;
+    let makespan =
+        seconds(execution.as_ref().unwrap_or(&workflow), &["makespaninseconds", "makespan"])?;
     builder.recorded_makespans.extend(makespan.filter(|makespan| !makespan.is_zero()));
     let Some(specification) = workflow.object("specification")? else {
         // Up to version 1.4 there is one list, and parents are given by name.
@@ -38,7 +39,13 @@ pub(super) fn read(instance: &Object, builder: &mut Builder) -> Result<()> {
     specification.required("tasks")?.for_each(|task| {
         let task = task.object()?;
         let id = task.required("id")?.text()?;
-        add_task(&id, &task, runs.remove(&id).map(Value::object).transpose()?.as_ref(), &name, builder)
+        add_task(
+            &id,
+            &task,
+            runs.remove(&id).map(Value::object).transpose()?.as_ref(),
+            &name,
+            builder,
+        )
     })?;
     runs.values().for_each(|_| builder.leave_out("not in the workflow's specification"));
     Ok(())
@@ -48,12 +55,22 @@ fn seconds(object: &Object, names: &[&str]) -> Result<Option<Span>> {
     object.parse(names, |text| duration::parse(text, Some(Span::SECOND), Marks::POINT))
 }
 
-fn add_task(id: &str, task: &Object, run: Option<&Object>, workflow: &str, builder: &mut Builder) -> Result<()> {
-    let length = run.map(|run| seconds(run, &["runtimeinseconds", "runtime"])).transpose()?.flatten();
+fn add_task(
+    id: &str,
+    task: &Object,
+    run: Option<&Object>,
+    workflow: &str,
+    builder: &mut Builder,
+) -> Result<()> {
+    let length =
+        run.map(|run| seconds(run, &["runtimeinseconds", "runtime"])).transpose()?.flatten();
     let Some((run, length)) = run.zip(length) else {
         // Leaving it out would break every chain that it is part of.
-        let error = Error::new(format!("task {} has no `runtimeInSeconds`", quoted(id))).at(task.whole.place());
-        return Err(error.help("use an instance of a workflow that has run, with its whole `execution` section"));
+        let error = Error::new(format!("task {} has no `runtimeInSeconds`", quoted(id)))
+            .at(task.whole.place());
+        return Err(error.help(
+            "use an instance of a workflow that has run, with its whole `execution` section",
+        ));
     };
     let mut node = run.text(&["machine"])?;
     run.for_each("machines", |machine| {

@@ -23,7 +23,8 @@ impl History {
     }
 
     fn write_row(&self, row: &Row, has_needs: bool, piece: &mut Piece) {
-        let needs: Vec<String> = row.needs.iter().map(|need| escape_need(&self.rows[*need as usize].task)).collect();
+        let needs: Vec<String> =
+            row.needs.iter().map(|need| escape_need(&self.rows[*need as usize].task)).collect();
         let date = self.origin.zip(row.submit).map(|(origin, submit)| origin + submit);
         piece.text(Some(&row.task));
         piece.text(row.workflow.as_deref());
@@ -45,7 +46,9 @@ impl History {
         piece.text(row.cause.map(|cause| cause.name()));
         piece.value(row.nodes);
         piece.value(row.limit.map(Seconds));
-        piece.value(date.and_then(|date| jiff::Timestamp::from_microsecond(date.micros() as i64).ok()));
+        piece.value(
+            date.and_then(|date| jiff::Timestamp::from_microsecond(date.micros() as i64).ok()),
+        );
         piece.end_row();
     }
 }
@@ -58,12 +61,18 @@ struct Piece {
 
 impl Piece {
     fn new() -> Self {
-        // A spreadsheet may split at semicolons. The writer quotes a cell that holds its comment mark.
-        Self { writer: csv::WriterBuilder::new().comment(Some(b';')).from_writer(Vec::new()), cell: String::new() }
+        // A spreadsheet may split at semicolons.
+        // The writer quotes a cell that holds its comment mark.
+        Self {
+            writer: csv::WriterBuilder::new().comment(Some(b';')).from_writer(Vec::new()),
+            cell: String::new(),
+        }
     }
 
     fn text(&mut self, text: Option<&str>) {
-        self.writer.write_field(cell::escape(text.unwrap_or_default()).as_bytes()).expect(IN_MEMORY);
+        self.writer
+            .write_field(cell::escape(text.unwrap_or_default()).as_bytes())
+            .expect(IN_MEMORY);
     }
 
     fn value(&mut self, value: Option<impl Display>) {
@@ -93,14 +102,23 @@ impl Display for Seconds {
             0 => whole.fmt(f),
             fraction => {
                 let zeros = (1..6).take_while(|places| fraction % 10_u64.pow(*places) == 0).count();
-                write!(f, "{whole}.{:0digits$}", fraction / 10_u64.pow(zeros as u32), digits = 6 - zeros)
+                write!(
+                    f,
+                    "{whole}.{:0digits$}",
+                    fraction / 10_u64.pow(zeros as u32),
+                    digits = 6 - zeros
+                )
             }
         }
     }
 }
 
 fn escape_need(name: &str) -> String {
-    if name.contains(['\\', ';']) { name.replace('\\', "\\\\").replace(';', "\\;") } else { name.to_owned() }
+    if name.contains(['\\', ';']) {
+        name.replace('\\', "\\\\").replace(';', "\\;")
+    } else {
+        name.to_owned()
+    }
 }
 
 /// The names in a `needs` cell. A backslash keeps a semicolon, or another backslash, within a name.
@@ -110,7 +128,11 @@ pub(super) fn split_needs(cell: &str) -> impl Iterator<Item = String> {
         letters.peek()?;
         let mut name = String::new();
         while let Some(letter) = letters.next().filter(|letter| *letter != ';') {
-            name.push(letters.next_if(|next| letter == '\\' && matches!(next, '\\' | ';')).unwrap_or(letter));
+            name.push(
+                letters
+                    .next_if(|next| letter == '\\' && matches!(next, '\\' | ';'))
+                    .unwrap_or(letter),
+            );
         }
         Some(name)
     })

@@ -1,4 +1,5 @@
-//! JSON read a piece at a time, so that a long list is never a tree in memory and each value knows its line.
+//! JSON read a piece at a time, so that a long list is never a tree in memory and each value knows
+//! its line.
 
 mod fields;
 mod stream;
@@ -17,7 +18,8 @@ use crate::error::{Error, Place, Result, quoted};
 use crate::limits;
 use crate::units::Span;
 
-/// The text, or a stretch of the text, of a file that holds JSON values, one or several back to back.
+/// The text, or a stretch of the text, of a file that holds JSON values, one or several back to
+/// back.
 pub(super) struct Document<'a> {
     name: &'a str,
     text: &'a str,
@@ -49,7 +51,8 @@ struct Field<'a> {
     raw: &'a str,
 }
 
-/// The JSON in `text`, without a code fence round it or comments above it; none if it holds no JSON.
+/// The JSON in `text`, without a code fence round it or comments above it;
+/// none if it holds no JSON.
 pub(super) fn body(text: &str) -> Option<&str> {
     let mut text = text.trim_start();
     while text.starts_with("```") || text.starts_with("//") {
@@ -74,7 +77,8 @@ impl<'a> Document<'a> {
     }
 
     fn place(&self, offset: usize, length: usize) -> Place {
-        Place::span(self.name, self.text, offset..offset + length).after(self.lines_before, self.columns_before)
+        Place::span(self.name, self.text, offset..offset + length)
+            .after(self.lines_before, self.columns_before)
     }
 }
 
@@ -88,8 +92,11 @@ impl<'a> Value<'a> {
         let Document { text, counted, lines_before, .. } = self.document;
         let (from, lines) = counted.get();
         let to = self.document.offset_of(self.raw);
-        let lines =
-            if from <= to { lines + count_lines(&text[from..to]) } else { lines - count_lines(&text[to..from]) };
+        let lines = if from <= to {
+            lines + count_lines(&text[from..to])
+        } else {
+            lines - count_lines(&text[to..from])
+        };
         counted.set((to, lines));
         lines_before + lines + 1
     }
@@ -99,7 +106,9 @@ impl<'a> Value<'a> {
     }
 
     fn is_not(self, kind: &str) -> Error {
-        Error::new(format!("{} is not {kind}", quoted(self.raw))).at(self.place()).help("mend it, or export it again")
+        Error::new(format!("{} is not {kind}", quoted(self.raw)))
+            .at(self.place())
+            .help("mend it, or export it again")
     }
 
     pub(super) fn is_empty_list(self) -> bool {
@@ -113,7 +122,8 @@ impl<'a> Value<'a> {
     /// The first item of a list, without reading the rest.
     pub(super) fn first(self) -> Option<Self> {
         let Some(items) = self.raw.strip_prefix('[') else { return Some(self) };
-        let first = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(items)).ok()?;
+        let first =
+            <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(items)).ok()?;
         Some(self.inner(first.get()))
     }
 
@@ -122,7 +132,8 @@ impl<'a> Value<'a> {
         if !self.raw.starts_with('[') {
             return visit(self);
         }
-        let items: Vec<&RawValue> = serde_json::from_str(self.raw).map_err(|_| self.is_not("a list"))?;
+        let items: Vec<&RawValue> =
+            serde_json::from_str(self.raw).map_err(|_| self.is_not("a list"))?;
         items.into_iter().try_for_each(|item| visit(self.inner(item.get())))
     }
 
@@ -134,7 +145,11 @@ impl<'a> Value<'a> {
         let mut fields = Vec::with_capacity(raw_fields.len());
         for (key, value) in raw_fields {
             let key = self.inner(key.get()).string()?;
-            fields.push(Field { letters: key.bytes().filter(|byte| *byte != b'_').count(), key, raw: value.get() });
+            fields.push(Field {
+                letters: key.bytes().filter(|byte| *byte != b'_').count(),
+                key,
+                raw: value.get(),
+            });
         }
         Ok(Object { whole: self, fields })
     }
@@ -171,8 +186,11 @@ impl<'a> Value<'a> {
 impl<'a> Object<'a> {
     /// None for null. `name` is in lower case, and `runid` finds `run_id`, `runId` and `RunId`.
     pub(super) fn get(&self, name: &str) -> Option<Value<'a>> {
-        let is_it = |key: &str| key.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase()).eq(name.bytes());
-        let raw = self.fields.iter().find(|field| field.letters == name.len() && is_it(&field.key))?.raw;
+        let is_it = |key: &str| {
+            key.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase()).eq(name.bytes())
+        };
+        let raw =
+            self.fields.iter().find(|field| field.letters == name.len() && is_it(&field.key))?.raw;
         (raw != "null").then_some(self.whole.inner(raw))
     }
 
@@ -181,14 +199,21 @@ impl<'a> Object<'a> {
     }
 
     pub(super) fn required(&self, name: &str) -> Result<Value<'a>> {
-        let missing = || Error::new(format!("this record has no `{name}`")).help("export it again, with every field");
+        let missing = || {
+            Error::new(format!("this record has no `{name}`"))
+                .help("export it again, with every field")
+        };
         self.get(name).ok_or_else(|| missing().at(self.whole.place()))
     }
 
     /// The first of `names` that has a value.
     fn scalar(&self, names: &[&str]) -> Option<Value<'a>> {
-        let unquoted = |raw: &'a str| if raw.starts_with('"') { &raw[1..raw.len() - 1] } else { raw };
-        names.iter().filter_map(|name| self.get(name)).find(|value| !is_missing(unquoted(value.raw).trim()))
+        let unquoted =
+            |raw: &'a str| if raw.starts_with('"') { &raw[1..raw.len() - 1] } else { raw };
+        names
+            .iter()
+            .filter_map(|name| self.get(name))
+            .find(|value| !is_missing(unquoted(value.raw).trim()))
     }
 
     pub(super) fn text(&self, names: &[&str]) -> Result<Option<Cow<'a, str>>> {
@@ -209,7 +234,11 @@ impl<'a> Object<'a> {
         self.scalar(names).map(Value::number).transpose()
     }
 
-    pub(super) fn parse<T>(&self, names: &[&str], parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+    pub(super) fn parse<T>(
+        &self,
+        names: &[&str],
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.scalar(names).map(|value| value.parse(parse)).transpose()
     }
 
@@ -228,7 +257,11 @@ impl<'a> Object<'a> {
     }
 
     /// Visits the items of the list `name`, if there is one.
-    pub(super) fn for_each(&self, name: &str, visit: impl FnMut(Value<'a>) -> Result<()>) -> Result<()> {
+    pub(super) fn for_each(
+        &self,
+        name: &str,
+        visit: impl FnMut(Value<'a>) -> Result<()>,
+    ) -> Result<()> {
         self.get(name).map_or(Ok(()), |list| list.for_each(visit))
     }
 }

@@ -19,14 +19,24 @@ pub(in crate::formats) fn for_each_object(
     loop {
         let text = reader.pending();
         let is_last = reader.is_at_end();
-        let document = Document { lines_before: lines, columns_before: columns, ..Document::new(reader.name(), text) };
-        let part = if (lines, columns) == (0, 0) { body(text).unwrap_or(text) } else { without_closing_fence(text) };
+        let document = Document {
+            lines_before: lines,
+            columns_before: columns,
+            ..Document::new(reader.name(), text)
+        };
+        let part = if (lines, columns) == (0, 0) {
+            body(text).unwrap_or(text)
+        } else {
+            without_closing_fence(text)
+        };
         let done = &text[..document.offset_of(lists.read(&document, part, is_last, &mut visit)?)];
         if is_last {
             return Ok(());
         }
         lines += count_lines(done);
-        columns = done.rfind('\n').map_or_else(|| columns + done.chars().count(), |at| done[at + 1..].chars().count());
+        columns = done
+            .rfind('\n')
+            .map_or_else(|| columns + done.chars().count(), |at| done[at + 1..].chars().count());
         reader.consume(done.len());
         // A long object is parsed again after each read, so the reads must grow.
         let wanted = reader.pending().len() * 4;
@@ -38,7 +48,8 @@ pub(super) fn count_lines(text: &str) -> usize {
     memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
-/// The lists that are open round the next object. serde_json cannot pause within a list while more text is read.
+/// The lists that are open round the next object.
+/// serde_json cannot pause within a list while more text is read.
 #[derive(Default)]
 struct Lists {
     depth: usize,
@@ -95,8 +106,13 @@ impl Lists {
 /// Each `rest` is a slice of the text, which starts at the place in question.
 impl<'a> Document<'a> {
     /// As [`for_each_object`], for a whole file that is at hand.
-    pub(in crate::formats) fn for_each_object(&'a self, mut visit: impl FnMut(Object<'a>) -> Result<()>) -> Result<()> {
-        Lists::default().read(self, body(self.text).unwrap_or(self.text), true, &mut visit).map(drop)
+    pub(in crate::formats) fn for_each_object(
+        &'a self,
+        mut visit: impl FnMut(Object<'a>) -> Result<()>,
+    ) -> Result<()> {
+        Lists::default()
+            .read(self, body(self.text).unwrap_or(self.text), true, &mut visit)
+            .map(drop)
     }
 
     /// None if it may go on in text that is yet to be read.
@@ -105,8 +121,10 @@ impl<'a> Document<'a> {
             Ok(raw) => return Ok(Some(raw.get())),
             Err(error) => error,
         };
-        let line_start: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let fault = &rest[rest.floor_char_boundary(line_start + error.column().saturating_sub(1))..];
+        let line_start: usize =
+            rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let fault =
+            &rest[rest.floor_char_boundary(line_start + error.column().saturating_sub(1))..];
         // A number that is cut after its point is called invalid, not unfinished.
         if !is_last && (error.is_eof() || fault.len() <= 1) {
             return Ok(None);
@@ -121,15 +139,18 @@ impl<'a> Document<'a> {
     }
 
     fn cut_off(&self, rest: &str) -> Error {
-        self.refuse(rest, "the file is cut off: its JSON never closes".to_owned()).help("export it again")
+        self.refuse(rest, "the file is cut off: its JSON never closes".to_owned())
+            .help("export it again")
     }
 
     fn invalid(&self, rest: &str, cause: &str) -> Error {
-        self.refuse(rest, format!("this is not valid JSON: {cause}")).help("mend it there, or export it again")
+        self.refuse(rest, format!("this is not valid JSON: {cause}"))
+            .help("mend it there, or export it again")
     }
 
     pub(super) fn too_deep(&self, rest: &str) -> Error {
-        let cause = format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
+        let cause =
+            format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING);
         self.refuse(rest, cause).help("check that this is the right file")
     }
 }
@@ -158,8 +179,13 @@ mod tests {
     #[test]
     fn every_object_is_visited_once_and_knows_its_line() {
         let expected: Vec<_> = (0..40_000).map(|n| (n, n + 2)).collect();
-        let (list, lists) = (many(",\n"), many("],\n["));
-        for text in [format!("\n{}", many("\n")), format!("```json\n[{list}]\n```\n"), format!("[[],\n[{lists}]] []")] {
+        let list = many(",\n");
+        let lists = many("],\n[");
+        for text in [
+            format!("\n{}", many("\n")),
+            format!("```json\n[{list}]\n```\n"),
+            format!("[[],\n[{lists}]] []"),
+        ] {
             assert_eq!(read(&text).unwrap(), expected);
         }
     }
@@ -187,7 +213,10 @@ mod tests {
         ] {
             let message = read(&format!("{head}{tail}")).unwrap_err().to_string();
             let place = format!("f:2:{}\n", head.chars().count() + past_head);
-            assert!(message.contains(cause) && message.contains(&place), "{tail}: not at {place}{message}");
+            assert!(
+                message.contains(cause) && message.contains(&place),
+                "{tail}: not at {place}{message}"
+            );
         }
     }
 
@@ -196,10 +225,14 @@ mod tests {
         let is_read = |lists: usize, objects: usize| {
             let inside = format!("{}1{}", r#"{"a":"#.repeat(objects), "}".repeat(objects));
             let text = format!("{}{inside}{}", "[".repeat(lists), "]".repeat(lists));
-            let descend =
-                |object: Object| (1..objects).try_fold(object, |object, _| object.required("a")?.object()).map(drop);
+            let descend = |object: Object| {
+                (1..objects).try_fold(object, |object, _| object.required("a")?.object()).map(drop)
+            };
             for_each_object(Reader::from_text("f", &text), descend).is_ok()
         };
-        assert_eq!([is_read(63, 1), is_read(30, 34), is_read(64, 1), is_read(30, 35)], [true, true, false, false]);
+        assert_eq!(
+            [is_read(63, 1), is_read(30, 34), is_read(64, 1), is_read(30, 35)],
+            [true, true, false, false]
+        );
     }
 }

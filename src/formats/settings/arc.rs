@@ -45,18 +45,29 @@ pub(super) fn read(objects: &[Field], first_file: &str) -> Result<Installation> 
         match object.get("kind").text() {
             Some("RunnerDeployment" | "RunnerSet") => {
                 let its_own = autoscalers.iter().position(|autoscaler| scales(autoscaler, object));
-                installation.fleets.push(read_runners(object, its_own.map(|at| autoscalers.remove(at)))?);
+                installation
+                    .fleets
+                    .push(read_runners(object, its_own.map(|at| autoscalers.remove(at)))?);
             }
-            None | Some("AutoscalingRunnerSet" | "HelmRelease" | "Application") => installation.read_values(object)?,
+            None | Some("AutoscalingRunnerSet" | "HelmRelease" | "Application") => {
+                installation.read_values(object)?
+            }
             Some(kind) => object.list("other objects", vec![format!("{kind} {}", name_of(object))]),
         }
     }
     for autoscaler in autoscalers {
         let name = autoscaler.at("spec.scaleTargetRef.name").text().unwrap_or("ci");
-        autoscaler.warn(format!("the runners {} are in none of the files, so their pods are assumed", quoted(name)));
+        autoscaler.warn(format!(
+            "the runners {} are in none of the files, so their pods are assumed",
+            quoted(name)
+        ));
         let is_stateful_set = autoscaler.at("spec.scaleTargetRef.kind").is("RunnerSet");
-        let mut fleet =
-            Fleet { name: name.to_owned(), file: autoscaler.file().to_owned(), is_stateful_set, ..Fleet::default() };
+        let mut fleet = Fleet {
+            name: name.to_owned(),
+            file: autoscaler.file().to_owned(),
+            is_stateful_set,
+            ..Fleet::default()
+        };
         fleet.read_autoscaler(autoscaler, false)?;
         installation.fleets.push(fleet);
     }
@@ -78,7 +89,11 @@ fn scales(autoscaler: &Field, runners: &Field) -> bool {
 
 fn list_unread(object: &Field) {
     object.skip(&["apiVersion", "metadata", "status"]);
-    object.list_unread(&format!("{} {}", object.get("kind").text().unwrap_or("values of"), name_of(object)));
+    object.list_unread(&format!(
+        "{} {}",
+        object.get("kind").text().unwrap_or("values of"),
+        name_of(object)
+    ));
 }
 
 fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
@@ -94,13 +109,18 @@ fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
         file: object.file().to_owned(),
         labels: texts(&runner.get("labels")),
         is_stateful_set,
-        pod: if is_stateful_set { Pod::read(&template, &[])? } else { Pod::read_runner(&template)? },
+        pod: if is_stateful_set {
+            Pod::read(&template, &[])?
+        } else {
+            Pod::read_runner(&template)?
+        },
         single_use: runner.get("ephemeral").flag()?,
         min: Some(replicas.clone()),
         max: Some(replicas),
         ..Fleet::default()
     };
-    let is_shared = runner.any(&["organization", "enterprise"]).exists() & !runner.get("repository").exists();
+    let is_shared =
+        runner.any(&["organization", "enterprise"]).exists() & !runner.get("repository").exists();
     if let Some(autoscaler) = autoscaler {
         fleet.read_autoscaler(autoscaler, is_shared)?;
     }
@@ -110,7 +130,8 @@ fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
 }
 
 /// Under these keys, a chart that depends on ARC's passes its values on.
-const SUBCHARTS: [&str; 3] = ["gha-runner-scale-set", "gha-runner-scale-set-experimental", "actions-runner-controller"];
+const SUBCHARTS: [&str; 3] =
+    ["gha-runner-scale-set", "gha-runner-scale-set-experimental", "actions-runner-controller"];
 
 impl Installation {
     /// Helm values, bare or within an object of Flux or Argo CD; or the object that they render to.
@@ -121,18 +142,25 @@ impl Installation {
             Some(_) => {
                 let sources = object.at("spec.sources").items();
                 let of_sources = sources.iter().map(|source| source.at("helm.valuesObject"));
-                let mut all = of_sources.chain([object.any(&["spec.values", "spec.source.helm.valuesObject"])]);
+                let mut all = of_sources
+                    .chain([object.any(&["spec.values", "spec.source.helm.valuesObject"])]);
                 all.find(Field::exists).unwrap_or_else(|| object.get("values"))
             }
         };
         let has_any = |keys: &[&'static str]| keys.iter().any(|key| values.peek(key).exists());
-        if has_any(&["githubConfigUrl", "minRunners", "maxRunners", "runnerScaleSetName", "scaleset"]) {
+        if has_any(&[
+            "githubConfigUrl",
+            "minRunners",
+            "maxRunners",
+            "runnerScaleSetName",
+            "scaleset",
+        ]) {
             self.fleets.push(read_scale_set(name_of(object), &values)?);
         } else if has_any(&["syncPeriod", "defaultScaleDownDelay"]) {
             let tag = values.at("image.tag");
-            let minor = tag
-                .text()
-                .and_then(|tag| tag.trim_start_matches('v').strip_prefix("0.")?.split('.').next()?.parse().ok());
+            let minor = tag.text().and_then(|tag| {
+                tag.trim_start_matches('v').strip_prefix("0.")?.split('.').next()?.parse().ok()
+            });
             self.minor_version = minor.map(|minor| tag.gives(minor));
             self.sync_period = values.get("syncPeriod").parse(sync_period)?;
             self.cache = values.get("githubAPICacheDuration").parse(str::parse)?;
@@ -197,7 +225,9 @@ impl Fleet {
         self.check_bounds(&spec.get("minReplicas"))?;
         self.scaling = Scaling::read(&spec, is_shared)?;
         if is_shared && self.scaling.metric.is_none() {
-            spec.warn("with no metric and no trigger, ARC keeps an organisation's runners at minReplicas");
+            spec.warn(
+                "with no metric and no trigger, ARC keeps an organisation's runners at minReplicas",
+            );
             self.max = self.min.clone();
         }
         list_unread(autoscaler);

@@ -1,4 +1,5 @@
-//! AWS Batch's compute environments and job queues, as its API describes them or is asked to create them.
+//! AWS Batch's compute environments and job queues, as its API describes them or is asked to create
+//! them.
 
 use super::document::File;
 use super::setting::{Field, Remarks, Setting, check_count};
@@ -51,13 +52,19 @@ impl AwsBatch {
             }
             self.find(&document)?;
         }
-        check_count(self.environments.len().max(self.queues.len()), "compute environments or job queues", name)
+        check_count(
+            self.environments.len().max(self.queues.len()),
+            "compute environments or job queues",
+            name,
+        )
     }
 
     fn find(&mut self, field: &Field) -> Result<()> {
         if field.peek("computeEnvironmentOrder").exists() {
             self.queues.push(read_queue(field)?);
-        } else if field.peek("computeResources").exists() || field.peek("computeEnvironmentName").exists() {
+        } else if field.peek("computeResources").exists()
+            || field.peek("computeEnvironmentName").exists()
+        {
             self.add_environment(field)?;
         } else {
             field.children().iter().try_for_each(|child| self.find(child))?;
@@ -78,8 +85,10 @@ impl AwsBatch {
         }
         warn_of_unmodelled(field, &resources, &name)?;
         let types = resources.get("instanceTypes").items();
-        let types =
-            types.iter().map(|item| item.parse(|text| Ok(text.trim().to_lowercase()))).collect::<Result<Vec<_>>>()?;
+        let types = types
+            .iter()
+            .map(|item| item.parse(|text| Ok(text.trim().to_lowercase())))
+            .collect::<Result<Vec<_>>>()?;
         let environment = Environment {
             file: field.file().to_owned(),
             is_enabled: !field.get("state").is("DISABLED"),
@@ -88,14 +97,19 @@ impl AwsBatch {
             strategy: resources.get("allocationStrategy").parse(parse_strategy)?,
             min_cpus: resources.get("minvCpus").size()?,
             max_cpus: resources.get("maxvCpus").size()?,
-            idle_minutes: resources.at("scalingPolicy.minScaleDownDelayMinutes").size()?.filter(|it| it.value > 0),
+            idle_minutes: resources
+                .at("scalingPolicy.minScaleDownDelayMinutes")
+                .size()?
+                .filter(|it| it.value > 0),
             subnets: resources.get("subnets").items().len(),
             name,
         };
         if let Some((min, max)) = environment.min_cpus.as_ref().zip(environment.max_cpus.as_ref())
             && min.value > max.value
         {
-            return Err(resources.refuse(Error::new("minvCpus is above maxvCpus").help("lower it, or raise the other")));
+            return Err(resources.refuse(
+                Error::new("minvCpus is above maxvCpus").help("lower it, or raise the other"),
+            ));
         }
         field.skip(&[
             "computeEnvironmentArn",
@@ -106,7 +120,14 @@ impl AwsBatch {
             "tags",
             "uuid",
         ]);
-        resources.skip(&["desiredvCpus", "securityGroupIds", "ec2KeyPair", "instanceRole", "spotIamFleetRole", "tags"]);
+        resources.skip(&[
+            "desiredvCpus",
+            "securityGroupIds",
+            "ec2KeyPair",
+            "instanceRole",
+            "spotIamFleetRole",
+            "tags",
+        ]);
         field.list_unread(&format!("environment {}", environment.name));
         self.environments.push(environment);
         Ok(())
@@ -115,18 +136,26 @@ impl AwsBatch {
 
 fn warn_of_unmodelled(environment: &Field, resources: &Field, name: &str) -> Result<()> {
     let name = quoted(name);
-    if let Some(bid) = resources.get("bidPercentage").count()?.filter(|bid| (1..100).contains(&bid.value)) {
+    if let Some(bid) =
+        resources.get("bidPercentage").count()?.filter(|bid| (1..100).contains(&bid.value))
+    {
         let percent = bid.value;
         resources.warn(format!(
             "bidPercentage is not modelled: {name} launches even if spot costs over {percent}% of on demand"
         ));
     }
     let strategy = resources.peek("allocationStrategy");
-    if strategy.is("BEST_FIT_PROGRESSIVE_ORDERED") || strategy.is("SPOT_CAPACITY_OPTIMIZED_PRIORITIZED") {
-        resources.warn(format!("the order of instanceTypes is not modelled: {name} chooses as if they had none"));
+    if strategy.is("BEST_FIT_PROGRESSIVE_ORDERED")
+        || strategy.is("SPOT_CAPACITY_OPTIMIZED_PRIORITIZED")
+    {
+        resources.warn(format!(
+            "the order of instanceTypes is not modelled: {name} chooses as if they had none"
+        ));
     }
     if environment.peek("state").is("DISABLED") || environment.peek("status").is("INVALID") {
-        environment.warn(format!("{name} is disabled or invalid, and would launch nothing; in the scenario it does"));
+        environment.warn(format!(
+            "{name} is disabled or invalid, and would launch nothing; in the scenario it does"
+        ));
     }
     Ok(())
 }
@@ -160,7 +189,8 @@ fn is_spot(kind: &str) -> Result<bool> {
     match kind.trim().to_uppercase().as_str() {
         "SPOT" => Ok(true),
         "EC2" => Ok(false),
-        _ => Err(Error::new(format!("{} is not a type of environment", quoted(kind))).help("write EC2 or SPOT")),
+        _ => Err(Error::new(format!("{} is not a type of environment", quoted(kind)))
+            .help("write EC2 or SPOT")),
     }
 }
 

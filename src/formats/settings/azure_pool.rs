@@ -53,7 +53,10 @@ const UNMODELLED: [(&str, &str); 5] = [
     ("startTask", "add the time that it takes to `boot`"),
     ("applicationPackageReferences", "add the time that they take to install to `boot`"),
     ("applicationPackages", "add the time that they take to install to `boot`"),
-    ("virtualMachineConfiguration.containerConfiguration.containerImageNames", "add the time of their pulls to `boot`"),
+    (
+        "virtualMachineConfiguration.containerConfiguration.containerImageNames",
+        "add the time of their pulls to `boot`",
+    ),
     ("virtualMachineConfiguration.windowsConfiguration", "the prices are for Linux"),
 ];
 
@@ -78,13 +81,19 @@ pub(crate) fn parse(name: &str, text: &str, remarks: &Remarks) -> Result<Vec<Azu
 /// A pool may stand alone, in a list, among a template's resources or within a job.
 fn find_pools(field: &Field, pools: &mut Vec<AzurePool>) -> Result<()> {
     let kind = field.peek("type").text().unwrap_or_default().to_lowercase();
-    let holds_no_pool = !kind.starts_with("microsoft.batch/") && kind != "microsoft.resources/deployments";
+    let holds_no_pool =
+        !kind.starts_with("microsoft.batch/") && kind != "microsoft.resources/deployments";
     if kind.starts_with("microsoft.") && holds_no_pool {
         return Ok(());
     }
     let is_template = field.peek("resources").exists() && !field.peek("type").exists();
     if is_template {
-        return field.as_template().peek("resources").children().iter().try_for_each(|it| find_pools(it, pools));
+        return field
+            .as_template()
+            .peek("resources")
+            .children()
+            .iter()
+            .try_for_each(|it| find_pools(it, pools));
     }
     let settings = field.peek("properties").or(field.clone());
     // A node has a size too.
@@ -101,9 +110,13 @@ fn read_pool(resource: &Field, pool: &Field) -> Result<AzurePool> {
     let target = |paths| pool.any(paths).size();
     let is_off = pool.get("enableAutoScale").flag()?.is_some_and(|enabled| !enabled.value);
     let formula = pool.any(&["autoScaleFormula", "scaleSettings.autoScale.formula"]);
-    let formula = formula.parse(|text| Ok(text.to_owned()))?.filter(|formula| !formula.value.trim().is_empty());
+    let formula = formula
+        .parse(|text| Ok(text.to_owned()))?
+        .filter(|formula| !formula.value.trim().is_empty());
     if is_off && formula.is_some() {
-        pool.warn(format!("the formula of pool {name} is left out, because enableAutoScale is false"));
+        pool.warn(format!(
+            "the formula of pool {name} is left out, because enableAutoScale is false"
+        ));
     }
     let slots = pool.any(&["taskSlotsPerNode", "maxTasksPerNode"]).size()?;
     if let Some(slots) = slots.as_ref().filter(|slots| slots.value == 0) {
@@ -111,10 +124,13 @@ fn read_pool(resource: &Field, pool: &Field) -> Result<AzurePool> {
     }
     pool.warn_of_unmodelled(&UNMODELLED);
     pool.peek("deploymentConfiguration").warn_of_unmodelled(&UNMODELLED);
-    resource
-        .warn_of_unmodelled(&[("copy", "the scenario has one such pool"), ("condition", "the pool is taken to exist")]);
+    resource.warn_of_unmodelled(&[
+        ("copy", "the scenario has one such pool"),
+        ("condition", "the pool is taken to exist"),
+    ]);
     let created = pool.get("creationTime");
-    let interval = pool.any(&["autoScaleEvaluationInterval", "scaleSettings.autoScale.evaluationInterval"]);
+    let interval =
+        pool.any(&["autoScaleEvaluationInterval", "scaleSettings.autoScale.evaluationInterval"]);
     let read = AzurePool {
         name: name.to_owned(),
         vm_size: pool.get("vmSize").parse(|size| Ok(size.to_owned()))?,
@@ -147,7 +163,8 @@ fn packs(fill_type: &str) -> Result<bool> {
     match fill_type.trim().to_lowercase().as_str() {
         "pack" => Ok(true),
         "spread" => Ok(false),
-        _ => Err(Error::new(format!("{} is not a fill type", quoted(fill_type))).help("write pack or spread")),
+        _ => Err(Error::new(format!("{} is not a fill type", quoted(fill_type)))
+            .help("write pack or spread")),
     }
 }
 

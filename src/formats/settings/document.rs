@@ -33,13 +33,19 @@ pub(super) enum Data {
 impl File {
     pub(super) fn parse(name: &str, text: &str) -> Result<Self> {
         if text.len() as u64 > limits::SETTINGS_BYTES {
-            let cause = format!("the file is larger than the limit of {} MiB", limits::SETTINGS_BYTES >> 20);
-            return Err(Error::new(cause).at(Place::whole(name)).help("export only the pool or the runners"));
+            let cause = format!(
+                "the file is larger than the limit of {} MiB",
+                limits::SETTINGS_BYTES >> 20
+            );
+            return Err(Error::new(cause)
+                .at(Place::whole(name))
+                .help("export only the pool or the runners"));
         }
         let text = blank_lines(text, |line| line.starts_with("```"));
         // ARM templates may have comments.
         let json = blank_lines(&text, |line| line.trim_start().starts_with("//"));
-        let is_json = json.trim_start().starts_with(['{', '[']) && !json.trim_start().starts_with("{{");
+        let is_json =
+            json.trim_start().starts_with(['{', '[']) && !json.trim_start().starts_with("{{");
         let documents = if is_json { from_json(name, &json)? } else { from_yaml(name, &text)? };
         Ok(Self { name: name.to_owned(), documents })
     }
@@ -53,16 +59,25 @@ fn blank_lines(text: &str, is_unwanted: fn(&str) -> bool) -> String {
 fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
     if text.matches(',').count() > SETTINGS_VALUES {
         let cause = format!("the file has more than the limit of {SETTINGS_VALUES} values");
-        return Err(Error::new(cause).at(Place::whole(name)).help("export only the pool or the runners"));
+        return Err(Error::new(cause)
+            .at(Place::whole(name))
+            .help("export only the pool or the runners"));
     }
     let values = serde_json::Deserializer::from_str(text).into_iter();
     let converted = values.map(|value| {
         let value = value.map_err(|error| {
-            let cause = if error.is_eof() { "the file is cut off".to_owned() } else { format!("bad JSON: {error}") };
-            Error::new(cause).at(Place::line(name, error.line())).help("mend it there, or export it again")
+            let cause = if error.is_eof() {
+                "the file is cut off".to_owned()
+            } else {
+                format!("bad JSON: {error}")
+            };
+            Error::new(cause)
+                .at(Place::line(name, error.line()))
+                .help("mend it there, or export it again")
         })?;
         Node::from_json(value, limits::NESTING).ok_or_else(|| {
-            let cause = format!("the file nests deeper than the limit of {} levels", limits::NESTING);
+            let cause =
+                format!("the file nests deeper than the limit of {} levels", limits::NESTING);
             Error::new(cause).at(Place::whole(name)).help("check that it is the right file")
         })
     });
@@ -122,9 +137,12 @@ impl Node {
             Value::String(text) => Data::Scalar(text),
             Value::Bool(_) | Value::Number(_) => Data::Scalar(value.to_string()),
             Value::Array(items) => Data::List(items.into_iter().map(child).collect::<Option<_>>()?),
-            Value::Object(entries) => {
-                Data::Map(entries.into_iter().map(|(key, value)| Some((key, child(value)?))).collect::<Option<_>>()?)
-            }
+            Value::Object(entries) => Data::Map(
+                entries
+                    .into_iter()
+                    .map(|(key, value)| Some((key, child(value)?)))
+                    .collect::<Option<_>>()?,
+            ),
         };
         Some(Self::new(data, None))
     }
@@ -156,7 +174,13 @@ macro_rules! visit_scalars {
 impl<'de> Visitor<'de> for AnyData {
     type Value = Data;
 
-    visit_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    visit_scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a value")
@@ -171,10 +195,14 @@ impl<'de> Visitor<'de> for AnyData {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Data, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Data::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Data::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Data, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Data::Map)
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Data::Map)
     }
 }

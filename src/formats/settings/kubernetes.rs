@@ -49,7 +49,10 @@ impl<'a> Container<'a> {
     /// ARC fills in each of the two from its shorthand only if the container has none of its own.
     fn or(self, shorthand: Self) -> Self {
         let either = |own: Field<'a>, other| if own.children().is_empty() { other } else { own };
-        Self { requests: either(self.requests, shorthand.requests), limits: either(self.limits, shorthand.limits) }
+        Self {
+            requests: either(self.requests, shorthand.requests),
+            limits: either(self.limits, shorthand.limits),
+        }
     }
 
     /// As in Kubernetes, a limit stands in for a missing request.
@@ -81,10 +84,13 @@ impl Pod {
         Self::new(template, Containers { lasting, init: init_containers(&spec), whole })
     }
 
-    /// Reads the template of a RunnerDeployment, where `resources` is shorthand for the runner's container.
+    /// Reads the template of a RunnerDeployment, where `resources` is shorthand for the runner's
+    /// container.
     pub(super) fn read_runner(template: &Field) -> Result<Self> {
         let spec = template.get("spec");
-        let is_set = |key, value| Ok::<_, Error>(spec.get(key).flag()?.is_some_and(|flag| flag.value == value));
+        let is_set = |key, value| {
+            Ok::<_, Error>(spec.get(key).flag()?.is_some_and(|flag| flag.value == value))
+        };
         let docker_is_off = is_set("dockerEnabled", false)?;
         let docker_is_within = is_set("dockerdWithinRunnerContainer", true)?;
         let runner = Container::of(&spec.get("resources"));
@@ -114,15 +120,24 @@ impl Pod {
         containers.warn_of_devices();
         let annotations = template.at("metadata.annotations");
         let protection = annotations.get("karpenter.sh/do-not-disrupt");
-        let is_timed = protection.text().is_some_and(|text| text.starts_with(|c: char| c.is_ascii_digit()));
+        let is_timed =
+            protection.text().is_some_and(|text| text.starts_with(|c: char| c.is_ascii_digit()));
         if is_timed {
-            protection.warn("do-not-disrupt gives a time, which is not modelled: the pod is never disrupted");
+            protection.warn(
+                "do-not-disrupt gives a time, which is not modelled: the pod is never disrupted",
+            );
         }
         Ok(Self {
             cpus: containers.request("cpu", parse_cpus)?.map(|cpus| cpus.map(Slots::from_f64)),
-            memory: containers.request("memory", parse_memory)?.map(|bytes| bytes.map(Bytes::from_f64)),
-            safe_to_evict: annotations.get("cluster-autoscaler.kubernetes.io/safe-to-evict").flag()?,
-            do_not_disrupt: protection.exists().then(|| protection.gives(is_timed || protection.is("true"))),
+            memory: containers
+                .request("memory", parse_memory)?
+                .map(|bytes| bytes.map(Bytes::from_f64)),
+            safe_to_evict: annotations
+                .get("cluster-autoscaler.kubernetes.io/safe-to-evict")
+                .flag()?,
+            do_not_disrupt: protection
+                .exists()
+                .then(|| protection.gives(is_timed || protection.is("true"))),
         })
     }
 }
@@ -133,21 +148,28 @@ fn own_resources<'a>(container: &Field<'a>) -> Container<'a> {
 }
 
 fn init_containers<'a>(spec: &Field<'a>) -> Vec<(Container<'a>, bool)> {
-    let read = |container: &Field<'a>| (own_resources(container), container.get("restartPolicy").is("Always"));
+    let read = |container: &Field<'a>| {
+        (own_resources(container), container.get("restartPolicy").is("Always"))
+    };
     spec.get("initContainers").items().iter().map(read).collect()
 }
 
 impl<'a> Containers<'a> {
-    /// The most that the pod needs at one time: an init container runs beside the sidecars ahead of it.
+    /// The most that the pod needs at one time:
+    /// an init container runs beside the sidecars ahead of it.
     fn request(&self, resource: &'a str, parse: Parse) -> Result<Option<Setting<f64>>> {
-        if let Some(request) = self.whole.as_ref().map(|whole| whole.requests.get(resource)).filter(Field::exists) {
+        if let Some(request) =
+            self.whole.as_ref().map(|whole| whole.requests.get(resource)).filter(Field::exists)
+        {
             return request.parse(parse);
         }
         let mut origin = None;
         let mut running = 0.0;
         let mut most: f64 = 0.0;
         let lasting = self.lasting.iter().map(|container| (container, true));
-        for (container, lasts) in self.init.iter().map(|(container, lasts)| (container, *lasts)).chain(lasting) {
+        for (container, lasts) in
+            self.init.iter().map(|(container, lasts)| (container, *lasts)).chain(lasting)
+        {
             let Some(amount) = container.amount(resource, parse)? else { continue };
             most = most.max(running + amount.value);
             if lasts {
@@ -162,10 +184,15 @@ impl<'a> Containers<'a> {
     }
 
     fn warn_of_devices(&self) {
-        let lists = self.lasting.iter().flat_map(|container| [&container.requests, &container.limits]);
-        for device in lists.flat_map(Field::children).filter(|resource| resource.key().contains('/')) {
-            device
-                .warn(format!("the request for {} is not modelled: only CPUs and memory count", quoted(device.key())));
+        let lists =
+            self.lasting.iter().flat_map(|container| [&container.requests, &container.limits]);
+        for device in
+            lists.flat_map(Field::children).filter(|resource| resource.key().contains('/'))
+        {
+            device.warn(format!(
+                "the request for {} is not modelled: only CPUs and memory count",
+                quoted(device.key())
+            ));
         }
     }
 }
@@ -174,7 +201,8 @@ impl<'a> Containers<'a> {
 pub(super) fn parse_quantity(text: &str) -> Result<f64> {
     match text.trim().strip_suffix('m') {
         Some(thousandths) => Ok(parse_number(thousandths)? / 1e3),
-        None => parse_number(text).or_else(|error| text.parse().map(|Bytes(count)| count as f64).map_err(|_| error)),
+        None => parse_number(text)
+            .or_else(|error| text.parse().map(|Bytes(count)| count as f64).map_err(|_| error)),
     }
 }
 

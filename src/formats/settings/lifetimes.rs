@@ -17,7 +17,8 @@ pub(crate) struct Life {
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<Vec<Life>> {
     let reader = Reader::from_text(name, text);
-    let columns = |header: &Header| Some((header.find_duration(&LIFETIME)?, header.find(&PREEMPTED)?));
+    let columns =
+        |header: &Header| Some((header.find_duration(&LIFETIME)?, header.find(&PREEMPTED)?));
     let table = Table::open(reader, |header| columns(header).is_some())?;
     let Some((((lifetime, unit), preempted), mut table)) =
         table.and_then(|table| Some((columns(table.header())?, table)))
@@ -29,9 +30,10 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<Vec<Life>> {
     };
     let mut lives = Vec::new();
     while table.advance()? {
-        let (Some(length), Some(was_preempted)) = (table.duration(lifetime, unit)?, table.flag(preempted)?) else {
-            let remedy =
-                "fill both in: for a VM that still runs, give its age and 0. If the file is cut off, export it again";
+        let (Some(length), Some(was_preempted)) =
+            (table.duration(lifetime, unit)?, table.flag(preempted)?)
+        else {
+            let remedy = "fill both in: for a VM that still runs, give its age and 0. If the file is cut off, export it again";
             return Err(Error::new("this VM lacks its lifetime, or whether it was preempted")
                 .at(table.place())
                 .help(remedy));
@@ -76,7 +78,8 @@ impl Survival {
         (self.longest, self.losses.last().map_or(1.0, |last| 1.0 - last.1))
     }
 
-    /// The age by which `share` of VMs are lost. Past the data, they are taken to go at its mean rate.
+    /// The age by which `share` of VMs are lost.
+    /// Past the data, they are taken to go at its mean rate.
     pub(crate) fn quantile(&self, share: f64) -> Span {
         match self.losses.get(self.losses.partition_point(|loss| loss.1 < share)) {
             Some(&(age, _)) => age,

@@ -13,16 +13,21 @@ pub(crate) struct Manifests {
     pub(crate) node_pools: Vec<NodePool>,
 }
 
-/// Reads names and texts together, since an autoscaler and its runners are often in different files.
+/// Reads names and texts together, since an autoscaler and its runners are often in different
+/// files.
 pub(crate) fn parse(texts: &[(String, String)], remarks: &Remarks) -> Result<Manifests> {
-    let files = texts.iter().map(|(name, text)| File::parse(name, text)).collect::<Result<Vec<_>>>()?;
+    let files =
+        texts.iter().map(|(name, text)| File::parse(name, text)).collect::<Result<Vec<_>>>()?;
     let documents = files.iter().flat_map(|file| Field::documents(file, remarks));
     let objects = documents.flat_map(|document| kubernetes::objects(&document));
     let (karpenters, others): (Vec<_>, Vec<_>) = objects.partition(node_pool::is_karpenters);
     let first_file = texts.first().map_or("", |(name, _)| name);
 
-    let node_pools =
-        karpenters.iter().map(node_pool::read).filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+    let node_pools = karpenters
+        .iter()
+        .map(node_pool::read)
+        .filter_map(Result::transpose)
+        .collect::<Result<Vec<_>>>()?;
     check_count(node_pools.len(), "NodePools", first_file)?;
     let arc = Some(arc::read(&others, first_file)?).filter(|arc| !arc.fleets.is_empty());
     if arc.is_none() && node_pools.is_empty() {

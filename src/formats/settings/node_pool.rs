@@ -59,8 +59,9 @@ impl Requirement {
     pub(crate) fn allows(&self, label: &str) -> bool {
         let is_listed = self.values.iter().any(|value| value.eq_ignore_ascii_case(label));
         let bound = self.values.first().and_then(|value| parse_number(value).ok());
-        let compares =
-            |holds: fn(&f64, &f64) -> bool| parse_number(label).ok().zip(bound).is_some_and(|(a, b)| holds(&a, &b));
+        let compares = |holds: fn(&f64, &f64) -> bool| {
+            parse_number(label).ok().zip(bound).is_some_and(|(a, b)| holds(&a, &b))
+        };
         match self.operator {
             Operator::In => is_listed,
             Operator::NotIn => !is_listed,
@@ -78,7 +79,10 @@ impl Requirement {
 const UNMODELLED: [(&str, &str); 5] = [
     ("replicas", "the pool grows and shrinks with its pods"),
     ("limits.nodes", "only the limit on CPUs holds"),
-    ("template.spec.terminationGracePeriod", "a node that expires waits for the pods that may not be disrupted"),
+    (
+        "template.spec.terminationGracePeriod",
+        "a node that expires waits for the pods that may not be disrupted",
+    ),
     ("template.spec.kubelet", "nodes reserve what EKS does by default"),
     ("template.spec.startupTaints", "add the time until they are lifted to `boot`"),
 ];
@@ -93,7 +97,9 @@ pub(super) fn read(object: &Field) -> Result<Option<NodePool>> {
     let name = name_of(object);
     let spec = object.get("spec");
     if kind.is("Provisioner") {
-        let error = Error::new("a Provisioner is Karpenter's form from before 0.32, which poolsim does not read");
+        let error = Error::new(
+            "a Provisioner is Karpenter's form from before 0.32, which poolsim does not read",
+        );
         return Err(kind.refuse(error.help("turn it into a NodePool with `karpenter-convert`")));
     }
     if !kind.is("NodePool") {
@@ -107,9 +113,16 @@ pub(super) fn read(object: &Field) -> Result<Option<NodePool>> {
         name: name.to_owned(),
         file: object.file().to_owned(),
         weight: spec.get("weight").count()?.map_or(0, |weight| weight.value),
-        requirements: requirements.iter().map(read_requirement).filter_map(Result::transpose).collect::<Result<_>>()?,
+        requirements: requirements
+            .iter()
+            .map(read_requirement)
+            .filter_map(Result::transpose)
+            .collect::<Result<_>>()?,
         cpu_limit: read_cpu_limit(&spec.at("limits.cpu"))?,
-        memory_limit: spec.at("limits.memory").parse(parse_quantity)?.map(|bytes| Bytes::from_f64(bytes.value)),
+        memory_limit: spec
+            .at("limits.memory")
+            .parse(parse_quantity)?
+            .map(|bytes| Bytes::from_f64(bytes.value)),
         has_taints: !spec.at("template.spec").peek("taints").items().is_empty(),
         disruption: read_disruption(&spec)?,
     };
@@ -129,13 +142,18 @@ fn read_cpu_limit(field: &Field) -> Result<Option<Setting<u32>>> {
 /// None if a placeholder stands for a part of it.
 fn read_requirement(field: &Field) -> Result<Option<Requirement>> {
     let as_text = |text: &str| Ok(text.trim().to_owned());
-    let (Some(key), Some(operator)) = (field.get("key").text(), field.get("operator").parse(parse_operator)?) else {
-        return Err(field.refuse(Error::new("a requirement needs a key and an operator").help("add the missing one")));
+    let (Some(key), Some(operator)) =
+        (field.get("key").text(), field.get("operator").parse(parse_operator)?)
+    else {
+        return Err(field.refuse(
+            Error::new("a requirement needs a key and an operator").help("add the missing one"),
+        ));
     };
     field.warn_of_unmodelled(&[("minValues", "a launch may choose among fewer types")]);
     let list = field.get("values");
     let items = if list.text().is_some() { vec![list] } else { list.items() };
-    let values = items.iter().map(|item| item.parse(as_text)).collect::<Result<Option<Vec<_>>>>()?;
+    let values =
+        items.iter().map(|item| item.parse(as_text)).collect::<Result<Option<Vec<_>>>>()?;
     let values = values.map(|values| values.into_iter().map(|value| value.value).collect());
     Ok(values.map(|values| Requirement { key: key.to_owned(), operator: operator.value, values }))
 }
@@ -143,17 +161,21 @@ fn read_requirement(field: &Field) -> Result<Option<Requirement>> {
 fn parse_operator(text: &str) -> Result<Operator> {
     use Operator::*;
     let all = [In, NotIn, Exists, DoesNotExist, Gt, Lt, Gte, Lte];
-    all.into_iter().find(|operator| format!("{operator:?}").eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
-        Error::new(format!("{} is not an operator", quoted(text)))
-            .help("write In, NotIn, Exists, DoesNotExist, Gt or Lt")
-    })
+    all.into_iter()
+        .find(|operator| format!("{operator:?}").eq_ignore_ascii_case(text.trim()))
+        .ok_or_else(|| {
+            Error::new(format!("{} is not an operator", quoted(text)))
+                .help("write In, NotIn, Exists, DoesNotExist, Gt or Lt")
+        })
 }
 
 fn read_disruption(spec: &Field) -> Result<Disruption> {
     let disruption = spec.get("disruption");
     let policy = disruption.get("consolidationPolicy");
     if policy.is("Balanced") {
-        policy.warn("the policy Balanced is modelled as WhenEmptyOrUnderutilized, which disrupts more");
+        policy.warn(
+            "the policy Balanced is modelled as WhenEmptyOrUnderutilized, which disrupts more",
+        );
     }
     let mut consolidation = policy.parse(parse_policy)?;
     let after = disruption.get("consolidateAfter");
@@ -161,16 +183,22 @@ fn read_disruption(spec: &Field) -> Result<Disruption> {
     if after.is("Never") {
         consolidation = Some(after.gives("never"));
     }
-    if let Some(none) = budget.take_if(|budget| matches!(budget.value, Budget::Nodes(0) | Budget::Share(Share(0.0)))) {
+    if let Some(none) = budget
+        .take_if(|budget| matches!(budget.value, Budget::Nodes(0) | Budget::Share(Share(0.0))))
+    {
         consolidation = Some(none.map(|_| "never"));
     }
     let consolidates = consolidation.as_ref().is_none_or(|policy| policy.value != "never");
-    let expiry = |text: &str| if text.trim().eq_ignore_ascii_case("never") { Ok(None) } else { text.parse().map(Some) };
+    let expiry = |text: &str| {
+        if text.trim().eq_ignore_ascii_case("never") { Ok(None) } else { text.parse().map(Some) }
+    };
     Ok(Disruption {
         consolidation,
         consolidate_after: if consolidates { after.parse(str::parse)? } else { None },
         budget: budget.filter(|_| consolidates),
-        expire_after: spec.any(&["template.spec.expireAfter", "disruption.expireAfter"]).parse(expiry)?,
+        expire_after: spec
+            .any(&["template.spec.expireAfter", "disruption.expireAfter"])
+            .parse(expiry)?,
     })
 }
 
@@ -178,10 +206,8 @@ fn parse_policy(text: &str) -> Result<&'static str> {
     match text.trim().to_lowercase().as_str() {
         "whenempty" => Ok("when_empty"),
         "whenemptyorunderutilized" | "whenunderutilized" | "balanced" => Ok("when_underutilized"),
-        _ => {
-            Err(Error::new(format!("{} is not a policy", quoted(text)))
-                .help("write WhenEmpty or WhenEmptyOrUnderutilized"))
-        }
+        _ => Err(Error::new(format!("{} is not a policy", quoted(text)))
+            .help("write WhenEmpty or WhenEmptyOrUnderutilized")),
     }
 }
 
@@ -193,7 +219,8 @@ fn read_budgets(budgets: &Field) -> Result<Option<Setting<Budget>>> {
         let budget = item.get("nodes").parse(parse_budget)?;
         let reasons = item.get("reasons").items();
         let covers = |reason| reasons.is_empty() || reasons.iter().any(|given| given.is(reason));
-        let left_out = |why| item.warn(format!("disruption budget {} is left out: {why}", index + 1));
+        let left_out =
+            |why| item.warn(format!("disruption budget {} is left out: {why}", index + 1));
         match (covers("Empty"), covers("Underutilized")) {
             // Nodes do not drift in a scenario.
             (false, false) => {}
@@ -204,11 +231,15 @@ fn read_budgets(budgets: &Field) -> Result<Option<Setting<Budget>>> {
     }
     let is_none = |budget: &&Budget| **budget == Budget::Share(Share(0.0));
     let is_count = |budget: &&Budget| matches!(budget, Budget::Nodes(_));
-    let least = holding.iter().find(is_none).or(holding.iter().reduce(|a, b| if b < a { b } else { a }));
+    let least =
+        holding.iter().find(is_none).or(holding.iter().reduce(|a, b| if b < a { b } else { a }));
     if (1..holding.len()).contains(&holding.iter().filter(is_count).count()) {
-        budgets.warn("of disruption budgets in nodes and in percent, the scenario has only the one in nodes");
+        budgets.warn(
+            "of disruption budgets in nodes and in percent, the scenario has only the one in nodes",
+        );
     }
-    Ok((!items.is_empty()).then(|| budgets.gives(least.copied().unwrap_or(Budget::Share(Share(1.0))))))
+    Ok((!items.is_empty())
+        .then(|| budgets.gives(least.copied().unwrap_or(Budget::Share(Share(1.0))))))
 }
 
 /// It has no schedule, or starts every day and lasts a day.

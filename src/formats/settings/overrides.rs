@@ -8,7 +8,8 @@ use crate::units::{Span, into_week};
 
 const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
-/// Windows in UTC, such as `sat 09:00-17:00`, each with its least count of runners; the first that holds wins.
+/// Windows in UTC, such as `sat 09:00-17:00`, each with its least count of runners;
+/// the first that holds wins.
 pub(super) type Windows = Vec<(String, u32)>;
 
 pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Windows>>> {
@@ -18,12 +19,16 @@ pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Windows>>> {
         let end = entry.get("endTime").parse(parse_time)?;
         entry.warn_of_unmodelled(&[("recurrenceRule.untilTime", "the override goes on for ever")]);
         let frequency = entry.at("recurrenceRule.frequency");
-        let period = [("Daily", Span::DAY), ("Weekly", Span::WEEK)].into_iter().find(|(name, _)| frequency.is(name));
+        let period = [("Daily", Span::DAY), ("Weekly", Span::WEEK)]
+            .into_iter()
+            .find(|(name, _)| frequency.is(name));
         let (Some(start), Some(end), Some(min), Some((_, period))) =
             (start, end, entry.get("minReplicas").size()?, period)
         else {
-            entry
-                .warn(format!("scheduled override {} is left out: only daily and weekly ones are modelled", index + 1));
+            entry.warn(format!(
+                "scheduled override {} is left out: only daily and weekly ones are modelled",
+                index + 1
+            ));
             continue;
         };
         let minutes = end.value.duration_since(start.value).as_mins();
@@ -42,8 +47,10 @@ pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Windows>>> {
 }
 
 fn parse_time(text: &str) -> Result<Timestamp> {
-    let refuse =
-        |_| Error::new(format!("{} is not a time", quoted(text))).help("write it like 2025-01-06T09:00:00+01:00");
+    let refuse = |_| {
+        Error::new(format!("{} is not a time", quoted(text)))
+            .help("write it like 2025-01-06T09:00:00+01:00")
+    };
     text.trim().parse().map_err(refuse)
 }
 
@@ -53,7 +60,11 @@ fn windows(first: u64, minutes: u64, is_daily: bool) -> Vec<String> {
     let clock = |minute: u64| format!("{:02}:{:02}", minute / 60, minute % 60);
     let last = first + minutes;
     let pieces = (first / DAY..last.div_ceil(DAY)).map(|day| {
-        let hours = format!("{}-{}", clock(first.saturating_sub(day * DAY)), clock((last - day * DAY).min(DAY)));
+        let hours = format!(
+            "{}-{}",
+            clock(first.saturating_sub(day * DAY)),
+            clock((last - day * DAY).min(DAY))
+        );
         if is_daily { hours } else { format!("{} {hours}", DAYS[day as usize % 7]) }
     });
     pieces.collect()

@@ -28,7 +28,8 @@ impl Scaling {
     pub(super) fn read(spec: &Field, is_shared: bool) -> Result<Self> {
         let delay = spec.get("scaleDownDelaySecondsAfterScaleOut").count()?;
         let mut scaling = Self {
-            scale_down_delay: delay.map(|delay| delay.map(|seconds| Span::from_secs(seconds.into()))),
+            scale_down_delay: delay
+                .map(|delay| delay.map(|seconds| Span::from_secs(seconds.into()))),
             schedule: overrides::read(&spec.get("scheduledOverrides"))?,
             ..Self::default()
         };
@@ -40,12 +41,20 @@ impl Scaling {
     fn read_triggers(&mut self, triggers: &Field) -> Result<()> {
         for (index, trigger) in triggers.items().iter().enumerate() {
             if index > 0 {
-                trigger.warn(format!("scale-up trigger {} is left out: only the first is modelled", index + 1));
+                trigger.warn(format!(
+                    "scale-up trigger {} is left out: only the first is modelled",
+                    index + 1
+                ));
                 continue;
             }
             let event = trigger.get("githubEvent");
-            if let Some(kind) = ["checkRun", "pullRequest", "push"].into_iter().find(|kind| event.peek(kind).exists()) {
-                trigger.warn(format!("the {kind} trigger is modelled as workflowJob: one runner for each queued job"));
+            if let Some(kind) = ["checkRun", "pullRequest", "push"]
+                .into_iter()
+                .find(|kind| event.peek(kind).exists())
+            {
+                trigger.warn(format!(
+                    "the {kind} trigger is modelled as workflowJob: one runner for each queued job"
+                ));
             }
             trigger.skip(&["githubEvent"]);
             // ARC ignores the amount of a workflowJob trigger.
@@ -67,20 +76,29 @@ impl Scaling {
     fn read_busy_metric(&mut self, metric: &Field) -> Result<()> {
         const NEVER_UP: &str = "so the runners can never scale up";
         let threshold = metric.get("scaleUpThreshold");
-        self.up_threshold = threshold.number(0.0, 1.0, &format!("above all the runners, {NEVER_UP}"))?;
+        self.up_threshold =
+            threshold.number(0.0, 1.0, &format!("above all the runners, {NEVER_UP}"))?;
         let factor = metric.get("scaleUpFactor");
-        let is_above_one =
-            |field: &Field| field.text().and_then(|text| parse_number(text).ok()).is_some_and(|it| it > 1.0);
+        let is_above_one = |field: &Field| {
+            field.text().and_then(|text| parse_number(text).ok()).is_some_and(|it| it > 1.0)
+        };
         let effect = if is_above_one(&factor) { "above poolsim's limit" } else { NEVER_UP };
         self.up_factor = factor.number(1.0, limits::SCALE_UP_FACTOR, effect)?;
-        if self.up_factor.is_some() && factor.text().and_then(|text| parse_number(text).ok()) == Some(1.0) {
+        if self.up_factor.is_some()
+            && factor.text().and_then(|text| parse_number(text).ok()) == Some(1.0)
+        {
             factor.warn(format!("scaleUpFactor is 1, {NEVER_UP}"));
         }
         if is_above_one(&threshold) {
             self.up_factor = Some(threshold.gives(1.0));
         }
-        self.down_threshold = metric.get("scaleDownThreshold").number(0.0, 1.0, "above all the runners")?;
-        self.down_factor = metric.get("scaleDownFactor").number(0.0, 1.0, "so ARC adds runners when they are idle")?;
+        self.down_threshold =
+            metric.get("scaleDownThreshold").number(0.0, 1.0, "above all the runners")?;
+        self.down_factor = metric.get("scaleDownFactor").number(
+            0.0,
+            1.0,
+            "so ARC adds runners when they are idle",
+        )?;
         self.up_adjustment = adjustment(metric, "scaleUpAdjustment", "scaleUpFactor")?;
         self.down_adjustment = adjustment(metric, "scaleDownAdjustment", "scaleDownFactor")?;
         self.up_adjustment.take_if(|_| is_above_one(&threshold));
@@ -103,8 +121,12 @@ impl Scaling {
                 }
                 kinds.push("queue");
             } else {
-                let remedy = "write PercentageRunnersBusy or TotalNumberOfQueuedAndInProgressWorkflowRuns";
-                let cause = format!("{} is not one of ARC's metrics", quoted(kind.text().unwrap_or_default()));
+                let remedy =
+                    "write PercentageRunnersBusy or TotalNumberOfQueuedAndInProgressWorkflowRuns";
+                let cause = format!(
+                    "{} is not one of ARC's metrics",
+                    quoted(kind.text().unwrap_or_default())
+                );
                 return Err(metric.refuse(Error::new(cause).help(remedy)));
             }
         }
@@ -114,7 +136,8 @@ impl Scaling {
             ["busy", "queue"] => "busy_then_queue",
             _ => {
                 let remedy = "keep one, or PercentageRunnersBusy and then TotalNumberOfQueuedAndInProgressWorkflowRuns";
-                return Err(metrics.refuse(Error::new("ARC does not allow these metrics together").help(remedy)));
+                return Err(metrics
+                    .refuse(Error::new("ARC does not allow these metrics together").help(remedy)));
             }
         };
         self.metric = Some(metrics.gives(name));
@@ -123,13 +146,17 @@ impl Scaling {
 }
 
 /// ARC takes zero as unset.
-fn adjustment<'a>(metric: &Field<'a>, key: &'a str, factor: &'a str) -> Result<Option<Setting<u32>>> {
+fn adjustment<'a>(
+    metric: &Field<'a>,
+    key: &'a str,
+    factor: &'a str,
+) -> Result<Option<Setting<u32>>> {
     let field = metric.get(key);
     let adjustment = field.size()?.filter(|runners| runners.value > 0);
     if adjustment.is_some() && metric.peek(factor).exists() {
-        return Err(
-            field.refuse(Error::new(format!("ARC does not allow this beside {factor}")).help("keep one of them"))
-        );
+        return Err(field.refuse(
+            Error::new(format!("ARC does not allow this beside {factor}")).help("keep one of them"),
+        ));
     }
     Ok(adjustment)
 }

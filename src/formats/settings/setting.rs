@@ -29,11 +29,13 @@ impl<T> Setting<T> {
 pub(crate) struct Remarks {
     /// Faults in the settings themselves, and where the scenario departs from them.
     pub(crate) warnings: RefCell<Vec<String>>,
-    /// By file or object, the keys that poolsim does not model. Never their values, which may be secrets.
+    /// By file or object, the keys that poolsim does not model.
+    /// Never their values, which may be secrets.
     pub(crate) unmodelled: RefCell<Vec<(String, Vec<String>)>>,
 }
 
-/// A place in a document, where there may be nothing. Keys match in any case, with or without underscores.
+/// A place in a document, where there may be nothing.
+/// Keys match in any case, with or without underscores.
 #[derive(Clone)]
 pub(super) struct Field<'a> {
     node: Option<&'a Node>,
@@ -47,11 +49,19 @@ pub(super) struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub(super) fn documents(file: &'a File, remarks: &'a Remarks) -> impl Iterator<Item = Self> {
-        let root = Self { node: None, key: "", file: &file.name, remarks, template: None, parameter: None };
+        let root = Self {
+            node: None,
+            key: "",
+            file: &file.name,
+            remarks,
+            template: None,
+            parameter: None,
+        };
         file.documents.iter().map(move |node| Self { node: Some(node), ..root })
     }
 
-    /// The same place, as an ARM template whose parameters and variables the fields below it may name.
+    /// The same place, as an ARM template whose parameters and variables the fields below it may
+    /// name.
     pub(super) fn as_template(&self) -> Self {
         Self { template: self.node, ..*self }
     }
@@ -68,7 +78,10 @@ impl<'a> Field<'a> {
     pub(super) fn peek(&self, key: &'a str) -> Self {
         let node = self.node.and_then(|node| node.get(key));
         match self.template.zip(node).map(|(template, node)| template::resolve(template, node)) {
-            Some(found) => Self { parameter: found.parameter.or(self.parameter), ..self.child(key, Some(found.node)) },
+            Some(found) => Self {
+                parameter: found.parameter.or(self.parameter),
+                ..self.child(key, Some(found.node))
+            },
             None => self.child(key, node),
         }
     }
@@ -99,7 +112,11 @@ impl<'a> Field<'a> {
 
     /// The items of a list, or the values of a map.
     pub(super) fn children(&self) -> Vec<Self> {
-        self.entries().iter().map(|(key, node)| self.child(key, Some(node))).chain(self.items()).collect()
+        self.entries()
+            .iter()
+            .map(|(key, node)| self.child(key, Some(node)))
+            .chain(self.items())
+            .collect()
     }
 
     pub(super) fn exists(&self) -> bool {
@@ -128,12 +145,21 @@ impl<'a> Field<'a> {
     }
 
     /// None if there is no value, or only a placeholder for one.
-    pub(super) fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<Setting<T>>> {
+    pub(super) fn parse<T>(
+        &self,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<Option<Setting<T>>> {
         match self.text() {
-            None if self.exists() => Err(self.refuse(Error::new("expected one value").help("remove the list or map"))),
+            None if self.exists() => {
+                Err(self.refuse(Error::new("expected one value").help("remove the list or map")))
+            }
             None => Ok(None),
             Some(text) if is_placeholder(text) => {
-                self.warn(format!("{} is the unfilled placeholder {}, and is taken as unset", self.key, quoted(text)));
+                self.warn(format!(
+                    "{} is the unfilled placeholder {}, and is taken as unset",
+                    self.key,
+                    quoted(text)
+                ));
                 Ok(None)
             }
             Some(text) => {
@@ -150,7 +176,12 @@ impl<'a> Field<'a> {
     }
 
     /// A number that the real system takes as it is, and a scenario only from `least` to `most`.
-    pub(super) fn number(&self, least: f64, most: f64, effect: &str) -> Result<Option<Setting<f64>>> {
+    pub(super) fn number(
+        &self,
+        least: f64,
+        most: f64,
+        effect: &str,
+    ) -> Result<Option<Setting<f64>>> {
         self.parse(|text| {
             let number = parse_number(text)?;
             let taken = number.clamp(least, most);
@@ -164,7 +195,10 @@ impl<'a> Field<'a> {
     pub(super) fn count(&self) -> Result<Option<Setting<u32>>> {
         self.parse(|text| match parse_number(text)? {
             count if count.fract() == 0.0 && count <= f64::from(u32::MAX) => Ok(count as u32),
-            _ => Err(Error::new(format!("{} is not a count", quoted(text))).help("write a whole number")),
+            _ => {
+                Err(Error::new(format!("{} is not a count", quoted(text)))
+                    .help("write a whole number"))
+            }
         })
     }
 
@@ -181,13 +215,16 @@ impl<'a> Field<'a> {
         self.parse(|text| match text.trim().to_lowercase().as_str() {
             "true" | "yes" | "on" => Ok(true),
             "false" | "no" | "off" => Ok(false),
-            _ => Err(Error::new(format!("{} is neither true nor false", quoted(text))).help("write true or false")),
+            _ => Err(Error::new(format!("{} is neither true nor false", quoted(text)))
+                .help("write true or false")),
         })
     }
 
     pub(super) fn refuse(&self, error: Error) -> Error {
-        let place =
-            self.node.and_then(|node| node.line).map_or(Place::whole(self.file), |line| Place::line(self.file, line));
+        let place = self
+            .node
+            .and_then(|node| node.line)
+            .map_or(Place::whole(self.file), |line| Place::line(self.file, line));
         if self.key.is_empty() { error.at(place) } else { error.about(self.key).at(place) }
     }
 
@@ -205,7 +242,8 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Counts all that is under these keys as read: they name or describe the object, and set nothing.
+    /// Counts all that is under these keys as read:
+    /// they name or describe the object, and set nothing.
     pub(super) fn skip(&self, paths: &[&'a str]) {
         paths.iter().for_each(|path| self.at(path).skip_all());
     }
@@ -226,7 +264,10 @@ impl<'a> Field<'a> {
 
     pub(super) fn list(&self, subject: &str, keys: Vec<String>) {
         if !keys.is_empty() {
-            self.remarks.unmodelled.borrow_mut().push((format!("{}, {subject}", short_name(self.file)), keys));
+            self.remarks
+                .unmodelled
+                .borrow_mut()
+                .push((format!("{}, {subject}", short_name(self.file)), keys));
         }
     }
 
@@ -247,8 +288,11 @@ impl<'a> Field<'a> {
 /// Refuses more pools or sets of runners than a short scenario has room for.
 pub(super) fn check_count(count: usize, what: &str, file: &str) -> Result<()> {
     if count > limits::DRAFTED_TABLES {
-        let cause = format!("there are {count} {what}, above the limit of {}", limits::DRAFTED_TABLES);
-        return Err(Error::new(cause).at(Place::whole(file)).help("export only those that you want to simulate"));
+        let cause =
+            format!("there are {count} {what}, above the limit of {}", limits::DRAFTED_TABLES);
+        return Err(Error::new(cause)
+            .at(Place::whole(file))
+            .help("export only those that you want to simulate"));
     }
     Ok(())
 }

@@ -9,13 +9,16 @@ pub(super) struct Resolved<'a> {
     pub(super) parameter: Option<&'a str>,
 }
 
-/// Follows `[parameters('a')]`, `[variables('a').b]` and the like. Any other node stands for itself.
+/// Follows `[parameters('a')]`, `[variables('a').b]` and the like.
+/// Any other node stands for itself.
 pub(super) fn resolve<'a>(template: &'a Node, node: &'a Node) -> Resolved<'a> {
     // A variable may name another, or even itself.
     const MOST_STEPS: usize = 8;
     let mut resolved = Resolved { node, parameter: None };
     for _ in 0..MOST_STEPS {
-        let Some(next) = resolved.node.text().and_then(|text| look_up(template, text)) else { break };
+        let Some(next) = resolved.node.text().and_then(|text| look_up(template, text)) else {
+            break;
+        };
         resolved = Resolved { node: next.node, parameter: next.parameter.or(resolved.parameter) };
     }
     resolved
@@ -23,8 +26,9 @@ pub(super) fn resolve<'a>(template: &'a Node, node: &'a Node) -> Resolved<'a> {
 
 fn look_up<'a>(template: &'a Node, expression: &'a str) -> Option<Resolved<'a>> {
     let expression = expression.trim().strip_prefix('[')?.strip_suffix(']')?.trim();
-    let unconverted =
-        ["int(", "string(", "bool("].iter().find_map(|call| expression.strip_prefix(call)?.strip_suffix(')'));
+    let unconverted = ["int(", "string(", "bool("]
+        .iter()
+        .find_map(|call| expression.strip_prefix(call)?.strip_suffix(')'));
     let (section, rest) = unconverted.unwrap_or(expression).split_once("('")?;
     let (name, properties) = rest.split_once("')")?;
     let declared = template.get(section)?.get(name)?;

@@ -20,7 +20,8 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// Abbreviations that mean one offset only, in hours.
 const ZONES: [(&str, i64); 13] = [
     ("Z", 0),
@@ -52,7 +53,9 @@ impl Order {
 
     /// Learns from `cell`. Returns whether it could be read two ways.
     pub(super) fn learn(&mut self, cell: &str) -> bool {
-        let Some(Day::YearLast { first, second, .. }) = split_day(cell).map(|(day, _)| day) else { return false };
+        let Some(Day::YearLast { first, second, .. }) = split_day(cell).map(|(day, _)| day) else {
+            return false;
+        };
         self.day_first |= first > 12 && second <= 12;
         self.month_first |= second > 12 && first <= 12;
         first != second && first.max(second) <= 12
@@ -64,10 +67,12 @@ enum Day {
     YearLast { first: i16, second: i16, year: i16 },
 }
 
-/// The span since 1970, taking a time with no zone as UTC. None for the year 1, which means "never".
+/// The span since 1970, taking a time with no zone as UTC.
+/// None for the year 1, which means "never".
 pub(crate) fn parse(text: &str, order: Order) -> Result<Option<Span>> {
     let refuse = |why: &str| {
-        Error::new(format!("{} {why}", quoted(text))).help("write dates with the year first, like 2025-01-31 14:05:00")
+        Error::new(format!("{} {why}", quoted(text)))
+            .help("write dates with the year first, like 2025-01-31 14:05:00")
     };
     let unreadable = || refuse("is not a date and time");
     let split = split_day(text);
@@ -76,38 +81,56 @@ pub(crate) fn parse(text: &str, order: Order) -> Result<Option<Span>> {
     let (year, month, day) = match day {
         Day::Sure { year, month, day } => (year, month, day),
         Day::YearLast { first, second, year } => match (order.day_first, order.month_first) {
-            (true, true) => return Err(refuse("is among dates of which some have the day first, and some the month")),
+            (true, true) => {
+                return Err(refuse(
+                    "is among dates of which some have the day first, and some the month",
+                ));
+            }
             _ if first > 12 || first == second => (year, second, first),
             _ if second > 12 => (year, first, second),
             (true, false) => (year, second, first),
             (false, true) => (year, first, second),
             (false, false) => {
-                return Err(refuse("is ambiguous: no date shows whether the day or the month comes first"));
+                return Err(refuse(
+                    "is ambiguous: no date shows whether the day or the month comes first",
+                ));
             }
         },
     };
     if year <= 1 {
         return Ok(None);
     }
-    let date = i8::try_from(month).ok().zip(i8::try_from(day).ok()).and_then(|(m, d)| Date::new(year, m, d).ok());
-    let midnight = date.ok_or_else(unreadable)?.duration_since(Date::constant(1970, 1, 1)).as_secs();
+    let date = i8::try_from(month)
+        .ok()
+        .zip(i8::try_from(day).ok())
+        .and_then(|(m, d)| Date::new(year, m, d).ok());
+    let midnight =
+        date.ok_or_else(unreadable)?.duration_since(Date::constant(1970, 1, 1)).as_secs();
     let micros = midnight * 1_000_000 + time_of_day(time).ok_or_else(unreadable)?;
-    let span = u64::try_from(micros).ok().map(Span::from_micros).filter(|span| *span < Span::FOREVER);
+    let span =
+        u64::try_from(micros).ok().map(Span::from_micros).filter(|span| *span < Span::FOREVER);
     span.map(Some).ok_or_else(|| refuse("is not between the years 1970 and 2255"))
 }
 
 /// A time of day, as the span since midnight.
 pub(crate) fn parse_time(text: &str) -> Result<Span> {
     let micros = time_of_day(text).and_then(|micros| u64::try_from(micros).ok());
-    let unreadable = || Error::new(format!("{} is not a time of day", quoted(text))).help("write it like 14:05:00");
+    let unreadable = || {
+        Error::new(format!("{} is not a time of day", quoted(text))).help("write it like 14:05:00")
+    };
     micros.map(Span::from_micros).ok_or_else(unreadable)
 }
 
-/// The number that `text` starts with, if it has at most `most` digits; how many it has; and the rest.
+/// The number that `text` starts with, if it has at most `most` digits; how many it has;
+/// and the rest.
 #[inline(always)]
 fn digits(text: &str, most: usize) -> Option<(i16, usize, &str)> {
     let length = text.bytes().take_while(u8::is_ascii_digit).count();
-    let number = || text.as_bytes()[..length].iter().fold(0, |number, digit| number * 10 + i16::from(digit - b'0'));
+    let number = || {
+        text.as_bytes()[..length]
+            .iter()
+            .fold(0, |number, digit| number * 10 + i16::from(digit - b'0'))
+    };
     (1..=most).contains(&length).then(|| (number(), length, &text[length..]))
 }
 
@@ -135,7 +158,8 @@ fn rewrite(text: &str) -> Option<String> {
     match text.bytes().take_while(u8::is_ascii_digit).count() {
         8 | 14 if text.is_ascii() => {
             let time = text[8..].trim_start_matches(['T', ' ', '_', '-']);
-            let (date, rest) = (format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..8]), time.get(4..)?);
+            let date = format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..8]);
+            let rest = time.get(4..)?;
             Some(format!("{date} {}:{}:{rest}", &time[..2], &time[2..4]))
         }
         _ => with_month_name(text),
@@ -144,8 +168,12 @@ fn rewrite(text: &str) -> Option<String> {
 
 fn with_month_name(text: &str) -> Option<String> {
     let text = text.to_lowercase();
-    let place = |names: &[&str], word: &str| names.iter().position(|name| word.len() >= 3 && name.starts_with(word));
-    let (mut month, mut numbers, mut time) = (None, Vec::new(), String::new());
+    let place = |names: &[&str], word: &str| {
+        names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
+    };
+    let mut month = None;
+    let mut numbers = Vec::new();
+    let mut time = String::new();
     for word in text.split(' ').map(|word| word.trim_end_matches(',')) {
         if word.contains(':') || word.starts_with(['+', '-']) {
             time += word;
@@ -175,7 +203,8 @@ fn time_of_day(text: &str) -> Option<i64> {
         return Some(0);
     }
     let (hour, _, rest) = digits(text, 2)?;
-    let (minute, _, rest) = digits(rest.strip_prefix(':')?, 2).filter(|(_, length, _)| *length == 2)?;
+    let (minute, _, rest) =
+        digits(rest.strip_prefix(':')?, 2).filter(|(_, length, _)| *length == 2)?;
     let (second, _, rest) = match rest.strip_prefix(':') {
         Some(rest) => digits(rest, 2).filter(|(_, length, _)| *length == 2)?,
         None => (0, 0, rest),
@@ -187,16 +216,25 @@ fn time_of_day(text: &str) -> Option<i64> {
     let rest = rest.trim_start();
     let (hour, zone) = match rest.split_at_checked(2) {
         Some((half, zone)) if half.eq_ignore_ascii_case("am") && hour <= 12 => (hour % 12, zone),
-        Some((half, zone)) if half.eq_ignore_ascii_case("pm") && hour <= 12 => (hour % 12 + 12, zone),
+        Some((half, zone)) if half.eq_ignore_ascii_case("pm") && hour <= 12 => {
+            (hour % 12 + 12, zone)
+        }
         _ => (hour, rest),
     };
-    let seconds = i64::from(hour) * 3_600 + i64::from(minute) * 60 + i64::from(second) - offset_s(zone.trim_start())?;
-    (hour <= 24 && minute < 60 && second <= 60).then_some(seconds * 1_000_000 + fraction_micros(fraction)? as i64)
+    let seconds = i64::from(hour) * 3_600 + i64::from(minute) * 60 + i64::from(second)
+        - offset_s(zone.trim_start())?;
+    (hour <= 24 && minute < 60 && second <= 60)
+        .then_some(seconds * 1_000_000 + fraction_micros(fraction)? as i64)
 }
 
 fn offset_s(zone: &str) -> Option<i64> {
     let Some(sign_at) = zone.find(['+', '-']) else {
-        let named = || ZONES.iter().find(|(name, _)| name.eq_ignore_ascii_case(zone)).map(|(_, hours)| hours * 3_600);
+        let named = || {
+            ZONES
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(zone))
+                .map(|(_, hours)| hours * 3_600)
+        };
         return if zone.is_empty() { Some(0) } else { named() };
     };
     let (number, length, rest) = digits(&zone[sign_at + 1..], 4)?;
@@ -206,7 +244,8 @@ fn offset_s(zone: &str) -> Option<i64> {
         None => (number, 0),
     };
     let sign = if zone[sign_at..].starts_with('-') { -1 } else { 1 };
-    (hours <= 14 && minutes < 60).then(|| sign * (i64::from(hours) * 3_600 + i64::from(minutes) * 60))
+    (hours <= 14 && minutes < 60)
+        .then(|| sign * (i64::from(hours) * 3_600 + i64::from(minutes) * 60))
 }
 
 #[cfg(test)]
@@ -231,7 +270,11 @@ mod tests {
             "Wed, 31 Jan 2024 13:05:00 -0100",
             "20240131T140500Z",
         ] {
-            assert_eq!(parse(text, Order::default()), Ok(Some(Span::from_secs(1_706_709_900))), "{text}");
+            assert_eq!(
+                parse(text, Order::default()),
+                Ok(Some(Span::from_secs(1_706_709_900))),
+                "{text}"
+            );
         }
     }
 
@@ -249,7 +292,14 @@ mod tests {
 
     #[test]
     fn impossible_dates_are_refused() {
-        for text in ["2023-02-29 10:00", "2024-01-31 25:00", "2024-01-31 10:0", "2024-01", "10:00:00", "soon"] {
+        for text in [
+            "2023-02-29 10:00",
+            "2024-01-31 25:00",
+            "2024-01-31 10:0",
+            "2024-01",
+            "10:00:00",
+            "soon",
+        ] {
             assert!(parse(text, Order::default()).is_err(), "{text}");
         }
     }

@@ -36,10 +36,17 @@ impl FreeText {
         let find = |name: &&str| header.find(&[name]).map(|column| column.0);
         let mut columns: Vec<usize> = free.iter().filter_map(find).collect();
         columns.sort_unstable();
-        let checks: Vec<(usize, Check)> =
-            checks.iter().flat_map(|(names, check)| names.iter().filter_map(find).map(|at| (at, *check))).collect();
+        let checks: Vec<(usize, Check)> = checks
+            .iter()
+            .flat_map(|(names, check)| names.iter().filter_map(find).map(|at| (at, *check)))
+            .collect();
         let is_needed = !columns.is_empty() && !checks.is_empty();
-        is_needed.then(|| Self { columns, checks, named: header.named(), width: header.names().len() })
+        is_needed.then(|| Self {
+            columns,
+            checks,
+            named: header.named(),
+            width: header.names().len(),
+        })
     }
 
     pub(super) fn first_column(&self) -> usize {
@@ -56,33 +63,54 @@ impl FreeText {
     }
 
     pub(super) fn fit(&self, cells: &Cells) -> Fit {
-        let Some(most) = cells.len().checked_sub(self.named).filter(|_| self.could_start_record(cells)) else {
+        let Some(most) =
+            cells.len().checked_sub(self.named).filter(|_| self.could_start_record(cells))
+        else {
             return Fit::None;
         };
-        // Empty cells at the end may be a closing separator, or the last columns. The header shows which is likelier.
+        // Empty cells at the end may be a closing separator, or the last columns.
+        // The header shows which is likelier.
         let padding = (cells.len() - cells.filled()).min(most);
-        let closings = [self.width - self.named, 1, 0, padding].into_iter().filter(|closing| *closing <= padding);
+        let closings = [self.width - self.named, 1, 0, padding]
+            .into_iter()
+            .filter(|closing| *closing <= padding);
         let mut fits = closings.map(|closing| self.fit_surplus(cells, most - closing));
         fits.find(|fit| *fit != Fit::None).unwrap_or(Fit::None)
     }
 
-    /// The columns after each free one are shifted by all the surplus up to there, so shifts only rise.
+    /// The columns after each free one are shifted by all the surplus up to there, so shifts only
+    /// rise.
     fn fit_surplus(&self, cells: &Cells, surplus: usize) -> Fit {
         let stretch_ends = self.columns[1..].iter().copied().chain([self.named]);
-        let stretches: Vec<Range<usize>> = self.columns.iter().zip(stretch_ends).map(|(at, end)| at + 1..end).collect();
+        let stretches: Vec<Range<usize>> =
+            self.columns.iter().zip(stretch_ends).map(|(at, end)| at + 1..end).collect();
         let mut least_shifts = Vec::new();
         for stretch in &stretches {
-            let from = if stretch.end == self.named { surplus } else { least_shifts.last().copied().unwrap_or(0) };
-            let Some(shift) = (from..=surplus).find(|shift| self.holds(cells, stretch.clone(), *shift)) else {
+            let from = if stretch.end == self.named {
+                surplus
+            } else {
+                least_shifts.last().copied().unwrap_or(0)
+            };
+            let Some(shift) =
+                (from..=surplus).find(|shift| self.holds(cells, stretch.clone(), *shift))
+            else {
                 return Fit::None;
             };
             least_shifts.push(shift);
         }
         let mut most = surplus;
         for (stretch, &least) in stretches.iter().zip(&least_shifts).rev() {
-            let others: Vec<usize> = (least + 1..=most).filter(|it| self.holds(cells, stretch.clone(), *it)).collect();
-            let differs = |column: &usize| others.iter().any(|it| cells.get(column + it) != cells.get(column + least));
-            if let Some(column) = self.checks.iter().map(|(at, _)| *at).filter(|at| stretch.contains(at)).find(differs)
+            let others: Vec<usize> =
+                (least + 1..=most).filter(|it| self.holds(cells, stretch.clone(), *it)).collect();
+            let differs = |column: &usize| {
+                others.iter().any(|it| cells.get(column + it) != cells.get(column + least))
+            };
+            if let Some(column) = self
+                .checks
+                .iter()
+                .map(|(at, _)| *at)
+                .filter(|at| stretch.contains(at))
+                .find(differs)
             {
                 return Fit::Ambiguous(column);
             }

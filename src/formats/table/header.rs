@@ -15,7 +15,8 @@ pub(crate) struct Column(pub(crate) usize);
 
 impl Header {
     pub(crate) fn new(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let names: Vec<String> = names.into_iter().map(|name| name.as_ref().trim().to_owned()).collect();
+        let names: Vec<String> =
+            names.into_iter().map(|name| name.as_ref().trim().to_owned()).collect();
         Self { words: names.iter().map(|name| words(name)).collect(), names }
     }
 
@@ -33,7 +34,8 @@ impl Header {
         self.find(names).is_some()
     }
 
-    /// As `find`, and a unit may follow the name: `lifetime` also finds `lifetime_s` and `Lifetime (hours)`.
+    /// As `find`, and a unit may follow the name:
+    /// `lifetime` also finds `lifetime_s` and `Lifetime (hours)`.
     pub(crate) fn find_duration(&self, names: &[&str]) -> Option<(Column, Option<Span>)> {
         self.find_with_unit(names, super::duration::unit)
     }
@@ -49,16 +51,22 @@ impl Header {
                 return Some(None);
             }
             // As in `MEMORYGIB`. One letter more is as likely to be a plural.
-            let joined_unit = words.concat().strip_prefix(name).filter(|rest| rest.len() > 1).and_then(&unit);
+            let joined_unit =
+                words.concat().strip_prefix(name).filter(|rest| rest.len() > 1).and_then(&unit);
             if joined_unit.is_some() {
                 return Some(joined_unit);
             }
             let (last, before) = words.split_last()?;
-            let before = before.split_last().filter(|(word, _)| *word == "in").map_or(before, |(_, rest)| rest);
+            let before = before
+                .split_last()
+                .filter(|(word, _)| *word == "in")
+                .map_or(before, |(_, rest)| rest);
             spell(before, name).then(|| unit(last))?.map(Some)
         };
         let columns = || self.words.iter().enumerate();
-        names.iter().find_map(|name| columns().find_map(|(at, words)| Some((Column(at), matches(name, words)?))))
+        names.iter().find_map(|name| {
+            columns().find_map(|(at, words)| Some((Column(at), matches(name, words)?)))
+        })
     }
 
     /// The last word of a column's name, where a unit would be.
@@ -94,7 +102,11 @@ fn words(name: &str) -> Vec<String> {
         }
         spaced.extend(letter.to_lowercase());
     }
-    spaced.split(|c: char| !c.is_alphanumeric() && c != '%').filter(|word| !word.is_empty()).map(Into::into).collect()
+    spaced
+        .split(|c: char| !c.is_alphanumeric() && c != '%')
+        .filter(|word| !word.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
 #[cfg(test)]
@@ -110,7 +122,11 @@ mod tests {
             ("RUNTIME_H", Some(Span::HOUR)),
             ("RUNTIMEMIN", Some(Span::MINUTE)),
         ] {
-            assert_eq!(Header::new(["id", name]).find_duration(&["runtime"]), Some((Column(1), unit)), "{name}");
+            assert_eq!(
+                Header::new(["id", name]).find_duration(&["runtime"]),
+                Some((Column(1), unit)),
+                "{name}"
+            );
         }
         assert_eq!(Header::new(["runs", "run_id"]).find_duration(&["run"]), None);
     }

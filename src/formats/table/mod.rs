@@ -1,4 +1,5 @@
-//! Tables as people save them: any separator, a title above the header, decimal commas, local dates.
+//! Tables as people save them:
+//! any separator, a title above the header, decimal commas, local dates.
 
 pub(crate) mod date;
 pub(crate) mod duration;
@@ -24,8 +25,8 @@ pub(crate) use self::values::{EARLIEST_DATE, could_be_day_number, is_missing, si
 use super::text::Reader;
 use crate::error::{Error, Place, Result, quoted};
 
-/// A cursor over the records of a table. Its getters give none for an empty cell, `-`, `NA` and the like,
-/// and their errors name the file, line and column.
+/// A cursor over the records of a table. Its getters give none for an empty cell, `-`, `NA` and the
+/// like, and their errors name the file, line and column.
 pub(crate) struct Table<'a> {
     reader: Reader<'a>,
     separator: Separator,
@@ -43,8 +44,13 @@ pub(crate) struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// Finds the line that `is_header` accepts, under any separator; none if there is no such line.
-    pub(crate) fn open(reader: Reader<'a>, is_header: impl Fn(&Header) -> bool) -> Result<Option<Self>> {
-        Layout::with_header(reader.pending(), is_header).map(|layout| Self::new(reader, layout)).transpose()
+    pub(crate) fn open(
+        reader: Reader<'a>,
+        is_header: impl Fn(&Header) -> bool,
+    ) -> Result<Option<Self>> {
+        Layout::with_header(reader.pending(), is_header)
+            .map(|layout| Self::new(reader, layout))
+            .transpose()
     }
 
     /// `layout` must have been found in the text that `reader` has pending.
@@ -84,7 +90,11 @@ impl<'a> Table<'a> {
     /// Names the current line and `column` in `error`.
     pub(crate) fn blame(&self, column: Column, error: Error) -> Error {
         let is_words = self.cells.len() > 1 && !self.cells.iter().any(is_value);
-        let error = if is_words { error.help("if this row holds units or a second heading, delete it") } else { error };
+        let error = if is_words {
+            error.help("if this row holds units or a second heading, delete it")
+        } else {
+            error
+        };
         error.about(format!("column {}", quoted(&self.header.names()[column.0]))).at(self.place())
     }
 

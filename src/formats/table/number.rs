@@ -54,7 +54,9 @@ enum Mark {
 
 fn mark_of(digits: &str) -> Mark {
     let Some(at) = digits.rfind(['.', ',']) else { return Mark::None };
-    let (whole, mark, fraction) = (&digits[..at], char::from(digits.as_bytes()[at]), &digits[at + 1..]);
+    let whole = &digits[..at];
+    let mark = char::from(digits.as_bytes()[at]);
+    let fraction = &digits[at + 1..];
     if whole.contains(mark) {
         Mark::Decimal(if mark == '.' { ',' } else { '.' })
     } else if fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0') {
@@ -73,7 +75,9 @@ pub(super) fn split(text: &str) -> (&str, &str) {
         }
         _ => false,
     };
-    text.split_at(text.char_indices().find(|&(at, c)| !is_part(at, c)).map_or(text.len(), |(at, _)| at))
+    text.split_at(
+        text.char_indices().find(|&(at, c)| !is_part(at, c)).map_or(text.len(), |(at, _)| at),
+    )
 }
 
 /// None unless the digits before `decimal` are ungrouped, or in threes.
@@ -83,8 +87,10 @@ fn value(digits: &str, decimal: char) -> Option<f64> {
     }
     let (whole, fraction) = digits.split_once(decimal).unwrap_or((digits, ""));
     let groups: Vec<&str> = whole.split(|c: char| !c.is_ascii_digit()).collect();
-    let in_threes = (1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3);
-    (groups.len() == 1 || in_threes).then(|| format!("{}.{fraction}", groups.concat()).parse().ok())?
+    let in_threes =
+        (1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3);
+    (groups.len() == 1 || in_threes)
+        .then(|| format!("{}.{fraction}", groups.concat()).parse().ok())?
 }
 
 /// The unsigned, finite number that `text` starts with, and what follows it.
@@ -109,7 +115,10 @@ pub(crate) fn leading(text: &str, marks: Marks) -> Result<Option<(f64, &str)>> {
 
 fn split_exponent(text: &str) -> (i32, &str) {
     let Some(signed) = text.strip_prefix(['e', 'E']) else { return (0, text) };
-    let rest = signed.strip_prefix(['+', '-']).unwrap_or(signed).trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = signed
+        .strip_prefix(['+', '-'])
+        .unwrap_or(signed)
+        .trim_start_matches(|c: char| c.is_ascii_digit());
     signed[..signed.len() - rest.len()].parse().map_or((0, text), |exponent| (exponent, rest))
 }
 
@@ -135,8 +144,9 @@ pub(super) fn bare(text: &str, marks: Marks) -> Result<Option<f64>> {
 }
 
 pub(crate) fn parse(text: &str, marks: Marks) -> Result<f64> {
-    bare(text, marks)?
-        .ok_or_else(|| Error::new(format!("{} is not a number", quoted(text))).help("write it like 3 or 0.25"))
+    bare(text, marks)?.ok_or_else(|| {
+        Error::new(format!("{} is not a number", quoted(text))).help("write it like 3 or 0.25")
+    })
 }
 
 #[cfg(test)]
@@ -145,7 +155,16 @@ mod tests {
 
     #[test]
     fn reads_numbers_that_leave_no_doubt() {
-        for text in ["1234.5", "1234,5", "1,234.5", "1.234,5", "1 234,5", "1'234.5", "1.2345E+03", "+1234.50"] {
+        for text in [
+            "1234.5",
+            "1234,5",
+            "1,234.5",
+            "1.234,5",
+            "1 234,5",
+            "1'234.5",
+            "1.2345E+03",
+            "+1234.50",
+        ] {
             assert_eq!(parse(text, Marks::default()), Ok(1234.5), "{text}");
         }
         for text in ["1,2,3", "12 34", "1.2.3", "inf", "1e999", ".", "5x"] {

@@ -17,7 +17,8 @@ struct Line {
 }
 
 impl Table<'_> {
-    /// Lets the columns named `free` hold separators and line breaks unquoted, and cuts their text at the first.
+    /// Lets the columns named `free` hold separators and line breaks unquoted, and cuts their text
+    /// at the first.
     /// Each of `anchors` must then hold a number, a date or nothing.
     pub(crate) fn allow_free_text(&mut self, free: &[&str], anchors: &[&str]) {
         self.allow_free_text_among(free, &[(anchors, is_value_or_missing)]);
@@ -37,8 +38,10 @@ impl Table<'_> {
         loop {
             let Some(first) = self.line_at(0)? else { return Ok(false) };
             self.line = self.lines_read + 1;
-            let (mut last, mut count) = if self.split_through(first) { self.close_quote(first)? } else { (first, 1) };
-            let is_record = !self.is_filler(first) && !self.is_spill(last) && !self.is_summary(last)?;
+            let (mut last, mut count) =
+                if self.split_through(first) { self.close_quote(first)? } else { (first, 1) };
+            let is_record =
+                !self.is_filler(first) && !self.is_spill(last) && !self.is_summary(last)?;
             if is_record {
                 count += self.fit_width(&mut last)?;
                 self.is_unended = last.end == last.next;
@@ -62,7 +65,11 @@ impl Table<'_> {
                 return Err(line_too_long().at(Place::line(self.name(), self.lines_read + 1)));
             }
             if found.is_some() || is_at_end {
-                return Ok((next > 0).then_some(Line { start, end: start + end, next: start + next }));
+                return Ok((next > 0).then_some(Line {
+                    start,
+                    end: start + end,
+                    next: start + next,
+                }));
             }
             self.reader.read_more()?;
         }
@@ -72,7 +79,8 @@ impl Table<'_> {
         &self.reader.pending()[line.start..line.end]
     }
 
-    /// Splits all from the start of the record to the end of `last`. Returns whether a quote is left open.
+    /// Splits all from the start of the record to the end of `last`.
+    /// Returns whether a quote is left open.
     fn split_through(&mut self, last: Line) -> bool {
         self.cells.split(&self.reader.pending()[..last.end], &self.separator)
     }
@@ -108,12 +116,19 @@ impl Table<'_> {
     fn is_filler(&self, line: Line) -> bool {
         let names = self.header.names();
         let is_ruler = |cell: &str| cell.bytes().all(|b| matches!(b, b'-' | b'=' | b':' | b'+'));
-        // A name may start with `#`, and a row with `;`, so a line that splits like a record is one.
-        let splits_like_record =
-            self.separator != Separator::Blank && names.len() > 1 && self.cells.len() >= self.header.named();
+        // A name may start with `#`, and a row with `;`, so a line that splits like a record is
+        // one.
+        let splits_like_record = self.separator != Separator::Blank
+            && names.len() > 1
+            && self.cells.len() >= self.header.named();
         self.cells.iter().all(is_ruler)
-            || (!splits_like_record && is_comment(self.text_of(line)) && !self.starts_with_separator(line))
-            || names.iter().enumerate().all(|(at, name)| self.cells.get(at).eq_ignore_ascii_case(name))
+            || (!splits_like_record
+                && is_comment(self.text_of(line))
+                && !self.starts_with_separator(line))
+            || names
+                .iter()
+                .enumerate()
+                .all(|(at, name)| self.cells.get(at).eq_ignore_ascii_case(name))
     }
 
     fn starts_with_separator(&self, line: Line) -> bool {
@@ -131,7 +146,8 @@ impl Table<'_> {
 
     /// Counts a subtotal, or one of the totals and averages after the last record.
     fn is_summary(&mut self, line: Line) -> Result<bool> {
-        let is_closing = summary::could_close(&self.cells, self.summary_rows > 0) && self.only_summary_follows(line)?;
+        let is_closing = summary::could_close(&self.cells, self.summary_rows > 0)
+            && self.only_summary_follows(line)?;
         let is_summary = is_closing || summary::is_subtotal(&self.cells, self.header.named());
         self.summary_rows += usize::from(is_summary);
         Ok(is_summary)
@@ -154,11 +170,15 @@ impl Table<'_> {
         Ok(true)
     }
 
-    /// Brings the record to the header's width, moving `last` if free text runs on. Returns the lines added.
+    /// Brings the record to the header's width, moving `last` if free text runs on.
+    /// Returns the lines added.
     fn fit_width(&mut self, last: &mut Line) -> Result<usize> {
         if self.cells.is_misaligned() {
-            let error = Error::new("this row does not line up with the table's columns").at(self.place());
-            return Err(error.help("export the table with a separator, as sacct does with --parsable2"));
+            let error =
+                Error::new("this row does not line up with the table's columns").at(self.place());
+            return Err(
+                error.help("export the table with a separator, as sacct does with --parsable2")
+            );
         }
         let named = self.header.named();
         let width = self.header.names().len();
@@ -171,7 +191,9 @@ impl Table<'_> {
         for added in 0..limits::RECORD_LINES {
             match self.free_text_fit() {
                 Fit::One(extras) => {
-                    extras.into_iter().for_each(|(column, count)| self.cells.drop_after(column, count));
+                    extras
+                        .into_iter()
+                        .for_each(|(column, count)| self.cells.drop_after(column, count));
                     return Ok(added);
                 }
                 Fit::Ambiguous(column) => {
@@ -182,7 +204,8 @@ impl Table<'_> {
                 }
                 Fit::None => {}
             }
-            let may_run_on = self.free_text.as_ref().is_some_and(|free| free.first_column() < self.cells.len());
+            let may_run_on =
+                self.free_text.as_ref().is_some_and(|free| free.first_column() < self.cells.len());
             let Some(line) = self.line_at(last.next)?.filter(|_| may_run_on) else { break };
             self.cells.split(&self.reader.pending()[line.start..line.end], &self.separator);
             if self.free_text_fit() != Fit::None {
@@ -194,7 +217,9 @@ impl Table<'_> {
         let cause = format!("this row has {found} cells, but there are {named} columns");
         let remedy = match self.separator {
             _ if found < named && is_unended => return Err(self.cut_off(&cause)),
-            Separator::Blank => "spaces cannot show an empty cell or a name of two words: export it with a separator",
+            Separator::Blank => {
+                "spaces cannot show an empty cell or a name of two words: export it with a separator"
+            }
             _ if found < named => "mend or delete the row; it may have been cut off",
             _ => "put quotes round any cell that holds the separator",
         };
@@ -206,6 +231,8 @@ impl Table<'_> {
     }
 
     fn cut_off(&self, sign: &str) -> Error {
-        Error::new(format!("the file is cut off: {sign}")).at(self.place()).help("export it again, or delete this row")
+        Error::new(format!("the file is cut off: {sign}"))
+            .at(self.place())
+            .help("export it again, or delete this row")
     }
 }

@@ -59,14 +59,19 @@ impl Cells {
         self.ranges.drain(index + 1..=index + count);
     }
 
-    /// Returns whether a quote is still open at the end, so that the record may go on in the next line.
+    /// Returns whether a quote is still open at the end, so that the record may go on in the next
+    /// line.
     pub(super) fn split(&mut self, record: &str, separator: &Separator) -> bool {
         self.ranges.clear();
         match separator {
             Separator::Byte(byte) => return self.split_csv(record, *byte),
             Separator::Blank => {
                 let start_of = |word: &str| word.as_ptr().addr() - record.as_ptr().addr();
-                self.ranges.extend(record.split_whitespace().map(|word| start_of(word)..start_of(word) + word.len()));
+                self.ranges.extend(
+                    record
+                        .split_whitespace()
+                        .map(|word| start_of(word)..start_of(word) + word.len()),
+                );
             }
             Separator::Fixed(starts) => self.split_fixed(record, starts),
         }
@@ -76,23 +81,31 @@ impl Cells {
 
     /// sacct pads its columns by bytes, and other programs by characters.
     fn split_fixed(&mut self, record: &str, starts: &[usize]) {
-        let is_gap = |at: &usize| *at == 0 || record.as_bytes().get(at - 1).is_none_or(|byte| *byte == b' ');
+        let is_gap =
+            |at: &usize| *at == 0 || record.as_bytes().get(at - 1).is_none_or(|byte| *byte == b' ');
         let mut offsets = starts.to_vec();
         if !offsets.iter().all(is_gap) {
             let characters: Vec<usize> = record.char_indices().map(|(at, _)| at).collect();
-            offsets.iter_mut().for_each(|at| *at = characters.get(*at).copied().unwrap_or(record.len()));
+            offsets
+                .iter_mut()
+                .for_each(|at| *at = characters.get(*at).copied().unwrap_or(record.len()));
         }
         let splits_word = |at: &usize| !is_gap(at) && record[*at..].starts_with(|next| next != ' ');
         self.is_misaligned = offsets.iter().any(splits_word);
         offsets.push(record.len());
-        self.ranges.extend(offsets.windows(2).map(|pair| pair[0].min(record.len())..pair[1].min(record.len())));
+        self.ranges.extend(
+            offsets.windows(2).map(|pair| pair[0].min(record.len())..pair[1].min(record.len())),
+        );
     }
 
     fn split_csv(&mut self, record: &str, separator: u8) -> bool {
         self.parser.take_if(|(known, _)| *known != separator);
         let (_, parser) = self.parser.get_or_insert_with(|| {
             // Text holds no zero byte, so a line break within `record` does not end it.
-            (separator, ReaderBuilder::new().delimiter(separator).terminator(Terminator::Any(0)).build())
+            (
+                separator,
+                ReaderBuilder::new().delimiter(separator).terminator(Terminator::Any(0)).build(),
+            )
         });
         parser.reset();
         record.as_bytes().clone_into(&mut self.input);
@@ -109,8 +122,10 @@ impl Cells {
             let is_ended = matches!(result, ReadFieldResult::Field { .. });
             let cell = &output[filled..filled + written];
             let is_split = || self.splits_within_quotes && cell.contains(&separator);
-            // sacct and Nextflow quote nothing, so a quote that does not enclose its cell is part of a name.
-            if rest[0] == b'"' && (!is_ended || is_split() || !is_enclosed(&rest[..read - 1], cell)) {
+            // sacct and Nextflow quote nothing, so a quote that does not enclose its cell is part
+            // of a name.
+            if rest[0] == b'"' && (!is_ended || is_split() || !is_enclosed(&rest[..read - 1], cell))
+            {
                 is_open |= !is_ended && !self.splits_within_quotes;
                 written = memchr::memchr(separator, rest).unwrap_or_default();
                 read = written + 1;

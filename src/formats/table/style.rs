@@ -14,7 +14,8 @@ pub(super) struct Style {
 }
 
 impl Style {
-    /// Looks ahead without consuming, and only as far as it takes to settle the doubtful cells it has met.
+    /// Looks ahead without consuming, and only as far as it takes to settle the doubtful cells it
+    /// has met.
     pub(super) fn survey(reader: &mut Reader, separator: &Separator, width: usize) -> Result<Self> {
         let comma_likely = *separator == Separator::Byte(b';');
         let unknown = Marks { comma_likely, ..Marks::default() };
@@ -25,7 +26,8 @@ impl Style {
         let mut doubts_order = false;
         loop {
             let text = &reader.pending()[seen..];
-            let whole = if reader.is_at_end() { text.len() } else { text.rfind(['\n', '\r']).unwrap_or(0) };
+            let whole =
+                if reader.is_at_end() { text.len() } else { text.rfind(['\n', '\r']).unwrap_or(0) };
             for (line, _) in lines(&text[..whole]) {
                 cells.split(line, separator);
                 for (cell, marks) in cells.iter().zip(&mut style.marks) {
@@ -42,7 +44,8 @@ impl Style {
         }
         let point = style.marks.iter().any(|marks| marks.point);
         let comma = style.marks.iter().any(|marks| marks.comma);
-        // A comma in another column may be a list, such as `1,2`, so without semicolons it is only a hint.
+        // A comma in another column may be a list, such as `1,2`, so without semicolons it is only
+        // a hint.
         let shared = match (point, comma) {
             (false, true) => Marks { point, comma: comma_likely, comma_likely: true },
             (true, false) => Marks::POINT,

@@ -15,17 +15,23 @@ pub(super) fn transcoded<'a>(stream: impl Read + 'a, head: &[u8]) -> impl Read +
         [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16BE),
         _ => None,
     };
-    DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(stream)
+    DecodeReaderBytesBuilder::new()
+        .encoding(unmarked)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(stream)
 }
 
-/// Moves the whole characters of `bytes` to `text`. Bytes that are not UTF-8 are Windows-1252: a detector would have to
-/// choose from the head of a file, whose first accent may come a million rows later.
+/// Moves the whole characters of `bytes` to `text`. Bytes that are not UTF-8 are Windows-1252: a
+/// detector would have to choose from the head of a file, whose first accent may come a million
+/// rows later.
 pub(super) fn append(bytes: &mut Vec<u8>, is_last: bool, text: &mut String) -> Result<()> {
     if memchr::memchr(0, bytes).is_some() {
         return Err(Error::new("this is not a text file: it holds zero bytes")
             .help("give a text file such as CSV or JSON, in UTF-8 or UTF-16, gzipped or not"));
     }
-    let last_lead_byte = bytes.iter().rev().take(3).position(|byte| *byte >= 0xc0).filter(|_| !is_last);
+    let last_lead_byte =
+        bytes.iter().rev().take(3).position(|byte| *byte >= 0xc0).filter(|_| !is_last);
     let whole = bytes.len() - last_lead_byte.map_or(0, |back| back + 1);
     match str::from_utf8(&bytes[..whole]) {
         Ok(valid) => text.push_str(valid),

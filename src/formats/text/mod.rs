@@ -1,4 +1,5 @@
-//! Files as text, however they were saved: gzipped, with a byte-order mark, in UTF-16 or in Windows-1252.
+//! Files as text, however they were saved:
+//! gzipped, with a byte-order mark, in UTF-16 or in Windows-1252.
 
 mod encoding;
 mod source;
@@ -80,13 +81,17 @@ impl<'a> Reader<'a> {
     pub(super) fn read_more(&mut self) -> Result<bool> {
         let Some(source) = &mut self.source else { return Ok(false) };
         self.buffer.drain(..std::mem::take(&mut self.taken));
-        if !source.read_into(&mut self.buffer).map_err(|error| error.at(Place::whole(&self.name)))? {
+        if !source
+            .read_into(&mut self.buffer)
+            .map_err(|error| error.at(Place::whole(&self.name)))?
+        {
             self.source = None;
         }
         Ok(true)
     }
 
-    /// Refuses a file of more than `most` lines, before anything is built from them. A pipe is read whole for it.
+    /// Refuses a file of more than `most` lines, before anything is built from them.
+    /// A pipe is read whole for it.
     pub(super) fn limit_lines(&mut self, most: usize) -> Result<()> {
         let end = if self.pending().contains('\n') { b'\n' } else { b'\r' };
         let mut second = match self.file.as_ref().filter(|_| !self.is_at_end()) {
@@ -114,7 +119,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn into_string(mut self) -> Result<String> {
-        // JSON is often one long line. Anything else is refused before such a line can fill the memory.
+        // JSON is often one long line.
+        // Anything else is refused before such a line can fill the memory.
         let is_json = super::json::body(self.pending()).is_some();
         let mut checked = 0;
         let mut line_start = 0;
@@ -122,10 +128,13 @@ impl<'a> Reader<'a> {
             if is_json {
                 continue;
             }
-            line_start = self.buffer[checked..].rfind(['\n', '\r']).map_or(line_start, |at| checked + at);
+            line_start =
+                self.buffer[checked..].rfind(['\n', '\r']).map_or(line_start, |at| checked + at);
             checked = self.buffer.len();
             if checked - line_start > limits::LINE_BYTES {
-                return Err(line_too_long().at(Place::line(&self.name, self.buffer.lines().count())));
+                return Err(
+                    line_too_long().at(Place::line(&self.name, self.buffer.lines().count()))
+                );
             }
         }
         self.buffer.drain(..self.taken);

@@ -30,7 +30,9 @@ impl<'a> Source<'a> {
         if metadata.is_dir() {
             return Err(Error::new("this is a folder, not a file").help("name the files in it"));
         }
-        if metadata.is_file() && declared_size(&mut file, metadata.len()).is_some_and(|size| size > limit) {
+        if metadata.is_file()
+            && declared_size(&mut file, metadata.len()).is_some_and(|size| size > limit)
+        {
             return Err(too_large(limit).about("the gzip is cut off, or else unpacked"));
         }
         Self::new(file, metadata.is_file().then_some(metadata.len()), limit)
@@ -47,18 +49,27 @@ impl<'a> Source<'a> {
         }
         let (head, stream) = peek(stream).map_err(unreadable)?;
         let is_gzip = infer::archive::is_gz(&head);
-        let stream: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) };
+        let stream: Box<dyn Read> =
+            if is_gzip { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) };
         let (head, stream) = peek(stream).map_err(|error| read_error(error, is_gzip))?;
         check_kind(&head)?;
         let stream = Box::new(encoding::transcoded(stream, &head));
         let (left, too_large) = match size {
             None if limit > PIPE_BYTES => {
-                let cause = format!("more than the limit of {} came through this pipe or device", Bytes(PIPE_BYTES));
+                let cause = format!(
+                    "more than the limit of {} came through this pipe or device",
+                    Bytes(PIPE_BYTES)
+                );
                 (PIPE_BYTES, Error::new(cause).help("save it to a file first"))
             }
             Some(size) if is_gzip && limit > PIPE_BYTES.max(size * GZIP_RATIO) => {
-                let cause = format!("the gzip unpacks to more than the limit of {GZIP_RATIO} times its size");
-                (PIPE_BYTES.max(size * GZIP_RATIO), Error::new(cause).help("if it is the right file, unpack it first"))
+                let cause = format!(
+                    "the gzip unpacks to more than the limit of {GZIP_RATIO} times its size"
+                );
+                (
+                    PIPE_BYTES.max(size * GZIP_RATIO),
+                    Error::new(cause).help("if it is the right file, unpack it first"),
+                )
             }
             _ => (limit, too_large(limit)),
         };
@@ -85,9 +96,14 @@ fn peek(mut stream: impl Read) -> io::Result<(Vec<u8>, impl Read)> {
 fn check_kind(head: &[u8]) -> Result<()> {
     // Some signatures are letters, with which a table may start too.
     let is_binary = head.iter().any(|byte| *byte < b'\t');
-    match infer::get(head).filter(|kind| is_binary && kind.matcher_type() != infer::MatcherType::Text) {
-        Some(kind) => Err(Error::new(format!("this is a `.{}` file, which poolsim does not read", kind.extension()))
-            .help("save a spreadsheet as CSV; unpack an archive, or pack it with gzip")),
+    match infer::get(head)
+        .filter(|kind| is_binary && kind.matcher_type() != infer::MatcherType::Text)
+    {
+        Some(kind) => Err(Error::new(format!(
+            "this is a `.{}` file, which poolsim does not read",
+            kind.extension()
+        ))
+        .help("save a spreadsheet as CSV; unpack an archive, or pack it with gzip")),
         None => Ok(()),
     }
 }
@@ -97,7 +113,10 @@ fn declared_size(file: &mut File, length: u64) -> Option<u64> {
     const BEST_RATIO: u64 = 1_032;
     let mut head = [0; 3];
     let mut size = [0; 4];
-    let ends = file.read_exact(&mut head).and(file.seek(SeekFrom::End(-4))).and(file.read_exact(&mut size));
+    let ends = file
+        .read_exact(&mut head)
+        .and(file.seek(SeekFrom::End(-4)))
+        .and(file.read_exact(&mut size));
     file.rewind().and(ends).ok()?;
     let size = u64::from(u32::from_le_bytes(size));
     (infer::archive::is_gz(&head) && size <= length.saturating_mul(BEST_RATIO)).then_some(size)
@@ -110,8 +129,11 @@ fn too_large(limit: u64) -> Error {
 
 fn unreadable(error: io::Error) -> Error {
     match error.kind() {
-        ErrorKind::NotFound => Error::new("there is no such file").help("check the path and its spelling"),
-        _ => Error::new(format!("the file cannot be read: {error}")).help("check the path and its permissions"),
+        ErrorKind::NotFound => {
+            Error::new("there is no such file").help("check the path and its spelling")
+        }
+        _ => Error::new(format!("the file cannot be read: {error}"))
+            .help("check the path and its permissions"),
     }
 }
 

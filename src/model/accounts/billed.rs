@@ -36,7 +36,13 @@ impl Peak {
 impl Billed {
     pub(super) fn new(from: Instant) -> Self {
         let bytes = Peak { value: 0, since: from, most: 0 };
-        Self { from, nodes: Gauge::new(from), thousandths: Gauge::new(from), bytes, has_had_unlimited_memory: false }
+        Self {
+            from,
+            nodes: Gauge::new(from),
+            thousandths: Gauge::new(from),
+            bytes,
+            has_had_unlimited_memory: false,
+        }
     }
 
     /// A node of this size comes, with a `change` of 1, or goes, with -1.
@@ -56,7 +62,9 @@ impl Billed {
             Measure::NodesPeak => Some(self.nodes.peak(end) as f64),
             Measure::NodeHours => Some(self.nodes.hours(end)),
             Measure::SlotsPeak => Some(self.thousandths.peak(end) as f64 / 1e3),
-            Measure::MemoryPeak => (!self.has_had_unlimited_memory).then(|| self.bytes.most_by(end) as f64),
+            Measure::MemoryPeak => {
+                (!self.has_had_unlimited_memory).then(|| self.bytes.most_by(end) as f64)
+            }
             _ => None,
         }
     }

@@ -1,4 +1,5 @@
-//! A replication's figures by stage and by offering. All but the maxima are sums, so that replications add up.
+//! A replication's figures by stage and by offering.
+//! All but the maxima are sums, so that replications add up.
 
 use std::sync::Arc;
 
@@ -93,8 +94,10 @@ impl Accounts<'_> {
     pub(crate) fn breakdown(&self) -> Breakdown {
         let mut breakdown = Breakdown::default();
         for (index, workload) in self.scenario.workloads.iter().enumerate() {
-            let groups: Vec<(usize, &Group)> = self.groups[index].clone().zip(workload.groups.iter()).collect();
-            let alike = groups.chunk_by(|(_, a), (_, b)| (&a.name, &a.label) == (&b.name, &b.label));
+            let groups: Vec<(usize, &Group)> =
+                self.groups[index].clone().zip(workload.groups.iter()).collect();
+            let alike =
+                groups.chunk_by(|(_, a), (_, b)| (&a.name, &a.label) == (&b.name, &b.label));
             breakdown.stages.extend(alike.map(|groups| self.stage_figures(index, groups)));
         }
         for (pool, account) in self.pools.iter().enumerate() {
@@ -114,7 +117,8 @@ impl Accounts<'_> {
         breakdown
     }
 
-    /// `groups` have the same name and label, and each comes with its index among those of all workloads.
+    /// `groups` have the same name and label, and each comes with its index among those of all
+    /// workloads.
     fn stage_figures(&self, workload: usize, groups: &[(usize, &Group)]) -> StageFigures {
         let mut figures = StageFigures {
             workload,
@@ -141,7 +145,9 @@ impl Accounts<'_> {
             let waits = tally.waits();
             let max = waits.max().map_or(0.0, Span::secs);
             figures.waits_s.add(Spread { count: waits.count(), sum: waits.total_secs(), max });
-            for part in [CostPart::Useful, CostPart::Lost, CostPart::Overhead].map(|part| part as usize) {
+            for part in
+                [CostPart::Useful, CostPart::Lost, CostPart::Overhead].map(|part| part as usize)
+            {
                 figures.slot_hours[part] += held.slot_hours(part);
                 figures.cost[part] += held.cost[part];
             }

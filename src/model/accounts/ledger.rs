@@ -7,7 +7,8 @@ use crate::units::{Instant, Resources, Slots, Span};
 
 pub(super) const MICROS_AN_HOUR: f64 = 3.6e9;
 
-/// Thousandths of a slot by microseconds. Whole numbers keep it exact, so that a fixed price is multiplied in once.
+/// Thousandths of a slot by microseconds.
+/// Whole numbers keep it exact, so that a fixed price is multiplied in once.
 #[derive(Clone, Copy, Default)]
 struct SlotTime(u128);
 
@@ -71,17 +72,36 @@ impl<'s> Ledger<'s> {
                 history.push(PriceStep { start, per_hour, before });
             }
         }
-        let per_hour = if let Pricing::Fixed(price) = offering.price { price.per_hour } else { 0.0 };
+        let per_hour =
+            if let Pricing::Fixed(price) = offering.price { price.per_hour } else { 0.0 };
         let unit_price = per_hour / f64::from(offering.size.slots.thousandths()) / MICROS_AN_HOUR;
         let billed = Account::default();
         let parts = Default::default();
-        Self { offering, billing, from, history, billed, parts, rounding: 0.0, unit_price, launches: 0, preemptions: 0 }
+        Self {
+            offering,
+            billing,
+            from,
+            history,
+            billed,
+            parts,
+            rounding: 0.0,
+            unit_price,
+            launches: 0,
+            preemptions: 0,
+        }
     }
 
-    /// Gives `slots` for `time` to a part of the cost, at the mean price of the measured period `during`.
+    /// Gives `slots` for `time` to a part of the cost, at the mean price of the measured period
+    /// `during`.
     /// Gives what that cost.
     #[inline]
-    pub(super) fn spend(&mut self, part: CostPart, slots: Slots, time: Span, during: (Instant, Instant)) -> f64 {
+    pub(super) fn spend(
+        &mut self,
+        part: CostPart,
+        slots: Slots,
+        time: Span,
+        during: (Instant, Instant),
+    ) -> f64 {
         let units = f64::from(slots.thousandths()) * time.micros_f64();
         let time = SlotTime::new(slots, time);
         self.parts[part as usize].time.0 += time.0;
@@ -94,7 +114,13 @@ impl<'s> Ledger<'s> {
     }
 
     #[inline]
-    pub(crate) fn spend_between(&mut self, part: CostPart, slots: Slots, start: Instant, end: Instant) {
+    pub(crate) fn spend_between(
+        &mut self,
+        part: CostPart,
+        slots: Slots,
+        start: Instant,
+        end: Instant,
+    ) {
         let start = start.max(self.from);
         self.spend(part, slots, end - start, (start, end));
     }
@@ -140,7 +166,8 @@ impl<'s> Ledger<'s> {
     }
 
     fn money(&self, account: Account) -> f64 {
-        let node_hours = |slot_micros: f64| slot_micros / self.offering.size.slots.as_f64() / MICROS_AN_HOUR;
+        let node_hours =
+            |slot_micros: f64| slot_micros / self.offering.size.slots.as_f64() / MICROS_AN_HOUR;
         match self.offering.price {
             Pricing::Fixed(price) => price.per_hour * node_hours(account.time.slot_micros()),
             Pricing::History(_) => node_hours(account.priced_slot_micros),
@@ -174,17 +201,22 @@ impl<'s> Ledger<'s> {
     pub(super) fn cost_of(&self, part: CostPart) -> f64 {
         match part {
             CostPart::Rounding => self.rounding,
-            CostPart::Idle => self.money(self.parts.iter().fold(self.billed, |left, part| Account {
-                time: SlotTime(left.time.0.saturating_sub(part.time.0)),
-                priced_slot_micros: (left.priced_slot_micros - part.priced_slot_micros).max(0.0),
-            })),
+            CostPart::Idle => {
+                self.money(self.parts.iter().fold(self.billed, |left, part| Account {
+                    time: SlotTime(left.time.0.saturating_sub(part.time.0)),
+                    priced_slot_micros:
+                        (left.priced_slot_micros - part.priced_slot_micros).max(0.0),
+                }))
+            }
             _ => self.money(self.parts[part as usize]),
         }
     }
 
     /// The useful share of the billed slot time.
     pub(super) fn utilization(ledgers: &[Self]) -> Option<f64> {
-        let useful = SlotTime(ledgers.iter().map(|ledger| ledger.parts[CostPart::Useful as usize].time.0).sum());
+        let useful = SlotTime(
+            ledgers.iter().map(|ledger| ledger.parts[CostPart::Useful as usize].time.0).sum(),
+        );
         let billed = SlotTime(ledgers.iter().map(|ledger| ledger.billed.time.0).sum());
         ratio(useful.slot_micros(), billed.slot_micros())
     }

@@ -38,7 +38,9 @@ impl<'s> Accounts<'s> {
         let groups = workloads.clone().flat_map(|index| {
             let workload = &self.scenario.workloads[index];
             let groups = self.groups[index].clone().zip(workload.groups.iter());
-            groups.filter(|(_, group)| is_in_scope(&workload.stages[group.stage])).map(|(index, _)| index)
+            groups
+                .filter(|(_, group)| is_in_scope(&workload.stages[group.stage]))
+                .map(|(index, _)| index)
         });
         let cost_held = groups.clone().fold(0.0, |sum, group| sum + self.held[group].total_cost());
         let tasks = groups.map(|group| &self.tasks[measured(group)]);
@@ -64,9 +66,13 @@ impl Totals<'_, '_> {
         use Measure::*;
         let hours = (self.end - self.accounts.measured_from).hours();
         match (measure, self.scope) {
-            (Attempts | Lost(_), Scope::Pool(pool)) => self.accounts.pools[pool].losses.figure(measure),
+            (Attempts | Lost(_), Scope::Pool(pool)) => {
+                self.accounts.pools[pool].losses.figure(measure)
+            }
             (Preemptions, _) => Some(self.sum(|ledger| ledger.preemptions() as f64)),
-            (NodesMean | NodesPeak | NodeHours | SlotsPeak | MemoryPeak, _) => self.billed().figure(measure, self.end),
+            (NodesMean | NodesPeak | NodeHours | SlotsPeak | MemoryPeak, _) => {
+                self.billed().figure(measure, self.end)
+            }
             (CostHeld, _) => Some(self.cost_held),
             (CostPerMonth, _) => ratio(self.sum(Ledger::cost) * HOURS_A_MONTH, hours),
             (Utilization, _) => Ledger::utilization(self.ledgers()),
@@ -78,14 +84,20 @@ impl Totals<'_, '_> {
     }
 
     fn billed(&self) -> &Billed {
-        if let Scope::Pool(pool) = self.scope { &self.accounts.pools[pool].billed } else { &self.accounts.billed }
+        if let Scope::Pool(pool) = self.scope {
+            &self.accounts.pools[pool].billed
+        } else {
+            &self.accounts.billed
+        }
     }
 }
 
 impl<'s> Totals<'_, 's> {
     fn ledgers(&self) -> &[Ledger<'s>] {
         match self.scope {
-            Scope::Pool(pool) => &self.accounts.ledgers[self.accounts.pools[pool].offerings.clone()],
+            Scope::Pool(pool) => {
+                &self.accounts.ledgers[self.accounts.pools[pool].offerings.clone()]
+            }
             _ => &self.accounts.ledgers,
         }
     }

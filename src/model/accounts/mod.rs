@@ -53,18 +53,20 @@ fn ranges(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<us
 impl<'s> Accounts<'s> {
     pub(crate) fn new(scenario: &'s Scenario) -> Self {
         let from = Instant::at(scenario.warmup);
-        let ledgers = scenario
-            .pools
-            .iter()
-            .flat_map(|pool| pool.offerings.iter().map(move |offering| Ledger::new(offering, pool.billing, from)));
-        let pools = ranges(scenario.pools.iter().map(|pool| pool.offerings.len())).map(|offerings| PoolAccount {
-            offerings,
-            billed: Billed::new(from),
-            losses: Losses::default(),
+        let ledgers = scenario.pools.iter().flat_map(|pool| {
+            pool.offerings.iter().map(move |offering| Ledger::new(offering, pool.billing, from))
         });
-        let groups: Vec<_> = ranges(scenario.workloads.iter().map(|workload| workload.groups.len())).collect();
+        let pools =
+            ranges(scenario.pools.iter().map(|pool| pool.offerings.len())).map(|offerings| {
+                PoolAccount { offerings, billed: Billed::new(from), losses: Losses::default() }
+            });
+        let groups: Vec<_> =
+            ranges(scenario.workloads.iter().map(|workload| workload.groups.len())).collect();
         let tasks = scenario.workloads.iter().flat_map(|workload| {
-            std::iter::repeat_n(TaskTally::new(workload.max_parallel.is_some()), 2 * workload.groups.len())
+            std::iter::repeat_n(
+                TaskTally::new(workload.max_parallel.is_some()),
+                2 * workload.groups.len(),
+            )
         });
         Self {
             scenario,
@@ -110,7 +112,9 @@ impl<'s> Accounts<'s> {
     ) {
         let ledger = &mut self.ledgers[offering.index()];
         let held = &mut self.held[group.index()];
-        for (part, time) in [CostPart::Useful, CostPart::Lost, CostPart::Overhead].into_iter().zip(times) {
+        for (part, time) in
+            [CostPart::Useful, CostPart::Lost, CostPart::Overhead].into_iter().zip(times)
+        {
             if !time.is_zero() {
                 held.add(part, slots, time, ledger.spend(part, slots, time, during));
             }

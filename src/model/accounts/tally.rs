@@ -10,7 +10,8 @@ use crate::scenario::spec::{Cause, Width};
 use crate::scenario::{CostPart, Measure};
 use crate::units::{Instant, Resources, Slots, Span};
 
-/// Which tally of a group, or of a workload, something counts in: that of the warm-up, or the measured one.
+/// Which tally of a group, or of a workload, something counts in:
+/// that of the warm-up, or the measured one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct TallyId(u32);
 
@@ -54,7 +55,8 @@ impl Losses {
     }
 }
 
-/// What the attempts of a group have held since the warm-up, by `CostPart`: useful, lost and overhead.
+/// What the attempts of a group have held since the warm-up, by `CostPart`:
+/// useful, lost and overhead.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Held {
     thousandth_micros: [f64; 3],
@@ -112,7 +114,11 @@ impl TaskTally {
     /// Once the run is over, for tasks that all asked for the same.
     pub(crate) fn count_all_requests_as(&mut self, size: Resources) {
         let count = self.waits.count();
-        let all = |each: f64| Spread { count, sum: each * count as f64, max: if count > 0 { each } else { 0.0 } };
+        let all = |each: f64| Spread {
+            count,
+            sum: each * count as f64,
+            max: if count > 0 { each } else { 0.0 },
+        };
         self.sizes.slots = all(size.slots.as_f64());
         self.sizes.memory_bytes = all(size.memory.0 as f64);
     }
@@ -174,7 +180,9 @@ impl TaskTally {
     }
 
     pub(super) fn merged(mut self, other: &Self) -> Self {
-        let add_each = |mine: &mut [u64], theirs: &[u64]| mine.iter_mut().zip(theirs).for_each(|(a, b)| *a += b);
+        let add_each = |mine: &mut [u64], theirs: &[u64]| {
+            mine.iter_mut().zip(theirs).for_each(|(a, b)| *a += b)
+        };
         self.submitted += other.submitted;
         add_each(&mut self.ended, &other.ended);
         self.losses.attempts += other.losses.attempts;
@@ -197,7 +205,9 @@ impl TaskTally {
             TasksFailed => Some(ended(TaskOutcome::Failed)),
             TasksCancelled => Some(ended(TaskOutcome::Cancelled)),
             TasksUnfinished => Some(self.unfinished() as f64),
-            TasksFailedShare => ratio(ended(TaskOutcome::Failed), self.ended.iter().sum::<u64>() as f64),
+            TasksFailedShare => {
+                ratio(ended(TaskOutcome::Failed), self.ended.iter().sum::<u64>() as f64)
+            }
             RetryDelayHours => Some(self.retry_delay_hours),
             WaitMean => self.waits.mean_secs(),
             WaitPercentile(percent) => self.waits.percentile(percent).map(Span::secs),
@@ -222,7 +232,13 @@ pub(crate) struct WorkflowTally {
 
 impl WorkflowTally {
     #[inline]
-    pub(crate) fn count_ended(&mut self, now: Instant, took: Span, succeeded: bool, deadline: Option<Span>) {
+    pub(crate) fn count_ended(
+        &mut self,
+        now: Instant,
+        took: Span,
+        succeeded: bool,
+        deadline: Option<Span>,
+    ) {
         self.last_end = Some(now);
         if succeeded {
             self.succeeded += 1;
@@ -271,7 +287,10 @@ impl WorkflowTally {
             TurnaroundMean => self.turnarounds.mean_secs(),
             TurnaroundP95 => self.turnarounds.percentile(95).map(Span::secs),
             Makespan => self.last_end.filter(|_| self.unfinished == 0).map(Instant::secs),
-            DeadlineMet => ratio(self.deadlines_met as f64, (self.deadlines_met + self.deadlines_missed) as f64),
+            DeadlineMet => ratio(
+                self.deadlines_met as f64,
+                (self.deadlines_met + self.deadlines_missed) as f64,
+            ),
             _ => None,
         }
     }

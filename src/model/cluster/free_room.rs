@@ -1,4 +1,5 @@
-//! The open nodes of a pool that have room, indexed at a cost that depends on neither their size nor its unit.
+//! The open nodes of a pool that have room, indexed at a cost that depends on neither their size
+//! nor its unit.
 
 use super::sorted_rooms::SortedRooms;
 use super::tournament::Tournament;
@@ -15,7 +16,8 @@ pub(crate) struct FreeRoom {
     whole: Resources,
     /// The nodes that have all of that. They differ only in position, so they need no sorting.
     empty: BitSet,
-    /// The others are in one of these two. `spread` wants only the roomiest, which is quicker to keep than an order.
+    /// The others are in one of these two.
+    /// `spread` wants only the roomiest, which is quicker to keep than an order.
     contenders: Tournament,
     sorted: SortedRooms,
     /// For `random`: all the nodes in no order, and each one's place among them.
@@ -38,7 +40,13 @@ impl FreeRoom {
 
     /// The room that a node offers has changed. One that is closed offers none.
     #[inline(always)]
-    pub(super) fn change(&mut self, node: NodeId, position: u32, before: Resources, after: Resources) {
+    pub(super) fn change(
+        &mut self,
+        node: NodeId,
+        position: u32,
+        before: Resources,
+        after: Resources,
+    ) {
         let is_partial = |room: Resources| room.slots > Slots::ZERO && room != self.whole;
         if is_partial(before) || is_partial(after) {
             let [before, after] = [before, after].map(|room| is_partial(room).then_some(room));
@@ -56,7 +64,13 @@ impl FreeRoom {
     }
 
     #[inline(never)]
-    fn change_partial(&mut self, node: NodeId, position: u32, before: Option<Resources>, after: Option<Resources>) {
+    fn change_partial(
+        &mut self,
+        node: NodeId,
+        position: u32,
+        before: Option<Resources>,
+        after: Option<Resources>,
+    ) {
         if self.rule == Placement::Spread {
             return self.contenders.set(node, position as usize, after);
         }
@@ -95,17 +109,27 @@ impl FreeRoom {
     /// The most memory that a node with `slots` free has; none if no node has the slots.
     #[inline]
     pub(crate) fn most_memory(&self, slots: Slots) -> Option<Bytes> {
-        let on_empty = (slots <= self.whole.slots && !self.empty.is_empty()).then_some(self.whole.memory);
-        let on_others =
-            if self.sorted.is_empty() { self.contenders.most_memory(slots) } else { self.sorted.most_memory(slots) };
+        let on_empty =
+            (slots <= self.whole.slots && !self.empty.is_empty()).then_some(self.whole.memory);
+        let on_others = if self.sorted.is_empty() {
+            self.contenders.most_memory(slots)
+        } else {
+            self.sorted.most_memory(slots)
+        };
         on_empty.max(on_others)
     }
 
     /// As `most_memory`, among the nodes that are `allowed`.
-    pub(crate) fn most_memory_among(&self, slots: Slots, allowed: impl Fn(NodeId) -> bool) -> Option<Bytes> {
+    pub(crate) fn most_memory_among(
+        &self,
+        slots: Slots,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<Bytes> {
         let most = self.most_memory(slots)?;
         let mut found = None;
-        for (room, _) in self.fitting(Resources { slots, memory: Bytes(0) }).filter(|(_, node)| allowed(*node)) {
+        for (room, _) in
+            self.fitting(Resources { slots, memory: Bytes(0) }).filter(|(_, node)| allowed(*node))
+        {
             found = found.max(Some(room.memory));
             if room.memory == most {
                 break;
@@ -129,14 +153,23 @@ impl FreeRoom {
     }
 
     /// As `pick`, among the nodes that are `allowed`.
-    pub(crate) fn pick_among(&self, request: Resources, key: Key, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+    pub(crate) fn pick_among(
+        &self,
+        request: Resources,
+        key: Key,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
         match self.rule {
             Placement::Random => self.pick_at_random(request, key, allowed),
             _ => self.pick_in_order(request, allowed),
         }
     }
 
-    fn pick_in_order(&self, request: Resources, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+    fn pick_in_order(
+        &self,
+        request: Resources,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
         let first_empty = || self.empty_that_hold(request).find(|node| allowed(*node));
         match self.rule {
             Placement::Pack => self.sorted.tightest(request, &allowed).or_else(first_empty),
@@ -145,16 +178,25 @@ impl FreeRoom {
     }
 
     /// Guessing is quick while many nodes fit, and listing them is quick while few do.
-    fn pick_at_random(&self, request: Resources, key: Key, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+    fn pick_at_random(
+        &self,
+        request: Resources,
+        key: Key,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
         self.most_memory(request.slots).filter(|most| *most >= request.memory)?;
-        let guess = |round: usize| self.bag[key.with(round as u64).below(PLACEMENT, self.bag.len())];
+        let guess =
+            |round: usize| self.bag[key.with(round as u64).below(PLACEMENT, self.bag.len())];
         let suits = |(room, node): &(Resources, NodeId)| room.holds(request) && allowed(*node);
         let listed = || self.fitting(request).filter(suits);
         let guessed = (0..=self.bag.len().isqrt()).map(guess).find(suits);
-        guessed.or_else(|| listed().nth(key.below(PLACEMENT, listed().count()))).map(|(_, node)| node)
+        guessed
+            .or_else(|| listed().nth(key.below(PLACEMENT, listed().count())))
+            .map(|(_, node)| node)
     }
 
-    /// The nodes that hold `request`, by rising room and then position. Under `spread`, in no stated order.
+    /// The nodes that hold `request`, by rising room and then position.
+    /// Under `spread`, in no stated order.
     pub(crate) fn fitting(&self, request: Resources) -> impl Iterator<Item = (Resources, NodeId)> {
         let others = self.sorted.fitting(request).chain(self.contenders.fitting(request));
         others.chain(self.empty_that_hold(request).map(|node| (self.whole, node)))

@@ -22,7 +22,13 @@ impl Cluster<'_> {
 
     /// Starts the bill and the lifetime of a node that has been granted capacity, and boots it.
     /// `offering` is of the type that it was ordered as.
-    pub(crate) fn launch(&mut self, id: NodeId, offering: OfferingId, market: &Market, cx: &mut Context) {
+    pub(crate) fn launch(
+        &mut self,
+        id: NodeId,
+        offering: OfferingId,
+        market: &Market,
+        cx: &mut Context,
+    ) {
         self.nodes[id.index()].offering = offering;
         self.start_lifetime(id, market, cx);
         self.boot(id, cx);
@@ -44,7 +50,8 @@ impl Cluster<'_> {
         node.last_vacated = None;
         let preemption = market.preemption(node.offering);
         if let Some(lifetime) = node.lifetime(preemption) {
-            let event = if preemption.notice.is_zero() { Event::Preempted(id) } else { Event::Warned(id) };
+            let event =
+                if preemption.notice.is_zero() { Event::Preempted(id) } else { Event::Warned(id) };
             node.preemption = cx.schedule_in(lifetime - preemption.notice, event);
         }
     }
@@ -90,7 +97,8 @@ impl Cluster<'_> {
         let now = cx.now();
         self.change(id, cx, |node| {
             node.health = health;
-            node.unusable_since = (health == Health::Unusable).then(|| node.unusable_since.unwrap_or(now));
+            node.unusable_since =
+                (health == Health::Unusable).then(|| node.unusable_since.unwrap_or(now));
         });
     }
 
@@ -107,7 +115,14 @@ impl Cluster<'_> {
     }
 
     /// The provider will take a billed node after `notice`. `fault` is the wave that takes it.
-    pub(crate) fn warn(&mut self, id: NodeId, notice: Span, fault: Option<u16>, market: &mut Market, cx: &mut Context) {
+    pub(crate) fn warn(
+        &mut self,
+        id: NodeId,
+        notice: Span,
+        fault: Option<u16>,
+        market: &mut Market,
+        cx: &mut Context,
+    ) {
         market.count_warning(self.node(id).offering);
         let ticket = cx.schedule_in(notice, Event::Preempted(id));
         self.change(id, cx, |node| {
@@ -123,15 +138,28 @@ impl Cluster<'_> {
         self.tell_provisioner(id, NodeNews::Interrupted { offering }, cx);
     }
 
-    /// The provider has taken an empty node, which stays a member and launches again after `outage`.
-    pub(crate) fn suspend(&mut self, id: NodeId, outage: Span, market: &mut Market, cx: &mut Context) {
+    /// The provider has taken an empty node, which stays a member and launches again after
+    /// `outage`.
+    pub(crate) fn suspend(
+        &mut self,
+        id: NodeId,
+        outage: Span,
+        market: &mut Market,
+        cx: &mut Context,
+    ) {
         self.end_launch(id, Life::Preempted, true, market, cx);
         self.launch_after(id, outage, cx);
         market.offer_again(self.node(id).offering, cx);
     }
 
     /// Takes an empty node out of its pool. The target stays.
-    pub(crate) fn remove(&mut self, id: NodeId, is_preempted: bool, market: &mut Market, cx: &mut Context) {
+    pub(crate) fn remove(
+        &mut self,
+        id: NodeId,
+        is_preempted: bool,
+        market: &mut Market,
+        cx: &mut Context,
+    ) {
         self.end_launch(id, Life::Vacant, is_preempted, market, cx);
         let node = &mut self.nodes[id.index()];
         node.draining = None;
@@ -140,7 +168,14 @@ impl Cluster<'_> {
         market.offer_again(node.offering, cx);
     }
 
-    fn end_launch(&mut self, id: NodeId, next: Life, is_preempted: bool, market: &mut Market, cx: &mut Context) {
+    fn end_launch(
+        &mut self,
+        id: NodeId,
+        next: Life,
+        is_preempted: bool,
+        market: &mut Market,
+        cx: &mut Context,
+    ) {
         let now = cx.now();
         let node = self.node(id);
         debug_assert_eq!(node.tenants, 0);
@@ -167,7 +202,8 @@ impl Cluster<'_> {
 
 impl Node {
     fn lifetime(&self, preemption: &Preemption) -> Option<Span> {
-        let drawn = preemption.lifetime.as_ref().map(|lifetime| self.launch_key.draw(LIFETIME, lifetime));
+        let drawn =
+            preemption.lifetime.as_ref().map(|lifetime| self.launch_key.draw(LIFETIME, lifetime));
         drawn.into_iter().chain(preemption.max_lifetime).min()
     }
 

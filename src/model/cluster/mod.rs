@@ -51,7 +51,8 @@ impl Allocation {
 
 impl<'s> Cluster<'s> {
     pub(crate) fn new(scenario: &'s Scenario, key: Key) -> Self {
-        let pools = scenario.pools.iter().map(|spec| Pool::new(spec, scenario.scheduler.placement, key));
+        let pools =
+            scenario.pools.iter().map(|spec| Pool::new(spec, scenario.scheduler.placement, key));
         Self { pools: pools.collect(), nodes: Vec::new() }
     }
 
@@ -111,7 +112,8 @@ impl<'s> Cluster<'s> {
         }
     }
 
-    /// For a node that a tenant's coming or going may close or open, or whose provisioner must hear of it.
+    /// For a node that a tenant's coming or going may close or open, or whose provisioner must hear
+    /// of it.
     #[inline(never)]
     fn settle_tenants(&mut self, id: NodeId, cx: &mut Context) {
         let node = self.node(id);
@@ -129,7 +131,12 @@ impl<'s> Cluster<'s> {
     }
 
     #[inline(always)]
-    fn change_room(&mut self, id: NodeId, cx: &mut Context, change: impl FnOnce(&mut Resources)) -> &mut Node {
+    fn change_room(
+        &mut self,
+        id: NodeId,
+        cx: &mut Context,
+        change: impl FnOnce(&mut Resources),
+    ) -> &mut Node {
         let node = &mut self.nodes[id.index()];
         if node.state == NodeState::Broken {
             node.charge_unusable_time(cx);
@@ -158,8 +165,8 @@ impl<'s> Cluster<'s> {
         self.pools[node.pool()].irregular.insert(node.position as usize);
     }
 
-    /// Every change to what a node's state follows from goes through here, which keeps the state, the pool's counts,
-    /// the index of free room and the accounts true.
+    /// Every change to what a node's state follows from goes through here, which keeps the state,
+    /// the pool's counts, the index of free room and the accounts true.
     fn change(&mut self, id: NodeId, cx: &mut Context, change: impl FnOnce(&mut Node)) {
         let node = &mut self.nodes[id.index()];
         let pool = &mut self.pools[node.pool()];
@@ -184,11 +191,21 @@ impl<'s> Cluster<'s> {
         }
         if node.state.is_billed() != state_before.is_billed() {
             let now = cx.now();
-            cx.accounts_mut().count_billed(now, node.offering, if node.state.is_billed() { 1 } else { -1 });
+            cx.accounts_mut().count_billed(
+                now,
+                node.offering,
+                if node.state.is_billed() { 1 } else { -1 },
+            );
         }
         if node.state != state_before {
-            let preempted = node.was_preempted && state_before.is_billed() && !node.state.is_billed();
-            cx.record(|| Change::NodeChanged { node: id, offering: node.offering, state: node.state, preempted });
+            let preempted =
+                node.was_preempted && state_before.is_billed() && !node.state.is_billed();
+            cx.record(|| Change::NodeChanged {
+                node: id,
+                offering: node.offering,
+                state: node.state,
+                preempted,
+            });
         }
         let news = match node.state {
             state if state.is_up() && !state_before.is_up() => NodeNews::Booted,
@@ -215,11 +232,18 @@ impl<'s> Cluster<'s> {
             for (id, node) in self.members(index) {
                 assert_eq!((node.state, node.is_open), node.derive_state());
                 counts.add(node);
-                rooms.extend((node.is_open && node.free.slots.thousandths() > 0).then_some((node.free, id)));
+                rooms.extend(
+                    (node.is_open && node.free.slots.thousandths() > 0).then_some((node.free, id)),
+                );
             }
             rooms.sort_unstable();
             assert_eq!(counts, pool.counts);
-            assert!(pool.irregular().eq(self.members(index).filter(|(_, node)| node.is_irregular()).map(|(id, _)| id)));
+            assert!(
+                pool.irregular().eq(self
+                    .members(index)
+                    .filter(|(_, node)| node.is_irregular())
+                    .map(|(id, _)| id))
+            );
             let mut indexed: Vec<_> = pool.free_room.fitting(Resources::NONE).collect();
             indexed.sort_unstable();
             assert_eq!(rooms, indexed);
@@ -234,7 +258,9 @@ impl Node {
         let since = std::mem::replace(&mut self.charged_until, now);
         let (part, slots) = match self.state {
             NodeState::Booting => (CostPart::Boot, self.free.slots + self.reserved),
-            NodeState::Broken if self.tenants == 0 => (CostPart::Broken, self.free.slots + self.reserved),
+            NodeState::Broken if self.tenants == 0 => {
+                (CostPart::Broken, self.free.slots + self.reserved)
+            }
             NodeState::Broken => (CostPart::Broken, self.free.slots),
             _ => return,
         };

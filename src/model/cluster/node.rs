@@ -157,20 +157,26 @@ impl Node {
             Life::Ordered => (NodeState::Waiting, false),
             Life::Preempted => (NodeState::Preempted, false),
             Life::Booting => (NodeState::Booting, false),
-            Life::Up if self.is_excluded || self.health == Health::Unusable => (NodeState::Broken, false),
-            Life::Up if self.health == Health::Faulty => (NodeState::Broken, !is_closing && !is_taken),
+            Life::Up if self.is_excluded || self.health == Health::Unusable => {
+                (NodeState::Broken, false)
+            }
+            Life::Up if self.health == Health::Faulty => {
+                (NodeState::Broken, !is_closing && !is_taken)
+            }
             Life::Up if is_closing => (NodeState::Draining, false),
             Life::Up => (NodeState::Ready, !is_taken),
         }
     }
 
     pub(super) fn is_irregular(&self) -> bool {
-        self.state != NodeState::Gone && (self.state != NodeState::Ready || self.failures_in_a_row > 0)
+        self.state != NodeState::Gone
+            && (self.state != NodeState::Ready || self.failures_in_a_row > 0)
     }
 
     pub(super) fn leave_if_empty(&mut self, id: NodeId, cx: &mut Context) {
         if self.is_leaving() && self.tenants == 0 && self.life == Life::Up {
-            let kept_until = self.last_vacated.map_or(cx.now(), |at| at + self.draining.unwrap_or_default());
+            let kept_until =
+                self.last_vacated.map_or(cx.now(), |at| at + self.draining.unwrap_or_default());
             self.next_step = cx.schedule(kept_until.max(cx.now()), Event::Emptied(id));
         }
     }

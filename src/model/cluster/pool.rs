@@ -43,7 +43,9 @@ impl Counts {
     }
 
     fn change_by(&mut self, node: &Node, step: i32) {
-        let change = |count: &mut u32, applies: bool| *count = count.strict_add_signed(step * i32::from(applies));
+        let change = |count: &mut u32, applies: bool| {
+            *count = count.strict_add_signed(step * i32::from(applies))
+        };
         let Some(of_its_state) = self.by_state.get_mut(node.state as usize) else { return };
         change(of_its_state, true);
         change(&mut self.draining, node.is_draining());
@@ -94,7 +96,9 @@ impl<'s> Pool<'s> {
 
     /// The members that are not simply ready, or whose last attempt failed, by position.
     pub(crate) fn irregular(&self) -> impl Iterator<Item = NodeId> {
-        let positions = std::iter::successors(self.irregular.first(), |position| self.irregular.next(position + 1));
+        let positions = std::iter::successors(self.irregular.first(), |position| {
+            self.irregular.next(position + 1)
+        });
         positions.map(|position| self.places[position])
     }
 
@@ -105,7 +109,12 @@ impl<'s> Pool<'s> {
 
 impl Cluster<'_> {
     /// Adds a member at the lowest free position. It waits for `launch_after` or `launch`.
-    pub(crate) fn order(&mut self, offering: OfferingId, market: &Market, cx: &mut Context) -> NodeId {
+    pub(crate) fn order(
+        &mut self,
+        offering: OfferingId,
+        market: &Market,
+        cx: &mut Context,
+    ) -> NodeId {
         let index = market.pool_of(offering);
         let pool = &mut self.pools[index];
         let id = if let Some(position) = pool.vacant.first() {
@@ -133,12 +142,21 @@ impl Cluster<'_> {
         id
     }
 
-    /// Brings a pool up to its target: first by keeping nodes that were draining, the busiest first,
-    /// then by ordering new ones, which may launch after `delay`. Gives the last node ordered.
-    pub(crate) fn fill(&mut self, pool: usize, delay: Span, market: &Market, cx: &mut Context) -> Option<NodeId> {
+    /// Brings a pool up to its target: first by keeping nodes that were draining, the busiest
+    /// first, then by ordering new ones, which may launch after `delay`. Gives the last node
+    /// ordered.
+    pub(crate) fn fill(
+        &mut self,
+        pool: usize,
+        delay: Span,
+        market: &Market,
+        cx: &mut Context,
+    ) -> Option<NodeId> {
         let missing = self.pools[pool].target.saturating_sub(self.pools[pool].staying());
         if missing > 0 && self.pools[pool].counts.draining > 0 {
-            for id in self.first_by(pool, missing, |node| node.is_draining().then_some(Reverse(node.tenants))) {
+            for id in self
+                .first_by(pool, missing, |node| node.is_draining().then_some(Reverse(node.tenants)))
+            {
                 self.set_draining(id, None, cx);
             }
         }
@@ -154,7 +172,8 @@ impl Cluster<'_> {
     /// Gives the members that the pool now has too many, in the order in which they should leave.
     #[must_use]
     pub(crate) fn set_target(&mut self, pool: usize, target: u32) -> Vec<NodeId> {
-        let others = self.pools.iter().map(|pool| pool.target).sum::<u32>() - self.pools[pool].target;
+        let others =
+            self.pools.iter().map(|pool| pool.target).sum::<u32>() - self.pools[pool].target;
         self.pools[pool].target = target.min(limits::NODES.saturating_sub(others));
         let surplus = self.pools[pool].staying().saturating_sub(self.pools[pool].target);
         self.first_by(pool, surplus, |node| (!node.is_draining()).then(|| leaving_order(node)))
@@ -166,22 +185,38 @@ impl Cluster<'_> {
         *target = target.saturating_sub(1);
     }
 
-    /// Scales a node in, to be kept for a while after its last task; or with none, keeps it after all.
+    /// Scales a node in, to be kept for a while after its last task;
+    /// or with none, keeps it after all.
     pub(crate) fn set_draining(&mut self, id: NodeId, kept_for: Option<Span>, cx: &mut Context) {
         self.change(id, cx, |node| node.draining = kept_for);
         self.nodes[id.index()].leave_if_empty(id, cx);
     }
 
-    /// The `count` billed nodes that a drop in capacity takes: those warned, if they are wanted, and then the newest.
-    pub(crate) fn first_to_go(&self, supply: OfferingId, count: u32, warned_too: bool, market: &Market) -> Vec<NodeId> {
+    /// The `count` billed nodes that a drop in capacity takes:
+    /// those warned, if they are wanted, and then the newest.
+    pub(crate) fn first_to_go(
+        &self,
+        supply: OfferingId,
+        count: u32,
+        warned_too: bool,
+        market: &Market,
+    ) -> Vec<NodeId> {
         let pool = market.pool_of(supply);
-        let is_at_risk = |node: &Node| market.supply_of(node.offering) == supply && node.state.is_billed();
-        let at_risk = self.members(pool).filter(|(_, node)| is_at_risk(node) && (warned_too || !node.is_warned));
+        let is_at_risk =
+            |node: &Node| market.supply_of(node.offering) == supply && node.state.is_billed();
+        let at_risk = self
+            .members(pool)
+            .filter(|(_, node)| is_at_risk(node) && (warned_too || !node.is_warned));
         least(at_risk.map(|(id, node)| (Reverse((node.is_warned, node.launched, id)), id)), count)
     }
 
     /// The `count` members of the lowest rank, among those that have one.
-    fn first_by<R: Ord>(&self, pool: usize, count: u32, rank: impl Fn(&Node) -> Option<R>) -> Vec<NodeId> {
+    fn first_by<R: Ord>(
+        &self,
+        pool: usize,
+        count: u32,
+        rank: impl Fn(&Node) -> Option<R>,
+    ) -> Vec<NodeId> {
         if count == 0 {
             return Vec::new();
         }
@@ -195,7 +230,8 @@ fn least<R: Ord>(ranked: impl Iterator<Item = (R, NodeId)>, count: u32) -> Vec<N
     ranked.into_iter().take(count as usize).map(|(_, id)| id).collect()
 }
 
-/// On scale-in nodes leave in this order: waiting to launch, preempted, booting, idle, fewest tasks, unusable.
+/// On scale-in nodes leave in this order:
+/// waiting to launch, preempted, booting, idle, fewest tasks, unusable.
 fn leaving_order(node: &Node) -> (u8, u32) {
     match node.life {
         Life::Vacant | Life::Ordered => (0, 0),

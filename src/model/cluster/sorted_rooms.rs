@@ -1,6 +1,7 @@
 //! Nodes in the order of their free slots, their free memory and their position.
 //!
-//! They lie in short sorted blocks, each of which knows its most memory, so that a search passes whole blocks by.
+//! They lie in short sorted blocks, each of which knows its most memory, so that a search passes
+//! whole blocks by.
 
 use crate::engine::Id;
 use crate::model::NodeId;
@@ -15,7 +16,11 @@ struct Entry(u128);
 
 impl Entry {
     fn new(room: Resources, position: usize) -> Self {
-        Self(u128::from(room.slots.thousandths()) << 96 | u128::from(room.memory.0) << 32 | position as u128)
+        Self(
+            u128::from(room.slots.thousandths()) << 96
+                | u128::from(room.memory.0) << 32
+                | position as u128,
+        )
     }
 
     fn room(self) -> Resources {
@@ -112,7 +117,9 @@ impl SortedRooms {
     /// The entries that hold `request`, rising.
     fn holding(&self, request: Resources) -> impl Iterator<Item = Entry> {
         let least = Entry::new(request, 0);
-        let blocks = self.blocks[self.block_of(least)..].iter().filter(move |it| it.most_memory >= request.memory);
+        let blocks = self.blocks[self.block_of(least)..]
+            .iter()
+            .filter(move |it| it.most_memory >= request.memory);
         let entries = blocks.flat_map(move |block| block.starting_at(least));
         entries.copied().filter(move |entry| entry.memory() >= request.memory)
     }
@@ -121,7 +128,11 @@ impl SortedRooms {
         self.holding(request).map(|entry| (entry.room(), entry.node()))
     }
 
-    pub(super) fn tightest(&self, request: Resources, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+    pub(super) fn tightest(
+        &self,
+        request: Resources,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
         self.holding(request).map(Entry::node).find(|node| allowed(*node))
     }
 }
@@ -147,9 +158,16 @@ mod tests {
                 None => rooms.insert(*peer[node.index()].insert(size("slots", "memory")), node),
             }
             let request = size("slots asked", "memory asked");
-            let all = || peer.iter().enumerate().filter_map(|(index, room)| Some(((*room)?, NodeId::new(index))));
+            let all = || {
+                peer.iter()
+                    .enumerate()
+                    .filter_map(|(index, room)| Some(((*room)?, NodeId::new(index))))
+            };
             let fitting = || all().filter(|(room, _)| room.holds(request));
-            let most_memory = all().filter(|(room, _)| room.slots >= request.slots).map(|(room, _)| room.memory).max();
+            let most_memory = all()
+                .filter(|(room, _)| room.slots >= request.slots)
+                .map(|(room, _)| room.memory)
+                .max();
             assert_eq!(rooms.tightest(request, |_| true), fitting().min().map(|(_, node)| node));
             assert_eq!(rooms.most_memory(request.slots), most_memory);
         }

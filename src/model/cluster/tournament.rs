@@ -1,4 +1,5 @@
-//! The roomiest of some nodes, kept by a knockout among them, so that a change replays only one node's matches.
+//! The roomiest of some nodes, kept by a knockout among them, so that a change replays only one
+//! node's matches.
 
 use std::hint::select_unpredictable;
 
@@ -9,7 +10,8 @@ use crate::units::{Bytes, Resources, Slots};
 /// The best among some nodes. With no node, it is all 0.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Winners {
-    /// The upper and lower half of one number that ranks the roomiest: by slots, memory, and the lowest position.
+    /// The upper and lower half of one number that ranks the roomiest:
+    /// by slots, memory, and the lowest position.
     upper: u64,
     lower: u64,
     /// That of any of them.
@@ -20,7 +22,11 @@ impl Winners {
     #[inline]
     fn only(node: NodeId, room: Resources) -> Self {
         let upper = u64::from(room.slots.thousandths()) << 32 | room.memory.0 >> 32;
-        Self { upper, lower: room.memory.0 << 32 | u64::from(!(node.index() as u32)), most_memory: room.memory }
+        Self {
+            upper,
+            lower: room.memory.0 << 32 | u64::from(!(node.index() as u32)),
+            most_memory: room.memory,
+        }
     }
 
     #[inline]
@@ -28,7 +34,8 @@ impl Winners {
         u128::from(self.upper) << 64 | u128::from(self.lower)
     }
 
-    /// Who wins cannot be foreseen, so it is chosen with no branch, which the compiler does only for halves.
+    /// Who wins cannot be foreseen, so it is chosen with no branch, which the compiler does only
+    /// for halves.
     #[inline]
     fn with(self, other: Self) -> Self {
         let wins = self.rank() > other.rank();
@@ -59,7 +66,9 @@ impl Winners {
     /// If not, none of the nodes holds `request`.
     #[inline]
     fn may_hold(self, request: Resources) -> bool {
-        self.upper > 0 && self.roomiest().slots >= request.slots && self.most_memory >= request.memory
+        self.upper > 0
+            && self.roomiest().slots >= request.slots
+            && self.most_memory >= request.memory
     }
 }
 
@@ -67,7 +76,8 @@ impl Winners {
 const FEW_PLACES: usize = 512;
 
 pub(super) struct Tournament {
-    /// The final is at 1, and match `m` is between the winners of `2m` and `2m + 1`. The second half are the nodes.
+    /// The final is at 1, and match `m` is between the winners of `2m` and `2m + 1`.
+    /// The second half are the nodes.
     matches: Vec<Winners>,
 }
 
@@ -136,9 +146,14 @@ impl Tournament {
         self.most_memory_under(richer ^ 1, slots, self.most_memory_under(richer, slots, found))
     }
 
-    /// Of the nodes that hold `request` and are `allowed`: the one with the most slots, then memory, then the first.
+    /// Of the nodes that hold `request` and are `allowed`:
+    /// the one with the most slots, then memory, then the first.
     #[inline]
-    pub(super) fn roomiest(&self, request: Resources, allowed: &impl Fn(NodeId) -> bool) -> Option<NodeId> {
+    pub(super) fn roomiest(
+        &self,
+        request: Resources,
+        allowed: &impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
         let all = self.matches[1];
         if all.roomiest().holds(request) && allowed(all.roomiest_node()) {
             return Some(all.roomiest_node());
@@ -173,7 +188,9 @@ impl Tournament {
     /// The nodes that hold `request`, by position.
     pub(super) fn fitting(&self, request: Resources) -> impl Iterator<Item = (Resources, NodeId)> {
         // From a match to the next that is not under it; 0 past the last.
-        let beyond = |at: usize| Some((at + 1) >> (at + 1).trailing_zeros()).filter(|next| *next > 1).unwrap_or(0);
+        let beyond = |at: usize| {
+            Some((at + 1) >> (at + 1).trailing_zeros()).filter(|next| *next > 1).unwrap_or(0)
+        };
         let mut at = 1;
         std::iter::from_fn(move || {
             while at > 0 {
@@ -203,7 +220,8 @@ mod tests {
             let mut rooms = Tournament::new();
             let mut peer: Vec<Option<Resources>> = vec![None; nodes];
             for step in 0..3_000_u64 {
-                let draw = |purpose, bound| Key::new(4).with(step).below(Purpose::new(purpose), bound);
+                let draw =
+                    |purpose, bound| Key::new(4).with(step).below(Purpose::new(purpose), bound);
                 let size = |slots, memory| Resources {
                     slots: Slots::from_thousandths(1 + draw(slots, 20) as u32),
                     memory: Bytes(draw(memory, 20) as u64),
@@ -212,11 +230,20 @@ mod tests {
                 peer[position] = (draw("stays", 3) > 0).then(|| size("slots", "memory"));
                 rooms.set(NodeId::new(position), position, peer[position]);
                 let request = size("slots asked", "memory asked");
-                let all = || peer.iter().enumerate().filter_map(|(index, room)| Some(((*room)?, NodeId::new(index))));
+                let all = || {
+                    peer.iter()
+                        .enumerate()
+                        .filter_map(|(index, room)| Some(((*room)?, NodeId::new(index))))
+                };
                 let fitting = || all().filter(|(room, _)| room.holds(request));
                 let is_odd = |node: NodeId| node.index() % 2 == 1;
-                let roomiest = fitting().filter(|it| is_odd(it.1)).max_by_key(|(room, node)| (*room, Reverse(*node)));
-                let most_memory = all().filter(|it| it.0.slots >= request.slots).map(|(room, _)| room.memory).max();
+                let roomiest = fitting()
+                    .filter(|it| is_odd(it.1))
+                    .max_by_key(|(room, node)| (*room, Reverse(*node)));
+                let most_memory = all()
+                    .filter(|it| it.0.slots >= request.slots)
+                    .map(|(room, _)| room.memory)
+                    .max();
                 assert!(rooms.fitting(request).eq(fitting()));
                 assert_eq!(rooms.roomiest(request, &is_odd), roomiest.map(|(_, node)| node));
                 assert_eq!(rooms.most_memory(request.slots), most_memory);

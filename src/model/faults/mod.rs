@@ -73,15 +73,21 @@ impl<'s> Strike<'s> {
         self.spec.lasts.as_ref().map(|lasts| self.key.draw(LASTS, lasts))
     }
 
-    /// Each node draws its own rank, so that two points of a comparison pick the same ones where they can.
+    /// Each node draws its own rank, so that two points of a comparison pick the same ones where
+    /// they can.
     pub(crate) fn victims(&self, cluster: &Cluster, market: &Market) -> Vec<(NodeId, Self)> {
-        let (Trigger::At { nodes, .. } | Trigger::Every { nodes, .. }) = self.spec.trigger else { return Vec::new() };
+        let (Trigger::At { nodes, .. } | Trigger::Every { nodes, .. }) = self.spec.trigger else {
+            return Vec::new();
+        };
         let members = self.spec.pools.iter().flat_map(|pool| cluster.members(*pool));
         let takes_booting = matches!(self.spec.effect, Effect::Shortage);
-        let is_exposed = |node: &Node| if takes_booting { node.state().is_billed() } else { node.state().is_up() };
+        let is_exposed = |node: &Node| {
+            if takes_booting { node.state().is_billed() } else { node.state().is_up() }
+        };
         let up = members.filter(|(_, node)| is_exposed(node) && is_in(self.group, node, market));
-        let mut up: Vec<_> =
-            up.map(|(id, node)| (id, Self { key: self.key.and(node.launch_key()), ..*self })).collect();
+        let mut up: Vec<_> = up
+            .map(|(id, node)| (id, Self { key: self.key.and(node.launch_key()), ..*self }))
+            .collect();
         up.sort_by_cached_key(|(_, strike)| strike.key.rank(VICTIM));
         up.truncate(match nodes {
             Victims::Count(count) => count as usize,
@@ -93,12 +99,14 @@ impl<'s> Strike<'s> {
 
 impl<'s> Faults<'s> {
     pub(crate) fn new(specs: &'s [spec::Fault], key: Key) -> Self {
-        let faults: Vec<_> = specs.iter().map(|spec| Fault { spec, key: key.table("faults", &spec.name) }).collect();
+        let faults: Vec<_> =
+            specs.iter().map(|spec| Fault { spec, key: key.table("faults", &spec.name) }).collect();
         let mut schedules = Vec::new();
         for (index, fault) in (0..).zip(&faults) {
             schedules.extend(fault.spec.groups.iter().map(|group| {
                 // By name, so that a group is struck at the same times in every point that has it.
-                let key = if group.name.is_empty() { fault.key } else { fault.key.named(&group.name) };
+                let key =
+                    if group.name.is_empty() { fault.key } else { fault.key.named(&group.name) };
                 Schedule { fault: index, group, key, strikes: 0 }
             }));
         }
@@ -137,7 +145,12 @@ impl<'s> Faults<'s> {
             };
             let group = fault.spec.groups.first().filter(|group| is_in(group, node, market))?;
             let key = fault.key.and(node.boot_key());
-            key.happens(CHANCE, chance).then_some(Strike { fault: index, spec: fault.spec, group, key })
+            key.happens(CHANCE, chance).then_some(Strike {
+                fault: index,
+                spec: fault.spec,
+                group,
+                key,
+            })
         };
         (0..).zip(&self.faults).filter_map(strike).collect()
     }
@@ -145,7 +158,9 @@ impl<'s> Faults<'s> {
     /// Makes a fault hold on a node. Gives the node's health.
     #[must_use]
     pub(crate) fn afflict(&mut self, node: NodeId, strike: Strike, cx: &mut Context) -> Health {
-        let ends = strike.lasts().map_or(Ticket::NONE, |lasts| cx.schedule_in(lasts, Event::Recovers(node)));
+        let ends = strike
+            .lasts()
+            .map_or(Ticket::NONE, |lasts| cx.schedule_in(lasts, Event::Recovers(node)));
         let active = grown_to(&mut self.active, node.index());
         if !active.iter().any(|it| it.fault == strike.fault && it.ends == Ticket::NONE) {
             active.push(ActiveFault { fault: strike.fault, ends });
@@ -173,7 +188,8 @@ impl<'s> Faults<'s> {
     }
 
     fn health(&self, node: NodeId) -> Health {
-        let under = |active: &ActiveFault| match self.faults[usize::from(active.fault)].spec.effect {
+        let under = |active: &ActiveFault| match self.faults[usize::from(active.fault)].spec.effect
+        {
             Effect::Unusable => Health::Unusable,
             _ => Health::Faulty,
         };
@@ -194,7 +210,9 @@ impl<'s> Faults<'s> {
         let end = |active: &ActiveFault| {
             let fault = &self.faults[usize::from(active.fault)];
             match &fault.spec.effect {
-                Effect::FailTasks { after } => (fault.key.and(attempt).draw(FAILS_AFTER, after), active.fault),
+                Effect::FailTasks { after } => {
+                    (fault.key.and(attempt).draw(FAILS_AFTER, after), active.fault)
+                }
                 _ => (Span::FOREVER, active.fault),
             }
         };

@@ -19,7 +19,8 @@ impl<'s> Cursor<'s> {
     /// The cursor at time 0.
     pub(super) fn enter(spec: &'s spec::Capacity, key: Key) -> Self {
         let starts = &spec.starts.ticks;
-        let offset = spec.start.unwrap_or_else(|| starts[key.below(TRACE_START, starts.len())].0) % spec.trace.span;
+        let offset = spec.start.unwrap_or_else(|| starts[key.below(TRACE_START, starts.len())].0)
+            % spec.trace.span;
         let tick = spec.trace.ticks.partition_point(|tick| tick.0 <= offset) - 1;
         Self { spec, tick, tick_ends: Instant::at(Self::end_of(spec, tick) - offset) }
     }
@@ -39,7 +40,8 @@ impl<'s> Cursor<'s> {
 
     fn step(&mut self) {
         self.tick = (self.tick + 1) % self.spec.trace.ticks.len();
-        self.tick_ends = self.tick_ends + (Self::end_of(self.spec, self.tick) - self.spec.trace.ticks[self.tick].0);
+        self.tick_ends = self.tick_ends
+            + (Self::end_of(self.spec, self.tick) - self.spec.trace.ticks[self.tick].0);
     }
 
     /// Moves to the tick that holds at `now`, and says when the count next differs.

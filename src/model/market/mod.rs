@@ -31,7 +31,8 @@ struct Offering<'s> {
     spec: &'s spec::Offering,
     /// Its nodes that are up or booting.
     launched: u32,
-    /// The first of the offerings that one count of a trace bounds together. It keeps their `supplied`.
+    /// The first of the offerings that one count of a trace bounds together.
+    /// It keeps their `supplied`.
     supply: OfferingId,
     supplied: Supplied,
     trace: Option<usize>,
@@ -80,17 +81,30 @@ impl<'s> Market<'s> {
         market
     }
 
-    /// A pool's traces share one key, so that its zones enter their common history at the same place.
+    /// A pool's traces share one key, so that its zones enter their common history at the same
+    /// place.
     fn add_offering(&mut self, spec: &'s spec::Offering, first_trace: usize, key: Key) {
         let id = OfferingId::new(self.offerings.len());
         let trace = spec.preemption.trace.as_ref().map(|capacity| {
-            (first_trace..self.traces.len()).find(|it| self.traces[*it].cursor.follows(capacity)).unwrap_or_else(|| {
-                self.traces.push(Trace { cursor: Cursor::enter(capacity, key), foreseen: None, supplies: Vec::new() });
-                self.traces.len() - 1
-            })
+            (first_trace..self.traces.len())
+                .find(|it| self.traces[*it].cursor.follows(capacity))
+                .unwrap_or_else(|| {
+                    self.traces.push(Trace {
+                        cursor: Cursor::enter(capacity, key),
+                        foreseen: None,
+                        supplies: Vec::new(),
+                    });
+                    self.traces.len() - 1
+                })
         });
-        let shares_count = |last: &&Offering| last.trace == trace && last.spec.instance_type == spec.instance_type;
-        let supply = self.offerings.last().filter(|_| trace.is_some()).filter(shares_count).map_or(id, |it| it.supply);
+        let shares_count =
+            |last: &&Offering| last.trace == trace && last.spec.instance_type == spec.instance_type;
+        let supply = self
+            .offerings
+            .last()
+            .filter(|_| trace.is_some())
+            .filter(shares_count)
+            .map_or(id, |it| it.supply);
         if let Some(trace) = trace.filter(|_| supply == id) {
             self.traces[trace].supplies.push(id);
         }
@@ -150,7 +164,8 @@ impl<'s> Market<'s> {
             _ if is_short => 0,
             None => u32::MAX,
             Some(Trace { cursor, foreseen, .. }) => {
-                let ahead = foreseen.map_or(u32::MAX, |it| it.allows().saturating_sub(launched - warned));
+                let ahead =
+                    foreseen.map_or(u32::MAX, |it| it.allows().saturating_sub(launched - warned));
                 ahead.min(cursor.allows().saturating_sub(launched))
             }
         }
@@ -158,7 +173,8 @@ impl<'s> Market<'s> {
 
     /// As `headroom`, of all of a pool's offerings.
     pub(crate) fn headroom_in(&self, pool: usize) -> u32 {
-        let supplies = self.offerings[self.pools[pool].offerings.clone()].chunk_by(|a, b| a.supply == b.supply);
+        let supplies = self.offerings[self.pools[pool].offerings.clone()]
+            .chunk_by(|a, b| a.supply == b.supply);
         let of_supply = |offerings: &[Offering]| {
             let ids = (offerings[0].supply.index()..).take(offerings.len());
             ids.map(|index| self.headroom(OfferingId::new(index))).max().unwrap_or(0)
@@ -166,11 +182,14 @@ impl<'s> Market<'s> {
         supplies.map(of_supply).fold(0, u32::saturating_add)
     }
 
-    /// What a pool of one type launches next: its first purchase option with capacity, in the zone with fewest nodes.
+    /// What a pool of one type launches next:
+    /// its first purchase option with capacity, in the zone with fewest nodes.
     pub(crate) fn next_offering(&self, pool: usize) -> Option<OfferingId> {
         let mut available = self.offerings_of(pool).filter(|id| self.headroom(*id) > 0).peekable();
         let purchase = self.spec(*available.peek()?).purchase;
-        available.filter(|id| self.spec(*id).purchase == purchase).min_by_key(|id| self.offerings[id.index()].launched)
+        available
+            .filter(|id| self.spec(*id).purchase == purchase)
+            .min_by_key(|id| self.offerings[id.index()].launched)
     }
 
     /// Asks for capacity for a node of a pool of one type.
@@ -213,7 +232,8 @@ impl<'s> Market<'s> {
         supplied.warned -= u32::from(was_warned);
     }
 
-    /// Lets a waiting node have the capacity that another gave up, once this instant's removals are done.
+    /// Lets a waiting node have the capacity that another gave up, once this instant's removals are
+    /// done.
     pub(crate) fn offer_again(&mut self, id: OfferingId, cx: &mut Context) {
         if !self.pools[self.pool_of(id)].requests.is_empty() {
             cx.schedule(cx.now(), Event::CapacityRestored(id));
@@ -264,8 +284,15 @@ impl<'s> Market<'s> {
         Some(TraceStep { excess: self.excess(trace, allowed, |it| it.launched - it.warned), next })
     }
 
-    fn excess(&self, trace: usize, allowed: u32, held: impl Fn(Supplied) -> u32) -> Vec<(OfferingId, u32)> {
-        let excess = |id: &OfferingId| (*id, held(self.offerings[id.index()].supplied).saturating_sub(allowed));
+    fn excess(
+        &self,
+        trace: usize,
+        allowed: u32,
+        held: impl Fn(Supplied) -> u32,
+    ) -> Vec<(OfferingId, u32)> {
+        let excess = |id: &OfferingId| {
+            (*id, held(self.offerings[id.index()].supplied).saturating_sub(allowed))
+        };
         self.traces[trace].supplies.iter().map(excess).filter(|(_, count)| *count > 0).collect()
     }
 

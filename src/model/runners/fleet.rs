@@ -20,7 +20,8 @@ pub(crate) struct Fleet<'s> {
     runners: Vec<Runner>,
     /// Pods that wait for a node, oldest first.
     pub(super) pending: VecDeque<u32>,
-    /// Agents that wait for a job, and agents that are exiting but still connected; each by when it became so.
+    /// Agents that wait for a job, and agents that are exiting but still connected;
+    /// each by when it became so.
     idle: BTreeSet<(Instant, u32)>,
     exiting: BTreeSet<(Instant, u32)>,
     /// How many runners its controller wants.
@@ -131,8 +132,14 @@ impl<'s> Fleet<'s> {
     /// What a look at the service's list shows now.
     pub(crate) fn listed(&self, number: u32, now: Instant) -> Listed {
         let look = || self.key.with(number).with(now.elapsed().micros());
-        match self.runners.get(number as usize).map_or(Listed::Absent, |runner| runner.listing.at(now)) {
-            Listed::Busy if look().happens(SHOWN_OFFLINE, self.spec.offline_chance) => Listed::OfflineButBusy,
+        match self
+            .runners
+            .get(number as usize)
+            .map_or(Listed::Absent, |runner| runner.listing.at(now))
+        {
+            Listed::Busy if look().happens(SHOWN_OFFLINE, self.spec.offline_chance) => {
+                Listed::OfflineButBusy
+            }
             listed => listed,
         }
     }
@@ -142,11 +149,15 @@ impl<'s> Fleet<'s> {
     }
 
     pub(super) fn is_registered(&self, number: u32) -> bool {
-        self.runners.get(number as usize).is_some_and(|runner| runner.listing.truth() != Listed::Absent)
+        self.runners
+            .get(number as usize)
+            .is_some_and(|runner| runner.listing.truth() != Listed::Absent)
     }
 
-    /// The runners that would take a job that was `queued` then, the one that has been idle longest first.
-    /// An exiting agent asks for no more work, but a job that is queued while it is still connected is sent to it.
+    /// The runners that would take a job that was `queued` then, the one that has been idle longest
+    /// first.
+    /// An exiting agent asks for no more work, but a job that is queued while it is still connected
+    /// is sent to it.
     pub(crate) fn takers(&self, queued: Instant) -> impl Iterator<Item = u32> {
         let exiting = self.exiting.iter().take_while(move |(since, _)| *since < queued);
         self.idle.iter().chain(exiting).map(|(_, number)| *number)
@@ -171,7 +182,10 @@ impl<'s> Fleet<'s> {
         assert_eq!(self.idle.len(), count(|phase| matches!(phase, PodPhase::Idle(_))));
         assert_eq!(self.exiting.len(), count(|phase| matches!(phase, PodPhase::Exiting(_))));
         assert_eq!(self.busy as usize, count(|phase| matches!(phase, PodPhase::Busy(_))));
-        assert_eq!(self.registered as usize, numbers.filter(|number| self.is_registered(*number)).count());
+        assert_eq!(
+            self.registered as usize,
+            numbers.filter(|number| self.is_registered(*number)).count()
+        );
     }
 }
 

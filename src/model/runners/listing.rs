@@ -24,7 +24,11 @@ pub(super) struct Listing {
 
 impl Listing {
     pub(super) fn at(&self, now: Instant) -> Listed {
-        self.coming.iter().take_while(|(from, _)| *from <= now).last().map_or(self.shown, |(_, listed)| *listed)
+        self.coming
+            .iter()
+            .take_while(|(from, _)| *from <= now)
+            .last()
+            .map_or(self.shown, |(_, listed)| *listed)
     }
 
     /// What the entry will show once it has caught up.

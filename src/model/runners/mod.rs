@@ -20,7 +20,8 @@ pub(crate) struct Runners<'s> {
 
 impl<'s> Runners<'s> {
     pub(crate) fn new(scenario: &'s Scenario, key: Key) -> Self {
-        let fleets = scenario.runners.iter().map(|spec| Fleet::new(spec, key, Instant::at(scenario.warmup)));
+        let fleets =
+            scenario.runners.iter().map(|spec| Fleet::new(spec, key, Instant::at(scenario.warmup)));
         Self { fleets: fleets.collect(), pods_by_node: Vec::new() }
     }
 
@@ -39,7 +40,9 @@ impl<'s> Runners<'s> {
 
     /// Whether an event about a pod still stands.
     pub(crate) fn awaits(&self, id: RunnerId, ticket: Ticket) -> bool {
-        self.pod(id).is_some_and(|pod| pod.next_step == ticket || pod.stopping.is_some_and(|stop| stop.0 == ticket))
+        self.pod(id).is_some_and(|pod| {
+            pod.next_step == ticket || pod.stopping.is_some_and(|stop| stop.0 == ticket)
+        })
     }
 
     #[inline]

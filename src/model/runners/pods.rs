@@ -14,7 +14,8 @@ const REGISTER: Purpose = Purpose::new("register");
 const STOP_DELAY: Purpose = Purpose::new("stop delay");
 
 impl Runners<'_> {
-    /// Makes a pod for a runner that has none. Under a `new_name` the service has never heard of it.
+    /// Makes a pod for a runner that has none.
+    /// Under a `new_name` the service has never heard of it.
     pub(crate) fn start_pod(&mut self, id: RunnerId, new_name: bool, cx: &mut Context) {
         let fleet = self.fleet(id);
         if new_name {
@@ -40,12 +41,19 @@ impl Runners<'_> {
     }
 
     /// Puts a pending pod on a node that has room for it.
-    pub(crate) fn place_pod(&mut self, id: RunnerId, node: NodeId, cluster: &mut Cluster, cx: &mut Context) {
+    pub(crate) fn place_pod(
+        &mut self,
+        id: RunnerId,
+        node: NodeId,
+        cluster: &mut Cluster,
+        cx: &mut Context,
+    ) {
         let fleet = self.fleet(id);
         let spec = fleet.spec;
         let pod = fleet.pod_mut(id.number);
         pod.allocation = Some(cluster.allocate(node, spec.pod, cx));
-        pod.next_step = cx.schedule_in(pod.key.draw(BOOT, &spec.boot), Event::PodAdvances(id.into()));
+        pod.next_step =
+            cx.schedule_in(pod.key.draw(BOOT, &spec.boot), Event::PodAdvances(id.into()));
         fleet.set_phase(id.number, PodPhase::Booting, cx.now());
         grown_to(&mut self.pods_by_node, node.index()).push(id);
         cx.record(|| Change::PodChanged(id, PodStep::Placed(node)));
@@ -57,7 +65,8 @@ impl Runners<'_> {
         let spec = fleet.spec;
         let pod = fleet.pod_mut(id.number);
         if pod.phase() == PodPhase::Booting {
-            pod.next_step = cx.schedule_in(pod.key.draw(REGISTER, &spec.register), Event::PodAdvances(id.into()));
+            pod.next_step = cx
+                .schedule_in(pod.key.draw(REGISTER, &spec.register), Event::PodAdvances(id.into()));
             fleet.set_phase(id.number, PodPhase::Registering, cx.now());
             cx.announce(Change::PodChanged(id, PodStep::Started));
         } else if pod.is_barred {
@@ -99,7 +108,11 @@ impl Runners<'_> {
             (true, false) => self.await_job(id, PodPhase::Idle(cx.now()), cx),
         }
         if spec.single_use {
-            self.stop_later(id, Loss { route: Some(Route::Exiting), ..Cause::ScaleDown.into() }, cx);
+            self.stop_later(
+                id,
+                Loss { route: Some(Route::Exiting), ..Cause::ScaleDown.into() },
+                cx,
+            );
         }
     }
 
@@ -108,7 +121,10 @@ impl Runners<'_> {
         let spec = fleet.spec;
         let pod = fleet.pod_mut(id.number);
         if pod.stopping.is_none() {
-            let stops = cx.schedule_in(pod.key.draw(STOP_DELAY, &spec.stop_delay), Event::PodStops(id.into()));
+            let stops = cx.schedule_in(
+                pod.key.draw(STOP_DELAY, &spec.stop_delay),
+                Event::PodStops(id.into()),
+            );
             pod.stopping = Some((stops, loss));
         }
     }
@@ -120,14 +136,27 @@ impl Runners<'_> {
     }
 
     /// Deletes a pod, whatever it is doing. A job that it has when SIGTERM comes is lost to `loss`.
-    pub(crate) fn delete_pod(&mut self, id: RunnerId, loss: Loss, cluster: &mut Cluster, cx: &mut Context) {
-        let Some(phase) = self.pod(id).filter(|pod| !pod.is_deleted).map(Pod::phase) else { return };
+    pub(crate) fn delete_pod(
+        &mut self,
+        id: RunnerId,
+        loss: Loss,
+        cluster: &mut Cluster,
+        cx: &mut Context,
+    ) {
+        let Some(phase) = self.pod(id).filter(|pod| !pod.is_deleted).map(Pod::phase) else {
+            return;
+        };
         self.fleet(id).pod_mut(id.number).is_deleted = true;
         cx.announce(Change::PodChanged(id, PodStep::Deleted));
-        if phase == PodPhase::Pending { self.end_pod(id, cluster, cx) } else { self.stop_later(id, loss, cx) }
+        if phase == PodPhase::Pending {
+            self.end_pod(id, cluster, cx)
+        } else {
+            self.stop_later(id, loss, cx)
+        }
     }
 
-    /// Takes a runner off the service's list. An agent that has yet to register is not stopped by this.
+    /// Takes a runner off the service's list.
+    /// An agent that has yet to register is not stopped by this.
     pub(crate) fn unregister(&mut self, id: RunnerId, cx: &mut Context) {
         self.fleet(id).strike_off(id.number);
         if let Some(PodPhase::Idle(_) | PodPhase::Exiting(_)) = self.pod(id).map(Pod::phase) {
@@ -135,7 +164,8 @@ impl Runners<'_> {
         }
     }
 
-    /// Asks the service to drop a runner for good, and deletes its pod if it agrees. It refuses for one that has a job.
+    /// Asks the service to drop a runner for good, and deletes its pod if it agrees.
+    /// It refuses for one that has a job.
     pub(crate) fn dismiss(&mut self, id: RunnerId, cluster: &mut Cluster, cx: &mut Context) {
         if self.pod(id).is_some_and(|pod| pod.job().is_none()) {
             self.fleet(id).pod_mut(id.number).is_barred = true;
@@ -144,7 +174,8 @@ impl Runners<'_> {
         }
     }
 
-    /// A node that takes no new task gives none to its runners: each pod ends as soon as it has no job.
+    /// A node that takes no new task gives none to its runners:
+    /// each pod ends as soon as it has no job.
     pub(crate) fn wind_down(&mut self, node: NodeId, cluster: &mut Cluster, cx: &mut Context) {
         for id in self.on(node).to_vec() {
             match self.fleet(id).pod_mut(id.number) {
@@ -157,12 +188,23 @@ impl Runners<'_> {
 
     pub(crate) fn evict(&mut self, node: NodeId, cluster: &mut Cluster, cx: &mut Context) {
         for id in self.on(node).to_vec() {
-            self.delete_pod(id, Loss { route: Some(Route::NodeLoss), ..Cause::Evicted.into() }, cluster, cx);
+            self.delete_pod(
+                id,
+                Loss { route: Some(Route::NodeLoss), ..Cause::Evicted.into() },
+                cluster,
+                cx,
+            );
         }
     }
 
     /// As `evict`, but leaves the pods that are not to be disrupted.
-    pub(crate) fn evict_unprotected(&mut self, node: NodeId, loss: Loss, cluster: &mut Cluster, cx: &mut Context) {
+    pub(crate) fn evict_unprotected(
+        &mut self,
+        node: NodeId,
+        loss: Loss,
+        cluster: &mut Cluster,
+        cx: &mut Context,
+    ) {
         for id in self.on(node).to_vec() {
             if self.fleet(id).spec.evictable {
                 self.delete_pod(id, Loss { route: Some(Route::NodeLoss), ..loss }, cluster, cx);

@@ -1,4 +1,5 @@
-//! EASY backfill: the first task that does not fit reserves a pool, and others may pass it if they do not delay it.
+//! EASY backfill: the first task that does not fit reserves a pool, and others may pass it if they
+//! do not delay it.
 
 use std::collections::BTreeMap;
 
@@ -40,12 +41,25 @@ struct Reservation {
 
 impl Backfill {
     pub(super) fn new(pools: &[spec::Pool]) -> Self {
-        let forecast = |pool: &spec::Pool| Forecast { stretch: pool.speed.recip().max(1.0), running: BTreeMap::new() };
-        Self { pools: pools.iter().map(forecast).collect(), ends: FxHashMap::default(), kept_free: Vec::new() }
+        let forecast = |pool: &spec::Pool| Forecast {
+            stretch: pool.speed.recip().max(1.0),
+            running: BTreeMap::new(),
+        };
+        Self {
+            pools: pools.iter().map(forecast).collect(),
+            ends: FxHashMap::default(),
+            kept_free: Vec::new(),
+        }
     }
 
     /// None if the task would not fit the nodes that are up even once they are empty.
-    fn reserve(&self, pool: usize, lane: &Lane, entry: Entry, hosts: &Hosts) -> Option<Reservation> {
+    fn reserve(
+        &self,
+        pool: usize,
+        lane: &Lane,
+        entry: Entry,
+        hosts: &Hosts,
+    ) -> Option<Reservation> {
         let size = lane.size_of(entry);
         let width = lane.width;
         let needed = u64::from(width.pieces());
@@ -72,7 +86,13 @@ impl Backfill {
     }
 
     /// The first task of a lane that may start in a reserved pool, and where.
-    fn passing(&self, reservation: &Reservation, lane: &Lane, first: Entry, hosts: &Hosts) -> Option<(Entry, Host)> {
+    fn passing(
+        &self,
+        reservation: &Reservation,
+        lane: &Lane,
+        first: Entry,
+        hosts: &Hosts,
+    ) -> Option<(Entry, Host)> {
         let KeptFree { pool, until, .. } = reservation.claim;
         let time = (until - hosts.now()).scaled(self.pools[pool].stretch.recip());
         let in_time = lane.line.first_within(time.micros());
@@ -89,7 +109,8 @@ impl Reservation {
     /// How many fewer of the reserving task's pieces will fit, if a node gives up this much.
     fn cost(&self, node: NodeId, taken: Resources, hosts: &Hosts) -> u64 {
         let room = self.rooms.get(&node).copied().or_else(|| hosts.free_on(node)).unwrap_or(taken);
-        (self.width.pieces_in(room, self.size) - self.width.pieces_in(room - taken, self.size)).into()
+        (self.width.pieces_in(room, self.size) - self.width.pieces_in(room - taken, self.size))
+            .into()
     }
 
     /// Where a task can run on past the reserved time, and still leave enough.
@@ -112,14 +133,16 @@ impl Policy for Backfill {
         self.kept_free.clear();
         let mut kept_free = Vec::new();
         let heads = queue.heads();
-        let last_that_fits = heads.iter().rposition(|(_, lane, _)| hosts.first_that_fits(lane).is_some())?;
+        let last_that_fits =
+            heads.iter().rposition(|(_, lane, _)| hosts.first_that_fits(lane).is_some())?;
         let mut reservations: Vec<Reservation> = Vec::new();
         let mut best = None;
         for &(id, lane, first) in &heads[..=last_that_fits] {
             if best.as_ref().is_some_and(|(turn, _)| *turn < lane.turn_of(first)) {
                 break;
             }
-            let reservation_of = |pool: &usize| reservations.iter().find(|it| it.claim.pool == *pool);
+            let reservation_of =
+                |pool: &usize| reservations.iter().find(|it| it.claim.pool == *pool);
             let start_in = |pool: &usize| match reservation_of(pool) {
                 _ if !hosts.fits_in(*pool, lane, first) => None,
                 Some(reservation) => {
@@ -129,15 +152,19 @@ impl Policy for Backfill {
                 None => Some((first, hosts.pick(lane, Destination::Pools(&[*pool]), first)?)),
             };
             let found = match lane.destination.pools() {
-                Some(pools) => pools.iter().filter_map(start_in).min_by_key(|(entry, _)| entry.place),
+                Some(pools) => {
+                    pools.iter().filter_map(start_in).min_by_key(|(entry, _)| entry.place)
+                }
                 None => hosts.pick(lane, lane.destination, first).map(|host| (first, host)),
             };
             let pools = lane.destination.pools().unwrap_or_default();
             if found.is_none() && pools.iter().all(|pool| reservation_of(pool).is_none()) {
-                let possible = pools.iter().filter_map(|pool| self.reserve(*pool, lane, first, hosts));
+                let possible =
+                    pools.iter().filter_map(|pool| self.reserve(*pool, lane, first, hosts));
                 reservations.extend(possible.min_by_key(|reservation| reservation.claim.until));
             }
-            let found = found.map(|(entry, host)| (lane.turn_of(entry), Start { lane: id, entry, host }));
+            let found =
+                found.map(|(entry, host)| (lane.turn_of(entry), Start { lane: id, entry, host }));
             best = best.into_iter().chain(found).min_by_key(|(turn, _)| *turn);
         }
         kept_free.dedup();
@@ -145,7 +172,13 @@ impl Policy for Backfill {
         best.map(|(_, start)| start)
     }
 
-    fn note_start(&mut self, attempt: AttemptId, starts: Instant, estimate: Span, allocations: Vec<Allocation>) {
+    fn note_start(
+        &mut self,
+        attempt: AttemptId,
+        starts: Instant,
+        estimate: Span,
+        allocations: Vec<Allocation>,
+    ) {
         let pool = allocations[0].pool();
         let end = starts + estimate.scaled(self.pools[pool].stretch);
         self.pools[pool].running.insert((end, attempt), allocations);

@@ -21,7 +21,8 @@ pub(super) struct FirstFit {
 impl Policy for FirstFit {
     #[inline]
     fn next(&mut self, queue: &Queue, hosts: &Hosts) -> Option<Start> {
-        let fitting = queue.lanes().filter_map(|(id, lane)| Some((id, lane, hosts.first_that_fits(lane)?)));
+        let fitting =
+            queue.lanes().filter_map(|(id, lane)| Some((id, lane, hosts.first_that_fits(lane)?)));
         let (id, lane, entry) = fitting.min_by_key(|(_, lane, entry)| lane.turn_of(*entry))?;
         if !queue.has_only_simple_lanes() {
             self.count_passes(queue, lane, lane.turn_of(entry));
@@ -42,7 +43,10 @@ pub(super) fn next_on(node: NodeId, queue: &Queue, cluster: &Cluster) -> Option<
     let mut first: Option<(Turn, LaneId, Entry)> = None;
     for (id, lane) in queue.lanes() {
         if lane.slots <= free.slots
-            && lane.destination.pools().is_some_and(|pools| pools.iter().any(|pool| *pool == host.pool()))
+            && lane
+                .destination
+                .pools()
+                .is_some_and(|pools| pools.iter().any(|pool| *pool == host.pool()))
             && let Some(entry) = lane.first_within(free.memory)
             && first.is_none_or(|(turn, ..)| lane.turn_of(entry) < turn)
         {
@@ -55,9 +59,12 @@ pub(super) fn next_on(node: NodeId, queue: &Queue, cluster: &Cluster) -> Option<
 impl FirstFit {
     fn count_passes(&mut self, queue: &Queue, starting: &Lane, turn: Turn) {
         let pools = starting.destination.pools().unwrap_or_default();
-        let competes =
-            |lane: &Lane| lane.destination.pools().is_some_and(|own| own.iter().any(|it| pools.contains(it)));
-        for (_, lane) in queue.lanes().filter(|(_, lane)| lane.width != Width::ONE && competes(lane)) {
+        let competes = |lane: &Lane| {
+            lane.destination.pools().is_some_and(|own| own.iter().any(|it| pools.contains(it)))
+        };
+        for (_, lane) in
+            queue.lanes().filter(|(_, lane)| lane.width != Width::ONE && competes(lane))
+        {
             if let Some(first) = lane.line.first().filter(|first| lane.turn_of(*first) < turn) {
                 let passes = self.passes.entry(first.place).or_default();
                 *passes += 1;

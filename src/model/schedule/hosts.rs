@@ -30,8 +30,13 @@ pub(crate) struct Share {
 }
 
 impl Host {
-    /// Goes through `offers` until a task has all its pieces. `take` says how much of each it may have.
-    pub(super) fn gather(offers: Vec<Share>, width: Width, mut take: impl FnMut(Share) -> u32) -> Option<Self> {
+    /// Goes through `offers` until a task has all its pieces.
+    /// `take` says how much of each it may have.
+    pub(super) fn gather(
+        offers: Vec<Share>,
+        width: Width,
+        mut take: impl FnMut(Share) -> u32,
+    ) -> Option<Self> {
         let mut missing = width.pieces();
         let mut shares = Vec::new();
         for Share { node, pieces } in offers {
@@ -39,7 +44,11 @@ impl Host {
             shares.extend((pieces > 0).then_some(Share { node, pieces }));
             missing -= pieces;
             if missing == 0 {
-                return Some(if width == Width::ONE { Self::Node(node) } else { Self::Nodes(shares.into()) });
+                return Some(if width == Width::ONE {
+                    Self::Node(node)
+                } else {
+                    Self::Nodes(shares.into())
+                });
             }
         }
         None
@@ -83,7 +92,8 @@ impl<'a, 's> Hosts<'a, 's> {
     /// Whether it is plain that nothing can start.
     #[inline]
     pub(super) fn are_full(&self) -> bool {
-        self.runners.fleets().is_empty() && self.cluster.pools().iter().all(|pool| pool.free_room().is_empty())
+        self.runners.fleets().is_empty()
+            && self.cluster.pools().iter().all(|pool| pool.free_room().is_empty())
     }
 
     /// Whether an empty node of the pool would hold this much.
@@ -93,7 +103,8 @@ impl<'a, 's> Hosts<'a, 's> {
 
     /// The most memory that an empty node of the pool has, of those with these slots.
     pub(super) fn most_memory_when_empty(&self, pool: usize, slots: Slots) -> Option<Bytes> {
-        let rooms = self.cluster.pools()[pool].spec().offerings.iter().map(|offering| offering.room);
+        let rooms =
+            self.cluster.pools()[pool].spec().offerings.iter().map(|offering| offering.room);
         rooms.filter(|room| room.slots >= slots).map(|room| room.memory).max()
     }
 
@@ -101,19 +112,24 @@ impl<'a, 's> Hosts<'a, 's> {
     #[inline]
     pub(super) fn first_that_fits(&self, lane: &Lane) -> Option<Entry> {
         match (lane.destination, &lane.avoids) {
-            (Destination::Pools(pools), _) if lane.width != Width::ONE => {
-                lane.line.first().filter(|first| pools.iter().any(|pool| self.fits_in(*pool, lane, *first)))
-            }
+            (Destination::Pools(pools), _) if lane.width != Width::ONE => lane
+                .line
+                .first()
+                .filter(|first| pools.iter().any(|pool| self.fits_in(*pool, lane, *first))),
             (Destination::Pools(pools), None) => {
-                let most = pools.iter().filter_map(|pool| self.free_room(*pool).most_memory(lane.slots)).max();
+                let most = pools
+                    .iter()
+                    .filter_map(|pool| self.free_room(*pool).most_memory(lane.slots))
+                    .max();
                 lane.first_within(most?)
             }
             (Destination::Pools(pools), Some(avoids)) => {
                 lane.first_within(self.most_memory_avoiding(pools, lane.slots, avoids)?)
             }
-            (Destination::Runners(fleet), avoids) => {
-                lane.line.first().filter(|entry| self.pick_runner(fleet, entry.task, avoids.as_ref()).is_some())
-            }
+            (Destination::Runners(fleet), avoids) => lane
+                .line
+                .first()
+                .filter(|entry| self.pick_runner(fleet, entry.task, avoids.as_ref()).is_some()),
         }
     }
 
@@ -132,7 +148,10 @@ impl<'a, 's> Hosts<'a, 's> {
             }
             (Destination::Pools(pools), Some(avoids)) => {
                 let allowed = self.allowed_by(pools, lane.slots, avoids);
-                pools.iter().find_map(|pool| self.free_room(*pool).pick_among(size, key(), allowed)).map(Host::Node)
+                pools
+                    .iter()
+                    .find_map(|pool| self.free_room(*pool).pick_among(size, key(), allowed))
+                    .map(Host::Node)
             }
             (Destination::Runners(fleet), avoids) => {
                 self.pick_runner(fleet, entry.task, avoids.as_ref()).map(Host::Runner)
@@ -141,7 +160,12 @@ impl<'a, 's> Hosts<'a, 's> {
     }
 
     /// How many pieces of a task each node of a pool has room for.
-    pub(super) fn pieces_by_node(&self, pool: usize, size: Resources, width: Width) -> impl Iterator<Item = u32> {
+    pub(super) fn pieces_by_node(
+        &self,
+        pool: usize,
+        size: Resources,
+        width: Width,
+    ) -> impl Iterator<Item = u32> {
         self.free_room(pool).fitting(size).map(move |(room, _)| width.pieces_in(room, size))
     }
 
@@ -170,17 +194,26 @@ impl<'a, 's> Hosts<'a, 's> {
             Placement::Spread => nodes.sort_by_key(|(room, _)| Reverse(*room)),
             Placement::Random => {
                 let key = self.tasks.placement_key(entry.task);
-                nodes.sort_by_cached_key(|(_, node)| key.with(self.cluster.node(*node).position()).rank(ORDER));
+                nodes.sort_by_cached_key(|(_, node)| {
+                    key.with(self.cluster.node(*node).position()).rank(ORDER)
+                });
             }
         }
-        nodes.into_iter().map(|(room, node)| Share { node, pieces: lane.width.pieces_in(room, size) }).collect()
+        nodes
+            .into_iter()
+            .map(|(room, node)| Share { node, pieces: lane.width.pieces_in(room, size) })
+            .collect()
     }
 
     fn pick_runner(&self, index: usize, task: TaskId, avoids: Option<&Avoids>) -> Option<RunnerId> {
         let fleet = &self.runners.fleets()[index];
-        let avoids = avoids.filter(|avoids| fleet.nodes().any(|node| !self.is_avoided(node, avoids)));
+        let avoids =
+            avoids.filter(|avoids| fleet.nodes().any(|node| !self.is_avoided(node, avoids)));
         let is_allowed = |number: &u32| {
-            fleet.node_of(*number).zip(avoids).is_none_or(|(node, avoids)| !self.is_avoided(node, avoids))
+            fleet
+                .node_of(*number)
+                .zip(avoids)
+                .is_none_or(|(node, avoids)| !self.is_avoided(node, avoids))
         };
         let number = fleet.takers(self.tasks.queued_since(task)).find(is_allowed)?;
         Some(RunnerId { fleet: index as u32, number })
@@ -191,14 +224,27 @@ impl<'a, 's> Hosts<'a, 's> {
     }
 
     /// Which nodes a task that avoids some may use: all of them, if it has no other.
-    fn allowed_by(&self, pools: &[usize], slots: Slots, avoids: &Avoids) -> impl Fn(NodeId) -> bool + Copy {
+    fn allowed_by(
+        &self,
+        pools: &[usize],
+        slots: Slots,
+        avoids: &Avoids,
+    ) -> impl Fn(NodeId) -> bool + Copy {
         let has_no_choice = !self.has_alternative(pools, slots, avoids);
         move |node| has_no_choice || !self.is_avoided(node, avoids)
     }
 
-    fn most_memory_avoiding(&self, pools: &[usize], slots: Slots, avoids: &Avoids) -> Option<Bytes> {
+    fn most_memory_avoiding(
+        &self,
+        pools: &[usize],
+        slots: Slots,
+        avoids: &Avoids,
+    ) -> Option<Bytes> {
         let allowed = self.allowed_by(pools, slots, avoids);
-        pools.iter().filter_map(|pool| self.free_room(*pool).most_memory_among(slots, allowed)).max()
+        pools
+            .iter()
+            .filter_map(|pool| self.free_room(*pool).most_memory_among(slots, allowed))
+            .max()
     }
 
     /// Whether a node that the task does not avoid could take it, now or when that has room.
@@ -207,7 +253,9 @@ impl<'a, 's> Hosts<'a, 's> {
         let mut suitable = pools.iter().filter(|pool| self.could_hold(**pool, size));
         suitable.any(|&pool| {
             let mut members = self.cluster.members(pool);
-            members.any(|(id, node)| node.is_open() && node.room().holds(size) && !self.is_avoided(id, avoids))
+            members.any(|(id, node)| {
+                node.is_open() && node.room().holds(size) && !self.is_avoided(id, avoids)
+            })
         })
     }
 }

@@ -40,7 +40,15 @@ pub(super) struct Line {
 impl Line {
     pub(super) fn new() -> Self {
         let needs = Minima::default();
-        Self { listed: Vec::new(), head: 0, listed_len: 0, common_need: None, needs, late: Treap::new(), late_len: 0 }
+        Self {
+            listed: Vec::new(),
+            head: 0,
+            listed_len: 0,
+            common_need: None,
+            needs,
+            late: Treap::new(),
+            late_len: 0,
+        }
     }
 
     #[inline]
@@ -67,7 +75,8 @@ impl Line {
         self.needs.push(need);
     }
 
-    /// A task that comes back from a lost attempt is mostly ahead of all the rest, where some have left.
+    /// A task that comes back from a lost attempt is mostly ahead of all the rest, where some have
+    /// left.
     #[inline(never)]
     fn insert_late(&mut self, entry: Entry) {
         let is_first = self.head > 0 && entry.place < self.listed[self.head].0;
@@ -87,13 +96,19 @@ impl Line {
     /// Removes an entry that is in the line.
     #[inline(always)]
     pub(super) fn remove(&mut self, place: u64, index: u32) {
-        if index == Entry::UNLISTED { self.find_and_remove(place) } else { self.remove_listed(index as usize) }
+        if index == Entry::UNLISTED {
+            self.find_and_remove(place)
+        } else {
+            self.remove_listed(index as usize)
+        }
     }
 
     #[inline(never)]
     fn find_and_remove(&mut self, place: u64) {
         match self.listed[self.head..].binary_search_by_key(&place, |entry| entry.0) {
-            Ok(behind) if self.listed[self.head + behind].1.is_some() => self.remove_listed(self.head + behind),
+            Ok(behind) if self.listed[self.head + behind].1.is_some() => {
+                self.remove_listed(self.head + behind)
+            }
             _ => {
                 self.late.remove(place);
                 self.late_len -= 1;
@@ -165,7 +180,8 @@ impl Line {
 
     /// What the entries need, each with a count.
     pub(super) fn needs(&self) -> impl Iterator<Item = (u64, u32)> {
-        let common = self.common_need.filter(|_| self.listed_len > 0).map(|need| (need, self.listed_len));
+        let common =
+            self.common_need.filter(|_| self.listed_len > 0).map(|need| (need, self.listed_len));
         let unlike = if self.common_need.is_some() { 0..0 } else { self.head..self.listed.len() };
         let singles = unlike.filter_map(|index| self.listed_at(index)).chain(self.late.entries());
         common.into_iter().chain(singles.map(|entry| (entry.need, 1)))
@@ -183,7 +199,8 @@ mod tests {
             let mut line = Line::new();
             let mut peer = Vec::<Entry>::new();
             for step in 0..10_000_u64 {
-                let draw = |purpose, bound| Key::new(2).with(step).below(Purpose::new(purpose), bound);
+                let draw =
+                    |purpose, bound| Key::new(2).with(step).below(Purpose::new(purpose), bound);
                 if peer.is_empty() || draw("grow", longest) >= peer.len() {
                     let place = step + 300 - draw("late", 2) as u64 * draw("by", 300) as u64;
                     let entry = Entry {
@@ -205,8 +222,12 @@ mod tests {
                     line.remove(entry.place, entry.index);
                 }
                 let most = draw("room", 9) as u64;
-                let expected = peer.iter().filter(|entry| entry.need <= most).min_by_key(|entry| entry.place);
-                assert_eq!(line.first_within(most).map(|it| Entry { index: Entry::UNLISTED, ..it }), expected.copied());
+                let expected =
+                    peer.iter().filter(|entry| entry.need <= most).min_by_key(|entry| entry.place);
+                assert_eq!(
+                    line.first_within(most).map(|it| Entry { index: Entry::UNLISTED, ..it }),
+                    expected.copied()
+                );
                 assert_eq!(line.needs().map(|(_, count)| count).sum::<u32>(), peer.len() as u32);
             }
         }

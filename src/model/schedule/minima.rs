@@ -4,11 +4,13 @@ const GAP: u64 = u64::MAX;
 
 #[derive(Default)]
 pub(super) struct Minima {
-    /// The root is at 1, and `i` holds the lesser of `2i` and `2i + 1`. The second half are the amounts themselves.
+    /// The root is at 1, and `i` holds the lesser of `2i` and `2i + 1`.
+    /// The second half are the amounts themselves.
     tree: Vec<u64>,
     len: usize,
-    /// Each amount that is less than all before it, with its index; the last of them first. Only these can be found,
-    /// and they are few, so a search stays in the processor's cache however long the list is.
+    /// Each amount that is less than all before it, with its index; the last of them first. Only
+    /// these can be found, and they are few, so a search stays in the processor's cache however
+    /// long the list is.
     lows: Vec<(u64, usize)>,
 }
 
@@ -26,7 +28,9 @@ impl Minima {
         self.tree.resize(capacity, GAP);
         self.tree.extend(amounts.map(|amount| amount.unwrap_or(GAP)));
         self.tree.resize(2 * capacity, GAP);
-        (1..capacity).rev().for_each(|at| self.tree[at] = self.tree[2 * at].min(self.tree[2 * at + 1]));
+        (1..capacity)
+            .rev()
+            .for_each(|at| self.tree[at] = self.tree[2 * at].min(self.tree[2 * at + 1]));
         self.lows.clear();
         self.find_lows(0);
     }

@@ -89,7 +89,14 @@ trait Policy {
     fn next(&mut self, queue: &Queue, hosts: &Hosts) -> Option<Start>;
 
     /// One that plans ahead hears of each attempt that takes room of its own.
-    fn note_start(&mut self, _attempt: AttemptId, _starts: Instant, _estimate: Span, _allocations: Vec<Allocation>) {}
+    fn note_start(
+        &mut self,
+        _attempt: AttemptId,
+        _starts: Instant,
+        _estimate: Span,
+        _allocations: Vec<Allocation>,
+    ) {
+    }
 
     fn note_end(&mut self, _attempt: AttemptId) {}
 
@@ -198,7 +205,8 @@ impl<'s> Scheduler<'s> {
         self.rule == spec::Policy::Backfill
     }
 
-    /// Whether whatever fits may start, and a task that did not fit can do so only where there is more room.
+    /// Whether whatever fits may start, and a task that did not fit can do so only where there is
+    /// more room.
     #[inline]
     pub(crate) fn lets_pass(&self) -> bool {
         self.rule == spec::Policy::FirstFit && self.queue.has_only_simple_lanes()
@@ -231,10 +239,15 @@ impl<'s> Scheduler<'s> {
 
     /// How many tasks are queued for the destinations that are `wanted`.
     pub(crate) fn queued_for(&self, wanted: impl Fn(Destination<'s>) -> bool) -> u32 {
-        self.queue.lanes().filter(|(_, lane)| wanted(lane.destination)).map(|(_, lane)| lane.line.len()).sum()
+        self.queue
+            .lanes()
+            .filter(|(_, lane)| wanted(lane.destination))
+            .map(|(_, lane)| lane.line.len())
+            .sum()
     }
 
-    /// The tasks that are queued for pools, each lane as at most `most` of its sizes: pools, piece, width and tasks.
+    /// The tasks that are queued for pools, each lane as at most `most` of its sizes:
+    /// pools, piece, width and tasks.
     pub(crate) fn sample(&self, most: usize) -> Vec<(&'s [usize], Resources, Width, f64)> {
         let mut sample = Vec::new();
         for (_, lane) in self.queue.lanes() {
@@ -242,19 +255,27 @@ impl<'s> Scheduler<'s> {
             let read: u32 = lane.sizes().take(most).map(|(_, count)| count).sum();
             let weight = f64::from(lane.line.len()) / f64::from(read);
             for (memory, count) in lane.sizes().take(most) {
-                sample.push((pools, Resources { slots: lane.slots, memory }, lane.width, f64::from(count) * weight));
+                sample.push((
+                    pools,
+                    Resources { slots: lane.slots, memory },
+                    lane.width,
+                    f64::from(count) * weight,
+                ));
             }
         }
         sample
     }
 
-    /// The tasks that are queued for pools, with at most `most` sizes from each lane. The rest come second, as if they needed no memory.
+    /// The tasks that are queued for pools, with at most `most` sizes from each lane.
+    /// The rest come second, as if they needed no memory.
     pub(crate) fn some_loads(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
         let mut loads = Vec::new();
         let mut rest = Vec::new();
         for (_, lane) in self.queue.lanes() {
             let Some(pools) = lane.destination.pools() else { continue };
-            let load = |memory, count| Load::of(pools, Resources { slots: lane.slots, memory }, lane.width, count);
+            let load = |memory, count| {
+                Load::of(pools, Resources { slots: lane.slots, memory }, lane.width, count)
+            };
             let mut left = lane.line.len();
             for (memory, count) in lane.sizes().take(most) {
                 loads.push(load(memory, count));

@@ -23,7 +23,8 @@ define_id!(
 struct Class<'s> {
     destination: Destination<'s>,
     priority: i32,
-    /// The lane that its last task joined, unless that is of an exact size or avoids nodes. The next mostly joins the same.
+    /// The lane that its last task joined, unless that is of an exact size or avoids nodes.
+    /// The next mostly joins the same.
     last_lane: Option<(Slots, LaneId)>,
 }
 
@@ -41,7 +42,8 @@ struct Shape {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Avoids {
     pub(super) nodes: Vec<NodeRef>,
-    /// The memory of the smallest node that holds the task, which settles the pools that could take it.
+    /// The memory of the smallest node that holds the task, which settles the pools that could take
+    /// it.
     pub(super) memory: Bytes,
 }
 
@@ -85,8 +87,14 @@ impl Lane<'_> {
 
     /// The memory that its tasks need, each with a count.
     pub(super) fn sizes(&self) -> impl Iterator<Item = (Bytes, u32)> {
-        let unlike = self.memory.is_none().then(|| self.line.needs().map(|(need, count)| (Bytes(need), count)));
-        self.memory.map(|memory| (memory, self.line.len())).into_iter().chain(unlike.into_iter().flatten())
+        let unlike = self
+            .memory
+            .is_none()
+            .then(|| self.line.needs().map(|(need, count)| (Bytes(need), count)));
+        self.memory
+            .map(|memory| (memory, self.line.len()))
+            .into_iter()
+            .chain(unlike.into_iter().flatten())
     }
 }
 
@@ -117,8 +125,10 @@ impl<'s> Queue<'s> {
     }
 
     pub(super) fn class(&mut self, destination: Destination<'s>, priority: i32) -> ClassId {
-        let known =
-            self.classes.iter().position(|class| (class.destination, class.priority) == (destination, priority));
+        let known = self
+            .classes
+            .iter()
+            .position(|class| (class.destination, class.priority) == (destination, priority));
         ClassId::new(known.unwrap_or_else(|| {
             self.classes.push(Class { destination, priority, last_lane: None });
             self.classes.len() - 1
@@ -138,7 +148,8 @@ impl<'s> Queue<'s> {
 
     /// The first task of each lane, in their turns.
     pub(super) fn heads(&self) -> Vec<(LaneId, &Lane<'s>, Entry)> {
-        let mut heads: Vec<_> = self.lanes().filter_map(|(id, lane)| Some((id, lane, lane.line.first()?))).collect();
+        let mut heads: Vec<_> =
+            self.lanes().filter_map(|(id, lane)| Some((id, lane, lane.line.first()?))).collect();
         heads.sort_unstable_by_key(|(_, lane, entry)| lane.turn_of(*entry));
         heads
     }
@@ -160,20 +171,30 @@ impl<'s> Queue<'s> {
             self.busy.push(id);
             self.special_lanes += u32::from(!lane.is_simple);
         }
-        let need = if lane.memory.is_some() { request.estimate.micros() } else { request.size.memory.0 };
-        lane.line.insert(Entry { place: request.place, task: request.task, need, index: Entry::UNLISTED });
+        let need =
+            if lane.memory.is_some() { request.estimate.micros() } else { request.size.memory.0 };
+        lane.line.insert(Entry {
+            place: request.place,
+            task: request.task,
+            need,
+            index: Entry::UNLISTED,
+        });
         id
     }
 
     fn lane_for(&mut self, request: &Request) -> LaneId {
-        let avoids = (!request.avoids.is_empty())
-            .then(|| Avoids { nodes: request.avoids.to_vec(), memory: self.least_node_memory(request.size.memory) });
+        let avoids = (!request.avoids.is_empty()).then(|| Avoids {
+            nodes: request.avoids.to_vec(),
+            memory: self.least_node_memory(request.size.memory),
+        });
         let slots = request.size.slots;
         let width = request.width;
         let memory = (self.keeps_estimates || width != Width::ONE).then_some(request.size.memory);
         let class = &mut self.classes[request.class.index()];
-        let id = *self.by_shape.entry(Shape { class: request.class, slots, memory, width, avoids }).or_insert_with_key(
-            |shape| {
+        let id = *self
+            .by_shape
+            .entry(Shape { class: request.class, slots, memory, width, avoids })
+            .or_insert_with_key(|shape| {
                 self.lanes.insert(Lane {
                     class: shape.class,
                     destination: class.destination,
@@ -186,8 +207,7 @@ impl<'s> Queue<'s> {
                     is_simple: request.is_simple() && class.destination.pools().is_some(),
                     place_among_busy: 0,
                 })
-            },
-        );
+            });
         if request.avoids.is_empty() && memory.is_none() {
             class.last_lane = Some((slots, id));
         }
@@ -195,7 +215,11 @@ impl<'s> Queue<'s> {
     }
 
     fn least_node_memory(&self, needed: Bytes) -> Bytes {
-        let sizes = self.pools.iter().flat_map(|pool| pool.offerings.iter()).map(|offering| offering.room.memory);
+        let sizes = self
+            .pools
+            .iter()
+            .flat_map(|pool| pool.offerings.iter())
+            .map(|offering| offering.room.memory);
         sizes.filter(|memory| *memory >= needed).min().unwrap_or(Bytes::UNLIMITED)
     }
 

@@ -1,4 +1,5 @@
-//! A plain, slow scheduler that follows the manual and uses no index. In tests, every choice is held to it.
+//! A plain, slow scheduler that follows the manual and uses no index.
+//! In tests, every choice is held to it.
 
 use std::cmp::Reverse;
 
@@ -35,7 +36,8 @@ pub(crate) struct Moment<'a, 's> {
     pub(crate) now: Instant,
 }
 
-/// Under backfill: a pool is kept for a task, which will fit by `until`, when its open nodes have these `rooms`.
+/// Under backfill:
+/// a pool is kept for a task, which will fit by `until`, when its open nodes have these `rooms`.
 struct Reservation<'a> {
     task: &'a Waiting<'a>,
     pool: usize,
@@ -51,7 +53,8 @@ impl Waiting<'_> {
 
 impl Reservation<'_> {
     fn still_fits_beside(&self, piece: Resources, shares: &[Share]) -> bool {
-        let taken = |node| shares.iter().find(|share| share.node == node).map_or(0, |share| share.pieces);
+        let taken =
+            |node| shares.iter().find(|share| share.node == node).map_or(0, |share| share.pieces);
         self.task.fits(self.rooms.iter().map(|(node, room)| *room - piece.times(taken(*node))))
     }
 }
@@ -78,7 +81,8 @@ impl Moment<'_, '_> {
         for (place, task) in waiting.iter().enumerate() {
             let host = chosen.filter(|(id, _)| *id == task.task).map(|(_, host)| host);
             let Destination::Pools(pools) = task.destination else {
-                // The service hands out like jobs in order, even to an exiting agent that only a later one could reach.
+                // The service hands out like jobs in order, even to an exiting agent that only a
+                // later one could reach.
                 let is_next = !waiting[..place].iter().any(|earlier| self.are_alike(earlier, task));
                 let expected = self.runner_for(task).filter(|_| is_next);
                 assert_eq!(host, expected.as_ref(), "{chosen:?} started");
@@ -87,12 +91,16 @@ impl Moment<'_, '_> {
                 }
                 continue;
             };
-            let is_open = |pool: &usize| !blocked.contains(pool) && self.cluster.pools()[*pool].spec().holds(task.size);
+            let is_open = |pool: &usize| {
+                !blocked.contains(pool) && self.cluster.pools()[*pool].spec().holds(task.size)
+            };
             let open: Vec<usize> = pools.iter().copied().filter(is_open).collect();
             for &pool in &open {
-                let overruns =
-                    |it: &&Reservation| it.pool == pool && self.end_of(self.now, task.estimate, pool) > it.until;
-                if self.check_in_pool(task, host, (pool, &open), reservations.iter().find(overruns)) {
+                let overruns = |it: &&Reservation| {
+                    it.pool == pool && self.end_of(self.now, task.estimate, pool) > it.until
+                };
+                if self.check_in_pool(task, host, (pool, &open), reservations.iter().find(overruns))
+                {
                     return;
                 }
             }
@@ -101,7 +109,8 @@ impl Moment<'_, '_> {
                 Policy::Fifo => blocked.extend(open),
                 Policy::Backfill if reservations.iter().all(|it| !pools.contains(&it.pool)) => {
                     let running = running();
-                    let possible = pools.iter().filter_map(|pool| self.reserve(task, *pool, &running));
+                    let possible =
+                        pools.iter().filter_map(|pool| self.reserve(task, *pool, &running));
                     reservations.extend(possible.min_by_key(|reservation| reservation.until));
                 }
                 Policy::Backfill | Policy::FirstFit => {}
@@ -111,12 +120,14 @@ impl Moment<'_, '_> {
     }
 
     fn are_alike(&self, a: &Waiting, b: &Waiting) -> bool {
-        let memory = |it: &Waiting| (self.rules.policy == Policy::Backfill).then_some(it.size.memory);
+        let memory =
+            |it: &Waiting| (self.rules.policy == Policy::Backfill).then_some(it.size.memory);
         (a.destination, a.priority, a.size.slots, memory(a), a.avoids)
             == (b.destination, b.priority, b.size.slots, memory(b), b.avoids)
     }
 
-    /// Says if the task started in this pool, and panics if it had to and did not, or did on the wrong nodes.
+    /// Says if the task started in this pool, and panics if it had to and did not, or did on the
+    /// wrong nodes.
     fn check_in_pool(
         &self,
         task: &Waiting,
@@ -128,40 +139,70 @@ impl Moment<'_, '_> {
         if !task.fits(nodes.iter().map(|(_, node)| node.free())) {
             return false;
         }
-        let shares = host.map(shares_of).filter(|shares| self.cluster.node(shares[0].node).pool() == pool);
+        let shares =
+            host.map(shares_of).filter(|shares| self.cluster.node(shares[0].node).pool() == pool);
         let Some(shares) = shares else {
-            let reservation = reservation.unwrap_or_else(|| panic!("{:?} fits pool {pool}, and was passed", task.task));
+            let reservation = reservation
+                .unwrap_or_else(|| panic!("{:?} fits pool {pool}, and was passed", task.task));
             let is_harmless = |(node, _): &(NodeId, &Node)| {
                 reservation.still_fits_beside(task.size, &[Share { node: *node, pieces: 1 }])
             };
-            assert!(task.width != Width::ONE || !nodes.iter().any(is_harmless), "{:?} could backfill", task.task);
+            assert!(
+                task.width != Width::ONE || !nodes.iter().any(is_harmless),
+                "{:?} could backfill",
+                task.task
+            );
             return false;
         };
-        let room_for =
-            |node| nodes.iter().find(|it| it.0 == node).map(|it| task.width.pieces_in(it.1.free(), task.size));
+        let room_for = |node| {
+            nodes
+                .iter()
+                .find(|it| it.0 == node)
+                .map(|it| task.width.pieces_in(it.1.free(), task.size))
+        };
         assert_eq!(shares.iter().map(|share| share.pieces).sum::<u32>(), task.width.pieces());
-        assert!(shares.iter().all(|share| room_for(share.node) >= Some(share.pieces)), "{shares:?} have no room");
+        assert!(
+            shares.iter().all(|share| room_for(share.node) >= Some(share.pieces)),
+            "{shares:?} have no room"
+        );
         match reservation {
-            Some(reservation) => assert!(reservation.still_fits_beside(task.size, &shares), "the head is delayed"),
+            Some(reservation) => {
+                assert!(reservation.still_fits_beside(task.size, &shares), "the head is delayed")
+            }
             None if self.rules.placement == Placement::Random => {}
             None => {
-                assert!(shares.iter().zip(&nodes).all(|(share, it)| share.node == it.0), "{shares:?} are not first")
+                assert!(
+                    shares.iter().zip(&nodes).all(|(share, it)| share.node == it.0),
+                    "{shares:?} are not first"
+                )
             }
         }
         true
     }
 
-    /// The nodes of a pool that have room and that the task does not avoid, as the placement rule prefers them.
+    /// The nodes of a pool that have room and that the task does not avoid, as the placement rule
+    /// prefers them.
     fn nodes_for(&self, task: &Waiting, pool: usize, open: &[usize]) -> Vec<(NodeId, &Node)> {
-        let could_take = |(_, node): &(NodeId, &Node)| node.is_open() && node.room().holds(task.size);
-        let is_elsewhere = |(id, _): &(NodeId, &Node)| !task.avoids.contains(&self.cluster.node_ref(*id));
-        let has_choice =
-            open.iter().any(|pool| self.cluster.members(*pool).filter(could_take).any(|it| is_elsewhere(&it)));
-        let allowed = self.cluster.members(pool).filter(could_take).filter(|it| !has_choice || is_elsewhere(it));
+        let could_take =
+            |(_, node): &(NodeId, &Node)| node.is_open() && node.room().holds(task.size);
+        let is_elsewhere =
+            |(id, _): &(NodeId, &Node)| !task.avoids.contains(&self.cluster.node_ref(*id));
+        let has_choice = open
+            .iter()
+            .any(|pool| self.cluster.members(*pool).filter(could_take).any(|it| is_elsewhere(&it)));
+        let allowed = self
+            .cluster
+            .members(pool)
+            .filter(could_take)
+            .filter(|it| !has_choice || is_elsewhere(it));
         let mut nodes: Vec<_> = allowed.filter(|(_, node)| node.free().holds(task.size)).collect();
         match self.rules.placement {
-            Placement::Spread => nodes.sort_by_key(|(_, node)| (Reverse(node.free()), node.position())),
-            Placement::Pack | Placement::Random => nodes.sort_by_key(|(_, node)| (node.free(), node.position())),
+            Placement::Spread => {
+                nodes.sort_by_key(|(_, node)| (Reverse(node.free()), node.position()))
+            }
+            Placement::Pack | Placement::Random => {
+                nodes.sort_by_key(|(_, node)| (node.free(), node.position()))
+            }
         }
         nodes
     }
@@ -171,7 +212,12 @@ impl Moment<'_, '_> {
     }
 
     /// Tries each estimated end in turn.
-    fn reserve<'a>(&self, task: &'a Waiting<'a>, pool: usize, running: &[Running]) -> Option<Reservation<'a>> {
+    fn reserve<'a>(
+        &self,
+        task: &'a Waiting<'a>,
+        pool: usize,
+        running: &[Running],
+    ) -> Option<Reservation<'a>> {
         let end_of = |it: &Running| self.end_of(it.started, it.estimate, pool).max(self.now);
         let here = || running.iter().filter(|it| it.allocations[0].pool() == pool);
         let by = |until: Instant| {
@@ -185,10 +231,19 @@ impl Moment<'_, '_> {
                     }),
                 )
             };
-            let rooms = self.cluster.members(pool).filter(|(_, node)| node.is_open()).map(room_of).collect();
+            let rooms = self
+                .cluster
+                .members(pool)
+                .filter(|(_, node)| node.is_open())
+                .map(room_of)
+                .collect();
             Reservation { task, pool, until, rooms }
         };
-        here().map(end_of).map(by).filter(|it| it.still_fits_beside(task.size, &[])).min_by_key(|it| it.until)
+        here()
+            .map(end_of)
+            .map(by)
+            .filter(|it| it.still_fits_beside(task.size, &[]))
+            .min_by_key(|it| it.until)
     }
 
     fn runner_for(&self, task: &Waiting) -> Option<Host> {
@@ -196,7 +251,9 @@ impl Moment<'_, '_> {
         let fleet = &self.runners.fleets()[index];
         let is_elsewhere = |node: NodeId| !task.avoids.contains(&self.cluster.node_ref(node));
         let has_choice = fleet.nodes().any(is_elsewhere);
-        let number = fleet.takers(task.since).find(|it| !has_choice || fleet.node_of(*it).is_some_and(is_elsewhere))?;
+        let number = fleet
+            .takers(task.since)
+            .find(|it| !has_choice || fleet.node_of(*it).is_some_and(is_elsewhere))?;
         Some(Host::Runner(RunnerId { fleet: index as u32, number }))
     }
 }

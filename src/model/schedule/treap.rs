@@ -32,7 +32,13 @@ impl Treap {
 
     pub(super) fn insert(&mut self, entry: Entry) {
         let weight = Key::new(entry.place).bits() as u32;
-        let new = self.branches.insert(Branch { entry, weight, least_need: entry.need, earlier: None, later: None });
+        let new = self.branches.insert(Branch {
+            entry,
+            weight,
+            least_need: entry.need,
+            earlier: None,
+            later: None,
+        });
         let (earlier, later) = self.split(self.root, entry.place);
         let earlier = self.join(earlier, Some(new));
         self.root = self.join(earlier, later);

@@ -23,14 +23,25 @@ pub(super) struct Admission {
 
 impl Admission {
     pub(super) fn new(max_parallel: Option<u32>) -> Self {
-        Self { left: max_parallel.unwrap_or(u32::MAX), held: BTreeMap::new(), ever_held: 0, held_count: 0 }
+        Self {
+            left: max_parallel.unwrap_or(u32::MAX),
+            held: BTreeMap::new(),
+            ever_held: 0,
+            held_count: 0,
+        }
     }
 }
 
 impl<'s> Work<'s> {
     /// Queues a ready task, or holds it back if its workload has `max_parallel` under way.
     #[inline(always)]
-    pub(super) fn admit(&mut self, id: TaskId, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+    pub(super) fn admit(
+        &mut self,
+        id: TaskId,
+        workload: usize,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         let admission = &mut self.sources[workload].admission;
         if admission.left == 0 {
             return self.hold(id, workload);
@@ -40,7 +51,12 @@ impl<'s> Work<'s> {
     }
 
     #[inline(never)]
-    pub(crate) fn admit_newcomer(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+    pub(crate) fn admit_newcomer(
+        &mut self,
+        id: TaskId,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         self.admit(id, self.workload_of(id), scheduler, cx);
     }
 
@@ -69,21 +85,38 @@ impl<'s> Work<'s> {
         task.state = TaskState::Held;
         *held_count += 1;
         *ever_held += 1;
-        let turn = if task.attempts == 0 { recorded_turn.map_or(*ever_held, |turn| turn as i64) } else { -*ever_held };
+        let turn = if task.attempts == 0 {
+            recorded_turn.map_or(*ever_held, |turn| turn as i64)
+        } else {
+            -*ever_held
+        };
         held.insert(turn, (id, task.key));
     }
 
     /// Gives up one of a workload's admissions, to the first task that is held back.
     #[inline]
-    pub(super) fn pass_admission_on(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+    pub(super) fn pass_admission_on(
+        &mut self,
+        workload: usize,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         let admission = &mut self.sources[workload].admission;
-        if admission.held.is_empty() { admission.left += 1 } else { self.admit_held(workload, scheduler, cx) }
+        if admission.held.is_empty() {
+            admission.left += 1
+        } else {
+            self.admit_held(workload, scheduler, cx)
+        }
     }
 
     fn admit_held(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
         let admission = &mut self.sources[workload].admission;
         while let Some((_, (id, key))) = admission.held.pop_first() {
-            if self.tasks.get(id).is_some_and(|task| task.state == TaskState::Held && task.key == key) {
+            if self
+                .tasks
+                .get(id)
+                .is_some_and(|task| task.state == TaskState::Held && task.key == key)
+            {
                 admission.held_count -= 1;
                 let task = &mut self.tasks[id];
                 task.held += cx.now() - task.since;
@@ -102,7 +135,15 @@ impl<'s> Work<'s> {
             task.place = scheduler.new_places(1);
         }
         let Task { place, size, width, .. } = *task;
-        let request = Request { task: id, class: target.class, place, size, width, estimate, avoids: task.avoids() };
+        let request = Request {
+            task: id,
+            class: target.class,
+            place,
+            size,
+            width,
+            estimate,
+            avoids: task.avoids(),
+        };
         task.state = TaskState::Queued(scheduler.enqueue(request));
         cx.request_placement();
         if let Destination::Runners(fleet) = target.destination {

@@ -44,7 +44,13 @@ pub(super) struct Source<'s> {
 }
 
 impl<'s> Source<'s> {
-    pub(super) fn new(scenario: &'s Scenario, workload: usize, replication: u32, first_stage: usize, key: Key) -> Self {
+    pub(super) fn new(
+        scenario: &'s Scenario,
+        workload: usize,
+        replication: u32,
+        first_stage: usize,
+        key: Key,
+    ) -> Self {
         let spec = &scenario.workloads[workload];
         if spec.trace().is_some_and(|trace| trace.runs.len() > 1) {
             note_chance();
@@ -67,14 +73,20 @@ impl<'s> Source<'s> {
             closes: spec.until.map_or(Instant::NEVER, Instant::at),
             run: spec.trace().map(|trace| trace.run(replication)),
             rounds: 0,
-            contention: (spec.contention > 0.0).then(|| Box::new(Contention::new(workload, spec.contention))),
+            contention: (spec.contention > 0.0)
+                .then(|| Box::new(Contention::new(workload, spec.contention))),
             admission: Admission::new(spec.max_parallel),
         }
     }
 
     /// The next arrival comes when the rate, summed over time, has used up one exponential draw.
     #[inline(always)]
-    fn next_poisson_arrival(&mut self, rates: &Schedule<f64>, mut at: Instant, last_instant: Instant) -> Instant {
+    fn next_poisson_arrival(
+        &mut self,
+        rates: &Schedule<f64>,
+        mut at: Instant,
+        last_instant: Instant,
+    ) -> Instant {
         let mut draw: f64 = Exp1.sample(&mut self.key.with(self.scheduled).stream(GAP));
         loop {
             let holds = self.rate_ends - at;
@@ -105,7 +117,9 @@ impl<'s> Work<'s> {
                     let at = source.next_poisson_arrival(rates, start, cx.last_instant());
                     self.schedule_arrival(workload, at, cx);
                 }
-                Arrivals::InFlight(count) => (0..*count).for_each(|_| self.schedule_arrival(workload, start, cx)),
+                Arrivals::InFlight(count) => {
+                    (0..*count).for_each(|_| self.schedule_arrival(workload, start, cx))
+                }
                 Arrivals::Trace(_) => self.start_round(workload, start, cx),
             }
         }
@@ -114,11 +128,18 @@ impl<'s> Work<'s> {
     /// A workflow that is one task gives that task, for the caller to admit.
     #[inline(always)]
     #[must_use]
-    pub(crate) fn arrive(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) -> Option<TaskId> {
+    pub(crate) fn arrive(
+        &mut self,
+        workload: usize,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) -> Option<TaskId> {
         self.arrivals_scheduled -= 1;
         let source = &mut self.sources[workload];
         let next = match source.stream {
-            Arrivals::Poisson(rates) => source.next_poisson_arrival(rates, cx.now(), cx.last_instant()),
+            Arrivals::Poisson(rates) => {
+                source.next_poisson_arrival(rates, cx.now(), cx.last_instant())
+            }
             Arrivals::AtOnce => cx.now(),
             Arrivals::Every(gap) => cx.now() + *gap,
             Arrivals::InFlight(_) | Arrivals::Trace(_) => Instant::NEVER,

@@ -27,7 +27,9 @@ impl Work<'_> {
     ) -> AttemptId {
         let task = &mut self.tasks[task_id];
         let spans_nodes = !further.is_empty();
-        let is_plain = self.stages[task.stage.index()].is_plain && !spans_nodes && !faults.afflicts(allocation.node());
+        let is_plain = self.stages[task.stage.index()].is_plain
+            && !spans_nodes
+            && !faults.afflicts(allocation.node());
         let pool = &self.scenario.pools[allocation.pool()];
         let id = self.attempts.next_id();
         task.end_wait(cx.now());
@@ -45,7 +47,16 @@ impl Work<'_> {
         }
         let is_measured = task.stage.is_measured();
         self.attempts.insert(
-            Attempt { task: task_id, allocation, runner, started: starts, ends, is_plain, is_measured, spans_nodes },
+            Attempt {
+                task: task_id,
+                allocation,
+                runner,
+                started: starts,
+                ends,
+                is_plain,
+                is_measured,
+                spans_nodes,
+            },
             further,
         );
         cx.accounts_mut().count_attempt(task.stage, allocation.pool());
@@ -59,11 +70,19 @@ impl Work<'_> {
             starts,
         });
         for allocation in further {
-            cx.record(|| Change::AttemptSpans { attempt: id, node: allocation.node(), holds: allocation.size() });
+            cx.record(|| Change::AttemptSpans {
+                attempt: id,
+                node: allocation.node(),
+                holds: allocation.size(),
+            });
         }
         if starts > cx.now() {
             self.progress.allow_for(starts - cx.now());
-            self.attempts.set_plan(id, Plan::DISPATCHED, cx.schedule(starts, Event::AttemptStarts(id)));
+            self.attempts.set_plan(
+                id,
+                Plan::DISPATCHED,
+                cx.schedule(starts, Event::AttemptStarts(id)),
+            );
         } else if !is_plain {
             self.plan_attempt(id, faults, cx);
         }
@@ -84,7 +103,8 @@ impl Work<'_> {
         plan.ends_in.map(|cause| Loss { fault, node, ..cause.into() })
     }
 
-    /// Ends an attempt that has succeeded. The caller frees what it held, and lets its task `succeed`.
+    /// Ends an attempt that has succeeded.
+    /// The caller frees what it held, and lets its task `succeed`.
     #[inline(always)]
     #[must_use]
     pub(crate) fn finish_attempt(&mut self, id: AttemptId, cx: &mut Context) -> Attempt {
@@ -93,7 +113,12 @@ impl Work<'_> {
             let now = cx.now();
             let from = started.max(cx.accounts().measured_from());
             let held = (allocation.offering(), allocation.size().slots);
-            cx.accounts_mut().spend(self.tasks[task].stage, held, [now - from, Span::ZERO, Span::ZERO], (from, now));
+            cx.accounts_mut().spend(
+                self.tasks[task].stage,
+                held,
+                [now - from, Span::ZERO, Span::ZERO],
+                (from, now),
+            );
         } else {
             self.charge(id, true, cx);
             self.drop_plan(id, cx);
@@ -103,7 +128,8 @@ impl Work<'_> {
         self.attempts.remove(id)
     }
 
-    /// Ends an attempt that is lost, and keeps what it saved. The caller frees what it held, and settles its task.
+    /// Ends an attempt that is lost, and keeps what it saved.
+    /// The caller frees what it held, and settles its task.
     #[must_use]
     pub(crate) fn lose_attempt(&mut self, id: AttemptId, loss: Loss, cx: &mut Context) -> Attempt {
         self.charge_dispatch(id, cx);
@@ -140,7 +166,8 @@ impl Work<'_> {
         }
     }
 
-    /// Charges an attempt's time so far, of which the unsaved work is lost unless it is `kept`. Gives that time.
+    /// Charges an attempt's time so far, of which the unsaved work is lost unless it is `kept`.
+    /// Gives that time.
     #[inline]
     fn charge(&self, id: AttemptId, kept: bool, cx: &mut Context) -> Progress {
         let Attempt { started, task, .. } = self.attempts[id];
@@ -152,7 +179,8 @@ impl Work<'_> {
         let mut unmeasured = Progress::default();
         if from > started {
             let pace = elapsed.micros_f64() / (now - started).micros_f64();
-            unmeasured = timeline.progress((from - started).scaled(pace)).stretched_to(from - started);
+            unmeasured =
+                timeline.progress((from - started).scaled(pace)).stretched_to(from - started);
         }
         let worked = (spent.worked - unmeasured.worked).min(now - from);
         let useful = if kept { worked } else { (spent.saved - unmeasured.worked).min(worked) };
@@ -171,7 +199,12 @@ impl Work<'_> {
             let is_kept = self.attempts.plan(attempt).spoiled_by.is_none();
             let spent = self.charge(attempt, is_kept, cx);
             let lost = if is_kept { Span::ZERO } else { spent.worked - spent.saved };
-            cx.record(|| Change::AttemptEnded { attempt, outcome: AttemptOutcome::Running, loss: None, lost });
+            cx.record(|| Change::AttemptEnded {
+                attempt,
+                outcome: AttemptOutcome::Running,
+                loss: None,
+                lost,
+            });
         }
     }
 
@@ -215,17 +248,25 @@ impl Work<'_> {
         self.attempts.in_pool(pool).thousandths as f64 / 1e3
     }
 
-    /// Fetches from memory the records that these attempts will need as they end. It changes nothing.
+    /// Fetches from memory the records that these attempts will need as they end.
+    /// It changes nothing.
     ///
-    /// In a large run an attempt, its task and its workflow are each a cache miss, and one event would wait for them
-    /// in turn. Read for many events at once, the misses overlap. Gives their nodes.
+    /// In a large run an attempt, its task and its workflow are each a cache miss, and one event
+    /// would wait for them in turn. Read for many events at once, the misses overlap. Gives their
+    /// nodes.
     pub(crate) fn prefetch(&self, ending: impl Iterator<Item = AttemptId>) -> Vec<NodeId> {
         let ending: Vec<_> = ending.collect();
         let attempts = ending.iter().filter_map(|id| self.attempts.get(*id));
-        let (tasks, nodes): (Vec<_>, Vec<_>) = attempts.map(|it| (it.task, it.allocation.node())).unzip();
+        let (tasks, nodes): (Vec<_>, Vec<_>) =
+            attempts.map(|it| (it.task, it.allocation.node())).unzip();
         // A task lies across lines of the cache, so fields from all over it are read.
-        let tasks: Vec<_> = tasks.iter().map(|id| &self.tasks[*id]).map(|it| (it.workflow, it.key, it.stage)).collect();
-        let numbers = tasks.iter().filter_map(|(workflow, ..)| workflow.map(|id| self.workflows[id].number));
+        let tasks: Vec<_> = tasks
+            .iter()
+            .map(|id| &self.tasks[*id])
+            .map(|it| (it.workflow, it.key, it.stage))
+            .collect();
+        let numbers =
+            tasks.iter().filter_map(|(workflow, ..)| workflow.map(|id| self.workflows[id].number));
         let links = nodes.iter().map(|node| self.attempts.newest_on(*node));
         std::hint::black_box((numbers.max(), links.max(), &tasks));
         nodes

@@ -1,4 +1,5 @@
-//! Attempts that slow each other down. Those of a workload share a clock, so that no end moves when its pace changes.
+//! Attempts that slow each other down.
+//! Those of a workload share a clock, so that no end moves when its pace changes.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +11,8 @@ use crate::model::event::Event;
 use crate::scenario::spec::Cause;
 use crate::units::{Instant, Span};
 
-/// A reading of the shared clock, by its bits, which order as the reading does; and then the order of planning.
+/// A reading of the shared clock, by its bits, which order as the reading does;
+/// and then the order of planning.
 type Turn = (u64, u64);
 
 #[derive(Clone, Copy, Default)]
@@ -70,7 +72,10 @@ impl Contention {
     fn schedule_first_end(&mut self, cx: &mut Context) {
         self.first_end = self.ends.first_key_value().map_or(Ticket::NONE, |((end, _), _)| {
             let left = (f64::from_bits(*end) - self.reading(cx.now())).max(0.0);
-            cx.schedule_in(Span::from_micros_f64(left * self.slowdown()), Event::ContendedEnd(self.workload))
+            cx.schedule_in(
+                Span::from_micros_f64(left * self.slowdown()),
+                Event::ContendedEnd(self.workload),
+            )
         });
     }
 
@@ -91,11 +96,18 @@ impl Contention {
     }
 
     /// The attempt ends once it has done `length` in all.
-    pub(super) fn end_after(&mut self, attempt: AttemptId, length: Span, ends_in: Option<Cause>, cx: &mut Context) {
+    pub(super) fn end_after(
+        &mut self,
+        attempt: AttemptId,
+        length: Span,
+        ends_in: Option<Cause>,
+        cx: &mut Context,
+    ) {
         self.forget_end(attempt);
         self.planned += 1;
         let member = &mut self.members[attempt.index()];
-        let turn = *member.ends.insert(((member.started + length.micros_f64()).to_bits(), self.planned));
+        let turn =
+            *member.ends.insert(((member.started + length.micros_f64()).to_bits(), self.planned));
         self.ends.insert(turn, (attempt, ends_in));
         self.schedule_first_end(cx);
     }
@@ -108,12 +120,16 @@ impl Contention {
 
 impl Work<'_> {
     pub(crate) fn contention_awaits(&self, workload: usize, ticket: Ticket) -> bool {
-        self.sources[workload].contention.as_ref().is_some_and(|contention| contention.first_end == ticket)
+        self.sources[workload]
+            .contention
+            .as_ref()
+            .is_some_and(|contention| contention.first_end == ticket)
     }
 
     /// The attempt of a contended workload that has now run its course.
     pub(crate) fn first_contended_end(&mut self, workload: usize) -> Option<AttemptId> {
-        let (_, &(attempt, ends_in)) = self.sources[workload].contention.as_ref()?.ends.first_key_value()?;
+        let (_, &(attempt, ends_in)) =
+            self.sources[workload].contention.as_ref()?.ends.first_key_value()?;
         self.attempts.set_ending(attempt, ends_in);
         Some(attempt)
     }
@@ -130,6 +146,8 @@ impl Work<'_> {
             return now - self.attempts[id].started;
         }
         let contention = self.sources[self.workload_of(self.attempts[id].task)].contention.as_ref();
-        contention.map_or(Span::ZERO, |contention| contention.progress_of(id, now)).min(plan.timeline.length())
+        contention
+            .map_or(Span::ZERO, |contention| contention.progress_of(id, now))
+            .min(plan.timeline.length())
     }
 }

@@ -1,4 +1,5 @@
-//! The time from a task's placement to its start: `dispatch` and `start_gap`. It holds room, and counts as waiting.
+//! The time from a task's placement to its start: `dispatch` and `start_gap`.
+//! It holds room, and counts as waiting.
 
 use super::Work;
 use super::task::Task;
@@ -23,7 +24,10 @@ pub(super) fn book_start(
     if pool.start_gap.is_zero() {
         return dispatched;
     }
-    let start = nodes.clone().map(|node| *grown_to(next_starts, node.index())).fold(dispatched, Instant::max);
+    let start = nodes
+        .clone()
+        .map(|node| *grown_to(next_starts, node.index()))
+        .fold(dispatched, Instant::max);
     nodes.for_each(|node| next_starts[node.index()] = start + pool.start_gap);
     start
 }
@@ -45,7 +49,12 @@ impl Work<'_> {
         let from = task.since.max(cx.accounts().measured_from());
         for allocation in self.attempts.allocations(id) {
             let held = (allocation.offering(), allocation.size().slots);
-            cx.accounts_mut().spend(task.stage, held, [Span::ZERO, Span::ZERO, now - from], (from, now));
+            cx.accounts_mut().spend(
+                task.stage,
+                held,
+                [Span::ZERO, Span::ZERO, now - from],
+                (from, now),
+            );
         }
         task.end_wait(now);
     }

@@ -19,7 +19,8 @@ impl<'s> Work<'s> {
     }
 
     /// Requeues, retries or fails a task that lost its attempt on `node`.
-    /// Gives its workflow if that must be terminated, which stops attempts and so is for the caller to do.
+    /// Gives its workflow if that must be terminated, which stops attempts and so is for the caller
+    /// to do.
     #[must_use]
     pub(crate) fn settle_loss(
         &mut self,
@@ -38,7 +39,12 @@ impl<'s> Work<'s> {
         let may_go_again = is_free || failure.retries.is_none_or(|retries| retries_used < retries);
         if is_fatal || loss.outright || !may_go_again {
             let is_terminal = is_fatal && failure.then != AfterFailure::Finish;
-            return self.fail(id, if is_terminal { AfterFailure::Terminate } else { failure.then }, scheduler, cx);
+            return self.fail(
+                id,
+                if is_terminal { AfterFailure::Terminate } else { failure.then },
+                scheduler,
+                cx,
+            );
         }
         if self.workflows[workflow].is_closing {
             self.cancel(id, scheduler, cx);
@@ -67,7 +73,8 @@ impl<'s> Work<'s> {
         let retries = self.tasks[id].retries.get_or_insert_default();
         retries.used = retries.used.saturating_add(1);
         if avoids_node {
-            // Nodes that have since been replaced are forgotten, so the list stays no longer than the pool.
+            // Nodes that have since been replaced are forgotten, so the list stays no longer than
+            // the pool.
             retries.failed_on.retain(|other| other.id != node && cluster.find(*other).is_some());
             retries.failed_on.push(cluster.node_ref(node));
             retries.failed_on.sort_unstable();
@@ -97,8 +104,14 @@ impl<'s> Work<'s> {
         self.admit(id, self.workload_of(id), scheduler, cx);
     }
 
-    /// `fallback.after` has passed. A running task stays where it is, and moves only if it loses that attempt.
-    pub(crate) fn move_to_fallback(&mut self, id: TaskId, scheduler: &mut Scheduler, cx: &mut Context) {
+    /// `fallback.after` has passed.
+    /// A running task stays where it is, and moves only if it loses that attempt.
+    pub(crate) fn move_to_fallback(
+        &mut self,
+        id: TaskId,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         match self.tasks[id].state {
             TaskState::Queued(_) => {
                 self.withdraw(id, scheduler, cx);
@@ -118,7 +131,8 @@ impl<'s> Work<'s> {
     /// Grows a task's memory by `factor`, as far as a node where it may now run holds it.
     fn resize_request(&mut self, id: TaskId, factor: f64) {
         let task = &self.tasks[id];
-        let grown = Resources { memory: Bytes::from_f64(task.size.memory.0 as f64 * factor), ..task.size };
+        let grown =
+            Resources { memory: Bytes::from_f64(task.size.memory.0 as f64 * factor), ..task.size };
         self.tasks[id].size = self.cut_to_fit(grown, self.destination_of(task));
     }
 
@@ -136,7 +150,9 @@ impl<'s> Work<'s> {
         self.end_task(id, TaskOutcome::Failed, cx);
         self.workflows[workflow].has_failed |= then != AfterFailure::Ignore;
         match then {
-            AfterFailure::Continue | AfterFailure::Ignore => self.cancel_dependants(workflow, member, cx),
+            AfterFailure::Continue | AfterFailure::Ignore => {
+                self.cancel_dependants(workflow, member, cx)
+            }
             AfterFailure::Finish if self.workflows[workflow].is_closing => {}
             AfterFailure::Finish => {
                 self.workflows[workflow].is_closing = true;

@@ -39,20 +39,33 @@ struct StageRun {
 }
 
 impl<'s> Work<'s> {
-    pub(super) fn submit_stages(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) {
+    pub(super) fn submit_stages(
+        &mut self,
+        workload: usize,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         let source = &self.sources[workload];
         let stages = &source.spec.stages;
         let first_stage = source.first_stage;
         let number = source.submitted;
-        let sizes: Vec<u32> = (0..stages.len()).map(|stage| self.stage_size(workload, stage, number)).collect();
+        let sizes: Vec<u32> =
+            (0..stages.len()).map(|stage| self.stage_size(workload, stage, number)).collect();
         let total: u64 = sizes.iter().copied().map(u64::from).sum();
         let Some(tally) = self.count_arrival(workload, total, cx) else { return };
         let id = self.open_workflow(Workflow::new(tally, number, cx.now(), total as u32), None, cx);
         let mut members = Vec::with_capacity(total as usize);
         let mut runs = Vec::with_capacity(stages.len());
         for (index, (stage, len)) in stages.iter().zip(sizes).enumerate() {
-            cx.accounts_mut().tasks(TallyId::new(first_stage + index, tally.is_measured())).count_submitted(len.into());
-            runs.push(StageRun { first: members.len() as u32, len, unfinished: len, has_cancelled_dependants: false });
+            cx.accounts_mut()
+                .tasks(TallyId::new(first_stage + index, tally.is_measured()))
+                .count_submitted(len.into());
+            runs.push(StageRun {
+                first: members.len() as u32,
+                len,
+                unfinished: len,
+                has_cancelled_dependants: false,
+            });
             let blocked = Member::Blocked((stage.needs.len() + stage.needs_each.len()) as u32);
             members.extend(std::iter::repeat_n(blocked, len as usize));
         }
@@ -73,7 +86,8 @@ impl<'s> Work<'s> {
         stage.key.with(number).draw(TASKS, &stage.spec.tasks)
     }
 
-    /// A workflow of a history arrives. The rows that need nothing wait for the caller to `unblock` them.
+    /// A workflow of a history arrives.
+    /// The rows that need nothing wait for the caller to `unblock` them.
     pub(super) fn submit_replayed(
         &mut self,
         workload: usize,
@@ -92,9 +106,13 @@ impl<'s> Work<'s> {
         let first_place = keeps_order.then(|| scheduler.new_places(flow.rows.len() as u64));
         let workflow = Workflow::new(tally, identity, cx.now(), flow.rows.len() as u32);
         let id = self.open_workflow(workflow, flow.rows.first().copied(), cx);
-        let members =
-            flow.rows.iter().map(|row| Member::Blocked(run.flows.steps[*row as usize].needs.max(1))).collect();
-        self.workflows[id].graph = Some(Box::new(Graph { members, links: Links::Replay { run, flow, first_place } }));
+        let members = flow
+            .rows
+            .iter()
+            .map(|row| Member::Blocked(run.flows.steps[*row as usize].needs.max(1)))
+            .collect();
+        self.workflows[id].graph =
+            Some(Box::new(Graph { members, links: Links::Replay { run, flow, first_place } }));
         Some(id)
     }
 
@@ -108,11 +126,15 @@ impl<'s> Work<'s> {
             }
             Some(&Links::Replay { run, flow, first_place }) => {
                 let row = flow.rows[member as usize];
-                let place = first_place.map_or(0, |first| first + u64::from(run.flows.steps[row as usize].start_rank));
+                let place = first_place
+                    .map_or(0, |first| first + u64::from(run.flows.steps[row as usize].start_rank));
                 (run.group_of(row), row, Some(run), place)
             }
         };
-        let stage = TallyId::new(self.sources[workflow.workload()].first_stage + stage, workflow.tally.is_measured());
+        let stage = TallyId::new(
+            self.sources[workflow.workload()].first_stage + stage,
+            workflow.tally.is_measured(),
+        );
         Origin { workflow: Some(id), member, stage, index, identity: workflow.identity, run, place }
     }
 
@@ -122,31 +144,51 @@ impl<'s> Work<'s> {
         if !self.stages[task.stage.index()].is_replayed {
             return None;
         }
-        let Links::Replay { run, flow, .. } = self.workflows[task.workflow?].graph.as_ref()?.links else { return None };
+        let Links::Replay { run, flow, .. } = self.workflows[task.workflow?].graph.as_ref()?.links
+        else {
+            return None;
+        };
         Some((run, flow.rows[task.member as usize]))
     }
 
-    /// Under the recorded order, a task's turn among those that are held back: that of its recorded submission.
+    /// Under the recorded order, a task's turn among those that are held back:
+    /// that of its recorded submission.
     pub(super) fn recorded_turn(&self, task: &Task) -> Option<u64> {
         let (run, row) = self.row_of(task)?;
-        let Links::Replay { first_place, .. } = self.workflows[task.workflow?].graph.as_ref()?.links else {
+        let Links::Replay { first_place, .. } =
+            self.workflows[task.workflow?].graph.as_ref()?.links
+        else {
             return None;
         };
         Some(first_place? + u64::from(run.flows.steps[row as usize].submission_rank))
     }
 
     /// Makes a member ready.
-    fn release(&mut self, workflow: WorkflowId, member: u32, scheduler: &mut Scheduler, cx: &mut Context) {
+    fn release(
+        &mut self,
+        workflow: WorkflowId,
+        member: u32,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         let task = self.create_task(self.origin(workflow, member), cx);
         *self.workflows[workflow].member_mut(member) = Member::Live(task);
         self.admit(task, self.workflows[workflow].workload(), scheduler, cx);
     }
 
     /// A member's delay is over. It may have been cancelled since.
-    pub(crate) fn release_due(&mut self, due: DueId, ticket: Ticket, scheduler: &mut Scheduler, cx: &mut Context) {
+    pub(crate) fn release_due(
+        &mut self,
+        due: DueId,
+        ticket: Ticket,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         let (workflow, member) = self.due_members[due];
         self.due_members.release(due);
-        if self.workflows.get(workflow).and_then(|it| it.members().get(member as usize)) == Some(&Member::Due(ticket)) {
+        if self.workflows.get(workflow).and_then(|it| it.members().get(member as usize))
+            == Some(&Member::Due(ticket))
+        {
             self.release(workflow, member, scheduler, cx);
         }
     }
@@ -160,15 +202,18 @@ impl<'s> Work<'s> {
         scheduler: &mut Scheduler,
         cx: &mut Context,
     ) {
-        *self.workflows[workflow].member_mut(member) = match self.workflows[workflow].members()[member as usize] {
-            Member::Blocked(1) if delay.is_zero() => return self.release(workflow, member, scheduler, cx),
-            Member::Blocked(1) => {
-                let due = self.due_members.insert((workflow, member));
-                Member::Due(cx.schedule_in(delay, Event::MemberDue(due)))
-            }
-            Member::Blocked(count) => Member::Blocked(count - 1),
-            cancelled => cancelled,
-        };
+        *self.workflows[workflow].member_mut(member) =
+            match self.workflows[workflow].members()[member as usize] {
+                Member::Blocked(1) if delay.is_zero() => {
+                    return self.release(workflow, member, scheduler, cx);
+                }
+                Member::Blocked(1) => {
+                    let due = self.due_members.insert((workflow, member));
+                    Member::Due(cx.schedule_in(delay, Event::MemberDue(due)))
+                }
+                Member::Blocked(count) => Member::Blocked(count - 1),
+                cancelled => cancelled,
+            };
     }
 
     pub(super) fn unblock_dependants(
@@ -203,7 +248,10 @@ impl<'s> Work<'s> {
             Some(Links::Replay { run, .. }) => {
                 let steps = &run.flows.steps;
                 let dependants = steps[name.index as usize].dependants.iter();
-                dependants.map(|row| &steps[*row as usize]).map(|step| (step.member, step.delay)).collect()
+                dependants
+                    .map(|row| &steps[*row as usize])
+                    .map(|step| (step.member, step.delay))
+                    .collect()
             }
             Some(Links::Stages(runs)) => {
                 let whole_stage = whole_stage(&mut runs[name.stage]);
@@ -221,12 +269,21 @@ impl<'s> Work<'s> {
         }
     }
 
-    pub(super) fn cancel_dependants(&mut self, workflow: WorkflowId, failed: u32, cx: &mut Context) {
+    pub(super) fn cancel_dependants(
+        &mut self,
+        workflow: WorkflowId,
+        failed: u32,
+        cx: &mut Context,
+    ) {
         let mut unvisited = vec![failed];
         while let Some(member) = unvisited.pop() {
-            let first_time = |run: &mut StageRun| !std::mem::replace(&mut run.has_cancelled_dependants, true);
+            let first_time =
+                |run: &mut StageRun| !std::mem::replace(&mut run.has_cancelled_dependants, true);
             for (dependant, _) in self.dependants(workflow, member, first_time) {
-                if matches!(self.workflows[workflow].members()[dependant as usize], Member::Blocked(_)) {
+                if matches!(
+                    self.workflows[workflow].members()[dependant as usize],
+                    Member::Blocked(_)
+                ) {
                     self.cancel_unready(workflow, dependant, cx);
                     unvisited.push(dependant);
                 }

@@ -1,4 +1,5 @@
-//! Questions about the work in hand, from which views are built. Those about workflows need them to be watched.
+//! Questions about the work in hand, from which views are built.
+//! Those about workflows need them to be watched.
 
 use super::Work;
 use super::task::{Task, TaskState};
@@ -30,13 +31,18 @@ impl<'s> Work<'s> {
         }
     }
 
-    /// The tasks that hold room on a node, each with whether it may be moved: it is evictable, and all there.
+    /// The tasks that hold room on a node, each with whether it may be moved:
+    /// it is evictable, and all there.
     pub(crate) fn loads_on(&self, node: NodeId) -> impl Iterator<Item = (Load<'s>, bool)> {
         self.attempts.newest_first_on(node).filter_map(move |id| {
             let load = self.load_of(&self.tasks[self.attempts[id].task])?;
-            let size = self.attempts.allocations(id).find(|allocation| allocation.node() == node)?.size();
+            let size =
+                self.attempts.allocations(id).find(|allocation| allocation.node() == node)?.size();
             let is_whole = self.attempts.allocations(id).nth(1).is_none();
-            Some((Load { size, nodes: 1, pieces: 1, count: 1, ..load }, is_whole && self.spec_of(id).evictable))
+            Some((
+                Load { size, nodes: 1, pieces: 1, count: 1, ..load },
+                is_whole && self.spec_of(id).evictable,
+            ))
         })
     }
 
@@ -56,7 +62,9 @@ impl<'s> Work<'s> {
     /// Takes a queued task out of the queue, for a caller that starts it out of turn.
     pub(crate) fn call_forward(&self, id: TaskId, scheduler: &mut Scheduler) {
         let task = &self.tasks[id];
-        let TaskState::Queued(lane) = task.state else { unreachable!("the caller has seen it queued") };
+        let TaskState::Queued(lane) = task.state else {
+            unreachable!("the caller has seen it queued")
+        };
         scheduler.withdraw(lane, task.place);
     }
 
@@ -74,18 +82,26 @@ impl<'s> Work<'s> {
                 .iter()
                 .any(|stage| stage.destination == Destination::Runners(fleet))
         };
-        self.workflows.iter().filter(move |(_, workflow)| uses_fleet(workflow.workload())).map(|(_, workflow)| {
-            workflow.members().iter().filter_map(|member| match *member {
-                Member::Ended => Some(false),
-                Member::Live(task) => {
-                    matches!(self.tasks[task].state, TaskState::Queued(_) | TaskState::Running(_)).then_some(true)
-                }
-                Member::Blocked(_) | Member::Due(_) => None,
-            })
-        })
+        self.workflows.iter().filter(move |(_, workflow)| uses_fleet(workflow.workload())).map(
+            |(_, workflow)| {
+                workflow.members().iter().filter_map(|member| match *member {
+                    Member::Ended => Some(false),
+                    Member::Live(task) => matches!(
+                        self.tasks[task].state,
+                        TaskState::Queued(_) | TaskState::Running(_)
+                    )
+                    .then_some(true),
+                    Member::Blocked(_) | Member::Due(_) => None,
+                })
+            },
+        )
     }
 
-    pub(crate) fn oldest_workflow(&self, workload: usize, now: Instant) -> Option<OpenWorkflow<'s>> {
+    pub(crate) fn oldest_workflow(
+        &self,
+        workload: usize,
+        now: Instant,
+    ) -> Option<OpenWorkflow<'s>> {
         let own = self.workflows.iter().filter(|(_, workflow)| workflow.workload() == workload);
         let (_, oldest) = own.min_by_key(|(_, workflow)| workflow.number)?;
         let tasks = oldest.members().iter().filter_map(|member| {
@@ -93,7 +109,11 @@ impl<'s> Work<'s> {
             let task = Some(&self.tasks[id]).filter(|task| task.state != TaskState::Held)?;
             Some((self.work_left(task, now), self.load_of(task)?))
         });
-        Some(OpenWorkflow { number: oldest.number, arrived: oldest.arrived, tasks: tasks.collect() })
+        Some(OpenWorkflow {
+            number: oldest.number,
+            arrived: oldest.arrived,
+            tasks: tasks.collect(),
+        })
     }
 
     /// Counting what its present attempt has done.
@@ -102,15 +122,23 @@ impl<'s> Work<'s> {
         let attempt = &self.attempts[id];
         let plan = self.attempts.plan(id);
         let done = plan.timeline.progress(self.elapsed(id, now)).worked;
-        let speed = if plan.spoiled_by.is_some() { 0.0 } else { self.scenario.pools[attempt.allocation.pool()].speed };
+        let speed = if plan.spoiled_by.is_some() {
+            0.0
+        } else {
+            self.scenario.pools[attempt.allocation.pool()].speed
+        };
         task.work - done.scaled(speed)
     }
 
-    /// Panics unless what is cached agrees with the tasks themselves, of which the scheduler has `queued`.
+    /// Panics unless what is cached agrees with the tasks themselves, of which the scheduler has
+    /// `queued`.
     pub(crate) fn recount(&self, queued: u32) {
-        let count = |wanted: fn(TaskState) -> bool| self.tasks.iter().filter(|(_, task)| wanted(task.state)).count();
+        let count = |wanted: fn(TaskState) -> bool| {
+            self.tasks.iter().filter(|(_, task)| wanted(task.state)).count()
+        };
         let members = self.workflows.iter().flat_map(|(_, workflow)| workflow.members());
-        let unready = members.filter(|member| matches!(member, Member::Blocked(_) | Member::Due(_))).count();
+        let unready =
+            members.filter(|member| matches!(member, Member::Blocked(_) | Member::Due(_))).count();
         assert_eq!(queued as usize, count(|state| matches!(state, TaskState::Queued(_))));
         assert_eq!(self.held() as usize, count(|state| state == TaskState::Held));
         assert_eq!(self.open_tasks as usize, self.tasks.len() + unready);
@@ -131,9 +159,13 @@ impl<'s> Work<'s> {
 
     /// Every queued task, read from the tasks themselves and not from the scheduler.
     #[cfg(test)]
-    pub(crate) fn queued_tasks(&self, newcomer: Option<TaskId>) -> Vec<crate::model::schedule::reference::Waiting<'_>> {
-        let queued =
-            self.tasks.iter().filter(|(id, task)| matches!(task.state, TaskState::Queued(_)) || Some(*id) == newcomer);
+    pub(crate) fn queued_tasks(
+        &self,
+        newcomer: Option<TaskId>,
+    ) -> Vec<crate::model::schedule::reference::Waiting<'_>> {
+        let queued = self.tasks.iter().filter(|(id, task)| {
+            matches!(task.state, TaskState::Queued(_)) || Some(*id) == newcomer
+        });
         let waiting = queued.map(|(id, task)| crate::model::schedule::reference::Waiting {
             task: id,
             priority: self.sources[self.workload_of(id)].spec.priority,

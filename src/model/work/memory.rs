@@ -87,10 +87,23 @@ impl Work<'_> {
             let base = task.key.named(&spec.name).draw(BASE, &spec.base).0;
             let key = task.attempt_key().named(&spec.name);
             let id = self.processes.all.next_id();
-            let phase = spec.spike.as_ref().map(|spike| key.draw(EVERY, &spike.every).scaled(key.fraction(PHASE)));
-            let next_step = phase.map_or(Ticket::NONE, |phase| cx.schedule_in(phase, Event::SpikeStarts(id)));
-            let process =
-                Process { attempt, node, index, key, base, extra: 0, spikes: 0, next_spike: cx.now(), next_step };
+            let phase = spec
+                .spike
+                .as_ref()
+                .map(|spike| key.draw(EVERY, &spike.every).scaled(key.fraction(PHASE)));
+            let next_step =
+                phase.map_or(Ticket::NONE, |phase| cx.schedule_in(phase, Event::SpikeStarts(id)));
+            let process = Process {
+                attempt,
+                node,
+                index,
+                key,
+                base,
+                extra: 0,
+                spikes: 0,
+                next_spike: cx.now(),
+                next_step,
+            };
             self.processes.all.insert(process);
             self.processes.by_attempt[attempt.index()].processes.push(id);
             *grown_to(&mut self.processes.used_by_node, node.index()) += base;
@@ -98,18 +111,23 @@ impl Work<'_> {
         node
     }
 
-    /// A spike that would outlast its period ends where the next begins. Gives its node, which may now be out of memory.
+    /// A spike that would outlast its period ends where the next begins.
+    /// Gives its node, which may now be out of memory.
     #[must_use]
     pub(crate) fn start_spike(&mut self, id: ProcessId, cx: &mut Context) -> NodeId {
         let spec = self.spec_of(self.processes.all[id].attempt);
         let process = &mut self.processes.all[id];
-        let spike = spec.processes[process.index].spike.as_ref().expect("only a process with spikes has one due");
+        let spike = spec.processes[process.index]
+            .spike
+            .as_ref()
+            .expect("only a process with spikes has one due");
         let key = process.key.with(process.spikes);
         let period = key.draw(EVERY, &spike.every);
         process.extra = key.draw(SIZE, &spike.size).0;
         process.spikes += 1;
         process.next_spike = cx.now() + period;
-        process.next_step = cx.schedule_in(key.draw(LASTS, &spike.lasts).min(period), Event::SpikeEnds(id));
+        process.next_step =
+            cx.schedule_in(key.draw(LASTS, &spike.lasts).min(period), Event::SpikeEnds(id));
         self.processes.used_by_node[process.node.index()] += process.extra;
         process.node
     }
@@ -122,15 +140,28 @@ impl Work<'_> {
 
     /// An attempt on the node whose processes use more than it requested, where that is enforced.
     pub(crate) fn over_its_request(&self, node: NodeId) -> Option<AttemptId> {
-        self.attempts.newest_first_on(node).filter(|id| self.spec_of(*id).memory_enforced).find(|id| {
-            let requested = self.tasks[self.attempts[*id].task].size.memory.0;
-            requested > 0 && self.processes.of(*id).map(|process| process.base + process.extra).sum::<u64>() > requested
-        })
+        self.attempts.newest_first_on(node).filter(|id| self.spec_of(*id).memory_enforced).find(
+            |id| {
+                let requested = self.tasks[self.attempts[*id].task].size.memory.0;
+                requested > 0
+                    && self
+                        .processes
+                        .of(*id)
+                        .map(|process| process.base + process.extra)
+                        .sum::<u64>()
+                        > requested
+            },
+        )
     }
 
-    /// The attempts that die next, if more is used than the node has. The victim is the largest process, not the
-    /// one that grew.
-    pub(crate) fn out_of_memory(&self, id: NodeId, cluster: &Cluster, cx: &mut Context) -> Option<Vec<AttemptId>> {
+    /// The attempts that die next, if more is used than the node has.
+    /// The victim is the largest process, not the one that grew.
+    pub(crate) fn out_of_memory(
+        &self,
+        id: NodeId,
+        cluster: &Cluster,
+        cx: &mut Context,
+    ) -> Option<Vec<AttemptId>> {
         let node = cluster.node(id);
         let used = Bytes(self.processes.used_by_node[id.index()]);
         if used <= node.room().memory {

@@ -76,14 +76,20 @@ impl Progress {
 }
 
 impl<'s> Work<'s> {
-    pub(crate) fn new(scenario: &'s Scenario, replication: u32, key: Key, scheduler: &mut Scheduler<'s>) -> Self {
+    pub(crate) fn new(
+        scenario: &'s Scenario,
+        replication: u32,
+        key: Key,
+        scheduler: &mut Scheduler<'s>,
+    ) -> Self {
         let mut sources = Vec::new();
         let mut stages = Vec::new();
         for (index, workload) in scenario.workloads.iter().enumerate() {
             let key = key.table("workloads", &workload.name);
             let source = Source::new(scenario, index, replication, stages.len(), key);
-            let alike: Vec<_> =
-                (0..workload.stages.len()).map(|it| Stage::new(scenario, &source, it, scheduler)).collect();
+            let alike: Vec<_> = (0..workload.stages.len())
+                .map(|it| Stage::new(scenario, &source, it, scheduler))
+                .collect();
             stages.extend(workload.groups.iter().map(|group| alike[group.stage].clone()));
             sources.push(source);
         }

@@ -1,4 +1,5 @@
-//! How an attempt will end, if nothing cuts it short: when its work is done, by a fault, or at its timeout.
+//! How an attempt will end, if nothing cuts it short:
+//! when its work is done, by a fault, or at its timeout.
 
 use super::Work;
 use super::task::Task;
@@ -62,19 +63,27 @@ impl<'s> Work<'s> {
         let pool = &self.scenario.pools[attempt.allocation.pool()];
         let key = task.attempt_key();
         let spoiling = |node| faults.spoils(node, key).map(|(length, fault)| (length, fault, node));
-        let afflicted = self.attempts.allocations(id).map(|it| it.node()).filter(|node| faults.afflicts(*node));
+        let afflicted =
+            self.attempts.allocations(id).map(|it| it.node()).filter(|node| faults.afflicts(*node));
         let spoiled = afflicted.filter_map(spoiling).min();
         let timeline = self.timeline_of(task, key, |work| pool.time_for(work));
-        let is_contended = self.sources[stage.workload].contention.as_mut().map(|it| it.join(id, cx)).is_some();
+        let is_contended =
+            self.sources[stage.workload].contention.as_mut().map(|it| it.join(id, cx)).is_some();
         if let Some((length, fault, node)) = spoiled {
             let ends_in = Some(Cause::NodeFault);
-            let plan = Plan { spoiled_by: Some((fault, node)), ends_in, is_contended, ..Plan::PLAIN };
+            let plan =
+                Plan { spoiled_by: Some((fault, node)), ends_in, is_contended, ..Plan::PLAIN };
             return self.end_after(id, length, plan, spec, cx);
         }
         self.follow(id, Plan { timeline, is_contended, ..Plan::PLAIN }, spec, cx);
         // Where nothing limits it, what is used does not matter.
-        if !spec.processes.is_empty() && (spec.memory_enforced || pool.room().memory_limit().is_some()) {
-            self.processes.expect(id, cx.schedule_in(key.draw(SETUP, &spec.setup), Event::ProcessesStart(id)));
+        if !spec.processes.is_empty()
+            && (spec.memory_enforced || pool.room().memory_limit().is_some())
+        {
+            self.processes.expect(
+                id,
+                cx.schedule_in(key.draw(SETUP, &spec.setup), Event::ProcessesStart(id)),
+            );
         }
     }
 
@@ -83,7 +92,8 @@ impl<'s> Work<'s> {
     fn timeline_of(&self, task: &Task, key: Key, time_for: impl Fn(Span) -> Span) -> Timeline {
         let spec = self.stages[task.stage.index()].spec;
         let staging = self.row_of(task).map_or(Span::ZERO, |(run, row)| run.staging(row));
-        let mut timeline = Timeline::unsaved(key.draw(SETUP, &spec.setup) + staging, time_for(task.work));
+        let mut timeline =
+            Timeline::unsaved(key.draw(SETUP, &spec.setup) + staging, time_for(task.work));
         if let Some(checkpoint) = &spec.checkpoint {
             timeline.prelude += if task.resumes { checkpoint.restore } else { Span::ZERO };
             timeline.piece = checkpoint.every.map_or(Span::FOREVER, time_for);
@@ -92,12 +102,15 @@ impl<'s> Work<'s> {
         timeline
     }
 
-    /// What the scheduler is told that a task's next attempt, or its present one, will take at speed 1.
+    /// What the scheduler is told that a task's next attempt, or its present one, will take at
+    /// speed 1.
     pub(crate) fn estimate(&self, id: TaskId) -> Span {
         let task = &self.tasks[id];
         let spec = self.stages[task.stage.index()].spec;
         let drawn = spec.estimate.as_ref().map(|estimate| task.key.draw(ESTIMATE, estimate));
-        let told = drawn.or_else(|| self.row_of(task).and_then(|(run, row)| run.row(row).limit)).or(spec.timeout);
+        let told = drawn
+            .or_else(|| self.row_of(task).and_then(|(run, row)| run.row(row).limit))
+            .or(spec.timeout);
         let key = task.key.with(task.attempts + u32::from(!task.is_running()));
         self.timeline_of(task, key, |work| work).length().max(told.unwrap_or_default())
     }
@@ -106,10 +119,13 @@ impl<'s> Work<'s> {
     #[inline]
     fn follow(&mut self, id: AttemptId, plan: Plan, spec: &spec::Stage, cx: &mut Context) {
         let task = &self.tasks[self.attempts[id].task];
-        let fails = task.key.happens(BUG, spec.bug_chance) || task.attempt_key().happens(ERROR, spec.error_chance);
+        let fails = task.key.happens(BUG, spec.bug_chance)
+            || task.attempt_key().happens(ERROR, spec.error_chance);
         let mut length = plan.timeline.length();
         let mut ends_in = fails.then_some(Cause::Error);
-        if spec.memory_enforced && self.row_of(task).is_some_and(|(run, row)| outgrows(run.row(row), task)) {
+        if spec.memory_enforced
+            && self.row_of(task).is_some_and(|(run, row)| outgrows(run.row(row), task))
+        {
             length = plan.timeline.prelude + (length - plan.timeline.prelude).scaled(KILLED_AT);
             ends_in = Some(Cause::Oom);
         }
@@ -122,19 +138,33 @@ impl<'s> Work<'s> {
             self.progress.allow_for(length.scaled(slowdown));
             // Only a timeout goes by the real clock.
             let started = self.attempts[id].started;
-            let ends = spec.timeout.map_or(Ticket::NONE, |it| cx.schedule(started + it, Event::AttemptEnds(id)));
-            return self.attempts.set_plan(id, Plan { ends_in: Some(Cause::Timeout), ..plan }, ends);
+            let ends = spec
+                .timeout
+                .map_or(Ticket::NONE, |it| cx.schedule(started + it, Event::AttemptEnds(id)));
+            return self.attempts.set_plan(
+                id,
+                Plan { ends_in: Some(Cause::Timeout), ..plan },
+                ends,
+            );
         }
         self.end_after(id, length, Plan { ends_in, ..plan }, spec, cx);
     }
 
     #[inline]
-    fn end_after(&mut self, id: AttemptId, length: Span, plan: Plan, spec: &spec::Stage, cx: &mut Context) {
+    fn end_after(
+        &mut self,
+        id: AttemptId,
+        length: Span,
+        plan: Plan,
+        spec: &spec::Stage,
+        cx: &mut Context,
+    ) {
         let (length, ends_in) = match spec.timeout {
             Some(timeout) if timeout < length => (timeout, Some(Cause::Timeout)),
             _ => (length, plan.ends_in),
         };
-        let ends = cx.schedule((self.attempts[id].started + length).max(cx.now()), Event::AttemptEnds(id));
+        let ends =
+            cx.schedule((self.attempts[id].started + length).max(cx.now()), Event::AttemptEnds(id));
         self.attempts.set_plan(id, Plan { ends_in, ..plan }, ends);
     }
 
@@ -144,7 +174,10 @@ impl<'s> Work<'s> {
             let mut plan = *self.attempts.plan(id);
             let spec = self.spec_of(id);
             let saves = spec.checkpoint.is_some_and(|checkpoint| checkpoint.on_notice);
-            if saves && plan.spoiled_by.is_none() && plan.timeline.save_now(self.elapsed(id, cx.now())) {
+            if saves
+                && plan.spoiled_by.is_none()
+                && plan.timeline.save_now(self.elapsed(id, cx.now()))
+            {
                 self.follow(id, plan, spec, cx);
             }
         }

@@ -37,7 +37,12 @@ impl Round<'_> {
 }
 
 /// `count` and `until` cut the history itself, unless they bound its repeats.
-fn submissions<'s>(flows: &'s Flows, trace: &Trace, spec: &spec::Workload, key: Key) -> Cow<'s, [Submission]> {
+fn submissions<'s>(
+    flows: &'s Flows,
+    trace: &Trace,
+    spec: &spec::Workload,
+    key: Key,
+) -> Cow<'s, [Submission]> {
     let count = spec.count.filter(|_| trace.repeats.is_none());
     let until = spec.until.filter(|_| trace.repeats.is_none());
     if trace.load == 1.0 && count.is_none() && until.is_none() {
@@ -55,8 +60,10 @@ fn submissions<'s>(flows: &'s Flows, trace: &Trace, spec: &spec::Workload, key: 
 fn resample(flows: &Flows, load: f64, key: Key) -> Vec<(u32, Span)> {
     let count = flows.all.len();
     let expected = load * count as f64;
-    // Nothing is drawn where nothing is left open, so that such a replay is known to have no chance in it.
-    let wanted = if expected.fract() == 0.0 { expected } else { expected + key.fraction(EXTRA) } as usize;
+    // Nothing is drawn where nothing is left open, so that such a replay is known to have no chance
+    // in it.
+    let wanted =
+        if expected.fract() == 0.0 { expected } else { expected + key.fraction(EXTRA) } as usize;
     let whole = wanted - wanted % count.max(1);
     let mut last_round: Vec<u32> = (whole as u32..(whole + count) as u32).collect();
     if wanted > whole {
@@ -83,7 +90,15 @@ impl Work<'_> {
         source.rounds += 1;
         let key = if number == 0 { source.key } else { source.key.named("round").with(number) };
         let submissions = submissions(&run.flows, trace, source.spec, key);
-        let round = Round { workload, run, number, start, submissions, played: 0, workflows: FxHashMap::default() };
+        let round = Round {
+            workload,
+            run,
+            number,
+            start,
+            submissions,
+            played: 0,
+            workflows: FxHashMap::default(),
+        };
         let id = self.rounds.insert(round);
         self.schedule_round(id, cx);
     }
@@ -109,12 +124,26 @@ impl Work<'_> {
             if !releases {
                 let identity = round.number << 32 | u64::from(copy);
                 let number = self.sources[workload].submitted;
-                let workflow = self.submit_replayed(workload, (run, run.flows.of_copy(copy)), identity, scheduler, cx);
-                self.rounds[id].workflows.extend(workflow.map(|id| (copy, WorkflowRef { id, workload, number })));
+                let workflow = self.submit_replayed(
+                    workload,
+                    (run, run.flows.of_copy(copy)),
+                    identity,
+                    scheduler,
+                    cx,
+                );
+                self.rounds[id]
+                    .workflows
+                    .extend(workflow.map(|id| (copy, WorkflowRef { id, workload, number })));
             } else if let Some(&workflow) = round.workflows.get(&copy)
                 && self.find_workflow(workflow).is_some()
             {
-                self.unblock(workflow.id, run.flows.steps[row as usize].member, Span::ZERO, scheduler, cx);
+                self.unblock(
+                    workflow.id,
+                    run.flows.steps[row as usize].member,
+                    Span::ZERO,
+                    scheduler,
+                    cx,
+                );
             }
         }
         self.schedule_round(id, cx);

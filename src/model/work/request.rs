@@ -26,23 +26,36 @@ impl<'s> Work<'s> {
     #[inline]
     pub(super) fn draw_demand(&self, stage: &Stage, key: Key, row: Option<(&Run, u32)>) -> Demand {
         let spec = stage.spec;
-        let drawn = || Resources { slots: key.draw(SLOTS, &spec.slots), memory: key.draw(MEMORY, &spec.memory) };
+        let drawn = || Resources {
+            slots: key.draw(SLOTS, &spec.slots),
+            memory: key.draw(MEMORY, &spec.memory),
+        };
         let request = row.map_or_else(drawn, |(run, row)| run.request(row, spec, drawn));
         let (size, width) = match stage.may_span {
-            true => spec.nodes.split(request, row.and_then(|(run, row)| run.row(row).nodes), |it| key.draw(NODES, it)),
+            true => {
+                spec.nodes.split(request, row.and_then(|(run, row)| run.row(row).nodes), |it| {
+                    key.draw(NODES, it)
+                })
+            }
             false => (request, Width::ONE),
         };
-        let size =
-            if stage.first_room.holds(size) { size } else { self.cut_to_fit(size, stage.target(false).destination) };
+        let size = if stage.first_room.holds(size) {
+            size
+        } else {
+            self.cut_to_fit(size, stage.target(false).destination)
+        };
         let (work, slowdown) = match row {
-            Some((run, row)) => (run.work(row), run.slowdown(row, size.slots.as_f64() * f64::from(width.pieces()))),
+            Some((run, row)) => {
+                (run.work(row), run.slowdown(row, size.slots.as_f64() * f64::from(width.pieces())))
+            }
             None => (key.draw(DURATION, &spec.duration), 1.0),
         };
         let factor = spec.time_factor * slowdown;
         Demand { work: if factor == 1.0 { work } else { work.scaled(factor) }, size, width }
     }
 
-    /// What the tasks ask for whose first node this is. So a task that spans nodes counts once, as a whole.
+    /// What the tasks ask for whose first node this is.
+    /// So a task that spans nodes counts once, as a whole.
     pub(crate) fn requests_led_by(&self, node: NodeId) -> impl Iterator<Item = Load<'s>> {
         let attempts = self.attempts.newest_first_on(node).map(|id| &self.attempts[id]);
         attempts.filter(move |attempt| attempt.allocation.node() == node).filter_map(|attempt| {
@@ -53,8 +66,11 @@ impl<'s> Work<'s> {
 
     /// The most of a request that some node of the destination holds, slots before memory.
     pub(super) fn cut_to_fit(&self, request: Resources, destination: Destination) -> Resources {
-        let pools = destination.pools().unwrap_or_default().iter().map(|pool| &self.scenario.pools[*pool]);
-        if self.scenario.scheduler.unfit == Unfit::Queue || pools.clone().any(|pool| pool.holds(request)) {
+        let pools =
+            destination.pools().unwrap_or_default().iter().map(|pool| &self.scenario.pools[*pool]);
+        if self.scenario.scheduler.unfit == Unfit::Queue
+            || pools.clone().any(|pool| pool.holds(request))
+        {
             return request;
         }
         let offerings = pools.flat_map(|pool| pool.offerings.iter());

@@ -67,7 +67,8 @@ pub(super) struct Attempts {
     /// By attempt, for those that are not plain.
     plans: Vec<Plan>,
     newest_by_node: Vec<Option<AttemptId>>,
-    /// By attempt, for those that span nodes: the allocations beyond the first. They stay until the id is used again.
+    /// By attempt, for those that span nodes: the allocations beyond the first.
+    /// They stay until the id is used again.
     further: Vec<Vec<Allocation>>,
     /// By node: the attempts that have one of those on it.
     guests: Vec<Vec<AttemptId>>,
@@ -229,6 +230,9 @@ impl Attempts {
         }
         let nodes = self.newest_by_node.len().max(self.guests.len());
         assert_eq!(by_pool, self.by_pool);
-        assert_eq!(allocations, (0..nodes).flat_map(|node| self.newest_first_on(NodeId::new(node))).count());
+        assert_eq!(
+            allocations,
+            (0..nodes).flat_map(|node| self.newest_first_on(NodeId::new(node))).count()
+        );
     }
 }

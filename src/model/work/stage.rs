@@ -35,17 +35,26 @@ pub(super) struct Stage<'s> {
 }
 
 impl<'s> Stage<'s> {
-    pub(super) fn new(scenario: &Scenario, source: &Source<'s>, index: usize, scheduler: &mut Scheduler<'s>) -> Self {
+    pub(super) fn new(
+        scenario: &Scenario,
+        source: &Source<'s>,
+        index: usize,
+        scheduler: &mut Scheduler<'s>,
+    ) -> Self {
         let workload = source.spec;
         let spec = &workload.stages[index];
         let fallback = spec.failure.fallback.as_ref();
         let first = Destination::of(&spec.destination);
         let second = fallback.map_or(first, |fallback| Destination::Pools(&fallback.pools));
-        let target = |destination| Target { destination, class: scheduler.class(destination, workload.priority) };
+        let target = |destination| Target {
+            destination,
+            class: scheduler.class(destination, workload.priority),
+        };
         let is_replayed = source.run.is_some();
         let may_span = spec.nodes != Nodes::ONE;
         let is_uniform = !is_replayed && !may_span && spec.time_factor == 1.0;
-        let has_overhead = source.run.is_some_and(|run| run.flows.has_staging) || workload.contention > 0.0;
+        let has_overhead =
+            source.run.is_some_and(|run| run.flows.has_staging) || workload.contention > 0.0;
         Self {
             spec,
             index,
@@ -53,14 +62,22 @@ impl<'s> Stage<'s> {
             key: source.key.named(&spec.name),
             targets: [first, second].map(target),
             fixed_size: match (&spec.slots, &spec.memory) {
-                (&Dist::Fixed(slots), &Dist::Fixed(memory)) if is_uniform => Some(Resources { slots, memory }),
+                (&Dist::Fixed(slots), &Dist::Fixed(memory)) if is_uniform => {
+                    Some(Resources { slots, memory })
+                }
                 _ => None,
             },
-            first_room: spec.destination.pools().first().map_or(Resources::NONE, |pool| scenario.pools[*pool].room()),
+            first_room: spec
+                .destination
+                .pools()
+                .first()
+                .map_or(Resources::NONE, |pool| scenario.pools[*pool].room()),
             may_span,
             is_replayed,
             falls_back_after: fallback.and_then(|fallback| fallback.after),
-            is_plain: is_plain(spec) && !has_overhead && !scenario.pools.iter().any(spec::Pool::delays_starts),
+            is_plain: is_plain(spec)
+                && !has_overhead
+                && !scenario.pools.iter().any(spec::Pool::delays_starts),
         }
     }
 
@@ -71,7 +88,12 @@ impl<'s> Stage<'s> {
 }
 
 fn is_plain(spec: &spec::Stage) -> bool {
-    let cannot_fail =
-        spec.timeout.is_none() && spec.error_chance.0 == 0.0 && spec.bug_chance.0 == 0.0 && spec.processes.is_empty();
-    cannot_fail && !spec.memory_enforced && spec.setup == Dist::Fixed(Span::ZERO) && spec.checkpoint.is_none()
+    let cannot_fail = spec.timeout.is_none()
+        && spec.error_chance.0 == 0.0
+        && spec.bug_chance.0 == 0.0
+        && spec.processes.is_empty();
+    cannot_fail
+        && !spec.memory_enforced
+        && spec.setup == Dist::Fixed(Span::ZERO)
+        && spec.checkpoint.is_none()
 }

@@ -110,14 +110,17 @@ pub(super) struct Origin<'s> {
 }
 
 impl<'s> Work<'s> {
-    /// Draws a task that has just become ready. The caller enters it in its workflow, and then admits it.
+    /// Draws a task that has just become ready.
+    /// The caller enters it in its workflow, and then admits it.
     #[inline(always)]
     pub(super) fn create_task(&mut self, origin: Origin<'s>, cx: &mut Context) -> TaskId {
         let stage = &self.stages[origin.stage.index()];
         let key = stage.key.with(origin.identity).with(origin.index);
         let row = origin.run.map(|run| (run, origin.index));
         let Demand { work, size, width } = match stage.fixed_size {
-            Some(size) => Demand { work: key.draw(DURATION, &stage.spec.duration), size, width: Width::ONE },
+            Some(size) => {
+                Demand { work: key.draw(DURATION, &stage.spec.duration), size, width: Width::ONE }
+            }
             None => {
                 let demand = self.draw_demand(stage, key, row);
                 let row = row.map(|(run, row)| run.row(row));
@@ -149,7 +152,8 @@ impl<'s> Work<'s> {
         });
         cx.record(|| Change::TaskReady { task: id, name: self.name_of(origin) });
         if let Some(after) = stage.falls_back_after {
-            self.tasks[id].retries.get_or_insert_default().fallback = cx.schedule_in(after, Event::FallbackDue(id));
+            self.tasks[id].retries.get_or_insert_default().fallback =
+                cx.schedule_in(after, Event::FallbackDue(id));
         }
         id
     }
@@ -191,7 +195,9 @@ impl<'s> Work<'s> {
         if !matches!(state, TaskState::Held | TaskState::Delayed) {
             self.pass_admission_on(self.workload_of(id), scheduler, cx);
         }
-        if let (TaskState::Queued(_), Destination::Runners(fleet)) = (state, self.destination_of(&self.tasks[id])) {
+        if let (TaskState::Queued(_), Destination::Runners(fleet)) =
+            (state, self.destination_of(&self.tasks[id]))
+        {
             cx.announce(Change::JobEnded { fleet });
         }
         // In strict order, it may have been what kept others waiting.
@@ -206,7 +212,12 @@ impl<'s> Work<'s> {
         let tally = cx.accounts_mut().tasks(task.stage);
         tally.count_ended(outcome);
         tally.count_life(task.waited, task.held, task.attempts);
-        cx.record(|| Change::TaskEnded { task: id, outcome: Some(outcome), wait: task.waited, held: task.held });
+        cx.record(|| Change::TaskEnded {
+            task: id,
+            outcome: Some(outcome),
+            wait: task.waited,
+            held: task.held,
+        });
         if let Some(workflow) = task.workflow {
             self.workflows[workflow].end_member(task.member);
         }
@@ -221,7 +232,8 @@ impl<'s> Work<'s> {
             let in_this_state = cx.now() - task.since;
             let tally = cx.accounts_mut().tasks(task.stage);
             let mut wait = task.waited;
-            let held = task.held + if task.state == TaskState::Held { in_this_state } else { Span::ZERO };
+            let held =
+                task.held + if task.state == TaskState::Held { in_this_state } else { Span::ZERO };
             match task.state {
                 TaskState::Held | TaskState::Queued(_) => wait += in_this_state,
                 TaskState::Delayed => tally.count_retry_delay(in_this_state),

@@ -52,7 +52,11 @@ impl Timeline {
     /// Nothing is saved after the last piece.
     #[inline]
     fn saves(&self) -> u64 {
-        if self.work <= self.piece || self.piece.is_zero() { 0 } else { (self.work.micros() - 1) / self.piece.micros() }
+        if self.work <= self.piece || self.piece.is_zero() {
+            0
+        } else {
+            (self.work.micros() - 1) / self.piece.micros()
+        }
     }
 
     #[inline]
@@ -81,7 +85,8 @@ impl Timeline {
         Progress { overhead: elapsed - worked, worked, saved }
     }
 
-    /// Starts a save now, unless there is nothing new to save or a save is under way. Says if it did.
+    /// Starts a save now, unless there is nothing new to save or a save is under way.
+    /// Says if it did.
     pub(super) fn save_now(&mut self, elapsed: Span) -> bool {
         let progress = self.progress(elapsed);
         let unsaved = progress.worked - progress.saved;
@@ -96,7 +101,15 @@ impl Timeline {
     #[cold]
     fn after_notice(&self) -> (Progress, Self) {
         let before = self.progress(self.notice);
-        (before, Self { prelude: self.save, work: self.work - before.worked, notice: Span::FOREVER, ..*self })
+        (
+            before,
+            Self {
+                prelude: self.save,
+                work: self.work - before.worked,
+                notice: Span::FOREVER,
+                ..*self
+            },
+        )
     }
 
     #[cold]
@@ -104,7 +117,11 @@ impl Timeline {
         let (before, rest) = self.after_notice();
         let after = rest.progress(since);
         let saved = if since >= self.save { before.worked + after.saved } else { before.saved };
-        Progress { overhead: before.overhead + after.overhead, worked: before.worked + after.worked, saved }
+        Progress {
+            overhead: before.overhead + after.overhead,
+            worked: before.worked + after.worked,
+            saved,
+        }
     }
 }
 

@@ -81,7 +81,12 @@ impl Workflow<'_> {
 impl<'s> Work<'s> {
     /// A workflow of the workload's stages arrives, or a round of its history.
     #[inline(always)]
-    pub(super) fn submit(&mut self, workload: usize, scheduler: &mut Scheduler, cx: &mut Context) -> Option<TaskId> {
+    pub(super) fn submit(
+        &mut self,
+        workload: usize,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) -> Option<TaskId> {
         let source = &self.sources[workload];
         if !source.is_one_task {
             self.submit_many(workload, scheduler, cx);
@@ -94,9 +99,16 @@ impl<'s> Work<'s> {
         cx.accounts_mut().tasks(stage).count_submitted(1);
         let workflow = source.is_watched.then(|| {
             let only = Member::Live(self.tasks.next_id());
-            self.open_workflow(Workflow { only, ..Workflow::new(tally, identity, cx.now(), 1) }, None, cx)
+            self.open_workflow(
+                Workflow { only, ..Workflow::new(tally, identity, cx.now(), 1) },
+                None,
+                cx,
+            )
         });
-        Some(self.create_task(Origin { workflow, member: 0, stage, index: 0, identity, run: None, place: 0 }, cx))
+        Some(self.create_task(
+            Origin { workflow, member: 0, stage, index: 0, identity, run: None, place: 0 },
+            cx,
+        ))
     }
 
     #[inline(never)]
@@ -112,7 +124,12 @@ impl<'s> Work<'s> {
 
     /// Counts a workflow in, unless its tasks would be too many. Gives its tally.
     #[inline]
-    pub(super) fn count_arrival(&mut self, workload: usize, tasks: u64, cx: &mut Context) -> Option<TallyId> {
+    pub(super) fn count_arrival(
+        &mut self,
+        workload: usize,
+        tasks: u64,
+        cx: &mut Context,
+    ) -> Option<TallyId> {
         if self.open_tasks + tasks > u64::from(limits::TASKS_AT_ONCE) {
             cx.stop(Stop::TooManyTasks);
             return None;
@@ -122,22 +139,34 @@ impl<'s> Work<'s> {
         Some(TallyId::new(workload, cx.now() >= cx.accounts().measured_from()))
     }
 
-    /// Keeps the record of the workflow that has just been counted. `row` is its first, in a replay.
-    pub(super) fn open_workflow(&mut self, workflow: Workflow<'s>, row: Option<u32>, cx: &mut Context) -> WorkflowId {
+    /// Keeps the record of the workflow that has just been counted.
+    /// `row` is its first, in a replay.
+    pub(super) fn open_workflow(
+        &mut self,
+        workflow: Workflow<'s>,
+        row: Option<u32>,
+        cx: &mut Context,
+    ) -> WorkflowId {
         let workload = workflow.workload();
         let tasks = workflow.open;
         let source = &self.sources[workload];
         let number = source.submitted - 1;
         let id = self.workflows.insert(Workflow { number, ..workflow });
         if source.is_watched {
-            cx.announce(Change::WorkflowArrived { workflow: WorkflowRef { id, workload, number }, tasks, row });
+            cx.announce(Change::WorkflowArrived {
+                workflow: WorkflowRef { id, workload, number },
+                tasks,
+                row,
+            });
         }
         id
     }
 
     /// None once it has ended.
     pub(super) fn find_workflow(&self, workflow: WorkflowRef) -> Option<&Workflow<'s>> {
-        let is_it = |found: &&Workflow| found.workload() == workflow.workload && found.number == workflow.number;
+        let is_it = |found: &&Workflow| {
+            found.workload() == workflow.workload && found.number == workflow.number
+        };
         self.workflows.get(workflow.id).filter(is_it)
     }
 
@@ -145,8 +174,15 @@ impl<'s> Work<'s> {
     pub(super) fn workflow_of(&mut self, id: TaskId) -> WorkflowId {
         let workload = self.workload_of(id);
         let task = &mut self.tasks[id];
-        let lone = Workflow::new(TallyId::new(workload, task.stage.is_measured()), 0, task.lone_arrival(), 1);
-        *task.workflow.get_or_insert_with(|| self.workflows.insert(Workflow { only: Member::Live(id), ..lone }))
+        let lone = Workflow::new(
+            TallyId::new(workload, task.stage.is_measured()),
+            0,
+            task.lone_arrival(),
+            1,
+        );
+        *task.workflow.get_or_insert_with(|| {
+            self.workflows.insert(Workflow { only: Member::Live(id), ..lone })
+        })
     }
 
     /// A task's attempt has succeeded.
@@ -156,7 +192,8 @@ impl<'s> Work<'s> {
         let workflow = task.workflow;
         let member = task.member;
         let arrived = task.lone_arrival();
-        let tally = TallyId::new(self.stages[task.stage.index()].workload, task.stage.is_measured());
+        let tally =
+            TallyId::new(self.stages[task.stage.index()].workload, task.stage.is_measured());
         self.pass_admission_on(tally.index(), scheduler, cx);
         self.end_task(id, TaskOutcome::Succeeded, cx);
         match workflow {
@@ -166,21 +203,33 @@ impl<'s> Work<'s> {
     }
 
     #[inline(never)]
-    fn go_on_after(&mut self, workflow: WorkflowId, member: u32, scheduler: &mut Scheduler, cx: &mut Context) {
+    fn go_on_after(
+        &mut self,
+        workflow: WorkflowId,
+        member: u32,
+        scheduler: &mut Scheduler,
+        cx: &mut Context,
+    ) {
         if self.workflows[workflow].open > 0 {
             self.unblock_dependants(workflow, member, scheduler, cx);
         }
         self.end_if_complete(workflow, cx);
     }
 
-    /// Its members from the back, so that a task that is held back is cancelled before it could be admitted.
-    pub(crate) fn in_order_of_cancelling(&self, workflow: WorkflowId) -> std::iter::Rev<Range<u32>> {
+    /// Its members from the back, so that a task that is held back is cancelled before it could be
+    /// admitted.
+    pub(crate) fn in_order_of_cancelling(
+        &self,
+        workflow: WorkflowId,
+    ) -> std::iter::Rev<Range<u32>> {
         (0..self.workflows[workflow].members().len() as u32).rev()
     }
 
     /// The attempt that a member is running.
     pub(crate) fn attempt_of(&self, workflow: WorkflowId, member: u32) -> Option<AttemptId> {
-        let Member::Live(task) = self.workflows[workflow].members()[member as usize] else { return None };
+        let Member::Live(task) = self.workflows[workflow].members()[member as usize] else {
+            return None;
+        };
         if let TaskState::Running(attempt) = self.tasks[task].state { Some(attempt) } else { None }
     }
 
@@ -195,9 +244,12 @@ impl<'s> Work<'s> {
         match self.workflows[workflow].members()[member as usize] {
             Member::Blocked(_) | Member::Due(_) => self.cancel_unready(workflow, member, cx),
             Member::Live(task) => match self.tasks[task].state {
-                // One that is stopped lost its attempt at this same event, and its own turn is coming.
+                // One that is stopped lost its attempt at this same event, and its own turn is
+                // coming.
                 TaskState::Stopped | TaskState::Running(_) => {}
-                TaskState::Held | TaskState::Queued(_) | TaskState::Delayed => self.cancel(task, scheduler, cx),
+                TaskState::Held | TaskState::Queued(_) | TaskState::Delayed => {
+                    self.cancel(task, scheduler, cx)
+                }
             },
             Member::Ended => {}
         }
@@ -212,7 +264,9 @@ impl<'s> Work<'s> {
     }
 
     pub(crate) fn end_if_complete(&mut self, id: WorkflowId, cx: &mut Context) {
-        let Workflow { open: 0, tally, arrived, has_failed, .. } = self.workflows[id] else { return };
+        let Workflow { open: 0, tally, arrived, has_failed, .. } = self.workflows[id] else {
+            return;
+        };
         self.workflows[id].graph = None;
         self.workflows.release(id);
         cx.record(|| Change::WorkflowEnded { workflow: id, succeeded: !has_failed });
@@ -220,7 +274,13 @@ impl<'s> Work<'s> {
     }
 
     #[inline(always)]
-    fn count_departure(&mut self, tally: TallyId, arrived: Instant, succeeded: bool, cx: &mut Context) {
+    fn count_departure(
+        &mut self,
+        tally: TallyId,
+        arrived: Instant,
+        succeeded: bool,
+        cx: &mut Context,
+    ) {
         let now = cx.now();
         let deadline = self.sources[tally.index()].spec.deadline;
         cx.accounts_mut().workflows(tally).count_ended(now, now - arrived, succeeded, deadline);
@@ -228,13 +288,17 @@ impl<'s> Work<'s> {
     }
 
     pub(super) fn close_workflows(&mut self, cx: &mut Context) {
-        let recorded = self.workflows.iter().map(|(_, workflow)| (workflow.tally, workflow.arrived));
+        let recorded =
+            self.workflows.iter().map(|(_, workflow)| (workflow.tally, workflow.arrived));
         let lone = self.tasks.iter().filter(|(_, task)| task.workflow.is_none());
-        let lone =
-            lone.map(|(id, task)| (TallyId::new(self.workload_of(id), task.stage.is_measured()), task.lone_arrival()));
+        let lone = lone.map(|(id, task)| {
+            (TallyId::new(self.workload_of(id), task.stage.is_measured()), task.lone_arrival())
+        });
         for (tally, arrived) in recorded.chain(lone) {
             let age = cx.now() - arrived;
-            cx.accounts_mut().workflows(tally).count_unfinished(age, self.sources[tally.index()].spec.deadline);
+            cx.accounts_mut()
+                .workflows(tally)
+                .count_unfinished(age, self.sources[tally.index()].spec.deadline);
         }
     }
 }

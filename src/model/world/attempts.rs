@@ -16,7 +16,10 @@ impl World<'_> {
         let attempt = self.work.finish_attempt(id, &mut self.cx);
         self.cluster.count_success(attempt.allocation().node());
         if attempt.spans_nodes() {
-            self.work.further_allocations(id).iter().for_each(|it| self.cluster.count_success(it.node()));
+            self.work
+                .further_allocations(id)
+                .iter()
+                .for_each(|it| self.cluster.count_success(it.node()));
         }
         self.vacate(id, &attempt);
         self.work.succeed(attempt.task(), &mut self.scheduler, &mut self.cx);
@@ -51,9 +54,11 @@ impl World<'_> {
         self.settle(stopped, loss);
     }
 
-    /// Stops all of these before any task's failure can cancel the others, so each keeps its true cause.
+    /// Stops all of these before any task's failure can cancel the others, so each keeps its true
+    /// cause.
     pub(super) fn lose_together(&mut self, attempts: Vec<AttemptId>, loss: Loss) {
-        let stopped: Vec<_> = attempts.into_iter().map(|attempt| self.stop_attempt(attempt, loss)).collect();
+        let stopped: Vec<_> =
+            attempts.into_iter().map(|attempt| self.stop_attempt(attempt, loss)).collect();
         stopped.into_iter().for_each(|stopped| self.settle(stopped, loss));
     }
 
@@ -64,7 +69,9 @@ impl World<'_> {
         if matches!(loss.cause, Cause::NodeFault | Cause::Error | Cause::Oom | Cause::Timeout) {
             self.cluster.count_failure(node);
         }
-        if let Some((runner, route)) = attempt.runner().zip(loss.route).filter(|_| attempt.is_measured()) {
+        if let Some((runner, route)) =
+            attempt.runner().zip(loss.route).filter(|_| attempt.is_measured())
+        {
             self.runners.count_loss(runner, route);
         }
         self.vacate(id, &attempt);
@@ -72,7 +79,9 @@ impl World<'_> {
     }
 
     fn settle(&mut self, stopped: (TaskId, NodeId), loss: Loss) {
-        if let Some(workflow) = self.work.settle_loss(stopped, loss, &self.cluster, &mut self.scheduler, &mut self.cx) {
+        if let Some(workflow) =
+            self.work.settle_loss(stopped, loss, &self.cluster, &mut self.scheduler, &mut self.cx)
+        {
             self.terminate(workflow);
         }
     }
@@ -85,7 +94,9 @@ impl World<'_> {
                     let (task, _) = self.stop_attempt(attempt, Cause::Cancelled.into());
                     self.work.cancel(task, &mut self.scheduler, &mut self.cx);
                 }
-                None => self.work.cancel_waiting(workflow, member, &mut self.scheduler, &mut self.cx),
+                None => {
+                    self.work.cancel_waiting(workflow, member, &mut self.scheduler, &mut self.cx)
+                }
             }
         }
         self.work.end_if_complete(workflow, &mut self.cx);

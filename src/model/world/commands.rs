@@ -18,7 +18,12 @@ impl World<'_> {
         let kept_for = match removal {
             Removal::Drain if node.tenants() > 0 => Span::ZERO,
             Removal::Retain(kept_for) if node.state().is_up() => kept_for,
-            _ => return self.remove(id, Loss { outright: removal == Removal::Terminate, ..Cause::ScaleDown.into() }),
+            _ => {
+                return self.remove(
+                    id,
+                    Loss { outright: removal == Removal::Terminate, ..Cause::ScaleDown.into() },
+                );
+            }
         };
         self.cluster.set_draining(id, Some(kept_for), &mut self.cx);
         self.runners.wind_down(id, &mut self.cluster, &mut self.cx);

@@ -38,7 +38,12 @@ pub(crate) struct World<'s> {
 
 impl<'s> World<'s> {
     /// The world just before time 0: the starting nodes, and no work.
-    pub(crate) fn new(scenario: &'s Scenario, replication: u32, key: Key, is_recorded: bool) -> Self {
+    pub(crate) fn new(
+        scenario: &'s Scenario,
+        replication: u32,
+        key: Key,
+        is_recorded: bool,
+    ) -> Self {
         let mut scheduler = Scheduler::new(scenario);
         let mut world = Self {
             scenario,
@@ -70,7 +75,8 @@ impl<'s> World<'s> {
     }
 
     /// Runs through the instant `until`, or through an earlier one that has changes to take.
-    /// At the last instant, and when the last workflow ends, only attempts end. Says if the instant is complete.
+    /// At the last instant, and when the last workflow ends, only attempts end.
+    /// Says if the instant is complete.
     #[inline(never)]
     pub(crate) fn advance(&mut self, until: Instant) -> bool {
         self.cx.run_until(until);
@@ -94,7 +100,9 @@ impl<'s> World<'s> {
     fn step(&mut self, Due { event, ticket, .. }: Due<Event>) {
         match event {
             Event::Arrival(workload) => {
-                if let Some(task) = self.work.arrive(workload as usize, &mut self.scheduler, &mut self.cx) {
+                if let Some(task) =
+                    self.work.arrive(workload as usize, &mut self.scheduler, &mut self.cx)
+                {
                     self.place_newcomer(task);
                 }
             }
@@ -147,7 +155,9 @@ impl<'s> World<'s> {
             Event::Preempted(node) => self.preempt(node),
             Event::Emptied(node) => self.remove_emptied(node),
             Event::FaultStrikes(fault) => self.strike_on_time(fault),
-            Event::Recovers(node) => self.cluster.set_health(node, self.faults.recover(node, ticket), cx),
+            Event::Recovers(node) => {
+                self.cluster.set_health(node, self.faults.recover(node, ticket), cx)
+            }
             Event::PodAdvances(runner) => self.runners.advance_pod(runner.into(), cx),
             Event::PodStops(runner) => self.stop_pod(runner.into()),
             Event::ProcessesStart(attempt) => {

@@ -16,7 +16,8 @@ impl World<'_> {
             }
         }
         let spec = &self.scenario.pools[pool];
-        // What is not there at once is ordered, but under a provisioner, which has no target to fill.
+        // What is not there at once is ordered, but under a provisioner, which has no target to
+        // fill.
         let at_once = if spec.cold_start && spec.provisioning.is_none() { 0 } else { spec.nodes };
         for _ in 0..at_once {
             let Some(offering) = self.market.next_offering(pool) else { break };
@@ -114,7 +115,9 @@ impl World<'_> {
             if !outage.is_zero() {
                 self.market.withhold(&[(pool, offering)], outage, &mut self.cx);
             }
-        } else if self.market.preemption(node.offering()).then == AfterPreemption::Replace || node.is_leaving() {
+        } else if self.market.preemption(node.offering()).then == AfterPreemption::Replace
+            || node.is_leaving()
+        {
             self.remove(id, loss);
             self.cluster.fill(pool, outage, &self.market, &mut self.cx);
         } else {
@@ -128,7 +131,8 @@ impl World<'_> {
         let node = self.cluster.node(id);
         if node.is_leaving() && node.tenants() == 0 {
             let pool = node.pool();
-            // A provisioner that drains a node at its notice has lost it to the provider all the same.
+            // A provisioner that drains a node at its notice has lost it to the provider all the
+            // same.
             if node.is_warned() && self.scenario.pools[pool].provisioning.is_some() {
                 return self.preempt(id);
             }
@@ -166,7 +170,11 @@ impl World<'_> {
 
     fn strike_capacity(&mut self, strike: Strike) {
         self.cx.record(|| Change::FaultStruck { fault: strike.fault().into(), node: None });
-        self.market.withhold(strike.offerings(), strike.lasts().unwrap_or(Span::FOREVER), &mut self.cx);
+        self.market.withhold(
+            strike.offerings(),
+            strike.lasts().unwrap_or(Span::FOREVER),
+            &mut self.cx,
+        );
     }
 
     fn strike(&mut self, node: NodeId, strike: Strike) {
@@ -177,7 +185,11 @@ impl World<'_> {
         let fault = Some(strike.fault());
         self.cx.record(|| Change::FaultStruck { fault: strike.fault().into(), node: Some(node) });
         if matches!(effect, Effect::Preempt | Effect::Shortage) {
-            return self.warn(node, self.market.preemption(self.cluster.node(node).offering()).notice, fault);
+            return self.warn(
+                node,
+                self.market.preemption(self.cluster.node(node).offering()).notice,
+                fault,
+            );
         }
         let health = self.faults.afflict(node, strike, &mut self.cx);
         self.cluster.set_health(node, health, &mut self.cx);

@@ -28,17 +28,20 @@ impl World<'_> {
         }
     }
 
-    /// Admits a task that has just arrived. If nothing else happens at this instant, and the tasks that wait cannot
-    /// keep it out, it need not pass through the queue.
+    /// Admits a task that has just arrived. If nothing else happens at this instant, and the tasks
+    /// that wait cannot keep it out, it need not pass through the queue.
     #[inline(always)]
     pub(super) fn place_newcomer(&mut self, task: TaskId) {
-        let is_alone =
-            self.cx.is_placement_all_that_is_left() && self.scheduler.lets_pass() && !self.provisioning.is_on();
+        let is_alone = self.cx.is_placement_all_that_is_left()
+            && self.scheduler.lets_pass()
+            && !self.provisioning.is_on();
         let Some(pools) = self.work.pools_if_admitted(task).filter(|_| is_alone) else {
             return self.work.admit_newcomer(task, &mut self.scheduler, &mut self.cx);
         };
         let size = self.work.size_of(task);
-        let pick = |pool: &usize| self.cluster.pools()[*pool].free_room().pick(size, || self.work.next_key(task));
+        let pick = |pool: &usize| {
+            self.cluster.pools()[*pool].free_room().pick(size, || self.work.next_key(task))
+        };
         let node = pools.iter().find_map(pick);
         #[cfg(test)]
         self.check_choice(node.map(|node| (task, Host::Node(node))).as_ref(), Some(task));
@@ -52,7 +55,13 @@ impl World<'_> {
 
     #[inline(always)]
     fn next_to_start(&mut self, only_new_room: Option<NodeId>) -> Option<(TaskId, Host)> {
-        let next = self.scheduler.next(&self.cluster, &self.runners, &self.work, only_new_room, self.cx.now());
+        let next = self.scheduler.next(
+            &self.cluster,
+            &self.runners,
+            &self.work,
+            only_new_room,
+            self.cx.now(),
+        );
         if self.scheduler.plans_ahead() {
             for &KeptFree { task, pool, until } in self.scheduler.kept_free() {
                 self.cx.record(|| Change::KeptFree { task, pool, until });
@@ -77,7 +86,8 @@ impl World<'_> {
     #[inline(always)]
     pub(super) fn start_on_node(&mut self, task: TaskId, node: NodeId) {
         let allocation = self.cluster.allocate(node, self.work.size_of(task), &mut self.cx);
-        let attempt = self.work.start_attempt(task, (allocation, &[]), None, &self.faults, &mut self.cx);
+        let attempt =
+            self.work.start_attempt(task, (allocation, &[]), None, &self.faults, &mut self.cx);
         if self.scheduler.plans_ahead() {
             self.tell_scheduler(task, attempt);
         }
@@ -86,10 +96,17 @@ impl World<'_> {
     #[inline(never)]
     fn start_on_nodes(&mut self, task: TaskId, shares: &[Share]) {
         let piece = self.work.size_of(task);
-        let allocate = |share: &Share| self.cluster.allocate(share.node, piece.times(share.pieces), &mut self.cx);
+        let allocate = |share: &Share| {
+            self.cluster.allocate(share.node, piece.times(share.pieces), &mut self.cx)
+        };
         let allocations: Vec<_> = shares.iter().map(allocate).collect();
-        let attempt =
-            self.work.start_attempt(task, (allocations[0], &allocations[1..]), None, &self.faults, &mut self.cx);
+        let attempt = self.work.start_attempt(
+            task,
+            (allocations[0], &allocations[1..]),
+            None,
+            &self.faults,
+            &mut self.cx,
+        );
         if self.scheduler.plans_ahead() {
             self.tell_scheduler(task, attempt);
         }
@@ -98,14 +115,25 @@ impl World<'_> {
     #[inline(never)]
     fn tell_scheduler(&mut self, task: TaskId, attempt: AttemptId) {
         let allocations = self.work.allocations_of(attempt).collect();
-        self.scheduler.note_start(attempt, self.work.started(attempt), self.work.estimate(task), allocations);
+        self.scheduler.note_start(
+            attempt,
+            self.work.started(attempt),
+            self.work.estimate(task),
+            allocations,
+        );
     }
 
     #[inline(never)]
     fn start_job(&mut self, task: TaskId, runner: RunnerId) {
         let allocation = self.runners.pod(runner).and_then(|pod| pod.allocation());
         let allocation = allocation.expect("an agent that is up has a node");
-        let attempt = self.work.start_attempt(task, (allocation, &[]), Some(runner), &self.faults, &mut self.cx);
+        let attempt = self.work.start_attempt(
+            task,
+            (allocation, &[]),
+            Some(runner),
+            &self.faults,
+            &mut self.cx,
+        );
         self.runners.start_job(runner, attempt, &mut self.cx);
     }
 }

@@ -1,4 +1,5 @@
-//! What passes between the world and provisioners: who waits, and the nodes that are launched and drained for them.
+//! What passes between the world and provisioners:
+//! who waits, and the nodes that are launched and drained for them.
 
 use super::World;
 use crate::engine::{Id, grown_to};
@@ -49,20 +50,27 @@ impl<'s> World<'s> {
         match tenant {
             Tenant::Task(task) => self.work.queued_load(task),
             Tenant::Pod(runner) => {
-                let pod = self.runners.pod(runner).filter(|pod| pod.phase() == PodPhase::Pending)?;
+                let pod =
+                    self.runners.pod(runner).filter(|pod| pod.phase() == PodPhase::Pending)?;
                 let spec = &self.scenario.runners[runner.fleet as usize];
-                Some((Load { pools: &spec.pools, size: spec.pod, nodes: 1, pieces: 1, count: 1 }, pod.created()))
+                Some((
+                    Load { pools: &spec.pools, size: spec.pod, nodes: 1, pieces: 1, count: 1 },
+                    pod.created(),
+                ))
             }
         }
     }
 
-    /// Gives each node that has just come up to the one that it was launched for, if that still waits.
+    /// Gives each node that has just come up to the one that it was launched for, if that still
+    /// waits.
     #[inline(never)]
     pub(super) fn fill_reservations(&mut self) {
         for (id, tenant) in std::mem::take(&mut self.provisioning.reservations) {
             let node = self.cluster.node(id);
             let fits = |load: Load| {
-                (load.nodes, load.pieces) == (1, 1) && load.pools.contains(&node.pool()) && node.free().holds(load.size)
+                (load.nodes, load.pieces) == (1, 1)
+                    && load.pools.contains(&node.pool())
+                    && node.free().holds(load.size)
             };
             if !node.is_open() || !self.request_of(tenant).is_some_and(|(load, _)| fits(load)) {
                 continue;
@@ -72,7 +80,9 @@ impl<'s> World<'s> {
                     self.work.call_forward(task, &mut self.scheduler);
                     self.start_on_node(task, id);
                 }
-                Tenant::Pod(runner) => self.runners.place_pod(runner, id, &mut self.cluster, &mut self.cx),
+                Tenant::Pod(runner) => {
+                    self.runners.place_pod(runner, id, &mut self.cluster, &mut self.cx)
+                }
             }
         }
     }
@@ -81,10 +91,14 @@ impl<'s> World<'s> {
     #[inline(never)]
     pub(super) fn announce_waiting(&mut self) {
         let pods = self.provisioning.new_pods.drain(..).map(Tenant::Pod);
-        let newcomers: Vec<Tenant> = self.scheduler.take_newcomers().map(Tenant::Task).chain(pods).collect();
+        let newcomers: Vec<Tenant> =
+            self.scheduler.take_newcomers().map(Tenant::Task).chain(pods).collect();
         let is_provisioned = |pool: &usize| self.scenario.pools[*pool].provisioning.is_some();
         for tenant in newcomers {
-            if self.request_of(tenant).is_some_and(|(load, _)| load.pools.iter().any(is_provisioned)) {
+            if self
+                .request_of(tenant)
+                .is_some_and(|(load, _)| load.pools.iter().any(is_provisioned))
+            {
                 self.cx.announce(Change::Waits(tenant));
             }
         }

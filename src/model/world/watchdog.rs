@@ -1,4 +1,5 @@
-//! Housekeeping between events. It stops a replication that would never end, or would not fit in memory.
+//! Housekeeping between events.
+//! It stops a replication that would never end, or would not fit in memory.
 
 use super::World;
 use crate::engine::EventQueue;
@@ -53,7 +54,8 @@ impl World<'_> {
 
     fn prefetch(&self) {
         let upcoming = self.cx.events().upcoming().take(STEPS_BETWEEN_PREFETCHES as usize * 3 / 4);
-        let ending = upcoming.filter_map(|event| if let Event::AttemptEnds(id) = event { Some(id) } else { None });
+        let ending = upcoming
+            .filter_map(|event| if let Event::AttemptEnds(id) = event { Some(id) } else { None });
         let nodes = self.work.prefetch(ending);
         std::hint::black_box(nodes.into_iter().map(|node| self.cluster.node(node).tenants()).max());
     }
@@ -66,8 +68,10 @@ impl World<'_> {
         for pool in 0..self.scenario.pools.len() {
             let billed = || self.cluster.members(pool).filter(|(_, node)| node.state().is_billed());
             let warned = billed().filter(|(_, node)| node.is_warned());
-            let granted = self.market.offerings_of(pool).map(|offering| self.market.counts(offering));
-            let granted = granted.fold([0, 0], |sum, counts| [sum[0] + counts[0], sum[1] + counts[1]]);
+            let granted =
+                self.market.offerings_of(pool).map(|offering| self.market.counts(offering));
+            let granted =
+                granted.fold([0, 0], |sum, counts| [sum[0] + counts[0], sum[1] + counts[1]]);
             assert_eq!(granted, [billed().count() as u32, warned.count() as u32]);
         }
     }
@@ -79,7 +83,9 @@ impl World<'_> {
         if self.cx.now() - watchdog.second >= Span::SECOND {
             watchdog.second = self.cx.now();
             watchdog.steps_before_second = watchdog.steps;
-        } else if watchdog.steps - watchdog.steps_before_second > limits::EVENTS_A_SECOND + allowance {
+        } else if watchdog.steps - watchdog.steps_before_second
+            > limits::EVENTS_A_SECOND + allowance
+        {
             self.cx.stop(Stop::StandsStill);
         }
         if self.work.losses_in_a_row() > limits::LOSSES_IN_A_ROW + allowance {
@@ -93,7 +99,8 @@ impl World<'_> {
         if self.cx.events().len() > 2 * self.watchdog.events_after_purge + 10_000 {
             let mut events = self.cx.replace_events(EventQueue::new());
             events.retain(|due| {
-                due.moment.instant() <= self.cx.last_instant() && self.still_stands(due.event, due.ticket)
+                due.moment.instant() <= self.cx.last_instant()
+                    && self.still_stands(due.event, due.ticket)
             });
             self.watchdog.events_after_purge = events.len();
             self.cx.replace_events(events);

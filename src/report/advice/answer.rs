@@ -30,13 +30,20 @@ pub(super) fn answer(advice: &Advice) -> String {
             "Today's cost is assumed: no file gives it, so today's nodes are priced from the catalog.".to_owned(),
         );
     }
-    let figures = advice.backtest.iter().flat_map(rows::backtest).filter(|(figure, ..)| bears_on(advice, figure));
-    let error = |(_, recorded, simulated): &(String, f64, f64)| (simulated - recorded).abs() / (recorded + TOLERANCE_S);
+    let figures = advice
+        .backtest
+        .iter()
+        .flat_map(rows::backtest)
+        .filter(|(figure, ..)| bears_on(advice, figure));
+    let error = |(_, recorded, simulated): &(String, f64, f64)| {
+        (simulated - recorded).abs() / (recorded + TOLERANCE_S)
+    };
     let furthest = figures.max_by(|a, b| error(a).total_cmp(&error(b)));
     if let Some((figure, recorded, simulated)) =
         furthest.filter(|it| error(it) > FAR_OFF && (it.2 - it.1).abs() > TOLERANCE_S)
     {
-        let [recorded, simulated] = [recorded, simulated].map(|seconds| amount(seconds, Unit::Seconds));
+        let [recorded, simulated] =
+            [recorded, simulated].map(|seconds| amount(seconds, Unit::Seconds));
         sentences.push(format!(
             "Take the figures as rough: the replay of today gives a {} of {simulated}, where the history has {recorded}.",
             name(&figure)
@@ -57,7 +64,8 @@ fn work(advice: &Advice) -> &'static str {
 /// The first few by name, so that the sentence stays one that a manager will read.
 fn changes(advice: &Advice) -> String {
     const NAMED: usize = 3;
-    let phrases: IndexSet<&str> = advice.steps.iter().flat_map(|step| step.in_short.iter().copied()).collect();
+    let phrases: IndexSet<&str> =
+        advice.steps.iter().flat_map(|step| step.in_short.iter().copied()).collect();
     let mut phrases: Vec<String> = phrases.into_iter().map(str::to_owned).collect();
     if phrases.len() > NAMED + 1 {
         let rest = phrases.split_off(NAMED).len();
@@ -71,7 +79,9 @@ fn what_to_do(advice: &Advice) -> String {
     let [before, after] = [today, end].map(|point| point.mean("cost").unwrap_or(0.0));
     let share = match (after - before) / before {
         share if !share.is_finite() => String::new(),
-        share => format!(", {:.0}% {}", 100.0 * share.abs(), if share < 0.0 { "less" } else { "more" }),
+        share => {
+            format!(", {:.0}% {}", 100.0 * share.abs(), if share < 0.0 { "less" } else { "more" })
+        }
     };
     let cost = format!(
         "{} then costs {} instead of {}{share}",
@@ -79,9 +89,12 @@ fn what_to_do(advice: &Advice) -> String {
         rows::cost(advice, end),
         rows::cost(advice, today)
     );
-    let instead = |metric: &str| format!("{} instead of {}", mean(end, metric), mean(today, metric));
+    let instead =
+        |metric: &str| format!("{} instead of {}", mean(end, metric), mean(today, metric));
     let speed = match &advice.speed[..] {
-        _ if today.verdict() == Some(Verdict::Fails) => "meets the target, which today's set-up misses".to_owned(),
+        _ if today.verdict() == Some(Verdict::Fails) => {
+            "meets the target, which today's set-up misses".to_owned()
+        }
         [only] if only == "makespan_s" => format!("takes {}", instead(only)),
         [only] => format!("has a {} of {}", name(only), instead(only)),
         _ if advice.has_usual_target => "is at most 10% slower".to_owned(),
@@ -97,14 +110,23 @@ fn nothing_holds(advice: &Advice) -> Vec<String> {
         false => format!("to {}, at a cost of {}", changes(advice), rows::cost(advice, end)),
     };
     let verb = if end.verdict() == Some(Verdict::Fails) { "meets" } else { "is shown to meet" };
-    let mut sentences = vec![format!("No set-up that was tried {verb} the target: the nearest is {nearest}.")];
-    for (point, under) in
-        [(end, String::new())].into_iter().chain(end.stresses.iter().map(|it| (it, format!(" under {}", it.name))))
+    let mut sentences =
+        vec![format!("No set-up that was tried {verb} the target: the nearest is {nearest}.")];
+    for (point, under) in [(end, String::new())]
+        .into_iter()
+        .chain(end.stresses.iter().map(|it| (it, format!(" under {}", it.name))))
     {
         let missed = point.requirements.iter().filter(|judged| judged.verdict != Verdict::Holds);
         sentences.extend(missed.map(|judged| miss(point, judged, &under)));
     }
-    sentences.extend(advice.study.plan.iter().flat_map(|plan| &plan.obstacles).map(|obstacle| format!("{obstacle}.")));
+    sentences.extend(
+        advice
+            .study
+            .plan
+            .iter()
+            .flat_map(|plan| &plan.obstacles)
+            .map(|obstacle| format!("{obstacle}.")),
+    );
     sentences
 }
 
@@ -130,12 +152,14 @@ pub(super) fn steps_heading(advice: &Advice) -> &'static str {
 /// How the replay of today's set-up stands to the history.
 pub(super) fn backtest(advice: &Advice) -> Option<String> {
     let figure = |(figure, recorded, simulated): (String, f64, f64)| {
-        let [recorded_text, simulated_text] = [recorded, simulated].map(|seconds| amount(seconds, Unit::Seconds));
+        let [recorded_text, simulated_text] =
+            [recorded, simulated].map(|seconds| amount(seconds, Unit::Seconds));
         let error = Some(100.0 * (simulated / recorded - 1.0)).filter(|error| error.is_finite());
         let error = error.map_or(String::new(), |error| format!(" ({:+.0}%)", error.round() + 0.0));
         format!("{} {simulated_text} against {recorded_text} recorded{error}", name(&figure))
     };
-    let figures: Vec<String> = rows::backtest(advice.backtest.as_ref()?).into_iter().map(figure).collect();
+    let figures: Vec<String> =
+        rows::backtest(advice.backtest.as_ref()?).into_iter().map(figure).collect();
     Some(figures.join("; ")).filter(|text| !text.is_empty())
 }
 
@@ -156,8 +180,9 @@ pub(super) fn effort(advice: &Advice) -> String {
 pub(super) fn assumed(advice: &Advice) -> String {
     let brief = |entry: &String| {
         let setting = entry.split_once("`: ").map_or(entry.as_str(), |(setting, _)| setting);
-        let is_in_table =
-            ["`pools.", "`workloads.", "`runners.", "`autoscalers."].iter().any(|it| setting.starts_with(it));
+        let is_in_table = ["`pools.", "`workloads.", "`runners.", "`autoscalers."]
+            .iter()
+            .any(|it| setting.starts_with(it));
         let key = setting.splitn(3, '.').nth(2).filter(|_| is_in_table);
         key.unwrap_or(entry).replace('`', "")
     };

@@ -14,13 +14,20 @@ use crate::advise::{Advice, Alternative, Risk, Step};
 
 /// Blocks of lines with a blank line between them.
 pub(crate) fn text(advice: &Advice) -> String {
-    let under = |heading: &str, block: String| if block.is_empty() { block } else { format!("{heading}\n{block}") };
-    let labelled = |label: &str, text: String| if text.is_empty() { text } else { wrapped(label, &text) };
-    let bullets = |lines: Vec<String>| lines.iter().map(|line| wrapped("- ", line)).collect::<String>();
+    let under = |heading: &str, block: String| {
+        if block.is_empty() { block } else { format!("{heading}\n{block}") }
+    };
+    let labelled =
+        |label: &str, text: String| if text.is_empty() { text } else { wrapped(label, &text) };
+    let bullets =
+        |lines: Vec<String>| lines.iter().map(|line| wrapped("- ", line)).collect::<String>();
     let step = |(number, step): (usize, &Step)| {
         let changes: Vec<String> = step.changes.iter().map(|change| format!("{change}.")).collect();
-        let caveats: String = step.caveats.iter().map(|caveat| wrapped("   ", &format!("({caveat}.)"))).collect();
-        wrapped(&format!("{number}. "), &changes.join(" ")) + &wrapped("   ", &rows::outcome(advice, number)) + &caveats
+        let caveats: String =
+            step.caveats.iter().map(|caveat| wrapped("   ", &format!("({caveat}.)"))).collect();
+        wrapped(&format!("{number}. "), &changes.join(" "))
+            + &wrapped("   ", &rows::outcome(advice, number))
+            + &caveats
     };
     let risk = |risk: &Risk| {
         wrapped(
@@ -35,7 +42,10 @@ pub(crate) fn text(advice: &Advice) -> String {
         under(&answer::target(advice), verdicts::of_requirements(advice.end())),
         under(answer::steps_heading(advice), (1..).zip(&advice.steps).map(step).collect()),
         under("risks: does the target survive?", advice.risks.iter().map(risk).collect()),
-        under("tried, and not advised", bullets(advice.passed_over.iter().map(rows::alternative).collect())),
+        under(
+            "tried, and not advised",
+            bullets(advice.passed_over.iter().map(rows::alternative).collect()),
+        ),
         labelled("backtest: ", answer::backtest(advice).unwrap_or_default())
             + &labelled("assumed: ", answer::assumed(advice)),
         wrapped("", &answer::effort(advice)),
@@ -72,7 +82,8 @@ pub(crate) fn json(advice: &Advice) -> String {
         let error = Some(simulated / recorded - 1.0).filter(|error| error.is_finite());
         (name, json!({ "recorded": recorded, "simulated": simulated, "error": error }))
     };
-    let target: Vec<&str> = advice.end().requirements.iter().map(|judged| judged.condition.text.as_str()).collect();
+    let target: Vec<&str> =
+        advice.end().requirements.iter().map(|judged| judged.condition.text.as_str()).collect();
     summary["advice"] = json!({
         "answer": answer::answer(advice),
         "target": target,

@@ -13,11 +13,17 @@ use crate::scenario::Statistic;
 use crate::study::{Point, shell_words};
 
 /// `apply` are the files of `apply/`, each with its name and its text.
-pub(crate) fn files(advice: &Advice, apply: &[(String, String)], baseline_toml: &str) -> Vec<NamedFile> {
+pub(crate) fn files(
+    advice: &Advice,
+    apply: &[(String, String)],
+    baseline_toml: &str,
+) -> Vec<NamedFile> {
     let chart = steps_chart(advice);
     let page = Page {
         title: advice.study.scenario.clone(),
-        subtitle: capitalised(answer::effort(advice).trim_start_matches(&format!("{}: ", advice.study.scenario))),
+        subtitle: capitalised(
+            answer::effort(advice).trim_start_matches(&format!("{}: ", advice.study.scenario)),
+        ),
         answer: answer::answer(advice),
         warnings: Vec::new(),
         assumed: Vec::new(),
@@ -25,13 +31,23 @@ pub(crate) fn files(advice: &Advice, apply: &[(String, String)], baseline_toml: 
             ("Today and the advice", comparison(advice)),
             ("Steps", html! { (steps(advice)) (figures(chart.as_slice())) }),
             ("Risks", risks(advice)),
-            ("Tried, and not advised", list(&advice.passed_over.iter().map(rows::alternative).collect::<Vec<_>>())),
-            ("Files to apply", html! { @for (name, contents) in apply { (listing(name, contents)) } }),
+            (
+                "Tried, and not advised",
+                list(&advice.passed_over.iter().map(rows::alternative).collect::<Vec<_>>()),
+            ),
+            (
+                "Files to apply",
+                html! { @for (name, contents) in apply { (listing(name, contents)) } },
+            ),
             ("How far to trust it", trust(advice, baseline_toml)),
             ("Repeat and look closer", commands(advice)),
         ],
     };
-    chart.iter().flat_map(Chart::files).chain([("report.html".to_owned(), page.html().into_bytes())]).collect()
+    chart
+        .iter()
+        .flat_map(Chart::files)
+        .chain([("report.html".to_owned(), page.html().into_bytes())])
+        .collect()
 }
 
 fn cells(row: &[String]) -> Vec<Markup> {
@@ -46,7 +62,10 @@ fn comparison(advice: &Advice) -> Markup {
     let end = advice.end();
     let stressed = end.stresses.iter().map(|stress| (stress, format!(" under {}", stress.name)));
     let verdicts = [(end, String::new())].into_iter().chain(stressed).flat_map(|(point, under)| {
-        point.requirements.iter().map(move |it| format!("`{}`{under}: {}", it.condition.text, it.verdict.name()))
+        point
+            .requirements
+            .iter()
+            .map(move |it| format!("`{}`{under}: {}", it.condition.text, it.verdict.name()))
     });
     html! {
         (table(&header, &rows[1..].iter().map(|row| cells(row)).collect::<Vec<_>>()))
@@ -68,17 +87,25 @@ fn steps(advice: &Advice) -> Markup {
 
 fn risks(advice: &Advice) -> Markup {
     let row = |risk: &crate::advise::Risk| {
-        cells(&[risk.assumption.clone(), risk.verdict.name().to_owned(), capitalised(&rows::effect(advice, risk))])
+        cells(&[
+            risk.assumption.clone(),
+            risk.verdict.name().to_owned(),
+            capitalised(&rows::effect(advice, risk)),
+        ])
     };
     table(&["If", "The target", "Effect"], &advice.risks.iter().map(row).collect::<Vec<_>>())
 }
 
 fn trust(advice: &Advice, baseline_toml: &str) -> Markup {
-    let backtest = answer::backtest(advice).map(|figures| format!("The replay of today’s set-up gives: {figures}."));
+    let backtest = answer::backtest(advice)
+        .map(|figures| format!("The replay of today’s set-up gives: {figures}."));
     let circularity = advice.backtest.as_ref().and_then(|backtest| backtest.circularity.clone());
-    let general =
-        ["These figures are simulated. Intervals cover chance alone, not error in what is assumed.", LEFT_OUT];
-    let points: Vec<String> = backtest.into_iter().chain(circularity).chain(general.map(str::to_owned)).collect();
+    let general = [
+        "These figures are simulated. Intervals cover chance alone, not error in what is assumed.",
+        LEFT_OUT,
+    ];
+    let points: Vec<String> =
+        backtest.into_iter().chain(circularity).chain(general.map(str::to_owned)).collect();
     html! {
         (list(&points))
         @for (heading, items) in [("It rests on assumed values:", &advice.study.assumed), ("Warnings:", &advice.study.warnings)] {
@@ -106,10 +133,15 @@ fn steps_chart(advice: &Advice) -> Option<Chart> {
         let unit = end.unit(metric)?;
         let cell = |point: &Point| {
             let figure = point.figure(metric);
-            (figure.map(Value::from), figure.map_or(NO_VALUE.to_owned(), |figure| amount(figure.mean, unit)))
+            (
+                figure.map(Value::from),
+                figure.map_or(NO_VALUE.to_owned(), |figure| amount(figure.mean, unit)),
+            )
         };
         let conditions = end.requirements.iter().map(|judged| &judged.condition);
-        let limits = conditions.filter(|it| it.metric == *metric && it.statistic == Statistic::Mean).map(|it| it.value);
+        let limits = conditions
+            .filter(|it| it.metric == *metric && it.statistic == Statistic::Mean)
+            .map(|it| it.value);
         let varies = advice.study.points.iter().any(|point| point.mean(metric) != end.mean(metric));
         (varies && metric != "cost_per_month").then(|| Column {
             axis: Axis::new(capitalised(&rows::name(metric)), unit),
@@ -121,8 +153,10 @@ fn steps_chart(advice: &Advice) -> Option<Chart> {
         let more = if step.in_short.len() > 1 { ", and more" } else { "" };
         format!("{number}. {}{more}", step.in_short.first().unwrap_or(&"adjust the pool"))
     };
-    let names = ["today".to_owned()].into_iter().chain((1..).zip(&advice.steps).map(named)).collect();
-    let columns: Vec<Column> = advice.study.shown.iter().filter_map(column).take(MOST_COLUMNS).collect();
+    let names =
+        ["today".to_owned()].into_iter().chain((1..).zip(&advice.steps).map(named)).collect();
+    let columns: Vec<Column> =
+        advice.study.shown.iter().filter_map(column).take(MOST_COLUMNS).collect();
     columns.first()?;
     let note = "Each step includes those above it. Whiskers are 95% intervals, and dashed lines the target.";
     Some(Chart::new(

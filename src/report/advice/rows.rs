@@ -10,13 +10,18 @@ use crate::study::{Interval, Point, Verdict, meets};
 const LABELS_SHOWN: usize = 12;
 
 pub(super) fn mean(point: &Point, metric: &str) -> String {
-    point.mean(metric).zip(point.unit(metric)).map_or(NO_VALUE.to_owned(), |(mean, unit)| amount(mean, unit))
+    point
+        .mean(metric)
+        .zip(point.unit(metric))
+        .map_or(NO_VALUE.to_owned(), |(mean, unit)| amount(mean, unit))
 }
 
 /// `$22.88`, or with no sign if the currency is unknown.
 pub(super) fn cost(advice: &Advice, point: &Point) -> String {
     match point.mean("cost") {
-        Some(cost @ 0.1..100.0) if !advice.currency.is_empty() => format!("{}{cost:.2}", advice.currency),
+        Some(cost @ 0.1..100.0) if !advice.currency.is_empty() => {
+            format!("{}{cost:.2}", advice.currency)
+        }
         _ => format!("{}{}", advice.currency, mean(point, "cost")),
     }
 }
@@ -39,17 +44,28 @@ pub(super) fn name(metric: &str) -> String {
 /// A header, and a row for each leading metric.
 pub(super) fn side_by_side(advice: &Advice) -> Vec<Vec<String>> {
     let [today, end] = [advice.today(), advice.end()];
-    let cell = |point: &Point, metric: &str, figure: Option<Interval>, write: fn(Interval, Unit) -> String| {
-        figure.zip(point.unit(metric)).map_or(NO_VALUE.to_owned(), |(figure, unit)| write(figure, unit))
+    let cell = |point: &Point,
+                metric: &str,
+                figure: Option<Interval>,
+                write: fn(Interval, Unit) -> String| {
+        figure
+            .zip(point.unit(metric))
+            .map_or(NO_VALUE.to_owned(), |(figure, unit)| write(figure, unit))
     };
     let row = |metric: &String| {
-        let [before, after] = [today, end].map(|point| cell(point, metric, point.figure(metric), with_interval));
+        let [before, after] =
+            [today, end].map(|point| cell(point, metric, point.figure(metric), with_interval));
         vec![name(metric), before, after, cell(end, metric, end.delta(metric), difference)]
     };
-    let header =
-        ["", "today", if advice.holds() { "advised" } else { "nearest" }, "change"].map(str::to_owned).to_vec();
+    let header = ["", "today", if advice.holds() { "advised" } else { "nearest" }, "change"]
+        .map(str::to_owned)
+        .to_vec();
     let columns = if advice.steps.is_empty() { 2 } else { header.len() };
-    [header].into_iter().chain(advice.study.shown.iter().map(row)).map(|row| row[..columns].to_vec()).collect()
+    [header]
+        .into_iter()
+        .chain(advice.study.shown.iter().map(row))
+        .map(|row| row[..columns].to_vec())
+        .collect()
 }
 
 /// The instance types that most of a point's bill is for. None for plain pools.
@@ -58,9 +74,14 @@ pub(super) fn types(point: &Point) -> Option<String> {
     let types = point.cost_by_type();
     let total: f64 = types.iter().map(|(.., cost)| cost).sum();
     let share = |&(name, purchase, cost): &(&str, &str, f64)| {
-        format!("{name} {} ({:.0}%)", if purchase == "spot" { "on spot" } else { "on demand" }, 100.0 * cost / total)
+        format!(
+            "{name} {} ({:.0}%)",
+            if purchase == "spot" { "on spot" } else { "on demand" },
+            100.0 * cost / total
+        )
     };
-    let mut parts: Vec<String> = types.iter().take(MOST).filter(|it| it.2 >= 0.02 * total).map(share).collect();
+    let mut parts: Vec<String> =
+        types.iter().take(MOST).filter(|it| it.2 >= 0.02 * total).map(share).collect();
     let left = types.len() - parts.len();
     parts.extend((left > 0).then(|| counted(left, "other")));
     (total > 0.0).then(|| joined(&parts))
@@ -72,10 +93,17 @@ pub(super) fn outcome(advice: &Advice, number: usize) -> String {
     let point = &advice.study.points[number];
     let saving = step.saving.map_or("Its saving is unknown".to_owned(), |saving| {
         let is_dearer = saving.mean < 0.0;
-        let flipped = Interval { mean: -saving.mean, low: saving.high.map(|it| -it), high: saving.low.map(|it| -it) };
+        let flipped = Interval {
+            mean: -saving.mean,
+            low: saving.high.map(|it| -it),
+            high: saving.low.map(|it| -it),
+        };
         let size = if is_dearer { flipped } else { saving };
-        let share = advice.today().mean("cost").filter(|cost| *cost > 0.0).map(|cost| size.mean / cost);
-        let share = share.map_or(String::new(), |share| format!(", or {} of today's cost", amount(share, Unit::Share)));
+        let share =
+            advice.today().mean("cost").filter(|cost| *cost > 0.0).map(|cost| size.mean / cost);
+        let share = share.map_or(String::new(), |share| {
+            format!(", or {} of today's cost", amount(share, Unit::Share))
+        });
         format!(
             "{} {}{}{share}",
             if is_dearer { "Adds" } else { "Saves" },
@@ -98,7 +126,11 @@ pub(super) fn effect(advice: &Advice, risk: &Risk) -> String {
         let is_missed = judged.verdict == Verdict::Fails || !meets(&judged.condition, found);
         (
             is_missed,
-            if judged.condition.value > 0.0 { -(found / judged.condition.value - 1.0).abs() } else { -f64::MAX },
+            if judged.condition.value > 0.0 {
+                -(found / judged.condition.value - 1.0).abs()
+            } else {
+                -f64::MAX
+            },
         )
     };
     let nearest = risk.point.requirements.iter().max_by(|a, b| {
@@ -106,14 +138,20 @@ pub(super) fn effect(advice: &Advice, risk: &Risk) -> String {
         a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))
     });
     let metric = nearest.map(|judged| &judged.condition.metric).filter(|metric| *metric != "cost");
-    let figure = metric.map_or(String::new(), |metric| format!("{} {}, ", name(metric), mean(&risk.point, metric)));
+    let figure = metric.map_or(String::new(), |metric| {
+        format!("{} {}, ", name(metric), mean(&risk.point, metric))
+    });
     let limit = match (&risk.survives, &risk.breaks) {
         (Some(survives), Some(breaks)) => format!(" It breaks between {survives} and {breaks}."),
         (Some(survives), None) => format!(" It still looks met at {survives}."),
         (None, Some(breaks)) => format!(" It breaks already at {breaks}."),
         (None, None) => String::new(),
     };
-    format!("{figure}cost {} against {}.{limit}", cost(advice, &risk.point), cost(advice, advice.end()))
+    format!(
+        "{figure}cost {} against {}.{limit}",
+        cost(advice, &risk.point),
+        cost(advice, advice.end())
+    )
 }
 
 pub(super) fn alternative(alternative: &Alternative) -> String {
@@ -135,17 +173,30 @@ pub(super) fn alternative(alternative: &Alternative) -> String {
     };
     let evicted = match alternative.evicted {
         0.0 => String::new(),
-        count => format!("; about {} running tasks are evicted", amount(count.round().max(1.0), Unit::Count)),
+        count => format!(
+            "; about {} running tasks are evicted",
+            amount(count.round().max(1.0), Unit::Count)
+        ),
     };
     format!("{}: {cost}{target}{evicted}.", alternative.change)
 }
 
 /// The times that the history records: each one's name, and its recorded and its simulated seconds.
 pub(super) fn backtest(backtest: &Backtest) -> Vec<(String, f64, f64)> {
-    let both = |name: String, figure: &Figure| Some((name, figure.recorded?, figure.simulated.mean?));
-    let find = |name: &str| both(name.to_owned(), backtest.figures.iter().find(|figure| figure.name == name)?);
+    let both =
+        |name: String, figure: &Figure| Some((name, figure.recorded?, figure.simulated.mean?));
+    let find = |name: &str| {
+        both(name.to_owned(), backtest.figures.iter().find(|figure| figure.name == name)?)
+    };
     let of_labels = backtest.labels.iter().take(LABELS_SHOWN).filter_map(|label| {
-        both(format!("labels.{}.wait_p95_s", label.name), label.figures.iter().find(|it| it.name == "wait_p95_s")?)
+        both(
+            format!("labels.{}.wait_p95_s", label.name),
+            label.figures.iter().find(|it| it.name == "wait_p95_s")?,
+        )
     });
-    ["makespan_s", "wait_mean_s", "wait_p95_s"].into_iter().filter_map(find).chain(of_labels).collect()
+    ["makespan_s", "wait_mean_s", "wait_p95_s"]
+        .into_iter()
+        .filter_map(find)
+        .chain(of_labels)
+        .collect()
 }

@@ -24,13 +24,20 @@ fn subtitle(study: &Study) -> String {
     if study.is_deterministic() {
         return format!("backtest, {NO_CHANCE}");
     }
-    format!("backtest of {}, seed {}", counted(study.points[0].replications, "replication"), study.seed)
+    format!(
+        "backtest of {}, seed {}",
+        counted(study.points[0].replications, "replication"),
+        study.seed
+    )
 }
 
 fn rule(backtest: &Backtest) -> String {
     match backtest.within {
         Some(share) => {
-            format!("A figure agrees if it is within {} or 1 second of the record.", amount(share, Unit::Share))
+            format!(
+                "A figure agrees if it is within {} or 1 second of the record.",
+                amount(share, Unit::Share)
+            )
         }
         None => format!(
             "A figure agrees if it is within {}% or {TOLERANCE_S} seconds of the record, \
@@ -53,8 +60,9 @@ pub(super) fn change(recorded: Option<f64>, simulated: Option<f64>) -> Option<St
 fn cells(figure: &Figure) -> Vec<String> {
     let unit = figure.unit();
     let estimate = figure.simulated;
-    let simulated =
-        estimate.mean.map(|mean| with_interval(Interval { mean, low: estimate.low, high: estimate.high }, unit));
+    let simulated = estimate
+        .mean
+        .map(|mean| with_interval(Interval { mean, low: estimate.low, high: estimate.high }, unit));
     let difference = change(figure.recorded, estimate.mean);
     let verdict = match figure.agreement() {
         Agreement::Agrees => "agrees",
@@ -71,7 +79,9 @@ fn cells(figure: &Figure) -> Vec<String> {
 /// The header, and a row for each figure of the labels that are furthest off.
 fn label_rows(backtest: &Backtest) -> Vec<Vec<String>> {
     let rows = backtest.labels.iter().take(LABELS_SHOWN).flat_map(|label| {
-        label.figures.iter().map(|figure| [vec![label.name.clone(), label.tasks.to_string()], cells(figure)].concat())
+        label.figures.iter().map(|figure| {
+            [vec![label.name.clone(), label.tasks.to_string()], cells(figure)].concat()
+        })
     });
     let header = ["label", "tasks"].into_iter().chain(HEADER).map(str::to_owned).collect();
     [header].into_iter().chain(rows).collect()
@@ -79,7 +89,10 @@ fn label_rows(backtest: &Backtest) -> Vec<Vec<String>> {
 
 fn labels_left_out(backtest: &Backtest) -> Option<String> {
     let left = backtest.labels.len().checked_sub(LABELS_SHOWN).filter(|left| *left > 0)?;
-    Some(format!("The table leaves out the {} that agree best; --json has them all.", counted(left, "label")))
+    Some(format!(
+        "The table leaves out the {} that agree best; --json has them all.",
+        counted(left, "label")
+    ))
 }
 
 /// What follows the tables, but for the requirements.
@@ -99,21 +112,29 @@ fn requirements(study: &Study) -> Vec<String> {
 }
 
 pub(crate) fn text(study: &Study, backtest: &Backtest) -> String {
-    let rows: Vec<Vec<String>> =
-        [HEADER.map(str::to_owned).to_vec()].into_iter().chain(backtest.figures.iter().map(cells)).collect();
+    let rows: Vec<Vec<String>> = [HEADER.map(str::to_owned).to_vec()]
+        .into_iter()
+        .chain(backtest.figures.iter().map(cells))
+        .collect();
     let is_far = |figure: &Figure| {
         figure
             .recorded
             .zip(figure.simulated.mean)
             .is_some_and(|(recorded, mean)| (mean - recorded).abs() > TOLERANCE * recorded)
     };
-    let needs_rule = backtest.figures.iter().any(|figure| figure.agreement() == Agreement::Agrees && is_far(figure));
+    let needs_rule = backtest
+        .figures
+        .iter()
+        .any(|figure| figure.agreement() == Agreement::Agrees && is_far(figure));
     let rule = Vec::from_iter(needs_rule.then(|| rule(backtest)));
     let points = [remarks(backtest), rule, requirements(study)].concat();
     let bullets: String = points.iter().map(|point| wrapped("- ", point)).collect();
     let title = wrapped("", &format!("{}: {}", study.scenario, subtitle(study)));
-    let labels = Vec::from_iter((!backtest.labels.is_empty()).then(|| table(&label_rows(backtest), 1)));
-    [vec![title, table(&rows, 1)], labels, vec![wrapped("", &answer(backtest)) + &bullets]].concat().join("\n")
+    let labels =
+        Vec::from_iter((!backtest.labels.is_empty()).then(|| table(&label_rows(backtest), 1)));
+    [vec![title, table(&rows, 1)], labels, vec![wrapped("", &answer(backtest)) + &bullets]]
+        .concat()
+        .join("\n")
 }
 
 /// `summary.json`, with one more key.
@@ -152,7 +173,8 @@ pub(crate) fn json(study: &Study, backtest: &Backtest) -> String {
 /// `report.html`, its plots and `backtest.json`.
 pub(crate) fn files(study: &Study, backtest: &Backtest, scenario_toml: &str) -> Vec<NamedFile> {
     let charts = charts::charts(backtest);
-    let as_markup = |row: &Vec<String>| row.iter().map(|cell| html! { (cell) }).collect::<Vec<Markup>>();
+    let as_markup =
+        |row: &Vec<String>| row.iter().map(|cell| html! { (cell) }).collect::<Vec<Markup>>();
     let rows: Vec<_> = backtest.figures.iter().map(|figure| as_markup(&cells(figure))).collect();
     let labels = label_rows(backtest);
     let label_header: Vec<&str> = labels[0].iter().map(String::as_str).collect();
@@ -168,8 +190,14 @@ pub(crate) fn files(study: &Study, backtest: &Backtest, scenario_toml: &str) -> 
         warnings: study.warnings.clone(),
         assumed: study.assumed.clone(),
         sections: vec![
-            ("Recorded and simulated", html! { (html::table(&HEADER, &rows)) p { (rule(backtest)) } }),
-            ("By label", html! { @if !label_cells.is_empty() { (html::table(&label_header, &label_cells)) } }),
+            (
+                "Recorded and simulated",
+                html! { (html::table(&HEADER, &rows)) p { (rule(backtest)) } },
+            ),
+            (
+                "By label",
+                html! { @if !label_cells.is_empty() { (html::table(&label_header, &label_cells)) } },
+            ),
             ("Findings", html::list(&remarks(backtest))),
             ("Plots", html::figures(&charts)),
             ("Requirements", html::list(&requirements(study))),
@@ -181,5 +209,9 @@ pub(crate) fn files(study: &Study, backtest: &Backtest, scenario_toml: &str) -> 
         ],
     };
     let texts = [("report.html", page.html()), ("backtest.json", json(study, backtest))];
-    charts.iter().flat_map(Chart::files).chain(texts.map(|(name, text)| (name.to_owned(), text.into_bytes()))).collect()
+    charts
+        .iter()
+        .flat_map(Chart::files)
+        .chain(texts.map(|(name, text)| (name.to_owned(), text.into_bytes())))
+        .collect()
 }

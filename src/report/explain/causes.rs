@@ -13,11 +13,19 @@ use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, PodRecord};
 /// What a controller did to a busy runner on each route, to follow its name and precede the count.
 fn route_story(route: Route) -> String {
     let story = match route {
-        Route::RestartRace => "deleted runners that looked idle while they restarted, but then took a job",
+        Route::RestartRace => {
+            "deleted runners that looked idle while they restarted, but then took a job"
+        }
         Route::OfflineButBusy => "deleted working runners that the service listed as offline",
-        Route::AssignedNotYetBusy => "deleted runners that had a job but were not yet listed as busy",
-        Route::Ordinal => "shrank a stateful set, which removes its highest pods even if they are busy",
-        Route::Exiting => "left runners registered while they exited, so that they were handed another job",
+        Route::AssignedNotYetBusy => {
+            "deleted runners that had a job but were not yet listed as busy"
+        }
+        Route::Ordinal => {
+            "shrank a stateful set, which removes its highest pods even if they are busy"
+        }
+        Route::Exiting => {
+            "left runners registered while they exited, so that they were handed another job"
+        }
         Route::NodeLoss => "drained nodes that held busy runners",
     };
     format!("{story} (route {}, `lost_{}`)", route.letter().to_ascii_uppercase(), route.name())
@@ -34,7 +42,9 @@ pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
     let decision = &reading.record.decisions[by_decision[0].0];
     let struck = &by_decision[0].1;
     let story = match (route, losses.cause) {
-        _ if is_consolidation(decision) => "consolidated nodes that still ran tasks (`consolidation`)".to_owned(),
+        _ if is_consolidation(decision) => {
+            "consolidated nodes that still ran tasks (`consolidation`)".to_owned()
+        }
         (Some(route), _) => route_story(route),
         (None, Cause::HealthCheck) => "acted on nodes that still ran tasks".to_owned(),
         (None, Cause::Evicted) => "drained nodes that still ran tasks".to_owned(),
@@ -47,15 +57,19 @@ pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
         (all, 1) => done += &format!(" (one of {all})"),
         (all, lost) => done += &format!(" (the worst of {all}, with {lost} lost)"),
     }
-    let when_empty =
-        is_consolidation(decision).then(|| Remedy::set(&decision.controller, "consolidation", "when_empty"));
-    let pod = struck[0].pod.map(|pod| pod_story(&reading.record.pods[pod], struck[0]) + "; at the decision ");
+    let when_empty = is_consolidation(decision)
+        .then(|| Remedy::set(&decision.controller, "consolidation", "when_empty"));
+    let pod = struck[0]
+        .pod
+        .map(|pod| pod_story(&reading.record.pods[pod], struck[0]) + "; at the decision ");
     Finding {
         truth: Some(pod.unwrap_or_default() + &decision.truth),
         seen: Some(sighting(decision)),
         done: Some(done),
         closer: Some(format!("--task {}", struck[0].task)),
-        candidates: losses.to_prevent(gentler(reading, &decision.controller, struck[0]).into_iter().chain(when_empty)),
+        candidates: losses.to_prevent(
+            gentler(reading, &decision.controller, struck[0]).into_iter().chain(when_empty),
+        ),
         ..losses.finding(format!("`{}` {story}: {lost} lost", decision.controller))
     }
 }
@@ -63,13 +77,16 @@ pub(super) fn decision(losses: &Losses, route: Option<Route>) -> Finding {
 /// The setting under which a controller would have spared an attempt.
 fn gentler(reading: &Reading, controller: &str, attempt: &AttemptRecord) -> Option<Remedy> {
     let fleet = attempt.pod.map(|pod| &reading.scenario.runners[reading.record.pods[pod].fleet]);
-    let table = fleet.map_or_else(|| reading.table_of(attempt.task), |fleet| format!("runners.{}", fleet.name));
+    let table = fleet
+        .map_or_else(|| reading.table_of(attempt.task), |fleet| format!("runners.{}", fleet.name));
     match (attempt.outcome, attempt.route) {
         (AttemptOutcome::Lost(Cause::Evicted), _) => Some(Remedy::set(&table, "evictable", false)),
         (AttemptOutcome::Lost(Cause::ScaleDown), None | Some(Route::NodeLoss)) => {
             Some(Remedy::set(controller, "removal", "drain"))
         }
-        (AttemptOutcome::Lost(Cause::ScaleDown), Some(_)) => Some(Remedy::set(&table, "controller", "arc-0.22")),
+        (AttemptOutcome::Lost(Cause::ScaleDown), Some(_)) => {
+            Some(Remedy::set(&table, "controller", "arc-0.22"))
+        }
         _ => None,
     }
 }
@@ -102,11 +119,16 @@ pub(super) fn own(losses: &Losses) -> Finding {
     let reading = losses.reading;
     let by_task = grouped_by(losses.attempts(), |attempt| attempt.task);
     let victims = |task: &usize| reading.victims.get(task).map_or(0, Vec::len);
-    let (task, repeats) =
-        by_task.iter().rev().max_by_key(|(task, repeats)| (victims(task), repeats.len())).unwrap_or(&by_task[0]);
+    let (task, repeats) = by_task
+        .iter()
+        .rev()
+        .max_by_key(|(task, repeats)| (victims(task), repeats.len()))
+        .unwrap_or(&by_task[0]);
     let stage = reading.stage(*task);
     let last = repeats[repeats.len() - 1];
-    let chance = |share: f64, words: &str| (share > 0.0).then(|| format!("{} {words}", amount(share, Unit::Share)));
+    let chance = |share: f64, words: &str| {
+        (share > 0.0).then(|| format!("{} {words}", amount(share, Unit::Share)))
+    };
     let (what, why) = match (losses.cause, stage.timeout) {
         (Cause::Error, _) => {
             let errors = chance(stage.error_chance.0, "of attempts do (`error_chance`)");
@@ -126,7 +148,12 @@ pub(super) fn own(losses: &Losses) -> Finding {
     } else {
         String::new()
     };
-    let place = format!("{} on {} at {}", reading.task_name(*task), reading.node_name(last.node), clock(last.end));
+    let place = format!(
+        "{} on {} at {}",
+        reading.task_name(*task),
+        reading.node_name(last.node),
+        clock(last.end)
+    );
     Finding {
         truth: Some(format!("{place} {what}{again}{why}")),
         closer: Some(format!("--task {task}")),

@@ -51,7 +51,11 @@ impl Finding {
 
     /// Adds to the part with these words, if there is one, and keeps the greatest first.
     pub(super) fn add_part(&mut self, cause: &str, seconds: f64, total: f64) {
-        let earlier = self.parts.extract_if(.., |part| part.cause == cause).next().map_or(0.0, |part| part.seconds);
+        let earlier = self
+            .parts
+            .extract_if(.., |part| part.cause == cause)
+            .next()
+            .map_or(0.0, |part| part.seconds);
         self.parts.extend(Part::new(cause, earlier + seconds, total));
         self.parts.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     }
@@ -78,8 +82,11 @@ impl Part {
 
 /// What a controller saw, and how old that was.
 pub(super) fn sighting(decision: &Decision) -> String {
-    let age =
-        if decision.age.is_zero() { String::new() } else { format!(", in a picture {} old", length(decision.age)) };
+    let age = if decision.age.is_zero() {
+        String::new()
+    } else {
+        format!(", in a picture {} old", length(decision.age))
+    };
     format!("by `{}` at {}{age}: {}", decision.controller, clock(decision.at), decision.saw)
 }
 
@@ -124,7 +131,10 @@ pub(super) fn median(spans: impl IntoIterator<Item = Span>) -> Span {
 }
 
 /// The items by key, the largest group first.
-pub(super) fn grouped_by<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+pub(super) fn grouped_by<T, K: Ord>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<(K, Vec<T>)> {
     let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
     items.into_iter().for_each(|item| groups.entry(key(&item)).or_default().push(item));
     let mut groups: Vec<_> = groups.into_iter().collect();

@@ -17,24 +17,34 @@ struct Launches<'a> {
 }
 
 pub(super) fn findings(reading: &Reading) -> Vec<Finding> {
-    reading.scenario.autoscalers.iter().filter_map(|autoscaler| of_provisioner(reading, autoscaler)).collect()
+    reading
+        .scenario
+        .autoscalers
+        .iter()
+        .filter_map(|autoscaler| of_provisioner(reading, autoscaler))
+        .collect()
 }
 
 fn of_provisioner(reading: &Reading, autoscaler: &Autoscaler) -> Option<Finding> {
     let (provisioner, _) = autoscaler.rule.provisioner()?;
-    let has_choice =
-        |pool: usize| provisioner.pools.contains(&pool) && reading.scenario.pools[pool].offerings.len() > 1;
+    let has_choice = |pool: usize| {
+        provisioner.pools.contains(&pool) && reading.scenario.pools[pool].offerings.len() > 1
+    };
     let mut by_offering: BTreeMap<(usize, usize), Launches> = BTreeMap::new();
     for (node, life) in reading.nodes.iter().filter(|(node, _)| has_choice(node.pool)) {
         for stay in &life.stays {
             let launches = by_offering.entry((node.pool, stay.entry.offering)).or_default();
             if stay.entry.state.is_billed() {
                 launches.billed_seconds += stay.length().secs();
-            } else if let (NodeState::Waiting, Some(decision)) = (stay.entry.state, stay.entry.decision) {
+            } else if let (NodeState::Waiting, Some(decision)) =
+                (stay.entry.state, stay.entry.decision)
+            {
                 let decision = &reading.record.decisions[decision];
                 launches.nodes += 1;
-                launches.first =
-                    launches.first.filter(|(first, _)| first.at <= decision.at).or(Some((decision, *node)));
+                launches.first = launches
+                    .first
+                    .filter(|(first, _)| first.at <= decision.at)
+                    .or(Some((decision, *node)));
             }
         }
     }
@@ -49,7 +59,11 @@ fn of_provisioner(reading: &Reading, autoscaler: &Autoscaler) -> Option<Finding>
         Part::new(&words, launches.billed_seconds, billed)
     };
     let offerings = counted(by_offering.len(), "offering");
-    let headline = format!("`autoscalers.{}` launched {} of {offerings}", autoscaler.name, counted(nodes, "node"));
+    let headline = format!(
+        "`autoscalers.{}` launched {} of {offerings}",
+        autoscaler.name,
+        counted(nodes, "node")
+    );
     Some(Finding {
         seen: Some(sighting(decision)),
         done: Some(decision.did.clone()),

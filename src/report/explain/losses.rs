@@ -33,7 +33,8 @@ impl<'a> Losses<'a> {
 
     /// The metric that shows work thrown away: its cost, or with no prices the time to the end.
     pub(super) fn waste_metric(&self) -> &'static str {
-        let pool = &self.reading.scenario.pools[self.reading.record.attempts[self.indices[0]].node.pool];
+        let pool =
+            &self.reading.scenario.pools[self.reading.record.attempts[self.indices[0]].node.pool];
         let is_free = |offering: &Offering| matches!(offering.price, Pricing::Fixed(price) if price.per_hour == 0.0);
         if pool.offerings.iter().all(is_free) { "turnaround_mean_s" } else { "cost_lost" }
     }
@@ -63,10 +64,14 @@ enum Origin<'a> {
 fn origin<'a>(reading: &Reading<'a>, attempt: &AttemptRecord, cause: Cause) -> Origin<'a> {
     match attempt.blame {
         Some(Blame::Strike(strike)) => Origin::Fault(reading.record.strikes[strike].fault),
-        Some(Blame::Decision(index)) if causes::is_consolidation(&reading.record.decisions[index]) => {
+        Some(Blame::Decision(index))
+            if causes::is_consolidation(&reading.record.decisions[index]) =>
+        {
             Origin::Consolidation(&reading.record.decisions[index].controller)
         }
-        Some(Blame::Decision(index)) => Origin::Controller(&reading.record.decisions[index].controller, attempt.route),
+        Some(Blame::Decision(index)) => {
+            Origin::Controller(&reading.record.decisions[index].controller, attempt.route)
+        }
         Some(Blame::MemoryKill(_)) => Origin::Memory { pool: attempt.node.pool },
         None if cause == Cause::Preempted && outlived_its_node(reading, attempt) => {
             Origin::Lifetime { pool: attempt.node.pool }
@@ -85,18 +90,28 @@ fn outlived_its_node(reading: &Reading, attempt: &AttemptRecord) -> bool {
 
 pub(super) fn findings(reading: &Reading, subject: Subject) -> Vec<Finding> {
     let record = reading.record;
-    let lost = subject.attempts(reading).into_iter().filter_map(|index| match record.attempts[index].outcome {
-        // A cancellation is told as what followed from the failure behind it.
-        AttemptOutcome::Lost(Cause::Cancelled) if record.tasks[record.attempts[index].task].cancelled_by.is_some() => {
-            None
+    let lost = subject.attempts(reading).into_iter().filter_map(|index| {
+        match record.attempts[index].outcome {
+            // A cancellation is told as what followed from the failure behind it.
+            AttemptOutcome::Lost(Cause::Cancelled)
+                if record.tasks[record.attempts[index].task].cancelled_by.is_some() =>
+            {
+                None
+            }
+            AttemptOutcome::Lost(cause) => Some((cause, index)),
+            _ => None,
         }
-        AttemptOutcome::Lost(cause) => Some((cause, index)),
-        _ => None,
     });
     let totals = Totals::new(reading);
-    let groups = grouped_by(lost, |&(cause, index)| (cause, origin(reading, &record.attempts[index], cause)));
+    let groups = grouped_by(lost, |&(cause, index)| {
+        (cause, origin(reading, &record.attempts[index], cause))
+    });
     let explain = |((cause, origin), members): ((Cause, Origin), Vec<(Cause, usize)>)| {
-        let losses = Losses { reading, cause, indices: members.into_iter().map(|(_, index)| index).collect() };
+        let losses = Losses {
+            reading,
+            cause,
+            indices: members.into_iter().map(|(_, index)| index).collect(),
+        };
         let finding = match origin {
             Origin::Fault(fault) => faults::losses(&losses, &reading.scenario.faults[fault]),
             Origin::Controller(_, route) => causes::decision(&losses, route),

@@ -73,7 +73,10 @@ impl Figures<'_> {
 
     /// Zero if it has no value.
     fn get(&self, name: &str) -> f64 {
-        self.iter().find(|(metric, _)| metric.name == name).and_then(|(_, value)| value).unwrap_or(0.0)
+        self.iter()
+            .find(|(metric, _)| metric.name == name)
+            .and_then(|(_, value)| value)
+            .unwrap_or(0.0)
     }
 }
 
@@ -101,15 +104,32 @@ impl Account {
             findings,
             events: story::events(reading, subject),
             notes: notes(reading, subject),
-            metrics: figures.iter().map(|(metric, value)| (metric.name.clone(), value.into())).collect(),
-            warnings: figures.replication.warnings.iter().map(|warning| warning.message.clone()).collect(),
+            metrics: figures
+                .iter()
+                .map(|(metric, value)| (metric.name.clone(), value.into()))
+                .collect(),
+            warnings: figures
+                .replication
+                .warnings
+                .iter()
+                .map(|warning| warning.message.clone())
+                .collect(),
         }
     }
 
     /// Gives each finding the remedies that help. `run` repeats the replication under one.
-    pub(crate) fn try_remedies(&mut self, figures: &Figures, run: impl Fn(&Remedy) -> Trial + Sync) {
+    pub(crate) fn try_remedies(
+        &mut self,
+        figures: &Figures,
+        run: impl Fn(&Remedy) -> Trial + Sync,
+    ) {
         let affordable = (ATTEMPTS_IN_TRIALS / figures.get("attempts").max(1.0)) as usize;
-        remedy::try_all(&mut self.findings, figures, affordable.clamp(FEWEST_TRIALS, MOST_TRIALS), run);
+        remedy::try_all(
+            &mut self.findings,
+            figures,
+            affordable.clamp(FEWEST_TRIALS, MOST_TRIALS),
+            run,
+        );
     }
 
     pub(crate) fn json(&self) -> String {
@@ -122,10 +142,14 @@ fn notes(reading: &Reading, subject: Subject) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(cut) = reading.record.cut_at {
         let cut = finding::clock(cut);
-        notes.push(format!("The record was full at {cut}, so the account stops there; metrics cover the whole run."));
+        notes.push(format!(
+            "The record was full at {cut}, so the account stops there; metrics cover the whole run."
+        ));
     }
     if !warmup.is_zero() {
-        notes.push(format!("The account includes the warm-up of {warmup}, which metrics leave out."));
+        notes.push(format!(
+            "The account includes the warm-up of {warmup}, which metrics leave out."
+        ));
     }
     notes.extend(subject.namesake(reading));
     notes

@@ -1,7 +1,9 @@
 //! Clients that asked and did not learn: monitors that timed out, and API budgets that ran out.
 
 use super::Figures;
-use super::finding::{Finding, clock, grouped_by, length, median, percent, share, sighting, stand_bys};
+use super::finding::{
+    Finding, clock, grouped_by, length, median, percent, share, sighting, stand_bys,
+};
 use super::reading::Reading;
 use crate::report::words::{counted, grouped, joined};
 use crate::scenario::spec::{Method, Monitor};
@@ -27,17 +29,26 @@ fn timeouts(reading: &Reading, waits: &[&MonitorWait]) -> Finding {
     let tasks = counted(reading.record.workflows[wait.workflow].tasks, "task");
     let why = match wait.missed {
         0 => format!("{} of {tasks} had not been seen to get there", grouped(wait.unseen.into())),
-        missed => format!("{} of {tasks} had left that state before it looked", grouped(missed.into())),
+        missed => {
+            format!("{} of {tasks} had left that state before it looked", grouped(missed.into()))
+        }
     };
     let times = if all > 1 {
         format!(" in {} of {}", grouped(waits.len() as u64), counted(all, "wait"))
     } else {
         String::new()
     };
-    let headline = format!("Monitor `{}` timed out{times} waiting for `{state}`: {why}", monitor.name);
-    let polled = format!("polled on to its `timeout` of {}, making {}", monitor.timeout, counted(wait.calls, "call"));
+    let headline =
+        format!("Monitor `{}` timed out{times} waiting for `{state}`: {why}", monitor.name);
+    let polled = format!(
+        "polled on to its `timeout` of {}, making {}",
+        monitor.timeout,
+        counted(wait.calls, "call")
+    );
     let done = match monitor.method {
-        Method::Exact if wait.missed > 0 => format!("`method` = exact must see each task in `{state}`, so it {polled}"),
+        Method::Exact if wait.missed > 0 => {
+            format!("`method` = exact must see each task in `{state}`, so it {polled}")
+        }
         _ => format!("it {polled}"),
     };
     let outcome = match reading.record.workflows[wait.workflow].ended {
@@ -59,16 +70,24 @@ fn timeouts(reading: &Reading, waits: &[&MonitorWait]) -> Finding {
 fn progress(reading: &Reading, wait: &MonitorWait) -> String {
     let record = reading.record;
     let tasks = record.tasks.iter().filter(|task| task.workflow == wait.workflow);
-    let succeeded =
-        tasks.filter(|task| matches!(task.ended, Some((at, TaskOutcome::Succeeded)) if at <= wait.end)).count();
-    let attempts = record.attempts.iter().filter(|attempt| record.tasks[attempt.task].workflow == wait.workflow);
+    let succeeded = tasks
+        .filter(|task| matches!(task.ended, Some((at, TaskOutcome::Succeeded)) if at <= wait.end))
+        .count();
+    let attempts = record
+        .attempts
+        .iter()
+        .filter(|attempt| record.tasks[attempt.task].workflow == wait.workflow);
     let ran = median(attempts.map(|attempt| attempt.end - attempt.start));
     format!(
         "{} of the {} of {} had succeeded by then{}",
         grouped(succeeded as u64),
         counted(record.workflows[wait.workflow].tasks, "task"),
         reading.workflow_name(wait.workflow),
-        if ran.is_zero() { String::new() } else { format!(", each running for about {}", length(ran)) },
+        if ran.is_zero() {
+            String::new()
+        } else {
+            format!(", each running for about {}", length(ran))
+        },
     )
 }
 
@@ -85,8 +104,11 @@ fn looks(monitor: &Monitor, wait: &MonitorWait) -> String {
         Method::Counts => "the totals, in one call".to_owned(),
         Method::Exact | Method::Reached => format!("{} to a call", counted(monitor.batch, "task")),
     };
-    let refused =
-        if wait.refused > 0 { format!("; the API refused {}", counted(wait.refused, "call")) } else { String::new() };
+    let refused = if wait.refused > 0 {
+        format!("; the API refused {}", counted(wait.refused, "call"))
+    } else {
+        String::new()
+    };
     let pause = monitor.interval;
     let gap = length(wait.longest_round);
     format!(
@@ -97,17 +119,28 @@ fn looks(monitor: &Monitor, wait: &MonitorWait) -> String {
 fn budget(reading: &Reading, figures: &Figures, api: usize) -> Option<Finding> {
     let scenario = reading.scenario;
     let budget = &reading.scenario.apis[api];
-    let refused = Some(figures.get(&format!("apis.{}.api_refused", budget.name))).filter(|&refused| refused > 0.0)?;
+    let refused = Some(figures.get(&format!("apis.{}.api_refused", budget.name)))
+        .filter(|&refused| refused > 0.0)?;
     let granted = figures.get(&format!("apis.{}.api_calls", budget.name));
     let calls = |table: String| {
-        format!("`{table}` made {}", counted(figures.get(&format!("{table}.api_calls")) as u64, "call"))
+        format!(
+            "`{table}` made {}",
+            counted(figures.get(&format!("{table}.api_calls")) as u64, "call")
+        )
     };
     let fleets = scenario.runners.iter().filter(|fleet| fleet.api == Some(api)).map(|fleet| {
         let peak = figures.get(&format!("runners.{}.peak", fleet.name));
-        format!("{} for up to {}", calls(format!("runners.{}", fleet.name)), counted(peak as u64, "runner"))
+        format!(
+            "{} for up to {}",
+            calls(format!("runners.{}", fleet.name)),
+            counted(peak as u64, "runner")
+        )
     });
-    let monitors =
-        scenario.monitors.iter().filter(|it| it.api == Some(api)).map(|it| calls(format!("monitors.{}", it.name)));
+    let monitors = scenario
+        .monitors
+        .iter()
+        .filter(|it| it.api == Some(api))
+        .map(|it| calls(format!("monitors.{}", it.name)));
     let limit = counted(budget.calls, "call");
     let window = budget.window;
     let headline = format!(
@@ -115,7 +148,8 @@ fn budget(reading: &Reading, figures: &Figures, api: usize) -> Option<Finding> {
         budget.name,
         counted(refused as u64, "call")
     );
-    let first = stand_bys(reading).find(|decision| decision.saw.contains(&format!("apis.{} ", budget.name)));
+    let first = stand_bys(reading)
+        .find(|decision| decision.saw.contains(&format!("apis.{} ", budget.name)));
     Some(Finding {
         truth: Some(joined(&fleets.chain(monitors).collect::<Vec<_>>())),
         seen: first.map(sighting),

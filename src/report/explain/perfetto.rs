@@ -1,7 +1,8 @@
 //! A replication in Chrome's JSON trace format, which Perfetto opens.
 //!
-//! A pool is a process. The format wants the slices of a thread to nest, so a node is one thread for its
-//! states and as many more as it ran attempts at once. Times are microseconds, as in the simulator.
+//! A pool is a process. The format wants the slices of a thread to nest, so a node is one thread
+//! for its states and as many more as it ran attempts at once. Times are microseconds, as in the
+//! simulator.
 
 use serde_json::{Map, Value, json};
 
@@ -11,7 +12,11 @@ use crate::sim::record::{AttemptRecord, NodeName, NodeState, Snapshot};
 use crate::units::{Instant, Span};
 
 pub(crate) fn trace(reading: &Reading) -> String {
-    let mut trace = Trace { reading, text: r#"{"displayTimeUnit":"ms","traceEvents":["#.to_owned(), last_id: 0 };
+    let mut trace = Trace {
+        reading,
+        text: r#"{"displayTimeUnit":"ms","traceEvents":["#.to_owned(),
+        last_id: 0,
+    };
     trace.controllers();
     (0..reading.scenario.pools.len()).for_each(|pool| trace.pool(pool));
     (0..reading.scenario.runners.len()).for_each(|fleet| trace.fleet(fleet));
@@ -22,7 +27,8 @@ pub(crate) fn trace(reading: &Reading) -> String {
 struct Trace<'a> {
     reading: &'a Reading<'a>,
     text: String,
-    /// Processes and threads share one count, since viewers treat a thread with its process's id as the main one.
+    /// Processes and threads share one count, since viewers treat a thread with its process's id as
+    /// the main one.
     last_id: u64,
 }
 
@@ -45,12 +51,19 @@ impl Trace<'_> {
         self.text += &fields.to_string();
     }
 
-    /// A new process, or with `pid` a new thread of that one. They are shown in the order of their making.
+    /// A new process, or with `pid` a new thread of that one.
+    /// They are shown in the order of their making.
     fn named(&mut self, pid: Option<u64>, name: &str) -> Thread {
         self.last_id += 1;
-        let (thread, kind) = ((pid.unwrap_or(self.last_id), self.last_id), pid.map_or("process", |_| "thread"));
+        let (thread, kind) =
+            ((pid.unwrap_or(self.last_id), self.last_id), pid.map_or("process", |_| "thread"));
         for (field, value) in [("name", json!(name)), ("sort_index", json!(self.last_id))] {
-            self.event("M", thread, Instant::ZERO, json!({"name": format!("{kind}_{field}"), "args": {field: value}}));
+            self.event(
+                "M",
+                thread,
+                Instant::ZERO,
+                json!({"name": format!("{kind}_{field}"), "args": {field: value}}),
+            );
         }
         thread
     }
@@ -59,10 +72,13 @@ impl Trace<'_> {
     fn slices(&mut self, pid: u64, name: &str, category: &str, slices: Vec<Slice>) {
         let mut threads = Vec::new();
         // A slice of no length takes its instant, so that no viewer has to guess what it is inside.
-        let held = |&Slice { period: (start, end), .. }: &Slice| (start, end.max(start + Span::from_micros(1)));
+        let held = |&Slice { period: (start, end), .. }: &Slice| {
+            (start, end.max(start + Span::from_micros(1)))
+        };
         for (slice, track) in slices.iter().zip(tracks(slices.iter().map(held))) {
             if track == threads.len() {
-                let name = if track == 0 { name.to_owned() } else { format!("{name} {}", track + 1) };
+                let name =
+                    if track == 0 { name.to_owned() } else { format!("{name} {}", track + 1) };
                 threads.push(self.named(Some(pid), &name));
             }
             let Slice { name, period: (start, end), args } = slice;
@@ -71,7 +87,12 @@ impl Trace<'_> {
         }
     }
 
-    fn instants<'a>(&mut self, pid: u64, name: &str, instants: impl Iterator<Item = (Instant, &'a str, Value)>) {
+    fn instants<'a>(
+        &mut self,
+        pid: u64,
+        name: &str,
+        instants: impl Iterator<Item = (Instant, &'a str, Value)>,
+    ) {
         let mut thread = None;
         for (at, text, args) in instants {
             let thread = *thread.get_or_insert_with(|| self.named(Some(pid), name));
@@ -89,8 +110,14 @@ impl Trace<'_> {
         let reading = self.reading;
         let record = self.reading.record;
         let process = self.named(None, &reading.scenario.name);
-        self.counter(process, "tasks", |moment| json!({"queued": moment.queued, "running": moment.running}));
-        for (controller, decisions) in grouped_by(&record.decisions, |decision| &decision.controller) {
+        self.counter(
+            process,
+            "tasks",
+            |moment| json!({"queued": moment.queued, "running": moment.running}),
+        );
+        for (controller, decisions) in
+            grouped_by(&record.decisions, |decision| &decision.controller)
+        {
             let instants = decisions.iter().map(|decision| {
                 let args = json!({"true": decision.truth, "seen": decision.saw, "age_s": decision.age.secs()});
                 (decision.at, &decision.did[..], args)
@@ -115,12 +142,17 @@ impl Trace<'_> {
         self.counter(process, "target", |moment| json!({"nodes": moment.pools[pool].target}));
         self.counter(process, "nodes", |moment| {
             let counts = NodeState::MEMBERS.iter().zip(moment.pools[pool].nodes);
-            counts.map(|(state, count)| (state.name().to_owned(), json!(count))).collect::<Map<_, _>>().into()
+            counts
+                .map(|(state, count)| (state.name().to_owned(), json!(count)))
+                .collect::<Map<_, _>>()
+                .into()
         });
         let at = |position| NodeName { pool, position };
         for (&node, life) in reading.nodes.range(at(0)..=at(u32::MAX)) {
-            let stays =
-                life.stays.iter().filter(|stay| stay.entry.state != NodeState::Gone && !stay.length().is_zero());
+            let stays = life
+                .stays
+                .iter()
+                .filter(|stay| stay.entry.state != NodeState::Gone && !stay.length().is_zero());
             let states = stays.map(|stay| Slice {
                 name: stay.entry.state.name().to_owned(),
                 period: (stay.entry.at, stay.end),
@@ -135,7 +167,8 @@ impl Trace<'_> {
 
     fn fleet(&mut self, fleet: usize) {
         let reading = self.reading;
-        let process = self.named(None, &format!("runners.{}", reading.scenario.runners[fleet].name));
+        let process =
+            self.named(None, &format!("runners.{}", reading.scenario.runners[fleet].name));
         self.counter(process, "runners", |moment| {
             let now = moment.fleets[fleet];
             json!({"target": now.target, "starting": now.starting, "idle": now.idle, "busy": now.busy})
@@ -154,7 +187,8 @@ impl Trace<'_> {
 
     fn monitor(&mut self, monitor: usize) {
         let reading = self.reading;
-        let (pid, _) = self.named(None, &format!("monitors.{}", reading.scenario.monitors[monitor].name));
+        let (pid, _) =
+            self.named(None, &format!("monitors.{}", reading.scenario.monitors[monitor].name));
         let waits = reading.record.monitor_waits.iter().filter(|wait| wait.monitor == monitor).map(|wait| Slice {
             name: format!(
                 "{} for {}",
@@ -172,7 +206,10 @@ impl Trace<'_> {
 
 /// Named by its outcome, which is what a viewer colours by.
 fn attempt_slice(reading: &Reading, attempt: &AttemptRecord) -> Slice {
-    let args =
-        json!({"task": reading.task_name(attempt.task), "attempt": attempt.number, "lost_s": attempt.lost.secs()});
-    Slice { name: outcome_name(attempt.outcome).to_owned(), period: (attempt.start, attempt.end), args }
+    let args = json!({"task": reading.task_name(attempt.task), "attempt": attempt.number, "lost_s": attempt.lost.secs()});
+    Slice {
+        name: outcome_name(attempt.outcome).to_owned(),
+        period: (attempt.start, attempt.end),
+        args,
+    }
 }

@@ -8,7 +8,9 @@ use crate::error::quoted;
 use crate::formats::Row;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Arrivals, Stage};
-use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeChange, NodeName, NodeState, Record};
+use crate::sim::record::{
+    AttemptOutcome, AttemptRecord, Decision, NodeChange, NodeName, NodeState, Record,
+};
 use crate::units::{Instant, Span};
 
 pub(crate) struct Reading<'a> {
@@ -63,7 +65,8 @@ impl<'a> Reading<'a> {
             if let Some((placed, node)) = pod.placed {
                 let fleet = &scenario.runners[pod.fleet];
                 let end = pod.ended.or(record.cut_at).unwrap_or(record.end);
-                let tenancy = Tenancy { start: placed, end, size: fleet.pod, is_evictable: fleet.evictable };
+                let tenancy =
+                    Tenancy { start: placed, end, size: fleet.pod, is_evictable: fleet.evictable };
                 nodes.entry(node).or_default().tenancies.push(tenancy);
             }
         }
@@ -75,13 +78,18 @@ impl<'a> Reading<'a> {
             for (node, size) in attempt.shares() {
                 let life = nodes.entry(node).or_default();
                 life.attempts.push(index);
-                let tenancy = Tenancy { start: attempt.placed, end: attempt.end, size, is_evictable };
+                let tenancy =
+                    Tenancy { start: attempt.placed, end: attempt.end, size, is_evictable };
                 life.tenancies.extend(attempt.pod.is_none().then_some(tenancy));
             }
         }
-        nodes.values_mut().for_each(|life| life.attempts.sort_by_key(|&index| (record.attempts[index].start, index)));
+        nodes.values_mut().for_each(|life| {
+            life.attempts.sort_by_key(|&index| (record.attempts[index].start, index))
+        });
         let mut victims: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for (task, culprit) in record.tasks.iter().enumerate().filter_map(|(i, task)| Some((i, task.cancelled_by?))) {
+        for (task, culprit) in
+            record.tasks.iter().enumerate().filter_map(|(i, task)| Some((i, task.cancelled_by?)))
+        {
             victims.entry(culprit).or_default().push(task);
         }
         Self { scenario, record, nodes, next_attempt, first_attempt, victims }
@@ -99,9 +107,11 @@ impl<'a> Reading<'a> {
     /// When the launch began in which the `node_at_fault` ran an attempt.
     pub(super) fn launch_of(&self, attempt: &AttemptRecord) -> Instant {
         let stays = &self.nodes[&node_at_fault(attempt)].stays;
-        let earlier = stays[..stays.partition_point(|stay| stay.entry.at <= attempt.placed)].iter().rev();
-        let launch =
-            earlier.skip_while(|stay| !stay.entry.state.is_billed()).take_while(|stay| stay.entry.state.is_billed());
+        let earlier =
+            stays[..stays.partition_point(|stay| stay.entry.at <= attempt.placed)].iter().rev();
+        let launch = earlier
+            .skip_while(|stay| !stay.entry.state.is_billed())
+            .take_while(|stay| stay.entry.state.is_billed());
         launch.last().map_or(Instant::ZERO, |stay| stay.entry.at)
     }
 
@@ -114,16 +124,21 @@ impl<'a> Reading<'a> {
     /// The last that a controller decided, up to a moment.
     pub(super) fn last_decision(&self, table: &str, at: Instant) -> Option<&'a Decision> {
         let decisions = &self.record.decisions;
-        decisions[..decisions.partition_point(|it| it.at <= at)].iter().rfind(|it| it.controller == table)
+        decisions[..decisions.partition_point(|it| it.at <= at)]
+            .iter()
+            .rfind(|it| it.controller == table)
     }
 
     /// The table whose keys a task has: `workloads.W`, or that of its stage or its last rule.
     pub(super) fn table_of(&self, task: usize) -> String {
-        let workload = &self.scenario.workloads[self.record.workflows[self.record.tasks[task].workflow].workload];
+        let workload = &self.scenario.workloads
+            [self.record.workflows[self.record.tasks[task].workflow].workload];
         let stage = self.stage(task);
         match stage.rules.last() {
             Some(rule) => format!("workloads.{}.rules.{}", workload.name, workload.rules[*rule]),
-            None if stage.name.is_empty() || self.row(task).is_some() => format!("workloads.{}", workload.name),
+            None if stage.name.is_empty() || self.row(task).is_some() => {
+                format!("workloads.{}", workload.name)
+            }
             None => format!("workloads.{}.stages.{}", workload.name, stage.name),
         }
     }
@@ -133,7 +148,10 @@ impl<'a> Reading<'a> {
         std::iter::successors(self.first_attempt[task], |&attempt| self.next_attempt[attempt])
     }
 
-    pub(crate) fn attempts_on(&self, life: &NodeLife) -> impl Iterator<Item = &'a AttemptRecord> + Clone {
+    pub(crate) fn attempts_on(
+        &self,
+        life: &NodeLife,
+    ) -> impl Iterator<Item = &'a AttemptRecord> + Clone {
         let attempts = &self.record.attempts;
         life.attempts.iter().map(move |&index| &attempts[index])
     }
@@ -155,7 +173,9 @@ impl<'a> Reading<'a> {
             (Some(row), stage) if stage.is_empty() || *stage == *row.task => {
                 format!("task {task} ({})", quoted(&row.task))
             }
-            (Some(row), stage) => format!("task {task} ({} of stage {})", quoted(&row.task), quoted(stage)),
+            (Some(row), stage) => {
+                format!("task {task} ({} of stage {})", quoted(&row.task), quoted(stage))
+            }
         }
     }
 
@@ -179,7 +199,9 @@ pub(super) fn node_at_fault(attempt: &AttemptRecord) -> NodeName {
 fn replayed_row<'a>(scenario: &'a Scenario, record: &Record, task: usize) -> Option<&'a Row> {
     let task = &record.tasks[task];
     match &scenario.workloads[record.workflows[task.workflow].workload].arrivals {
-        Arrivals::Trace(trace) => trace.run(record.replication).history.rows.get(task.index as usize),
+        Arrivals::Trace(trace) => {
+            trace.run(record.replication).history.rows.get(task.index as usize)
+        }
         _ => None,
     }
 }
@@ -201,15 +223,21 @@ pub(crate) fn outcome_name(outcome: AttemptOutcome) -> &'static str {
 }
 
 pub(super) fn total(spans: impl IntoIterator<Item = Span>) -> Span {
-    spans.into_iter().fold(Span::ZERO, |sum, span| Span::from_micros(sum.micros().saturating_add(span.micros())))
+    spans
+        .into_iter()
+        .fold(Span::ZERO, |sum, span| Span::from_micros(sum.micros().saturating_add(span.micros())))
 }
 
 /// For periods in order of their start, the lowest track of each on which it overlaps no other.
-pub(crate) fn tracks(periods: impl IntoIterator<Item = (Instant, Instant)>) -> impl Iterator<Item = usize> {
+pub(crate) fn tracks(
+    periods: impl IntoIterator<Item = (Instant, Instant)>,
+) -> impl Iterator<Item = usize> {
     let mut busy = BinaryHeap::new();
     let mut free = BinaryHeap::new();
     periods.into_iter().map(move |(start, end)| {
-        while let Some(&Reverse((_, track))) = busy.peek().filter(|Reverse((until, _))| *until <= start) {
+        while let Some(&Reverse((_, track))) =
+            busy.peek().filter(|Reverse((until, _))| *until <= start)
+        {
             busy.pop();
             free.push(Reverse(track));
         }

@@ -1,4 +1,5 @@
-//! Changes that might help. Each is tried on the same replication, and only those that do help are told.
+//! Changes that might help.
+//! Each is tried on the same replication, and only those that do help are told.
 
 use std::cmp::Ordering;
 
@@ -19,7 +20,8 @@ const MOST_TOLD: usize = 3;
 const LEAST_GAIN: f64 = 0.05;
 /// A change that gets less done than this share is no remedy, whatever it saves.
 const LEAST_WORK: f64 = 0.98;
-const SIDE_EFFECTS: [&str; 5] = ["tasks_succeeded", "lost_evicted", "wait_mean_s", "makespan_s", "cost"];
+const SIDE_EFFECTS: [&str; 5] =
+    ["tasks_succeeded", "lost_evicted", "wait_mean_s", "makespan_s", "cost"];
 
 /// Keys with their new values, as `--set` takes them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -42,7 +44,8 @@ impl Remedy {
 
 /// A time that people would write: whole seconds, minutes or hours, rounded up.
 pub(super) fn round_time(time: Span) -> Span {
-    let unit = [Span::HOUR, Span::MINUTE].into_iter().find(|unit| time >= *unit).unwrap_or(Span::SECOND);
+    let unit =
+        [Span::HOUR, Span::MINUTE].into_iter().find(|unit| time >= *unit).unwrap_or(Span::SECOND);
     time.rounded_up_to(unit)
 }
 
@@ -54,7 +57,10 @@ pub(super) struct Candidates {
 }
 
 impl Candidates {
-    pub(super) fn to_lower(metric: impl Into<String>, remedies: impl IntoIterator<Item = Remedy>) -> Self {
+    pub(super) fn to_lower(
+        metric: impl Into<String>,
+        remedies: impl IntoIterator<Item = Remedy>,
+    ) -> Self {
         Self { metric: metric.into(), remedies: remedies.into_iter().collect() }
     }
 }
@@ -79,8 +85,12 @@ struct Effect {
 
 impl Advice {
     pub(super) fn text(&self) -> String {
-        let flags =
-            shell_words(self.set.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]).collect::<Vec<_>>());
+        let flags = shell_words(
+            self.set
+                .iter()
+                .flat_map(|setting| ["--set".to_owned(), setting.clone()])
+                .collect::<Vec<_>>(),
+        );
         let texts = |is_worse: bool| {
             let alike = self.effects.iter().filter(|effect| effect.is_worse() == is_worse);
             alike.map(|effect| effect.text.as_str()).collect::<Vec<_>>().join(", ")
@@ -93,7 +103,10 @@ impl Advice {
 
     /// Lower is better: it harms fewer other figures, and then leaves less of its own.
     fn rank(&self) -> (usize, f64) {
-        (self.effects.iter().filter(|effect| effect.is_worse()).count(), self.effects[0].to.unwrap_or(f64::INFINITY))
+        (
+            self.effects.iter().filter(|effect| effect.is_worse()).count(),
+            self.effects[0].to.unwrap_or(f64::INFINITY),
+        )
     }
 }
 
@@ -108,19 +121,32 @@ impl Effect {
 pub(crate) type Trial = Option<(Vec<Metric>, Replication)>;
 
 /// Tries at most `most` remedies, those of the worst findings first.
-pub(super) fn try_all(findings: &mut [Finding], before: &Figures, most: usize, run: impl Fn(&Remedy) -> Trial + Sync) {
-    let mut remedies: IndexSet<Remedy> = findings.iter().flat_map(|it| it.candidates.remedies.clone()).collect();
+pub(super) fn try_all(
+    findings: &mut [Finding],
+    before: &Figures,
+    most: usize,
+    run: impl Fn(&Remedy) -> Trial + Sync,
+) {
+    let mut remedies: IndexSet<Remedy> =
+        findings.iter().flat_map(|it| it.candidates.remedies.clone()).collect();
     remedies.truncate(most);
     let mut trials: Vec<Trial> = Vec::from_iter(&remedies).into_par_iter().map(&run).collect();
     for finding in findings {
         for remedy in &finding.candidates.remedies {
-            let Some(trial) = remedies.get_index_of(remedy).map(|index| &mut trials[index]) else { continue };
-            let Some((metrics, replication)) = trial.as_ref().filter(|_| finding.advice.len() < MOST_TOLD) else {
+            let Some(trial) = remedies.get_index_of(remedy).map(|index| &mut trials[index]) else {
+                continue;
+            };
+            let Some((metrics, replication)) =
+                trial.as_ref().filter(|_| finding.advice.len() < MOST_TOLD)
+            else {
                 continue;
             };
             let after = Figures { number: before.number, metrics, replication };
-            let is_told = finding.advice.iter().any(|told| remedy.settings().starts_with(&told.set));
-            if let Some(advice) = judge(remedy, &finding.candidates.metric, before, &after).filter(|_| !is_told) {
+            let is_told =
+                finding.advice.iter().any(|told| remedy.settings().starts_with(&told.set));
+            if let Some(advice) =
+                judge(remedy, &finding.candidates.metric, before, &after).filter(|_| !is_told)
+            {
                 finding.advice.push(advice);
                 // It is told once.
                 *trial = None;
@@ -134,8 +160,15 @@ fn judge(remedy: &Remedy, metric: &str, before: &Figures, after: &Figures) -> Op
     let effect = |name: &str| {
         let (metric, from) = before.iter().find(|(metric, _)| metric.name == name)?;
         let (_, to) = after.iter().find(|(metric, _)| metric.name == name)?;
-        let shown = |value: Option<f64>| value.map_or(NO_VALUE.to_owned(), |it| amount(it, metric.measure.unit()));
-        Some(Effect { metric: name.to_owned(), from, to, text: format!("{name} {} -> {}", shown(from), shown(to)) })
+        let shown = |value: Option<f64>| {
+            value.map_or(NO_VALUE.to_owned(), |it| amount(it, metric.measure.unit()))
+        };
+        Some(Effect {
+            metric: name.to_owned(),
+            from,
+            to,
+            text: format!("{name} {} -> {}", shown(from), shown(to)),
+        })
     };
     let main = effect(metric)?;
     // A time has no value where nothing ended.
@@ -143,7 +176,9 @@ fn judge(remedy: &Remedy, metric: &str, before: &Figures, after: &Figures) -> Op
     if !is_lower || after.get("tasks_succeeded") < before.get("tasks_succeeded") * LEAST_WORK {
         return None;
     }
-    let has_moved = |name: &&str| (after.get(name) - before.get(name)).abs() > before.get(name).abs() * LEAST_GAIN;
+    let has_moved = |name: &&str| {
+        (after.get(name) - before.get(name)).abs() > before.get(name).abs() * LEAST_GAIN
+    };
     let others = SIDE_EFFECTS
         .into_iter()
         .filter(|name| *name != metric)

@@ -10,16 +10,22 @@ use crate::sim::record::{NodeState, Snapshot};
 use crate::study::ceilings::{autoscaler, most_offered};
 use crate::units::Span;
 
-/// A pool that lacks less than this share of its target, over the whole run, is not worth a finding.
+/// A pool that lacks less than this share of its target, over the whole run, is not worth a
+/// finding.
 const NOTABLE_SHORTFALL: f64 = 0.01;
 
 pub(super) fn findings(reading: &Reading, figures: &Figures, told: &[Finding]) -> Vec<Finding> {
-    let is_told = |pool: usize| told.iter().any(|finding| finding.kind == "backoff") && has_given_up_on(reading, pool);
+    let is_told = |pool: usize| {
+        told.iter().any(|finding| finding.kind == "backoff") && has_given_up_on(reading, pool)
+    };
     let pools = reading.scenario.pools.iter().enumerate().filter(|(pool, _)| !is_told(*pool));
     let missing = pools.flat_map(|(pool, settings)| {
-        // Under a capacity trace a preempted node and one that cannot launch are missing for one reason.
+        // Under a capacity trace a preempted node and one that cannot launch are missing for one
+        // reason.
         let together = if settings.preemption.trace.is_some() { 2 } else { 1 };
-        [NodeState::Preempted, NodeState::Waiting].chunks(together).map(move |states| missing(reading, pool, states))
+        [NodeState::Preempted, NodeState::Waiting]
+            .chunks(together)
+            .map(move |states| missing(reading, pool, states))
     });
     missing.flatten().chain(failed_formulas(reading, figures)).collect()
 }
@@ -27,13 +33,16 @@ pub(super) fn findings(reading: &Reading, figures: &Figures, told: &[Finding]) -
 pub(super) fn counted_as_members(reading: &Reading, pool: usize) -> String {
     match autoscaler(reading.scenario, pool) {
         Some((table, _)) => {
-            format!("a pool at its target: `{table}` counts such nodes as members, like those that work")
+            format!(
+                "a pool at its target: `{table}` counts such nodes as members, like those that work"
+            )
         }
         None => "a pool at its target, since such nodes are still members".to_owned(),
     }
 }
 
-/// The moment with the most of a pool's nodes in `state`, preferring one at which tasks were queued.
+/// The moment with the most of a pool's nodes in `state`, preferring one at which tasks were
+/// queued.
 pub(super) fn worst_moment(reading: &Reading, pool: usize, state: NodeState) -> Option<String> {
     let count = |moment: &Snapshot| moment.pools[pool].nodes[state as usize];
     let moments = reading.record.timeline.iter().rev().filter(|moment| count(moment) > 0);
@@ -55,9 +64,14 @@ pub(super) fn worst_moment(reading: &Reading, pool: usize, state: NodeState) -> 
 fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Finding> {
     let timeline = &reading.record.timeline;
     let seconds = |count: &dyn Fn(&Snapshot) -> u32| {
-        timeline.windows(2).map(|two| f64::from(count(&two[0])) * (two[1].at - two[0].at).secs()).sum::<f64>()
+        timeline
+            .windows(2)
+            .map(|two| f64::from(count(&two[0])) * (two[1].at - two[0].at).secs())
+            .sum::<f64>()
     };
-    let held = |moment: &Snapshot, state: NodeState| moment.pools[pool].nodes[state as usize] * moment.queued.min(1);
+    let held = |moment: &Snapshot, state: NodeState| {
+        moment.pools[pool].nodes[state as usize] * moment.queued.min(1)
+    };
     let absent = |moment: &Snapshot| states.iter().map(|&state| held(moment, state)).sum::<u32>();
     let lacking = seconds(&absent);
     let wanted = seconds(&|moment| moment.pools[pool].target);
@@ -67,7 +81,9 @@ fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Findi
     let settings = &reading.scenario.pools[pool];
     let name = &settings.name;
     let part = percent(lacking, wanted);
-    let state = *states.iter().max_by_key(|&&state| timeline.iter().map(|moment| held(moment, state)).max())?;
+    let state = *states
+        .iter()
+        .max_by_key(|&&state| timeline.iter().map(|moment| held(moment, state)).max())?;
     let (kind, headline, done) = match (most_offered(settings), state) {
         (Some(most), _) => (
             "no_capacity",
@@ -104,21 +120,35 @@ fn missing(reading: &Reading, pool: usize, states: &[NodeState]) -> Option<Findi
 }
 
 pub(super) fn obstacles(reading: &Reading, pool: usize) -> String {
-    let strike = reading.record.strikes.iter().map(|strike| (strike, &reading.scenario.faults[strike.fault]));
+    let strike = reading
+        .record
+        .strikes
+        .iter()
+        .map(|strike| (strike, &reading.scenario.faults[strike.fault]));
     let mut blocking = strike.filter(|(_, fault)| {
         matches!(fault.effect, Effect::NoCapacity | Effect::Shortage) && fault.pools.contains(&pool)
     });
     let preemption = &reading.scenario.pools[pool].preemption;
     let reasons = [
-        blocking.next().map(|(strike, fault)| format!("fault `{}` from {}", fault.name, clock(strike.at))),
+        blocking
+            .next()
+            .map(|(strike, fault)| format!("fault `{}` from {}", fault.name, clock(strike.at))),
         preemption.trace.is_some().then(|| "the capacity history".to_owned()),
-        (preemption.outage.mean() > 0.0).then(|| "the `preemption.outage` after each loss".to_owned()),
+        (preemption.outage.mean() > 0.0)
+            .then(|| "the `preemption.outage` after each loss".to_owned()),
     ];
     joined(&reasons.into_iter().flatten().collect::<Vec<_>>())
 }
 
-fn failed_formulas<'a>(reading: &'a Reading, figures: &'a Figures) -> impl Iterator<Item = Finding> + 'a {
-    let formulas = reading.scenario.autoscalers.iter().filter(|it| matches!(it.rule, ScalingRule::AzureFormula(_)));
+fn failed_formulas<'a>(
+    reading: &'a Reading,
+    figures: &'a Figures,
+) -> impl Iterator<Item = Finding> + 'a {
+    let formulas = reading
+        .scenario
+        .autoscalers
+        .iter()
+        .filter(|it| matches!(it.rule, ScalingRule::AzureFormula(_)));
     formulas.filter_map(|autoscaler| {
         let table = format!("autoscalers.{}", autoscaler.name);
         let [failed, all] = ["evaluations_failed", "evaluations"].map(|name| figures.get(&format!("{table}.{name}")));

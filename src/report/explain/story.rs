@@ -8,7 +8,9 @@ use super::usage::{Use, idle_periods};
 use super::{Figures, Subject, idle};
 use crate::report::figure::{NO_VALUE, amount};
 use crate::report::words::{capitalised, counted, grouped, joined};
-use crate::sim::record::{AttemptOutcome, AttemptRecord, Decision, NodeName, NodeState, TaskOutcome};
+use crate::sim::record::{
+    AttemptOutcome, AttemptRecord, Decision, NodeName, NodeState, TaskOutcome,
+};
 use crate::units::{Instant, Span};
 
 const NOTABLE_IDLE_TIME: Span = Span::MINUTE;
@@ -34,14 +36,22 @@ pub(super) fn summary(reading: &Reading, figures: &Figures, subject: Subject) ->
 
 fn of_replication(reading: &Reading, figures: &Figures) -> Vec<String> {
     let count = |name: &str| figures.get(&format!("tasks_{name}")) as u64;
-    let ends = ["succeeded", "failed", "cancelled", "unfinished"].into_iter().filter(|end| count(end) > 0);
+    let ends =
+        ["succeeded", "failed", "cancelled", "unfinished"].into_iter().filter(|end| count(end) > 0);
     let ends: Vec<String> = ends.map(|end| format!("{} {end}", grouped(count(end)))).collect();
     let colon = if ends.is_empty() { "" } else { ": " };
-    let tasks =
-        format!("{} in {}{colon}{}.", counted(count("submitted"), "task"), clock(reading.record.end), joined(&ends));
+    let tasks = format!(
+        "{} in {}{colon}{}.",
+        counted(count("submitted"), "task"),
+        clock(reading.record.end),
+        joined(&ends)
+    );
     let figure = |name: &String| {
         let (metric, value) = figures.iter().find(|(metric, _)| metric.name == *name)?;
-        Some(format!("{name}={}", value.map_or(NO_VALUE.to_owned(), |value| amount(value, metric.measure.unit()))))
+        Some(format!(
+            "{name}={}",
+            value.map_or(NO_VALUE.to_owned(), |value| amount(value, metric.measure.unit()))
+        ))
     };
     let shown: Vec<String> = reading.scenario.show.iter().filter_map(figure).collect();
     [tasks, shown.join("  ")].into_iter().filter(|line| !line.is_empty()).collect()
@@ -57,22 +67,32 @@ fn of_task(reading: &Reading, index: usize) -> String {
     };
     let workflow = reading.workflow_name(task.workflow);
     let attempts = counted(reading.attempts_of(index).count(), "attempt");
-    format!("Part of {workflow}. It {end} after {attempts}, and waited {} in all.", length(task.wait))
+    format!(
+        "Part of {workflow}. It {end} after {attempts}, and waited {} in all.",
+        length(task.wait)
+    )
 }
 
 fn of_node(reading: &Reading, life: &NodeLife) -> String {
     let states = NodeState::MEMBERS.into_iter().filter(|&state| !life.time_in(state).is_zero());
-    let states: Vec<String> =
-        states.map(|state| format!("{} for {}", state.name(), length(life.time_in(state)))).collect();
-    let lived = if states.is_empty() { String::new() } else { format!("{}. ", capitalised(&joined(&states))) };
+    let states: Vec<String> = states
+        .map(|state| format!("{} for {}", state.name(), length(life.time_in(state))))
+        .collect();
+    let lived = if states.is_empty() {
+        String::new()
+    } else {
+        format!("{}. ", capitalised(&joined(&states)))
+    };
     format!("{lived}It started {}.", tally(reading.attempts_on(life)))
 }
 
 /// `12 attempts (9 succeeded and 3 preempted)`.
 fn tally<'a>(attempts: impl Iterator<Item = &'a AttemptRecord>) -> String {
     let groups = grouped_by(attempts, |attempt| outcome_name(attempt.outcome));
-    let parts: Vec<String> =
-        groups.iter().map(|(outcome, alike)| format!("{} {outcome}", grouped(alike.len() as u64))).collect();
+    let parts: Vec<String> = groups
+        .iter()
+        .map(|(outcome, alike)| format!("{} {outcome}", grouped(alike.len() as u64)))
+        .collect();
     let all = counted(groups.iter().map(|(_, alike)| alike.len()).sum::<usize>(), "attempt");
     if parts.is_empty() { all } else { format!("{all} ({})", joined(&parts)) }
 }
@@ -89,26 +109,38 @@ pub(super) fn events(reading: &Reading, subject: Subject) -> Vec<Event> {
 
 fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
     let task = &reading.record.tasks[index];
-    let mut events = vec![(reading.record.workflows[task.workflow].arrived, "its workflow arrived".to_owned())];
+    let mut events =
+        vec![(reading.record.workflows[task.workflow].arrived, "its workflow arrived".to_owned())];
     events.extend(task.ready.map(|at| (at, "ready to run".to_owned())));
     if let Some(ready) = task.ready.filter(|_| !task.held.is_zero()) {
-        events.push((ready, format!("held back by `max_parallel` for {} in all", length(task.held))));
+        events
+            .push((ready, format!("held back by `max_parallel` for {} in all", length(task.held))));
     }
     for kept in reading.record.reservations.iter().filter(|kept| kept.task == index) {
         let pool = &reading.scenario.pools[kept.pool].name;
-        events
-            .push((kept.at, format!("room in pool `{pool}` was kept free for it, to start by {}", clock(kept.until))));
+        events.push((
+            kept.at,
+            format!(
+                "room in pool `{pool}` was kept free for it, to start by {}",
+                clock(kept.until)
+            ),
+        ));
     }
     let attempts: Vec<&AttemptRecord> =
         reading.attempts_of(index).map(|index| &reading.record.attempts[index]).collect();
-    for alike in attempts.chunk_by(|a, b| a.node == b.node && a.outcome == b.outcome && a.further.is_empty()) {
+    for alike in
+        attempts.chunk_by(|a, b| a.node == b.node && a.outcome == b.outcome && a.further.is_empty())
+    {
         let first = alike[0];
         let last = alike[alike.len() - 1];
         let which = match alike.len() {
             1 => format!("attempt {}", first.number),
             _ => format!("attempts {} to {}", first.number, last.number),
         };
-        let runner = first.pod.map(|pod| format!("runner {} of ", reading.record.pods[pod].runner)).unwrap_or_default();
+        let runner = first
+            .pod
+            .map(|pod| format!("runner {} of ", reading.record.pods[pod].runner))
+            .unwrap_or_default();
         let ran = length(total(alike.iter().map(|attempt| attempt.end - attempt.start)));
         let end = match first.outcome {
             AttemptOutcome::Succeeded => format!("succeeded after {ran}"),
@@ -149,39 +181,53 @@ fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
     let record = reading.record;
     let life = &reading.nodes[&node];
     let strikes = record.strikes.iter().filter(|strike| strike.node == Some(node));
-    let mut events: Vec<_> =
-        strikes.map(|it| (it.at, format!("struck by fault `{}`", reading.scenario.faults[it.fault].name))).collect();
+    let mut events: Vec<_> = strikes
+        .map(|it| (it.at, format!("struck by fault `{}`", reading.scenario.faults[it.fault].name)))
+        .collect();
     let mut attempts = reading.attempts_on(life).peekable();
     for (place, stay) in life.stays.iter().enumerate() {
         let is_last = place + 1 == life.stays.len();
-        // Of two stays that meet at an attempt's start, it belongs to the later one unless that one is not up.
+        // Of two stays that meet at an attempt's start, it belongs to the later one unless that one
+        // is not up.
         let next_is_up = life
             .stays
             .get(place + 1)
             .is_some_and(|next| matches!(next.entry.state, NodeState::Ready | NodeState::Broken));
         let is_its_own = |attempt: &&AttemptRecord| {
             stay.entry.state <= NodeState::Broken
-                && (is_last || attempt.start < stay.end || (attempt.start == stay.end && !next_is_up))
+                && (is_last
+                    || attempt.start < stay.end
+                    || (attempt.start == stay.end && !next_is_up))
         };
-        let started: Vec<&AttemptRecord> = std::iter::from_fn(|| attempts.next_if(is_its_own)).collect();
+        let started: Vec<&AttemptRecord> =
+            std::iter::from_fn(|| attempts.next_if(is_its_own)).collect();
         // A state of no length is worth a line only for what brought it about.
         let has_cause = stay.entry.preempted || stay.entry.decision.is_some();
-        let is_echo =
-            place > 0 && stay.entry.decision.is_some() && life.stays[place - 1].entry.decision == stay.entry.decision;
+        let is_echo = place > 0
+            && stay.entry.decision.is_some()
+            && life.stays[place - 1].entry.decision == stay.entry.decision;
         if !stay.length().is_zero() || is_last || !started.is_empty() || (has_cause && !is_echo) {
-            let decision = stay.entry.decision.filter(|_| !is_echo).map(|index| &record.decisions[index]);
+            let decision =
+                stay.entry.decision.filter(|_| !is_echo).map(|index| &record.decisions[index]);
             events.push((stay.entry.at, stay_text(stay, decision, started)));
         }
     }
-    for period in
-        idle_periods(reading, node).into_iter().filter(|period| period.end - period.start >= NOTABLE_IDLE_TIME)
+    for period in idle_periods(reading, node)
+        .into_iter()
+        .filter(|period| period.end - period.start >= NOTABLE_IDLE_TIME)
     {
         let Some(why) = idle::why_it_stayed(reading, node.pool, period) else { continue };
         let state = if period.usage == Use::Empty { "empty" } else { "under half used" };
-        events.push((period.start, format!("{state} for {}: {why}", length(period.end - period.start))));
+        events.push((
+            period.start,
+            format!("{state} for {}: {why}", length(period.end - period.start)),
+        ));
     }
     for kill in record.memory_kills.iter().filter(|kill| kill.node == node) {
-        events.push((kill.at, format!("out of memory: {} used {}", counted(kill.attempts, "task"), kill.used.rough())));
+        events.push((
+            kill.at,
+            format!("out of memory: {} used {}", counted(kill.attempts, "task"), kill.used.rough()),
+        ));
     }
     events
 }

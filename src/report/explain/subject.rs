@@ -25,8 +25,10 @@ impl Subject {
         match named(reading, id).collect::<Vec<_>>()[..] {
             [task] => Ok(Self::Task(task)),
             [] => {
-                let names: Vec<&str> =
-                    (0..count).filter_map(|task| Some(&*reading.row(task)?.task)).take(100_000).collect();
+                let names: Vec<&str> = (0..count)
+                    .filter_map(|task| Some(&*reading.row(task)?.task))
+                    .take(100_000)
+                    .collect();
                 let remedy = match count {
                     0 => "this replication has no tasks".to_owned(),
                     _ if names.is_empty() || id.parse::<u64>().is_ok() => {
@@ -38,11 +40,15 @@ impl Subject {
             }
             ref tasks => {
                 let choice = |&task: &usize| {
-                    format!("--task {task} in {}", reading.workflow_name(reading.record.tasks[task].workflow))
+                    format!(
+                        "--task {task} in {}",
+                        reading.workflow_name(reading.record.tasks[task].workflow)
+                    )
                 };
                 let choices: Vec<String> = tasks.iter().take(LISTED).map(choice).collect();
                 let cause = format!("{} are named {}", counted(tasks.len(), "task"), quoted(id));
-                Err(Error::new(cause).help(format!("give one by its number:\n{}", choices.join("\n"))))
+                Err(Error::new(cause)
+                    .help(format!("give one by its number:\n{}", choices.join("\n"))))
             }
         }
     }
@@ -50,15 +56,21 @@ impl Subject {
     /// `POOL-POSITION`, or a position that only one pool has.
     pub(crate) fn node(reading: &Reading, id: &str) -> Result<Self> {
         let names = || reading.nodes.keys().map(|&node| reading.node_name(node));
-        let is_meant = |node: &NodeName| id.parse() == Ok(node.position) || reading.node_name(*node) == id;
+        let is_meant =
+            |node: &NodeName| id.parse() == Ok(node.position) || reading.node_name(*node) == id;
         match reading.nodes.keys().copied().filter(is_meant).collect::<Vec<_>>()[..] {
             [node] => Ok(Self::Node(node)),
-            [] => Err(unknown("node", id, reading).help(match (names().next(), names().next_back()) {
-                (Some(first), Some(last)) => format!("a node is POOL-POSITION; here they run from {first} to {last}"),
-                _ => "this replication has no nodes".to_owned(),
-            })),
+            [] => Err(unknown("node", id, reading).help(
+                match (names().next(), names().next_back()) {
+                    (Some(first), Some(last)) => {
+                        format!("a node is POOL-POSITION; here they run from {first} to {last}")
+                    }
+                    _ => "this replication has no nodes".to_owned(),
+                },
+            )),
             ref nodes => {
-                let choices: Vec<String> = nodes.iter().take(LISTED).map(|&node| reading.node_name(node)).collect();
+                let choices: Vec<String> =
+                    nodes.iter().take(LISTED).map(|&node| reading.node_name(node)).collect();
                 let cause = format!("{} have a node {}", counted(nodes.len(), "pool"), quoted(id));
                 Err(Error::new(cause).help(format!("choose from: {}", choices.join(", "))))
             }
@@ -92,15 +104,25 @@ impl Subject {
     pub(super) fn namesake(self, reading: &Reading) -> Option<String> {
         let Self::Task(task) = self else { return None };
         let other = named(reading, &task.to_string()).find(|&other| other != task)?;
-        Some(format!("The task that the history names {task} is another one: see it with --task {other}."))
+        Some(format!(
+            "The task that the history names {task} is another one: see it with --task {other}."
+        ))
     }
 }
 
 fn named(reading: &Reading, name: &str) -> impl Iterator<Item = usize> {
-    (0..reading.record.tasks.len()).filter(move |&task| reading.row(task).is_some_and(|row| *row.task == *name))
+    (0..reading.record.tasks.len())
+        .filter(move |&task| reading.row(task).is_some_and(|row| *row.task == *name))
 }
 
 fn unknown(kind: &str, id: &str, reading: &Reading) -> Error {
-    let cut = reading.record.cut_at.map(|cut| format!(" before {}, when the record was full", cut.elapsed().rough()));
-    Error::new(format!("there is no {kind} {} in this replication{}", quoted(id), cut.unwrap_or_default()))
+    let cut = reading
+        .record
+        .cut_at
+        .map(|cut| format!(" before {}, when the record was full", cut.elapsed().rough()));
+    Error::new(format!(
+        "there is no {kind} {} in this replication{}",
+        quoted(id),
+        cut.unwrap_or_default()
+    ))
 }

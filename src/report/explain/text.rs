@@ -20,8 +20,12 @@ const LEAST_PART: f64 = 0.01;
 impl Account {
     /// `command` is the line that gives this account of the whole replication.
     pub(crate) fn text(&self, command: &str) -> String {
-        let subject = self.subject.as_ref().map(|subject| format!(", {subject}")).unwrap_or_default();
-        let title = format!("{}, replication {} of seed {}{subject}", self.scenario, self.replication, self.seed);
+        let subject =
+            self.subject.as_ref().map(|subject| format!(", {subject}")).unwrap_or_default();
+        let title = format!(
+            "{}, replication {} of seed {}{subject}",
+            self.scenario, self.replication, self.seed
+        );
         let mut out = wrapped("", &title);
         self.summary.iter().for_each(|line| out += &wrapped("", line));
         out += &self.story();
@@ -34,19 +38,27 @@ impl Account {
     }
 
     fn findings(&self) -> String {
-        let headline = |(place, finding): (usize, &Finding)| wrapped(&format!("{}. ", place + 1), &finding.headline);
+        let headline = |(place, finding): (usize, &Finding)| {
+            wrapped(&format!("{}. ", place + 1), &finding.headline)
+        };
         let findings = || self.findings.iter().enumerate().take(MOST_FINDINGS);
-        let mut blocks: Vec<String> = findings().take(MOST_CHAINS).map(|it| headline(it) + &chain(it.1)).collect();
-        // Two chains fill a screen, so if a third finding matters too, the headlines come before the second chain.
-        let is_grave = |(_, finding): &(usize, &Finding)| finding.harm >= self.findings[0].harm.max(0.0) / 10.0;
+        let mut blocks: Vec<String> =
+            findings().take(MOST_CHAINS).map(|it| headline(it) + &chain(it.1)).collect();
+        // Two chains fill a screen, so if a third finding matters too, the headlines come before
+        // the second chain.
+        let is_grave = |(_, finding): &(usize, &Finding)| {
+            finding.harm >= self.findings[0].harm.max(0.0) / 10.0
+        };
         if findings().filter(is_grave).count() > 2 {
-            let others: String = findings().filter(is_grave).take(MOST_CHAINS).skip(1).map(headline).collect();
+            let others: String =
+                findings().filter(is_grave).take(MOST_CHAINS).skip(1).map(headline).collect();
             blocks.insert(1, format!("Also, each told below:\n{others}"));
         }
         if self.findings.len() > MOST_CHAINS {
             let all = counted(self.findings.len(), "chain");
             blocks.push(
-                findings().skip(MOST_CHAINS).map(headline).collect::<String>() + &format!("--json has all {all}.\n"),
+                findings().skip(MOST_CHAINS).map(headline).collect::<String>()
+                    + &format!("--json has all {all}.\n"),
             );
         }
         blocks.iter().flat_map(|block| ["\n", block]).collect()
@@ -79,7 +91,11 @@ impl Account {
             if !skipped.contains(&place) {
                 out += &wrapped(&format!("{:>12}  ", exact_clock(event.at)), &event.text);
             } else if place == skipped.start {
-                out += &format!("{:>12}  {}; --json has them all\n", "...", counted(skipped.len(), "more event"));
+                out += &format!(
+                    "{:>12}  {}; --json has them all\n",
+                    "...",
+                    counted(skipped.len(), "more event")
+                );
             }
         }
         out
@@ -89,7 +105,9 @@ impl Account {
 fn chain(finding: &Finding) -> String {
     let link = |label: &str, text: &str| wrapped(&format!("   {label:>4}  "), text);
     let mut out = String::new();
-    for (label, text) in [("true", &finding.truth), ("seen", &finding.seen), ("done", &finding.done)] {
+    for (label, text) in
+        [("true", &finding.truth), ("seen", &finding.seen), ("done", &finding.done)]
+    {
         out.extend(text.iter().map(|text| link(label, text)));
     }
     for part in finding.parts.iter().take(MOST_PARTS).filter(|part| part.share >= LEAST_PART) {

@@ -46,7 +46,10 @@ pub(super) fn idle_periods(reading: &Reading, node: NodeName) -> Vec<IdlePeriod>
     let offerings = &reading.scenario.pools[node.pool].offerings;
     let mut steps = Vec::new();
     for entry in life.stays.iter().map(|stay| stay.entry) {
-        steps.push((entry.at, Step::State((entry.state == NodeState::Ready).then(|| offerings[entry.offering].room))));
+        steps.push((
+            entry.at,
+            Step::State((entry.state == NodeState::Ready).then(|| offerings[entry.offering].room)),
+        ));
     }
     for tenancy in &life.tenancies {
         steps.extend([(tenancy.start, Step::Comes(*tenancy)), (tenancy.end, Step::Goes(*tenancy))]);
@@ -84,5 +87,6 @@ pub(super) fn idle_periods(reading: &Reading, node: NodeName) -> Vec<IdlePeriod>
 }
 
 fn is_thin(held: Resources, room: Resources) -> bool {
-    held.slots.as_f64() < THIN * room.slots.as_f64() && (held.memory.0 as f64) < THIN * room.memory.0 as f64
+    held.slots.as_f64() < THIN * room.slots.as_f64()
+        && (held.memory.0 as f64) < THIN * room.memory.0 as f64
 }

@@ -1,4 +1,5 @@
-//! `breakdown.jsonl`, the journal of the figures by stage and by offering. Line n is of row n of `replications.csv`.
+//! `breakdown.jsonl`, the journal of the figures by stage and by offering.
+//! Line n is of row n of `replications.csv`.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -61,7 +62,8 @@ impl Breakdowns {
                 let [stages, offerings]: [Stored; 2] = serde_json::from_str(text).ok()?;
                 Some(Arc::new(Breakdown {
                     stages: stages.table(before.map(|it| &it.stages), &Layout::of_stages())?,
-                    offerings: offerings.table(before.map(|it| &it.offerings), &Layout::of_offerings())?,
+                    offerings: offerings
+                        .table(before.map(|it| &it.offerings), &Layout::of_offerings())?,
                 }))
             }
         };
@@ -82,11 +84,14 @@ impl Breakdowns {
         for (number, breakdown) in (first..).zip(breakdowns) {
             lines += &match (breakdown, self.before(setup, number)) {
                 (None, _) => UNKNOWN.to_owned(),
-                (Some(own), Some(before)) if Arc::ptr_eq(own, before) || own == before => REPEATED.to_owned(),
+                (Some(own), Some(before)) if Arc::ptr_eq(own, before) || own == before => {
+                    REPEATED.to_owned()
+                }
                 (Some(own), before) => {
                     let stages = Stored::new(&own.stages, before.map(|it| &it.stages));
                     let offerings = Stored::new(&own.offerings, before.map(|it| &it.offerings));
-                    serde_json::to_string(&[stages, offerings]).expect("it has no keys but its fields")
+                    serde_json::to_string(&[stages, offerings])
+                        .expect("it has no keys but its fields")
                 }
             };
             lines.push('\n');
@@ -96,13 +101,15 @@ impl Breakdowns {
         let is_exact = self.file.metadata().is_ok_and(|file| file.len() == self.length);
         let trimmed = if is_exact { Ok(()) } else { self.file.set_len(self.length) };
         trimmed.and_then(|()| self.file.write_all(lines.as_bytes())).map_err(|error| {
-            Error::write(&self.path, error).help("make room, and run the same command: it goes on from here")
+            Error::write(&self.path, error)
+                .help("make room, and run the same command: it goes on from here")
         })?;
         self.length += lines.len() as u64;
         Ok(())
     }
 
-    /// A line leans only on that of the same point's replication before it, so that `merge` can reorder points.
+    /// A line leans only on that of the same point's replication before it, so that `merge` can
+    /// reorder points.
     fn before(&self, setup: &Setup, number: u32) -> Option<&Arc<Breakdown>> {
         let (name, last, breakdown) = self.last.as_ref()?;
         (*name == setup.name && last + 1 == number).then_some(breakdown)
@@ -117,17 +124,23 @@ impl Stored {
     fn new(table: &Table, before: Option<&Table>) -> Self {
         let before = before.filter(|before| before.names == table.names);
         let changed = |index| {
-            let is_same = before.is_some_and(|before| column(before, index).eq(column(table, index)));
+            let is_same =
+                before.is_some_and(|before| column(before, index).eq(column(table, index)));
             (!is_same).then(|| column(table, index).collect())
         };
         let names = table.names.iter().map(|names| names.iter().map(ToString::to_string).collect());
-        Self { names: before.is_none().then(|| names.collect()), columns: (0..table.width()).map(changed).collect() }
+        Self {
+            names: before.is_none().then(|| names.collect()),
+            columns: (0..table.width()).map(changed).collect(),
+        }
     }
 
     /// None if it does not fit the layout, or leans on what is not there.
     fn table(self, before: Option<&Table>, layout: &Layout) -> Option<Table> {
         let names: Vec<Box<[Arc<str>]>> = match self.names {
-            Some(names) => names.into_iter().map(|row| row.into_iter().map(Arc::from).collect()).collect(),
+            Some(names) => {
+                names.into_iter().map(|row| row.into_iter().map(Arc::from).collect()).collect()
+            }
             None => before?.names.clone(),
         };
         let width = layout.figures.len();
@@ -137,8 +150,12 @@ impl Stored {
                 return None;
             }
             for (index, column) in self.columns.iter().enumerate() {
-                figures
-                    .push(*column.as_ref().map_or_else(|| before?.figures.get(row * width + index), |it| it.get(row))?);
+                figures.push(
+                    *column.as_ref().map_or_else(
+                        || before?.figures.get(row * width + index),
+                        |it| it.get(row),
+                    )?,
+                );
             }
             // The columns that later releases added.
             figures.resize((row + 1) * width, None);

@@ -1,4 +1,5 @@
-//! The result folder. It is written so that a kill or a full disk at any moment loses no finished work.
+//! The result folder.
+//! It is written so that a kill or a full disk at any moment loses no finished work.
 
 mod breakdowns;
 mod hash;
@@ -55,14 +56,24 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Starts the folder with a copy of the inputs, or takes up the same study where it was left.
-    pub(crate) fn open(target: Target, design: &Design, given: &[InputScenario], shard: Option<Shard>) -> Result<Self> {
+    pub(crate) fn open(
+        target: Target,
+        design: &Design,
+        given: &[InputScenario],
+        shard: Option<Shard>,
+    ) -> Result<Self> {
         let inputs = Inputs::gather(design, given)?;
-        let originals: Vec<PathBuf> =
-            given.iter().flat_map(|given| given.source.named_files()).chain(design.files.iter().cloned()).collect();
+        let originals: Vec<PathBuf> = given
+            .iter()
+            .flat_map(|given| given.source.named_files())
+            .chain(design.files.iter().cloned())
+            .collect();
         let store = start(target, design, &inputs, shard, originals)?;
         let [finished, unfinished] = [REPLICATIONS, UNFINISHED].map(|name| store.file(name));
-        // A finished table that was changed, as by saving it from a spreadsheet, is simulated again under --force.
-        let is_intact = || hash_file(&finished).is_ok_and(|hash| store.manifest.replications == Some(hash));
+        // A finished table that was changed, as by saving it from a spreadsheet, is simulated again
+        // under --force.
+        let is_intact =
+            || hash_file(&finished).is_ok_and(|hash| store.manifest.replications == Some(hash));
         if !unfinished.exists() && is_intact() {
             store.copy(UNFINISHED, &finished)?;
         }
@@ -100,17 +111,26 @@ impl Folder {
     /// Writes the summaries and `files`, and last of all gives `replications.csv` its name.
     ///
     /// A `best.toml` or a `summary.json` among `files` takes the place of the usual one.
-    pub(crate) fn finish(self, design: &Design, study: &Study, mut files: Vec<NamedFile>) -> Result<()> {
+    pub(crate) fn finish(
+        self,
+        design: &Design,
+        study: &Study,
+        mut files: Vec<NamedFile>,
+    ) -> Result<()> {
         let Self { mut store, inputs, rows } = self;
         rows.close()?;
-        let [has_best, has_summary] = [BEST, "summary.json"].map(|name| files.iter().any(|(own, _)| own == name));
-        if let Some(best) = study.plan.as_ref().and_then(|plan| plan.best.as_ref()).filter(|_| !has_best)
+        let [has_best, has_summary] =
+            [BEST, "summary.json"].map(|name| files.iter().any(|(own, _)| own == name));
+        if let Some(best) =
+            study.plan.as_ref().and_then(|plan| plan.best.as_ref()).filter(|_| !has_best)
             && let Some(index) = study.featured()
             && let Some(setup) = design.points().nth(index)
         {
-            // A winner that only its confirmation showed to hold needs those replications to hold again.
+            // A winner that only its confirmation showed to hold needs those replications to hold
+            // again.
             let is_undecided = study.points[index].verdict() == Some(Verdict::Undecided);
-            let replications = setup.replications + if is_undecided { best.replications } else { 0 };
+            let replications =
+                setup.replications + if is_undecided { best.replications } else { 0 };
             files.push((BEST.to_owned(), inputs.text_with_conditions(setup, replications)?.into()));
         }
         if store.manifest.identity.shard.is_some_and(|shard| shard.number == 1) {
@@ -135,14 +155,21 @@ impl Folder {
 }
 
 /// `timeline.csv`, and `attempts.csv` if it is asked for.
-pub(crate) fn record_tables(scenario: &Scenario, record: &Record, attempts: bool) -> Vec<NamedFile> {
+pub(crate) fn record_tables(
+    scenario: &Scenario,
+    record: &Record,
+    attempts: bool,
+) -> Vec<NamedFile> {
     let table = |name: &str, write: fn(&Scenario, &Record, &mut dyn Write) -> io::Result<()>| {
         let mut bytes = Vec::new();
         write(scenario, record, &mut bytes).expect("each row is as long as the header");
         (name.to_owned(), bytes)
     };
     let timeline = table("timeline.csv", tables::write_timeline);
-    [timeline].into_iter().chain(attempts.then(|| table(ATTEMPTS, tables::write_attempts))).collect()
+    [timeline]
+        .into_iter()
+        .chain(attempts.then(|| table(ATTEMPTS, tables::write_attempts)))
+        .collect()
 }
 
 /// Takes the folder and copies the inputs in. Neither they nor the `originals` may be replaced.
@@ -162,16 +189,22 @@ fn start(
     };
     let mut known = BTreeMap::new();
     for (path, name) in &inputs.data {
-        known.insert(name.clone(), hash_file(path).map_err(|error| Error::write(&target.path.join(name), error))?);
+        known.insert(
+            name.clone(),
+            hash_file(path).map_err(|error| Error::write(&target.path.join(name), error))?,
+        );
     }
     known.extend(inputs.scenarios.iter().map(|(name, text)| (name.clone(), hash_bytes(text))));
-    let mut later = vec![REPLICATIONS, "summary.json", "summary.csv", STAGES, OFFERINGS, BREAKDOWNS];
+    let mut later =
+        vec![REPLICATIONS, "summary.json", "summary.csv", STAGES, OFFERINGS, BREAKDOWNS];
     later.extend(["timeline.csv", "report.html"].into_iter().filter(|_| shard.is_none()));
     later.extend(target.attempts.then_some(ATTEMPTS));
     later.extend((design.request.kind == Kind::Plan).then_some(BEST));
     let guard = Guard::new(originals.into_iter().chain(inputs.data.keys().cloned()), target.force);
     let store = Store::open(target.path, identity, known.clone(), &later, guard)?;
-    for (path, name) in inputs.data.iter().filter(|(_, name)| !store.is_data_copy(name, &known[*name])) {
+    for (path, name) in
+        inputs.data.iter().filter(|(_, name)| !store.is_data_copy(name, &known[*name]))
+    {
         store.copy(name, path)?;
     }
     for (name, text) in &inputs.scenarios {

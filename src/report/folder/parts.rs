@@ -12,13 +12,16 @@ use super::hash::hash_file;
 use super::inputs::{Inputs, SCENARIO};
 use super::rows::{DETERMINISTIC, Rows};
 use super::store::{Identity, Manifest};
-use super::{BREAKDOWNS, Folder, NamedFile, REPLICATIONS, Target, UNFINISHED, UNFINISHED_BREAKDOWNS, start};
+use super::{
+    BREAKDOWNS, Folder, NamedFile, REPLICATIONS, Target, UNFINISHED, UNFINISHED_BREAKDOWNS, start,
+};
 use crate::error::{Error, Result};
 use crate::report::json::{FORMAT, VERSION};
 use crate::scenario::{Scenario, Source};
 use crate::study::{Design, Shard};
 
-/// The first part describes the whole sweep in this file, so that `merge` needs nothing but the parts.
+/// The first part describes the whole sweep in this file, so that `merge` needs nothing but the
+/// parts.
 const DESCRIPTION: &str = "sweep.json";
 
 #[derive(Serialize, Deserialize)]
@@ -30,8 +33,14 @@ struct Description<D> {
 
 pub(super) fn describe(design: &Design, inputs: &Inputs) -> Result<NamedFile> {
     let featured = design.points().find(|setup| setup.error.is_none());
-    let description = Description { featured: featured.map_or(Ok(String::new()), |setup| inputs.text(setup))?, design };
-    Ok((DESCRIPTION.to_owned(), serde_json::to_vec(&description).expect("a design has only text for keys")))
+    let description = Description {
+        featured: featured.map_or(Ok(String::new()), |setup| inputs.text(setup))?,
+        design,
+    };
+    Ok((
+        DESCRIPTION.to_owned(),
+        serde_json::to_vec(&description).expect("a design has only text for keys"),
+    ))
 }
 
 /// Every part of one sweep, each once and finished.
@@ -67,7 +76,8 @@ impl Parts {
 
     /// The point that the timeline shows.
     pub(crate) fn featured(&self) -> Result<Scenario> {
-        Source::from_text(&self.parts[0].path.join(SCENARIO).to_string_lossy(), &self.featured)?.resolve()
+        Source::from_text(&self.parts[0].path.join(SCENARIO).to_string_lossy(), &self.featured)?
+            .resolve()
     }
 
     /// The folder of the whole sweep, with every replication in its journal.
@@ -88,7 +98,8 @@ impl Parts {
         let store = start(target, &self.design, &inputs, None, originals)?;
         store.replace(UNFINISHED, |out| self.interleave(out))?;
         store.replace(UNFINISHED_BREAKDOWNS, |out| self.interleave_breakdowns(out))?;
-        let rows = Rows::open(store.file(UNFINISHED), store.file(UNFINISHED_BREAKDOWNS), &self.design)?;
+        let rows =
+            Rows::open(store.file(UNFINISHED), store.file(UNFINISHED_BREAKDOWNS), &self.design)?;
         Ok(Folder { rows, store, inputs })
     }
 
@@ -103,13 +114,15 @@ impl Parts {
             }
             let mut reader = BufReader::new(File::open(self.parts[part].path.join(BREAKDOWNS))?);
             reader.seek(SeekFrom::Start(offsets[part]))?;
-            (0..setup.replications).try_for_each(|_| writeln!(out, "{}", read_line(&mut reader)?))?;
+            (0..setup.replications)
+                .try_for_each(|_| writeln!(out, "{}", read_line(&mut reader)?))?;
             offsets[part] = reader.stream_position()?;
         }
         Ok(())
     }
 
-    /// Copies each point's rows from its part. One file is open at a time, as there may be thousands.
+    /// Copies each point's rows from its part.
+    /// One file is open at a time, as there may be thousands.
     fn interleave(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut offsets = vec![0; self.parts.len()];
         for (index, setup) in self.design.setups.iter().enumerate() {
@@ -119,7 +132,11 @@ impl Parts {
             // A part of release 0.1.0 lacks the last column.
             let is_current = header.ends_with(DETERMINISTIC);
             if index == 0 {
-                writeln!(out, "{header}{}", if is_current { String::new() } else { format!(",{DETERMINISTIC}") })?;
+                writeln!(
+                    out,
+                    "{header}{}",
+                    if is_current { String::new() } else { format!(",{DETERMINISTIC}") }
+                )?;
             }
             if offsets[part] > 0 {
                 reader.seek(SeekFrom::Start(offsets[part]))?;
@@ -149,8 +166,10 @@ impl Part {
         })?;
         let Identity { format, version, shard, .. } = &manifest.identity;
         if *format > FORMAT {
-            let cause =
-                format!("{} is in a newer format, from poolsim {version}, and this is {VERSION}", path.display());
+            let cause = format!(
+                "{} is in a newer format, from poolsim {version}, and this is {VERSION}",
+                path.display()
+            );
             return Err(Error::new(cause).help("merge with the version that ran the sweep"));
         }
         let shard = shard.ok_or_else(|| refuse("holds a whole study, and not a part of one"))?;
@@ -158,7 +177,12 @@ impl Part {
     }
 
     fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.manifest.files.iter().map(String::as_str).chain([REPLICATIONS]).map(|name| self.path.join(name))
+        self.manifest
+            .files
+            .iter()
+            .map(String::as_str)
+            .chain([REPLICATIONS])
+            .map(|name| self.path.join(name))
     }
 
     fn has_breakdowns(&self) -> bool {
@@ -169,10 +193,15 @@ impl Part {
         let table = self.path.join(REPLICATIONS);
         if !table.exists() {
             let cause = format!("part {} in {} is not finished", self.shard, self.path.display());
-            return Err(Error::new(cause).help("run its command again: it goes on from where it stopped"));
+            return Err(
+                Error::new(cause).help("run its command again: it goes on from where it stopped")
+            );
         }
         if self.has_breakdowns() && !self.manifest.vouches_for(&self.path, BREAKDOWNS) {
-            return Err(damaged(&self.path.join(BREAKDOWNS), "it is missing, or has changed since it was written"));
+            return Err(damaged(
+                &self.path.join(BREAKDOWNS),
+                "it is missing, or has changed since it was written",
+            ));
         }
         match hash_file(&table).map_err(|error| damaged(&table, error))? {
             hash if self.manifest.replications.as_ref() == Some(&hash) => Ok(()),
@@ -197,23 +226,33 @@ fn refuse_other_sweeps(parts: &[Part]) -> Result<()> {
     }
     sweeps.sort_by_key(|sweep| std::cmp::Reverse(sweep.len()));
     let [meant, other, ..] = &sweeps[..] else { return Ok(()) };
-    let split = || format!("a split into {} parts, not {}", other[0].shard.count, meant[0].shard.count);
+    let split =
+        || format!("a split into {} parts, not {}", other[0].shard.count, meant[0].shard.count);
     let difference = meant[0].sweep().0.difference(&other[0].sweep().0).unwrap_or_else(split);
     let others = listed(other.iter().map(|part| part.path.display()));
-    Err(Error::new(format!("{others}: not of the same sweep as {}, but of {difference}", meant[0].path.display()))
-        .help("give only the parts of one sweep"))
+    Err(Error::new(format!(
+        "{others}: not of the same sweep as {}, but of {difference}",
+        meant[0].path.display()
+    ))
+    .help("give only the parts of one sweep"))
 }
 
 fn refuse_gaps_and_doubles(parts: &[Part]) -> Result<()> {
     let count = parts[0].shard.count;
-    let mut by_number: BTreeMap<usize, Vec<&Path>> = (1..=count).map(|number| (number, Vec::new())).collect();
+    let mut by_number: BTreeMap<usize, Vec<&Path>> =
+        (1..=count).map(|number| (number, Vec::new())).collect();
     parts.iter().for_each(|part| by_number.entry(part.shard.number).or_default().push(&part.path));
     let mut faults = Vec::new();
     for (number, paths) in by_number.iter().filter(|(_, paths)| paths.len() > 1) {
-        faults
-            .push(format!("part {number}/{count} is doubled, in {}", listed(paths.iter().map(|path| path.display()))));
+        faults.push(format!(
+            "part {number}/{count} is doubled, in {}",
+            listed(paths.iter().map(|path| path.display()))
+        ));
     }
-    let missing = by_number.iter().filter(|(_, paths)| paths.is_empty()).map(|(number, _)| format!("{number}/{count}"));
+    let missing = by_number
+        .iter()
+        .filter(|(_, paths)| paths.is_empty())
+        .map(|(number, _)| format!("{number}/{count}"));
     match &missing.collect::<Vec<_>>()[..] {
         [] => {}
         [one] => faults.push(format!("part {one} is missing")),
@@ -227,10 +266,15 @@ fn refuse_gaps_and_doubles(parts: &[Part]) -> Result<()> {
 
 fn listed(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
     const LISTED: usize = 20;
-    let more = if items.len() > LISTED { format!(" and {} more", items.len() - LISTED) } else { String::new() };
+    let more = if items.len() > LISTED {
+        format!(" and {} more", items.len() - LISTED)
+    } else {
+        String::new()
+    };
     items.take(LISTED).map(|item| item.to_string()).collect::<Vec<_>>().join(", ") + &more
 }
 
 fn damaged(path: &Path, why: impl std::fmt::Display) -> Error {
-    Error::new(format!("cannot use {}: {why}", path.display())).help("run that part's command again")
+    Error::new(format!("cannot use {}: {why}", path.display()))
+        .help("run that part's command again")
 }

@@ -40,7 +40,8 @@ pub(super) struct Rows {
 impl Rows {
     /// Goes on from whatever good rows the file has.
     pub(super) fn open(path: PathBuf, breakdowns: PathBuf, design: &Design) -> Result<Self> {
-        let metrics: IndexSet<&str> = design.layouts.iter().flatten().map(|column| column.name.as_str()).collect();
+        let metrics: IndexSet<&str> =
+            design.layouts.iter().flatten().map(|column| column.name.as_str()).collect();
         let places = design.layouts.iter().map(|layout| {
             let names: IndexSet<&str> = layout.iter().map(|column| column.name.as_str()).collect();
             metrics.iter().map(|metric| names.get_index_of(metric)).collect()
@@ -51,8 +52,11 @@ impl Rows {
         header.extend(metrics.iter().copied().chain(["warnings", DETERMINISTIC]).map(text));
 
         let failed = |error| Error::write(&path, error);
-        let mut file = File::options().read(true).append(true).create(true).open(&path).map_err(failed)?;
-        let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(File::open(&path).map_err(failed)?);
+        let mut file =
+            File::options().read(true).append(true).create(true).open(&path).map_err(failed)?;
+        let reader = csv::ReaderBuilder::new()
+            .has_headers(false)
+            .from_reader(File::open(&path).map_err(failed)?);
         let mut rows = Self {
             torn_at: torn_at(&mut file).map_err(failed)?,
             path,
@@ -109,9 +113,13 @@ impl Rows {
         Ok(())
     }
 
-    /// For a row whose line is lost, simulates the replication again if it can. None if the line cannot be written.
+    /// For a row whose line is lost, simulates the replication again if it can.
+    /// None if the line cannot be written.
     fn mend_breakdown(&mut self, setup: &Setup, number: u32) -> Option<Option<Arc<Breakdown>>> {
-        let breakdown = setup.simulator().ok().and_then(|simulator| Sample::simulated(&simulator, number).breakdown);
+        let breakdown = setup
+            .simulator()
+            .ok()
+            .and_then(|simulator| Sample::simulated(&simulator, number).breakdown);
         self.breakdowns.keep(setup, number, [breakdown.as_ref()]).ok().map(|()| breakdown)
     }
 
@@ -123,9 +131,11 @@ impl Rows {
     fn row(&self, setup: &Setup, number: u32, sample: &Sample) -> Vec<String> {
         let Replication { values, warnings, .. } = &sample.replication;
         let mut row = self.labels(setup, number);
-        let values = self.places[setup.layout].iter().map(|place| place.and_then(|place| values[place]));
+        let values =
+            self.places[setup.layout].iter().map(|place| place.and_then(|place| values[place]));
         row.extend(values.map(|value| value.map_or_else(String::new, |value| value.to_string())));
-        let by_topic: Value = warnings.iter().map(|own| (own.topic.as_str(), own.message.as_str())).collect();
+        let by_topic: Value =
+            warnings.iter().map(|own| (own.topic.as_str(), own.message.as_str())).collect();
         row.push(if warnings.is_empty() { String::new() } else { by_topic.to_string() });
         row.push(sample.is_deterministic.to_string());
         row
@@ -138,7 +148,8 @@ impl Journal for Rows {
         let places = self.places[setup.layout].clone();
         let good_length = self.length;
         let sample = self.take_row(|row| parse_row(row, &labels, &places))?;
-        let Some(breakdown) = self.breakdowns.recall(setup, number).or_else(|| self.mend_breakdown(setup, number))
+        let Some(breakdown) =
+            self.breakdowns.recall(setup, number).or_else(|| self.mend_breakdown(setup, number))
         else {
             self.length = good_length;
             self.reader = None;
@@ -150,8 +161,15 @@ impl Journal for Rows {
 
     fn keep(&mut self, setup: &Setup, first: u32, samples: &[Sample]) -> Result<()> {
         // First, so that no row is ever without its line.
-        self.breakdowns.keep(setup, first, samples.iter().map(|sample| sample.breakdown.as_ref()))?;
-        let rows: Vec<_> = (first..).zip(samples).map(|(number, sample)| self.row(setup, number, sample)).collect();
+        self.breakdowns.keep(
+            setup,
+            first,
+            samples.iter().map(|sample| sample.breakdown.as_ref()),
+        )?;
+        let rows: Vec<_> = (first..)
+            .zip(samples)
+            .map(|(number, sample)| self.row(setup, number, sample))
+            .collect();
         self.append(rows)
     }
 }
@@ -178,7 +196,9 @@ fn parse_row(row: &StringRecord, labels: &[String], places: &[Option<usize>]) ->
         "" => Map::new(),
         cell => serde_json::from_str(cell).ok()?,
     };
-    let warning = |(topic, message): (String, Value)| Some(Warning { topic, message: message.as_str()?.to_owned() });
+    let warning = |(topic, message): (String, Value)| {
+        Some(Warning { topic, message: message.as_str()?.to_owned() })
+    };
     let warnings = by_topic.into_iter().map(warning).collect::<Option<_>>()?;
     Some(Sample {
         replication: Replication { values, warnings, breakdown: Default::default() },

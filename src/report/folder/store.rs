@@ -36,7 +36,8 @@ pub(super) struct Manifest {
     pub(super) replications: Option<String>,
     /// The files that are poolsim's. Each is listed before it is written.
     pub(super) files: BTreeSet<String>,
-    /// What poolsim wrote in them, to tell a file that was edited. Folders of release 0.1.0 have none.
+    /// What poolsim wrote in them, to tell a file that was edited.
+    /// Folders of release 0.1.0 have none.
     #[serde(default)]
     hashes: BTreeMap<String, String>,
 }
@@ -59,7 +60,9 @@ impl Identity {
         } else if self.inputs != other.inputs {
             Some("the same command on another scenario or other data".to_owned())
         } else if self.shard != other.shard {
-            Some(other.shard.map_or("the whole sweep".to_owned(), |shard| format!("part {shard} of this sweep")))
+            Some(other.shard.map_or("the whole sweep".to_owned(), |shard| {
+                format!("part {shard} of this sweep")
+            }))
         } else {
             None
         }
@@ -72,20 +75,26 @@ impl Manifest {
         let reader = io::BufReader::new(File::open(path).ok()?.take(limits::SETTINGS_BYTES));
         let mut manifest: Self = serde_json::from_reader(reader).ok()?;
         // Whatever a manifest says, nothing outside the folder is poolsim's.
-        manifest.files.retain(|name| Path::new(name).components().all(|part| matches!(part, Component::Normal(_))));
+        manifest.files.retain(|name| {
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+        });
         Some(manifest)
     }
 
     /// Whether the file `name` of `folder` is there, and as poolsim wrote it.
     pub(super) fn vouches_for(&self, folder: &Path, name: &str) -> bool {
-        self.hashes.get(name).is_some_and(|hash| hash_file(&folder.join(name)).is_ok_and(|found| found == *hash))
+        self.hashes
+            .get(name)
+            .is_some_and(|hash| hash_file(&folder.join(name)).is_ok_and(|found| found == *hash))
     }
 }
 
 impl Store {
-    /// Takes the folder for results of `identity`, which start with `known` files, by name and hash.
+    /// Takes the folder for results of `identity`, which start with `known` files, by name and
+    /// hash.
     ///
-    /// `later` are the files that will follow, as far as they are foreseen, so that a refusal comes before the work.
+    /// `later` are the files that will follow, as far as they are foreseen, so that a refusal comes
+    /// before the work.
     pub(super) fn open(
         path: &Path,
         identity: Identity,
@@ -94,10 +103,16 @@ impl Store {
         guard: Guard,
     ) -> Result<Self> {
         if path.exists() && !path.is_dir() {
-            return Err(Error::new(format!("{} is not a folder", path.display())).help("give --out a folder"));
+            return Err(Error::new(format!("{} is not a folder", path.display()))
+                .help("give --out a folder"));
         }
         fs::create_dir_all(path).map_err(|error| Error::write(path, error))?;
-        let manifest = Manifest { identity, replications: None, files: BTreeSet::new(), hashes: BTreeMap::new() };
+        let manifest = Manifest {
+            identity,
+            replications: None,
+            files: BTreeSet::new(),
+            hashes: BTreeMap::new(),
+        };
         let mut store = Self { path: path.to_owned(), manifest, guard, _lock: lock(path)? };
         for name in [MANIFEST, TEMPORARY, UNFINISHED, UNFINISHED_BREAKDOWNS] {
             store.guard.refuse_input(&store.file(name))?;
@@ -118,9 +133,12 @@ impl Store {
             store.check(name, Some(hash))?;
         }
         // Only `--attempts` writes its table again, and `later` then has it.
-        let written_again = store.manifest.files.iter().filter(|name| *name != ATTEMPTS && *name != UNFINISHED);
+        let written_again =
+            store.manifest.files.iter().filter(|name| *name != ATTEMPTS && *name != UNFINISHED);
         let names = written_again.map(String::as_str).chain(later.iter().copied());
-        names.filter(|name| !known.contains_key(*name)).try_for_each(|name| store.check(name, None))?;
+        names
+            .filter(|name| !known.contains_key(*name))
+            .try_for_each(|name| store.check(name, None))?;
         stale.iter().try_for_each(|name| store.guard.refuse_input(&store.file(name)))?;
         stale.iter().try_for_each(|name| store.remove(name))?;
         let _ = fs::remove_dir(store.file("data"));
@@ -133,21 +151,28 @@ impl Store {
         self.path.join(name)
     }
 
-    /// Whether `name` is a copy of a data file that is already in place. It is left alone, so it may be an input.
+    /// Whether `name` is a copy of a data file that is already in place.
+    /// It is left alone, so it may be an input.
     pub(super) fn is_data_copy(&self, name: &str, hash: &str) -> bool {
         name.starts_with("data/") && hash_file(&self.file(name)).is_ok_and(|found| found == hash)
     }
 
     /// Writes none of the files if one is in the way.
     pub(super) fn write_all(&mut self, files: &[NamedFile]) -> Result<()> {
-        let hashes: BTreeMap<_, _> = files.iter().map(|(name, bytes)| (name.clone(), hash_bytes(bytes))).collect();
+        let hashes: BTreeMap<_, _> =
+            files.iter().map(|(name, bytes)| (name.clone(), hash_bytes(bytes))).collect();
         hashes.iter().try_for_each(|(name, hash)| self.check(name, Some(hash)))?;
         self.record(hashes)?;
         files.iter().try_for_each(|(name, bytes)| self.replace(name, |out| out.write_all(bytes)))
     }
 
-    /// Writes a file that is too large to hold. `fill` is called twice, the first time for the hash.
-    pub(super) fn write_streamed(&mut self, name: &str, fill: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    /// Writes a file that is too large to hold.
+    /// `fill` is called twice, the first time for the hash.
+    pub(super) fn write_streamed(
+        &mut self,
+        name: &str,
+        fill: impl Fn(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         let hash = hash_of(&fill).map_err(|error| Error::write(&self.file(name), error))?;
         self.check(name, Some(&hash))?;
         self.record([(name.to_owned(), hash)].into())?;
@@ -166,18 +191,28 @@ impl Store {
     /// Fails unless `name` may be replaced by a file with the hash `next`, if that is known.
     pub(super) fn check(&self, name: &str, next: Option<&String>) -> Result<()> {
         let path = self.file(name);
-        let written =
-            if name == REPLICATIONS { self.manifest.replications.as_ref() } else { self.manifest.hashes.get(name) };
+        let written = if name == REPLICATIONS {
+            self.manifest.replications.as_ref()
+        } else {
+            self.manifest.hashes.get(name)
+        };
         let is_own = || hash_file(&path).is_ok_and(|found| [written, next].contains(&Some(&found)));
         self.guard.refuse_input(&path)?;
         self.guard.check_unless(&path, is_own).map_err(|error| match written {
-            _ if path.is_dir() => error.help("it is a folder: move it away, or choose another folder for --out"),
-            Some(_) => error.help("it was edited since poolsim wrote it: move it away, or add --force to replace it"),
-            None => error.help("it may be yours, or edited: move it away, or add --force to replace it"),
+            _ if path.is_dir() => {
+                error.help("it is a folder: move it away, or choose another folder for --out")
+            }
+            Some(_) => error.help(
+                "it was edited since poolsim wrote it: move it away, or add --force to replace it",
+            ),
+            None => {
+                error.help("it may be yours, or edited: move it away, or add --force to replace it")
+            }
         })
     }
 
-    /// Lists files in the manifest before they are written, so that they are known for poolsim's however it ends.
+    /// Lists files in the manifest before they are written, so that they are known for poolsim's
+    /// however it ends.
     pub(super) fn record(&mut self, hashes: BTreeMap<String, String>) -> Result<()> {
         self.manifest.files.extend(hashes.keys().cloned());
         self.manifest.hashes.extend(hashes);
@@ -188,7 +223,11 @@ impl Store {
     }
 
     /// Writes a file that has been checked. An older one stays until the new one is whole.
-    pub(super) fn replace(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    pub(super) fn replace(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         let temporary = self.file(TEMPORARY);
         let path = self.file(name);
         self.guard.refuse_input(&path)?;
@@ -210,24 +249,30 @@ impl Store {
         self.replace(name, |out| io::copy(&mut File::open(from)?, out).map(drop))
     }
 
-    /// The files of earlier results, but for those that are known to have been edited, which are now the user's.
+    /// The files of earlier results, but for those that are known to have been edited, which are
+    /// now the user's.
     fn unedited_files(&self, old: &Manifest) -> Vec<String> {
         let is_edited = |name: &String| {
-            old.hashes.get(name).is_some_and(|hash| hash_file(&self.file(name)).is_ok_and(|found| found != *hash))
+            old.hashes
+                .get(name)
+                .is_some_and(|hash| hash_file(&self.file(name)).is_ok_and(|found| found != *hash))
         };
         old.files.iter().filter(|name| !is_edited(name)).cloned().collect()
     }
 
     fn remove(&self, name: &str) -> Result<()> {
         match fs::remove_file(self.file(name)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::write(&self.file(name), error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(Error::write(&self.file(name), error))
+            }
             _ => Ok(()),
         }
     }
 
     fn refuse_unless_empty(&self, old: Option<&Manifest>) -> Result<()> {
         let entries = fs::read_dir(&self.path).map_err(|error| Error::write(&self.path, error))?;
-        let Some(other) = entries.flatten().map(|entry| entry.file_name()).filter(|name| name != TEMPORARY).min()
+        let Some(other) =
+            entries.flatten().map(|entry| entry.file_name()).filter(|name| name != TEMPORARY).min()
         else {
             return Ok(());
         };
@@ -243,8 +288,10 @@ impl Store {
 fn lock(path: &Path) -> Result<Option<File>> {
     let Ok(folder) = File::open(path) else { return Ok(None) };
     match folder.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(Error::new(format!("another poolsim is writing {}", path.display()))
-            .help("wait for it to end, or choose another folder; each --shard needs its own")),
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::new(format!("another poolsim is writing {}", path.display()))
+                .help("wait for it to end, or choose another folder; each --shard needs its own"))
+        }
         _ => Ok(Some(folder)),
     }
 }

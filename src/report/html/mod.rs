@@ -25,24 +25,33 @@ pub(crate) const LEFT_OUT: &str = "The model leaves out warm caches and reruns o
 
 /// A study's plots, as SVG and PNG, and its `report.html`: each file's name and contents.
 ///
-/// `recorded` is replication 0 of `Study::featured`, and `scenario_toml` the text of the folder's `scenario.toml`.
+/// `recorded` is replication 0 of `Study::featured`, and `scenario_toml` the text of the folder's
+/// `scenario.toml`.
 pub(crate) fn files(
     study: &Study,
     recorded: Option<(&Scenario, &Replication, &Record)>,
     scenario_toml: &str,
 ) -> Vec<(String, Vec<u8>)> {
     let reading = recorded.map(|(scenario, _, record)| Reading::new(scenario, record));
-    let featured = study.featured().map(|index| &study.points[index]).filter(|_| study.kind != Kind::Run);
-    let subject = featured.map_or("replication 0".to_owned(), |point| format!("replication 0 of {}", point.name));
+    let featured =
+        study.featured().map(|index| &study.points[index]).filter(|_| study.kind != Kind::Run);
+    let subject = featured
+        .map_or("replication 0".to_owned(), |point| format!("replication 0 of {}", point.name));
     let mut charts = plot::charts(study);
     charts.extend(reading.iter().flat_map(|reading| plot::replication::charts(reading, &subject)));
     let standing = study.featured().zip(recorded);
-    let standing =
-        standing.map(|(index, (_, plotted, _))| tables::beside_the_mean(study, &study.points[index], plotted));
+    let standing = standing.map(|(index, (_, plotted, _))| {
+        tables::beside_the_mean(study, &study.points[index], plotted)
+    });
     let scenario = recorded.map(|(scenario, ..)| scenario);
     let split = Some(tables::in_full(study)).filter(|points| !points.is_empty());
-    let split = split.unwrap_or_else(|| study.featured().map(|index| &study.points[index]).into_iter().collect());
-    let failed = split.first().zip(scenario).map(|(point, scenario)| breakdown::failed_attempts(point, scenario));
+    let split = split.unwrap_or_else(|| {
+        study.featured().map(|index| &study.points[index]).into_iter().collect()
+    });
+    let failed = split
+        .first()
+        .zip(scenario)
+        .map(|(point, scenario)| breakdown::failed_attempts(point, scenario));
     let page = Page {
         title: study.scenario.clone(),
         subtitle: subtitle(study),
@@ -76,11 +85,16 @@ fn warnings_beside_the_answer(study: &Study) -> Vec<String> {
 
 fn subtitle(study: &Study) -> String {
     let points = counted(study.points.len(), "point");
-    let each = counted(study.points.iter().map(|point| point.replications).max().unwrap_or(0), "replication");
+    let each = counted(
+        study.points.iter().map(|point| point.replications).max().unwrap_or(0),
+        "replication",
+    );
     let work = match (&study.plan, study.kind) {
         (_, Kind::Run) if study.is_deterministic() => capitalised(NO_CHANCE),
         _ if study.is_deterministic() => format!("{points}, each {NO_CHANCE}"),
-        (Some(plan), _) => format!("A plan over {points}, in {}", counted(plan.replications, "replication")),
+        (Some(plan), _) => {
+            format!("A plan over {points}, in {}", counted(plan.replications, "replication"))
+        }
         (_, Kind::Compare) => format!("A comparison of {points}, {each} each"),
         (_, Kind::Sweep) => format!("A sweep of {points}, {each} each"),
         _ => each,
@@ -102,9 +116,13 @@ fn assumptions(scenario: Option<&Scenario>, scenario_toml: &str) -> Markup {
         LEFT_OUT.to_owned(),
     ];
     if let Some(horizon) = scenario.and_then(|scenario| scenario.horizon) {
-        items.push(format!("A replication, and its bill, ends after {horizon}. Work still open then is unfinished."));
+        items.push(format!(
+            "A replication, and its bill, ends after {horizon}. Work still open then is unfinished."
+        ));
     }
-    if let Some(warmup) = scenario.map(|scenario| scenario.warmup).filter(|warmup| !warmup.is_zero()) {
+    if let Some(warmup) =
+        scenario.map(|scenario| scenario.warmup).filter(|warmup| !warmup.is_zero())
+    {
         items.push(format!("The first {warmup} is a warm-up, which the figures leave out."));
     }
     html! { (list(&items)) (listing("The scenario, with every default", scenario_toml)) }
@@ -112,9 +130,18 @@ fn assumptions(scenario: Option<&Scenario>, scenario_toml: &str) -> Markup {
 
 fn commands(study: &Study, subject: &str) -> Markup {
     let points = tables::in_full(study);
-    let missed = points.iter().flat_map(|point| [*point].into_iter().chain(&point.stresses)).filter_map(|point| {
-        Some((point, point.requirements.iter().find(|requirement| requirement.verdict != Verdict::Holds)?))
-    });
+    let missed = points
+        .iter()
+        .flat_map(|point| [*point].into_iter().chain(&point.stresses))
+        .filter_map(|point| {
+            Some((
+                point,
+                point
+                    .requirements
+                    .iter()
+                    .find(|requirement| requirement.verdict != Verdict::Holds)?,
+            ))
+        });
     html! {
         (command("To repeat this study:", &study.command))
         @if let Some(index) = study.featured() {

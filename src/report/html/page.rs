@@ -68,7 +68,8 @@ pub(crate) fn text(text: &str) -> String {
 
 /// Each chart, laid out once for a wide screen or paper and once for a phone.
 pub(crate) fn figures(charts: &[Chart]) -> Markup {
-    let drawn: Vec<_> = charts.par_iter().map(|chart| (chart.svg(WIDE), chart.svg(NARROW))).collect();
+    let drawn: Vec<_> =
+        charts.par_iter().map(|chart| (chart.svg(WIDE), chart.svg(NARROW))).collect();
     html! {
         @for (chart, (wide, narrow)) in charts.iter().zip(drawn) {
             figure id=(chart.name) { div.wide { (PreEscaped(wide)) } div.narrow { (PreEscaped(narrow)) } }
@@ -76,7 +77,8 @@ pub(crate) fn figures(charts: &[Chart]) -> Markup {
     }
 }
 
-/// A table whose first column names its rows. On a phone each row becomes a card, so that nothing scrolls sideways.
+/// A table whose first column names its rows.
+/// On a phone each row becomes a card, so that nothing scrolls sideways.
 pub(crate) fn table(header: &[impl AsRef<str>], rows: &[Vec<Markup>]) -> Markup {
     html! {
         @if !rows.is_empty() {

@@ -10,7 +10,8 @@ use crate::sim::Replication;
 use crate::study::{Kind, Point, Study, Verdict};
 
 const MOST_ROWS: usize = 100;
-/// Past this many points, only those that the answer is about get their verdicts and every metric spelled out.
+/// Past this many points, only those that the answer is about get their verdicts and every metric
+/// spelled out.
 const MOST_IN_FULL: usize = 12;
 const MOST_METRICS: usize = 12;
 
@@ -36,7 +37,10 @@ pub(super) fn verdicts(study: &Study) -> Markup {
     }
     let mut rows = Vec::new();
     for point in points {
-        let stressed = point.stresses.iter().map(|stress| (stress, format!("{} under {}", point.name, stress.name)));
+        let stressed = point
+            .stresses
+            .iter()
+            .map(|stress| (stress, format!("{} under {}", point.name, stress.name)));
         for (point, name) in [(point, point.name.clone())].into_iter().chain(stressed) {
             rows.extend(point.requirements.iter().map(|requirement| {
                 vec![
@@ -55,8 +59,11 @@ pub(super) fn verdicts(study: &Study) -> Markup {
 fn tally(study: &Study) -> Markup {
     let requirements = study.featured().map_or(&[][..], |index| &study.points[index].requirements);
     let row = |condition: &String| {
-        let all =
-            study.points.iter().flat_map(|point| &point.requirements).filter(|it| it.condition.text == *condition);
+        let all = study
+            .points
+            .iter()
+            .flat_map(|point| &point.requirements)
+            .filter(|it| it.condition.text == *condition);
         let count = |verdict| html! { (counted(all.clone().filter(|it| it.verdict == verdict).count(), "point")) };
         vec![
             html! { code { (text(condition)) } },
@@ -65,8 +72,11 @@ fn tally(study: &Study) -> Markup {
             count(Verdict::Fails),
         ]
     };
-    let rows: Vec<_> =
-        requirements.iter().take(MOST_ROWS).map(|requirement| row(&requirement.condition.text)).collect();
+    let rows: Vec<_> = requirements
+        .iter()
+        .take(MOST_ROWS)
+        .map(|requirement| row(&requirement.condition.text))
+        .collect();
     table(&["Requirement", "Holds at", "Undecided at", "Fails at"], &rows)
 }
 
@@ -103,7 +113,8 @@ fn by_metric(point: &Point, metrics: &[String]) -> Markup {
         let estimate = point.estimate(metric)?;
         let unit = point.unit(metric)?;
         let spread = estimate.p05.zip(estimate.p95).filter(|_| estimate.n > 1);
-        let spread = spread.map(|(low, high)| format!("{} to {}", amount(low, unit), amount(high, unit)));
+        let spread =
+            spread.map(|(low, high)| format!("{} to {}", amount(low, unit), amount(high, unit)));
         Some(vec![
             html! { (capitalised(&label(metric))) " " small { code { (metric) } } },
             html! { (figure(point, metric)) },
@@ -114,7 +125,8 @@ fn by_metric(point: &Point, metrics: &[String]) -> Markup {
     table(&["Metric", "Mean", "9 in 10 replications"], &rows)
 }
 
-/// So that a cut table keeps what matters: a plan's winner, base, runners-up and closest rivals; a sweep's points that hold.
+/// So that a cut table keeps what matters: a plan's winner, base, runners-up and closest rivals;
+/// a sweep's points that hold.
 fn ordered(study: &Study) -> Vec<&Point> {
     let mut order: Vec<usize> = (0..study.points.len()).collect();
     let Some(plan) = &study.plan else {
@@ -125,15 +137,21 @@ fn ordered(study: &Study) -> Vec<&Point> {
     };
     order.retain(|&index| Some(index) != study.featured());
     let objective = |index: usize| study.points[index].mean(&plan.objective);
-    let distance =
-        |index| objective(index).zip(study.featured().and_then(objective)).map_or(f64::MAX, |(a, b)| (a - b).abs());
+    let distance = |index| {
+        objective(index)
+            .zip(study.featured().and_then(objective))
+            .map_or(f64::MAX, |(a, b)| (a - b).abs())
+    };
     order.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
-    order.sort_by_key(|index| plan.runners_up.iter().position(|other| other == index).unwrap_or(usize::MAX));
+    order.sort_by_key(|index| {
+        plan.runners_up.iter().position(|other| other == index).unwrap_or(usize::MAX)
+    });
     let others = order.into_iter().map(|index| &study.points[index]);
     in_full(study).into_iter().chain(winner_in_race(study)).chain(others).collect()
 }
 
-/// A plan's winner on the replications that its rivals had, since only those figures compare with theirs.
+/// A plan's winner on the replications that its rivals had, since only those figures compare with
+/// theirs.
 fn winner_in_race(study: &Study) -> Option<&Point> {
     study
         .plan
@@ -165,7 +183,8 @@ fn effort(study: &Study, point: &Point) -> Option<String> {
 fn cell(point: &Point, metric: &str) -> Markup {
     let figure = figure(point, metric);
     let (mean, interval) = figure.split_once(' ').unwrap_or((&figure, ""));
-    let delta = point.delta(metric).zip(point.unit(metric)).map(|(delta, unit)| difference(delta, unit));
+    let delta =
+        point.delta(metric).zip(point.unit(metric)).map(|(delta, unit)| difference(delta, unit));
     html! { (mean) " " small.interval { (interval.replace("± ", "±\u{a0}")) } @if let Some(delta) = delta { small { "Δ\u{a0}" (delta.replace("± ", "±\u{a0}")) } } }
 }
 
@@ -174,20 +193,28 @@ fn by_point(study: &Study) -> Markup {
     let metrics = &study.shown[..study.shown.len().min(MOST_METRICS)];
     let has_verdicts = points.iter().any(|point| point.verdict().is_some());
     let keys: Vec<&str> = study.varied.iter().map(|axis| &axis.key[..]).collect();
-    let mut header = vec![if keys.is_empty() { "Point".to_owned() } else { keys.join(", ").replace('.', ".\u{200b}") }];
+    let mut header = vec![if keys.is_empty() {
+        "Point".to_owned()
+    } else {
+        keys.join(", ").replace('.', ".\u{200b}")
+    }];
     header.extend(has_verdicts.then(|| "Verdict".to_owned()));
     header.extend(metrics.iter().map(|metric| capitalised(&label(metric))));
     let row = |point: &&Point| {
         let effort = effort(study, point);
         let remark = point.error.as_ref().or(effort.as_ref());
-        let mut cells =
-            vec![html! { (text(&short_name(point))) @if let Some(remark) = remark { br; small { (text(remark)) } } }];
+        let mut cells = vec![
+            html! { (text(&short_name(point))) @if let Some(remark) = remark { br; small { (text(remark)) } } },
+        ];
         cells.extend(has_verdicts.then(|| point.verdict().map_or(html! { (NO_VALUE) }, badge)));
         cells.extend(metrics.iter().map(|metric| cell(point, metric)));
         cells
     };
-    let most =
-        if study.plan.is_some() { MOST_IN_FULL + usize::from(winner_in_race(study).is_some()) } else { MOST_ROWS };
+    let most = if study.plan.is_some() {
+        MOST_IN_FULL + usize::from(winner_in_race(study).is_some())
+    } else {
+        MOST_ROWS
+    };
 
     html! {
         (table(&header, &points.iter().take(most).map(row).collect::<Vec<_>>()))
@@ -198,11 +225,15 @@ fn by_point(study: &Study) -> Markup {
 /// How the one replication that is plotted stands among the point's others.
 pub(super) fn beside_the_mean(study: &Study, point: &Point, plotted: &Replication) -> Markup {
     let row = |metric: &String| {
-        let ((column, estimate), value) =
-            point.estimates().zip(&plotted.values).find(|((column, _), _)| column.name == *metric)?;
-        let [own, mean] =
-            [*value, estimate.mean].map(|it| it.map_or(NO_VALUE.to_owned(), |it| amount(it, column.unit)));
-        (own != mean).then(|| vec![html! { (capitalised(&label(metric))) }, html! { (own) }, html! { (mean) }])
+        let ((column, estimate), value) = point
+            .estimates()
+            .zip(&plotted.values)
+            .find(|((column, _), _)| column.name == *metric)?;
+        let [own, mean] = [*value, estimate.mean]
+            .map(|it| it.map_or(NO_VALUE.to_owned(), |it| amount(it, column.unit)));
+        (own != mean).then(|| {
+            vec![html! { (capitalised(&label(metric))) }, html! { (own) }, html! { (mean) }]
+        })
     };
     let rows: Vec<_> = study.shown.iter().take(MOST_METRICS).filter_map(row).collect();
     html! {
@@ -219,11 +250,14 @@ pub(super) fn beside_the_mean(study: &Study, point: &Point, plotted: &Replicatio
 
 fn every_metric(points: &[&Point]) -> Markup {
     let metrics = points[0].estimates().map(|(column, _)| &column.name).take(2_000);
-    let seen = metrics.filter(|metric| points.iter().any(|point| point.mean(metric).is_some_and(|mean| mean != 0.0)));
+    let seen = metrics.filter(|metric| {
+        points.iter().any(|point| point.mean(metric).is_some_and(|mean| mean != 0.0))
+    });
     let row = |metric: &String| {
         let figures = points.iter().map(|point| html! { (figure(point, metric)) });
         [html! { code { (text(metric)) } }].into_iter().chain(figures).collect()
     };
-    let header: Vec<&str> = ["Metric"].into_iter().chain(points.iter().map(|point| &point.name[..])).collect();
+    let header: Vec<&str> =
+        ["Metric"].into_iter().chain(points.iter().map(|point| &point.name[..])).collect();
     table(&header, &seen.take(3 * MOST_ROWS).map(row).collect::<Vec<_>>())
 }

@@ -22,7 +22,8 @@ const STAGE_TRACKS: usize = 3;
 /// The stages that held the most get a colour each.
 const TINTED: usize = 6;
 
-/// The kinds of stretch, in the order of `kinds`: succeeded, succeeded in a tinted stage, running, lost, a node's state.
+/// The kinds of stretch, in the order of `kinds`:
+/// succeeded, succeeded in a tinted stage, running, lost, a node's state.
 const FIRST_TINT: usize = 1;
 const RUNNING: usize = FIRST_TINT + TINTED;
 const FIRST_CAUSE: usize = RUNNING + 1;
@@ -35,10 +36,15 @@ type Stages<'a> = IndexMap<&'a str, Vec<&'a AttemptRecord>>;
 fn stages<'a>(reading: &Reading<'a>) -> Stages<'a> {
     let mut stages = Stages::new();
     for attempt in &reading.record.attempts {
-        stages.entry(stage_name(reading.scenario, reading.record, attempt.task)).or_default().push(attempt);
+        stages
+            .entry(stage_name(reading.scenario, reading.record, attempt.task))
+            .or_default()
+            .push(attempt);
     }
     stages.shift_remove("");
-    let held = |attempt: &&AttemptRecord| (attempt.end - attempt.start).secs() * attempt.size.slots.as_f64();
+    let held = |attempt: &&AttemptRecord| {
+        (attempt.end - attempt.start).secs() * attempt.size.slots.as_f64()
+    };
     stages.sort_by_cached_key(|_, attempts| Reverse(attempts.iter().map(held).sum::<f64>() as u64));
     stages.values_mut().for_each(|attempts| attempts.sort_by_key(|attempt| attempt.start));
     if stages.len() > 1 { stages } else { Stages::new() }
@@ -47,14 +53,17 @@ fn stages<'a>(reading: &Reading<'a>) -> Stages<'a> {
 pub(super) fn by_node(reading: &Reading, subject: &str) -> Option<Chart> {
     let mut nodes: Vec<_> = reading.nodes.iter().collect();
     nodes.sort_by_cached_key(|(_, life)| {
-        let lost = reading.attempts_on(life).filter(|attempt| matches!(attempt.outcome, AttemptOutcome::Lost(_)));
+        let lost = reading
+            .attempts_on(life)
+            .filter(|attempt| matches!(attempt.outcome, AttemptOutcome::Lost(_)));
         Reverse((lost.count(), life.time_in(NodeState::Broken), life.attempts.len()))
     });
     let mut note = format!("In {subject}");
     if nodes.len() > NODE_LANES {
         let all = counted(nodes.len(), "node");
-        note +=
-            &format!(": {NODE_LANES} of {all}, chosen by most attempts lost, then longest broken, then most attempts");
+        note += &format!(
+            ": {NODE_LANES} of {all}, chosen by most attempts lost, then longest broken, then most attempts"
+        );
     }
     note += &cut_short(reading);
     note += ". The strip under a lane is the node's state. Where attempts crowd, the lost ones are drawn on top.";
@@ -80,7 +89,10 @@ pub(super) fn by_stage(reading: &Reading, subject: &str) -> Option<Chart> {
     let mut stages = stages(reading);
     let mut note = format!("In {subject}");
     if stages.len() > STAGE_LANES {
-        note += &format!(": the {STAGE_LANES} of {} that held the most slot time", counted(stages.len(), "stage"));
+        note += &format!(
+            ": the {STAGE_LANES} of {} that held the most slot time",
+            counted(stages.len(), "stage")
+        );
     }
     note += &cut_short(reading);
     note += ". Stages are in the order in which they began. Where attempts crowd, the lost ones are drawn on top.";
@@ -100,11 +112,14 @@ pub(super) fn by_stage(reading: &Reading, subject: &str) -> Option<Chart> {
 fn plot(reading: &Reading, kinds: Vec<(String, Colour)>, lanes: Vec<Lane>) -> Option<Plot> {
     let is_empty = lanes.is_empty() || reading.end() == Instant::ZERO;
     let time = Axis::time_of(reading.scenario);
-    (!is_empty).then(|| Plot::Lanes(Lanes { time, period: (0.0, reading.end().secs()), kinds, lanes }))
+    (!is_empty)
+        .then(|| Plot::Lanes(Lanes { time, period: (0.0, reading.end().secs()), kinds, lanes }))
 }
 
 fn cut_short(reading: &Reading) -> String {
-    let clause = |cut: Instant| format!(", up to {}, where the record was full", amount(cut.secs(), Unit::Seconds));
+    let clause = |cut: Instant| {
+        format!(", up to {}, where the record was full", amount(cut.secs(), Unit::Seconds))
+    };
     reading.record.cut_at.map(clause).unwrap_or_default()
 }
 
@@ -113,11 +128,15 @@ fn kinds(tinted: &[&str]) -> Vec<(String, Colour)> {
         [] => ("succeeded".to_owned(), palette::PALE),
         _ => ("succeeded, in another stage".to_owned(), palette::GRID),
     }];
-    let names = short_stage_names(tinted.iter().copied()).into_iter().chain(std::iter::repeat(String::new()));
+    let names = short_stage_names(tinted.iter().copied())
+        .into_iter()
+        .chain(std::iter::repeat(String::new()));
     kinds.extend(names.zip(palette::TINTS));
     kinds.push(("still running".to_owned(), palette::GREY));
     kinds.extend(Cause::ALL.map(|cause| (format!("lost: {}", cause.name()), cause_colour(cause))));
-    kinds.extend(NodeState::MEMBERS.map(|state| (format!("node {}", state.name()), state_colour(state))));
+    kinds.extend(
+        NodeState::MEMBERS.map(|state| (format!("node {}", state.name()), state_colour(state))),
+    );
     kinds
 }
 
@@ -128,20 +147,27 @@ fn on_tracks<'a>(
     success: impl Fn(&AttemptRecord) -> usize,
 ) -> Vec<Vec<Stretch>> {
     let mut rows: Vec<Vec<Stretch>> = Vec::new();
-    for (attempt, track) in attempts.clone().zip(tracks(attempts.map(|attempt| (attempt.start, attempt.end)))) {
+    for (attempt, track) in
+        attempts.clone().zip(tracks(attempts.map(|attempt| (attempt.start, attempt.end))))
+    {
         let kind = match attempt.outcome {
             AttemptOutcome::Succeeded => success(attempt),
             AttemptOutcome::Running => RUNNING,
             AttemptOutcome::Lost(cause) => FIRST_CAUSE + cause as usize,
         };
-        grown_to(&mut rows, track % most).push(Stretch { start: attempt.start.secs(), end: attempt.end.secs(), kind });
+        grown_to(&mut rows, track % most).push(Stretch {
+            start: attempt.start.secs(),
+            end: attempt.end.secs(),
+            kind,
+        });
     }
     rows
 }
 
 fn states(life: &NodeLife) -> Vec<Stretch> {
     let is_telling = |state| !matches!(state, NodeState::Ready | NodeState::Gone);
-    let stays = life.stays.iter().filter(|stay| is_telling(stay.entry.state) && !stay.length().is_zero());
+    let stays =
+        life.stays.iter().filter(|stay| is_telling(stay.entry.state) && !stay.length().is_zero());
     let strip = stays.map(|stay| Stretch {
         start: stay.entry.at.secs(),
         end: stay.end.secs(),

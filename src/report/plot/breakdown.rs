@@ -18,8 +18,9 @@ pub(super) fn charts(point: &Point) -> Vec<Option<Chart>> {
         let size = if groups.iter().any(|group| group.cost > 0.0) { COST } else { held };
         let lost: Figure = ("Slot time lost", Unit::Hours, |it| Some(it.hours_lost));
         let plot = plot(&groups, &[size, ("Mean wait", Unit::Seconds, Group::mean_wait), lost])?;
-        let note =
-            format!("Means across replications, the largest first. Idle and booting nodes are in none of them.{of}");
+        let note = format!(
+            "Means across replications, the largest first. Idle and booting nodes are in none of them.{of}"
+        );
         Some(Chart::new(
             &format!("by-{}", by.word()),
             format!("Cost, waits and lost work by {}", by.word()),
@@ -42,8 +43,17 @@ pub(super) fn charts(point: &Point) -> Vec<Option<Chart>> {
 /// A figure that is zero throughout is left out.
 fn plot(groups: &[Group], figures: &[Figure]) -> Option<Plot> {
     let column = |&(label, unit, of): &Figure| {
-        let cell = |group| (of(group).map(Into::into), of(group).map_or(NO_VALUE.to_owned(), |it| amount(it, unit)));
-        Column { axis: Axis::new(label, unit), cells: groups.iter().map(cell).collect(), limits: Vec::new() }
+        let cell = |group| {
+            (
+                of(group).map(Into::into),
+                of(group).map_or(NO_VALUE.to_owned(), |it| amount(it, unit)),
+            )
+        };
+        Column {
+            axis: Axis::new(label, unit),
+            cells: groups.iter().map(cell).collect(),
+            limits: Vec::new(),
+        }
     };
     let seen = figures.iter().filter(|(.., of)| groups.iter().any(|group| of(group) > Some(0.0)));
     let columns: Vec<Column> = seen.map(column).collect();

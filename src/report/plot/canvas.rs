@@ -38,7 +38,10 @@ impl Frame {
     }
 
     pub(super) fn overlaps(&self, other: &Self) -> bool {
-        self.left < other.right && other.left < self.right && self.top < other.bottom && other.top < self.bottom
+        self.left < other.right
+            && other.left < self.right
+            && self.top < other.bottom
+            && other.top < self.bottom
     }
 }
 
@@ -69,12 +72,17 @@ impl Font {
         (self.size * 1.4).round()
     }
 
-    /// `text` within `room`, with its middle left out if need be: names often differ only at their ends.
+    /// `text` within `room`, with its middle left out if need be:
+    /// names often differ only at their ends.
     pub(super) fn fitted(self, text: &str, room: f64) -> String {
         const LONGEST: usize = 160;
         let chars: Vec<char> = text.chars().collect();
         let cut = |kept: usize| -> String {
-            chars[..kept / 2].iter().chain(&['…']).chain(&chars[chars.len() - kept.div_ceil(2)..]).collect()
+            chars[..kept / 2]
+                .iter()
+                .chain(&['…'])
+                .chain(&chars[chars.len() - kept.div_ceil(2)..])
+                .collect()
         };
         if chars.len() <= LONGEST && self.width(text) <= room {
             return text.to_owned();
@@ -89,7 +97,9 @@ impl Font {
         for word in shortened(text, 1_000).split_whitespace() {
             let is_full = lines.len() == most;
             match lines.last_mut() {
-                Some(line) if is_full || self.width(&format!("{line} {word}")) <= room => *line += &format!(" {word}"),
+                Some(line) if is_full || self.width(&format!("{line} {word}")) <= room => {
+                    *line += &format!(" {word}")
+                }
                 _ => lines.push(word.to_owned()),
             }
         }
@@ -185,7 +195,12 @@ impl Canvas {
     pub(super) fn caption(&mut self, text: &str, across: (f64, f64)) {
         for line in Font::LABEL.wrapped(text, across.1 - across.0, 3) {
             let (top, bottom) = self.advance(Font::LABEL.line_height());
-            self.text(&line, (across.0.midpoint(across.1), top.midpoint(bottom)), Font::LABEL, Align::Centre);
+            self.text(
+                &line,
+                (across.0.midpoint(across.1), top.midpoint(bottom)),
+                Font::LABEL,
+                Align::Centre,
+            );
         }
     }
 
@@ -244,7 +259,10 @@ impl Canvas {
     }
 
     /// Names beside their swatches, in as many lines as they need.
-    pub(super) fn legend<'a>(&mut self, entries: impl IntoIterator<Item = (&'a str, Colour, Swatch)>) {
+    pub(super) fn legend<'a>(
+        &mut self,
+        entries: impl IntoIterator<Item = (&'a str, Colour, Swatch)>,
+    ) {
         const SWATCH: f64 = 19.0;
         let mut x = f64::INFINITY;
         for (name, colour, swatch) in entries.into_iter().filter(|(name, ..)| !name.is_empty()) {
@@ -262,7 +280,12 @@ impl Canvas {
                 Swatch::Dot => self.dot((x + 9.0, y), 4.0, colour),
                 Swatch::Ring => self.ring((x + 9.0, y), 4.0, colour),
             }
-            self.text(&name, (x + SWATCH, y), Font { colour: palette::INK, ..Font::TICK }, Align::Left);
+            self.text(
+                &name,
+                (x + SWATCH, y),
+                Font { colour: palette::INK, ..Font::TICK },
+                Align::Left,
+            );
             x += width + 14.0;
         }
     }

@@ -29,12 +29,18 @@ pub(super) struct Slice<'a> {
 
 impl<'a> Slice<'a> {
     pub(super) fn new(study: &'a Study) -> Option<Self> {
-        let mut keys: Vec<usize> = (0..study.varied.len()).filter(|&key| study.varied[key].values.len() > 1).collect();
+        let mut keys: Vec<usize> =
+            (0..study.varied.len()).filter(|&key| study.varied[key].values.len() > 1).collect();
         keys.sort_by_key(|&key| {
             let values = &study.varied[key].values;
             (quantities(values).is_none(), std::cmp::Reverse(values.len()))
         });
-        Some(Self { study, across: *keys.first()?, down: keys.get(1).copied(), featured: study.featured()? })
+        Some(Self {
+            study,
+            across: *keys.first()?,
+            down: keys.get(1).copied(),
+            featured: study.featured()?,
+        })
     }
 
     /// Whether there is one key, whose values are names and not amounts.
@@ -56,32 +62,44 @@ impl<'a> Slice<'a> {
     }
 
     fn point(&self, column: usize, row: usize) -> &'a Point {
-        let moved = |index: usize, key, to: usize| index + to * self.stride(key) - self.place(key) * self.stride(key);
+        let moved = |index: usize, key, to: usize| {
+            index + to * self.stride(key) - self.place(key) * self.stride(key)
+        };
         let index = moved(self.featured, self.across, column);
         &self.study.points[self.down.map_or(index, |key| moved(index, key, row))]
     }
 
     /// Sentences on the keys that are held still, and on a plan's uneven effort.
     fn caveats(&self) -> String {
-        let others = (0..self.study.varied.len()).filter(|&key| key != self.across && Some(key) != self.down);
-        let setting = |key: usize| format!("{}={}", self.study.varied[key].key, self.values(key)[self.place(key)]);
+        let others = (0..self.study.varied.len())
+            .filter(|&key| key != self.across && Some(key) != self.down);
+        let setting = |key: usize| {
+            format!("{}={}", self.study.varied[key].key, self.values(key)[self.place(key)])
+        };
         let fixed: Vec<String> = others.map(setting).collect();
-        let mut text = if fixed.is_empty() { String::new() } else { format!(" All with {}.", joined(&fixed)) };
+        let mut text =
+            if fixed.is_empty() { String::new() } else { format!(" All with {}.", joined(&fixed)) };
         if self.study.plan.is_some() {
             text += " Points that left the race early had few replications, so their figures are rough.";
         }
         text
     }
 
-    /// One chart for one or two keys. Of more, each gets its own, with the others as they are in the featured point.
+    /// One chart for one or two keys.
+    /// Of more, each gets its own, with the others as they are in the featured point.
     pub(super) fn lines(&self) -> Vec<Chart> {
-        let keys: Vec<usize> = (0..self.study.varied.len()).filter(|&key| self.values(key).len() > 1).collect();
+        let keys: Vec<usize> =
+            (0..self.study.varied.len()).filter(|&key| self.values(key).len() > 1).collect();
         if keys.len() <= 2 {
             return self.chart_of_lines("lines").into_iter().collect();
         }
         let mut charts = Vec::new();
         for across in keys.into_iter().take(MOST_KEYS) {
-            let name = if charts.is_empty() { "lines".to_owned() } else { format!("lines-{}", charts.len() + 1) };
+            let name = if charts.is_empty() {
+                "lines".to_owned()
+            } else {
+                format!("lines-{}", charts.len() + 1)
+            };
             charts.extend(Self { across, down: None, ..*self }.chart_of_lines(&name));
         }
         charts
@@ -91,27 +109,38 @@ impl<'a> Slice<'a> {
     fn metrics(&self) -> Vec<(&'a str, Unit)> {
         let featured = &self.study.points[self.featured];
         let rows = self.down.map_or(1, |down| self.values(down).len());
-        let points =
-            || (0..rows).flat_map(|row| (0..self.values(self.across).len()).map(move |at| self.point(at, row)));
-        let varies =
-            |metric: &str| points().any(|it| it.mean(metric).is_some_and(|mean| Some(mean) != featured.mean(metric)));
+        let points = || {
+            (0..rows).flat_map(|row| {
+                (0..self.values(self.across).len()).map(move |at| self.point(at, row))
+            })
+        };
+        let varies = |metric: &str| {
+            points()
+                .any(|it| it.mean(metric).is_some_and(|mean| Some(mean) != featured.mean(metric)))
+        };
         let mut metrics = telling(self.study);
-        let is_one_of_many = self.down.is_none() && self.study.points.len() > self.values(self.across).len();
+        let is_one_of_many =
+            self.down.is_none() && self.study.points.len() > self.values(self.across).len();
         if is_one_of_many && metrics.iter().any(|(metric, _)| varies(metric)) {
             metrics.retain(|(metric, _)| varies(metric));
         }
-        let required = metrics.iter().filter(|(metric, _)| limits(featured, metric).next().is_some()).count();
+        let required =
+            metrics.iter().filter(|(metric, _)| limits(featured, metric).next().is_some()).count();
         metrics.truncate((1 + required).clamp(PANELS, MOST_PANELS));
         metrics
     }
 
-    /// A panel for each leading metric, with a line for each value of the second key if those are few.
+    /// A panel for each leading metric, with a line for each value of the second key if those are
+    /// few.
     fn chart_of_lines(&self, name: &str) -> Option<Chart> {
-        let (key, values) = (&self.study.varied[self.across].key, self.values(self.across));
+        let key = &self.study.varied[self.across].key;
+        let values = self.values(self.across);
         let names = match self.down {
-            Some(down) => {
-                self.values(down).iter().map(|value| format!("{}={value}", self.study.varied[down].key)).collect()
-            }
+            Some(down) => self
+                .values(down)
+                .iter()
+                .map(|value| format!("{}={value}", self.study.varied[down].key))
+                .collect(),
             None => vec![String::new()],
         };
         let places = quantities(values).filter(|_| names.len() <= palette::SERIES.len())?;
@@ -119,14 +148,27 @@ impl<'a> Slice<'a> {
         order.sort_by(|&a, &b| places[a].total_cmp(&places[b]));
         let panel = |(metric, unit): (&str, Unit)| {
             let line = |(row, name): (usize, &String)| {
-                let value = |column| self.point(column, row).figure(metric).map_or(f64::NAN.into(), Value::from);
-                Series::new(name, palette::SERIES[row], Mark::Line, order.iter().map(|&at| (places[at], value(at))))
+                let value = |column| {
+                    self.point(column, row).figure(metric).map_or(f64::NAN.into(), Value::from)
+                };
+                Series::new(
+                    name,
+                    palette::SERIES[row],
+                    Mark::Line,
+                    order.iter().map(|&at| (places[at], value(at))),
+                )
             };
             let mut series: Vec<Series> = names.iter().enumerate().map(line).collect();
             let required = limits(&self.study.points[self.featured], metric);
-            series.extend(required.map(|limit| Series::guide("required", palette::RED, Mark::Level(limit))));
+            series.extend(
+                required.map(|limit| Series::guide("required", palette::RED, Mark::Level(limit))),
+            );
             if self.study.plan.as_ref().is_some_and(|plan| plan.best.is_some()) {
-                series.push(Series::guide("chosen", palette::SLATE, Mark::Upright(places[self.place(self.across)])));
+                series.push(Series::guide(
+                    "chosen",
+                    palette::SLATE,
+                    Mark::Upright(places[self.place(self.across)]),
+                ));
             }
             Panel::new(metric_axis(heading(metric, unit), unit, &series), series)
         };
@@ -140,32 +182,53 @@ impl<'a> Slice<'a> {
     pub(super) fn heat(&self) -> Option<Chart> {
         let thinned = |key: usize| {
             let values = self.values(key);
-            let places: Vec<usize> = (0..values.len()).step_by(values.len().div_ceil(MOST_CELLS)).collect();
-            ((self.study.varied[key].key.clone(), places.iter().map(|&at| values[at].clone()).collect()), places)
+            let places: Vec<usize> =
+                (0..values.len()).step_by(values.len().div_ceil(MOST_CELLS)).collect();
+            (
+                (
+                    self.study.varied[key].key.clone(),
+                    places.iter().map(|&at| values[at].clone()).collect(),
+                ),
+                places,
+            )
         };
         let ((columns, across), (rows, down)) = (thinned(self.across), thinned(self.down?));
-        let points: Vec<&Point> =
-            down.iter().flat_map(|&row| across.iter().map(move |&at| self.point(at, row))).collect();
+        let points: Vec<&Point> = down
+            .iter()
+            .flat_map(|&row| across.iter().map(move |&at| self.point(at, row)))
+            .collect();
         let is_flagged = |point: &Point| point.verdict() == Some(Verdict::Holds);
         let map = |(metric, unit): (&str, Unit)| {
             let cell = |point: &&Point| {
                 let mean = point.mean(metric);
-                (mean, mean.map_or(NO_VALUE.to_owned(), |mean| amount(mean, unit)), is_flagged(point))
+                (
+                    mean,
+                    mean.map_or(NO_VALUE.to_owned(), |mean| amount(mean, unit)),
+                    is_flagged(point),
+                )
             };
             let means = points.iter().filter_map(|point| point.mean(metric)).collect();
             let value = spread_axis(heading(metric, unit), unit, means).tight();
-            Heat { value, columns: columns.clone(), rows: rows.clone(), cells: points.iter().map(cell).collect() }
+            Heat {
+                value,
+                columns: columns.clone(),
+                rows: rows.clone(),
+                cells: points.iter().map(cell).collect(),
+            }
         };
         let maps: Vec<Heat> = telling(self.study).into_iter().take(MOST_MAPS).map(map).collect();
         let mut note = "Means across replications.".to_owned();
         if points.iter().any(|point| is_flagged(point)) {
             note += " An orange corner marks a point that meets every requirement.";
         }
-        if across.len() < self.values(self.across).len() || down.len() < self.values(self.down?).len() {
+        if across.len() < self.values(self.across).len()
+            || down.len() < self.values(self.down?).len()
+        {
             note += &format!(" At most {MOST_CELLS} evenly spaced values of each key are shown.");
         }
         let title = format!("{}: {} against {}", self.study.scenario, rows.0, columns.0);
-        (!maps.is_empty()).then(|| Chart::new("heatmap", title, note + &self.caveats(), Plot::Heat(maps)))
+        (!maps.is_empty())
+            .then(|| Chart::new("heatmap", title, note + &self.caveats(), Plot::Heat(maps)))
     }
 }
 
@@ -188,9 +251,12 @@ pub(super) fn spread_axis(label: String, unit: Unit, mut values: Vec<f64>) -> Ax
 
 /// Ticked at the key's own values, as they were written; on a log scale if they grow by ratios.
 fn key_axis(key: &str, ticks: Vec<(f64, String)>) -> Axis {
-    let (low, middle, high) = (ticks[0].0, ticks[(ticks.len() - 1) / 2].0, ticks[ticks.len() - 1].0);
-    let is_geometric =
-        ticks.len() > 3 && high > 10.0 * ticks[usize::from(low == 0.0)].0 && middle - low < (high - low) / 4.0;
+    let low = ticks[0].0;
+    let middle = ticks[(ticks.len() - 1) / 2].0;
+    let high = ticks[ticks.len() - 1].0;
+    let is_geometric = ticks.len() > 3
+        && high > 10.0 * ticks[usize::from(low == 0.0)].0
+        && middle - low < (high - low) / 4.0;
     let axis = match is_geometric {
         true => Axis::new(format!("{key} (log scale)"), Unit::Count).log(),
         false => Axis::new(key, Unit::Count).tight(),
@@ -200,9 +266,15 @@ fn key_axis(key: &str, ticks: Vec<(f64, String)>) -> Axis {
 
 /// The values as numbers, if all are amounts of one kind.
 fn quantities(values: &[String]) -> Option<Vec<f64>> {
-    let all = |read: &dyn Fn(&str) -> Option<f64>| values.iter().map(|value| read(value)).collect::<Option<Vec<_>>>();
+    let all = |read: &dyn Fn(&str) -> Option<f64>| {
+        values.iter().map(|value| read(value)).collect::<Option<Vec<_>>>()
+    };
     let unit = values.first()?.trim_start_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
     all(&|value| value.parse().ok().map(Span::secs))
         .or_else(|| all(&|value| value.parse().ok().map(|Bytes(bytes)| bytes as f64)))
-        .or_else(|| all(&|value| value.strip_suffix(unit)?.parse().ok().filter(|number: &f64| number.is_finite())))
+        .or_else(|| {
+            all(&|value| {
+                value.strip_suffix(unit)?.parse().ok().filter(|number: &f64| number.is_finite())
+            })
+        })
 }

@@ -11,13 +11,15 @@ pub(crate) struct Heat {
     /// What the columns are, and the name of each; likewise the rows, from the top.
     pub(crate) columns: (String, Vec<String>),
     pub(crate) rows: (String, Vec<String>),
-    /// Row by row: the value if there is one, the text to write if it fits, and whether to flag its corner.
+    /// Row by row:
+    /// the value if there is one, the text to write if it fits, and whether to flag its corner.
     pub(crate) cells: Vec<(Option<f64>, String, bool)>,
 }
 
 impl Heat {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
-        let (columns, rows) = (&self.columns.1, &self.rows.1);
+        let columns = &self.columns.1;
+        let rows = &self.rows.1;
         canvas.paragraph(&self.value.label, Font::HEADING);
         let values = || self.cells.iter().filter_map(|cell| cell.0);
         let key = self.value.scale(values(), (canvas.left(), canvas.left() + 300.0), 60.0);
@@ -32,31 +34,47 @@ impl Heat {
         canvas.paragraph(&self.rows.0, Font::LABEL);
         let gutter = canvas.gutter(rows);
         let left = canvas.left() + gutter;
-        let (width, height) =
-            ((canvas.right() - left) / columns.len() as f64, (300.0 / rows.len() as f64).clamp(6.0, 28.0));
+        let width = (canvas.right() - left) / columns.len() as f64;
+        let height = (300.0 / rows.len() as f64).clamp(6.0, 28.0);
         let (top, bottom) = canvas.advance(height * rows.len() as f64 + 6.0);
         let top = top + 6.0;
         for (row, name) in rows.iter().enumerate().step_by((15.0 / height).ceil() as usize) {
             canvas.name_row(name, gutter, top + (row as f64 + 0.5) * height);
         }
-        let has_room = height >= 14.0 && Font::TICK.widest(self.cells.iter().map(|cell| &cell.1)) + 6.0 <= width;
+        let has_room = height >= 14.0
+            && Font::TICK.widest(self.cells.iter().map(|cell| &cell.1)) + 6.0 <= width;
         let gap = if width.min(height) >= 12.0 { 1.0 } else { 0.0 };
         for (place, (value, text, is_flagged)) in self.cells.iter().enumerate() {
-            let (x, y) = (left + (place % columns.len()) as f64 * width, top + (place / columns.len()) as f64 * height);
+            let x = left + (place % columns.len()) as f64 * width;
+            let y = top + (place / columns.len()) as f64 * height;
             let level = value.map(|value| level(key.at(value)));
-            canvas.fill((x, x + width - gap), (y, y + height - gap), level.map_or(palette::WHITE, shade));
+            canvas.fill(
+                (x, x + width - gap),
+                (y, y + height - gap),
+                level.map_or(palette::WHITE, shade),
+            );
             if *is_flagged {
                 let side = (width.min(height) * 0.7).min(9.0);
                 let outline = vec![(x, y), (x + side, y), (x, y + side)];
                 canvas.shapes.push(Shape::Area { outline, colour: palette::ORANGE, opacity: 1.0 });
             }
             if has_room {
-                let colour = if level.is_some_and(|level| level > 0.68) { palette::WHITE } else { palette::INK };
-                canvas.text(text, (x + width / 2.0, y + height / 2.0), Font { colour, ..Font::TICK }, Align::Centre);
+                let colour = if level.is_some_and(|level| level > 0.68) {
+                    palette::WHITE
+                } else {
+                    palette::INK
+                };
+                canvas.text(
+                    text,
+                    (x + width / 2.0, y + height / 2.0),
+                    Font { colour, ..Font::TICK },
+                    Align::Centre,
+                );
             }
         }
         let centre = |column: usize| left + (column as f64 + 0.5) * width;
-        let labels: Vec<_> = columns.iter().enumerate().map(|(column, name)| (centre(column), &name[..])).collect();
+        let labels: Vec<_> =
+            columns.iter().enumerate().map(|(column, name)| (centre(column), &name[..])).collect();
         label_across(canvas, &labels, bottom + 11.0, (left - 6.0, canvas.right()));
         canvas.advance(22.0);
         canvas.caption(&self.columns.0, (left, canvas.right()));

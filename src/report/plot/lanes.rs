@@ -13,7 +13,8 @@ pub(crate) struct Lanes {
     pub(crate) time: Axis,
     /// In seconds.
     pub(crate) period: (f64, f64),
-    /// The names and colours that stretches refer to. Where stretches share a pixel, the later kind shows.
+    /// The names and colours that stretches refer to.
+    /// Where stretches share a pixel, the later kind shows.
     pub(crate) kinds: Vec<(String, Colour)>,
     pub(crate) lanes: Vec<Lane>,
 }
@@ -38,7 +39,11 @@ impl Lanes {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
         let mut is_used = vec![false; self.kinds.len()];
         for lane in &self.lanes {
-            lane.tracks.iter().flatten().chain(&lane.strip).for_each(|stretch| is_used[stretch.kind] = true);
+            lane.tracks
+                .iter()
+                .flatten()
+                .chain(&lane.strip)
+                .for_each(|stretch| is_used[stretch.kind] = true);
         }
         let used = self.kinds.iter().zip(is_used).filter(|(_, is_used)| *is_used);
         canvas.legend(used.map(|((name, colour), _)| (&name[..], *colour, Swatch::Box)));
@@ -53,7 +58,8 @@ impl Lanes {
         scale.draw_across(canvas, (canvas.y, canvas.y + height), (across.0 - 6.0, across.1));
         for lane in &self.lanes {
             let (top, _) = canvas.advance(lane_height(lane));
-            let (bottom, step) = (top + work_height(lane), work_height(lane) / lane.tracks.len() as f64);
+            let bottom = top + work_height(lane);
+            let step = work_height(lane) / lane.tracks.len() as f64;
             canvas.name_row(&lane.name, gutter, top.midpoint(bottom + STRIP));
             for (place, track) in lane.tracks.iter().enumerate() {
                 let top = top + step * place as f64;
@@ -66,11 +72,19 @@ impl Lanes {
         canvas.caption(&axis.label, across);
     }
 
-    fn draw_track(&self, canvas: &mut Canvas, stretches: &[Stretch], scale: &Scale, down: (f64, f64)) {
+    fn draw_track(
+        &self,
+        canvas: &mut Canvas,
+        stretches: &[Stretch],
+        scale: &Scale,
+        down: (f64, f64),
+    ) {
         let left = scale.along.0;
-        // Each cell's kind, and which stretch it is of if that is long enough to be set apart by a gap.
+        // Each cell's kind, and which stretch it is of if that is long enough to be set apart by a
+        // gap.
         let mut cells = vec![None; ((scale.along.1 - left) / CELL) as usize];
-        let (count, cell) = (cells.len(), |time: f64| ((scale.at(time) - left) / CELL).round() as usize);
+        let count = cells.len();
+        let cell = |time: f64| ((scale.at(time) - left) / CELL).round() as usize;
         for (number, stretch) in stretches.iter().enumerate() {
             let first = cell(stretch.start).min(count - 1);
             let end = cell(stretch.end).clamp(first + 1, count);
@@ -81,7 +95,11 @@ impl Lanes {
         for run in cells.chunk_by(|a, b| a == b) {
             let end = x + run.len() as f64 * CELL;
             if let Some((kind, number)) = run[0] {
-                canvas.fill((x, end - if number.is_some() { 0.5 } else { 0.0 }), down, self.kinds[kind].1);
+                canvas.fill(
+                    (x, end - if number.is_some() { 0.5 } else { 0.0 }),
+                    down,
+                    self.kinds[kind].1,
+                );
             }
             x = end;
         }

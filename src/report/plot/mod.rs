@@ -1,4 +1,5 @@
-//! Plots. A `Chart` is plain data; it is laid out once on a `Canvas`, which plotters turns into SVG or PNG.
+//! Plots. A `Chart` is plain data;
+//! it is laid out once on a `Canvas`, which plotters turns into SVG or PNG.
 
 mod attempts;
 mod axis;
@@ -72,7 +73,12 @@ impl Value {
 }
 
 impl Chart {
-    pub(crate) fn new(name: &str, title: impl Into<String>, note: impl Into<String>, plot: Plot) -> Self {
+    pub(crate) fn new(
+        name: &str,
+        title: impl Into<String>,
+        note: impl Into<String>,
+        plot: Plot,
+    ) -> Self {
         Self { name: name.to_owned(), title: title.into(), note: note.into(), plot }
     }
 
@@ -108,10 +114,13 @@ impl Chart {
 
 /// The plots of a study's figures, the most telling first. One with nothing to show is left out.
 pub(crate) fn charts(study: &Study) -> Vec<Chart> {
-    let mut valid: Vec<&Point> = study.points.iter().filter(|point| point.error.is_none()).collect();
+    let mut valid: Vec<&Point> =
+        study.points.iter().filter(|point| point.error.is_none()).collect();
     let Some(featured) = study.featured() else { return Vec::new() };
     let mut charts = match (study.kind, Slice::new(study)) {
-        (Kind::Compare, _) => vec![points::metrics(study, &valid), points::differences(study, &valid)],
+        (Kind::Compare, _) => {
+            vec![points::metrics(study, &valid), points::differences(study, &valid)]
+        }
         (_, Some(slice)) if slice.is_list() => vec![points::metrics(study, &valid)],
         (_, Some(slice)) => slice.lines().into_iter().map(Some).chain([slice.heat()]).collect(),
         (_, None) => Vec::new(),
@@ -120,7 +129,13 @@ pub(crate) fn charts(study: &Study) -> Vec<Chart> {
         charts.push(pareto::chart(study));
     }
     if study.kind == Kind::Plan || (study.kind == Kind::Sweep && valid.len() > points::MOST_ROWS) {
-        valid = vec![study.plan.as_ref().and_then(|plan| plan.best.as_ref()).unwrap_or(&study.points[featured])];
+        valid = vec![
+            study
+                .plan
+                .as_ref()
+                .and_then(|plan| plan.best.as_ref())
+                .unwrap_or(&study.points[featured]),
+        ];
     }
     charts.extend([points::cost(&valid), points::losses(&valid)]);
     let best = study.plan.as_ref().and_then(|plan| plan.best.as_ref());
@@ -131,9 +146,11 @@ pub(crate) fn charts(study: &Study) -> Vec<Chart> {
 /// Names such as `RNASEQ:ALIGN:STAR` with only as many of their last parts as tell them apart.
 pub(crate) fn short_stage_names<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
     let short = |name: &'a str| {
-        let tails = name.rmatch_indices(':').map(|(at, _)| &name[at..]).filter(|tail| tail.len() > 1);
-        let mut own =
-            tails.filter(|tail| names.clone().all(|other| other == name || !format!(":{other}").ends_with(tail)));
+        let tails =
+            name.rmatch_indices(':').map(|(at, _)| &name[at..]).filter(|tail| tail.len() > 1);
+        let mut own = tails.filter(|tail| {
+            names.clone().all(|other| other == name || !format!(":{other}").ends_with(tail))
+        });
         own.next().map_or(name, |tail| &tail[1..]).to_owned()
     };
     names.clone().map(short).collect()

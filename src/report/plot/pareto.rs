@@ -9,7 +9,8 @@ use crate::report::words::{better, heading, label, short_name};
 use crate::scenario::{Comparison, Statistic, Unit};
 use crate::study::{Interval, Point, Study, Verdict};
 
-/// What is set against the cost: the first requirement on something else, or else the first such metric shown.
+/// What is set against the cost:
+/// the first requirement on something else, or else the first such metric shown.
 struct Goal {
     metric: String,
     statistic: Statistic,
@@ -25,19 +26,30 @@ impl Goal {
             return Some(Self {
                 metric: condition.metric.clone(),
                 statistic: condition.statistic,
-                more_is_better: matches!(condition.comparison, Comparison::Above | Comparison::AtLeast),
+                more_is_better: matches!(
+                    condition.comparison,
+                    Comparison::Above | Comparison::AtLeast
+                ),
                 limit: Some((condition.value, condition.text.clone())),
             });
         }
-        let (metric, _) =
-            telling(study).into_iter().find(|(metric, _)| is_no_cost(metric) && better(metric).is_some())?;
+        let (metric, _) = telling(study)
+            .into_iter()
+            .find(|(metric, _)| is_no_cost(metric) && better(metric).is_some())?;
         let more_is_better = better(metric) == Some(Ordering::Greater);
-        Some(Self { metric: metric.to_owned(), statistic: Statistic::Mean, more_is_better, limit: None })
+        Some(Self {
+            metric: metric.to_owned(),
+            statistic: Statistic::Mean,
+            more_is_better,
+            limit: None,
+        })
     }
 
     fn figure(&self, point: &Point) -> Option<Interval> {
         let mut requirements = point.requirements.iter();
-        match requirements.find(|it| it.condition.metric == self.metric && it.condition.statistic == self.statistic) {
+        match requirements.find(|it| {
+            it.condition.metric == self.metric && it.condition.statistic == self.statistic
+        }) {
             Some(requirement) => requirement.found,
             None => point.figure(&self.metric).filter(|_| self.statistic == Statistic::Mean),
         }
@@ -47,7 +59,11 @@ impl Goal {
         match self.statistic {
             Statistic::Mean => heading(&self.metric, unit),
             Statistic::Quantile(share) => {
-                format!("{}, p{} of replications", heading(&self.metric, unit), share as f32 * 100.0)
+                format!(
+                    "{}, p{} of replications",
+                    heading(&self.metric, unit),
+                    share as f32 * 100.0
+                )
             }
         }
     }
@@ -68,15 +84,26 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
     let front = front(&placed, goal.more_is_better);
     let at = |point: &Placed| (point.1, Value::from(point.2));
     let group = |name, colour, mark, verdict| {
-        Series::new(name, colour, mark, placed.iter().filter(|point| point.0.verdict() == verdict).map(at))
+        Series::new(
+            name,
+            colour,
+            mark,
+            placed.iter().filter(|point| point.0.verdict() == verdict).map(at),
+        )
     };
-    let chosen = placed
-        .iter()
-        .filter(|point| study.plan.as_ref().is_some_and(|plan| plan.best.is_some()) && std::ptr::eq(point.0, featured));
+    let chosen = placed.iter().filter(|point| {
+        study.plan.as_ref().is_some_and(|plan| plan.best.is_some())
+            && std::ptr::eq(point.0, featured)
+    });
     let mint = palette::blend(palette::GREEN, palette::WHITE, 0.5);
     let mut series = vec![
         Series::new("", mint, Mark::Steps, front.iter().map(at)),
-        Series::new("Pareto front", mint, Mark::Halos, front.iter().map(|point| (point.1, point.2.mean))),
+        Series::new(
+            "Pareto front",
+            mint,
+            Mark::Halos,
+            front.iter().map(|point| (point.1, point.2.mean)),
+        ),
         group("fails", palette::RED, Mark::Rings, Some(Verdict::Fails)),
         group("undecided", palette::SLATE, Mark::Rings, Some(Verdict::Undecided)),
         group("meets every requirement", palette::BLUE, Mark::Dots, Some(Verdict::Holds)),
@@ -84,9 +111,14 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
         Series::new("chosen", palette::ORANGE, Mark::Dots, chosen.clone().map(at)),
     ];
     series.retain(|series| !series.points.is_empty());
-    series.extend(goal.limit.iter().map(|(limit, text)| Series::guide(text, palette::RED, Mark::Level(*limit))));
+    series.extend(
+        goal.limit
+            .iter()
+            .map(|(limit, text)| Series::guide(text, palette::RED, Mark::Level(*limit))),
+    );
     let unit = featured.unit(&goal.metric)?;
-    let named = chosen.chain(front.iter().take(40)).chain(placed.iter().filter(|_| placed.len() <= 12));
+    let named =
+        chosen.chain(front.iter().take(40)).chain(placed.iter().filter(|_| placed.len() <= 12));
     let mut labels: Vec<(f64, f64, String)> = Vec::new();
     for (point, cost, figure) in named {
         let label = (*cost, figure.mean, short_name(point));
@@ -94,16 +126,23 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
     }
     let panel = Panel { y: metric_axis(goal.heading(unit), unit, &series[2..]), series, labels };
     let cost_unit = featured.unit(cost)?;
-    let x: Axis =
-        spread_axis(heading(cost, cost_unit), cost_unit, placed.iter().map(|point| point.1).collect()).tight();
+    let x: Axis = spread_axis(
+        heading(cost, cost_unit),
+        cost_unit,
+        placed.iter().map(|point| point.1).collect(),
+    )
+    .tight();
     let title = format!("{}: {} against {}", study.scenario, label(cost), label(&goal.metric));
     Some(Chart::new("pareto", title, note(study), Plot::Xy(Xy { x, panels: vec![panel] })))
 }
 
 fn note(study: &Study) -> String {
     let keys: Vec<&str> = study.varied.iter().map(|axis| &axis.key[..]).collect();
-    let labels = if keys.is_empty() { String::new() } else { format!(" Labels give {}.", keys.join(", ")) };
-    format!("A dot for each point. The front joins those that no other point beats on both counts.{labels}")
+    let labels =
+        if keys.is_empty() { String::new() } else { format!(" Labels give {}.", keys.join(", ")) };
+    format!(
+        "A dot for each point. The front joins those that no other point beats on both counts.{labels}"
+    )
 }
 
 /// By rising cost, each point that does better on the goal than every cheaper one.
@@ -124,7 +163,9 @@ mod tests {
         let point = Point::default();
         let placed = [(3.0, 1.0), (1.0, 9.0), (2.0, 5.0), (2.0, 4.0), (4.0, 1.0), (2.5, 6.0)]
             .map(|(cost, mean)| (&point, cost, Interval { mean, low: None, high: None }));
-        let pairs = |more| front(&placed, more).iter().map(|point| (point.1, point.2.mean)).collect::<Vec<_>>();
+        let pairs = |more| {
+            front(&placed, more).iter().map(|point| (point.1, point.2.mean)).collect::<Vec<_>>()
+        };
         assert_eq!(pairs(false), [(1.0, 9.0), (2.0, 4.0), (3.0, 1.0)]);
         assert_eq!(pairs(true), [(1.0, 9.0)]);
     }

@@ -18,7 +18,8 @@ use super::palette::WHITE;
 const FAMILY: &str = "DejaVu Sans, Helvetica, Arial, sans-serif";
 /// plotters draws on whole pixels, so both forms are drawn at twice their size.
 const ZOOM: f64 = 2.0;
-/// plotters' font size for an em of 1: in a bitmap it is DejaVu's line, in SVG a constant of its own.
+/// plotters' font size for an em of 1:
+/// in a bitmap it is DejaVu's line, in SVG a constant of its own.
 const BITMAP_EM: f64 = 1.164;
 const SVG_EM: f64 = 1.24;
 
@@ -31,25 +32,35 @@ enum Form {
 fn face(font: Font, size: f64) -> FontDesc<'static> {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {
-        for (style, bytes) in [(FontStyle::Normal, dejavu::sans::regular()), (FontStyle::Bold, dejavu::sans::bold())] {
+        for (style, bytes) in
+            [(FontStyle::Normal, dejavu::sans::regular()), (FontStyle::Bold, dejavu::sans::bold())]
+        {
             assert!(register_font(FAMILY, style, bytes).is_ok(), "the built-in font is valid");
         }
     });
-    FontDesc::new(FontFamily::Name(FAMILY), size, if font.bold { FontStyle::Bold } else { FontStyle::Normal })
+    FontDesc::new(
+        FontFamily::Name(FAMILY),
+        size,
+        if font.bold { FontStyle::Bold } else { FontStyle::Normal },
+    )
 }
 
 pub(super) fn text_width(text: &str, font: Font) -> f64 {
     const EM: f64 = 100.0;
     let (width, _) = face(font, EM * BITMAP_EM).box_size(text).expect("the font is registered");
-    // DejaVu has no Chinese or Japanese. A browser draws those an em wide, which is more than DejaVu's blank.
+    // DejaVu has no Chinese or Japanese.
+    // A browser draws those an em wide, which is more than DejaVu's blank.
     let wide = text.chars().filter(|c| c.width() == Some(2)).count();
     (f64::from(width) / EM + 0.45 * wide as f64) * font.size
 }
 
 pub(super) fn svg(canvas: &Canvas, title: &str) -> String {
-    let (mut drawn, size) = (String::new(), pixels(canvas));
-    draw(canvas, SVGBackend::with_string(&mut drawn, size).into_drawing_area(), Form::Svg).expect("drawn in memory");
-    // plotters' own first line has no room for a title or the zoom, and it spells out defaults on every shape.
+    let mut drawn = String::new();
+    let size = pixels(canvas);
+    draw(canvas, SVGBackend::with_string(&mut drawn, size).into_drawing_area(), Form::Svg)
+        .expect("drawn in memory");
+    // plotters' own first line has no room for a title or the zoom, and it spells out defaults on
+    // every shape.
     let body = drawn.split_once('\n').map_or("", |(_, body)| body);
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" role=\"img\" width=\"{}\" height=\"{}\" viewBox=\"0 0 {} {}\">\n{}\n{}",
@@ -65,14 +76,21 @@ pub(super) fn svg(canvas: &Canvas, title: &str) -> String {
 pub(super) fn png(canvas: &Canvas) -> Vec<u8> {
     let (width, height) = pixels(canvas);
     let mut rgb = vec![0; width as usize * height as usize * 3];
-    draw(canvas, BitMapBackend::with_buffer(&mut rgb, (width, height)).into_drawing_area(), Form::Bitmap)
-        .expect("drawn in memory");
+    draw(
+        canvas,
+        BitMapBackend::with_buffer(&mut rgb, (width, height)).into_drawing_area(),
+        Form::Bitmap,
+    )
+    .expect("drawn in memory");
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width, height);
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
     encoder.set_filter(png::Filter::Up);
-    encoder.write_header().and_then(|mut writer| writer.write_image_data(&rgb)).expect("encoded in memory");
+    encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(&rgb))
+        .expect("encoded in memory");
     file
 }
 
@@ -93,26 +111,36 @@ fn draw<B: DrawingBackend>(canvas: &Canvas, area: DrawingArea<B, Shift>, form: F
     area.present()
 }
 
-fn draw_shape<B: DrawingBackend>(shape: &Shape, area: &DrawingArea<B, Shift>, form: Form) -> Drawn<B> {
+fn draw_shape<B: DrawingBackend>(
+    shape: &Shape,
+    area: &DrawingArea<B, Shift>,
+    form: Form,
+) -> Drawn<B> {
     let path = |points: &[Point]| points.iter().copied().map(pixel).collect::<Vec<_>>();
     match shape {
         Shape::Box(frame, colour) => {
-            let (from, to) = (pixel((frame.left, frame.top)), pixel((frame.right, frame.bottom)));
+            let from = pixel((frame.left, frame.top));
+            let to = pixel((frame.right, frame.bottom));
             if to.0 <= from.0 || to.1 <= from.1 {
                 return Ok(());
             }
             area.draw(&Rectangle::new([from, to], colour.filled()))
         }
-        Shape::Area { outline, colour, opacity } => area.draw(&Polygon::new(path(outline), colour.mix(*opacity))),
+        Shape::Area { outline, colour, opacity } => {
+            area.draw(&Polygon::new(path(outline), colour.mix(*opacity)))
+        }
         Shape::Dot { centre, radius, colour } => {
             area.draw(&Circle::new(pixel(*centre), (radius * ZOOM) as u32, colour.filled()))
         }
         Shape::Line { points, colour, width } => {
-            let (path, style) = (path(points), colour.stroke_width((width * ZOOM) as u32));
+            let path = path(points);
+            let style = colour.stroke_width((width * ZOOM) as u32);
             match form {
                 Form::Svg => area.draw(&PathElement::new(path, style)),
                 // Drawn whole, a thick line grows spikes at its sharp turns.
-                Form::Bitmap => path.windows(2).try_for_each(|ends| area.draw(&PathElement::new(ends, style))),
+                Form::Bitmap => {
+                    path.windows(2).try_for_each(|ends| area.draw(&PathElement::new(ends, style)))
+                }
             }
         }
     }
@@ -126,6 +154,7 @@ fn draw_text<B: DrawingBackend>(text: &Text, area: &DrawingArea<B, Shift>, form:
         Align::Right => (frame.right, HPos::Right),
     };
     let (em, drop) = if form == Form::Svg { (SVG_EM, 0.08) } else { (BITMAP_EM, 0.26) };
-    let style = face(*font, font.size * em * ZOOM).color(&font.colour).pos(Pos::new(anchor, VPos::Center));
+    let style =
+        face(*font, font.size * em * ZOOM).color(&font.colour).pos(Pos::new(anchor, VPos::Center));
     area.draw_text(text, &style, pixel((x, frame.top.midpoint(frame.bottom) + drop * font.size)))
 }

@@ -19,7 +19,8 @@ const MOST_DOTS: usize = 200;
 
 /// `subject` names the replication: `replication 0 of base`.
 pub(crate) fn charts(reading: &Reading, subject: &str) -> Vec<Chart> {
-    let charts = [timeline, attempts::by_node, attempts::by_stage, waits::distribution, waits::by_hour];
+    let charts =
+        [timeline, attempts::by_node, attempts::by_stage, waits::distribution, waits::by_hour];
     charts.into_iter().filter_map(|chart| chart(reading, subject)).collect()
 }
 
@@ -35,24 +36,38 @@ fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
         )
     };
     let panel = |label: String, mut series: Vec<Series>| {
-        series.retain(|series| series.mark != Mark::Stacked || series.points.iter().any(|point| point.1.mean > 0.0));
+        series.retain(|series| {
+            series.mark != Mark::Stacked || series.points.iter().any(|point| point.1.mean > 0.0)
+        });
         Panel::new(Axis::new(label, Unit::Count), series)
     };
     let mut panels = Vec::new();
-    let total = |count: &dyn Fn(&Snapshot) -> u32| record.timeline.iter().map(|it| u64::from(count(it))).sum();
-    let pool_sizes = (0..).zip(&scenario.pools).map(|(i, it)| (&it.name, total(&|at| at.pools[i].nodes.iter().sum())));
+    let total = |count: &dyn Fn(&Snapshot) -> u32| {
+        record.timeline.iter().map(|it| u64::from(count(it))).sum()
+    };
+    let pool_sizes = (0..)
+        .zip(&scenario.pools)
+        .map(|(i, it)| (&it.name, total(&|at| at.pools[i].nodes.iter().sum())));
     for (label, pools) in groups("Nodes", "pool", pool_sizes.collect()) {
         let by_state = NodeState::MEMBERS.into_iter().map(|state| {
-            let count = |moment: &Snapshot| pools.iter().map(|pool| moment.pools[*pool].nodes[state as usize]).sum();
+            let count = |moment: &Snapshot| {
+                pools.iter().map(|pool| moment.pools[*pool].nodes[state as usize]).sum()
+            };
             series(state.name(), state_colour(state), Mark::Stacked, &count)
         });
         let target = |moment: &Snapshot| pools.iter().map(|pool| moment.pools[*pool].target).sum();
-        panels.push(panel(label, by_state.chain([series("target", palette::INK, Mark::Steps, &target)]).collect()));
+        panels.push(panel(
+            label,
+            by_state.chain([series("target", palette::INK, Mark::Steps, &target)]).collect(),
+        ));
     }
-    let fleet_sizes = (0..).zip(&scenario.runners).map(|(i, it)| (&it.name, total(&|at| at.fleets[i].busy)));
+    let fleet_sizes =
+        (0..).zip(&scenario.runners).map(|(i, it)| (&it.name, total(&|at| at.fleets[i].busy)));
     for (label, fleets) in groups("Runners", "fleet", fleet_sizes.collect()) {
         let sum = |name, colour, mark, count: fn(&FleetSnapshot) -> u32| {
-            series(name, colour, mark, &|moment| fleets.iter().map(|fleet| count(&moment.fleets[*fleet])).sum())
+            series(name, colour, mark, &|moment| {
+                fleets.iter().map(|fleet| count(&moment.fleets[*fleet])).sum()
+            })
         };
         let layers = vec![
             sum("busy", palette::BLUE, Mark::Stacked, |fleet| fleet.busy),
@@ -63,39 +78,59 @@ fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
         panels.push(panel(label, layers));
     }
     // A pool that was never used would be an empty panel.
-    panels.retain(|panel| panel.series.iter().flat_map(|series| &series.points).any(|point| point.1.mean > 0.0));
+    panels.retain(|panel| {
+        panel.series.iter().flat_map(|series| &series.points).any(|point| point.1.mean > 0.0)
+    });
     let mut tasks = vec![
         series("running", palette::BLUE, Mark::Steps, &|moment| moment.running),
         series("queued", palette::ORANGE, Mark::Steps, &|moment| moment.queued),
     ];
     if !scenario.warmup.is_zero() {
-        tasks.push(Series::guide("end of the warm-up", palette::SLATE, Mark::Upright(scenario.warmup.secs())));
+        tasks.push(Series::guide(
+            "end of the warm-up",
+            palette::SLATE,
+            Mark::Upright(scenario.warmup.secs()),
+        ));
     }
     tasks.extend(losses(reading.record));
     panels.push(panel("Tasks".to_owned(), tasks));
     let note = format!("In {subject}, sampled every {}.", amount(step, Unit::Seconds));
-    Some(Chart::new("timeline", "Nodes and tasks over time", note, Plot::Xy(Xy { x: Axis::time_of(scenario), panels })))
+    Some(Chart::new(
+        "timeline",
+        "Nodes and tasks over time",
+        note,
+        Plot::Xy(Xy { x: Axis::time_of(scenario), panels }),
+    ))
 }
 
-/// A dot for each lost attempt, on the line of running tasks. Cancellations only follow from other losses.
+/// A dot for each lost attempt, on the line of running tasks.
+/// Cancellations only follow from other losses.
 fn losses(record: &Record) -> impl Iterator<Item = Series> {
     let timeline = &record.timeline;
-    let running = |at: Instant| timeline[timeline.partition_point(|it| it.at < at).saturating_sub(1)].running;
+    let running =
+        |at: Instant| timeline[timeline.partition_point(|it| it.at < at).saturating_sub(1)].running;
     Cause::ALL.into_iter().filter(|cause| *cause != Cause::Cancelled).filter_map(move |cause| {
-        let lost = record.attempts.iter().filter(|attempt| attempt.outcome == AttemptOutcome::Lost(cause));
-        let dots: Vec<_> = lost.map(|attempt| (attempt.end.secs(), f64::from(running(attempt.end)))).collect();
+        let lost =
+            record.attempts.iter().filter(|attempt| attempt.outcome == AttemptOutcome::Lost(cause));
+        let dots: Vec<_> =
+            lost.map(|attempt| (attempt.end.secs(), f64::from(running(attempt.end)))).collect();
         let name = format!("lost: {}", cause.name());
-        (1..=MOST_DOTS).contains(&dots.len()).then(|| Series::new(name, cause_colour(cause), Mark::Dots, dots))
+        (1..=MOST_DOTS)
+            .contains(&dots.len())
+            .then(|| Series::new(name, cause_colour(cause), Mark::Dots, dots))
     })
 }
 
-/// The heading of each panel, and the tables that it sums. Each table comes with its name and how much it was used.
+/// The heading of each panel, and the tables that it sums.
+/// Each table comes with its name and how much it was used.
 fn groups(things: &str, table: &str, tables: Vec<(&String, u64)>) -> Vec<(String, Vec<usize>)> {
     let mut own: Vec<usize> = (0..tables.len()).collect();
     own.sort_by_key(|index| Reverse(tables[*index].1));
     let others = own.split_off(if tables.len() > PANELS { PANELS - 1 } else { tables.len() });
     own.sort_unstable();
-    let own = own.into_iter().map(|index| (format!("{things} of {table} {}", tables[index].0), vec![index]));
+    let own = own
+        .into_iter()
+        .map(|index| (format!("{things} of {table} {}", tables[index].0), vec![index]));
     let label = format!("{things} of the other {}", counted(others.len(), table));
     own.chain((!others.is_empty()).then_some((label, others))).collect()
 }

@@ -50,17 +50,29 @@ impl Rows {
         let width = room / per_line as f64 - GAP;
         for line in self.columns.chunks(per_line) {
             let left = canvas.left() + gutter;
-            let across =
-                |place: usize| (left + place as f64 * (width + GAP), left + place as f64 * (width + GAP) + width);
-            let headings: Vec<_> =
-                line.iter().map(|column| Font::HEADING.wrapped(&column.axis.label, width, 3)).collect();
+            let across = |place: usize| {
+                (left + place as f64 * (width + GAP), left + place as f64 * (width + GAP) + width)
+            };
+            let headings: Vec<_> = line
+                .iter()
+                .map(|column| Font::HEADING.wrapped(&column.axis.label, width, 3))
+                .collect();
             let step = Font::HEADING.line_height();
-            let (top, _) = canvas.advance(step * headings.iter().map(Vec::len).max().unwrap_or(0) as f64 + 4.0);
+            let (top, _) = canvas
+                .advance(step * headings.iter().map(Vec::len).max().unwrap_or(0) as f64 + 4.0);
             let down = canvas.advance(ROW * self.names.len() as f64);
-            self.names.iter().enumerate().for_each(|(row, name)| canvas.name_row(name, gutter, middle(row, down)));
+            self.names
+                .iter()
+                .enumerate()
+                .for_each(|(row, name)| canvas.name_row(name, gutter, middle(row, down)));
             for (place, column) in line.iter().enumerate() {
                 for (row, text) in headings[place].iter().enumerate() {
-                    canvas.text(text, (across(place).0, top + step * (row as f64 + 0.5)), Font::HEADING, Align::Left);
+                    canvas.text(
+                        text,
+                        (across(place).0, top + step * (row as f64 + 0.5)),
+                        Font::HEADING,
+                        Align::Left,
+                    );
                 }
                 column.draw(canvas, across(place), down, self.are_differences);
             }
@@ -69,7 +81,8 @@ impl Rows {
     }
 }
 
-/// Writes each row's figure at the right of `across`, and returns the scale for the room that is left.
+/// Writes each row's figure at the right of `across`, and returns the scale for the room that is
+/// left.
 fn frame<'a>(
     canvas: &mut Canvas,
     axis: &Axis,
@@ -80,7 +93,12 @@ fn frame<'a>(
 ) -> Scale {
     let room = FIGURE.widest(figures.clone()).min((across.1 - across.0) / 2.0);
     for (row, figure) in figures.enumerate() {
-        canvas.text(&FIGURE.fitted(figure, room), (across.1, middle(row, down)), FIGURE, Align::Right);
+        canvas.text(
+            &FIGURE.fitted(figure, room),
+            (across.1, middle(row, down)),
+            FIGURE,
+            Align::Right,
+        );
     }
     let scale = axis.scale(values, (across.0 + 4.0, across.1 - room - 10.0), 60.0);
     scale.draw_across(canvas, down, (across.0 - 6.0, across.1));
@@ -89,18 +107,39 @@ fn frame<'a>(
 }
 
 impl Column {
-    fn draw(&self, canvas: &mut Canvas, across: (f64, f64), down: (f64, f64), are_differences: bool) {
-        let values = self.cells.iter().filter_map(|cell| cell.0).flat_map(Value::extent).chain(self.limits.clone());
-        let scale = frame(canvas, &self.axis, values, self.cells.iter().map(|cell| &cell.1), across, down);
-        for (row, value) in self.cells.iter().enumerate().filter_map(|(row, cell)| Some((row, cell.0?))) {
-            let ([low, mean, high], zero, y) = (value.extent().map(|x| scale.at(x)), scale.at(0.0), middle(row, down));
+    fn draw(
+        &self,
+        canvas: &mut Canvas,
+        across: (f64, f64),
+        down: (f64, f64),
+        are_differences: bool,
+    ) {
+        let values = self
+            .cells
+            .iter()
+            .filter_map(|cell| cell.0)
+            .flat_map(Value::extent)
+            .chain(self.limits.clone());
+        let scale =
+            frame(canvas, &self.axis, values, self.cells.iter().map(|cell| &cell.1), across, down);
+        for (row, value) in
+            self.cells.iter().enumerate().filter_map(|(row, cell)| Some((row, cell.0?)))
+        {
+            let ([low, mean, high], zero, y) =
+                (value.extent().map(|x| scale.at(x)), scale.at(0.0), middle(row, down));
             if !are_differences {
-                canvas.fill((zero.min(mean), zero.max(mean)), (y - BAR / 2.0, y + BAR / 2.0), palette::SKY);
+                canvas.fill(
+                    (zero.min(mean), zero.max(mean)),
+                    (y - BAR / 2.0, y + BAR / 2.0),
+                    palette::SKY,
+                );
             }
             canvas.whisker((low, y), (high, y), palette::INK);
             match value.interval {
                 _ if !are_differences => {}
-                Some((low, high)) if low > 0.0 || high < 0.0 => canvas.dot((mean, y), 4.0, palette::BLUE),
+                Some((low, high)) if low > 0.0 || high < 0.0 => {
+                    canvas.dot((mean, y), 4.0, palette::BLUE)
+                }
                 _ => canvas.ring((mean, y), 4.0, palette::SLATE),
             }
         }
@@ -118,12 +157,18 @@ impl Parts {
         let across = (canvas.left() + gutter, canvas.right());
         let down = canvas.advance(ROW * self.rows.len() as f64);
         let totals = self.rows.iter().map(|row| row.1.iter().sum());
-        let scale = frame(canvas, &self.axis, totals, self.rows.iter().map(|row| &row.2), across, down);
+        let scale =
+            frame(canvas, &self.axis, totals, self.rows.iter().map(|row| &row.2), across, down);
         for (row, (name, sizes, _)) in self.rows.iter().enumerate() {
-            let (y, mut sum) = (middle(row, down), 0.0);
+            let y = middle(row, down);
+            let mut sum = 0.0;
             canvas.name_row(name, gutter, y);
             for (size, (_, colour)) in sizes.iter().zip(&self.parts) {
-                canvas.fill((scale.at(sum), scale.at(sum + size)), (y - BAR / 2.0, y + BAR / 2.0), *colour);
+                canvas.fill(
+                    (scale.at(sum), scale.at(sum + size)),
+                    (y - BAR / 2.0, y + BAR / 2.0),
+                    *colour,
+                );
                 sum += size;
             }
         }

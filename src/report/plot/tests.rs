@@ -10,20 +10,32 @@ const UNITS: [Unit; 5] = [Unit::Count, Unit::Seconds, Unit::Hours, Unit::Money, 
 fn every_kind(name: &str, values: &[f64], unit: Unit) -> Vec<Chart> {
     let names: Vec<String> = (0..values.len()).map(|index| format!("{name}{index}")).collect();
     let axis = Axis::new(name, unit);
-    let value = |&mean: &f64| mean.is_finite().then_some(Value { mean, interval: Some((mean * 0.9, mean * 1.1)) });
-    let points = || values.iter().enumerate().map(|(x, y)| (x as f64, value(y).unwrap_or(f64::NAN.into())));
+    let value = |&mean: &f64| {
+        mean.is_finite().then_some(Value { mean, interval: Some((mean * 0.9, mean * 1.1)) })
+    };
+    let points =
+        || values.iter().enumerate().map(|(x, y)| (x as f64, value(y).unwrap_or(f64::NAN.into())));
     let xy = |y: Axis| {
-        let series =
-            [Mark::Stacked, Mark::Line, Mark::Steps, Mark::Rings].map(|mark| Series::new(name, BLUE, mark, points()));
+        let series = [Mark::Stacked, Mark::Line, Mark::Steps, Mark::Rings]
+            .map(|mark| Series::new(name, BLUE, mark, points()));
         let labels = points().zip(&names).map(|((x, y), name)| (x, y.mean, name.clone())).collect();
         let ticks = names.iter().enumerate().map(|(x, name)| (x as f64, name.clone())).collect();
-        Plot::Xy(Xy { x: Axis { ticks, ..axis.clone() }, panels: vec![Panel { y, series: series.to_vec(), labels }] })
+        Plot::Xy(Xy {
+            x: Axis { ticks, ..axis.clone() },
+            panels: vec![Panel { y, series: series.to_vec(), labels }],
+        })
     };
     let cells = values.iter().map(|mean| (value(mean), mean.to_string())).collect();
     let column = Column { axis: axis.clone(), cells, limits: vec![0.5] };
-    let rows = names.iter().zip(values).map(|(name, &size)| (name.clone(), vec![size, size], size.to_string()));
-    let stretch =
-        |(start, length): (usize, &f64)| Stretch { start: start as f64, end: start as f64 + length, kind: start % 2 };
+    let rows = names
+        .iter()
+        .zip(values)
+        .map(|(name, &size)| (name.clone(), vec![size, size], size.to_string()));
+    let stretch = |(start, length): (usize, &f64)| Stretch {
+        start: start as f64,
+        end: start as f64 + length,
+        kind: start % 2,
+    };
     let lane = |name: &String| Lane {
         name: name.clone(),
         tracks: vec![values.iter().enumerate().map(stretch).collect()],
@@ -39,7 +51,11 @@ fn every_kind(name: &str, values: &[f64], unit: Unit) -> Vec<Chart> {
     let plots = [
         xy(axis.clone()),
         xy(axis.clone().log()),
-        Plot::Rows(Rows { names: names.clone(), columns: vec![column; 4], are_differences: values[0] < 0.0 }),
+        Plot::Rows(Rows {
+            names: names.clone(),
+            columns: vec![column; 4],
+            are_differences: values[0] < 0.0,
+        }),
         Plot::Parts(Parts { axis: axis.clone(), parts: kinds.clone(), rows: rows.collect() }),
         Plot::Lanes(Lanes {
             time: Axis::time(),
@@ -61,8 +77,10 @@ fn assert_legible(chart: &Chart, width: f64) {
     let canvas = chart.lay_out(width);
     for (place, text) in canvas.texts.iter().enumerate() {
         let frame = text.frame;
-        let is_inside =
-            frame.left >= 0.0 && frame.top >= 0.0 && frame.right <= width && frame.bottom <= canvas.height();
+        let is_inside = frame.left >= 0.0
+            && frame.top >= 0.0
+            && frame.right <= width
+            && frame.bottom <= canvas.height();
         assert!(is_inside, "{text:?} leaves the picture");
         let covered = canvas.texts[..place].iter().find(|other| other.frame.overlaps(&frame));
         assert!(covered.is_none(), "{text:?} covers {covered:?}");
@@ -72,8 +90,15 @@ fn assert_legible(chart: &Chart, width: f64) {
 #[test]
 fn text_stays_inside_and_apart_whatever_the_values() {
     let thirty: Vec<f64> = (0..30).map(|step| 1.7_f64.powi(step)).collect();
-    let cases: [&[f64]; 7] =
-        [&[0.0; 3], &[7.0], &[f64::NAN; 2], &[-3e5, 1e-7, f64::NAN], &[1e15, 1e15 + 1.0], &[1e-9, 2e-9], &thirty];
+    let cases: [&[f64]; 7] = [
+        &[0.0; 3],
+        &[7.0],
+        &[f64::NAN; 2],
+        &[-3e5, 1e-7, f64::NAN],
+        &[1e15, 1e15 + 1.0],
+        &[1e-9, 2e-9],
+        &thirty,
+    ];
     for (values, unit) in cases.into_iter().flat_map(|values| UNITS.map(|unit| (values, unit))) {
         for chart in every_kind("base", values, unit) {
             [WIDE, NARROW].into_iter().for_each(|width| assert_legible(&chart, width));
@@ -97,7 +122,11 @@ fn users_text_stays_text_in_svg() {
         let svg = chart.svg(WIDE);
         let document = roxmltree::Document::parse(&svg).unwrap();
         assert!(!document.descendants().any(|node| node.has_tag_name("b")));
-        assert!(document.descendants().any(|node| node.text().is_some_and(|text| text.contains("<b>&\u{fffd}"))));
+        assert!(
+            document
+                .descendants()
+                .any(|node| node.text().is_some_and(|text| text.contains("<b>&\u{fffd}")))
+        );
     }
 }
 
@@ -127,13 +156,16 @@ fn calendar_ticks_fall_on_the_clock_and_name_their_weekdays() {
 fn a_bar_is_as_long_as_its_value() {
     let cells = [1.0, 4.0].map(|mean| (Some(mean.into()), String::new())).to_vec();
     let columns = vec![Column { axis: Axis::new("", Unit::Count), cells, limits: Vec::new() }];
-    let plot = Plot::Rows(Rows { names: vec!["a".into(), "b".into()], columns, are_differences: false });
+    let plot =
+        Plot::Rows(Rows { names: vec!["a".into(), "b".into()], columns, are_differences: false });
     let [_, (_, png)] = Chart::new("bars", "", "", plot).files();
     let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
     let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
     let line = reader.next_frame(&mut rgb).unwrap().line_size;
     let palette::Colour(red, green, blue) = palette::SKY;
-    let lengths = rgb.chunks(line).map(|line| line.chunks(3).filter(|pixel| *pixel == [red, green, blue]).count());
+    let lengths = rgb
+        .chunks(line)
+        .map(|line| line.chunks(3).filter(|pixel| *pixel == [red, green, blue]).count());
     let mut lengths: Vec<usize> = lengths.filter(|&length| length > 0).collect();
     lengths.dedup();
     assert!(matches!(lengths[..], [short, long] if long.abs_diff(4 * short) <= 8), "{lengths:?}");
@@ -142,7 +174,10 @@ fn a_bar_is_as_long_as_its_value() {
 #[test]
 fn a_million_points_make_a_small_file() {
     let noise = (0..1_000_000_u64).map(|x| (x as f64, (x * 7_919 % 1_009) as f64));
-    let panels = vec![Panel::new(Axis::new("", Unit::Count), vec![Series::new("", BLUE, Mark::Steps, noise)])];
+    let panels = vec![Panel::new(
+        Axis::new("", Unit::Count),
+        vec![Series::new("", BLUE, Mark::Steps, noise)],
+    )];
     let svg = Chart::new("noise", "", "", Plot::Xy(Xy { x: Axis::time(), panels })).svg(WIDE);
     assert!(svg.len() < 50_000, "{} bytes", svg.len());
 }

@@ -26,7 +26,8 @@ fn measured<'a>(reading: &Reading<'a>) -> impl Iterator<Item = (usize, &'a TaskR
     tasks.filter(move |(_, task)| task.ready.is_some_and(|ready| ready.elapsed() >= warmup))
 }
 
-/// The tasks of each set of runners, and the others by label; the largest groups first. Empty unless there are several.
+/// The tasks of each set of runners, and the others by label; the largest groups first.
+/// Empty unless there are several.
 fn groups<'a>(reading: &Reading<'a>) -> Vec<(&'a str, Vec<&'a TaskRecord>)> {
     let mut groups: IndexMap<&str, Vec<&TaskRecord>> = IndexMap::new();
     for (index, task) in measured(reading) {
@@ -63,13 +64,22 @@ pub(super) fn distribution(reading: &Reading, subject: &str) -> Option<Chart> {
     for ((name, tasks), colour) in groups.into_iter().zip(palette::SERIES) {
         let mut waits: Vec<f64> = tasks.iter().map(|task| task.wait.secs()).collect();
         waits.sort_unstable_by(f64::total_cmp);
-        let steps = waits.chunks(waits.len().div_ceil(STEPS)).map(|step| (step[step.len() - 1], step.len() as u64));
+        let steps = waits
+            .chunks(waits.len().div_ceil(STEPS))
+            .map(|step| (step[step.len() - 1], step.len() as u64));
         series.push(Series::distribution(name, colour, steps.chain([(end, 0)]).collect()));
     }
     series.push(Series::guide("95% of tasks", palette::SLATE, Mark::Level(0.95)));
     let x = Axis::new("Time ready but not running", Unit::Seconds);
-    let is_skewed = series[0].points.iter().any(|(wait, share)| share.mean >= 0.8 && *wait < longest.secs() / 20.0);
-    let x = if is_skewed { Axis::new("Time ready but not running (log scale)", Unit::Seconds).log() } else { x };
+    let is_skewed = series[0]
+        .points
+        .iter()
+        .any(|(wait, share)| share.mean >= 0.8 && *wait < longest.secs() / 20.0);
+    let x = if is_skewed {
+        Axis::new("Time ready but not running (log scale)", Unit::Seconds).log()
+    } else {
+        x
+    };
     let plot = Xy::distributions(x, "Share of tasks that waited no longer", series);
     Some(Chart::new("waits", "How long tasks waited", note, Plot::Xy(plot)))
 }
@@ -84,7 +94,8 @@ pub(super) fn by_hour(reading: &Reading, subject: &str) -> Option<Chart> {
     let map = |(name, tasks): (&str, Vec<&TaskRecord>)| {
         let mut totals = [(0.0, 0.0); WEEKDAYS.len() * HOURS];
         for (ready, wait) in tasks.iter().filter_map(|task| Some((task.ready?, task.wait))) {
-            let (sum, count) = &mut totals[((start + ready.elapsed()) % Span::WEEK).hours() as usize];
+            let (sum, count) =
+                &mut totals[((start + ready.elapsed()) % Span::WEEK).hours() as usize];
             *sum += wait.secs();
             *count += 1.0;
         }
@@ -100,7 +111,9 @@ pub(super) fn by_hour(reading: &Reading, subject: &str) -> Option<Chart> {
             cells: means.into_iter().map(|mean| (mean, String::new(), false)).collect(),
         }
     };
-    let mut note = format!("In {subject}, by the hour in which a task became ready. A white cell had no task.");
+    let mut note = format!(
+        "In {subject}, by the hour in which a task became ready. A white cell had no task."
+    );
     if let Some(cut) = reading.record.cut_at {
         note += &format!(" The record was full at {}.", amount(cut.secs(), Unit::Seconds));
     }

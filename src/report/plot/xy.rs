@@ -61,7 +61,12 @@ impl Series {
         mark: Mark,
         points: impl IntoIterator<Item = (f64, V)>,
     ) -> Self {
-        Self { name: name.into(), colour, mark, points: points.into_iter().map(|(x, y)| (x, y.into())).collect() }
+        Self {
+            name: name.into(),
+            colour,
+            mark,
+            points: points.into_iter().map(|(x, y)| (x, y.into())).collect(),
+        }
     }
 
     /// A `Level` or an `Upright`.
@@ -70,14 +75,23 @@ impl Series {
     }
 
     /// The share at or below each value, from values and how often each occurred.
-    pub(crate) fn distribution(name: impl Into<String>, colour: Colour, mut counts: Vec<(f64, u64)>) -> Self {
+    pub(crate) fn distribution(
+        name: impl Into<String>,
+        colour: Colour,
+        mut counts: Vec<(f64, u64)>,
+    ) -> Self {
         counts.sort_by(|a, b| a.0.total_cmp(&b.0));
         let total: u64 = counts.iter().map(|(_, count)| count).sum();
         let shares = counts.iter().scan(0, |below, &(value, count)| {
             *below += count;
             Some((value, *below as f64 / total as f64))
         });
-        Self::new(name, colour, Mark::Steps, counts.first().map(|&(least, _)| (least, 0.0)).into_iter().chain(shares))
+        Self::new(
+            name,
+            colour,
+            Mark::Steps,
+            counts.first().map(|&(least, _)| (least, 0.0)).into_iter().chain(shares),
+        )
     }
 
     fn swatch(&self) -> (&str, Colour, Swatch) {
@@ -94,15 +108,27 @@ impl Series {
     fn draw(&self, canvas: &mut Canvas, x: &Scale, y: &Scale) {
         let colour = self.colour;
         match self.mark {
-            Mark::Level(at) => return canvas.dashes((x.along.0, y.at(at)), (x.along.1, y.at(at)), colour),
-            Mark::Upright(at) => return canvas.dashes((x.at(at), y.along.0), (x.at(at), y.along.1), colour),
+            Mark::Level(at) => {
+                return canvas.dashes((x.along.0, y.at(at)), (x.along.1, y.at(at)), colour);
+            }
+            Mark::Upright(at) => {
+                return canvas.dashes((x.at(at), y.along.0), (x.at(at), y.along.1), colour);
+            }
             _ => {}
         }
         let is_few = self.points.len() <= MARKED_POINTS;
-        for run in self.points.split(|(x, y)| !x.is_finite() || !y.mean.is_finite()).filter(|run| !run.is_empty()) {
-            let trace = |end: usize| run.iter().map(move |(at, value)| (x.at(*at), y.at(value.extent()[end])));
+        for run in self
+            .points
+            .split(|(x, y)| !x.is_finite() || !y.mean.is_finite())
+            .filter(|run| !run.is_empty())
+        {
+            let trace = |end: usize| {
+                run.iter().map(move |(at, value)| (x.at(*at), y.at(value.extent()[end])))
+            };
             match self.mark {
-                Mark::Steps => canvas.shapes.push(Shape::Line { points: steps(trace(1)), colour, width: 1.5 }),
+                Mark::Steps => {
+                    canvas.shapes.push(Shape::Line { points: steps(trace(1)), colour, width: 1.5 })
+                }
                 Mark::Stacked => {
                     let floor = [run[run.len() - 1].0, run[0].0].map(|at| (x.at(at), y.at(0.0)));
                     let outline = [&steps(trace(1))[..], &floor].concat();
@@ -113,7 +139,11 @@ impl Series {
                         let outline = [thinned(trace(0)), thinned(trace(2).rev())].concat();
                         canvas.shapes.push(Shape::Area { outline, colour, opacity: 0.2 });
                     }
-                    canvas.shapes.push(Shape::Line { points: thinned(trace(1)), colour, width: 1.5 });
+                    canvas.shapes.push(Shape::Line {
+                        points: thinned(trace(1)),
+                        colour,
+                        width: 1.5,
+                    });
                 }
                 _ => {}
             }
@@ -121,7 +151,9 @@ impl Series {
                 || (self.mark == Mark::Line && (is_few || run.len() == 1))
             {
                 if is_few {
-                    trace(0).zip(trace(2)).for_each(|(low, high)| canvas.whisker(low, high, colour));
+                    trace(0)
+                        .zip(trace(2))
+                        .for_each(|(low, high)| canvas.whisker(low, high, colour));
                 }
                 self.draw_dots(canvas, trace(1));
             }
@@ -141,13 +173,16 @@ impl Series {
     }
 }
 
-/// At most the first, highest, lowest and last point of each column of pixels, which draws the same line.
+/// At most the first, highest, lowest and last point of each column of pixels, which draws the same
+/// line.
 fn thinned(points: impl Iterator<Item = Point>) -> Vec<Point> {
     let points: Vec<Point> = points.map(|(x, y)| (x.round(), y)).collect();
     let outline = |column: &[Point]| {
         let ys = || column.iter().map(|point| point.1);
-        let (first, last) = (column[0], column[column.len() - 1]);
-        let (least, most) = (ys().fold(first.1, f64::min), ys().fold(first.1, f64::max));
+        let first = column[0];
+        let last = column[column.len() - 1];
+        let least = ys().fold(first.1, f64::min);
+        let most = ys().fold(first.1, f64::max);
         let (near, far) = if first.1 <= last.1 { (least, most) } else { (most, least) };
         [first, (first.0, near), (first.0, far), last]
     };
@@ -176,19 +211,27 @@ impl Panel {
         Self { y, series, labels: Vec::new() }
     }
 
-    /// The series in the order to draw them: the stacked ones first, as totals, the highest at the back.
+    /// The series in the order to draw them:
+    /// the stacked ones first, as totals, the highest at the back.
     fn layers(&self) -> Vec<Series> {
-        let (mut stack, rest): (Vec<_>, Vec<_>) = self.series.iter().cloned().partition(|s| s.mark == Mark::Stacked);
+        let (mut stack, rest): (Vec<_>, Vec<_>) =
+            self.series.iter().cloned().partition(|s| s.mark == Mark::Stacked);
         for upper in 1..stack.len() {
             let (below, above) = stack.split_at_mut(upper);
-            above[0].points.iter_mut().zip(&below[upper - 1].points).for_each(|(a, b)| a.1.mean += b.1.mean);
+            above[0]
+                .points
+                .iter_mut()
+                .zip(&below[upper - 1].points)
+                .for_each(|(a, b)| a.1.mean += b.1.mean);
         }
         stack.into_iter().rev().chain(rest).collect()
     }
 
     fn scale(&self, along: (f64, f64)) -> Scale {
         let layers = self.layers();
-        let levels = layers.iter().filter_map(|series| if let Mark::Level(y) = series.mark { Some(y) } else { None });
+        let levels = layers
+            .iter()
+            .filter_map(|series| if let Mark::Level(y) = series.mark { Some(y) } else { None });
         let values = layers.iter().flat_map(|series| &series.points).flat_map(|(_, y)| y.extent());
         self.y.scale(values.chain(levels), along, 36.0)
     }
@@ -214,24 +257,35 @@ impl Panel {
     }
 }
 
-/// Writes `label` at the first corner of `place` where it covers no dot and no other text, if there is one.
+/// Writes `label` at the first corner of `place` where it covers no dot and no other text, if there
+/// is one.
 fn place_label(canvas: &mut Canvas, label: &str, (x, y): Point, within: Frame) {
     let font = Font { colour: palette::INK, ..Font::TICK };
     let label = font.fitted(label, ((within.right - within.left) * 0.6).min(220.0));
-    let corners =
-        [(9.0, -12.0, Align::Left), (-9.0, 12.0, Align::Right), (9.0, 12.0, Align::Left), (-9.0, -12.0, Align::Right)];
+    let corners = [
+        (9.0, -12.0, Align::Left),
+        (-9.0, 12.0, Align::Right),
+        (9.0, 12.0, Align::Left),
+        (-9.0, -12.0, Align::Right),
+    ];
     let is_clear = |Text { frame, .. }: &Text| {
         let covers = |shape: &Shape| match *shape {
-            Shape::Dot { centre: (x, y), radius: r, .. } => frame.overlaps(&Frame::new((x - r, x + r), (y - r, y + r))),
+            Shape::Dot { centre: (x, y), radius: r, .. } => {
+                frame.overlaps(&Frame::new((x - r, x + r), (y - r, y + r)))
+            }
             _ => false,
         };
-        let padded = Frame::new((frame.left - 6.0, frame.right + 6.0), (frame.top - 2.0, frame.bottom + 2.0));
+        let padded = Frame::new(
+            (frame.left - 6.0, frame.right + 6.0),
+            (frame.top - 2.0, frame.bottom + 2.0),
+        );
         (within.left <= frame.left && frame.right <= within.right)
             && (within.top <= frame.top && frame.bottom <= within.bottom)
             && !canvas.texts.iter().any(|other| other.frame.overlaps(&padded))
             && !canvas.shapes.iter().any(covers)
     };
-    let mut choices = corners.into_iter().map(|(dx, dy, align)| Text::new(&label, (x + dx, y + dy), font, align));
+    let mut choices =
+        corners.into_iter().map(|(dx, dy, align)| Text::new(&label, (x + dx, y + dy), font, align));
     let found = choices.find(is_clear);
     canvas.texts.extend(found);
 }
@@ -244,12 +298,18 @@ impl Xy {
 
     pub(super) fn draw(&self, canvas: &mut Canvas) {
         let height = (canvas.room() * 0.7).min(if self.panels.len() == 1 { 300.0 } else { 150.0 });
-        let tick_width = |panel: &Panel| Font::TICK.widest(panel.scale((height, 8.0)).ticks.iter().map(|tick| &tick.1));
-        let across =
-            (canvas.left() + self.panels.iter().map(tick_width).fold(16.0, f64::max).ceil() + 8.0, canvas.right());
+        let tick_width = |panel: &Panel| {
+            Font::TICK.widest(panel.scale((height, 8.0)).ticks.iter().map(|tick| &tick.1))
+        };
+        let across = (
+            canvas.left() + self.panels.iter().map(tick_width).fold(16.0, f64::max).ceil() + 8.0,
+            canvas.right(),
+        );
         let series = || self.panels.iter().flat_map(|panel| &panel.series);
-        let uprights = series().filter_map(|series| if let Mark::Upright(x) = series.mark { Some(x) } else { None });
-        let values = series().flat_map(|series| &series.points).map(|point| point.0).chain(uprights);
+        let uprights = series()
+            .filter_map(|series| if let Mark::Upright(x) = series.mark { Some(x) } else { None });
+        let values =
+            series().flat_map(|series| &series.points).map(|point| point.0).chain(uprights);
         let inset = if series().any(|series| series.mark == Mark::Stacked) { 0.0 } else { 12.0 };
         let x = self.x.scale(values, (across.0 + inset, across.1 - inset), 75.0);
         for panel in &self.panels {

@@ -35,8 +35,10 @@ pub(crate) fn text(study: &Study) -> String {
 
 /// Only the settings are named; the report has the comments too.
 fn assumed(study: &Study) -> String {
-    let settings =
-        study.assumed.iter().map(|entry| entry.split_once("`: ").map_or(entry.as_str(), |(settings, _)| settings));
+    let settings = study
+        .assumed
+        .iter()
+        .map(|entry| entry.split_once("`: ").map_or(entry.as_str(), |(settings, _)| settings));
     let settings: Vec<String> = settings.map(|text| text.replace('`', "")).collect();
     if settings.is_empty() { String::new() } else { wrapped("assumed: ", &settings.join(", ")) }
 }
@@ -50,7 +52,9 @@ fn title(study: &Study) -> String {
         };
         return wrapped("", &format!("{}: {subject}{NO_CHANCE}", study.scenario));
     }
-    let counts = || study.points.iter().filter(|point| point.error.is_none()).map(|point| point.replications);
+    let counts = || {
+        study.points.iter().filter(|point| point.error.is_none()).map(|point| point.replications)
+    };
     let replications = match (counts().min().unwrap_or(0), counts().max().unwrap_or(0)) {
         (least, most) if least == most => counted(most, "replication"),
         (least, most) => format!("{least} to {most} replications"),
@@ -72,17 +76,21 @@ fn one_point(study: &Study, point: &Point) -> String {
         let high = amount(estimate.p95?, unit);
         (low != high).then(|| format!("{low} to {high}"))
     };
-    let row = |metric: &String| vec![metric.clone(), mean(point, metric), spread(metric).unwrap_or_default()];
+    let row = |metric: &String| {
+        vec![metric.clone(), mean(point, metric), spread(metric).unwrap_or_default()]
+    };
     let rows: Vec<Vec<String>> = study.shown.iter().map(row).collect();
-    let spread = if rows.iter().any(|row| !row[2].is_empty()) { "9 in 10 replications" } else { "" };
+    let spread =
+        if rows.iter().any(|row| !row[2].is_empty()) { "9 in 10 replications" } else { "" };
     table(&[vec![["metric", "mean", spread].map(str::to_owned).to_vec()], rows].concat(), 1)
 }
 
 fn comparison(study: &Study) -> Vec<String> {
     let side_by_side = |corner: String, points: &[Point], cell: fn(&Point, &str) -> String| {
         let header = once(corner).chain(points.iter().map(|point| point.name.clone())).collect();
-        let row =
-            |metric: &String| once(metric.clone()).chain(points.iter().map(|point| cell(point, metric))).collect();
+        let row = |metric: &String| {
+            once(metric.clone()).chain(points.iter().map(|point| cell(point, metric))).collect()
+        };
         table(&once(header).chain(study.shown.iter().map(row)).collect::<Vec<_>>(), 1)
     };
     let judged = study.points.iter().filter(|point| !point.requirements.is_empty());
@@ -96,56 +104,81 @@ fn comparison(study: &Study) -> Vec<String> {
 
 fn sweep(study: &Study) -> Vec<String> {
     let listed = &study.points[..study.points.len().min(MOST_ROWS)];
-    let mut blocks = vec![title(study), grid(study, &listed.iter().collect::<Vec<_>>(), &study.shown)];
+    let mut blocks =
+        vec![title(study), grid(study, &listed.iter().collect::<Vec<_>>(), &study.shown)];
     if let more @ 1.. = study.points.len() - listed.len() {
         blocks.push(format!("and {more} more: --json and --out give every point\n"));
     }
     let with = |verdict| study.points.iter().filter(move |point| point.verdict() == Some(verdict));
-    let [holds, undecided, fails] = [Verdict::Holds, Verdict::Undecided, Verdict::Fails].map(|own| with(own).count());
+    let [holds, undecided, fails] =
+        [Verdict::Holds, Verdict::Undecided, Verdict::Fails].map(|own| with(own).count());
     if holds + undecided + fails > 0 {
-        let mut tally = format!("requirements: {holds} hold, {undecided} undecided, {fails} fail\n");
+        let mut tally =
+            format!("requirements: {holds} hold, {undecided} undecided, {fails} fail\n");
         if let Some(point) = with(Verdict::Fails).next() {
             tally += &(wrapped("the first that fails: ", &point.name) + &verdicts::of_point(point));
         }
         if let Some(point) = with(Verdict::Undecided).next() {
-            tally += &(wrapped("the first that is undecided: ", &point.name) + &verdicts::of_point(point));
+            tally += &(wrapped("the first that is undecided: ", &point.name)
+                + &verdicts::of_point(point));
         }
         blocks.push(tally);
     }
     blocks
 }
 
-/// A row for each point of a grid: its values, its verdict, `metrics`, and what is required under each stress.
+/// A row for each point of a grid:
+/// its values, its verdict, `metrics`, and what is required under each stress.
 fn grid(study: &Study, points: &[&Point], metrics: &[String]) -> String {
-    let has_verdicts = points.iter().any(|point| point.verdict().is_some() || point.error.is_some());
-    let metrics = || metrics.iter().filter(|metric| points.iter().any(|point| point.mean(metric).is_some()));
+    let has_verdicts =
+        points.iter().any(|point| point.verdict().is_some() || point.error.is_some());
+    let metrics =
+        || metrics.iter().filter(|metric| points.iter().any(|point| point.mean(metric).is_some()));
     let stresses = points.first().into_iter().flat_map(|point| point.stresses.iter().enumerate());
-    let stressed: Vec<(usize, &Point, &String)> =
-        stresses.flat_map(|(index, stress)| required(stress).map(move |metric| (index, stress, metric))).collect();
+    let stressed: Vec<(usize, &Point, &String)> = stresses
+        .flat_map(|(index, stress)| required(stress).map(move |metric| (index, stress, metric)))
+        .collect();
     let header = short_keys(study)
         .chain(has_verdicts.then(|| "verdict".to_owned()))
         .chain(metrics().cloned())
-        .chain(stressed.iter().map(|(_, stress, metric)| format!("{metric} under {}", stress.name)));
+        .chain(
+            stressed.iter().map(|(_, stress, metric)| format!("{metric} under {}", stress.name)),
+        );
     let row = |point: &&Point| {
-        let verdict = if point.error.is_some() { "invalid" } else { point.verdict().map_or("", Verdict::name) };
+        let verdict = if point.error.is_some() {
+            "invalid"
+        } else {
+            point.verdict().map_or("", Verdict::name)
+        };
         let values = point.set.iter().map(|(_, value)| value.clone());
-        let under_stress = stressed.iter().map(|(index, _, metric)| mean(&point.stresses[*index], metric));
+        let under_stress =
+            stressed.iter().map(|(index, _, metric)| mean(&point.stresses[*index], metric));
         let means = metrics().map(|metric| mean(point, metric)).chain(under_stress);
         values.chain(has_verdicts.then(|| verdict.to_owned())).chain(means).collect()
     };
-    table(&once(header.collect()).chain(points.iter().map(row)).collect::<Vec<_>>(), study.varied.len())
+    table(
+        &once(header.collect()).chain(points.iter().map(row)).collect::<Vec<_>>(),
+        study.varied.len(),
+    )
 }
 
 /// The metrics that the point's requirements are about, each once.
 fn required(point: &Point) -> impl Iterator<Item = &String> {
-    point.requirements.iter().map(|judged| &judged.condition.metric).collect::<IndexSet<_>>().into_iter()
+    point
+        .requirements
+        .iter()
+        .map(|judged| &judged.condition.metric)
+        .collect::<IndexSet<_>>()
+        .into_iter()
 }
 
 /// Each varied key by the fewest of its last parts that tell it from the others.
 fn short_keys(study: &Study) -> impl Iterator<Item = String> {
     study.varied.iter().map(|axis| {
         let endings = axis.key.rmatch_indices('.').map(|(dot, _)| &axis.key[dot..]);
-        let is_unique = |ending: &&str| study.varied.iter().filter(|other| other.key.ends_with(ending)).count() == 1;
+        let is_unique = |ending: &&str| {
+            study.varied.iter().filter(|other| other.key.ends_with(ending)).count() == 1
+        };
         endings.into_iter().find(is_unique).map_or(&axis.key[..], |ending| &ending[1..]).to_owned()
     })
 }
@@ -155,11 +188,18 @@ fn mean(point: &Point, metric: &str) -> String {
         let estimate = point.estimate(metric)?;
         let text = with_interval(estimate.interval()?, point.unit(metric)?);
         let is_partial = estimate.n < point.replications;
-        Some(if is_partial { format!("{text} in {} of {}", estimate.n, point.replications) } else { text })
+        Some(if is_partial {
+            format!("{text} in {} of {}", estimate.n, point.replications)
+        } else {
+            text
+        })
     };
     cell().unwrap_or_else(|| NO_VALUE.to_owned())
 }
 
 fn delta(point: &Point, metric: &str) -> String {
-    point.delta(metric).zip(point.unit(metric)).map_or(NO_VALUE.to_owned(), |(delta, unit)| difference(delta, unit))
+    point
+        .delta(metric)
+        .zip(point.unit(metric))
+        .map_or(NO_VALUE.to_owned(), |(delta, unit)| difference(delta, unit))
 }

@@ -9,18 +9,26 @@ use crate::error::printable;
 pub(super) const WIDTH: usize = 100;
 const GAP: usize = 3;
 
-/// The first row is the header. Columns that do not fit go on in a block below, which repeats the first `labels`.
+/// The first row is the header.
+/// Columns that do not fit go on in a block below, which repeats the first `labels`.
 pub(crate) fn table(rows: &[Vec<String>], labels: usize) -> String {
     let most = |column| if column < labels { (54 / labels).saturating_sub(GAP).max(4) } else { 44 };
-    let fit = |row: &Vec<String>| row.iter().enumerate().map(|(column, cell)| clipped(cell, most(column))).collect();
+    let fit = |row: &Vec<String>| {
+        row.iter().enumerate().map(|(column, cell)| clipped(cell, most(column))).collect()
+    };
     let rows: Vec<Vec<String>> = rows.iter().map(fit).collect();
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max()
+    };
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let mut blocks: Vec<Vec<usize>> = vec![(0..labels).collect()];
     for column in labels..widths.len() {
-        let room = |block: &[usize]| block.iter().map(|column| widths[*column] + GAP).sum::<usize>();
+        let room =
+            |block: &[usize]| block.iter().map(|column| widths[*column] + GAP).sum::<usize>();
         match blocks.last_mut() {
-            Some(block) if block.len() == labels || room(block) + widths[column] <= WIDTH => block.push(column),
+            Some(block) if block.len() == labels || room(block) + widths[column] <= WIDTH => {
+                block.push(column)
+            }
             _ => blocks.push((0..labels).chain([column]).collect()),
         }
     }

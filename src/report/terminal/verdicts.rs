@@ -9,13 +9,15 @@ use crate::study::{Point, Requirement, Verdict};
 const MOST_WARNINGS: usize = 3;
 const INDENT: &str = "             ";
 
-/// A line or two for each of the point's requirements, those under its stresses included; then its warnings.
+/// A line or two for each of the point's requirements, those under its stresses included;
+/// then its warnings.
 pub(super) fn of_point(point: &Point) -> String {
     let mut text = String::new();
     for (point, under) in with_stresses(point) {
         text.extend(point.requirements.iter().map(|requirement| line(point, requirement, &under)));
         let warnings = point.warnings.iter().chain(&point.setting_warnings).take(MOST_WARNINGS);
-        let place = if under.is_empty() { String::new() } else { format!("{}: ", under.trim_start()) };
+        let place =
+            if under.is_empty() { String::new() } else { format!("{}: ", under.trim_start()) };
         text.extend(warnings.map(|warning| wrapped("  warning    ", &format!("{place}{warning}"))));
     }
     text
@@ -36,9 +38,14 @@ fn with_stresses(point: &Point) -> impl Iterator<Item = (&Point, String)> {
 
 fn verdict(point: &Point, requirement: &Requirement, under: &str) -> String {
     let Requirement { condition, verdict, found, .. } = requirement;
-    let figure = found.zip(point.unit(&condition.metric)).map(|(found, unit)| with_interval(found, unit));
-    let details: Vec<String> = figure.into_iter().chain(point.note_on(requirement).cloned()).collect();
-    wrapped(&format!("  {:<11}", verdict.name()), &format!("{}{under}: {}", condition.text, details.join("; ")))
+    let figure =
+        found.zip(point.unit(&condition.metric)).map(|(found, unit)| with_interval(found, unit));
+    let details: Vec<String> =
+        figure.into_iter().chain(point.note_on(requirement).cloned()).collect();
+    wrapped(
+        &format!("  {:<11}", verdict.name()),
+        &format!("{}{under}: {}", condition.text, details.join("; ")),
+    )
 }
 
 fn line(point: &Point, requirement: &Requirement, under: &str) -> String {

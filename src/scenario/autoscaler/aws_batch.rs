@@ -36,16 +36,21 @@ impl Rule for AwsBatchRule {
             SlotCount::Each(each) => each.iter().copied().sum(),
         };
         let is_above_max = match &min_slots {
-            SlotCount::Together(least) => total(&provisioner.max_slots).is_some_and(|most| *least > most),
+            SlotCount::Together(least) => {
+                total(&provisioner.max_slots).is_some_and(|most| *least > most)
+            }
             SlotCount::Each(each) => {
-                let is_above = |(place, least)| provisioner.max_slots.of(place).is_some_and(|most| Some(most) < least);
+                let is_above = |(place, least)| {
+                    provisioner.max_slots.of(place).is_some_and(|most| Some(most) < least)
+                };
                 let least: u64 = each.iter().flatten().sum();
                 each.iter().copied().enumerate().any(is_above)
                     || total(&provisioner.max_slots).is_some_and(|most| least > most)
             }
         };
         if is_above_max {
-            let error = Error::new("this is above `max_slots`").help("lower `min_slots`, or raise `max_slots`");
+            let error = Error::new("this is above `max_slots`")
+                .help("lower `min_slots`, or raise `max_slots`");
             return Err(table.blame("min_slots", error));
         }
         Ok(Self { provisioner, min_slots, idle_for: table.get("idle_for")? })

@@ -42,36 +42,50 @@ pub(crate) struct ScaledPool {
 impl Bounds {
     pub(super) fn read(table: &Table, known: Known) -> Result<Self> {
         let pools = known.pools.list_or_all(table, "pools")?;
-        let shared = table.given("max_slots").filter(|field| !field.node.is_table() && pools.len() > 1);
+        let shared =
+            table.given("max_slots").filter(|field| !field.node.is_table() && pools.len() > 1);
         let bounds = Self {
-            pools: pools.into_iter().map(|pool| scaled_pool(table, pool, known)).collect::<Result<_>>()?,
+            pools: pools
+                .into_iter()
+                .map(|pool| scaled_pool(table, pool, known))
+                .collect::<Result<_>>()?,
             shared_slots: shared.map(|field| field.read()).transpose()?,
         };
-        let slots_at_min = |scaled: &ScaledPool| f64::from(scaled.min) * node_slots(scaled.pool, known).as_f64();
+        let slots_at_min =
+            |scaled: &ScaledPool| f64::from(scaled.min) * node_slots(scaled.pool, known).as_f64();
         let least: f64 = bounds.pools.iter().map(slots_at_min).sum();
         if let Some(cap) = bounds.shared_slots.filter(|cap| least > cap.as_f64()) {
-            let error = Error::new(format!("`min` comes to {least} slots in all, above the `max_slots` of {cap}"));
+            let error = Error::new(format!(
+                "`min` comes to {least} slots in all, above the `max_slots` of {cap}"
+            ));
             return Err(table.blame("min", error.help("lower `min`, or raise `max_slots`")));
         }
         Ok(bounds)
     }
 
     pub(super) fn sized_pools(&self) -> Vec<SizedPool> {
-        self.pools.iter().map(|scaled| SizedPool { pool: scaled.pool, key: "pools", max: Some(scaled.max) }).collect()
+        self.pools
+            .iter()
+            .map(|scaled| SizedPool { pool: scaled.pool, key: "pools", max: Some(scaled.max) })
+            .collect()
     }
 }
 
 fn scaled_pool(table: &Table, pool: usize, known: Known) -> Result<ScaledPool> {
     let name = &known.scenario.pools[pool].name;
-    let by_nodes = own_value(table, "max", pool, known)?.map(|field| field.read::<u32>()).transpose()?;
-    let by_slots = own_value(table, "max_slots", pool, known)?.map(|it| nodes_within(&it, pool, known)).transpose()?;
+    let by_nodes =
+        own_value(table, "max", pool, known)?.map(|field| field.read::<u32>()).transpose()?;
+    let by_slots = own_value(table, "max_slots", pool, known)?
+        .map(|it| nodes_within(&it, pool, known))
+        .transpose()?;
     let caps = [by_nodes.map(|nodes| (nodes, "max")), by_slots.map(|nodes| (nodes, "max_slots"))];
     let Some((max, max_key)) = caps.into_iter().flatten().min() else {
         let error = if table.has("max") || table.has("max_slots") {
             Error::new(format!("the pool `{name}` has no `max`"))
                 .help("add it to this table, or leave the pool out of `pools`")
         } else {
-            Error::new("`max` is missing").help(format!("give it {}; or give `max_slots`", PER_POOL.describe()))
+            Error::new("`max` is missing")
+                .help(format!("give it {}; or give `max_slots`", PER_POOL.describe()))
         };
         return Err(table.blame(if table.has("max") { "max" } else { "" }, error));
     };
@@ -96,7 +110,8 @@ fn nodes_within(max_slots: &Field, pool: usize, known: Known) -> Result<u32> {
     let each = node_slots(pool, known);
     if cap < each {
         let name = &known.scenario.pools[pool].name;
-        let error = max_slots.error(format!("a node of the pool `{name}` has {}, above this cap", each.counted()));
+        let error = max_slots
+            .error(format!("a node of the pool `{name}` has {}, above this cap", each.counted()));
         return Err(error.help("raise `max_slots`, or leave the pool out of `pools`"));
     }
     Ok((cap.thousandths() / each.thousandths()).min(limits::NODES))
@@ -111,7 +126,12 @@ pub(super) fn per_pool(table: &Table, key: &str, pool: usize, known: Known) -> R
     }
 }
 
-fn own_value<'a>(table: &'a Table, key: &str, pool: usize, known: Known) -> Result<Option<Field<'a>>> {
+fn own_value<'a>(
+    table: &'a Table,
+    key: &str,
+    pool: usize,
+    known: Known,
+) -> Result<Option<Field<'a>>> {
     let Some(field) = table.given(key) else { return Ok(None) };
     if !field.node.is_table() {
         return Ok(Some(field));

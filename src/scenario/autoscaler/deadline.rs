@@ -48,20 +48,28 @@ impl Rule for DeadlineRule {
         };
         let workload = &known.scenario.workloads[rule.workload];
         let refuse = |key, why: &str, remedy: &str| {
-            Err(table.blame(key, Error::new(format!("the workload `{}` {why}", workload.name)).help(remedy)))
+            Err(table.blame(
+                key,
+                Error::new(format!("the workload `{}` {why}", workload.name)).help(remedy),
+            ))
         };
         if workload.deadline.is_none() {
             return refuse("workload", "has no deadline", "give it a `deadline`");
         }
         if workload.stages.len() > 1 || matches!(workload.arrivals, Arrivals::Trace(_)) {
-            return refuse("workload", "has several stages or a trace", "describe its work as one `duration`");
+            return refuse(
+                "workload",
+                "has several stages or a trace",
+                "describe its work as one `duration`",
+            );
         }
         let stage = &workload.stages[0];
         for (key, pool) in [("spot", rule.spot), ("dedicated", rule.dedicated)] {
             let is_allowed = matches!(&stage.destination, Destination::Pools(allowed) if allowed.contains(&pool));
             let pool = &known.scenario.pools[pool];
             if !is_allowed || !pool.holds(stage.largest_request()) {
-                let remedy = "list both pools in the workload's `pools`, with nodes that hold its tasks";
+                let remedy =
+                    "list both pools in the workload's `pools`, with nodes that hold its tasks";
                 return refuse(key, &format!("cannot run on the pool `{}`", pool.name), remedy);
             }
         }

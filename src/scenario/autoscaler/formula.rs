@@ -45,7 +45,11 @@ impl Rule for FormulaRule {
         let formula = match (table.given("formula"), table.given("file")) {
             (Some(field), _) => inline(table, &field)?,
             (_, Some(field)) => from_file(table, &field)?,
-            _ => return Err(table.error("the formula is missing").help("give it as `formula`, or name its `file`")),
+            _ => {
+                return Err(table
+                    .error("the formula is missing")
+                    .help("give it as `formula`, or name its `file`"));
+            }
         };
         let rule = Self {
             formula,
@@ -53,7 +57,9 @@ impl Rule for FormulaRule {
             spot: known.pools.optional(table, "spot")?,
         };
         let Some(main_pool) = rule.spot.or(rule.dedicated) else {
-            return Err(table.error("the formula has no pool to size").help("name one in `dedicated`, `spot` or both"));
+            return Err(table
+                .error("the formula has no pool to size")
+                .help("name one in `dedicated`, `spot` or both"));
         };
         let scenario = known.scenario;
         let pool = &scenario.pools[main_pool];
@@ -68,7 +74,11 @@ impl Rule for FormulaRule {
             keeps_preempted: rule.spot.is_some() && keeps_preempted(pool),
         };
         // The formula lives as long as the cache, so its address names it.
-        for trap in table.context.files.once((Arc::as_ptr(&rule.formula), facts), || traps(&rule.formula, &facts)) {
+        for trap in table
+            .context
+            .files
+            .once((Arc::as_ptr(&rule.formula), facts), || traps(&rule.formula, &facts))
+        {
             table.context.warn(format!("{}: {trap}", table.path));
         }
         Ok(rule)
@@ -76,7 +86,10 @@ impl Rule for FormulaRule {
 
     fn pools(&self) -> Vec<SizedPool> {
         let roles = [("dedicated", self.dedicated), ("spot", self.spot)];
-        roles.into_iter().filter_map(|(key, pool)| Some(SizedPool { pool: pool?, key, max: None })).collect()
+        roles
+            .into_iter()
+            .filter_map(|(key, pool)| Some(SizedPool { pool: pool?, key, max: None }))
+            .collect()
     }
 }
 
@@ -85,7 +98,9 @@ fn inline(table: &Table, field: &Field) -> Result<Arc<Formula>> {
     let parsed = table.context.files.once(text, || Formula::parse(text).map(Arc::new));
     parsed.map_err(|SyntaxError { range, error }| {
         field.blame(error.at(match field.node.origin.find(text) {
-            Some((name, whole, start)) => Place::span(name, whole, start + range.start..start + range.end),
+            Some((name, whole, start)) => {
+                Place::span(name, whole, start + range.start..start + range.end)
+            }
             None => Place::span("the formula", text, range),
         }))
     })
@@ -104,7 +119,10 @@ fn from_file(table: &Table, field: &Field) -> Result<Arc<Formula>> {
 fn tasks_per_node(scenario: &Scenario, rule: &FormulaRule, pool: &Pool) -> u32 {
     let is_scaled = |pool: &usize| [rule.spot, rule.dedicated].contains(&Some(*pool));
     let runs_here = |stage: &&Stage| stage.destination.pools().iter().any(is_scaled);
-    let typical = |stage: &Stage| Resources { slots: stage.slots.quantile(0.5), memory: stage.memory.quantile(0.5) };
+    let typical = |stage: &Stage| Resources {
+        slots: stage.slots.quantile(0.5),
+        memory: stage.memory.quantile(0.5),
+    };
     let fit = |stage: &Stage| pool.room().times_it_holds(typical(stage));
     let stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
     stages.filter(runs_here).map(fit).min().unwrap_or(pool.room().slots.rounded_up()).max(1)

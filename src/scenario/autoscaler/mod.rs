@@ -150,8 +150,12 @@ pub(super) fn read_all(tables: &[Table], known: Known) -> Result<Vec<Autoscaler>
         let rule = ScalingRule::read(table, known)?;
         for sized in rule.pools() {
             if let Some(owner) = owners[sized.pool].replace(table) {
-                let cause = format!("the pool `{}` is already sized by {}", pools[sized.pool].name, owner.path);
-                let remedy = "a pool has one autoscaler at most, in one role: name other pools here";
+                let cause = format!(
+                    "the pool `{}` is already sized by {}",
+                    pools[sized.pool].name, owner.path
+                );
+                let remedy =
+                    "a pool has one autoscaler at most, in one role: name other pools here";
                 return Err(table.blame(sized.key, Error::new(cause).help(remedy)));
             }
         }

@@ -62,7 +62,8 @@ impl Provisioner {
     /// `strategies` are those that the kind has.
     pub(super) fn read(table: &Table, known: Known, strategies: &[&str]) -> Result<Self> {
         if !table.get::<Span>("lag")?.is_zero() {
-            let error = Error::new("a provisioner watches its pools, and has no lag").help("remove `lag`");
+            let error =
+                Error::new("a provisioner watches its pools, and has no lag").help("remove `lag`");
             return Err(table.blame("lag", error));
         }
         let strategy = table.field("strategy")?;
@@ -82,7 +83,11 @@ impl Provisioner {
     fn warn_of_idle_pools(&self, table: &Table, scenario: &Scenario) {
         for (place, pool) in self.pools.iter().map(|pool| &scenario.pools[*pool]).enumerate() {
             let smallest = smallest_size(pool);
-            if self.max_slots.of(place).is_some_and(|most| most > 0 && most < smallest.thousandths().into()) {
+            if self
+                .max_slots
+                .of(place)
+                .is_some_and(|most| most > 0 && most < smallest.thousandths().into())
+            {
                 table.context.warn(format!(
                     "{}.max_slots is below the smallest node of pools.{}, which has {}: raise it",
                     table.path,
@@ -109,7 +114,8 @@ fn smallest_size(pool: &Pool) -> Slots {
 
 impl SlotCount {
     pub(super) fn read(field: &Field, pools: &[usize], known: Known) -> Result<Self> {
-        let thousandths = |field: &Field| Ok(field.read::<u64>()? * u64::from(Slots::ONE.thousandths()));
+        let thousandths =
+            |field: &Field| Ok(field.read::<u64>()? * u64::from(Slots::ONE.thousandths()));
         if !field.node.is_table() {
             return thousandths(field).map(Self::Together);
         }
@@ -137,23 +143,30 @@ impl SlotCount {
 pub(in crate::scenario) fn assign_pools(scenario: &mut Scenario, top: &Table) -> Result<()> {
     for autoscaler in &scenario.autoscalers {
         let Some((provisioner, sharing)) = autoscaler.rule.provisioner() else { continue };
-        provisioner.pools.iter().for_each(|pool| scenario.pools[*pool].provisioning = Some(sharing));
+        provisioner
+            .pools
+            .iter()
+            .for_each(|pool| scenario.pools[*pool].provisioning = Some(sharing));
     }
-    for (pool, table) in scenario.pools.iter().zip(top.named("pools")).filter(|(pool, _)| pool.has_several_types()) {
+    for (pool, table) in
+        scenario.pools.iter().zip(top.named("pools")).filter(|(pool, _)| pool.has_several_types())
+    {
         let [first, .., last] = &pool.offerings[..] else { continue };
         let types = format!("from {} to {}", first.instance_type, last.instance_type);
         if pool.provisioning.is_none() {
-            let remedy =
-                "narrow `types` to one, or list the pool in an autoscaler of the kind karpenter, aws_batch or per_task";
-            let error =
-                Error::new(format!("this leaves several types, {types}, and no provisioner chooses among them"));
-            return Err(table.blame(if table.has("types") { "types" } else { "catalog" }, error.help(remedy)));
+            let remedy = "narrow `types` to one, or list the pool in an autoscaler of the kind karpenter, aws_batch or per_task";
+            let error = Error::new(format!(
+                "this leaves several types, {types}, and no provisioner chooses among them"
+            ));
+            return Err(table
+                .blame(if table.has("types") { "types" } else { "catalog" }, error.help(remedy)));
         }
         if pool.nodes > 0 {
             let error = Error::new(format!("nothing says of which type these nodes are, {types}"));
-            return Err(
-                table.blame("nodes", error.help("remove `nodes`: the provisioner launches what the work needs"))
-            );
+            return Err(table.blame(
+                "nodes",
+                error.help("remove `nodes`: the provisioner launches what the work needs"),
+            ));
         }
     }
     Ok(())

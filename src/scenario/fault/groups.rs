@@ -1,4 +1,5 @@
-//! `types`, `zones` and `per`: the offerings that a fault strikes, and which of them it strikes together.
+//! `types`, `zones` and `per`:
+//! the offerings that a fault strikes, and which of them it strikes together.
 
 use indexmap::IndexMap;
 
@@ -10,17 +11,36 @@ use crate::scenario::read::{Field, Table};
 use crate::scenario::spec::{Offering, Pool};
 
 /// `struck` are the indexes of the fault's pools.
-pub(super) fn read(table: &Table, effect: &Effect, struck: &[usize], pools: &[Pool]) -> Result<Vec<FaultGroup>> {
-    let catalogs = || struck.iter().filter_map(|pool| pools[*pool].catalog.as_ref()).map(|choice| choice.catalog());
+pub(super) fn read(
+    table: &Table,
+    effect: &Effect,
+    struck: &[usize],
+    pools: &[Pool],
+) -> Result<Vec<FaultGroup>> {
+    let catalogs = || {
+        struck
+            .iter()
+            .filter_map(|pool| pools[*pool].catalog.as_ref())
+            .map(|choice| choice.catalog())
+    };
     if catalogs().next().is_none() {
-        table.refuse_without("a `catalog` in one of the fault's pools", &["types", "zones", "per"])?;
+        table.refuse_without(
+            "a `catalog` in one of the fault's pools",
+            &["types", "zones", "per"],
+        )?;
     }
     let types = items(table, "types")?;
     let zones = items(table, "zones")?;
-    let types = globs(&types, || catalogs().flat_map(|it| it.types()).flat_map(|it| [it.name, it.family]).collect())?;
-    let zones = globs(&zones, || catalogs().flat_map(|it| it.zones()).map(str::to_owned).collect())?;
+    let types = globs(&types, || {
+        catalogs().flat_map(|it| it.types()).flat_map(|it| [it.name, it.family]).collect()
+    })?;
+    let zones =
+        globs(&zones, || catalogs().flat_map(|it| it.zones()).map(str::to_owned).collect())?;
     let is_taken = |globs: &[Glob], names: &[&str]| {
-        globs.is_empty() || globs.iter().any(|glob| names.iter().any(|name| !name.is_empty() && glob.matches(name)))
+        globs.is_empty()
+            || globs
+                .iter()
+                .any(|glob| names.iter().any(|name| !name.is_empty() && glob.matches(name)))
     };
     let is_struck = |offering: &Offering| {
         is_taken(&types, &[&offering.instance_type, &offering.family])
@@ -30,13 +50,18 @@ pub(super) fn read(table: &Table, effect: &Effect, struck: &[usize], pools: &[Po
     let per = table.optional("per")?;
     let mut groups: IndexMap<String, Vec<(usize, usize)>> = IndexMap::new();
     for &pool in struck {
-        for (index, offering) in pools[pool].offerings.iter().enumerate().filter(|(_, it)| is_struck(it)) {
+        for (index, offering) in
+            pools[pool].offerings.iter().enumerate().filter(|(_, it)| is_struck(it))
+        {
             groups.entry(group_of(per, &pools[pool], offering)).or_default().push((pool, index));
         }
     }
     if groups.is_empty() {
         // Not an error, so that variants may narrow a pool under the same fault.
-        table.context.warn(format!("{} strikes none of its pools' offerings, and has no effect", table.path));
+        table.context.warn(format!(
+            "{} strikes none of its pools' offerings, and has no effect",
+            table.path
+        ));
     }
     Ok(groups.into_iter().map(|(name, offerings)| FaultGroup::new(name, offerings)).collect())
 }
@@ -54,9 +79,14 @@ fn globs<'f>(items: &'f [Field], known: impl Fn() -> Vec<String>) -> Result<Vec<
         if known.iter().any(|name| glob.matches(name)) {
             return Ok(glob);
         }
-        let remedy =
-            if known.is_empty() { "leave it out: they name none".to_owned() } else { did_you_mean(text, &known) };
-        Err(item.error(format!("{} matches nothing in the catalogs of the fault's pools", quoted(text))).help(remedy))
+        let remedy = if known.is_empty() {
+            "leave it out: they name none".to_owned()
+        } else {
+            did_you_mean(text, &known)
+        };
+        Err(item
+            .error(format!("{} matches nothing in the catalogs of the fault's pools", quoted(text)))
+            .help(remedy))
     };
     items.iter().map(glob).collect()
 }

@@ -17,7 +17,8 @@ pub(crate) fn read(table: &Table, names: &Names, pools: &[Pool]) -> Result<Fault
     };
     table.refuse_foreign_keys(&[])?;
     if matches!(effect, Effect::Shortage) && table.has("on") {
-        let error = Error::new("a shortage strikes the market, and not one boot").help("give `at` or `every`");
+        let error = Error::new("a shortage strikes the market, and not one boot")
+            .help("give `at` or `every`");
         return Err(table.blame("on", error));
     }
     let struck = names.list_or_all(table, "pools")?;
@@ -44,10 +45,16 @@ fn trigger(table: &Table) -> Result<Trigger> {
     }
     table.refuse_without("`on`; with `at` or `every`, give `nodes`", &["chance"])?;
     let nodes = table.field("nodes")?;
-    let nodes = if nodes.text()?.contains('%') { Victims::Share(nodes.read()?) } else { Victims::Count(nodes.read()?) };
+    let nodes = if nodes.text()?.contains('%') {
+        Victims::Share(nodes.read()?)
+    } else {
+        Victims::Count(nodes.read()?)
+    };
     match (table.optional("at")?, table.optional("every")?) {
         (Some(time), _) => Ok(Trigger::At { time, nodes }),
         (_, Some(gap)) => Ok(Trigger::Every { gap, nodes }),
-        _ => Err(table.error("nothing says when it strikes").help("give one of `on`, `at` and `every`")),
+        _ => Err(table
+            .error("nothing says when it strikes")
+            .help("give one of `on`, `at` and `every`")),
     }
 }

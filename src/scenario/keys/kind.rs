@@ -89,7 +89,9 @@ impl Kind {
             Self::OneOf(names) => format!("one of {}", names.join(", ")),
             Self::Drawn(inner) => format!("{}, or a distribution", inner.describe()),
             Self::List(inner) => format!("a list, each item {}", inner.describe()),
-            Self::Either(first, second) => format!("{}, or {}", first.describe(), second.describe()),
+            Self::Either(first, second) => {
+                format!("{}, or {}", first.describe(), second.describe())
+            }
             Self::Table(section) => format!("a table with the keys {}", section.names().join(", ")),
             Self::Named(_) => "tables by name".to_owned(),
             Self::Map(keys, _) => format!("a table of those by {keys}"),

@@ -1,6 +1,8 @@
-//! How a key is described: its type, its default and its meaning. Each table's folder lists its keys so, once.
+//! How a key is described: its type, its default and its meaning.
+//! Each table's folder lists its keys so, once.
 //!
-//! Unknown-key errors, defaults, `check`, the JSON Schema and the tables of `docs/scenario.md` all come from those lists.
+//! Unknown-key errors, defaults, `check`, the JSON Schema and the tables of `docs/scenario.md` all
+//! come from those lists.
 
 mod choices;
 mod kind;
@@ -35,7 +37,8 @@ pub(crate) struct Key {
     pub(crate) kind: Kind,
     pub(crate) absent: Absent,
     pub(crate) meaning: &'static str,
-    /// The values of the selector that have this key; all if empty. A key whose default differs is listed for each.
+    /// The values of the selector that have this key; all if empty.
+    /// A key whose default differs is listed for each.
     pub(crate) only: &'static [&'static str],
 }
 
@@ -53,7 +56,12 @@ pub(crate) const NONE: Absent = Absent::Means("none");
 pub(crate) const NO_LIMIT: Absent = Absent::Means("no limit");
 pub(crate) const ALL_POOLS: Absent = Absent::Means("all pools");
 
-pub(crate) const fn key(name: &'static str, kind: Kind, absent: Absent, meaning: &'static str) -> Key {
+pub(crate) const fn key(
+    name: &'static str,
+    kind: Kind,
+    absent: Absent,
+    meaning: &'static str,
+) -> Key {
     Key { name, kind, absent, meaning, only: &[] }
 }
 
@@ -62,7 +70,10 @@ pub(crate) const fn section(groups: &'static [&'static [Key]]) -> Section {
 }
 
 /// A table in which the value of `selector` decides which other keys there are.
-pub(crate) const fn selected_by(selector: &'static str, groups: &'static [&'static [Key]]) -> Section {
+pub(crate) const fn selected_by(
+    selector: &'static str,
+    groups: &'static [&'static [Key]],
+) -> Section {
     Section { groups, selector: Some(selector) }
 }
 
@@ -88,7 +99,9 @@ impl Section {
 
     /// The key as it is where the selector has the value `choice`.
     pub(crate) fn key_for(&self, name: &str, choice: Option<&str>) -> Option<&'static Key> {
-        let applies = |key: &Key| key.only.is_empty() || choice.is_none_or(|choice| key.only.contains(&choice));
+        let applies = |key: &Key| {
+            key.only.is_empty() || choice.is_none_or(|choice| key.only.contains(&choice))
+        };
         self.keys().find(|key| key.name == name && applies(key))
     }
 }

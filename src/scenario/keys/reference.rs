@@ -1,7 +1,9 @@
 //! Holds the key tables of the manual to the keys themselves.
 
 use super::{Absent, Key, Kind, SCENARIO, Section};
-use crate::scenario::workload::keys::{AMOUNT_KEYS, RULE_KEYS, STAGE_KEYS, TASK_KEYS, WORKLOAD_KEYS};
+use crate::scenario::workload::keys::{
+    AMOUNT_KEYS, RULE_KEYS, STAGE_KEYS, TASK_KEYS, WORKLOAD_KEYS,
+};
 
 const HEADER: &str = "| Key | Value | Default | Meaning |\n|---|---|---|---|\n";
 
@@ -39,7 +41,12 @@ fn rows<'a>(keys: impl IntoIterator<Item = &'a Key>, prefix: &str) -> String {
             Absent::Required => "required".to_owned(),
         };
         if !matches!(key.kind, Kind::Table(_) | Kind::Named(_)) {
-            text += &format!("| `{prefix}{}` | {} | {default} | {} |\n", key.name, value(&key.kind), key.meaning);
+            text += &format!(
+                "| `{prefix}{}` | {} | {default} | {} |\n",
+                key.name,
+                value(&key.kind),
+                key.meaning
+            );
         }
         match key.kind.as_table() {
             Kind::Table(inner) => text += &rows(inner.keys(), &format!("{prefix}{}.", key.name)),
@@ -56,7 +63,11 @@ fn rows<'a>(keys: impl IntoIterator<Item = &'a Key>, prefix: &str) -> String {
 fn tables(section: &Section) -> Vec<String> {
     let scopes: indexmap::IndexSet<_> = section.keys().map(|key| key.only).collect();
     let table = |only: &[&str]| {
-        let lead = if only.is_empty() { String::new() } else { format!("For `{}`:\n\n", only.join("`, `")) };
+        let lead = if only.is_empty() {
+            String::new()
+        } else {
+            format!("For `{}`:\n\n", only.join("`, `"))
+        };
         format!("{lead}{HEADER}{}", rows(section.keys().filter(|key| key.only == only), ""))
     };
     scopes.into_iter().map(table).collect()
@@ -81,7 +92,9 @@ fn the_manual_lists_every_key_as_it_is() {
     }
     let docs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
     let pages = docs.join("scenario").read_dir().unwrap().map(|page| page.unwrap().path());
-    let pages = pages.chain([docs.join("scenario.md")]).map(|page| std::fs::read_to_string(page).unwrap() + "\n");
+    let pages = pages
+        .chain([docs.join("scenario.md")])
+        .map(|page| std::fs::read_to_string(page).unwrap() + "\n");
     let manual = pages.collect::<String>().replace("\r\n", "\n");
     assert!(expected.len() > 10);
     expected.retain(|table| !manual.contains(&format!("\n{table}\n")));

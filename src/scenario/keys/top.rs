@@ -37,8 +37,12 @@ const OF_A_POINT: &[Key] = &[
     key("runners", Named(&Table(&runners::keys::RUNNERS)), NONE, "Fleets of CI runners."),
 ];
 
-const VARIANTS: &[Key] =
-    &[key("variants", Named(&Table(&section(&[OF_A_POINT]))), NONE, "Named sets of changes to this scenario.")];
+const VARIANTS: &[Key] = &[key(
+    "variants",
+    Named(&Table(&section(&[OF_A_POINT]))),
+    NONE,
+    "Named sets of changes to this scenario.",
+)];
 
 #[rustfmt::skip]
 const SCHEDULER: Section = section(&[&[

@@ -15,8 +15,12 @@ pub(crate) const MONITOR: Section = section(&[&[
     key("api", Name, NONE, "The budget that its calls count against."),
 ]]);
 
-pub(crate) const API: Section =
-    section(&[&[key("limit", Like("5000/h"), Required, "The calls allowed in each fixed window.")]]);
+pub(crate) const API: Section = section(&[&[key(
+    "limit",
+    Like("5000/h"),
+    Required,
+    "The calls allowed in each fixed window.",
+)]]);
 
 choices! {
     TaskPhase { "queued" => Self::Queued, "running" => Self::Running, "completed" => Self::Completed }

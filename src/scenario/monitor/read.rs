@@ -9,7 +9,12 @@ pub(crate) fn read(table: &Table, workloads: &Names, apis: &Names) -> Result<Mon
     Ok(Monitor {
         name: table.name(),
         workload: workloads.required(table, "workload")?,
-        wait_for: table.field("wait_for")?.some_items()?.iter().map(Field::read).collect::<Result<_>>()?,
+        wait_for: table
+            .field("wait_for")?
+            .some_items()?
+            .iter()
+            .map(Field::read)
+            .collect::<Result<_>>()?,
         method: table.get("method")?,
         interval: table.get("interval")?,
         batch: table.get("batch")?,

@@ -12,7 +12,8 @@ use crate::scenario::read::{Field, Table};
 use crate::units::{Price, Resources, counted};
 
 /// The keys that mean nothing without `catalog`.
-pub(super) const FILTERS: &[&str] = &["region", "types", "zones", "arch", "purchase", "spot_discount"];
+pub(super) const FILTERS: &[&str] =
+    &["region", "types", "zones", "arch", "purchase", "spot_discount"];
 
 /// A catalog, and what a pool's filters leave of it.
 #[derive(Debug)]
@@ -37,7 +38,9 @@ impl CatalogChoice {
             Ok(selection) => Ok(Arc::new(Self { catalog, filters: filters.clone(), selection })),
             Err(refusal) => Err((refusal.key, refusal.error)),
         };
-        let choice = files.once((&sources, &filters), choose).map_err(|(key, error)| table.blame(key, error))?;
+        let choice = files
+            .once((&sources, &filters), choose)
+            .map_err(|(key, error)| table.blame(key, error))?;
         for warning in &choice.selection.warnings {
             table.context.warn(format!("{}: {warning}", table.path));
         }
@@ -69,8 +72,11 @@ impl CatalogChoice {
     /// The Advisor's rates are among them only if the pool gives none.
     pub(super) fn assumptions(&self, pool: &Table, losses: &Losses) -> Vec<String> {
         let all = self.selection.assumptions.iter();
-        let holding = all.filter(|assumption| !(assumption.setting == "preemption.rate" && losses.has_rate()));
-        holding.map(|Assumption { setting, text }| format!("`{}.{setting}`: {text}", pool.path)).collect()
+        let holding = all
+            .filter(|assumption| !(assumption.setting == "preemption.rate" && losses.has_rate()));
+        holding
+            .map(|Assumption { setting, text }| format!("`{}.{setting}`: {text}", pool.path))
+            .collect()
     }
 
     pub(crate) fn narrows_zones(&self) -> bool {
@@ -92,8 +98,9 @@ fn source(item: &Field) -> Result<PathBuf> {
     if catalog::BUILT_IN.contains(&name) {
         return Ok(name.into());
     }
-    item.file(name)
-        .map_err(|error| error.help("write aws, azure or gcp, or a path, which starts from the scenario's folder"))
+    item.file(name).map_err(|error| {
+        error.help("write aws, azure or gcp, or a path, which starts from the scenario's folder")
+    })
 }
 
 fn filters(table: &Table, (reserved, also_reserved): (Reserved, Resources)) -> Result<Filters> {
@@ -106,7 +113,12 @@ fn filters(table: &Table, (reserved, also_reserved): (Reserved, Resources)) -> R
         types: globs("types")?,
         zones: globs("zones")?,
         arch: table.field("arch")?.some_items()?.iter().map(Field::parse).collect::<Result<_>>()?,
-        purchase: table.field("purchase")?.some_items()?.iter().map(Field::parse).collect::<Result<_>>()?,
+        purchase: table
+            .field("purchase")?
+            .some_items()?
+            .iter()
+            .map(Field::parse)
+            .collect::<Result<_>>()?,
         spot_discount: table.optional("spot_discount")?,
         reserved,
         also_reserved,
@@ -118,11 +130,15 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
     let fixed = |offering: &catalog::Offering| Pricing::Fixed(Price { per_hour: offering.price });
     let Some(field) = pool.given("price") else { return Ok(listed.iter().map(fixed).collect()) };
     if !field.node.is_table() {
-        let remedy = "remove it, or give `spot_discount`, `price.file` or a catalog with your own prices";
+        let remedy =
+            "remove it, or give `spot_discount`, `price.file` or a catalog with your own prices";
         return Err(field.error("a catalog gives each offering its own price").help(remedy));
     }
     let table = pool.table("price");
-    table.refuse_without("a plain pool; a catalog pool has `types` and `zones`", &["zone", "type"])?;
+    table.refuse_without(
+        "a plain pool; a catalog pool has `types` and `zones`",
+        &["zone", "type"],
+    )?;
     let path: PathBuf = table.get("file")?;
     let history = pool.context.files.once(&path, || prices::read(&path).map(Arc::new));
     let history = history.map_err(|error| field.blame(error))?;
@@ -133,18 +149,25 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
     let mut prices = Vec::new();
     for offering in listed {
         let is_spot = offering.purchase == Purchase::Spot;
-        let series = if is_spot { series_of(&history, offering, product.as_deref()) } else { Ok(None) };
+        let series =
+            if is_spot { series_of(&history, offering, product.as_deref()) } else { Ok(None) };
         let series = series.map_err(|error| field.blame(error))?;
         series.and_then(Series::note).into_iter().for_each(warn);
         unmatched.extend((is_spot && series.is_none()).then_some(offering));
-        prices.push(series.map_or_else(|| fixed(offering), |series| Pricing::History(Arc::new(series.prices.clone()))));
+        prices.push(series.map_or_else(
+            || fixed(offering),
+            |series| Pricing::History(Arc::new(series.prices.clone())),
+        ));
     }
     if prices.iter().all(|price| matches!(price, Pricing::Fixed(_))) {
         let Series { instance_type, zone, .. } = &history.series[0];
         let first = quoted(format!("{instance_type} {zone}").trim());
-        let remedy =
-            format!("its first series is {first}: match `types`, `zones` and `purchase`, or list it in `catalog` too");
-        return Err(field.error("the file has a series for none of the pool's spot offerings").help(remedy));
+        let remedy = format!(
+            "its first series is {first}: match `types`, `zones` and `purchase`, or list it in `catalog` too"
+        );
+        return Err(field
+            .error("the file has a series for none of the pool's spot offerings")
+            .help(remedy));
     }
     if let [first, ..] = unmatched[..] {
         warn(format!(
@@ -157,16 +180,23 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
     Ok(prices)
 }
 
-/// A series that names no zone holds in all, and so for types. Without a `product`, it is that of Linux, or the only one.
+/// A series that names no zone holds in all, and so for types.
+/// Without a `product`, it is that of Linux, or the only one.
 fn series_of<'h>(
     history: &'h PriceHistory,
     offering: &catalog::Offering,
     product: Option<&str>,
 ) -> Result<Option<&'h Series>> {
-    let agrees = |own: &str, wanted: &str| own.is_empty() || wanted.is_empty() || own.eq_ignore_ascii_case(wanted);
+    let agrees = |own: &str, wanted: &str| {
+        own.is_empty() || wanted.is_empty() || own.eq_ignore_ascii_case(wanted)
+    };
     let is_product = |own: &str| match product {
         Some(product) => own.eq_ignore_ascii_case(product),
-        None => own.is_empty() || own.starts_with("Linux") || history.series.iter().all(|it| it.product == own),
+        None => {
+            own.is_empty()
+                || own.starts_with("Linux")
+                || history.series.iter().all(|it| it.product == own)
+        }
     };
     let mut matching = history.series.iter().filter(|series| {
         agrees(&series.instance_type, &offering.instance_type.name)
@@ -176,7 +206,8 @@ fn series_of<'h>(
     match (matching.next(), matching.next()) {
         (Some(_), Some(_)) => {
             let cause = format!("several series match {}", quoted(&offering.instance_type.name));
-            Err(Error::new(cause).help("give `price.product`, or list the file in `catalog` too, for its zones"))
+            Err(Error::new(cause)
+                .help("give `price.product`, or list the file in `catalog` too, for its zones"))
         }
         (only, _) => Ok(only),
     }

@@ -34,7 +34,8 @@ pub(crate) struct Pool {
     /// At least 1.
     pub(crate) max_tasks: Option<u32>,
     pub(crate) oom: OomRule,
-    /// As its keys give it, with a `trace` only if that bounds all of its nodes. Each offering has its own.
+    /// As its keys give it, with a `trace` only if that bounds all of its nodes.
+    /// Each offering has its own.
     pub(crate) preemption: Preemption,
     pub(crate) health: Option<Health>,
     /// None unless a provisioner launches its nodes. Then it has no target.
@@ -117,7 +118,9 @@ impl Display for Offering {
         match (self.purchase, self.zone.as_str()) {
             (None, _) => f.write_str("a node"),
             (Some(purchase), "") => write!(f, "{} ({})", self.instance_type, purchase.name()),
-            (Some(purchase), zone) => write!(f, "{} ({}, {zone})", self.instance_type, purchase.name()),
+            (Some(purchase), zone) => {
+                write!(f, "{} ({}, {zone})", self.instance_type, purchase.name())
+            }
         }
     }
 }

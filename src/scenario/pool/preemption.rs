@@ -80,31 +80,42 @@ impl Losses {
         self.traces.iter().find(|(name, _)| holds(name)).map(|(_, trace)| trace.clone())
     }
 
-    /// Refuses a trace of other zones, and warns of keys that reach fewer offerings than they seem to.
+    /// Refuses a trace of other zones, and warns of keys that reach fewer offerings than they seem
+    /// to.
     pub(super) fn check(&self, pool: &Table, offerings: &[catalog::Offering]) -> Result<()> {
         let path = &pool.path;
         let spot = || offerings.iter().filter(|offering| offering.purchase == Purchase::Spot);
         if spot().next().is_none() {
-            if self.rules.lifetime.is_some() || self.rules.max_lifetime.is_some() || !self.traces.is_empty() {
-                pool.context.warn(format!("{path}.preemption has no effect, as only spot nodes are preempted"));
+            if self.rules.lifetime.is_some()
+                || self.rules.max_lifetime.is_some()
+                || !self.traces.is_empty()
+            {
+                pool.context.warn(format!(
+                    "{path}.preemption has no effect, as only spot nodes are preempted"
+                ));
             }
             return Ok(());
         }
         if self.has_rate && spot().all(catalog::Offering::has_own_rate) {
-            let warning =
-                "the catalog gives every spot offering its own rate of preemption, so the pool's has no effect";
+            let warning = "the catalog gives every spot offering its own rate of preemption, so the pool's has no effect";
             pool.context.warn(format!("{path}: {warning}"));
         }
-        let is_untraced = |it: &&catalog::Offering| self.trace_of(&it.zone, &it.instance_type.name).is_none();
+        let is_untraced =
+            |it: &&catalog::Offering| self.trace_of(&it.zone, &it.instance_type.name).is_none();
         let untraced: Vec<_> = spot().filter(is_untraced).collect();
-        let Some(first) = untraced.first().filter(|_| !self.traces.is_empty()) else { return Ok(()) };
+        let Some(first) = untraced.first().filter(|_| !self.traces.is_empty()) else {
+            return Ok(());
+        };
         if untraced.len() == spot().count() {
             let traced: Vec<&str> = self.traces.iter().map(|(zone, _)| zone.as_str()).collect();
-            let remedy =
-                format!("it has {}: give the catalog zones of those names", shortened(&traced.join(", "), 200));
-            return Err(
-                pool.blame("preemption.trace", Error::new("the trace has none of the pool's zones").help(remedy))
+            let remedy = format!(
+                "it has {}: give the catalog zones of those names",
+                shortened(&traced.join(", "), 200)
             );
+            return Err(pool.blame(
+                "preemption.trace",
+                Error::new("the trace has none of the pool's zones").help(remedy),
+            ));
         }
         pool.context.warn(format!(
             "{path}.preemption.trace has no counts for {}, such as {} in {}, and their capacity has no limit: \
@@ -125,13 +136,21 @@ fn traces(table: &Table, has_catalog: bool) -> Result<Vec<(String, Capacity)>> {
     let Some(field) = table.given("trace") else {
         // Not an error, so that a variant can drop the trace with one line.
         for key in ["trace_start", "trace_scale"].into_iter().filter(|key| table.has(key)) {
-            table.context.warn(format!("{}.{key} has no effect without a `trace`: add one, or remove it", table.path));
+            table.context.warn(format!(
+                "{}.{key} has no effect without a `trace`: add one, or remove it",
+                table.path
+            ));
         }
         return Ok(Vec::new());
     };
     let path: PathBuf = field.read()?;
     let files = table.context.files;
-    let by_zone = || Ok(capacity::read_zones(&path)?.into_iter().map(|(zone, it)| (zone, Arc::new(it))).collect());
+    let by_zone = || {
+        Ok(capacity::read_zones(&path)?
+            .into_iter()
+            .map(|(zone, it)| (zone, Arc::new(it)))
+            .collect())
+    };
     let traces: Result<ZoneTraces> = match has_catalog {
         true => files.once(&path, by_zone),
         false => files.capacity(&path).map(|trace| [(String::new(), trace)].into()),
@@ -145,6 +164,7 @@ fn traces(table: &Table, has_catalog: bool) -> Result<Vec<(String, Capacity)>> {
     };
     let scale = table.get("trace_scale")?;
     let finest = traces.iter().map(|(_, trace)| trace).max_by_key(|trace| trace.ticks.len());
-    let capacity = |trace: Arc<_>| Capacity { starts: finest.unwrap_or(&trace).clone(), trace, start, scale };
+    let capacity =
+        |trace: Arc<_>| Capacity { starts: finest.unwrap_or(&trace).clone(), trace, start, scale };
     Ok(traces.iter().cloned().map(|(zone, trace)| (zone, capacity(trace))).collect())
 }

@@ -19,15 +19,19 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
         Some(catalog) => catalog.offerings(table, &losses)?,
         None => [plain_offering(table, reserved, &losses)?].into(),
     };
-    let is_one_supply =
-        offerings.iter().all(|it| it.is_preemptible() && it.instance_type == offerings[0].instance_type);
+    let is_one_supply = offerings
+        .iter()
+        .all(|it| it.is_preemptible() && it.instance_type == offerings[0].instance_type);
     Ok(Pool {
         name: table.name(),
         nodes: table.get("nodes")?,
         cold_start: table.get("cold_start")?,
         largest_rooms: largest_rooms(&offerings),
         offerings,
-        assumptions: catalog.iter().flat_map(|catalog| catalog.assumptions(table, &losses)).collect(),
+        assumptions: catalog
+            .iter()
+            .flat_map(|catalog| catalog.assumptions(table, &losses))
+            .collect(),
         catalog,
         speed: table.get("speed")?,
         billing: billing(&table.table("billing"))?,
@@ -42,14 +46,23 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
     })
 }
 
-fn plain_offering(table: &Table, (rule, more): (Reserved, Resources), losses: &Losses) -> Result<Offering> {
+fn plain_offering(
+    table: &Table,
+    (rule, more): (Reserved, Resources),
+    losses: &Losses,
+) -> Result<Offering> {
     table.refuse_without("a `catalog`", FILTERS)?;
     let memory = table.optional("memory")?;
     if memory == Some(Bytes(0)) {
-        return Err(table.field("memory")?.error("a node needs some memory").help("leave the key out for no limit"));
+        return Err(table
+            .field("memory")?
+            .error("a node needs some memory")
+            .help("leave the key out for no limit"));
     }
     let size = Resources { slots: table.get("slots")?, memory: memory.unwrap_or(Bytes::UNLIMITED) };
-    let room = [rule, Reserved::Fixed(more)].iter().fold(size, |left, it| it.usable(left, Arch::Amd64, None));
+    let room = [rule, Reserved::Fixed(more)]
+        .iter()
+        .fold(size, |left, it| it.usable(left, Arch::Amd64, None));
     if room.slots == Slots::ZERO || room.memory == Bytes(0) {
         let error = Error::new(format!("this leaves nothing of {size} to tasks"));
         return Err(table.blame("reserved", error.help("reserve less, or give the nodes more")));
@@ -79,7 +92,10 @@ fn reserved(pool: &Table) -> Result<(Reserved, Resources)> {
     let table = pool.table("reserved");
     let rule = table.given("rule").map(|rule| rule.parse()).transpose()?;
     let slots = table.given("slots").map(|slots| slots.parse()).transpose()?;
-    let more = Resources { slots: slots.unwrap_or_default(), memory: table.optional("memory")?.unwrap_or_default() };
+    let more = Resources {
+        slots: slots.unwrap_or_default(),
+        memory: table.optional("memory")?.unwrap_or_default(),
+    };
     Ok((rule.unwrap_or_default(), more))
 }
 
@@ -98,7 +114,8 @@ fn price(pool: &Table) -> Result<Pricing> {
     let table = pool.table("price");
     let path: PathBuf = table.get("file")?;
     let series = [table.optional("zone")?, table.optional("type")?, table.optional("product")?];
-    let (prices, notes) = pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
+    let (prices, notes) =
+        pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
     for note in notes {
         pool.context.warn(format!("{}: {note}", field.path()));
     }
@@ -115,7 +132,9 @@ fn billing(table: &Table) -> Result<Billing> {
 
 fn health(table: &Table) -> Result<Health> {
     if !table.has("after_failures") && !table.has("unusable_for") {
-        return Err(table.error("nothing says when to act").help("give `after_failures`, `unusable_for` or both"));
+        return Err(table
+            .error("nothing says when to act")
+            .help("give `after_failures`, `unusable_for` or both"));
     }
     Ok(Health {
         after_failures: table.optional("after_failures")?,

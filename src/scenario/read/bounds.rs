@@ -33,15 +33,23 @@ pub(in crate::scenario) fn most_nodes(scenario: &Scenario) -> Vec<Option<u32>> {
 
 fn check_nodes(scenario: &Scenario, top: &Table) -> Result<()> {
     let pools = scenario.pools.iter().zip(most_nodes(scenario));
-    let nodes: Vec<_> = pools.map(|(pool, most)| (&pool.name, most.unwrap_or(pool.nodes))).collect();
-    let runners: Vec<_> = scenario.runners.iter().map(|runners| (&runners.name, runners.max)).collect();
-    for (sort, key, what, counts) in [("pools", "nodes", "nodes", nodes), ("runners", "max", "runners", runners)] {
+    let nodes: Vec<_> =
+        pools.map(|(pool, most)| (&pool.name, most.unwrap_or(pool.nodes))).collect();
+    let runners: Vec<_> =
+        scenario.runners.iter().map(|runners| (&runners.name, runners.max)).collect();
+    for (sort, key, what, counts) in
+        [("pools", "nodes", "nodes", nodes), ("runners", "max", "runners", runners)]
+    {
         let mut total = 0;
         for (name, count) in counts {
             total += count;
             if total > limits::NODES {
-                let error = past_limit(total.into(), &format!("{what} in all"), limits::NODES.into());
-                return Err(top.blame(&format!("{sort}.{name}.{key}"), error.help("lower `nodes`, or a `max`")));
+                let error =
+                    past_limit(total.into(), &format!("{what} in all"), limits::NODES.into());
+                return Err(top.blame(
+                    &format!("{sort}.{name}.{key}"),
+                    error.help("lower `nodes`, or a `max`"),
+                ));
             }
         }
     }
@@ -61,11 +69,13 @@ fn volume_key(workload: &Workload) -> String {
 
 /// Per hour, over a week.
 fn mean_rate(rates: &Schedule<f64>) -> f64 {
-    let (mut time, mut arrivals) = (Span::ZERO, 0.0);
+    let mut time = Span::ZERO;
+    let mut arrivals = 0.0;
     while time < Span::WEEK {
         let (rate, holds) = rates.at(time);
         let holds = holds.min(Span::WEEK - time);
-        (time, arrivals) = (time + holds, arrivals + rate * holds.hours());
+        time = time + holds;
+        arrivals = arrivals + rate * holds.hours();
     }
     arrivals / Span::WEEK.hours()
 }
@@ -83,8 +93,13 @@ fn steady_rate(workload: &Workload, scenario: &Scenario) -> Option<f64> {
         Arrivals::Every(gap) => Some(1.0 / gap.hours()),
         Arrivals::InFlight(count) => {
             let pools = scenario.pools.iter().zip(most_nodes(scenario));
-            let slots = pools.map(|(pool, most)| pool.room().slots.as_f64() * most.map_or(f64::INFINITY, f64::from));
-            Some(f64::from(*count).min(slots.sum()) / workflow_length(workload).hours().max(f64::MIN_POSITIVE))
+            let slots = pools.map(|(pool, most)| {
+                pool.room().slots.as_f64() * most.map_or(f64::INFINITY, f64::from)
+            });
+            Some(
+                f64::from(*count).min(slots.sum())
+                    / workflow_length(workload).hours().max(f64::MIN_POSITIVE),
+            )
         }
         Arrivals::AtOnce | Arrivals::Trace(_) => None,
     }
@@ -103,16 +118,20 @@ pub(crate) fn last_arrival(workload: &Workload, scenario: &Scenario) -> Span {
 
 fn check_arrivals_stop(scenario: &Scenario, top: &Table) -> Result<()> {
     let is_endless = |workload: &&Workload| last_arrival(workload, scenario) > Span::LIMIT;
-    let Some(workload) = scenario.workloads.iter().find(is_endless).filter(|_| scenario.horizon.is_none()) else {
+    let Some(workload) =
+        scenario.workloads.iter().find(is_endless).filter(|_| scenario.horizon.is_none())
+    else {
         return Ok(());
     };
     let error = match workload.count {
-        None => Error::new("arrivals never stop, and the run has no horizon")
-            .help("give the workload an `until` or a `count`, or give a `horizon` at the top of the file"),
-        Some(count) => {
-            Error::new(format!("{count} arrivals would take longer than the limit of {} days", limits::DAYS))
-                .help("lower `count`, raise the rate, or give an `until` or a `horizon`")
-        }
+        None => Error::new("arrivals never stop, and the run has no horizon").help(
+            "give the workload an `until` or a `count`, or give a `horizon` at the top of the file",
+        ),
+        Some(count) => Error::new(format!(
+            "{count} arrivals would take longer than the limit of {} days",
+            limits::DAYS
+        ))
+        .help("lower `count`, raise the rate, or give an `until` or a `horizon`"),
     };
     Err(top.blame(&volume_key(workload), error))
 }
@@ -132,7 +151,10 @@ fn check_tasks_at_once(scenario: &Scenario, top: &Table) -> Result<()> {
         if let Arrivals::Trace(trace) = &workload.arrivals
             && trace.history.rows.len() as f64 * trace.load > limits::HISTORY_ROWS as f64
         {
-            let error = Error::new(format!("this load replays more than the limit of {} rows", limits::HISTORY_ROWS));
+            let error = Error::new(format!(
+                "this load replays more than the limit of {} rows",
+                limits::HISTORY_ROWS
+            ));
             return Err(top.blame(
                 &format!("workloads.{}.load", workload.name),
                 error.help("lower `load`, or use a shorter history"),
@@ -151,7 +173,8 @@ fn check_tasks_at_once(scenario: &Scenario, top: &Table) -> Result<()> {
         };
         if *together > limits::TASKS_AT_ONCE.into() {
             let error = past_limit(*together, "tasks at once", limits::TASKS_AT_ONCE.into());
-            let remedy = "use fewer tasks, or let workflows come over time, with `arrivals` or `in_flight`";
+            let remedy =
+                "use fewer tasks, or let workflows come over time, with `arrivals` or `in_flight`";
             return Err(top.blame(&volume_key(workload), error.help(remedy)));
         }
     }
@@ -173,14 +196,18 @@ fn check_tasks(scenario: &Scenario, top: &Table) -> Result<()> {
         total += workflows.min(count) * tasks_per_workflow(workload);
         if total > limits::TASKS as f64 {
             let error = past_limit(total, "tasks in one replication", limits::TASKS);
-            return Err(top.blame(&volume_key(workload), error.help("let fewer arrive, or shorten the run")));
+            return Err(top
+                .blame(&volume_key(workload), error.help("let fewer arrive, or shorten the run")));
         }
     }
     Ok(())
 }
 
 fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
-    let ends = scenario.workloads.iter().map(|workload| last_arrival(workload, scenario) + least_length(workload));
+    let ends = scenario
+        .workloads
+        .iter()
+        .map(|workload| last_arrival(workload, scenario) + least_length(workload));
     let run = scenario.horizon.or_else(|| ends.max()).unwrap_or_default();
     let check = |length: Span, gap_micros: f64, path: &[&str]| {
         let looks = length.micros_f64() / gap_micros;
@@ -188,7 +215,10 @@ fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
             return Ok(());
         }
         let error = past_limit(looks, &format!("rounds in {}", length.rough()), limits::LOOKS);
-        Err(top.blame(&path.join("."), error.help("make the time between them longer, or shorten the run")))
+        Err(top.blame(
+            &path.join("."),
+            error.help("make the time between them longer, or shorten the run"),
+        ))
     };
     for pool in &scenario.pools {
         for loss in pool.offerings.iter().map(|offering| &offering.preemption) {
@@ -203,7 +233,11 @@ fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
     for workload in &scenario.workloads {
         for process in workload.stages.iter().flat_map(|stage| &stage.processes) {
             let gap = process.spike.as_ref().map_or(f64::INFINITY, |spike| spike.every.mean());
-            check(run, gap, &["workloads", &workload.name, "processes", &process.name, "spike_every"])?;
+            check(
+                run,
+                gap,
+                &["workloads", &workload.name, "processes", &process.name, "spike_every"],
+            )?;
         }
     }
     for fault in &scenario.faults {
@@ -220,7 +254,11 @@ fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
         )?;
     }
     for autoscaler in &scenario.autoscalers {
-        check(run, autoscaler.interval.micros_f64(), &["autoscalers", &autoscaler.name, "interval"])?;
+        check(
+            run,
+            autoscaler.interval.micros_f64(),
+            &["autoscalers", &autoscaler.name, "interval"],
+        )?;
     }
     for runners in &scenario.runners {
         check(run, runners.interval.micros_f64(), &["runners", &runners.name, "interval"])?;
@@ -228,7 +266,8 @@ fn check_looks(scenario: &Scenario, top: &Table) -> Result<()> {
     Ok(())
 }
 
-/// How long a run goes on after the workload's last arrival, at least. A trace is judged by its last row alone.
+/// How long a run goes on after the workload's last arrival, at least.
+/// A trace is judged by its last row alone.
 fn least_length(workload: &Workload) -> Span {
     let Arrivals::Trace(trace) = &workload.arrivals else { return workflow_length(workload) };
     let Some(row) = trace.history.rows.last() else { return Span::ZERO };

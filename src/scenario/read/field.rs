@@ -37,7 +37,8 @@ impl<'a> Field<'a> {
         dotted(&self.table.path, self.key.name)
     }
 
-    /// Makes `error` about this key, and marks the value unless the error has a place in a data file.
+    /// Makes `error` about this key, and marks the value unless the error has a place in a data
+    /// file.
     pub(crate) fn blame(&self, error: Error) -> Error {
         error.about(self.path()).at(self.node.origin.of_value())
     }
@@ -49,12 +50,15 @@ impl<'a> Field<'a> {
     /// The error for a value that is not of the key's type.
     pub(crate) fn mistyped(&self) -> Error {
         let found = match &self.node.value {
-            Value::Text(text) | Value::Bare(text) if text.starts_with('-') => format!("the negative {}", quoted(text)),
+            Value::Text(text) | Value::Bare(text) if text.starts_with('-') => {
+                format!("the negative {}", quoted(text))
+            }
             Value::Text(text) | Value::Bare(text) => quoted(text),
             Value::List(_) => "a list".to_owned(),
             Value::Table(_) => "a table".to_owned(),
         };
-        self.error(format!("{found} is not allowed here")).help(format!("give it {}", self.kind.describe()))
+        self.error(format!("{found} is not allowed here"))
+            .help(format!("give it {}", self.kind.describe()))
     }
 
     pub(crate) fn text(&self) -> Result<&str> {
@@ -83,16 +87,18 @@ impl<'a> Field<'a> {
     pub(crate) fn some_items(&self) -> Result<Vec<Self>> {
         let items = self.items()?;
         if items.is_empty() {
-            return Err(self.error("the list is empty").help(format!("give it {}", self.kind.describe())));
+            return Err(self
+                .error("the list is empty")
+                .help(format!("give it {}", self.kind.describe())));
         }
         Ok(items)
     }
 
     /// The entries of a table whose keys are the user's.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, Self)> {
-        self.node
-            .given()
-            .filter_map(|(key, node)| Some((&**key, Self { kind: self.kind.child(key)?, node: node.clone(), ..*self })))
+        self.node.given().filter_map(|(key, node)| {
+            Some((&**key, Self { kind: self.kind.child(key)?, node: node.clone(), ..*self }))
+        })
     }
 
     /// One value, or values by part of the week.
@@ -114,13 +120,18 @@ impl<'a> Field<'a> {
             if part == "otherwise" {
                 otherwise = read(&field)?;
             } else {
-                let window =
-                    part.parse::<Window>().map_err(|error| self.blame(error.at(field.node.origin.of_key())))?;
+                let window = part
+                    .parse::<Window>()
+                    .map_err(|error| self.blame(error.at(field.node.origin.of_key())))?;
                 windows.push((window, read(&field)?));
             }
         }
         // Laying out a week takes longer than reading all the rest of a scenario.
-        Ok(self.table.context.files.once((&windows, otherwise), || Schedule::new(&windows, otherwise)))
+        Ok(self
+            .table
+            .context
+            .files
+            .once((&windows, otherwise), || Schedule::new(&windows, otherwise)))
     }
 
     /// The file `written`, which must exist, so that a wrong path is marked where it was written.
@@ -136,7 +147,9 @@ impl<'a> Field<'a> {
 
     fn check_interval(&self, micros: f64) -> Result<()> {
         if micros < 0.5 && matches!(self.kind.as_scalar(), Kind::Interval) {
-            return Err(self.error("this must be above zero").help(format!("give it {}", self.kind.describe())));
+            return Err(self
+                .error("this must be above zero")
+                .help(format!("give it {}", self.kind.describe())));
         }
         Ok(())
     }
@@ -175,11 +188,13 @@ whole_numbers!(u32, u64, i32);
 /// `1e6` and `8.0` are whole too.
 fn whole_number(field: &Field) -> Result<i128> {
     let text = field.text()?.trim();
-    let as_float = || text.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|number| number as i128);
+    let as_float = || {
+        text.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|number| number as i128)
+    };
     match (text.parse().ok().or_else(as_float), *field.kind.as_scalar()) {
-        (Some(number), Kind::Whole(_, most)) if number > most.into() => {
-            Err(field.error(format!("{} is above the limit of {most}", quoted(text))).help("use a smaller number"))
-        }
+        (Some(number), Kind::Whole(_, most)) if number > most.into() => Err(field
+            .error(format!("{} is above the limit of {most}", quoted(text)))
+            .help("use a smaller number")),
         (Some(number), Kind::Whole(least, _)) if number >= least.into() => Ok(number),
         _ => Err(field.mistyped()),
     }
@@ -188,7 +203,9 @@ fn whole_number(field: &Field) -> Result<i128> {
 impl FromField for f64 {
     fn from_field(field: &Field) -> Result<Self> {
         match (parse_number(field.text()?), *field.kind) {
-            (Ok(number), Kind::Number(least, most)) if (least..=most).contains(&number) => Ok(number),
+            (Ok(number), Kind::Number(least, most)) if (least..=most).contains(&number) => {
+                Ok(number)
+            }
             _ => Err(field.mistyped()),
         }
     }

@@ -35,9 +35,14 @@ pub(crate) struct Traced {
 
 impl DataFiles {
     /// What `make` gave the first time that it was asked about these `inputs`.
-    pub(crate) fn once<T: Clone + Send + Sync + 'static>(&self, inputs: impl Debug, make: impl FnOnce() -> T) -> T {
+    pub(crate) fn once<T: Clone + Send + Sync + 'static>(
+        &self,
+        inputs: impl Debug,
+        make: impl FnOnce() -> T,
+    ) -> T {
         let key = (TypeId::of::<T>(), format!("{inputs:?}"));
-        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let slot =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let made = slot.get_or_init(|| Box::new(make()));
         made.downcast_ref::<T>().expect("the key holds the type").clone()
     }
@@ -51,17 +56,28 @@ impl DataFiles {
         self.once(path, || capacity::read(path).map(Arc::new))
     }
 
-    /// `series` is a zone, an instance type and a product. Also gives what the user should know of it.
-    pub(crate) fn prices(&self, path: &Path, series: &[Option<String>; 3]) -> Result<(Arc<PriceSeries>, Vec<String>)> {
+    /// `series` is a zone, an instance type and a product.
+    /// Also gives what the user should know of it.
+    pub(crate) fn prices(
+        &self,
+        path: &Path,
+        series: &[Option<String>; 3],
+    ) -> Result<(Arc<PriceSeries>, Vec<String>)> {
         self.once((path, series), || {
             let history = prices::read(path)?;
             let series = history.select(series.each_ref().map(Option::as_deref))?;
-            Ok((Arc::new(series.prices.clone()), history.note().into_iter().chain(series.note()).collect()))
+            Ok((
+                Arc::new(series.prices.clone()),
+                history.note().into_iter().chain(series.note()).collect(),
+            ))
         })
     }
 
     /// In rising order.
-    pub(crate) fn samples<T: Quantity + Send + Sync + 'static>(&self, path: &Path) -> Result<Arc<[T]>> {
+    pub(crate) fn samples<T: Quantity + Send + Sync + 'static>(
+        &self,
+        path: &Path,
+    ) -> Result<Arc<[T]>> {
         self.once(path, || {
             let mut values = samples::read(path)?;
             values.sort_unstable();
@@ -69,7 +85,11 @@ impl DataFiles {
         })
     }
 
-    pub(crate) fn history(&self, paths: &[PathBuf], columns: Option<&[String]>) -> Result<Arc<Traced>> {
+    pub(crate) fn history(
+        &self,
+        paths: &[PathBuf],
+        columns: Option<&[String]>,
+    ) -> Result<Arc<Traced>> {
         self.once((paths, columns), || history::read(paths, columns).map(Traced::new).map(Arc::new))
     }
 }
@@ -77,8 +97,10 @@ impl DataFiles {
 impl Traced {
     fn new(import: Import) -> Self {
         let rows = &import.history.rows;
-        let left_out =
-            import.left_out.iter().map(|(reason, count)| format!("left out {count} of its records: {reason}"));
+        let left_out = import
+            .left_out
+            .iter()
+            .map(|(reason, count)| format!("left out {count} of its records: {reason}"));
         Self {
             with_needs: OnceLock::new(),
             with_stage_needs: OnceLock::new(),

@@ -7,7 +7,9 @@ use super::DataFiles;
 use super::bounds::most_nodes;
 use super::table::Table;
 use crate::error::{Error, Result, quoted};
-use crate::scenario::spec::{Destination, Group, Pool, Run, Runners, Scenario, Stage, Unfit, Width};
+use crate::scenario::spec::{
+    Destination, Group, Pool, Run, Runners, Scenario, Stage, Unfit, Width,
+};
 use crate::units::Resources;
 
 /// The places that work can go to.
@@ -28,10 +30,16 @@ struct Misfit {
 }
 
 pub(crate) fn check_pod(table: &Table, runners: &Runners, pools: &[Pool]) -> Result<()> {
-    misfit_on_nodes(runners.pod, &runners.pools, pools).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a pod")))
+    misfit_on_nodes(runners.pod, &runners.pools, pools)
+        .map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a pod")))
 }
 
-pub(crate) fn check_stage(table: &Table, stage: &Stage, size: Resources, hosts: Hosts) -> Result<()> {
+pub(crate) fn check_stage(
+    table: &Table,
+    stage: &Stage,
+    size: Resources,
+    hosts: Hosts,
+) -> Result<()> {
     misfit(size, stage, hosts).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a task")))
 }
 
@@ -44,9 +52,15 @@ pub(crate) struct Demand {
 }
 
 /// If these rows fit, all do. The widest come first, so that one remedy is enough.
-pub(crate) fn largest_rows(files: &DataFiles, run: &Run, groups: &Arc<[Group]>, stages: &[Stage]) -> Arc<[Demand]> {
+pub(crate) fn largest_rows(
+    files: &DataFiles,
+    run: &Run,
+    groups: &Arc<[Group]>,
+    stages: &[Stage],
+) -> Arc<[Demand]> {
     let sizing = |it: &Stage| (it.largest_request(), it.overrides, it.rightsize, it.nodes.clone());
-    let inputs = (Arc::as_ptr(&run.flows), groups.as_ptr(), stages.iter().map(sizing).collect::<Vec<_>>());
+    let inputs =
+        (Arc::as_ptr(&run.flows), groups.as_ptr(), stages.iter().map(sizing).collect::<Vec<_>>());
     files.once(inputs, || {
         let mut largest = BTreeMap::new();
         for &row in run.flows.all.iter().flat_map(|flow| &flow.rows) {
@@ -55,9 +69,11 @@ pub(crate) fn largest_rows(files: &DataFiles, run: &Run, groups: &Arc<[Group]>, 
             let mut request = run.request(row, stage, || stage.largest_request());
             // What right-sizing adds to a request is cut to fit.
             if stage.rightsize.is_on() {
-                request = request.cut_to(run.request_as_recorded(row, stage, || stage.largest_request()));
+                request =
+                    request.cut_to(run.request_as_recorded(row, stage, || stage.largest_request()));
             }
-            let (size, width) = stage.nodes.split(request, run.row(row).nodes, |nodes| nodes.max().unwrap_or(1));
+            let (size, width) =
+                stage.nodes.split(request, run.row(row).nodes, |nodes| nodes.max().unwrap_or(1));
             let demand = || Demand { stage: index, row, size, width };
             let best = largest.entry((size.slots, width, index)).or_insert_with(demand);
             if size.memory > best.size.memory {
@@ -69,13 +85,22 @@ pub(crate) fn largest_rows(files: &DataFiles, run: &Run, groups: &Arc<[Group]>, 
 }
 
 /// `table` has the task keys of the row: the workload's, or those of its last rule.
-pub(crate) fn check_row(table: &Table, stage: &Stage, run: &Run, demand: &Demand, hosts: Hosts) -> Result<()> {
-    let Some(Misfit { key, cause, mut remedy }) = misfit(demand.size, stage, hosts) else { return Ok(()) };
+pub(crate) fn check_row(
+    table: &Table,
+    stage: &Stage,
+    run: &Run,
+    demand: &Demand,
+    hosts: Hosts,
+) -> Result<()> {
+    let Some(Misfit { key, cause, mut remedy }) = misfit(demand.size, stage, hosts) else {
+        return Ok(());
+    };
     let row = run.row(demand.row);
     if demand.width == Width::ONE && row.nodes.is_some_and(|nodes| nodes.get() > 1) {
         remedy += "; or let it span nodes as it did, with nodes = \"recorded\"";
     }
-    let cause = format!("the task {} (row {} of the trace) {cause}", quoted(&row.task), demand.row + 1);
+    let cause =
+        format!("the task {} (row {} of the trace) {cause}", quoted(&row.task), demand.row + 1);
     let blamed = ["trace", "runs"].into_iter().find(|files| table.has(files)).unwrap_or(key);
     Err(table.blame(blamed, Error::new(cause).help(remedy)))
 }
@@ -83,20 +108,29 @@ pub(crate) fn check_row(table: &Table, stage: &Stage, run: &Run, demand: &Demand
 /// Refuses a task that needs more nodes at once than any of its pools can have.
 pub(super) fn check_widths(scenario: &Scenario, top: &Table) -> Result<()> {
     let most_nodes = most_nodes(scenario);
-    for workload in scenario.workloads.iter().filter(|_| scenario.scheduler.unfit == Unfit::Refuse) {
+    for workload in scenario.workloads.iter().filter(|_| scenario.scheduler.unfit == Unfit::Refuse)
+    {
         for (stage, &(size, width)) in
             workload.stages.iter().flat_map(|it| it.wide_tasks.iter().map(move |task| (it, task)))
         {
             let nodes_needed = |pool: usize| {
-                let each = scenario.pools[pool].offerings.iter().map(|it| width.pieces_in(it.room, size)).max();
+                let each = scenario.pools[pool]
+                    .offerings
+                    .iter()
+                    .map(|it| width.pieces_in(it.room, size))
+                    .max();
                 each.filter(|each| *each > 0).map(|each| width.pieces().div_ceil(each))
             };
-            let could_hold =
-                |pool: &usize| nodes_needed(*pool).is_some_and(|it| most_nodes[*pool].is_none_or(|most| most >= it));
+            let could_hold = |pool: &usize| {
+                nodes_needed(*pool)
+                    .is_some_and(|it| most_nodes[*pool].is_none_or(|most| most >= it))
+            };
             let fallback = stage.failure.fallback.as_ref().map(|fallback| &fallback.pools[..]);
             let mut lists = [stage.destination.pools()].into_iter().chain(fallback);
             let Some(pools) = lists.find(|pools| !pools.iter().any(could_hold)) else { continue };
-            let Some((pool, needed)) = pools.iter().find_map(|pool| Some((*pool, nodes_needed(*pool)?))) else {
+            let Some((pool, needed)) =
+                pools.iter().find_map(|pool| Some((*pool, nodes_needed(*pool)?)))
+            else {
                 continue;
             };
             let name = &scenario.pools[pool].name;
@@ -109,7 +143,11 @@ pub(super) fn check_widths(scenario: &Scenario, top: &Table) -> Result<()> {
                 None => format!("pools.{name}.nodes"),
             };
             let error = Error::new(cause).help(format!("raise {limit}, or ask for less"));
-            let own_table = if stage.name.is_empty() { String::new() } else { format!(".stages.{}", stage.name) };
+            let own_table = if stage.name.is_empty() {
+                String::new()
+            } else {
+                format!(".stages.{}", stage.name)
+            };
             return Err(top.blame(&format!("workloads.{}{own_table}.nodes", workload.name), error));
         }
     }
@@ -120,8 +158,11 @@ fn misfit(request: Resources, stage: &Stage, hosts: Hosts) -> Option<Misfit> {
     match &stage.destination {
         Destination::Runners(runners) => misfit_in_pod(request, &hosts.runners[*runners]),
         Destination::Pools(_) if hosts.unfit == Unfit::Queue => None,
-        Destination::Pools(allowed) => misfit_on_nodes(request, allowed, hosts.pools)
-            .or_else(|| misfit_on_nodes(request, &stage.failure.fallback.as_ref()?.pools, hosts.pools)),
+        Destination::Pools(allowed) => {
+            misfit_on_nodes(request, allowed, hosts.pools).or_else(|| {
+                misfit_on_nodes(request, &stage.failure.fallback.as_ref()?.pools, hosts.pools)
+            })
+        }
     }
 }
 
@@ -131,7 +172,8 @@ fn misfit_on_nodes(request: Resources, allowed: &[usize], pools: &[Pool]) -> Opt
     if allowed().any(|pool| pool.holds(request)) {
         return None;
     }
-    let key = if allowed().any(|pool| pool.room().slots >= request.slots) { "memory" } else { "slots" };
+    let key =
+        if allowed().any(|pool| pool.room().slots >= request.slots) { "memory" } else { "slots" };
     let node = |pool: &Pool| {
         let at_most = if pool.has_several_types() { "at most " } else { "" };
         format!("`{}` has {at_most}{}", pool.name, pool.room())
@@ -139,18 +181,28 @@ fn misfit_on_nodes(request: Resources, allowed: &[usize], pools: &[Pool]) -> Opt
     let nodes: Vec<_> = allowed().take(LISTED).map(node).collect();
     let cause = format!("asks for {request}, and fits no node: {}", nodes.join(", "));
     let larger_nodes = format!("ask for less, or raise pools.{}.{key}", allowed().next()?.name);
-    let larger_type = allowed().find_map(|pool| pool.catalog.as_ref()).map(|catalog| catalog.remedy_for(request));
+    let larger_type =
+        allowed().find_map(|pool| pool.catalog.as_ref()).map(|catalog| catalog.remedy_for(request));
     Some(Misfit { key, cause, remedy: larger_type.unwrap_or(larger_nodes) })
 }
 
 fn misfit_in_pod(request: Resources, runners: &Runners) -> Option<Misfit> {
     let key = match request {
         Resources { slots, .. } if slots > runners.pod.slots => "slots",
-        Resources { memory, .. } if memory > runners.pod.memory && runners.pod.memory.0 > 0 => "memory",
+        Resources { memory, .. } if memory > runners.pod.memory && runners.pod.memory.0 > 0 => {
+            "memory"
+        }
         _ => return None,
     };
-    let cause = format!("asks for {request}, and fits no runner: a pod of `{}` has {}", runners.name, runners.pod);
-    Some(Misfit { key, cause, remedy: format!("ask for less, or raise runners.{}.{key}", runners.name) })
+    let cause = format!(
+        "asks for {request}, and fits no runner: a pod of `{}` has {}",
+        runners.name, runners.pod
+    );
+    Some(Misfit {
+        key,
+        cause,
+        remedy: format!("ask for less, or raise runners.{}.{key}", runners.name),
+    })
 }
 
 impl Misfit {

@@ -30,8 +30,7 @@ use crate::limits::START_YEARS;
 
 pub(super) use files::{DataFiles, Traced};
 
-const USUAL_METRICS: &str =
-    "cost,cost_per_success,tasks_succeeded,tasks_failed,wait_mean_s,wait_p95_s,makespan_s,utilization,lost_preempted";
+const USUAL_METRICS: &str = "cost,cost_per_success,tasks_succeeded,tasks_failed,wait_mean_s,wait_p95_s,makespan_s,utilization,lost_preempted";
 
 /// `name` is the scenario's, unless `tree` gives one.
 pub(super) fn scenario(tree: &Node, name: &str, files: &DataFiles) -> Result<Scenario> {
@@ -63,7 +62,8 @@ fn read(context: &Context, name: &str) -> Result<Scenario> {
 /// A scenario with no tables yet.
 fn settings(top: &Table, name: &str) -> Result<Scenario> {
     top.get::<u32>("format")?;
-    let (horizon, warmup) = (top.optional("horizon")?, top.get("warmup")?);
+    let horizon = top.optional("horizon")?;
+    let warmup = top.get("warmup")?;
     if horizon.is_some_and(|horizon| horizon <= warmup) {
         let error = Error::new("this leaves nothing of the run to measure");
         return Err(top.blame("warmup", error.help("make `warmup` shorter than `horizon`")));
@@ -97,48 +97,69 @@ fn scheduler(table: &Table) -> Result<Scheduler> {
         (None | Some(Policy::Fifo), false) => Policy::Fifo,
         (policy, true) => policy.unwrap_or(Policy::FirstFit),
         (Some(_), false) => {
-            let error = Error::new("`overtake = false` is the policy `fifo`").help("remove `overtake`");
+            let error =
+                Error::new("`overtake = false` is the policy `fifo`").help("remove `overtake`");
             return Err(table.blame("policy", error));
         }
     };
-    Ok(Scheduler { placement: table.get("placement")?, policy, unfit: table.get_unwritten("unfit")? })
+    Ok(Scheduler {
+        placement: table.get("placement")?,
+        policy,
+        unfit: table.get_unwritten("unfit")?,
+    })
 }
 
 /// A warning and no error, so that policies can be compared on one scenario.
 fn warn_of_estimates(scenario: &Scenario, top: &Table) {
-    for workload in scenario.workloads.iter().filter(|_| scenario.scheduler.policy != Policy::Backfill) {
+    for workload in
+        scenario.workloads.iter().filter(|_| scenario.scheduler.policy != Policy::Backfill)
+    {
         if workload.stages.iter().any(|stage| stage.estimate.is_some()) {
             let name = &workload.name;
-            top.context.warn(format!("workloads.{name}.estimate has no effect unless scheduler.policy = \"backfill\""));
+            top.context.warn(format!(
+                "workloads.{name}.estimate has no effect unless scheduler.policy = \"backfill\""
+            ));
         }
     }
 }
 
 /// Each sort of table is read after those it refers to.
 fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
-    fn each<T>(top: &Table, sort: &'static str, read: impl Fn(&Table) -> Result<T>) -> Result<(Vec<T>, Names)> {
+    fn each<T>(
+        top: &Table,
+        sort: &'static str,
+        read: impl Fn(&Table) -> Result<T>,
+    ) -> Result<(Vec<T>, Names)> {
         let tables = top.named(sort);
         Ok((tables.iter().map(read).collect::<Result<_>>()?, Names::of(sort, &tables)))
     }
     let (pools, apis, runners, workloads);
     (scenario.pools, pools) = each(top, "pools", pool::read)?;
     if scenario.pools.is_empty() {
-        let remedy =
-            "add a table such as [pools.main] with `nodes = 10`; `poolsim init` writes a scenario to start from";
+        let remedy = "add a table such as [pools.main] with `nodes = 10`; `poolsim init` writes a scenario to start from";
         return Err(top.error("the scenario has no pool").help(remedy));
     }
     (scenario.apis, apis) = each(top, "apis", monitor::read_api)?;
-    (scenario.runners, runners) = each(top, "runners", |table| runners::read(table, &scenario.pools, &pools, &apis))?;
+    (scenario.runners, runners) =
+        each(top, "runners", |table| runners::read(table, &scenario.pools, &pools, &apis))?;
     let destinations = Destinations { pools: &pools, runners: &runners };
-    let hosts = Hosts { pools: &scenario.pools, runners: &scenario.runners, unfit: scenario.scheduler.unfit };
-    (scenario.workloads, workloads) = each(top, "workloads", |table| workload::read(table, destinations, hosts))?;
+    let hosts = Hosts {
+        pools: &scenario.pools,
+        runners: &scenario.runners,
+        unfit: scenario.scheduler.unfit,
+    };
+    (scenario.workloads, workloads) =
+        each(top, "workloads", |table| workload::read(table, destinations, hosts))?;
     if scenario.workloads.is_empty() && scenario.horizon.is_none() {
-        let remedy = r#"add a table such as [workloads.main] with `duration = "10m"`, or give a `horizon`"#;
+        let remedy =
+            r#"add a table such as [workloads.main] with `duration = "10m"`, or give a `horizon`"#;
         return Err(top.error("the scenario has no workload").help(remedy));
     }
     calendar::align(scenario, top)?;
-    (scenario.faults, _) = each(top, "faults", |table| fault::read(table, &pools, &scenario.pools))?;
-    (scenario.monitors, _) = each(top, "monitors", |table| monitor::read(table, &workloads, &apis))?;
+    (scenario.faults, _) =
+        each(top, "faults", |table| fault::read(table, &pools, &scenario.pools))?;
+    (scenario.monitors, _) =
+        each(top, "monitors", |table| monitor::read(table, &workloads, &apis))?;
     let known = Known { scenario, pools: &pools, workloads: &workloads };
     scenario.autoscalers = autoscaler::read_all(&top.named("autoscalers"), known)?;
     autoscaler::assign_pools(scenario, top)
@@ -150,11 +171,13 @@ fn add_metrics(scenario: &mut Scenario, top: &Table) -> Result<()> {
         (any(|workload| workload.deadline.is_some()), ",deadline_met"),
         (any(|workload| workload.stages.iter().any(|stage| stage.memory_enforced)), ",lost_oom"),
         (
-            any(|workload| workload.max_parallel.is_some()) && top.named("workloads").iter().any(|it| it.has("infer")),
+            any(|workload| workload.max_parallel.is_some())
+                && top.named("workloads").iter().any(|it| it.has("infer")),
             ",queued_mean_s",
         ),
     ];
-    let also: String = also.into_iter().filter_map(|(applies, metric)| applies.then_some(metric)).collect();
+    let also: String =
+        also.into_iter().filter_map(|(applies, metric)| applies.then_some(metric)).collect();
     let show = top.field_or("show", format_args!("{USUAL_METRICS}{also}"));
     let require = top.field("require")?.items()?;
     scenario.show = show.read()?;
@@ -166,7 +189,9 @@ fn add_metrics(scenario: &mut Scenario, top: &Table) -> Result<()> {
         Metric::find(item.text()?, &metrics).map_err(|error| item.blame(error))?;
     }
     for item in require {
-        scenario.require.push(Condition::parse(item.text()?, &metrics).map_err(|error| item.blame(error))?);
+        scenario
+            .require
+            .push(Condition::parse(item.text()?, &metrics).map_err(|error| item.blame(error))?);
     }
     Ok(())
 }
@@ -177,7 +202,8 @@ impl FromField for Timestamp {
         let in_utc = || text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
         let moment = text.parse().or_else(|_| in_utc()).map_err(|_| field.mistyped())?;
         if !START_YEARS.contains(&TimeZone::UTC.to_datetime(moment).year()) {
-            let remedy = format!("use a year from {} to {}", START_YEARS.start(), START_YEARS.end());
+            let remedy =
+                format!("use a year from {} to {}", START_YEARS.start(), START_YEARS.end());
             return Err(field.error("this is outside the calendar").help(remedy));
         }
         Ok(moment)

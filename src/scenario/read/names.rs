@@ -38,7 +38,9 @@ impl Names {
 
     pub(crate) fn required(&self, table: &Table, key: &str) -> Result<usize> {
         self.optional(table, key)?.ok_or_else(|| {
-            table.error(format!("`{key}` is missing")).help(format!("give it the name of one of the {}", self.sort))
+            table
+                .error(format!("`{key}` is missing"))
+                .help(format!("give it the name of one of the {}", self.sort))
         })
     }
 
@@ -47,7 +49,9 @@ impl Names {
         let mut indices = IndexSet::new();
         for item in items {
             if !indices.insert(self.index(item.text()?, item)?) {
-                return Err(item.error(format!("{} is listed twice", quoted(item.text()?))).help("list it once"));
+                return Err(item
+                    .error(format!("{} is listed twice", quoted(item.text()?)))
+                    .help("list it once"));
             }
         }
         Ok(indices.into_iter().collect())

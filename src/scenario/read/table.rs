@@ -52,7 +52,9 @@ impl<'a> Table<'a> {
     }
 
     fn new(context: &'a Context<'a>, path: String, node: Node, kind: &Kind) -> Self {
-        let Kind::Table(section) = kind.as_table() else { unreachable!("{path} is not listed as a table") };
+        let Kind::Table(section) = kind.as_table() else {
+            unreachable!("{path} is not listed as a table")
+        };
         Self { context, path, node, section, inherits: None, writes_defaults: true }
     }
 
@@ -90,14 +92,17 @@ impl<'a> Table<'a> {
         }
         let key = self.key(name);
         let Absent::Is(default) = key.absent else {
-            return Err(self.error(format!("`{name}` is missing")).help(format!("give it {}", key.kind.describe())));
+            return Err(self
+                .error(format!("`{name}` is missing"))
+                .help(format!("give it {}", key.kind.describe())));
         };
         Ok(self.default(key, default, self.inherits.as_ref().unwrap_or(&self.path)))
     }
 
     /// The key as given, or else a default that follows from other keys.
     pub(crate) fn field_or(&self, name: &str, default: impl Display) -> Field<'_> {
-        self.given(name).unwrap_or_else(|| self.default(self.key(name), &default.to_string(), &self.path))
+        self.given(name)
+            .unwrap_or_else(|| self.default(self.key(name), &default.to_string(), &self.path))
     }
 
     fn default(&self, key: &'static Key, text: &str, home: &str) -> Field<'_> {
@@ -112,7 +117,8 @@ impl<'a> Table<'a> {
         self.field(name)?.read()
     }
 
-    /// As `get`, but a default stays out of the resolved scenario, so that the key still reads as unset there.
+    /// As `get`, but a default stays out of the resolved scenario, so that the key still reads as
+    /// unset there.
     pub(crate) fn get_unwritten<T: FromField>(&self, name: &str) -> Result<T> {
         self.with_defaults_unwritten().get(name)
     }
@@ -132,7 +138,11 @@ impl<'a> Table<'a> {
 
     /// A table whose defaults hold even if it is not given.
     pub(crate) fn table(&self, name: &str) -> Self {
-        let node = self.node.get(name).cloned().unwrap_or_else(|| Node::table(Entries::default(), &self.node.origin));
+        let node = self
+            .node
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| Node::table(Entries::default(), &self.node.origin));
         let inherits = self.inherits.as_ref().map(|path| dotted(path, name));
         Self { inherits, ..self.child(dotted(&self.path, name), node, &self.key(name).kind) }
     }
@@ -149,9 +159,14 @@ impl<'a> Table<'a> {
 
     /// The tables `name.NAME`, in their order.
     pub(crate) fn named(&self, name: &str) -> Vec<Self> {
-        let (Some(tables), Kind::Named(kind)) = (self.node.get(name), &self.key(name).kind) else { return Vec::new() };
+        let (Some(tables), Kind::Named(kind)) = (self.node.get(name), &self.key(name).kind) else {
+            return Vec::new();
+        };
         let path = dotted(&self.path, name);
-        tables.given().map(|(name, node)| self.child(dotted(&path, name), node.clone(), kind)).collect()
+        tables
+            .given()
+            .map(|(name, node)| self.child(dotted(&path, name), node.clone(), kind))
+            .collect()
     }
 
     /// This table over those keys of `parent` that `inherit` accepts.
@@ -167,9 +182,13 @@ impl<'a> Table<'a> {
 
     /// Makes `error` about the dotted `key`, and marks as much of that path as was written.
     pub(crate) fn blame(&self, key: &str, error: Error) -> Error {
-        let nearest = key.split('.').scan(&self.node, |node, key| node.get(key).inspect(|inner| *node = inner)).last();
+        let nearest = key
+            .split('.')
+            .scan(&self.node, |node, key| node.get(key).inspect(|inner| *node = inner))
+            .last();
         let node = nearest.unwrap_or(&self.node);
-        let error = error.at(if node.is_table() { node.origin.of_key() } else { node.origin.of_value() });
+        let error =
+            error.at(if node.is_table() { node.origin.of_key() } else { node.origin.of_value() });
         match dotted(&self.path, key).trim_end_matches('.') {
             "" => error,
             path => error.about(path),
@@ -178,40 +197,62 @@ impl<'a> Table<'a> {
 
     /// Refuses any two of `names` together, marking the one written later.
     pub(crate) fn at_most_one_of(&self, names: &[&str]) -> Result<()> {
-        let mut given: Vec<_> = names.iter().filter_map(|name| Some((name, self.node.get(name)?))).collect();
+        let mut given: Vec<_> =
+            names.iter().filter_map(|name| Some((name, self.node.get(name)?))).collect();
         given.sort_by_key(|(_, node)| node.origin.position());
         let [(first, _), (second, node), ..] = given[..] else { return Ok(()) };
-        Err(Error::new(format!("{}: `{second}` cannot be given together with `{first}`", self.path))
-            .at(node.origin.of_key())
-            .help(format!("remove one; in a variant or a flag, set {}.{first} to \"default\"", self.path)))
+        Err(Error::new(format!(
+            "{}: `{second}` cannot be given together with `{first}`",
+            self.path
+        ))
+        .at(node.origin.of_key())
+        .help(format!(
+            "remove one; in a variant or a flag, set {}.{first} to \"default\"",
+            self.path
+        )))
     }
 
     /// Refuses each of `names` that is given, as it means nothing without `needed`.
     pub(crate) fn refuse_without(&self, needed: &str, names: &[&str]) -> Result<()> {
         let Some(name) = names.iter().find(|name| self.has(name)) else { return Ok(()) };
         let remedy = format!("remove `{name}`; in a variant or a flag, set it to \"default\"");
-        Err(self.blame(name, Error::new(format!("this has no meaning without {needed}")).help(remedy)))
+        Err(self
+            .blame(name, Error::new(format!("this has no meaning without {needed}")).help(remedy)))
     }
 
-    /// Refuses the keys that the chosen kind, controller or effect lacks, but for the `tolerated` ones.
+    /// Refuses the keys that the chosen kind, controller or effect lacks, but for the `tolerated`
+    /// ones.
     pub(crate) fn refuse_foreign_keys(&self, tolerated: &[&str]) -> Result<()> {
-        let (Some(selector), Some(choice)) = (self.section.selector, self.choice()) else { return Ok(()) };
-        let is_foreign = |name: &str| self.section.key_for(name, Some(choice)).is_none() && !tolerated.contains(&name);
-        let Some((name, node)) = self.node.given().find(|(name, _)| is_foreign(name)) else { return Ok(()) };
+        let (Some(selector), Some(choice)) = (self.section.selector, self.choice()) else {
+            return Ok(());
+        };
+        let is_foreign = |name: &str| {
+            self.section.key_for(name, Some(choice)).is_none() && !tolerated.contains(&name)
+        };
+        let Some((name, node)) = self.node.given().find(|(name, _)| is_foreign(name)) else {
+            return Ok(());
+        };
         let keys = self.section.keys().filter(|key| key.name == &**name);
         let owners: Vec<_> = keys.flat_map(|key| key.only).copied().collect();
-        Err(Error::new(format!("{}: the {selector} {} has no key `{name}`", self.path, quoted(choice)))
-            .at(node.origin.of_key())
-            .help(format!("remove it, or change `{selector}` to one that has it: {}", owners.join(", "))))
+        Err(Error::new(format!(
+            "{}: the {selector} {} has no key `{name}`",
+            self.path,
+            quoted(choice)
+        ))
+        .at(node.origin.of_key())
+        .help(format!(
+            "remove it, or change `{selector}` to one that has it: {}",
+            owners.join(", ")
+        )))
     }
 }
 
 /// A default as a user would write it.
 fn default_node(kind: &Kind, text: &str, origin: &Origin) -> Node {
     origin.holding(match kind.as_scalar() {
-        Kind::List(item) => {
-            Value::List(text.split_terminator(',').map(|text| default_node(item, text, origin)).collect())
-        }
+        Kind::List(item) => Value::List(
+            text.split_terminator(',').map(|text| default_node(item, text, origin)).collect(),
+        ),
         Kind::Flag | Kind::Whole(..) | Kind::Number(..) | Kind::Slots if !text.ends_with('%') => {
             Value::Bare(text.into())
         }

@@ -72,7 +72,8 @@ pub(crate) struct ArcSettings {
 }
 
 impl ArcSettings {
-    /// From 0.22 and under webhooks, how long a finished runner goes unreplaced if no new job is heard of.
+    /// From 0.22 and under webhooks, how long a finished runner goes unreplaced if no new job is
+    /// heard of.
     pub(crate) const REPLACE_AFTER: Span = Span::from_secs(10 * 60);
 
     pub(crate) fn reads_busy(&self) -> bool {

@@ -4,10 +4,17 @@ use super::keys::Controller;
 use crate::error::{Error, Result};
 use crate::scenario::read::fit;
 use crate::scenario::read::{Field, Names, Table};
-use crate::scenario::spec::{ArcSettings, ArcVersion, Pool, RunnerController, RunnerMetric, Runners, ScaleStep};
+use crate::scenario::spec::{
+    ArcSettings, ArcVersion, Pool, RunnerController, RunnerMetric, Runners, ScaleStep,
+};
 use crate::units::{Resources, Schedule, Span};
 
-pub(crate) fn read(table: &Table, pools: &[Pool], pool_names: &Names, apis: &Names) -> Result<Runners> {
+pub(crate) fn read(
+    table: &Table,
+    pools: &[Pool],
+    pool_names: &Names,
+    apis: &Names,
+) -> Result<Runners> {
     let controller = table.get("controller")?;
     let single_use: bool = table.get("single_use")?;
     table.refuse_foreign_keys(if single_use { &["single_use"] } else { &[] })?;

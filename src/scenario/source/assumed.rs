@@ -15,25 +15,35 @@ struct Paragraph {
 }
 
 impl Source {
-    /// Each marked value that this point uses, with its comment: `` `pools.spot.boot = 3m`: assumed, from one launch ``.
+    /// Each marked value that this point uses, with its comment: `` `pools.spot.boot = 3m`:
+    /// assumed, from one launch ``.
     pub(crate) fn assumed(&self) -> Vec<String> {
         // As the tree was parsed, so that positions agree.
-        let text = self.file.text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text =
+            self.file.text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let mut settings = BTreeMap::new();
         collect_settings(&self.tree, "", &mut settings);
         let mut found = Vec::new();
         let mut paragraph = Paragraph::default();
-        let opening: Vec<&str> = text.split_inclusive('\n').take_while(|line| line.starts_with('#')).collect();
+        let opening: Vec<&str> =
+            text.split_inclusive('\n').take_while(|line| line.starts_with('#')).collect();
         let mut start = 0;
-        // Several lines that open the file are about all of it, and not about the keys that happen to follow.
+        // Several lines that open the file are about all of it, and not about the keys that happen
+        // to follow.
         if opening.len() > 1 {
             start = opening.concat().len();
             let words: Vec<&str> = opening.iter().map(|line| line[1..].trim()).collect();
             let words = words.join(" ");
-            found.extend(words.split_inclusive(". ").filter(|it| is_mark(it)).map(|it| shortened(it.trim(), 300)));
+            found.extend(
+                words
+                    .split_inclusive(". ")
+                    .filter(|it| is_mark(it))
+                    .map(|it| shortened(it.trim(), 300)),
+            );
         }
         for line in text[start..].split_inclusive('\n').chain([""]) {
-            let on_line: Vec<String> = settings.range(start..start + line.len()).map(|(_, it)| it.clone()).collect();
+            let on_line: Vec<String> =
+                settings.range(start..start + line.len()).map(|(_, it)| it.clone()).collect();
             start += line.len();
             let (code, comment) = split_comment(line);
             if code.is_empty() && (comment.is_none() || paragraph.has_code) {
@@ -45,7 +55,14 @@ impl Source {
                     paragraph.comment += &format!(" {comment}")
                 }
                 Some(comment) if is_mark(comment) => {
-                    found.extend(Paragraph { comment: comment.to_owned(), has_code: true, settings: on_line }.entry());
+                    found.extend(
+                        Paragraph {
+                            comment: comment.to_owned(),
+                            has_code: true,
+                            settings: on_line,
+                        }
+                        .entry(),
+                    );
                 }
                 _ => paragraph.settings.extend(on_line),
             }
@@ -87,12 +104,15 @@ fn split_comment(line: &str) -> (&str, Option<&str>) {
 
 /// Each value as `` `key = value` ``, by where its key is in the file.
 fn collect_settings(table: &Node, path: &str, settings: &mut BTreeMap<usize, String>) {
-    for (key, node) in table.given().filter(|(key, _)| !matches!(&***key, "name" | "description" | "show")) {
+    for (key, node) in
+        table.given().filter(|(key, _)| !matches!(&***key, "name" | "description" | "show"))
+    {
         let path = dotted(path, key);
         if node.is_table() {
             collect_settings(node, &path, settings);
         } else {
-            let value = node.scalar().map_or(String::new(), |value| format!(" = {}", shortened(value, 60)));
+            let value =
+                node.scalar().map_or(String::new(), |value| format!(" = {}", shortened(value, 60)));
             settings.insert(node.origin.position(), format!("`{path}{value}`"));
         }
     }

@@ -10,16 +10,26 @@ use crate::scenario::keys::{Kind, SCENARIO};
 use crate::scenario::tree::{self, Node, dotted};
 
 impl Source {
-    /// The file's text, changed to give this point. `comments` are by dotted key, and go beside their values.
+    /// The file's text, changed to give this point.
+    /// `comments` are by dotted key, and go beside their values.
     /// `relocate` says how to write the path of each data file.
-    pub(crate) fn edited(&self, comments: &[(String, String)], relocate: &dyn Fn(&Path) -> String) -> String {
-        let text = self.file.text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    pub(crate) fn edited(
+        &self,
+        comments: &[(String, String)],
+        relocate: &dyn Fn(&Path) -> String,
+    ) -> String {
+        let text =
+            self.file.text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         // New keys at the top level go below the comments that open the file.
-        let opening = text.split_inclusive('\n').take_while(|line| line.starts_with('#')).map(str::len).sum();
+        let opening =
+            text.split_inclusive('\n').take_while(|line| line.starts_with('#')).map(str::len).sum();
         let (opening, text) = text.split_at(opening);
         let mut document: DocumentMut = text.parse().expect("the text has been parsed as TOML");
         let changes = |written: &Node, wanted: &Node| {
-            tree::difference(written, &tree::relocated(wanted, &SCENARIO, &mut |path| relocate(path)))
+            tree::difference(
+                written,
+                &tree::relocated(wanted, &SCENARIO, &mut |path| relocate(path)),
+            )
         };
         let editor = Editor { comments };
         let mut layer = changes(&self.file.base, &self.tree);
@@ -57,7 +67,11 @@ impl Source {
     /// The files that the dotted `key` names.
     pub(crate) fn files_of(&self, key: &str) -> Vec<PathBuf> {
         let Some(node) = self.node(key) else { return Vec::new() };
-        let items = if let tree::Value::List(items) = &node.value { items } else { std::slice::from_ref(node) };
+        let items = if let tree::Value::List(items) = &node.value {
+            items
+        } else {
+            std::slice::from_ref(node)
+        };
         items.iter().filter_map(|item| Some(item.origin.path_to(item.scalar()?))).collect()
     }
 
@@ -76,7 +90,9 @@ impl Editor<'_> {
             let path = dotted(path, key);
             if node.is_unset() {
                 remove(table, key);
-            } else if node.entries().any(|(name, _)| tree::is_name(name)) && self.comment(&path).is_none() {
+            } else if node.entries().any(|(name, _)| tree::is_name(name))
+                && self.comment(&path).is_none()
+            {
                 if *path == **key && !table.contains_key(key) {
                     table.insert(key, toml_edit::table());
                 }
@@ -91,11 +107,16 @@ impl Editor<'_> {
         self.comments.iter().find(|(key, _)| key == path).map(|(_, comment)| comment.as_str())
     }
 
-    /// A comment that poolsim wrote is about the old value, so it gives way. Any other is the user's, and stays.
+    /// A comment that poolsim wrote is about the old value, so it gives way.
+    /// Any other is the user's, and stays.
     fn write(&self, table: &mut Table, key: &str, node: &Node, path: &str) {
-        let mut value: toml_edit::Value = tree::inline(node).parse().expect("a node prints as TOML");
-        let old = table.get(key).and_then(Item::as_value).map_or("", |old| text_of(old.decor().suffix()));
-        let is_drafted = ["# from ", "# assumed", "# calibrated"].iter().any(|mark| old.trim_start().starts_with(mark));
+        let mut value: toml_edit::Value =
+            tree::inline(node).parse().expect("a node prints as TOML");
+        let old =
+            table.get(key).and_then(Item::as_value).map_or("", |old| text_of(old.decor().suffix()));
+        let is_drafted = ["# from ", "# assumed", "# calibrated"]
+            .iter()
+            .any(|mark| old.trim_start().starts_with(mark));
         value.decor_mut().set_suffix(match self.comment(path).map(printable) {
             None => old.to_owned(),
             Some(comment) if is_drafted || old.trim().is_empty() => format!("  # {comment}"),
@@ -116,7 +137,8 @@ fn remove(table: &mut Table, key: &str) {
     let place = table.iter().position(|(name, _)| name == key);
     table.remove(key);
     let Some(place) = place.filter(|_| above.contains('#')) else { return };
-    let mut values: Vec<_> = table.iter_mut().enumerate().filter(|(_, (_, item))| item.is_value()).collect();
+    let mut values: Vec<_> =
+        table.iter_mut().enumerate().filter(|(_, (_, item))| item.is_value()).collect();
     if let Some((_, (next, _))) = values.iter_mut().find(|(index, _)| *index >= place) {
         let prefix = above + text_of(next.leaf_decor().prefix());
         next.leaf_decor_mut().set_prefix(prefix);
@@ -126,7 +148,8 @@ fn remove(table: &mut Table, key: &str) {
     }
 }
 
-/// The table at `key`, with a line for each of its keys, since an inline table has no room for comments.
+/// The table at `key`, with a line for each of its keys, since an inline table has no room for
+/// comments.
 fn opened<'a>(parent: &'a mut Table, key: &str) -> &'a mut Table {
     if !parent.get(key).is_some_and(Item::is_table) {
         let above = parent.key(key).map_or("", |key| text_of(key.leaf_decor().prefix())).to_owned();

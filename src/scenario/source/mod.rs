@@ -16,7 +16,8 @@ use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::formats::text;
 use crate::limits;
 
-/// A scenario before it is checked. Clones are cheap, and share the data files that any of them has read.
+/// A scenario before it is checked.
+/// Clones are cheap, and share the data files that any of them has read.
 ///
 /// Variants apply before settings, in whatever order they are added.
 #[derive(Clone, Debug)]
@@ -102,18 +103,21 @@ impl Source {
 
     /// Sets the dotted `key`. `flag`, such as `--set`, is for messages.
     pub(crate) fn with_setting(&self, flag: &str, key: &str, value: &str) -> Result<Self> {
-        let (mut source, setting) = (self.clone(), Setting::parse(flag, key, value)?);
+        let mut source = self.clone();
+        let setting = Setting::parse(flag, key, value)?;
         setting.apply(&mut source.tree)?;
         source.settings.push(setting);
         Ok(source)
     }
 
-    /// The same point with its settings made part of the scenario, so that variants apply on top of them.
+    /// The same point with its settings made part of the scenario, so that variants apply on top of
+    /// them.
     pub(crate) fn settled(&self) -> Self {
         Self { varied: self.tree.clone(), settings: Vec::new(), ..self.clone() }
     }
 
-    /// The keys of this point that were given, without defaults or variants. Paths start from the working folder.
+    /// The keys of this point that were given, without defaults or variants.
+    /// Paths start from the working folder.
     pub(crate) fn given_keys(&self) -> String {
         tree::print(&tree::relocated(&self.tree, &SCENARIO, &mut |path| path.display().to_string()))
     }
@@ -133,7 +137,8 @@ impl Source {
         Ok(paths.into_iter().collect())
     }
 
-    /// The scenario's own file and every data file that it names, used by this point or not, and valid or not.
+    /// The scenario's own file and every data file that it names, used by this point or not, and
+    /// valid or not.
     pub(crate) fn named_files(&self) -> IndexSet<PathBuf> {
         let mut paths = IndexSet::from([PathBuf::from(&self.file.name)]);
         for tree in [&self.tree, &self.file.base].into_iter().chain(self.file.variants.values()) {
@@ -145,12 +150,14 @@ impl Source {
         paths
     }
 
-    /// This point with every default and no variants. `relocate` says how to write the path of each data file.
+    /// This point with every default and no variants.
+    /// `relocate` says how to write the path of each data file.
     pub(crate) fn to_toml(&self, relocate: &dyn Fn(&Path) -> String) -> Result<String> {
         self.to_toml_with_variants(&[], relocate)
     }
 
-    /// As `to_toml`, followed by these variants, each rewritten to give the point that it gives here.
+    /// As `to_toml`, followed by these variants, each rewritten to give the point that it gives
+    /// here.
     pub(crate) fn to_toml_with_variants(
         &self,
         variants: &[String],
@@ -161,14 +168,18 @@ impl Source {
 
     /// As `to_toml_with_variants`, for a scenario that is to be varied again into these `cells`.
     ///
-    /// It has only the defaults that all valid cells share, because one such as `cache` follows a key that may vary.
+    /// It has only the defaults that all valid cells share, because one such as `cache` follows a
+    /// key that may vary.
     pub(crate) fn to_toml_for_grid<'a>(
         &self,
         variants: &[String],
         cells: impl IntoIterator<Item = &'a Self>,
         relocate: &dyn Fn(&Path) -> String,
     ) -> Result<String> {
-        let shared = cells.into_iter().filter_map(|cell| cell.filled().ok()).reduce(|a, b| tree::common(&a, &b));
+        let shared = cells
+            .into_iter()
+            .filter_map(|cell| cell.filled().ok())
+            .reduce(|a, b| tree::common(&a, &b));
         let partly_filled = |source: &Self| {
             let mut tree = source.tree.clone();
             shared.iter().for_each(|shared| tree.fill_from(shared));
@@ -187,7 +198,9 @@ impl Source {
         fill: &dyn Fn(&Self) -> Result<Node>,
         relocate: &dyn Fn(&Path) -> String,
     ) -> Result<String> {
-        let written = |source: &Self| Ok(tree::relocated(&fill(source)?, &SCENARIO, &mut |path| relocate(path)));
+        let written = |source: &Self| {
+            Ok(tree::relocated(&fill(source)?, &SCENARIO, &mut |path| relocate(path)))
+        };
         let base: Node = written(self)?;
         let mut whole = base.clone();
         for name in variants.iter().filter(|name| *name != "base") {
@@ -215,7 +228,9 @@ fn not_found(name: &str) -> Error {
     let error = Error::new(format!("there is no file `{name}`, and no example of that name"));
     match format!("{name}.toml") {
         file if Path::new(&file).is_file() => error.help(format!("did you mean `{file}`?")),
-        _ if name.contains(['/', '\\']) => error.help("check the path; `poolsim examples` lists the examples"),
+        _ if name.contains(['/', '\\']) => {
+            error.help("check the path; `poolsim examples` lists the examples")
+        }
         _ => {
             let nearest = did_you_mean(name, examples::ALL.iter().map(|example| example.name));
             error.help(format!("check the path, or for an example: {nearest}"))
@@ -227,11 +242,11 @@ fn not_found(name: &str) -> Error {
 fn refuse_newer_format(tree: &Node) -> Result<()> {
     let Some(node) = tree.get("format") else { return Ok(()) };
     match node.scalar().and_then(|text| text.parse::<u64>().ok()) {
-        Some(format) if format > FORMAT => {
-            Err(Error::new(format!("this scenario has format {format}, which is newer than this poolsim reads"))
-                .at(node.origin.of_value())
-                .help(format!("upgrade poolsim; this one reads format {FORMAT}")))
-        }
+        Some(format) if format > FORMAT => Err(Error::new(format!(
+            "this scenario has format {format}, which is newer than this poolsim reads"
+        ))
+        .at(node.origin.of_value())
+        .help(format!("upgrade poolsim; this one reads format {FORMAT}"))),
         _ => Ok(()),
     }
 }

@@ -19,7 +19,9 @@ pub(in crate::scenario) fn merge(base: &mut Node, layer: &Node, kind: &Kind) {
         if node.is_unset() {
             entries.shift_remove(key);
         } else {
-            let inner = entries.entry(key.clone()).or_insert_with(|| Node::table(Entries::default(), &node.origin));
+            let inner = entries
+                .entry(key.clone())
+                .or_insert_with(|| Node::table(Entries::default(), &node.origin));
             merge(inner, node, kind.child(key).unwrap_or(&Kind::Text));
         }
     }
@@ -39,7 +41,9 @@ pub(in crate::scenario) fn difference(base: &Node, target: &Node) -> Node {
     for (key, node) in target.entries() {
         match base.entry(key) {
             Some(old) if old == node => continue,
-            Some(old) if old.is_table() && node.is_table() => layer.insert(key.clone(), difference(old, node)),
+            Some(old) if old.is_table() && node.is_table() => {
+                layer.insert(key.clone(), difference(old, node))
+            }
             _ => layer.insert(key.clone(), node.clone()),
         };
     }

@@ -98,7 +98,11 @@ impl Node {
     }
 
     pub(super) fn entries_mut(&mut self) -> Option<&mut Entries> {
-        if let Value::Table(entries) = &mut self.value { Some(Arc::make_mut(entries)) } else { None }
+        if let Value::Table(entries) = &mut self.value {
+            Some(Arc::make_mut(entries))
+        } else {
+            None
+        }
     }
 
     /// This table with only the keys that `keep` accepts.
@@ -111,7 +115,9 @@ impl Node {
     pub(super) fn fill(&mut self, path: &str, default: Self) {
         let Some(entries) = self.entries_mut() else { return };
         if let Some((first, rest)) = path.split_once('.') {
-            let table = entries.entry(first.into()).or_insert_with(|| Self::table(Entries::default(), &default.origin));
+            let table = entries
+                .entry(first.into())
+                .or_insert_with(|| Self::table(Entries::default(), &default.origin));
             table.fill(rest, default);
         } else if entries.get(path).is_none_or(Self::is_unset) {
             entries.insert(path.into(), default);
@@ -122,7 +128,10 @@ impl Node {
     pub(super) fn fill_from(&mut self, defaults: &Self) {
         let Some(entries) = self.entries_mut() else { return };
         for (key, default) in defaults.entries() {
-            entries.entry(key.clone()).and_modify(|node| node.fill_from(default)).or_insert_with(|| default.clone());
+            entries
+                .entry(key.clone())
+                .and_modify(|node| node.fill_from(default))
+                .or_insert_with(|| default.clone());
         }
     }
 }
@@ -159,7 +168,8 @@ impl Origin {
         }
     }
 
-    /// The file's name and text, and where `string` starts in it, if it was written there without escapes.
+    /// The file's name and text, and where `string` starts in it, if it was written there without
+    /// escapes.
     pub(super) fn find(&self, string: &str) -> Option<(&str, &str, usize)> {
         let Input::File { name, text } = &*self.input else { return None };
         Some((name, text, self.value.start + text[self.value.clone()].find(string)?))
@@ -186,5 +196,6 @@ pub(super) fn dotted(path: &str, key: &str) -> String {
 
 /// Whether `text` may name a table. These are TOML's bare keys.
 pub(super) fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }

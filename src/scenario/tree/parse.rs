@@ -29,14 +29,20 @@ pub(super) fn too_deep() -> Error {
 }
 
 fn syntax_error(name: &str, text: &str, error: &toml::de::Error) -> Error {
-    let place = error.span().map_or_else(|| Place::whole(name), |span| Place::span(name, text, span));
+    let place =
+        error.span().map_or_else(|| Place::whole(name), |span| Place::span(name, text, span));
     let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
     let (before, after) = text.split_at(start);
-    let (before, after) = (before.rsplit('\n').next().unwrap_or(""), after.lines().next().unwrap_or(""));
+    let before = before.rsplit('\n').next().unwrap_or("");
+    let after = after.lines().next().unwrap_or("");
     let remedy = match error.message() {
         message if message.contains("recurs") => return too_deep().at(place),
-        _ if [before, after].iter().any(|part| part.contains(['“', '”', '‘', '’'])) => "use straight quotes",
-        _ if [before, after].iter().any(|part| part.contains('\u{a0}')) => "replace the no-break spaces on this line",
+        _ if [before, after].iter().any(|part| part.contains(['“', '”', '‘', '’'])) => {
+            "use straight quotes"
+        }
+        _ if [before, after].iter().any(|part| part.contains('\u{a0}')) => {
+            "replace the no-break spaces on this line"
+        }
         message if message.contains("duplicate") => "give each key and each table once",
         message if message.contains("escape") || message.contains("unicode") => {
             r"write a path with `/`, or in single quotes: 'C:\data\tasks.csv'"
@@ -44,7 +50,9 @@ fn syntax_error(name: &str, text: &str, error: &toml::de::Error) -> Error {
         _ if before.contains('=') && !before.contains('"') && !after.contains('"') => {
             r#"names and quantities go in quotes: boot = "5m""#
         }
-        _ => "a scenario has `[table]` headers and `key = value` lines; `poolsim init` writes one to start from",
+        _ => {
+            "a scenario has `[table]` headers and `key = value` lines; `poolsim init` writes one to start from"
+        }
     };
     Error::new(format!("this is not valid TOML: {}", error.message())).at(place).help(remedy)
 }
@@ -58,14 +66,16 @@ fn convert(value: &Spanned<DeValue>, holder: &Origin, depth: usize) -> Result<No
         DeValue::String(text) => Value::Text(text.as_ref().into()),
         DeValue::Integer(integer) => {
             let decimal = i128::from_str_radix(integer.as_str(), integer.radix());
-            Value::Bare(decimal.map_or_else(|_| integer.to_string(), |number| number.to_string()).into())
+            Value::Bare(
+                decimal.map_or_else(|_| integer.to_string(), |number| number.to_string()).into(),
+            )
         }
         DeValue::Float(float) => Value::Bare(float.as_str().trim_start_matches('+').into()),
         DeValue::Boolean(truth) => Value::Bare(truth.to_string().into()),
         DeValue::Datetime(moment) => Value::Bare(moment.to_string().into()),
-        DeValue::Array(items) => {
-            Value::List(items.iter().map(|item| convert(item, &origin, depth + 1)).collect::<Result<_>>()?)
-        }
+        DeValue::Array(items) => Value::List(
+            items.iter().map(|item| convert(item, &origin, depth + 1)).collect::<Result<_>>()?,
+        ),
         DeValue::Table(table) => Value::Table(Arc::new(convert_table(table, &origin, depth + 1)?)),
     };
     Ok(Node { value, origin })
@@ -83,5 +93,8 @@ fn convert_table(table: &DeTable, holder: &Origin, depth: usize) -> Result<Entri
 
 /// `[pools.a.health]` may come before `[pools.a]`.
 fn first_mention(node: &Node) -> usize {
-    node.entries().next().map_or(usize::MAX, |(_, first)| first_mention(first)).min(node.origin.key.start)
+    node.entries()
+        .next()
+        .map_or(usize::MAX, |(_, first)| first_mention(first))
+        .min(node.origin.key.start)
 }

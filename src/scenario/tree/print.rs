@@ -18,7 +18,9 @@ fn print_table(text: &mut String, table: &Node, kind: &Kind, path: &str) {
     let mut with_headers = Vec::new();
     for (key, node, kind) in in_order(table, kind) {
         match kind {
-            Kind::Named(kind) if node.is_table() && !is_variant => with_headers.push((dotted(path, key), node, kind)),
+            Kind::Named(kind) if node.is_table() && !is_variant => {
+                with_headers.push((dotted(path, key), node, kind))
+            }
             _ => print_entry(text, node, kind, key),
         }
     }
@@ -38,7 +40,8 @@ fn print_table(text: &mut String, table: &Node, kind: &Kind, path: &str) {
 }
 
 fn print_entry(text: &mut String, node: &Node, kind: &Kind, key: &str) {
-    if matches!(kind.as_table(), Kind::Table(_) | Kind::Named(_)) && node.entries().next().is_some() {
+    if matches!(kind.as_table(), Kind::Table(_) | Kind::Named(_)) && node.entries().next().is_some()
+    {
         in_order(node, kind)
             .into_iter()
             .for_each(|(name, node, kind)| print_entry(text, node, kind, &dotted(key, name)));
@@ -49,7 +52,8 @@ fn print_entry(text: &mut String, node: &Node, kind: &Kind, key: &str) {
 
 /// Keys come in the order of the reference, and named tables in their own.
 fn in_order<'a>(table: &'a Node, kind: &'a Kind) -> Vec<(&'a Arc<str>, &'a Node, &'a Kind)> {
-    let mut entries: Vec<_> = table.entries().filter_map(|(key, node)| Some((key, node, kind.child(key)?))).collect();
+    let mut entries: Vec<_> =
+        table.entries().filter_map(|(key, node)| Some((key, node, kind.child(key)?))).collect();
     if let Kind::Table(section) = kind.as_table() {
         entries.sort_by_key(|(key, ..)| section.keys().position(|known| known.name == &***key));
     }
@@ -61,6 +65,8 @@ pub(in crate::scenario) fn inline(node: &Node) -> String {
         Value::Text(text) => toml_text::string(text),
         Value::Bare(text) => text.to_string(),
         Value::List(items) => toml_text::list(items.iter().map(inline)),
-        Value::Table(entries) => toml_text::inline_table(entries.iter().map(|(name, node)| (&**name, inline(node)))),
+        Value::Table(entries) => {
+            toml_text::inline_table(entries.iter().map(|(name, node)| (&**name, inline(node))))
+        }
     }
 }

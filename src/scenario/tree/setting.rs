@@ -21,20 +21,27 @@ impl Setting {
         let input = Arc::new(Input::Flag(shortened(&format!("{flag} {key}={value}"), 200)));
         let origin = Origin { input, key: 0..0, value: 0..0 };
         let here = |error: Error| error.at(origin.of_key());
-        let path: Arc<[Arc<str>]> = split_outside_brackets(key, '.').into_iter().map(unquoted).collect();
+        let path: Arc<[Arc<str>]> =
+            split_outside_brackets(key, '.').into_iter().map(unquoted).collect();
         if path.len() > limits::NESTING {
             return Err(here(too_deep()));
         }
         if matches!(&*path[0], "variants" | "format") {
             let cause = format!("{} cannot be set from the command line", quoted(&path[0]));
-            return Err(here(Error::new(cause).help("edit the file, or set a key of the scenario itself")));
+            return Err(here(
+                Error::new(cause).help("edit the file, or set a key of the scenario itself"),
+            ));
         }
         let kind = path.iter().try_fold(&SCENARIO, |kind, key| kind.child(key));
         let leaf = match kind {
-            Some(Kind::Text | Kind::File) if !value.trim().starts_with(['"', '\'']) => text(value.trim(), &origin),
+            Some(Kind::Text | Kind::File) if !value.trim().starts_with(['"', '\'']) => {
+                text(value.trim(), &origin)
+            }
             _ => parse_loosely(value, &origin, 0).map_err(here)?,
         };
-        let wrap = |inner, key: &Arc<str>| Node::table(Entries::from_iter([(key.clone(), inner)]), &origin);
+        let wrap = |inner, key: &Arc<str>| {
+            Node::table(Entries::from_iter([(key.clone(), inner)]), &origin)
+        };
         let layer = path.iter().rev().fold(leaf, wrap);
         check_spelling(&layer)?;
         Ok(Self { path, layer })
@@ -48,12 +55,20 @@ impl Setting {
 
     /// A misspelt name would add a table and leave the intended one as it was.
     fn check_names(&self, tree: &Node) -> Result<()> {
-        let (mut table, mut layer, mut kind, mut path) = (tree, &self.layer, &SCENARIO, String::new());
+        let mut table = tree;
+        let mut layer = &self.layer;
+        let mut kind = &SCENARIO;
+        let mut path = String::new();
         for (depth, key) in self.path.iter().enumerate() {
-            let (Some(inner_layer), Some(inner_kind)) = (layer.entry(key), kind.child(key)) else { break };
+            let (Some(inner_layer), Some(inner_kind)) = (layer.entry(key), kind.child(key)) else {
+                break;
+            };
             let Some(inner) = table.get(key) else {
                 let adds_it_whole = depth + 1 == self.path.len() && inner_layer.is_table();
-                if adds_it_whole || !matches!(kind, Kind::Named(_)) || table.given().next().is_none() {
+                if adds_it_whole
+                    || !matches!(kind, Kind::Named(_))
+                    || table.given().next().is_none()
+                {
                     break;
                 }
                 let nearest = did_you_mean(key, table.given().map(|(name, _)| name));
@@ -62,7 +77,10 @@ impl Setting {
                     .at(layer.origin.of_key())
                     .help(format!("{nearest}\nto add a table, give it whole: '{missing}={{ KEY = VALUE, ... }}'")));
             };
-            (table, layer, kind, path) = (inner, inner_layer, inner_kind, dotted(&path, key));
+            table = inner;
+            layer = inner_layer;
+            kind = inner_kind;
+            path = dotted(&path, key);
         }
         Ok(())
     }
@@ -93,8 +111,10 @@ fn parse_loosely(value: &str, origin: &Origin, depth: usize) -> Result<Node> {
     } else if value.starts_with('{') {
         let mut entries = Entries::default();
         for item in items('}')? {
-            let (key, inner) = item.split_once('=').ok_or_else(|| malformed("has an entry without `=`"))?;
-            let path = split_outside_brackets(key, '.').into_iter().map(unquoted).collect::<Vec<_>>();
+            let (key, inner) =
+                item.split_once('=').ok_or_else(|| malformed("has an entry without `=`"))?;
+            let path =
+                split_outside_brackets(key, '.').into_iter().map(unquoted).collect::<Vec<_>>();
             if path.len() > limits::NESTING {
                 return Err(too_deep());
             }
@@ -111,7 +131,10 @@ fn parse_loosely(value: &str, origin: &Origin, depth: usize) -> Result<Node> {
 fn insert(mut entries: &mut Entries, path: &[Arc<str>], node: Node) -> Option<()> {
     let (last, tables) = path.split_last()?;
     for key in tables {
-        entries = entries.entry(key.clone()).or_insert(Node::table(Entries::default(), &node.origin)).entries_mut()?;
+        entries = entries
+            .entry(key.clone())
+            .or_insert(Node::table(Entries::default(), &node.origin))
+            .entries_mut()?;
     }
     entries.insert(last.clone(), node).is_none().then_some(())
 }
@@ -122,7 +145,8 @@ fn unquoted(key: &str) -> Arc<str> {
 
 /// Never empty. Quotes count as brackets.
 fn split_outside_brackets(text: &str, separator: char) -> Vec<&str> {
-    let (mut depth, mut quote) = (0, None);
+    let mut depth = 0;
+    let mut quote = None;
     let splits = |c: char| {
         match (quote, c) {
             (Some(open), _) if open == c => quote = None,

@@ -26,7 +26,8 @@ fn check(node: &Node, kind: &Kind, path: &str) -> Result<()> {
             return Err(refuse(format!("{} must be a table", quoted(path))).help(remedy));
         }
         Kind::Named(_) if node.entries().count() > limits::TABLES => {
-            let cause = format!("{} has more tables than the limit of {}", quoted(path), limits::TABLES);
+            let cause =
+                format!("{} has more tables than the limit of {}", quoted(path), limits::TABLES);
             return Err(refuse(cause).help("join the tables that are alike"));
         }
         _ => {}
@@ -50,7 +51,8 @@ fn check_name(name: &str, node: &Node, kind: &Kind, path: &str) -> Result<()> {
         return Err(Error::new(format!("{} is not a name", quoted(name))).help(remedy));
     }
     if path == "variants" && name == "base" {
-        return Err(Error::new("`base` is reserved for the scenario without a variant").help("choose another name"));
+        return Err(Error::new("`base` is reserved for the scenario without a variant")
+            .help("choose another name"));
     }
     if !node.is_table() && !node.is_unset() && kind.child(name).is_some() {
         return Err(Error::new(format!("{} is in a table that has no name", quoted(name)))
@@ -61,14 +63,23 @@ fn check_name(name: &str, node: &Node, kind: &Kind, path: &str) -> Result<()> {
 
 fn unknown_key(key: &str, kind: &Kind, path: &str) -> Error {
     let Kind::Table(section) = kind else {
-        return Error::new(format!("{} takes a value, and has no key {}", quoted(path), quoted(key)))
-            .help(format!("give it {}", kind.describe()));
+        return Error::new(format!(
+            "{} takes a value, and has no key {}",
+            quoted(path),
+            quoted(key)
+        ))
+        .help(format!("give it {}", kind.describe()));
     };
-    let within = if path.is_empty() { "at the top level".to_owned() } else { format!("in {}", quoted(path)) };
+    let within = if path.is_empty() {
+        "at the top level".to_owned()
+    } else {
+        format!("in {}", quoted(path))
+    };
     let remedy = match (home_of(key, section), SCENARIO.child(key)) {
         (Some(home), _) => format!("did you mean `{home}`?"),
         (None, Some(_))
-            if !path.is_empty() && !section.names().iter().any(|name| strsim::levenshtein(key, name) < 2) =>
+            if !path.is_empty()
+                && !section.names().iter().any(|name| strsim::levenshtein(key, name) < 2) =>
         {
             format!("`{key}` belongs to the top level, whose keys go above the first table")
         }

@@ -50,7 +50,8 @@ impl Workload {
     }
 }
 
-/// Tasks that are counted together: those of a stage, or the rows of a history that have one stage and label.
+/// Tasks that are counted together:
+/// those of a stage, or the rows of a history that have one stage and label.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Group {
     pub(crate) name: Arc<str>,
@@ -85,7 +86,8 @@ pub(crate) struct Stage {
     /// What the scheduler is told that a task will take.
     pub(crate) estimate: Option<Dist<Span>>,
     pub(crate) setup: Dist<Span>,
-    /// A draw from a law with no upper bound is cut to what the largest allowed node holds; so is `memory`.
+    /// A draw from a law with no upper bound is cut to what the largest allowed node holds;
+    /// so is `memory`.
     pub(crate) slots: Dist<Slots>,
     pub(crate) memory: Dist<Bytes>,
     pub(crate) nodes: Nodes,
@@ -110,7 +112,10 @@ pub(crate) struct Stage {
 impl Stage {
     /// Draws with no upper bound are cut to fit, so they ask for the least.
     pub(crate) fn largest_request(&self) -> Resources {
-        Resources { slots: self.slots.max().unwrap_or(Slots::LEAST), memory: self.memory.max().unwrap_or_default() }
+        Resources {
+            slots: self.slots.max().unwrap_or(Slots::LEAST),
+            memory: self.memory.max().unwrap_or_default(),
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::scenario::read::fit::Hosts;
 use crate::scenario::spec::{Align, Arrivals, Group, Stage, Workload};
 use crate::units::{Rate, Span};
 
-const OF_A_TRACE: &[&str] = &["columns", "replay", "load", "scale", "order", "infer", "align", "rules"];
+const OF_A_TRACE: &[&str] =
+    &["columns", "replay", "load", "scale", "order", "infer", "align", "rules"];
 
 pub(crate) fn read(table: &Table, destinations: Destinations, hosts: Hosts) -> Result<Workload> {
     table.at_most_one_of(&["arrivals", "in_flight"])?;
@@ -38,12 +39,17 @@ pub(crate) fn read(table: &Table, destinations: Destinations, hosts: Hosts) -> R
     let until = table.optional("until")?;
     if until.is_some_and(|until| until <= at) {
         let error = Error::new(format!("arrivals would stop before they begin, at {at}"));
-        return Err(table.blame("until", error.help("`until` counts from time 0: make it later than `at`")));
-    }
-    if matches!(&arrivals, Arrivals::Trace(trace) if trace.align == Align::Calendar) && !at.is_zero() {
         return Err(
-            table.blame("at", Error::new("the history's own dates say when it begins").help("remove `at` or `align`"))
+            table.blame("until", error.help("`until` counts from time 0: make it later than `at`"))
         );
+    }
+    if matches!(&arrivals, Arrivals::Trace(trace) if trace.align == Align::Calendar)
+        && !at.is_zero()
+    {
+        return Err(table.blame(
+            "at",
+            Error::new("the history's own dates say when it begins").help("remove `at` or `align`"),
+        ));
     }
     Ok(Workload {
         name: table.name(),
@@ -79,7 +85,9 @@ fn arrivals(table: &Table) -> Result<Arrivals> {
         return field.schedule(0.0, |rate| rate.parse().map(Rate::per_hour)).map(Arrivals::Poisson);
     };
     match gap.trim().parse().map_err(|error| field.blame(error))? {
-        Span::ZERO => Err(field.error("the gap must be above zero").help("for workflows all at once, give a `count`")),
+        Span::ZERO => Err(field
+            .error("the gap must be above zero")
+            .help("for workflows all at once, give a `count`")),
         gap => Ok(Arrivals::Every(gap)),
     }
 }

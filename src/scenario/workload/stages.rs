@@ -8,7 +8,11 @@ use crate::scenario::spec::{Nodes, Stage, Width};
 use crate::units::Dist;
 
 /// Never empty, and free of cycles.
-pub(super) fn read(workload: &Table, destinations: Destinations, hosts: Hosts) -> Result<Vec<Stage>> {
+pub(super) fn read(
+    workload: &Table,
+    destinations: Destinations,
+    hosts: Hosts,
+) -> Result<Vec<Stage>> {
     let tables = workload.named("stages");
     if tables.is_empty() {
         return Ok(vec![plain_stage(workload, workload.get("tasks")?, destinations, hosts)?]);
@@ -17,10 +21,20 @@ pub(super) fn read(workload: &Table, destinations: Destinations, hosts: Hosts) -
     let names = Names::of("stages", &tables);
     let read_one = |own: &Table| {
         let table = task::inheriting(own, workload);
-        let needs = |key| own.given(key).map_or(Ok(Vec::new()), |field| names.list(&field.items()?));
+        let needs =
+            |key| own.given(key).map_or(Ok(Vec::new()), |field| names.list(&field.items()?));
         let (needs, needs_each) = (needs("needs")?, needs("needs_each")?);
-        let tasks = if needs_each.is_empty() || own.has("tasks") { table.get("tasks")? } else { Dist::Fixed(1) };
-        Ok(Stage { name: own.name(), needs, needs_each, ..plain_stage(&table, tasks, destinations, hosts)? })
+        let tasks = if needs_each.is_empty() || own.has("tasks") {
+            table.get("tasks")?
+        } else {
+            Dist::Fixed(1)
+        };
+        Ok(Stage {
+            name: own.name(),
+            needs,
+            needs_each,
+            ..plain_stage(&table, tasks, destinations, hosts)?
+        })
     };
     let mut stages: Vec<Stage> = tables.iter().map(read_one).collect::<Result<_>>()?;
     let order = order(&stages, &tables)?;
@@ -28,19 +42,38 @@ pub(super) fn read(workload: &Table, destinations: Destinations, hosts: Hosts) -
     Ok(stages)
 }
 
-fn plain_stage(table: &Table, tasks: Dist<u32>, destinations: Destinations, hosts: Hosts) -> Result<Stage> {
+fn plain_stage(
+    table: &Table,
+    tasks: Dist<u32>,
+    destinations: Destinations,
+    hosts: Hosts,
+) -> Result<Stage> {
     let mut stage = task::read(table, tasks, table.get("duration")?, destinations)?;
-    let refuse = |key, cause: &str, remedy: &str| Err(table.blame(key, Error::new(cause).help(remedy)));
+    let refuse =
+        |key, cause: &str, remedy: &str| Err(table.blame(key, Error::new(cause).help(remedy)));
     if stage.rightsize.is_on() {
-        return refuse("rightsize", "without a `trace` no use is recorded", "set `slots` and `memory` instead");
+        return refuse(
+            "rightsize",
+            "without a `trace` no use is recorded",
+            "set `slots` and `memory` instead",
+        );
     }
     if stage.nodes == Nodes::Recorded {
-        return refuse("nodes", "without a `trace` no nodes are recorded", r#"give a number, or "any""#);
+        return refuse(
+            "nodes",
+            "without a `trace` no nodes are recorded",
+            r#"give a number, or "any""#,
+        );
     }
     if stage.memory_enforced && stage.processes.is_empty() {
-        return refuse("memory_enforced", "nothing says what a task really uses", "add `processes`, or remove this");
+        return refuse(
+            "memory_enforced",
+            "nothing says what a task really uses",
+            "add `processes`, or remove this",
+        );
     }
-    let (size, width) = stage.nodes.split(stage.largest_request(), None, |nodes| nodes.max().unwrap_or(1));
+    let (size, width) =
+        stage.nodes.split(stage.largest_request(), None, |nodes| nodes.max().unwrap_or(1));
     fit::check_stage(table, &stage, size, hosts)?;
     stage.wide_tasks.extend((width != Width::ONE).then_some((size, width)));
     Ok(stage)
@@ -72,14 +105,17 @@ fn order(stages: &[Stage], tables: &[Table]) -> Result<Vec<usize>> {
     }
 }
 
-/// A stage with unmet needs has a need that is in the same state, so following those must come round.
+/// A stage with unmet needs has a need that is in the same state, so following those must come
+/// round.
 fn cycle_from(stuck: usize, stages: &[Stage], unmet: &[usize], tables: &[Table]) -> Error {
-    let (mut walk, mut current) = (Vec::new(), stuck);
+    let mut walk = Vec::new();
+    let mut current = stuck;
     while !walk.contains(&current) {
         walk.push(current);
         current = needed(&stages[current]).find(|need| unmet[*need] > 0).unwrap_or(current);
     }
-    let cycle: Vec<usize> = walk.into_iter().skip_while(|index| *index != current).chain([current]).collect();
+    let cycle: Vec<usize> =
+        walk.into_iter().skip_while(|index| *index != current).chain([current]).collect();
     let key = if stages[current].needs.contains(&cycle[1]) { "needs" } else { "needs_each" };
     let names: Vec<&str> = cycle.iter().map(|index| stages[*index].name.as_str()).collect();
     let error = Error::new(format!("the stages form a cycle: {}", names.join(" needs ")));
@@ -92,18 +128,27 @@ fn pair_up(stages: &mut [Stage], order: &[usize], tables: &[Table]) -> Result<()
     let mut drawn_by: Vec<usize> = (0..stages.len()).collect();
     for &index in order {
         let Some((&first, others)) = stages[index].needs_each.split_first() else { continue };
-        let (tasks, partner) = (stages[first].tasks.clone(), &stages[first].name);
+        let tasks = stages[first].tasks.clone();
+        let partner = &stages[first].name;
         let agrees = |other: usize| {
-            drawn_by[other] == drawn_by[first] || (matches!(tasks, Dist::Fixed(_)) && stages[other].tasks == tasks)
+            drawn_by[other] == drawn_by[first]
+                || (matches!(tasks, Dist::Fixed(_)) && stages[other].tasks == tasks)
         };
         if let Some(&other) = others.iter().find(|other| !agrees(**other)) {
-            let cause = format!("`{partner}` and `{}` may differ in their number of tasks", stages[other].name);
-            let remedy = "give both the same fixed `tasks`, or wait for one of them whole, with `needs`";
+            let cause = format!(
+                "`{partner}` and `{}` may differ in their number of tasks",
+                stages[other].name
+            );
+            let remedy =
+                "give both the same fixed `tasks`, or wait for one of them whole, with `needs`";
             return Err(tables[index].blame("needs_each", Error::new(cause).help(remedy)));
         }
         if tables[index].has("tasks") && stages[index].tasks != tasks {
-            let error = Error::new(format!("with `needs_each`, a stage has as many tasks as `{partner}`"));
-            return Err(tables[index].blame("tasks", error.help("remove `tasks` here, or use `needs`")));
+            let error =
+                Error::new(format!("with `needs_each`, a stage has as many tasks as `{partner}`"));
+            return Err(
+                tables[index].blame("tasks", error.help("remove `tasks` here, or use `needs`"))
+            );
         }
         (stages[index].tasks, drawn_by[index]) = (tasks, drawn_by[first]);
     }

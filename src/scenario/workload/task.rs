@@ -25,7 +25,12 @@ pub(super) fn inheriting<'a>(own: &Table<'a>, parent: &Table<'a>) -> Table<'a> {
 }
 
 /// A stage with no name that needs no other.
-pub(super) fn read(table: &Table, tasks: Dist<u32>, duration: Dist<Span>, destinations: Destinations) -> Result<Stage> {
+pub(super) fn read(
+    table: &Table,
+    tasks: Dist<u32>,
+    duration: Dist<Span>,
+    destinations: Destinations,
+) -> Result<Stage> {
     table.at_most_one_of(&["pools", "runners"])?;
     let destination = match destinations.runners.optional(table, "runners")? {
         Some(runners) => Destination::Runners(runners),
@@ -33,11 +38,12 @@ pub(super) fn read(table: &Table, tasks: Dist<u32>, duration: Dist<Span>, destin
     };
     let evictable = table.get("evictable")?;
     if evictable && matches!(destination, Destination::Runners(_)) {
-        let error =
-            Error::new("a task on runners is evicted with its pod").help("set `evictable` on the runners instead");
+        let error = Error::new("a task on runners is evicted with its pod")
+            .help("set `evictable` on the runners instead");
         return Err(table.blame("evictable", error));
     }
-    let rightsize = table.optional_table("rightsize").as_ref().map(rightsize).transpose()?.unwrap_or_default();
+    let rightsize =
+        table.optional_table("rightsize").as_ref().map(rightsize).transpose()?.unwrap_or_default();
     let stage = Stage {
         name: String::new(),
         needs: Vec::new(),
@@ -60,7 +66,12 @@ pub(super) fn read(table: &Table, tasks: Dist<u32>, duration: Dist<Span>, destin
         timeout: table.optional("timeout")?,
         error_chance: table.get("error_chance")?,
         bug_chance: table.get("bug_chance")?,
-        checkpoint: table.optional_table("checkpoint").as_ref().map(checkpoint).transpose()?.flatten(),
+        checkpoint: table
+            .optional_table("checkpoint")
+            .as_ref()
+            .map(checkpoint)
+            .transpose()?
+            .flatten(),
         failure: failure(&table.table("failure"), &destination, destinations.pools)?,
         destination,
     };
@@ -75,7 +86,9 @@ fn check_nodes(table: &Table, stage: &Stage) -> Result<()> {
         ("processes", !stage.processes.is_empty()),
         ("failure.avoid_node", stage.failure.avoid_node),
     ];
-    let Some((key, _)) = of_one_node.into_iter().find(|(_, is_set)| *is_set && stage.nodes != Nodes::ONE) else {
+    let Some((key, _)) =
+        of_one_node.into_iter().find(|(_, is_set)| *is_set && stage.nodes != Nodes::ONE)
+    else {
         return Ok(());
     };
     let error = Error::new(format!("a task that spans nodes cannot have `{key}`"));
@@ -94,11 +107,15 @@ fn rightsize(table: &Table) -> Result<Rightsize> {
 
 fn process(table: &Table) -> Result<Process> {
     let spike = match table.optional("spike")? {
-        Some(size) => Some(Spike { size, lasts: table.get("spike_lasts")?, every: table.get("spike_every")? }),
+        Some(size) => {
+            Some(Spike { size, lasts: table.get("spike_lasts")?, every: table.get("spike_every")? })
+        }
         None => None,
     };
     if spike.is_none() && (table.has("spike_lasts") || table.has("spike_every")) {
-        table.context.warn(format!("{} times its spikes but has no `spike`: give their size", table.path));
+        table
+            .context
+            .warn(format!("{} times its spikes but has no `spike`: give their size", table.path));
     }
     Ok(Process { name: table.name(), base: table.get("base")?, spike })
 }
@@ -112,7 +129,9 @@ fn checkpoint(table: &Table) -> Result<Option<Checkpoint>> {
     };
     if checkpoint.every.is_none() && !checkpoint.on_notice {
         // Not an error, so that a sweep over `every` can include `default`.
-        table.context.warn(format!("{} never saves: give `every`, or `on_notice = true`", table.path));
+        table
+            .context
+            .warn(format!("{} never saves: give `every`, or `on_notice = true`", table.path));
         return Ok(None);
     }
     Ok(Some(checkpoint))
@@ -129,7 +148,9 @@ fn failure(table: &Table, destination: &Destination, pools: &Names) -> Result<Fa
     };
     let retries = table.field("retries")?;
     Ok(Failure {
-        free: table.field_or("free", if on_runners { "" } else { "preempted,scale_down,health_check" }).read()?,
+        free: table
+            .field_or("free", if on_runners { "" } else { "preempted,scale_down,health_check" })
+            .read()?,
         retries: if retries.text()? == "unlimited" { None } else { Some(retries.read()?) },
         delay: table.get("delay")?,
         then: table.get("then")?,
@@ -142,7 +163,9 @@ fn failure(table: &Table, destination: &Destination, pools: &Names) -> Result<Fa
 
 fn fallback(table: &Table, pools: &Names) -> Result<Fallback> {
     if !table.has("after_attempts") && !table.has("after") {
-        return Err(table.error("nothing says when to move").help("give `after_attempts`, `after` or both"));
+        return Err(table
+            .error("nothing says when to move")
+            .help("give `after_attempts`, `after` or both"));
     }
     Ok(Fallback {
         after_attempts: table.optional("after_attempts")?,

@@ -18,7 +18,8 @@ pub(crate) enum Nodes {
     Recorded,
 }
 
-/// How many like pieces a task has, and whether a node may hold several of them. All are in one pool.
+/// How many like pieces a task has, and whether a node may hold several of them.
+/// All are in one pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Width(u32);
 
@@ -43,7 +44,11 @@ impl Width {
     /// How many of its pieces a node with this room takes.
     #[inline]
     pub(crate) fn pieces_in(self, room: Resources, piece: Resources) -> u32 {
-        if self.shares_nodes() { room.times_it_holds(piece).min(self.pieces()) } else { room.holds(piece).into() }
+        if self.shares_nodes() {
+            room.times_it_holds(piece).min(self.pieces())
+        } else {
+            room.holds(piece).into()
+        }
     }
 }
 
@@ -60,7 +65,8 @@ impl Display for Width {
 impl Nodes {
     pub(crate) const ONE: Self = Self::Each(Dist::Fixed(1));
 
-    /// The size of each piece of a request, and how many there are. `count` gives the value of a number or a law.
+    /// The size of each piece of a request, and how many there are.
+    /// `count` gives the value of a number or a law.
     pub(crate) fn split(
         &self,
         request: Resources,
@@ -78,7 +84,11 @@ impl Nodes {
         };
         // Rounded down where pieces share a node, so that a task that just fits one still does.
         let pieces = u64::from(width.pieces());
-        let memory = if width.shares_nodes() { request.memory.0 / pieces } else { request.memory.0.div_ceil(pieces) };
+        let memory = if width.shares_nodes() {
+            request.memory.0 / pieces
+        } else {
+            request.memory.0.div_ceil(pieces)
+        };
         (Resources { slots, memory: Bytes(memory) }, width)
     }
 }
@@ -93,10 +103,12 @@ impl FromField for Nodes {
         };
         match count.max() {
             Some(most) if most <= limits::NODES => Ok(Self::Each(count)),
-            Some(_) => {
-                Err(field.error(format!("this is above the limit of {}", limits::NODES)).help("use fewer nodes"))
-            }
-            None => Err(field.error("this law has no upper bound").help("use a number, `uniform` or `samples`")),
+            Some(_) => Err(field
+                .error(format!("this is above the limit of {}", limits::NODES))
+                .help("use fewer nodes")),
+            None => Err(field
+                .error("this law has no upper bound")
+                .help("use a number, `uniform` or `samples`")),
         }
     }
 }

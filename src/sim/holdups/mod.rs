@@ -64,7 +64,8 @@ pub(crate) enum Vacancy {
 pub(crate) struct Spent {
     /// Summed over tasks, or over runners.
     pub(crate) seconds: f64,
-    /// The most that it held at once, and of the moments with that many, the one with the fewest tasks running.
+    /// The most that it held at once, and of the moments with that many, the one with the fewest
+    /// tasks running.
     pub(crate) peak: f64,
     pub(crate) at_peak: Option<Snapshot>,
 }
@@ -82,7 +83,11 @@ pub(crate) struct Holdups {
 
 /// What holds back the most tasks now.
 pub(super) fn greatest(world: &World<'_>, controllers: &ControllerContext) -> Option<Holdup> {
-    Waiting::of(world, controllers).tasks.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(holdup, _)| holdup)
+    Waiting::of(world, controllers)
+        .tasks
+        .into_iter()
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(holdup, _)| holdup)
 }
 
 /// Keeps `Holdups` as the run goes. What it observes holds until it next does.
@@ -106,7 +111,11 @@ struct BootWait {
 
 impl HoldupCounter {
     fn count_until(&mut self, now: Instant) {
-        debug_assert!(now >= self.counted_until, "the clock went back from {} to {now}", self.counted_until);
+        debug_assert!(
+            now >= self.counted_until,
+            "the clock went back from {} to {now}",
+            self.counted_until
+        );
         let seconds = (now - self.counted_until).secs();
         self.counted_until = now;
         for (holdup, tasks) in &self.waiting {
@@ -130,7 +139,8 @@ impl HoldupCounter {
             let min = world.scenario().runners[index].min_at(world.scenario(), world.now());
             let for_min = idle.min(f64::from(min) - f64::from(fleet.busy())).max(0.0);
             self.idle_runners.push(((index, Retention::Floor("min")), for_min));
-            self.idle_runners.push(((index, controllers.fleets[index].retention()), idle - for_min));
+            self.idle_runners
+                .push(((index, controllers.fleets[index].retention()), idle - for_min));
         }
         for (holdup, tasks) in &self.waiting {
             self.holdups.waiting.entry(*holdup).or_default().note(*tasks, world);
@@ -140,7 +150,12 @@ impl HoldupCounter {
         }
     }
 
-    fn observe_pools(&mut self, waiting: &Waiting, world: &World<'_>, controllers: &ControllerContext) {
+    fn observe_pools(
+        &mut self,
+        waiting: &Waiting,
+        world: &World<'_>,
+        controllers: &ControllerContext,
+    ) {
         let pools = world.cluster().pools();
         self.pools.resize(pools.len(), BootWait::default());
         self.holdups.vacancies.resize(pools.len(), Vec::new());
@@ -163,17 +178,30 @@ impl HoldupCounter {
     }
 
     /// Only when a boot ends is it known whether the wait for it was in vain.
-    pub(super) fn note_node(&mut self, node: NodeId, state: NodeState, by_order: bool, world: &World<'_>) {
+    pub(super) fn note_node(
+        &mut self,
+        node: NodeId,
+        state: NodeState,
+        by_order: bool,
+        world: &World<'_>,
+    ) {
         self.count_until(world.now());
         let pool = world.cluster().node(node).pool();
         let so_far = self.pools.get(pool).map_or(0.0, |pool| pool.so_far);
         if state == NodeState::Booting {
             self.boots.insert(node, so_far);
-        } else if let Some(at_start) = self.boots.remove(&node).filter(|at_start| by_order && so_far > *at_start) {
-            let booting = self.holdups.waiting.entry(Holdup::Pool(pool, PoolHoldup::Booting)).or_default();
+        } else if let Some(at_start) =
+            self.boots.remove(&node).filter(|at_start| by_order && so_far > *at_start)
+        {
+            let booting =
+                self.holdups.waiting.entry(Holdup::Pool(pool, PoolHoldup::Booting)).or_default();
             booting.seconds -= so_far - at_start;
             let unspent = Spent { seconds: 0.0, ..booting.clone() };
-            let given_up = self.holdups.waiting.entry(Holdup::Pool(pool, PoolHoldup::BootGivenUp)).or_insert(unspent);
+            let given_up = self
+                .holdups
+                .waiting
+                .entry(Holdup::Pool(pool, PoolHoldup::BootGivenUp))
+                .or_insert(unspent);
             given_up.seconds += so_far - at_start;
         }
     }
@@ -186,7 +214,8 @@ impl HoldupCounter {
 
 impl Spent {
     fn note(&mut self, count: f64, world: &World<'_>) {
-        let is_emptier = || self.at_peak.as_ref().is_some_and(|moment| world.work().running() < moment.running);
+        let is_emptier =
+            || self.at_peak.as_ref().is_some_and(|moment| world.work().running() < moment.running);
         if count > self.peak || (count == self.peak && is_emptier()) {
             self.peak = count;
             self.at_peak = Some(timeline::snapshot(world));

@@ -46,7 +46,11 @@ impl Waiting {
             waiting.for_runners(fleet, world, controllers);
         }
         let told = || waiting.tasks.values().sum::<f64>();
-        debug_assert!((told() - f64::from(world.waiting_tasks())).abs() < 0.01, "{:?}", waiting.tasks);
+        debug_assert!(
+            (told() - f64::from(world.waiting_tasks())).abs() < 0.01,
+            "{:?}",
+            waiting.tasks
+        );
         waiting
     }
 
@@ -56,10 +60,12 @@ impl Waiting {
         }
     }
 
-    /// Jobs are matched with the pods that are nearest to taking one, then with those that are only wanted.
+    /// Jobs are matched with the pods that are nearest to taking one, then with those that are only
+    /// wanted.
     fn for_runners(&mut self, index: usize, world: &World<'_>, controllers: &ControllerContext) {
         let fleet = &world.runners().fleets()[index];
-        let mut jobs = world.scheduler().queued_for(|destination| destination == Destination::Runners(index));
+        let mut jobs =
+            world.scheduler().queued_for(|destination| destination == Destination::Runners(index));
         let mut take = |most: u32| {
             let taken = jobs.min(most);
             jobs -= taken;
@@ -69,7 +75,10 @@ impl Waiting {
         let idle = fleet.idle_pods().value() as u32;
         let pending = fleet.pending();
         self.add(Holdup::QueueOrder, take(idle).into());
-        self.add(Holdup::RunnerStart(index), take(pods - idle - fleet.busy() - pending.count).into());
+        self.add(
+            Holdup::RunnerStart(index),
+            take(pods - idle - fleet.busy() - pending.count).into(),
+        );
         let pod = Request { pools: pending.pools, piece: pending.size, width: Width::ONE };
         self.for_nodes(pod, take(pending.count).into(), world, controllers);
         let shortfall = controllers.shortfalls[index];
@@ -77,7 +86,9 @@ impl Waiting {
         let rest = take(u32::MAX);
         match controllers.fleets[index].restraint() {
             // More runners would find no node either, or would not be made.
-            Restraint::Cap(_) if pending.count > 0 => self.for_nodes(pod, rest.into(), world, controllers),
+            Restraint::Cap(_) if pending.count > 0 => {
+                self.for_nodes(pod, rest.into(), world, controllers)
+            }
             Restraint::Cap(_) if fleet.target() > pods && shortfall != Restraint::Unaware => {
                 self.add(Holdup::Fleet(index, shortfall), rest.into());
             }
@@ -85,14 +96,28 @@ impl Waiting {
         }
     }
 
-    /// Tasks are matched with the nodes that are ordered but absent. The rest wait because no more are ordered.
-    fn for_nodes(&mut self, request: Request<'_>, mut tasks: f64, world: &World<'_>, controllers: &ControllerContext) {
+    /// Tasks are matched with the nodes that are ordered but absent.
+    /// The rest wait because no more are ordered.
+    fn for_nodes(
+        &mut self,
+        request: Request<'_>,
+        mut tasks: f64,
+        world: &World<'_>,
+        controllers: &ControllerContext,
+    ) {
         if tasks == 0.0 {
             return;
         }
-        let usable = || request.pools.iter().copied().filter(|pool| world.scenario().pools[*pool].holds(request.piece));
+        let usable = || {
+            request
+                .pools
+                .iter()
+                .copied()
+                .filter(|pool| world.scenario().pools[*pool].holds(request.piece))
+        };
         let pieces = request.width.pieces();
-        if let Some(pool) = usable().find(|pool| pieces_with_room(*pool, request, world) == pieces) {
+        if let Some(pool) = usable().find(|pool| pieces_with_room(*pool, request, world) == pieces)
+        {
             self.passed_over.insert(pool);
             return self.add(Holdup::QueueOrder, tasks);
         }
@@ -126,13 +151,21 @@ impl Waiting {
                 }
             }
         }
-        let is_scattered = limit == PoolHoldup::Fixed && pieces_with_room(limited, request, world) > 0;
-        self.add(Holdup::Pool(limited, if is_scattered { PoolHoldup::TooFew } else { limit }), tasks);
+        let is_scattered =
+            limit == PoolHoldup::Fixed && pieces_with_room(limited, request, world) > 0;
+        self.add(
+            Holdup::Pool(limited, if is_scattered { PoolHoldup::TooFew } else { limit }),
+            tasks,
+        );
     }
 }
 
 /// How many of a task's pieces the pool has room for.
-fn pieces_with_room(pool: usize, Request { piece, width, .. }: Request<'_>, world: &World<'_>) -> u32 {
+fn pieces_with_room(
+    pool: usize,
+    Request { piece, width, .. }: Request<'_>,
+    world: &World<'_>,
+) -> u32 {
     let free_room = world.cluster().pools()[pool].free_room();
     if free_room.most_memory(piece.slots).is_none_or(|most| most < piece.memory) {
         return 0;
@@ -144,14 +177,21 @@ fn pieces_with_room(pool: usize, Request { piece, width, .. }: Request<'_>, worl
 /// On average.
 fn pieces_on_absent_node(pool: usize, request: Request<'_>, world: &World<'_>) -> f64 {
     let spec = &world.scenario().pools[pool];
-    let most = if spec.provisioning.is_none_or(|sharing| sharing == Sharing::AsManyAsFit) { u32::MAX } else { 1 };
+    let most = if spec.provisioning.is_none_or(|sharing| sharing == Sharing::AsManyAsFit) {
+        u32::MAX
+    } else {
+        1
+    };
     let pieces = |room: Resources| f64::from(room.times_it_holds(request.piece).min(most));
     if !spec.has_several_types() {
         return pieces(spec.room());
     }
     let nodes = world.cluster().pools()[pool].irregular().map(|id| world.cluster().node(id));
-    let read: Vec<f64> =
-        nodes.filter(|node| !node.is_open()).take(NODES_READ).map(|node| pieces(node.room())).collect();
+    let read: Vec<f64> = nodes
+        .filter(|node| !node.is_open())
+        .take(NODES_READ)
+        .map(|node| pieces(node.room()))
+        .collect();
     read.iter().sum::<f64>() / read.len().max(1) as f64
 }
 
@@ -159,7 +199,8 @@ fn pieces_on_absent_node(pool: usize, request: Request<'_>, world: &World<'_>) -
 fn absent(index: usize, world: &World<'_>) -> [(PoolHoldup, u32); 3] {
     let pool = &world.cluster().pools()[index];
     let count = |state: NodeState| pool.by_state()[state as usize];
-    let unlaunched = if is_short(index, world) { PoolHoldup::NoCapacity } else { PoolHoldup::Outage };
+    let unlaunched =
+        if is_short(index, world) { PoolHoldup::NoCapacity } else { PoolHoldup::Outage };
     [
         (PoolHoldup::Booting, count(NodeState::Booting)),
         (unlaunched, count(NodeState::Waiting) + count(NodeState::Preempted)),
@@ -175,7 +216,9 @@ fn why_no_more(pool: usize, world: &World<'_>, controllers: &ControllerContext) 
     let has_provisioner = world.scenario().pools[pool].provisioning.is_some();
     match controllers.pools[pool].map(|reasons| reasons.restraint()) {
         None | Some(Restraint::Cap(_)) if is_short(pool, world) => PoolHoldup::NoCapacity,
-        Some(Restraint::Unaware) if has_provisioner && is_short(pool, world) => PoolHoldup::NoCapacity,
+        Some(Restraint::Unaware) if has_provisioner && is_short(pool, world) => {
+            PoolHoldup::NoCapacity
+        }
         None => PoolHoldup::Fixed,
         Some(restraint) => PoolHoldup::Controller(restraint),
     }

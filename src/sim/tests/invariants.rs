@@ -1,4 +1,5 @@
-//! What must hold of any replication. It reads the scenario, the figures and the record, and shares no code with the model.
+//! What must hold of any replication.
+//! It reads the scenario, the figures and the record, and shares no code with the model.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,9 @@ use super::offerings::Stay;
 use crate::formats::{Outcome, Replay};
 use crate::scenario::spec::{Arrivals, Cause, Offering, Pricing};
 use crate::scenario::{CostPart, Scenario};
-use crate::sim::record::{AttemptOutcome, AttemptRecord, NodeName, NodeState, Record, TaskOutcome, TaskRecord};
+use crate::sim::record::{
+    AttemptOutcome, AttemptRecord, NodeName, NodeState, Record, TaskOutcome, TaskRecord,
+};
 use crate::sim::{Breakdown, Replication, Simulator};
 use crate::units::{Dist, Instant, Resources, Span};
 
@@ -32,8 +35,12 @@ pub(super) fn check(simulator: &Simulator, figures: &Replication, record: &Recor
         let offering = &simulator.scenario().pools[change.node.pool].offerings[change.offering];
         life.push(Stay { from: change.at, to: record.end, state: change.state, offering });
     }
-    let run =
-        Checked { scenario: simulator.scenario(), record, lives, figures: names.zip(figures.values.clone()).collect() };
+    let run = Checked {
+        scenario: simulator.scenario(),
+        record,
+        lives,
+        figures: names.zip(figures.values.clone()).collect(),
+    };
     run.time_runs_forward()?;
     run.work_runs_on_nodes_that_are_up()?;
     run.no_node_is_overfilled()?;
@@ -59,10 +66,12 @@ pub(super) struct Checked<'a> {
     figures: BTreeMap<&'a str, Option<f64>>,
 }
 
-/// The most that is held at once, where a holding ends before another that starts at the same instant.
+/// The most that is held at once, where a holding ends before another that starts at the same
+/// instant.
 pub(super) fn peak(holdings: impl Iterator<Item = (Instant, Instant, u64)>) -> i128 {
-    let mut steps: Vec<_> =
-        holdings.flat_map(|(from, to, size)| [(from, i128::from(size)), (to, -i128::from(size))]).collect();
+    let mut steps: Vec<_> = holdings
+        .flat_map(|(from, to, size)| [(from, i128::from(size)), (to, -i128::from(size))])
+        .collect();
     steps.sort_unstable();
     steps.iter().fold((0, 0), |(held, peak), (_, step)| (held + step, peak.max(held + step))).1
 }
@@ -74,7 +83,10 @@ impl Checked<'_> {
 
     fn agrees(&self, name: &str, expected: f64) -> Verdict {
         let figure = self.figure(name);
-        require!((figure - expected).abs() <= 1e-7 * (1.0 + expected.abs()), "{name} is {figure}, not {expected}");
+        require!(
+            (figure - expected).abs() <= 1e-7 * (1.0 + expected.abs()),
+            "{name} is {figure}, not {expected}"
+        );
         Ok(())
     }
 
@@ -83,29 +95,42 @@ impl Checked<'_> {
     }
 
     /// What is held on nodes: by attempts that have no pod, and by pods.
-    pub(super) fn tenancies(&self) -> impl Iterator<Item = (NodeName, Instant, Instant, Resources)> {
+    pub(super) fn tenancies(
+        &self,
+    ) -> impl Iterator<Item = (NodeName, Instant, Instant, Resources)> {
         let attempts = self.record.attempts.iter().filter(|it| it.pod.is_none());
         let pods = self.record.pods.iter().filter_map(|pod| {
             let ((from, node), fleet) = (pod.placed?, &self.scenario.runners[pod.fleet]);
             Some((node, from, pod.ended.unwrap_or(self.record.end), fleet.pod))
         });
-        attempts.flat_map(|it| it.shares().map(|(node, size)| (node, it.placed, it.end, size))).chain(pods)
+        attempts
+            .flat_map(|it| it.shares().map(|(node, size)| (node, it.placed, it.end, size)))
+            .chain(pods)
     }
 
     fn time_runs_forward(&self) -> Verdict {
-        let Record { end, workflows, attempts, node_changes, decisions, timeline, .. } = self.record;
+        let Record { end, workflows, attempts, node_changes, decisions, timeline, .. } =
+            self.record;
         let lists = [
             ("workflows", workflows.is_sorted_by_key(|it| it.arrived)),
             ("attempts", attempts.is_sorted_by_key(|it| it.placed)),
             ("node changes", node_changes.is_sorted_by_key(|it| it.at)),
             ("decisions", decisions.is_sorted_by_key(|it| it.at)),
             ("the timeline", timeline.is_sorted_by(|a, b| a.at < b.at)),
-            ("an attempt", attempts.iter().all(|it| it.placed <= it.start && it.start <= it.end && it.end <= *end)),
+            (
+                "an attempt",
+                attempts
+                    .iter()
+                    .all(|it| it.placed <= it.start && it.start <= it.end && it.end <= *end),
+            ),
         ];
         for (list, is_in_order) in lists {
             require!(is_in_order, "time runs back in {list}");
         }
-        require!(self.scenario.horizon.is_none_or(|horizon| end.elapsed() <= horizon), "the run passes its horizon");
+        require!(
+            self.scenario.horizon.is_none_or(|horizon| end.elapsed() <= horizon),
+            "the run passes its horizon"
+        );
         Ok(())
     }
 
@@ -125,8 +150,8 @@ impl Checked<'_> {
         let mut free_from = vec![Instant::ZERO; self.record.pods.len()];
         for (attempt, index) in self.record.attempts.iter().filter_map(|it| Some((it, it.pod?))) {
             let pod = &self.record.pods[index];
-            let is_there =
-                pod.registered.is_some_and(|at| at <= attempt.start) && pod.ended.is_none_or(|at| attempt.end <= at);
+            let is_there = pod.registered.is_some_and(|at| at <= attempt.start)
+                && pod.ended.is_none_or(|at| attempt.end <= at);
             require!(
                 is_there && std::mem::replace(&mut free_from[index], attempt.end) <= attempt.start,
                 "{pod:?} is overfilled or not up"
@@ -136,12 +161,21 @@ impl Checked<'_> {
     }
 
     fn work_runs_on_nodes_that_are_up(&self) -> Verdict {
-        let is_up = |state| matches!(state, NodeState::Ready | NodeState::Draining | NodeState::Broken);
+        let is_up =
+            |state| matches!(state, NodeState::Ready | NodeState::Draining | NodeState::Broken);
         for (node, from, to, ..) in self.tenancies() {
-            let life = self.lives.get(&node).map_or(&[][..], |life| &life[life.partition_point(|it| it.to < from)..]);
-            let mut stretches =
-                life.split(|it| !is_up(it.state)).filter(|it| !it.is_empty()).take_while(|it| it[0].from <= from);
-            require!(stretches.any(|it| to <= it[it.len() - 1].to), "{node:?} is not up from {from} to {to}");
+            let life = self
+                .lives
+                .get(&node)
+                .map_or(&[][..], |life| &life[life.partition_point(|it| it.to < from)..]);
+            let mut stretches = life
+                .split(|it| !is_up(it.state))
+                .filter(|it| !it.is_empty())
+                .take_while(|it| it[0].from <= from);
+            require!(
+                stretches.any(|it| to <= it[it.len() - 1].to),
+                "{node:?} is not up from {from} to {to}"
+            );
         }
         Ok(())
     }
@@ -155,11 +189,16 @@ impl Checked<'_> {
             let workload = &self.scenario.workloads[workflow.workload];
             let stage = &workload.stages[task.stage];
             let whole = |stage: &usize| {
-                let indexes = by_name.range((task.workflow, *stage, 0)..=(task.workflow, *stage, u32::MAX));
+                let indexes =
+                    by_name.range((task.workflow, *stage, 0)..=(task.workflow, *stage, u32::MAX));
                 (0..indexes.count().max(1) as u32).map(|index| (*stage, index)).collect::<Vec<_>>()
             };
-            let mut needs: Vec<_> =
-                stage.needs.iter().flat_map(whole).chain(stage.needs_each.iter().map(|it| (*it, task.index))).collect();
+            let mut needs: Vec<_> = stage
+                .needs
+                .iter()
+                .flat_map(whole)
+                .chain(stage.needs_each.iter().map(|it| (*it, task.index)))
+                .collect();
             if let Arrivals::Trace(trace) = &workload.arrivals
                 && trace.replay == Replay::Dependencies
             {
@@ -170,8 +209,8 @@ impl Checked<'_> {
                     .iter()
                     .map(|row| (workload.groups[run.group_of(*row)].stage, *row))
                     .filter(|(stage, row)| {
-                        let is_killed =
-                            workload.stages[*stage].memory_enforced && run.row(*row).cause == Some(Cause::Oom);
+                        let is_killed = workload.stages[*stage].memory_enforced
+                            && run.row(*row).cause == Some(Cause::Oom);
                         run.row(*row).outcome != Outcome::Preempted && !is_killed
                     });
                 needs.extend(replayed);
@@ -194,19 +233,25 @@ impl Checked<'_> {
         self.record.attempts.iter().for_each(|attempt| by_task[attempt.task].push(attempt));
         for (task, attempts) in self.record.tasks.iter().zip(by_task) {
             let end = task.ended.map_or(self.record.end, |ended| ended.0);
-            let (mut free_from, mut not_running) = (task.ready.unwrap_or(end), Span::ZERO);
+            let mut free_from = task.ready.unwrap_or(end);
+            let mut not_running = Span::ZERO;
             for (number, attempt) in (1..).zip(&attempts) {
-                require!(attempt.number == number && free_from <= attempt.start, "{attempt:?} overlaps the one before");
+                require!(
+                    attempt.number == number && free_from <= attempt.start,
+                    "{attempt:?} overlaps the one before"
+                );
                 (free_from, not_running) = (attempt.end, not_running + (attempt.start - free_from));
             }
             not_running += end - free_from;
-            let stage = &self.scenario.workloads[self.record.workflows[task.workflow].workload].stages[task.stage];
+            let stage = &self.scenario.workloads[self.record.workflows[task.workflow].workload]
+                .stages[task.stage];
             let has_no_delay = stage.failure.delay == Dist::Fixed(Span::ZERO);
             require!(
                 if has_no_delay { task.wait == not_running } else { task.wait <= not_running },
                 "{task:?} has the wrong wait"
             );
-            let succeeded = attempts.last().is_some_and(|last| last.outcome == AttemptOutcome::Succeeded);
+            let succeeded =
+                attempts.last().is_some_and(|last| last.outcome == AttemptOutcome::Succeeded);
             require!(
                 succeeded == matches!(task.ended, Some((_, TaskOutcome::Succeeded))),
                 "{task:?} has the wrong outcome"
@@ -216,11 +261,17 @@ impl Checked<'_> {
     }
 
     fn tasks_add_up(&self) -> Verdict {
-        let workflows = || self.record.workflows.iter().filter(|it| it.arrived.elapsed() >= self.scenario.warmup);
+        let workflows = || {
+            self.record.workflows.iter().filter(|it| it.arrived.elapsed() >= self.scenario.warmup)
+        };
         let tasks = || self.record.tasks.iter().filter(|task| self.is_measured(task));
-        let attempts = || self.record.attempts.iter().filter(|it| self.is_measured(&self.record.tasks[it.task]));
+        let attempts = || {
+            self.record.attempts.iter().filter(|it| self.is_measured(&self.record.tasks[it.task]))
+        };
         let submitted = workflows().map(|it| f64::from(it.tasks)).sum::<f64>();
-        let ended = |outcome| tasks().filter(|task| task.ended.is_some_and(|it| it.1 == outcome)).count() as f64;
+        let ended = |outcome| {
+            tasks().filter(|task| task.ended.is_some_and(|it| it.1 == outcome)).count() as f64
+        };
         let [succeeded, failed, cancelled] =
             [TaskOutcome::Succeeded, TaskOutcome::Failed, TaskOutcome::Cancelled].map(ended);
         self.agrees("tasks_submitted", submitted)?;
@@ -228,17 +279,23 @@ impl Checked<'_> {
         self.agrees("tasks_failed", failed)?;
         self.agrees("tasks_cancelled", cancelled)?;
         self.agrees("tasks_unfinished", submitted - succeeded - failed - cancelled)?;
-        for (name, ending) in
-            [("workflows_succeeded", Some(true)), ("workflows_failed", Some(false)), ("workflows_unfinished", None)]
-        {
-            self.agrees(name, workflows().filter(|it| it.ended.map(|ended| ended.1) == ending).count() as f64)?;
+        for (name, ending) in [
+            ("workflows_succeeded", Some(true)),
+            ("workflows_failed", Some(false)),
+            ("workflows_unfinished", None),
+        ] {
+            self.agrees(
+                name,
+                workflows().filter(|it| it.ended.map(|ended| ended.1) == ending).count() as f64,
+            )?;
         }
         self.agrees("attempts", attempts().count() as f64)?;
         for cause in Cause::ALL {
             let lost = attempts().filter(|it| it.outcome == AttemptOutcome::Lost(cause)).count();
             self.agrees(&format!("lost_{}", cause.name()), lost as f64)?;
         }
-        let waits: Vec<f64> = tasks().filter(|task| task.ready.is_some()).map(|task| task.wait.secs()).collect();
+        let waits: Vec<f64> =
+            tasks().filter(|task| task.ready.is_some()).map(|task| task.wait.secs()).collect();
         if waits.is_empty() {
             Ok(())
         } else {
@@ -258,15 +315,20 @@ impl Checked<'_> {
     }
 
     fn money_adds_up(&self) -> Verdict {
-        let part = |prefix: &str, part: CostPart| self.figure(&format!("{prefix}cost_{}", part.name()));
+        let part =
+            |prefix: &str, part: CostPart| self.figure(&format!("{prefix}cost_{}", part.name()));
         self.agrees("cost", CostPart::ALL.iter().map(|it| part("", *it)).sum())?;
         for (index, pool) in self.scenario.pools.iter().enumerate() {
             let prefix = format!("pools.{}.", pool.name);
-            let measured = |from: Instant, to: Instant| (from.elapsed().max(self.scenario.warmup), to.elapsed());
-            let price_of = |((from, to), offering): ((Span, Span), &Offering)| match &offering.price {
+            let measured = |from: Instant, to: Instant| {
+                (from.elapsed().max(self.scenario.warmup), to.elapsed())
+            };
+            let price_of = |((from, to), offering): ((Span, Span), &Offering)| match &offering.price
+            {
                 Pricing::Fixed(price) => price.per_hour * (to - from).hours(),
                 Pricing::History(series) => {
-                    let ends = series.steps.iter().skip(1).map(|step| step.0).chain([Span::FOREVER]);
+                    let ends =
+                        series.steps.iter().skip(1).map(|step| step.0).chain([Span::FOREVER]);
                     series
                         .steps
                         .iter()
@@ -282,13 +344,17 @@ impl Checked<'_> {
             };
             let attempts = self.record.attempts.iter().filter(|it| it.node.pool == index);
             let in_use: f64 = attempts
-                .flat_map(|it| it.shares().map(move |(node, size)| (it, self.offering_at(node, it.placed), size)))
+                .flat_map(|it| {
+                    it.shares()
+                        .map(move |(node, size)| (it, self.offering_at(node, it.placed), size))
+                })
                 .map(|(it, offering, size)| {
                     price_of((measured(it.placed, it.end), offering)) * size.slots.as_f64()
                         / offering.size.slots.as_f64()
                 })
                 .sum();
-            let [useful, lost, overhead, idle, boot, broken, rounding] = CostPart::ALL.map(|it| part(&prefix, it));
+            let [useful, lost, overhead, idle, boot, broken, rounding] =
+                CostPart::ALL.map(|it| part(&prefix, it));
             require!(
                 [useful, lost, overhead, idle, boot, broken].iter().all(|it| *it >= 0.0),
                 "a part of the cost is negative"
@@ -297,7 +363,10 @@ impl Checked<'_> {
                 &format!("{prefix}node_hours"),
                 periods(NodeState::is_billed).map(|((from, to), _)| (to - from).hours()).sum(),
             )?;
-            self.agrees(&format!("{prefix}cost"), periods(NodeState::is_billed).map(price_of).sum::<f64>() + rounding)?;
+            self.agrees(
+                &format!("{prefix}cost"),
+                periods(NodeState::is_billed).map(price_of).sum::<f64>() + rounding,
+            )?;
             self.agrees(&format!("{prefix}cost"), in_use + idle + boot + broken + rounding)?;
             self.agrees(
                 &format!("{prefix}cost_boot"),

@@ -27,7 +27,9 @@ fn seeds() -> Range<u64> {
 
 fn simulator(text: &str) -> Simulator {
     Simulator::new(
-        Source::from_text("drawn", text).and_then(|source| source.resolve()).unwrap_or_else(|error| panic!("{error}")),
+        Source::from_text("drawn", text)
+            .and_then(|source| source.resolve())
+            .unwrap_or_else(|error| panic!("{error}")),
     )
 }
 
@@ -38,13 +40,15 @@ fn for_each_scenario<T: Send>(check: impl Fn(&str, &dyn Fn(f64) -> String) -> T 
     let check_seed = |seed| {
         let with_prices = |factor| arbitrary::scenario(seed, factor, folder.path());
         let text = with_prices(1.0);
-        std::panic::catch_unwind(AssertUnwindSafe(|| check(&text, &with_prices)))
-            .map_err(|panic| (seed, panic.downcast_ref::<String>().cloned().unwrap_or_default(), text))
+        std::panic::catch_unwind(AssertUnwindSafe(|| check(&text, &with_prices))).map_err(|panic| {
+            (seed, panic.downcast_ref::<String>().cloned().unwrap_or_default(), text)
+        })
     };
     let outcomes: Vec<_> = seeds().into_par_iter().map(check_seed).collect();
     let failures: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
     if let Some((_, _, text)) = failures.first() {
-        let listed: String = failures.iter().map(|(seed, why, _)| format!("seed {seed}: {why:?}\n")).collect();
+        let listed: String =
+            failures.iter().map(|(seed, why, _)| format!("seed {seed}: {why:?}\n")).collect();
         panic!("{listed}The first of them:\n{text}");
     }
     outcomes.into_iter().flatten().collect()
@@ -57,16 +61,23 @@ fn every_record_keeps_the_invariants_and_recording_changes_nothing() {
         let (figures, record) = simulator.record(0, Detail::Full);
         assert_eq!(invariants::check(&simulator, &figures, &record), Ok(()));
         assert_eq!(figures, simulator.run(0));
-        let mut losses: Vec<_> = record.attempts.iter().map(|attempt| (attempt.outcome, attempt.route)).collect();
+        let mut losses: Vec<_> =
+            record.attempts.iter().map(|attempt| (attempt.outcome, attempt.route)).collect();
         losses.dedup();
         losses
     });
     let losses = losses.concat();
     for cause in Cause::ALL {
-        assert!(losses.iter().any(|loss| loss.0 == AttemptOutcome::Lost(cause)), "no scenario had a loss to {cause:?}");
+        assert!(
+            losses.iter().any(|loss| loss.0 == AttemptOutcome::Lost(cause)),
+            "no scenario had a loss to {cause:?}"
+        );
     }
     for route in Route::ALL {
-        assert!(losses.iter().any(|loss| loss.1 == Some(route)), "no scenario had a loss by {route:?}");
+        assert!(
+            losses.iter().any(|loss| loss.1 == Some(route)),
+            "no scenario had a loss by {route:?}"
+        );
     }
 }
 
@@ -74,8 +85,11 @@ fn every_record_keeps_the_invariants_and_recording_changes_nothing() {
 fn doubling_prices_doubles_costs_and_nothing_else() {
     for_each_scenario(|text, with_prices| {
         let simulator = simulator(text);
-        let (single, double) = (simulator.run(0), self::simulator(&with_prices(2.0)).run(0));
-        for ((metric, single), double) in simulator.metrics().iter().zip(single.values).zip(double.values) {
+        let single = simulator.run(0);
+        let double = self::simulator(&with_prices(2.0)).run(0);
+        for ((metric, single), double) in
+            simulator.metrics().iter().zip(single.values).zip(double.values)
+        {
             let factor = if metric.measure.unit() == Unit::Money { 2.0 } else { 1.0 };
             assert_eq!(single.map(|value| value * factor), double, "{}", metric.name);
         }
@@ -98,9 +112,13 @@ fn unused_tables_change_nothing() {
     for_each_scenario(|text, _| {
         // They go first, so that every other table's index moves.
         let (top, tables) = text.split_at(text.find("\n[").unwrap());
-        let (plain, padded) = (simulator(text), simulator(&format!("{top}{UNUSED}{tables}")));
-        let padded_values =
-            padded.metrics().iter().zip(padded.run(0).values).filter(|(it, _)| !it.name.contains("unused"));
+        let plain = simulator(text);
+        let padded = simulator(&format!("{top}{UNUSED}{tables}"));
+        let padded_values = padded
+            .metrics()
+            .iter()
+            .zip(padded.run(0).values)
+            .filter(|(it, _)| !it.name.contains("unused"));
         for ((metric, value), plain_value) in padded_values.zip(plain.run(0).values) {
             assert_eq!(value, plain_value, "{}", metric.name);
         }
@@ -110,8 +128,10 @@ fn unused_tables_change_nothing() {
 #[test]
 fn a_resolved_scenario_reruns_to_the_same_figures() {
     for_each_scenario(|text, _| {
-        let resolved =
-            Source::from_text("drawn", text).unwrap().to_toml(&|path: &Path| path.display().to_string()).unwrap();
+        let resolved = Source::from_text("drawn", text)
+            .unwrap()
+            .to_toml(&|path: &Path| path.display().to_string())
+            .unwrap();
         assert_eq!(simulator(&resolved).run(0), simulator(text).run(0));
     });
 }
@@ -125,24 +145,38 @@ fn the_checker_finds_each_kind_of_damage() {
         workloads.w.stages.second = { needs = ["first"], duration = "1m" }
         "#,
     );
-    let cost = simulator.metrics().iter().position(|metric| metric.measure == Measure::Cost).unwrap();
+    let cost =
+        simulator.metrics().iter().position(|metric| metric.measure == Measure::Cost).unwrap();
     let complaint = |damage: &dyn Fn(&mut Replication, &mut Record)| {
         let (mut figures, mut record) = simulator.record(0, Detail::Full);
         damage(&mut figures, &mut record);
         invariants::check(&simulator, &figures, &record).unwrap_err()
     };
-    assert!(complaint(&|_, record| record.attempts[1].node = record.attempts[0].node).contains("overfilled"));
-    assert!(complaint(&|_, record| record.node_changes.retain(|it| it.state != NodeState::Ready)).contains("not up"));
-    assert!(complaint(&|_, record| record.tasks[0].ended.as_mut().unwrap().0 = record.end).contains("needs"));
-    assert!(complaint(&|_, record| record.attempts[2].start = Instant::at(Span::SECOND)).contains("runs back"));
+    assert!(
+        complaint(&|_, record| record.attempts[1].node = record.attempts[0].node)
+            .contains("overfilled")
+    );
+    assert!(
+        complaint(&|_, record| record.node_changes.retain(|it| it.state != NodeState::Ready))
+            .contains("not up")
+    );
+    assert!(
+        complaint(&|_, record| record.tasks[0].ended.as_mut().unwrap().0 = record.end)
+            .contains("needs")
+    );
+    assert!(
+        complaint(&|_, record| record.attempts[2].start = Instant::at(Span::SECOND))
+            .contains("runs back")
+    );
     assert!(complaint(&|_, record| record.workflows[0].tasks += 1).contains("tasks"));
     assert!(complaint(&|figures, _| figures.values[cost] = Some(1.0)).contains("cost"));
 }
 
 #[test]
 fn the_checker_finds_a_scheduler_that_idles_or_lets_a_task_jump_the_queue() {
-    let simulator =
-        simulator("pools.p.nodes = 1\nworkloads.w = { arrivals = 'every 10s', count = 3, duration = '1m' }");
+    let simulator = simulator(
+        "pools.p.nodes = 1\nworkloads.w = { arrivals = 'every 10s', count = 3, duration = '1m' }",
+    );
     let complaint = |damage: &dyn Fn(&mut Record)| {
         let (figures, mut record) = simulator.record(0, Detail::Full);
         damage(&mut record);

@@ -1,4 +1,5 @@
-//! When tasks waited and ran: one form for a history and for a replication, so that both are measured alike.
+//! When tasks waited and ran:
+//! one form for a history and for a replication, so that both are measured alike.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +12,8 @@ use crate::sim::record::{Record, TaskRecord};
 use crate::study::statistics::nearest_rank;
 use crate::units::Span;
 
-/// A task is running for the time that its row records in the slot. From its submission until then, it is waiting.
+/// A task is running for the time that its row records in the slot.
+/// From its submission until then, it is waiting.
 #[derive(Default)]
 pub(crate) struct Activity {
     pub(crate) waits: Waits,
@@ -38,7 +40,9 @@ impl Activity {
             for row in rows {
                 let Some(start) = row.start else { continue };
                 activity.running.add(*at + start, *at + start + row.staging + row.run);
-                if let Some(ready) = ready(row, trace).filter(|_| knows_waits && row.outcome != Outcome::Preempted) {
+                if let Some(ready) =
+                    ready(row, trace).filter(|_| knows_waits && row.outcome != Outcome::Preempted)
+                {
                     activity.waiting.add(*at + ready, *at + start);
                     activity.add_wait(row, start - ready);
                 }
@@ -49,7 +53,8 @@ impl Activity {
 
     /// What the replayed tasks did in one replication.
     ///
-    /// An executor submits a task only once its cap lets it, so time held by `max_parallel` is not waiting.
+    /// An executor submits a task only once its cap lets it, so time held by `max_parallel` is not
+    /// waiting.
     /// A history has nothing between waiting and running, so `setup` is.
     pub(super) fn simulated(scenario: &Scenario, replication: u32, record: &Record) -> Self {
         let replayed = |task: &TaskRecord| {
@@ -101,7 +106,8 @@ impl Waits {
     }
 }
 
-/// When a row could first have run. The replay does not count waiting for needs, so neither does this.
+/// When a row could first have run.
+/// The replay does not count waiting for needs, so neither does this.
 fn ready(row: &Row, trace: &Trace) -> Option<Span> {
     let needs = row.needs.iter().filter(|_| trace.replay == Replay::Dependencies);
     let ends = needs.filter_map(|need| trace.history.rows[*need as usize].end());
@@ -134,7 +140,10 @@ impl Level {
 
     /// From time 0 to its end.
     pub(super) fn mean(&self) -> Option<f64> {
-        Some(self.stretches().map(|(from, to, count)| (to - from) * count).sum::<f64>() / self.end()?.secs())
+        Some(
+            self.stretches().map(|(from, to, count)| (to - from) * count).sum::<f64>()
+                / self.end()?.secs(),
+        )
     }
 
     /// The mean over each of `steps` equal steps from time 0 to `end`.

@@ -5,15 +5,20 @@ use crate::scenario::Scenario;
 use crate::scenario::spec::{Order, Trace};
 use crate::units::Span;
 
-pub(super) fn find(scenario: &Scenario, workloads: &[usize], traces: &[(&Trace, Span)]) -> Vec<String> {
+pub(super) fn find(
+    scenario: &Scenario,
+    workloads: &[usize],
+    traces: &[(&Trace, Span)],
+) -> Vec<String> {
     let rows = || traces.iter().flat_map(|(trace, _)| &trace.history.rows);
     let count = |test: fn(&Row) -> bool| rows().filter(|row| test(row)).count();
     let all = rows().count();
     let untimed = count(|row| row.submit.is_none());
     let unstarted = count(|row| row.submit.is_some() && row.start.is_none());
     let preempted = count(|row| row.outcome == Outcome::Preempted);
-    let is_limited =
-        |index: &usize| scenario.workloads[*index].count.is_some() || scenario.workloads[*index].until.is_some();
+    let is_limited = |index: &usize| {
+        scenario.workloads[*index].count.is_some() || scenario.workloads[*index].until.is_some()
+    };
     let caveats = [
         (
             0 < untimed && untimed < all,
@@ -78,7 +83,9 @@ pub(super) fn circularity(scenario: &Scenario, traces: &[(&Trace, Span)]) -> Opt
     } else {
         return None;
     };
-    Some(format!("This test is nearly circular, as {why}. Only another run tests it: give one with --against FILE."))
+    Some(format!(
+        "This test is nearly circular, as {why}. Only another run tests it: give one with --against FILE."
+    ))
 }
 
 /// A calibrated scenario knows the size of its first run, which is the one that is recorded here.

@@ -5,7 +5,8 @@ use crate::study::Estimate;
 
 /// Two figures agree within this share of the recorded one.
 pub(crate) const TOLERANCE: f64 = 0.1;
-/// Or within this many seconds: histories round their times, and any real scheduler takes a moment to start a task.
+/// Or within this many seconds:
+/// histories round their times, and any real scheduler takes a moment to start a task.
 pub(crate) const TOLERANCE_S: f64 = 5.0;
 /// What is left of that when the user states a tolerance.
 const ROUNDING_S: f64 = 1.0;
@@ -42,11 +43,15 @@ impl Figure {
         if self.topic == Topic::Concurrency { Unit::Count } else { Unit::Seconds }
     }
 
-    /// The history is one draw, so unless a tolerance is stated, it agrees with any replay whose usual spread covers it.
+    /// The history is one draw, so unless a tolerance is stated, it agrees with any replay whose
+    /// usual spread covers it.
     pub(crate) fn agreement(&self) -> Agreement {
         let Some(recorded) = self.recorded else { return Agreement::NotRecorded };
-        let Estimate { mean: Some(mean), p05, p95, .. } = self.simulated else { return Agreement::NotSimulated };
-        let (share, seconds) = self.within.map_or((TOLERANCE, TOLERANCE_S), |share| (share, ROUNDING_S));
+        let Estimate { mean: Some(mean), p05, p95, .. } = self.simulated else {
+            return Agreement::NotSimulated;
+        };
+        let (share, seconds) =
+            self.within.map_or((TOLERANCE, TOLERANCE_S), |share| (share, ROUNDING_S));
         let least = if self.unit() == Unit::Seconds { seconds } else { 0.0 };
         let is_close = (mean - recorded).abs() <= (share * recorded).max(least);
         let is_covered = p05.zip(p95).is_some_and(|(low, high)| (low..=high).contains(&recorded));

@@ -26,8 +26,12 @@ const RECORDED_REPLICATIONS: u32 = 10;
 type OfWaits = fn(&Waits) -> Option<f64>;
 const MEAN_WAIT: (&str, OfWaits) = ("wait_mean_s", Waits::mean);
 const P95_WAIT: (&str, OfWaits) = ("wait_p95_s", |waits| waits.quantile(0.95));
-const WAITS: [(&str, OfWaits); 4] =
-    [MEAN_WAIT, ("wait_p50_s", |waits| waits.quantile(0.5)), P95_WAIT, ("wait_max_s", |waits| waits.quantile(1.0))];
+const WAITS: [(&str, OfWaits); 4] = [
+    MEAN_WAIT,
+    ("wait_p50_s", |waits| waits.quantile(0.5)),
+    P95_WAIT,
+    ("wait_max_s", |waits| waits.quantile(1.0)),
+];
 
 pub(crate) struct Backtest {
     pub(crate) figures: Vec<Figure>,
@@ -76,13 +80,17 @@ pub(crate) struct Terms {
 /// The workloads that replay a history: their indices, and each one's trace and start.
 fn replayed(scenario: &Scenario) -> (Vec<usize>, Vec<(&Trace, Span)>) {
     let workloads = scenario.workloads.iter().enumerate();
-    workloads.filter_map(|(index, workload)| Some((index, (workload.trace()?, workload.at)))).unzip()
+    workloads
+        .filter_map(|(index, workload)| Some((index, (workload.trace()?, workload.at))))
+        .unzip()
 }
 
 pub(crate) fn require_history(scenario: &Scenario) -> Result<()> {
     if replayed(scenario).0.is_empty() {
-        return Err(Error::new("no workload has a `trace`, so there is no history to test against")
-            .help("give a workload `trace = \"FILE\"`, or start from `poolsim init --from FILE`"));
+        return Err(Error::new(
+            "no workload has a `trace`, so there is no history to test against",
+        )
+        .help("give a workload `trace = \"FILE\"`, or start from `poolsim init --from FILE`"));
     }
     Ok(())
 }
@@ -108,7 +116,11 @@ impl Backtest {
         Self::on_terms(simulator, point, Terms::default())
     }
 
-    pub(crate) fn on_terms(simulator: &Simulator, point: &Point, Terms { against, within }: Terms) -> Self {
+    pub(crate) fn on_terms(
+        simulator: &Simulator,
+        point: &Point,
+        Terms { against, within }: Terms,
+    ) -> Self {
         let scenario = simulator.scenario();
         let (workloads, traces) = replayed(scenario);
         let mut caveats = caveats::find(scenario, &workloads, &traces);
@@ -119,15 +131,21 @@ impl Backtest {
             [only] => format!("workloads.{}.", scenario.workloads[only].name),
             _ => String::new(),
         };
-        let metric = |name: &str| point.estimate(&format!("{scope}{name}")).copied().unwrap_or_default();
-        let figure = |name, topic, recorded, simulated| Figure { name, topic, recorded, simulated, within };
+        let metric =
+            |name: &str| point.estimate(&format!("{scope}{name}")).copied().unwrap_or_default();
+        let figure =
+            |name, topic, recorded, simulated| Figure { name, topic, recorded, simulated, within };
 
-        // The metrics cover every replication, but they count held time as waiting, and `setup` as running.
-        let metrics_serve = workloads.iter().map(|index| &scenario.workloads[*index]).all(|workload| {
-            workload.max_parallel.is_none() && workload.stages.iter().all(|stage| stage.setup.mean() == 0.0)
-        });
+        // The metrics cover every replication, but they count held time as waiting, and `setup` as
+        // running.
+        let metrics_serve =
+            workloads.iter().map(|index| &scenario.workloads[*index]).all(|workload| {
+                workload.max_parallel.is_none()
+                    && workload.stages.iter().all(|stage| stage.setup.mean() == 0.0)
+            });
         let wait = |(name, of): (&'static str, OfWaits)| {
-            let simulated = if metrics_serve { metric(name) } else { replays.estimate(|it| of(&it.waits)) };
+            let simulated =
+                if metrics_serve { metric(name) } else { replays.estimate(|it| of(&it.waits)) };
             figure(name, Topic::Waits, of(&recorded.activity.waits), simulated)
         };
         let running = |name, of: fn(&Level) -> Option<f64>| {
@@ -135,19 +153,32 @@ impl Backtest {
             figure(name, Topic::Concurrency, of(&recorded.activity.running), simulated)
         };
         let mut figures = Vec::from(WAITS.map(wait));
-        figures.push(figure("makespan_s", Topic::Makespan, recorded.makespan, metric("makespan_s")));
-        figures.extend([running("running_mean", Level::mean), running("running_peak", Level::peak)]);
+        figures.push(figure(
+            "makespan_s",
+            Topic::Makespan,
+            recorded.makespan,
+            metric("makespan_s"),
+        ));
+        figures
+            .extend([running("running_mean", Level::mean), running("running_peak", Level::peak)]);
 
         let by_label = &recorded.activity.by_label;
-        let is_one_label = by_label.values().any(|waits| waits.0.len() == recorded.activity.waits.0.len());
+        let is_one_label =
+            by_label.values().any(|waits| waits.0.len() == recorded.activity.waits.0.len());
         let label_fit = |(label, waits): (&std::sync::Arc<str>, &Waits)| LabelFit {
             name: label.to_string(),
             tasks: waits.0.len(),
             figures: [MEAN_WAIT, P95_WAIT].map(|(name, of)| {
-                figure(name, Topic::Waits, of(waits), replays.estimate(|activity| of(activity.by_label.get(label)?)))
+                figure(
+                    name,
+                    Topic::Waits,
+                    of(waits),
+                    replays.estimate(|activity| of(activity.by_label.get(label)?)),
+                )
             }),
         };
-        let mut labels: Vec<LabelFit> = by_label.iter().filter(|_| !is_one_label).map(label_fit).collect();
+        let mut labels: Vec<LabelFit> =
+            by_label.iter().filter(|_| !is_one_label).map(label_fit).collect();
         labels.sort_by(|a, b| b.distance().total_cmp(&a.distance()));
         Self {
             figures,
@@ -193,16 +224,24 @@ struct Replays {
 impl Replays {
     fn new(simulator: &Simulator, point: &Point) -> Self {
         let count = point.replications.min(RECORDED_REPLICATIONS);
-        let (distinct, repeats) = if point.is_deterministic { (1, count as usize) } else { (count, 1) };
+        let (distinct, repeats) =
+            if point.is_deterministic { (1, count as usize) } else { (count, 1) };
         let activity = |replication| {
             let (_, record) = simulator.record(replication, Detail::Full);
-            record.cut_at.is_none().then(|| Activity::simulated(simulator.scenario(), replication, &record))
+            record
+                .cut_at
+                .is_none()
+                .then(|| Activity::simulated(simulator.scenario(), replication, &record))
         };
-        Self { activities: (0..distinct).map(activity).collect::<Option<_>>().unwrap_or_default(), repeats }
+        Self {
+            activities: (0..distinct).map(activity).collect::<Option<_>>().unwrap_or_default(),
+            repeats,
+        }
     }
 
     fn estimate(&self, of: impl Fn(&Activity) -> Option<f64>) -> Estimate {
-        let mut values = self.activities.iter().filter_map(of).collect::<Vec<_>>().repeat(self.repeats);
+        let mut values =
+            self.activities.iter().filter_map(of).collect::<Vec<_>>().repeat(self.repeats);
         let Some(interval) = Confidence::REPORTED.mean(&values) else { return Estimate::default() };
         values.sort_unstable_by(f64::total_cmp);
         Estimate {

@@ -3,7 +3,8 @@
 use super::range::three_digits;
 use crate::formats::History;
 
-/// The values that are searched, besides 0. Under the highest, tasks share one bottleneck and little else counts.
+/// The values that are searched, besides 0.
+/// Under the highest, tasks share one bottleneck and little else counts.
 const LOWEST: f64 = 1e-4;
 pub(super) const HIGHEST: f64 = 10.0;
 const STEPS: i32 = 10;
@@ -19,7 +20,8 @@ pub(super) fn fit(histories: &[&History]) -> f64 {
         let centre = logs.iter().sum::<f64>() / logs.len() as f64;
         logs.iter().map(|log| (log - centre).powi(2)).sum::<f64>()
     };
-    let (mut low, mut high) = (LOWEST, HIGHEST);
+    let mut low = LOWEST;
+    let mut high = HIGHEST;
     let mut best = (mismatch(0.0), 0.0);
     for _ in 0..ROUNDS {
         let ratio = (high / low).powf(1.0 / f64::from(STEPS));

@@ -1,4 +1,5 @@
-//! The steps of a calibration. Each sets keys that the scenario leaves unset, or says why it cannot.
+//! The steps of a calibration.
+//! Each sets keys that the scenario leaves unset, or says why it cannot.
 
 use super::runs::{RealRun, Subject, list_of};
 use super::search::{Found, Search};
@@ -55,7 +56,12 @@ impl<'a> Fitter<'a> {
 
     /// The key `name` of each of the workload's pools that leaves it unset.
     fn unset_pool_keys(&self, name: &str) -> Vec<String> {
-        self.subject.pools.iter().map(|pool| format!("{pool}.{name}")).filter(|key| !self.source.is_set(key)).collect()
+        self.subject
+            .pools
+            .iter()
+            .map(|pool| format!("{pool}.{name}"))
+            .filter(|key| !self.source.is_set(key))
+            .collect()
     }
 
     /// Whether the scenario leaves `key` unset, or only assumes its value.
@@ -70,8 +76,11 @@ impl<'a> Fitter<'a> {
     pub(super) fn take_runs_in_turn(&mut self) -> Result<()> {
         let [first, _, ..] = self.runs else { return Ok(()) };
         if first.files.len() > 1 {
-            return Err(Error::new(format!("{} joins several files, and a run is one", self.subject.key("trace")))
-                .help("make one table of them with `poolsim import`, and name that as the `trace`"));
+            return Err(Error::new(format!(
+                "{} joins several files, and a run is one",
+                self.subject.key("trace")
+            ))
+            .help("make one table of them with `poolsim import`, and name that as the `trace`"));
         }
         self.source = self.source.with_setting(FLAG, &self.subject.key("trace"), "default")?;
         let files = list_of(self.runs.iter().flat_map(|run| &run.files));
@@ -97,7 +106,11 @@ impl<'a> Fitter<'a> {
         }
         let order = self.subject.key("order");
         if !self.source.is_set(&order) && self.histories().all(History::has_needs) {
-            self.set(&order, "recorded", "waiting tasks go in the order in which they really started")?;
+            self.set(
+                &order,
+                "recorded",
+                "waiting tasks go in the order in which they really started",
+            )?;
         }
         let is_autoscaled = self.subject.is_autoscaled;
         let dispatch = |history: &History| {
@@ -119,12 +132,15 @@ impl<'a> Fitter<'a> {
             return Ok(());
         }
         if self.source.is_set(&key) {
-            self.notes.push(format!("`{key}` is set, so it was kept. To fit it again, add --set {key}=default."));
+            self.notes.push(format!(
+                "`{key}` is set, so it was kept. To fit it again, add --set {key}=default."
+            ));
             return Ok(());
         }
         let sizes = self.sizes()?;
         if sizes.iter().all(|size| *size == sizes[0]) {
-            self.notes.push("The runs are all of one size, so they fit no `contention`.".to_owned());
+            self.notes
+                .push("The runs are all of one size, so they fit no `contention`.".to_owned());
             return Ok(());
         }
         let fitted = contention::fit(&self.histories().collect::<Vec<_>>());
@@ -139,16 +155,24 @@ impl<'a> Fitter<'a> {
     /// Fits the keys that only simulating can: those `asked` for, `start_gap`, `infer` and `boot`.
     pub(super) fn search(&mut self, asked: &[Range], trials: &mut Trials) -> Result<()> {
         let mut ranges = self.checked(asked)?;
-        let is_free = |keys: &Vec<String>| !keys.is_empty() && !asked.iter().any(|it| keys.contains(&it.keys[0]));
+        let is_free = |keys: &Vec<String>| {
+            !keys.is_empty() && !asked.iter().any(|it| keys.contains(&it.keys[0]))
+        };
         ranges.extend(self.own_ranges().into_iter().filter(|range| is_free(&range.keys)));
         let infer = self.subject.key("infer");
         let found = if self.may_infer()? {
-            let mut fit_under = |choice| self.best(&self.source.with_setting(FLAG, &infer, choice)?, &ranges, trials);
+            let mut fit_under = |choice| {
+                self.best(&self.source.with_setting(FLAG, &infer, choice)?, &ranges, trials)
+            };
             let stages = fit_under("stages")?;
             let last = if stages.1 > CLEARLY_BETTER { Some(fit_under("last")?) } else { None };
             match last.filter(|last| last.1 + CLEARLY_BETTER < stages.1) {
-                Some(last) => self.set(&infer, "last", "needs from stages fit the runs less well").map(|()| last.0)?,
-                None => self.set(&infer, "stages", "needs follow stages and samples").map(|()| stages.0)?,
+                Some(last) => self
+                    .set(&infer, "last", "needs from stages fit the runs less well")
+                    .map(|()| last.0)?,
+                None => self
+                    .set(&infer, "stages", "needs follow stages and samples")
+                    .map(|()| stages.0)?,
             }
         } else {
             self.best(&self.source, &ranges, trials)?.0
@@ -166,17 +190,28 @@ impl<'a> Fitter<'a> {
     }
 
     /// The best value in each range, and their loss.
-    fn best(&self, source: &Source, ranges: &[Range], trials: &mut Trials) -> Result<(Vec<Found>, f64)> {
+    fn best(
+        &self,
+        source: &Source,
+        ranges: &[Range],
+        trials: &mut Trials,
+    ) -> Result<(Vec<Found>, f64)> {
         let with = |values: &Vec<String>| {
-            let mut settings =
-                ranges.iter().zip(values).flat_map(|(it, value)| it.keys.iter().map(move |key| (key, value)));
-            settings.try_fold(source.clone(), |source, (key, value)| source.with_setting(FLAG, key, value))
+            let mut settings = ranges
+                .iter()
+                .zip(values)
+                .flat_map(|(it, value)| it.keys.iter().map(move |key| (key, value)));
+            settings.try_fold(source.clone(), |source, (key, value)| {
+                source.with_setting(FLAG, key, value)
+            })
         };
         let mut losses = |settings: &[Vec<String>]| {
             let sources: Vec<Source> = settings.iter().map(with).collect::<Result<_>>()?;
             // A pool too small for a task is a bad fit, and no reason to stop.
-            let is_valid: Vec<bool> = sources.iter().map(|source| source.resolve().is_ok()).collect();
-            let valid: Vec<Source> = sources.into_iter().zip(&is_valid).filter(|it| *it.1).map(|it| it.0).collect();
+            let is_valid: Vec<bool> =
+                sources.iter().map(|source| source.resolve().is_ok()).collect();
+            let valid: Vec<Source> =
+                sources.into_iter().zip(&is_valid).filter(|it| *it.1).map(|it| it.0).collect();
             let mut losses = trials.losses(&valid)?.into_iter();
             Ok(is_valid
                 .into_iter()
@@ -195,8 +230,10 @@ impl<'a> Fitter<'a> {
                     .at(Place::whole(FLAG))
                     .help("give it one range"));
             }
-            let valid = |value: &str| self.source.with_setting(FLAG, key, value)?.resolve().map(drop);
-            valid(&range.value(1.0)).or_else(|error| valid(&range.value(0.0)).map_err(|_| error))?;
+            let valid =
+                |value: &str| self.source.with_setting(FLAG, key, value)?.resolve().map(drop);
+            valid(&range.value(1.0))
+                .or_else(|error| valid(&range.value(0.0)).map_err(|_| error))?;
             Ok(if Source::takes_fractions(key) { range.with_fractions() } else { range.clone() })
         };
         asked.iter().enumerate().map(check).collect()
@@ -207,11 +244,17 @@ impl<'a> Fitter<'a> {
             return Vec::new();
         }
         let gap = Range::of_times(self.unset_pool_keys("start_gap"), Span::ZERO, LONGEST_GAP);
-        let boot = ColdStart::of(&self.runs[0].history.rows).filter(|_| self.subject.is_autoscaled).map(|cold| {
-            let keys = self.subject.pools.iter().map(|pool| format!("{pool}.boot"));
-            let keys = keys.filter(|key| self.is_open(key));
-            Range::of_times(keys.collect(), cold.first_wait.scaled(0.25).rough(), cold.first_wait.scaled(1.5).rough())
-        });
+        let boot = ColdStart::of(&self.runs[0].history.rows)
+            .filter(|_| self.subject.is_autoscaled)
+            .map(|cold| {
+                let keys = self.subject.pools.iter().map(|pool| format!("{pool}.boot"));
+                let keys = keys.filter(|key| self.is_open(key));
+                Range::of_times(
+                    keys.collect(),
+                    cold.first_wait.scaled(0.25).rough(),
+                    cold.first_wait.scaled(1.5).rough(),
+                )
+            });
         [gap].into_iter().chain(boot).collect()
     }
 
@@ -227,11 +270,19 @@ impl<'a> Fitter<'a> {
     /// The slots of each run.
     pub(super) fn remember_sizes(&mut self) -> Result<Vec<Option<u64>>> {
         let sizes = self.sizes()?;
-        let peak = |history: &History| observed::peak(&observed::started(&history.rows).collect::<Vec<_>>()).slots;
-        let slots =
-            sizes.iter().zip(self.histories()).map(|(size, run)| size.unwrap_or_else(|| peak(run).rounded_up().into()));
+        let peak = |history: &History| {
+            observed::peak(&observed::started(&history.rows).collect::<Vec<_>>()).slots
+        };
+        let slots = sizes
+            .iter()
+            .zip(self.histories())
+            .map(|(size, run)| size.unwrap_or_else(|| peak(run).rounded_up().into()));
         let slots: Vec<u64> = slots.map(|slots| slots.max(1)).collect();
-        self.set("calibrated.slots", format!("{slots:?}"), "the size of each run; outside them, answers say so")?;
+        self.set(
+            "calibrated.slots",
+            format!("{slots:?}"),
+            "the size of each run; outside them, answers say so",
+        )?;
         Ok(sizes)
     }
 }
@@ -244,9 +295,12 @@ fn doubt(range: &Range, found: &Found) -> Option<String> {
     if found.as_good == ends {
         Some(format!("The runs do not show `{key}`: both ends of its range fit as well."))
     } else if *highest == ends[1] && lowest != highest {
-        Some(format!("The runs show only that `{key}` was at least {lowest}: {highest} fits as well."))
+        Some(format!(
+            "The runs show only that `{key}` was at least {lowest}: {highest} fits as well."
+        ))
     } else {
-        let is_at_end = ends.contains(&found.value) && !matches!(found.value.as_str(), "0" | "0s" | "0%");
+        let is_at_end =
+            ends.contains(&found.value) && !matches!(found.value.as_str(), "0" | "0s" | "0%");
         is_at_end.then(|| format!("`{key}` is at the end of its range, so try a wider one."))
     }
 }

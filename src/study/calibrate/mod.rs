@@ -33,7 +33,8 @@ pub(crate) struct Calibration {
     pub(crate) settings: Vec<Fitted>,
     /// The scenario's own run comes first.
     pub(crate) runs: Vec<RunFit>,
-    /// What could not be fitted, what these runs cannot show, and which to make next. Each is a sentence or two.
+    /// What could not be fitted, what these runs cannot show, and which to make next.
+    /// Each is a sentence or two.
     pub(crate) notes: Vec<String>,
 }
 
@@ -55,7 +56,11 @@ pub(crate) struct RunFit {
 }
 
 /// `source` describes the pool that its one history really ran on. Nothing is written.
-pub(crate) fn calibrate(source: &Source, request: &Request, runner: &mut Runner) -> Result<Calibration> {
+pub(crate) fn calibrate(
+    source: &Source,
+    request: &Request,
+    runner: &mut Runner,
+) -> Result<Calibration> {
     let subject = Subject::of(&source.resolve()?)?;
     let runs = subject.runs(source, &request.with)?;
     runs.iter().try_for_each(require_times)?;
@@ -88,7 +93,10 @@ pub(crate) fn calibrate(source: &Source, request: &Request, runner: &mut Runner)
 impl Calibration {
     /// The comment on each fitted key, for `Source::edited`.
     pub(crate) fn comments(&self) -> Vec<(String, String)> {
-        self.settings.iter().map(|fitted| (fitted.key.clone(), format!("calibrated: {}", fitted.why))).collect()
+        self.settings
+            .iter()
+            .map(|fitted| (fitted.key.clone(), format!("calibrated: {}", fitted.why)))
+            .collect()
     }
 }
 

@@ -18,7 +18,11 @@ pub(super) fn about(runs: &[RunFit], calibrated: &Scenario, subject: &Subject) -
             TOLERANCE * 100.0
         )
     });
-    let cap = calibrated.workloads.iter().filter(|it| it.trace().is_some()).find_map(|it| it.max_parallel);
+    let cap = calibrated
+        .workloads
+        .iter()
+        .filter(|it| it.trace().is_some())
+        .find_map(|it| it.max_parallel);
     let cap = cap.map(|cap| {
         format!(
             "At most {cap} tasks are under way at once (`max_parallel`). The `wait_` metrics include the time that \
@@ -32,7 +36,9 @@ pub(super) fn about(runs: &[RunFit], calibrated: &Scenario, subject: &Subject) -
 
 fn is_poor(run: &RunFit) -> bool {
     let is_off = |(recorded, after): (&Option<f64>, &Option<f64>)| {
-        recorded.is_some_and(|it| after.is_none_or(|after| (after - it).abs() > (TOLERANCE * it).max(TOLERANCE_S)))
+        recorded.is_some_and(|it| {
+            after.is_none_or(|after| (after - it).abs() > (TOLERANCE * it).max(TOLERANCE_S))
+        })
     };
     run.recorded.iter().zip(&run.after).take(2).any(is_off)
 }
@@ -40,9 +46,12 @@ fn is_poor(run: &RunFit) -> bool {
 fn next_run(calibrated: &Scenario, subject: &Subject) -> Option<String> {
     let least = *calibrated.calibrated_slots.iter().min()?;
     let most = *calibrated.calibrated_slots.iter().max()?;
-    let pool = calibrated.pools.iter().find(|pool| subject.pools == [format!("pools.{}", pool.name)]);
+    let pool =
+        calibrated.pools.iter().find(|pool| subject.pools == [format!("pools.{}", pool.name)]);
     let size = |slots: u64| match pool {
-        Some(pool) => counted((slots as f64 / pool.room().slots.as_f64()).round().max(1.0) as u64, "node"),
+        Some(pool) => {
+            counted((slots as f64 / pool.room().slots.as_f64()).round().max(1.0) as u64, "node")
+        }
         None => counted(slots.max(1), "slot"),
     };
     if least < most {

@@ -5,7 +5,8 @@ use std::str::FromStr;
 use crate::error::{Error, Place, Result, shortened};
 use crate::units::Span;
 
-const FORM: &str = "write it like pools.main.boot=1m..10m or pools.main.nodes=2..20 or pools.main.speed=0.5..2.0";
+const FORM: &str =
+    "write it like pools.main.boot=1m..10m or pools.main.nodes=2..20 or pools.main.speed=0.5..2.0";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Range {
@@ -33,7 +34,10 @@ impl Range {
     /// Lets a range whose ends are whole numbers have the values between them too.
     pub(super) fn with_fractions(&self) -> Self {
         let is_whole = matches!(self.notation, Notation::Whole);
-        Self { notation: if is_whole { Notation::Unit(String::new()) } else { self.notation.clone() }, ..self.clone() }
+        Self {
+            notation: if is_whole { Notation::Unit(String::new()) } else { self.notation.clone() },
+            ..self.clone()
+        }
     }
 
     /// The value at `share` of the way from the low end to the high, as `--set` takes it.
@@ -65,12 +69,16 @@ impl FromStr for Range {
 
     fn from_str(text: &str) -> Result<Self> {
         let refuse = |cause: &str, remedy: &str| {
-            Error::new(cause).at(Place::whole(format!("--fit {}", shortened(text, 100)))).help(remedy)
+            Error::new(cause)
+                .at(Place::whole(format!("--fit {}", shortened(text, 100))))
+                .help(remedy)
         };
-        let (key, range) = text.split_once('=').ok_or_else(|| refuse("there is no `=` after the key", FORM))?;
-        let (low, high) = range.split_once("..").ok_or_else(|| refuse("this is not a range", FORM))?;
-        let (low, high, notation) =
-            ends(low.trim(), high.trim()).ok_or_else(|| refuse("its ends are not numbers in one unit", FORM))?;
+        let (key, range) =
+            text.split_once('=').ok_or_else(|| refuse("there is no `=` after the key", FORM))?;
+        let (low, high) =
+            range.split_once("..").ok_or_else(|| refuse("this is not a range", FORM))?;
+        let (low, high, notation) = ends(low.trim(), high.trim())
+            .ok_or_else(|| refuse("its ends are not numbers in one unit", FORM))?;
         if low >= high {
             return Err(refuse(
                 "this range leaves nothing to search",
@@ -92,11 +100,14 @@ fn ends(low: &str, high: &str) -> Option<(f64, f64, Notation)> {
     let low_time = if is_bare_zero { Some(Span::ZERO) } else { low.parse().ok() };
     match low_time.zip(high.parse::<Span>().ok()).filter(|_| !unit.is_empty()) {
         Some((low, high)) => Some((low.secs(), high.secs(), Notation::Time)),
-        None => (is_bare_zero || from_unit == unit).then(|| (from, to, Notation::Unit(unit.to_owned()))),
+        None => {
+            (is_bare_zero || from_unit == unit).then(|| (from, to, Notation::Unit(unit.to_owned())))
+        }
     }
 }
 
 fn split_unit(text: &str) -> Option<(f64, &str)> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     Some((number.parse().ok().filter(|number: &f64| number.is_finite())?, unit.trim()))
 }

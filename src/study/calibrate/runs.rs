@@ -30,7 +30,8 @@ impl FromStr for OtherRun {
 
     fn from_str(text: &str) -> Result<Self> {
         // A path may have an `=` of its own.
-        let Some((file, nodes)) = text.rsplit_once('=').filter(|_| !Path::new(text).exists()) else {
+        let Some((file, nodes)) = text.rsplit_once('=').filter(|_| !Path::new(text).exists())
+        else {
             return Ok(Self { file: text.into(), nodes: None });
         };
         match nodes.trim().parse() {
@@ -67,19 +68,27 @@ pub(crate) struct RealRun {
 impl Subject {
     pub(crate) fn of(scenario: &Scenario) -> Result<Self> {
         require_history(scenario)?;
-        let replays: Vec<_> = scenario.workloads.iter().filter(|workload| workload.trace().is_some()).collect();
+        let replays: Vec<_> =
+            scenario.workloads.iter().filter(|workload| workload.trace().is_some()).collect();
         let [workload] = replays[..] else {
             return Err(Error::new(format!("{} workloads have a `trace`, and this takes one", replays.len()))
                 .help("give their files to one `trace` as a list, or leave one out: --set workloads.NAME=default"));
         };
-        let is_used = |pool: &usize| workload.stages.iter().any(|stage| stage.destination.pools().contains(pool));
-        let has_nodes = |pool: &usize| scenario.pools[*pool].nodes > 0 || scenario.autoscaler_of(*pool).is_some();
-        let pools: Vec<usize> = (0..scenario.pools.len()).filter(is_used).filter(has_nodes).collect();
+        let is_used = |pool: &usize| {
+            workload.stages.iter().any(|stage| stage.destination.pools().contains(pool))
+        };
+        let has_nodes = |pool: &usize| {
+            scenario.pools[*pool].nodes > 0 || scenario.autoscaler_of(*pool).is_some()
+        };
+        let pools: Vec<usize> =
+            (0..scenario.pools.len()).filter(is_used).filter(has_nodes).collect();
         let table = |pool: &usize| format!("pools.{}", scenario.pools[*pool].name);
         let size_key = match pools[..] {
             [pool] => match scenario.autoscaler_of(pool) {
                 None => Some(format!("{}.nodes", table(&pool))),
-                Some((autoscaler, sized)) => sized.max.map(|_| format!("autoscalers.{}.max", autoscaler.name)),
+                Some((autoscaler, sized)) => {
+                    sized.max.map(|_| format!("autoscalers.{}.max", autoscaler.name))
+                }
             },
             _ => None,
         };
@@ -96,17 +105,26 @@ impl Subject {
         format!("{}.{name}", self.table)
     }
 
-    /// The run that the scenario describes, and then the others, which are checked to be of the same work.
+    /// The run that the scenario describes, and then the others, which are checked to be of the
+    /// same work.
     pub(super) fn runs(&self, source: &Source, others: &[OtherRun]) -> Result<Vec<RealRun>> {
         let listed = source.files_of(&self.key("runs")).into_iter().skip(1);
-        let listed = listed.filter(|file| !others.iter().any(|other| is_same_file(&other.file, file)));
-        let others = listed.map(|file| OtherRun { file, nodes: None }).chain(others.iter().cloned());
-        [self.own_run(source)].into_iter().chain(others.map(|other| self.other_run(source, &other))).collect()
+        let listed =
+            listed.filter(|file| !others.iter().any(|other| is_same_file(&other.file, file)));
+        let others =
+            listed.map(|file| OtherRun { file, nodes: None }).chain(others.iter().cloned());
+        [self.own_run(source)]
+            .into_iter()
+            .chain(others.map(|other| self.other_run(source, &other)))
+            .collect()
     }
 
     fn own_run(&self, source: &Source) -> Result<RealRun> {
         let first = source.files_of(&self.key("runs")).into_iter().next();
-        self.read(source, first.map_or_else(|| source.files_of(&self.key("trace")), |first| vec![first]))
+        self.read(
+            source,
+            first.map_or_else(|| source.files_of(&self.key("trace")), |first| vec![first]),
+        )
     }
 
     /// A run of the same work as the scenario's own.
@@ -120,7 +138,9 @@ impl Subject {
             (Some(key), Some(nodes)) => Some((key.clone(), nodes.to_string())),
             (Some(_), None) if !self.is_autoscaled => {
                 let remedy = format!("give its nodes, as in {}=8", other.file.display());
-                return Err(here(Error::new("this run names no hosts, so its size is not known").help(remedy)));
+                return Err(here(
+                    Error::new("this run names no hosts, so its size is not known").help(remedy),
+                ));
             }
             (None, _) if other.nodes.is_some() => {
                 let cause = format!("no one key says how many nodes {} has", self.table);
@@ -135,11 +155,17 @@ impl Subject {
     fn read(&self, source: &Source, files: Vec<PathBuf>) -> Result<RealRun> {
         // The history as it was read, with its own needs, and beginning when the scenario's does.
         let unset = ["runs", "infer", "align"].map(|name| (name, "default".to_owned()));
-        let mut settings = unset.into_iter().chain([("at", self.begins.to_string()), ("trace", list_of(&files))]);
-        let set =
-            |source: Source, (name, value): (&str, String)| source.with_setting("--with", &self.key(name), &value);
+        let mut settings =
+            unset.into_iter().chain([("at", self.begins.to_string()), ("trace", list_of(&files))]);
+        let set = |source: Source, (name, value): (&str, String)| {
+            source.with_setting("--with", &self.key(name), &value)
+        };
         let scenario = settings.try_fold(source.clone(), set)?.resolve()?;
-        let trace = scenario.workloads.iter().find_map(|workload| workload.trace()).expect("it has just been set");
+        let trace = scenario
+            .workloads
+            .iter()
+            .find_map(|workload| workload.trace())
+            .expect("it has just been set");
         let named = ["trace", "runs"].map(|key| source.files_of(&self.key(key))).concat();
         Ok(RealRun {
             is_replayed: named.iter().any(|file| is_same_file(file, &files[0])),
@@ -153,13 +179,16 @@ impl Subject {
 
 impl RealRun {
     pub(super) fn name(&self) -> String {
-        let name = |file: &PathBuf| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name =
+            |file: &PathBuf| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         self.files.iter().map(name).collect::<Vec<_>>().join(", ")
     }
 
     /// `source` at this run's size.
     pub(super) fn sized(&self, source: &Source) -> Result<Source> {
-        self.resize.iter().try_fold(source.clone(), |source, (key, nodes)| source.with_setting("--with", key, nodes))
+        self.resize.iter().try_fold(source.clone(), |source, (key, nodes)| {
+            source.with_setting("--with", key, nodes)
+        })
     }
 }
 
@@ -169,7 +198,10 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 
 /// As TOML.
 pub(super) fn list_of<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    toml::Value::from(files.into_iter().map(|file| file.to_string_lossy().into_owned()).collect::<Vec<_>>()).to_string()
+    toml::Value::from(
+        files.into_iter().map(|file| file.to_string_lossy().into_owned()).collect::<Vec<_>>(),
+    )
+    .to_string()
 }
 
 fn check_same_work(first: &History, other: &History) -> Result<()> {
@@ -187,10 +219,15 @@ fn check_same_work(first: &History, other: &History) -> Result<()> {
     }
     differing.sort_by_key(|(_, [a, b])| std::cmp::Reverse(a.abs_diff(*b)));
     let line = |(stage, [first, own]): &(Option<&str>, [usize; 2])| {
-        format!("{} ({} here, {first} there)", stage.map_or("no stage".to_owned(), quoted), counted(*own, "task"))
+        format!(
+            "{} ({} here, {first} there)",
+            stage.map_or("no stage".to_owned(), quoted),
+            counted(*own, "task")
+        )
     };
     let mut named: Vec<String> = differing.iter().take(NAMED).map(line).collect();
-    named.extend((differing.len() > NAMED).then(|| format!("and {} more", differing.len() - NAMED)));
+    named
+        .extend((differing.len() > NAMED).then(|| format!("and {} more", differing.len() - NAMED)));
     Err(Error::new(format!("this run is not of the same work as the scenario's: it differs in {}", named.join(", ")))
         .help("give a run of the same pipeline on the same input; for other work, draft a scenario of its own"))
 }

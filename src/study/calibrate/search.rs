@@ -1,6 +1,8 @@
-//! The least of a loss that has steps, flat stretches and many small dips, so that no slope can be trusted.
+//! The least of a loss that has steps, flat stretches and many small dips, so that no slope can be
+//! trusted.
 //!
-//! It tries points spread over the whole space. Then it takes one key at a time over a grid that narrows.
+//! It tries points spread over the whole space.
+//! Then it takes one key at a time over a grid that narrows.
 
 use indexmap::IndexMap;
 
@@ -37,11 +39,15 @@ pub(super) struct Found {
 
 impl<'a> Search<'a> {
     /// A value for each range, and their loss. Of values that do equally well, it takes the lowest.
-    pub(super) fn run(ranges: &'a [Range], losses: &'a mut Losses<'a>) -> Result<(Vec<Found>, f64)> {
+    pub(super) fn run(
+        ranges: &'a [Range],
+        losses: &'a mut Losses<'a>,
+    ) -> Result<(Vec<Found>, f64)> {
         let mut search = Self { ranges, losses, tried: IndexMap::new() };
         let keys = ranges.len();
         search.try_all((0..=SPREAD * keys.saturating_sub(1)).map(|index| spread(index, keys)))?;
-        // Keys can make up for each other, and from a point in such a valley no one key leads further down.
+        // Keys can make up for each other, and from a point in such a valley no one key leads
+        // further down.
         for start in search.best_places().into_iter().take(if keys > 1 { STARTS } else { 0 }) {
             search.try_all((0..keys).flat_map(|key| grid(&start, key, 1.0)))?;
         }
@@ -57,7 +63,10 @@ impl<'a> Search<'a> {
             search.try_all(grid(&place, key, 1.0))?;
             let [lowest, highest] = search.as_good_as(&place, key);
             place[key] = lowest;
-            found.push(Found { value: range.value(lowest), as_good: [lowest, highest].map(|it| range.value(it)) });
+            found.push(Found {
+                value: range.value(lowest),
+                as_good: [lowest, highest].map(|it| range.value(it)),
+            });
         }
         Ok((found, search.tried[&search.values(&place)].1))
     }
@@ -68,9 +77,12 @@ impl<'a> Search<'a> {
 
     fn try_all(&mut self, places: impl Iterator<Item = Vec<f64>>) -> Result<()> {
         let settings = places.map(|place| (self.values(&place), place));
-        let new: IndexMap<_, _> = settings.filter(|(values, _)| !self.tried.contains_key(values)).collect();
+        let new: IndexMap<_, _> =
+            settings.filter(|(values, _)| !self.tried.contains_key(values)).collect();
         let losses = (self.losses)(&new.keys().cloned().collect::<Vec<_>>())?;
-        self.tried.extend(new.into_iter().zip(losses).map(|((values, place), loss)| (values, (place, loss))));
+        self.tried.extend(
+            new.into_iter().zip(losses).map(|((values, place), loss)| (values, (place, loss))),
+        );
         Ok(())
     }
 
@@ -87,13 +99,17 @@ impl<'a> Search<'a> {
     /// How far down and up one key can move from `place`, and lose nothing.
     fn as_good_as(&self, place: &[f64], key: usize) -> [f64; 2] {
         let own = self.values(place);
-        let in_line =
-            self.tried.iter().filter(|(values, _)| (0..own.len()).all(|it| it == key || values[it] == own[it]));
+        let in_line = self
+            .tried
+            .iter()
+            .filter(|(values, _)| (0..own.len()).all(|it| it == key || values[it] == own[it]));
         let least = self.tried[&own].1;
         // An exact fit is not given up for one that is nearly so.
         let shares = in_line.filter(|(_, (_, loss))| *loss <= least + SAME_LOSS.min(least));
         let shares = shares.map(|(_, (place, _))| place[key]);
-        shares.fold([place[key]; 2], |[lowest, highest], share| [lowest.min(share), highest.max(share)])
+        shares.fold([place[key]; 2], |[lowest, highest], share| {
+            [lowest.min(share), highest.max(share)]
+        })
     }
 }
 
@@ -108,7 +124,8 @@ fn grid(centre: &[f64], key: usize, width: f64) -> impl Iterator<Item = Vec<f64>
     })
 }
 
-/// Point number `index` of a sequence that fills the space evenly: multiples of the square roots of primes.
+/// Point number `index` of a sequence that fills the space evenly:
+/// multiples of the square roots of primes.
 fn spread(index: usize, keys: usize) -> Vec<f64> {
     let primes = (2u32..).filter(|number| (2..*number).all(|factor| number % factor != 0));
     primes.take(keys).map(|prime| (index as f64 * f64::from(prime).sqrt()).fract()).collect()

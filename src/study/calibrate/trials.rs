@@ -8,9 +8,11 @@ use crate::study::{Point, Runner, Selection, compare};
 
 /// For each run, of a scenario that has chance in it.
 const REPLICATIONS: usize = 8;
-/// What a figure with no value counts as: a scenario that leaves work unfinished is worse than any other.
+/// What a figure with no value counts as:
+/// a scenario that leaves work unfinished is worse than any other.
 const WORST_ERROR: f64 = 100.0;
-/// The figures of a fit. The search looks at the first two, since one task can move a percentile far.
+/// The figures of a fit.
+/// The search looks at the first two, since one task can move a percentile far.
 pub(crate) const FIGURES: [&str; 3] = ["makespan_s", "queued_mean_s", "queued_p95_s"];
 
 /// In the order of `FIGURES`.
@@ -24,7 +26,11 @@ pub(super) struct Trials<'a, 'r> {
 }
 
 impl<'a, 'r> Trials<'a, 'r> {
-    pub(super) fn new(subject: &'a Subject, runs: &'a [RealRun], runner: &'a mut Runner<'r>) -> Self {
+    pub(super) fn new(
+        subject: &'a Subject,
+        runs: &'a [RealRun],
+        runner: &'a mut Runner<'r>,
+    ) -> Self {
         Self { subject, runs, runner, replications: REPLICATIONS * runs.len() }
     }
 
@@ -38,17 +44,24 @@ impl<'a, 'r> Trials<'a, 'r> {
 
     /// For each run.
     pub(super) fn figures(&mut self, source: &Source) -> Result<Vec<Figures>> {
-        Ok(self.points(std::slice::from_ref(source))?.iter().map(|point| self.figures_of(point)).collect())
+        Ok(self
+            .points(std::slice::from_ref(source))?
+            .iter()
+            .map(|point| self.figures_of(point))
+            .collect())
     }
 
-    /// For each source, the mean over the runs of its errors in makespan and in mean wait, as log ratios.
+    /// For each source, the mean over the runs of its errors in makespan and in mean wait, as log
+    /// ratios.
     pub(super) fn losses(&mut self, sources: &[Source]) -> Result<Vec<f64>> {
         let points = self.points(sources)?;
         let loss = |(point, run): (&Point, &RealRun)| {
             let pairs = recorded_figures(run).into_iter().zip(self.figures_of(point)).take(2);
             pairs.filter_map(|(recorded, simulated)| Some(error(recorded?, simulated))).sum::<f64>()
         };
-        let mean = |points: &[Point]| points.iter().zip(self.runs).map(loss).sum::<f64>() / self.runs.len() as f64;
+        let mean = |points: &[Point]| {
+            points.iter().zip(self.runs).map(loss).sum::<f64>() / self.runs.len() as f64
+        };
         Ok(points.chunks(self.runs.len()).map(mean).collect())
     }
 
@@ -59,7 +72,8 @@ impl<'a, 'r> Trials<'a, 'r> {
     fn points(&mut self, sources: &[Source]) -> Result<Vec<Point>> {
         let mut selections = Vec::new();
         for source in sources {
-            let source = source.with_setting("calibrate", "replications", &self.replications.to_string())?;
+            let source =
+                source.with_setting("calibrate", "replications", &self.replications.to_string())?;
             for run in self.runs {
                 selections.push(Selection::new(run.sized(&source)?, &[], Vec::new()));
             }
@@ -78,5 +92,7 @@ pub(super) fn recorded_figures(run: &RealRun) -> Figures {
 
 /// A few seconds are added to both sides, so that waits near zero do not rule the fit.
 fn error(recorded: f64, simulated: Option<f64>) -> f64 {
-    simulated.map_or(WORST_ERROR, |simulated| ((simulated + TOLERANCE_S) / (recorded + TOLERANCE_S)).ln().abs())
+    simulated.map_or(WORST_ERROR, |simulated| {
+        ((simulated + TOLERANCE_S) / (recorded + TOLERANCE_S)).ln().abs()
+    })
 }

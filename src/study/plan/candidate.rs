@@ -9,7 +9,8 @@ use crate::study::statistics::Confidence;
 use crate::study::verdict::{can_still_hold, judge, judge_as_seen, meets, miss};
 use crate::study::{Design, Interval, Point, Requirement, Runner, Setup, Verdict};
 
-/// A confirmation that is too close to call is doubled, up to this many times a point's replications.
+/// A confirmation that is too close to call is doubled, up to this many times a point's
+/// replications.
 const LONGEST_CONFIRMATION: u32 = 16;
 
 #[derive(Clone)]
@@ -23,20 +24,27 @@ impl<'a> Candidate<'a> {
     /// One for each point of `design`.
     pub(super) fn all(design: &'a Design, objective: &'a str) -> Vec<Self> {
         let layouts = design.shared_layouts();
-        let evaluations = |setups: &'a [Setup]| setups.iter().map(|setup| Evaluation::new(setup, &layouts)).collect();
-        with_stresses(&design.setups).map(|setups| Self { evaluations: evaluations(setups), objective }).collect()
+        let evaluations = |setups: &'a [Setup]| {
+            setups.iter().map(|setup| Evaluation::new(setup, &layouts)).collect()
+        };
+        with_stresses(&design.setups)
+            .map(|setups| Self { evaluations: evaluations(setups), objective })
+            .collect()
     }
 
     /// The same point with no replications yet, to be numbered from `first`.
     pub(super) fn restarted_at(&self, first: u32) -> Self {
-        Self { evaluations: self.evaluations.iter().map(|own| own.restarted_at(first)).collect(), ..*self }
+        Self {
+            evaluations: self.evaluations.iter().map(|own| own.restarted_at(first)).collect(),
+            ..*self
+        }
     }
 
     /// Brings each candidate up to the count of replications beside it.
     pub(super) fn advance(candidates: Vec<(&mut Self, u32)>, runner: &mut Runner) -> Result<()> {
-        let targets = candidates
-            .into_iter()
-            .flat_map(|(candidate, count)| candidate.evaluations.iter_mut().map(move |own| (own, count)));
+        let targets = candidates.into_iter().flat_map(|(candidate, count)| {
+            candidate.evaluations.iter_mut().map(move |own| (own, count))
+        });
         runner.evaluate(targets, |_, _| {})
     }
 
@@ -53,7 +61,10 @@ impl<'a> Candidate<'a> {
             Self::advance(vec![(&mut *self, count)], runner)?;
             let is_hopeless = self.evaluations.iter().any(Evaluation::clearly_leaves_work_undone)
                 || !self.can_still_hold(self.longest_confirmation());
-            if self.verdict() != Verdict::Undecided || is_hopeless || count >= self.longest_confirmation() {
+            if self.verdict() != Verdict::Undecided
+                || is_hopeless
+                || count >= self.longest_confirmation()
+            {
                 return Ok(());
             }
             count *= 2;
@@ -111,10 +122,14 @@ impl<'a> Candidate<'a> {
 
     /// Whether the two gave the same figures, under each stress too.
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
-        self.evaluations.iter().zip(&other.evaluations).all(|(own, other)| own.samples.agrees_with(&other.samples))
+        self.evaluations
+            .iter()
+            .zip(&other.evaluations)
+            .all(|(own, other)| own.samples.agrees_with(&other.samples))
     }
 
-    /// Whether no more replications could make it fit to win: one was stopped, or left the objective null.
+    /// Whether no more replications could make it fit to win:
+    /// one was stopped, or left the objective null.
     pub(super) fn is_disqualified(&self) -> bool {
         let own = self.samples();
         own.column(self.objective).is_none_or(|column| own.nulls(column) > 0)
@@ -124,7 +139,8 @@ impl<'a> Candidate<'a> {
     /// Whether the objective is null in any replication so far, or for a ratio in all of them.
     pub(super) fn lacks_objective(&self) -> bool {
         let own = self.samples();
-        self.objective().is_none() || own.column(self.objective).is_some_and(|column| own.nulls(column) > 0)
+        self.objective().is_none()
+            || own.column(self.objective).is_some_and(|column| own.nulls(column) > 0)
     }
 
     pub(super) fn leaves_work_undone(&self) -> bool {
@@ -132,11 +148,19 @@ impl<'a> Candidate<'a> {
     }
 
     fn requirements(&self) -> impl Iterator<Item = Requirement> {
-        self.evaluations.iter().flat_map(|own| own.setup.conditions.iter().map(|condition| judge(condition, own)))
+        self.evaluations
+            .iter()
+            .flat_map(|own| own.setup.conditions.iter().map(|condition| judge(condition, own)))
     }
 
-    pub(super) fn requirements_as_seen(&self, confidence: Confidence) -> impl Iterator<Item = Requirement> {
-        let conditions = self.evaluations.iter().flat_map(|own| own.setup.conditions.iter().map(move |it| (it, own)));
+    pub(super) fn requirements_as_seen(
+        &self,
+        confidence: Confidence,
+    ) -> impl Iterator<Item = Requirement> {
+        let conditions = self
+            .evaluations
+            .iter()
+            .flat_map(|own| own.setup.conditions.iter().map(move |it| (it, own)));
         conditions.map(move |(condition, own)| judge_as_seen(condition, own, confidence))
     }
 
@@ -149,10 +173,13 @@ impl<'a> Candidate<'a> {
         self.requirements().map(|requirement| requirement.verdict).fold(at_best, Verdict::max)
     }
 
-    /// Whether it holds at face value, and a long confirmation could rule out what it has not yet seen.
+    /// Whether it holds at face value, and a long confirmation could rule out what it has not yet
+    /// seen.
     pub(super) fn may_be_confirmed(&self) -> bool {
         let holds = |judged: &Requirement| judged.verdict == Verdict::Holds;
-        let is_in_reach = |judged: &Requirement| judged.needed.is_some_and(|it| it <= self.longest_confirmation());
+        let is_in_reach = |judged: &Requirement| {
+            judged.needed.is_some_and(|it| it <= self.longest_confirmation())
+        };
         !self.leaves_work_undone()
             && self.requirements_as_seen(Confidence::REPORTED).all(|judged| holds(&judged))
             && self.requirements().all(|judged| holds(&judged) || is_in_reach(&judged))
@@ -162,24 +189,32 @@ impl<'a> Candidate<'a> {
     pub(super) fn can_still_hold(&self, budget: u32) -> bool {
         let can_hold = |own: &Evaluation| {
             own.samples.is_deterministic
-                || own.setup.conditions.iter().all(|condition| can_still_hold(condition, &own.samples, budget))
+                || own
+                    .setup
+                    .conditions
+                    .iter()
+                    .all(|condition| can_still_hold(condition, &own.samples, budget))
         };
         self.evaluations.iter().all(can_hold)
     }
 
     /// Whether its figures so far are all on the right side, however unsure they are.
     pub(super) fn is_promising(&self) -> bool {
-        let is_met = |judged: Requirement| judged.found.is_some_and(|found| meets(&judged.condition, found.mean));
+        let is_met = |judged: Requirement| {
+            judged.found.is_some_and(|found| meets(&judged.condition, found.mean))
+        };
         self.objective().is_some()
             && !self.leaves_work_undone()
             && self.requirements_as_seen(Confidence::REPORTED).all(is_met)
     }
 
-    /// Each condition that its figures miss, and by what share of the value required, but no more than a hundredfold.
+    /// Each condition that its figures miss, and by what share of the value required, but no more
+    /// than a hundredfold.
     pub(super) fn misses(&self) -> Vec<(String, f64)> {
         const WIDEST: f64 = 100.0;
         let judged = self.requirements_as_seen(Confidence::REPORTED);
-        let mut misses: Vec<_> = judged.map(|it| (it.condition.text.clone(), shortfall(it).min(WIDEST))).collect();
+        let mut misses: Vec<_> =
+            judged.map(|it| (it.condition.text.clone(), shortfall(it).min(WIDEST))).collect();
         misses.retain(|(_, miss)| *miss > 0.0);
         if self.is_disqualified() || self.leaves_work_undone() {
             misses.push(("finishing the work".to_owned(), WIDEST));
@@ -189,17 +224,21 @@ impl<'a> Candidate<'a> {
 
     /// How far its figures stay within the nearest limit that is not 0, as a share of it.
     pub(super) fn margin(&self) -> f64 {
-        let judged = self.requirements_as_seen(Confidence::REPORTED).filter(|it| it.condition.value != 0.0);
+        let judged =
+            self.requirements_as_seen(Confidence::REPORTED).filter(|it| it.condition.value != 0.0);
         -judged.map(shortfall).fold(-1.0, f64::max)
     }
 
     /// Its widest miss of a requirement, as a share of the value required.
     pub(super) fn shortfall(&self) -> f64 {
-        let widest = self.requirements_as_seen(Confidence::REPORTED).map(shortfall).fold(f64::MIN, f64::max);
+        let widest =
+            self.requirements_as_seen(Confidence::REPORTED).map(shortfall).fold(f64::MIN, f64::max);
         if self.is_disqualified() {
             widest.max(f64::MAX)
         } else if self.leaves_work_undone() {
-            widest.max(self.samples().total("tasks_unfinished") / self.samples().total("tasks_submitted"))
+            widest.max(
+                self.samples().total("tasks_unfinished") / self.samples().total("tasks_submitted"),
+            )
         } else {
             widest
         }
@@ -213,7 +252,10 @@ impl<'a> Candidate<'a> {
             Role::Stress(variant) => Some(Point { name: variant.clone(), ..Point::new(own, None) }),
             _ => None,
         });
-        Point { stresses: stresses.collect(), ..Point::new(&self.evaluations[0], base.map(Self::samples)) }
+        Point {
+            stresses: stresses.collect(),
+            ..Point::new(&self.evaluations[0], base.map(Self::samples))
+        }
     }
 }
 

@@ -23,8 +23,14 @@ pub(crate) use screen::{Screening, Standing, screen, survey};
 
 const RUNNERS_UP: usize = 3;
 
-/// The design of a plan: each cell of the grid and at the end the base, each followed by its stresses.
-pub(crate) fn design_plan(request: Request, base: &Selection, stresses: &[String], objective: &str) -> Result<Design> {
+/// The design of a plan:
+/// each cell of the grid and at the end the base, each followed by its stresses.
+pub(crate) fn design_plan(
+    request: Request,
+    base: &Selection,
+    stresses: &[String],
+    objective: &str,
+) -> Result<Design> {
     let axes = request.varied.clone();
     let points = base.across(&axes).chain(once(Selection { role: Role::Base, ..base.clone() }));
     stresses.iter().try_for_each(|stress| base.with_variant(stress).source().map(drop))?;
@@ -41,7 +47,8 @@ pub(crate) fn design_points(
     stresses: &[String],
 ) -> Result<Design> {
     let group = |point: Selection| {
-        let stressed: Vec<Selection> = stresses.iter().map(|stress| point.under_stress(stress)).collect();
+        let stressed: Vec<Selection> =
+            stresses.iter().map(|stress| point.under_stress(stress)).collect();
         once(point).chain(stressed)
     };
     Design::new(request, points.flat_map(group))
@@ -49,16 +56,16 @@ pub(crate) fn design_points(
 
 /// A stress that changes no point would make a plan look safer than it is.
 fn refuse_idle_stress(design: &Design) -> Result<()> {
-    let text = |setup: &Setup| setup.source.as_ref()?.to_toml(&|path| path.display().to_string()).ok();
+    let text =
+        |setup: &Setup| setup.source.as_ref()?.to_toml(&|path| path.display().to_string()).ok();
     let points = || with_stresses(&design.setups).filter(|group| group[0].role == Role::Point);
     for (arm, setup) in points().next().unwrap_or_default().iter().enumerate() {
         if let Role::Stress(variant) = &setup.role
             && points().all(|group| text(&group[0]) == text(&group[arm]))
         {
             let cause = format!("the stress {} changes nothing", quoted(variant));
-            return Err(
-                Error::new(cause).help("--set and --vary apply after variants: let it set other keys than theirs")
-            );
+            return Err(Error::new(cause)
+                .help("--set and --vary apply after variants: let it set other keys than theirs"));
         }
     }
     Ok(())
@@ -113,20 +120,25 @@ impl<'a> Search<'a> {
                 Verdict::Fails => Outcome::Unconfirmed,
             };
             // It is reported with the figures that it was rejected for.
-            self.spent[leader] += std::mem::replace(&mut self.race.candidates[leader], fresh).spent();
+            self.spent[leader] +=
+                std::mem::replace(&mut self.race.candidates[leader], fresh).spent();
             self.race.drop_out(leader, outcome);
             self.rejected.push(leader);
         }
         Ok(None)
     }
 
-    /// Settles the race, with full figures for the points that are shown beside the leader or in its stead.
+    /// Settles the race, with full figures for the points that are shown beside the leader or in
+    /// its stead.
     fn settle(&mut self, runner: &mut Runner) -> Result<Option<usize>> {
-        // Full figures may put a point out and another in its place, which is worth following only so far.
+        // Full figures may put a point out and another in its place, which is worth following only
+        // so far.
         for _ in 0..RUNNERS_UP {
             let mut shown = match self.race.settle(runner)? {
                 Some(leader) => self.race.behind(leader),
-                None => Vec::from_iter(self.race.nearest_miss().filter(|index| !self.rejected.contains(index))),
+                None => Vec::from_iter(
+                    self.race.nearest_miss().filter(|index| !self.rejected.contains(index)),
+                ),
             };
             shown.truncate(RUNNERS_UP);
             shown.sort_unstable();
@@ -135,7 +147,8 @@ impl<'a> Search<'a> {
         self.race.settle(runner)
     }
 
-    /// The leader won partly by its luck in the race, so it is judged again without those replications.
+    /// The leader won partly by its luck in the race, so it is judged again without those
+    /// replications.
     fn confirm(&self, leader: usize, runner: &mut Runner) -> Result<Candidate<'a>> {
         let leader = &self.race.candidates[leader];
         if leader.is_deterministic() {
@@ -154,8 +167,11 @@ impl<'a> Search<'a> {
         base: Option<Candidate>,
     ) -> Study {
         let candidates = &self.race.candidates;
-        let spent: Vec<u64> =
-            candidates.iter().zip(&self.spent).map(|(candidate, more)| candidate.spent() + more).collect();
+        let spent: Vec<u64> = candidates
+            .iter()
+            .zip(&self.spent)
+            .map(|(candidate, more)| candidate.spent() + more)
+            .collect();
         let mut plan = Plan {
             objective: objective.to_owned(),
             best: None,
@@ -172,17 +188,23 @@ impl<'a> Search<'a> {
             plan.outcomes[*index] = Outcome::Best;
             let mut best = fresh.point(base.as_ref());
             let failures = fresh.evaluations[0].failures_that_shorten(objective);
-            best.warnings.extend(failures.map(|why| format!("it has the lowest {objective}, but {why}")));
+            best.warnings
+                .extend(failures.map(|why| format!("it has the lowest {objective}, but {why}")));
             plan.best = Some(best);
             plan.saving = base.and_then(|base| base.excess_over(fresh, Confidence::REPORTED));
             let holds = |index: &usize| candidates[*index].verdict() == Verdict::Holds;
-            plan.runners_up = self.race.behind(*index).into_iter().filter(holds).take(RUNNERS_UP).collect();
+            plan.runners_up =
+                self.race.behind(*index).into_iter().filter(holds).take(RUNNERS_UP).collect();
         } else {
             plan.nearest_miss = self.race.nearest_miss();
-            let find = |index: usize| obstacles::find(candidates[index].setup(), &design.request.varied);
+            let find =
+                |index: usize| obstacles::find(candidates[index].setup(), &design.request.varied);
             plan.obstacles = plan.nearest_miss.map(find).unwrap_or_default();
         }
-        let featured = winner.as_ref().map(|(_, fresh)| fresh).or(plan.nearest_miss.map(|index| &candidates[index]));
+        let featured = winner
+            .as_ref()
+            .map(|(_, fresh)| fresh)
+            .or(plan.nearest_miss.map(|index| &candidates[index]));
         let mut study = design.blank_study();
         study.warnings = self.warnings(featured, objective);
         let both_ran = |a: usize, b: usize| candidates[a].is_valid() && candidates[b].is_valid();
@@ -194,14 +216,18 @@ impl<'a> Search<'a> {
         Study { plan: Some(plan), ..study }
     }
 
-    /// Most points are meant to be overloaded or wasteful, so only the featured one's warnings are told in full.
+    /// Most points are meant to be overloaded or wasteful, so only the featured one's warnings are
+    /// told in full.
     fn warnings(&self, featured: Option<&Candidate>, objective: &str) -> Vec<String> {
         let candidates = &self.race.candidates;
-        let is_featured =
-            |candidate: &Candidate| featured.is_some_and(|it| std::ptr::eq(it.setup(), candidate.setup()));
-        let told =
-            |candidate: &Candidate<'a>| candidate.invalid_setup().or(is_featured(candidate).then(|| candidate.setup()));
-        let mut warnings = Warnings::about(&candidates.iter().filter_map(told).collect::<Vec<&Setup>>(), true);
+        let is_featured = |candidate: &Candidate| {
+            featured.is_some_and(|it| std::ptr::eq(it.setup(), candidate.setup()))
+        };
+        let told = |candidate: &Candidate<'a>| {
+            candidate.invalid_setup().or(is_featured(candidate).then(|| candidate.setup()))
+        };
+        let mut warnings =
+            Warnings::about(&candidates.iter().filter_map(told).collect::<Vec<&Setup>>(), true);
         for evaluation in featured.iter().flat_map(|candidate| &candidate.evaluations) {
             warnings.add(evaluation, |_| true);
         }
@@ -211,22 +237,38 @@ impl<'a> Search<'a> {
         let mut lines = warnings.into_lines();
         let valid = || candidates.iter().filter(|candidate| candidate.is_valid());
         if let count @ 1.. = valid().filter(|candidate| candidate.lacks_objective()).count() {
-            lines.push(format!("{objective} is null in replications of {count} points, which cannot win"));
+            lines.push(format!(
+                "{objective} is null in replications of {count} points, which cannot win"
+            ));
         }
-        let is_zero = |candidate: &Candidate| candidate.objective().is_some_and(|objective| objective.mean == 0.0);
+        let is_zero = |candidate: &Candidate| {
+            candidate.objective().is_some_and(|objective| objective.mean == 0.0)
+        };
         if valid().count() > 1 && valid().all(is_zero) {
-            let cure =
-                if objective.contains("cost") { "give the pools a `price`" } else { "choose another --minimize" };
-            lines.push(format!("{objective} is 0 at every point, so the first that holds wins: {cure}"));
+            let cure = if objective.contains("cost") {
+                "give the pools a `price`"
+            } else {
+                "choose another --minimize"
+            };
+            lines.push(format!(
+                "{objective} is 0 at every point, so the first that holds wins: {cure}"
+            ));
         }
         let outcomes = self.race.outcomes();
-        let undecided = candidates.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Undecided);
-        if let count @ 1.. = undecided.filter(|(candidate, _)| candidate.leaves_work_undone()).count() {
+        let undecided =
+            candidates.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Undecided);
+        if let count @ 1.. =
+            undecided.filter(|(candidate, _)| candidate.leaves_work_undone()).count()
+        {
             let points = counted(count, "point");
-            lines.push(format!("{points} cannot win, being overloaded or cut short by the `horizon`"));
+            lines.push(format!(
+                "{points} cannot win, being overloaded or cut short by the `horizon`"
+            ));
         }
         for name in self.rejected.iter().map(|index| &candidates[*index].setup().name) {
-            lines.push(format!("{name} held in the race, but fresh replications did not confirm it"));
+            lines.push(format!(
+                "{name} held in the race, but fresh replications did not confirm it"
+            ));
         }
         lines
     }

@@ -6,10 +6,15 @@ use crate::study::statistics::Confidence;
 use crate::study::warnings::Warnings;
 use crate::study::{Design, Interval, Outcome, Plan, Runner, Study, Verdict};
 
-/// Runs the points of `design`, of which the first is the base and the last is put forward as the best.
+/// Runs the points of `design`, of which the first is the base and the last is put forward as the
+/// best.
 ///
 /// Also gives, for each point after the first, what it saves on the one before.
-pub(crate) fn follow(design: &Design, objective: &str, runner: &mut Runner) -> Result<(Study, Vec<Option<Interval>>)> {
+pub(crate) fn follow(
+    design: &Design,
+    objective: &str,
+    runner: &mut Runner,
+) -> Result<(Study, Vec<Option<Interval>>)> {
     let mut candidates = Candidate::all(design, objective);
     Candidate::complete(&mut candidates, runner)?;
     let end = candidates.len() - 1;
@@ -41,7 +46,17 @@ pub(crate) fn follow(design: &Design, objective: &str, runner: &mut Runner) -> R
     };
     let mut warnings = Warnings::about(&[last.setup()], false);
     last.evaluations.iter().for_each(|evaluation| warnings.add(evaluation, |_| true));
-    let points = candidates.iter().enumerate().map(|(index, own)| own.point((index > 0).then_some(base))).collect();
-    let savings = candidates.windows(2).map(|pair| pair[0].excess_over(&pair[1], Confidence::REPORTED)).collect();
-    Ok((Study { points, plan: Some(plan), warnings: warnings.into_lines(), ..design.blank_study() }, savings))
+    let points = candidates
+        .iter()
+        .enumerate()
+        .map(|(index, own)| own.point((index > 0).then_some(base)))
+        .collect();
+    let savings = candidates
+        .windows(2)
+        .map(|pair| pair[0].excess_over(&pair[1], Confidence::REPORTED))
+        .collect();
+    Ok((
+        Study { points, plan: Some(plan), warnings: warnings.into_lines(), ..design.blank_study() },
+        savings,
+    ))
 }

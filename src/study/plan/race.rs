@@ -1,7 +1,8 @@
 //! Finds the best point that holds, spending replications only where they can change the answer.
 //!
-//! Every point gets a few replications. After that the leader, and each point that might still beat it, has its
-//! count doubled round by round. A point that is clearly dearer only waits: it is back in if the leader falls.
+//! Every point gets a few replications. After that the leader, and each point that might still beat
+//! it, has its count doubled round by round. A point that is clearly dearer only waits: it is back
+//! in if the leader falls.
 
 use std::cmp::Reverse;
 
@@ -14,7 +15,8 @@ use crate::study::{Outcome, Requirement, Runner, Verdict};
 /// How much doubt a race puts up with.
 #[derive(Clone, Copy)]
 pub(super) struct Tolerance {
-    /// A point that looks no better than the leader, and surely is not by this share, is not worth telling from it.
+    /// A point that looks no better than the leader, and surely is not by this share, is not worth
+    /// telling from it.
     pub(super) indifference: f64,
     /// For dropping a point, or letting it wait.
     pub(super) confidence: Confidence,
@@ -23,7 +25,8 @@ pub(super) struct Tolerance {
 }
 
 impl Tolerance {
-    pub(super) const OF_A_PLAN: Self = Self { indifference: 0.001, confidence: Confidence::STRICT, decides_all: true };
+    pub(super) const OF_A_PLAN: Self =
+        Self { indifference: 0.001, confidence: Confidence::STRICT, decides_all: true };
 }
 
 pub(super) struct Race<'a> {
@@ -45,21 +48,33 @@ enum Status {
 
 impl<'a> Race<'a> {
     /// Runs the first round.
-    pub(super) fn start(candidates: Vec<Candidate<'a>>, tolerance: Tolerance, runner: &mut Runner) -> Result<Self> {
-        let valid: Vec<usize> = (0..candidates.len()).filter(|index| candidates[*index].is_valid()).collect();
-        let mut race = Self { statuses: vec![Status::Out(Outcome::Invalid); candidates.len()], candidates, tolerance };
+    pub(super) fn start(
+        candidates: Vec<Candidate<'a>>,
+        tolerance: Tolerance,
+        runner: &mut Runner,
+    ) -> Result<Self> {
+        let valid: Vec<usize> =
+            (0..candidates.len()).filter(|index| candidates[*index].is_valid()).collect();
+        let mut race = Self {
+            statuses: vec![Status::Out(Outcome::Invalid); candidates.len()],
+            candidates,
+            tolerance,
+        };
         race.advance(&valid, first_round, runner)?;
         Ok(race)
     }
 
-    /// Runs rounds until no point that might beat the leader has replications left, and returns the leader.
+    /// Runs rounds until no point that might beat the leader has replications left, and returns the
+    /// leader.
     pub(super) fn settle(&mut self, runner: &mut Runner) -> Result<Option<usize>> {
         loop {
             let leader = self.leader();
-            let contenders: Vec<usize> = (0..self.candidates.len()).filter(|i| self.contends(*i, leader)).collect();
+            let contenders: Vec<usize> =
+                (0..self.candidates.len()).filter(|i| self.contends(*i, leader)).collect();
             if !contenders.is_empty() {
                 self.advance(&contenders, |candidate| candidate.replications() * 2, runner)?;
-            } else if let Some(index) = leader.is_none().then(|| self.futile_to_decide()).flatten() {
+            } else if let Some(index) = leader.is_none().then(|| self.futile_to_decide()).flatten()
+            {
                 self.complete(&[index], runner)?;
             } else {
                 return Ok(leader);
@@ -78,15 +93,19 @@ impl<'a> Race<'a> {
 
     /// The promising points other than `leader`, best first.
     pub(super) fn behind(&self, leader: usize) -> Vec<usize> {
-        let excess = |index: usize| self.candidates[index].excess_over(&self.candidates[leader], Confidence::REPORTED);
+        let excess = |index: usize| {
+            self.candidates[index].excess_over(&self.candidates[leader], Confidence::REPORTED)
+        };
         let others = self.promising().filter(|index| *index != leader);
-        let mut ranked: Vec<(f64, usize)> = others.filter_map(|index| Some((excess(index)?.mean, index))).collect();
+        let mut ranked: Vec<(f64, usize)> =
+            others.filter_map(|index| Some((excess(index)?.mean, index))).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         ranked.into_iter().map(|(_, index)| index).collect()
     }
 
     pub(super) fn nearest_miss(&self) -> Option<usize> {
-        let valid = self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.is_valid());
+        let valid =
+            self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.is_valid());
         valid
             .map(|(index, candidate)| (candidate.shortfall(), index))
             .min_by(|a, b| a.0.total_cmp(&b.0))
@@ -102,12 +121,14 @@ impl<'a> Race<'a> {
         self.statuses.iter().map(outcome).collect()
     }
 
-    /// With no leader, it is left to tell whether every point fails. The likeliest not to goes first.
+    /// With no leader, it is left to tell whether every point fails.
+    /// The likeliest not to goes first.
     fn futile_to_decide(&self) -> Option<usize> {
         if !self.tolerance.decides_all || self.statuses.contains(&Status::Out(Outcome::Undecided)) {
             return None;
         }
-        let futile = (0..self.statuses.len()).filter(|index| self.statuses[*index] == Status::Futile);
+        let futile =
+            (0..self.statuses.len()).filter(|index| self.statuses[*index] == Status::Futile);
         let scored = futile.map(|index| (self.candidates[index].shortfall(), index));
         scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     }
@@ -120,13 +141,15 @@ impl<'a> Race<'a> {
         (0..self.statuses.len()).filter(|index| self.is_promising(*index))
     }
 
-    /// Points are compared on the replications that they share. Those with the most go first, so that a lucky
-    /// start can take the lead for a round, but cannot decide between two points that are better known.
+    /// Points are compared on the replications that they share. Those with the most go first, so
+    /// that a lucky start can take the lead for a round, but cannot decide between two points that
+    /// are better known.
     fn leader(&self) -> Option<usize> {
         let mut order: Vec<usize> = self.promising().collect();
         order.sort_by_key(|index| Reverse(self.candidates[*index].replications()));
         order.into_iter().reduce(|leader, next| {
-            let excess = self.candidates[next].excess_over(&self.candidates[leader], Confidence::STRICT);
+            let excess =
+                self.candidates[next].excess_over(&self.candidates[leader], Confidence::STRICT);
             if excess.is_some_and(|excess| excess.mean < 0.0) { next } else { leader }
         })
     }
@@ -138,20 +161,35 @@ impl<'a> Race<'a> {
         {
             return false;
         }
-        let Some(leader) = leader.filter(|leader| *leader != index).map(|leader| &self.candidates[leader]) else {
+        let Some(leader) =
+            leader.filter(|leader| *leader != index).map(|leader| &self.candidates[leader])
+        else {
             return true;
         };
-        let margin = self.tolerance.indifference * leader.objective().map_or(0.0, |objective| objective.mean);
+        let margin = self.tolerance.indifference
+            * leader.objective().map_or(0.0, |objective| objective.mean);
         match candidate.excess_over(leader, self.tolerance.confidence) {
             Some(excess) => excess.mean < 0.0 || excess.low.is_none_or(|low| low < -margin),
-            // One of the two has had no success yet. That says little if successes are rare for both.
-            None => candidate.objective().is_some() || candidate.replications() <= first_round(candidate),
+            // One of the two has had no success yet.
+            // That says little if successes are rare for both.
+            None => {
+                candidate.objective().is_some()
+                    || candidate.replications() <= first_round(candidate)
+            }
         }
     }
 
-    fn advance(&mut self, chosen: &[usize], count: impl Fn(&Candidate<'a>) -> u32, runner: &mut Runner) -> Result<()> {
-        let candidates =
-            self.candidates.iter_mut().enumerate().filter(|(index, _)| chosen.binary_search(index).is_ok());
+    fn advance(
+        &mut self,
+        chosen: &[usize],
+        count: impl Fn(&Candidate<'a>) -> u32,
+        runner: &mut Runner,
+    ) -> Result<()> {
+        let candidates = self
+            .candidates
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| chosen.binary_search(index).is_ok());
         let targets = candidates.map(|(_, candidate)| {
             let count = count(candidate).min(candidate.budget());
             (candidate, count)
@@ -169,7 +207,10 @@ fn first_round(candidate: &Candidate) -> u32 {
 }
 
 fn status(candidate: &Candidate, confidence: Confidence) -> Status {
-    if candidate.replications() == candidate.budget() || candidate.is_disqualified() || candidate.is_deterministic() {
+    if candidate.replications() == candidate.budget()
+        || candidate.is_disqualified()
+        || candidate.is_deterministic()
+    {
         return match candidate.verdict() {
             Verdict::Holds => Status::Promising,
             Verdict::Undecided if candidate.may_be_confirmed() => Status::Promising,
@@ -177,7 +218,8 @@ fn status(candidate: &Candidate, confidence: Confidence) -> Status {
             Verdict::Fails => Status::Out(Outcome::Fails),
         };
     }
-    // A few replications of a count can agree by chance, so at first an interval of no width proves nothing.
+    // A few replications of a count can agree by chance, so at first an interval of no width proves
+    // nothing.
     let is_first_round = candidate.replications() <= first_round(candidate);
     let fails_clearly = |judged: Requirement| {
         judged.verdict == Verdict::Fails

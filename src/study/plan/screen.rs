@@ -9,7 +9,8 @@ use crate::study::statistics::Confidence;
 use crate::study::{Design, Interval, Runner};
 
 /// A wrong turn costs a search little, and its end is confirmed.
-const QUICK: Tolerance = Tolerance { indifference: 0.01, confidence: Confidence::ROUGH, decides_all: false };
+const QUICK: Tolerance =
+    Tolerance { indifference: 0.01, confidence: Confidence::ROUGH, decides_all: false };
 
 /// How the points of a design came out of a short race.
 pub(crate) struct Screening {
@@ -56,8 +57,11 @@ impl Standing {
 pub(crate) fn screen(design: &Design, objective: &str, runner: &mut Runner) -> Result<Screening> {
     let mut race = Race::start(unreported(design, objective), QUICK, runner)?;
     let mut leader = race.settle(runner)?;
-    let excess = |race: &Race, index: usize| race.candidates[index].excess_over(&race.candidates[0], QUICK.confidence);
-    let is_unclear = |index: &usize| excess(&race, *index).is_none_or(|excess| excess.high >= Some(0.0));
+    let excess = |race: &Race, index: usize| {
+        race.candidates[index].excess_over(&race.candidates[0], QUICK.confidence)
+    };
+    let is_unclear =
+        |index: &usize| excess(&race, *index).is_none_or(|excess| excess.high >= Some(0.0));
     if race.is_promising(0) && leader.filter(is_unclear).is_some() {
         race.complete(&[0], runner)?;
         leader = race.settle(runner)?;
@@ -68,12 +72,19 @@ pub(crate) fn screen(design: &Design, objective: &str, runner: &mut Runner) -> R
 }
 
 /// Gives each point of `design` all its `replications`, on the same random numbers as `screen`.
-pub(crate) fn survey(design: &Design, objective: &str, runner: &mut Runner) -> Result<Vec<Standing>> {
+pub(crate) fn survey(
+    design: &Design,
+    objective: &str,
+    runner: &mut Runner,
+) -> Result<Vec<Standing>> {
     let mut candidates = unreported(design, objective);
     Candidate::complete(&mut candidates, runner)?;
     Ok(candidates.iter().map(|own| Standing::of(own, &candidates[0], own.is_promising())).collect())
 }
 
 fn unreported<'a>(design: &'a Design, objective: &'a str) -> Vec<Candidate<'a>> {
-    Candidate::all(design, objective).iter().map(|candidate| candidate.restarted_at(FIRST_UNREPORTED)).collect()
+    Candidate::all(design, objective)
+        .iter()
+        .map(|candidate| candidate.restarted_at(FIRST_UNREPORTED))
+        .collect()
 }

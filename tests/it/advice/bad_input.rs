@@ -20,7 +20,10 @@ fn a_history_that_shows_no_pool_gets_no_saving() {
 #[test]
 fn settings_without_a_history_are_refused() {
     let sandbox = Sandbox::new();
-    sandbox.write("values.yaml", "githubConfigUrl: https://github.com/example\nminRunners: 1\nmaxRunners: 5\n");
+    sandbox.write(
+        "values.yaml",
+        "githubConfigUrl: https://github.com/example\nminRunners: 1\nmaxRunners: 5\n",
+    );
     sandbox.poolsim("advise values.yaml").refused(&["no work to advise on"]);
 }
 

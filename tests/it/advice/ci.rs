@@ -5,14 +5,18 @@ use serde_json::json;
 use super::{assert_near, list, mean};
 use crate::support::Sandbox;
 
-/// Three working days on runners that are always on: a job of ten minutes every half hour from 9 to 17, for each label.
+/// Three working days on runners that are always on:
+/// a job of ten minutes every half hour from 9 to 17, for each label.
 /// Once, four come together.
 pub(crate) fn jobs() -> String {
     let mut jobs = Vec::new();
-    for (day, minute) in (3..6).flat_map(|day| (9 * 60..17 * 60).step_by(30).map(move |minute| (day, minute))) {
+    for (day, minute) in
+        (3..6).flat_map(|day| (9 * 60..17 * 60).step_by(30).map(move |minute| (day, minute)))
+    {
         let together = if (day, minute) == (4, 12 * 60) { 4 } else { 1 };
         for label in ["small", "large"].repeat(together) {
-            let at = |minute: u32| format!("2025-03-{day:02}T{:02}:{:02}:00Z", minute / 60, minute % 60);
+            let at =
+                |minute: u32| format!("2025-03-{day:02}T{:02}:{:02}:00Z", minute / 60, minute % 60);
             jobs.push(json!({
                 "id": jobs.len() + 1, "run_id": jobs.len() + 1, "run_attempt": 1, "name": "test", "labels": [label],
                 "status": "completed", "conclusion": "success", "runner_name": format!("{label}-{}", jobs.len() / 2 % 4),
@@ -28,9 +32,13 @@ fn each_label_keeps_its_wait() {
     let sandbox = Sandbox::new();
     sandbox.write("jobs.json", jobs());
     let summary = sandbox.poolsim("advise jobs.json --reps 20 --json").ok().json();
-    let target: Vec<&str> = list(&summary["advice"]["target"]).iter().map(|it| it.as_str().unwrap()).collect();
+    let target: Vec<&str> =
+        list(&summary["advice"]["target"]).iter().map(|it| it.as_str().unwrap()).collect();
     for label in ["small", "large"] {
-        assert!(target.iter().any(|it| it.ends_with(&format!("{label}.wait_p95_s <= 5s"))), "{target:?}");
+        assert!(
+            target.iter().any(|it| it.ends_with(&format!("{label}.wait_p95_s <= 5s"))),
+            "{target:?}"
+        );
     }
     // Four runners of two CPUs for each label, for 55 hours and 40 minutes.
     assert_near(mean(&summary["advice"]["baseline"], "cost"), 8.0 * 0.0765 * 55.67, 0.01);
@@ -51,6 +59,9 @@ fn runners_are_kept_warm_only_in_the_hours_when_jobs_come() {
     sandbox.poolsim("advise s.toml --require 'wait_p95_s <= 1m' --reps 20 --out out").ok();
     let best: toml::Table = sandbox.poolsim("check out/best.toml").ok().stdout.parse().unwrap();
     let warm = &best["runners"]["ci"]["min"];
-    assert!(matches!(warm.get("mon-fri 09:00-17:00").and_then(toml::Value::as_integer), Some(1..6)), "{warm}");
+    assert!(
+        matches!(warm.get("mon-fri 09:00-17:00").and_then(toml::Value::as_integer), Some(1..6)),
+        "{warm}"
+    );
     assert_eq!(warm["otherwise"].as_integer(), Some(0));
 }

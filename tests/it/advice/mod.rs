@@ -30,7 +30,9 @@ fn list(value: &Value) -> &[Value] {
 /// A step's or a risk's `set` as flags.
 fn flags(set: &Value) -> String {
     let flag = |(key, value): (&String, &Value)| {
-        let value = value.as_str().map_or_else(|| toml::Value::try_from(value).unwrap().to_string(), str::to_owned);
+        let value = value
+            .as_str()
+            .map_or_else(|| toml::Value::try_from(value).unwrap().to_string(), str::to_owned);
         format!(" --set {}", shlex::try_quote(&format!("{key}={value}")).unwrap())
     };
     set.as_object().unwrap().iter().map(flag).collect()
@@ -38,5 +40,8 @@ fn flags(set: &Value) -> String {
 
 #[track_caller]
 fn assert_near(found: f64, expected: f64, share: f64) {
-    assert!((found - expected).abs() <= share * expected.abs(), "{found} is not within {share} of {expected}");
+    assert!(
+        (found - expected).abs() <= share * expected.abs(),
+        "{found} is not within {share} of {expected}"
+    );
 }

@@ -23,7 +23,11 @@ fn today_is_the_pool_that_the_trace_ran_on_at_list_prices() {
     assert_near(mean(today, "cost"), 4.0 * 1.3824 * 3.518, 0.03);
     assert_eq!(summary["advice"]["backtest"]["makespan_s"]["recorded"], 12_665.0);
     assert!(summary["advice"]["answer"].as_str().unwrap().contains("Today's cost is assumed"));
-    assert!(list(&summary["assumed"]).iter().any(|entry| entry.as_str().unwrap().contains("m6a.8xlarge")));
+    assert!(
+        list(&summary["assumed"])
+            .iter()
+            .any(|entry| entry.as_str().unwrap().contains("m6a.8xlarge"))
+    );
     assert_eq!(serde_json::from_str::<Value>(&sandbox.read("out/summary.json")).unwrap(), summary);
 }
 
@@ -37,7 +41,10 @@ fn the_steps_lead_from_the_baseline_to_the_best_and_change_no_fact() {
     let mut last_saving = f64::INFINITY;
     for step in steps {
         let saving = step["saving"]["mean"].as_f64().unwrap();
-        assert!(0.0 < saving && saving <= last_saving && step["saving"]["low"].is_number(), "{step}");
+        assert!(
+            0.0 < saving && saving <= last_saving && step["saving"]["low"].is_number(),
+            "{step}"
+        );
         command += &flags(&step["set"]);
         let output = sandbox.poolsim(&command);
         assert_ne!(output.status, 1, "a team that stops after {step} misses the target");
@@ -48,7 +55,17 @@ fn the_steps_lead_from_the_baseline_to_the_best_and_change_no_fact() {
     let best = sandbox.poolsim("run out/best.toml --reps 20 --json").json();
     assert_near(mean(&best["points"][0], "cost"), cost, 1e-9);
     for key in summary["best"]["set"].as_object().unwrap().keys() {
-        let facts = ["price", "spot_discount", "preemption", "boot", "load", "scale", "speed", "trace", "dispatch"];
+        let facts = [
+            "price",
+            "spot_discount",
+            "preemption",
+            "boot",
+            "load",
+            "scale",
+            "speed",
+            "trace",
+            "dispatch",
+        ];
         assert!(!key.split('.').any(|part| facts.contains(&part)), "{key}");
     }
 }
@@ -61,8 +78,12 @@ fn the_best_holds_on_other_seeds_and_each_risk_can_be_repeated() {
     }
     let risks = list(&summary["advice"]["risks"]);
     for subject in ["lost at", "run out", "to boot", "50% more work"] {
-        let risk = risks.iter().find(|risk| risk["assumption"].as_str().unwrap().contains(subject)).expect(subject);
-        let again = sandbox.poolsim(&format!("run out/best.toml --reps 12 --json{}", flags(&risk["set"])));
+        let risk = risks
+            .iter()
+            .find(|risk| risk["assumption"].as_str().unwrap().contains(subject))
+            .expect(subject);
+        let again =
+            sandbox.poolsim(&format!("run out/best.toml --reps 12 --json{}", flags(&risk["set"])));
         let verdict = ["holds", "fails", "", "undecided"][again.status as usize];
         assert_eq!(risk["verdict"], verdict, "{risk}");
     }
@@ -74,13 +95,16 @@ fn the_files_to_apply_read_back_to_the_advice() {
     assert!(sandbox.read("out/apply/nextflow.config").contains("withName"));
     let manifests = files_under(&sandbox.path("out/apply"), "yaml");
     let manifests: Vec<&str> = manifests.iter().map(|path| path.to_str().unwrap()).collect();
-    sandbox.poolsim(&format!("init --from trace.tsv {} --out again.toml", manifests.join(" "))).ok();
+    sandbox
+        .poolsim(&format!("init --from trace.tsv {} --out again.toml", manifests.join(" ")))
+        .ok();
     let settings = |file: &str| {
-        let scenario: toml::Table = sandbox.poolsim(&format!("check {file}")).ok().stdout.parse().unwrap();
+        let scenario: toml::Table =
+            sandbox.poolsim(&format!("check {file}")).ok().stdout.parse().unwrap();
         let only = |kind: &str| scenario[kind].as_table().unwrap().values().next().unwrap().clone();
         let (pool, autoscaler) = (only("pools"), only("autoscalers"));
-        let of_autoscaler =
-            ["kind", "max_slots", "consolidation", "consolidate_after"].map(|key| autoscaler[key].clone());
+        let of_autoscaler = ["kind", "max_slots", "consolidation", "consolidate_after"]
+            .map(|key| autoscaler[key].clone());
         (pool["purchase"].clone(), of_autoscaler)
     };
     assert_eq!(settings("again.toml"), settings("out/best.toml"));

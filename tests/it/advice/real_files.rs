@@ -16,8 +16,10 @@ const HISTORIES: [&str; 6] = [
 fn the_best_set_up_meets_its_target_on_another_seed() {
     for history in HISTORIES {
         let sandbox = Sandbox::new();
-        let summary =
-            sandbox.poolsim(&format!("advise {} --catalog aws --out out --json", shared_data(history))).ok().json();
+        let summary = sandbox
+            .poolsim(&format!("advise {} --catalog aws --out out --json", shared_data(history)))
+            .ok()
+            .json();
         eprintln!("{history}: {}", summary["advice"]["answer"]);
         sandbox.poolsim("run out/best.toml --seed 2").ok();
     }

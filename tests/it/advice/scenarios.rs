@@ -15,9 +15,14 @@ variants.double.workloads.w.tasks = 200
 
 #[test]
 fn a_pool_with_its_own_price_is_only_resized() {
-    let summary = Sandbox::with(BATCH).poolsim("advise s.toml --require 'makespan_s <= 1h' --json").ok().json();
+    let summary = Sandbox::with(BATCH)
+        .poolsim("advise s.toml --require 'makespan_s <= 1h' --json")
+        .ok()
+        .json();
     assert_eq!(summary["best"]["set"], json!({"pools.p.nodes": 17}));
-    let [step] = list(&summary["advice"]["steps"]) else { panic!("{}", summary["advice"]["steps"]) };
+    let [step] = list(&summary["advice"]["steps"]) else {
+        panic!("{}", summary["advice"]["steps"])
+    };
     assert_eq!(step["saving"]["mean"], 400.0 - 170.0);
     assert_eq!(mean(&summary["advice"]["baseline"], "cost"), 400.0);
 }
@@ -33,7 +38,10 @@ fn the_usual_target_is_a_tenth_slower_with_no_more_failures() {
 #[test]
 fn a_stress_must_hold_too() {
     let command = "advise s.toml --require 'makespan_s <= 1h' --stress double --json";
-    assert_eq!(Sandbox::with(BATCH).poolsim(command).ok().json()["best"]["set"], json!({"pools.p.nodes": 34}));
+    assert_eq!(
+        Sandbox::with(BATCH).poolsim(command).ok().json()["best"]["set"],
+        json!({"pools.p.nodes": 34})
+    );
 }
 
 #[test]
@@ -47,9 +55,14 @@ fn it_says_so_when_today_is_the_best() {
 
 #[test]
 fn a_target_that_today_misses_may_cost_more() {
-    let text = Sandbox::with(BATCH).poolsim("advise s.toml --require 'makespan_s <= 20m'").ok().stdout;
+    let text =
+        Sandbox::with(BATCH).poolsim("advise s.toml --require 'makespan_s <= 20m'").ok().stdout;
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(text.contains("costs 500 instead of 400, 25% more") && text.contains("today's set-up misses"), "{text}");
+    assert!(
+        text.contains("costs 500 instead of 400, 25% more")
+            && text.contains("today's set-up misses"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -59,7 +72,10 @@ fn with_no_set_up_that_holds_it_shows_the_nearest_and_exits_1() {
     let summary = output.json();
     assert_eq!((output.status, &summary["best"]), (1, &json!(null)));
     let answer = summary["advice"]["answer"].as_str().unwrap();
-    assert!(answer.starts_with("No set-up") && answer.contains("`makespan_s <= 5m`, with 10m"), "{answer}");
+    assert!(
+        answer.starts_with("No set-up") && answer.contains("`makespan_s <= 5m`, with 10m"),
+        "{answer}"
+    );
     assert!(sandbox.path("out/nearest.toml").exists() && !sandbox.path("out/best.toml").exists());
 }
 
@@ -79,7 +95,8 @@ fn spot_that_is_never_lost_saves_its_discount() {
 
 #[test]
 fn a_stage_too_long_for_spot_stays_on_demand() {
-    // At 50% an hour, the six hours of `train` would take 91 on spot. The short tasks hardly notice.
+    // At 50% an hour, the six hours of `train` would take 91 on spot.
+    // The short tasks hardly notice.
     let sandbox = Sandbox::with(
         r#"
         pools.spot = { price = "0.2/h", preemption.rate = "50%/h" }
@@ -90,8 +107,14 @@ fn a_stage_too_long_for_spot_stays_on_demand() {
         workloads.w.stages.train = { needs = ["prepare"], duration = "6h", pools = ["spot"] }
         "#,
     );
-    let summary = sandbox.poolsim("advise s.toml --require 'makespan_s <= 6h30m' --json").ok().json();
-    assert_eq!(summary["best"]["set"]["workloads.w.stages.train.pools"], json!(["safe"]), "{}", summary["best"]["set"]);
+    let summary =
+        sandbox.poolsim("advise s.toml --require 'makespan_s <= 6h30m' --json").ok().json();
+    assert_eq!(
+        summary["best"]["set"]["workloads.w.stages.train.pools"],
+        json!(["safe"]),
+        "{}",
+        summary["best"]["set"]
+    );
 }
 
 #[test]

@@ -65,7 +65,8 @@ fn deep_nesting_is_refused_and_long_chains_run() {
 
 #[test]
 fn a_vector_cannot_double_without_end() {
-    evaluate(format!("v = lg(1, 2);{}", "v = lg(v, v);".repeat(90)), "").refused(&["limit of 1000000 elements"]);
+    evaluate(format!("v = lg(1, 2);{}", "v = lg(v, v);".repeat(90)), "")
+        .refused(&["limit of 1000000 elements"]);
 }
 
 #[test]
@@ -74,7 +75,12 @@ fn windows_editors_change_nothing() {
     let clean = evaluate(text, "").ok().stdout;
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     assert_eq!(evaluate(&windows, "").ok().stdout, clean);
-    assert_eq!(evaluate(windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), "").ok().stdout, clean);
+    assert_eq!(
+        evaluate(windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), "")
+            .ok()
+            .stdout,
+        clean
+    );
     evaluate(format!("\u{feff}a=1{}", "\r\n".repeat(8_189)), "").ok();
     evaluate("\u{feff}a = 1;\r\nb = c", "").refused(&["Line 2, Col 5"]);
 }

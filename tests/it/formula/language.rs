@@ -31,8 +31,13 @@ fn operators_bind_as_in_c() {
 
 #[test]
 fn numbers_print_with_six_digits() {
-    let cases =
-        [("2 / 3", "0.666667"), ("100000", "100000"), ("16777216", "1.67772e+07"), ("1e-5", "1e-05"), ("-0", "0")];
+    let cases = [
+        ("2 / 3", "0.666667"),
+        ("100000", "100000"),
+        ("16777216", "1.67772e+07"),
+        ("1e-5", "1e-05"),
+        ("-0", "0"),
+    ];
     assert_values("", &cases);
 }
 
@@ -100,12 +105,16 @@ fn a_target_reads_as_the_pool_has_it_until_it_is_assigned() {
 
 #[test]
 fn stop_keeps_what_was_assigned_before_it() {
-    let output = evaluate("$TargetDedicatedNodes = 2; 1 ? stop() : 0; $TargetDedicatedNodes = 5", "").ok();
+    let output =
+        evaluate("$TargetDedicatedNodes = 2; 1 ? stop() : 0; $TargetDedicatedNodes = 5", "").ok();
     assert!(output.stdout.starts_with("$TargetDedicatedNodes=2;"));
 }
 
 #[test]
 fn a_metric_that_was_not_given_is_named() {
     let output = evaluate("x = $RunningTasks + $ActiveTasks", "--var ActiveTasks=3").ok();
-    assert!(output.stderr.contains("$RunningTasks was not given") && !output.stderr.contains("$ActiveTasks"));
+    assert!(
+        output.stderr.contains("$RunningTasks was not given")
+            && !output.stderr.contains("$ActiveTasks")
+    );
 }

@@ -18,7 +18,14 @@ fn evaluate(text: impl AsRef<[u8]>, flags: &str) -> Output {
 /// How Azure prints the value of `expression`.
 #[track_caller]
 fn value_of(expression: &str, flags: &str) -> String {
-    evaluate(format!("x = {expression}"), flags).ok().stdout.trim_end().split_once(";x=").unwrap().1.to_owned()
+    evaluate(format!("x = {expression}"), flags)
+        .ok()
+        .stdout
+        .trim_end()
+        .split_once(";x=")
+        .unwrap()
+        .1
+        .to_owned()
 }
 
 /// The flag that gives `metric` this many samples of one value.
@@ -34,14 +41,16 @@ fn real(name: &str) -> String {
 /// The name and text of each real formula, in order.
 fn real_formulas() -> Vec<(String, String)> {
     let files = std::fs::read_dir(shared_data("formulas")).unwrap();
-    let mut names: Vec<String> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<String> =
+        files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
     names.retain(|name| name.ends_with(".formula"));
     names.sort();
     assert_eq!(names.len(), 18);
     names.into_iter().map(|name| (name.clone(), real(&name))).collect()
 }
 
-/// A scenario in which `formula` sizes a dedicated and a spot pool of four slots a node. `work` is the workload's keys.
+/// A scenario in which `formula` sizes a dedicated and a spot pool of four slots a node.
+/// `work` is the workload's keys.
 fn pool_under(formula: &str, work: &str) -> Sandbox {
     let sandbox = Sandbox::with(&format!(
         r#"

@@ -12,10 +12,14 @@ const UNDEFINED: &str = "Undefined variable";
 /// Asserts that `check` gives just these warnings, in this order.
 #[track_caller]
 fn assert_warnings(formula: &str, flags: &str, expected: &[&str]) {
-    let stderr = pool_under(formula, r#"duration = "10m""#).poolsim(&format!("check s.toml {flags}")).ok().stderr;
-    let warnings: Vec<&str> = stderr.lines().filter(|line| line.starts_with("warning: autoscalers.batch")).collect();
-    let is_as_expected =
-        warnings.len() == expected.len() && warnings.iter().zip(expected).all(|(line, words)| line.contains(words));
+    let stderr = pool_under(formula, r#"duration = "10m""#)
+        .poolsim(&format!("check s.toml {flags}"))
+        .ok()
+        .stderr;
+    let warnings: Vec<&str> =
+        stderr.lines().filter(|line| line.starts_with("warning: autoscalers.batch")).collect();
+    let is_as_expected = warnings.len() == expected.len()
+        && warnings.iter().zip(expected).all(|(line, words)| line.contains(words));
     assert!(is_as_expected, "expected {expected:?} of\n{formula}\n{stderr}");
 }
 
@@ -23,7 +27,11 @@ fn assert_warnings(formula: &str, flags: &str, expected: &[&str]) {
 fn a_signal_without_running_tasks_is_a_trap_only_if_removal_kills_them() {
     let formula = "$TargetDedicatedNodes = min(20, ceil($ActiveTasks / 4));";
     assert_warnings(formula, "", &[KILLS]);
-    assert_warnings(&format!("{formula} $NodeDeallocationOption = terminate"), "", &["`terminate` kills"]);
+    assert_warnings(
+        &format!("{formula} $NodeDeallocationOption = terminate"),
+        "",
+        &["`terminate` kills"],
+    );
     assert_warnings(&format!("{formula} $NodeDeallocationOption = taskcompletion"), "", &[]);
     assert_warnings(&formula.replace("$ActiveTasks", "($ActiveTasks + $RunningTasks)"), "", &[]);
 }
@@ -56,18 +64,38 @@ fn an_unguarded_sample_is_a_trap() {
     let nodes = "ceil(avg($PendingTasks.GetSample(TimeInterval_Hour)) / 4)";
     assert_warnings(&format!("$TargetDedicatedNodes = {nodes}"), "", &[NEW_POOL]);
     let too_short = "time() - time(\"2025-01-06\") < TimeInterval_Minute * 10";
-    assert_warnings(&format!("$TargetDedicatedNodes = {too_short} ? 1 : {nodes}"), "", &["received 16.6667%"]);
+    assert_warnings(
+        &format!("$TargetDedicatedNodes = {too_short} ? 1 : {nodes}"),
+        "",
+        &["received 16.6667%"],
+    );
     let guard = "$PendingTasks.GetSamplePercent(TimeInterval_Hour) < 70";
     assert_warnings(&format!("$TargetDedicatedNodes = {guard} ? 1 : {nodes}"), "", &[]);
 }
 
 #[test]
 fn formulas_that_cannot_work_are_named() {
-    assert_warnings("$TargetDedicatedNodes = ceil($PendingTask / 4)", "", &["did you mean `$PendingTasks`"]);
-    assert_warnings("$TargetDedicatedNodes = 1 + $DiskBytes", "", &["does not simulate $DiskBytes"]);
+    assert_warnings(
+        "$TargetDedicatedNodes = ceil($PendingTask / 4)",
+        "",
+        &["did you mean `$PendingTasks`"],
+    );
+    assert_warnings(
+        "$TargetDedicatedNodes = 1 + $DiskBytes",
+        "",
+        &["does not simulate $DiskBytes"],
+    );
     assert_warnings("TargetDedicatedNodes = 3", "", &["sets no target"]);
-    assert_warnings("$TargetDedicatedNodes = $PendingTasks.GetSample(1)", "", &["found a doubleVec"]);
-    assert_warnings("$TargetLowPriorityNodes = 3", "--set autoscalers.batch.spot=default", &["never gets"]);
+    assert_warnings(
+        "$TargetDedicatedNodes = $PendingTasks.GetSample(1)",
+        "",
+        &["found a doubleVec"],
+    );
+    assert_warnings(
+        "$TargetLowPriorityNodes = 3",
+        "--set autoscalers.batch.spot=default",
+        &["never gets"],
+    );
 }
 
 /// Each list is from reading the formula.

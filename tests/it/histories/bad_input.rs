@@ -5,7 +5,12 @@ use super::*;
 
 #[test]
 fn an_ambiguous_value_names_its_line_and_the_cure() {
-    import("submit,run_s\n01/02/2024 10:00,5\n").refused(&["history:2", "`submit`", "day or the month", "year first"]);
+    import("submit,run_s\n01/02/2024 10:00,5\n").refused(&[
+        "history:2",
+        "`submit`",
+        "day or the month",
+        "year first",
+    ]);
     import("task\trun_s\na\t1,250\n").refused(&["history:2", "decimals or the thousands"]);
     import("task,duration\na,12:30\n").refused(&["history:2", "hours and minutes", "01:30:00"]);
     import("task,run_s,memory\na,1,512\n").refused(&["history:2", "no unit", "_bytes"]);
@@ -31,7 +36,8 @@ fn a_bad_value_names_its_line_and_column() {
 
 #[test]
 fn an_export_of_steps_alone_asks_for_the_jobs() {
-    import("JobID|Elapsed|State\n101.0|00:01:00|COMPLETED\n").refused(&["a step of a job", "--allocations"]);
+    import("JobID|Elapsed|State\n101.0|00:01:00|COMPLETED\n")
+        .refused(&["a step of a job", "--allocations"]);
 }
 
 #[test]
@@ -41,10 +47,12 @@ fn a_damaged_first_record_is_not_taken_for_a_title() {
 
 #[test]
 fn needs_must_name_one_task_and_form_no_cycle() {
-    import("task,run_s,needs\nbuild,1,\ntest,1,biuld\n").refused(&["history:3", "did you mean `build`"]);
+    import("task,run_s,needs\nbuild,1,\ntest,1,biuld\n")
+        .refused(&["history:3", "did you mean `build`"]);
     import("task,run_s,needs\na,1,\na,1,\nb,1,a\n").refused(&["history:4", "several tasks"]);
     import("task,run_s,needs\na,1,b\nb,1,c\nc,1,b\n").refused(&["history:3", "cycle"]);
-    import(WFFORMAT.replace(r#""parents": []"#, r#""parents": ["d"]"#)).refused(&["history:3", "cycle"]);
+    import(WFFORMAT.replace(r#""parents": []"#, r#""parents": ["d"]"#))
+        .refused(&["history:3", "cycle"]);
 }
 
 #[test]
@@ -60,20 +68,36 @@ fn a_file_that_is_cut_off_is_never_read_as_whole() {
 
 #[test]
 fn a_file_of_another_kind_gets_the_list_of_formats() {
-    for text in ["The duration of a letter, dear reader.\nYours\n", "city,people\nOslo,700000\n", r#"{"a": 1}"#] {
-        import(text).refused(&["not a job history", "Nextflow", "sacct", "SWF", "WfFormat", "Azure", "GitHub", "CSV"]);
+    for text in [
+        "The duration of a letter, dear reader.\nYours\n",
+        "city,people\nOslo,700000\n",
+        r#"{"a": 1}"#,
+    ] {
+        import(text).refused(&[
+            "not a job history",
+            "Nextflow",
+            "sacct",
+            "SWF",
+            "WfFormat",
+            "Azure",
+            "GitHub",
+            "CSV",
+        ]);
     }
-    import("date,availability\n2024-03-14 09:00:00,1\n").refused(&["a capacity trace", "init --from"]);
+    import("date,availability\n2024-03-14 09:00:00,1\n")
+        .refused(&["a capacity trace", "init --from"]);
     import(b"PK\x03\x04rest").refused(&["spreadsheet", "CSV"]);
     import("").refused(&["empty"]);
     import("JobID|State|NCPUS\n1|COMPLETED|2\n").refused(&["no run times", "--format="]);
-    import(AZURE.replace("endTime", "other")).refused(&["nothing in this history ran", "3 had not ended"]);
+    import(AZURE.replace("endTime", "other"))
+        .refused(&["nothing in this history ran", "3 had not ended"]);
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
     import("[".repeat(100_000)).refused(&["nested deeper", "64"]);
-    import(format!("task,run_s\n{},1\n", "x".repeat(5 << 20))).refused(&["history:2", "longer than the limit of 4MiB"]);
+    import(format!("task,run_s\n{},1\n", "x".repeat(5 << 20)))
+        .refused(&["history:2", "longer than the limit of 4MiB"]);
     import("submit_s,run_s\n0,1\n4000000000,1\n").refused(&["36500 days"]);
     import(format!("run_s\n{}", "1\n".repeat(10_000_000))).refused(&["limit of 10000000 lines"]);
     let sandbox = Sandbox::new();

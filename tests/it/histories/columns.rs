@@ -22,7 +22,9 @@ fn nextflow_gives_staging_use_sample_and_cause() {
          4,lung,big,ABORTED,137,1700000120000,1700000120000,1700000130000,10000,-,-,-\n",
     );
     assert_eq!(
-        output.cells("staging_s|slots_used|memory_used_bytes|label|sample|outcome|cause|limit_s|date"),
+        output.cells(
+            "staging_s|slots_used|memory_used_bytes|label|sample|outcome|cause|limit_s|date"
+        ),
         [
             "40|2.505|2147483648|big|liver|failed|oom|3600|2023-11-14T22:13:20Z",
             "|||||succeeded|||2023-11-14T22:15:15.5Z",
@@ -36,7 +38,8 @@ fn nextflow_gives_staging_use_sample_and_cause() {
 
 #[test]
 fn a_tag_is_found_in_the_name_but_a_tasks_number_is_none() {
-    let output = imported("hash,name,realtime\nab/1,trim (liver (2)),1s\nab/2,trim (2),1s\nab/3,index,1s\n");
+    let output =
+        imported("hash,name,realtime\nab/1,trim (liver (2)),1s\nab/2,trim (2),1s\nab/3,index,1s\n");
     assert_eq!(output.cells("sample"), ["liver (2)", "", ""]);
 }
 
@@ -59,7 +62,8 @@ fn sacct_gives_use_from_its_steps_and_the_time_asked_for() {
 
 #[test]
 fn swf_gives_use_limit_queue_and_date() {
-    let output = imported("; UnixStartTime: 1000000000\n1 20 5 60 4 30 100 4 900 -1 1 1 1 -1 2 -1 -1 -1\n");
+    let output =
+        imported("; UnixStartTime: 1000000000\n1 20 5 60 4 30 100 4 900 -1 1 1 1 -1 2 -1 -1 -1\n");
     assert_eq!(
         output.cells("submit_s|slots_used|memory_used_bytes|label|limit_s|date"),
         ["0|2|409600|2|900|2001-09-09T01:47:00Z"]
@@ -69,7 +73,10 @@ fn swf_gives_use_limit_queue_and_date() {
 #[test]
 fn wfformat_gives_use_and_old_versions_give_memory_in_kilobytes() {
     let old = r#"{"workflow": {"tasks": [{"name": "a", "runtime": 9, "memory": 1500, "avgCPU": 97.64}]}}"#;
-    assert_eq!(imported(old).cells("memory_bytes|memory_used_bytes|slots_used"), ["1500000|1500000|0.976"]);
+    assert_eq!(
+        imported(old).cells("memory_bytes|memory_used_bytes|slots_used"),
+        ["1500000|1500000|0.976"]
+    );
 }
 
 #[test]
@@ -95,7 +102,10 @@ fn a_column_of_the_users_own_with_one_of_these_names_stays_unused() {
          0,5,failed,7,7,2,oom,2024-03-14,1\n\
          900,5,failed,7,7,n[1-2],a typo,2024-03-14,most\n",
     );
-    assert_eq!(output.cells("submit_s|staging_s|limit_s|nodes|cause|date|slots_used"), ["0||||||", "900||||||"]);
+    assert_eq!(
+        output.cells("submit_s|staging_s|limit_s|nodes|cause|date|slots_used"),
+        ["0||||||", "900||||||"]
+    );
     output.tells_of(&["not used: `staging`, `limit`, `nodes`, `cause`, `date`, `slots_used`"]);
 }
 

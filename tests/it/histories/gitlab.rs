@@ -20,8 +20,7 @@ fn a_job_waits_from_when_it_was_queued_and_not_from_its_pipelines_start() {
         ["unit 1/2|4|check|8.5|120|shed|arm,small|timeout|2024-03-14T09:30:00Z"]
     );
     output.tells_of(&["GitLab", "4: never ran", "1: listed twice"]);
-    let table =
-        "created_at,started_at,duration,queued_duration,tag_list\n2024-03-14 09:00,2024-03-14 09:30,120,8.5,arm\n";
+    let table = "created_at,started_at,duration,queued_duration,tag_list\n2024-03-14 09:00,2024-03-14 09:30,120,8.5,arm\n";
     assert_eq!(import(table).cells("submit_s|start_s|label"), ["0|8.5|arm"]);
 }
 
@@ -33,5 +32,6 @@ fn runs_and_pipelines_are_refused_with_the_way_to_their_jobs() {
     ] {
         import(runs).refused(&["these are runs", "actions/runs/RUN/jobs"]);
     }
-    import(r#"[{"id": 4, "sha": "ab", "ref": "main", "web_url": "x"}]"#).refused(&["pipelines", "/jobs"]);
+    import(r#"[{"id": 4, "sha": "ab", "ref": "main", "web_url": "x"}]"#)
+        .refused(&["pipelines", "/jobs"]);
 }

@@ -77,8 +77,18 @@ const GITHUB: &str = r#"{"total_count": 5, "jobs": [
    "created_at": "2024-03-14T09:00:00Z", "started_at": "2024-03-14T09:00:02Z", "completed_at": null}]}
 "#;
 
-const EVERY_FORMAT: [&str; 10] =
-    [NEXTFLOW, SACCT, SWF, CSV, WFFORMAT, AZURE, GITHUB, gitlab::JOBS, aws_batch::JOBS, sacct::JSON];
+const EVERY_FORMAT: [&str; 10] = [
+    NEXTFLOW,
+    SACCT,
+    SWF,
+    CSV,
+    WFFORMAT,
+    AZURE,
+    GITHUB,
+    gitlab::JOBS,
+    aws_batch::JOBS,
+    sacct::JSON,
+];
 
 fn import_with(contents: impl AsRef<[u8]>, flags: &str) -> Output {
     let sandbox = Sandbox::new();
@@ -100,7 +110,8 @@ impl Output {
     /// The rows of the table that was printed, up to `delay_s`.
     #[track_caller]
     fn task_rows(&self) -> Vec<&str> {
-        let rows = self.stdout.strip_prefix(HEADER).unwrap_or_else(|| panic!("{}", self.stderr)).lines();
+        let rows =
+            self.stdout.strip_prefix(HEADER).unwrap_or_else(|| panic!("{}", self.stderr)).lines();
         rows.map(up_to_delay).collect()
     }
 
@@ -109,13 +120,20 @@ impl Output {
     fn cells(&self, columns: &str) -> Vec<String> {
         assert!(self.stdout.starts_with(HEADER), "{}", self.stderr);
         let place = |name| HEADER.trim_end().split(',').position(|it| it == name).unwrap();
-        let pick = |row: csv::StringRecord| columns.split('|').map(|it| &row[place(it)]).collect::<Vec<_>>().join("|");
-        csv::Reader::from_reader(self.stdout.as_bytes()).records().map(|row| pick(row.unwrap())).collect()
+        let pick = |row: csv::StringRecord| {
+            columns.split('|').map(|it| &row[place(it)]).collect::<Vec<_>>().join("|")
+        };
+        csv::Reader::from_reader(self.stdout.as_bytes())
+            .records()
+            .map(|row| pick(row.unwrap()))
+            .collect()
     }
 
     #[track_caller]
     fn tells_of(&self, words: &[&str]) {
-        words.iter().for_each(|word| assert!(self.stderr.contains(word), "no `{word}` in:\n{}", self.stderr));
+        words.iter().for_each(|word| {
+            assert!(self.stderr.contains(word), "no `{word}` in:\n{}", self.stderr)
+        });
     }
 }
 

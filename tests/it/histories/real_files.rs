@@ -26,8 +26,13 @@ fn expected() -> Vec<Record> {
 fn every_history_gives_its_counts_and_sums_and_survives_the_round_trip() {
     for expected in expected() {
         let (file, sandbox) = (&expected["file"], Sandbox::new());
-        let columns = if file.contains("noheader") { format!("--columns {XDMOD_COLUMNS}") } else { String::new() };
-        let output = sandbox.poolsim(&format!("import '{}' --out tasks.csv {columns}", shared_data(file)));
+        let columns = if file.contains("noheader") {
+            format!("--columns {XDMOD_COLUMNS}")
+        } else {
+            String::new()
+        };
+        let output =
+            sandbox.poolsim(&format!("import '{}' --out tasks.csv {columns}", shared_data(file)));
         if expected["counted"] == "0" {
             output.refused(&["nothing in this history ran"]);
             continue;
@@ -37,9 +42,15 @@ fn every_history_gives_its_counts_and_sums_and_survives_the_round_trip() {
         let mut rows = records(&table);
         rows.retain(|row| !file.starts_with("nextflow") || row["outcome"] == "succeeded");
         let run_s: f64 = rows.iter().map(|row| number(row, "run_s")).sum();
-        let slot_s: f64 = rows.iter().map(|row| number(row, "run_s") * row["slots"].parse().unwrap_or(1.0)).sum();
-        for (column, found) in [("counted", rows.len() as f64), ("run_s", run_s), ("slot_s", slot_s)] {
-            assert!((found - number(&expected, column)).abs() < 0.001, "{column} of {file} is {found}");
+        let slot_s: f64 =
+            rows.iter().map(|row| number(row, "run_s") * row["slots"].parse().unwrap_or(1.0)).sum();
+        for (column, found) in
+            [("counted", rows.len() as f64), ("run_s", run_s), ("slot_s", slot_s)]
+        {
+            assert!(
+                (found - number(&expected, column)).abs() < 0.001,
+                "{column} of {file} is {found}"
+            );
         }
         assert_eq!(sandbox.poolsim("import tasks.csv").stdout, table, "{file}");
     }
@@ -50,10 +61,17 @@ fn every_history_gives_its_counts_and_sums_and_survives_the_round_trip() {
 fn real_graphs_take_their_critical_paths() {
     for expected in expected().iter().filter(|expected| expected["file"].starts_with("wfformat")) {
         let path = shared_data(&expected["file"]);
-        let sandbox = Sandbox::with(&format!("pools.p = {{ nodes = 1, slots = 1000 }}\nworkloads.w.trace = '{path}'"));
+        let sandbox = Sandbox::with(&format!(
+            "pools.p = {{ nodes = 1, slots = 1000 }}\nworkloads.w.trace = '{path}'"
+        ));
         let rows = records(&sandbox.poolsim(&format!("import '{path}'")).stdout);
-        let needs = |row: &Record| row["needs"].split_terminator(';').map(str::to_owned).collect::<Vec<_>>();
-        assert!(expected["note"].starts_with(&format!("edges={} ", rows.iter().flat_map(needs).count())));
+        let needs = |row: &Record| {
+            row["needs"].split_terminator(';').map(str::to_owned).collect::<Vec<_>>()
+        };
+        assert!(
+            expected["note"]
+                .starts_with(&format!("edges={} ", rows.iter().flat_map(needs).count()))
+        );
         let mut ends: BTreeMap<&String, f64> = rows.iter().map(|row| (&row["task"], 0.0)).collect();
         for row in rows.iter().cycle().take(rows.len().pow(2)) {
             let ready = needs(row).iter().map(|need| ends[need]).fold(0.0, f64::max);

@@ -35,8 +35,9 @@ fn encodings_line_ends_and_gzip_change_nothing() {
 fn separators_titles_and_spacing_change_nothing() {
     for (text, separator) in [(NEXTFLOW, '\t'), (SACCT, '|'), (CSV, ',')] {
         let (header, rows) = text.split_once('\n').unwrap();
-        let each_line =
-            |change: &dyn Fn(&str) -> String| text.lines().map(|line| change(line) + "\n").collect::<String>();
+        let each_line = |change: &dyn Fn(&str) -> String| {
+            text.lines().map(|line| change(line) + "\n").collect::<String>()
+        };
         let forms = [
             format!("sep=;\n{}", text.replace(separator, ";")),
             text.replace(separator, " , "),

@@ -14,7 +14,9 @@ fn importing_the_table_changes_nothing() {
 fn the_table_replays_like_its_source() {
     for text in EVERY_FORMAT {
         let table = import(text).ok().stdout;
-        for flags in ["", "--set workloads.w.replay=dependencies", "--set pools.p.preemption.rate=5%/h"] {
+        for flags in
+            ["", "--set workloads.w.replay=dependencies", "--set pools.p.preemption.rate=5%/h"]
+        {
             let figures = |history| {
                 replay_of(history, 8).poolsim(&format!("run s.toml --json {flags}")).ok().json()["points"].take()
             };
@@ -25,7 +27,9 @@ fn the_table_replays_like_its_source() {
 
 #[test]
 fn names_that_a_spreadsheet_would_run_are_escaped_and_restored() {
-    let table = import("task,run_s,needs\n=1+1,1,\n\"a;b\",1,=1+1\n\u{1b}[2J,1,a\\;b\ntwin,1,\ntwin,1,\n").ok();
+    let table =
+        import("task,run_s,needs\n=1+1,1,\n\"a;b\",1,=1+1\n\u{1b}[2J,1,a\\;b\ntwin,1,\ntwin,1,\n")
+            .ok();
     assert_eq!(
         table.task_rows(),
         [
@@ -47,9 +51,15 @@ fn with_slots_to_spare_a_graph_takes_its_critical_path() {
 
 #[test]
 fn inferred_needs_let_a_faster_pool_shorten_the_run() {
-    // The second row follows the first after 5 s, and the third, of no length, is submitted as the second ends.
-    let sandbox = replay_of("submit_s,run_s,outcome\n0,100,ok\n0,102,preempted\n105,100,ok\n205,0,ok\n205,0,ok\n", 4);
-    let summary =
-        sandbox.poolsim("run s.toml --json --set workloads.w.replay=dependencies --set pools.p.speed=2").ok().json();
+    // The second row follows the first after 5 s, and the third, of no length, is submitted as the
+    // second ends.
+    let sandbox = replay_of(
+        "submit_s,run_s,outcome\n0,100,ok\n0,102,preempted\n105,100,ok\n205,0,ok\n205,0,ok\n",
+        4,
+    );
+    let summary = sandbox
+        .poolsim("run s.toml --json --set workloads.w.replay=dependencies --set pools.p.speed=2")
+        .ok()
+        .json();
     assert_eq!(summary["points"][0]["metrics"]["makespan_s"]["mean"], 50.0 + 5.0 + 50.0);
 }

@@ -18,8 +18,12 @@ pub(super) const JSON: &str = r#"{"meta": {}, "jobs": [
 
 /// An export in sacct's aligned form, from rows of cells that fit `widths`.
 fn aligned(widths: &[usize], rows: &[&str]) -> String {
-    let line =
-        |row: &str| row.split('|').zip(widths).map(|(cell, width)| format!("{cell:>width$} ")).collect::<String>();
+    let line = |row: &str| {
+        row.split('|')
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:>width$} "))
+            .collect::<String>()
+    };
     let ruler: Vec<String> = widths.iter().map(|width| "-".repeat(*width)).collect();
     let mut lines: Vec<String> = rows.iter().map(|row| line(row)).collect();
     lines.insert(1, ruler.join(" "));
@@ -38,38 +42,59 @@ fn json_of_old_and_new_versions_gives_the_jobs() {
 
 #[test]
 fn a_step_whose_dot_was_cut_off_is_no_job() {
-    let export = |rows: &[&str]| aligned(&[12, 10, 10], &[&["JobID|JobName|Elapsed"], rows].concat());
-    let members = ["77000000_12+|sim|00:01:00", "77000000_12+|batch|00:01:00", "77000000_12+|a.out|00:00:30"];
+    let export =
+        |rows: &[&str]| aligned(&[12, 10, 10], &[&["JobID|JobName|Elapsed"], rows].concat());
+    let members =
+        ["77000000_12+|sim|00:01:00", "77000000_12+|batch|00:01:00", "77000000_12+|a.out|00:00:30"];
     let output = import(export(&[members, members].concat()));
     assert_eq!(output.cells("run_s"), ["60", "60"]);
     output.tells_of(&["left out 4: a step of a job", "cut short"]);
     assert_eq!(import(export(&[members[0]; 3])).cells("run_s").len(), 3);
-    import(export(&[members[0], members[1], members[0]])).refused(&["history:5", "a job or a step", "--parsable2"]);
+    import(export(&[members[0], members[1], members[0]])).refused(&[
+        "history:5",
+        "a job or a step",
+        "--parsable2",
+    ]);
 }
 
 #[test]
 fn a_cut_length_gives_way_to_the_dates_and_a_cut_amount_is_never_read() {
     let row = "5|2024-03-01T00:00:00|2024-03-13T00:00:07|12-00:00:+|1200+|cpu=16,me+";
-    let output = import(aligned(&[5, 19, 19, 10, 6, 10], &["JobID|Start|End|Elapsed|ReqMem|AllocTRES", row]));
+    let output = import(aligned(
+        &[5, 19, 19, 10, 6, 10],
+        &["JobID|Start|End|Elapsed|ReqMem|AllocTRES", row],
+    ));
     assert_eq!(output.cells("run_s|slots|memory_bytes"), ["1036807|16|"]);
     output.tells_of(&["memory that sacct cut short"]);
-    import(aligned(&[5, 10], &["JobID|Elapsed", "5|12-00:00:+"])).refused(&["history:3", "sacct cut", "--parsable2"]);
-    import(aligned(&[5, 10, 9], &["JobID|Elapsed|AllocTRES", "5|00:01:00|cpu=12+"])).refused(&["`AllocTRES`", "cut"]);
+    import(aligned(&[5, 10], &["JobID|Elapsed", "5|12-00:00:+"])).refused(&[
+        "history:3",
+        "sacct cut",
+        "--parsable2",
+    ]);
+    import(aligned(&[5, 10, 9], &["JobID|Elapsed|AllocTRES", "5|00:01:00|cpu=12+"]))
+        .refused(&["`AllocTRES`", "cut"]);
 }
 
 #[test]
 fn bars_in_several_columns_are_placed_by_what_the_others_hold() {
     let header = "Comment|JobID|JobName|AllocCPUS|AllocNodes|AllocTRES|Constraints|Elapsed";
-    let output = import(format!("{header}\np|q|3|r|s|24|2|cpu=24|intel|amd|00:01:00\n|4|t|24|2|cpu=24|u|v|00:01:00\n"));
+    let output = import(format!(
+        "{header}\np|q|3|r|s|24|2|cpu=24|intel|amd|00:01:00\n|4|t|24|2|cpu=24|u|v|00:01:00\n"
+    ));
     assert_eq!(output.cells("task|slots|nodes"), ["3|24|2", "4|24|2"]);
-    import("JobID|JobName|NCPUS|Comment|Elapsed\n1|a|2|4|b|00:01:00\n").refused(&["history:2", "`NCPUS`", "either"]);
+    import("JobID|JobName|NCPUS|Comment|Elapsed\n1|a|2|4|b|00:01:00\n").refused(&[
+        "history:2",
+        "`NCPUS`",
+        "either",
+    ]);
 }
 
 #[test]
 fn aligned_columns_with_no_header_may_have_empty_cells() {
     let flag = "--columns JobID,Partition,MaxRSS,Elapsed,State";
     for widths in [[12, 10, 10, 10, 10], [9, 6, 7, 9, 14]] {
-        let text = aligned(&widths, &["", "8|long||00:02:00|FAILED", "8.batch||3K|00:02:00|FAILED"]);
+        let text =
+            aligned(&widths, &["", "8|long||00:02:00|FAILED", "8.batch||3K|00:02:00|FAILED"]);
         let output = import_with(text.splitn(3, '\n').last().unwrap(), flag);
         assert_eq!(output.cells("task|label|run_s|memory_used_bytes"), ["8|long|120|3072"]);
     }

@@ -7,7 +7,8 @@ use crate::support::{Sandbox, shared_data};
 const HEADER: &str = "task,workflow,stage,sample,submit_s,start_s,run_s\n";
 
 fn replay_of(rows: &str) -> Sandbox {
-    let sandbox = Sandbox::with("pools.p.nodes = 100\nworkloads.w = { trace = 'h.csv', infer = 'stages' }");
+    let sandbox =
+        Sandbox::with("pools.p.nodes = 100\nworkloads.w = { trace = 'h.csv', infer = 'stages' }");
     sandbox.write("h.csv", HEADER.to_owned() + rows);
     sandbox
 }
@@ -49,8 +50,13 @@ fn a_stage_that_waited_for_every_sample_keeps_waiting_for_them() {
 #[test]
 fn the_executors_cap_becomes_max_parallel_and_is_no_delay() {
     // Twelve tasks on two slots, of which the executor let four out at once.
-    let row =
-        |task: u32| format!("{task},r,scan,s{task},{},{},100\n", (task / 2).saturating_sub(1) * 100, task / 2 * 100);
+    let row = |task: u32| {
+        format!(
+            "{task},r,scan,s{task},{},{},100\n",
+            (task / 2).saturating_sub(1) * 100,
+            task / 2 * 100
+        )
+    };
     let sandbox = replay_of(&(0..12).map(row).collect::<String>());
     let last_end = |flags| attempts(&sandbox, flags)["scan"][11].1;
     assert_eq!((last_end(""), last_end("--set workloads.w.max_parallel=12")), (300.0, 100.0));
@@ -58,7 +64,9 @@ fn the_executors_cap_becomes_max_parallel_and_is_no_delay() {
 
 #[test]
 fn a_peak_that_held_nothing_back_is_no_cap() {
-    let rows = |stage, at| (0..4).map(move |sample| format!("{stage}{sample},r,{stage},s{sample},{at},{at},100\n"));
+    let rows = |stage, at| {
+        (0..4).map(move |sample| format!("{stage}{sample},r,{stage},s{sample},{at},{at},100\n"))
+    };
     let sandbox = replay_of(&rows("write", 0).chain(rows("read", 100)).collect::<String>());
     assert_eq!(attempts(&sandbox, "--set workloads.w.load=2")["write"], [(0.0, 100.0); 8]);
 }
@@ -66,9 +74,14 @@ fn a_peak_that_held_nothing_back_is_no_cap() {
 #[test]
 #[ignore = "reads the real runs beside the checkout"]
 fn no_merge_or_report_of_a_real_run_starts_before_its_inputs_have_ended() {
-    let rangeland = [(":preprocess", "mergeBOA"), ("HigherLevel", "Mosaic"), ("Mosaic", "checkResults")];
+    let rangeland =
+        [(":preprocess", "mergeBOA"), ("HigherLevel", "Mosaic"), ("Mosaic", "checkResults")];
     let chipseq = [("BWA_MEM", "MERGESAMFILES"), ("CALLPEAK", "PLOT_MACS2_QC"), ("BIGWIG", "IGV")];
-    let eager = [("qualimap", "multiqc"), ("damageprofiler", "multiqc"), ("fastqc_after_clipping", "multiqc")];
+    let eager = [
+        ("qualimap", "multiqc"),
+        ("damageprofiler", "multiqc"),
+        ("fastqc_after_clipping", "multiqc"),
+    ];
     let runs = [
         ("rangeland-n1", rangeland),
         ("rangeland-n21", rangeland),
@@ -77,14 +90,20 @@ fn no_merge_or_report_of_a_real_run_starts_before_its_inputs_have_ended() {
     ];
     for (run, pairs) in runs {
         let trace = shared_data(&format!("runs/{run}-r1.csv.gz"));
-        let sandbox =
-            Sandbox::with(&format!("pools.p.slots = 16\nworkloads.w = {{ trace = '{trace}', infer = 'stages' }}"));
+        let sandbox = Sandbox::with(&format!(
+            "pools.p.slots = 16\nworkloads.w = {{ trace = '{trace}', infer = 'stages' }}"
+        ));
         for nodes in [1, 500] {
             let stages = attempts(&sandbox, &format!("--set pools.p.nodes={nodes}"));
-            let of = |name: &'static str| stages.iter().filter(move |it| it.0.ends_with(name)).flat_map(|it| it.1);
+            let of = |name: &'static str| {
+                stages.iter().filter(move |it| it.0.ends_with(name)).flat_map(|it| it.1)
+            };
             for (input, merge) in pairs {
                 let ended = of(input).map(|times| times.1).reduce(f64::max).unwrap();
-                assert!(of(merge).next().unwrap().0 >= ended, "{run} on {nodes}: {merge} before {input}");
+                assert!(
+                    of(merge).next().unwrap().0 >= ended,
+                    "{run} on {nodes}: {merge} before {input}"
+                );
             }
         }
     }

@@ -24,7 +24,9 @@ fn a_file_is_replaced_only_by_force_and_an_input_never() {
     assert_eq!(sandbox.read("s.toml"), "mine");
     sandbox.poolsim("init --out s.toml --force").ok();
     assert!(sandbox.read("s.toml").contains("[pools."));
-    sandbox.poolsim("init --from jobs.csv --out ./jobs.csv --force").refused(&["one of the inputs"]);
+    sandbox
+        .poolsim("init --from jobs.csv --out ./jobs.csv --force")
+        .refused(&["one of the inputs"]);
     assert_eq!(sandbox.poolsim("init --out jobs.csv/s.toml").status, 4);
 }
 
@@ -32,7 +34,13 @@ fn a_file_is_replaced_only_by_force_and_an_input_never() {
 fn paths_are_relative_to_the_scenario() {
     let sandbox = Sandbox::new();
     sandbox.write("data/jobs.csv", JOBS);
-    assert!(sandbox.poolsim("init --from data/jobs.csv").ok().stdout.contains(r#"trace = "data/jobs.csv""#));
+    assert!(
+        sandbox
+            .poolsim("init --from data/jobs.csv")
+            .ok()
+            .stdout
+            .contains(r#"trace = "data/jobs.csv""#)
+    );
     sandbox.poolsim("init --from data/jobs.csv --out plans/new/s.toml").ok();
     assert!(sandbox.read("plans/new/s.toml").contains(r#"trace = "../../data/jobs.csv""#));
     sandbox.poolsim("run plans/new/s.toml --reps 1").ok();
@@ -53,8 +61,7 @@ fn paths_are_right_through_a_linked_folder() {
 #[cfg(unix)]
 fn names_from_files_stay_text() {
     let name = "a\"\nseed = 7 # \u{1b}[2J'''.csv";
-    let manifest =
-        "apiVersion: v1\nkind: RunnerDeployment\nmetadata: {name: \"x]\\nseed = 7\"}\nspec: {\"k\\nseed = 7\": 1}";
+    let manifest = "apiVersion: v1\nkind: RunnerDeployment\nmetadata: {name: \"x]\\nseed = 7\"}\nspec: {\"k\\nseed = 7\": 1}";
     for files in [(name, JOBS), ("m.yaml", manifest)] {
         let (sandbox, output) = init_from(&[files]);
         let text = sandbox.read("s.toml");
@@ -66,7 +73,8 @@ fn names_from_files_stay_text() {
 
 #[test]
 fn a_file_of_another_kind_gets_the_list_and_nothing_is_written() {
-    let (sandbox, output) = init_from(&[("jobs.csv", JOBS), ("notes.txt", "Dear all,\nthe pool is slow.\n")]);
+    let (sandbox, output) =
+        init_from(&[("jobs.csv", JOBS), ("notes.txt", "Dear all,\nthe pool is slow.\n")]);
     output.refused(&["notes.txt", "Nextflow", "ARC manifests", "lifetimes"]);
     assert!(!sandbox.path("s.toml").exists());
     init_from(&[("pool.json", "\n")]).1.refused(&["pool.json", "empty"]);

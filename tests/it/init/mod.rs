@@ -39,7 +39,10 @@ impl Drafted {
     fn checked(sandbox: Sandbox, output: Output) -> Self {
         let stderr = output.ok().stderr;
         let text = sandbox.read("s.toml");
-        let origins = text.lines().filter(|line| line.contains("  # from ") || line.contains("  # assumed")).count();
+        let origins = text
+            .lines()
+            .filter(|line| line.contains("  # from ") || line.contains("  # assumed"))
+            .count();
         assert_eq!(origins, count_values(&text.parse().unwrap(), &text), "{text}");
         let run = sandbox.poolsim("run s.toml --reps 2 --json").ok();
         let metrics = &run.json()["points"][0]["metrics"];
@@ -51,8 +54,10 @@ impl Drafted {
     /// Asserts that the scenario has every value of `expected`, which is TOML.
     #[track_caller]
     fn has(&self, expected: &str) -> &Self {
-        let (actual, expected) =
-            (toml::Value::Table(self.text.parse().unwrap()), toml::Value::Table(expected.parse().unwrap()));
+        let (actual, expected) = (
+            toml::Value::Table(self.text.parse().unwrap()),
+            toml::Value::Table(expected.parse().unwrap()),
+        );
         assert!(includes(&actual, &expected), "expected {expected} in\n{}", self.text);
         self
     }
@@ -62,14 +67,19 @@ impl Drafted {
     fn warns(&self, warnings: &[&str]) {
         let comments = self.text.replace("\n#   ", " ");
         for warning in warnings {
-            assert!(comments.contains(warning) && self.stderr.contains(warning), "no `{warning}` in\n{comments}");
+            assert!(
+                comments.contains(warning) && self.stderr.contains(warning),
+                "no `{warning}` in\n{comments}"
+            );
         }
     }
 }
 
 fn includes(actual: &toml::Value, expected: &toml::Value) -> bool {
     match expected.as_table() {
-        Some(table) => table.iter().all(|(key, value)| actual.get(key).is_some_and(|found| includes(found, value))),
+        Some(table) => table
+            .iter()
+            .all(|(key, value)| actual.get(key).is_some_and(|found| includes(found, value))),
         None => actual == expected,
     }
 }
@@ -83,5 +93,7 @@ fn count_values(table: &toml::Table, text: &str) -> usize {
     table.iter().map(count).sum()
 }
 
-/// Three tasks. The first two overlap, on one node, and hold 6 slots; the third runs beside them, and makes it 7.
-const JOBS: &str = "task,submit_s,start_s,run_s,slots,node\na,0,5,600,4,x\nb,30,40,300,2,x\nc,60,100,120,1,y\n";
+/// Three tasks. The first two overlap, on one node, and hold 6 slots;
+/// the third runs beside them, and makes it 7.
+const JOBS: &str =
+    "task,submit_s,start_s,run_s,slots,node\na,0,5,600,4,x\nb,30,40,300,2,x\nc,60,100,120,1,y\n";

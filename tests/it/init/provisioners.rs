@@ -7,7 +7,11 @@ use super::{Drafted, JOBS, init_from};
 /// Each requirement is a key, an operator and a list. `more` is further keys of the spec.
 fn node_pool(name: &str, requirements: &[(&str, &str, &str)], more: &str) -> String {
     let entry = |(key, operator, values): &(&str, &str, &str)| {
-        let key = if key.contains('/') { (*key).to_owned() } else { format!("karpenter.k8s.aws/instance-{key}") };
+        let key = if key.contains('/') {
+            (*key).to_owned()
+        } else {
+            format!("karpenter.k8s.aws/instance-{key}")
+        };
         format!("{{ key: {key}, operator: {operator}, values: [{values}] }}")
     };
     let requirements = requirements.iter().map(entry).collect::<Vec<_>>().join(", ");
@@ -50,7 +54,10 @@ fn requirements_choose_types_zones_and_purchase() {
 
 #[test]
 fn what_the_catalog_lacks_is_replaced_by_the_nearest() {
-    let requirements = [("family", "In", "r6gd, c7g"), ("topology.kubernetes.io/zone", "In", "eu-west-1a, eu-west-1b")];
+    let requirements = [
+        ("family", "In", "r6gd, c7g"),
+        ("topology.kubernetes.io/zone", "In", "eu-west-1a, eu-west-1b"),
+    ];
     Drafted::from(&[("n.yaml", &node_pool("arm", &requirements, SMALL))])
         .has("pools.arm = { types = ['c7g.*', 'r7g.*'], arch = 'arm64', zones = ['us-east-1a', 'us-east-1b'] }")
         .warns(&["r7g for r6gd", "lacks some of its 2 zones"]);
@@ -58,7 +65,10 @@ fn what_the_catalog_lacks_is_replaced_by_the_nearest() {
 
 #[test]
 fn node_pools_go_by_weight_and_each_has_its_limit() {
-    let pools = [node_pool("a", &[], "limits: { cpu: 1k }"), node_pool("b", &[], "weight: 5\n  limits: { cpu: '8' }")];
+    let pools = [
+        node_pool("a", &[], "limits: { cpu: 1k }"),
+        node_pool("b", &[], "weight: 5\n  limits: { cpu: '8' }"),
+    ];
     Drafted::from(&[("n.yaml", &pools.join("---\n")), ("jobs.csv", JOBS)])
         .has("autoscalers.karpenter = { pools = ['b', 'a'], max_slots = { b = 8, a = 1000 } }");
 }
@@ -74,7 +84,8 @@ fn the_budget_is_the_least_that_always_holds() {
     drafted("{ nodes: 50% }, { nodes: 20% }, { nodes: '0', reasons: [Drifted] }, { nodes: '0', schedule: '0 9 * * 1', duration: 8h }")
         .has("autoscalers.karpenter.budget = '20%'")
         .warns(&["budget 4 is left out"]);
-    drafted("{ nodes: '0', schedule: '@daily', duration: 24h }").has("autoscalers.karpenter.consolidation = 'never'");
+    drafted("{ nodes: '0', schedule: '@daily', duration: 24h }")
+        .has("autoscalers.karpenter.consolidation = 'never'");
 }
 
 #[test]
@@ -107,12 +118,13 @@ fn a_queue_tries_its_environments_in_order_and_fargate_is_left_out() {
     let spot = json!({"type": "SPOT", "maxvCpus": 16, "instanceTypes": ["m4", "c5.large"], "subnets": ["one"],
                       "allocationStrategy": "SPOT_CAPACITY_OPTIMIZED", "bidPercentage": 40});
     let fixed = json!({"type": "EC2", "minvCpus": 2, "maxvCpus": 8, "instanceTypes": ["optimal"]});
-    let environments =
-        [environment("od", fixed), environment("far", json!({"type": "FARGATE"})), environment("cheap", spot)];
-    let entry =
-        |order: u32, name: &str| json!({"order": order, "computeEnvironment": format!("arn:aws:batch:r:1:c/{name}")});
-    let queue =
-        json!({"jobQueueName": "q", "computeEnvironmentOrder": [entry(2, "od"), entry(3, "far"), entry(1, "cheap")]});
+    let environments = [
+        environment("od", fixed),
+        environment("far", json!({"type": "FARGATE"})),
+        environment("cheap", spot),
+    ];
+    let entry = |order: u32, name: &str| json!({"order": order, "computeEnvironment": format!("arn:aws:batch:r:1:c/{name}")});
+    let queue = json!({"jobQueueName": "q", "computeEnvironmentOrder": [entry(2, "od"), entry(3, "far"), entry(1, "cheap")]});
     let drafted = Drafted::from(&[
         ("e.json", &json!({"computeEnvironments": environments}).to_string()),
         ("q.json", &json!({"jobQueues": [queue]}).to_string()),
@@ -145,7 +157,9 @@ fn the_hosted_variant_bills_each_job_in_whole_minutes() {
 #[test]
 fn a_trace_of_several_zones_needs_a_provisioner() {
     let zones = ("z.csv", "time_s,us-east-1a,us-east-1b\n0,0,4\n90000,0,4\n");
-    let pool = node_pool("n", &[("topology.kubernetes.io/zone", "In", "us-east-1a, us-east-1b")], SMALL);
-    Drafted::from(&[("n.yaml", &pool), zones, ("jobs.csv", JOBS)]).has("pools.n.preemption.trace = 'z.csv'");
+    let pool =
+        node_pool("n", &[("topology.kubernetes.io/zone", "In", "us-east-1a, us-east-1b")], SMALL);
+    Drafted::from(&[("n.yaml", &pool), zones, ("jobs.csv", JOBS)])
+        .has("pools.n.preemption.trace = 'z.csv'");
     init_from(&[zones]).1.refused(&["`us-east-1a`, `us-east-1b`"]);
 }

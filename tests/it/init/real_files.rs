@@ -16,9 +16,14 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn draft_each(folders: &[&str]) -> usize {
-    let files: Vec<_> = folders.iter().flat_map(|folder| files_in(shared_data(folder).as_ref())).collect();
+    let files: Vec<_> =
+        folders.iter().flat_map(|folder| files_in(shared_data(folder).as_ref())).collect();
     for file in files.iter().map(|file| file.to_str().unwrap()) {
-        let columns = if file.ends_with("noheader.log") { format!("--columns {XDMOD_COLUMNS}") } else { String::new() };
+        let columns = if file.ends_with("noheader.log") {
+            format!("--columns {XDMOD_COLUMNS}")
+        } else {
+            String::new()
+        };
         let sandbox = Sandbox::new();
         let output = sandbox.poolsim(&format!("init --from {file} {columns} --out s.toml"));
         if file.ends_with("list-2017-running.json") {
@@ -33,7 +38,10 @@ fn draft_each(folders: &[&str]) -> usize {
 #[test]
 #[ignore = "needs the shared data"]
 fn histories() {
-    assert_eq!(draft_each(&["nextflow", "sacct", "swf", "wfformat", "azure-tasks", "github-jobs"]), 26);
+    assert_eq!(
+        draft_each(&["nextflow", "sacct", "swf", "wfformat", "azure-tasks", "github-jobs"]),
+        26
+    );
 }
 
 #[test]
@@ -59,7 +67,9 @@ fn formulas() {
 fn node_pools_and_compute_environments() {
     assert_eq!(draft_each(&["markets/nodepools"]), 6);
     let files = files_in(shared_data("markets/aws-batch").as_ref());
-    for file in files.iter().map(|file| file.to_str().unwrap()).filter(|file| !file.contains("-jobs-")) {
+    for file in
+        files.iter().map(|file| file.to_str().unwrap()).filter(|file| !file.contains("-jobs-"))
+    {
         let sandbox = Sandbox::new();
         let output = sandbox.poolsim(&format!("init --from {file} --out s.toml"));
         Drafted::checked(sandbox, output);

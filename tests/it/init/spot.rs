@@ -7,13 +7,19 @@ use crate::support::{Sandbox, shared_data};
 fn shares_lost<const N: usize>(drafted: &Drafted, hours: [f64; N]) -> [f64; N] {
     let samples = drafted.sandbox.read("s-lifetimes.csv");
     let seconds: Vec<f64> = samples.lines().skip(1).map(|line| line.parse().unwrap()).collect();
-    hours.map(|hour| seconds.iter().filter(|life| **life <= hour * 3_600.0).count() as f64 / seconds.len() as f64)
+    hours.map(|hour| {
+        seconds.iter().filter(|life| **life <= hour * 3_600.0).count() as f64 / seconds.len() as f64
+    })
 }
 
 #[test]
 fn a_stopped_vm_counts_as_alive_until_it_was_stopped() {
-    // 4/5 survive hour 1. The VM stopped at hour 2 was still at risk then, so 3/4 of those survive it; then 1/2; then 0.
-    let drafted = Drafted::from(&[("vms.csv", "Lifetime (hours);Preempted\n2;no\n1;yes\n2;yes\n3;yes\n4,5;yes\n")]);
+    // 4/5 survive hour 1. The VM stopped at hour 2 was still at risk then, so 3/4 of those survive
+    // it; then 1/2; then 0.
+    let drafted = Drafted::from(&[(
+        "vms.csv",
+        "Lifetime (hours);Preempted\n2;no\n1;yes\n2;yes\n3;yes\n4,5;yes\n",
+    )]);
     assert_eq!(shares_lost(&drafted, [0.9, 1.0, 2.0, 3.0, 4.5]), [0.0, 0.2, 0.4, 0.7, 1.0]);
 }
 
@@ -29,7 +35,8 @@ fn vms_that_outlive_the_data_go_at_its_mean_rate() {
 #[ignore = "needs the shared data"]
 fn googles_lifetimes_give_the_reference_shares() {
     let sandbox = Sandbox::new();
-    let output = sandbox.poolsim(&format!("init --from {} --out s.toml", shared_data("spot/gcp-lifetimes.csv")));
+    let output = sandbox
+        .poolsim(&format!("init --from {} --out s.toml", shared_data("spot/gcp-lifetimes.csv")));
     let drafted = Drafted::checked(sandbox, output);
     assert_eq!(shares_lost(&drafted, [1.0, 3.0, 12.0, 23.0]), [0.1493, 0.2323, 0.3175, 0.3822]);
     assert!(drafted.text.contains("1442 VMs, 725 of them censored"));
@@ -37,7 +44,9 @@ fn googles_lifetimes_give_the_reference_shares() {
 
 #[test]
 fn lifetimes_that_say_nothing_or_have_nowhere_to_go_are_refused() {
-    init_from(&[("vms.csv", "lifetime_s,preempted\n60,0\n")]).1.refused(&["no VM here was preempted"]);
+    init_from(&[("vms.csv", "lifetime_s,preempted\n60,0\n")])
+        .1
+        .refused(&["no VM here was preempted"]);
     init_from(&[("vms.csv", "zone,lifetime_s\na,60\n")]).1.refused(&["preempted"]);
     init_from(&[("vms.csv", "lifetime_s,preempted\n60,1\n70,\n")]).1.refused(&["vms.csv:3"]);
     let (sandbox, _) = init_from(&[("vms.csv", "lifetime_s,preempted\n60,1\n")]);
@@ -74,7 +83,9 @@ fn one_series_of_prices_is_picked_and_the_choice_is_stated() {
     };
     let prices = format!(r#"{{"SpotPriceHistory": [{}, {}]}}"#, price("b", 1), price("a", 1));
     let drafted = Drafted::from(&[("prices.json", &prices)]);
-    drafted.has("pools.spot.price = { file = 'prices.json', zone = 'a', type = 'm5.large' }").warns(&["2 series"]);
+    drafted
+        .has("pools.spot.price = { file = 'prices.json', zone = 'a', type = 'm5.large' }")
+        .warns(&["2 series"]);
 }
 
 #[test]
@@ -83,7 +94,11 @@ fn a_history_gets_no_more_nodes_than_the_trace_offers() {
     let jobs = format!("run_s\n{}", "60\n".repeat(20));
     let drafted = Drafted::from(&[("trace.json", TRACE), ("jobs.csv", &jobs)]);
     drafted.has("pools.spot = { nodes = 8, slots = 3 }");
-    assert!(drafted.text.contains("# assumed: so that these nodes hold the history's 20 slots"), "{}", drafted.text);
+    assert!(
+        drafted.text.contains("# assumed: so that these nodes hold the history's 20 slots"),
+        "{}",
+        drafted.text
+    );
 }
 
 #[test]

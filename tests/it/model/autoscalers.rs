@@ -23,13 +23,22 @@ fn it_orders_what_packs_the_tasks_and_gives_it_back() {
 
 #[test]
 fn it_packs_by_memory_and_by_mixed_slots() {
-    burst().with("pools.p.memory=5GB; workloads.w.memory=2GB").figures().are(&[("nodes_peak", 5.0)]);
-    burst().with("workloads.big={ tasks = 10, slots = 3, duration = '1h' }").figures().are(&[("nodes_peak", 10.0)]);
+    burst()
+        .with("pools.p.memory=5GB; workloads.w.memory=2GB")
+        .figures()
+        .are(&[("nodes_peak", 5.0)]);
+    burst()
+        .with("workloads.big={ tasks = 10, slots = 3, duration = '1h' }")
+        .figures()
+        .are(&[("nodes_peak", 10.0)]);
 }
 
 #[test]
 fn a_lag_delays_both_growing_and_shrinking() {
-    burst().with("autoscalers.a.lag=150s").figures().are(&[("wait_mean_s", 480.0), ("cost", 3.0 * 68.0)]);
+    burst()
+        .with("autoscalers.a.lag=150s")
+        .figures()
+        .are(&[("wait_mean_s", 480.0), ("cost", 3.0 * 68.0)]);
 }
 
 #[test]
@@ -45,9 +54,16 @@ fn held_tasks_are_not_seen() {
 
 #[test]
 fn each_removal_treats_running_tasks_as_it_says() {
-    let blind =
-        |removal| burst().with(&format!("autoscalers.a={{ counts = 'queued', removal = '{removal}' }}")).figures();
-    blind("drain").are(&[("tasks_succeeded", 10.0), ("lost_scale_down", 0.0), ("cost", 3.0 * 65.0)]);
+    let blind = |removal| {
+        burst()
+            .with(&format!("autoscalers.a={{ counts = 'queued', removal = '{removal}' }}"))
+            .figures()
+    };
+    blind("drain").are(&[
+        ("tasks_succeeded", 10.0),
+        ("lost_scale_down", 0.0),
+        ("cost", 3.0 * 65.0),
+    ]);
     blind("terminate").are(&[("tasks_failed", 10.0), ("lost_scale_down", 10.0)]);
     // Ordered at 0, 6, 12 ... minutes, and removed 5 minutes later each time.
     blind("requeue").are(&[("tasks_unfinished", 10.0), ("lost_scale_down", 300.0)]);
@@ -70,7 +86,8 @@ fn idle_nodes_leave_before_busy_ones_and_unusable_ones_last() {
 fn unusable_nodes_hold_the_pool_down_until_they_are_replaced() {
     let pool = |variant| example("unusable-nodes", variant).with("replications=40");
     let [sound, base, replaced] =
-        [pool("base").with("faults=default"), pool("base"), pool("replace-unusable")].map(|it| it.figures());
+        [pool("base").with("faults=default"), pool("base"), pool("replace-unusable")]
+            .map(|it| it.figures());
     base.are(&[("cost", sound.mean("cost"))]);
     assert!(base.mean("tasks_succeeded") < 0.83 * sound.mean("tasks_succeeded"));
     assert!(replaced.mean("tasks_succeeded") > 0.97 * sound.mean("tasks_succeeded"));
@@ -79,6 +96,7 @@ fn unusable_nodes_hold_the_pool_down_until_they_are_replaced() {
 #[test]
 fn replacing_a_bad_image_restores_nothing_and_adds_cost() {
     let bad_image = example("unusable-nodes", "bad-image");
-    let (replacing, leaving) = (bad_image.figures(), bad_image.with("pools.batch.health=default").figures());
+    let (replacing, leaving) =
+        (bad_image.figures(), bad_image.with("pools.batch.health=default").figures());
     assert!(replacing.are(&[("tasks_succeeded", 0.0)]).mean("cost") > 1.2 * leaving.mean("cost"));
 }

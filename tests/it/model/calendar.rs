@@ -6,7 +6,9 @@ fn day_and_night(sandbox: &Sandbox) -> Scenario {
     sandbox.write("day.csv", "submit,run_s\n2025-03-05T09:00:00Z,600\n");
     sandbox.write("night.csv", "submit,run_s\n2025-03-05T23:00:00Z,600\n");
     let [day, night] = ["day.csv", "night.csv"].map(|name| sandbox.path(name));
-    scenario(&format!("pools.p.nodes = 1\nworkloads.day.trace = {day:?}\nworkloads.night.trace = {night:?}"))
+    scenario(&format!(
+        "pools.p.nodes = 1\nworkloads.day.trace = {day:?}\nworkloads.night.trace = {night:?}"
+    ))
 }
 
 const ALIGNED: &str = "workloads.day.align=calendar; workloads.night.align=calendar";
@@ -17,7 +19,9 @@ fn aligned_histories_keep_their_dates() {
     let both = day_and_night(&sandbox);
     assert!(both.figures().are(&[("wait_max_s", 600.0)]).warns("align"));
     let aligned = both.with(ALIGNED);
-    assert!(!aligned.figures().are(&[("wait_max_s", 0.0), ("makespan_s", 51_000.0)]).warns("align"));
+    assert!(
+        !aligned.figures().are(&[("wait_max_s", 0.0), ("makespan_s", 51_000.0)]).warns("align")
+    );
     aligned.with("start_time=2025-03-05T08:00:00Z").figures().are(&[("makespan_s", 54_600.0)]);
     refuses(&aligned, "start_time=2025-03-05T10:00:00Z", &["workloads.day", "earlier"]);
     refuses(&aligned, "workloads.day.at=1h", &["own dates"]);

@@ -20,8 +20,8 @@ fn a_checkpointed_task_is_a_sum_of_stretches() {
     let restore = (400.0_f64 / 3600.0).exp();
     // The first of four pieces has nothing to restore, and the last nothing to save.
     let expected = stretch(2000.0) + restore * (2.0 * stretch(2000.0) + stretch(1800.0));
-    let task =
-        one_task(7200, 3600, 300).with("workloads.w.checkpoint={ every = '1800s', save = '200s', restore = '400s' }");
+    let task = one_task(7200, 3600, 300)
+        .with("workloads.w.checkpoint={ every = '1800s', save = '200s', restore = '400s' }");
     task.figures().agrees("makespan_s", expected);
 }
 
@@ -37,15 +37,24 @@ fn interrupted() -> Scenario {
 #[test]
 fn only_the_work_since_the_last_save_is_lost() {
     // Setup 1, work 10, save 1, work 10, save 1, work 2 and lost; then setup 1, restore 2, work 10.
-    let expected = [("makespan_s", 2280.0), ("cost_useful", 1800.0), ("cost_lost", 120.0), ("cost_overhead", 360.0)];
+    let expected = [
+        ("makespan_s", 2280.0),
+        ("cost_useful", 1800.0),
+        ("cost_lost", 120.0),
+        ("cost_overhead", 360.0),
+    ];
     interrupted().figures().are(&expected);
 }
 
 #[test]
 fn a_save_on_notice_counts_only_if_it_ends_in_time() {
-    let warned = interrupted().with("workloads.w.checkpoint={ every = 'default', on_notice = true }");
+    let warned =
+        interrupted().with("workloads.w.checkpoint={ every = 'default', on_notice = true }");
     // 24 minutes of work are saved by 26, when the node goes; then setup 1, restore 2, work 6.
-    warned.with("pools.p.preemption.notice=1m").figures().are(&[("makespan_s", 2100.0), ("cost_lost", 0.0)]);
+    warned
+        .with("pools.p.preemption.notice=1m")
+        .figures()
+        .are(&[("makespan_s", 2100.0), ("cost_lost", 0.0)]);
     warned
         .with("pools.p.preemption.notice=59s")
         .figures()
@@ -55,5 +64,8 @@ fn a_save_on_notice_counts_only_if_it_ends_in_time() {
 #[test]
 fn checkpoints_count_work_and_not_time() {
     // At double speed a piece takes 5 minutes: setup 1, three pieces and two saves.
-    interrupted().with("pools.p.speed=2").figures().are(&[("makespan_s", 1080.0), ("cost_overhead", 180.0)]);
+    interrupted()
+        .with("pools.p.speed=2")
+        .figures()
+        .are(&[("makespan_s", 1080.0), ("cost_overhead", 180.0)]);
 }

@@ -12,7 +12,8 @@ fn running_attempts_slow_each_other() {
 
 #[test]
 fn the_pace_changes_as_attempts_come_and_go() {
-    // Alone at 1/2 for 10 s, the first does 5 of its 10. Both then do 5 at 1/3, and the second its last 5 at 1/2.
+    // Alone at 1/2 for 10 s, the first does 5 of its 10.
+    // Both then do 5 at 1/3, and the second its last 5 at 1/2.
     scenario(
         "pools.p.nodes = 2\nworkloads.w = { arrivals = 'every 10s', count = 2, duration = '10s', contention = 1 }",
     )

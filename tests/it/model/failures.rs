@@ -12,25 +12,34 @@ fn flaky(failure: &str) -> Scenario {
 #[test]
 fn a_fatal_error_overrides_retries_and_ignore() {
     for strategy in ["retries = 3", "then = 'ignore'"] {
-        flaky(&format!("fatal = ['error'], {strategy}")).figures().agrees("workflows_succeeded_share", 0.8_f64.powi(5));
+        flaky(&format!("fatal = ['error'], {strategy}"))
+            .figures()
+            .agrees("workflows_succeeded_share", 0.8_f64.powi(5));
     }
 }
 
 #[test]
 fn retries_and_ignore_work_when_nothing_is_fatal() {
-    flaky("retries = 1").figures().agrees("workflows_succeeded_share", (1.0 - 0.2_f64.powi(2)).powi(5));
-    flaky("then = 'ignore'").figures().are(&[("workflows_succeeded_share", 1.0)]).agrees("tasks_failed_share", 0.2);
+    flaky("retries = 1")
+        .figures()
+        .agrees("workflows_succeeded_share", (1.0 - 0.2_f64.powi(2)).powi(5));
+    flaky("then = 'ignore'")
+        .figures()
+        .are(&[("workflows_succeeded_share", 1.0)])
+        .agrees("tasks_failed_share", 0.2);
 }
 
 #[test]
 fn a_bug_fails_every_attempt() {
-    let buggy = flaky("retries = 2").with("workloads.w={ error_chance = '0%', bug_chance = '20%' }");
+    let buggy =
+        flaky("retries = 2").with("workloads.w={ error_chance = '0%', bug_chance = '20%' }");
     buggy.figures().agrees("tasks_failed_share", 0.2).agrees("lost_error", 3.0 * 500.0);
 }
 
 #[test]
 fn each_strategy_cancels_what_it_says() {
-    // At 1 minute `bad` fails, while `slow` runs, `queued` waits for a slot, and `after` needs `bad`.
+    // At 1 minute `bad` fails, while `slow` runs, `queued` waits for a slot, and `after` needs
+    // `bad`.
     let workflow = scenario(
         "pools.p = { nodes = 1, slots = 2 }
         [workloads.w.stages]
@@ -47,7 +56,11 @@ fn each_strategy_cancels_what_it_says() {
         ("then = 'terminate'", 0.0, 3.0, 1.0, 0.0),
     ] {
         let figures = workflow.with(&format!("workloads.w.failure={{ {failure} }}")).figures();
-        figures.are(&[("tasks_succeeded", succeeded), ("tasks_cancelled", cancelled), ("tasks_failed", 1.0)]);
+        figures.are(&[
+            ("tasks_succeeded", succeeded),
+            ("tasks_cancelled", cancelled),
+            ("tasks_failed", 1.0),
+        ]);
         figures.are(&[("makespan_s", minutes * 60.0), ("workflows_succeeded", workflows)]);
     }
 }
@@ -71,7 +84,9 @@ fn a_task_falls_back_after_lost_attempts_or_after_a_time() {
         "pools = { spot = { nodes = 1, preemption = { lifetime = '10m', outage = '5m' } }, safe.nodes = 1 }
         workloads.w = { duration = '1h', pools = ['spot'], failure.fallback.pools = ['safe'] }",
     );
-    for (trigger, moves_at) in [("after_attempts=2", 25.0), ("after=12m", 12.0), ("after=20m", 25.0)] {
+    for (trigger, moves_at) in
+        [("after_attempts=2", 25.0), ("after=12m", 12.0), ("after=20m", 25.0)]
+    {
         let figures = doomed.with(&format!("workloads.w.failure.fallback.{trigger}")).figures();
         figures.are(&[("makespan_s", (moves_at + 60.0) * 60.0), ("pools.safe.attempts", 1.0)]);
     }
@@ -79,7 +94,8 @@ fn a_task_falls_back_after_lost_attempts_or_after_a_time() {
 
 #[test]
 fn the_reported_workflow_completes_only_once_errors_are_not_fatal() {
-    let share = |variant| example("ignored-error-strategy", variant).with("replications=6000").figures();
+    let share =
+        |variant| example("ignored-error-strategy", variant).with("replications=6000").figures();
     share("base").agrees("workflows_succeeded_share", 0.96_f64.powi(48));
     share("fixed-retry").agrees("workflows_succeeded_share", (1.0 - 0.04_f64.powi(3)).powi(48));
     share("fixed-ignore").are(&[("workflows_succeeded_share", 1.0), ("nodes_peak", 4.0)]);

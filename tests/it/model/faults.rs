@@ -15,13 +15,20 @@ fn a_wave_takes_its_share_with_the_pools_notice_and_outage() {
     let wave = busy_pool("at = '12m', nodes = '50%', effect = 'preempt'")
         .with("pools.p.preemption={ notice = '3m', outage = '5m' }");
     wave.figures().are(&[("preemptions", 2.0), ("cost_lost", 10.0), ("cost", 230.0)]);
-    busy_pool("every = '25m', nodes = 3, effect = 'preempt'").figures().are(&[("preemptions", 6.0)]);
+    busy_pool("every = '25m', nodes = 3, effect = 'preempt'")
+        .figures()
+        .are(&[("preemptions", 6.0)]);
 }
 
 #[test]
 fn an_unusable_node_loses_its_tasks_and_is_billed_until_it_recovers() {
     let figures = busy_pool("at = '15m', nodes = 1, effect = 'unusable', lasts = '25m'").figures();
-    figures.are(&[("lost_node_fault", 1.0), ("cost_broken", 25.0), ("cost", 240.0), ("tasks_succeeded", 21.0)]);
+    figures.are(&[
+        ("lost_node_fault", 1.0),
+        ("cost_broken", 25.0),
+        ("cost", 240.0),
+        ("tasks_succeeded", 21.0),
+    ]);
 }
 
 #[test]
@@ -33,15 +40,18 @@ fn only_new_attempts_hang_and_a_timeout_ends_them() {
 
 #[test]
 fn launches_wait_unbilled_while_there_is_no_capacity() {
-    let shortage = busy_pool("at = '5m', effect = 'no_capacity', lasts = '25m'").with("pools.p.max_tasks=1");
+    let shortage =
+        busy_pool("at = '5m', effect = 'no_capacity', lasts = '25m'").with("pools.p.max_tasks=1");
     shortage.figures().are(&[("cost", 160.0), ("tasks_succeeded", 16.0)]);
 }
 
 #[test]
 fn a_boot_fault_strikes_nodes_that_start_ready_and_a_return_fault_does_not() {
-    let on_boot = busy_pool("on = 'boot', chance = '25%', effect = 'unusable'").with("replications=1000");
+    let on_boot =
+        busy_pool("on = 'boot', chance = '25%', effect = 'unusable'").with("replications=1000");
     on_boot.figures().agrees("cost_broken", 60.0);
-    let on_return = busy_pool("on = 'return', effect = 'unusable'").with("pools.p.preemption.lifetime=40m");
+    let on_return =
+        busy_pool("on = 'return', effect = 'unusable'").with("pools.p.preemption.lifetime=40m");
     on_return.figures().are(&[("cost_broken", 80.0)]);
     on_return.with("pools.p.preemption.then=replace").figures().are(&[("cost_broken", 0.0)]);
 }
@@ -51,21 +61,31 @@ fn each_health_action_does_what_it_says() {
     let sick = busy_pool("at = '10m', nodes = 1, effect = 'fail_tasks', after = '1m'")
         .with("pools.p={ boot = '7m', health.after_failures = 3 }");
     // The third failure is at 13 minutes, by when a fourth attempt has begun.
-    let healed = [("lost_node_fault", 3.0), ("lost_health_check", 1.0), ("cost_boot", 7.0), ("tasks_succeeded", 23.0)];
+    let healed = [
+        ("lost_node_fault", 3.0),
+        ("lost_health_check", 1.0),
+        ("cost_boot", 7.0),
+        ("tasks_succeeded", 23.0),
+    ];
     sick.with("pools.p.billing.minimum=1h").figures().are(&healed).are(&[("cost", 300.0)]);
     sick.with("pools.p={ billing.minimum = '1h', health.action = 'reboot' }")
         .figures()
         .are(&healed)
         .are(&[("cost", 240.0)]);
-    sick.with("pools.p.health.action=exclude").figures().are(&[("lost_node_fault", 4.0), ("cost_broken", 46.0)]);
+    sick.with("pools.p.health.action=exclude")
+        .figures()
+        .are(&[("lost_node_fault", 4.0), ("cost_broken", 46.0)]);
 }
 
 #[test]
 fn max_share_limits_the_nodes_under_action() {
-    let all_dead =
-        busy_pool("at = '0s', effect = 'unusable'").with("pools.p={ boot = '5m', health.unusable_for = '1m' }");
+    let all_dead = busy_pool("at = '0s', effect = 'unusable'")
+        .with("pools.p={ boot = '5m', health.unusable_for = '1m' }");
     all_dead.figures().are(&[("cost_broken", 4.0)]);
-    all_dead.with("pools.p.health.max_share=1%").figures().are(&[("cost_broken", 1.0 + 6.0 + 11.0 + 16.0)]);
+    all_dead
+        .with("pools.p.health.max_share=1%")
+        .figures()
+        .are(&[("cost_broken", 1.0 + 6.0 + 11.0 + 16.0)]);
 }
 
 #[test]
@@ -98,15 +118,25 @@ fn tasks_and_money_add_up_when_the_mechanisms_combine() {
         interval = '1m'",
     )
     .figures();
-    let sum = |prefix: &str, parts: &[&str]| parts.iter().map(|part| figures.mean(&format!("{prefix}{part}"))).sum();
-    for metric in
-        ["lost_preempted", "lost_node_fault", "lost_health_check", "lost_oom", "lost_cancelled", "monitor_missed"]
-    {
+    let sum = |prefix: &str, parts: &[&str]| {
+        parts.iter().map(|part| figures.mean(&format!("{prefix}{part}"))).sum()
+    };
+    for metric in [
+        "lost_preempted",
+        "lost_node_fault",
+        "lost_health_check",
+        "lost_oom",
+        "lost_cancelled",
+        "monitor_missed",
+    ] {
         assert!(figures.mean(metric) > 0.0, "{metric}");
     }
     figures.are(&[
         ("tasks_submitted", sum("tasks_", &["succeeded", "failed", "cancelled", "unfinished"])),
-        ("cost", sum("cost_", &["useful", "lost", "overhead", "idle", "boot", "broken", "rounding"])),
+        (
+            "cost",
+            sum("cost_", &["useful", "lost", "overhead", "idle", "boot", "broken", "rounding"]),
+        ),
         ("cost", figures.mean("node_hours") + figures.mean("cost_rounding")),
     ]);
 }

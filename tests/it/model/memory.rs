@@ -1,6 +1,7 @@
 use super::{Scenario, Tweak, example, scenario};
 
-/// The third task to start takes the node past its memory, but is not the one with the largest process.
+/// The third task to start takes the node past its memory, but is not the one with the largest
+/// process.
 fn crowded() -> Scenario {
     scenario(
         "pools.p = { nodes = 1, slots = 4, memory = '4GB' }
@@ -24,7 +25,10 @@ fn the_largest_process_dies_and_the_node_lives_on() {
 
 #[test]
 fn a_group_kill_takes_every_task_but_not_the_node() {
-    crowded().with("pools.p.oom=all_tasks").figures().are(&[("lost_oom", 3.0), ("workloads.next.makespan_s", 240.0)]);
+    crowded()
+        .with("pools.p.oom=all_tasks")
+        .figures()
+        .are(&[("lost_oom", 3.0), ("workloads.next.makespan_s", 240.0)]);
 }
 
 #[test]
@@ -45,12 +49,18 @@ fn a_grown_request_keeps_the_retry_apart_from_its_neighbour() {
     );
     // Each retry kills the older of the two, until the first has none left.
     pair.figures().are(&[("lost_oom", 3.0)]);
-    pair.with("workloads.w.failure.grow_memory=3").figures().are(&[("lost_oom", 1.0), ("makespan_s", 1200.0)]);
+    pair.with("workloads.w.failure.grow_memory=3")
+        .figures()
+        .are(&[("lost_oom", 1.0), ("makespan_s", 1200.0)]);
 }
 
 #[test]
 fn kills_rise_with_concurrency_and_the_small_provider_all_but_ends_them() {
     let kills = |variant| example("provider-oom", variant).figures().mean("lost_oom");
-    assert!(["limit-concurrency", "eight-at-once", "base", "group-kill"].map(kills).is_sorted_by(|a, b| a < b));
+    assert!(
+        ["limit-concurrency", "eight-at-once", "base", "group-kill"]
+            .map(kills)
+            .is_sorted_by(|a, b| a < b)
+    );
     assert!(kills("small-provider") < 0.01 * kills("base"));
 }

@@ -50,7 +50,8 @@ fn refuses(scenario: &Scenario, settings: &str, words: &[&str]) {
     let set = |scenario: Scenario, setting: &str| {
         setting.split_once('=').map(|(key, value)| scenario.set(key, value)).unwrap()
     };
-    let outcome = settings.split("; ").try_fold(scenario.clone(), set).and_then(|scenario| scenario.run());
+    let outcome =
+        settings.split("; ").try_fold(scenario.clone(), set).and_then(|scenario| scenario.run());
     let message = outcome.map(drop).unwrap_err().to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
@@ -97,17 +98,25 @@ impl Figures {
     fn are(&self, expected: &[(&str, f64)]) -> &Self {
         for (metric, expected) in expected {
             let found = self.mean(metric);
-            assert!((found - expected).abs() <= 1e-9 * (1.0 + expected.abs()), "{metric} is {found}, not {expected}");
+            assert!(
+                (found - expected).abs() <= 1e-9 * (1.0 + expected.abs()),
+                "{metric} is {found}, not {expected}"
+            );
         }
         self
     }
 
-    /// Asserts agreement within the run's own error, about 3.5 standard errors, and that this is small enough to tell.
+    /// Asserts agreement within the run's own error, about 3.5 standard errors, and that this is
+    /// small enough to tell.
     #[track_caller]
     fn agrees(&self, metric: &str, expected: f64) -> &Self {
         let estimate = self.0.metric(metric).unwrap();
-        let (found, margin) = (self.mean(metric), (estimate.high.unwrap() - estimate.low.unwrap()) / 2.0);
-        assert!((found - expected).abs() <= 1.75 * margin, "{metric} is {found} ± {margin}, not {expected}");
+        let (found, margin) =
+            (self.mean(metric), (estimate.high.unwrap() - estimate.low.unwrap()) / 2.0);
+        assert!(
+            (found - expected).abs() <= 1.75 * margin,
+            "{metric} is {found} ± {margin}, not {expected}"
+        );
         assert!(margin <= 0.07 * expected, "{metric} is too uncertain to tell: {found} ± {margin}");
         self
     }

@@ -42,17 +42,25 @@ fn two_waves() -> Scenario {
 
 #[test]
 fn calls_match_the_count_on_paper() {
-    // 15 tasks end at 10 s and 10 at 20 s. Calls return at 1 2 3, 6 7 8, 11 12 13, then 16, 19 and 22.
+    // 15 tasks end at 10 s and 10 at 20 s.
+    // Calls return at 1 2 3, 6 7 8, 11 12 13, then 16, 19 and 22.
     two_waves().figures().are(&[("api_calls", 12.0), ("monitor_mean_s", 22.0)]);
     // One call every 3 s: 1, 4, ... 22.
-    two_waves().with("monitors.m.method=counts").figures().are(&[("api_calls", 8.0), ("monitor_mean_s", 22.0)]);
+    two_waves()
+        .with("monitors.m.method=counts")
+        .figures()
+        .are(&[("api_calls", 8.0), ("monitor_mean_s", 22.0)]);
 }
 
 #[test]
 fn a_spent_budget_blinds_a_monitor_until_its_window_resets() {
     let limited = two_waves().with("apis.a.limit=5/m; monitors.m={ method = 'counts', api = 'a' }");
     // Answered at 1 to 13 s, refused at 16 to 58 s, and answered at 61 s.
-    limited.figures().are(&[("apis.a.api_calls", 6.0), ("api_refused", 15.0), ("monitor_mean_s", 61.0)]);
+    limited.figures().are(&[
+        ("apis.a.api_calls", 6.0),
+        ("api_refused", 15.0),
+        ("monitor_mean_s", 61.0),
+    ]);
 }
 
 #[test]
@@ -66,6 +74,7 @@ fn the_example_times_out_though_every_task_succeeds() {
 
 #[test]
 fn misses_count_though_the_horizon_comes_before_the_timeout() {
-    let cut_short = two_waves().with("horizon=1m; monitors.m={ wait_for = ['running'], batch = 25, interval = '30s' }");
+    let cut_short = two_waves()
+        .with("horizon=1m; monitors.m={ wait_for = ['running'], batch = 25, interval = '30s' }");
     cut_short.figures().are(&[("monitor_missed", 10.0), ("monitor_timeouts", 0.0)]);
 }

@@ -26,7 +26,8 @@ fn a_warned_node_takes_no_new_task() {
 
 /// Three nodes, under a trace with ticks of 10 minutes.
 fn traced(sandbox: &Sandbox, ticks: &str) -> Scenario {
-    sandbox.write("trace.json", format!(r#"{{"metadata": {{"gap_seconds": 600}}, "data": {ticks}}}"#));
+    sandbox
+        .write("trace.json", format!(r#"{{"metadata": {{"gap_seconds": 600}}, "data": {ticks}}}"#));
     scenario(&format!(
         "horizon = '1h'
         pools.p = {{ nodes = 3, preemption = {{ trace = '{}', trace_start = '0s' }} }}
@@ -44,14 +45,16 @@ fn a_trace_caps_the_pool_wraps_round_and_takes_the_newest() {
     pool.figures().are(&expected);
     pool.with("pools.p.preemption.notice=2m").figures().are(&expected);
     pool.with("pools.p.preemption.trace_scale=2").figures().are(&[("nodes_mean", 8.0 / 3.0)]);
-    pool.with("pools.p.preemption.trace_start=15m; horizon=10m").figures().are(&[("nodes_mean", 2.5)]);
+    pool.with("pools.p.preemption.trace_start=15m; horizon=10m")
+        .figures()
+        .are(&[("nodes_mean", 2.5)]);
 }
 
 #[test]
 fn a_trace_is_entered_at_any_tick_with_equal_chance() {
     let sandbox = Sandbox::new();
-    let pool =
-        traced(&sandbox, "[0, 0, 1, 3]").with("pools.p.preemption.trace_start=random; horizon=5m; replications=3000");
+    let pool = traced(&sandbox, "[0, 0, 1, 3]")
+        .with("pools.p.preemption.trace_start=random; horizon=5m; replications=3000");
     pool.figures().agrees("nodes_mean", 1.0);
 }
 

@@ -6,7 +6,11 @@ use crate::support::Sandbox;
 
 fn recipe(name: &str) -> Scenario {
     let files = manual::blocks(include_str!("../../../docs/recipes.md"));
-    let (_, text) = files.iter().filter_map(manual::Block::file).find(|file| file.0 == format!("{name}.toml")).unwrap();
+    let (_, text) = files
+        .iter()
+        .filter_map(manual::Block::file)
+        .find(|file| file.0 == format!("{name}.toml"))
+        .unwrap();
     Scenario::from_toml(text).unwrap()
 }
 
@@ -18,18 +22,24 @@ fn base_and(name: &str, variant: &str) -> (Figures, Figures) {
 fn summary_of(command: &str) -> serde_json::Value {
     let sandbox = Sandbox::new();
     let blocks = manual::blocks(include_str!("../../../docs/recipes.md"));
-    blocks.iter().filter_map(manual::Block::file).for_each(|(name, text)| sandbox.write(name, text));
+    blocks
+        .iter()
+        .filter_map(manual::Block::file)
+        .for_each(|(name, text)| sandbox.write(name, text));
     sandbox.poolsim(&format!("{command} --json")).ok().json()
 }
 
 fn means<const POINTS: usize>(summary: &serde_json::Value, metric: &str) -> [f64; POINTS] {
-    std::array::from_fn(|point| summary["points"][point]["metrics"][metric]["mean"].as_f64().unwrap())
+    std::array::from_fn(|point| {
+        summary["points"][point]["metrics"][metric]["mean"].as_f64().unwrap()
+    })
 }
 
 #[test]
 fn a_long_aligner_is_cheaper_and_sooner_on_demand() {
     let summary = summary_of("compare by-process.toml");
-    let [[spot_cost, cost], [spot_time, time]] = ["cost", "makespan_s"].map(|metric| means(&summary, metric));
+    let [[spot_cost, cost], [spot_time, time]] =
+        ["cost", "makespan_s"].map(|metric| means(&summary, metric));
     assert!(cost < spot_cost && time < spot_time / 2.0, "{spot_cost} {cost} {spot_time} {time}");
 }
 
@@ -51,8 +61,14 @@ fn nine_aligners_set_the_peak_and_five_nodes_meet_the_deadline() {
 
 #[test]
 fn each_label_needs_as_many_warm_runners_as_its_burst_has_jobs() {
-    let each = |set: &str| format!("--vary runners.{set}.min=0..3 --require 'runners.{set}.wait_p95_s <= 1m'");
-    let plan = format!("plan by-label.toml --set start_time=2025-01-08T08:00:00Z {} {}", each("small"), each("large"));
+    let each = |set: &str| {
+        format!("--vary runners.{set}.min=0..3 --require 'runners.{set}.wait_p95_s <= 1m'")
+    };
+    let plan = format!(
+        "plan by-label.toml --set start_time=2025-01-08T08:00:00Z {} {}",
+        each("small"),
+        each("large")
+    );
     assert_eq!(summary_of(&plan)["best"]["name"], "runners.small.min=2 runners.large.min=1");
 }
 
@@ -78,8 +94,11 @@ fn a_node_per_task_wastes_nine_node_hours() {
 
 #[test]
 fn more_tries_on_spot_are_cheaper_until_the_deadline_is_missed() {
-    let tries = [1, 2, 3, 4]
-        .map(|n| recipe("spot-first").with(&format!("workloads.job.failure.fallback.after_attempts={n}")).figures());
+    let tries = [1, 2, 3, 4].map(|n| {
+        recipe("spot-first")
+            .with(&format!("workloads.job.failure.fallback.after_attempts={n}"))
+            .figures()
+    });
     assert!(tries.is_sorted_by(|a, b| a.mean("cost") > b.mean("cost")));
     let met = tries.map(|figures| figures.mean("deadline_met"));
     assert_eq!(met.map(|share| share >= 0.9), [true, true, true, false], "{met:?}");
@@ -102,7 +121,11 @@ fn a_short_reservation_strands_jobs() {
 #[test]
 fn warm_runners_trade_money_for_the_wait() {
     let (cold, warm) = base_and("warm-runners", "two-warm");
-    assert!(cold.mean("wait_p95_s") > 180.0 && warm.mean("wait_p95_s") < 30.0 && warm.mean("cost") > cold.mean("cost"));
+    assert!(
+        cold.mean("wait_p95_s") > 180.0
+            && warm.mean("wait_p95_s") < 30.0
+            && warm.mean("cost") > cold.mean("cost")
+    );
 }
 
 #[test]

@@ -1,7 +1,8 @@
 use super::{Scenario, Tweak, refuses, replaying, scenario};
 use crate::support::Sandbox;
 
-const TABLE: &str = "stage,label,run_s,slots,memory_bytes,slots_used,memory_used_bytes,outcome,cause
+const TABLE: &str =
+    "stage,label,run_s,slots,memory_bytes,slots_used,memory_used_bytes,outcome,cause
 RNA:STAR_ALIGN,big,100,4,8000,2,1000,succeeded,
 RNA:STAR_ALIGN,big,100,4,8000,2,2000,succeeded,
 RNA:STAR_ALIGN,big,100,4,8000,4,4000,succeeded,
@@ -19,12 +20,15 @@ fn pipeline(sandbox: &Sandbox) -> Scenario {
 #[test]
 fn a_rule_moves_its_rows_and_has_their_figures() {
     let sandbox = Sandbox::new();
-    pipeline(&sandbox).with("workloads.w.rules.align={ stage = '*ALIGN', pools = ['dedicated'] }").figures().are(&[
-        ("pools.dedicated.attempts", 4.0),
-        ("workloads.w.rules.align.tasks_succeeded", 4.0),
-        ("workloads.w.rules.align.cost_held", 3.0 * 4.0 * 310.0),
-        ("workloads.w.cost_held", 3.0 * 4.0 * 310.0 + 50.0),
-    ]);
+    pipeline(&sandbox)
+        .with("workloads.w.rules.align={ stage = '*ALIGN', pools = ['dedicated'] }")
+        .figures()
+        .are(&[
+            ("pools.dedicated.attempts", 4.0),
+            ("workloads.w.rules.align.tasks_succeeded", 4.0),
+            ("workloads.w.rules.align.cost_held", 3.0 * 4.0 * 310.0),
+            ("workloads.w.cost_held", 3.0 * 4.0 * 310.0 + 50.0),
+        ]);
 }
 
 #[test]
@@ -50,11 +54,17 @@ fn a_row_is_slower_on_fewer_slots_than_it_used() {
 fn rightsizing_requests_a_percentile_and_kills_what_uses_more() {
     let sandbox = Sandbox::new();
     let history = pipeline(&sandbox);
-    history.with("workloads.w.rightsize.memory=max").figures().are(&[("lost_oom", 0.0), ("tasks_submitted", 4.0)]);
+    history
+        .with("workloads.w.rightsize.memory=max")
+        .figures()
+        .are(&[("lost_oom", 0.0), ("tasks_submitted", 4.0)]);
     let median = history.with("workloads.w.rightsize.memory=p50");
     median.figures().are(&[("lost_oom", 1.0), ("tasks_failed", 1.0), ("cost_lost", 200.0)]);
     median.with("workloads.w.rightsize.headroom=100%").figures().are(&[("lost_oom", 0.0)]);
-    median.with("workloads.w.memory_enforced=false").figures().are(&[("lost_oom", 0.0), ("tasks_submitted", 5.0)]);
+    median
+        .with("workloads.w.memory_enforced=false")
+        .figures()
+        .are(&[("lost_oom", 0.0), ("tasks_submitted", 5.0)]);
     median
         .with("workloads.w.failure={ retries = 1, grow_memory = 2 }")
         .figures()
@@ -69,7 +79,9 @@ fn a_process_is_killed_as_it_passes_its_request() {
         "pools.p.nodes = 1\nworkloads.w = { duration = '1m', setup = '5s', memory = '1GB', processes.main.base = '2GB' }",
     );
     task.figures().are(&[("lost_oom", 0.0)]);
-    task.with("workloads.w.memory_enforced=true").figures().are(&[("lost_oom", 1.0), ("makespan_s", 5.0)]);
+    task.with("workloads.w.memory_enforced=true")
+        .figures()
+        .are(&[("lost_oom", 1.0), ("makespan_s", 5.0)]);
 }
 
 #[test]
@@ -91,10 +103,18 @@ fn each_label_goes_to_its_runners() {
 fn rules_that_can_do_nothing_are_refused() {
     let sandbox = Sandbox::new();
     let history = pipeline(&sandbox);
-    refuses(&history, "workloads.w.rules.r={ stage = 'STAR_ALIGN', slots = 1 }", &["no stage", "RNA:STAR_ALIGN"]);
+    refuses(
+        &history,
+        "workloads.w.rules.r={ stage = 'STAR_ALIGN', slots = 1 }",
+        &["no stage", "RNA:STAR_ALIGN"],
+    );
     refuses(&history, "workloads.w.rules.r={ stage = '*COUNT', label = 'big' }", &["both"]);
     refuses(&history, "workloads.w.rules.r={ slots = 1 }", &["which rows"]);
-    refuses(&history, "workloads.w.rules.r={ label = 'big', slots = 64 }", &["rules.r.slots", "fits no node"]);
+    refuses(
+        &history,
+        "workloads.w.rules.r={ label = 'big', slots = 64 }",
+        &["rules.r.slots", "fits no node"],
+    );
     refuses(&history, "workloads.w.rightsize.memory=95", &["percentile"]);
     let bare = replaying(&sandbox, "run_s\n1\n", "pools.p.nodes = 1");
     refuses(&bare, "workloads.w.rightsize.memory=p95", &["peak_rss"]);

@@ -1,7 +1,6 @@
 use super::{Figures, Scenario, Tweak, example, scenario};
 
-const NO_OVERHEADS: &str =
-    "runners.ci={ boot = '0s', register = '0s', stop_delay = '0s', lag = '0s', offline_chance = '0%' }";
+const NO_OVERHEADS: &str = "runners.ci={ boot = '0s', register = '0s', stop_delay = '0s', lag = '0s', offline_chance = '0%' }";
 
 fn reported(variant: &str) -> Scenario {
     example("runner-scale-down", variant)
@@ -19,7 +18,8 @@ fn busy_jobs_are_cancelled_by_scale_down_with_no_preemption() {
     let figures = reported("base").with("replications=30").figures();
     assert_eq!(routes(figures.are(&[("preemptions", 0.0)])), "abcef");
     // In the order that the incident's page gives.
-    let lost = ['b', 'e', 'a', 'f', 'c'].map(|route| figures.mean(&format!("runners.ci.lost_route_{route}")));
+    let lost = ['b', 'e', 'a', 'f', 'c']
+        .map(|route| figures.mean(&format!("runners.ci.lost_route_{route}")));
     assert!(lost.is_sorted_by(|more, fewer| more > fewer), "{lost:?}");
 }
 
@@ -39,8 +39,8 @@ fn a_longer_delay_helps_only_until_it_lapses() {
             .iter()
             .sum::<f64>()
     };
-    let [short, long, endless] =
-        ["10m", "1h", "2d"].map(|delay| races(reported("base").with(&format!("runners.ci.scale_down_delay={delay}"))));
+    let [short, long, endless] = ["10m", "1h", "2d"]
+        .map(|delay| races(reported("base").with(&format!("runners.ci.scale_down_delay={delay}"))));
     assert!(short > long && long > 0.0 && endless == 0.0, "{short} {long} {endless}");
 }
 
@@ -48,7 +48,9 @@ fn a_longer_delay_helps_only_until_it_lapses() {
 fn growing_to_130_single_use_runners_exhausts_the_budget() {
     let grown = |max| {
         reported("no-fail-fast")
-            .with(&format!("runners.ci.max={max}; workloads.tests.arrivals=12/h; horizon=4h; replications=3"))
+            .with(&format!(
+                "runners.ci.max={max}; workloads.tests.arrivals=12/h; horizon=4h; replications=3"
+            ))
             .figures()
     };
     assert!(grown(130).are(&[("runners.ci.peak", 130.0)]).mean("api_refused") > 0.0);
@@ -102,9 +104,14 @@ fn with_no_lag_or_delay_only_the_ordinal_and_the_node_still_kill() {
 fn a_scale_down_pass_over_130_runners_costs_260_calls() {
     // The minimum falls at 30 minutes, and every runner is busy, so each pass finds none to delete.
     let fleet = steady(130, 130).with("runners.ci={ metric = 'webhook', reservation = '1s', scale_down_delay = '0s' }; apis.github.limit=1000000/h; runners.ci.api=github");
-    let shrinking = fleet.with("runners.ci.min={ '00:00-00:30' = 130, otherwise = 129 }; horizon=36m");
-    let extra = shrinking.figures().mean("api_calls") - fleet.with("horizon=36m").figures().mean("api_calls");
-    assert!(extra == 260.0 || extra == 520.0, "one pass when the number falls, and perhaps one on a resync: {extra}");
+    let shrinking =
+        fleet.with("runners.ci.min={ '00:00-00:30' = 130, otherwise = 129 }; horizon=36m");
+    let extra = shrinking.figures().mean("api_calls")
+        - fleet.with("horizon=36m").figures().mean("api_calls");
+    assert!(
+        extra == 260.0 || extra == 520.0,
+        "one pass when the number falls, and perhaps one on a resync: {extra}"
+    );
     let limited = shrinking.with("apis.github.limit=5000/h; horizon=2h; warmup=1h").figures();
     assert!(limited.are(&[("api_calls", 5000.0)]).mean("api_refused") > 0.0);
 }
@@ -120,8 +127,7 @@ fn scale_down_freezes_while_the_budget_is_spent() {
 #[test]
 fn a_fixed_fleet_with_no_overheads_agrees_with_erlang_c() {
     for controller in ["arc-0.20", "arc-0.21", "arc-0.22", "scale-set"] {
-        let stream =
-            "workloads.w={ arrivals = '90/h', duration = 'exponential(1m)' }; horizon=15d; warmup=2h; replications=10";
+        let stream = "workloads.w={ arrivals = '90/h', duration = 'exponential(1m)' }; horizon=15d; warmup=2h; replications=10";
         steady(2, 1)
             .with(stream)
             .with(&format!("runners.ci.controller={controller}"))
@@ -140,21 +146,32 @@ fn a_scale_sets_minimum_is_a_buffer_and_follows_its_schedule() {
 
 #[test]
 fn the_busy_metric_grows_by_its_factor_and_cannot_leave_zero() {
-    let busy =
-        steady(1, 100).with("runners.ci={ max = 100, metric = 'busy', cache = '0s', interval = '10m' }; horizon=44m");
+    let busy = steady(1, 100).with(
+        "runners.ci={ max = 100, metric = 'busy', cache = '0s', interval = '10m' }; horizon=44m",
+    );
     // Four passes fall within 44 minutes at any jitter: 1, 2, 3, 4, 6.
     busy.figures().are(&[("runners.ci.peak", 6.0)]);
     busy.with("runners.ci.min=0").figures().are(&[("attempts", 0.0)]);
-    assert!(busy.with("runners.ci={ min = 0, metric = 'busy_then_queue' }").figures().mean("attempts") >= 30.0);
+    assert!(
+        busy.with("runners.ci={ min = 0, metric = 'busy_then_queue' }").figures().mean("attempts")
+            >= 30.0
+    );
 }
 
 #[test]
 fn runners_take_no_job_on_a_node_that_is_excluded_avoided_or_warned() {
     let stream = "pools.p={ nodes = 2, slots = 2 }; runners.ci.single_use=false; workloads.w={ arrivals = 'every 5m', duration = '4m' }";
-    let one_bad = steady(4, 1).with(stream).with("faults.f={ at = '0s', nodes = 1, effect = 'fail_tasks' }");
+    let one_bad =
+        steady(4, 1).with(stream).with("faults.f={ at = '0s', nodes = 1, effect = 'fail_tasks' }");
     one_bad.figures().are(&[("tasks_failed", 6.0)]);
-    one_bad.with("pools.p.health={ after_failures = 1, action = 'exclude' }").figures().are(&[("tasks_failed", 1.0)]);
-    one_bad.with("workloads.w.failure={ retries = 1, avoid_node = true }").figures().are(&[("tasks_failed", 0.0)]);
+    one_bad
+        .with("pools.p.health={ after_failures = 1, action = 'exclude' }")
+        .figures()
+        .are(&[("tasks_failed", 1.0)]);
+    one_bad
+        .with("workloads.w.failure={ retries = 1, avoid_node = true }")
+        .figures()
+        .are(&[("tasks_failed", 0.0)]);
     let warned = steady(1, 1)
         .with("pools.p.preemption={ lifetime = '10m', notice = '2m' }; workloads.w={ at = '9m', duration = '3m' }");
     warned.figures().are(&[("lost_preempted", 0.0), ("wait_mean_s", 60.0)]);
@@ -162,7 +179,8 @@ fn runners_take_no_job_on_a_node_that_is_excluded_avoided_or_warned() {
 
 #[test]
 fn the_queue_metric_does_not_see_held_runs() {
-    let held = steady(1, 1).with("runners.ci.max=100; workloads.w={ count = 100, max_parallel = 2 }");
+    let held =
+        steady(1, 1).with("runners.ci.max=100; workloads.w={ count = 100, max_parallel = 2 }");
     held.figures().are(&[("runners.ci.peak", 2.0)]);
 }
 
@@ -189,7 +207,10 @@ fn adjustments_move_the_busy_metric_by_whole_runners() {
         let emptied = fleet.with("horizon=5h; workloads.w.duration=40m");
         emptied.with(step).figures().mean("runners.ci.idle_hours")
     };
-    assert!(idle_hours("runners.ci.scale_down_adjustment=2") > idle_hours("runners.ci.scale_down_adjustment=8") + 5.0);
+    assert!(
+        idle_hours("runners.ci.scale_down_adjustment=2")
+            > idle_hours("runners.ci.scale_down_adjustment=8") + 5.0
+    );
 }
 
 #[test]
@@ -201,6 +222,11 @@ fn from_0_23_a_fleet_with_no_metric_stays_at_its_minimum() {
     );
     assert!(fleet.figures().are(&[("runners.ci.peak", 2.0)]).mean("wait_max_s") > 30.0 * 60.0);
     assert!(
-        fleet.with("runners.ci.metric=queue").figures().are(&[("runners.ci.peak", 8.0)]).mean("wait_max_s") < 180.0
+        fleet
+            .with("runners.ci.metric=queue")
+            .figures()
+            .are(&[("runners.ci.peak", 8.0)])
+            .mean("wait_max_s")
+            < 180.0
     );
 }

@@ -12,29 +12,39 @@ fn big_between_small() -> Scenario {
 
 #[test]
 fn a_task_that_fits_overtakes_unless_the_order_is_strict() {
-    big_between_small().figures().are(&[("workloads.last.wait_mean_s", 0.0), ("workloads.big.wait_mean_s", 90.0)]);
-    big_between_small().with("scheduler.overtake=false").figures().are(&[("workloads.last.wait_mean_s", 130.0)]);
+    big_between_small()
+        .figures()
+        .are(&[("workloads.last.wait_mean_s", 0.0), ("workloads.big.wait_mean_s", 90.0)]);
+    big_between_small()
+        .with("scheduler.overtake=false")
+        .figures()
+        .are(&[("workloads.last.wait_mean_s", 130.0)]);
 }
 
 #[test]
 fn strict_order_does_not_hold_up_another_pool() {
-    let apart =
-        "pools.q={ nodes = 1 }; workloads.last.pools=['q']; workloads.first.pools=['p']; scheduler.overtake=false";
+    let apart = "pools.q={ nodes = 1 }; workloads.last.pools=['q']; workloads.first.pools=['p']; scheduler.overtake=false";
     big_between_small().with(apart).figures().are(&[("workloads.last.wait_mean_s", 0.0)]);
 }
 
 #[test]
 fn higher_priority_goes_first() {
     let urgent = big_between_small().with("workloads.first.slots=4; workloads.last.priority=1");
-    urgent.figures().are(&[("workloads.last.wait_mean_s", 80.0), ("workloads.big.wait_mean_s", 120.0)]);
+    urgent
+        .figures()
+        .are(&[("workloads.last.wait_mean_s", 80.0), ("workloads.big.wait_mean_s", 120.0)]);
 }
 
 #[test]
 fn packing_leaves_a_whole_node_free_and_spreading_does_not() {
     for memory in ["default", "8GB"] {
-        let two_nodes =
-            big_between_small().with(&format!("pools.p={{ nodes = 2, memory = '{memory}' }}; workloads.first.tasks=2"));
-        two_nodes.with("scheduler.placement=pack").figures().are(&[("workloads.big.wait_mean_s", 0.0)]);
+        let two_nodes = big_between_small().with(&format!(
+            "pools.p={{ nodes = 2, memory = '{memory}' }}; workloads.first.tasks=2"
+        ));
+        two_nodes
+            .with("scheduler.placement=pack")
+            .figures()
+            .are(&[("workloads.big.wait_mean_s", 0.0)]);
         two_nodes.figures().are(&[("workloads.big.wait_mean_s", 90.0)]);
         let at_random = two_nodes.with("scheduler.placement=random; replications=2000");
         at_random.figures().agrees("workloads.big.wait_mean_s", 45.0);
@@ -59,8 +69,11 @@ fn pools_are_used_in_order_of_preference() {
 
 #[test]
 fn a_requeued_task_keeps_its_place() {
-    let requeued = big_between_small().with("faults.f={ at = '30s', effect = 'preempt' }; workloads.first.slots=4");
-    requeued.figures().are(&[("workloads.first.turnaround_mean_s", 130.0), ("workloads.big.wait_mean_s", 120.0)]);
+    let requeued = big_between_small()
+        .with("faults.f={ at = '30s', effect = 'preempt' }; workloads.first.slots=4");
+    requeued
+        .figures()
+        .are(&[("workloads.first.turnaround_mean_s", 130.0), ("workloads.big.wait_mean_s", 120.0)]);
 }
 
 #[test]

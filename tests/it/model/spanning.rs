@@ -66,9 +66,14 @@ fn an_autoscaler_keeps_a_set_together_and_orders_no_part_of_one() {
             workloads.w = {{ nodes = 4, slots = 2, duration = '1h' }}"
         ));
         let figures = wide.figures();
-        figures.are(&[("pools.small.nodes_peak", 0.0), ("pools.large.nodes_peak", 4.0), ("attempts", 1.0)]);
+        figures.are(&[
+            ("pools.small.nodes_peak", 0.0),
+            ("pools.large.nodes_peak", 4.0),
+            ("attempts", 1.0),
+        ]);
         assert!(figures.mean("wait_max_s") <= 12.0 * 60.0);
-        let spread = wide.with("workloads.w={ nodes = 'any', slots = 30, pools = ['large'] }").figures();
+        let spread =
+            wide.with("workloads.w={ nodes = 'any', slots = 30, pools = ['large'] }").figures();
         spread.are(&[("nodes_peak", 4.0), ("attempts", 1.0)]);
     }
 }
@@ -76,10 +81,12 @@ fn an_autoscaler_keeps_a_set_together_and_orders_no_part_of_one() {
 #[test]
 fn in_the_training_example_spot_stops_paying_near_16_nodes_unless_it_saves() {
     let cost = |variant, nodes: u32| {
-        let sized = example("distributed-training", variant).with(&format!("workloads.train.nodes={nodes}"));
+        let sized = example("distributed-training", variant)
+            .with(&format!("workloads.train.nodes={nodes}"));
         sized.with("replications=100").figures().mean("cost")
     };
-    // Spot pays while (e^x - 1) / x is under the ratio of the prices, 3.14, where x is 0.12 for each node.
+    // Spot pays while (e^x - 1) / x is under the ratio of the prices, 3.14, where x is 0.12 for
+    // each node.
     assert!(cost("base", 12) < cost("dedicated", 12) && cost("base", 20) > cost("dedicated", 20));
     assert!(cost("every-40m", 20) < cost("dedicated", 20) / 2.0);
 }
@@ -134,8 +141,12 @@ fn a_task_that_fits_no_node_may_stay_in_the_queue() {
 #[ignore = "reads the shared data"]
 fn backfill_gives_the_listed_waits_on_the_nasa_log() {
     let sandbox = Sandbox::new();
-    let plain = sandbox.poolsim(&format!("import {}", shared_data("swf/NASA-iPSC-1993-3.1-cln.swf.gz"))).ok().stdout;
-    let submit = plain.lines().next().unwrap().split(',').position(|name| name == "submit_s").unwrap();
+    let plain = sandbox
+        .poolsim(&format!("import {}", shared_data("swf/NASA-iPSC-1993-3.1-cln.swf.gz")))
+        .ok()
+        .stdout;
+    let submit =
+        plain.lines().next().unwrap().split(',').position(|name| name == "submit_s").unwrap();
     let compress = |line: &str| {
         let cell = |(index, cell): (usize, &str)| match cell.parse::<u64>() {
             Ok(time) if index == submit => (2 * time / 3).to_string(),
@@ -143,9 +154,13 @@ fn backfill_gives_the_listed_waits_on_the_nasa_log() {
         };
         line.split(',').enumerate().map(cell).collect::<Vec<_>>().join(",") + "\n"
     };
-    for (table, total) in [(plain.clone(), 73_468.0), (plain.lines().map(compress).collect(), 74_925_916.0)] {
+    for (table, total) in
+        [(plain.clone(), 73_468.0), (plain.lines().map(compress).collect(), 74_925_916.0)]
+    {
         for pool in ["nodes = 128", "nodes = 16, slots = 8"] {
-            let rest = format!("scheduler.policy = 'backfill'\npools.p = {{ {pool} }}\nworkloads.w.nodes = 'any'");
+            let rest = format!(
+                "scheduler.policy = 'backfill'\npools.p = {{ {pool} }}\nworkloads.w.nodes = 'any'"
+            );
             replaying(&sandbox, &table, &rest).figures().are(&[("wait_mean_s", total / 18_066.0)]);
         }
     }

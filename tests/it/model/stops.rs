@@ -6,9 +6,11 @@ const FAILING: &str = "pools.p.nodes = 2
 
 #[test]
 fn instant_failures_with_unlimited_retries_end_with_a_warning() {
-    for (setting, reason) in
-        [("horizon=1h", "stood still"), ("horizon=default", "stood still"), ("faults.f.after=1ms", "in a row")]
-    {
+    for (setting, reason) in [
+        ("horizon=1h", "stood still"),
+        ("horizon=default", "stood still"),
+        ("faults.f.after=1ms", "in a row"),
+    ] {
         let figures = scenario(FAILING).with(setting).figures();
         assert!(figures.are(&[("tasks_unfinished", 3.0)]).warns(reason), "{setting}");
     }
@@ -16,15 +18,23 @@ fn instant_failures_with_unlimited_retries_end_with_a_warning() {
 
 #[test]
 fn work_that_never_ends_stops_30_days_past_its_longest_task() {
-    let figures =
-        scenario("pools.p = { nodes = 1, preemption.lifetime = '1h' }\nworkloads.w.duration = '1d'").figures();
-    assert!(figures.are(&[("node_hours", 31.0 * 24.0), ("tasks_unfinished", 1.0)]).warns("no task had ended"));
+    let figures = scenario(
+        "pools.p = { nodes = 1, preemption.lifetime = '1h' }\nworkloads.w.duration = '1d'",
+    )
+    .figures();
+    assert!(
+        figures
+            .are(&[("node_hours", 31.0 * 24.0), ("tasks_unfinished", 1.0)])
+            .warns("no task had ended")
+    );
 }
 
 #[test]
 fn a_long_quiet_gap_is_no_stall() {
-    let figures =
-        scenario("pools.p.nodes = 1\nworkloads.w = { arrivals = 'every 100d', count = 2, duration = '1h' }").figures();
+    let figures = scenario(
+        "pools.p.nodes = 1\nworkloads.w = { arrivals = 'every 100d', count = 2, duration = '1h' }",
+    )
+    .figures();
     assert!(!figures.are(&[("tasks_succeeded", 2.0)]).warns("stopped"));
 }
 
@@ -36,7 +46,10 @@ fn an_overloaded_or_too_short_run_gets_a_warning_and_a_sound_one_does_not() {
     assert_eq!(stream.figures().0.warnings(), [""; 0]);
     assert!(stream.with("pools.p.nodes=7").figures().warns("raise `pools.p.nodes`"));
     for period in ["horizon=default; workloads.w.count=1000", "workloads.w.at=8h"] {
-        assert!(stream.with("pools.p.nodes=2").with(period).figures().warns("still growing"), "{period}");
+        assert!(
+            stream.with("pools.p.nodes=2").with(period).figures().warns("still growing"),
+            "{period}"
+        );
     }
     assert!(stream.with("horizon=20m").figures().warns("too short"));
 }

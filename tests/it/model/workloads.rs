@@ -1,7 +1,9 @@
 use super::{Scenario, Tweak, scenario};
 
 fn roomy(workload: &str) -> Scenario {
-    scenario(&format!("pools.p = {{ nodes = 1, slots = 1000 }}\n[workloads.w]\nduration = '1m'\n{workload}"))
+    scenario(&format!(
+        "pools.p = {{ nodes = 1, slots = 1000 }}\n[workloads.w]\nduration = '1m'\n{workload}"
+    ))
 }
 
 #[test]
@@ -12,19 +14,27 @@ fn even_arrivals_start_at_once_and_stop_before_until() {
 
 #[test]
 fn scheduled_arrivals_follow_the_calendar() {
-    let week = roomy("arrivals = { 'mon-fri 09:00-17:00' = '60/h', otherwise = '5/h' }").with("replications=40");
+    let week = roomy("arrivals = { 'mon-fri 09:00-17:00' = '60/h', otherwise = '5/h' }")
+        .with("replications=40");
     week.with("horizon=7d").figures().agrees("workflows_submitted", 40.0 * 60.0 + 128.0 * 5.0);
-    week.with("horizon=1d; start_time=2025-01-10T16:00:00Z").figures().agrees("workflows_submitted", 60.0 + 23.0 * 5.0);
+    week.with("horizon=1d; start_time=2025-01-10T16:00:00Z")
+        .figures()
+        .agrees("workflows_submitted", 60.0 + 23.0 * 5.0);
 }
 
 #[test]
 fn in_flight_keeps_that_many_and_nothing_arrives_at_the_horizon() {
-    roomy("in_flight = 3").with("horizon=10m").figures().are(&[("tasks_submitted", 30.0), ("tasks_succeeded", 30.0)]);
+    roomy("in_flight = 3")
+        .with("horizon=10m")
+        .figures()
+        .are(&[("tasks_submitted", 30.0), ("tasks_succeeded", 30.0)]);
 }
 
 #[test]
 fn max_parallel_holds_tasks_back_and_that_counts_as_waiting() {
-    roomy("tasks = 6\nmax_parallel = 2").figures().are(&[("makespan_s", 180.0), ("wait_mean_s", 60.0)]);
+    roomy("tasks = 6\nmax_parallel = 2")
+        .figures()
+        .are(&[("makespan_s", 180.0), ("wait_mean_s", 60.0)]);
 }
 
 #[test]

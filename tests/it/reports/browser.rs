@@ -9,7 +9,8 @@ use crate::support::Sandbox;
 const PHONE: u32 = 390;
 const DESK: u32 = 1_280;
 
-/// Unfolds everything, and lists what is wrong with the layout. A table may scroll within itself only on a desk.
+/// Unfolds everything, and lists what is wrong with the layout.
+/// A table may scroll within itself only on a desk.
 const LAYOUT_FAULTS: &str = r#"(() => {
     document.querySelectorAll('details').forEach(details => details.open = true);
     const faults = [];
@@ -38,7 +39,8 @@ fn faults(browser: &mut Chromium, page: &Path, width: u32) -> Vec<String> {
             }
             Some("Network.requestWillBeSent") => {
                 let url = params["request"]["url"].as_str().unwrap();
-                let is_itself = url.starts_with("data:") || url.ends_with(page.file_name().unwrap().to_str().unwrap());
+                let is_itself = url.starts_with("data:")
+                    || url.ends_with(page.file_name().unwrap().to_str().unwrap());
                 faults.extend((!is_itself).then(|| format!("request: {url}")));
             }
             _ => {}
@@ -53,9 +55,13 @@ fn faults(browser: &mut Chromium, page: &Path, width: u32) -> Vec<String> {
 fn every_kind_of_report_shows_cleanly_on_a_phone_and_a_desk() {
     let (sandbox, mut browser) = (Sandbox::with(super::page::SCENARIO), Chromium::start());
     let long = "W".repeat(60);
-    sandbox.write("long.toml", super::page::SCENARIO.replace("spot", &long).replace("dedicated", &format!("{long}2")));
+    sandbox.write(
+        "long.toml",
+        super::page::SCENARIO.replace("spot", &long).replace("dedicated", &format!("{long}2")),
+    );
     sandbox.write("tasks.csv", "submit_s,start_s,run_s\n0,5,60\n10,70,30\n20,100,45\n");
-    sandbox.write("replay.toml", "[pools.main]\nnodes = 1\n[workloads.old]\ntrace = \"tasks.csv\"\n");
+    sandbox
+        .write("replay.toml", "[pools.main]\nnodes = 1\n[workloads.old]\ntrace = \"tasks.csv\"\n");
     sandbox.write("trace.tsv", crate::advice::TRACE);
     sandbox.write("jobs.json", crate::advice::ci::jobs());
     let commands = [
@@ -72,12 +78,18 @@ fn every_kind_of_report_shows_cleanly_on_a_phone_and_a_desk() {
         sandbox.poolsim(&format!("{command} --out {number}")).ok();
         let folder = sandbox.path(number.to_string());
         let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
-        let plots = files.filter(|path| path.extension().is_some_and(|extension| extension == "svg")).count();
+        let plots = files
+            .filter(|path| path.extension().is_some_and(|extension| extension == "svg"))
+            .count();
         // A backtest's page leaves out the three plots of its replication.
         let plots = if command.starts_with("backtest") { plots - 3 } else { plots };
         assert!(plots > 0, "{command}");
         for width in [PHONE, DESK] {
-            assert_eq!(faults(&mut browser, &folder.join("report.html"), width), [""; 0], "{command} at {width}");
+            assert_eq!(
+                faults(&mut browser, &folder.join("report.html"), width),
+                [""; 0],
+                "{command} at {width}"
+            );
             assert_eq!(
                 browser.evaluate("[innerWidth, document.querySelectorAll('figure').length]"),
                 serde_json::json!([width, plots]),

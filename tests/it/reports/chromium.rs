@@ -9,7 +9,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// Chromium reads the protocol on descriptor 3 and writes it on 4. It will not start as root with its sandbox.
+/// Chromium reads the protocol on descriptor 3 and writes it on 4.
+/// It will not start as root with its sandbox.
 const LAUNCH: &str = r#"
     [ "$(id -u)" = 0 ] && sandbox=--no-sandbox
     exec chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
@@ -30,17 +31,32 @@ impl Chromium {
         let profile = TempDir::new().unwrap();
         let mut command = Command::new("sh");
         command.args(["-c", LAUNCH, "sh"]).arg(profile.path()).env_remove("sandbox");
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let (output, (sender, messages)) = (BufReader::new(process.stdout.take().unwrap()), channel());
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let (output, (sender, messages)) =
+            (BufReader::new(process.stdout.take().unwrap()), channel());
         std::thread::spawn(move || {
             output
                 .split(0)
                 .map_while(Result::ok)
                 .try_for_each(|bytes| sender.send(serde_json::from_slice(&bytes).unwrap()))
         });
-        let mut browser = Self { process, messages, events: Vec::new(), session: None, last_id: 0, _profile: profile };
-        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
-        let mut attached = browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}));
+        let mut browser = Self {
+            process,
+            messages,
+            events: Vec::new(),
+            session: None,
+            last_id: 0,
+            _profile: profile,
+        };
+        let target =
+            browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
+        let mut attached =
+            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}));
         browser.session = Some(attached["sessionId"].take());
         for domain in ["Page", "Network", "Log", "Runtime"] {
             browser.call(&format!("{domain}.enable"), json!({}));
@@ -49,13 +65,16 @@ impl Chromium {
         browser
     }
 
-    /// Loads a file in a window of this width, and returns every event up to the end of its loading.
+    /// Loads a file in a window of this width, and returns every event up to the end of its
+    /// loading.
     pub(super) fn open(&mut self, page: &Path, width: u32) -> Vec<Value> {
-        let screen = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let screen =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", screen);
         self.events.clear();
-        let loader =
-            self.call("Page.navigate", json!({"url": format!("file://{}", page.display())}))["loaderId"].take();
+        let loader = self
+            .call("Page.navigate", json!({"url": format!("file://{}", page.display())}))["loaderId"]
+            .take();
         while !self
             .events
             .iter()
@@ -70,7 +89,8 @@ impl Chromium {
     }
 
     pub(super) fn evaluate(&mut self, script: &str) -> Value {
-        let mut answer = self.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
+        let mut answer =
+            self.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
         assert!(answer["exceptionDetails"].is_null(), "{answer}");
         answer["result"]["value"].take()
     }
@@ -81,7 +101,8 @@ impl Chromium {
         if let Some(session) = &self.session {
             request["sessionId"] = session.clone();
         }
-        write!(self.process.stdin.as_ref().unwrap(), "{request}\0").expect("`chromium` must be on PATH");
+        write!(self.process.stdin.as_ref().unwrap(), "{request}\0")
+            .expect("`chromium` must be on PATH");
         loop {
             let mut message = self.receive();
             if message["id"] == self.last_id {
@@ -93,7 +114,9 @@ impl Chromium {
     }
 
     fn receive(&self) -> Value {
-        self.messages.recv_timeout(Duration::from_secs(120)).expect("no answer: `chromium` must be on PATH")
+        self.messages
+            .recv_timeout(Duration::from_secs(120))
+            .expect("no answer: `chromium` must be on PATH")
     }
 }
 

@@ -20,9 +20,12 @@ duration = "30m"
 #[track_caller]
 fn finding(scenario: &str, kind: &str) -> String {
     let account = Sandbox::with(scenario).poolsim("explain s.toml --json").ok().json();
-    let found = account["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == kind);
+    let found =
+        account["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == kind);
     let found = found.unwrap_or_else(|| panic!("no {kind} in {:#}", account["findings"]));
-    ["headline", "true", "seen", "done", "then"].map(|link| found[link].as_str().unwrap_or("")).join("\n")
+    ["headline", "true", "seen", "done", "then"]
+        .map(|link| found[link].as_str().unwrap_or(""))
+        .join("\n")
 }
 
 #[track_caller]
@@ -32,13 +35,19 @@ fn assert_tells(text: &str, phrases: &[&str]) {
 
 #[test]
 fn its_figures_are_that_row_of_replications_csv() {
-    for scenario in ["black-hole-node --variant quarantine", "runner-scale-down", "missed-running-state"] {
+    for scenario in
+        ["black-hole-node --variant quarantine", "runner-scale-down", "missed-running-state"]
+    {
         let sandbox = Sandbox::new();
         sandbox.poolsim(&format!("run {scenario} --seed 9 --reps 3 --out out"));
-        let metrics =
-            sandbox.poolsim(&format!("explain {scenario} --seed 9 --rep 2 --json")).ok().json()["metrics"].take();
+        let metrics = sandbox
+            .poolsim(&format!("explain {scenario} --seed 9 --rep 2 --json"))
+            .ok()
+            .json()["metrics"]
+            .take();
         let mut table = csv::Reader::from_path(sandbox.path("out/replications.csv")).unwrap();
-        let (header, row) = (table.headers().unwrap().clone(), table.records().nth(2).unwrap().unwrap());
+        let (header, row) =
+            (table.headers().unwrap().clone(), table.records().nth(2).unwrap().unwrap());
         for (name, value) in metrics.as_object().unwrap() {
             let cell = &row[header.iter().position(|column| column == name).unwrap()];
             assert_eq!(value.as_f64(), cell.parse().ok(), "{name} of {scenario}");
@@ -49,11 +58,31 @@ fn its_figures_are_that_row_of_replications_csv() {
 #[test]
 fn findings_account_for_every_lost_attempt() {
     for scenario in ["black-hole-node", "runner-scale-down", "provider-oom", "spot-vs-dedicated"] {
-        let account = Sandbox::new().poolsim(&format!("explain {scenario} --set warmup=0s --json")).ok().json();
-        for cause in ["preempted", "scale_down", "evicted", "health_check", "node_fault", "oom", "error", "timeout"] {
-            let findings = account["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] == cause);
+        let account = Sandbox::new()
+            .poolsim(&format!("explain {scenario} --set warmup=0s --json"))
+            .ok()
+            .json();
+        for cause in [
+            "preempted",
+            "scale_down",
+            "evicted",
+            "health_check",
+            "node_fault",
+            "oom",
+            "error",
+            "timeout",
+        ] {
+            let findings = account["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|finding| finding["kind"] == cause);
             let told: f64 = findings.map(|finding| finding["count"].as_f64().unwrap()).sum();
-            assert_eq!(Some(told), account["metrics"][format!("lost_{cause}")].as_f64(), "{cause} in {scenario}");
+            assert_eq!(
+                Some(told),
+                account["metrics"][format!("lost_{cause}")].as_f64(),
+                "{cause} in {scenario}"
+            );
         }
     }
 }
@@ -73,7 +102,8 @@ fn a_wave_tells_the_work_lost_and_the_place_held() {
 #[test]
 fn a_task_and_a_node_each_get_their_story() {
     let events = |flag: &str| {
-        let account = Sandbox::with(WAVE).poolsim(&format!("explain s.toml {flag} --json")).ok().json();
+        let account =
+            Sandbox::with(WAVE).poolsim(&format!("explain s.toml {flag} --json")).ok().json();
         let line = |event: &Value| format!("{} {}", event["at_s"], event["text"].as_str().unwrap());
         account["events"].as_array().unwrap().iter().map(line).collect::<Vec<_>>().join("\n")
     };
@@ -161,18 +191,29 @@ fn trouble_that_loses_no_attempt_is_told() {
     let polled = format!(
         "{WAVE}[apis.batch]\nlimit = \"5/h\"\n[monitors.client]\nworkload = \"job\"\napi = \"batch\"\ntimeout = \"50m\"\n"
     );
-    assert_tells(&finding(&polled, "api_budget"), &["5 calls in 1h, ran out", "`monitors.client` made 5 calls"]);
-    assert_tells(&finding(&polled, "monitor_timeout"), &["gave up at 50m, though the workflow succeeded at 45m"]);
+    assert_tells(
+        &finding(&polled, "api_budget"),
+        &["5 calls in 1h, ran out", "`monitors.client` made 5 calls"],
+    );
+    assert_tells(
+        &finding(&polled, "monitor_timeout"),
+        &["gave up at 50m, though the workflow succeeded at 45m"],
+    );
 }
 
 #[test]
 fn find_takes_the_first_replication_that_matches() {
-    let sandbox = Sandbox::with("[pools.a]\nnodes = 1\n[workloads.w]\nduration = \"1m\"\nerror_chance = \"10%\"\n");
+    let sandbox = Sandbox::with(
+        "[pools.a]\nnodes = 1\n[workloads.w]\nduration = \"1m\"\nerror_chance = \"10%\"\n",
+    );
     sandbox.poolsim("run s.toml --out out").ok();
     let mut table = csv::Reader::from_path(sandbox.path("out/replications.csv")).unwrap();
     let column = table.headers().unwrap().iter().position(|name| name == "tasks_failed").unwrap();
     let first = table.records().position(|row| row.unwrap()[column].parse() == Ok(1.0)).unwrap();
-    assert_eq!(sandbox.poolsim("explain s.toml --find 'tasks_failed > 0' --json").ok().json()["replication"], first);
+    assert_eq!(
+        sandbox.poolsim("explain s.toml --find 'tasks_failed > 0' --json").ok().json()["replication"],
+        first
+    );
     let none = sandbox.poolsim("explain s.toml --find 'tasks_failed > 1' --reps 7");
     assert_eq!((none.status, &none.stdout[..]), (1, ""));
     assert_tells(&none.stderr, &["none of 7 replications", "--reps"]);
@@ -181,9 +222,17 @@ fn find_takes_the_first_replication_that_matches() {
 #[test]
 fn a_replayed_task_goes_by_its_name_too() {
     let sandbox = Sandbox::with("[pools.a]\nnodes = 1\n[workloads.w]\ntrace = \"tasks.csv\"\n");
-    sandbox.write("tasks.csv", "task,workflow,submit_s,run_s\nalign,x,0,60\nsort,x,1,60\nalign,y,2,60\n");
-    assert_eq!(sandbox.poolsim("explain s.toml --task sort --json").ok().json()["subject"], "task 1 (`sort`)");
-    sandbox.poolsim("explain s.toml --task align").refused(&["2 tasks are named `align`", "--task 2 in workflow `y`"]);
+    sandbox.write(
+        "tasks.csv",
+        "task,workflow,submit_s,run_s\nalign,x,0,60\nsort,x,1,60\nalign,y,2,60\n",
+    );
+    assert_eq!(
+        sandbox.poolsim("explain s.toml --task sort --json").ok().json()["subject"],
+        "task 1 (`sort`)"
+    );
+    sandbox
+        .poolsim("explain s.toml --task align")
+        .refused(&["2 tasks are named `align`", "--task 2 in workflow `y`"]);
     sandbox.poolsim("explain s.toml --task srot").refused(&["did you mean `sort`?"]);
 }
 
@@ -192,9 +241,13 @@ fn what_it_cannot_find_is_refused_with_the_choices() {
     let sandbox = Sandbox::with(&format!("{WAVE}[pools.spare]\nnodes = 2\n"));
     sandbox.poolsim("explain s.toml --task 1").refused(&["no task `1`", "from 0 to 0"]);
     sandbox.poolsim("explain s.toml --node 0").refused(&["spot-0, spare-0"]);
-    sandbox.poolsim("explain s.toml --node spot-9").refused(&["no node `spot-9`", "spot-0 to spare-1"]);
+    sandbox
+        .poolsim("explain s.toml --node spot-9")
+        .refused(&["no node `spot-9`", "spot-0 to spare-1"]);
     sandbox.poolsim("explain s.toml --find 'cots > 1'").refused(&["--find", "`cost`"]);
-    sandbox.poolsim("explain s.toml --find 'p95(cost) > 1'").refused(&["one replication at a time"]);
+    sandbox
+        .poolsim("explain s.toml --find 'p95(cost) > 1'")
+        .refused(&["one replication at a time"]);
 }
 
 #[test]
@@ -206,16 +259,25 @@ fn under_a_capacity_trace_missing_nodes_are_blamed_on_it() {
     sandbox.write("c.json", r#"{"metadata": {"gap_seconds": 3600}, "data": [2, 1, 1, 1]}"#);
     let text = sandbox.poolsim("explain s.toml --json").ok().stdout;
     assert_tells(&text, &["for want of capacity", "`preemption.trace` offers 2 nodes at best"]);
-    assert!(!text.contains("preemption.then") && text.matches("no_capacity").count() == 1, "{text}");
+    assert!(
+        !text.contains("preemption.then") && text.matches("no_capacity").count() == 1,
+        "{text}"
+    );
 }
 
 #[test]
 fn a_replayed_task_has_the_stage_that_its_history_gives() {
     let sandbox = Sandbox::with("pools.p.nodes = 1\nworkloads.w.trace = 'h.csv'");
     sandbox.write("h.csv", "task,stage,run_s\nt7,align,60\n");
-    assert_tells(&sandbox.poolsim("explain s.toml --task t7").ok().stdout, &["task 0 (`t7` of stage `align`)"]);
+    assert_tells(
+        &sandbox.poolsim("explain s.toml --task t7").ok().stdout,
+        &["task 0 (`t7` of stage `align`)"],
+    );
     sandbox.poolsim("run s.toml --reps 1 --out out --attempts").ok();
-    assert_eq!(sandbox.read("out/attempts.csv").lines().nth(1).unwrap().split(',').nth(4), Some("align"));
+    assert_eq!(
+        sandbox.read("out/attempts.csv").lines().nth(1).unwrap().split(',').nth(4),
+        Some("align")
+    );
 }
 
 #[test]

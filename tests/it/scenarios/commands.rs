@@ -9,8 +9,9 @@ use crate::support::Sandbox;
 fn every_example_is_listed_described_and_valid() {
     let sandbox = Sandbox::new();
     let listing = sandbox.poolsim("examples").ok().stdout;
-    let files =
-        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap().map(|file| file.unwrap().path());
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios"))
+        .unwrap()
+        .map(|file| file.unwrap().path());
     for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "toml")) {
         let name = file.file_stem().unwrap().to_str().unwrap();
         let description = listing.lines().find_map(|line| line.strip_prefix(&format!("{name} ")));
@@ -35,18 +36,25 @@ fn conforms(value: &Value, schema: &Value) -> bool {
         return cases.iter().any(|case| conforms(value, case));
     }
     match (schema["type"].as_str(), value) {
-        (None, _) => schema["const"] == *value || schema["enum"].as_array().is_some_and(|names| names.contains(value)),
+        (None, _) => {
+            schema["const"] == *value
+                || schema["enum"].as_array().is_some_and(|names| names.contains(value))
+        }
         (Some("object"), Value::Object(entries)) => {
-            let of_key = |key: &str| schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
+            let of_key = |key: &str| {
+                schema["properties"].get(key).unwrap_or(&schema["additionalProperties"])
+            };
             let mut required = schema["required"].as_array().into_iter().flatten();
             required.all(|key| entries.contains_key(key.as_str().unwrap()))
                 && entries.iter().all(|(key, value)| conforms(value, of_key(key)))
         }
-        (Some("array"), Value::Array(items)) => items.iter().all(|item| conforms(item, &schema["items"])),
-        (Some("integer"), Value::Number(number)) => !number.is_f64(),
-        (Some("string"), Value::String(_)) | (Some("number"), Value::Number(_)) | (Some("boolean"), Value::Bool(_)) => {
-            true
+        (Some("array"), Value::Array(items)) => {
+            items.iter().all(|item| conforms(item, &schema["items"]))
         }
+        (Some("integer"), Value::Number(number)) => !number.is_f64(),
+        (Some("string"), Value::String(_))
+        | (Some("number"), Value::Number(_))
+        | (Some("boolean"), Value::Bool(_)) => true,
         _ => false,
     }
 }

@@ -36,15 +36,24 @@ fn each_kind_of_autoscaler_has_its_own_interval() {
 #[test]
 fn runner_defaults_follow_the_controller_and_other_keys() {
     for (setting, expected) in [
-        ("controller=arc-0.21", "runners.ci.cache = '9m50s'\nrunners.ci.reservation = absent\nrunners.ci.min = 1"),
+        (
+            "controller=arc-0.21",
+            "runners.ci.cache = '9m50s'\nrunners.ci.reservation = absent\nrunners.ci.min = 1",
+        ),
         ("interval=5m", "runners.ci.cache = '4m50s'"),
         ("interval=10s", "runners.ci.cache = '10m'"),
         ("controller=arc-0.22", "runners.ci.cache = '60s'"),
-        ("controller=scale-set", "runners.ci.cache = absent\nrunners.ci.interval = '50s'\nrunners.ci.min = 0"),
+        (
+            "controller=scale-set",
+            "runners.ci.cache = absent\nrunners.ci.interval = '50s'\nrunners.ci.min = 0",
+        ),
         ("metric=webhook", "runners.ci.reservation = '10m'"),
     ] {
-        resolved(EVERYTHING, &format!("--variant base --set runners.ci.min=default --set runners.ci.{setting}"))
-            .has(expected);
+        resolved(
+            EVERYTHING,
+            &format!("--variant base --set runners.ci.min=default --set runners.ci.{setting}"),
+        )
+        .has(expected);
     }
 }
 
@@ -55,19 +64,20 @@ fn no_loss_is_free_on_runners() {
 
 #[test]
 fn deadline_met_is_shown_only_with_a_deadline() {
-    let shows_it = |flags| resolved(SMALL, flags).get("show").unwrap().to_string().contains("deadline_met");
+    let shows_it =
+        |flags| resolved(SMALL, flags).get("show").unwrap().to_string().contains("deadline_met");
     assert!(shows_it("--set workloads.w.deadline=1h") && !shows_it(""));
 }
 
 #[test]
 fn pools_keep_the_order_of_the_file() {
-    let scenario =
-        "[pools.z.health]\nunusable_for = '1m'\n[pools.m]\n[pools.z]\n[pools.a]\n[workloads.w]\nduration = '1m'";
+    let scenario = "[pools.z.health]\nunusable_for = '1m'\n[pools.m]\n[pools.z]\n[pools.a]\n[workloads.w]\nduration = '1m'";
     resolved(scenario, "").has("workloads.w.pools = ['z', 'm', 'a']");
 }
 
 #[test]
 fn a_table_may_be_called_default() {
-    let scenario = format!("{SMALL}runners = 'default'\n[runners.default]\ncontroller = 'scale-set'\nmax = 2");
+    let scenario =
+        format!("{SMALL}runners = 'default'\n[runners.default]\ncontroller = 'scale-set'\nmax = 2");
     resolved(&scenario, "").has("workloads.w.failure.free = []\nworkloads.w.pools = absent");
 }

@@ -12,7 +12,8 @@ use toml::Value;
 use crate::support::{Output, Sandbox};
 
 /// Ends within `[workloads.w]`, on line 6.
-const SMALL: &str = "[pools.spot]\nnodes = 2\nslots = 4\nmemory = \"8GB\"\n[workloads.w]\nduration = \"5m\"\n";
+const SMALL: &str =
+    "[pools.spot]\nnodes = 2\nslots = 4\nmemory = \"8GB\"\n[workloads.w]\nduration = \"5m\"\n";
 const EVERYTHING: &str = include_str!("everything.toml");
 
 fn check(scenario: &str, flags: &str) -> Output {
@@ -36,7 +37,8 @@ impl Resolved {
     /// Asserts each `KEY = VALUE` line, where the value `absent` says that there is no such key.
     #[track_caller]
     fn has(&self, lines: &str) {
-        for (path, value) in lines.trim().lines().map(|line| line.trim().split_once(" = ").unwrap()) {
+        for (path, value) in lines.trim().lines().map(|line| line.trim().split_once(" = ").unwrap())
+        {
             let expected = (value != "absent").then(|| value.parse::<Value>().unwrap());
             assert_eq!(self.get(path), expected.as_ref(), "{path}");
         }

@@ -2,8 +2,9 @@ use super::{EVERYTHING, SMALL, check, resolved};
 
 #[test]
 fn settings_win_over_variants_and_later_variants_over_earlier() {
-    let scenario =
-        format!("{SMALL}[variants.a]\npools.spot = {{ nodes = 3, slots = 5 }}\nseed = 7\n[variants.b]\nseed = 8");
+    let scenario = format!(
+        "{SMALL}[variants.a]\npools.spot = {{ nodes = 3, slots = 5 }}\nseed = 7\n[variants.b]\nseed = 8"
+    );
     resolved(&scenario, "--set pools.spot.nodes=9 --variant a --variant b")
         .has("pools.spot.nodes = 9\npools.spot.slots = 5\npools.spot.memory = '8GB'\nseed = 8");
 }
@@ -16,20 +17,24 @@ fn default_unsets_a_key_or_a_table() {
 
 #[test]
 fn lists_replace() {
-    resolved(EVERYTHING, "--set 'workloads.etl.pools=[batch]'").has("workloads.etl.pools = ['batch']");
+    resolved(EVERYTHING, "--set 'workloads.etl.pools=[batch]'")
+        .has("workloads.etl.pools = ['batch']");
 }
 
 #[test]
 fn a_new_kind_drops_only_the_keys_that_it_lacks() {
-    let scenario = format!("{SMALL}[autoscalers.a]\nkind = 'queue'\nmax = 5\nspare = 1\ninterval = '30s'");
+    let scenario =
+        format!("{SMALL}[autoscalers.a]\nkind = 'queue'\nmax = 5\nspare = 1\ninterval = '30s'");
     resolved(&scenario, "--set autoscalers.a.kind=cluster_autoscaler")
         .has("autoscalers.a.spare = absent\nautoscalers.a.max = 5\nautoscalers.a.interval = '30s'");
-    check(&scenario, "--set 'autoscalers.a={kind = cluster_autoscaler, spare = 2}'").refused(&["`spare`", "queue"]);
+    check(&scenario, "--set 'autoscalers.a={kind = cluster_autoscaler, spare = 2}'")
+        .refused(&["`spare`", "queue"]);
 }
 
 #[test]
 fn quotes_are_optional_at_any_depth() {
-    let expected = "pools.spot.preemption.rate = '10%/h'\npools.spot.preemption.outage = 'uniform(1m, 2m)'";
+    let expected =
+        "pools.spot.preemption.rate = '10%/h'\npools.spot.preemption.outage = 'uniform(1m, 2m)'";
     for flags in [
         r#"--set 'pools.spot.preemption={ rate = "10%/h", outage = "uniform(1m, 2m)" }'"#,
         "--set 'pools.spot.preemption={rate=10%/h,outage=uniform(1m, 2m)}'",
@@ -50,8 +55,11 @@ fn a_part_of_a_schedule_can_be_set() {
 
 #[test]
 fn a_table_is_added_whole_or_as_the_first_of_its_sort() {
-    resolved(SMALL, "--set 'pools.extra={nodes=1}' --set faults.wave.at=1m --set faults.wave.effect=preempt")
-        .has("faults.wave.pools = ['spot', 'extra']");
+    resolved(
+        SMALL,
+        "--set 'pools.extra={nodes=1}' --set faults.wave.at=1m --set faults.wave.effect=preempt",
+    )
+    .has("faults.wave.pools = ['spot', 'extra']");
 }
 
 #[test]
@@ -66,7 +74,8 @@ fn a_bad_setting_is_named_with_its_flag() {
         ("workloads.w.pools=[spot", "is not closed"),
         ("variants.a.seed=2", "cannot be set"),
     ] {
-        check(SMALL, &format!("--set '{setting}'")).refused(&[&format!("--> --set {setting}"), words]);
+        check(SMALL, &format!("--set '{setting}'"))
+            .refused(&[&format!("--> --set {setting}"), words]);
     }
 }
 
@@ -77,14 +86,18 @@ fn an_unknown_variant_is_refused_with_the_nearest() {
 
 #[test]
 fn check_finds_the_fault_of_a_variant_that_was_not_asked_for() {
-    check(&format!("{SMALL}[variants.big]\nworkloads.w.slots = 5"), "").refused(&["variant `big`", "s.toml:8:"]);
+    check(&format!("{SMALL}[variants.big]\nworkloads.w.slots = 5"), "")
+        .refused(&["variant `big`", "s.toml:8:"]);
 }
 
 #[test]
 fn a_printed_scenario_gives_the_same_points() {
     let printed = check(EVERYTHING, "--set workloads.etl.failure.retries=1").ok().stdout;
     for variant in ["base", "scale-set", "calm", "waves"] {
-        let original = resolved(EVERYTHING, &format!("--variant {variant} --set workloads.etl.failure.retries=1"));
+        let original = resolved(
+            EVERYTHING,
+            &format!("--variant {variant} --set workloads.etl.failure.retries=1"),
+        );
         assert_eq!(resolved(&printed, &format!("--variant {variant}")), original, "{variant}");
     }
 }

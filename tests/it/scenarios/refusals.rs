@@ -89,7 +89,10 @@ fn work_that_fits_nowhere() {
         ("slots = 5", "fits no node"),
         ("slots = 'uniform(1, 5)'", "fits no node"),
         ("memory = '9GB'", "raise pools.spot.memory"),
-        ("[pools.tall]\nmemory = '64GB'\n[workloads.x]\nduration = '1m'\nslots = 2\nmemory = '9GB'", "fits no node"),
+        (
+            "[pools.tall]\nmemory = '64GB'\n[workloads.x]\nduration = '1m'\nslots = 2\nmemory = '9GB'",
+            "fits no node",
+        ),
         (
             "[pools.b]\n[workloads.x]\nduration = '1m'\nfailure.fallback = { after = '1h', pools = ['b'] }\nslots = 2",
             "`b`",
@@ -111,8 +114,14 @@ fn stages_in_a_cycle_or_out_of_step() {
             "stages = { x.needs = ['a'], a.needs = ['b'], b.needs_each = ['c'], c.needs = ['a'] }",
             ": a needs b needs c needs a",
         ),
-        ("stages.a.tasks = 3\nstages.b = { needs_each = ['a'], tasks = 4 }", "as many tasks as `a`"),
-        ("tasks = 'uniform(1, 9)'\nstages.a = {}\nstages.b = {}\nstages.c.needs_each = ['a', 'b']", "may differ"),
+        (
+            "stages.a.tasks = 3\nstages.b = { needs_each = ['a'], tasks = 4 }",
+            "as many tasks as `a`",
+        ),
+        (
+            "tasks = 'uniform(1, 9)'\nstages.a = {}\nstages.b = {}\nstages.c.needs_each = ['a', 'b']",
+            "may differ",
+        ),
     ]);
     check(
         &format!(
@@ -139,7 +148,10 @@ fn bad_controllers() {
         (&format!("{formula}interval = '169h'"), "5m to 168h"),
         (&format!("{formula}formula = '''\na = 1;\nb = (2 +;'''"), "b = (2 +;"),
         ("[runners.r]\ncontroller = 'arc-0.20'\nmax = 1\nmin = { sat = 2 }", "above the `max`"),
-        ("[runners.r]\ncontroller = 'scale-set'\nmax = 1\nmetric = 'busy'", "arc-0.20, arc-0.21, arc-0.22"),
+        (
+            "[runners.r]\ncontroller = 'scale-set'\nmax = 1\nmetric = 'busy'",
+            "arc-0.20, arc-0.21, arc-0.22",
+        ),
         ("[runners.r]\ncontroller = 'scale-set'\nmax = 1\nsingle_use = false", "arc-0.20"),
     ]);
 }
@@ -154,7 +166,10 @@ fn runs_that_would_not_end_or_not_fit() {
         ("until = '2h'\narrivals = '1e10/h'", "20000000000 tasks"),
         ("[pools.b]\nnodes = 999_999", "1000001 nodes"),
         ("[pools.b]\nnodes = 1_000_001", "above the limit"),
-        ("at = '1h'\n[autoscalers.a]\nkind = 'queue'\nmax = 1\ninterval = '1us'", "3900000000 rounds"),
+        (
+            "at = '1h'\n[autoscalers.a]\nkind = 'queue'\nmax = 1\ninterval = '1us'",
+            "3900000000 rounds",
+        ),
         ("at = '1h'\n[faults.f]\neffect = 'preempt'\nevery = '1us'", "rounds"),
         ("[monitors.m]\nworkload = 'w'\ninterval = '1us'", "rounds"),
     ]);
@@ -180,8 +195,10 @@ fn bad_settings_of_the_top_level() {
 
 #[test]
 fn a_file_that_would_fill_the_memory_is_refused_unparsed() {
-    check(&format!("a = [{}]", "1,".repeat(1 << 19)), "").refused(&["larger than the limit of 1MiB"]);
-    let tables: String = (0..5_000).map(|number| format!("t{number}{} = 1\n", ".a".repeat(10))).collect();
+    check(&format!("a = [{}]", "1,".repeat(1 << 19)), "")
+        .refused(&["larger than the limit of 1MiB"]);
+    let tables: String =
+        (0..5_000).map(|number| format!("t{number}{} = 1\n", ".a".repeat(10))).collect();
     check(&tables, "").refused(&["s.toml:2501:", "25000 dots and opening brackets"]);
 }
 
@@ -189,8 +206,11 @@ fn a_file_that_would_fill_the_memory_is_refused_unparsed() {
 fn deep_nesting_does_not_overflow_the_stack() {
     let key = ["a"; 79].join(".");
     let dotted_in_braces = format!("{}a = 1{}", format!("{key} = {{").repeat(79), "}".repeat(79));
-    for scenario in [format!("a = {}", "[".repeat(20_000)), "a.".repeat(20_000) + "a = 1", dotted_in_braces] {
+    for scenario in
+        [format!("a = {}", "[".repeat(20_000)), "a.".repeat(20_000) + "a = 1", dotted_in_braces]
+    {
         check(&scenario, "").refused(&["nested deeper"]);
     }
-    check(SMALL, &format!("--set show={}x{}", "[".repeat(5000), "]".repeat(5000))).refused(&["nested deeper"]);
+    check(SMALL, &format!("--set show={}x{}", "[".repeat(5000), "]".repeat(5000)))
+        .refused(&["nested deeper"]);
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::{assert_same_files, mean};
 use crate::support::Sandbox;
 
-/// On one node of four slots at 4 an hour, so a slot-hour costs 1. The report waits an hour for room.
+/// On one node of four slots at 4 an hour, so a slot-hour costs 1.
+/// The report waits an hour for room.
 const HISTORY: &str = "\
 task,stage,label,submit_s,run_s,slots,memory_bytes,memory_used_bytes,outcome,cause
 1,align,big,0,3600,2,8000,5000,failed,oom
@@ -14,8 +15,9 @@ task,stage,label,submit_s,run_s,slots,memory_bytes,memory_used_bytes,outcome,cau
 ";
 
 fn replay(more: &str) -> Sandbox {
-    let sandbox =
-        Sandbox::with(&format!("workloads.w.trace = 'h.csv'\n[pools.p]\nnodes = 1\nslots = 4\nprice = '4/h'\n{more}"));
+    let sandbox = Sandbox::with(&format!(
+        "workloads.w.trace = 'h.csv'\n[pools.p]\nnodes = 1\nslots = 4\nprice = '4/h'\n{more}"
+    ));
     sandbox.write("h.csv", HISTORY);
     sandbox
 }
@@ -33,14 +35,24 @@ fn each_stage_has_its_cost_its_waits_and_its_use() {
     let sandbox = replay("");
     sandbox.poolsim("run s.toml --out out").ok();
     let stages = rows(&sandbox, "out/stages.csv");
-    let columns =
-        ["stage", "label", "tasks", "cost_held", "wait_mean_s", "memory_requested_bytes", "memory_used_bytes"];
+    let columns = [
+        "stage",
+        "label",
+        "tasks",
+        "cost_held",
+        "wait_mean_s",
+        "memory_requested_bytes",
+        "memory_used_bytes",
+    ];
     let cells = |row: usize| columns.map(|column| &stages[row][column][..]);
     assert_eq!(cells(0), ["'=report", "", "1", "0.5", "3600", "1000", ""]);
     assert_eq!(cells(1), ["align", "big", "2", "6", "0", "8000", "4000"]);
 
     let page = sandbox.read("out/report.html");
-    assert!(page.find(">align<").unwrap() < page.find(">=report<").unwrap(), "the largest comes first");
+    assert!(
+        page.find(">align<").unwrap() < page.find(">=report<").unwrap(),
+        "the largest comes first"
+    );
     assert!(page.contains("1 failed attempt (1 oom)") && page.contains("they cost 2 of the 6.5"));
     for plot in ["by-stage", "by-label", "lanes-by-stage"] {
         assert!(sandbox.path(format!("out/{plot}.png")).exists(), "{plot}");
@@ -51,7 +63,8 @@ fn each_stage_has_its_cost_its_waits_and_its_use() {
 fn the_tables_sum_to_the_means_of_the_metrics() {
     let sandbox = replay("preemption = { rate = '50%/h', outage = '5m' }");
     let summary = sandbox.poolsim("run s.toml --reps 30 --out out --json").ok().json();
-    let [stages, offerings] = ["out/stages.csv", "out/offerings.csv"].map(|file| rows(&sandbox, file));
+    let [stages, offerings] =
+        ["out/stages.csv", "out/offerings.csv"].map(|file| rows(&sandbox, file));
     let pairs = [
         (&stages, "attempts", "attempts"),
         (&stages, "lost_preempted", "lost_preempted"),
@@ -89,7 +102,9 @@ fn a_report_names_its_offerings_and_says_that_spot_prices_are_assumed() {
     );
     sandbox.poolsim("run s.toml --reps 1 --out out").ok();
     assert!(
-        rows(&sandbox, "out/offerings.csv").iter().all(|row| row["type"] == "m6i.large" && row["purchase"] == "spot")
+        rows(&sandbox, "out/offerings.csv")
+            .iter()
+            .all(|row| row["type"] == "m6i.large" && row["purchase"] == "spot")
     );
     let page = sandbox.read("out/report.html");
     let section = page.split_once("<h2>By offering").unwrap().1.split_once("</section>").unwrap().0;

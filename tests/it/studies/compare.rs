@@ -15,8 +15,12 @@ fn a_change_of_price_moves_nothing_but_the_costs() {
         match base["metrics"][metric]["mean"].as_f64() {
             None => assert_eq!(delta["mean"], json!(null), "{metric}"),
             // The price doubles, so the difference is the base's cost.
-            Some(cost) if metric.contains("cost") => assert!((delta["mean"].as_f64().unwrap() - cost).abs() < 1e-9),
-            Some(_) => assert_eq!(*delta, json!({"mean": 0.0, "low": 0.0, "high": 0.0}), "{metric}"),
+            Some(cost) if metric.contains("cost") => {
+                assert!((delta["mean"].as_f64().unwrap() - cost).abs() < 1e-9)
+            }
+            Some(_) => {
+                assert_eq!(*delta, json!({"mean": 0.0, "low": 0.0, "high": 0.0}), "{metric}")
+            }
         }
     }
 }
@@ -27,7 +31,10 @@ fn a_variant_flag_applies_under_every_point_and_only_chooses_points() {
     let summary = sandbox.poolsim("compare s.toml --variant large --json").ok().json();
     assert_eq!(names(&summary), ["large", "large+dear"]);
     assert_eq!(mean(&summary["points"][1], "nodes_peak"), 12.0);
-    assert_eq!(names(&sandbox.poolsim("compare s.toml --only large --json").ok().json()), ["base", "large"]);
+    assert_eq!(
+        names(&sandbox.poolsim("compare s.toml --only large --json").ok().json()),
+        ["base", "large"]
+    );
     sandbox.poolsim("compare s.toml --only larg").refused(&["large"]);
     sandbox.poolsim("compare s.toml --variant large --variant dear").refused(&["--only"]);
 }
@@ -43,12 +50,18 @@ fn files_take_the_seed_and_replications_of_the_first() {
 
 #[test]
 fn a_variant_may_add_a_table() {
-    let sandbox = Sandbox::with(&format!("{BATCH}\n[variants.more.pools.q]\nnodes = 10\nprice = '6/h'"));
-    let output = sandbox.poolsim("compare s.toml --only more --reps 2 --require 'pools.q.cost <= 51' --json --out out");
+    let sandbox =
+        Sandbox::with(&format!("{BATCH}\n[variants.more.pools.q]\nnodes = 10\nprice = '6/h'"));
+    let output = sandbox.poolsim(
+        "compare s.toml --only more --reps 2 --require 'pools.q.cost <= 51' --json --out out",
+    );
     let summary = output.json();
     let (base, more) = (&summary["points"][0], &summary["points"][1]);
     assert_eq!(
-        (more["delta"]["makespan_s"]["mean"].as_f64(), more["delta"]["pools.q.cost"]["mean"].as_f64()),
+        (
+            more["delta"]["makespan_s"]["mean"].as_f64(),
+            more["delta"]["pools.q.cost"]["mean"].as_f64()
+        ),
         (Some(-3e3), None)
     );
     assert_eq!(
@@ -69,8 +82,9 @@ fn only_the_require_flag_gates_a_comparison() {
 
 #[test]
 fn eight_points_fit_a_hundred_columns() {
-    let variants: String =
-        (1..=5).map(|n| format!("[variants.a-rather-long-name-{n}]\npools.p.nodes = {}\n", n + 6)).collect();
+    let variants: String = (1..=5)
+        .map(|n| format!("[variants.a-rather-long-name-{n}]\npools.p.nodes = {}\n", n + 6))
+        .collect();
     let text = Sandbox::with(&format!("{BUSY}\n{variants}")).poolsim("compare s.toml").ok().stdout;
     assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
     assert_eq!(text.matches("a-rather-long-name-5").count(), 2, "{text}");

@@ -1,11 +1,13 @@
-//! The 95% intervals are honest: over 1,000 seeds of 200 replications, they cover known answers as often as they say.
+//! The 95% intervals are honest:
+//! over 1,000 seeds of 200 replications, they cover known answers as often as they say.
 
 use serde_json::Value;
 
 use super::points;
 use crate::support::Sandbox;
 
-/// One task of exponential length, with a mean of 100 s. It ends within 35.667 s with a chance of 0.3.
+/// One task of exponential length, with a mean of 100 s.
+/// It ends within 35.667 s with a chance of 0.3.
 const ONE_TASK: &str = r#"
 replications = 200
 pools.p = { nodes = 1, price = "3600/h" }
@@ -20,8 +22,9 @@ fn assert_covers(
     truth: f64,
     of_1000: std::ops::RangeInclusive<usize>,
 ) {
-    let covers =
-        |interval: &Value| (interval["low"].as_f64().unwrap()..=interval["high"].as_f64().unwrap()).contains(&truth);
+    let covers = |interval: &Value| {
+        (interval["low"].as_f64().unwrap()..=interval["high"].as_f64().unwrap()).contains(&truth)
+    };
     let count = intervals.filter(covers).count();
     eprintln!("{what}: {count} of 1000");
     assert!(of_1000.contains(&count), "{what}: {count} of 1000");
@@ -33,7 +36,11 @@ fn intervals_of_one_point_cover_the_truth() {
     let flags = "--vary seed=1..1000 --set workloads.w.error_chance=20% --set 'require=[\"p95(cost) <= 1\"]' --json";
     let failing = sandbox.poolsim(&format!("sweep s.toml {flags}")).ok().json();
     let each = |summary: &Value, pointer: &str| {
-        points(summary).iter().map(|point| point.pointer(pointer).unwrap().clone()).collect::<Vec<_>>().into_iter()
+        points(summary)
+            .iter()
+            .map(|point| point.pointer(pointer).unwrap().clone())
+            .collect::<Vec<_>>()
+            .into_iter()
     };
     // A second costs 1, whether or not the task succeeds at its end.
     assert_covers("a mean", each(&failing, "/metrics/cost"), 100.0, 930..=970);

@@ -13,25 +13,34 @@ fn it_holds_the_documented_files() {
     let sandbox = Sandbox::with(BATCH);
     let output = sandbox.poolsim("run s.toml --reps 3 --attempts --json --out out").ok();
     assert_eq!(output.stdout, sandbox.read("out/summary.json"));
-    assert!(sandbox.read("out/summary.csv").contains("\nbase,makespan_s,6000,6000,6000,6000,6000,3,,,\n"));
+    assert!(
+        sandbox
+            .read("out/summary.csv")
+            .contains("\nbase,makespan_s,6000,6000,6000,6000,6000,3,,,\n")
+    );
     assert_eq!(sandbox.read("out/replications.csv").lines().count(), 1 + 3);
     assert_eq!(sandbox.read("out/attempts.csv").matches(",succeeded,").count(), 100);
     assert!(sandbox.read("out/timeline.csv").lines().nth(1).unwrap().starts_with("0,90,10,10,10,"));
     let files = contents(&sandbox.path("out"));
     assert!(
-        ["scenario.toml", "report.html", "timeline.svg", "timeline.png"].iter().all(|name| files.contains_key(*name))
+        ["scenario.toml", "report.html", "timeline.svg", "timeline.png"]
+            .iter()
+            .all(|name| files.contains_key(*name))
     );
 }
 
 #[test]
 fn its_scenario_reruns_to_the_same_figures_after_a_move() {
-    for (command, flags) in
-        [("run", ""), ("compare", ""), ("sweep", "--vary workloads.w.slots=1,2 --vary pools.p.nodes=6,7")]
-    {
+    for (command, flags) in [
+        ("run", ""),
+        ("compare", ""),
+        ("sweep", "--vary workloads.w.slots=1,2 --vary pools.p.nodes=6,7"),
+    ] {
         let sandbox = Sandbox::with(&BUSY.replace("exponential(5m)", "samples(times.txt)"));
         sandbox.write("times.txt", "1m\n4m\n9m\n");
-        let first = sandbox
-            .poolsim(&format!("{command} s.toml {flags} --set pools.p.slots=2 --seed 3 --reps 4 --json --out out"));
+        let first = sandbox.poolsim(&format!(
+            "{command} s.toml {flags} --set pools.p.slots=2 --seed 3 --reps 4 --json --out out"
+        ));
         fs::rename(sandbox.path("out"), sandbox.path("moved")).unwrap();
         fs::remove_file(sandbox.path("times.txt")).unwrap();
         let again = sandbox.poolsim(&format!("{command} moved/scenario.toml {flags} --json"));
@@ -72,10 +81,15 @@ fn force_leaves_no_stale_file_and_touches_no_other() {
 fn a_killed_sweep_resumes_to_the_same_bytes() {
     let sandbox = Sandbox::with(BUSY);
     let sweep = format!("{SWEEP} --reps 1500");
-    let mut child =
-        sandbox.command(&format!("{sweep} --threads 1 --out killed")).stdout(Stdio::null()).spawn().unwrap();
-    let has_rows =
-        || fs::metadata(sandbox.path("killed/replications.partial.csv")).is_ok_and(|file| file.len() > 20_000);
+    let mut child = sandbox
+        .command(&format!("{sweep} --threads 1 --out killed"))
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let has_rows = || {
+        fs::metadata(sandbox.path("killed/replications.partial.csv"))
+            .is_ok_and(|file| file.len() > 20_000)
+    };
     while !has_rows() && child.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }
@@ -111,7 +125,10 @@ fn a_finished_table_is_reused_unless_it_was_edited() {
     let sandbox = Sandbox::with(BATCH);
     let first = sandbox.poolsim("run s.toml --out out").ok();
     assert!(sandbox.poolsim("run s.toml --out out").ok().stderr.contains("resumed: 100 "));
-    sandbox.write("out/replications.csv", sandbox.read("out/replications.csv").replace(",6000,", ",7000,"));
+    sandbox.write(
+        "out/replications.csv",
+        sandbox.read("out/replications.csv").replace(",6000,", ",7000,"),
+    );
     sandbox.poolsim("run s.toml --out out").refused(&["replications.csv", "edited"]);
     assert_eq!(sandbox.poolsim("run s.toml --out out --force").ok().stdout, first.stdout);
 }
@@ -123,10 +140,15 @@ fn a_full_disk_exits_4_and_keeps_whole_rows() {
     let sandbox = Sandbox::with(BUSY);
     let script = format!("trap '' XFSZ; ulimit -f 100; exec \"$0\" {SWEEP} --reps 200 --out full");
     let mut shell = std::process::Command::new("sh");
-    let output =
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_poolsim")]).current_dir(sandbox.path(".")).output().unwrap();
+    let output = shell
+        .args(["-c", &script, env!("CARGO_BIN_EXE_poolsim")])
+        .current_dir(sandbox.path("."))
+        .output()
+        .unwrap();
     assert_eq!(output.status.code(), Some(4), "{output:?}");
-    let rows = csv::Reader::from_path(sandbox.path("full/replications.partial.csv")).unwrap().into_records();
+    let rows = csv::Reader::from_path(sandbox.path("full/replications.partial.csv"))
+        .unwrap()
+        .into_records();
     assert!(rows.map(Result::unwrap).count() > 10);
     sandbox.poolsim(&format!("{SWEEP} --reps 200 --out full")).ok();
     sandbox.poolsim(&format!("{SWEEP} --reps 200 --out plain")).ok();

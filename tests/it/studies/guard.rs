@@ -25,8 +25,15 @@ const COMMANDS: [&str; 10] = [
     "import TRACE --out DIR/TRACE",
     "init --from TRACE --out DIR/TRACE",
 ];
-const SCENARIOS: [&str; 7] =
-    ["s.toml", "best.toml", "scenario.toml", "scenario-2.toml", "poolsim.json", "explain.txt", "report.html"];
+const SCENARIOS: [&str; 7] = [
+    "s.toml",
+    "best.toml",
+    "scenario.toml",
+    "scenario-2.toml",
+    "poolsim.json",
+    "explain.txt",
+    "report.html",
+];
 const TRACES: [&str; 8] = [
     "timeline.csv",
     "attempts.csv",
@@ -93,27 +100,36 @@ fn a_users_own_file_is_not_taken_for_a_result() {
     sandbox.poolsim(PLAN).ok();
     sandbox.write("out/best.toml", "mine too");
     sandbox.poolsim("run s.toml --out out --force").ok();
-    assert_eq!([sandbox.read("out/attempts.csv"), sandbox.read("out/best.toml")], ["mine", "mine too"]);
+    assert_eq!(
+        [sandbox.read("out/attempts.csv"), sandbox.read("out/best.toml")],
+        ["mine", "mine too"]
+    );
 }
 
 /// Takes from a folder what release 0.1.0 did not write: the hashes, and the table's last column.
 fn as_of_the_first_release(sandbox: &Sandbox, folder: &str, table: &str, rows: usize) {
     let whole = sandbox.read(&format!("{folder}/replications.csv"));
-    let older: String =
-        whole.lines().take(1 + rows).map(|row| format!("{}\n", row.rsplit_once(',').unwrap().0)).collect();
+    let older: String = whole
+        .lines()
+        .take(1 + rows)
+        .map(|row| format!("{}\n", row.rsplit_once(',').unwrap().0))
+        .collect();
     fs::remove_file(sandbox.path(format!("{folder}/replications.csv"))).unwrap();
     sandbox.write(&format!("{folder}/{table}"), &older);
-    let mut manifest: Value = serde_json::from_str(&sandbox.read(&format!("{folder}/poolsim.json"))).unwrap();
+    let mut manifest: Value =
+        serde_json::from_str(&sandbox.read(&format!("{folder}/poolsim.json"))).unwrap();
     manifest.as_object_mut().unwrap().remove("hashes");
     let hash = <sha2::Sha256 as sha2::Digest>::digest(older);
-    manifest["replications"] = hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+    manifest["replications"] =
+        hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
     sandbox.write(&format!("{folder}/poolsim.json"), manifest.to_string());
 }
 
 #[test]
 fn a_folder_without_hashes_resumes_and_merges_but_its_finished_files_count_as_edited() {
     let sandbox = Sandbox::with(BUSY);
-    let sweep = |flags: &str| sandbox.poolsim(&format!("sweep s.toml --vary pools.p.nodes=8,9 {flags}"));
+    let sweep =
+        |flags: &str| sandbox.poolsim(&format!("sweep s.toml --vary pools.p.nodes=8,9 {flags}"));
     for flags in ["--out plain", "--shard 1/2 --out one", "--shard 2/2 --out two"] {
         sweep(flags).ok();
     }

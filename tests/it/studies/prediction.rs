@@ -1,4 +1,5 @@
-//! Real runs, predicted from runs on other pools. With `--nocapture` it prints the tables of `docs/validation.md`.
+//! Real runs, predicted from runs on other pools.
+//! With `--nocapture` it prints the tables of `docs/validation.md`.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,10 @@ type Errors = [f64; 3];
 /// A run's pool, and its figures as they were computed apart from poolsim.
 fn run(name: &str) -> Run {
     let mut runs = csv::Reader::from_path(shared_data("runs/runs.csv")).unwrap();
-    runs.deserialize().map(Result::<Run, _>::unwrap).find(|run| run["file"] == format!("{name}.csv.gz")).unwrap()
+    runs.deserialize()
+        .map(Result::<Run, _>::unwrap)
+        .find(|run| run["file"] == format!("{name}.csv.gz"))
+        .unwrap()
 }
 
 fn file(run: &Run) -> String {
@@ -22,19 +26,45 @@ fn file(run: &Run) -> String {
 /// Calibrates on the runs `seen`, with their true pool, and predicts each of the others.
 fn predict(seen: &[String], unseen: &[String]) -> Vec<Errors> {
     let first = run(&seen[0]);
-    let pool = format!("nodes = {}, slots = {}, memory = '{}GiB'", first["nodes"], first["slots"], first["memory_gib"]);
-    let sandbox = Sandbox::with(&format!("pools.p = {{ {pool} }}\nworkloads.w.trace = '{}'", file(&first)));
-    let with = seen[1..].iter().map(|name| run(name)).map(|run| format!(" --with '{}={}'", file(&run), run["nodes"]));
-    sandbox.poolsim(&format!("calibrate s.toml{} --out fitted.toml", with.collect::<String>())).ok();
+    let pool = format!(
+        "nodes = {}, slots = {}, memory = '{}GiB'",
+        first["nodes"], first["slots"], first["memory_gib"]
+    );
+    let sandbox =
+        Sandbox::with(&format!("pools.p = {{ {pool} }}\nworkloads.w.trace = '{}'", file(&first)));
+    let with = seen[1..]
+        .iter()
+        .map(|name| run(name))
+        .map(|run| format!(" --with '{}={}'", file(&run), run["nodes"]));
+    sandbox
+        .poolsim(&format!("calibrate s.toml{} --out fitted.toml", with.collect::<String>()))
+        .ok();
     let errors = |name: &String| {
         let run = run(name);
-        let command = format!("run fitted.toml --set pools.p.nodes={} --reps {} --json", run["nodes"], seen.len());
+        let command = format!(
+            "run fitted.toml --set pools.p.nodes={} --reps {} --json",
+            run["nodes"],
+            seen.len()
+        );
         let metrics = &sandbox.poolsim(&command).ok().json()["points"][0]["metrics"];
-        let pairs = [("makespan_s", "makespan_s"), ("queued_mean_s", "wait_mean_s"), ("queued_p95_s", "wait_p95_s")];
+        let pairs = [
+            ("makespan_s", "makespan_s"),
+            ("queued_mean_s", "wait_mean_s"),
+            ("queued_p95_s", "wait_p95_s"),
+        ];
         let errors = pairs.map(|(metric, recorded)| {
-            100.0 * (metrics[metric]["mean"].as_f64().unwrap() / run[recorded].parse::<f64>().unwrap() - 1.0)
+            100.0
+                * (metrics[metric]["mean"].as_f64().unwrap()
+                    / run[recorded].parse::<f64>().unwrap()
+                    - 1.0)
         });
-        println!("{name} from {}: {:+.0} / {:+.0} / {:+.0}", seen.join(" and "), errors[0], errors[1], errors[2]);
+        println!(
+            "{name} from {}: {:+.0} / {:+.0} / {:+.0}",
+            seen.join(" and "),
+            errors[0],
+            errors[1],
+            errors[2]
+        );
         errors
     };
     unseen.iter().map(errors).collect()
@@ -54,15 +84,18 @@ const ON_SHARED_STORAGE: [&str; 4] = ["chain-ceph", "chain-nfs", "chipseq-ceph",
 #[test]
 #[ignore = "reads the real runs beside the checkout"]
 fn a_size_between_two_runs_is_predicted() {
-    let errors = ON_SHARED_STORAGE.map(|family| predict(&on(family, &[1, 8]), &on(family, &[4]))).concat();
+    let errors =
+        ON_SHARED_STORAGE.map(|family| predict(&on(family, &[1, 8]), &on(family, &[4]))).concat();
     assert!(close(&errors, 0) == 4 && close(&errors, 1) >= 3, "{errors:?}");
 }
 
 #[test]
 #[ignore = "reads the real runs beside the checkout"]
 fn most_makespans_and_half_the_waits_beyond_two_runs_are_predicted() {
-    let both_ways =
-        |family| [([1, 4], 8), ([4, 8], 1)].map(|(seen, unseen)| predict(&on(family, &seen), &on(family, &[unseen])));
+    let both_ways = |family| {
+        [([1, 4], 8), ([4, 8], 1)]
+            .map(|(seen, unseen)| predict(&on(family, &seen), &on(family, &[unseen])))
+    };
     let errors = ON_SHARED_STORAGE.map(both_ways).concat().concat();
     assert!(close(&errors, 0) >= 6 && close(&errors, 1) >= 4, "{errors:?}");
 }
@@ -71,15 +104,18 @@ fn most_makespans_and_half_the_waits_beyond_two_runs_are_predicted() {
 #[ignore = "reads the real runs beside the checkout"]
 fn one_run_predicts_sizes_near_its_own() {
     let near: [(u32, &[u32]); 4] = [(3, &[5]), (5, &[3, 10]), (10, &[5, 21]), (21, &[10])];
-    let errors = near.map(|(seen, unseen)| predict(&on("rangeland", &[seen]), &on("rangeland", unseen))).concat();
+    let errors = near
+        .map(|(seen, unseen)| predict(&on("rangeland", &[seen]), &on("rangeland", unseen)))
+        .concat();
     assert_eq!([close(&errors, 0), close(&errors, 1)], [6, 6], "{errors:?}");
 }
 
 #[test]
 #[ignore = "reads the real runs beside the checkout"]
 fn one_run_is_enough_only_where_storage_is_not_the_limit() {
-    let both_ways =
-        |family| [(4, 8), (8, 4)].map(|(seen, unseen)| predict(&on(family, &[seen]), &on(family, &[unseen])));
+    let both_ways = |family| {
+        [(4, 8), (8, 4)].map(|(seen, unseen)| predict(&on(family, &[seen]), &on(family, &[unseen])))
+    };
     let close_makespans = ON_SHARED_STORAGE.map(|family| close(&both_ways(family).concat(), 0));
     assert_eq!(close_makespans, [0, 0, 2, 0]);
 }
@@ -105,7 +141,10 @@ fn a_run_on_aws_batch_is_repeated_by_its_calibrated_draft() {
         let summary = sandbox.poolsim("backtest fitted.toml --json").ok().json();
         let errors = ["makespan_s", "wait_mean_s", "wait_p95_s"].map(|name| {
             let figure = &summary["backtest"]["figures"][name];
-            100.0 * (figure["simulated"]["mean"].as_f64().unwrap() / figure["recorded"].as_f64().unwrap() - 1.0)
+            100.0
+                * (figure["simulated"]["mean"].as_f64().unwrap()
+                    / figure["recorded"].as_f64().unwrap()
+                    - 1.0)
         });
         println!("AWS Batch {trace}: {:+.0} / {:+.0} / {:+.0}", errors[0], errors[1], errors[2]);
         assert!(errors[..2].iter().all(|error| error.abs() <= 20.0), "{errors:?}");

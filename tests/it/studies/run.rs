@@ -9,12 +9,20 @@ use crate::support::Sandbox;
 
 #[test]
 fn the_summary_has_the_documented_shape() {
-    let summary =
-        Sandbox::with(BATCH).poolsim("run s.toml --reps 7 --seed 5 --require 'cost <= 51' --json").ok().json();
-    assert_eq!((&summary["format"], &summary["scenario"], &summary["seed"]), (&json!(1), &json!("s"), &json!(5)));
+    let summary = Sandbox::with(BATCH)
+        .poolsim("run s.toml --reps 7 --seed 5 --require 'cost <= 51' --json")
+        .ok()
+        .json();
+    assert_eq!(
+        (&summary["format"], &summary["scenario"], &summary["seed"]),
+        (&json!(1), &json!("s"), &json!(5))
+    );
     assert_eq!((&summary["best"], &summary["warnings"]), (&json!(null), &json!([])));
     let point = &summary["points"][0];
-    assert_eq!((&point["name"], &point["set"], &point["delta"]), (&json!("base"), &json!({}), &json!(null)));
+    assert_eq!(
+        (&point["name"], &point["set"], &point["delta"]),
+        (&json!("base"), &json!({}), &json!(null))
+    );
     let exact = json!({"mean": 6000.0, "low": 6000.0, "high": 6000.0, "p05": 6000.0, "p95": 6000.0, "n": 7});
     assert_eq!(point["metrics"]["makespan_s"], exact);
     assert_eq!(point["metrics"]["deadline_met"]["mean"], json!(null));
@@ -38,7 +46,10 @@ fn the_exit_status_follows_the_worst_verdict() {
     let status = |flags: &str| sandbox.poolsim(&format!("run s.toml {flags}")).status;
     assert_eq!(status("--require 'wait_mean_s <= 1d'"), 0);
     assert_eq!(status(&format!("--require 'wait_mean_s <= {wait}'")), 3);
-    assert_eq!(status(&format!("--require 'wait_mean_s <= {wait}' --require 'preemptions == 0'")), 1);
+    assert_eq!(
+        status(&format!("--require 'wait_mean_s <= {wait}' --require 'preemptions == 0'")),
+        1
+    );
     assert_eq!(status("--require 'deadline_met >= 0%'"), 1, "a null metric fails");
     sandbox.poolsim("run s.toml --require 'wait_men_s < 1'").refused(&["wait_mean_s"]);
 }
@@ -48,14 +59,17 @@ fn a_failure_prints_a_command_that_explains_it() {
     let sandbox = Sandbox::new();
     sandbox.write("it's here.toml", BUSY);
     let flags = "--variant large --set 'workloads.w.duration=uniform(1m, 9m)' --seed 4";
-    let output = sandbox.poolsim(&format!("run \"it's here.toml\" {flags} --require 'preemptions == 0' --out out"));
-    let command = output.stdout.lines().find_map(|line| line.trim().strip_prefix("poolsim ")).unwrap();
+    let output = sandbox
+        .poolsim(&format!("run \"it's here.toml\" {flags} --require 'preemptions == 0' --out out"));
+    let command =
+        output.stdout.lines().find_map(|line| line.trim().strip_prefix("poolsim ")).unwrap();
     let (start, number) = command.rsplit_once(" --rep ").unwrap();
     assert_eq!(shlex::split(start), shlex::split(&format!("explain \"it's here.toml\" {flags}")));
 
     let mut table = csv::Reader::from_path(sandbox.path("out/replications.csv")).unwrap();
     let column = table.headers().unwrap().iter().position(|name| name == "preemptions").unwrap();
-    let counts: Vec<u32> = table.records().map(|row| row.unwrap()[column].parse().unwrap()).collect();
+    let counts: Vec<u32> =
+        table.records().map(|row| row.unwrap()[column].parse().unwrap()).collect();
     assert_eq!(counts.get(number.parse::<usize>().unwrap()), counts.iter().max());
 }
 
@@ -63,15 +77,22 @@ fn a_failure_prints_a_command_that_explains_it() {
 fn a_bad_day_has_no_upper_bound_below_72_replications() {
     let sandbox = Sandbox::with(&BATCH.replace("10m", "uniform(9m, 10m)"));
     let few = sandbox.poolsim("run s.toml --reps 71 --require 'p95(makespan_s) <= 2h'");
-    assert!(few.status == 3 && few.stdout.contains("no upper bound below 72 replications"), "{few:?}");
+    assert!(
+        few.status == 3 && few.stdout.contains("no upper bound below 72 replications"),
+        "{few:?}"
+    );
     sandbox.poolsim("run s.toml --reps 72 --require 'p95(makespan_s) <= 2h'").ok();
 }
 
 #[test]
 fn a_stopped_replication_lets_nothing_hold() {
-    let sandbox = Sandbox::with(&format!("{BATCH}\n[faults.hang]\non = 'boot'\neffect = 'hang_tasks'"));
+    let sandbox =
+        Sandbox::with(&format!("{BATCH}\n[faults.hang]\non = 'boot'\neffect = 'hang_tasks'"));
     let output = sandbox.poolsim("run s.toml --reps 3 --require 'tasks_failed == 0'");
-    assert!(output.status == 1 && output.stdout.contains("3 of 3 replications were stopped"), "{output:?}");
+    assert!(
+        output.status == 1 && output.stdout.contains("3 of 3 replications were stopped"),
+        "{output:?}"
+    );
     assert_eq!(output.stderr.matches("stopped at").count(), 1, "{}", output.stderr);
 }
 
@@ -90,7 +111,8 @@ fn a_closed_pipe_ends_the_program_quietly() {
     for arguments in ["run s.toml", "sweep s.toml --vary pools.p.nodes=1..30 --reps 2 --json"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = sandbox.command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        let output =
+            sandbox.command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     }
 }

@@ -28,10 +28,17 @@ fn parts_alone_merge_to_the_bytes_of_a_plain_sweep() {
 #[test]
 fn parts_that_do_not_make_one_sweep_are_named() {
     let sandbox = Sandbox::with(BATCH);
-    let part = |flags: &str| sandbox.poolsim(&format!("sweep s.toml --vary pools.p.nodes=1..6 --reps 2 {flags}"));
-    for flags in
-        ["1/3 --out a", "2/3 --out b", "3/3 --out c", "2/3 --out twin", "3/3 --seed 2 --out odd", "3/4 --out finer"]
-    {
+    let part = |flags: &str| {
+        sandbox.poolsim(&format!("sweep s.toml --vary pools.p.nodes=1..6 --reps 2 {flags}"))
+    };
+    for flags in [
+        "1/3 --out a",
+        "2/3 --out b",
+        "3/3 --out c",
+        "2/3 --out twin",
+        "3/3 --seed 2 --out odd",
+        "3/4 --out finer",
+    ] {
         part(&format!("--shard {flags}")).ok();
     }
     let merge = |parts: &str| sandbox.poolsim(&format!("merge {parts} --out out"));
@@ -44,7 +51,11 @@ fn parts_that_do_not_make_one_sweep_are_named() {
     part("--shard 2/3 --out a").refused(&["part 1/3"]);
     part("--shard 0/3 --out d").refused(&["from 1"]);
 
-    fs::rename(sandbox.path("twin/replications.csv"), sandbox.path("twin/replications.partial.csv")).unwrap();
+    fs::rename(
+        sandbox.path("twin/replications.csv"),
+        sandbox.path("twin/replications.partial.csv"),
+    )
+    .unwrap();
     merge("a twin c").refused(&["twin", "not finished"]);
     sandbox.write("b/replications.csv", sandbox.read("b/replications.csv").trim_end());
     merge("a b c").refused(&["replications.csv", "changed"]);

@@ -1,4 +1,5 @@
-//! A calibrated scenario and a result folder with a breakdown, as users stored them. The fixtures are never rewritten.
+//! A calibrated scenario and a result folder with a breakdown, as users stored them.
+//! The fixtures are never rewritten.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -34,7 +35,9 @@ fn a_stored_part_merges_to_its_own_stages_and_offerings() {
         assert!(!stored.is_empty() && stored.len() == merged.len());
         // More columns may have been added.
         for (stored, merged) in stored.iter().zip(&merged) {
-            stored.iter().for_each(|(column, cell)| assert_eq!(merged[column], *cell, "{file}: {column}"));
+            stored
+                .iter()
+                .for_each(|(column, cell)| assert_eq!(merged[column], *cell, "{file}: {column}"));
         }
     }
 }

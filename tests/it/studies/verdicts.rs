@@ -13,14 +13,16 @@ pools.p = { nodes = 14, price = "1/h" }
 workloads.w = { arrivals = "50/h", duration = "exponential(12m)" }
 "#;
 
-/// A whole run takes two hours, but nearly every one loses a task in its first minutes, and ends there.
+/// A whole run takes two hours, but nearly every one loses a task in its first minutes, and ends
+/// there.
 const FRAGILE: &str = r#"
 pools.p = { nodes = 30, preemption.rate = "40%/h" }
 workloads.w = { tasks = 30, duration = "2h", failure = { free = [], then = "terminate" } }
 "#;
 
 /// One task in fifty fails.
-const RARE: &str = "pools.p.nodes = 2\nworkloads.w = { count = 2, duration = '30m', bug_chance = '2%' }";
+const RARE: &str =
+    "pools.p.nodes = 2\nworkloads.w = { count = 2, duration = '30m', bug_chance = '2%' }";
 
 /// Sigma is ln(24) / 1.6449, so the mean makespan is 600 s times exp(sigma² / 2): 3,880 s.
 const HEAVY: &str = "pools.p.nodes = 1\nworkloads.w.duration = 'lognormal(10m, 4h)'";
@@ -33,9 +35,14 @@ fn first_verdict(output: &Output) -> (String, String) {
 }
 
 fn seeds_that_hold(scenario: &str, condition: &str, replications: u32, seeds: u32) -> usize {
-    let command = format!("sweep s.toml --vary seed=1..{seeds} --reps {replications} --require '{condition}' --json");
+    let command = format!(
+        "sweep s.toml --vary seed=1..{seeds} --reps {replications} --require '{condition}' --json"
+    );
     let summary = Sandbox::with(scenario).poolsim(&command).json();
-    let count = points(&summary).iter().filter(|point| point["requirements"][0]["verdict"] == "holds").count();
+    let count = points(&summary)
+        .iter()
+        .filter(|point| point["requirements"][0]["verdict"] == "holds")
+        .count();
     eprintln!("{condition} at {replications} replications: holds in {count} of {seeds} seeds");
     count
 }
@@ -43,7 +50,9 @@ fn seeds_that_hold(scenario: &str, condition: &str, replications: u32, seeds: u3
 #[test]
 fn an_overloaded_point_meets_no_condition_about_its_work() {
     let sandbox = Sandbox::with(STREAM);
-    let run = |condition| sandbox.poolsim(&format!("run s.toml --set pools.p.nodes=3 --require '{condition}' --json"));
+    let run = |condition| {
+        sandbox.poolsim(&format!("run s.toml --set pools.p.nodes=3 --require '{condition}' --json"))
+    };
     let output = run("tasks_failed == 0");
     let (verdict, note) = first_verdict(&output);
     assert!(output.status == 3 && verdict == "undecided" && note.contains("overloaded"), "{note}");
@@ -54,7 +63,8 @@ fn an_overloaded_point_meets_no_condition_about_its_work() {
 #[test]
 fn an_overloaded_point_never_wins_a_plan() {
     for flags in ["--require 'workflows_succeeded_share >= 99%'", "--minimize cost"] {
-        let output = Sandbox::with(STREAM).poolsim(&format!("plan s.toml --vary pools.p.nodes=2..16 {flags} --json"));
+        let output = Sandbox::with(STREAM)
+            .poolsim(&format!("plan s.toml --vary pools.p.nodes=2..16 {flags} --json"));
         let nodes = output.ok().json()["best"]["set"]["pools.p.nodes"].as_u64().unwrap();
         assert!((10..=13).contains(&nodes), "{flags}: {nodes}");
     }
@@ -63,11 +73,13 @@ fn an_overloaded_point_never_wins_a_plan() {
 #[test]
 fn deadlines_that_the_horizon_hides_are_not_taken_as_met() {
     // Four of eight would end in time, and the run ends before any is late.
-    let scenario =
-        "horizon = '100m'\npools.p.nodes = 1\nworkloads.w = { count = 8, duration = '30m', deadline = '2h' }";
+    let scenario = "horizon = '100m'\npools.p.nodes = 1\nworkloads.w = { count = 8, duration = '30m', deadline = '2h' }";
     let output = Sandbox::with(scenario).poolsim("run s.toml --require 'deadline_met >= 95%'");
     let text = output.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(output.status == 3 && text.contains("too short") && text.contains("raise `horizon`"), "{output:?}");
+    assert!(
+        output.status == 3 && text.contains("too short") && text.contains("raise `horizon`"),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -80,10 +92,15 @@ fn a_makespan_that_failures_shorten_fails_unless_they_are_bounded() {
         "--require 'makespan_s <= 1h' --require 'workflows_failed >= 0'",
     ] {
         let (verdict, note) = run(flags);
-        assert!(verdict == "fails" && note.contains("100 of 100 workflows failed"), "{flags}: {note}");
+        assert!(
+            verdict == "fails" && note.contains("100 of 100 workflows failed"),
+            "{flags}: {note}"
+        );
     }
     assert_eq!(run("--require 'makespan_s <= 1h' --require 'workflows_failed <= 1'").0, "holds");
-    let plan = sandbox.poolsim("plan s.toml --vary pools.p.preemption.rate=0%/h,40%/h --minimize makespan_s").ok();
+    let plan = sandbox
+        .poolsim("plan s.toml --vary pools.p.preemption.rate=0%/h,40%/h --minimize makespan_s")
+        .ok();
     assert!(plan.stdout.contains("workflows failed"), "{}", plan.stdout);
 }
 
@@ -92,7 +109,8 @@ fn luck_is_not_taken_for_proof() {
     assert!(seeds_that_hold(RARE, "workflows_succeeded_share >= 99.9%", 20, 200) <= 10);
     assert!(seeds_that_hold(RARE, "tasks_failed <= 0.01", 20, 200) <= 10);
     assert!(seeds_that_hold(HEAVY, "makespan_s <= 3491", 20, 200) <= 10);
-    let output = Sandbox::with(HEAVY).poolsim("run s.toml --reps 20 --require 'makespan_s <= 3h' --json");
+    let output =
+        Sandbox::with(HEAVY).poolsim("run s.toml --reps 20 --require 'makespan_s <= 3h' --json");
     assert!(first_verdict(&output).1.contains("replications would decide"), "{output:?}");
 }
 
@@ -100,7 +118,9 @@ fn luck_is_not_taken_for_proof() {
 #[ignore = "slow"]
 fn false_conditions_seldom_hold_and_true_ones_do() {
     for replications in [100, 1_000] {
-        assert!(seeds_that_hold(RARE, "workflows_succeeded_share >= 99.9%", replications, 200) <= 10);
+        assert!(
+            seeds_that_hold(RARE, "workflows_succeeded_share >= 99.9%", replications, 200) <= 10
+        );
         assert!(seeds_that_hold(HEAVY, "makespan_s <= 3491", replications, 200) <= 10);
     }
     assert!(seeds_that_hold(RARE, "workflows_succeeded_share >= 95%", 1_000, 20) >= 19);
@@ -110,7 +130,9 @@ fn false_conditions_seldom_hold_and_true_ones_do() {
 #[test]
 fn a_best_scenario_checks_what_the_plan_required() {
     let sandbox = Sandbox::with(&format!("require = ['tasks_failed == 0']\n{BATCH}"));
-    sandbox.poolsim("plan s.toml --vary pools.p.nodes=10,20 --require 'makespan_s <= 1h' --out out").ok();
+    sandbox
+        .poolsim("plan s.toml --vary pools.p.nodes=10,20 --require 'makespan_s <= 1h' --out out")
+        .ok();
     let summary = sandbox.poolsim("run out/best.toml --json").ok().json();
     assert_eq!(summary["points"][0]["requirements"].as_array().unwrap().len(), 2);
     assert_eq!(sandbox.poolsim("run out/best.toml --set pools.p.nodes=10").status, 1);
@@ -126,7 +148,11 @@ fn a_varied_key_that_changes_no_figure_is_named() {
     for command in ["sweep", "plan"] {
         let grid = "--vary pools.p.nodes=10,12 --vary workloads.w.priority=1,2 --reps 4";
         let told = Sandbox::with(BUSY).poolsim(&format!("{command} s.toml {grid}")).stderr;
-        assert!(told.contains("--vary workloads.w.priority changes no") && !told.contains("nodes changes"), "{told}");
+        assert!(
+            told.contains("--vary workloads.w.priority changes no")
+                && !told.contains("nodes changes"),
+            "{told}"
+        );
     }
 }
 
@@ -140,9 +166,14 @@ fn a_scenario_with_no_chance_in_it_is_simulated_once() {
     sandbox.poolsim("run s.toml --reps 1 --require 'makespan_s <= 100m'").ok();
 
     // A chance that never comes up is still a chance.
-    let summary = sandbox.poolsim("sweep s.toml --vary workloads.w.bug_chance=0%,0.0001% --reps 3 --json").json();
+    let summary = sandbox
+        .poolsim("sweep s.toml --vary workloads.w.bug_chance=0%,0.0001% --reps 3 --json")
+        .json();
     let flags: Vec<&Value> = points(&summary).iter().map(|point| &point["deterministic"]).collect();
-    assert_eq!((flags, mean(&summary["points"][1], "tasks_failed")), (vec![&json!(true), &json!(false)], 0.0));
+    assert_eq!(
+        (flags, mean(&summary["points"][1], "tasks_failed")),
+        (vec![&json!(true), &json!(false)], 0.0)
+    );
 }
 
 #[test]
@@ -174,11 +205,23 @@ fn assumed_values_are_listed_unless_they_are_overridden() {
         pools.p.speed = 0.5  # assumed
         "#,
     );
-    let assumed = |flags| sandbox.poolsim(&format!("run s.toml {flags} --json")).ok().json()["assumed"].clone();
+    let assumed = |flags| {
+        sandbox.poolsim(&format!("run s.toml {flags} --json")).ok().json()["assumed"].clone()
+    };
     let boot = "`pools.p.boot = 3m`: Assumed, from one launch.";
     assert_eq!(assumed("--out out"), json!(["`pools.p.nodes = 2`", boot]));
-    assert_eq!(assumed("--set pools.p.nodes=3 --variant slow"), json!([boot, "`pools.p.speed = 0.5`"]));
-    assert!(sandbox.read("out/report.html").split_once("</header>").unwrap().0.contains("pools.p.boot = 3m"));
+    assert_eq!(
+        assumed("--set pools.p.nodes=3 --variant slow"),
+        json!([boot, "`pools.p.speed = 0.5`"])
+    );
+    assert!(
+        sandbox
+            .read("out/report.html")
+            .split_once("</header>")
+            .unwrap()
+            .0
+            .contains("pools.p.boot = 3m")
+    );
 }
 
 #[test]
@@ -186,7 +229,10 @@ fn a_backtest_does_not_differ_over_seconds() {
     let sandbox = Sandbox::with("pools.p.nodes = 2\nworkloads.w.trace = 'h.csv'");
     sandbox.write("h.csv", "submit_s,start_s,run_s\n0,2,600\n10,12,900\n");
     let summary = sandbox.poolsim("backtest s.toml --json").ok().json();
-    assert_eq!(summary["backtest"]["answer"], "The replay agrees with the history in waits, makespan and concurrency.");
+    assert_eq!(
+        summary["backtest"]["answer"],
+        "The replay agrees with the history in waits, makespan and concurrency."
+    );
 }
 
 #[test]
@@ -196,6 +242,9 @@ fn studies_run_side_by_side_on_the_callers_threads() {
     let cost = |_| scenario.run().unwrap().metric("cost").unwrap();
     for threads in [1, 2] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        assert_eq!(pool.install(|| (0..6).into_par_iter().map(cost).collect::<Vec<_>>()), [cost(0); 6]);
+        assert_eq!(
+            pool.install(|| (0..6).into_par_iter().map(cost).collect::<Vec<_>>()),
+            [cost(0); 6]
+        );
     }
 }

@@ -55,7 +55,10 @@ impl<'s> MovableWork<'s> {
     ) -> Option<Candidate<'s>> {
         let Member { place, node: seen, .. } = *pools.inventory.get(node)?;
         let read = || {
-            let loads = view.tenants(node.id).into_iter().map(|(load, is_movable)| is_movable.then_some(load));
+            let loads = view
+                .tenants(node.id)
+                .into_iter()
+                .map(|(load, is_movable)| is_movable.then_some(load));
             let mut loads = loads.collect::<Option<Vec<_>>>()?;
             packer::sort(&mut loads, pools);
             Some(loads.into())
@@ -63,7 +66,14 @@ impl<'s> MovableWork<'s> {
         let loads = self.0.entry(node.id).or_insert_with(read).clone()?;
         let menu = pools.menu(place);
         let offering = &menu.spec.offerings[seen.offering];
-        Some(Candidate { node, place, offering, price: menu.price(seen.offering), tenants: seen.tenants, loads })
+        Some(Candidate {
+            node,
+            place,
+            offering,
+            price: menu.price(seen.offering),
+            tenants: seen.tenants,
+            loads,
+        })
     }
 }
 
@@ -96,27 +106,49 @@ impl<'a, 's> Trial<'a, 's> {
         view: &dyn View<'s>,
     ) -> Self {
         let now = view.now();
-        let settled = pools.inventory.all(Set::WithRoom).filter(|it| it.quiet_since + rule.consolidate_after <= now);
-        let mut bins: Vec<Bin> = settled.map(|member| Bin::new(pools.spec.pools[member.place], &member.node)).collect();
+        let settled = pools
+            .inventory
+            .all(Set::WithRoom)
+            .filter(|it| it.quiet_since + rule.consolidate_after <= now);
+        let mut bins: Vec<Bin> =
+            settled.map(|member| Bin::new(pools.spec.pools[member.place], &member.node)).collect();
         let own_bins = bins.len();
-        let mut allowed: Vec<&[usize]> = candidates.iter().flat_map(|it| &*it.loads).map(|load| load.pools).collect();
+        let mut allowed: Vec<&[usize]> =
+            candidates.iter().flat_map(|it| &*it.loads).map(|load| load.pools).collect();
         allowed.dedup_by(|one, other| std::ptr::eq(*one, *other));
         let allowed: BTreeSet<&[usize]> = allowed.into_iter().collect();
-        let others: BTreeSet<usize> =
-            allowed.into_iter().flatten().copied().filter(|it| pools.place_of(*it).is_none()).collect();
+        let others: BTreeSet<usize> = allowed
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|it| pools.place_of(*it).is_none())
+            .collect();
         for pool in others {
-            bins.extend(view.nodes(pool).iter().filter(|node| node.takes_tasks).map(|node| Bin::new(pool, node)));
+            bins.extend(
+                view.nodes(pool)
+                    .iter()
+                    .filter(|node| node.takes_tasks)
+                    .map(|node| Bin::new(pool, node)),
+            );
         }
         let mut bins: Bins = bins.into_iter().collect();
         displaced(pools, view).iter_mut().for_each(|load| bins.fill(load));
         bins.commit();
-        Self { rule, replaces_no_spot: !rule.spot_to_spot && pools.is_all_spot_first(), pools, bins, own_bins }
+        Self {
+            rule,
+            replaces_no_spot: !rule.spot_to_spot && pools.is_all_spot_first(),
+            pools,
+            bins,
+            own_bins,
+        }
     }
 
-    /// The longest prefix of the ordered `candidates` that a binary search finds can go, as its length.
+    /// The longest prefix of the ordered `candidates` that a binary search finds can go, as its
+    /// length.
     pub(super) fn of_several(&mut self, candidates: &[&Candidate<'s>]) -> Option<(usize, Verdict)> {
         let mut found = None;
-        let (mut shortest, mut longest) = (2, candidates.len().min(MOST_AT_ONCE));
+        let mut shortest = 2;
+        let mut longest = candidates.len().min(MOST_AT_ONCE);
         while shortest <= longest {
             let length = shortest.midpoint(longest);
             match self.of(&candidates[..length]) {
@@ -161,18 +193,22 @@ impl<'a, 's> Trial<'a, 's> {
             return None;
         }
         // A type counts at the price of its dearest zone.
-        let price = |listed: &Type| menu.offerings(listed, purchase).map(|index| menu.price(index)).reduce(f64::max);
+        let price = |listed: &Type| {
+            menu.offerings(listed, purchase).map(|index| menu.price(index)).reduce(f64::max)
+        };
         let cheaper_than = |limit: f64| {
             // Prices that add up to another's may differ from it by a rounding error.
             let limit = limit * (1.0 - 1e-9);
             let within = menu.by_price().take_while(move |listed| listed.cheapest < limit);
-            let fitting = within.filter(|listed| listed.shape.suits(claim.request, claim.most_slots));
+            let fitting =
+                within.filter(|listed| listed.shape.suits(claim.request, claim.most_slots));
             fitting.filter(move |listed| price(listed).is_some_and(|price| price < limit))
         };
         let mut limit: f64 = candidates.iter().map(|candidate| candidate.price).sum();
         if candidates.len() > 1 {
             let names: Vec<&str> = cheaper_than(limit).map(|listed| menu.name_of(listed)).collect();
-            let again = candidates.iter().filter(|it| names.contains(&it.offering.instance_type.as_str()));
+            let again =
+                candidates.iter().filter(|it| names.contains(&it.offering.instance_type.as_str()));
             limit = again.map(|candidate| candidate.price).fold(limit, f64::min);
         }
         let is_fussy = is_spot_to_spot && candidates.len() == 1;

@@ -60,7 +60,8 @@ impl<'a, 's> Budgets<'a, 's> {
 
     fn allows(&self, place: usize) -> bool {
         let counts = self.pools.inventory.counts(place);
-        counts.disrupted + self.spent.get(&place).unwrap_or(&0) < self.rule.budget.of(counts.initialized)
+        counts.disrupted + self.spent.get(&place).unwrap_or(&0)
+            < self.rule.budget.of(counts.initialized)
     }
 
     /// Says if there was any left.
@@ -74,7 +75,8 @@ impl<'a, 's> Budgets<'a, 's> {
 impl<'s> Disruption<'s> {
     pub(super) fn new(scenario: &Scenario, rule: &'s KarpenterRule) -> Self {
         let mut stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
-        let has_evictable = stages.any(|stage| stage.evictable) || scenario.runners.iter().any(|it| it.evictable);
+        let has_evictable =
+            stages.any(|stage| stage.evictable) || scenario.runners.iter().any(|it| it.evictable);
         Self {
             rule,
             moves_work: has_evictable && rule.consolidation == Consolidation::WhenUnderutilized,
@@ -108,11 +110,13 @@ impl<'s> Disruption<'s> {
 
     fn look_after(&mut self, time: Instant) {
         if self.proposal.is_none() && time < self.next_round {
-            self.next_round = self.next_round.min(next_tick(self.origin, KarpenterRule::POLL, time));
+            self.next_round =
+                self.next_round.min(next_tick(self.origin, KarpenterRule::POLL, time));
         }
     }
 
-    /// While work `is_short` of room, it would take whatever a removal freed, so nodes in use are left alone.
+    /// While work `is_short` of room, it would take whatever a removal freed, so nodes in use are
+    /// left alone.
     pub(super) fn act(
         &mut self,
         pools: &mut NodePools<'s>,
@@ -161,19 +165,33 @@ impl<'s> Disruption<'s> {
     }
 
     /// The nodes of a set that are due. It looks again when the next of the others is.
-    fn due_among<'p>(&mut self, set: Set, pools: &'p NodePools<'s>, now: Instant) -> Vec<&'p Member> {
-        let (due, later): (Vec<_>, Vec<_>) = pools.inventory.all(set).partition(|member| self.due(member) <= now);
-        self.look_after(later.iter().map(|member| self.due(member)).min().unwrap_or(Instant::NEVER));
+    fn due_among<'p>(
+        &mut self,
+        set: Set,
+        pools: &'p NodePools<'s>,
+        now: Instant,
+    ) -> Vec<&'p Member> {
+        let (due, later): (Vec<_>, Vec<_>) =
+            pools.inventory.all(set).partition(|member| self.due(member) <= now);
+        self.look_after(
+            later.iter().map(|member| self.due(member)).min().unwrap_or(Instant::NEVER),
+        );
         due
     }
 
-    fn find_empty(&mut self, pools: &NodePools<'s>, now: Instant, context: &mut ControllerContext) -> Option<Proposal> {
+    fn find_empty(
+        &mut self,
+        pools: &NodePools<'s>,
+        now: Instant,
+        context: &mut ControllerContext,
+    ) -> Option<Proposal> {
         let mut budgets = Budgets::new(self.rule, pools);
         let mut nodes = Vec::new();
         for member in self.due_among(Set::Empty, pools, now) {
             let is_allowed = budgets.spend(member.place);
             nodes.extend(is_allowed.then_some(member.node.name));
-            let retention = if is_allowed { self.usual_retention() } else { Retention::DisruptionBudget };
+            let retention =
+                if is_allowed { self.usual_retention() } else { Retention::DisruptionBudget };
             context.pool_reasons(pools.spec.pools[member.place]).retain(retention);
         }
         (!nodes.is_empty()).then_some(Proposal::Empty(nodes))
@@ -182,7 +200,10 @@ impl<'s> Disruption<'s> {
     fn find_in_use(&mut self, pools: &mut NodePools<'s>, view: &dyn View<'s>) -> Option<Proposal> {
         let now = view.now();
         let budgets = Budgets::new(self.rule, pools);
-        let due = self.due_among(Set::InUse, pools, now).into_iter().filter(|member| budgets.allows(member.place));
+        let due = self
+            .due_among(Set::InUse, pools, now)
+            .into_iter()
+            .filter(|member| budgets.allows(member.place));
         let due: Vec<NodeRef> = due.map(|member| member.node.name).collect();
         let mut candidates: Vec<_> =
             due.into_iter().filter_map(|node| self.work.candidate(node, pools, view)).collect();
@@ -190,13 +211,18 @@ impl<'s> Disruption<'s> {
             return None;
         }
         self.look_after(now + SEARCH_AGAIN_AFTER);
-        candidates.sort_by(|one, other| other.saving_for_its_trouble().total_cmp(&one.saving_for_its_trouble()));
+        candidates.sort_by(|one, other| {
+            other.saving_for_its_trouble().total_cmp(&one.saving_for_its_trouble())
+        });
         let mut budgets = Budgets::new(self.rule, pools);
-        let together: Vec<_> = candidates.iter().filter(|candidate| budgets.spend(candidate.place)).collect();
+        let together: Vec<_> =
+            candidates.iter().filter(|candidate| budgets.spend(candidate.place)).collect();
         let mut trial = Trial::new(self.rule, pools, &candidates, view);
-        let several = trial.of_several(&together).map(|(length, verdict)| (together[..length].to_vec(), verdict));
-        let (chosen, verdict) =
-            several.or_else(|| candidates.iter().find_map(|it| Some((vec![it], trial.of(&[it])?))))?;
+        let several = trial
+            .of_several(&together)
+            .map(|(length, verdict)| (together[..length].to_vec(), verdict));
+        let (chosen, verdict) = several
+            .or_else(|| candidates.iter().find_map(|it| Some((vec![it], trial.of(&[it])?))))?;
         let nodes = chosen.iter().map(|candidate| candidate.node).collect();
         Some(Proposal::InUse { nodes, is_replaced: matches!(verdict, Verdict::Replace(_)) })
     }
@@ -211,15 +237,25 @@ impl<'s> Disruption<'s> {
         let now = view.now();
         let mut budgets = Budgets::new(self.rule, pools);
         let mut may_go = |member: &&Member| {
-            !member.is_leaving() && !member.is_unusable() && self.due(member) <= now && budgets.spend(member.place)
+            !member.is_leaving()
+                && !member.is_unusable()
+                && self.due(member) <= now
+                && budgets.spend(member.place)
         };
         let inventory = &pools.inventory;
         match proposal {
             Proposal::Empty(nodes) => {
-                let empty = nodes.iter().filter_map(|node| inventory.get(*node)).filter(|it| it.node.tenants == 0);
+                let empty = nodes
+                    .iter()
+                    .filter_map(|node| inventory.get(*node))
+                    .filter(|it| it.node.tenants == 0);
                 let remove = |member: &Member| {
-                    let saw =
-                        || format!("a node to consolidate that had been empty for {}", (now - member.changed).rough());
+                    let saw = || {
+                        format!(
+                            "a node to consolidate that had been empty for {}",
+                            (now - member.changed).rough()
+                        )
+                    };
                     context.order(Command::Evict(member.id()), Span::ZERO, saw)
                 };
                 empty.filter(may_go).map(remove).collect()
@@ -242,9 +278,12 @@ impl<'s> Disruption<'s> {
         view: &dyn View<'s>,
         context: &ControllerContext,
     ) -> Option<Vec<Order>> {
-        let candidates: Vec<_> =
-            nodes.iter().map(|node| self.work.candidate(*node, pools, view)).collect::<Option<_>>()?;
-        let verdict = Trial::new(self.rule, pools, &candidates, view).of(&Vec::from_iter(&candidates))?;
+        let candidates: Vec<_> = nodes
+            .iter()
+            .map(|node| self.work.candidate(*node, pools, view))
+            .collect::<Option<_>>()?;
+        let verdict =
+            Trial::new(self.rule, pools, &candidates, view).of(&Vec::from_iter(&candidates))?;
         let subject = || {
             let price: f64 = candidates.iter().map(|candidate| candidate.price).sum();
             format!("{} to consolidate, at {price:.4}/h", counted(nodes.len(), "node"))
@@ -252,14 +291,24 @@ impl<'s> Disruption<'s> {
         match (verdict, is_replaced) {
             (Verdict::Delete, false) => {
                 let saw = || format!("{}, whose work fitted on the others", subject());
-                Some(nodes.iter().map(|node| context.order(Command::Evict(node.id), Span::ZERO, saw)).collect())
+                Some(
+                    nodes
+                        .iter()
+                        .map(|node| context.order(Command::Evict(node.id), Span::ZERO, saw))
+                        .collect(),
+                )
             }
             (Verdict::Replace(request), true) => {
                 let saw = || format!("{}, whose work fitted on a cheaper one", subject());
                 let (launch, short) = pools.launch(&request, view, context, saw);
                 pools.hide(request.place, &short);
-                let close =
-                    |node: &NodeRef| context.order(Command::Cordon { node: node.id, is_closed: true }, Span::ZERO, saw);
+                let close = |node: &NodeRef| {
+                    context.order(
+                        Command::Cordon { node: node.id, is_closed: true },
+                        Span::ZERO,
+                        saw,
+                    )
+                };
                 let orders = nodes.iter().map(close).chain([launch?]).collect();
                 self.replacements.push(Replacement {
                     old: nodes,
@@ -272,26 +321,43 @@ impl<'s> Disruption<'s> {
         }
     }
 
-    /// Drains the nodes whose replacement is ready, and opens those again whose replacement did not come.
-    fn finish_replacements(&mut self, pools: &NodePools<'s>, now: Instant, context: &ControllerContext) -> Vec<Order> {
+    /// Drains the nodes whose replacement is ready, and opens those again whose replacement did not
+    /// come.
+    fn finish_replacements(
+        &mut self,
+        pools: &NodePools<'s>,
+        now: Instant,
+        context: &ControllerContext,
+    ) -> Vec<Order> {
         self.has_news = None;
         let mut orders = Vec::new();
         self.replacements.retain(|Replacement { old, new, deadline }| {
-            let new = new.and_then(|node| pools.inventory.get(node)).filter(|member| !member.is_leaving());
+            let new = new
+                .and_then(|node| pools.inventory.get(node))
+                .filter(|member| !member.is_leaving());
             let is_ready = new.is_some_and(|member| member.has_worked);
             if new.is_some() && !is_ready && now < *deadline {
                 return true;
             }
             // One that was warned meanwhile has been drained.
-            for member in old.iter().filter_map(|node| pools.inventory.get(*node)).filter(|it| !it.node.is_warned) {
+            for member in old
+                .iter()
+                .filter_map(|node| pools.inventory.get(*node))
+                .filter(|it| !it.node.is_warned)
+            {
                 let node = member.id();
                 orders.push(match is_ready {
                     true => context.order(Command::Evict(node), Span::ZERO, || {
-                        format!("that the cheaper node was ready which consolidates {}", counted(old.len(), "node"))
+                        format!(
+                            "that the cheaper node was ready which consolidates {}",
+                            counted(old.len(), "node")
+                        )
                     }),
-                    false => context.order(Command::Cordon { node, is_closed: false }, Span::ZERO, || {
-                        "that the node's replacement had not come up".to_owned()
-                    }),
+                    false => context.order(
+                        Command::Cordon { node, is_closed: false },
+                        Span::ZERO,
+                        || "that the node's replacement had not come up".to_owned(),
+                    ),
                 });
             }
             false

@@ -22,7 +22,8 @@ use crate::units::{Instant, Span};
 
 /// A node that was picked for pending work is not consolidated for this long.
 const NOMINATED_FOR: Span = Span::from_secs(20);
-/// A node that has not registered this long after its launch is deleted. One that breaks later is assumed to get as long.
+/// A node that has not registered this long after its launch is deleted.
+/// One that breaks later is assumed to get as long.
 const REGISTRATION_TIMEOUT: Span = Span::from_secs(15 * 60);
 
 pub(crate) struct Karpenter<'s> {
@@ -86,7 +87,8 @@ impl<'s> Karpenter<'s> {
         self.disruption.act(&mut self.pools, self.was_short, view, context)
     }
 
-    /// Interruptions, expiry and nodes that do not work. These ignore the budget, and wait for no replacement.
+    /// Interruptions, expiry and nodes that do not work.
+    /// These ignore the budget, and wait for no replacement.
     fn drain_by_force(&mut self, now: Instant, context: &ControllerContext) -> Vec<Order> {
         let mut orders: Vec<Order> = Vec::new();
         let mut drained = Vec::new();
@@ -104,7 +106,8 @@ impl<'s> Karpenter<'s> {
         }
         let inventory = &self.pools.inventory;
         while let Some(after) = self.rule.expire_after
-            && let Some((_, node)) = self.launches.pop_front_if(|(launched, _)| *launched + after <= now)
+            && let Some((_, node)) =
+                self.launches.pop_front_if(|(launched, _)| *launched + after <= now)
         {
             if inventory.get(node).is_some_and(|member| !member.is_leaving()) {
                 drain(node, &|| format!("a node that had expired, {after} after its launch"));
@@ -112,9 +115,12 @@ impl<'s> Karpenter<'s> {
         }
         self.gives_up_at = Instant::NEVER;
         for member in inventory.all(Set::Unusable) {
-            let since = member.node.unusable_since.filter(|_| member.has_worked).unwrap_or(member.launched);
+            let since =
+                member.node.unusable_since.filter(|_| member.has_worked).unwrap_or(member.launched);
             if since + REGISTRATION_TIMEOUT <= now {
-                drain(member.node.name, &|| format!("a node that had not been ready for {}", (now - since).rough()));
+                drain(member.node.name, &|| {
+                    format!("a node that had not been ready for {}", (now - since).rough())
+                });
             } else {
                 self.gives_up_at = self.gives_up_at.min(since + REGISTRATION_TIMEOUT);
             }
@@ -135,15 +141,26 @@ impl<'s> Karpenter<'s> {
         if self.pools.inventory.all(Set::Empty).len() == 0 && self.pools.is_full() {
             self.had_work = true;
             self.was_short = true;
-            return self.pools.restrain(&self.rule.provisioner.pools, Restraint::Cap("max_slots"), context);
+            return self.pools.restrain(
+                &self.rule.provisioner.pools,
+                Restraint::Cap("max_slots"),
+                context,
+            );
         }
         let displaced = displaced(&self.pools, view);
         // It cannot tell a node that will never register from one that is slow to.
-        let unregistered = self.pools.inventory.all(Set::Unusable).filter(|member| !member.has_worked);
-        let unregistered = unregistered.map(|member| Bin::new(self.pools.spec.pools[member.place], &member.node));
-        let mut bins: Bins =
-            self.pools.bins(Set::WithRoom).chain(self.pools.bins(Set::Booting)).chain(unregistered).collect();
-        let plan = packer::plan_waiting(&displaced, &mut bins, &mut self.pools, Rules::KARPENTER, view);
+        let unregistered =
+            self.pools.inventory.all(Set::Unusable).filter(|member| !member.has_worked);
+        let unregistered =
+            unregistered.map(|member| Bin::new(self.pools.spec.pools[member.place], &member.node));
+        let mut bins: Bins = self
+            .pools
+            .bins(Set::WithRoom)
+            .chain(self.pools.bins(Set::Booting))
+            .chain(unregistered)
+            .collect();
+        let plan =
+            packer::plan_waiting(&displaced, &mut bins, &mut self.pools, Rules::KARPENTER, view);
         bins.used().for_each(|bin| self.pools.inventory.nominate(bin.node, now + NOMINATED_FOR));
         self.pools.account_for(&plan.short, context);
         self.was_short = !plan.short.is_empty();
@@ -166,12 +183,17 @@ impl<'s> Karpenter<'s> {
     }
 
     /// A claim that gets no node is dropped, and its work joins the next batch.
-    fn launch_next(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Option<Order> {
+    fn launch_next(
+        &mut self,
+        view: &dyn View<'s>,
+        context: &mut ControllerContext,
+    ) -> Option<Order> {
         while let Some(claim) = self.claims.pop_front() {
             let offerings = shortlist::for_claim(self.pools.menu(claim.place), &claim);
             let request = Request { place: claim.place, offerings, tenant: None };
-            let (order, short) =
-                self.pools.launch(&request, view, context, || describe_waiting(claim.tenants, claim.request));
+            let (order, short) = self
+                .pools
+                .launch(&request, view, context, || describe_waiting(claim.tenants, claim.request));
             self.pools.hide_refused(claim.place, &short, view);
             if order.is_some() {
                 return order;
@@ -187,12 +209,21 @@ impl<'s> Karpenter<'s> {
 
 /// The work on nodes that are being deleted.
 fn displaced<'s>(pools: &NodePools<'s>, view: &dyn View<'s>) -> Vec<Load<'s>> {
-    pools.inventory.all(Set::Leaving).flat_map(|member| view.tenants(member.id())).map(|(load, _)| load).collect()
+    pools
+        .inventory
+        .all(Set::Leaving)
+        .flat_map(|member| view.tenants(member.id()))
+        .map(|(load, _)| load)
+        .collect()
 }
 
 impl<'s> Controller<'s> for Karpenter<'s> {
     fn next_look(&self) -> Instant {
-        let expires = self.launches.front().zip(self.rule.expire_after).map(|((launched, _), after)| *launched + after);
+        let expires = self
+            .launches
+            .front()
+            .zip(self.rule.expire_after)
+            .map(|((launched, _), after)| *launched + after);
         let times = [self.urgent, self.next_pass(), self.gives_up_at, self.disruption.next_look()];
         times.into_iter().fold(expires.unwrap_or(Instant::NEVER), Instant::min)
     }
@@ -204,7 +235,12 @@ impl<'s> Controller<'s> for Karpenter<'s> {
         }
         // Pending work has asked for these nodes until they came up.
         for (at, node) in self.booted.drain(..) {
-            if self.pools.inventory.get(node).is_some_and(|member| member.nominated_until < at + NOMINATED_FOR) {
+            if self
+                .pools
+                .inventory
+                .get(node)
+                .is_some_and(|member| member.nominated_until < at + NOMINATED_FOR)
+            {
                 self.pools.inventory.nominate(node.id, at + NOMINATED_FOR);
             }
         }

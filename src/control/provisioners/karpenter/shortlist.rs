@@ -8,7 +8,8 @@ pub(super) const MOST_TYPES: usize = 60;
 
 pub(super) fn for_claim(menu: &Menu, claim: &Claim) -> Vec<usize> {
     let fitting = menu.by_price().filter(|it| it.shape.suits(claim.request, claim.most_slots));
-    let of_option = |purchase: &Option<Purchase>| of_types(menu, fitting.clone(), *purchase, MOST_TYPES);
+    let of_option =
+        |purchase: &Option<Purchase>| of_types(menu, fitting.clone(), *purchase, MOST_TYPES);
     menu.purchases.iter().map(of_option).find(|offerings| !offerings.is_empty()).unwrap_or_default()
 }
 
@@ -31,5 +32,8 @@ pub(super) fn of_types<'m>(
         }
     }
     let types = types.take(most).take_while(|listed| listed.cheapest <= dearest);
-    types.flat_map(|listed| menu.offerings(listed, purchase)).filter(|index| menu.price(*index) <= dearest).collect()
+    types
+        .flat_map(|listed| menu.offerings(listed, purchase))
+        .filter(|index| menu.price(*index) <= dearest)
+        .collect()
 }

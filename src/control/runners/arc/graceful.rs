@@ -1,4 +1,5 @@
-//! How versions from 0.22 keep runners: they ask the service to drop a runner, and let the service decide.
+//! How versions from 0.22 keep runners:
+//! they ask the service to drop a runner, and let the service decide.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,11 +29,13 @@ pub(super) struct GracefulStop {
     /// The numbers among those that have no pod, and those whose pod has changed.
     unused: BTreeSet<u32>,
     changed: Vec<u32>,
-    /// Each runner is in one of these three. A marked one is to go, and has the time at which to ask the service.
+    /// Each runner is in one of these three.
+    /// A marked one is to go, and has the time at which to ask the service.
     starting: BTreeSet<Runner>,
     running: BTreeSet<Runner>,
     marked: BTreeMap<Runner, Instant>,
-    /// The runners that the list has not shown yet, and those of them that it could, since their agent has started.
+    /// The runners that the list has not shown yet, and those of them that it could, since their
+    /// agent has started.
     without_id: BTreeSet<Runner>,
     registering: BTreeSet<Runner>,
     /// Of the marked runners that have an id: those to ask about now, and those to ask about later.
@@ -117,7 +120,10 @@ impl GracefulStop {
                 return false;
             }
             self.next_listing = session.now + self.cache.max(ID_POLL);
-            for runner in self.registering.extract_if(.., |runner| session.listing(runner.number) != Listing::Absent) {
+            for runner in self
+                .registering
+                .extract_if(.., |runner| session.listing(runner.number) != Listing::Absent)
+            {
                 self.without_id.remove(&runner);
                 if self.marked.contains_key(&runner) {
                     self.due.insert(runner);
@@ -184,7 +190,11 @@ impl GracefulStop {
     }
 
     /// A single-use runner that the service will not drop is left to finish its job.
-    fn dismiss_marked(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
+    fn dismiss_marked(
+        &mut self,
+        autoscaler: &RunnerAutoscaler<'_>,
+        session: &mut Session<'_, '_>,
+    ) -> bool {
         let now = session.now;
         while let Some(&(_, runner)) = self.deferred.first().filter(|(at, _)| *at <= now) {
             self.deferred.pop_first();
@@ -198,8 +208,13 @@ impl GracefulStop {
                 return false;
             }
             self.due.pop_first();
-            let saw = || format!("{}, so it wanted only {}", autoscaler.grounds(), autoscaler.desired());
-            session.order(Command::Dismiss(session.runner(runner.number)), autoscaler.age(now), saw);
+            let saw =
+                || format!("{}, so it wanted only {}", autoscaler.grounds(), autoscaler.desired());
+            session.order(
+                Command::Dismiss(session.runner(runner.number)),
+                autoscaler.age(now),
+                saw,
+            );
             if !session.spec.single_use {
                 self.marked.insert(runner, now + DISMISS_AGAIN_AFTER);
                 self.deferred.insert((now + DISMISS_AGAIN_AFTER, runner));

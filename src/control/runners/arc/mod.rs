@@ -1,4 +1,5 @@
-//! actions-runner-controller: an autoscaler that says how many runners to keep, and a reconciler that keeps them.
+//! actions-runner-controller:
+//! an autoscaler that says how many runners to keep, and a reconciler that keeps them.
 
 mod graceful;
 mod replica_set;
@@ -36,18 +37,36 @@ pub(super) struct Arc<'s> {
 }
 
 impl<'s> Arc<'s> {
-    pub(super) fn new(scenario: &'s Scenario, fleet: usize, settings: &'s ArcSettings, key: Key) -> Self {
+    pub(super) fn new(
+        scenario: &'s Scenario,
+        fleet: usize,
+        settings: &'s ArcSettings,
+        key: Key,
+    ) -> Self {
         let spec = &scenario.runners[fleet];
         // Each kind of object resyncs on its own period, drawn once at start-up.
-        let resync = |kind: &str| spec.interval.scaled(0.9 + 0.2 * key.named(kind).fraction(JITTER));
+        let resync =
+            |kind: &str| spec.interval.scaled(0.9 + 0.2 * key.named(kind).fraction(JITTER));
         let reconciler: Box<dyn Reconciler> = match settings.version {
-            ArcVersion::V20 | ArcVersion::V21 => Box::new(ReplicaSet::new(settings, resync("runner"), key)),
+            ArcVersion::V20 | ArcVersion::V21 => {
+                Box::new(ReplicaSet::new(settings, resync("runner"), key))
+            }
             ArcVersion::V22 | ArcVersion::V23 => Box::new(GracefulStop::new(settings)),
         };
         let autoscaler = RunnerAutoscaler::new(scenario, spec, settings, resync("autoscaler"), key);
         let has_jobs = |stage: &Stage| stage.destination == Destination::Runners(fleet);
-        let watched = scenario.workloads.iter().map(|it| settings.reads_queue() && it.stages.iter().any(has_jobs));
-        Self { fleet, spec, autoscaler, reconciler, token_expires: Instant::ZERO, watched: watched.collect() }
+        let watched = scenario
+            .workloads
+            .iter()
+            .map(|it| settings.reads_queue() && it.stages.iter().any(has_jobs));
+        Self {
+            fleet,
+            spec,
+            autoscaler,
+            reconciler,
+            token_expires: Instant::ZERO,
+            watched: watched.collect(),
+        }
     }
 }
 
@@ -59,8 +78,15 @@ impl<'s> Controller<'s> for Arc<'s> {
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {
         let now = view.now();
         let token_expires = &mut self.token_expires;
-        let mut session =
-            Session { now, fleet: self.fleet, spec: self.spec, view, context, token_expires, orders: Vec::new() };
+        let mut session = Session {
+            now,
+            fleet: self.fleet,
+            spec: self.spec,
+            view,
+            context,
+            token_expires,
+            orders: Vec::new(),
+        };
         if self.autoscaler.next_pass() <= now && self.autoscaler.pass(&mut session) {
             self.reconciler.wake(now, None);
         }
@@ -79,8 +105,12 @@ impl<'s> Controller<'s> for Arc<'s> {
             Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => {
                 self.reconciler.wake(now, Some(runner.number))
             }
-            Notice::JobQueued { fleet } if fleet == self.fleet => self.autoscaler.webhook(now, true),
-            Notice::JobEnded { fleet } if fleet == self.fleet => self.autoscaler.webhook(now, false),
+            Notice::JobQueued { fleet } if fleet == self.fleet => {
+                self.autoscaler.webhook(now, true)
+            }
+            Notice::JobEnded { fleet } if fleet == self.fleet => {
+                self.autoscaler.webhook(now, false)
+            }
             _ => {}
         }
     }
@@ -98,7 +128,8 @@ impl Backoff {
         Span::from_micros(2_500 << self.failures).min(Span::from_secs(1_000))
     }
 
-    /// When to run next: never after a pass that succeeded, and later each time after one that failed.
+    /// When to run next:
+    /// never after a pass that succeeded, and later each time after one that failed.
     fn retry_at(&mut self, now: Instant, succeeded: bool) -> Instant {
         if succeeded {
             self.failures = 0;

@@ -1,4 +1,5 @@
-//! How versions 0.20 and 0.21 keep runners: a runner outlives its pods, and is judged by the service's list.
+//! How versions 0.20 and 0.21 keep runners:
+//! a runner outlives its pods, and is judged by the service's list.
 
 use std::collections::BTreeSet;
 
@@ -59,7 +60,9 @@ impl ReplicaSet {
     }
 
     fn plan_pass(&mut self, number: u32, at: Instant) {
-        let Some(runner) = self.runner(number).filter(|runner| at < runner.next_pass) else { return };
+        let Some(runner) = self.runner(number).filter(|runner| at < runner.next_pass) else {
+            return;
+        };
         let before = std::mem::replace(&mut runner.next_pass, at);
         self.agenda.remove(&(before, number));
         self.agenda.insert((at, number));
@@ -108,33 +111,55 @@ impl ReplicaSet {
             Listing::Offline { .. } => true,
             Listing::Absent => session.now - runner.created > RUNNER_PATIENCE,
         };
-        let runners = (0..).zip(&self.runners).filter_map(|(number, runner)| Some((number, runner.as_ref()?)));
-        let mut candidates: Vec<u32> =
-            runners.filter(|(number, runner)| is_candidate(*number, runner)).map(|it| it.0).collect();
-        candidates.sort_by_cached_key(|number| self.key.with(session.now.elapsed().micros()).with(*number).rank(ORDER));
+        let runners = (0..)
+            .zip(&self.runners)
+            .filter_map(|(number, runner)| Some((number, runner.as_ref()?)));
+        let mut candidates: Vec<u32> = runners
+            .filter(|(number, runner)| is_candidate(*number, runner))
+            .map(|it| it.0)
+            .collect();
+        candidates.sort_by_cached_key(|number| {
+            self.key.with(session.now.elapsed().micros()).with(*number).rank(ORDER)
+        });
         for number in candidates.into_iter().take((self.count - desired) as usize) {
-            if self.runner(number).is_some_and(|runner| !std::mem::replace(&mut runner.is_deleting, true)) {
+            if self
+                .runner(number)
+                .is_some_and(|runner| !std::mem::replace(&mut runner.is_deleting, true))
+            {
                 self.plan_pass(number, session.now);
             }
         }
         true
     }
 
-    /// A stateful set starts and stops pods one at a time. The highest ordinal goes first, busy or not.
+    /// A stateful set starts and stops pods one at a time.
+    /// The highest ordinal goes first, busy or not.
     fn scale_in_order(&mut self, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) {
         let desired = autoscaler.desired();
         let count = self.count;
-        session.explain_shortfall(if count < desired { Restraint::OneAtATime } else { Restraint::Unaware });
+        session.explain_shortfall(if count < desired {
+            Restraint::OneAtATime
+        } else {
+            Restraint::Unaware
+        });
         if session.pod(count).is_some() {
             return;
         }
-        if count < desired && (count == 0 || session.pod(count - 1).is_some_and(|pod| pod.is_running)) {
+        if count < desired
+            && (count == 0 || session.pod(count - 1).is_some_and(|pod| pod.is_running))
+        {
             self.create(count, session.now);
         } else if count > desired {
             let highest = count - 1;
             let runner = session.runner(count - 1);
-            let saw = || format!("{}, so it wanted {desired} of its {count} runners", autoscaler.grounds());
-            session.order(Command::DeletePod(runner, Grounds::HighestOrdinal), autoscaler.age(session.now), saw);
+            let saw = || {
+                format!("{}, so it wanted {desired} of its {count} runners", autoscaler.grounds())
+            };
+            session.order(
+                Command::DeletePod(runner, Grounds::HighestOrdinal),
+                autoscaler.age(session.now),
+                saw,
+            );
             if session.list_runners(1) && !session.listing(highest).is_busy() && session.call(1) {
                 session.orders.push(Command::Unregister(runner).into());
             }
@@ -143,7 +168,12 @@ impl ReplicaSet {
     }
 
     /// Says if the pass succeeded.
-    fn reconcile(&mut self, number: u32, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
+    fn reconcile(
+        &mut self,
+        number: u32,
+        autoscaler: &RunnerAutoscaler<'_>,
+        session: &mut Session<'_, '_>,
+    ) -> bool {
         let Some(runner) = self.runner(number) else { return true };
         match session.pod(number) {
             _ if runner.is_deleting => self.finalize(number, autoscaler, session),
@@ -153,7 +183,11 @@ impl ReplicaSet {
                 runner.has_had_pod |= started;
                 runner.unchecked_until = session.now;
                 if !started || !self.settings.stateful_set {
-                    session.explain_shortfall(if started { Restraint::Unaware } else { Restraint::Budget });
+                    session.explain_shortfall(if started {
+                        Restraint::Unaware
+                    } else {
+                        Restraint::Budget
+                    });
                 }
                 started
             }
@@ -181,7 +215,11 @@ impl ReplicaSet {
         };
         if !is_alive && age > POD_PATIENCE {
             let saw = || format!("a runner {}, in a pod {} old", listing.describe(), age.rough());
-            session.order(Command::DeletePod(session.runner(number), Grounds::Listed(listing)), Span::ZERO, saw);
+            session.order(
+                Command::DeletePod(session.runner(number), Grounds::Listed(listing)),
+                Span::ZERO,
+                saw,
+            );
         } else if !is_alive && let Some(runner) = self.runner(number) {
             runner.unchecked_until = session.now + RECHECK;
             self.plan_pass(number, session.now + RECHECK);
@@ -190,10 +228,18 @@ impl ReplicaSet {
     }
 
     /// The finalizer looks again, and holds on to a runner that shows as busy.
-    fn finalize(&mut self, number: u32, autoscaler: &RunnerAutoscaler<'_>, session: &mut Session<'_, '_>) -> bool {
+    fn finalize(
+        &mut self,
+        number: u32,
+        autoscaler: &RunnerAutoscaler<'_>,
+        session: &mut Session<'_, '_>,
+    ) -> bool {
         let runner = session.runner(number);
         let listing = session.listing(number);
-        if !session.list_runners(1) || listing.is_busy() || (listing != Listing::Absent && !session.call(1)) {
+        if !session.list_runners(1)
+            || listing.is_busy()
+            || (listing != Listing::Absent && !session.call(1))
+        {
             return false;
         }
         let desired = autoscaler.desired();
@@ -205,7 +251,11 @@ impl ReplicaSet {
                 listing.describe()
             )
         };
-        session.order(Command::DeletePod(runner, Grounds::Listed(listing)), autoscaler.age(session.now), saw);
+        session.order(
+            Command::DeletePod(runner, Grounds::Listed(listing)),
+            autoscaler.age(session.now),
+            saw,
+        );
         if listing != Listing::Absent {
             session.orders.push(Command::Unregister(runner).into());
         }
@@ -217,7 +267,11 @@ impl ReplicaSet {
 
 impl Reconciler for ReplicaSet {
     fn next_pass(&self) -> Instant {
-        self.agenda.first().map_or(Instant::NEVER, |(at, _)| *at).min(self.next_scaling).min(self.next_resync)
+        self.agenda
+            .first()
+            .map_or(Instant::NEVER, |(at, _)| *at)
+            .min(self.next_scaling)
+            .min(self.next_resync)
     }
 
     fn wake(&mut self, now: Instant, runner: Option<u32>) {
@@ -236,7 +290,9 @@ impl Reconciler for ReplicaSet {
             self.agenda.pop_first();
             self.runner(number).into_iter().for_each(|runner| runner.next_pass = Instant::NEVER);
             let succeeded = self.reconcile(number, autoscaler, session);
-            if let Some(retry) = self.runner(number).map(|runner| runner.backoff.retry_at(now, succeeded)) {
+            if let Some(retry) =
+                self.runner(number).map(|runner| runner.backoff.retry_at(now, succeeded))
+            {
                 self.plan_pass(number, retry);
             }
         }

@@ -87,8 +87,16 @@ struct Status {
 
 impl Status {
     /// The delay comes after the clamp, and only a rise renews it.
-    fn next(self, now: Instant, suggested: u32, reserved: u32, (min, max): (u32, u32), delay: Span) -> Self {
-        let desired = if suggested > 0 { suggested } else { min }.saturating_add(reserved).clamp(min, max);
+    fn next(
+        self,
+        now: Instant,
+        suggested: u32,
+        reserved: u32,
+        (min, max): (u32, u32),
+        delay: Span,
+    ) -> Self {
+        let desired =
+            if suggested > 0 { suggested } else { min }.saturating_add(reserved).clamp(min, max);
         if desired > self.desired.unwrap_or(1) {
             Self { desired: Some(desired), scaled_out: Some(now) }
         } else if self.scaled_out.is_some_and(|at| now - at < delay) {
@@ -189,7 +197,13 @@ impl<'s> RunnerAutoscaler<'s> {
         let before = self.status.desired;
         let reserved = self.reservations.len() as u32;
         let bounds = (min, self.spec.max);
-        self.status = self.status.next(now, suggestion.replicas, reserved, bounds, self.settings.scale_down_delay);
+        self.status = self.status.next(
+            now,
+            suggestion.replicas,
+            reserved,
+            bounds,
+            self.settings.scale_down_delay,
+        );
         let reasons = session.context.fleet_reasons(session.fleet);
         reasons.restrain(self.restraint(suggestion));
         reasons.retain(self.retention(suggestion, min, reasons.retention()));
@@ -204,7 +218,9 @@ impl<'s> RunnerAutoscaler<'s> {
     fn restraint(&self, suggestion: Suggestion) -> Restraint {
         match self.settings.metric {
             _ if self.desired() >= self.spec.max => Restraint::Cap("max"),
-            _ if suggestion.has_missed_jobs && self.settings.version == ArcVersion::V20 => Restraint::FirstPage,
+            _ if suggestion.has_missed_jobs && self.settings.version == ArcVersion::V20 => {
+                Restraint::FirstPage
+            }
             _ if suggestion.has_missed_jobs => Restraint::Budget,
             _ if suggestion.jobs.is_some() => Restraint::Unaware,
             _ if self.settings.reservation.is_some() => Restraint::Reservations,
@@ -214,7 +230,8 @@ impl<'s> RunnerAutoscaler<'s> {
         }
     }
 
-    /// Why it wants no fewer. What compounding has added stays its doing until the number is back at `min`.
+    /// Why it wants no fewer.
+    /// What compounding has added stays its doing until the number is back at `min`.
     fn retention(&self, suggestion: Suggestion, min: u32, before: Retention) -> Retention {
         let reserved = self.reservations.len() as u32;
         let is_by_busy = suggestion.busy.is_some() && suggestion.jobs.is_none();
@@ -235,7 +252,10 @@ impl<'s> RunnerAutoscaler<'s> {
 
     fn suggestion(&mut self, session: &mut Session<'_, '_>) -> Option<Suggestion> {
         if self.cached.is_none_or(|(made, _)| session.now - made >= self.settings.cache) {
-            self.cached = Some((session.now, suggest(self.settings, self.status.desired.unwrap_or(1), session)?));
+            self.cached = Some((
+                session.now,
+                suggest(self.settings, self.status.desired.unwrap_or(1), session)?,
+            ));
         }
         self.cached.map(|(_, suggestion)| suggestion)
     }

@@ -4,7 +4,8 @@ use super::pending::Pending;
 use crate::scenario::spec::{Expander, Offering, Pricing};
 use crate::units::Instant;
 
-/// Takes the next group to grow out of `open`, which lists the preferred one last. That one also wins a tie.
+/// Takes the next group to grow out of `open`, which lists the preferred one last.
+/// That one also wins a tie.
 pub(super) fn take_next(
     expander: Expander,
     open: &mut Vec<usize>,
@@ -50,7 +51,12 @@ impl<'a> Growth<'a> {
     fn of(pending: &Pending<'_, 'a>, group: usize, most: u32) -> Option<Self> {
         let mut left = pending.loads().to_vec();
         let nodes = pending.pack(&mut left, group, most);
-        let mut growth = Self { offering: pending.offering(group), nodes: nodes.into(), slots: 0.0, memory: 0.0 };
+        let mut growth = Self {
+            offering: pending.offering(group),
+            nodes: nodes.into(),
+            slots: 0.0,
+            memory: 0.0,
+        };
         for (before, after) in pending.loads().iter().zip(&left) {
             let shares = f64::from(before.count - after.count) * f64::from(before.nodes);
             growth.slots += shares * before.size.slots.as_f64();
@@ -63,7 +69,8 @@ impl<'a> Growth<'a> {
     fn waste(&self) -> f64 {
         let size = self.offering.size;
         let slots_used = self.slots / (self.nodes * size.slots.as_f64());
-        let memory_used = size.memory_limit().map_or(0.0, |memory| self.memory / (self.nodes * memory.0 as f64));
+        let memory_used =
+            size.memory_limit().map_or(0.0, |memory| self.memory / (self.nodes * memory.0 as f64));
         (1.0 - slots_used) + (1.0 - memory_used)
     }
 

@@ -1,4 +1,5 @@
-//! Kubernetes' cluster autoscaler: adds nodes for what is pending, and drains those that are little used.
+//! Kubernetes' cluster autoscaler:
+//! adds nodes for what is pending, and drains those that are little used.
 
 mod backoff;
 mod expander;
@@ -13,7 +14,9 @@ use self::pending::Pending;
 use self::snapshot::{Member, Snapshot, Survey};
 use super::allowance::Allowance;
 use crate::control::snapshots::{Latest, Snapshots};
-use crate::control::{Command, Controller, ControllerContext, NodeView, Order, Restraint, Retention, View};
+use crate::control::{
+    Command, Controller, ControllerContext, NodeView, Order, Restraint, Retention, View,
+};
 use crate::model::NodeRef;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Autoscaler, ClusterRule, Removal};
@@ -42,12 +45,18 @@ pub(super) struct ClusterScaler<'s> {
     /// No node is removed before this.
     holds_until: Instant,
     unneeded_since: BTreeMap<NodeRef, Instant>,
-    /// The versions of the snapshot and of the world at the last scan that did nothing, and when a timer next runs out.
+    /// The versions of the snapshot and of the world at the last scan that did nothing, and when a
+    /// timer next runs out.
     quiet: ([u64; 2], Instant),
 }
 
 impl<'s> ClusterScaler<'s> {
-    pub(super) fn new(scenario: &'s Scenario, spec: &Autoscaler, rule: &'s ClusterRule, view: &dyn View<'s>) -> Self {
+    pub(super) fn new(
+        scenario: &'s Scenario,
+        spec: &Autoscaler,
+        rule: &'s ClusterRule,
+        view: &dyn View<'s>,
+    ) -> Self {
         let survey = Survey::new(scenario, rule, spec.lag);
         let mut latest = Latest::default();
         let before_start = latest.get(view, || survey.take(view));
@@ -70,20 +79,36 @@ impl<'s> ClusterScaler<'s> {
         }
         let Some(since) = node.down_since else {
             let since = node.unusable_since?;
-            return Some(Trouble { words: "was still unusable", since, limit: UNREADY_FOR, backoff: None });
+            return Some(Trouble {
+                words: "was still unusable",
+                since,
+                limit: UNREADY_FOR,
+                backoff: None,
+            });
         };
         let timeout = self.rule.provision_timeout;
         let is_refused = node.is_waiting && snapshot.groups[*group].is_short;
         let (words, limit) = match self.rule.shortage_seen_after {
-            Some(seen_after) if is_refused => ("the cloud had no capacity for", seen_after.min(timeout)),
+            Some(seen_after) if is_refused => {
+                ("the cloud had no capacity for", seen_after.min(timeout))
+            }
             _ => ("had not come up", timeout),
         };
-        let backoff = if node.is_waiting { Restraint::BackoffAfterShortage } else { Restraint::BackoffAfterBoot };
+        let backoff = if node.is_waiting {
+            Restraint::BackoffAfterShortage
+        } else {
+            Restraint::BackoffAfterBoot
+        };
         Some(Trouble { words, since, limit, backoff: Some(backoff) })
     }
 
     /// Gives up on nodes that were refused, did not come in time, or stay unusable.
-    fn give_up(&mut self, snapshot: &Snapshot<'s>, view: &dyn View<'s>, context: &ControllerContext) -> Vec<Order> {
+    fn give_up(
+        &mut self,
+        snapshot: &Snapshot<'s>,
+        view: &dyn View<'s>,
+        context: &ControllerContext,
+    ) -> Vec<Order> {
         let lag = self.snapshots.lag;
         let mut orders = Vec::new();
         for member in &snapshot.irregular {
@@ -101,7 +126,12 @@ impl<'s> ClusterScaler<'s> {
         orders
     }
 
-    fn scale_up(&mut self, snapshot: &Snapshot<'s>, view: &dyn View<'s>, context: &ControllerContext) -> Vec<Order> {
+    fn scale_up(
+        &mut self,
+        snapshot: &Snapshot<'s>,
+        view: &dyn View<'s>,
+        context: &ControllerContext,
+    ) -> Vec<Order> {
         let Self { scenario, rule, .. } = *self;
         let pools = &rule.bounds.pools;
         if snapshot.pending.loads.is_empty() && pools.iter().all(|scaled| scaled.min == 0) {
@@ -113,9 +143,12 @@ impl<'s> ClusterScaler<'s> {
         let mut open: Vec<usize> = (0..pools.len()).filter(is_open).rev().collect();
         let mut orders = Vec::new();
         loop {
-            let may_add =
-                |group: usize| allowance.most(&pools[group]).0.saturating_sub(view.pool(pools[group].pool).target);
-            let Some(group) = expander::take_next(rule.expander, &mut open, &pending, may_add, view.now()) else {
+            let may_add = |group: usize| {
+                allowance.most(&pools[group]).0.saturating_sub(view.pool(pools[group].pool).target)
+            };
+            let Some(group) =
+                expander::take_next(rule.expander, &mut open, &pending, may_add, view.now())
+            else {
                 break;
             };
             let scaled = &pools[group];
@@ -125,8 +158,14 @@ impl<'s> ClusterScaler<'s> {
             if target > before {
                 allowance.claim(scaled, target);
                 self.holds_until = view.now() + rule.delay_after_add;
-                let command = Command::Resize { pool: scaled.pool, target, removal: Removal::Drain };
-                let saw = || format!("{homeless} pending with no node on its way{}", expander::grounds(rule.expander));
+                let command =
+                    Command::Resize { pool: scaled.pool, target, removal: Removal::Drain };
+                let saw = || {
+                    format!(
+                        "{homeless} pending with no node on its way{}",
+                        expander::grounds(rule.expander)
+                    )
+                };
                 orders.push(context.order(command, self.snapshots.lag, saw));
             }
         }
@@ -134,20 +173,33 @@ impl<'s> ClusterScaler<'s> {
     }
 
     /// Empty nodes go several at a time, and nodes with pods one at a time.
-    fn scale_down(&self, snapshot: &Snapshot<'s>, view: &dyn View<'s>, context: &ControllerContext) -> Vec<Order> {
+    fn scale_down(
+        &self,
+        snapshot: &Snapshot<'s>,
+        view: &dyn View<'s>,
+        context: &ControllerContext,
+    ) -> Vec<Order> {
         let now = view.now();
         if snapshot.unneeded.is_empty() || now < self.holds_until {
             return Vec::new();
         }
         let is_draining = snapshot.irregular.iter().any(|member| member.node.is_draining);
         let pools = self.rule.bounds.pools.iter();
-        let mut above_min: Vec<u32> = pools.map(|it| view.pool(it.pool).target.saturating_sub(it.min)).collect();
+        let mut above_min: Vec<u32> =
+            pools.map(|it| view.pool(it.pool).target.saturating_sub(it.min)).collect();
         let mut orders = Vec::new();
         for &(Member { group, node }, pods) in &snapshot.unneeded {
             let unneeded_for = now - self.unneeded_since[&node.name];
-            let has_turn =
-                if pods == 0 { orders.len() < EMPTY_NODES_AT_ONCE } else { orders.is_empty() && !is_draining };
-            if has_turn && unneeded_for >= self.rule.unneeded_for && above_min[group] > 0 && still_stays(&node, view) {
+            let has_turn = if pods == 0 {
+                orders.len() < EMPTY_NODES_AT_ONCE
+            } else {
+                orders.is_empty() && !is_draining
+            };
+            if has_turn
+                && unneeded_for >= self.rule.unneeded_for
+                && above_min[group] > 0
+                && still_stays(&node, view)
+            {
                 above_min[group] -= 1;
                 let saw = || unneeded_in_words(unneeded_for.rough(), pods);
                 orders.push(context.order(Command::Drain(node.name.id), self.snapshots.lag, saw));
@@ -158,10 +210,14 @@ impl<'s> ClusterScaler<'s> {
 
     /// The first moment at which a scan could act though nothing has changed.
     fn next_timer(&self, snapshot: &Snapshot<'s>, now: Instant) -> Instant {
-        let troubles = snapshot.irregular.iter().filter_map(|member| self.trouble(snapshot, member));
+        let troubles =
+            snapshot.irregular.iter().filter_map(|member| self.trouble(snapshot, member));
         let overdue = troubles.map(|trouble| trouble.since + trouble.limit + self.snapshots.lag);
         let ripe = self.unneeded_since.values().map(|since| *since + self.rule.unneeded_for);
-        let timers = overdue.chain(ripe).chain(self.backoffs.iter().map(Backoff::until)).chain([self.holds_until]);
+        let timers = overdue
+            .chain(ripe)
+            .chain(self.backoffs.iter().map(Backoff::until))
+            .chain([self.holds_until]);
         timers.filter(|at| *at > now).min().unwrap_or(Instant::NEVER)
     }
 
@@ -175,7 +231,11 @@ impl<'s> ClusterScaler<'s> {
             let target = view.pool(scaled.pool).target;
             let (most, cap) = allowance.most(scaled);
             let reasons = context.pool_reasons(scaled.pool);
-            reasons.restrain(backoff.reason(now).unwrap_or(if target >= most { cap } else { Restraint::Unaware }));
+            reasons.restrain(backoff.reason(now).unwrap_or(if target >= most {
+                cap
+            } else {
+                Restraint::Unaware
+            }));
             reasons.retain(if target <= scaled.min { Retention::Floor("min") } else { delay });
         }
     }
@@ -196,7 +256,8 @@ impl<'s> Controller<'s> for ClusterScaler<'s> {
             return Vec::new();
         }
         let unneeded = snapshot.unneeded.iter().map(|(member, _)| member.node.name);
-        self.unneeded_since = unneeded.map(|node| (node, *self.unneeded_since.get(&node).unwrap_or(&now))).collect();
+        self.unneeded_since =
+            unneeded.map(|node| (node, *self.unneeded_since.get(&node).unwrap_or(&now))).collect();
         let mut orders = self.give_up(&snapshot, view, context);
         if orders.is_empty() {
             orders = self.scale_up(&snapshot, view, context);
@@ -220,6 +281,9 @@ fn still_stays(node: &NodeView, view: &dyn View<'_>) -> bool {
 fn unneeded_in_words(time: Span, pods: usize) -> String {
     match pods {
         0 => format!("a node that had been empty for {time}"),
-        _ => format!("a node little used for {time}, with only {} on it", counted(pods, "evictable pod")),
+        _ => format!(
+            "a node little used for {time}, with only {} on it",
+            counted(pods, "evictable pod")
+        ),
     }
 }

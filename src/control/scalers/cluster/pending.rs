@@ -12,7 +12,8 @@ pub(super) struct Pending<'a, 's> {
     groups: &'a [Group],
     /// What has no node yet.
     left: Demand<'s>,
-    /// For each group, if tasks may span nodes: the nodes on their way, and how many of each load they took.
+    /// For each group, if tasks may span nodes:
+    /// the nodes on their way, and how many of each load they took.
     promised: Vec<(u32, Vec<u32>)>,
 }
 
@@ -30,8 +31,15 @@ impl<'a, 's> Pending<'a, 's> {
         for (scaled, group) in pools.iter().zip(&snapshot.groups) {
             let coming = view.pool(scaled.pool).target.saturating_sub(group.arrived);
             let before = if may_span { left.loads.clone() } else { Vec::new() };
-            packing::pack_beside(&mut left.loads, scaled.pool, &group.free, scenario.pools[scaled.pool].room(), coming);
-            let taken = before.iter().zip(&left.loads).map(|(before, after)| before.count - after.count);
+            packing::pack_beside(
+                &mut left.loads,
+                scaled.pool,
+                &group.free,
+                scenario.pools[scaled.pool].room(),
+                coming,
+            );
+            let taken =
+                before.iter().zip(&left.loads).map(|(before, after)| before.count - after.count);
             promised.extend(may_span.then(|| (coming, taken.collect())));
         }
         Self { scenario, pools, groups: &snapshot.groups, left, promised }
@@ -61,14 +69,20 @@ impl<'a, 's> Pending<'a, 's> {
     pub(super) fn pack(&self, loads: &mut [Load<'s>], group: usize, most: u32) -> u32 {
         let pool = self.pools[group].pool;
         let room = self.offering(group).room;
-        let Some((coming, taken)) = self.promised.get(group).filter(|_| packing::count(loads) > 0) else {
+        let Some((coming, taken)) = self.promised.get(group).filter(|_| packing::count(loads) > 0)
+        else {
             return packing::pack(loads, pool, room, most);
         };
-        // A task may lie on old nodes and new ones at once, so all that goes to this pool is packed anew.
+        // A task may lie on old nodes and new ones at once, so all that goes to this pool is packed
+        // anew.
         let mut all = loads.to_vec();
         all.iter_mut().zip(taken).for_each(|(load, taken)| load.count += taken);
-        let used = packing::pack_beside(&mut all, pool, &self.groups[group].free, room, coming + most);
-        loads.iter_mut().zip(all).for_each(|(load, after)| load.count = load.count.min(after.count));
+        let used =
+            packing::pack_beside(&mut all, pool, &self.groups[group].free, room, coming + most);
+        loads
+            .iter_mut()
+            .zip(all)
+            .for_each(|(load, after)| load.count = load.count.min(after.count));
         used.saturating_sub(*coming)
     }
 }

@@ -46,7 +46,8 @@ impl<'s> Survey<'s> {
     pub(super) fn new(scenario: &Scenario, rule: &'s ClusterRule, lag: Span) -> Self {
         let stages = || scenario.workloads.iter().flat_map(|workload| &workload.stages);
         let may_span = stages().any(|stage| stage.nodes != Nodes::ONE);
-        let may_evict = scenario.runners.iter().any(|fleet| fleet.evictable) || stages().any(|stage| stage.evictable);
+        let may_evict = scenario.runners.iter().any(|fleet| fleet.evictable)
+            || stages().any(|stage| stage.evictable);
         Self {
             rule,
             capacity: Capacity::new(scenario, &rule.bounds.pools),
@@ -68,14 +69,20 @@ impl<'s> Survey<'s> {
             Group { arrived: pool.members, is_short: pool.headroom == 0, free: Vec::new() }
         };
         let mut groups: Vec<Group> = pools.iter().map(group).collect();
-        for member in irregular.iter().filter(|it| it.node.down_since.is_some() || it.node.is_draining) {
+        for member in
+            irregular.iter().filter(|it| it.node.down_since.is_some() || it.node.is_draining)
+        {
             groups[member.group].arrived -= 1;
         }
         // By the time that a late snapshot is used, a pool may have left its `max`.
-        let may_grow =
-            self.is_late || self.may_span || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
-        let pending =
-            if may_grow { Demand::gather(&self.capacity, Vec::new(), |_| true, view) } else { Demand::default() };
+        let may_grow = self.is_late
+            || self.may_span
+            || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
+        let pending = if may_grow {
+            Demand::gather(&self.capacity, Vec::new(), |_| true, view)
+        } else {
+            Demand::default()
+        };
         let empty = self.members(|pool| view.empty_nodes(pool));
         let mut unneeded: Vec<_> = empty.into_iter().map(|member| (member, 0)).collect();
         if self.may_evict {
@@ -119,7 +126,8 @@ impl<'s> Survey<'s> {
             let mut undo = vec![(own, std::mem::take(&mut rooms[own]))];
             let move_pod = |pod: &Load<'_>| {
                 let fits = |(room, host): (&Resources, &Member)| {
-                    room.holds(pod.size) && pod.pools.contains(&self.rule.bounds.pools[host.group].pool)
+                    room.holds(pod.size)
+                        && pod.pools.contains(&self.rule.bounds.pools[host.group].pool)
                 };
                 let Some(host) = rooms.iter().zip(&in_use).position(fits) else { return false };
                 undo.push((host, rooms[host]));
@@ -138,6 +146,7 @@ impl<'s> Survey<'s> {
 
 /// The larger of the requested shares of a node's slots and memory.
 fn utilization(node: &NodeView) -> f64 {
-    let memory = node.room.memory_limit().map_or(0.0, |all| 1.0 - node.free.memory.0 as f64 / all.0 as f64);
+    let memory =
+        node.room.memory_limit().map_or(0.0, |all| 1.0 - node.free.memory.0 as f64 / all.0 as f64);
     memory.max((node.room.slots - node.free.slots).as_f64() / node.room.slots.as_f64())
 }

@@ -15,9 +15,13 @@ const LISTS: [&str; 2] = ["jobs", "jobsummarylist"];
 
 pub(super) fn recognises(object: &Object) -> bool {
     let is_job = |job: &Object| {
-        job.has(&["jobid"]) && job.has(&["status"]) && job.has(&["jobname", "jobqueue", "jobarn", "stoppedat"])
+        job.has(&["jobid"])
+            && job.has(&["status"])
+            && job.has(&["jobname", "jobqueue", "jobarn", "stoppedat"])
     };
-    object.has(&["jobsummarylist"]) || is_job(object) || object.first_of("jobs").is_some_and(|job| is_job(&job))
+    object.has(&["jobsummarylist"])
+        || is_job(object)
+        || object.first_of("jobs").is_some_and(|job| is_job(&job))
 }
 
 /// What is known of a file only once all its jobs are read.
@@ -36,9 +40,12 @@ impl Jobs {
             return self.add_job(object, builder);
         }
         if object.has(&["nexttoken"]) {
-            builder.note("a reply has a `nextToken`, so it is one page of several: give every page");
+            builder
+                .note("a reply has a `nextToken`, so it is one page of several: give every page");
         }
-        LISTS.iter().try_for_each(|list| object.for_each(list, |job| self.add_job(&job.object()?, builder)))
+        LISTS
+            .iter()
+            .try_for_each(|list| object.for_each(list, |job| self.add_job(&job.object()?, builder)))
     }
 
     pub(super) fn finish(self, builder: &mut Builder) -> Result<()> {
@@ -57,7 +64,9 @@ impl Jobs {
         let attempts = attempts_of(job)?;
         let is_array = job.at(&["arrayproperties", "size"]).is_some() && !id.contains(':');
         let outcome = match ending {
-            _ if is_array => Err("the parent of an array, whose children do the work (list them with --array-job-id)"),
+            _ if is_array => Err(
+                "the parent of an array, whose children do the work (list them with --array-job-id)",
+            ),
             _ if id.contains('#') => Err("one node of a multi-node job"),
             Ok(_) if attempts.is_empty() => Err(NEVER_RAN),
             Ok(_) if builder.is_repeat(&id) => Err(REPEATED),
@@ -80,12 +89,17 @@ impl Jobs {
             let fields = dependency.object()?;
             let Some(other) = fields.text(&["jobid"])? else { return Ok(()) };
             let other = match child {
-                Some((_, index)) if fields.text(&["type"])?.as_deref() == Some("N_TO_N") && !other.contains(':') => {
+                Some((_, index))
+                    if fields.text(&["type"])?.as_deref() == Some("N_TO_N")
+                        && !other.contains(':') =>
+                {
                     format!("{other}:{index}")
                 }
                 _ => other.into_owned(),
             };
-            self.needs.extend((first_row..builder.row_count()).map(|row| (row, other.clone(), dependency.line())));
+            self.needs.extend(
+                (first_row..builder.row_count()).map(|row| (row, other.clone(), dependency.line())),
+            );
             Ok(())
         })
     }
@@ -102,7 +116,9 @@ struct Attempt {
 /// Those that started. A summary lists none, and describes the last.
 fn attempts_of(job: &Object) -> Result<Vec<Attempt>> {
     let mut attempts = Vec::new();
-    job.for_each("attempts", |attempt| read_attempt(&attempt.object()?).map(|it| attempts.extend(it)))?;
+    job.for_each("attempts", |attempt| {
+        read_attempt(&attempt.object()?).map(|it| attempts.extend(it))
+    })?;
     if attempts.is_empty() {
         attempts.extend(read_attempt(job)?);
     }
@@ -110,10 +126,14 @@ fn attempts_of(job: &Object) -> Result<Vec<Attempt>> {
 }
 
 fn read_attempt(attempt: &Object) -> Result<Option<Attempt>> {
-    let Some((start, end)) = moment(attempt, "startedat")?.zip(moment(attempt, "stoppedat")?) else { return Ok(None) };
+    let Some((start, end)) = moment(attempt, "startedat")?.zip(moment(attempt, "stoppedat")?)
+    else {
+        return Ok(None);
+    };
     let status = attempt.text(&["statusreason"])?.unwrap_or_default().to_lowercase();
     let reason = attempt.text_at(&["container", "reason"])?.unwrap_or_default();
-    let failure = if status.starts_with("host ec2") || status.contains("spot task was interrupted") {
+    let failure = if status.starts_with("host ec2") || status.contains("spot task was interrupted")
+    {
         (Outcome::Preempted, Some(Cause::Preempted))
     } else if status.contains("exceeded timeout") {
         (Outcome::Failed, Some(Cause::Timeout))
@@ -122,13 +142,24 @@ fn read_attempt(attempt: &Object) -> Result<Option<Attempt>> {
     } else if reason.starts_with("OutOfMemory") || status.starts_with("outofmemory") {
         (Outcome::Failed, Some(Cause::Oom))
     } else {
-        (Outcome::Failed, outcome::cause(None, attempt.text_at(&["container", "exitcode"])?.as_deref()))
+        (
+            Outcome::Failed,
+            outcome::cause(None, attempt.text_at(&["container", "exitcode"])?.as_deref()),
+        )
     };
-    let instance = attempt.text_at(&["container", "containerinstancearn"])?.map(|arn| name_in(&arn).to_owned());
+    let instance = attempt
+        .text_at(&["container", "containerinstancearn"])?
+        .map(|arn| name_in(&arn).to_owned());
     Ok(Some(Attempt { start, end, failure, instance }))
 }
 
-fn add_attempts(job: &Object, id: &str, outcome: Outcome, attempts: &[Attempt], builder: &mut Builder) -> Result<()> {
+fn add_attempts(
+    job: &Object,
+    id: &str,
+    outcome: Outcome,
+    attempts: &[Attempt],
+    builder: &mut Builder,
+) -> Result<()> {
     let request = request::of(job)?;
     if request.cpus.is_none() {
         builder.tally("no vCPUs, and so one slot; `aws batch describe-jobs` gives them");
@@ -136,9 +167,13 @@ fn add_attempts(job: &Object, id: &str, outcome: Outcome, attempts: &[Attempt], 
     let queue = job.text(&["jobqueue"])?;
     let definition = job.text(&["jobdefinition"])?;
     let name = job.text(&["jobname"])?;
-    let limit = job.at(&["timeout", "attemptdurationseconds"]).map(|seconds| seconds.number()).transpose()?;
-    let was_stopped =
-        ["isterminated", "iscancelled"].iter().any(|it| job.get(it).is_some_and(|it| it.json() == "true"));
+    let limit = job
+        .at(&["timeout", "attemptdurationseconds"])
+        .map(|seconds| seconds.number())
+        .transpose()?;
+    let was_stopped = ["isterminated", "iscancelled"]
+        .iter()
+        .any(|it| job.get(it).is_some_and(|it| it.json() == "true"));
     let mut submit = moment(job, "createdat")?;
     for (index, attempt) in attempts.iter().enumerate() {
         let is_last = index + 1 == attempts.len();
@@ -151,7 +186,10 @@ fn add_attempts(job: &Object, id: &str, outcome: Outcome, attempts: &[Attempt], 
         let task = if is_last { id.to_owned() } else { format!("{id}/{}", index + 1) };
         let entry = Entry {
             task: Some(&task),
-            stage: definition.as_deref().and_then(|it| name_in(it).split(':').next()).or(name.as_deref()),
+            stage: definition
+                .as_deref()
+                .and_then(|it| name_in(it).split(':').next())
+                .or(name.as_deref()),
             submit,
             start: Some(attempt.start),
             run: attempt.end - attempt.start,
@@ -176,7 +214,9 @@ fn moment(object: &Object, name: &str) -> Result<Option<Span>> {
     /// As seconds, this is far in the future; as milliseconds, 1973.
     const LEAST_MILLIS: f64 = 1e11;
     match object.number(&[name]) {
-        Ok(Some(seconds)) if seconds < LEAST_MILLIS => Ok((seconds > 0.0).then(|| Span::from_secs_f64(seconds))),
+        Ok(Some(seconds)) if seconds < LEAST_MILLIS => {
+            Ok((seconds > 0.0).then(|| Span::from_secs_f64(seconds)))
+        }
         Ok(millis) => Ok(millis.map(|millis| Span::from_micros_f64(millis * 1e3))),
         Err(_) => object.moment(&[name]),
     }

@@ -17,7 +17,9 @@ pub(super) struct Request {
 
 impl Request {
     fn add(&mut self, other: Self, times: f64) {
-        let sum = |own: Option<f64>, more: Option<f64>| more.map(|more| own.unwrap_or(0.0) + more * times).or(own);
+        let sum = |own: Option<f64>, more: Option<f64>| {
+            more.map(|more| own.unwrap_or(0.0) + more * times).or(own)
+        };
         self.cpus = sum(self.cpus, other.cpus);
         self.bytes = sum(self.bytes, other.bytes);
     }
@@ -30,12 +32,16 @@ pub(super) fn of(job: &Object) -> Result<Request> {
     let mut groups = Vec::new();
     properties.for_each("noderangeproperties", |group| {
         let group = group.object()?;
-        groups.push((targets(&group.text(&["targetnodes"])?.unwrap_or_default(), count), of_one_node(&group)?));
+        groups.push((
+            targets(&group.text(&["targetnodes"])?.unwrap_or_default(), count),
+            of_one_node(&group)?,
+        ));
         Ok(())
     })?;
     // Where ranges overlap, the narrower one holds.
     groups.sort_by_key(|(targets, _)| targets.len());
-    let mut bounds: Vec<u32> = groups.iter().flat_map(|(targets, _)| [targets.start, targets.end]).collect();
+    let mut bounds: Vec<u32> =
+        groups.iter().flat_map(|(targets, _)| [targets.start, targets.end]).collect();
     bounds.sort_unstable();
     bounds.dedup();
     let mut total = Request { nodes, ..Request::default() };
@@ -56,7 +62,9 @@ fn targets(text: &str, count: u32) -> Range<u32> {
 
 fn of_one_node(holder: &Object) -> Result<Request> {
     let mut total = Request::default();
-    let mut add = |container: Value| of_container(&container.object()?).map(|request| total.add(request, 1.0));
+    let mut add = |container: Value| {
+        of_container(&container.object()?).map(|request| total.add(request, 1.0))
+    };
     holder.for_each("container", &mut add)?;
     if let Some(tasks) = holder.at(&["ecsproperties", "taskproperties"]) {
         tasks.for_each(|task| task.object()?.for_each("containers", &mut add))?;
@@ -77,16 +85,23 @@ fn of_container(container: &Object) -> Result<Request> {
         let requirement = requirement.object()?;
         match requirement.text(&["type"])?.as_deref() {
             Some("VCPU") => request.cpus = requirement.number(&["value"])?,
-            Some("MEMORY") => request.bytes = requirement.number(&["value"])?.map(|mebibytes| mebibytes * MEBIBYTE),
+            Some("MEMORY") => {
+                request.bytes =
+                    requirement.number(&["value"])?.map(|mebibytes| mebibytes * MEBIBYTE)
+            }
             _ => {}
         }
         Ok(())
     })?;
     // On EKS a request that is left out equals its limit.
-    let of_pod = |name| ["requests", "limits"].into_iter().find_map(|kind| container.at(&["resources", kind, name]));
+    let of_pod = |name| {
+        ["requests", "limits"].into_iter().find_map(|kind| container.at(&["resources", kind, name]))
+    };
     if let Some(cpus) = of_pod("cpu") {
-        let thousandths = cpus.text()?.strip_suffix('m').and_then(|digits| digits.parse::<f64>().ok());
-        request.cpus = Some(thousandths.map_or_else(|| cpus.number(), |thousandths| Ok(thousandths / 1e3))?);
+        let thousandths =
+            cpus.text()?.strip_suffix('m').and_then(|digits| digits.parse::<f64>().ok());
+        request.cpus =
+            Some(thousandths.map_or_else(|| cpus.number(), |thousandths| Ok(thousandths / 1e3))?);
     }
     if let Some(memory) = of_pod("memory") {
         request.bytes = Some(memory.parse(str::parse::<Bytes>)?.0 as f64);

@@ -4,18 +4,24 @@ use crate::error::{Error, Result, quoted};
 use crate::formats::table::number::{self, Marks};
 use crate::formats::table::size_unit;
 
-/// A number that may end in `K`, `M` and so on, each 1,024 times the last. With no letter it counts `unit`s.
+/// A number that may end in `K`, `M` and so on, each 1,024 times the last.
+/// With no letter it counts `unit`s.
 pub(super) fn scaled(text: &str, marks: Marks, unit: f64) -> Result<f64> {
     let number = number::leading(text, marks)?.and_then(|(number, letter)| match letter {
         "" => Some(number * unit),
         _ => Some(number * size_unit(&letter.to_ascii_lowercase(), 1024.0)?),
     });
-    number.ok_or_else(|| Error::new(format!("{} is not an amount", quoted(text))).help("write it like 16 or 500G"))
+    number.ok_or_else(|| {
+        Error::new(format!("{} is not an amount", quoted(text))).help("write it like 16 or 500G")
+    })
 }
 
 /// Of a range such as `2-4`, the least.
 pub(super) fn count(text: &str, marks: Marks) -> Result<f64> {
-    let least = text.split_once('-').filter(|(least, _)| !least.is_empty()).map_or(text, |(least, _)| least);
+    let least = text
+        .split_once('-')
+        .filter(|(least, _)| !least.is_empty())
+        .map_or(text, |(least, _)| least);
     scaled(least, marks, 1.0).map(f64::round)
 }
 
@@ -23,7 +29,10 @@ pub(super) fn count(text: &str, marks: Marks) -> Result<f64> {
 pub(super) fn resource(list: &str, name: &str) -> Result<Option<f64>> {
     let unit = if name == "mem=" { MEBIBYTE } else { 1.0 };
     // The last item may have been cut.
-    let amount = list.split(',').filter(|item| !item.ends_with('+')).find_map(|item| item.strip_prefix(name));
+    let amount = list
+        .split(',')
+        .filter(|item| !item.ends_with('+'))
+        .find_map(|item| item.strip_prefix(name));
     amount.map(|amount| scaled(amount, Marks::POINT, unit).map(f64::round)).transpose()
 }
 

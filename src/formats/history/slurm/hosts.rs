@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 /// The distinct hosts of all the lists; none if one is cut, or in a form that is not known.
 pub(crate) fn count_hosts<'a>(lists: impl IntoIterator<Item = &'a str>) -> Option<u32> {
-    // By the stem of the name, the ranges of the numbers that end it. They are merged, and never expanded.
+    // By the stem of the name, the ranges of the numbers that end it.
+    // They are merged, and never expanded.
     let mut stems: BTreeMap<&str, Vec<(u64, u64)>> = BTreeMap::new();
     for list in lists {
         let mut is_in_brackets = false;
@@ -18,7 +19,8 @@ pub(crate) fn count_hosts<'a>(lists: impl IntoIterator<Item = &'a str>) -> Optio
                 None if host.ends_with('+') => return None,
                 None => (host, ""),
             };
-            let (stem, leading_digits) = stem.split_at(stem.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+            let (stem, leading_digits) =
+                stem.split_at(stem.trim_end_matches(|c: char| c.is_ascii_digit()).len());
             // A leading 1 keeps `n01` apart from `n1`, and serves a name with no number.
             let number = |digits: &str| format!("1{leading_digits}{digits}").parse::<u64>().ok();
             for range in numbers.split(',') {

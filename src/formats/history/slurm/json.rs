@@ -9,7 +9,9 @@ use crate::formats::json::{Object, Value};
 use crate::units::{Bytes, Span};
 
 pub(in crate::formats::history) fn recognises(object: &Object) -> bool {
-    let is_job = |job: &Object| job.has(&["jobid"]) && (job.at(&["time", "elapsed"]).is_some() || is_from_queue(job));
+    let is_job = |job: &Object| {
+        job.has(&["jobid"]) && (job.at(&["time", "elapsed"]).is_some() || is_from_queue(job))
+    };
     is_job(object) || object.first_of("jobs").is_some_and(|job| is_job(&job))
 }
 
@@ -19,14 +21,21 @@ fn is_from_queue(job: &Object) -> bool {
 
 /// Reads a reply, or one job.
 pub(in crate::formats::history) fn read(object: &Object, builder: &mut Builder) -> Result<()> {
-    let mut add = |job: &Object| add_job(job, builder).map(|kept| kept.unwrap_or_else(|it| builder.leave_out(it)));
-    if object.has(&["jobs"]) { object.for_each("jobs", |job| add(&job.object()?)) } else { add(object) }
+    let mut add = |job: &Object| {
+        add_job(job, builder).map(|kept| kept.unwrap_or_else(|it| builder.leave_out(it)))
+    };
+    if object.has(&["jobs"]) {
+        object.for_each("jobs", |job| add(&job.object()?))
+    } else {
+        add(object)
+    }
 }
 
 /// Gives the reason if the job is left out.
 fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static str>> {
     if is_from_queue(job) {
-        return Err(Error::new("this is Slurm's queue, not its accounting").help("export it with `sacct --json`"));
+        return Err(Error::new("this is Slurm's queue, not its accounting")
+            .help("export it with `sacct --json`"));
     }
     let state = job.at(&["state", "current"]).and_then(Value::first);
     let outcome = match state.map(|state| state.parse(outcome::parse)).transpose()?.transpose() {
@@ -35,7 +44,9 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
     };
     let time = job.required("time")?.object()?;
     let seconds = |name| positive(time.get(name)).map(|seconds| seconds.map(Span::from_secs_f64));
-    let (Some(start), Some(run)) = (seconds("start")?, seconds("elapsed")?) else { return Ok(Err(NEVER_RAN)) };
+    let (Some(start), Some(run)) = (seconds("start")?, seconds("elapsed")?) else {
+        return Ok(Err(NEVER_RAN));
+    };
     if time.has(&["end"]) && seconds("end")?.is_none() {
         return Ok(Err(NOT_ENDED));
     }
@@ -46,7 +57,8 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
     let allocated = |kind| amount(job.at(&["tres", "allocated"]), kind);
     let slots = allocated("cpu")?.or(positive(job.at(&["required", "cpus"]))?);
     let nodes = allocated("node")?.or(positive(job.get("allocationnodes"))?);
-    let mebibytes = allocated("mem")?.or(asked_mebibytes(job, slots.unwrap_or(1.0), nodes.unwrap_or(1.0))?);
+    let mebibytes =
+        allocated("mem")?.or(asked_mebibytes(job, slots.unwrap_or(1.0), nodes.unwrap_or(1.0))?);
     let cpu_s = positive(time.at(&["total", "seconds"]))?.unwrap_or(0.0)
         + positive(time.at(&["total", "microseconds"]))?.unwrap_or(0.0) / 1e6;
     let exit_code = positive(job.at(&["exitcode", "returncode"]))?.map(|code| code.to_string());
@@ -81,7 +93,11 @@ fn number(value: Option<Value>) -> Result<Option<f64>> {
     }
     let wrapped = value.object()?;
     let is = |name, flag| wrapped.get(name).is_some_and(|value| value.json() == flag);
-    if is("set", "false") || is("infinite", "true") { Ok(None) } else { wrapped.number(&["number"]) }
+    if is("set", "false") || is("infinite", "true") {
+        Ok(None)
+    } else {
+        wrapped.number(&["number"])
+    }
 }
 
 /// Slurm writes 0 for what it does not know.

@@ -13,34 +13,59 @@ use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, READY_LATER, REPEATED
 use super::outcome;
 use crate::error::{Error, Result, quoted};
 use crate::formats::table::number::Marks;
-use crate::formats::table::{Check, Column, Header, Table, is_missing, is_value, is_value_or_missing};
+use crate::formats::table::{
+    Check, Column, Header, Table, is_missing, is_value, is_value_or_missing,
+};
 use crate::units::{Bytes, Span};
 
-const FREE_TEXT: [&str; 9] =
-    ["jobname", "submitline", "comment", "admincomment", "systemcomment", "constraints", "workdir", "extra", "wckey"];
+const FREE_TEXT: [&str; 9] = [
+    "jobname",
+    "submitline",
+    "comment",
+    "admincomment",
+    "systemcomment",
+    "constraints",
+    "workdir",
+    "extra",
+    "wckey",
+];
 /// What each column that is read, or that helps to place the others, may hold.
 const CHECKS: [(&[&str], Check); 9] = [
     (&ID, is_value),
     (&["ncpus", "alloccpus", "elapsedraw"], is_count),
-    (&["reqcpus", "nnodes", "allocnodes", "reqnodes", "associd", "uid", "gid"], |it| it.is_empty() || is_count(it)),
-    (&["submit", "eligible", "start", "end"], |it| is_missing(it) || (is_value(it) && it.len() >= 10)),
+    (&["reqcpus", "nnodes", "allocnodes", "reqnodes", "associd", "uid", "gid"], |it| {
+        it.is_empty() || is_count(it)
+    }),
+    (&["submit", "eligible", "start", "end"], |it| {
+        is_missing(it) || (is_value(it) && it.len() >= 10)
+    }),
     (&["elapsed"], is_value),
     (&["exitcode", "reqmem", "totalcpu", "maxrss"], is_value_or_missing),
     (&["alloctres", "reqtres"], |it| it.is_empty() || it.contains('=') || is_cut(it)),
     (&["state"], |it| outcome::parse(state_word(it)).is_ok()),
     (&["partition", "cluster", "nodelist", "timelimit", "timelimitraw"], |_| true),
 ];
-const WIDEN: &str = "export it again with --parsable2, or widen the column in --format, as in `JobID%30`";
+const WIDEN: &str =
+    "export it again with --parsable2, or widen the column in --format, as in `JobID%30`";
 const ID: [&str; 2] = ["jobid", "jobidraw"];
 const CPUS: [&str; 2] = ["alloccpus", "ncpus"];
 
 pub(super) fn recognises(header: &Header) -> bool {
-    let has_own_column =
-        header.has(&["jobidraw", "elapsedraw", "alloccpus", "reqcpus", "alloctres", "reqtres", "reqmem"]);
+    let has_own_column = header.has(&[
+        "jobidraw",
+        "elapsedraw",
+        "alloccpus",
+        "reqcpus",
+        "alloctres",
+        "reqtres",
+        "reqmem",
+    ]);
     let is_spelled_by_sacct = header.names().iter().any(|name| name.eq_ignore_ascii_case("jobid"));
-    let has_usual_column = header.has(&["elapsed", "state", "partition", "ncpus", "nnodes", "exitcode", "nodelist"]);
-    let has_other_times =
-        header.find_duration(&["run", "runtime", "duration", "starttime", "started", "startedat"]).is_some();
+    let has_usual_column =
+        header.has(&["elapsed", "state", "partition", "ncpus", "nnodes", "exitcode", "nodelist"]);
+    let has_other_times = header
+        .find_duration(&["run", "runtime", "duration", "starttime", "started", "startedat"])
+        .is_some();
     !has_other_times
         && (has_own_column
             || (header.has(&ID) && header.has(&["ncpus", "nnodes"]))
@@ -73,14 +98,16 @@ struct Columns {
 /// The width of a column of `--format`, such as `JobName%30`, when sacct aligns its output.
 pub(super) fn width(column: &str) -> usize {
     let (name, width) = column.split_once('%').unwrap_or((column, ""));
-    width.trim_start_matches('-').parse::<u16>().map(usize::from).unwrap_or(match &*name.trim().to_lowercase() {
-        "submit" | "eligible" | "start" | "end" => 19,
-        "nodelist" => 15,
-        "jobid" | "jobidraw" => 12,
-        "user" | "group" => 9,
-        "exitcode" | "nnodes" | "ntasks" | "reqcpus" | "reqnodes" => 8,
-        _ => 10,
-    })
+    width.trim_start_matches('-').parse::<u16>().map(usize::from).unwrap_or(
+        match &*name.trim().to_lowercase() {
+            "submit" | "eligible" | "start" | "end" => 19,
+            "nodelist" => 15,
+            "jobid" | "jobidraw" => 12,
+            "user" | "group" => 9,
+            "exitcode" | "nnodes" | "ntasks" | "reqcpus" | "reqnodes" => 8,
+            _ => 10,
+        },
+    )
 }
 
 /// sacct ends a cell that is too long for its column with a plus.
@@ -97,8 +124,14 @@ fn state_word(state: &str) -> &str {
     if is_cut(state) { state.split(' ').next().unwrap_or(state) } else { state }
 }
 
-/// A job joins the queue once it is eligible: a hold, a dependency or a start time is no wait for nodes.
-fn release(submit: Option<Span>, eligible: Option<Span>, start: Option<Span>, builder: &mut Builder) -> Option<Span> {
+/// A job joins the queue once it is eligible:
+/// a hold, a dependency or a start time is no wait for nodes.
+fn release(
+    submit: Option<Span>,
+    eligible: Option<Span>,
+    start: Option<Span>,
+    builder: &mut Builder,
+) -> Option<Span> {
     let eligible = eligible.map(|eligible| start.map_or(eligible, |start| eligible.min(start)));
     if submit.is_some() && eligible > submit {
         builder.tally(READY_LATER);
@@ -167,16 +200,33 @@ impl Columns {
     }
 
     /// The current record, or the reason for leaving it out.
-    fn entry<'a>(&self, table: &'a Table, builder: &mut Builder) -> Result<Result<Entry<'a>, &'static str>> {
+    fn entry<'a>(
+        &self,
+        table: &'a Table,
+        builder: &mut Builder,
+    ) -> Result<Result<Entry<'a>, &'static str>> {
         let task = table.text(self.id);
         let state = table.text(self.state).map(state_word);
-        let outcome = match table.value(self.state, |state, _| outcome::parse(state_word(state)))?.transpose() {
+        let outcome = match table
+            .value(self.state, |state, _| outcome::parse(state_word(state)))?
+            .transpose()
+        {
             Ok(outcome) => outcome.or(table.text(self.exit).map(outcome::of_exit_code)),
             Err(reason) => return Ok(Err(reason)),
         };
-        let whole = |column: Option<Column>| column.filter(|column| !table.text(*column).is_some_and(is_cut));
+        let whole = |column: Option<Column>| {
+            column.filter(|column| !table.text(*column).is_some_and(is_cut))
+        };
         let stands_in_for_elapsed = self.start.and(self.end).is_some();
-        let needed = [self.submit, self.eligible, self.start, self.end, self.cpus, self.asked_cpus, self.nodes];
+        let needed = [
+            self.submit,
+            self.eligible,
+            self.start,
+            self.end,
+            self.cpus,
+            self.asked_cpus,
+            self.nodes,
+        ];
         for column in needed.into_iter().chain([self.elapsed.filter(|_| !stands_in_for_elapsed)]) {
             table.value(column, refuse_cut)?;
         }
@@ -192,11 +242,14 @@ impl Columns {
             _ => return Ok(Err(NEVER_RAN)),
         };
         // Jobs that differ may have one id once it is cut.
-        if task.is_some_and(|id| !is_cut(id)) && builder.is_repeat((table.text(self.cluster), task, start, run)) {
+        if task.is_some_and(|id| !is_cut(id))
+            && builder.is_repeat((table.text(self.cluster), task, start, run))
+        {
             return Ok(Err(REPEATED));
         }
         let start = start.or(end.map(|end| end - run));
-        let allocated = |name| table.value(self.tres, |list, _| resource(list, name)).map(Option::flatten);
+        let allocated =
+            |name| table.value(self.tres, |list, _| resource(list, name)).map(Option::flatten);
         let slots = match table.value(self.cpus, count)?.filter(|cpus| *cpus > 0.0) {
             None => allocated("cpu=")?.or(table.value(self.asked_cpus, count)?),
             cpus => cpus,
@@ -211,20 +264,29 @@ impl Columns {
         if slots.is_none() {
             table.value(self.tres, refuse_cut)?;
         }
-        if memory.is_none() && [self.memory, self.tres].iter().any(|column| whole(*column) != *column) {
+        if memory.is_none()
+            && [self.memory, self.tres].iter().any(|column| whole(*column) != *column)
+        {
             builder.tally("a request of memory that sacct cut short, which was left empty; export with --parsable2");
         }
         if [self.id, self.partition].iter().any(|column| whole(*column) != *column) {
             builder.tally("an id or a partition that sacct cut short; export with --parsable2");
         }
         // Without its steps, a job's CPU time is given as 0.
-        let cpu_time = builder.optional(table.duration(self.cpu_time, Some(Span::SECOND))).filter(|it| !it.is_zero());
+        let cpu_time = builder
+            .optional(table.duration(self.cpu_time, Some(Span::SECOND)))
+            .filter(|it| !it.is_zero());
         // A limit may be a word, such as `UNLIMITED`.
         let limit = self.limit.filter(|(column, _)| table.text(*column).is_some_and(is_value));
         Ok(Ok(Entry {
             task,
             stage: table.text(self.partition),
-            submit: release(table.moment(self.submit)?, table.moment(self.eligible)?, start, builder),
+            submit: release(
+                table.moment(self.submit)?,
+                table.moment(self.eligible)?,
+                start,
+                builder,
+            ),
             start,
             run,
             slots,
@@ -236,13 +298,15 @@ impl Columns {
             label: table.text(self.partition),
             cause: outcome::cause(state, table.text(self.exit)),
             nodes: nodes.or(allocated("node=").unwrap_or_default()),
-            limit: limit.and_then(|(column, unit)| builder.optional(table.duration(column, Some(unit)))),
+            limit: limit
+                .and_then(|(column, unit)| builder.optional(table.duration(column, Some(unit)))),
             ..Entry::default()
         }))
     }
 
     fn memory_used(&self, table: &Table, builder: &mut Builder) -> Option<Bytes> {
-        let bytes = builder.optional(table.value(self.max_rss, |text, marks| scaled(text, marks, 1.0)));
+        let bytes =
+            builder.optional(table.value(self.max_rss, |text, marks| scaled(text, marks, 1.0)));
         bytes.map(Bytes::from_f64).filter(|bytes| bytes.0 > 0)
     }
 

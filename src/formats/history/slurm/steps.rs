@@ -65,7 +65,10 @@ impl Steps {
 
     /// The members of an array share its name, and the first step of each is `batch`.
     fn is_step_by_name(&mut self, id: &str, name: &str, place: Place) -> Result<bool> {
-        let cause = format!("sacct cut the id {} to fit its column, so it could be a job or a step", quoted(id));
+        let cause = format!(
+            "sacct cut the id {} to fit its column, so it could be a job or a step",
+            quoted(id)
+        );
         let doubt = Error::new(cause).at(place).help(WIDEN);
         if self.name.is_none() || !id.contains('_') || self.job_name == "batch" {
             return Err(doubt);

@@ -59,10 +59,13 @@ fn jobs(random: &mut Random) -> Vec<Job> {
     let job = |index: i64| {
         let name = if array.is_some() { array_name.clone() } else { free_text(random) };
         let program = if random.random_bool(0.2) { name.clone() } else { "solver".to_owned() };
-        let mut steps = vec![("batch", "batch".to_owned()), ("extern", "extern".to_owned()), ("0", program)];
+        let mut steps =
+            vec![("batch", "batch".to_owned()), ("extern", "extern".to_owned()), ("0", program)];
         steps.truncate(if has_steps { random.random_range(1..=3) } else { 0 });
         Job {
-            id: array.map_or(format!("{}", 4_100_000 + index), |first| format!("31000002_{}", first + index)),
+            id: array.map_or(format!("{}", 4_100_000 + index), |first| {
+                format!("31000002_{}", first + index)
+            }),
             name,
             submit_s: 60 * index,
             run_s: *[5, 600, 90_000, 1_000_000].choose(random).unwrap(),
@@ -76,9 +79,11 @@ fn jobs(random: &mut Random) -> Vec<Job> {
 }
 
 fn cell(column: &str, job: &Job, step: Option<&(&str, String)>, random: &mut Random) -> String {
-    let date =
-        |seconds: i64| jiff::Timestamp::from_second(1_700_000_000 + seconds).unwrap().to_string().replace('Z', "");
-    let clock = format!("{:02}:{:02}:{:02}", job.run_s / 3_600 % 24, job.run_s / 60 % 60, job.run_s % 60);
+    let date = |seconds: i64| {
+        jiff::Timestamp::from_second(1_700_000_000 + seconds).unwrap().to_string().replace('Z', "")
+    };
+    let clock =
+        format!("{:02}:{:02}:{:02}", job.run_s / 3_600 % 24, job.run_s / 60 % 60, job.run_s % 60);
     match (column, step) {
         ("JobID", None) => job.id.clone(),
         ("JobID", Some((suffix, _))) => format!("{}.{suffix}", job.id),
@@ -104,8 +109,11 @@ fn cell(column: &str, job: &Job, step: Option<&(&str, String)>, random: &mut Ran
 
 /// As sacct pads and cuts, by bytes.
 fn aligned(cell: &str, width: usize, is_left: bool) -> String {
-    let cell =
-        if cell.len() > width { format!("{}+", &cell[..cell.floor_char_boundary(width - 1)]) } else { cell.into() };
+    let cell = if cell.len() > width {
+        format!("{}+", &cell[..cell.floor_char_boundary(width - 1)])
+    } else {
+        cell.into()
+    };
     let padding = " ".repeat(width - cell.len());
     if is_left { format!("{cell}{padding} ") } else { format!("{padding}{cell} ") }
 }
@@ -123,7 +131,9 @@ fn export(jobs: &[Job], columns: &[&str], random: &mut Random) -> (String, Optio
     let mut rows: Vec<Vec<String>> = Vec::new();
     if has_header {
         rows.push(columns.iter().map(|column| column.to_string()).collect());
-        rows.extend(closing.is_none().then(|| widths.iter().map(|width| "-".repeat(*width)).collect()));
+        rows.extend(
+            closing.is_none().then(|| widths.iter().map(|width| "-".repeat(*width)).collect()),
+        );
     }
     for job in jobs {
         for step in std::iter::once(None).chain(job.steps.iter().map(Some)) {
@@ -133,7 +143,10 @@ fn export(jobs: &[Job], columns: &[&str], random: &mut Random) -> (String, Optio
     let line = |row: &Vec<String>| match closing {
         Some(closing) => row.join("|") + closing + "\n",
         None => {
-            (0..row.len()).map(|at| aligned(&row[at], widths[at], columns[at] == "JobID")).collect::<String>() + "\n"
+            (0..row.len())
+                .map(|at| aligned(&row[at], widths[at], columns[at] == "JobID"))
+                .collect::<String>()
+                + "\n"
         }
     };
     (rows.iter().map(line).collect(), (!has_header).then_some(format))
@@ -141,7 +154,8 @@ fn export(jobs: &[Job], columns: &[&str], random: &mut Random) -> (String, Optio
 
 fn is_right(import: &Import, jobs: &[Job], columns: &[&str]) -> bool {
     let has_memory = columns.contains(&"ReqMem") || columns.contains(&"AllocTRES");
-    let may_lack_memory = !has_memory || import.notes.iter().any(|note| note.contains("memory that sacct cut"));
+    let may_lack_memory =
+        !has_memory || import.notes.iter().any(|note| note.contains("memory that sacct cut"));
     import.history.rows.len() == jobs.len()
         && import.history.rows.iter().zip(jobs).all(|(row, job)| {
             row.run == Span::from_secs(job.run_s as u64)
@@ -149,7 +163,8 @@ fn is_right(import: &Import, jobs: &[Job], columns: &[&str]) -> bool {
                 && row.outcome == job.state.1
                 && row.memory.map_or(may_lack_memory, |memory| memory == Bytes(job.mebibytes << 20))
                 && row.label.as_deref() == columns.contains(&"Partition").then_some("main")
-                && (!columns.contains(&"Submit") || row.submit == Some(Span::from_secs(job.submit_s as u64)))
+                && (!columns.contains(&"Submit")
+                    || row.submit == Some(Span::from_secs(job.submit_s as u64)))
         })
 }
 
@@ -166,7 +181,10 @@ fn an_export_is_read_right_or_refused() {
         let (text, format) = export(&jobs, &columns, random);
         if let Ok(import) = history::parse("f", text.as_bytes(), format.as_deref()) {
             let table: String = import.history.csv_pieces().collect();
-            assert!(is_right(&import, &jobs, &columns), "seed {seed}, {format:?}:\n{text}\nwas read as\n{table}");
+            assert!(
+                is_right(&import, &jobs, &columns),
+                "seed {seed}, {format:?}:\n{text}\nwas read as\n{table}"
+            );
             read += 1;
         }
     }

@@ -1,4 +1,5 @@
-//! How many rows were in flight, from submission to end, and when an executor's cap held others back.
+//! How many rows were in flight, from submission to end, and when an executor's cap held others
+//! back.
 
 use super::{ROUNDING, Timed};
 use crate::units::Span;
@@ -14,7 +15,8 @@ pub(super) struct InFlight(Vec<(Span, u32)>);
 impl InFlight {
     pub(super) fn of(rows: &[Timed]) -> Self {
         let lasting = rows.iter().filter(|it| it.submit + ROUNDING < it.end);
-        let mut steps: Vec<(Span, i32)> = lasting.flat_map(|it| [(it.submit, 1), (it.end - ROUNDING, -1)]).collect();
+        let mut steps: Vec<(Span, i32)> =
+            lasting.flat_map(|it| [(it.submit, 1), (it.end - ROUNDING, -1)]).collect();
         steps.sort_unstable();
         let counts = steps.into_iter().scan(0u32, |count, (at, step)| {
             *count = count.saturating_add_signed(step);
@@ -30,7 +32,10 @@ impl InFlight {
     /// How often it rose to its peak, or within 1% of it, counting once in each poll.
     pub(super) fn returns_to_peak(&self) -> usize {
         let top = 0.99 * f64::from(self.peak());
-        let rises = self.0.windows(2).filter(|pair| f64::from(pair[0].1) < top && top <= f64::from(pair[1].1));
+        let rises = self
+            .0
+            .windows(2)
+            .filter(|pair| f64::from(pair[0].1) < top && top <= f64::from(pair[1].1));
         let mut times: Vec<Span> = rises.map(|pair| pair[1].0).collect();
         times.dedup_by(|later, earlier| *later <= *earlier + POLL);
         times.len()
@@ -41,7 +46,8 @@ impl InFlight {
         let full = FULL * f64::from(self.peak());
         let mut periods: Vec<(Span, Span)> = Vec::new();
         for pair in self.0.windows(2).filter(|pair| f64::from(pair[0].1) >= full) {
-            let (from, to) = (pair[0].0, pair[1].0 + ROUNDING + POLL);
+            let from = pair[0].0;
+            let to = pair[1].0 + ROUNDING + POLL;
             match periods.last_mut() {
                 Some((_, end)) if from <= *end => *end = to,
                 _ => periods.push((from, to)),

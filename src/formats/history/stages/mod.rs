@@ -11,7 +11,8 @@ use self::workflow::Workflow;
 use crate::formats::{History, Outcome, Row};
 use crate::units::Span;
 
-/// Histories round their times, so a row may seem to end this long after the submission that it caused.
+/// Histories round their times, so a row may seem to end this long after the submission that it
+/// caused.
 const ROUNDING: Span = Span::SECOND;
 
 /// A row that has recorded times.
@@ -32,17 +33,19 @@ struct Release {
 }
 
 impl History {
-    /// The history with needs from stages and samples, and the most rows that its executor let into flight,
-    /// if it shows such a cap. A row with no times keeps the needs that it has.
+    /// The history with needs from stages and samples, and the most rows that its executor let into
+    /// flight, if it shows such a cap. A row with no times keeps the needs that it has.
     pub(crate) fn with_stage_needs(&self) -> (History, Option<u32>) {
         let mut timed: Vec<Timed> = (0..).zip(&self.rows).filter_map(Timed::new).collect();
         timed.sort_by_key(|it| (&it.row.workflow, it.submit));
-        let workflows = || timed.chunk_by(|a, b| a.row.workflow == b.row.workflow).map(Workflow::new);
+        let workflows =
+            || timed.chunk_by(|a, b| a.row.workflow == b.row.workflow).map(Workflow::new);
 
         let is_capped: Vec<bool> = workflows().map(|workflow| workflow.shows_a_cap()).collect();
         let capped = workflows().zip(&is_capped).filter(|(_, is_capped)| **is_capped);
         let capped_rows: usize = capped.map(|(workflow, _)| workflow.rows().len()).sum();
-        // `max_parallel` is one limit for all workflows, so it can stand only for a cap that most rows met.
+        // `max_parallel` is one limit for all workflows, so it can stand only for a cap that most
+        // rows met.
         let cap = (2 * capped_rows > timed.len()).then(|| InFlight::of(&timed).peak());
 
         let mut history = self.clone();
@@ -64,7 +67,8 @@ impl History {
         let mut inferred = self.clone();
         inferred.rows.iter_mut().for_each(|row| row.needs = Box::default());
         inferred.infer_needs();
-        let is_inferred = |(row, inferred): (&Row, &Row)| row.submit.is_none() || row.needs == inferred.needs;
+        let is_inferred =
+            |(row, inferred): (&Row, &Row)| row.submit.is_none() || row.needs == inferred.needs;
         timed().any(|row| row.stage.is_some() && row.start.is_some())
             && (!self.has_needs() || self.rows.iter().zip(&inferred.rows).all(is_inferred))
     }

@@ -7,7 +7,8 @@ use super::{ROUNDING, Timed};
 use crate::formats::Outcome;
 use crate::units::Span;
 
-/// A stage's parents are sought among the stages that took its sample just before it, up to this many.
+/// A stage's parents are sought among the stages that took its sample just before it, up to this
+/// many.
 const LOOK_BACK: usize = 64;
 
 /// The rows of one stage that worked on one sample.
@@ -47,21 +48,24 @@ impl<'w> Samples<'w> {
         Self { rows, visits: samples.into_values().collect(), by_stage }
     }
 
-    /// For each row of `stage` that has a sample, up to `most` rows of its parent stages with that sample,
-    /// and the failed attempt that it repeats.
+    /// For each row of `stage` that has a sample, up to `most` rows of its parent stages with that
+    /// sample, and the failed attempt that it repeats.
     pub(super) fn needs(&self, stage: usize, most: usize) -> Vec<(usize, Vec<usize>)> {
         let is_parent = self.parents(stage);
         let mut found = Vec::new();
         for &(sample, visit) in &self.by_stage[stage] {
             let own = &self.visits[sample][visit].rows;
-            let parents = self.earlier(sample, visit).iter().filter(|earlier| is_parent[&earlier.stage]);
-            let needs = parents.flat_map(|parent| parent.rows.iter().copied().filter(|row| *row < own[0]));
+            let parents =
+                self.earlier(sample, visit).iter().filter(|earlier| is_parent[&earlier.stage]);
+            let needs =
+                parents.flat_map(|parent| parent.rows.iter().copied().filter(|row| *row < own[0]));
             let needs = last_to_end(self.rows, needs.collect(), most);
             let previous = std::iter::once(None).chain(own.iter().copied().map(Some));
             for (&row, previous) in own.iter().zip(previous) {
                 let failed = previous.filter(|previous| {
                     let previous = self.rows[*previous];
-                    previous.row.outcome == Outcome::Failed && previous.end <= self.rows[row].submit + ROUNDING
+                    previous.row.outcome == Outcome::Failed
+                        && previous.end <= self.rows[row].submit + ROUNDING
                 });
                 found.push((row, needs.iter().copied().chain(failed).collect()));
             }
@@ -92,7 +96,9 @@ impl<'w> Samples<'w> {
 /// Of the rows at `places`, the `most` that ended last.
 pub(super) fn last_to_end(rows: &[Timed], mut places: Vec<usize>, most: usize) -> Vec<usize> {
     if places.len() > most {
-        places.select_nth_unstable_by_key(most, |place| std::cmp::Reverse((rows[*place].end, *place)));
+        places.select_nth_unstable_by_key(most, |place| {
+            std::cmp::Reverse((rows[*place].end, *place))
+        });
         places.truncate(most);
     }
     places

@@ -11,10 +11,12 @@ use crate::units::Span;
 
 /// A gap below this share of the whole run is the executor's own, however many seconds it is.
 const NEGLIGIBLE: f64 = 0.002;
-/// A peak is a cap if it was reached this many times, and at least this share of the rows waited for it.
+/// A peak is a cap if it was reached this many times, and at least this share of the rows waited
+/// for it.
 const RETURNS: usize = 3;
 const HELD: f64 = 0.05;
-/// Shared evenly among the stages. A row whose share is too small needs only those rows that ended last.
+/// Shared evenly among the stages.
+/// A row whose share is too small needs only those rows that ended last.
 const MOST_NEEDS: usize = 32_000_000;
 /// What a row follows is sought among the rows that ended just before it, up to this many.
 const LOOK_BACK: usize = 64;
@@ -60,8 +62,8 @@ impl<'w> Workflow<'w> {
         self.rows
     }
 
-    /// Whether many rows were submitted long after their needs had ended, at the peak of rows in flight,
-    /// and just as another row made room.
+    /// Whether many rows were submitted long after their needs had ended, at the peak of rows in
+    /// flight, and just as another row made room.
     pub(super) fn shows_a_cap(&self) -> bool {
         if InFlight::of(self.rows).returns_to_peak() < RETURNS {
             return false;
@@ -74,7 +76,12 @@ impl<'w> Workflow<'w> {
                 && !self.is_unexplained_stage(*place, needs)
                 && made_room.is_some_and(|other| submit <= self.rows[other].end + self.slack)
         };
-        let held = self.stage_needs(&self.not_ready_before).into_iter().enumerate().filter(is_held).count();
+        let held = self
+            .stage_needs(&self.not_ready_before)
+            .into_iter()
+            .enumerate()
+            .filter(is_held)
+            .count();
         held >= 2 && held as f64 >= HELD * self.rows.len() as f64
     }
 
@@ -83,13 +90,21 @@ impl<'w> Workflow<'w> {
         let not_ready_before = if is_capped { &self.not_ready_before } else { &submits };
         let by_end = self.in_order_of_end();
         let mut releases = Vec::with_capacity(self.rows.len());
-        let (mut own_delays, mut held) = (Vec::new(), Vec::new());
+        let mut own_delays = Vec::new();
+        let mut held = Vec::new();
         for (place, mut needs) in self.stage_needs(not_ready_before).into_iter().enumerate() {
             let submit = submits[place];
-            let released = if self.is_unexplained_stage(place, &needs) { submit } else { not_ready_before[place] };
+            let released = if self.is_unexplained_stage(place, &needs) {
+                submit
+            } else {
+                not_ready_before[place]
+            };
             let ready = self.ready(&needs);
             if ready + self.slack < released || needs.is_empty() {
-                needs.extend(self.likely_cause(place, released, &by_end).filter(|cause| self.rows[*cause].end > ready));
+                needs.extend(
+                    self.likely_cause(place, released, &by_end)
+                        .filter(|cause| self.rows[*cause].end > ready),
+                );
             }
             let ready = self.ready(&needs);
             let is_held = released < submit && released < ready;
@@ -98,9 +113,11 @@ impl<'w> Workflow<'w> {
             } else if !needs.is_empty() {
                 own_delays.push(released - ready);
             }
-            releases.push(Release { needs, delay: if is_held { submit } else { released } - ready });
+            releases
+                .push(Release { needs, delay: if is_held { submit } else { released } - ready });
         }
-        // The gap of a row that the cap held says nothing of the executor, so the usual one stands for it.
+        // The gap of a row that the cap held says nothing of the executor, so the usual one stands
+        // for it.
         own_delays.sort_unstable();
         let usual = own_delays.get(own_delays.len() / 2).copied().unwrap_or_default();
         for place in held {
@@ -128,7 +145,8 @@ impl<'w> Workflow<'w> {
                 && !needs[first].is_empty()
                 && first_ready.is_some_and(|ready| not_ready_before[first] <= ready + self.slack);
             ended.advance(self, first, &needs);
-            let waiting = places.iter().filter(|place| !follows_its_samples || needs[**place].is_empty());
+            let waiting =
+                places.iter().filter(|place| !follows_its_samples || needs[**place].is_empty());
             let waiting: Vec<usize> = waiting.copied().collect();
             if waiting.is_empty() {
                 continue;
@@ -161,13 +179,20 @@ impl<'w> Workflow<'w> {
         places
     }
 
-    /// The rows that were submitted before the one at `place` and had ended by `time`, the last first.
-    fn ended_before(&self, place: usize, time: Span, by_end: &[usize]) -> impl Iterator<Item = usize> {
+    /// The rows that were submitted before the one at `place` and had ended by `time`, the last
+    /// first.
+    fn ended_before(
+        &self,
+        place: usize,
+        time: Span,
+        by_end: &[usize],
+    ) -> impl Iterator<Item = usize> {
         let ended = &by_end[..by_end.partition_point(|other| self.rows[*other].end <= time)];
         ended.iter().rev().take(LOOK_BACK).copied().filter(move |other| *other < place)
     }
 
-    /// The row that ended last before `released`. One of an earlier stage goes first, if it is near enough.
+    /// The row that ended last before `released`.
+    /// One of an earlier stage goes first, if it is near enough.
     fn likely_cause(&self, place: usize, released: Span, by_end: &[usize]) -> Option<usize> {
         let ended = || self.ended_before(place, released, by_end);
         let mut near = ended().take_while(|other| released <= self.rows[*other].end + self.slack);
@@ -186,7 +211,9 @@ struct Ended {
 
 impl Ended {
     fn new(workflow: &Workflow) -> Self {
-        let summary = |(stage, places): (usize, &Vec<usize>)| (workflow.ready(places), places[places.len() - 1], stage);
+        let summary = |(stage, places): (usize, &Vec<usize>)| {
+            (workflow.ready(places), places[places.len() - 1], stage)
+        };
         let mut pending: Vec<_> = workflow.stages.iter().enumerate().map(summary).collect();
         pending.sort_unstable_by(|a, b| b.cmp(a));
         Self { pending, unneeded: BTreeSet::new(), is_needed: vec![false; workflow.rows.len()] }
@@ -196,7 +223,8 @@ impl Ended {
     fn advance(&mut self, workflow: &Workflow, place: usize, needs: &[Vec<usize>]) {
         let now = workflow.rows[place].submit + ROUNDING;
         let due = self.pending.split_off(self.pending.partition_point(|(end, ..)| *end > now));
-        let (ended, unbegun): (Vec<_>, Vec<_>) = due.into_iter().partition(|(_, last, _)| *last < place);
+        let (ended, unbegun): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|(_, last, _)| *last < place);
         self.pending.extend(unbegun);
         for &row in ended.iter().flat_map(|(.., stage)| &workflow.stages[*stage]) {
             if !self.is_needed[row] {

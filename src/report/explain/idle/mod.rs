@@ -1,4 +1,5 @@
-//! Where the idle time went: nodes that were up with little or nothing to do, and runners that had no job.
+//! Where the idle time went:
+//! nodes that were up with little or nothing to do, and runners that had no job.
 
 mod nodes;
 mod runners;
@@ -16,7 +17,8 @@ const NOTABLE_IDLE: f64 = 0.25;
 const NOTABLE_SHARE: f64 = 0.1;
 
 pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
-    let fleets = (0..reading.scenario.runners.len()).filter_map(|fleet| runners::finding(reading, fleet));
+    let fleets =
+        (0..reading.scenario.runners.len()).filter_map(|fleet| runners::finding(reading, fleet));
     fleets.chain(nodes::finding(reading, figures)).collect()
 }
 

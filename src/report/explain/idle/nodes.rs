@@ -15,7 +15,8 @@ use crate::units::{Instant, Span};
 
 pub(super) fn finding(reading: &Reading, figures: &Figures) -> Option<Finding> {
     let stays = reading.nodes.values().flat_map(|life| &life.stays);
-    let billed: f64 = stays.filter(|stay| stay.entry.state.is_billed()).map(|stay| stay.length().secs()).sum();
+    let billed: f64 =
+        stays.filter(|stay| stay.entry.state.is_billed()).map(|stay| stay.length().secs()).sum();
     let mut causes = Vec::new();
     let mut thin = 0.0;
     for pool in 0..reading.scenario.pools.len() {
@@ -37,8 +38,11 @@ pub(super) fn finding(reading: &Reading, figures: &Figures) -> Option<Finding> {
         return None;
     }
     let state = if thin > 0.0 { "empty or under half used" } else { "empty" };
-    let headline =
-        format!("Nodes stood {state} for {} in all, {} of their billed time", seconds(idle), percent(idle, billed));
+    let headline = format!(
+        "Nodes stood {state} for {} in all, {} of their billed time",
+        seconds(idle),
+        percent(idle, billed)
+    );
     let metric = if figures.get("cost") > 0.0 { "cost" } else { "node_hours" };
     let mut finding = Finding {
         candidates: Candidates::to_lower(metric, []),
@@ -60,8 +64,9 @@ pub(crate) fn why_it_stayed(reading: &Reading, pool: usize, period: IdlePeriod) 
     let description = match period.usage {
         Use::Thin { is_pinned } => tell_thin(reading, pool, is_pinned)?,
         Use::Empty => {
-            let (vacancy, time) =
-                by_vacancy(reading, pool, &[period]).into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+            let (vacancy, time) = by_vacancy(reading, pool, &[period])
+                .into_iter()
+                .max_by(|a, b| a.1.total_cmp(&b.1))?;
             tell_vacancy(reading, pool, vacancy, time)
         }
     };
@@ -69,14 +74,20 @@ pub(crate) fn why_it_stayed(reading: &Reading, pool: usize, period: IdlePeriod) 
 }
 
 fn periods_of_pool(reading: &Reading, pool: usize) -> Vec<IdlePeriod> {
-    reading.nodes.keys().filter(|node| node.pool == pool).flat_map(|node| idle_periods(reading, *node)).collect()
+    reading
+        .nodes
+        .keys()
+        .filter(|node| node.pool == pool)
+        .flat_map(|node| idle_periods(reading, *node))
+        .collect()
 }
 
 fn by_vacancy(reading: &Reading, pool: usize, periods: &[IdlePeriod]) -> BTreeMap<Vacancy, f64> {
     let reasons = reading.record.holdups.vacancies.get(pool).map_or(&[][..], Vec::as_slice);
     let begun_by = |moment: Instant| reasons.partition_point(|(at, _)| *at <= moment);
     let empties = periods.iter().filter(|period| period.usage == Use::Empty);
-    let mut steps: Vec<(Instant, i32)> = empties.flat_map(|period| [(period.start, 1), (period.end, -1)]).collect();
+    let mut steps: Vec<(Instant, i32)> =
+        empties.flat_map(|period| [(period.start, 1), (period.end, -1)]).collect();
     steps.sort_unstable();
     let mut time = BTreeMap::new();
     let mut empty = 0;
@@ -95,20 +106,32 @@ fn by_vacancy(reading: &Reading, pool: usize, periods: &[IdlePeriod]) -> BTreeMa
     time
 }
 
-fn tell_vacancy(reading: &Reading, index: usize, vacancy: Vacancy, empty_seconds: f64) -> Description {
+fn tell_vacancy(
+    reading: &Reading,
+    index: usize,
+    vacancy: Vacancy,
+    empty_seconds: f64,
+) -> Description {
     let pool = &reading.scenario.pools[index];
     let name = &pool.name;
     let plainly = |clause: String| Description::new(clause, []);
     match (vacancy, reading.scenario.autoscaler_of(index)) {
-        (Vacancy::Unfit, _) => plainly(format!("nodes of pool `{name}` were kept for a task that fits none of them")),
-        (Vacancy::TooFew, _) => plainly(format!("nodes of pool `{name}` waited for the rest that a task spans")),
+        (Vacancy::Unfit, _) => {
+            plainly(format!("nodes of pool `{name}` were kept for a task that fits none of them"))
+        }
+        (Vacancy::TooFew, _) => {
+            plainly(format!("nodes of pool `{name}` waited for the rest that a task spans"))
+        }
         (Vacancy::QueueOrder, _) => queue_order(reading),
-        (Vacancy::Controller(retention), Some((autoscaler, _))) => tell_retention(name, autoscaler, retention),
+        (Vacancy::Controller(retention), Some((autoscaler, _))) => {
+            tell_retention(name, autoscaler, retention)
+        }
         _ => {
             let table = format!("pools.{name}");
             let half_the_empty = (empty_seconds / reading.end().secs() / 2.0).ceil() as u32;
             let fewer = pool.nodes.saturating_sub(half_the_empty);
-            let clause = format!("pool `{name}` has no autoscaler (`{table}.nodes` = {})", pool.nodes);
+            let clause =
+                format!("pool `{name}` has no autoscaler (`{table}.nodes` = {})", pool.nodes);
             Description::new(clause, (fewer > 0).then(|| Remedy::set(&table, "nodes", fewer)))
         }
     }
@@ -128,10 +151,17 @@ fn tell_retention(pool: &str, autoscaler: &Autoscaler, retention: Retention) -> 
             Description::new(format!("`{table}` was about to remove them"), [])
         }
         (Retention::Delay(key), _) => by_key(key, "had not passed", &Span::MINUTE),
-        (Retention::NoConsolidation, _) => by_key("consolidation", "= never kept nodes", &"when_empty"),
-        (Retention::DisruptionBudget, _) => by_key("budget", "let no more nodes go at once", &"100%"),
+        (Retention::NoConsolidation, _) => {
+            by_key("consolidation", "= never kept nodes", &"when_empty")
+        }
+        (Retention::DisruptionBudget, _) => {
+            by_key("budget", "let no more nodes go at once", &"100%")
+        }
         (Retention::Formula, _) => Description::new(
-            format!("`{table}.formula` asked for them at its last evaluation{}", pools::pace(autoscaler)),
+            format!(
+                "`{table}.formula` asked for them at its last evaluation{}",
+                pools::pace(autoscaler)
+            ),
             pools::quicker(autoscaler),
         ),
         _ => Description::new(
@@ -149,14 +179,20 @@ fn tell_thin(reading: &Reading, pool: usize, is_pinned: bool) -> Option<Descript
     Some(match &autoscaler.rule {
         ScalingRule::Karpenter(_) | ScalingRule::Cluster(_) if is_pinned => Description::new(
             format!("work that is not `evictable` kept nodes of pool `{name}` up"),
-            [Remedy::set("scheduler", "placement", "pack")].into_iter().chain(all_evictable(reading, pool)),
+            [Remedy::set("scheduler", "placement", "pack")]
+                .into_iter()
+                .chain(all_evictable(reading, pool)),
         ),
-        ScalingRule::Karpenter(rule) if rule.consolidation != Consolidation::WhenUnderutilized => Description::new(
-            format!("`{table}.consolidation` leaves nodes alone that have work"),
-            [Remedy::set(&table, "consolidation", "when_underutilized")],
-        ),
+        ScalingRule::Karpenter(rule) if rule.consolidation != Consolidation::WhenUnderutilized => {
+            Description::new(
+                format!("`{table}.consolidation` leaves nodes alone that have work"),
+                [Remedy::set(&table, "consolidation", "when_underutilized")],
+            )
+        }
         ScalingRule::Karpenter(rule) => Description::new(
-            format!("`{table}` had found no cheaper place for the work (`consolidate_after`, `spot_to_spot`)"),
+            format!(
+                "`{table}` had found no cheaper place for the work (`consolidate_after`, `spot_to_spot`)"
+            ),
             (!rule.spot_to_spot).then(|| Remedy::set(&table, "spot_to_spot", true)),
         ),
         ScalingRule::Cluster(_) => Description::new(
@@ -170,7 +206,8 @@ fn tell_thin(reading: &Reading, pool: usize, is_pinned: bool) -> Option<Descript
 /// Lets all that pins a pool's nodes be evicted.
 fn all_evictable(reading: &Reading, pool: usize) -> Option<Remedy> {
     let scenario = reading.scenario;
-    let fleets = scenario.runners.iter().filter(|fleet| !fleet.evictable && fleet.pools.contains(&pool));
+    let fleets =
+        scenario.runners.iter().filter(|fleet| !fleet.evictable && fleet.pools.contains(&pool));
     let mut tables: Vec<String> = fleets.map(|fleet| format!("runners.{}", fleet.name)).collect();
     for workload in &scenario.workloads {
         let uses_pool = |destination: &Destination| destination.pools().contains(&pool);
@@ -178,6 +215,7 @@ fn all_evictable(reading: &Reading, pool: usize) -> Option<Remedy> {
             tables.push(format!("workloads.{}", workload.name));
         }
     }
-    let remedy = tables.iter().fold(Remedy::default(), |remedy, table| remedy.and(table, "evictable", true));
+    let remedy =
+        tables.iter().fold(Remedy::default(), |remedy, table| remedy.and(table, "evictable", true));
     (!tables.is_empty()).then_some(remedy)
 }

@@ -13,7 +13,8 @@ use crate::units::Span;
 pub(super) fn finding(reading: &Reading, fleet: usize) -> Option<Finding> {
     let table = format!("runners.{}", reading.scenario.runners[fleet].name);
     let pods = reading.record.pods.iter().filter(|pod| pod.fleet == fleet);
-    let lived: f64 = pods.map(|pod| (pod.ended.unwrap_or(reading.end()) - pod.created).secs()).sum();
+    let lived: f64 =
+        pods.map(|pod| (pod.ended.unwrap_or(reading.end()) - pod.created).secs()).sum();
     let own = || reading.record.holdups.idle_runners.iter().filter(|((its, _), _)| *its == fleet);
     let idle: f64 = own().map(|(_, spent)| spent.seconds).sum();
     if share(idle, lived) < NOTABLE_IDLE {
@@ -34,7 +35,9 @@ pub(super) fn finding(reading: &Reading, fleet: usize) -> Option<Finding> {
     }
     add_causes(
         &mut finding,
-        own().map(|((_, cause), spent)| (spent.seconds, tell_idle_runners(reading, fleet, *cause))).collect(),
+        own()
+            .map(|((_, cause), spent)| (spent.seconds, tell_idle_runners(reading, fleet, *cause)))
+            .collect(),
     );
     Some(finding)
 }
@@ -66,8 +69,12 @@ fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> D
     match (retention, spec.arc()) {
         (Retention::Floor(key), _) => {
             let half = spec.min.values().max().unwrap_or_default() / 2;
-            let would_stick = half == 0 && spec.arc().is_some_and(|arc| arc.metric == RunnerMetric::Busy);
-            Description::new(format!("`{table}.{key}` kept them"), (!would_stick).then(|| set(key, &half)))
+            let would_stick =
+                half == 0 && spec.arc().is_some_and(|arc| arc.metric == RunnerMetric::Busy);
+            Description::new(
+                format!("`{table}.{key}` kept them"),
+                (!would_stick).then(|| set(key, &half)),
+            )
         }
         (Retention::Delay(key), _) => {
             Description::new(format!("`{table}.{key}` had not passed"), [set(key, &Span::MINUTE)])
@@ -77,7 +84,9 @@ fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> D
             [set("metric", &"webhook"), set("reservation", &"default")],
         ),
         (Retention::BusyMetric, Some(arc)) => Description::new(
-            format!("the busy metric shrinks a step at a time, and only under `{table}.scale_down_threshold`"),
+            format!(
+                "the busy metric shrinks a step at a time, and only under `{table}.scale_down_threshold`"
+            ),
             [set("scale_down_threshold", &"60%")].into_iter().chain(runners::sooner(spec, arc)),
         ),
         (Retention::Reservations, Some(arc)) => Description::new(
@@ -85,11 +94,15 @@ fn tell_idle_runners(reading: &Reading, fleet: usize, retention: Retention) -> D
             arc.reservation.map(|lasts| set("reservation", &round_time(lasts.scaled(0.5)))),
         ),
         (_, Some(arc)) => Description::new(
-            format!("`{table}` had not yet seen that jobs had ended ({})", runners::pace(spec, arc)),
+            format!(
+                "`{table}` had not yet seen that jobs had ended ({})",
+                runners::pace(spec, arc)
+            ),
             runners::sooner(spec, arc),
         ),
-        (_, None) => {
-            Description::new(format!("a scale set drops idle runners only after a quiet poll (`{table}.interval`)"), [])
-        }
+        (_, None) => Description::new(
+            format!("a scale set drops idle runners only after a quiet poll (`{table}.interval`)"),
+            [],
+        ),
     }
 }

@@ -1,4 +1,5 @@
-//! Where the waiting went. Every cause gets its share, and one that is a fault of the set-up gets a chain too.
+//! Where the waiting went.
+//! Every cause gets its share, and one that is a fault of the set-up gets a chain too.
 
 mod gave_up;
 pub(super) mod pools;
@@ -57,7 +58,9 @@ pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
     let left = reading.record.timeline.last().map_or(0, |last| last.queued);
     let wait_p95 = Span::from_secs_f64(figures.get("wait_p95_s"));
     let is_long = wait_p95 >= Span::MINUTE || waits.total > waits.seconds_run * NOTABLE_SHARE;
-    if waits.total <= 0.0 || !(is_long || share(left.into(), figures.get("tasks_submitted")) >= NOTABLE_BACKLOG) {
+    if waits.total <= 0.0
+        || !(is_long || share(left.into(), figures.get("tasks_submitted")) >= NOTABLE_BACKLOG)
+    {
         return Vec::new();
     }
     let mut findings = gave_up::findings(&waits);
@@ -72,13 +75,15 @@ pub(super) fn findings(reading: &Reading, figures: &Figures) -> Vec<Finding> {
             _ if !waits.is_notable(spent.seconds) => {}
             Some(_) => findings.push(waits.fault(*holdup, spent, description)),
             None => {
-                let is_start = matches!(holdup, Holdup::Pool(_, PoolHoldup::Booting) | Holdup::RunnerStart(_));
+                let is_start =
+                    matches!(holdup, Holdup::Pool(_, PoolHoldup::Booting) | Holdup::RunnerStart(_));
                 most_for_a_start = most_for_a_start.max(if is_start { spent.seconds } else { 0.0 });
                 queue.candidates.remedies.extend(description.remedies);
             }
         }
     }
-    // A cause that has less of the waiting than plain starting up comes after the account that shows both.
+    // A cause that has less of the waiting than plain starting up comes after the account that
+    // shows both.
     for finding in findings.iter_mut().filter(|finding| finding.waited < most_for_a_start) {
         finding.harm = Finding::AFTER_QUEUEING;
     }
@@ -105,11 +110,17 @@ fn tell(reading: &Reading, holdup: Holdup) -> Description {
 
 pub(super) fn queue_order(reading: &Reading) -> Description {
     let (clause, others): (_, &[&str]) = match reading.scenario.scheduler.policy {
-        Policy::FirstFit => ("there was room only on nodes that tasks kept off (`failure.avoid_node`)", &[]),
-        Policy::Fifo => {
-            ("there was room, but no task may pass another (`scheduler.policy` = fifo)", &["backfill", "first_fit"])
+        Policy::FirstFit => {
+            ("there was room only on nodes that tasks kept off (`failure.avoid_node`)", &[])
         }
-        Policy::Backfill => ("room was kept free for an earlier task (`scheduler.policy` = backfill)", &["first_fit"]),
+        Policy::Fifo => (
+            "there was room, but no task may pass another (`scheduler.policy` = fifo)",
+            &["backfill", "first_fit"],
+        ),
+        Policy::Backfill => (
+            "room was kept free for an earlier task (`scheduler.policy` = backfill)",
+            &["first_fit"],
+        ),
     };
     // A scenario gives fifo by one key or the other, and allows only one of them.
     let by_either_key = |policy: &&str| {
@@ -126,7 +137,9 @@ impl<'a> Waits<'a> {
         for attempt in &reading.record.attempts {
             seconds_run += (attempt.end - attempt.start).secs();
             if attempt.start > attempt.placed {
-                let spent = by_holdup.entry(Holdup::Pool(attempt.node.pool, PoolHoldup::Dispatch)).or_default();
+                let spent = by_holdup
+                    .entry(Holdup::Pool(attempt.node.pool, PoolHoldup::Dispatch))
+                    .or_default();
                 spent.seconds += (attempt.start - attempt.placed).secs();
             }
         }
@@ -149,7 +162,10 @@ impl<'a> Waits<'a> {
     ) -> Finding {
         let part = percent(waited, self.total);
         Finding {
-            then: Some(format!("this was {part} of all waiting: {}, summed over tasks", seconds(waited))),
+            then: Some(format!(
+                "this was {part} of all waiting: {}, summed over tasks",
+                seconds(waited)
+            )),
             waited,
             candidates: Candidates::to_lower("wait_mean_s", remedies),
             // A delay is as grave as lost work only where it takes most of the time.
@@ -161,7 +177,13 @@ impl<'a> Waits<'a> {
     fn fault(&self, holdup: Holdup, spent: &Spent, description: Description) -> Finding {
         let (kind, mechanism) = description.fault.unwrap_or_default();
         let headline = capitalised(&description.clause);
-        let mut finding = self.finding(kind, spent.peak.ceil() as usize, headline, spent.seconds, description.remedies);
+        let mut finding = self.finding(
+            kind,
+            spent.peak.ceil() as usize,
+            headline,
+            spent.seconds,
+            description.remedies,
+        );
         finding.done = Some(mechanism);
         if let Some(moment) = &spent.at_peak {
             let (table, state) = match holdup {
@@ -169,8 +191,10 @@ impl<'a> Waits<'a> {
                 Holdup::Fleet(fleet, _) => runners::state(self.reading, fleet, moment),
                 _ => return finding,
             };
-            finding.truth = Some(format!("at {} {} queued, and {state}", clock(moment.at), queued(moment)));
-            finding.seen = table.and_then(|table| self.reading.last_decision(&table, moment.at)).map(sighting);
+            finding.truth =
+                Some(format!("at {} {} queued, and {state}", clock(moment.at), queued(moment)));
+            finding.seen =
+                table.and_then(|table| self.reading.last_decision(&table, moment.at)).map(sighting);
         }
         finding
     }
@@ -180,11 +204,16 @@ impl<'a> Waits<'a> {
         let most = peak.map_or(0, |peak| peak.queued);
         let mut headline = format!("Work queued for {}, summed over tasks", seconds(self.total));
         if let Some(peak) = peak.filter(|_| most > 0) {
-            headline += &format!("; up to {} waited at once, at {}", counted(most, "task"), clock(peak.at));
+            headline +=
+                &format!("; up to {} waited at once, at {}", counted(most, "task"), clock(peak.at));
         }
         let mut then = format!("the p95 wait was {}", length(wait_p95));
         if left > 0 {
-            then += &format!("; {} {} still queued at the end", grouped(left.into()), were(left as usize));
+            then += &format!(
+                "; {} {} still queued at the end",
+                grouped(left.into()),
+                were(left as usize)
+            );
         }
         Finding {
             then: Some(then),

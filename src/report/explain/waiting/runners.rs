@@ -12,10 +12,14 @@ use crate::units::Span;
 pub(super) fn tell_start(reading: &Reading, fleet: usize) -> Description {
     let spec = &reading.scenario.runners[fleet];
     let table = format!("runners.{}", spec.name);
-    let reused = (spec.single_use && spec.arc().is_some()).then(|| Remedy::set(&table, "single_use", false));
+    let reused =
+        (spec.single_use && spec.arc().is_some()).then(|| Remedy::set(&table, "single_use", false));
     let min = spec.min.values().max().unwrap_or_default();
     let warm = Remedy::set(&table, "min", (min * 2).max(spec.max.div_ceil(4)).min(spec.max));
-    Description::new(format!("runners were starting (`{table}.boot` and `register`)"), reused.into_iter().chain([warm]))
+    Description::new(
+        format!("runners were starting (`{table}.boot` and `register`)"),
+        reused.into_iter().chain([warm]),
+    )
 }
 
 pub(super) fn tell(reading: &Reading, fleet: usize, restraint: Restraint) -> Description {
@@ -27,11 +31,18 @@ pub(super) fn tell(reading: &Reading, fleet: usize, restraint: Restraint) -> Des
             [Remedy::set(&table, "max", (spec.max * 2).max(1))],
         ),
         (_, Some(arc)) => of_arc(reading, spec, arc, restraint),
-        (_, None) => Description::new(format!("the listener had not yet heard of them (`{table}.lag`)"), []),
+        (_, None) => {
+            Description::new(format!("the listener had not yet heard of them (`{table}.lag`)"), [])
+        }
     }
 }
 
-fn of_arc(reading: &Reading, spec: &Runners, arc: &ArcSettings, restraint: Restraint) -> Description {
+fn of_arc(
+    reading: &Reading,
+    spec: &Runners,
+    arc: &ArcSettings,
+    restraint: Restraint,
+) -> Description {
     let table = format!("runners.{}", spec.name);
     let set = |key: &str, value: &dyn ToString| Remedy::set(&table, key, value.to_string());
     let by_queue = by_queue_alone(&table, arc);
@@ -102,7 +113,9 @@ fn by_queue_alone(table: &str, arc: &ArcSettings) -> Remedy {
         ("scale_down_adjustment", is_adjusted(arc.scale_down)),
     ];
     let unused = unused.into_iter().filter(|(_, is_set)| *is_set);
-    unused.fold(Remedy::set(table, "metric", "queue"), |remedy, (key, _)| remedy.and(table, key, "default"))
+    unused.fold(Remedy::set(table, "metric", "queue"), |remedy, (key, _)| {
+        remedy.and(table, key, "default")
+    })
 }
 
 pub(crate) fn pace(spec: &Runners, arc: &ArcSettings) -> String {
@@ -113,16 +126,24 @@ pub(crate) fn sooner(spec: &Runners, arc: &ArcSettings) -> Option<Remedy> {
     let table = format!("runners.{}", spec.name);
     let interval = round_time(spec.interval.scaled(0.2));
     let remedy = Remedy::set(&table, "interval", interval);
-    let remedy =
-        if arc.cache > interval { remedy.and(&table, "cache", round_time(interval.scaled(0.5))) } else { remedy };
+    let remedy = if arc.cache > interval {
+        remedy.and(&table, "cache", round_time(interval.scaled(0.5)))
+    } else {
+        remedy
+    };
     (interval < spec.interval).then_some(remedy)
 }
 
 /// A fleet's table, and the fleet at one moment in words.
-pub(crate) fn state(reading: &Reading, fleet: usize, moment: &Snapshot) -> (Option<String>, String) {
+pub(crate) fn state(
+    reading: &Reading,
+    fleet: usize,
+    moment: &Snapshot,
+) -> (Option<String>, String) {
     let now = moment.fleets[fleet];
     let runners = now.busy + now.idle + now.starting;
     let busy = if runners > 0 { format!(", {} of them busy,", now.busy) } else { String::new() };
-    let state = format!("it had {}{busy} under a target of {}", counted(runners, "runner"), now.target);
+    let state =
+        format!("it had {}{busy} under a target of {}", counted(runners, "runner"), now.target);
     (Some(format!("runners.{}", reading.scenario.runners[fleet].name)), state)
 }

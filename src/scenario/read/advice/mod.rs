@@ -22,10 +22,19 @@ pub(super) fn give(scenario: &Scenario, top: &Table) {
 }
 
 fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(String)) {
-    let is_empty: Vec<bool> = most_nodes(scenario).into_iter().map(|most| most == Some(0)).collect();
+    let is_empty: Vec<bool> =
+        most_nodes(scenario).into_iter().map(|most| most == Some(0)).collect();
     // A pool that a variant made by misspelling another's name has no `nodes` either.
-    for (table, _) in top.named("pools").iter().zip(&is_empty).filter(|(table, empty)| **empty && !table.has("nodes")) {
-        warn(format!("{} never has a node: give it `nodes` or an autoscaler, or check its name", table.path));
+    for (table, _) in top
+        .named("pools")
+        .iter()
+        .zip(&is_empty)
+        .filter(|(table, empty)| **empty && !table.has("nodes"))
+    {
+        warn(format!(
+            "{} never has a node: give it `nodes` or an autoscaler, or check its name",
+            table.path
+        ));
     }
     for workload in &scenario.workloads {
         let is_stranded = workload.stages.iter().any(|stage| {
@@ -33,12 +42,18 @@ fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(Str
                 Destination::Pools(pools) => pools,
                 Destination::Runners(runners) => &scenario.runners[*runners].pools,
             };
-            let timed_fallback = stage.failure.fallback.iter().filter(|fallback| fallback.after.is_some());
-            pools.iter().chain(timed_fallback.flat_map(|fallback| &fallback.pools)).all(|pool| is_empty[*pool])
+            let timed_fallback =
+                stage.failure.fallback.iter().filter(|fallback| fallback.after.is_some());
+            pools
+                .iter()
+                .chain(timed_fallback.flat_map(|fallback| &fallback.pools))
+                .all(|pool| is_empty[*pool])
         });
         if is_stranded {
             let name = &workload.name;
-            warn(format!("workloads.{name} can run only on pools that never have a node: raise their `nodes`"));
+            warn(format!(
+                "workloads.{name} can run only on pools that never have a node: raise their `nodes`"
+            ));
         }
     }
 }
@@ -52,14 +67,21 @@ fn about_timing(scenario: &Scenario, warn: &mut impl FnMut(String)) {
             _ => workload.until,
         };
         if is_too_late(workload.at) {
-            warn(format!("workloads.{name} begins when the run is over: lower its `at`, or raise `horizon`"));
+            warn(format!(
+                "workloads.{name} begins when the run is over: lower its `at`, or raise `horizon`"
+            ));
         } else if last_arrival.is_some_and(|time| time < scenario.warmup) {
-            warn(format!("all of workloads.{name} arrives during the warmup, so none of it counts: lower `warmup`"));
+            warn(format!(
+                "all of workloads.{name} arrives during the warmup, so none of it counts: lower `warmup`"
+            ));
         }
     }
     for fault in &scenario.faults {
         if matches!(fault.trigger, Trigger::At { time, .. } if is_too_late(time)) {
-            warn(format!("faults.{} strikes when the run is over: lower its `at`, or raise `horizon`", fault.name));
+            warn(format!(
+                "faults.{} strikes when the run is over: lower its `at`, or raise `horizon`",
+                fault.name
+            ));
         }
     }
 }
@@ -80,9 +102,12 @@ fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(Strin
             ));
         }
     }
-    // A scenario that poolsim saved has every default written out, so only another value counts as set.
+    // A scenario that poolsim saved has every default written out, so only another value counts as
+    // set.
     let is_set = |key, defaults: &[&str]| {
-        table.given(key).is_some_and(|field| !field.node.scalar().is_some_and(|text| defaults.contains(&text)))
+        table
+            .given(key)
+            .is_some_and(|field| !field.node.scalar().is_some_and(|text| defaults.contains(&text)))
     };
     let unused = [
         ("slots", is_set("slots", &["1"]) && rows.iter().all(|row| row.slots.is_some())),
@@ -100,7 +125,9 @@ fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(Strin
 fn about_idle_horizon(scenario: &Scenario, warn: &mut impl FnMut(String)) {
     let Some(horizon) = scenario.horizon else { return };
     let ends: Option<Vec<Span>> = scenario.workloads.iter().map(recorded_end).collect();
-    if let Some(end) = ends.into_iter().flatten().max().filter(|end| end.secs() * 2.0 < horizon.secs()) {
+    if let Some(end) =
+        ends.into_iter().flatten().max().filter(|end| end.secs() * 2.0 < horizon.secs())
+    {
         warn(format!(
             "the history ends at {}, long before the `horizon` of {horizon}, and idle nodes are billed until then: \
              remove `horizon`, or give a longer history",
@@ -112,6 +139,13 @@ fn about_idle_horizon(scenario: &Scenario, warn: &mut impl FnMut(String)) {
 /// When the history that a workload replays ended, as far as it tells.
 fn recorded_end(workload: &Workload) -> Option<Span> {
     let Arrivals::Trace(trace) = &workload.arrivals else { return None };
-    let ends = trace.history.rows.iter().filter_map(|row| row.end()).chain(trace.history.recorded_makespan);
-    ends.max().filter(|_| trace.replay != Replay::Batch && trace.repeats.is_none()).map(|end| workload.at + end)
+    let ends = trace
+        .history
+        .rows
+        .iter()
+        .filter_map(|row| row.end())
+        .chain(trace.history.recorded_makespan);
+    ends.max()
+        .filter(|_| trace.replay != Replay::Batch && trace.repeats.is_none())
+        .map(|end| workload.at + end)
 }

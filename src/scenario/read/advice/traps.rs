@@ -1,8 +1,8 @@
 //! Settings under which a controller or a pool cannot do its work.
 
 use crate::scenario::spec::{
-    ArcSettings, ArcVersion, Arrivals, Autoscaler, ClusterRule, Destination, Effect, Pool, RunnerMetric, Runners,
-    ScaleStep, ScalingRule, Scenario, Stage, Workload,
+    ArcSettings, ArcVersion, Arrivals, Autoscaler, ClusterRule, Destination, Effect, Pool,
+    RunnerMetric, Runners, ScaleStep, ScalingRule, Scenario, Stage, Workload,
 };
 use crate::units::Span;
 
@@ -27,7 +27,12 @@ pub(super) fn find(scenario: &Scenario, warn: &mut impl FnMut(String)) {
     }
 }
 
-fn slow_boots(scenario: &Scenario, autoscaler: &Autoscaler, rule: &ClusterRule, warn: &mut impl FnMut(String)) {
+fn slow_boots(
+    scenario: &Scenario,
+    autoscaler: &Autoscaler,
+    rule: &ClusterRule,
+    warn: &mut impl FnMut(String),
+) {
     let timeout = rule.provision_timeout;
     let pools = rule.bounds.pools.iter().map(|scaled| &scenario.pools[scaled.pool]);
     for pool in pools.filter(|pool| pool.boot.quantile(OFTEN) > timeout) {
@@ -43,7 +48,12 @@ fn slow_boots(scenario: &Scenario, autoscaler: &Autoscaler, rule: &ClusterRule, 
 }
 
 /// The first pool is open again before those between it and the last have all failed.
-fn backoff_loop(scenario: &Scenario, autoscaler: &Autoscaler, rule: &ClusterRule, warn: &mut impl FnMut(String)) {
+fn backoff_loop(
+    scenario: &Scenario,
+    autoscaler: &Autoscaler,
+    rule: &ClusterRule,
+    warn: &mut impl FnMut(String),
+) {
     let may_run_dry = |pool: usize| {
         let mut faults = scenario.faults.iter().filter(|fault| fault.pools.contains(&pool));
         scenario.pools[pool].preemption.trace.is_some()
@@ -51,7 +61,8 @@ fn backoff_loop(scenario: &Scenario, autoscaler: &Autoscaler, rule: &ClusterRule
     };
     let Some((last, earlier)) = rule.bounds.pools.split_last() else { return };
     let dry = earlier.iter().filter(|scaled| may_run_dry(scaled.pool)).count() as u64;
-    let patience = rule.shortage_seen_after.unwrap_or(Span::FOREVER).min(rule.provision_timeout) + autoscaler.interval;
+    let patience = rule.shortage_seen_after.unwrap_or(Span::FOREVER).min(rule.provision_timeout)
+        + autoscaler.interval;
     if patience * dry.saturating_sub(1) >= rule.backoff.max(ClusterRule::LONGEST_BACKOFF) {
         warn(format!(
             "if {dry} pools of autoscalers.{} have no capacity, each `backoff` ends before the others reach their \
@@ -91,8 +102,9 @@ fn webhooks(scenario: &Scenario, index: usize, arc: &ArcSettings, warn: &mut imp
         ));
     }
     let stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
-    let at_once =
-        stages.filter(|stage| stage.destination == Destination::Runners(index)).map(|it| it.tasks.quantile(0.5));
+    let at_once = stages
+        .filter(|stage| stage.destination == Destination::Runners(index))
+        .map(|it| it.tasks.quantile(0.5));
     let leaves_gaps = arc.version >= ArcVersion::V22 && fleet.single_use;
     if let Some(jobs) = at_once.max().filter(|jobs| leaves_gaps && *jobs > fleet.max) {
         warn(format!(
@@ -104,19 +116,30 @@ fn webhooks(scenario: &Scenario, index: usize, arc: &ArcSettings, warn: &mut imp
     }
 }
 
-fn short_lives(scenario: &Scenario, workload: &Workload, stage: &Stage, warn: &mut impl FnMut(String)) {
-    if stage.checkpoint.is_some() || scenario.pools.iter().all(|pool| pool.preemption.max_lifetime.is_none()) {
+fn short_lives(
+    scenario: &Scenario,
+    workload: &Workload,
+    stage: &Stage,
+    warn: &mut impl FnMut(String),
+) {
+    if stage.checkpoint.is_some()
+        || scenario.pools.iter().all(|pool| pool.preemption.max_lifetime.is_none())
+    {
         return;
     }
     let work = match &workload.arrivals {
         // Which rows a rule takes is not known here.
         Arrivals::Trace(_) if workload.stages.len() > 1 => return,
-        Arrivals::Trace(trace) => trace.history.rows.iter().map(|row| row.run).max().unwrap_or_default(),
+        Arrivals::Trace(trace) => {
+            trace.history.rows.iter().map(|row| row.run).max().unwrap_or_default()
+        }
         _ => stage.duration.quantile(OFTEN),
     };
     let takes = |pool: &Pool| pool.time_for(work) + stage.setup.quantile(0.5);
     for pool in stage.destination.pools().iter().map(|pool| &scenario.pools[*pool]) {
-        if let Some(cap) = pool.preemption.max_lifetime.filter(|cap| takes(pool) + pool.boot.quantile(0.0) > *cap) {
+        if let Some(cap) =
+            pool.preemption.max_lifetime.filter(|cap| takes(pool) + pool.boot.quantile(0.0) > *cap)
+        {
             warn(format!(
                 "a task of workloads.{} that takes {} can never end within the {cap} of pools.{}.preemption.max_lifetime: \
                  give it a `checkpoint`, or other `pools`",

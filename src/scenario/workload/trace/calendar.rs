@@ -16,7 +16,8 @@ fn first_date(workload: &Workload) -> Option<Timestamp> {
 }
 
 fn aligned_date(workload: &Workload) -> Option<Timestamp> {
-    first_date(workload).filter(|_| workload.trace().is_some_and(|trace| trace.align == Align::Calendar))
+    first_date(workload)
+        .filter(|_| workload.trace().is_some_and(|trace| trace.align == Align::Calendar))
 }
 
 impl Scenario {
@@ -36,45 +37,72 @@ pub(in crate::scenario) fn align(scenario: &mut Scenario, top: &Table) -> Result
     for workload in &mut scenario.workloads {
         let Some(date) = aligned_date(workload) else { continue };
         let name = &workload.name;
-        let refuse = |key: &str, cause: String, remedy: &str| Err(top.blame(key, Error::new(cause).help(remedy)));
+        let refuse = |key: &str, cause: String, remedy: &str| {
+            Err(top.blame(key, Error::new(cause).help(remedy)))
+        };
         let cure = format!("set `start_time` to \"{first}\", or remove it");
         let Ok(micros) = u64::try_from(date.as_microsecond() - start.as_microsecond()) else {
-            return refuse("start_time", format!("the history of workloads.{name} begins earlier, at {date}"), &cure);
+            return refuse(
+                "start_time",
+                format!("the history of workloads.{name} begins earlier, at {date}"),
+                &cure,
+            );
         };
         workload.at = Span::from_micros(micros);
         if workload.at > Span::LIMIT {
-            return refuse("start_time", format!("workloads.{name} begins over {} days later", limits::DAYS), &cure);
+            return refuse(
+                "start_time",
+                format!("workloads.{name} begins over {} days later", limits::DAYS),
+                &cure,
+            );
         }
         if workload.until.is_some_and(|until| until <= workload.at) {
             let cause = format!("arrivals would stop before they begin, at {}", workload.at);
-            return refuse(&format!("workloads.{name}.until"), cause, "`until` counts from `start_time`: raise it");
+            return refuse(
+                &format!("workloads.{name}.until"),
+                cause,
+                "`until` counts from `start_time`: raise it",
+            );
         }
         if date == first && workload.at > Span::WEEK {
             let gap = workload.at.rough();
-            top.context.warn(format!("the first history begins {gap} after `start_time`, which is billed: {cure}"));
+            top.context.warn(format!(
+                "the first history begins {gap} after `start_time`, which is billed: {cure}"
+            ));
         }
     }
     Ok(())
 }
 
-/// Warns of a dated history that is replayed at another time than a schedule, or another history, expects.
+/// Warns of a dated history that is replayed at another time than a schedule, or another history,
+/// expects.
 pub(in crate::scenario) fn warn_of_shifts(scenario: &Scenario, top: &Table) {
     let start = scenario.start_time.as_microsecond();
-    let shift =
-        |workload: &Workload| Some(first_date(workload)?.as_microsecond() - workload.at.micros() as i64 - start);
+    let shift = |workload: &Workload| {
+        Some(first_date(workload)?.as_microsecond() - workload.at.micros() as i64 - start)
+    };
     for workload in scenario.workloads.iter().filter(|workload| aligned_date(workload).is_none()) {
         let Some(date) = first_date(workload) else { continue };
         let name = &workload.name;
-        let begins = format!("the history of workloads.{name} begins on {}", date.strftime("%a %Y-%m-%d at %H:%M UTC"));
+        let begins = format!(
+            "the history of workloads.{name} begins on {}",
+            date.strftime("%a %Y-%m-%d at %H:%M UTC")
+        );
         let cure = format!("set `workloads.{name}.align = \"calendar\"`");
-        let is_apart = |other: &&Workload| shift(other).is_some_and(|theirs| Some(theirs) != shift(workload));
-        let in_week = Span::from_micros((into_week(scenario.start_time) + workload.at).micros() % Span::WEEK.micros());
+        let is_apart =
+            |other: &&Workload| shift(other).is_some_and(|theirs| Some(theirs) != shift(workload));
+        let in_week = Span::from_micros(
+            (into_week(scenario.start_time) + workload.at).micros() % Span::WEEK.micros(),
+        );
         if let Some(other) = scenario.workloads.iter().find(is_apart) {
             let other = &other.name;
-            top.context
-                .warn(format!("{begins}, but does not keep its distance from that of workloads.{other}: {cure}"));
+            top.context.warn(format!(
+                "{begins}, but does not keep its distance from that of workloads.{other}: {cure}"
+            ));
         } else if top.context.has_schedule.get() && in_week != into_week(date) {
-            top.context.warn(format!("{begins}, but meets the schedules at another time of the week: {cure}"));
+            top.context.warn(format!(
+                "{begins}, but meets the schedules at another time of the week: {cure}"
+            ));
         }
     }
 }

@@ -4,11 +4,13 @@ use crate::formats::{History, Row};
 use crate::units::Span;
 
 impl History {
-    /// Each row's seconds of work, had it progressed at 1 / (1 + `contention` × the rows that were running).
+    /// Each row's seconds of work, had it progressed at 1 / (1 + `contention` × the rows that were
+    /// running).
     /// A row with no recorded time counts as having run alone.
     pub(crate) fn work_under(&self, contention: f64) -> Vec<f64> {
         let rate = |running: u32| 1.0 / (1.0 + contention * f64::from(running));
-        let mut work: Vec<f64> = self.rows.iter().map(|row| in_slot(row).secs() * rate(1)).collect();
+        let mut work: Vec<f64> =
+            self.rows.iter().map(|row| in_slot(row).secs() * rate(1)).collect();
         let mut edges = Vec::new();
         for (index, row) in self.rows.iter().enumerate() {
             if let Some(end) = row.end() {
@@ -32,7 +34,9 @@ impl History {
 
 /// Each row's work as a share of its time in the slot.
 pub(super) fn paces(history: &History, contention: f64) -> Vec<f64> {
-    let pace = |(work, row): (f64, &Row)| if in_slot(row).is_zero() { 1.0 } else { work / in_slot(row).secs() };
+    let pace = |(work, row): (f64, &Row)| {
+        if in_slot(row).is_zero() { 1.0 } else { work / in_slot(row).secs() }
+    };
     history.work_under(contention).into_iter().zip(&history.rows).map(pace).collect()
 }
 

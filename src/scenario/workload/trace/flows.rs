@@ -59,7 +59,9 @@ impl Flows {
             for (member, &row) in (0..).zip(&members) {
                 let (needs, delay) = match replay {
                     Replay::Batch => (Vec::new(), Span::ZERO),
-                    Replay::Times => (Vec::new(), rows[row as usize].submit.unwrap_or_default() - arrives),
+                    Replay::Times => {
+                        (Vec::new(), rows[row as usize].submit.unwrap_or_default() - arrives)
+                    }
                     Replay::Dependencies => replayed_needs(rows, is_replayed, row),
                 };
                 needs.iter().for_each(|need| flows.steps[*need as usize].dependants.push(row));
@@ -72,7 +74,8 @@ impl Flows {
             flows.all.extend((!members.is_empty()).then_some(Flow { arrives, rows: members }));
         }
         flows.all.sort_by_key(|flow| flow.arrives);
-        flows.as_recorded = flows.submissions_of((0..).zip(&flows.all).map(|(copy, flow)| (copy, flow.arrives)));
+        flows.as_recorded =
+            flows.submissions_of((0..).zip(&flows.all).map(|(copy, flow)| (copy, flow.arrives)));
         flows
     }
 
@@ -84,10 +87,13 @@ impl Flows {
         (0..).zip(&order).for_each(|(rank, row)| self.steps[*row as usize].start_rank = rank);
     }
 
-    /// Rows that one end makes ready then go in the order of their recorded submissions, and not that of the file.
+    /// Rows that one end makes ready then go in the order of their recorded submissions, and not
+    /// that of the file.
     pub(super) fn release_as_submitted(&mut self) {
         let ranks: Vec<u32> = self.steps.iter().map(|step| step.submission_rank).collect();
-        self.steps.iter_mut().for_each(|step| step.dependants.sort_unstable_by_key(|row| ranks[*row as usize]));
+        self.steps
+            .iter_mut()
+            .for_each(|step| step.dependants.sort_unstable_by_key(|row| ranks[*row as usize]));
     }
 
     /// Copy number `c` is of flow `c` modulo the number of flows.
@@ -96,21 +102,30 @@ impl Flows {
     }
 
     /// For these copies, each with its arrival. Ties keep the order of the file.
-    pub(crate) fn submissions_of(&self, copies: impl Iterator<Item = (u32, Span)>) -> Vec<Submission> {
+    pub(crate) fn submissions_of(
+        &self,
+        copies: impl Iterator<Item = (u32, Span)>,
+    ) -> Vec<Submission> {
         let mut submissions = Vec::new();
         for (copy, at) in copies {
             let rows = &self.of_copy(copy).rows;
             submissions.push(Submission { at, row: rows[0], releases: false, copy });
             let steps = rows.iter().map(|row| (*row, &self.steps[*row as usize]));
             let roots = steps.filter(|(_, step)| step.needs == 0);
-            submissions.extend(roots.map(|(row, step)| Submission { at: at + step.delay, row, releases: true, copy }));
+            submissions.extend(roots.map(|(row, step)| Submission {
+                at: at + step.delay,
+                row,
+                releases: true,
+                copy,
+            }));
         }
         submissions.sort_unstable();
         submissions
     }
 }
 
-/// The rows of each workflow: those that share its name, and those joined to them by needs that are replayed.
+/// The rows of each workflow:
+/// those that share its name, and those joined to them by needs that are replayed.
 fn rows_by_workflow(rows: &[Row], replay: Replay) -> Vec<Vec<u32>> {
     fn root(parents: &mut [u32], mut row: u32) -> u32 {
         while parents[row as usize] != row {
@@ -122,7 +137,8 @@ fn rows_by_workflow(rows: &[Row], replay: Replay) -> Vec<Vec<u32>> {
     let mut parents: Vec<u32> = (0..rows.len() as u32).collect();
     let mut first_by_name = FxHashMap::default();
     for (index, row) in (0..).zip(rows) {
-        let namesake = row.workflow.as_deref().map(|name| *first_by_name.entry(name).or_insert(index));
+        let namesake =
+            row.workflow.as_deref().map(|name| *first_by_name.entry(name).or_insert(index));
         let needs = row.needs.iter().copied().filter(|_| replay == Replay::Dependencies);
         for other in namesake.into_iter().chain(needs) {
             let roots = [index, other].map(|row| root(&mut parents, row));

@@ -33,10 +33,12 @@ impl Grouping {
         let none: Arc<str> = Arc::default();
         let mut names_of_rows = Vec::new();
         for row in histories.iter().flat_map(|history| &history.rows) {
-            let [stage, label] = [&row.stage, &row.label].map(|name| name.as_ref().unwrap_or(&none).clone());
+            let [stage, label] =
+                [&row.stage, &row.label].map(|name| name.as_ref().unwrap_or(&none).clone());
             let entry = slot_hours.entry((stage, label));
             names_of_rows.push((entry.index(), row.outcome == Outcome::Failed));
-            *entry.or_default() += row.slots.map_or(1.0, |slots| slots.as_f64()) * (row.staging + row.run).hours();
+            *entry.or_default() +=
+                row.slots.map_or(1.0, |slots| slots.as_f64()) * (row.staging + row.run).hours();
         }
         let mut rule_sets = IndexSet::new();
         let mut by_names: Vec<Group> = Vec::new();
@@ -48,13 +50,19 @@ impl Grouping {
         join_smallest(&mut by_names, &slot_hours.values().copied().collect::<Vec<_>>());
 
         let used: IndexSet<_, FxBuildHasher> = names_of_rows.iter().copied().collect();
-        let group_of = |&(names, had_failed): &(usize, bool)| Group { had_failed, ..by_names[names].clone() };
+        let group_of =
+            |&(names, had_failed): &(usize, bool)| Group { had_failed, ..by_names[names].clone() };
         let mut groups: IndexSet<Group> = used.iter().map(group_of).collect();
         groups.sort_unstable();
-        let places: Vec<usize> = used.iter().filter_map(|used| groups.get_index_of(&group_of(used))).collect();
-        let mut of_rows = names_of_rows.iter().filter_map(|names| Some(places[used.get_index_of(names)?] as u32));
+        let places: Vec<usize> =
+            used.iter().filter_map(|used| groups.get_index_of(&group_of(used))).collect();
+        let mut of_rows =
+            names_of_rows.iter().filter_map(|names| Some(places[used.get_index_of(names)?] as u32));
         Self {
-            of_rows: histories.iter().map(|history| of_rows.by_ref().take(history.rows.len()).collect()).collect(),
+            of_rows: histories
+                .iter()
+                .map(|history| of_rows.by_ref().take(history.rows.len()).collect())
+                .collect(),
             groups: groups.into_iter().collect(),
             rule_sets: rule_sets.into_iter().collect(),
             names: slot_hours.into_keys().collect(),
@@ -66,7 +74,8 @@ impl Grouping {
 fn join_smallest(groups: &mut [Group], slot_hours: &[f64]) {
     let mut order: Vec<usize> = (0..groups.len()).collect();
     order.sort_by_key(|index| Reverse(slot_hours[*index].to_bits()));
-    let labels: IndexSet<Arc<str>> = order.iter().map(|index| groups[*index].label.clone()).collect();
+    let labels: IndexSet<Arc<str>> =
+        order.iter().map(|index| groups[*index].label.clone()).collect();
     let others: Arc<str> = OTHERS.into();
     for &index in order.iter().skip(limits::STAGES_REPORTED) {
         let group = &mut groups[index];

@@ -43,33 +43,47 @@ pub(in crate::scenario::workload) fn read(
     let infer = table.get_unwritten("infer")?;
     let replay = replay(table, &recorded, infer)?;
     let scale: f64 = table.get_unwritten("scale")?;
-    let with_needs: Vec<_> = recorded.iter().map(|traced| with_needs(traced, replay, infer)).collect();
-    let sized: Vec<_> = with_needs.iter().map(|(history, _)| at_scale(table, history, scale)).collect::<Result<_>>()?;
+    let with_needs: Vec<_> =
+        recorded.iter().map(|traced| with_needs(traced, replay, infer)).collect();
+    let sized: Vec<_> = with_needs
+        .iter()
+        .map(|(history, _)| at_scale(table, history, scale))
+        .collect::<Result<_>>()?;
     let histories: Vec<Arc<History>> = sized.iter().map(|(history, _)| history.clone()).collect();
 
     let rule_tables = table.named("rules");
     let selectors: Vec<Selector> = rule_tables.iter().map(Selector::read).collect::<Result<_>>()?;
     let addresses: Vec<usize> = histories.iter().map(address).collect();
-    let grouping = files.once((addresses, &selectors), || Arc::new(Grouping::new(&histories, &selectors)));
-    rule_tables.iter().zip(&selectors).try_for_each(|(rule, selector)| selector.check(rule, &grouping.names))?;
+    let grouping =
+        files.once((addresses, &selectors), || Arc::new(Grouping::new(&histories, &selectors)));
+    rule_tables
+        .iter()
+        .zip(&selectors)
+        .try_for_each(|(rule, selector)| selector.check(rule, &grouping.names))?;
     let (tables, mut stages): (Vec<_>, Vec<_>) =
         rules::stages(table, &rule_tables, &grouping, destinations)?.into_iter().unzip();
-    tables.iter().zip(&stages).try_for_each(|(table, stage)| check_columns(table, stage, &recorded))?;
+    tables
+        .iter()
+        .zip(&stages)
+        .try_for_each(|(table, stage)| check_columns(table, stage, &recorded))?;
 
     warn_of_unused_columns(table, &stages, &grouping, &recorded);
 
     let order = order(table, &recorded)?;
     let is_as_submitted = infer == Infer::Stages || order == Order::Recorded;
-    let enforcing: Vec<bool> = grouping.groups.iter().map(|group| stages[group.stage].memory_enforced).collect();
+    let enforcing: Vec<bool> =
+        grouping.groups.iter().map(|group| stages[group.stage].memory_enforced).collect();
     let mut runs = Vec::new();
     for (index, (history, originals)) in sized.into_iter().enumerate() {
         let groups = grouping.of_rows[index].clone();
         // Only rows that ran out of memory make the flows depend on the rules.
-        let enforcing_at =
-            (recorded[index].has_oom && enforcing.contains(&true)).then(|| (groups.as_ptr(), &enforcing));
+        let enforcing_at = (recorded[index].has_oom && enforcing.contains(&true))
+            .then(|| (groups.as_ptr(), &enforcing));
         let flows = files.once((address(&history), replay, is_as_submitted, enforcing_at), || {
-            let is_replayed = |(row, group): (&Row, &u32)| is_replayed(row, enforcing[*group as usize]);
-            let is_replayed: Vec<bool> = history.rows.iter().zip(groups.iter()).map(is_replayed).collect();
+            let is_replayed =
+                |(row, group): (&Row, &u32)| is_replayed(row, enforcing[*group as usize]);
+            let is_replayed: Vec<bool> =
+                history.rows.iter().zip(groups.iter()).map(is_replayed).collect();
             let mut flows = Flows::new(&history.rows, &is_replayed, replay);
             if is_as_submitted {
                 flows.release_as_submitted();
@@ -78,17 +92,24 @@ pub(in crate::scenario::workload) fn read(
         });
         let find_paces = || -> Arc<[f64]> {
             let paces = contention::paces(&recorded[index].history, contention);
-            originals.map_or_else(|| paces[..].into(), |rows| rows.iter().map(|row| paces[*row as usize]).collect())
+            originals.map_or_else(
+                || paces[..].into(),
+                |rows| rows.iter().map(|row| paces[*row as usize]).collect(),
+            )
         };
-        let paces = (contention > 0.0).then(|| files.once((address(&history), contention), find_paces));
+        let paces =
+            (contention > 0.0).then(|| files.once((address(&history), contention), find_paces));
         let is_rightsized = stages.iter().any(|stage| stage.rightsize.is_on());
-        let usage = is_rightsized.then(|| files.once(address(&history), || Arc::new(Usage::of(&history))));
+        let usage =
+            is_rightsized.then(|| files.once(address(&history), || Arc::new(Usage::of(&history))));
         runs.push(Run { history, flows, groups, paces, usage });
     }
     for run in &runs {
         for demand in fit::largest_rows(files, run, &grouping.groups, &stages).iter() {
             fit::check_row(&tables[demand.stage], &stages[demand.stage], run, demand, hosts)?;
-            stages[demand.stage].wide_tasks.extend((demand.width != Width::ONE).then_some((demand.size, demand.width)));
+            stages[demand.stage]
+                .wide_tasks
+                .extend((demand.width != Width::ONE).then_some((demand.size, demand.width)));
         }
     }
     let trace = Trace {
@@ -105,7 +126,8 @@ pub(in crate::scenario::workload) fn read(
     Ok(Replayed { trace, stages, groups: grouping.groups.clone(), cap })
 }
 
-/// The model makes its own preemptions, and its own kills where it enforces memory, so it replays none.
+/// The model makes its own preemptions, and its own kills where it enforces memory, so it replays
+/// none.
 fn is_replayed(row: &Row, enforces_memory: bool) -> bool {
     row.outcome != Outcome::Preempted && !(enforces_memory && row.cause == Some(Cause::Oom))
 }
@@ -116,8 +138,15 @@ fn recorded_runs(table: &Table) -> Result<Vec<Arc<Traced>>> {
     let paths: Vec<PathBuf> = field.some_items()?.iter().map(Field::read).collect::<Result<_>>()?;
     let columns: Option<Vec<String>> = table.optional("columns")?;
     let read = |paths| {
-        let traced = table.context.files.history(paths, columns.as_deref()).map_err(|error| field.blame(error))?;
-        traced.notes.iter().for_each(|note| table.context.warn(format!("{}: {note}", field.path())));
+        let traced = table
+            .context
+            .files
+            .history(paths, columns.as_deref())
+            .map_err(|error| field.blame(error))?;
+        traced
+            .notes
+            .iter()
+            .for_each(|note| table.context.warn(format!("{}: {note}", field.path())));
         Ok(traced)
     };
     paths.chunks(if table.has("runs") { 1 } else { paths.len() }).map(read).collect()
@@ -129,16 +158,21 @@ fn replay(table: &Table, recorded: &[Arc<Traced>], infer: Infer) -> Result<Repla
     let replay = field.read()?;
     let has_times = recorded.iter().all(|traced| traced.has_times);
     if replay == Replay::Times && !has_times {
-        return Err(field.error("the trace has no submission times").help(r#"use "batch" or "dependencies""#));
+        return Err(field
+            .error("the trace has no submission times")
+            .help(r#"use "batch" or "dependencies""#));
     }
-    let refuse_infer = |cause: &str, remedy: &str| Err(table.blame("infer", Error::new(cause).help(remedy)));
+    let refuse_infer =
+        |cause: &str, remedy: &str| Err(table.blame("infer", Error::new(cause).help(remedy)));
     match infer {
-        Infer::Stages if replay != Replay::Dependencies => {
-            refuse_infer("this replay follows no needs", r#"set replay = "dependencies", or remove `infer`"#)
-        }
-        Infer::Stages if !has_times => {
-            refuse_infer("the trace has no times to infer needs from", "export them, or remove `infer`")
-        }
+        Infer::Stages if replay != Replay::Dependencies => refuse_infer(
+            "this replay follows no needs",
+            r#"set replay = "dependencies", or remove `infer`"#,
+        ),
+        Infer::Stages if !has_times => refuse_infer(
+            "the trace has no times to infer needs from",
+            "export them, or remove `infer`",
+        ),
         _ => Ok(replay),
     }
 }
@@ -158,13 +192,14 @@ fn at_scale(table: &Table, history: &Arc<History>, scale: f64) -> Result<AtScale
     if scale == 1.0 {
         return Ok((history.clone(), None));
     }
-    let refuse = |cause: String, remedy: &str| Err(table.blame("scale", Error::new(cause).help(remedy)));
-    let size = table
-        .context
-        .files
-        .once(address(history), || history.rows.len().max(history.rows.iter().map(|row| row.needs.len()).sum()));
+    let refuse =
+        |cause: String, remedy: &str| Err(table.blame("scale", Error::new(cause).help(remedy)));
+    let size = table.context.files.once(address(history), || {
+        history.rows.len().max(history.rows.iter().map(|row| row.needs.len()).sum())
+    });
     if size as f64 * scale > limits::HISTORY_ROWS as f64 {
-        let cause = format!("this makes more than the limit of {} rows or needs", limits::HISTORY_ROWS);
+        let cause =
+            format!("this makes more than the limit of {} rows or needs", limits::HISTORY_ROWS);
         return refuse(cause, "lower `scale`");
     }
     let larger: AtScale = table.context.files.once((address(history), scale), || {
@@ -172,7 +207,8 @@ fn at_scale(table: &Table, history: &Arc<History>, scale: f64) -> Result<AtScale
         (Arc::new(scaled.history), Some(scaled.originals.into()))
     });
     if larger.0.rows.len() == history.rows.len() {
-        let cause = "this adds no row: only a stage with several rows in one workflow grows".to_owned();
+        let cause =
+            "this adds no row: only a stage with several rows in one workflow grows".to_owned();
         return refuse(cause, "for more workflows, use `load`");
     }
     Ok(larger)
@@ -181,7 +217,8 @@ fn at_scale(table: &Table, history: &Arc<History>, scale: f64) -> Result<AtScale
 fn order(table: &Table, recorded: &[Arc<Traced>]) -> Result<Order> {
     let order = table.get_unwritten("order")?;
     if order == Order::Recorded && !recorded.iter().all(|traced| traced.has_starts) {
-        let error = Error::new("the trace has no start times").help("export them, or remove `order`");
+        let error =
+            Error::new("the trace has no start times").help("export them, or remove `order`");
         return Err(table.blame("order", error));
     }
     Ok(order)
@@ -189,14 +226,17 @@ fn order(table: &Table, recorded: &[Arc<Traced>]) -> Result<Order> {
 
 fn align(table: &Table, history: &History) -> Result<Align> {
     let align = table.get_unwritten("align")?;
-    let refuse = |cause: &str, remedy: &str| Err(table.blame("align", Error::new(cause).help(remedy)));
+    let refuse =
+        |cause: &str, remedy: &str| Err(table.blame("align", Error::new(cause).help(remedy)));
     match align {
-        Align::Calendar if history.origin.is_none() => {
-            refuse("the history has no dates", "give it a `submitted` column of dates, or place it with `at`")
-        }
-        Align::Calendar if table.has("arrivals") => {
-            refuse("a history that is replayed at each arrival has no one date", "remove `align` or `arrivals`")
-        }
+        Align::Calendar if history.origin.is_none() => refuse(
+            "the history has no dates",
+            "give it a `submitted` column of dates, or place it with `at`",
+        ),
+        Align::Calendar if table.has("arrivals") => refuse(
+            "a history that is replayed at each arrival has no one date",
+            "remove `align` or `arrivals`",
+        ),
         _ => Ok(align),
     }
 }
@@ -204,20 +244,31 @@ fn align(table: &Table, history: &History) -> Result<Align> {
 /// Refuses keys that need a column which the history lacks.
 fn check_columns(table: &Table, stage: &Stage, recorded: &[Arc<Traced>]) -> Result<()> {
     const MEMORY: &str = "export `peak_rss` in a Nextflow trace, `MaxRSS` from sacct, or a `memory_used_bytes` column";
-    const SLOTS: &str = "export `%cpu` in a Nextflow trace, `TotalCPU` from sacct, or a `slots_used` column";
+    const SLOTS: &str =
+        "export `%cpu` in a Nextflow trace, `TotalCPU` from sacct, or a `slots_used` column";
     let has_memory = recorded.iter().all(|traced| traced.has_memory_used);
     let has_slots = recorded.iter().all(|traced| traced.has_slots_used);
     let lacks = [
         ("rightsize.memory", stage.rightsize.memory.is_some() && !has_memory, "memory", MEMORY),
         ("rightsize.slots", stage.rightsize.slots.is_some() && !has_slots, "CPU", SLOTS),
-        ("memory_enforced", stage.memory_enforced && stage.processes.is_empty() && !has_memory, "memory", MEMORY),
+        (
+            "memory_enforced",
+            stage.memory_enforced && stage.processes.is_empty() && !has_memory,
+            "memory",
+            MEMORY,
+        ),
     ];
     let Some((key, _, what, remedy)) = lacks.into_iter().find(|lack| lack.1) else { return Ok(()) };
     Err(table.blame(key, Error::new(format!("the history records no use of {what}")).help(remedy)))
 }
 
 /// Warns where the history says more about where its rows ran than the workload's keys make use of.
-fn warn_of_unused_columns(table: &Table, stages: &[Stage], grouping: &Grouping, recorded: &[Arc<Traced>]) {
+fn warn_of_unused_columns(
+    table: &Table,
+    stages: &[Stage],
+    grouping: &Grouping,
+    recorded: &[Arc<Traced>],
+) {
     let path = &table.path;
     let is_unsaid = !table.has("nodes") && stages.iter().all(|stage| stage.nodes == Nodes::ONE);
     if is_unsaid && recorded.iter().any(|traced| traced.has_wide_rows) {
@@ -226,7 +277,10 @@ fn warn_of_unused_columns(table: &Table, stages: &[Stage], grouping: &Grouping, 
         ));
     }
     let labels: BTreeSet<_> = grouping.names.iter().map(|(_, label)| label).collect();
-    if labels.len() > 1 && !table.has("rules") && matches!(stages[0].destination, Destination::Runners(_)) {
+    if labels.len() > 1
+        && !table.has("rules")
+        && matches!(stages[0].destination, Destination::Runners(_))
+    {
         let count = labels.len();
         table.context.warn(format!(
             "{path}: jobs of {count} labels all go to the same runners: add `rules` that send each `label` to its own"

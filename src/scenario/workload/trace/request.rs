@@ -35,10 +35,16 @@ impl Rightsize {
 impl FromField for Percentile {
     fn from_field(field: &Field) -> Result<Self> {
         let text = field.text()?.trim();
-        let percent =
-            if text == "max" { Some(100.0) } else { text.strip_prefix('p').and_then(|it| parse_number(it).ok()) };
-        let refusal =
-            || field.error(format!("{} is not a percentile", quoted(text))).help(r#"write "p50", "p95" or "max""#);
+        let percent = if text == "max" {
+            Some(100.0)
+        } else {
+            text.strip_prefix('p').and_then(|it| parse_number(it).ok())
+        };
+        let refusal = || {
+            field
+                .error(format!("{} is not a percentile", quoted(text)))
+                .help(r#"write "p50", "p95" or "max""#)
+        };
         percent.filter(|percent| *percent > 0.0 && *percent <= 100.0).map(Self).ok_or_else(refusal)
     }
 }
@@ -55,34 +61,50 @@ pub(super) struct Usage {
 impl Usage {
     pub(super) fn of(history: &History) -> Self {
         let mut stages = IndexSet::new();
-        let stage_of_row: Vec<u32> = history.rows.iter().map(|row| stages.insert_full(&row.stage).0 as u32).collect();
+        let stage_of_row: Vec<u32> =
+            history.rows.iter().map(|row| stages.insert_full(&row.stage).0 as u32).collect();
         // A row that was cut short never showed what it would have used.
-        let is_whole = |row: &Row| row.outcome != Outcome::Preempted && row.cause != Some(Cause::Oom);
+        let is_whole =
+            |row: &Row| row.outcome != Outcome::Preempted && row.cause != Some(Cause::Oom);
         let by_stage = |used: fn(&Row) -> Option<f64>| {
             let mut values = vec![Vec::new(); stages.len()];
-            for (row, stage) in history.rows.iter().zip(&stage_of_row).filter(|(row, _)| is_whole(row)) {
+            for (row, stage) in
+                history.rows.iter().zip(&stage_of_row).filter(|(row, _)| is_whole(row))
+            {
                 values[*stage as usize].extend(used(row));
             }
             values.iter_mut().for_each(|values| values.sort_unstable_by(f64::total_cmp));
             values
         };
-        let slots = by_stage(|row| row.slots_used.map(|used| Slots::from_f64(used.into()).as_f64()));
+        let slots =
+            by_stage(|row| row.slots_used.map(|used| Slots::from_f64(used.into()).as_f64()));
         let memory = by_stage(|row| row.memory_used.map(|used| used.0 as f64));
         Self { stage_of_row, slots, memory }
     }
 }
 
 impl Run {
-    /// What a row asks for under its stage's keys. `usual` gives those keys' own values, where they are needed.
+    /// What a row asks for under its stage's keys.
+    /// `usual` gives those keys' own values, where they are needed.
     #[inline]
-    pub(crate) fn request(&self, row: u32, stage: &Stage, usual: impl FnOnce() -> Resources) -> Resources {
+    pub(crate) fn request(
+        &self,
+        row: u32,
+        stage: &Stage,
+        usual: impl FnOnce() -> Resources,
+    ) -> Resources {
         let slots = self.rightsized_slots(row, stage).or(self.row(row).slots);
         let memory = self.rightsized_memory(row, stage).or(self.row(row).memory);
         completed(slots, memory, stage, usual)
     }
 
     /// As `request`, with no right-sizing.
-    pub(crate) fn request_as_recorded(&self, row: u32, stage: &Stage, usual: impl FnOnce() -> Resources) -> Resources {
+    pub(crate) fn request_as_recorded(
+        &self,
+        row: u32,
+        stage: &Stage,
+        usual: impl FnOnce() -> Resources,
+    ) -> Resources {
         completed(self.row(row).slots, self.row(row).memory, stage, usual)
     }
 
@@ -91,8 +113,13 @@ impl Run {
         let usage = self.usage.as_ref()?;
         let row = Some(self.row(index)).filter(|row| row.slots_used.is_some())?;
         let used = &usage.slots[usage.stage_of_row[index as usize] as usize];
-        let slots = Slots::from_f64(stage.rightsize.request(stage.rightsize.slots?, used)?).max(Slots::LEAST);
-        Some(if row.slots.is_none_or(Slots::is_whole) { Slots::whole(slots.rounded_up()) } else { slots })
+        let slots = Slots::from_f64(stage.rightsize.request(stage.rightsize.slots?, used)?)
+            .max(Slots::LEAST);
+        Some(if row.slots.is_none_or(Slots::is_whole) {
+            Slots::whole(slots.rounded_up())
+        } else {
+            slots
+        })
     }
 
     fn rightsized_memory(&self, index: u32, stage: &Stage) -> Option<Bytes> {
@@ -101,10 +128,13 @@ impl Run {
         Some(Bytes::from_f64(stage.rightsize.request(stage.rightsize.memory?, used)?.max(1.0)))
     }
 
-    /// How many times longer a row takes on these slots, if they are fewer than it both had and used.
+    /// How many times longer a row takes on these slots, if they are fewer than it both had and
+    /// used.
     #[inline]
     pub(crate) fn slowdown(&self, row: u32, given: f64) -> f64 {
-        let Row { slots: Some(had), slots_used: Some(used), .. } = *self.row(row) else { return 1.0 };
+        let Row { slots: Some(had), slots_used: Some(used), .. } = *self.row(row) else {
+            return 1.0;
+        };
         (Slots::from_f64(used.into()).min(had).as_f64() / given).max(1.0)
     }
 }

@@ -43,14 +43,19 @@ impl Selector {
             let remedy = r#"give a `stage` or a `label`, such as stage = "*ALIGN*""#;
             return Err(rule.error("nothing says which rows the rule is for").help(remedy));
         }
-        let glob = |item: &Field| item.read().map(|text: String| Glob { pattern: Pattern::new(&text).ok(), text });
-        let globs =
-            |key| rule.given(key).map_or(Ok(Vec::new()), |field| field.some_items()?.iter().map(glob).collect());
+        let glob = |item: &Field| {
+            item.read().map(|text: String| Glob { pattern: Pattern::new(&text).ok(), text })
+        };
+        let globs = |key| {
+            rule.given(key)
+                .map_or(Ok(Vec::new()), |field| field.some_items()?.iter().map(glob).collect())
+        };
         Ok(Self { stages: globs("stage")?, labels: globs("label")? })
     }
 
     pub(super) fn matches(&self, stage: &str, label: &str) -> bool {
-        let takes = |globs: &[Glob], name| globs.is_empty() || globs.iter().any(|glob| glob.matches(name));
+        let takes =
+            |globs: &[Glob], name| globs.is_empty() || globs.iter().any(|glob| glob.matches(name));
         takes(&self.stages, stage) && takes(&self.labels, label)
     }
 
@@ -58,10 +63,12 @@ impl Selector {
     pub(super) fn check(&self, rule: &Table, names: &[Names]) -> Result<()> {
         let has_rows = names.iter().any(|(stage, label)| self.matches(stage, label));
         for (key, globs) in [("stage", &self.stages), ("label", &self.labels)] {
-            let known = || names.iter().map(|names| if key == "stage" { &*names.0 } else { &*names.1 });
+            let known =
+                || names.iter().map(|names| if key == "stage" { &*names.0 } else { &*names.1 });
             for glob in globs.iter().filter(|glob| !known().any(|name| glob.matches(name))) {
                 let cause = format!("no {key} of the history matches {}", quoted(&glob.text));
-                let remedy = nearest(key, &glob.text, known().filter(|name| !name.is_empty()).collect());
+                let remedy =
+                    nearest(key, &glob.text, known().filter(|name| !name.is_empty()).collect());
                 if !has_rows {
                     return Err(rule.blame(key, Error::new(cause).help(remedy)));
                 }
@@ -70,7 +77,9 @@ impl Selector {
         }
         if !has_rows {
             let error = rule.error("no row has both such a stage and such a label");
-            return Err(error.help("remove `stage` or `label`; for rows that have either, write two rules"));
+            return Err(
+                error.help("remove `stage` or `label`; for rows that have either, write two rules")
+            );
         }
         Ok(())
     }
@@ -89,7 +98,9 @@ fn nearest(key: &str, text: &str, known: IndexSet<&str>) -> String {
     match rated.rev().max_by(|a, b| a.0.total_cmp(&b.0)) {
         None => format!("its rows have no {key}: `poolsim import` shows what they have"),
         Some((likeness, _)) if likeness < 0.7 && known.len() <= 5 => did_you_mean(text, &known),
-        Some((_, name)) => format!("the nearest is `{name}`; a pattern must match the whole name, and `*` is any text"),
+        Some((_, name)) => format!(
+            "the nearest is `{name}`; a pattern must match the whole name, and `*` is any text"
+        ),
     }
 }
 
@@ -100,16 +111,19 @@ pub(super) fn stages<'a>(
     grouping: &Grouping,
     destinations: Destinations,
 ) -> Result<Vec<(Table<'a>, Stage)>> {
-    let read = |table: &Table| task::read(table, Dist::Fixed(1), Dist::Fixed(Span::ZERO), destinations);
+    let read =
+        |table: &Table| task::read(table, Dist::Fixed(1), Dist::Fixed(Span::ZERO), destinations);
     // What one rule leaves unsaid another may say, so no default can be written out.
-    let workload = if rules.is_empty() { workload.clone() } else { workload.with_defaults_unwritten() };
+    let workload =
+        if rules.is_empty() { workload.clone() } else { workload.with_defaults_unwritten() };
     read(&workload)?;
     let stage_under = |set: &Vec<usize>| {
         let mut table = workload.clone();
         let mut overrides = Overrides::default();
         for rule in set.iter().map(|rule| &rules[*rule]) {
             table = task::inheriting(rule, &table).with_defaults_unwritten();
-            let is_set = |key, before: bool| rule.has(key) || (before && !rule.table("rightsize").has(key));
+            let is_set =
+                |key, before: bool| rule.has(key) || (before && !rule.table("rightsize").has(key));
             overrides.slots = is_set("slots", overrides.slots);
             overrides.memory = is_set("memory", overrides.memory);
         }

@@ -11,7 +11,8 @@ pub(super) struct Scaled {
     pub(super) originals: Vec<u32>,
 }
 
-/// Copies the stages that have several rows in their workflow. A stage of one row waits for every copy.
+/// Copies the stages that have several rows in their workflow.
+/// A stage of one row waits for every copy.
 /// The last copy of a fractional scale takes rows evenly, and the same samples in every stage.
 pub(super) fn scaled(recorded: &History, scale: f64) -> Scaled {
     let rows = &recorded.rows;
@@ -21,7 +22,9 @@ pub(super) fn scaled(recorded: &History, scale: f64) -> Scaled {
     let mut copies: Vec<Vec<u32>> = originals.iter().map(|row| vec![*row]).collect();
     for copy in 1..scale.ceil() as u32 {
         let share = (scale - f64::from(copy)).min(1.0);
-        let is_taken = |input: u32| (f64::from(input + 1) * share).round() > (f64::from(input) * share).round();
+        let is_taken = |input: u32| {
+            (f64::from(input + 1) * share).round() > (f64::from(input) * share).round()
+        };
         for row in (0..rows.len()).filter(|row| inputs[*row].is_some_and(is_taken)) {
             copies[row].push(originals.len() as u32);
             originals.push(row as u32);
@@ -35,19 +38,25 @@ pub(super) fn scaled(recorded: &History, scale: f64) -> Scaled {
             Some(_) => needed.map(|copies| *copies.get(copy).unwrap_or(&copies[0])).collect(),
             None => needed.flatten().copied().collect(),
         };
-        let task = if copy == 0 { row.task.clone() } else { format!("{} (copy {copy})", row.task).into() };
+        let task =
+            if copy == 0 { row.task.clone() } else { format!("{} (copy {copy})", row.task).into() };
         Row { task, needs, ..row.clone() }
     };
     let rows = (0..).zip(&originals).map(scaled_row).collect();
-    Scaled { history: History { rows, recorded_makespan: None, origin: recorded.origin }, originals }
+    Scaled {
+        history: History { rows, recorded_makespan: None, origin: recorded.origin },
+        originals,
+    }
 }
 
-/// For each row that is copied, which input it works on: by its sample, or else by its place in its stage.
+/// For each row that is copied, which input it works on:
+/// by its sample, or else by its place in its stage.
 fn inputs_of(rows: &[Row]) -> Vec<Option<u32>> {
     // A task that was retried has several rows, of which one succeeded.
     let mut successes = FxHashMap::<_, u32>::default();
     for row in rows {
-        *successes.entry((&row.workflow, &row.stage)).or_default() += u32::from(row.outcome == Outcome::Succeeded);
+        *successes.entry((&row.workflow, &row.stage)).or_default() +=
+            u32::from(row.outcome == Outcome::Succeeded);
     }
     let mut samples = FxHashMap::default();
     let mut rows_so_far = FxHashMap::<_, u32>::default();

@@ -22,7 +22,9 @@ pub(super) fn autoscaler(draw: &mut Drawer, kind: &str) {
                 "rand() * 6",
             ]);
             let removal = draw.pick(&["requeue", "terminate", "taskcompletion", "retaineddata"]);
-            draw.line(format!("dedicated = 'a'\nspot = 'b'\nformula = '''n = min(6, max(0, {signal}));"));
+            draw.line(format!(
+                "dedicated = 'a'\nspot = 'b'\nformula = '''n = min(6, max(0, {signal}));"
+            ));
             draw.line(format!(
                 "$TargetDedicatedNodes = n; $TargetLowPriorityNodes = n / 2; $NodeDeallocationOption = {removal}'''"
             ));
@@ -54,9 +56,19 @@ pub(super) fn autoscaler(draw: &mut Drawer, kind: &str) {
             } else {
                 draw.maybe(
                     1,
-                    &[("unneeded_for", PERIODS), ("delay_after_add", PERIODS), ("provision_timeout", PERIODS)],
+                    &[
+                        ("unneeded_for", PERIODS),
+                        ("delay_after_add", PERIODS),
+                        ("provision_timeout", PERIODS),
+                    ],
                 );
-                draw.maybe(2, &[("expander", &["least_waste", "price"]), ("shortage_seen_after", &["never", "0s"])]);
+                draw.maybe(
+                    2,
+                    &[
+                        ("expander", &["least_waste", "price"]),
+                        ("shortage_seen_after", &["never", "0s"]),
+                    ],
+                );
                 draw.set("utilization_threshold", &["50%", "100%"]);
             }
         }
@@ -80,9 +92,11 @@ fn provisioner(draw: &mut Drawer, kind: &str) {
             ("expire_after", &["25m", "never"]),
             ("spot_to_spot", &["true"]),
         ],
-        "aws_batch" => {
-            &[("min_slots", &["5", "{ a = 3 }"]), ("interval", &["10s", "5m"]), ("idle_for", &["0s", "10m"])]
-        }
+        "aws_batch" => &[
+            ("min_slots", &["5", "{ a = 3 }"]),
+            ("interval", &["10s", "5m"]),
+            ("idle_for", &["0s", "10m"]),
+        ],
         _ => &[
             ("max", &["2", "8"]),
             ("delay", &["30s"]),

@@ -11,9 +11,13 @@ pub(super) fn fault(draw: &mut Drawer, index: u32, has_catalog: bool) {
     } else {
         draw.pools("pools");
     }
-    let effect = draw.set("effect", &["preempt", "fail_tasks", "hang_tasks", "unusable", "no_capacity", "shortage"]);
+    let effect = draw.set(
+        "effect",
+        &["preempt", "fail_tasks", "hang_tasks", "unusable", "no_capacity", "shortage"],
+    );
     let is_of_market = ["no_capacity", "shortage"].contains(&effect);
-    let (key, options) = draw.pick(&[("at", PERIODS), ("every", LONG), ("on", &["boot", "return"])]);
+    let (key, options) =
+        draw.pick(&[("at", PERIODS), ("every", LONG), ("on", &["boot", "return"])]);
     if key == "on" && is_of_market {
         draw.set("at", PERIODS);
     } else {

@@ -13,7 +13,14 @@ use rand::{RngExt, SeedableRng};
 
 const DATA_FILES: u64 = 8;
 const SHORT: &[&str] = &["0s", "10s", "1m", "uniform(0s, 2m)", "exponential(40s)"];
-const LONG: &[&str] = &["5m", "20m", "uniform(1m, 30m)", "exponential(10m)", "lognormal(5m, 20m)", "weibull(10m, 0.8)"];
+const LONG: &[&str] = &[
+    "5m",
+    "20m",
+    "uniform(1m, 30m)",
+    "exponential(10m)",
+    "lognormal(5m, 20m)",
+    "weibull(10m, 0.8)",
+];
 const PERIODS: &[&str] = &["1m", "5m", "10m", "7m"];
 
 struct Drawer {
@@ -39,10 +46,13 @@ impl Drawer {
         self.text.push('\n');
     }
 
-    /// Sets a key to one of the options, quoted unless it is a number, a boolean, a list or a table.
+    /// Sets a key to one of the options, quoted unless it is a number, a boolean, a list or a
+    /// table.
     fn set<'a>(&mut self, key: &str, options: &[&'a str]) -> &'a str {
         let value = self.pick(options);
-        let is_bare = value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok() || value.starts_with(['[', '{']);
+        let is_bare = value.parse::<f64>().is_ok()
+            || value.parse::<bool>().is_ok()
+            || value.starts_with(['[', '{']);
         self.line(if is_bare { format!("{key} = {value}") } else { format!("{key} = '{value}'") });
         value
     }
@@ -57,7 +67,10 @@ impl Drawer {
     }
 
     fn data_file(&mut self, folder: &Path, kind: &str) -> String {
-        folder.join(format!("{kind}-{}", self.rng.random_range(0..DATA_FILES))).display().to_string()
+        folder
+            .join(format!("{kind}-{}", self.rng.random_range(0..DATA_FILES)))
+            .display()
+            .to_string()
     }
 
     fn pools(&mut self, key: &str) {
@@ -67,14 +80,21 @@ impl Drawer {
 
 pub(super) fn write_data_files(folder: &Path) {
     for file in 0..DATA_FILES {
-        let write = |kind: &str, text: String| std::fs::write(folder.join(format!("{kind}-{file}")), text).unwrap();
+        let write = |kind: &str, text: String| {
+            std::fs::write(folder.join(format!("{kind}-{file}")), text).unwrap()
+        };
         let mut draw = Drawer::new(file);
         let ticks: Vec<u32> = (0..12).map(|_| draw.pick(&[0, 1, 2, 4, 4, 6])).collect();
         write(
             "capacity",
-            format!(r#"{{"metadata": {{"gap_seconds": {}}}, "data": {ticks:?}}}"#, draw.pick(&[60, 600])),
+            format!(
+                r#"{{"metadata": {{"gap_seconds": {}}}, "data": {ticks:?}}}"#,
+                draw.pick(&[60, 600])
+            ),
         );
-        let mut row = |step: u32| format!("{},{},{}\n", step * 600, draw.pick(&[0, 1, 4, 4]), draw.pick(&[0, 2, 6]));
+        let mut row = |step: u32| {
+            format!("{},{},{}\n", step * 600, draw.pick(&[0, 1, 4, 4]), draw.pick(&[0, 2, 6]))
+        };
         write("zones", format!("time_s,y,z\n{}", (0..12).map(&mut row).collect::<String>()));
         for factor in [1.0, 2.0] {
             write(&format!("catalog-x{factor}"), pools::catalog(file, factor));
@@ -91,11 +111,15 @@ pub(super) fn write_data_files(folder: &Path) {
         }
         draw.line("task,workflow,submit_s,run_s,slots,outcome,needs,delay_s,start_s,stage,label,staging_s,slots_used,memory_used_bytes,cause,nodes,limit_s");
         for row in 0..24 {
-            let needs =
-                if row >= 3 && file % 2 == 0 && draw.one_in(2) { format!("t{}", row - 3) } else { String::new() };
-            let (submit, run) = (row * 120 + draw.pick(&[0, 120, 300]), draw.pick(&[0, 60, 120, 900]));
-            let (slots, outcome) =
-                (draw.pick(&[1, 1, 2]), draw.pick(&["succeeded", "succeeded", "failed", "preempted"]));
+            let needs = if row >= 3 && file % 2 == 0 && draw.one_in(2) {
+                format!("t{}", row - 3)
+            } else {
+                String::new()
+            };
+            let submit = row * 120 + draw.pick(&[0, 120, 300]);
+            let run = draw.pick(&[0, 60, 120, 900]);
+            let slots = draw.pick(&[1, 1, 2]);
+            let outcome = draw.pick(&["succeeded", "succeeded", "failed", "preempted"]);
             let delay = if file % 2 == 0 { draw.pick(&["0", "30"]) } else { "" };
             let start = submit + draw.pick(&[0, 30, 600]);
             let stage = ["align", "sort"][row as usize / 3 % 2];
@@ -135,7 +159,9 @@ pub(super) fn scenario(seed: u64, price_factor: f64, folder: &Path) -> String {
     }
     let scaler = match draw.one_in(3) {
         true => draw.pick(&["karpenter", "karpenter", "aws_batch", "per_task"]),
-        false => draw.pick(&["none", "none", "queue", "azure_formula", "cluster_autoscaler", "deadline"]),
+        false => {
+            draw.pick(&["none", "none", "queue", "azure_formula", "cluster_autoscaler", "deadline"])
+        }
     };
     let is_provisioned = autoscalers::PROVISIONERS.contains(&scaler);
     let has_catalog = draw.one_in(4) != is_provisioned;
@@ -159,9 +185,15 @@ pub(super) fn scenario(seed: u64, price_factor: f64, folder: &Path) -> String {
         draw.set("interval", &["30s", "2m"]);
         draw.maybe(
             2,
-            &[("wait_for", &["['running']", "['queued', 'running', 'completed']"]), ("method", &["reached", "counts"])],
+            &[
+                ("wait_for", &["['running']", "['queued', 'running', 'completed']"]),
+                ("method", &["reached", "counts"]),
+            ],
         );
-        draw.maybe(2, &[("batch", &["1", "3"]), ("latency", SHORT), ("timeout", PERIODS), ("api", &["api"])]);
+        draw.maybe(
+            2,
+            &[("batch", &["1", "3"]), ("latency", SHORT), ("timeout", PERIODS), ("api", &["api"])],
+        );
     }
     draw.text
 }

@@ -8,7 +8,9 @@ use super::{Drawer, LONG, PERIODS, SHORT};
 pub(super) fn catalog(file: u64, price_factor: f64) -> String {
     let mut draw = Drawer::new(file);
     draw.line("type,family,zone,slots,memory,price,spot_price,preemption");
-    for (name, slots, memory) in [("s", 2, 4), ("t", 4, 6), ("u", 8, 12), ("v", 2, 8), ("w", 4, 16), ("x", 7, 20)] {
+    for (name, slots, memory) in
+        [("s", 2, 4), ("t", 4, 6), ("u", 8, 12), ("v", 2, 8), ("w", 4, 16), ("x", 7, 20)]
+    {
         let family = if name < "v" { "lean" } else { "roomy" };
         let price = price_factor * f64::from(slots) * draw.pick(&[0.125, 0.25, 0.25]);
         for zone in ["y", "z"] {
@@ -21,12 +23,19 @@ pub(super) fn catalog(file: u64, price_factor: f64) -> String {
 }
 
 /// With `several_types` it has a catalog, of one type or of several.
-pub(super) fn pool(draw: &mut Drawer, name: &str, several_types: Option<bool>, price_factor: f64, folder: &Path) {
+pub(super) fn pool(
+    draw: &mut Drawer,
+    name: &str,
+    several_types: Option<bool>,
+    price_factor: f64,
+    folder: &Path,
+) {
     draw.line(format!("[pools.{name}]"));
     if several_types != Some(true) {
         draw.set("nodes", &["1", "2", "3", "6"]);
     }
-    let prices = format!("{{ file = '{}' }}", draw.data_file(folder, &format!("prices-x{price_factor}")));
+    let prices =
+        format!("{{ file = '{}' }}", draw.data_file(folder, &format!("prices-x{price_factor}")));
     if let Some(several_types) = several_types {
         let file = draw.data_file(folder, &format!("catalog-x{price_factor}"));
         draw.set("catalog", &[&file]);
@@ -42,7 +51,10 @@ pub(super) fn pool(draw: &mut Drawer, name: &str, several_types: Option<bool>, p
         draw.set("price", &[&price]);
         draw.maybe(2, &[("memory", &["4GB", "6GB"])]);
     }
-    draw.maybe(2, &[("boot", SHORT), ("preemption.notice", &["30s", "2m"]), ("preemption.outage", LONG)]);
+    draw.maybe(
+        2,
+        &[("boot", SHORT), ("preemption.notice", &["30s", "2m"]), ("preemption.outage", LONG)],
+    );
     draw.maybe(
         3,
         &[
@@ -54,18 +66,30 @@ pub(super) fn pool(draw: &mut Drawer, name: &str, several_types: Option<bool>, p
     );
     draw.maybe(
         5,
-        &[("max_tasks", &["1", "5"]), ("preemption.max_lifetime", &["40m", "1h"]), ("billing.minimum", PERIODS)],
+        &[
+            ("max_tasks", &["1", "5"]),
+            ("preemption.max_lifetime", &["40m", "1h"]),
+            ("billing.minimum", PERIODS),
+        ],
     );
-    draw.maybe(5, &[("billing.increment", PERIODS), ("billing.free_if_preempted_within", &["10m", "1h"])]);
+    draw.maybe(
+        5,
+        &[("billing.increment", PERIODS), ("billing.free_if_preempted_within", &["10m", "1h"])],
+    );
     draw.maybe(6, &[("dispatch", SHORT), ("start_gap", &["5s", "1m"])]);
-    let (key, options) = draw
-        .pick(&[("preemption.rate", &["30%/h", "80%/h"][..]), ("preemption.lifetime", &["30m", "exponential(1h)"])]);
+    let (key, options) = draw.pick(&[
+        ("preemption.rate", &["30%/h", "80%/h"][..]),
+        ("preemption.lifetime", &["30m", "exponential(1h)"]),
+    ]);
     draw.maybe(2, &[(key, options)]);
     if draw.one_in(4) {
         let kind = if several_types.is_some() && draw.one_in(2) { "zones" } else { "capacity" };
         let file = draw.data_file(folder, kind);
         draw.set("preemption.trace", &[&file]);
-        draw.maybe(2, &[("preemption.trace_start", &["0s", "7m"]), ("preemption.trace_scale", &["0.5", "2"])]);
+        draw.maybe(
+            2,
+            &[("preemption.trace_start", &["0s", "7m"]), ("preemption.trace_scale", &["0.5", "2"])],
+        );
     }
     if draw.one_in(3) {
         draw.set("health.after_failures", &["1", "3"]);

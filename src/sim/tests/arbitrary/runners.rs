@@ -4,20 +4,36 @@ use super::{Drawer, PERIODS, SHORT};
 
 pub(super) fn runners(draw: &mut Drawer) {
     draw.line("[runners.r]");
-    let controller = draw.set("controller", &["arc-0.20", "arc-0.20", "arc-0.21", "arc-0.22", "arc-0.23", "scale-set"]);
+    let controller = draw.set(
+        "controller",
+        &["arc-0.20", "arc-0.20", "arc-0.21", "arc-0.22", "arc-0.23", "scale-set"],
+    );
     draw.pools("pools");
     draw.set("max", &["4", "12"]);
     draw.maybe(
         1,
-        &[("boot", SHORT), ("register", SHORT), ("stop_delay", SHORT), ("lag", SHORT), ("interval", PERIODS)],
+        &[
+            ("boot", SHORT),
+            ("register", SHORT),
+            ("stop_delay", SHORT),
+            ("lag", SHORT),
+            ("interval", PERIODS),
+        ],
     );
     draw.maybe(
         2,
-        &[("min", &["0", "3", "{ '00:30-01:00' = 4, otherwise = 1 }"]), ("api", &["api"]), ("evictable", &["true"])],
+        &[
+            ("min", &["0", "3", "{ '00:30-01:00' = 4, otherwise = 1 }"]),
+            ("api", &["api"]),
+            ("evictable", &["true"]),
+        ],
     );
     draw.maybe(2, &[("offline_chance", &["20%"]), ("memory", &["1GB"]), ("slots", &["2", "750m"])]);
     if controller != "scale-set" {
-        draw.maybe(3, &[("single_use", &["false"]), ("stateful_set", &["true"]), ("cache", PERIODS)]);
+        draw.maybe(
+            3,
+            &[("single_use", &["false"]), ("stateful_set", &["true"]), ("cache", PERIODS)],
+        );
         draw.set("scale_down_delay", &["0s", "5m"]);
         let metric = draw.set("metric", &["queue", "busy", "busy_then_queue", "webhook", "none"]);
         if metric.starts_with("busy") {

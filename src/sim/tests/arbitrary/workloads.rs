@@ -4,16 +4,30 @@ use std::path::Path;
 
 use super::{Drawer, LONG, PERIODS, SHORT};
 
-pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, may_span: bool, folder: &Path) {
+pub(super) fn workload(
+    draw: &mut Drawer,
+    index: u32,
+    has_runners: bool,
+    may_span: bool,
+    folder: &Path,
+) {
     draw.line(format!("[workloads.w{index}]"));
     draw.maybe(
         3,
-        &[("at", PERIODS), ("deadline", &["20m", "1h"]), ("priority", &["-1", "2"]), ("max_parallel", &["1", "4"])],
+        &[
+            ("at", PERIODS),
+            ("deadline", &["20m", "1h"]),
+            ("priority", &["-1", "2"]),
+            ("max_parallel", &["1", "4"]),
+        ],
     );
     let on_runners = has_runners && (index == 0 || draw.one_in(2));
     let spans = may_span && !on_runners && draw.one_in(2);
     task_keys(draw, on_runners, spans);
-    draw.maybe(5, &[("contention", &["0.05", "0.5"]), ("time_factor", &["0.5", "2"]), ("estimate", LONG)]);
+    draw.maybe(
+        5,
+        &[("contention", &["0.05", "0.5"]), ("time_factor", &["0.5", "2"]), ("estimate", LONG)],
+    );
     if !on_runners && draw.one_in(4) {
         return replay(draw, spans, folder);
     }
@@ -23,7 +37,8 @@ pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, may_spa
     match draw.pick(&["at once", "in flight", "arrivals", "arrivals"]) {
         "at once" => draw.set("count", &["1", "6"]),
         kind => {
-            let arrivals = ["12/h", "30/h", "every 5m", "{ 'mon 00:20-00:50' = '60/h', otherwise = '0/h' }"];
+            let arrivals =
+                ["12/h", "30/h", "every 5m", "{ 'mon 00:20-00:50' = '60/h', otherwise = '0/h' }"];
             if kind == "in flight" {
                 draw.set("in_flight", &["1", "4"])
             } else {
@@ -41,7 +56,10 @@ pub(super) fn workload(draw: &mut Drawer, index: u32, has_runners: bool, may_spa
             draw.line(format!("[workloads.w{index}.stages.s{stage}]"));
             let key = if stage == 1 && draw.one_in(2) { "needs_each" } else { "needs" };
             draw.set(key, needs);
-            draw.maybe(2, &[("duration", SHORT), ("failure.then", &["ignore", "finish", "terminate"])]);
+            draw.maybe(
+                2,
+                &[("duration", SHORT), ("failure.then", &["ignore", "finish", "terminate"])],
+            );
         }
     }
 }
@@ -56,8 +74,17 @@ fn replay(draw: &mut Drawer, spans: bool, folder: &Path) {
         true => draw.line("infer = 'stages'"),
         false => draw.maybe(2, &[("replay", &["times", "dependencies", "batch"])]),
     }
-    draw.maybe(3, &[("load", &["0.5", "1.5", "2"]), ("order", &["recorded"]), ("scale", &["1.5", "2"])]);
-    draw.maybe(4, &[("rightsize", &["{ memory = 'p50' }", "{ slots = 'p50', memory = 'max', headroom = '10%' }"])]);
+    draw.maybe(
+        3,
+        &[("load", &["0.5", "1.5", "2"]), ("order", &["recorded"]), ("scale", &["1.5", "2"])],
+    );
+    draw.maybe(
+        4,
+        &[(
+            "rightsize",
+            &["{ memory = 'p50' }", "{ slots = 'p50', memory = 'max', headroom = '10%' }"],
+        )],
+    );
     if spans {
         draw.set("nodes", &["2", "any", "recorded"]);
     }
@@ -65,8 +92,14 @@ fn replay(draw: &mut Drawer, spans: bool, folder: &Path) {
         draw.line("arrivals = 'every 25m'\ncount = 3");
     }
     if draw.one_in(2) {
-        draw.set("rules.first", &["{ stage = 'al*', pools = ['b'] }", "{ label = 'x', slots = 1, time_factor = 1.5 }"]);
-        draw.set("rules.second", &["{ label = ['y'], failure.retries = 2 }", "{ stage = 'sort', memory = '1GB' }"]);
+        draw.set(
+            "rules.first",
+            &["{ stage = 'al*', pools = ['b'] }", "{ label = 'x', slots = 1, time_factor = 1.5 }"],
+        );
+        draw.set(
+            "rules.second",
+            &["{ label = ['y'], failure.retries = 2 }", "{ stage = 'sort', memory = '1GB' }"],
+        );
     }
 }
 
@@ -84,8 +117,10 @@ fn task_keys(draw: &mut Drawer, on_runners: bool, spans: bool) {
             ],
         );
         if draw.one_in(4) {
-            let (key, options) =
-                draw.pick(&[("failure.fallback.after_attempts", &["1", "2"][..]), ("failure.fallback.after", PERIODS)]);
+            let (key, options) = draw.pick(&[
+                ("failure.fallback.after_attempts", &["1", "2"][..]),
+                ("failure.fallback.after", PERIODS),
+            ]);
             draw.set(key, options);
             draw.pools("failure.fallback.pools");
         }
@@ -99,7 +134,10 @@ fn task_keys(draw: &mut Drawer, on_runners: bool, spans: bool) {
             ("failure.avoid_node", &[if spans { "false" } else { "true" }]),
         ],
     );
-    draw.maybe(5, &[("timeout", &["5m", "25m"]), ("bug_chance", &["10%"]), ("failure.grow_memory", &["2"])]);
+    draw.maybe(
+        5,
+        &[("timeout", &["5m", "25m"]), ("bug_chance", &["10%"]), ("failure.grow_memory", &["2"])],
+    );
     draw.maybe(
         5,
         &[
@@ -107,7 +145,10 @@ fn task_keys(draw: &mut Drawer, on_runners: bool, spans: bool) {
             ("failure.fatal", &["['error']", "['preempted', 'oom']"]),
         ],
     );
-    draw.maybe(2, &[("failure.retries", &["1", "3"]), ("failure.then", &["ignore", "finish", "terminate"])]);
+    draw.maybe(
+        2,
+        &[("failure.retries", &["1", "3"]), ("failure.then", &["ignore", "finish", "terminate"])],
+    );
     if draw.one_in(3) {
         draw.set("checkpoint.every", &["0s", "2m", "5m"]);
         draw.maybe(

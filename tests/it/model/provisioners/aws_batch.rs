@@ -13,8 +13,11 @@ fn batch(case: &Case, work: &str) -> Scenario {
 #[test]
 fn a_job_of_eight_gibibytes_needs_more_than_a_type_of_eight() {
     let case = Case::new("type,slots,memory,price\nm4.large,2,8GiB,1\nm4.xlarge,4,16GiB,3\n");
-    let price =
-        |work, types| final_price(&batch(&case, work).with(&format!("pools.p.reserved=ecs; pools.p.types={types}")));
+    let price = |work, types| {
+        final_price(
+            &batch(&case, work).with(&format!("pools.p.reserved=ecs; pools.p.types={types}")),
+        )
+    };
     assert_eq!(price("memory = '8192MiB'", "m4"), 3.0);
     assert_eq!(price("memory = '3900MiB', tasks = 2", "m4.large"), 1.0);
     assert_eq!(price("memory = '4096MiB', tasks = 2", "m4.large"), 2.0);
@@ -32,15 +35,16 @@ fn it_looks_every_minute_and_removes_idle_nodes() {
 #[test]
 fn one_small_job_keeps_a_large_node() {
     let case = Case::new(SIZES);
-    let mixed = batch(&case, "evictable = true").with("workloads.big={ slots = 7, duration = '5m' }");
+    let mixed =
+        batch(&case, "evictable = true").with("workloads.big={ slots = 7, duration = '5m' }");
     assert_eq!(final_price(&mixed), 40.0);
 }
 
 #[test]
 fn best_fit_waits_for_its_type_and_the_others_move_on() {
     let case = Case::new(SIZES);
-    let short =
-        batch(&case, "slots = 2").with("faults.f={ at = '0s', effect = 'no_capacity', types = ['S'], lasts = '30m' }");
+    let short = batch(&case, "slots = 2")
+        .with("faults.f={ at = '0s', effect = 'no_capacity', types = ['S'], lasts = '30m' }");
     short.figures().are(&[("wait_mean_s", 32.0 * 60.0)]);
     let progressive = short.with("autoscalers.b.strategy=best_fit_progressive");
     progressive.figures().are(&[("wait_mean_s", 120.0)]);
@@ -62,6 +66,10 @@ fn work_spills_to_the_next_environment_at_the_limit_and_not_in_a_shortage() {
     let two = batch(&case, "slots = 8, tasks = 3").with(
         "pools.p.purchase=spot; pools.q={ slots = 8 }; autoscalers.b.strategy=capacity; autoscalers.b.max_slots={ p = 24 }",
     );
-    two.with("autoscalers.b.max_slots.p=16").figures().are(&[("pools.p.attempts", 2.0), ("pools.q.attempts", 1.0)]);
-    two.with("faults.f={ at = '0s', effect = 'shortage', pools = ['p'] }").figures().are(&[("attempts", 0.0)]);
+    two.with("autoscalers.b.max_slots.p=16")
+        .figures()
+        .are(&[("pools.p.attempts", 2.0), ("pools.q.attempts", 1.0)]);
+    two.with("faults.f={ at = '0s', effect = 'shortage', pools = ['p'] }")
+        .figures()
+        .are(&[("attempts", 0.0)]);
 }

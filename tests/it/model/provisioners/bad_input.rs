@@ -28,7 +28,10 @@ fn each_mistake_is_refused_with_its_cure() {
         ("autoscalers.k.strategy=best_fit", &["lowest_price, price_capacity, capacity"]),
         ("autoscalers.k.lag=1m", &["has no lag"]),
         ("autoscalers.k={kind='aws_batch',min_slots=9,max_slots=8}", &["above `max_slots`"]),
-        ("faults.f={at='1s',effect='shortage',zones=['us-east-1z']}", &["matches nothing", "us-east-1a"]),
+        (
+            "faults.f={at='1s',effect='shortage',zones=['us-east-1z']}",
+            &["matches nothing", "us-east-1a"],
+        ),
         ("faults.f={on='boot',effect='shortage'}", &["`at` or `every`"]),
     ] {
         sandbox.poolsim(&format!("check s.toml --set \"{setting}\"")).refused(words);

@@ -27,8 +27,11 @@ fn spot_replaces_spot_only_behind_the_gate_and_with_fifteen_cheaper_types() {
         let settings = format!("pools.p.purchase=spot; autoscalers.k.spot_to_spot={gate}");
         final_price(&case.karpenter(&[(1, ""), (7, BRIEF)]).with(&settings))
     };
-    let with_more =
-        |count| Case::new(&(0..count).fold(SIZES.to_owned(), |text, n| text + &format!("s{n},2,8GiB,10,5\n")));
+    let with_more = |count| {
+        Case::new(
+            &(0..count).fold(SIZES.to_owned(), |text, n| text + &format!("s{n},2,8GiB,10,5\n")),
+        )
+    };
     assert_eq!(spot(&with_more(12), true), 15.0);
     assert_eq!(spot(&with_more(13), true), 4.0);
     assert_eq!(spot(&with_more(13), false), 15.0);
@@ -39,13 +42,22 @@ fn a_node_whose_work_fits_on_the_others_is_deleted() {
     let case = Case::new(SIZES);
     let pair = case.karpenter(&[(5, ""), (3, BRIEF), (3, "at = '1m'")]);
     assert_eq!(final_price(&pair), 40.0);
-    pair.figures().are(&[("workloads.w2.lost_evicted", 1.0), ("lost_evicted", 1.0), ("nodes_peak", 2.0)]);
+    pair.figures().are(&[
+        ("workloads.w2.lost_evicted", 1.0),
+        ("lost_evicted", 1.0),
+        ("nodes_peak", 2.0),
+    ]);
 }
 
 #[test]
 fn the_search_for_several_nodes_ends_at_a_prefix_that_fails() {
     let case = Case::new(SIZES);
-    let three = case.karpenter(&[(3, ""), (3, "at = '1m'"), (2, "at = '2m'"), (2, "at = '2m', duration = '5m'")]);
+    let three = case.karpenter(&[
+        (3, ""),
+        (3, "at = '1m'"),
+        (2, "at = '2m'"),
+        (2, "at = '2m', duration = '5m'"),
+    ]);
     // One L would hold all three for 40.
     assert_eq!(final_price(&three), 20.0 + 20.0 + 10.0);
 }
@@ -61,8 +73,9 @@ fn several_nodes_are_joined_if_the_budget_allows() {
 #[test]
 fn an_on_demand_node_goes_back_to_spot() {
     let case = Case::new(SIZES);
-    let short =
-        case.karpenter(&[(4, "")]).with("pools.p.purchase=spot,on_demand; faults.f={ at = '0s', effect = 'shortage' }");
+    let short = case
+        .karpenter(&[(4, "")])
+        .with("pools.p.purchase=spot,on_demand; faults.f={ at = '0s', effect = 'shortage' }");
     assert_eq!(final_price(&short), 20.0);
     assert_eq!(final_price(&short.with("faults.f.lasts=10m")), 7.0);
 }
@@ -94,7 +107,8 @@ fn never_keeps_even_empty_nodes() {
 #[test]
 fn an_expired_node_is_drained_but_protected_work_finishes() {
     let case = Case::new(SIZES);
-    let expiring = case.karpenter(&[(2, "duration = '50m'")]).with("autoscalers.k.expire_after=45m");
+    let expiring =
+        case.karpenter(&[(2, "duration = '50m'")]).with("autoscalers.k.expire_after=45m");
     expiring.figures().are(&[("lost_evicted", 2.0), ("tasks_succeeded", 0.0)]);
     let protected = expiring.with("workloads.w0.evictable=false");
     protected.figures().are(&[("lost_evicted", 0.0), ("tasks_succeeded", 1.0)]);
@@ -104,14 +118,16 @@ fn an_expired_node_is_drained_but_protected_work_finishes() {
 #[test]
 fn a_node_opens_again_if_its_replacement_does_not_come_up() {
     let case = Case::new(SIZES);
-    let stuck =
-        case.karpenter(&[(1, ""), (7, BRIEF)]).with("faults.f={ on = 'boot', effect = 'unusable', types = ['S'] }");
+    let stuck = case
+        .karpenter(&[(1, ""), (7, BRIEF)])
+        .with("faults.f={ on = 'boot', effect = 'unusable', types = ['S'] }");
     stuck.figures().are(&[("lost_evicted", 0.0), ("attempts", 2.0)]);
 }
 
 #[test]
 fn in_the_example_evictions_far_outnumber_preemptions_and_cost_more_than_they_save() {
-    let [base, protected] = ["base", "do-not-disrupt"].map(|it| example("consolidation-kills-jobs", it).figures());
+    let [base, protected] =
+        ["base", "do-not-disrupt"].map(|it| example("consolidation-kills-jobs", it).figures());
     assert!(base.mean("lost_evicted") > 4.0 * base.mean("lost_preempted"));
     assert!(protected.are(&[("lost_evicted", 0.0)]).mean("cost") < base.mean("cost"));
 }

@@ -22,7 +22,10 @@ fn a_task_joins_the_claim_with_the_fewest() {
 fn what_is_reserved_comes_off_each_node() {
     let case = Case::new(SIZES);
     assert_eq!(final_price(&unconsolidated(&case, &[4, 4])), 40.0);
-    assert_eq!(final_price(&unconsolidated(&case, &[4, 4]).with("pools.p.reserved.slots=0.5")), 80.0);
+    assert_eq!(
+        final_price(&unconsolidated(&case, &[4, 4]).with("pools.p.reserved.slots=0.5")),
+        80.0
+    );
 }
 
 #[test]
@@ -47,7 +50,9 @@ fn what_a_limit_shuts_out_tries_the_next_pool() {
 fn spot_goes_first_unless_on_demand_is_cheaper() {
     let case = Case::new(SIZES);
     let both = unconsolidated(&case, &[1]).with("pools.p.purchase=spot,on_demand");
-    let without = |types| both.with(&format!("faults.f={{ at = '0s', effect = 'shortage', types = {types} }}"));
+    let without = |types| {
+        both.with(&format!("faults.f={{ at = '0s', effect = 'shortage', types = {types} }}"))
+    };
     assert_eq!(final_price(&both), 4.0);
     assert_eq!(final_price(&without("['S']")), 7.0);
     assert_eq!(final_price(&without("['S', 'M']")), 10.0);
@@ -66,7 +71,8 @@ fn an_offering_that_was_short_stays_hidden_for_three_minutes() {
 #[test]
 fn a_batch_closes_after_a_quiet_second_or_after_ten() {
     let case = Case::new(SIZES);
-    let staggered = case.karpenter(&[(8, ""), (8, "at = '0.5s'"), (8, "at = '1.2s'"), (8, "at = '5s'")]);
+    let staggered =
+        case.karpenter(&[(8, ""), (8, "at = '0.5s'"), (8, "at = '1.2s'"), (8, "at = '5s'")]);
     staggered.with("pools.p.boot=0s").figures().are(&[
         ("workloads.w0.wait_mean_s", 2.2),
         ("workloads.w1.wait_mean_s", 1.7),
@@ -80,7 +86,9 @@ fn a_batch_closes_after_a_quiet_second_or_after_ten() {
 #[test]
 fn booting_nodes_count() {
     let case = Case::new(SIZES);
-    case.karpenter(&[(3, ""), (1, "at = '10s'")]).figures().are(&[("nodes_peak", 1.0), ("attempts", 2.0)]);
+    case.karpenter(&[(3, ""), (1, "at = '10s'")])
+        .figures()
+        .are(&[("nodes_peak", 1.0), ("attempts", 2.0)]);
 }
 
 #[test]
@@ -91,7 +99,8 @@ fn strategies_weigh_price_against_interruptions() {
     );
     let price = |strategy| {
         final_price(
-            &unconsolidated(&case, &[1]).with(&format!("pools.p.purchase=spot; autoscalers.k.strategy={strategy}")),
+            &unconsolidated(&case, &[1])
+                .with(&format!("pools.p.purchase=spot; autoscalers.k.strategy={strategy}")),
         )
     };
     assert_eq!(["lowest_price", "price_capacity", "capacity"].map(price), [1.0, 2.0, 3.0]);
@@ -103,16 +112,24 @@ fn a_notice_drains_the_node_and_brings_its_replacement() {
     let warned = unconsolidated(&case, &[2])
         .with("pools.p.purchase=spot; pools.p.preemption.notice=2m; faults.f={ at = '10m', effect = 'preempt' }");
     // Evicted at the notice, it waits for a batch and a boot. Spot S is hidden then.
-    warned.figures().are(&[("lost_preempted", 1.0), ("preemptions", 1.0), ("wait_mean_s", 2.0 * 31.0)]);
+    warned.figures().are(&[
+        ("lost_preempted", 1.0),
+        ("preemptions", 1.0),
+        ("wait_mean_s", 2.0 * 31.0),
+    ]);
     assert_eq!(final_price(&warned), 7.0);
     // Protected, it runs until the node is taken, and by then the next is up.
-    warned.with("workloads.w0.evictable=false").figures().are(&[("lost_preempted", 1.0), ("wait_mean_s", 31.0)]);
+    warned
+        .with("workloads.w0.evictable=false")
+        .figures()
+        .are(&[("lost_preempted", 1.0), ("wait_mean_s", 31.0)]);
 }
 
 #[test]
 fn a_node_that_never_registers_is_deleted_after_a_quarter_of_an_hour() {
     let case = Case::new(SIZES);
-    let broken = unconsolidated(&case, &[2]).with("faults.f={ on = 'boot', effect = 'unusable' }; horizon=20m");
+    let broken = unconsolidated(&case, &[2])
+        .with("faults.f={ on = 'boot', effect = 'unusable' }; horizon=20m");
     broken.figures().are(&[("nodes_peak", 1.0), ("node_hours", (20.0 * 60.0 - 2.0) / 3_600.0)]);
 }
 
@@ -156,8 +173,9 @@ fn a_task_that_spans_nodes_gets_its_whole_set_in_one_pool() {
 #[test]
 fn when_a_shortage_ends_the_whole_backlog_gets_nodes() {
     let case = Case::new(SIZES);
-    let short =
-        case.karpenter(&[(8, "tasks = 50")]).with("faults.f={ at = '0s', effect = 'no_capacity', lasts = '20s' }");
+    let short = case
+        .karpenter(&[(8, "tasks = 50")])
+        .with("faults.f={ at = '0s', effect = 'no_capacity', lasts = '20s' }");
     short.figures().are(&[("wait_max_s", 183.0 + 30.0), ("nodes_peak", 50.0)]);
     let batch = short.with("autoscalers.k={ kind = 'aws_batch', budget = 'default' }");
     batch.figures().are(&[("wait_max_s", 60.0 + 30.0), ("nodes_peak", 50.0)]);

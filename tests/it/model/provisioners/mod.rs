@@ -11,7 +11,8 @@ use super::{Scenario, Tweak, example};
 use crate::support::Sandbox;
 
 /// Three sizes in one zone.
-const SIZES: &str = "type,slots,memory,price,spot_price\nS,2,8GiB,10,4\nM,4,16GiB,20,7\nL,8,32GiB,40,15\n";
+const SIZES: &str =
+    "type,slots,memory,price,spot_price\nS,2,8GiB,10,4\nM,4,16GiB,20,7\nL,8,32GiB,40,15\n";
 
 /// A scenario beside the files that it names.
 struct Case {
@@ -29,10 +30,12 @@ impl Case {
     #[track_caller]
     fn open(&self, text: &str) -> Scenario {
         self.folder.write("s.toml", format!("replications = 1\n{text}"));
-        Scenario::open(self.folder.path("s.toml").to_str().unwrap()).unwrap_or_else(|error| panic!("{error}"))
+        Scenario::open(self.folder.path("s.toml").to_str().unwrap())
+            .unwrap_or_else(|error| panic!("{error}"))
     }
 
-    /// One on-demand pool `p` under Karpenter `k` with no budget, and evictable tasks that outlast the run.
+    /// One on-demand pool `p` under Karpenter `k` with no budget, and evictable tasks that outlast
+    /// the run.
     /// Each of `tasks` is its slots, and any more keys.
     #[track_caller]
     fn karpenter(&self, tasks: &[(u32, &str)]) -> Scenario {
