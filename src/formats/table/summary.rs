@@ -12,6 +12,8 @@ const STATISTICS: [&str; 13] = [
 /// The one cell of text in a row of figures.
 /// After a figure it must have a capital, as a stage may be called `sum`.
 fn label(cells: &Cells) -> Option<&str> {
+    // Most rows that are nothing but figures are told by this, with no cell parsed.
+    cells.iter().find(|cell| cell.bytes().any(|byte| byte.is_ascii_alphabetic()))?;
     let filled = cells.iter().filter(|cell| !cell.is_empty());
     let mut texts = filled.enumerate().filter(|(_, cell)| !is_value(cell));
     let (_, label) =

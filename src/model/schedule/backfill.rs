@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::hosts::{Hosts, Share};
 use super::line::Entry;
@@ -64,7 +64,8 @@ impl Backfill {
         let width = lane.width;
         let needed = u64::from(width.pieces());
         let mut fitting: u64 = hosts.pieces_by_node(pool, size, width).map(u64::from).sum();
-        let mut rooms = FxHashMap::default();
+        let mut rooms =
+            FxHashMap::with_capacity_and_hasher(width.pieces().min(1_024) as usize, FxBuildHasher);
         let mut shadow = None;
         for (&(end, _), allocations) in &self.pools[pool].running {
             // One that is overdue is expected at any moment.
@@ -120,9 +121,10 @@ impl Reservation {
         offers.sort_by_cached_key(|offer| self.cost(offer.node, size, hosts));
         let mut extra = self.extra;
         Host::gather(offers, lane.width, |Share { node, pieces }| {
-            let cost = |pieces| self.cost(node, size.times(pieces), hosts);
-            let affordable = (1..=pieces).rev().find(|pieces| cost(*pieces) <= extra).unwrap_or(0);
-            extra -= cost(affordable);
+            let priced = |pieces| (pieces, self.cost(node, size.times(pieces), hosts));
+            let mut choices = (1..=pieces).rev().map(priced);
+            let (affordable, cost) = choices.find(|(_, cost)| *cost <= extra).unwrap_or_default();
+            extra -= cost;
             affordable
         })
     }

@@ -1,7 +1,8 @@
 //! Attempts that slow each other down.
 //! Those of a workload share a clock, so that no end moves when its pace changes.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::Work;
 use crate::engine::{Id, Ticket, grown_to};
@@ -20,6 +21,8 @@ struct Member {
     /// On the shared clock.
     started: f64,
     ends: Option<Turn>,
+    /// What it is lost to then.
+    ends_in: Option<Cause>,
 }
 
 /// One workload's.
@@ -32,8 +35,8 @@ pub(super) struct Contention {
     read_at: Instant,
     /// By attempt.
     members: Vec<Member>,
-    /// The attempts that have an end, each with what it is lost to then.
-    ends: BTreeMap<Turn, (AttemptId, Option<Cause>)>,
+    /// An end that no longer stands stays here, but never at the top.
+    ends: BinaryHeap<Reverse<(Turn, AttemptId)>>,
     planned: u64,
     first_end: Ticket,
 }
@@ -47,7 +50,7 @@ impl Contention {
             clock: 0.0,
             read_at: Instant::ZERO,
             members: Vec::new(),
-            ends: BTreeMap::new(),
+            ends: BinaryHeap::new(),
             planned: 0,
             first_end: Ticket::NONE,
         }
@@ -62,15 +65,23 @@ impl Contention {
         self.clock + (now - self.read_at).micros_f64() / self.slowdown()
     }
 
-    fn change_running(&mut self, change: i32, cx: &mut Context) {
-        self.clock = self.reading(cx.now());
-        self.read_at = cx.now();
+    fn change_running(&mut self, change: i32, now: Instant) {
+        self.clock = self.reading(now);
+        self.read_at = now;
         self.running = self.running.strict_add_signed(change);
-        self.schedule_first_end(cx);
     }
 
     fn schedule_first_end(&mut self, cx: &mut Context) {
-        self.first_end = self.ends.first_key_value().map_or(Ticket::NONE, |((end, _), _)| {
+        let stands = |Reverse((turn, attempt)): &Reverse<(Turn, AttemptId)>| {
+            self.members[attempt.index()].ends == Some(*turn)
+        };
+        while self.ends.peek().is_some_and(|first| !stands(first)) {
+            self.ends.pop();
+        }
+        if self.ends.len() > 2 * self.members.len() {
+            self.ends.retain(stands);
+        }
+        self.first_end = self.ends.peek().map_or(Ticket::NONE, |Reverse(((end, _), _))| {
             let left = (f64::from_bits(*end) - self.reading(cx.now())).max(0.0);
             cx.schedule_in(
                 Span::from_micros_f64(left * self.slowdown()),
@@ -79,20 +90,17 @@ impl Contention {
         });
     }
 
-    pub(super) fn join(&mut self, attempt: AttemptId, cx: &mut Context) {
-        self.change_running(1, cx);
-        *grown_to(&mut self.members, attempt.index()) = Member { started: self.clock, ends: None };
+    /// The caller then gives it an end.
+    pub(super) fn join(&mut self, attempt: AttemptId, now: Instant) {
+        self.change_running(1, now);
+        *grown_to(&mut self.members, attempt.index()) =
+            Member { started: self.clock, ends: None, ends_in: None };
     }
 
     pub(super) fn leave(&mut self, attempt: AttemptId, cx: &mut Context) {
-        self.forget_end(attempt);
-        self.change_running(-1, cx);
-    }
-
-    fn forget_end(&mut self, attempt: AttemptId) {
-        if let Some(turn) = self.members[attempt.index()].ends.take() {
-            self.ends.remove(&turn);
-        }
+        self.members[attempt.index()].ends = None;
+        self.change_running(-1, cx.now());
+        self.schedule_first_end(cx);
     }
 
     /// The attempt ends once it has done `length` in all.
@@ -103,12 +111,12 @@ impl Contention {
         ends_in: Option<Cause>,
         cx: &mut Context,
     ) {
-        self.forget_end(attempt);
         self.planned += 1;
         let member = &mut self.members[attempt.index()];
         let turn =
             *member.ends.insert(((member.started + length.micros_f64()).to_bits(), self.planned));
-        self.ends.insert(turn, (attempt, ends_in));
+        member.ends_in = ends_in;
+        self.ends.push(Reverse((turn, attempt)));
         self.schedule_first_end(cx);
     }
 
@@ -128,9 +136,9 @@ impl Work<'_> {
 
     /// The attempt of a contended workload that has now run its course.
     pub(crate) fn first_contended_end(&mut self, workload: usize) -> Option<AttemptId> {
-        let (_, &(attempt, ends_in)) =
-            self.sources[workload].contention.as_ref()?.ends.first_key_value()?;
-        self.attempts.set_ending(attempt, ends_in);
+        let contention = self.sources[workload].contention.as_ref()?;
+        let Reverse((_, attempt)) = *contention.ends.peek()?;
+        self.attempts.set_ending(attempt, contention.members[attempt.index()].ends_in);
         Some(attempt)
     }
 

@@ -67,9 +67,16 @@ impl<'s> Work<'s> {
             self.attempts.allocations(id).map(|it| it.node()).filter(|node| faults.afflicts(*node));
         let spoiled = afflicted.filter_map(spoiling).min();
         let timeline = self.timeline_of(task, key, |work| pool.time_for(work));
-        let is_contended =
-            self.sources[stage.workload].contention.as_mut().map(|it| it.join(id, cx)).is_some();
+        let is_contended = self.sources[stage.workload]
+            .contention
+            .as_mut()
+            .map(|it| it.join(id, cx.now()))
+            .is_some();
         if let Some((length, fault, node)) = spoiled {
+            // It gets nowhere, and still slows the others.
+            if let Some(contention) = self.contention_of(id) {
+                contention.end_after(id, Span::FOREVER, None, cx);
+            }
             let ends_in = Some(Cause::NodeFault);
             let plan =
                 Plan { spoiled_by: Some((fault, node)), ends_in, is_contended, ..Plan::PLAIN };

@@ -44,7 +44,8 @@ impl Width {
     /// How many of its pieces a node with this room takes.
     #[inline]
     pub(crate) fn pieces_in(self, room: Resources, piece: Resources) -> u32 {
-        if self.shares_nodes() {
+        // Dividing is slow, and most nodes have room for one piece or none.
+        if self.shares_nodes() && room.slots.thousandths() / 2 >= piece.slots.thousandths() {
             room.times_it_holds(piece).min(self.pieces())
         } else {
             room.holds(piece).into()

@@ -162,15 +162,18 @@ fn it_finds_a_sweeps_best_with_a_fifth_of_the_replications() {
         let plan = sandbox.poolsim(&format!("plan {grid} --seed {seed}")).ok().json();
         let chosen =
             points(&sweep).iter().find(|point| point["set"] == plan["best"]["set"]).unwrap();
-        let (excess, spent) = (
-            mean(chosen, "cost_per_success") / best - 1.0,
-            plan["plan"]["replications"].as_u64().unwrap(),
-        );
+        let excess = mean(chosen, "cost_per_success") / best - 1.0;
+        let spent = plan["plan"]["replications"].as_u64().unwrap();
+        // A plan can confirm a point that a sweep leaves undecided, so a long run judges its choice.
+        let settings = chosen["name"].as_str().unwrap().replace(' ', " --set ");
+        let long_run = format!("run s.toml --set {settings} --reps 2000 --seed 1000 --json");
+        let truth = sandbox.poolsim(&long_run).ok().json();
+        assert!(mean(&points(&truth)[0], "wait_p95_s") <= 120.0, "seed {seed}");
         eprintln!(
             "seed {seed}: {:+.2}% from the sweep's best, with {spent} replications",
             excess * 100.0
         );
-        excess.abs() <= 0.01 && spent * 5 <= 200 * 100
+        excess <= 0.01 && spent * 5 <= 200 * 100
     };
     assert!((1..=20).filter(is_found).count() >= 19);
 }
