@@ -218,6 +218,11 @@ impl Moment<'_, '_> {
         pool: usize,
         running: &[Running],
     ) -> Option<Reservation<'a>> {
+        // A task that only keeps off the nodes with room has nothing to wait for.
+        let open = self.cluster.members(pool).filter(|(_, node)| node.is_open());
+        if task.fits(open.map(|(_, node)| node.free())) {
+            return None;
+        }
         let end_of = |it: &Running| self.end_of(it.started, it.estimate, pool).max(self.now);
         let here = || running.iter().filter(|it| it.allocations[0].pool() == pool);
         let by = |until: Instant| {

@@ -74,8 +74,8 @@ fn mean_rate(rates: &Schedule<f64>) -> f64 {
     while time < Span::WEEK {
         let (rate, holds) = rates.at(time);
         let holds = holds.min(Span::WEEK - time);
-        time = time + holds;
-        arrivals = arrivals + rate * holds.hours();
+        time += holds;
+        arrivals += rate * holds.hours();
     }
     arrivals / Span::WEEK.hours()
 }

@@ -7,6 +7,7 @@ mod invariants;
 mod offerings;
 mod order;
 
+use std::any::Any;
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::path::Path;
@@ -33,6 +34,11 @@ fn simulator(text: &str) -> Simulator {
     )
 }
 
+fn message_of(panic: &dyn Any) -> String {
+    let fixed = panic.downcast_ref::<&str>().map(|text| (*text).to_owned());
+    fixed.or_else(|| panic.downcast_ref().cloned()).unwrap_or_default()
+}
+
 /// Checks each seed's scenario, and prints the first that fails.
 fn for_each_scenario<T: Send>(check: impl Fn(&str, &dyn Fn(f64) -> String) -> T + Sync) -> Vec<T> {
     let folder = tempfile::tempdir().unwrap();
@@ -40,9 +46,8 @@ fn for_each_scenario<T: Send>(check: impl Fn(&str, &dyn Fn(f64) -> String) -> T 
     let check_seed = |seed| {
         let with_prices = |factor| arbitrary::scenario(seed, factor, folder.path());
         let text = with_prices(1.0);
-        std::panic::catch_unwind(AssertUnwindSafe(|| check(&text, &with_prices))).map_err(|panic| {
-            (seed, panic.downcast_ref::<String>().cloned().unwrap_or_default(), text)
-        })
+        std::panic::catch_unwind(AssertUnwindSafe(|| check(&text, &with_prices)))
+            .map_err(|panic| (seed, message_of(&*panic), text))
     };
     let outcomes: Vec<_> = seeds().into_par_iter().map(check_seed).collect();
     let failures: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
