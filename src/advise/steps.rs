@@ -4,7 +4,7 @@ use super::change::Change;
 use super::document::Document;
 use super::setup::SetUp;
 use super::trials::{OBJECTIVE, Trials};
-use super::words::{describe, in_short};
+use super::words::{describe, in_short, only_node_count};
 use super::{Step, Verdict};
 use crate::error::Result;
 use crate::study::{self, Design, Interval, Point, Study, meets};
@@ -82,9 +82,13 @@ impl Path {
             let point = &self.study.points[index + 1];
             let added =
                 || pair[1].changes().iter().filter(|change| !pair[0].changes().contains(change));
-            // A new provisioner is told with its caps, and a change of all sizes with each count.
+            // A new provisioner is told with its caps, a type with its one count of nodes,
+            // and a change of all sizes with each count.
             let is_told = |change: &&Change| match change {
-                Change::Size { .. } => added().all(|it| *it != Change::Provision),
+                Change::Size { .. } => added().all(|it| match it {
+                    Change::Type(_) => only_node_count(pair[1].document()).is_none(),
+                    other => *other != Change::Provision,
+                }),
                 Change::Count { key, count } if key.ends_with(".nodes") && *count > 0 => {
                     added().all(|it| !matches!(it, Change::Size { .. }))
                 }

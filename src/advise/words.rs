@@ -7,6 +7,12 @@ use super::layout::name_of;
 use crate::error::quoted;
 use crate::units::counted;
 
+/// The key of a set-up whose whole size is one count of nodes. A change of type then names that.
+pub(super) fn only_node_count(document: &Document) -> Option<String> {
+    let [key] = &sizes(document)[..] else { return None };
+    key.ends_with(".nodes").then(|| key.clone())
+}
+
 /// An order with no full stop. `document` has the change, and those that go with it.
 pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -> String {
     match change {
@@ -16,9 +22,9 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             let sizes = largest.map_or(String::new(), |cpus| format!(", up to {cpus} CPUs a node"));
             format!("Launch from {}{sizes}", listed(families))
         }
-        Change::Type(name) => match &sizes(document)[..] {
-            [key] if key.ends_with(".nodes") => format!("Use {name}, with {}", size(document, key)),
-            _ => format!("Use nodes of {name}"),
+        Change::Type(name) => match only_node_count(document) {
+            Some(key) => format!("Use {name}, with {}", size(document, &key)),
+            None => format!("Use nodes of {name}"),
         },
         Change::OnDemand => "Buy on-demand nodes".to_owned(),
         Change::Spot => {

@@ -39,7 +39,9 @@ fn assumed(study: &Study) -> String {
         .assumed
         .iter()
         .map(|entry| entry.split_once("`: ").map_or(entry.as_str(), |(settings, _)| settings));
-    let settings: Vec<String> = settings.map(|text| text.replace('`', "")).collect();
+    // Points that override part of a marked paragraph each have an entry for the rest.
+    let each = settings.flat_map(|text| text.split("`, `")).map(|text| text.replace('`', ""));
+    let settings = Vec::from_iter(each.collect::<IndexSet<String>>());
     if settings.is_empty() { String::new() } else { wrapped("assumed: ", &settings.join(", ")) }
 }
 
