@@ -71,6 +71,9 @@ pub(crate) const EVENTS_A_SECOND: u64 = 200_000;
 pub(crate) const LOSSES_IN_A_ROW: u64 = 1_000_000;
 /// Days with no task ending, past the longest task, before a replication with no horizon stops.
 pub(crate) const STALL_DAYS: u64 = 30;
+/// Events with nothing running, past which the first of those days is enough, if nothing is due
+/// that could end the stall. Large runs get more.
+pub(crate) const EVENTS_IN_VAIN: u64 = 500_000;
 /// Workflows, tasks, attempts and other entries in the full record of one replication.
 pub(crate) const RECORD_ENTRIES: usize = 15_000_000;
 /// Rounds of one controller, monitor, fault, spike or preemption in a replication.

@@ -15,7 +15,7 @@ mod watchers;
 pub(crate) use command::{Command, Grounds, Order};
 pub(crate) use context::{Calls, ControllerContext, EndedWait, MonitorTally};
 pub(crate) use reasons::{Reasons, Restraint, Retention};
-pub(crate) use view::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, View};
+pub(crate) use view::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, Subject, View};
 
 use crate::engine::Key;
 use crate::model::Load;
@@ -29,13 +29,13 @@ pub(crate) trait Controller<'s> {
     /// The orders are carried out at once, before any other controller looks.
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order>;
 
-    /// Tells it of something that has just happened, as a watch or a webhook would.
-    fn notice(&mut self, _now: Instant, _notice: Notice) {}
-
-    /// Whether it asks about this workload's workflows, or wants to hear of their arrivals.
-    fn watches(&self, _workload: usize) -> bool {
-        false
+    /// What it is to be told of.
+    fn subjects(&self) -> Vec<Subject> {
+        Vec::new()
     }
+
+    /// Tells it of something that has just happened to one of those, as a watch or a webhook would.
+    fn notice(&mut self, _now: Instant, _notice: Notice) {}
 
     /// The run has ended.
     fn close(&self, _view: &dyn View<'s>, _context: &mut ControllerContext) {}

@@ -8,6 +8,8 @@ use crate::units::{Bytes, Resources, Slots};
 /// Packing takes time by the number of sizes. Past a few, memory is rounded down, by under 2%.
 const FEW_SIZES: usize = 256;
 const MEMORY_BITS: u32 = 6;
+/// Enough to number the most tasks and pods that there can be.
+const INDEX_BITS: u32 = 24;
 
 /// `count` nodes with the same room left, so that a million like tasks cost no more than one.
 #[derive(Clone, Copy)]
@@ -21,16 +23,15 @@ struct Bins {
 /// Puts the largest first, and joins loads that are alike.
 /// Says if there were so many that it rounded them.
 pub(super) fn sort(loads: &mut Vec<Load<'_>>) -> bool {
-    // Whole numbers sort several times as fast as loads do.
-    let key = |(index, load): (u32, &Load<'_>)| {
-        u128::from(load.size.slots.thousandths()) << 96
-            | u128::from(load.size.memory.0) << 32
-            | u128::from(index)
-    };
-    let mut keys: Vec<u128> = (0..).zip(loads.iter()).map(key).collect();
+    // Whole numbers sort several times as fast as loads do, and leave few out of order.
+    let mut keys: Vec<u64> =
+        (0..).zip(loads.iter()).map(|(index, load)| rough_rank(load.size) | index).collect();
     keys.sort_unstable();
-    *loads = keys.iter().rev().map(|key| loads[*key as u32 as usize]).collect();
-    join_alike(loads);
+    *loads = keys.iter().rev().map(|key| loads[(key % (1 << INDEX_BITS)) as usize]).collect();
+    if !loads.is_sorted_by(|one, next| one.size > next.size) {
+        loads.sort_by_key(|load| Reverse(load.size));
+        join_alike(loads);
+    }
     let is_rounded = loads.len() > FEW_SIZES;
     if is_rounded {
         for load in loads.iter_mut() {
@@ -40,6 +41,14 @@ pub(super) fn sort(loads: &mut Vec<Load<'_>>) -> bool {
         join_alike(loads);
     }
     is_rounded
+}
+
+/// A number that orders sizes which are not close, and whose lowest `INDEX_BITS` are zero.
+/// It has the leading bits of the slots and of the memory, as floats.
+fn rough_rank(size: Resources) -> u64 {
+    let slots = (size.slots.thousandths() as f32).to_bits() >> 14;
+    let memory = ((size.memory.0 >> 1) as i64 as f32).to_bits() >> 8;
+    (u64::from(slots) << 23 | u64::from(memory)) << INDEX_BITS
 }
 
 /// Takes loads in order of size.
@@ -153,7 +162,10 @@ impl Nodes {
         }
         bins.count -= 1;
         let room = bins.room - load.size;
-        if let Some(place) = place.filter(|_| bins.count == 0) {
+        // Mostly it is the last, and then none has to move up.
+        if let Some(place) = place.filter(|_| bins.count == 0)
+            && self.open.pop_if(|last| last.count == 0).is_none()
+        {
             self.open.remove(place);
         }
         load.count = 0;

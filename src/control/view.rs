@@ -20,17 +20,17 @@ pub(crate) trait View<'s> {
     fn empty_nodes(&self, pool: usize) -> Vec<NodeView>;
     /// None once it has left its pool.
     fn node(&self, node: NodeRef) -> Option<NodeView>;
-    /// Queued tasks, and pods that wait for a node.
+    /// The queued tasks, and the pods that wait for a node, that may run on one of these pools.
     /// Tasks that `max_parallel` holds back are not seen.
     /// It gives at most `most` sizes of memory for each shape.
     /// The rest come second, as if they needed none.
-    fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>);
-    /// Whether any of those may run on one of these pools.
+    fn some_waiting(&self, pools: &[usize], most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>);
+    /// Whether there are any of those.
     fn is_any_waiting(&self, pools: &[usize]) -> bool;
     /// How many queued tasks may run on one of these pools.
     fn queued_for(&self, pools: &[usize]) -> u32;
-    /// The tasks and pods that hold room in a pool.
-    fn placed(&self, pool: usize) -> Vec<Load<'s>>;
+    /// The tasks and pods that hold room in these pools.
+    fn placed(&self, pools: &[usize]) -> Vec<Load<'s>>;
     /// The pods on a node, if they are all that it holds and all may be evicted.
     fn evictable(&self, node: NodeId) -> Option<Vec<Load<'s>>>;
     /// The tasks and pods that hold room on a node, each with whether it is evictable and spans no
@@ -149,6 +149,17 @@ pub(crate) struct Run {
     pub(crate) jobs: u32,
     pub(crate) unfinished: u32,
     pub(crate) unfinished_on_first_page: u32,
+}
+
+/// What a controller can ask to hear of.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Subject {
+    /// The nodes of a pool that it launches in, and what waits for them.
+    Pool(usize),
+    /// A fleet's pods and jobs.
+    Fleet(usize),
+    /// A workload's arrivals. It may then ask about its workflows too.
+    Workload(usize),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -90,14 +90,23 @@ impl<I: Id, T> Arena<I, T> {
 
     #[inline(always)]
     pub(crate) fn insert(&mut self, record: T) -> I {
+        self.insert_with(|| record)
+    }
+
+    /// As `insert`, but builds a large record where it is to lie. Copying it there would stall the
+    /// processor, which cannot read at once what it has just written in smaller pieces.
+    #[inline(always)]
+    pub(crate) fn insert_with(&mut self, record: impl FnOnce() -> T) -> I {
         match self.free.pop() {
             Some(id) => {
-                self.places[id.index()] = Place { id: Some(id), record };
+                let place = &mut self.places[id.index()];
+                place.id = Some(id);
+                drop(std::mem::replace(&mut place.record, record()));
                 id
             }
             None => {
                 let id = I::new(self.places.len());
-                self.places.push(Place { id: Some(id), record });
+                self.places.push(Place { id: Some(id), record: record() });
                 id
             }
         }

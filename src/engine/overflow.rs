@@ -46,6 +46,11 @@ impl<E: Copy> Overflow<E> {
         if self.is_first_in_order() { self.in_order.pop_front() } else { self.others.pop() }
     }
 
+    /// In no stated order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Due<E>> {
+        self.in_order.iter().chain(&self.others)
+    }
+
     /// All of them, in no stated order.
     pub(super) fn take(&mut self) -> impl Iterator<Item = Due<E>> + use<E> {
         std::mem::take(&mut self.in_order).into_iter().chain(std::mem::take(&mut self.others))

@@ -207,6 +207,11 @@ impl<E: Copy> EventQueue<E> {
         self.wheel.len() + self.overflow.len() + usize::from(self.express.is_some())
     }
 
+    /// All events, in no stated order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Due<E>> {
+        self.wheel.iter().chain(&self.express).chain(self.overflow.iter())
+    }
+
     /// Most of the events that come next, in order.
     pub(crate) fn upcoming(&self) -> impl Iterator<Item = E> {
         self.wheel.iter().map(|due| due.event)

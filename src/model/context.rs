@@ -14,16 +14,44 @@ pub(crate) enum Stop {
     StandsStill,
     OnlyLosses,
     Stalled,
+    GoesInCircles,
     TooManyTasks,
     OutOfTime,
 }
 
 /// Where something that waits may fit, though it did not at the last placement.
-#[derive(Clone, Copy, PartialEq)]
-enum NewRoom {
+#[derive(Clone, Copy)]
+pub(crate) enum NewRoom {
     Nowhere,
-    On(NodeId),
+    On {
+        node: NodeId,
+        pool: u16,
+    },
+    /// On any node, but only for the tasks that may use this pool.
+    For {
+        pool: u16,
+    },
     Anywhere,
+}
+
+impl NewRoom {
+    #[inline(always)]
+    fn add(&mut self, more: Self) {
+        if let Self::Nowhere = self { *self = more } else { self.widen(more) }
+    }
+
+    #[inline(never)]
+    fn widen(&mut self, more: Self) {
+        let pool = self.pool().filter(|pool| more.pool() == Some(*pool));
+        *self = pool.map_or(Self::Anywhere, |pool| Self::For { pool });
+    }
+
+    fn pool(self) -> Option<u16> {
+        match self {
+            Self::On { pool, .. } | Self::For { pool } => Some(pool),
+            Self::Nowhere | Self::Anywhere => None,
+        }
+    }
 }
 
 pub(crate) struct Context<'s> {
@@ -76,9 +104,14 @@ impl<'s> Context<'s> {
 
     /// The same, because this node has more room.
     #[inline]
-    pub(crate) fn request_placement_on(&mut self, node: NodeId) {
-        self.new_room =
-            if self.new_room == NewRoom::Nowhere { NewRoom::On(node) } else { NewRoom::Anywhere };
+    pub(crate) fn request_placement_on(&mut self, node: NodeId, pool: usize) {
+        self.new_room.add(NewRoom::On { node, pool: pool as u16 });
+    }
+
+    /// The same, because a task that may use this pool has come.
+    #[inline]
+    pub(crate) fn request_placement_for(&mut self, pool: usize) {
+        self.new_room.add(NewRoom::For { pool: pool as u16 });
     }
 
     #[inline]
@@ -133,14 +166,14 @@ impl Context<'_> {
     /// Whether placement is wanted, and all that goes before it at this instant has happened.
     #[inline]
     pub(crate) fn is_time_to_place(&self) -> bool {
-        self.new_room != NewRoom::Nowhere && self.has_reached_placement()
+        !matches!(self.new_room, NewRoom::Nowhere) && self.has_reached_placement()
     }
 
     /// Whether nothing that waits can start, and nothing more happens at this instant that could
     /// change that.
     #[inline]
     pub(crate) fn is_placement_all_that_is_left(&self) -> bool {
-        self.new_room == NewRoom::Nowhere && self.has_reached_placement()
+        matches!(self.new_room, NewRoom::Nowhere) && self.has_reached_placement()
     }
 
     #[inline]
@@ -149,10 +182,9 @@ impl Context<'_> {
         self.events.is_clear_through(placement) && placement <= self.bound
     }
 
-    /// The one node that has changed since the last placement, if nothing else has.
     #[inline]
-    pub(crate) fn only_new_room(&self) -> Option<NodeId> {
-        if let NewRoom::On(node) = self.new_room { Some(node) } else { None }
+    pub(crate) fn new_room(&self) -> NewRoom {
+        self.new_room
     }
 
     #[inline]

@@ -76,6 +76,15 @@ pub(crate) enum Event {
 }
 
 impl Event {
+    /// Whether it is more than a step of what a controller has ordered.
+    pub(crate) fn comes_from_outside(self) -> bool {
+        use Event::*;
+        !matches!(
+            self,
+            MayLaunch(_) | Booted(_) | Emptied(_) | PodAdvances(_) | PodStops(_) | Watchdog
+        )
+    }
+
     #[inline]
     pub(crate) fn phase(self) -> Phase {
         use Event::*;

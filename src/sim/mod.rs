@@ -2,6 +2,7 @@
 
 mod agenda;
 mod apply;
+mod audience;
 pub(crate) mod holdups;
 mod measure;
 pub(crate) mod record;

@@ -1,12 +1,13 @@
 //! The loop of one replication: the world moves on, controllers look, and their commands apply.
 
 use super::agenda::Agenda;
+use super::audience::Audience;
 use super::record::Record;
 use super::recorder::Recorder;
 use super::view::{WorldView, notice_of};
 use super::warnings::{self, Backlog};
 use super::{Replication, Simulator, apply, measure};
-use crate::control::{self, Controller, ControllerContext, Order};
+use crate::control::{self, Controller, ControllerContext, Order, Subject};
 use crate::engine::Key;
 use crate::model::{Change, Stop, World};
 use crate::units::Instant;
@@ -16,6 +17,7 @@ pub(super) struct Run<'s> {
     world: World<'s>,
     controllers: Vec<(String, Box<dyn Controller<'s> + 's>)>,
     agenda: Agenda,
+    audience: Audience,
     context: ControllerContext,
     /// Kept only to use its memory again.
     changes: Vec<Change>,
@@ -34,18 +36,21 @@ impl<'s> Run<'s> {
         let key = Key::new(scenario.seed).with(replication);
         let mut world = World::new(scenario, replication, key, recorder.is_some());
         let controllers = control::controllers(scenario, &WorldView::new(&world, 0), key);
-        for workload in 0..scenario.workloads.len() {
-            if controllers.iter().any(|(_, controller)| controller.watches(workload)) {
-                world.watch(workload);
-            }
-        }
         let mut agenda = Agenda::new(controllers.len());
+        let mut audience = Audience::new(scenario);
         for (index, (_, controller)) in controllers.iter().enumerate() {
             agenda.set(index, controller.next_look());
+            for subject in controller.subjects() {
+                audience.add(index, subject);
+                if let Subject::Workload(workload) = subject {
+                    world.watch(workload);
+                }
+            }
         }
         Self {
             simulator,
             agenda,
+            audience,
             controllers,
             changes: Vec::new(),
             world,
@@ -137,7 +142,8 @@ impl<'s> Run<'s> {
         self.world.take_changes(&mut self.changes);
         for change in &self.changes {
             if let Some(notice) = notice_of(change) {
-                for (index, (_, controller)) in self.controllers.iter_mut().enumerate() {
+                for &index in self.audience.of(notice, &self.world) {
+                    let (_, controller) = &mut self.controllers[index];
                     controller.notice(self.world.now(), notice);
                     self.agenda.set(index, controller.next_look());
                 }

@@ -18,6 +18,13 @@ impl<'w, 's> WorldView<'w, 's> {
         Self { world, commands_applied }
     }
 
+    fn pending_pods(&self, pools: &[usize]) -> impl Iterator<Item = Load<'s>> {
+        self.world
+            .runners()
+            .pending()
+            .filter(|load| uses_any(Destination::Pools(load.pools), pools))
+    }
+
     fn describe(&self, id: NodeId) -> NodeView {
         let node = self.world.cluster().node(id);
         NodeView {
@@ -87,27 +94,30 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         is_member.then(|| self.describe(node.id))
     }
 
-    fn some_waiting(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
-        let (mut loads, rest) = self.world.scheduler().some_loads(most);
-        loads.extend(self.world.runners().pending());
+    fn some_waiting(&self, pools: &[usize], most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
+        let (mut loads, rest) = self.world.scheduler().some_loads(pools, most);
+        loads.extend(self.pending_pods(pools));
         (loads, rest)
     }
 
     fn is_any_waiting(&self, pools: &[usize]) -> bool {
-        let mut pods = self.world.runners().pending();
-        self.queued_for(pools) > 0
-            || pods.any(|load| uses_any(Destination::Pools(load.pools), pools))
+        self.queued_for(pools) > 0 || self.pending_pods(pools).next().is_some()
     }
 
     fn queued_for(&self, pools: &[usize]) -> u32 {
-        self.world.scheduler().queued_for(|destination| uses_any(destination, pools))
+        self.world.scheduler().queued_for_pools(pools)
     }
 
-    fn placed(&self, pool: usize) -> Vec<Load<'s>> {
-        let mut loads = Vec::with_capacity(self.world.work().running_in(pool) as usize);
-        for (id, _) in self.world.cluster().members(pool).filter(|(_, node)| node.tenants() > 0) {
-            self.world.work().requests_led_by(id).for_each(|load| loads.push(load));
-            self.world.runners().loads_on(id).for_each(|(load, _)| loads.push(load));
+    fn placed(&self, pools: &[usize]) -> Vec<Load<'s>> {
+        let work = self.world.work();
+        let running: u32 = pools.iter().map(|pool| work.running_in(*pool)).sum();
+        // Callers add what waits.
+        let mut loads = Vec::with_capacity(2 * running as usize);
+        for &pool in pools {
+            for (id, _) in self.world.cluster().members(pool) {
+                work.list_requests_led_by(id, &mut loads);
+                self.world.runners().loads_on(id).for_each(|(load, _)| loads.push(load));
+            }
         }
         loads
     }

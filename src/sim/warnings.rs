@@ -181,6 +181,11 @@ fn why(stop: Stop) -> String {
             `failure.fallback`, or set a `horizon`",
             limits::STALL_DAYS
         ),
+        Stop::GoesInCircles => format!(
+            "no task had run for a day, while nodes or runners came and went in over {} events. See that there are \
+            nodes for the work, add a `failure.fallback`, or set a `horizon`",
+            limits::EVENTS_IN_VAIN
+        ),
         Stop::TooManyTasks => {
             format!(
                 "it passed the limit of {} tasks at once. Add nodes, or submit less work",

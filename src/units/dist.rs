@@ -140,6 +140,12 @@ pub(crate) const DISTRIBUTIONS: [(&str, &str); 6] = [
 /// The 95th percentile of the standard normal distribution.
 const Z95: f64 = 1.644_853_626_951_472_2;
 
+/// As `floor`, for a count. That is a call to a library on the processors that builds are made for.
+#[inline]
+fn whole(count: f64) -> f64 {
+    count as i64 as f64
+}
+
 impl<T: Quantity> Dist<T> {
     /// Reads `text`. `read_samples` gives the values of the file that `samples(FILE)` names.
     pub(crate) fn parse(
@@ -238,10 +244,8 @@ impl<T: Quantity> Dist<T> {
             Self::Samples(ref values) => {
                 return values[((p * values.len() as f64) as usize).min(values.len() - 1)];
             }
-            Self::Uniform { min, max }
-                if T::IS_COUNT && min.fract() == 0.0 && max.fract() == 0.0 =>
-            {
-                (min + p * (max - min + 1.0)).floor()
+            Self::Uniform { min, max } if T::IS_COUNT && whole(min) == min && whole(max) == max => {
+                whole(min + p * (max - min + 1.0))
             }
             Self::Uniform { min, max } => return T::from_magnitude(min + p * (max - min)),
             Self::Exponential { mean } => -mean * (-p).ln_1p(),

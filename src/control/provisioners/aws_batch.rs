@@ -10,7 +10,7 @@ use super::next_tick;
 use super::node_pools::{NodePools, describe_waiting};
 use super::packer::{self, Rules};
 use crate::control::{
-    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View,
+    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, Subject, View,
 };
 use crate::model::NodeNews;
 use crate::scenario::Scenario;
@@ -227,6 +227,10 @@ impl<'s> Controller<'s> for AwsBatch<'s> {
             }
         }
         self.remove_idle(now, context)
+    }
+
+    fn subjects(&self) -> Vec<Subject> {
+        self.pools.subjects()
     }
 
     fn notice(&mut self, now: Instant, notice: Notice) {

@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 use super::bins::Bin;
 use super::inventory::{Inventory, Set};
 use super::menu::{HIDDEN_FOR, Menu, Reply};
-use crate::control::{Command, ControllerContext, Notice, Order, Restraint, Retention, View};
+use crate::control::{
+    Command, ControllerContext, Notice, Order, Restraint, Retention, Subject, View,
+};
 use crate::limits;
 use crate::model::{Load, NodeNews, NodeRef, Tenant};
 use crate::scenario::Scenario;
@@ -23,7 +25,8 @@ pub(super) struct NodePools<'s> {
     pub(super) inventory: Inventory<'s>,
     /// By place: its last launch was refused.
     is_refusing: Vec<bool>,
-    /// The last answer of `places_with_room` in this look, with its question.
+    /// The last answer of `places_among`, and of `places_with_room` in this look, with the question.
+    among: Option<(&'s [usize], Rc<[usize]>)>,
     with_room: Option<(&'s [usize], Rc<[usize]>)>,
     /// When hidden offerings come back, in order.
     returns: VecDeque<Instant>,
@@ -50,11 +53,16 @@ impl<'s> NodePools<'s> {
                 spec.pools.iter().map(|pool| &scenario.pools[*pool]).collect(),
             ),
             is_refusing: vec![false; spec.pools.len()],
+            among: None,
             with_room: None,
             returns: VecDeque::new(),
             restrained: Vec::new(),
             now: Instant::ZERO,
         }
+    }
+
+    pub(super) fn subjects(&self) -> Vec<Subject> {
+        self.spec.pools.iter().copied().map(Subject::Pool).collect()
     }
 
     /// Takes note of news of one of its own nodes, and gives it with the place of its pool.
@@ -82,10 +90,13 @@ impl<'s> NodePools<'s> {
     }
 
     /// The places of those of `pools` that are its own, in its order of preference.
-    pub(super) fn places_among(&self, pools: &[usize]) -> Vec<usize> {
+    pub(super) fn places_among(&mut self, pools: &'s [usize]) -> Rc<[usize]> {
+        if let Some((_, places)) = self.among.as_ref().filter(|(it, _)| std::ptr::eq(*it, pools)) {
+            return places.clone();
+        }
         let mut places: Vec<usize> = pools.iter().filter_map(|pool| self.place_of(*pool)).collect();
         places.sort_unstable();
-        places
+        self.among.insert((pools, places.into())).1.clone()
     }
 
     /// As `places_among`, without those that are at their limit.
@@ -97,7 +108,8 @@ impl<'s> NodePools<'s> {
         }
         let places = self
             .places_among(pools)
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|place| self.slots_left(*place) > 0)
             .collect();
         self.with_room.insert((pools, places)).1.clone()
@@ -152,15 +164,13 @@ impl<'s> NodePools<'s> {
         }
     }
 
-    /// Whether the limit leaves no room for even the smallest node.
-    pub(super) fn is_full(&self) -> bool {
-        (0..self.menus.len())
-            .all(|place| self.slots_left(place) < self.menus[place].smallest_size())
+    /// Whether the limit leaves a pool no room for even its smallest node.
+    pub(super) fn is_at_limit(&self, place: usize) -> bool {
+        self.slots_left(place) < self.menus[place].smallest_size()
     }
 
-    /// Whether a load may run in one of its pools.
-    pub(super) fn serves(&self, load: &Load<'_>) -> bool {
-        load.pools.iter().any(|pool| self.places.contains_key(pool))
+    pub(super) fn is_full(&self) -> bool {
+        (0..self.menus.len()).all(|place| self.is_at_limit(place))
     }
 
     pub(super) fn bins(&self, set: Set) -> impl Iterator<Item = Bin> {
@@ -197,7 +207,7 @@ impl<'s> NodePools<'s> {
         self.lift_restraints(context);
         // Loads come largest first, and the smallest says most about a limit.
         for load in short.chunk_by(|one, other| one.pools == other.pools).filter_map(<[_]>::last) {
-            for place in self.places_among(load.pools) {
+            for &place in self.places_among(load.pools).iter() {
                 let left = self.slots_left(place);
                 let menu = self.menu(place);
                 let is_hidden = !menu.by_price().any(|it| it.shape.suits(load.size, left))

@@ -91,9 +91,7 @@ pub(super) fn plan_waiting<'s>(
 ) -> Plan<'s> {
     let mut sample_size = FIRST_SAMPLE;
     loop {
-        let (mut loads, mut unread) = view.some_waiting(sample_size);
-        loads.retain(|load| pools.serves(load));
-        unread.retain(|load| pools.serves(load));
+        let (mut loads, unread) = view.some_waiting(&pools.spec.pools, sample_size);
         loads.extend(more);
         sort(&mut loads, pools);
         let plan = plan(&loads, bins, pools, rules);
@@ -236,7 +234,7 @@ impl<'s> Packer<'_, 's> {
     /// each gets room for all of them in one pool, or for none.
     /// Gives how many pieces got none.
     fn add_pieces(&mut self, mut load: Load<'s>) -> u32 {
-        for place in self.pools.places_among(load.pools) {
+        for &place in self.pools.places_among(load.pools).iter() {
             let pool = &self.pools.spec.pools[place..=place];
             let in_bins = self
                 .bins
@@ -268,7 +266,7 @@ impl<'s> Packer<'_, 's> {
     /// Gives how many got none.
     fn add_sets(&mut self, mut load: Load<'s>) -> u32 {
         let nodes = load.nodes as usize;
-        for place in self.pools.places_among(load.pools) {
+        for &place in self.pools.places_among(load.pools).iter() {
             let pool = self.pools.spec.pools[place];
             // Stacks, whose tops are tried first.
             let mut bins: Vec<usize> = self.bins.with_room(pool, load.size).collect();

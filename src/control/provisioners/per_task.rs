@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::inventory::Member;
 use super::node_pools::NodePools;
 use crate::control::{
-    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View,
+    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, Subject, View,
 };
 use crate::model::{Load, NodeNews, NodeRef, Tenant};
 use crate::scenario::Scenario;
@@ -56,6 +56,8 @@ pub(crate) struct PerTask<'s> {
     idle: VecDeque<(Instant, NodeRef)>,
     /// Those that get no other node.
     stranded: Vec<Ticket>,
+    /// What it last said holds back which pools, unless a refusal has said more since.
+    last_said: Option<[Option<(&'s [usize], Restraint)>; 3]>,
     urgent: Instant,
 }
 
@@ -74,6 +76,7 @@ impl<'s> PerTask<'s> {
             changed: Vec::new(),
             idle: VecDeque::new(),
             stranded: Vec::new(),
+            last_said: None,
             urgent: Instant::ZERO,
         }
     }
@@ -177,6 +180,7 @@ impl<'s> PerTask<'s> {
                 Outcome::Refused(place, short) => {
                     self.refused.entry((place, short[0])).or_default().push_back(ticket);
                     self.retry_at = self.retry_at.min(now + PerTaskRule::RETRY);
+                    self.last_said = None;
                     return Some(self.pools.refusal(place, &short, self.retry_at, context));
                 }
             }
@@ -187,7 +191,6 @@ impl<'s> PerTask<'s> {
     /// Says what holds back the oldest of each kind of ticket that is left.
     /// The last word on a pool stands.
     fn account_for_waiting(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) {
-        self.pools.lift_restraints(context);
         while self.stranded.pop_if(|ticket| Self::load_of(*ticket, view).is_none()).is_some() {}
         let is_at_max = self.rule.max.is_some_and(|max| self.pools.inventory.len() >= max as usize);
         let cap = if is_at_max || self.rule.provisioner.max_slots.of(0).is_none() {
@@ -195,13 +198,17 @@ impl<'s> PerTask<'s> {
         } else {
             "max_slots"
         };
-        for (ticket, restraint) in [
+        let holdups = [
             (self.stranded.last().copied(), Restraint::Stranded),
             (self.refused.values().find_map(VecDeque::front).copied(), Restraint::NoCapacity),
             (self.queue.front().filter(|_| self.is_full).copied(), Restraint::Cap(cap)),
-        ] {
-            if let Some(load) = ticket.and_then(|ticket| Self::load_of(ticket, view)) {
-                self.pools.restrain(load.pools, restraint, context);
+        ];
+        let holdups = holdups
+            .map(|(ticket, restraint)| Some((Self::load_of(ticket?, view)?.pools, restraint)));
+        if self.last_said.replace(holdups) != Some(holdups) {
+            self.pools.lift_restraints(context);
+            for (pools, restraint) in holdups.into_iter().flatten() {
+                self.pools.restrain(pools, restraint, context);
             }
         }
     }
@@ -223,8 +230,10 @@ impl<'s> PerTask<'s> {
         }
         let mut outcome = Outcome::Void;
         let places = self.pools.places_among(load.pools);
-        for place in places.into_iter().filter(|place| ticket.place.is_none_or(|own| own == *place))
-        {
+        for &place in places.iter().filter(|place| ticket.place.is_none_or(|own| own == **place)) {
+            if matches!(outcome, Outcome::Full) && self.pools.is_at_limit(place) {
+                continue;
+            }
             match self.launch_in(place, ticket, load, nodes, view, context) {
                 Outcome::Launched(order) => {
                     let ticket = Ticket { place: (load.nodes > 1).then_some(place), ..ticket };
@@ -247,11 +256,9 @@ impl<'s> PerTask<'s> {
     fn on_fewest_nodes(&mut self, load: Load<'s>) -> Load<'s> {
         let slots = u64::from(load.size.slots.thousandths()) * u64::from(load.pieces);
         let limit = &self.rule.provisioner.max_slots;
-        let places = self
-            .pools
-            .places_among(load.pools)
-            .into_iter()
-            .filter(|it| limit.of(*it).is_none_or(|most| most >= slots));
+        let places = self.pools.places_among(load.pools);
+        let places =
+            places.iter().copied().filter(|it| limit.of(*it).is_none_or(|most| most >= slots));
         let mut most = places.filter_map(|it| {
             self.pools.menu(it).shapes().map(|it| it.room.times_it_holds(load.size)).max()
         });
@@ -328,6 +335,10 @@ impl<'s> Controller<'s> for PerTask<'s> {
             self.account_for_waiting(view, context);
         }
         order.into_iter().collect()
+    }
+
+    fn subjects(&self) -> Vec<Subject> {
+        self.pools.subjects()
     }
 
     fn notice(&mut self, now: Instant, notice: Notice) {

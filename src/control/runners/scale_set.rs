@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::control::{
-    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, View,
+    Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, Subject, View,
 };
 use crate::engine::{Key, Purpose};
 use crate::model::RunnerId;
@@ -128,15 +128,15 @@ impl<'s> Controller<'s> for ScaleSet<'s> {
         orders
     }
 
+    fn subjects(&self) -> Vec<Subject> {
+        vec![Subject::Fleet(self.fleet)]
+    }
+
     fn notice(&mut self, now: Instant, notice: Notice) {
         match notice {
-            Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => {
-                self.changed.push(runner.number)
-            }
-            Notice::JobQueued { fleet }
-            | Notice::JobStarted { fleet }
-            | Notice::JobEnded { fleet }
-                if fleet == self.fleet && !self.has_news =>
+            Notice::PodChanged(runner) => self.changed.push(runner.number),
+            Notice::JobQueued { .. } | Notice::JobStarted { .. } | Notice::JobEnded { .. }
+                if !self.has_news =>
             {
                 self.has_news = true;
                 self.next_reply =

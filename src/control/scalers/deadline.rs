@@ -4,7 +4,7 @@
 
 use crate::control::snapshots::Snapshots;
 use crate::control::{
-    Command, Controller, ControllerContext, Job, Order, PoolView, Restraint, View, packing,
+    Command, Controller, ControllerContext, Job, Order, PoolView, Restraint, Subject, View, packing,
 };
 use crate::limits;
 use crate::scenario::Scenario;
@@ -131,8 +131,8 @@ impl<'s> Controller<'s> for DeadlineScaler<'s> {
         self.snapshots.next()
     }
 
-    fn watches(&self, workload: usize) -> bool {
-        workload == self.rule.workload
+    fn subjects(&self) -> Vec<Subject> {
+        vec![Subject::Workload(self.rule.workload)]
     }
 
     fn look(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) -> Vec<Order> {

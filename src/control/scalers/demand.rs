@@ -21,18 +21,11 @@ pub(super) struct Demand<'s> {
 }
 
 impl<'s> Demand<'s> {
-    /// The waiting loads that are `wanted`, together with `placed`.
-    pub(super) fn gather(
-        pools: &Capacity,
-        mut placed: Vec<Load<'s>>,
-        wanted: impl Fn(&Load<'s>) -> bool,
-        view: &dyn View<'s>,
-    ) -> Self {
+    /// The loads that wait for these pools, together with `placed`.
+    pub(super) fn gather(pools: &Capacity, mut placed: Vec<Load<'s>>, view: &dyn View<'s>) -> Self {
         let mut sample_size = FIRST_SAMPLE;
         loop {
-            let (mut loads, mut unread) = view.some_waiting(sample_size);
-            loads.retain(&wanted);
-            unread.retain(&wanted);
+            let (mut loads, unread) = view.some_waiting(&pools.indexes, sample_size);
             if unread.is_empty() {
                 placed.append(&mut loads);
                 packing::sort(&mut placed);
@@ -59,6 +52,7 @@ impl<'s> Demand<'s> {
 
 /// The most that an autoscaler's pools could hold.
 pub(super) struct Capacity {
+    indexes: Vec<usize>,
     /// By pool, the room on a node; none for a pool of another autoscaler.
     rooms: Vec<Option<Resources>>,
     slots: f64,
@@ -67,8 +61,9 @@ pub(super) struct Capacity {
 
 impl Capacity {
     pub(super) fn new(scenario: &Scenario, pools: &[ScaledPool]) -> Self {
+        let indexes = pools.iter().map(|scaled| scaled.pool).collect();
         let mut capacity =
-            Self { rooms: vec![None; scenario.pools.len()], slots: 0.0, memory: 0.0 };
+            Self { indexes, rooms: vec![None; scenario.pools.len()], slots: 0.0, memory: 0.0 };
         for scaled in pools {
             let pool = &scenario.pools[scaled.pool];
             let room = pool.room();
@@ -80,9 +75,8 @@ impl Capacity {
         capacity
     }
 
-    /// Whether some of the pools are among those that a load may use.
-    pub(super) fn serves(&self, load: &Load<'_>) -> bool {
-        load.pools.iter().any(|pool| self.rooms[*pool].is_some())
+    pub(super) fn pools(&self) -> &[usize] {
+        &self.indexes
     }
 
     /// For each of its pools, whether the loads that fit there are more than all the pools hold

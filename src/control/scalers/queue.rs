@@ -76,15 +76,9 @@ fn needs<'s>(
     view: &dyn View<'s>,
 ) -> Vec<Need> {
     let pools = &rule.bounds.pools;
-    let counted_pools = if rule.counts_running { &pools[..] } else { &[] };
-    let placed =
-        counted_pools.iter().map(|scaled| view.placed(scaled.pool)).reduce(|mut all, mut more| {
-            all.append(&mut more);
-            all
-        });
-    let placed = placed.unwrap_or_default();
+    let placed = if rule.counts_running { view.placed(capacity.pools()) } else { Vec::new() };
     let running = packing::count(&placed);
-    let mut demand = Demand::gather(capacity, placed, |load| capacity.serves(load), view);
+    let mut demand = Demand::gather(capacity, placed, view);
     let has_queue = demand.tasks() > running;
     let mut allowance = Allowance::new(scenario, &rule.bounds, view);
     let need = |scaled: &ScaledPool| {

@@ -4,7 +4,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::control::context::Caller;
-use crate::control::{Calls, Controller, ControllerContext, EndedWait, Notice, Order, View};
+use crate::control::{
+    Calls, Controller, ControllerContext, EndedWait, Notice, Order, Subject, View,
+};
 use crate::engine::{Key, Purpose};
 use crate::model::WorkflowRef;
 use crate::scenario::spec::{Method, Monitor};
@@ -190,10 +192,12 @@ impl<'s> Controller<'s> for Monitors<'s> {
         Vec::new()
     }
 
+    fn subjects(&self) -> Vec<Subject> {
+        vec![Subject::Workload(self.spec.workload)]
+    }
+
     fn notice(&mut self, now: Instant, notice: Notice) {
-        if let Notice::WorkflowArrived { workflow, tasks } = notice
-            && workflow.workload == self.spec.workload
-        {
+        if let Notice::WorkflowArrived { workflow, tasks } = notice {
             let wait = Wait::new(0, now, tasks);
             self.send_call(
                 Box::new(Client {
@@ -207,10 +211,6 @@ impl<'s> Controller<'s> for Monitors<'s> {
                 now,
             );
         }
-    }
-
-    fn watches(&self, workload: usize) -> bool {
-        workload == self.spec.workload
     }
 
     /// A wait that the horizon cuts short has not ended, but what it missed stays missed.

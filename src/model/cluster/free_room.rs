@@ -14,6 +14,8 @@ pub(crate) struct FreeRoom {
     rule: Placement,
     /// The most room that a node of the pool can have.
     whole: Resources,
+    /// How many nodes have any.
+    len: u32,
     /// The nodes that have all of that. They differ only in position, so they need no sorting.
     empty: BitSet,
     /// The others are in one of these two.
@@ -30,6 +32,7 @@ impl FreeRoom {
         Self {
             rule,
             whole,
+            len: 0,
             empty: BitSet::default(),
             contenders: Tournament::new(),
             sorted: SortedRooms::default(),
@@ -47,6 +50,8 @@ impl FreeRoom {
         before: Resources,
         after: Resources,
     ) {
+        self.len += u32::from(after.slots > Slots::ZERO);
+        self.len -= u32::from(before.slots > Slots::ZERO);
         let is_partial = |room: Resources| room.slots > Slots::ZERO && room != self.whole;
         if is_partial(before) || is_partial(after) {
             let [before, after] = [before, after].map(|room| is_partial(room).then_some(room));
@@ -103,12 +108,15 @@ impl FreeRoom {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.empty.is_empty() && self.contenders.is_empty() && self.sorted.is_empty()
+        self.len == 0
     }
 
     /// The most memory that a node with `slots` free has; none if no node has the slots.
     #[inline]
     pub(crate) fn most_memory(&self, slots: Slots) -> Option<Bytes> {
+        if self.is_empty() {
+            return None;
+        }
         let on_empty =
             (slots <= self.whole.slots && !self.empty.is_empty()).then_some(self.whole.memory);
         let on_others = if self.sorted.is_empty() {
@@ -143,6 +151,7 @@ impl FreeRoom {
     #[inline]
     pub(crate) fn pick(&self, request: Resources, key: impl FnOnce() -> Key) -> Option<NodeId> {
         match self.rule {
+            _ if self.is_empty() => None,
             Placement::Random => self.pick_at_random(request, key(), |_| true),
             Placement::Pack if !self.sorted.is_empty() => self.pick_in_order(request, |_| true),
             _ => match self.empty.first().filter(|_| self.whole.holds(request)) {

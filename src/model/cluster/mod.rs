@@ -150,7 +150,7 @@ impl<'s> Cluster<'s> {
     }
 
     /// An attempt on the node has succeeded.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn count_success(&mut self, id: NodeId) {
         let node = &mut self.nodes[id.index()];
         if std::mem::take(&mut node.failures_in_a_row) > 0 && !node.is_irregular() {
@@ -187,7 +187,7 @@ impl<'s> Cluster<'s> {
             let offered = |is_open| if is_open { node.free } else { Resources::NONE };
             pool.free_room.change(id, node.position, offered(was_open), offered(node.is_open));
             // A node that closes may be the last that a task which avoids others was waiting for.
-            cx.request_placement_on(id);
+            cx.request_placement_on(id, node.pool());
         }
         if node.state.is_billed() != state_before.is_billed() {
             let now = cx.now();
@@ -247,6 +247,7 @@ impl<'s> Cluster<'s> {
             let mut indexed: Vec<_> = pool.free_room.fitting(Resources::NONE).collect();
             indexed.sort_unstable();
             assert_eq!(rooms, indexed);
+            assert_eq!(rooms.is_empty(), pool.free_room.is_empty());
         }
     }
 }

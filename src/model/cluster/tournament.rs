@@ -91,11 +91,6 @@ impl Tournament {
         self.matches.len() / 2
     }
 
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.matches[1].upper == 0
-    }
-
     /// Enters the node at `position` with this room, which has slots; or with none, withdraws it.
     #[inline]
     pub(super) fn set(&mut self, node: NodeId, position: usize, room: Option<Resources>) {

@@ -21,9 +21,7 @@ pub(super) struct FirstFit {
 impl Policy for FirstFit {
     #[inline]
     fn next(&mut self, queue: &Queue, hosts: &Hosts) -> Option<Start> {
-        let fitting =
-            queue.lanes().filter_map(|(id, lane)| Some((id, lane, hosts.first_that_fits(lane)?)));
-        let (id, lane, entry) = fitting.min_by_key(|(_, lane, entry)| lane.turn_of(*entry))?;
+        let (id, lane, entry) = first_that_fits(queue.lanes(), hosts)?;
         if !queue.has_only_simple_lanes() {
             self.count_passes(queue, lane, lane.turn_of(entry));
         }
@@ -35,22 +33,36 @@ impl Policy for FirstFit {
     }
 }
 
+#[inline]
+fn first_that_fits<'q, 's>(
+    lanes: impl Iterator<Item = (LaneId, &'q Lane<'s>)>,
+    hosts: &Hosts,
+) -> Option<(LaneId, &'q Lane<'s>, Entry)> {
+    let fitting = lanes.filter_map(|(id, lane)| Some((id, lane, hosts.first_that_fits(lane)?)));
+    fitting.min_by_key(|(_, lane, entry)| lane.turn_of(*entry))
+}
+
+/// The same choice, where no waiting task can fit unless it may use this pool.
+#[inline(never)]
+pub(super) fn next_for(pool: usize, queue: &Queue, hosts: &Hosts) -> Option<Start> {
+    let lanes = queue.users_of(pool).iter().flat_map(|class| queue.lanes_of(*class));
+    let (id, lane, entry) = first_that_fits(lanes, hosts)?;
+    Some(Start { lane: id, entry, host: hosts.pick(lane, lane.destination, entry)? })
+}
+
 /// The same choice, where no waiting task can fit any node but this one.
 #[inline(always)]
 pub(super) fn next_on(node: NodeId, queue: &Queue, cluster: &Cluster) -> Option<Start> {
     let host = cluster.node(node);
     let free = Some(host.free()).filter(|free| host.is_open() && free.slots > Slots::ZERO)?;
     let mut first: Option<(Turn, LaneId, Entry)> = None;
-    for (id, lane) in queue.lanes() {
-        if lane.slots <= free.slots
-            && lane
-                .destination
-                .pools()
-                .is_some_and(|pools| pools.iter().any(|pool| *pool == host.pool()))
-            && let Some(entry) = lane.first_within(free.memory)
-            && first.is_none_or(|(turn, ..)| lane.turn_of(entry) < turn)
-        {
-            first = Some((lane.turn_of(entry), id, entry));
+    for class in queue.users_of(host.pool()) {
+        for (id, lane) in queue.lanes_of(*class).take_while(|(_, lane)| lane.slots <= free.slots) {
+            if let Some(entry) = lane.first_within(free.memory)
+                && first.is_none_or(|(turn, ..)| lane.turn_of(entry) < turn)
+            {
+                first = Some((lane.turn_of(entry), id, entry));
+            }
         }
     }
     first.map(|(_, lane, entry)| Start { lane, entry, host: Host::Node(node) })
@@ -59,12 +71,7 @@ pub(super) fn next_on(node: NodeId, queue: &Queue, cluster: &Cluster) -> Option<
 impl FirstFit {
     fn count_passes(&mut self, queue: &Queue, starting: &Lane, turn: Turn) {
         let pools = starting.destination.pools().unwrap_or_default();
-        let competes = |lane: &Lane| {
-            lane.destination.pools().is_some_and(|own| own.iter().any(|it| pools.contains(it)))
-        };
-        for (_, lane) in
-            queue.lanes().filter(|(_, lane)| lane.width != Width::ONE && competes(lane))
-        {
+        for (_, lane) in queue.lanes_for(pools).filter(|(_, lane)| lane.width != Width::ONE) {
             if let Some(first) = lane.line.first().filter(|first| lane.turn_of(*first) < turn) {
                 let passes = self.passes.entry(first.place).or_default();
                 *passes += 1;

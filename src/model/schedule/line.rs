@@ -62,17 +62,20 @@ impl Line {
             None => self.common_need = Some(entry.need),
             Some(last) if last.0 >= entry.place => return self.insert_late(entry),
             Some(_) if self.common_need == Some(entry.need) => {}
-            Some(_) => self.list_need(entry.need),
+            Some(_) => self.list_need(entry),
         }
         self.listed.push((entry.place, Some(entry.task)));
         self.listed_len += 1;
     }
 
-    fn list_need(&mut self, need: u64) {
-        if let Some(common) = self.common_need.take() {
-            self.needs.refill(self.listed.iter().map(|(_, task)| task.map(|_| common)));
+    fn list_need(&mut self, entry: Entry) {
+        if let Some(need) = self.common_need.take() {
+            self.needs.clear();
+            for (index, &(place, task)) in (0..).zip(&self.listed) {
+                task.inspect(|&task| self.needs.insert(Entry { place, task, need, index }));
+            }
         }
-        self.needs.push(need);
+        self.needs.insert(Entry { index: self.listed.len() as u32, ..entry });
     }
 
     /// A task that comes back from a lost attempt is mostly ahead of all the rest, where some have
@@ -85,7 +88,7 @@ impl Line {
             self.listed[self.head] = (entry.place, Some(entry.task));
             self.listed_len += 1;
             if self.common_need.is_none() {
-                self.needs.set(self.head, Some(entry.need));
+                self.needs.insert(Entry { index: self.head as u32, ..entry });
             }
         } else {
             self.late.insert(entry);
@@ -126,7 +129,7 @@ impl Line {
         }
         self.listed[index].1 = None;
         if self.common_need.is_none() {
-            self.needs.set(index, None);
+            self.forget_need(index);
         }
         while self.listed[self.head].1.is_none() {
             self.head += 1;
@@ -137,9 +140,19 @@ impl Line {
     }
 
     #[inline(never)]
+    fn forget_need(&mut self, index: usize) {
+        self.needs.remove(index, |index, need| {
+            let (place, task) = self.listed[index];
+            Entry { place, task: task.expect("it has a need"), need, index: index as u32 }
+        });
+    }
+
+    #[inline(never)]
     fn clear_away(&mut self) {
         if self.common_need.is_none() {
-            self.needs.close_gaps();
+            let left: Vec<_> = (0..self.listed.len()).filter_map(|it| self.listed_at(it)).collect();
+            self.needs.clear();
+            (0..).zip(left).for_each(|(index, entry)| self.needs.insert(Entry { index, ..entry }));
         }
         self.listed.retain(|(_, task)| task.is_some());
         self.head = 0;
@@ -165,12 +178,11 @@ impl Line {
     /// The first entry that needs no more than `most`.
     #[inline(always)]
     pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
-        let index = match self.common_need {
-            Some(need) => (need <= most).then_some(self.head),
-            None if self.listed_len == 0 => None,
-            None => self.needs.first_within(most),
+        let listed = match self.common_need {
+            Some(need) if need <= most => self.listed_at(self.head),
+            None if self.listed_len > 0 => self.needs.first_within(most),
+            _ => None,
         };
-        let listed = index.and_then(|index| self.listed_at(index));
         if self.late.is_empty() { listed } else { self.first_beside(listed, most) }
     }
 

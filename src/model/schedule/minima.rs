@@ -1,114 +1,143 @@
-//! A list of amounts with gaps, searchable for the first that is small enough.
+//! What the entries of a list need, searchable for the first that needs little enough.
 
+use super::line::Entry;
+
+/// The amount of an entry that has left.
 const GAP: u64 = u64::MAX;
+/// So many amounts fill one line of the processor's cache.
+const FAN: usize = 8;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Block([u64; FAN]);
+
+impl Block {
+    const EMPTY: Self = Self([GAP; FAN]);
+
+    #[inline]
+    fn least(&self) -> u64 {
+        self.0.iter().copied().fold(GAP, u64::min)
+    }
+
+    /// How many amounts come before the first that is below `bound`.
+    /// Where that is cannot be foreseen, so it is counted with no branch.
+    #[inline]
+    fn before_first_below(&self, bound: u64) -> usize {
+        let below = self.0.iter().rev().fold(1, |bits: u32, it| 2 * bits + u32::from(*it < bound));
+        below.trailing_zeros() as usize
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Minima {
-    /// The root is at 1, and `i` holds the lesser of `2i` and `2i + 1`.
-    /// The second half are the amounts themselves.
-    tree: Vec<u64>,
-    len: usize,
-    /// Each amount that is less than all before it, with its index; the last of them first. Only
-    /// these can be found, and they are few, so a search stays in the processor's cache however
-    /// long the list is.
-    lows: Vec<(u64, usize)>,
+    /// The first level has the amounts themselves. Each of the others has the least of each block of
+    /// the one before, and the last is a single block.
+    levels: Vec<Vec<Block>>,
+    /// Each entry that needs less than all before it; the last of them first. Only these can be
+    /// found, and they are few, so a search stays in the processor's cache however long the list is.
+    lows: Vec<Entry>,
+    /// Kept only to use its memory again.
+    found: Vec<Entry>,
 }
 
 impl Minima {
-    #[inline]
-    fn capacity(&self) -> usize {
-        self.tree.len() / 2
-    }
-
-    /// Starts again with these, and with room for more.
-    pub(super) fn refill(&mut self, amounts: impl ExactSizeIterator<Item = Option<u64>>) {
-        self.len = amounts.len();
-        let capacity = (self.len + 1).next_power_of_two().max(8);
-        self.tree.clear();
-        self.tree.resize(capacity, GAP);
-        self.tree.extend(amounts.map(|amount| amount.unwrap_or(GAP)));
-        self.tree.resize(2 * capacity, GAP);
-        (1..capacity)
-            .rev()
-            .for_each(|at| self.tree[at] = self.tree[2 * at].min(self.tree[2 * at + 1]));
+    pub(super) fn clear(&mut self) {
+        self.levels.truncate(1);
+        self.levels.iter_mut().for_each(Vec::clear);
         self.lows.clear();
-        self.find_lows(0);
-    }
-
-    fn amounts(&self) -> Vec<Option<u64>> {
-        (0..self.len).map(|index| self.get(index)).collect()
-    }
-
-    pub(super) fn close_gaps(&mut self) {
-        let mut amounts = self.amounts();
-        amounts.retain(Option::is_some);
-        self.refill(amounts.into_iter());
-    }
-
-    pub(super) fn push(&mut self, amount: u64) {
-        if self.len == self.capacity() {
-            self.refill(self.amounts().into_iter());
-        }
-        self.len += 1;
-        self.set(self.len - 1, Some(amount));
     }
 
     #[inline]
     pub(super) fn get(&self, index: usize) -> Option<u64> {
-        Some(self.tree[self.capacity() + index]).filter(|amount| *amount != GAP)
+        Some(self.levels.first()?.get(index / FAN)?.0[index % FAN]).filter(|amount| *amount != GAP)
     }
 
-    /// Fills a gap, or makes one.
-    pub(super) fn set(&mut self, index: usize, amount: Option<u64>) {
-        let mut at = self.capacity() + index;
-        let mut least = amount.unwrap_or(GAP);
-        while at > 0 && std::mem::replace(&mut self.tree[at], least) != least {
-            least = least.min(self.tree[at ^ 1]);
-            at /= 2;
+    /// Fills a gap, or adds to the end.
+    pub(super) fn insert(&mut self, entry: Entry) {
+        let mut at = entry.index as usize;
+        while self.levels.first().is_none_or(|amounts| at >= amounts.len() * FAN) {
+            self.grow();
         }
-        // The lows before `index` stand, and so do those after it that are less than its amount.
-        let later = self.lows.partition_point(|low| low.1 > index);
-        let is_low = self.lows.get(later).is_some_and(|low| low.1 == index);
-        match amount {
-            None if is_low => {
-                self.lows.remove(later);
-                self.find_lows(later);
+        for level in &mut self.levels {
+            let least = &mut level[at / FAN].0[at % FAN];
+            if *least <= entry.need {
+                break;
             }
-            Some(amount) if self.lows.get(later).is_none_or(|earlier| amount < earlier.0) => {
-                let kept = self.lows[..later].partition_point(|low| low.0 < amount);
-                self.lows.splice(kept..later, [(amount, index)]);
+            *least = entry.need;
+            at /= FAN;
+        }
+        // The lows before it stand, and so do those after it that need less.
+        let later = self.lows.iter().take_while(|low| low.index > entry.index).count();
+        if self.lows.get(later).is_none_or(|earlier| entry.need < earlier.need) {
+            let kept = self.lows[..later].partition_point(|low| low.need < entry.need);
+            self.lows.drain(kept..later);
+            self.lows.insert(kept, entry);
+        }
+    }
+
+    /// Makes room for one more block of amounts.
+    fn grow(&mut self) {
+        let mut blocks = self.levels.first().map_or(0, Vec::len) + 1;
+        for height in 0.. {
+            if height == self.levels.len() {
+                let mut top = Block::EMPTY;
+                top.0[0] = self.levels.last().map_or(GAP, |below| below[0].least());
+                self.levels.push(vec![top]);
             }
-            _ => {}
+            self.levels[height].resize(blocks, Block::EMPTY);
+            if blocks == 1 {
+                break;
+            }
+            blocks = blocks.div_ceil(FAN);
         }
     }
 
-    /// Adds the lows that are missing at this place among them.
-    fn find_lows(&mut self, place: usize) {
-        let next_low = place.checked_sub(1).map(|later| self.lows[later].1);
-        while let Some(most) = self.lows.get(place).map_or(GAP, |earlier| earlier.0).checked_sub(1)
-            && let Some(index) = self.descend_to(most).filter(|index| Some(*index) != next_low)
-        {
-            self.lows.insert(place, (self.tree[self.capacity() + index], index));
-        }
-    }
-
-    /// The index of the first amount that is at most `most`.
+    /// Makes a gap. `entry` gives the entry that has an index and a need.
     #[inline]
-    pub(super) fn first_within(&self, most: u64) -> Option<usize> {
-        self.lows.first().filter(|least| least.0 <= most)?;
-        Some(self.lows[self.lows.partition_point(|low| low.0 <= most) - 1].1)
+    pub(super) fn remove(&mut self, index: usize, entry: impl Fn(usize, u64) -> Entry) {
+        let mut at = index;
+        let mut least = GAP;
+        for level in &mut self.levels {
+            let block = &mut level[at / FAN];
+            block.0[at % FAN] = least;
+            least = block.least();
+            at /= FAN;
+        }
+        let place = self.lows.partition_point(|low| low.index as usize > index);
+        if self.lows.get(place).is_none_or(|low| low.index as usize != index) {
+            return;
+        }
+        // Those that it hid lie before the next low.
+        let next_low = place.checked_sub(1).map(|later| self.lows[later].index as usize);
+        let mut bound = self.lows.get(place + 1).map_or(GAP, |earlier| earlier.need);
+        while least < bound
+            && let (index, need) = self.first_below(bound)
+            && Some(index) != next_low
+        {
+            self.found.push(entry(index, need));
+            bound = need;
+        }
+        match self.found[..] {
+            [] => _ = self.lows.remove(place),
+            [only] => self.lows[place] = only,
+            _ => _ = self.lows.splice(place..=place, self.found.iter().rev().copied()),
+        }
+        self.found.clear();
     }
 
-    /// The same, by the tree.
-    fn descend_to(&self, most: u64) -> Option<usize> {
-        if self.tree[1] > most {
-            return None;
-        }
-        let mut at = 1;
-        // Adding the comparison takes no branch, and which way it goes cannot be foreseen.
-        while let Some(earlier) = self.tree.get(2 * at) {
-            at = 2 * at + usize::from(*earlier > most);
-        }
-        Some(at - self.capacity())
+    /// The index and the amount of the first that is below `bound`, of which there must be one.
+    #[inline]
+    fn first_below(&self, bound: u64) -> (usize, u64) {
+        self.levels.iter().rev().fold((0, GAP), |(at, _), level| {
+            let before = level[at].before_first_below(bound);
+            (at * FAN + before, level[at].0[before % FAN])
+        })
+    }
+
+    /// The first entry that needs no more than `most`.
+    #[inline]
+    pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
+        self.lows.first().filter(|least| least.need <= most)?;
+        Some(self.lows[self.lows.partition_point(|low| low.need <= most) - 1])
     }
 }

@@ -17,8 +17,9 @@ use self::line::Entry;
 use self::queue::Queue;
 pub(crate) use self::queue::{ClassId, LaneId};
 use super::cluster::{Allocation, Cluster};
+use super::context::NewRoom;
 use super::runners::Runners;
-use super::{AttemptId, Load, NodeId, NodeRef, TaskId};
+use super::{AttemptId, Load, NodeRef, TaskId};
 use crate::engine::Key;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{self, Placement, Width};
@@ -185,15 +186,20 @@ impl<'s> Scheduler<'s> {
         cluster: &Cluster,
         runners: &Runners,
         tasks: &dyn TaskFacts,
-        only_new_room: Option<NodeId>,
+        new_room: NewRoom,
         now: Instant,
     ) -> Option<(TaskId, Host)> {
-        let hosts = Hosts::new(cluster, runners, tasks, self.placement, now);
-        let Start { lane, entry, host } = match only_new_room {
+        let hosts = || Hosts::new(cluster, runners, tasks, self.placement, now);
+        let Start { lane, entry, host } = match new_room {
             _ if self.queue.is_empty() => None,
-            Some(node) if self.lets_pass() => first_fit::next_on(node, &self.queue, cluster),
-            _ if hosts.are_full() => None,
-            _ => self.policy.next(&self.queue, &hosts),
+            NewRoom::On { node, .. } if self.lets_pass() => {
+                first_fit::next_on(node, &self.queue, cluster)
+            }
+            NewRoom::For { pool } if self.lets_pass() => {
+                first_fit::next_for(pool.into(), &self.queue, &hosts())
+            }
+            _ if hosts().are_full() => None,
+            _ => self.policy.next(&self.queue, &hosts()),
         }?;
         self.queue.remove(lane, entry.place, entry.index);
         Some((entry.task, host))
@@ -266,12 +272,21 @@ impl<'s> Scheduler<'s> {
         sample
     }
 
-    /// The tasks that are queued for pools, with at most `most` sizes from each lane.
+    /// How many queued tasks may run on one of these pools.
+    pub(crate) fn queued_for_pools(&self, pools: &[usize]) -> u32 {
+        self.queue.lanes_for(pools).map(|(_, lane)| lane.line.len()).sum()
+    }
+
+    /// Those tasks, with at most `most` sizes from each lane.
     /// The rest come second, as if they needed no memory.
-    pub(crate) fn some_loads(&self, most: usize) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
+    pub(crate) fn some_loads(
+        &self,
+        pools: &[usize],
+        most: usize,
+    ) -> (Vec<Load<'s>>, Vec<Load<'s>>) {
         let mut loads = Vec::new();
         let mut rest = Vec::new();
-        for (_, lane) in self.queue.lanes() {
+        for (_, lane) in self.queue.lanes_for(pools) {
             let Some(pools) = lane.destination.pools() else { continue };
             let load = |memory, count| {
                 Load::of(pools, Resources { slots: lane.slots, memory }, lane.width, count)

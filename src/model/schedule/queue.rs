@@ -26,6 +26,25 @@ struct Class<'s> {
     /// The lane that its last task joined, unless that is of an exact size or avoids nodes.
     /// The next mostly joins the same.
     last_lane: Option<(Slots, LaneId)>,
+    /// Its lanes that are not empty, in rising order.
+    busy: Vec<(Slots, LaneId)>,
+}
+
+impl Class<'_> {
+    #[inline(always)]
+    fn add_busy(&mut self, lane: (Slots, LaneId)) {
+        match self.busy.is_empty() {
+            true => self.busy.push(lane),
+            false => self.busy.insert(self.busy.partition_point(|other| *other < lane), lane),
+        }
+    }
+
+    #[inline(always)]
+    fn remove_busy(&mut self, lane: (Slots, LaneId)) {
+        if self.busy.pop_if(|last| *last == lane).is_none() {
+            self.busy.remove(self.busy.partition_point(|other| *other < lane));
+        }
+    }
 }
 
 /// What the tasks of a lane have in common.
@@ -59,7 +78,6 @@ pub(super) struct Lane<'s> {
     pub(super) line: Line,
     /// Its tasks need one node of some pools, and any will do.
     is_simple: bool,
-    place_among_busy: usize,
 }
 
 /// Lower goes first: by priority, then by place.
@@ -103,8 +121,10 @@ pub(super) struct Queue<'s> {
     classes: Vec<Class<'s>>,
     lanes: Arena<LaneId, Lane<'s>>,
     by_shape: FxHashMap<Shape, LaneId>,
-    /// The lanes that are not empty.
-    busy: Vec<LaneId>,
+    /// By pool: the classes that may use it.
+    users: Vec<Vec<ClassId>>,
+    /// How many lanes are not empty.
+    busy_lanes: u32,
     /// Every lane is of an exact size, so that it can be searched by estimate.
     keeps_estimates: bool,
     /// How many of the busy lanes are not simple.
@@ -118,7 +138,8 @@ impl<'s> Queue<'s> {
             classes: Vec::new(),
             lanes: Arena::new(),
             by_shape: FxHashMap::default(),
-            busy: Vec::new(),
+            users: vec![Vec::new(); pools.len()],
+            busy_lanes: 0,
             keeps_estimates,
             special_lanes: 0,
         }
@@ -129,21 +150,48 @@ impl<'s> Queue<'s> {
             .classes
             .iter()
             .position(|class| (class.destination, class.priority) == (destination, priority));
-        ClassId::new(known.unwrap_or_else(|| {
-            self.classes.push(Class { destination, priority, last_lane: None });
-            self.classes.len() - 1
-        }))
+        if let Some(known) = known {
+            return ClassId::new(known);
+        }
+        let id = ClassId::new(self.classes.len());
+        self.classes.push(Class { destination, priority, last_lane: None, busy: Vec::new() });
+        destination.pools().unwrap_or_default().iter().for_each(|pool| self.users[*pool].push(id));
+        id
     }
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.busy.is_empty()
+        self.busy_lanes == 0
     }
 
     /// The lanes that are not empty, in no order.
     #[inline]
-    pub(super) fn lanes(&self) -> impl ExactSizeIterator<Item = (LaneId, &Lane<'s>)> {
-        self.busy.iter().map(|id| (*id, &self.lanes[*id]))
+    pub(super) fn lanes(&self) -> impl Iterator<Item = (LaneId, &Lane<'s>)> {
+        let busy = self.classes.iter().flat_map(|class| &class.busy);
+        busy.map(|(_, id)| (*id, &self.lanes[*id]))
+    }
+
+    /// The classes that may use a pool.
+    #[inline]
+    pub(super) fn users_of(&self, pool: usize) -> &[ClassId] {
+        &self.users[pool]
+    }
+
+    /// The lanes of a class that are not empty, from that of the fewest slots.
+    #[inline]
+    pub(super) fn lanes_of(&self, class: ClassId) -> impl Iterator<Item = (LaneId, &Lane<'s>)> {
+        self.classes[class.index()].busy.iter().map(|(_, id)| (*id, &self.lanes[*id]))
+    }
+
+    /// The lanes that are not empty, and may use one of these pools.
+    pub(super) fn lanes_for(&self, pools: &[usize]) -> impl Iterator<Item = (LaneId, &Lane<'s>)> {
+        let mut classes = Vec::new();
+        if !self.is_empty() {
+            classes.extend(pools.iter().flat_map(|pool| self.users_of(*pool)));
+            classes.sort_unstable();
+            classes.dedup();
+        }
+        classes.into_iter().flat_map(|class| self.lanes_of(class))
     }
 
     /// The first task of each lane, in their turns.
@@ -167,8 +215,8 @@ impl<'s> Queue<'s> {
         };
         let lane = &mut self.lanes[id];
         if lane.line.len() == 0 {
-            lane.place_among_busy = self.busy.len();
-            self.busy.push(id);
+            self.classes[lane.class.index()].add_busy((lane.slots, id));
+            self.busy_lanes += 1;
             self.special_lanes += u32::from(!lane.is_simple);
         }
         let need =
@@ -205,7 +253,6 @@ impl<'s> Queue<'s> {
                     avoids: shape.avoids.clone(),
                     line: Line::new(),
                     is_simple: request.is_simple() && class.destination.pools().is_some(),
-                    place_among_busy: 0,
                 })
             });
         if request.avoids.is_empty() && memory.is_none() {
@@ -230,14 +277,11 @@ impl<'s> Queue<'s> {
         if lane.line.len() > 0 {
             return;
         }
-        let index = lane.place_among_busy;
+        self.classes[lane.class.index()].remove_busy((lane.slots, id));
+        self.busy_lanes -= 1;
         self.special_lanes -= u32::from(!lane.is_simple);
         if lane.avoids.is_some() || (lane.memory.is_some() && self.by_shape.len() > LANES_KEPT) {
             self.forget(id);
-        }
-        self.busy.swap_remove(index);
-        if let Some(moved) = self.busy.get(index) {
-            self.lanes[*moved].place_among_busy = index;
         }
     }
 

@@ -145,9 +145,12 @@ impl<'s> Work<'s> {
             avoids: task.avoids(),
         };
         task.state = TaskState::Queued(scheduler.enqueue(request));
-        cx.request_placement();
-        if let Destination::Runners(fleet) = target.destination {
-            cx.announce(Change::JobQueued { fleet });
+        match target.destination {
+            Destination::Pools(pools) => cx.request_placement_for(pools[0]),
+            Destination::Runners(fleet) => {
+                cx.request_placement();
+                cx.announce(Change::JobQueued { fleet });
+            }
         }
     }
 

@@ -159,7 +159,7 @@ impl<'s> Work<'s> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn schedule_arrival(&mut self, workload: usize, at: Instant, cx: &mut Context) {
         let source = &mut self.sources[workload];
         if at < source.closes && source.scheduled < source.limit {

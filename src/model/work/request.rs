@@ -54,14 +54,16 @@ impl<'s> Work<'s> {
         Demand { work: if factor == 1.0 { work } else { work.scaled(factor) }, size, width }
     }
 
-    /// What the tasks ask for whose first node this is.
+    /// Adds what the tasks ask for whose first node this is.
     /// So a task that spans nodes counts once, as a whole.
-    pub(crate) fn requests_led_by(&self, node: NodeId) -> impl Iterator<Item = Load<'s>> {
-        let attempts = self.attempts.newest_first_on(node).map(|id| &self.attempts[id]);
-        attempts.filter(move |attempt| attempt.allocation.node() == node).filter_map(|attempt| {
-            let task = &self.tasks[attempt.task];
-            Some(Load::of(self.destination_of(task).pools()?, task.size, task.width, 1))
-        })
+    #[inline]
+    pub(crate) fn list_requests_led_by(&self, node: NodeId, loads: &mut Vec<Load<'s>>) {
+        for id in self.attempts.led_by(node) {
+            let task = &self.tasks[self.attempts[id].task];
+            if let Some(pools) = self.destination_of(task).pools() {
+                loads.push(Load::of(pools, task.size, task.width, 1));
+            }
+        }
     }
 
     /// The most of a request that some node of the destination holds, slots before memory.

@@ -211,7 +211,13 @@ impl Attempts {
     /// Those whose first node it is come before the others.
     pub(super) fn newest_first_on(&self, node: NodeId) -> impl Iterator<Item = AttemptId> {
         let guests = self.guests.get(node.index()).into_iter().flatten().rev().copied();
-        std::iter::successors(self.newest_on(node), |id| self.all[*id].older).chain(guests)
+        self.led_by(node).chain(guests)
+    }
+
+    /// Those whose first node it is, newest first.
+    #[inline]
+    pub(super) fn led_by(&self, node: NodeId) -> impl Iterator<Item = AttemptId> {
+        std::iter::successors(self.newest_on(node), |id| self.all[*id].older)
     }
 
     pub(super) fn newest_on(&self, node: NodeId) -> Option<AttemptId> {

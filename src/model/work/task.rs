@@ -132,24 +132,27 @@ impl<'s> Work<'s> {
             self.progress.note(cx.now());
         }
         self.progress.allow_for(work);
-        let id = self.tasks.insert(Task {
-            key,
-            work,
-            size,
-            width,
-            place: origin.place,
-            since: cx.now(),
-            waited: Span::ZERO,
-            held: Span::ZERO,
-            retries: None,
-            state: TaskState::Stopped,
-            workflow: origin.workflow,
-            member: origin.member,
-            attempts: 0,
-            stage: origin.stage,
-            resumes: false,
-            fell_back: false,
-        });
+        let id = self.tasks.insert_with(
+            #[inline(always)]
+            || Task {
+                key,
+                work,
+                size,
+                width,
+                place: origin.place,
+                since: cx.now(),
+                waited: Span::ZERO,
+                held: Span::ZERO,
+                retries: None,
+                state: TaskState::Stopped,
+                workflow: origin.workflow,
+                member: origin.member,
+                attempts: 0,
+                stage: origin.stage,
+                resumes: false,
+                fell_back: false,
+            },
+        );
         cx.record(|| Change::TaskReady { task: id, name: self.name_of(origin) });
         if let Some(after) = stage.falls_back_after {
             self.tasks[id].retries.get_or_insert_default().fallback =

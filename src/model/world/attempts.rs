@@ -37,7 +37,8 @@ impl World<'_> {
         }
         self.scheduler.note_end(id);
         if !self.scheduler.is_empty() || !self.runners.fleets().is_empty() {
-            self.cx.request_placement_on(attempt.allocation().node());
+            let allocation = attempt.allocation();
+            self.cx.request_placement_on(allocation.node(), allocation.pool());
         }
     }
 

@@ -62,6 +62,7 @@ impl World<'_> {
     }
 
     pub(crate) fn start_pod(&mut self, runner: RunnerId, new_name: bool) {
+        self.count_pod();
         self.runners.start_pod(runner, new_name, &mut self.cx);
         self.provisioning.note_pod(runner);
     }

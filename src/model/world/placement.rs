@@ -1,6 +1,7 @@
 //! Starting what waits: pods, and the tasks that the scheduler picks.
 
 use super::World;
+use crate::model::context::NewRoom;
 use crate::model::schedule::{Host, KeptFree, Share};
 use crate::model::{AttemptId, Change, NodeId, RunnerId, TaskId};
 
@@ -8,14 +9,14 @@ impl World<'_> {
     /// Starts every pod and task that can start now.
     #[inline(never)]
     pub(super) fn place(&mut self) {
-        let only_new_room = self.cx.only_new_room();
+        let new_room = self.cx.new_room();
         if self.provisioning.is_on() {
             self.fill_reservations();
         }
         if !self.runners.fleets().is_empty() {
             self.runners.place_pods(&mut self.cluster, &mut self.cx);
         }
-        while let Some((task, host)) = self.next_to_start(only_new_room) {
+        while let Some((task, host)) = self.next_to_start(new_room) {
             match host {
                 Host::Node(node) => self.start_on_node(task, node),
                 Host::Nodes(shares) => self.start_on_nodes(task, &shares),
@@ -54,14 +55,9 @@ impl World<'_> {
     }
 
     #[inline(always)]
-    fn next_to_start(&mut self, only_new_room: Option<NodeId>) -> Option<(TaskId, Host)> {
-        let next = self.scheduler.next(
-            &self.cluster,
-            &self.runners,
-            &self.work,
-            only_new_room,
-            self.cx.now(),
-        );
+    fn next_to_start(&mut self, new_room: NewRoom) -> Option<(TaskId, Host)> {
+        let next =
+            self.scheduler.next(&self.cluster, &self.runners, &self.work, new_room, self.cx.now());
         if self.scheduler.plans_ahead() {
             for &KeptFree { task, pool, until } in self.scheduler.kept_free() {
                 self.cx.record(|| Change::KeptFree { task, pool, until });

@@ -2,7 +2,7 @@
 //! It stops a replication that would never end, or would not fit in memory.
 
 use super::World;
-use crate::engine::EventQueue;
+use crate::engine::{Due, EventQueue};
 use crate::limits;
 use crate::model::Stop;
 use crate::model::event::Event;
@@ -12,16 +12,22 @@ const STEPS_BETWEEN_PREFETCHES: u64 = 1 << 7;
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 14;
 /// Each task and node adds this much to the limits on events and on losses.
 const ALLOWANCE_EACH: u64 = 16;
-/// With fewer events than this, their records stay in the processor's cache by themselves.
+/// With fewer events and less work than this, records stay in the processor's cache by themselves.
 const FEW_EVENTS: usize = 8_192;
+const LITTLE_WORK: u64 = 100_000;
 
 #[derive(Default)]
 pub(super) struct Watchdog {
     steps: u64,
+    pods: u64,
     /// The start of the present second, and the steps before it.
     second: Instant,
     steps_before_second: u64,
     events_after_purge: usize,
+    /// When a task was due to end and how many attempts were lost, when either last changed or an
+    /// attempt ran; and the steps and pods before that.
+    progress: (Instant, u64),
+    effort_before_lull: u64,
 }
 
 impl World<'_> {
@@ -40,7 +46,7 @@ impl World<'_> {
 
     #[inline(never)]
     fn keep_house(&mut self) {
-        if self.cx.events().len() >= FEW_EVENTS {
+        if self.cx.events().len() >= FEW_EVENTS || self.work.volume() >= LITTLE_WORK {
             self.prefetch();
         }
         if cfg!(debug_assertions) && self.watchdog.steps.is_power_of_two() {
@@ -76,9 +82,13 @@ impl World<'_> {
         }
     }
 
+    fn allowance(&self) -> u64 {
+        ALLOWANCE_EACH * (self.work.volume() + self.cluster.peak() as u64)
+    }
+
     #[cold]
     fn check_pace(&mut self) {
-        let allowance = ALLOWANCE_EACH * (self.work.volume() + self.cluster.peak() as u64);
+        let allowance = self.allowance();
         let watchdog = &mut self.watchdog;
         if self.cx.now() - watchdog.second >= Span::SECOND {
             watchdog.second = self.cx.now();
@@ -90,6 +100,38 @@ impl World<'_> {
         }
         if self.work.losses_in_a_row() > limits::LOSSES_IN_A_ROW + allowance {
             self.cx.stop(Stop::OnlyLosses);
+        }
+        self.check_for_circles();
+    }
+
+    /// Pods that find no node come and go with no event.
+    pub(super) fn count_pod(&mut self) {
+        self.watchdog.pods += 1;
+        if self.watchdog.pods.is_multiple_of(STEPS_BETWEEN_CHECKS) {
+            self.check_for_circles();
+        }
+    }
+
+    /// A large pool that orders nodes only to give them up again is too slow to wait out its stall.
+    fn check_for_circles(&mut self) {
+        let end_due = self.work.next_end_due(self.cx.now());
+        let progress = (end_due, self.work.losses_in_a_row());
+        let effort = self.watchdog.steps + self.watchdog.pods;
+        if self.work.running() > 0 || progress != self.watchdog.progress {
+            self.watchdog.progress = progress;
+            self.watchdog.effort_before_lull = effort;
+        }
+        let in_vain = effort - self.watchdog.effort_before_lull;
+        let is_long = self.scenario.horizon.is_none()
+            && in_vain > limits::EVENTS_IN_VAIN + self.allowance()
+            && self.cx.now() >= end_due + Span::DAY;
+        let brings_relief = |due: &Due<Event>| {
+            due.moment.instant() <= self.patience_ends()
+                && due.event.comes_from_outside()
+                && self.still_stands(due.event, due.ticket)
+        };
+        if is_long && !self.cx.events().iter().any(brings_relief) {
+            self.cx.stop(Stop::GoesInCircles);
         }
     }
 
@@ -107,8 +149,12 @@ impl World<'_> {
         }
     }
 
+    fn patience_ends(&self) -> Instant {
+        self.work.next_end_due(self.cx.now()) + Span::DAY * limits::STALL_DAYS
+    }
+
     pub(super) fn check_for_stall(&mut self) {
-        let patience_ends = self.work.next_end_due(self.cx.now()) + Span::DAY * limits::STALL_DAYS;
+        let patience_ends = self.patience_ends();
         if self.cx.now() >= patience_ends {
             self.cx.stop(Stop::Stalled);
         } else {

@@ -29,6 +29,24 @@ fn work_that_never_ends_stops_30_days_past_its_longest_task() {
     );
 }
 
+const NO_CAPACITY: &str = "pools.p.slots = 1
+    autoscalers.a = { kind = 'cluster_autoscaler', max = 3000 }
+    faults.f = { at = '0s', effect = 'no_capacity' }
+    workloads.w = { tasks = 3000, duration = '10m' }";
+
+#[test]
+fn a_large_pool_that_only_orders_and_gives_up_stops_early() {
+    let figures = scenario(NO_CAPACITY).figures();
+    assert!(figures.are(&[("tasks_unfinished", 3000.0)]).warns("came and went"));
+}
+
+/// It orders 3,000 nodes every half hour, so in twelve days it has passed the limit twice over.
+#[test]
+fn it_is_waited_for_if_the_shortage_is_due_to_end() {
+    let figures = scenario(NO_CAPACITY).with("faults.f.lasts=12d").figures();
+    assert!(!figures.are(&[("tasks_succeeded", 3000.0)]).warns("stopped"));
+}
+
 #[test]
 fn a_long_quiet_gap_is_no_stall() {
     let figures = scenario(

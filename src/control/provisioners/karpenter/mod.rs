@@ -14,7 +14,9 @@ use super::inventory::Set;
 use super::next_tick;
 use super::node_pools::{NodePools, Request, describe_waiting};
 use super::packer::{self, Claim, Rules};
-use crate::control::{Command, Controller, ControllerContext, Notice, Order, Restraint, View};
+use crate::control::{
+    Command, Controller, ControllerContext, Notice, Order, Restraint, Subject, View,
+};
 use crate::model::{Load, NodeNews, NodeRef};
 use crate::scenario::Scenario;
 use crate::scenario::spec::KarpenterRule;
@@ -247,6 +249,10 @@ impl<'s> Controller<'s> for Karpenter<'s> {
         let orders = self.act(view, context);
         self.urgent = if orders.is_empty() { Instant::NEVER } else { view.now() };
         orders
+    }
+
+    fn subjects(&self) -> Vec<Subject> {
+        self.pools.subjects()
     }
 
     fn notice(&mut self, now: Instant, notice: Notice) {

@@ -10,7 +10,7 @@ use self::graceful::GracefulStop;
 use self::replica_set::ReplicaSet;
 use self::replicas::RunnerAutoscaler;
 use self::session::Session;
-use crate::control::{Controller, ControllerContext, Notice, Order, View};
+use crate::control::{Controller, ControllerContext, Notice, Order, Subject, View};
 use crate::engine::{Key, Purpose};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{ArcSettings, ArcVersion, Destination, Runners, Stage};
@@ -32,8 +32,8 @@ pub(super) struct Arc<'s> {
     autoscaler: RunnerAutoscaler<'s>,
     reconciler: Box<dyn Reconciler>,
     token_expires: Instant,
-    /// For each workload, whether the queue metric lists its runs.
-    watched: Vec<bool>,
+    /// The workloads whose runs the queue metric lists.
+    listed: Vec<usize>,
 }
 
 impl<'s> Arc<'s> {
@@ -55,17 +55,16 @@ impl<'s> Arc<'s> {
         };
         let autoscaler = RunnerAutoscaler::new(scenario, spec, settings, resync("autoscaler"), key);
         let has_jobs = |stage: &Stage| stage.destination == Destination::Runners(fleet);
-        let watched = scenario
-            .workloads
-            .iter()
-            .map(|it| settings.reads_queue() && it.stages.iter().any(has_jobs));
+        let is_listed = |workload: &usize| {
+            settings.reads_queue() && scenario.workloads[*workload].stages.iter().any(has_jobs)
+        };
         Self {
             fleet,
             spec,
             autoscaler,
             reconciler,
             token_expires: Instant::ZERO,
-            watched: watched.collect(),
+            listed: (0..scenario.workloads.len()).filter(is_listed).collect(),
         }
     }
 }
@@ -96,21 +95,16 @@ impl<'s> Controller<'s> for Arc<'s> {
         session.orders
     }
 
-    fn watches(&self, workload: usize) -> bool {
-        self.watched[workload]
+    fn subjects(&self) -> Vec<Subject> {
+        let listed = self.listed.iter().copied().map(Subject::Workload);
+        listed.chain([Subject::Fleet(self.fleet)]).collect()
     }
 
     fn notice(&mut self, now: Instant, notice: Notice) {
         match notice {
-            Notice::PodChanged(runner) if runner.fleet as usize == self.fleet => {
-                self.reconciler.wake(now, Some(runner.number))
-            }
-            Notice::JobQueued { fleet } if fleet == self.fleet => {
-                self.autoscaler.webhook(now, true)
-            }
-            Notice::JobEnded { fleet } if fleet == self.fleet => {
-                self.autoscaler.webhook(now, false)
-            }
+            Notice::PodChanged(runner) => self.reconciler.wake(now, Some(runner.number)),
+            Notice::JobQueued { .. } => self.autoscaler.webhook(now, true),
+            Notice::JobEnded { .. } => self.autoscaler.webhook(now, false),
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! How versions 0.20 and 0.21 keep runners:
 //! a runner outlives its pods, and is judged by the service's list.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::replicas::RunnerAutoscaler;
 use super::session::Session;
@@ -33,7 +33,8 @@ pub(super) struct ReplicaSet {
     /// By number, which in a stateful set is the ordinal.
     runners: Vec<Option<Runner>>,
     count: u32,
-    agenda: BTreeSet<(Instant, u32)>,
+    /// The runners whose passes were planned for each time. Some have been planned anew since.
+    agenda: BTreeMap<Instant, Vec<u32>>,
     next_scaling: Instant,
     backoff: Backoff,
     resync: Span,
@@ -47,7 +48,7 @@ impl ReplicaSet {
             key,
             runners: Vec::new(),
             count: 0,
-            agenda: BTreeSet::new(),
+            agenda: BTreeMap::new(),
             next_scaling: Instant::NEVER,
             backoff: Backoff::default(),
             resync,
@@ -60,12 +61,10 @@ impl ReplicaSet {
     }
 
     fn plan_pass(&mut self, number: u32, at: Instant) {
-        let Some(runner) = self.runner(number).filter(|runner| at < runner.next_pass) else {
-            return;
-        };
-        let before = std::mem::replace(&mut runner.next_pass, at);
-        self.agenda.remove(&(before, number));
-        self.agenda.insert((at, number));
+        if let Some(runner) = self.runner(number).filter(|runner| at < runner.next_pass) {
+            runner.next_pass = at;
+            self.agenda.entry(at).or_default().push(number);
+        }
     }
 
     fn create(&mut self, number: u32, now: Instant) {
@@ -84,9 +83,24 @@ impl ReplicaSet {
     }
 
     fn forget(&mut self, number: u32) {
-        if let Some(runner) = self.runners[number as usize].take() {
-            self.agenda.remove(&(runner.next_pass, number));
+        if self.runners[number as usize].take().is_some() {
             self.count -= 1;
+        }
+    }
+
+    /// Makes the pass of a runner that was planned for `planned`, if that still stands.
+    fn pass_over(
+        &mut self,
+        (planned, number): (Instant, u32),
+        autoscaler: &RunnerAutoscaler<'_>,
+        session: &mut Session<'_, '_>,
+    ) {
+        let Some(runner) = self.runner(number).filter(|it| it.next_pass == planned) else { return };
+        runner.next_pass = Instant::NEVER;
+        let succeeded = self.reconcile(number, autoscaler, session);
+        if let Some(runner) = self.runner(number) {
+            let retry = runner.backoff.retry_at(session.now, succeeded);
+            self.plan_pass(number, retry);
         }
     }
 
@@ -268,7 +282,7 @@ impl ReplicaSet {
 impl Reconciler for ReplicaSet {
     fn next_pass(&self) -> Instant {
         self.agenda
-            .first()
+            .first_key_value()
             .map_or(Instant::NEVER, |(at, _)| *at)
             .min(self.next_scaling)
             .min(self.next_resync)
@@ -286,15 +300,10 @@ impl Reconciler for ReplicaSet {
             self.next_resync = now + self.resync;
             (0..self.runners.len() as u32).for_each(|number| self.wake(now, Some(number)));
         }
-        while let Some(&(_, number)) = self.agenda.first().filter(|(at, _)| *at <= now) {
-            self.agenda.pop_first();
-            self.runner(number).into_iter().for_each(|runner| runner.next_pass = Instant::NEVER);
-            let succeeded = self.reconcile(number, autoscaler, session);
-            if let Some(retry) =
-                self.runner(number).map(|runner| runner.backoff.retry_at(now, succeeded))
-            {
-                self.plan_pass(number, retry);
-            }
+        while let Some(due) = self.agenda.first_entry().filter(|entry| *entry.key() <= now) {
+            let (planned, mut numbers) = due.remove_entry();
+            numbers.sort();
+            numbers.into_iter().for_each(|it| self.pass_over((planned, it), autoscaler, session));
         }
         if now < self.next_scaling || !session.orders.is_empty() {
             return;

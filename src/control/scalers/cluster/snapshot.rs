@@ -79,7 +79,7 @@ impl<'s> Survey<'s> {
             || self.may_span
             || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
         let pending = if may_grow {
-            Demand::gather(&self.capacity, Vec::new(), |_| true, view)
+            Demand::gather(&self.capacity, Vec::new(), view)
         } else {
             Demand::default()
         };
