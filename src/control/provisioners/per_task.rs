@@ -34,6 +34,9 @@ enum Outcome {
     Void,
 }
 
+/// Some pools, and what holds them back.
+type Holdup<'s> = (&'s [usize], Restraint);
+
 pub(crate) struct PerTask<'s> {
     rule: &'s PerTaskRule,
     pools: NodePools<'s>,
@@ -57,7 +60,7 @@ pub(crate) struct PerTask<'s> {
     /// Those that get no other node.
     stranded: Vec<Ticket>,
     /// What it last said holds back which pools, unless a refusal has said more since.
-    last_said: Option<[Option<(&'s [usize], Restraint)>; 3]>,
+    last_said: Option<[Option<Holdup<'s>>; 3]>,
     urgent: Instant,
 }
 
