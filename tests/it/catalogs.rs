@@ -204,6 +204,16 @@ fn bad_rows_are_refused_at_their_line() {
     refused("", &["no instance type"]);
     sandbox(&[("t.json", &DESCRIBED[..200])]).poolsim("catalog t.json").refused(&["cut off"]);
     sandbox(&[("x.txt", "Dear reader,\n")]).poolsim("catalog x.txt").refused(&["not a catalog"]);
+    let prices = "// from the console\n{\"SpotPriceHistory\": [\n{\"SpotPrice\": \"1\"},]}";
+    sandbox(&[("p.json", prices)]).poolsim("catalog p.json").refused(&["p.json:3", "bad JSON"]);
+}
+
+#[test]
+fn a_reply_that_was_pasted_in_a_fence_reads_like_the_file() {
+    let fenced = format!("```json\n{DESCRIBED}\n```\n");
+    let sandbox = sandbox(&[("t.json", DESCRIBED), ("f.json", &fenced), ("h.csv", HISTORY)]);
+    let read = |file| listed(&sandbox, &format!("{file} h.csv"), &["type", "slots", "price"]).0;
+    assert_eq!(read("f.json"), read("t.json"));
 }
 
 fn real(name: &str) -> String {

@@ -1,10 +1,11 @@
 //! What the catalogs in JSON share: telling them apart, and replies that come in pages.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::Catalog;
 use crate::error::{Error, Place, Result, shortened};
+use crate::formats::json::{body, cause_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -21,7 +22,7 @@ impl Form {
             ("\"spot_advisor\"", Self::SpotAdvisor),
             ("\"armSkuName\"", Self::RetailPrices),
         ];
-        let is_json = text.trim_start().starts_with(['{', '[']);
+        let is_json = body(text).is_some();
         keys.into_iter().find(|(key, _)| is_json && text.contains(key)).map(|(_, form)| form)
     }
 }
@@ -40,7 +41,7 @@ pub(super) fn records<T: DeserializeOwned>(
     name: &str,
     text: &str,
 ) -> Result<Vec<T>> {
-    if text.trim_start().starts_with('[') {
+    if body(text).is_some_and(|json| json.starts_with('[')) {
         return Ok(values::<Vec<T>>(name, text)?.into_iter().flatten().collect());
     }
     let pages = values::<Page<T>>(name, text)?;
@@ -50,16 +51,23 @@ pub(super) fn records<T: DeserializeOwned>(
     Ok(pages.into_iter().flat_map(|page| page.records).collect())
 }
 
+/// Broken JSON is of no known form, and its fault says more than that would.
+pub(super) fn refuse_broken(name: &str, text: &str) -> Result<()> {
+    body(text).map_or(Ok(()), |_| values::<IgnoredAny>(name, text).map(drop))
+}
+
 pub(super) fn values<T: DeserializeOwned>(name: &str, text: &str) -> Result<Vec<T>> {
+    let json = body(text).unwrap_or(text);
+    let lines_above = text[..json.as_ptr().addr() - text.as_ptr().addr()].matches('\n').count();
     let values: serde_json::Result<Vec<T>> =
-        serde_json::Deserializer::from_str(text).into_iter().collect();
+        serde_json::Deserializer::from_str(json).into_iter().collect();
     values.map_err(|error| {
         let cause = match error.is_eof() {
             true => "the file is cut off".to_owned(),
-            false => format!("bad JSON: {}", shortened(&error.to_string(), 200)),
+            false => format!("bad JSON: {}", shortened(&cause_of(&error), 200)),
         };
         Error::new(cause)
-            .at(Place::line(name, error.line()))
+            .at(Place::line(name, lines_above + error.line()))
             .help("mend it there, or export it again")
     })
 }

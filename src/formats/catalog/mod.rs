@@ -120,7 +120,10 @@ impl Catalog {
             None if super::detect(text) == super::Kind::Prices => {
                 aws::read_price_history(self, name, text)
             }
-            None => table::read(self, name, text),
+            None => {
+                json::refuse_broken(name, text)?;
+                table::read(self, name, text)
+            }
         }
     }
 

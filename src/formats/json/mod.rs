@@ -63,6 +63,12 @@ pub(super) fn body(text: &str) -> Option<&str> {
     is_json.then(|| without_closing_fence(text))
 }
 
+/// Without the parser's own line and column, which count from where it started.
+pub(super) fn cause_of(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.split(" at line ").next().unwrap_or(&message).to_owned()
+}
+
 fn without_closing_fence(text: &str) -> &str {
     text.trim_end().trim_end_matches('`')
 }

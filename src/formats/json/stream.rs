@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Document, Object, Value, body, without_closing_fence};
+use super::{Document, Object, Value, body, cause_of, without_closing_fence};
 use crate::error::{Error, Result};
 use crate::formats::text::Reader;
 use crate::limits;
@@ -129,9 +129,11 @@ impl<'a> Document<'a> {
         if !is_last && (error.is_eof() || fault.len() <= 1) {
             return Ok(None);
         }
-        let message = error.to_string();
-        let cause = message.split(" at line ").next().unwrap_or(&message);
-        Err(if error.is_eof() { self.cut_off(fault) } else { self.invalid(fault, cause) })
+        Err(if error.is_eof() {
+            self.cut_off(fault)
+        } else {
+            self.invalid(fault, &cause_of(&error))
+        })
     }
 
     fn refuse(&self, rest: &str, cause: String) -> Error {
