@@ -42,6 +42,9 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let file = args.file.display();
     let text = text::read(&args.file, limits::SETTINGS_BYTES)?;
     let formula = Formula::parse(&text).map_err(|error| error.locate(&file, &text))?;
+    if text.trim().is_empty() {
+        warn(&format!("{file} is empty, so it sets no target"));
+    }
     let now = parse_time(&args.at).ok_or_else(|| {
         let error = Error::new(format!("{} is not a time", quoted(&args.at)));
         error.at(Place::whole("--at")).help("write it like 2025-01-06T09:00:00Z")

@@ -94,3 +94,8 @@ fn wrong_flags_are_named() {
     evaluate("", "--var TargetDedicatedNodes=1.5").refused(&["whole number"]);
     evaluate("", "--var ActiveTasks=1 --samples ActiveTasks=2").refused(&["twice"]);
 }
+
+#[test]
+fn an_empty_file_gets_a_warning() {
+    assert!(evaluate(" \n", "").ok().stderr.contains("is empty"));
+}
