@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Source;
 use crate::error::shortened;
-use crate::scenario::tree::{Node, dotted};
+use crate::scenario::tree::{Node, dotted, inline};
 
 /// Comment lines, and the keys below them up to the next blank line or comment line.
 #[derive(Default)]
@@ -111,9 +111,9 @@ fn collect_settings(table: &Node, path: &str, settings: &mut BTreeMap<usize, Str
         if node.is_table() {
             collect_settings(node, &path, settings);
         } else {
-            let value =
-                node.scalar().map_or(String::new(), |value| format!(" = {}", shortened(value, 60)));
-            settings.insert(node.origin.position(), format!("`{path}{value}`"));
+            let value = node.scalar().map_or_else(|| inline(node).replace('"', ""), str::to_owned);
+            settings
+                .insert(node.origin.position(), format!("`{path} = {}`", shortened(&value, 60)));
         }
     }
 }

@@ -83,6 +83,7 @@ const RIGHTSIZE: Section = section(&[&[
     key("memory", Like("p95"), NONE, "Requests this percentile, or the `max`, of the memory that the rows of the stage used."),
     key("slots", Like("p95"), NONE, "The same for slots, rounded up to whole ones for a row that asked for whole ones."),
     key("headroom", Share, Is("0%"), "Added to both."),
+    key("min_memory", Size, NONE, "No request for memory is lowered past this."),
 ]]);
 
 #[rustfmt::skip]

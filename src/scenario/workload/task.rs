@@ -101,8 +101,16 @@ fn rightsize(table: &Table) -> Result<Rightsize> {
             .error("nothing says what to right-size")
             .help(r#"add memory = "p95", slots = "p95", or both"#));
     }
-    let headroom = table.optional("headroom")?;
-    Ok(Rightsize { slots: table.optional("slots")?, memory: table.optional("memory")?, headroom })
+    if table.has("min_memory") && !table.has("memory") {
+        let error = Error::new("`min_memory` has no effect, as memory is not right-sized");
+        return Err(table.blame("min_memory", error.help(r#"add memory = "p95", or remove it"#)));
+    }
+    Ok(Rightsize {
+        slots: table.optional("slots")?,
+        memory: table.optional("memory")?,
+        headroom: table.optional("headroom")?,
+        min_memory: table.optional("min_memory")?.unwrap_or_default(),
+    })
 }
 
 fn process(table: &Table) -> Result<Process> {

@@ -60,6 +60,8 @@ fn rightsizing_requests_a_percentile_and_kills_what_uses_more() {
         .are(&[("lost_oom", 0.0), ("tasks_submitted", 4.0)]);
     let median = history.with("workloads.w.rightsize.memory=p50");
     median.figures().are(&[("lost_oom", 1.0), ("tasks_failed", 1.0), ("cost_lost", 200.0)]);
+    median.with("workloads.w.rightsize.min_memory=4000B").figures().are(&[("lost_oom", 0.0)]);
+    median.with("workloads.w.rightsize.min_memory=3999B").figures().are(&[("lost_oom", 1.0)]);
     median.with("workloads.w.rightsize.headroom=100%").figures().are(&[("lost_oom", 0.0)]);
     median
         .with("workloads.w.memory_enforced=false")
@@ -116,6 +118,11 @@ fn rules_that_can_do_nothing_are_refused() {
         &["rules.r.slots", "fits no node"],
     );
     refuses(&history, "workloads.w.rightsize.memory=95", &["percentile"]);
+    refuses(
+        &history,
+        "workloads.w.rightsize={ slots = 'max', min_memory = '1GB' }",
+        &["no effect"],
+    );
     let bare = replaying(&sandbox, "run_s\n1\n", "pools.p.nodes = 1");
     refuses(&bare, "workloads.w.rightsize.memory=p95", &["peak_rss"]);
 }

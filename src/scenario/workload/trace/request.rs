@@ -14,6 +14,7 @@ pub(crate) struct Rightsize {
     pub(crate) slots: Option<Percentile>,
     pub(crate) memory: Option<Percentile>,
     pub(crate) headroom: Option<Share>,
+    pub(crate) min_memory: Bytes,
 }
 
 /// Above 0, up to 100.
@@ -125,7 +126,10 @@ impl Run {
     fn rightsized_memory(&self, index: u32, stage: &Stage) -> Option<Bytes> {
         let usage = self.usage.as_ref().filter(|_| self.row(index).memory_used.is_some())?;
         let used = &usage.memory[usage.stage_of_row[index as usize] as usize];
-        Some(Bytes::from_f64(stage.rightsize.request(stage.rightsize.memory?, used)?.max(1.0)))
+        let needed = stage.rightsize.request(stage.rightsize.memory?, used)?.max(1.0);
+        let floor = stage.rightsize.min_memory;
+        let floor = self.row(index).memory.map_or(floor, |recorded| recorded.min(floor));
+        Some(Bytes::from_f64(needed).max(floor))
     }
 
     /// How many times longer a row takes on these slots, if they are fewer than it both had and

@@ -82,7 +82,11 @@ fn replay(draw: &mut Drawer, spans: bool, folder: &Path) {
         4,
         &[(
             "rightsize",
-            &["{ memory = 'p50' }", "{ slots = 'p50', memory = 'max', headroom = '10%' }"],
+            &[
+                "{ memory = 'p50' }",
+                "{ memory = 'p50', min_memory = '1GB' }",
+                "{ slots = 'p50', memory = 'max', headroom = '10%' }",
+            ],
         )],
     );
     if spans {
