@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::inputs::Inputs;
 use super::market::Market;
 use super::sheet::{Sheet, Table, from};
+use super::spot::ASSUMED_RATE;
 use crate::error::shortened;
 use crate::formats::catalog::{Arch, InstanceType, Purchase};
 
@@ -53,7 +54,7 @@ impl CatalogPool<'_> {
             }
             table.assume("preemption.notice", "2m", "as on AWS");
             let has_rates = market.offerings.iter().any(|offering| offering.preemption.is_some());
-            inputs.spot.describe_losses(sheet, pool, (!has_rates).then_some("1%/h"));
+            inputs.spot.describe_losses(sheet, pool, (!has_rates).then_some(ASSUMED_RATE));
         }
     }
 

@@ -31,6 +31,7 @@ use self::inputs::Inputs;
 use self::routes::Part;
 use self::sheet::Sheet;
 use self::site::{RunsOn, Site};
+pub(crate) use self::spot::ASSUMED_RATE;
 use crate::error::Result;
 use crate::formats::history::{Executor, Format};
 use crate::formats::settings::short_name;

@@ -14,7 +14,9 @@ use crate::units::Span;
 /// Assumed prices of a CPU for an hour, in cents. Near Azure's for F32s_v2 in 2025.
 const DEDICATED_CENTS: u32 = 5;
 const SPOT_CENTS: u32 = 1;
-/// About the mean life at the assumed 5% an hour.
+/// The chance of losing a spot node, where no file tells.
+pub(crate) const ASSUMED_RATE: &str = "5%/h";
+/// About the mean life at that rate.
 const ASSUMED_LIFE: Span = Span::from_secs(20 * 3_600);
 
 /// Of several traces or price histories, the first is the base and each other a variant.
@@ -48,7 +50,7 @@ impl SpotData {
             None => assume_price(table, cpus, SPOT_CENTS),
         }
         assume_boot(table);
-        self.describe_losses(sheet, pool, Some("5%/h"));
+        self.describe_losses(sheet, pool, Some(ASSUMED_RATE));
         if self.capacities.is_empty() {
             let table = sheet.table("pools", pool);
             table.assume(

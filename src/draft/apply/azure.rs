@@ -39,7 +39,7 @@ pub(super) fn fixed_pools(scenario: &Scenario) -> impl Iterator<Item = File> {
 }
 
 /// None for a plain pool, and for another cloud's.
-fn vm_size(pool: &Pool) -> Option<&str> {
+pub(super) fn vm_size(pool: &Pool) -> Option<&str> {
     Some(pool.offerings[0].instance_type.as_str())
         .filter(|name| name.to_lowercase().starts_with("standard_"))
 }

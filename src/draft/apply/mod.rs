@@ -2,6 +2,7 @@
 
 mod aws_batch;
 mod azure;
+mod fixed;
 mod karpenter;
 mod nextflow;
 mod runners;
@@ -39,6 +40,7 @@ pub(crate) fn files(scenario: &Scenario, is_nextflow: bool) -> Vec<File> {
         }
     }
     files.extend(azure::fixed_pools(scenario));
+    files.extend(fixed::nodes(scenario));
     files.extend(scenario.runners.iter().map(|runners| runners::values(scenario, runners)));
     files.extend(is_nextflow.then(|| nextflow::config(scenario)).flatten());
     files

@@ -81,6 +81,13 @@ fn an_azure_pool_reads_back() {
 }
 
 #[test]
+fn a_fixed_pool_is_told_in_words() {
+    let pool = "pools.p = { catalog = 'aws', types = 'm6i.large', purchase = 'spot', nodes = 3 }";
+    let [(name, text)] = &files(&resolved(&format!("{pool}\n{WORK}")), false)[..] else { panic!() };
+    assert!(name == "nodes.txt" && text.ends_with("p: 3 nodes of m6i.large, on spot\n"), "{text}");
+}
+
+#[test]
 fn a_scale_set_reads_back_and_its_schedule_is_a_note() {
     let text = format!(
         "[pools.p]\ncatalog = 'aws'\n[autoscalers.k]\nkind = 'karpenter'\n{WORK}runners = 'true'
