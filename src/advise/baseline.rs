@@ -179,6 +179,17 @@ impl Baseline {
         }
     }
 
+    /// For CI jobs that go straight to a pool of one type, and all have one size.
+    pub(super) fn runners_a_node(&self, document: &Document, pool: &str) -> Option<u64> {
+        let [workload] = &document.paths("workloads")[..] else { return None };
+        let states_size = |table: &String| document.has(&format!("{table}.slots"));
+        let is_alike = rows(&self.scenario).all(|row| row.slots.is_none() && row.memory.is_none())
+            && !document.task_tables(workload)[1..].iter().any(states_size);
+        (self.is_ci && is_alike && !document.has("runners")).then_some(())?;
+        let job = self.largest_request(document, workload).slots.as_f64();
+        Some((self.node_slots(document, pool)? / job) as u64)
+    }
+
     /// The slots of these pools' nodes; for pools that scale, today's peak.
     pub(super) fn slots_of(&self, pools: &[String]) -> f64 {
         let pools = || self.scenario.pools.iter().filter(|pool| pools.contains(&pool.name));

@@ -38,6 +38,8 @@ pub(crate) struct Input {
 pub(super) struct Drafted {
     /// The pool is a compute environment that no file describes.
     pub(super) is_environment_assumed: bool,
+    /// A file of settings describes the pool.
+    pub(super) describes_pool: bool,
     /// It holds the data file that a draft may need beside it.
     _folder: Option<TempDir>,
 }
@@ -110,8 +112,11 @@ impl Input {
 
         let is_on_batch = history.executor == Some(Executor::AwsBatch) && !describes_pool;
         let environment = if is_on_batch { batch::environment(&source, question)? } else { None };
-        let drafted =
-            Some(Drafted { is_environment_assumed: environment.is_some(), _folder: folder });
+        let drafted = Some(Drafted {
+            is_environment_assumed: environment.is_some(),
+            describes_pool,
+            _folder: folder,
+        });
         let (source, comments) = environment.unwrap_or((source, Vec::new()));
         let mut input = Self { source, drafted, history: Some(history), comments, notes: warnings };
         match calibrate(&input.source, &calibrate::Request::default(), runner) {

@@ -5,13 +5,14 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::document::Document;
+use crate::draft::ASSUMED_RATE;
 use crate::error::{Error, Result};
 use crate::formats::catalog::{Catalog, Filters, InstanceType, Purchase};
 use crate::units::{Bytes, Resources};
 
 /// Assumed, as `init` does, where nothing says how often spot nodes are lost.
 const ASSUMED_PREEMPTION: [(&str, &str, &str); 2] = [
-    ("rate", "5%/h", "the chance of losing each spot node"),
+    ("rate", ASSUMED_RATE, "the chance of losing each spot node"),
     ("outage", "uniform(5m, 30m)", "until a lost spot node can launch again"),
 ];
 

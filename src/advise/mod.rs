@@ -39,6 +39,7 @@ use crate::study::backtest::Backtest;
 use crate::study::{
     self, Design, Interval, Memory, Point, Progress, Runner, Selection, Study, Verdict,
 };
+use crate::units::Span;
 
 /// What the points of a result folder start from.
 pub(crate) const BASELINE_FILE: &str = "baseline.toml";
@@ -77,6 +78,10 @@ pub(crate) struct Advice {
     /// The work is one run of a pipeline, and not a stream of jobs.
     pub(crate) is_one_run: bool,
     pub(crate) is_price_assumed: bool,
+    /// Today's pool is drafted from files of settings, which the history may not have run on.
+    pub(crate) is_pool_from_settings: bool,
+    /// Every pool of the last set-up buys spot nodes.
+    pub(crate) is_all_on_spot: bool,
     /// What to write before an amount of money, if its currency is known.
     pub(crate) currency: &'static str,
     /// Each with the target, and with enough replications to check it.
@@ -162,6 +167,8 @@ pub(crate) fn advise(
         is_one_run: today.scenario.workloads.iter().all(is_pipeline)
             && today.scenario.horizon.is_none(),
         is_price_assumed: today.is_price_assumed,
+        is_pool_from_settings: input.drafted.as_ref().is_some_and(|it| it.describes_pool),
+        is_all_on_spot: path.end().spot_pools() == path.end().names("pools"),
         currency: if today.is_in_dollars() { "$" } else { "" },
         replications: trials.spent(),
         study: path.study,
@@ -211,6 +218,12 @@ impl Advice {
         self.study.plan.as_ref().is_some_and(|plan| plan.best.is_some())
     }
 
+    /// The seconds that a stream of jobs lasts, if that is too short to show a day's rise and fall.
+    pub(crate) fn short_history(&self) -> Option<f64> {
+        self.backtest.as_ref().filter(|_| !self.is_one_run)?;
+        self.today().mean("makespan_s").filter(|seconds| *seconds < Span::DAY.secs())
+    }
+
     /// Adds what the study cannot know:
     /// what was assumed on the way to it, and which figures matter.
     fn annotate(&mut self, today: &Baseline) -> Result<()> {
@@ -249,7 +262,8 @@ impl Advice {
         let occurs = |metric: &String| {
             [self.today(), self.end()].iter().any(|point| point.mean(metric) > Some(0.0))
         };
-        let per_month = Some("cost_per_month".to_owned()).filter(|_| !self.is_one_run);
+        let per_month = Some("cost_per_month".to_owned())
+            .filter(|_| !self.is_one_run && self.short_history().is_none());
         let shown = [OBJECTIVE.to_owned()]
             .into_iter()
             .chain(per_month)

@@ -63,12 +63,18 @@ pub(super) fn starts(today: &Baseline) -> Vec<Vec<SetUp>> {
 }
 
 /// Those that move the cost most come first, in case the search runs out of replications.
-pub(super) fn choices(setup: &SetUp) -> Vec<Choice> {
+/// `holds` if `setup` meets the target.
+pub(super) fn choices(setup: &SetUp, holds: bool) -> Vec<Choice> {
     use Choice::*;
     let document = setup.document();
     let mut choices = vec![Requests, NodeSize, Size, Controller, WarmFleets];
     choices.extend(document.paths("runners").into_iter().map(Warm));
     choices.extend(counts(document).into_iter().map(Count));
+    // Larger nodes would near the target only as their count is rounded up, and make every later
+    // step coarse.
+    if !holds && document.provisioners().is_empty() {
+        choices[1..].rotate_left(1);
+    }
     choices.extend([
         Families,
         IdleTime,
@@ -96,7 +102,7 @@ impl Choice {
             current.filter(|_| self.is_undone()).map(|change| setup.without(today, change));
         undone
             .into_iter()
-            .chain(changes.into_iter().map(|change| setup.with(today, change)))
+            .chain(changes.into_iter().map(|change| with_same_cpus(today, setup, change)))
             .collect()
     }
 
@@ -152,6 +158,21 @@ impl Choice {
             Self::OnDemandStages => [1, 3].map(Change::OnDemandStages).into(),
         }
     }
+}
+
+/// `setup` with `change`. A count of nodes that it has chosen follows a change of type.
+fn with_same_cpus(today: &Baseline, setup: &SetUp, change: Change) -> SetUp {
+    let is_type = matches!(change, Change::Type(_));
+    let changed = setup.with(today, change);
+    let recount = |own: &Change| {
+        let Change::Count { key, count } = own else { return None };
+        let pool = key.strip_prefix("pools.")?.strip_suffix(".nodes").filter(|_| is_type)?;
+        let [before, after] = [setup, &changed].map(|it| today.node_slots(it.document(), pool));
+        let count = (f64::from(*count) * before? / after?).ceil() as u32;
+        Some(Change::Count { key: key.clone(), count })
+    };
+    let recounts = setup.changes().iter().filter_map(recount);
+    recounts.fold(changed.clone(), |setup, recount| setup.with(today, recount))
 }
 
 /// The two cheapest families of each class, which leaves a provisioner another when one is short.

@@ -46,6 +46,11 @@ pub(super) fn price(today: &mut Baseline, input: &Input, unpriced: &[String]) ->
             "the history gives no sizes, so each task has the smallest type to itself",
         );
     }
+    if cpus > 1 && document.has("calibrated.slots") {
+        let sizes = today.scenario.calibrated_slots.iter();
+        document
+            .set("calibrated.slots", Vec::from_iter(sizes.map(|it| *it as i64 * i64::from(cpus))));
+    }
     // An override may give the preemption that spot would have, which does not make today's nodes
     // spot.
     let as_given = Document::of(&input.source);

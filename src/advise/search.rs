@@ -147,7 +147,7 @@ impl Search {
     fn descend(&mut self, trials: &Trials, began: u64, replications: u64) -> Result<()> {
         for _ in 0..MOST_PASSES {
             let before = self.best.document().clone();
-            for choice in choices(&self.best) {
+            for choice in choices(&self.best, self.holds) {
                 for _ in 0..if choice.is_stepwise() { MOST_STEPS } else { 1 } {
                     // Finding a set-up that holds at all is worth more than the usual effort.
                     if trials.spent() - began

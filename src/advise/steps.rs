@@ -4,7 +4,7 @@ use super::change::Change;
 use super::document::Document;
 use super::setup::SetUp;
 use super::trials::{OBJECTIVE, Trials};
-use super::words::{describe, in_short, only_node_count};
+use super::words::{in_short, orders};
 use super::{Step, Verdict};
 use crate::error::Result;
 use crate::study::{self, Design, Interval, Point, Study, meets};
@@ -24,9 +24,12 @@ enum Topic {
     WarmRunners,
 }
 
-fn topic(change: &Change) -> Topic {
+/// `all` are the changes of the whole way.
+fn topic(change: &Change, all: &[Change]) -> Topic {
     use Change::*;
     match change {
+        // A count of nodes was chosen for nodes of this size.
+        Type(_) if all.iter().any(|other| matches!(other, Count { .. })) => Topic::Scaling,
         Provision | ScaleSets | Formula { .. } | Size { .. } | Count { .. } | IdleFor(_) => {
             Topic::Scaling
         }
@@ -80,32 +83,19 @@ impl Path {
     pub(super) fn steps(&self, trials: &Trials) -> Vec<Step> {
         let step = |(index, pair): (usize, &[SetUp])| {
             let point = &self.study.points[index + 1];
-            let added =
-                || pair[1].changes().iter().filter(|change| !pair[0].changes().contains(change));
-            // A new provisioner is told with its caps, a type with its one count of nodes,
-            // and a change of all sizes with each count.
-            let is_told = |change: &&Change| match change {
-                Change::Size { .. } => added().all(|it| match it {
-                    Change::Type(_) => only_node_count(pair[1].document()).is_none(),
-                    other => *other != Change::Provision,
-                }),
-                Change::Count { key, count } if key.ends_with(".nodes") && *count > 0 => {
-                    added().all(|it| !matches!(it, Change::Size { .. }))
-                }
-                _ => true,
-            };
+            let [before, after] = [&pair[0], &pair[1]];
+            let added: Vec<&Change> = after
+                .changes()
+                .iter()
+                .filter(|change| !before.changes().contains(change))
+                .collect();
             Step {
-                changes: added()
-                    .filter(is_told)
-                    .map(|change| describe(change, trials.today, pair[1].document()))
-                    .collect(),
-                in_short: added()
-                    .filter_map(|change| in_short(change, pair[1].changes()))
-                    .collect(),
-                set: pair[0].document().settings_towards(pair[1].document()),
+                changes: orders(&added, trials.today, before.document(), after.document()),
+                in_short: added.iter().filter_map(|it| in_short(it, after.changes())).collect(),
+                set: before.document().settings_towards(after.document()),
                 saving: self.savings[index],
                 verdict: point.verdict().unwrap_or(Verdict::Holds),
-                caveats: caveats(trials, added(), &self.study.points[index], point),
+                caveats: caveats(trials, added.into_iter(), &self.study.points[index], point),
             }
         };
         self.setups.windows(2).enumerate().map(step).collect()
@@ -152,6 +142,7 @@ pub(super) fn looks_fine(point: &Point) -> bool {
 
 /// Today's set-up, and then each that adds the topic which saves most, as far as `end`.
 fn order(trials: &Trials, end: &SetUp) -> Result<Vec<SetUp>> {
+    let topic = |change: &Change| topic(change, end.changes());
     let mut path = vec![SetUp::new(trials.today, [])];
     loop {
         let last = &path[path.len() - 1];

@@ -1,16 +1,40 @@
 //! Each change as a team would say it.
 
+use indexmap::IndexSet;
+
 use super::baseline::{Baseline, Platform};
-use super::change::{Change, sizes};
+use super::change::{Change, MIN_MEMORY, sizes};
 use super::document::Document;
+use super::history::rows;
 use super::layout::name_of;
 use crate::error::quoted;
+use crate::formats::short_stage_name;
 use crate::units::counted;
 
-/// The key of a set-up whose whole size is one count of nodes. A change of type then names that.
-pub(super) fn only_node_count(document: &Document) -> Option<String> {
-    let [key] = &sizes(document)[..] else { return None };
-    key.ends_with(".nodes").then(|| key.clone())
+/// The orders that lead from one set-up to the next, by the changes that it `added`.
+///
+/// Several changes bear on a fixed pool's count and type, so those are told as they end up.
+pub(super) fn orders(
+    added: &[&Change],
+    today: &Baseline,
+    before: &Document,
+    after: &Document,
+) -> Vec<String> {
+    let is_fixed = |pool: &String| after.scaler_of(pool).is_none();
+    let differs = |pool: &String| {
+        let keys = ["nodes", "types"].map(|name| format!("pools.{pool}.{name}"));
+        keys.iter().any(|key| before.get(key) != after.get(key))
+    };
+    let changed = after.names("pools").into_iter().filter(is_fixed).filter(differs);
+    let fixed: Vec<String> = changed.map(|pool| fixed_pool(today, after, &pool)).collect();
+    let is_told = |change: &&Change| match change {
+        Change::Size { .. } => !added.contains(&&Change::Provision) && !caps(after).is_empty(),
+        Change::Count { key, .. } => !key.ends_with(".nodes"),
+        Change::Type(_) => !after.names("pools").iter().all(is_fixed),
+        _ => true,
+    };
+    let others = added.iter().copied().filter(is_told).map(|it| describe(it, today, after));
+    others.chain((!fixed.is_empty()).then(|| format!("Run {}", listed(&fixed)))).collect()
 }
 
 /// An order with no full stop. `document` has the change, and those that go with it.
@@ -22,10 +46,7 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             let sizes = largest.map_or(String::new(), |cpus| format!(", up to {cpus} CPUs a node"));
             format!("Launch from {}{sizes}", listed(families))
         }
-        Change::Type(name) => match only_node_count(document) {
-            Some(key) => format!("Use {name}, with {}", size(document, &key)),
-            None => format!("Use nodes of {name}"),
-        },
+        Change::Type(name) => format!("Use nodes of {name}"),
         Change::OnDemand => "Buy on-demand nodes".to_owned(),
         Change::Spot => {
             let falls_back = document
@@ -39,13 +60,8 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             "Size the pool by its pending tasks every 5 minutes, with an autoscale formula"
                 .to_owned()
         }
-        Change::Size { .. } => {
-            let sizes: Vec<String> =
-                sizes(document).iter().map(|key| size(document, key)).collect();
-            format!("Run {}", listed(&sizes))
-        }
+        Change::Size { .. } => format!("Run {}", listed(&caps(document))),
         Change::Count { key, count } => match key.split('.').collect::<Vec<_>>()[..] {
-            [_, pool, "nodes"] => format!("Keep {} in {}", counted(*count, "node"), quoted(pool)),
             [.., "spare"] => format!("Keep {} beyond those needed", counted(*count, "node")),
             [.., "min_slots"] => format!("Keep at least {} up", counted(*count, "CPU")),
             _ => format!("Keep at least {} up", counted(*count, "node")),
@@ -72,7 +88,8 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             let is_tight = memory.is_some_and(|percentile| percentile != "max");
             let again =
                 if is_tight { "; retry a task that is killed with twice the memory" } else { "" };
-            format!("Request each stage's {}, plus {headroom}%{again}", listed(&uses))
+            let floor = memory.map_or(String::new(), |_| format!(", and at least {MIN_MEMORY}"));
+            format!("Request each stage's {}, plus {headroom}%{floor}{again}", listed(&uses))
         }
         Change::Retries(count) => format!("Retry a failed task up to {count} times"),
         Change::Fallback { after_attempts } => {
@@ -82,11 +99,9 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             )
         }
         Change::OnDemandStages(count) => {
-            let stages = today.longest_stages(*count).into_iter().flat_map(|(_, stages)| stages);
-            format!(
-                "Keep {} on demand",
-                listed(&stages.map(|stage| quoted(&stage)).collect::<Vec<_>>())
-            )
+            let kept = today.longest_stages(*count).into_iter().flat_map(|(_, stages)| stages);
+            let names: Vec<String> = kept.map(|stage| quoted(&short_name(today, &stage))).collect();
+            format!("Keep {} on demand", listed(&names))
         }
         Change::Warm { fleet, count: 0, .. } => {
             format!("Keep no runner of {} warm", quoted(name_of(fleet)))
@@ -133,7 +148,7 @@ fn provision(today: &Baseline, document: &Document) -> String {
         Platform::GoogleBatch => "let Google Batch start a node for each task",
         _ => "let Karpenter start nodes for waiting work and remove empty ones",
     };
-    let caps: Vec<String> = sizes(document).iter().map(|key| size(document, key)).collect();
+    let caps = caps(document);
     match document.has("runners") && !today.document.has("runners") {
         true => format!(
             "Start a runner for each job, from a scale set for each label, and {nodes}, {}",
@@ -143,11 +158,28 @@ fn provision(today: &Baseline, document: &Document) -> String {
     }
 }
 
-/// `up to 256 CPUs`, or `8 nodes in ...`.
-fn size(document: &Document, key: &str) -> String {
+/// `3 nodes of c6a.xlarge in ...`, and for CI how many runners that makes.
+fn fixed_pool(today: &Baseline, document: &Document, pool: &str) -> String {
+    let nodes = document.number(&format!("pools.{pool}.nodes")).unwrap_or(0.0) as u64;
+    let kind = match &document.list(&format!("pools.{pool}.types"))[..] {
+        [only] => format!(" of {only}"),
+        _ => String::new(),
+    };
+    let runners = today
+        .runners_a_node(document, pool)
+        .map_or(String::new(), |each| format!(" ({})", counted(nodes * each, "runner")));
+    format!("{}{kind} in {}{runners}", counted(nodes, "node"), quoted(pool))
+}
+
+fn caps(document: &Document) -> Vec<String> {
+    let keys = sizes(document).into_iter().filter(|key| !key.ends_with(".nodes"));
+    keys.map(|key| cap(document, &key)).collect()
+}
+
+/// `up to 256 CPUs`.
+fn cap(document: &Document, key: &str) -> String {
     let count = document.number(key).unwrap_or(0.0) as u64;
     match key.split('.').collect::<Vec<_>>()[..] {
-        ["pools", pool, _] => format!("{} in {}", counted(count, "node"), quoted(pool)),
         ["runners", fleet, _] => format!("up to {} of {}", counted(count, "runner"), quoted(fleet)),
         [_, _, "max_slots", pool] => format!("up to {} in {}", counted(count, "CPU"), quoted(pool)),
         [_, _, "max_slots"] => format!("up to {}", counted(count, "CPU")),
@@ -166,6 +198,12 @@ fn retries(today: &Baseline, document: &Document) -> String {
         .filter(|key| document.get(key) != today.document.get(key))
         .find_map(|key| document.number(&key));
     raised.map_or(String::new(), |count| format!("; retry a lost task up to {count} times"))
+}
+
+fn short_name(today: &Baseline, stage: &str) -> String {
+    let stages: IndexSet<&str> =
+        rows(&today.scenario).filter_map(|row| row.stage.as_deref()).collect();
+    short_stage_name(stage, stages.iter().copied())
 }
 
 fn listed(items: &[String]) -> String {

@@ -10,6 +10,7 @@ pub(crate) mod prices;
 mod records;
 pub(crate) mod samples;
 pub(crate) mod settings;
+mod stage_names;
 pub(crate) mod table;
 pub(crate) mod text;
 mod timeline;
@@ -17,6 +18,7 @@ pub(crate) mod toml_text;
 
 pub(crate) use detect::{Kind, detect};
 pub(crate) use records::{CapacityTrace, History, Outcome, PriceSeries, Replay, Row};
+pub(crate) use stage_names::{short_stage_name, short_stage_names};
 
 #[cfg(test)]
 mod tests;

@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::plot::short_stage_names;
 use super::words::counted;
+use crate::formats::short_stage_names;
 use crate::study::Point;
 use crate::study::breakdown::{Layout, Names, Table};
 

@@ -10,6 +10,7 @@ use toml::Value;
 use self::pools::{choose_families, choose_type, provision, resize, scale_by_formula};
 use self::runners::{keep_warm, use_scale_sets};
 use self::spot::{buy_spot, keep_on_demand, on_demand_pool};
+pub(super) use self::tasks::MIN_MEMORY;
 use self::tasks::{allow_eviction, retry, rightsize};
 use super::baseline::Baseline;
 use super::document::Document;

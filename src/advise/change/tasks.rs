@@ -7,6 +7,10 @@ use crate::advise::document::{Document, number};
 use crate::advise::history::task_lengths;
 use crate::advise::market::ASSUMED_HAZARD;
 
+/// Assumed. Use is sampled, so a short task's peak reads as a few megabytes, in which no container
+/// starts.
+pub(in crate::advise) const MIN_MEMORY: &str = "256MiB";
+
 pub(super) fn rightsize(
     document: &mut Document,
     today: &Baseline,
@@ -20,6 +24,9 @@ pub(super) fn rightsize(
                 document.set(&format!("{workload}.rightsize.{name}"), percentile);
                 document.set(&format!("{workload}.rightsize.headroom"), format!("{headroom}%"));
             }
+        }
+        if memory.is_some() {
+            document.set(&format!("{workload}.rightsize.min_memory"), MIN_MEMORY);
         }
         // Below the largest use, some tasks are killed and must run again with more.
         if memory.is_some_and(|percentile| percentile != "max") {

@@ -48,6 +48,17 @@ pub(super) fn answer(advice: &Advice) -> String {
             "Take the figures as rough: the replay of today gives a {} of {simulated}, where the history has {recorded}.",
             name(&figure)
         ));
+        if advice.is_pool_from_settings {
+            sentences.push(
+                "If the history ran on other settings than those given, \"today\" is those settings, and not your bill.".to_owned(),
+            );
+        }
+    }
+    if let Some(seconds) = advice.short_history() {
+        sentences.push(format!(
+            "The history spans only {}, so it shows no quiet hours and no rush: for a standing pool, export a week.",
+            amount(seconds, Unit::Seconds)
+        ));
     }
     sentences.join(" ")
 }
@@ -145,6 +156,12 @@ pub(super) fn target(advice: &Advice) -> String {
     }
 }
 
+/// For a pipeline whose advice needs no on-demand nodes. Otherwise a step names what stays on them.
+pub(super) fn on_demand(advice: &Advice) -> Option<&'static str> {
+    (advice.holds() && advice.is_one_run && advice.is_all_on_spot)
+        .then_some("No stage needs to stay on demand: the target holds with all of them on spot.")
+}
+
 pub(super) fn steps_heading(advice: &Advice) -> &'static str {
     if advice.holds() { "steps, largest saving first" } else { "steps to the nearest set-up" }
 }
@@ -155,7 +172,11 @@ pub(super) fn backtest(advice: &Advice) -> Option<String> {
         let [recorded_text, simulated_text] =
             [recorded, simulated].map(|seconds| amount(seconds, Unit::Seconds));
         let error = Some(100.0 * (simulated / recorded - 1.0)).filter(|error| error.is_finite());
-        let error = error.map_or(String::new(), |error| format!(" ({:+.0}%)", error.round() + 0.0));
+        let error = match error.map(f64::round) {
+            Some(0.0) => " (within 1%)".to_owned(),
+            Some(error) => format!(" ({error:+.0}%)"),
+            None => String::new(),
+        };
         format!("{} {simulated_text} against {recorded_text} recorded{error}", name(&figure))
     };
     let figures: Vec<String> =

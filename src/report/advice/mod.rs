@@ -38,7 +38,8 @@ pub(crate) fn text(advice: &Advice) -> String {
     let blocks = [
         wrapped("", &answer::answer(advice)),
         table(&rows::side_by_side(advice), 1),
-        labelled("the bill is for: ", rows::types(advice.end()).unwrap_or_default()),
+        labelled("the bill is for: ", rows::types(advice.end()).unwrap_or_default())
+            + &labelled("", answer::on_demand(advice).unwrap_or_default().to_owned()),
         under(&answer::target(advice), verdicts::of_requirements(advice.end())),
         under(answer::steps_heading(advice), (1..).zip(&advice.steps).map(step).collect()),
         under("risks: does the target survive?", advice.risks.iter().map(risk).collect()),

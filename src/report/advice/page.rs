@@ -70,6 +70,7 @@ fn comparison(advice: &Advice) -> Markup {
     html! {
         (table(&header, &rows[1..].iter().map(|row| cells(row)).collect::<Vec<_>>()))
         @if let Some(types) = rows::types(end) { p { "The bill is for " (text(&types)) "." } }
+        @if let Some(sentence) = answer::on_demand(advice) { p { (sentence) } }
         p { (capitalised(&answer::target(advice))) }
         (list(&verdicts.collect::<Vec<_>>()))
     }

@@ -82,8 +82,9 @@ pub(super) fn types(point: &Point) -> Option<String> {
     };
     let mut parts: Vec<String> =
         types.iter().take(MOST).filter(|it| it.2 >= 0.02 * total).map(share).collect();
-    let left = types.len() - parts.len();
-    parts.extend((left > 0).then(|| counted(left, "other")));
+    let left = &types[parts.len()..];
+    let is_notable = left.iter().map(|(.., cost)| cost).sum::<f64>() >= 0.005 * total;
+    parts.extend(is_notable.then(|| counted(left.len(), "other")));
     (total > 0.0).then(|| joined(&parts))
 }
 

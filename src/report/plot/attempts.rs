@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 
 use super::palette::{self, Colour, cause_colour, state_colour};
-use super::{Axis, Chart, Lane, Lanes, Plot, Stretch, short_stage_names};
+use super::{Axis, Chart, Lane, Lanes, Plot, Stretch};
 use crate::engine::grown_to;
+use crate::formats::short_stage_names;
 use crate::report::explain::reading::{NodeLife, Reading, stage_name, tracks};
 use crate::report::figure::amount;
 use crate::report::words::counted;

@@ -143,18 +143,5 @@ pub(crate) fn charts(study: &Study) -> Vec<Chart> {
     charts.into_iter().flatten().collect()
 }
 
-/// Names such as `RNASEQ:ALIGN:STAR` with only as many of their last parts as tell them apart.
-pub(crate) fn short_stage_names<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
-    let short = |name: &'a str| {
-        let tails =
-            name.rmatch_indices(':').map(|(at, _)| &name[at..]).filter(|tail| tail.len() > 1);
-        let mut own = tails.filter(|tail| {
-            names.clone().all(|other| other == name || !format!(":{other}").ends_with(tail))
-        });
-        own.next().map_or(name, |tail| &tail[1..]).to_owned()
-    };
-    names.clone().map(short).collect()
-}
-
 #[cfg(test)]
 mod tests;

@@ -46,6 +46,41 @@ fn each_label_keeps_its_wait() {
 }
 
 #[test]
+fn the_words_of_each_step_give_every_count_and_type_that_it_sets() {
+    let sandbox = Sandbox::new();
+    sandbox.write("jobs.json", jobs());
+    let summary = sandbox.poolsim("advise jobs.json --reps 20 --out out --json").ok().json();
+    let best: toml::Table = sandbox.read("out/best.toml").parse().unwrap();
+    let steps = list(&summary["advice"]["steps"]);
+    for label in ["small", "large"] {
+        let pool = &best["pools"][label];
+        let nodes = pool["nodes"].as_integer().unwrap();
+        let kind = pool["types"][0].as_str().unwrap();
+        assert!(nodes < 4, "four are needed only once");
+        let mut orders = steps.iter().map(|step| step["change"].as_str().unwrap());
+        let last = orders.rfind(|order| order.contains(&format!("`{label}`"))).unwrap();
+        let count = if nodes == 1 { "1 node".to_owned() } else { format!("{nodes} nodes") };
+        assert!(
+            last.contains(&format!("{count} of {kind} in `{label}` ({nodes} runner")),
+            "{last}"
+        );
+        assert!(
+            sandbox.read("out/apply/nodes.txt").contains(&format!("{label}: {count} of {kind}"))
+        );
+    }
+}
+
+#[test]
+fn a_morning_of_jobs_gives_no_cost_of_a_month() {
+    let sandbox = Sandbox::new();
+    let mut page: serde_json::Value = serde_json::from_str(&jobs()).unwrap();
+    page["jobs"].as_array_mut().unwrap().truncate(12);
+    sandbox.write("jobs.json", page.to_string());
+    let text = sandbox.poolsim("advise jobs.json --reps 20").ok().stdout.replace('\n', " ");
+    assert!(text.contains("spans only 2h4") && !text.contains("month"), "{text}");
+}
+
+#[test]
 fn runners_are_kept_warm_only_in_the_hours_when_jobs_come() {
     let sandbox = Sandbox::with(
         r#"
