@@ -5,6 +5,7 @@ pub(crate) mod ci;
 mod pipeline;
 mod real_files;
 mod scenarios;
+mod stored;
 
 use serde_json::Value;
 
