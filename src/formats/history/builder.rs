@@ -26,6 +26,7 @@ pub(super) const NO_RUN_TIME: &str = "no run time";
 pub(super) const STEP: &str = "a step of a job";
 pub(super) const READY_LATER: &str =
     "a hold or a dependency, so the time of becoming ready stands for the submission";
+pub(super) const GPUS: &str = "GPUs, which are not modelled";
 pub(super) const REPEATED: &str = "listed twice";
 
 /// A row as a file gives it: times are on the file's own clock, and names are as they were written.
@@ -305,6 +306,7 @@ impl Builder {
             formats: self.files.iter().map(|file| file.format).collect(),
             left_out: self.left_out.into_iter().collect(),
             notes: self.notes,
+            gpu_rows: self.tallies.get(GPUS).copied().unwrap_or(0),
             machine: self.machine,
             executor: self
                 .executors

@@ -75,10 +75,18 @@ pub(crate) struct Import {
     pub(crate) left_out: Vec<(&'static str, usize)>,
     /// What was assumed or mended, and what the files lack; each a sentence with no full stop.
     pub(crate) notes: Vec<String>,
+    /// How many rows are known to have held a GPU.
+    pub(crate) gpu_rows: usize,
     /// What the header of an SWF log says of its machine; of several logs, the largest figures.
     pub(crate) machine: Machine,
     /// The executor that ran most rows of the Nextflow traces, as far as they show one.
     pub(crate) executor: Option<Executor>,
+}
+
+impl Import {
+    pub(crate) fn is_ci(&self) -> bool {
+        self.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab))
+    }
 }
 
 /// Reads files as one history. `columns` names the columns of tables that have no header.

@@ -4,7 +4,7 @@ mod request;
 
 use std::collections::BTreeMap;
 
-use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
+use super::builder::{Builder, Entry, GPUS, NEVER_RAN, NOT_ENDED, REPEATED};
 use super::{Cause, outcome};
 use crate::error::Result;
 use crate::formats::Outcome;
@@ -163,6 +163,9 @@ fn add_attempts(
     let request = request::of(job)?;
     if request.cpus.is_none() {
         builder.tally("no vCPUs, and so one slot; `aws batch describe-jobs` gives them");
+    }
+    if request.has_gpu {
+        builder.tally(GPUS);
     }
     let queue = job.text(&["jobqueue"])?;
     let definition = job.text(&["jobdefinition"])?;

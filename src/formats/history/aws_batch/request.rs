@@ -13,6 +13,7 @@ pub(super) struct Request {
     pub(super) cpus: Option<f64>,
     pub(super) bytes: Option<f64>,
     pub(super) nodes: Option<f64>,
+    pub(super) has_gpu: bool,
 }
 
 impl Request {
@@ -22,6 +23,7 @@ impl Request {
         };
         self.cpus = sum(self.cpus, other.cpus);
         self.bytes = sum(self.bytes, other.bytes);
+        self.has_gpu |= other.has_gpu;
     }
 }
 
@@ -79,7 +81,7 @@ fn of_container(container: &Object) -> Result<Request> {
     let mut request = Request {
         cpus: container.number(&["vcpus"])?,
         bytes: container.number(&["memory"])?.map(|mebibytes| mebibytes * MEBIBYTE),
-        nodes: None,
+        ..Request::default()
     };
     container.for_each("resourcerequirements", |requirement| {
         let requirement = requirement.object()?;
@@ -89,6 +91,7 @@ fn of_container(container: &Object) -> Result<Request> {
                 request.bytes =
                     requirement.number(&["value"])?.map(|mebibytes| mebibytes * MEBIBYTE)
             }
+            Some("GPU") => request.has_gpu = true,
             _ => {}
         }
         Ok(())

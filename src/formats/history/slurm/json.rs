@@ -3,7 +3,7 @@
 use super::amounts::MEBIBYTE;
 use super::release;
 use crate::error::{Error, Result};
-use crate::formats::history::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
+use crate::formats::history::builder::{Builder, Entry, GPUS, NEVER_RAN, NOT_ENDED, REPEATED};
 use crate::formats::history::outcome;
 use crate::formats::json::{Object, Value};
 use crate::units::{Bytes, Span};
@@ -59,6 +59,9 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
     let nodes = allocated("node")?.or(positive(job.get("allocationnodes"))?);
     let mebibytes =
         allocated("mem")?.or(asked_mebibytes(job, slots.unwrap_or(1.0), nodes.unwrap_or(1.0))?);
+    if job.at(&["tres", "allocated"]).is_some_and(|list| list.json().contains("\"gpu")) {
+        builder.tally(GPUS);
+    }
     let cpu_s = positive(time.at(&["total", "seconds"]))?.unwrap_or(0.0)
         + positive(time.at(&["total", "microseconds"]))?.unwrap_or(0.0) / 1e6;
     let exit_code = positive(job.at(&["exitcode", "returncode"]))?.map(|code| code.to_string());

@@ -9,7 +9,7 @@ mod tests;
 
 use self::amounts::{asked_memory, count, resource, scaled};
 use self::steps::Steps;
-use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, READY_LATER, REPEATED, STEP};
+use super::builder::{Builder, Entry, GPUS, NEVER_RAN, NOT_ENDED, READY_LATER, REPEATED, STEP};
 use super::outcome;
 use crate::error::{Error, Result, quoted};
 use crate::formats::table::number::Marks;
@@ -271,6 +271,9 @@ impl Columns {
         }
         if [self.id, self.partition].iter().any(|column| whole(*column) != *column) {
             builder.tally("an id or a partition that sacct cut short; export with --parsable2");
+        }
+        if table.text(self.tres).is_some_and(|list| list.contains("gres/gpu")) {
+            builder.tally(GPUS);
         }
         // Without its steps, a job's CPU time is given as 0.
         let cpu_time = builder
