@@ -8,7 +8,7 @@ use super::input::Input;
 use super::market::Market;
 use super::{Question, pricing, target};
 use crate::error::{Error, Result};
-use crate::formats::history::Executor;
+use crate::formats::history::{Executor, Format};
 use crate::scenario::{Scenario, Source};
 use crate::study::{Point, Selection};
 use crate::units::{Resources, Slots};
@@ -31,6 +31,10 @@ pub(super) struct Baseline {
     pub(super) is_ci: bool,
     /// None if the pools have prices of their own, and no catalog was asked for.
     pub(super) market: Option<Market>,
+    /// Plain pools that no type of the market can stand for. Only their size may change.
+    pub(super) kept_pools: Vec<String>,
+    /// Pools whose slots are not CPUs, so that those of another type would not be alike.
+    pub(super) pools_of_one_type: Vec<String>,
     /// The tables of the workloads whose history records both what tasks asked for and what they
     /// used.
     pub(super) rightsizable: Vec<String>,
@@ -53,11 +57,19 @@ impl Baseline {
         let document = Document::of(source);
         let scenario = source.resolve()?;
         let platform = platform(input, &document);
-        let unpriced = pricing::unpriced_pools(input, source, &document, question);
+        let is_ci = input.history.as_ref().is_some_and(|history| history.is_ci);
+        // The boots and the billing of a CI service's own runners say nothing of a team's nodes.
+        let mut hosted = document.names("pools");
+        hosted.retain(|pool| is_ci && !document.has_catalog(pool) && document.is_provisioned(pool));
+        let mut unpriced = pricing::unpriced_pools(input, source, &document);
+        unpriced.retain(|pool| !hosted.contains(pool));
+        let region = question.region.as_deref();
         let mut today = Self {
             source: source.settled(),
-            market: open_market(&document, question, platform, !unpriced.is_empty())?,
-            is_ci: input.history.as_ref().is_some_and(|history| history.is_ci),
+            market: open_market(&document, &input.catalog, region, platform, !unpriced.is_empty())?,
+            is_ci,
+            kept_pools: hosted.clone(),
+            pools_of_one_type: Vec::new(),
             rightsizable: Vec::new(),
             busy_hours: Vec::new(),
             peak_slots: 0.0,
@@ -73,7 +85,7 @@ impl Baseline {
         let mut priced = pricing::price(&mut today, input, &unpriced)?;
         target::tell_labels_apart(&mut priced, &today.scenario);
         today.become_this(priced)?;
-        if today.pool_names().iter().any(|pool| today.is_hosted(pool)) {
+        if !hosted.is_empty() {
             today.notes.push(
                 "moving jobs from hosted runners to nodes of your own is not tried".to_owned(),
             );
@@ -119,7 +131,7 @@ impl Baseline {
         if document.has_catalog(pool) {
             return Some(());
         }
-        let market = self.market.as_ref().filter(|_| !self.is_hosted(pool))?;
+        let market = self.market.as_ref().filter(|_| !self.is_kept(pool))?;
         let shape = self.shape(pool)?;
         let is_spot = document.is_spot(pool);
         if let Some(priced) = market.type_like(shape, is_spot) {
@@ -138,10 +150,13 @@ impl Baseline {
         Some(())
     }
 
-    /// A CI service's own runners.
-    /// Their boots and their billing say nothing of nodes that a team would run.
-    fn is_hosted(&self, pool: &str) -> bool {
-        self.is_ci && !self.document.has_catalog(pool) && self.document.is_provisioned(pool)
+    pub(super) fn is_kept(&self, pool: &str) -> bool {
+        self.kept_pools.iter().any(|kept| kept == pool)
+    }
+
+    /// Those of the pools of `document` whose nodes may be bought otherwise.
+    pub(super) fn movable_pools(&self, document: &Document) -> Vec<String> {
+        document.names("pools").into_iter().filter(|pool| !self.is_kept(pool)).collect()
     }
 
     /// A node of a plain pool. One with no limit on memory has what its work needs.
@@ -156,7 +171,8 @@ impl Baseline {
     /// The market lists the types of one catalog and one architecture, and none with an
     /// accelerator.
     pub(super) fn may_change_types(&self, pool: &str) -> bool {
-        let Some(market) = &self.market else { return false };
+        let is_free = !self.pools_of_one_type.iter().any(|own| own == pool);
+        let Some(market) = self.market.as_ref().filter(|_| is_free) else { return false };
         let offerings = self
             .scenario
             .pools
@@ -295,12 +311,16 @@ fn platform(input: &Input, document: &Document) -> Platform {
         .names("pools")
         .iter()
         .any(|pool| document.list(&format!("pools.{pool}.catalog")) == ["azure"]);
+    let is_from = |format| input.history.as_ref().is_some_and(|it| it.formats.contains(&format));
+    let has_azure_pool = input.drafted.as_ref().is_some_and(|it| it.is_on_azure_batch);
     match input.history.as_ref().and_then(|history| history.executor) {
         _ if document.has("runners") || has("karpenter") || has("cluster_autoscaler") => {
             Platform::Kubernetes
         }
         _ if has("aws_batch") => Platform::AwsBatch,
-        _ if has("azure_formula") || on_azure => Platform::AzureBatch,
+        _ if has("azure_formula") || on_azure || has_azure_pool => Platform::AzureBatch,
+        _ if is_from(Format::AzureBatch) => Platform::AzureBatch,
+        _ if is_from(Format::AwsBatch) => Platform::AwsBatch,
         Some(Executor::AwsBatch) => Platform::AwsBatch,
         Some(Executor::AzureBatch) => Platform::AzureBatch,
         Some(Executor::GoogleBatch) => Platform::GoogleBatch,
@@ -312,11 +332,11 @@ fn platform(input: &Input, document: &Document) -> Platform {
 /// platform's own.
 fn open_market(
     document: &Document,
-    question: &Question,
+    catalog: &[String],
+    region: Option<&str>,
     platform: Platform,
     is_needed: bool,
 ) -> Result<Option<Market>> {
-    let region = question.region.as_deref();
     if let Some(pool) = document.names("pools").into_iter().find(|pool| document.has_catalog(pool))
     {
         let key = |name: &str| format!("pools.{pool}.{name}");
@@ -329,7 +349,7 @@ fn open_market(
         Platform::GoogleBatch => "gcp",
         Platform::Kubernetes | Platform::AwsBatch => "aws",
     };
-    match (&question.catalog[..], is_needed) {
+    match (catalog, is_needed) {
         ([], true) => Market::open(&[usual.to_owned()], region, &[]).map(Some),
         ([], false) if region.is_some() => {
             Err(Error::new("--region has no effect, as the pools have prices of their own")

@@ -2,7 +2,7 @@
 
 use super::Question;
 use super::baseline::Baseline;
-use super::change::Change;
+use super::change::{Change, MIN_MEMORY};
 use super::document::Document;
 use super::history::rows;
 use super::market::Market;
@@ -26,16 +26,16 @@ type Comments = Vec<(String, String)>;
 /// scale from zero.
 pub(super) fn environment(
     source: &Source,
-    question: &Question,
+    catalog: &[String],
+    region: Option<&str>,
 ) -> Result<Option<(Source, Comments)>> {
     let drafted = Document::of(source);
     let ([pool], [scaler]) = (&drafted.names("pools")[..], &drafted.autoscalers(&["queue"])[..])
     else {
         return Ok(None);
     };
-    let catalog =
-        if question.catalog.is_empty() { vec!["aws".to_owned()] } else { question.catalog.clone() };
-    let market = Market::open(&catalog, question.region.as_deref(), &[])?;
+    let usual = ["aws".to_owned()];
+    let market = Market::open(if catalog.is_empty() { &usual } else { catalog }, region, &[])?;
     let mut document = drafted.clone();
     let mut comments = Vec::new();
     let mut assume = |document: &mut Document, key: String, value: toml::Value, why: &str| {
@@ -78,6 +78,7 @@ pub(super) fn environment(
         // The attempts that ran out of memory really ran, and stay in the replay.
         if lacks_memory {
             document.set(&format!("{workload}.memory_enforced"), false);
+            document.set(&format!("{workload}.rightsize.min_memory"), MIN_MEMORY);
         }
     }
     let changed = drafted.changed_to(source, &document)?;

@@ -1,10 +1,12 @@
 //! What the histories of a scenario show of its work.
 
+use std::num::NonZeroU32;
+
 use indexmap::IndexMap;
 
 use crate::formats::{Replay, Row};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{Arrivals, Trace, Workload};
+use crate::scenario::spec::{Arrivals, Nodes, Trace, Workload};
 use crate::units::{Bytes, Resources, Slots, Span};
 
 pub(super) fn rows(scenario: &Scenario) -> impl Iterator<Item = &Row> + Clone {
@@ -71,9 +73,14 @@ pub(super) fn memory_for(scenario: &Scenario, slots: Slots) -> Bytes {
     let per_slot =
         held(|it| it.memory.0 as f64) / held(|it| it.slots.as_f64()).max(f64::MIN_POSITIVE);
     let stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
-    let requests = stages
-        .map(|stage| stage.memory.quantile(0.99))
-        .chain(rows(scenario).filter_map(|row| row.memory));
+    // A row's memory is the total over its nodes.
+    let spans = stages.clone().all(|stage| !matches!(stage.nodes, Nodes::Each(_)));
+    let on_a_node = |row: &Row| {
+        let nodes = row.nodes.filter(|_| spans).map_or(1, NonZeroU32::get);
+        Some(Bytes(row.memory?.0.div_ceil(nodes.into())))
+    };
+    let requests =
+        stages.map(|stage| stage.memory.quantile(0.99)).chain(rows(scenario).filter_map(on_a_node));
     let of_pods = scenario.runners.iter().map(|fleet| fleet.pod.memory);
     requests.chain(of_pods).fold(Bytes::from_f64(per_slot * slots.as_f64()), Bytes::max)
 }

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::document::Document;
 use super::history::rows;
 use super::{Question, batch};
-use crate::draft::{self, Draft, DraftedHistory};
+use crate::draft::{self, Draft, DraftedHistory, UNUSED_CATALOG};
 use crate::error::{Error, Place, Result};
 use crate::formats::history::{self, Executor, Format};
 use crate::scenario::{Scenario, Source, examples};
@@ -30,6 +30,8 @@ pub(crate) struct Input {
     pub(super) drafted: Option<Drafted>,
     /// None if no workload replays one.
     pub(super) history: Option<DraftedHistory>,
+    /// That of `--catalog`, or else the files among the others that are catalogs.
+    pub(super) catalog: Vec<String>,
     /// By key, for the values that calibration set.
     pub(super) comments: Vec<(String, String)>,
     pub(super) notes: Vec<String>,
@@ -40,6 +42,9 @@ pub(super) struct Drafted {
     pub(super) is_environment_assumed: bool,
     /// A file of settings describes the pool.
     pub(super) describes_pool: bool,
+    pub(super) is_on_azure_batch: bool,
+    /// By plain pool, the instance type that its settings name.
+    pub(super) instance_types: Vec<(String, String)>,
     /// It holds the data file that a draft may need beside it.
     _folder: Option<TempDir>,
 }
@@ -61,7 +66,15 @@ impl Input {
             Some(scenario) if files.len() == 1 && columns.is_none() => {
                 let source = Source::open(&scenario.to_string_lossy())?;
                 let history = kind_of_history(&source);
-                Ok(Self { source, drafted: None, history, comments: Vec::new(), notes: Vec::new() })
+                let catalog = question.catalog.clone();
+                Ok(Self {
+                    source,
+                    drafted: None,
+                    history,
+                    catalog,
+                    comments: Vec::new(),
+                    notes: Vec::new(),
+                })
             }
             Some(scenario) => Err(Error::new(
                 "a scenario names its own files and columns, so it must be given alone",
@@ -93,7 +106,11 @@ impl Input {
                 (draft::from_files(files, columns, Some(&path))?, path, Some(folder))
             }
         };
-        let Draft { scenario, samples, warnings, history, describes_pool, .. } = draft;
+        let Draft { scenario, samples, mut warnings, history, describes_pool, catalogs, .. } =
+            draft;
+        let catalog = if question.catalog.is_empty() { catalogs } else { question.catalog.clone() };
+        warnings
+            .retain(|warning| !(warning.ends_with(UNUSED_CATALOG) && question.catalog.is_empty()));
         let Some(history) = history else {
             return Err(too_poor(
                 "none of the files is a job history, so there is no work to advise on",
@@ -108,17 +125,24 @@ impl Input {
             "name",
             &toml::Value::from(title(&files[0])).to_string(),
         )?;
-        require_enough(&source.resolve()?, describes_pool)?;
+        require_enough(&source.resolve()?, &history, describes_pool)?;
 
         let is_on_batch = history.executor == Some(Executor::AwsBatch) && !describes_pool;
-        let environment = if is_on_batch { batch::environment(&source, question)? } else { None };
+        let environment = if is_on_batch {
+            batch::environment(&source, &catalog, question.region.as_deref())?
+        } else {
+            None
+        };
         let drafted = Some(Drafted {
             is_environment_assumed: environment.is_some(),
             describes_pool,
+            is_on_azure_batch: draft.is_on_azure_batch,
+            instance_types: draft.instance_types,
             _folder: folder,
         });
         let (source, comments) = environment.unwrap_or((source, Vec::new()));
-        let mut input = Self { source, drafted, history: Some(history), comments, notes: warnings };
+        let mut input =
+            Self { source, drafted, history: Some(history), catalog, comments, notes: warnings };
         match calibrate(&input.source, &calibrate::Request::default(), runner) {
             Ok(calibration) => {
                 input.comments.extend(calibration.comments());
@@ -143,9 +167,7 @@ fn kind_of_history(source: &Source) -> Option<DraftedHistory> {
         Some(document.list(&format!("{workload}.columns"))).filter(|columns| !columns.is_empty());
     let import =
         history::read(&document.list(&format!("{workload}.trace")), columns.as_deref()).ok()?;
-    let is_ci =
-        import.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab));
-    Some(DraftedHistory { is_ci, executor: import.executor, formats: import.formats })
+    Some(DraftedHistory::of(&import))
 }
 
 /// A file's name up to its first dot.
@@ -154,7 +176,11 @@ fn title(file: &Path) -> String {
     name.split('.').find(|part| !part.is_empty()).unwrap_or("history").to_owned()
 }
 
-fn require_enough(scenario: &Scenario, describes_pool: bool) -> Result<()> {
+fn require_enough(
+    scenario: &Scenario,
+    history: &DraftedHistory,
+    describes_pool: bool,
+) -> Result<()> {
     let tasks = rows(scenario).count();
     if tasks < FEWEST_TASKS {
         let tasks = counted(tasks, "task");
@@ -164,6 +190,15 @@ fn require_enough(scenario: &Scenario, describes_pool: bool) -> Result<()> {
     }
     if rows(scenario).all(|row| row.run.is_zero()) {
         return Err(too_poor("no task of the history took any time"));
+    }
+    if 2 * history.gpu_rows > tasks {
+        let cause = format!(
+            "{} of the {tasks} tasks held GPUs, which are not modelled, so no other nodes can be advised",
+            history.gpu_rows
+        );
+        return Err(Error::new(cause).help(
+            "export the tasks that use only CPUs; or draft the pool with `poolsim init`, put in its price, and advise on that scenario",
+        ));
     }
     let shows_pool = rows(scenario).any(|row| row.start.is_some() || row.node.is_some());
     if !shows_pool && !describes_pool {

@@ -111,6 +111,10 @@ impl Market {
         self.sources.iter().all(|source| ["aws", "azure", "gcp"].contains(&source.as_str()))
     }
 
+    pub(super) fn is_azure(&self) -> bool {
+        self.types.iter().all(|priced| priced.kind.name.to_lowercase().starts_with("standard_"))
+    }
+
     pub(super) fn find(&self, name: &str) -> Option<&PricedType> {
         self.types.iter().find(|priced| priced.kind.name.eq_ignore_ascii_case(name))
     }

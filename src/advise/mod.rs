@@ -18,6 +18,7 @@ mod pricing;
 mod risks;
 mod search;
 mod setup;
+mod special;
 mod steps;
 mod target;
 mod trials;
@@ -28,9 +29,9 @@ use self::history::is_pipeline;
 pub(crate) use self::input::Input;
 use self::search::Search;
 use self::setup::SetUp;
-use self::steps::{Path, looks_fine};
+use self::steps::{Path, change_of_price, looks_fine};
 use self::trials::{Effort, OBJECTIVE, Trials};
-use crate::error::{Error, Result, shortened};
+use crate::error::{Error, Result, quoted, shortened};
 use crate::limits;
 use crate::scenario::spec::Pool;
 use crate::scenario::{Condition, Source};
@@ -80,8 +81,12 @@ pub(crate) struct Advice {
     pub(crate) is_price_assumed: bool,
     /// Today's pool is drafted from files of settings, which the history may not have run on.
     pub(crate) is_pool_from_settings: bool,
+    /// The last set-up pays a catalog's prices, and today's its own.
+    pub(crate) changes_price: bool,
     /// Every pool of the last set-up buys spot nodes.
     pub(crate) is_all_on_spot: bool,
+    /// Work that the advised nodes may be unable to run, as it needs a GPU or another system.
+    pub(crate) special_work: Vec<String>,
     /// What to write before an amount of money, if its currency is known.
     pub(crate) currency: &'static str,
     /// Each with the target, and with enough replications to check it.
@@ -148,14 +153,14 @@ pub(crate) fn advise(
 
     let unchanged = Path::straight_to(&trials, &SetUp::new(&today, []))?;
     let mut search = Search::run(&trials)?;
-    let path = confirm(&trials, &mut search, unchanged)?;
+    let path = confirm(&trials, &mut search, unchanged, has_usual_target)?;
     let steps = path.steps(&trials);
     let best = path.study.plan.as_ref().and_then(|plan| plan.best.as_ref());
     let risks = best.map(|best| risks::assess(&trials, path.end(), best)).transpose()?;
 
     // Run on other seeds, the files must show again what the confirmation did.
     let shown_by = path.study.points.last().map_or(0, |last| last.replications);
-    let replications = (4 * shown_by).clamp(100, limits::REPLICATIONS);
+    let replications = (8 * shown_by).clamp(100, limits::REPLICATIONS);
     let source_of = |document| trials.select(document, replications).source().cloned();
     let mut advice = Advice {
         baseline: source_of(&today.document)?,
@@ -168,7 +173,9 @@ pub(crate) fn advise(
             && today.scenario.horizon.is_none(),
         is_price_assumed: today.is_price_assumed,
         is_pool_from_settings: input.drafted.as_ref().is_some_and(|it| it.describes_pool),
+        changes_price: change_of_price(&today, &today.document, path.end()).is_some(),
         is_all_on_spot: path.end().spot_pools() == path.end().names("pools"),
+        special_work: special::work(input, &today, path.end()),
         currency: if today.is_in_dollars() { "$" } else { "" },
         replications: trials.spent(),
         study: path.study,
@@ -178,6 +185,9 @@ pub(crate) fn advise(
         speed,
     };
     advice.annotate(&today)?;
+    advice.study.warnings.extend(trials.unfit_stresses().iter().map(|name| {
+        format!("the variant {} does not fit some set-ups, so those were not tried", quoted(name))
+    }));
     Ok(advice)
 }
 
@@ -255,6 +265,10 @@ impl Advice {
         self.study
             .warnings
             .retain(|warning| !warning.ends_with("as only spot nodes are preempted"));
+        // Advice lists whole families, of which some sizes may be too small.
+        if self.steps.iter().flat_map(|step| &step.set).any(|(key, _)| key.ends_with(".types")) {
+            self.study.warnings.retain(|warning| !warning.contains("in `types` has no effect"));
+        }
 
         let required = self.end().requirements.iter().map(|judged| judged.condition.metric.clone());
         let others =
@@ -326,7 +340,16 @@ fn measure(
             .help("check the workloads"));
     }
     let effort = Effort::new(tasks * (1 + question.stresses.len()) as f64, question.replications);
-    Ok((run(effort.confirmation)?, effort))
+    let mut point = run(effort.confirmation)?;
+    let sets_target = question.required.is_empty() && today.scenario.require.is_empty();
+    let speed = target::speed_metrics(&today.document, &today.scenario, &point);
+    while sets_target
+        && target::is_vague(&speed, &point)
+        && 4 * u64::from(point.replications) <= effort.search
+    {
+        point = run(2 * point.replications)?;
+    }
+    Ok((point, effort))
 }
 
 /// Writes the conditions into the baseline, and tells whether they are the usual ones.
@@ -359,18 +382,26 @@ fn set_target(
 
 /// The way to the first winner that fresh replications bear out;
 /// failing that, to today's or to the nearest miss.
-fn confirm(trials: &Trials, search: &mut Search, today: Path) -> Result<Path> {
+fn confirm(
+    trials: &Trials,
+    search: &mut Search,
+    today: Path,
+    has_usual_target: bool,
+) -> Result<Path> {
     let is_today_fine = looks_fine(&today.study.points[0]);
+    // Today's set-up meets a target that was made from it, though perhaps not under a stress.
+    let must_save = today.holds() || (has_usual_target && is_today_fine);
     for attempt in 1.. {
         if !search.holds {
             break;
         }
         let path = Path::straight_to(trials, &search.best)?;
         let saves = path.saving().is_some_and(|saving| saving.low.unwrap_or(saving.mean) > 0.0);
-        if path.holds() && (saves || !today.holds()) {
+        let holds = path.holds() && !(has_usual_target && path.fails_more());
+        if holds && (saves || !must_save) {
             return Path::in_steps(trials, &search.best);
         }
-        search.reject(trials, attempt < MOST_SEARCHES && !path.holds())?;
+        search.reject(trials, attempt < MOST_SEARCHES && !holds)?;
     }
     if is_today_fine { Ok(today) } else { Path::in_steps(trials, &search.best) }
 }

@@ -209,7 +209,9 @@ fn families(today: &Baseline, setup: &SetUp, choice: &Choice) -> Vec<Change> {
 /// beside that.
 fn single_types(today: &Baseline, setup: &SetUp, choice: &Choice) -> Vec<Change> {
     let document = setup.document();
-    let (Some(market), Some(pool)) = (&today.market, today.pool_names().into_iter().next()) else {
+    let (Some(market), Some(pool)) =
+        (&today.market, today.pool_names().into_iter().find(|it| !today.is_kept(it)))
+    else {
         return Vec::new();
     };
     let mut converted = document.clone();

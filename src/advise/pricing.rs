@@ -1,27 +1,22 @@
 //! What today's set-up costs, where the files do not say: the same shape, at a catalog's prices.
 
-use super::Question;
 use super::baseline::Baseline;
 use super::document::Document;
 use super::history::rows;
 use super::input::Input;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted};
+use crate::formats::catalog::TypeName;
 use crate::scenario::Source;
 use crate::units::{Resources, Slots};
 
 /// The plain pools whose price is a guess that a catalog can better, or all if none has a price.
-pub(super) fn unpriced_pools(
-    input: &Input,
-    source: &Source,
-    document: &Document,
-    question: &Question,
-) -> Vec<String> {
+pub(super) fn unpriced_pools(input: &Input, source: &Source, document: &Document) -> Vec<String> {
     let mut pools = document.names("pools");
     let has_price =
         |pool: &String| document.has_catalog(pool) || document.has(&format!("pools.{pool}.price"));
     if pools.iter().any(has_price) {
         let is_assumed = |pool: &String| source.is_assumed(&format!("pools.{pool}.price"));
-        let wants_catalog = input.drafted.is_some() || !question.catalog.is_empty();
+        let wants_catalog = input.drafted.is_some() || !input.catalog.is_empty();
         pools.retain(|pool| wants_catalog && is_assumed(pool));
     }
     pools
@@ -31,6 +26,14 @@ pub(super) fn unpriced_pools(
 /// nodes.
 pub(super) fn price(today: &mut Baseline, input: &Input, unpriced: &[String]) -> Result<Document> {
     let mut document = today.document.clone();
+    let mut unpriced = unpriced.to_vec();
+    for (pool, name) in input.drafted.iter().flat_map(|drafted| &drafted.instance_types) {
+        if unpriced.contains(pool) {
+            unpriced.retain(|other| other != pool);
+            price_by_type(today, &mut document, pool, name);
+        }
+    }
+    let unpriced = &unpriced[..];
     let Some(market) = &today.market else { return Ok(document) };
     let mut comments = Vec::new();
     let mut assume = |key: String, why: &str| comments.push((key, format!("assumed: {why}")));
@@ -98,6 +101,29 @@ pub(super) fn price(today: &mut Baseline, input: &Input, unpriced: &[String]) ->
     }
     today.comments.extend(comments);
     Ok(document)
+}
+
+/// Gives `pool` the type that its settings name. Where the market lacks it, the draft's price stays.
+fn price_by_type(today: &mut Baseline, document: &mut Document, pool: &str, name: &str) {
+    let (Some(market), Some(shape)) = (&today.market, today.shape(pool)) else { return };
+    let named = TypeName::parse(name);
+    let has_a_slot_a_cpu = named.cpus.is_some_and(|cpus| Slots::whole(cpus) == shape.slots);
+    let reason = match market.find(name).filter(|priced| priced.kind.size.holds(shape)) {
+        Some(priced) => {
+            market.convert_to_type(document, pool, document.is_spot(pool), &priced.kind, shape);
+            if priced.kind.size.slots == shape.slots {
+                return;
+            }
+            today.pools_of_one_type.push(pool.to_owned());
+            "it has fewer slots than CPUs, so other types are not tried"
+        }
+        None if has_a_slot_a_cpu && !named.is_special && market.is_azure() => return,
+        None => {
+            today.kept_pools.push(pool.to_owned());
+            "no type of the catalog can stand for its nodes, so other types and spot are not tried"
+        }
+    };
+    today.notes.push(format!("pools.{pool}, of {}: {reason}", quoted(name)));
 }
 
 /// Whether every node takes one task, and no task says how large it is.

@@ -1,5 +1,6 @@
 //! The way from today's set-up to the best, in steps after each of which a team could stop.
 
+use super::baseline::Baseline;
 use super::change::Change;
 use super::document::Document;
 use super::setup::SetUp;
@@ -75,6 +76,12 @@ impl Path {
         self.study.plan.as_ref().is_some_and(|plan| plan.best.is_some())
     }
 
+    /// Whether its end clearly fails more tasks than today's set-up, on the same random numbers.
+    pub(super) fn fails_more(&self) -> bool {
+        let more = self.study.points.last().and_then(|end| end.delta("tasks_failed"));
+        more.is_some_and(|more| more.low.unwrap_or(more.mean) > 0.0)
+    }
+
     /// What the whole way saves.
     pub(super) fn saving(&self) -> Option<Interval> {
         self.study.plan.as_ref()?.saving
@@ -89,13 +96,16 @@ impl Path {
                 .iter()
                 .filter(|change| !before.changes().contains(change))
                 .collect();
+            let mut caveats =
+                caveats(trials, added.iter().copied(), &self.study.points[index], point);
+            caveats.extend(change_of_price(trials.today, before.document(), after.document()));
             Step {
-                changes: orders(&added, trials.today, before.document(), after.document()),
+                changes: orders(&added, trials.today, before, after),
                 in_short: added.iter().filter_map(|it| in_short(it, after.changes())).collect(),
                 set: before.document().settings_towards(after.document()),
                 saving: self.savings[index],
                 verdict: point.verdict().unwrap_or(Verdict::Holds),
-                caveats: caveats(trials, added.into_iter(), &self.study.points[index], point),
+                caveats,
             }
         };
         self.setups.windows(2).enumerate().map(step).collect()
@@ -184,6 +194,24 @@ fn order(trials: &Trials, end: &SetUp) -> Result<Vec<SetUp>> {
             None => return Ok([path, vec![end.clone()]].concat()),
         }
     }
+}
+
+/// For a step that moves a pool from a price of its own to the catalog.
+pub(super) fn change_of_price(
+    today: &Baseline,
+    before: &Document,
+    after: &Document,
+) -> Option<String> {
+    let pools = before.names("pools");
+    let pool = pools.iter().find(|pool| !before.has_catalog(pool) && after.has_catalog(pool))?;
+    let price = before.text(&format!("pools.{pool}.price"))?;
+    let (_, listed) =
+        today.market.as_ref()?.cheapest_holding(today.shape(pool)?, before.is_spot(pool))?;
+    let is_from_catalog =
+        today.comments.iter().any(|(key, _)| *key == format!("pools.{pool}.price"));
+    (!is_from_catalog).then(|| format!(
+        "It also puts the catalog's prices in the place of {price}, where the catalog has such a node at {listed}/h"
+    ))
 }
 
 /// What a step's figures rest on that the history did not show.

@@ -61,6 +61,14 @@ pub(super) fn speed_metrics(
     metrics
 }
 
+/// Whether one of `metrics` is so unsure that today's set-up could miss a target made from it.
+pub(super) fn is_vague(metrics: &[String], today: &Point) -> bool {
+    metrics.iter().filter_map(|metric| today.figure(metric)).any(|figure| {
+        let margin = figure.high.map_or(0.0, |high| high - figure.mean);
+        margin > (SLACK * figure.mean).max(TOLERANCE_S) / 3.0
+    })
+}
+
 /// No more than `SLACK` slower than today on each of `metrics`.
 /// A wait of a few seconds counts as none.
 pub(super) fn about_as_fast(metrics: &[String], today: &Point) -> Vec<String> {

@@ -1,5 +1,8 @@
 //! Simulates set-ups against the target.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use super::Question;
 use super::baseline::Baseline;
 use super::document::Document;
@@ -78,6 +81,8 @@ pub(super) struct Trials<'a> {
     question: &'a Question,
     memory: &'a Memory,
     progress: Option<&'a dyn Progress>,
+    /// The stresses that have ruled out a set-up which could run without them.
+    unfit_stresses: RefCell<BTreeSet<&'a str>>,
 }
 
 impl<'a> Trials<'a> {
@@ -88,7 +93,7 @@ impl<'a> Trials<'a> {
         memory: &'a Memory,
         progress: Option<&'a dyn Progress>,
     ) -> Self {
-        Self { today, effort, question, memory, progress }
+        Self { today, effort, question, memory, progress, unfit_stresses: RefCell::default() }
     }
 
     /// How many replications have been simulated so far.
@@ -108,9 +113,17 @@ impl<'a> Trials<'a> {
     /// Whether it is a scenario that can run, under each stress too.
     pub(super) fn is_valid(&self, setup: &SetUp) -> bool {
         let selection = self.select(setup.document(), 1);
-        let stressed = self.question.stresses.iter().map(|stress| selection.with_variant(stress));
-        setup.is_possible()
-            && [selection.clone()].into_iter().chain(stressed).all(|it| can_run(&it))
+        if !setup.is_possible() || !can_run(&selection) {
+            return false;
+        }
+        let mut stresses = self.question.stresses.iter();
+        let unfit = stresses.find(|stress| !can_run(&selection.with_variant(stress)));
+        self.unfit_stresses.borrow_mut().extend(unfit.map(String::as_str));
+        unfit.is_none()
+    }
+
+    pub(super) fn unfit_stresses(&self) -> Vec<&'a str> {
+        self.unfit_stresses.borrow().iter().copied().collect()
     }
 
     pub(super) fn design(&self, points: impl Iterator<Item = Selection>) -> Result<Design> {

@@ -3,10 +3,11 @@
 use indexmap::IndexSet;
 
 use super::baseline::{Baseline, Platform};
-use super::change::{Change, MIN_MEMORY, sizes};
+use super::change::{Change, MIN_MEMORY, formula_cap, sizes};
 use super::document::Document;
 use super::history::rows;
 use super::layout::name_of;
+use super::setup::SetUp;
 use crate::error::quoted;
 use crate::formats::short_stage_name;
 use crate::units::counted;
@@ -17,9 +18,11 @@ use crate::units::counted;
 pub(super) fn orders(
     added: &[&Change],
     today: &Baseline,
-    before: &Document,
-    after: &Document,
+    before: &SetUp,
+    after: &SetUp,
 ) -> Vec<String> {
+    let all = after.changes();
+    let [before, after] = [before, after].map(SetUp::document);
     let is_fixed = |pool: &String| after.scaler_of(pool).is_none();
     let differs = |pool: &String| {
         let keys = ["nodes", "types"].map(|name| format!("pools.{pool}.{name}"));
@@ -28,12 +31,23 @@ pub(super) fn orders(
     let changed = after.names("pools").into_iter().filter(is_fixed).filter(differs);
     let fixed: Vec<String> = changed.map(|pool| fixed_pool(today, after, &pool)).collect();
     let is_told = |change: &&Change| match change {
-        Change::Size { .. } => !added.contains(&&Change::Provision) && !caps(after).is_empty(),
+        Change::Size { .. } => {
+            !added.contains(&&Change::Provision) && !caps(today, after).is_empty()
+        }
         Change::Count { key, .. } => !key.ends_with(".nodes"),
         Change::Type(_) => !after.names("pools").iter().all(is_fixed),
         _ => true,
     };
     let others = added.iter().copied().filter(is_told).map(|it| describe(it, today, after));
+    // A formula counts nodes, so its cap follows their size.
+    let formula =
+        |document: &Document| document.text("autoscalers.batch.formula").map(str::to_owned);
+    let is_rewritten = formula(before) != formula(after) && !added.iter().any(|it| it.is_elastic());
+    let cap = all.iter().filter(|_| is_rewritten).find_map(|change| match change {
+        Change::Formula { percent } => Some(formula_nodes(today, after, *percent)),
+        _ => None,
+    });
+    let others = others.chain(cap.map(|nodes| format!("Let the formula ask for up to {nodes}")));
     others.chain((!fixed.is_empty()).then(|| format!("Run {}", listed(&fixed)))).collect()
 }
 
@@ -56,11 +70,11 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
             let fallback = if falls_back { ", and on-demand ones when spot is short" } else { "" };
             format!("Buy spot nodes{fallback}{}", retries(today, document))
         }
-        Change::Formula { .. } => {
-            "Size the pool by its pending tasks every 5 minutes, with an autoscale formula"
-                .to_owned()
-        }
-        Change::Size { .. } => format!("Run {}", listed(&caps(document))),
+        Change::Formula { percent } => format!(
+            "Size the pool by its pending tasks every 5 minutes, with an autoscale formula, up to {}",
+            formula_nodes(today, document, *percent)
+        ),
+        Change::Size { .. } => format!("Run {}", listed(&caps(today, document))),
         Change::Count { key, count } => match key.split('.').collect::<Vec<_>>()[..] {
             [.., "spare"] => format!("Keep {} beyond those needed", counted(*count, "node")),
             [.., "min_slots"] => format!("Keep at least {} up", counted(*count, "CPU")),
@@ -72,10 +86,12 @@ pub(super) fn describe(change: &Change, today: &Baseline, document: &Document) -
         Change::IdleFor("0s") => "Remove a node as soon as it is idle".to_owned(),
         Change::IdleFor(time) => format!("Remove a node once it has been idle for {time}"),
         Change::Eviction(true) => {
-            format!("Let consolidation evict running tasks{}", retries(today, document))
+            let delay = first_delay(today, document);
+            format!("Let consolidation evict running tasks{delay}{}", retries(today, document))
         }
         Change::Eviction(false) => {
-            "Consolidate only empty nodes, so that no running task is evicted".to_owned()
+            let delay = first_delay(today, document);
+            format!("Consolidate only empty nodes{delay}, so that no running task is evicted")
         }
         Change::Rightsize { memory, slots, headroom } => {
             let used = |percentile: &str, what: &str| match percentile {
@@ -148,7 +164,7 @@ fn provision(today: &Baseline, document: &Document) -> String {
         Platform::GoogleBatch => "let Google Batch start a node for each task",
         _ => "let Karpenter start nodes for waiting work and remove empty ones",
     };
-    let caps = caps(document);
+    let caps = caps(today, document);
     match document.has("runners") && !today.document.has("runners") {
         true => format!(
             "Start a runner for each job, from a scale set for each label, and {nodes}, {}",
@@ -171,8 +187,17 @@ fn fixed_pool(today: &Baseline, document: &Document, pool: &str) -> String {
     format!("{}{kind} in {}{runners}", counted(nodes, "node"), quoted(pool))
 }
 
-fn caps(document: &Document) -> Vec<String> {
-    let keys = sizes(document).into_iter().filter(|key| !key.ends_with(".nodes"));
+fn formula_nodes(today: &Baseline, document: &Document, percent: u32) -> String {
+    let pools = document.names("pools");
+    let pool = pools.iter().find(|pool| document.scaler_of(pool).is_some());
+    let slots = pool.and_then(|pool| today.node_slots(document, pool)).unwrap_or(1.0);
+    counted(formula_cap(today, percent, slots), "node")
+}
+
+/// Those that are not today's.
+fn caps(today: &Baseline, document: &Document) -> Vec<String> {
+    let is_new = |key: &String| document.get(key) != today.document.get(key);
+    let keys = sizes(document).into_iter().filter(|key| !key.ends_with(".nodes") && is_new(key));
     keys.map(|key| cap(document, &key)).collect()
 }
 
@@ -186,6 +211,15 @@ fn cap(document: &Document, key: &str) -> String {
         [_, _, _, pool] => format!("up to {} in {}", counted(count, "node"), quoted(pool)),
         _ => format!("up to {}", counted(count, "node")),
     }
+}
+
+/// For consolidation that is off today, and so has no delay of the user's.
+fn first_delay(today: &Baseline, document: &Document) -> &'static str {
+    let has_none = |table: &String| {
+        today.document.text(&format!("{table}.consolidation")) == Some("never")
+            && !document.has(&format!("{table}.consolidate_after"))
+    };
+    if document.autoscalers(&["karpenter"]).iter().any(has_none) { ", with no delay" } else { "" }
 }
 
 /// `; retry a lost task up to 5 times`, if that is more than today.

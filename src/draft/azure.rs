@@ -139,7 +139,9 @@ impl Batch<'_> {
         self.add_autoscaler(sheet, &pools, is_alone, start);
         let name = if is_alone { "work" } else { &self.pool.name };
         let runs_on = RunsOn::Pools(pools.into_iter().map(|(_, name)| name).collect());
-        Site::new(name, runs_on, f64::from(nodes) * f64::from(node.slots))
+        let site = Site::new(name, runs_on, f64::from(nodes) * f64::from(node.slots));
+        let given = self.pool.vm_size.as_ref().map(|size| size.value.trim().to_owned());
+        Site { instance_type: node.vm.map(|vm| vm.name).or(given), ..site }
     }
 
     fn describe(

@@ -10,7 +10,7 @@ use super::sheet::from;
 use super::spot::{Capacity, Lifetimes, Prices, SpotData};
 use crate::error::{Error, Place, Result};
 use crate::formats::Kind;
-use crate::formats::history::{self, Format, Import};
+use crate::formats::history::{self, Import};
 use crate::formats::settings::arc::Installation;
 use crate::formats::settings::aws_batch::AwsBatch;
 use crate::formats::settings::azure_pool::{self, AzurePool};
@@ -51,7 +51,7 @@ impl Recorded {
     }
 
     pub(super) fn is_ci(&self) -> bool {
-        self.import.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab))
+        self.import.is_ci()
     }
 
     /// The comment on `demand.node_slots`.

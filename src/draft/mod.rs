@@ -33,11 +33,14 @@ use self::sheet::Sheet;
 use self::site::{RunsOn, Site};
 pub(crate) use self::spot::ASSUMED_RATE;
 use crate::error::Result;
-use crate::formats::history::{Executor, Format};
+use crate::formats::history::{Executor, Format, Import};
 use crate::formats::settings::short_name;
 
 /// What `init` writes when it is given nothing.
 pub(crate) const STARTER: &str = include_str!("starter.toml");
+
+pub(crate) const UNUSED_CATALOG: &str =
+    "no other file names an instance type, so this catalog is not used";
 
 pub(crate) struct Draft {
     pub(crate) scenario: String,
@@ -50,6 +53,11 @@ pub(crate) struct Draft {
     pub(crate) history: Option<DraftedHistory>,
     /// Files of settings gave the pools or the runners, so they are not worked out from a history.
     pub(crate) describes_pool: bool,
+    pub(crate) is_on_azure_batch: bool,
+    /// By plain pool, the instance type that its settings name.
+    pub(crate) instance_types: Vec<(String, String)>,
+    /// The files that are catalogs, as the user named them.
+    pub(crate) catalogs: Vec<String>,
 }
 
 /// What kind of history a draft replays.
@@ -57,6 +65,18 @@ pub(crate) struct DraftedHistory {
     pub(crate) is_ci: bool,
     pub(crate) executor: Option<Executor>,
     pub(crate) formats: Vec<Format>,
+    pub(crate) gpu_rows: usize,
+}
+
+impl DraftedHistory {
+    pub(crate) fn of(import: &Import) -> Self {
+        Self {
+            is_ci: import.is_ci(),
+            executor: import.executor,
+            formats: import.formats.clone(),
+            gpu_rows: import.gpu_rows,
+        }
+    }
 }
 
 impl Draft {
@@ -69,6 +89,9 @@ impl Draft {
             unmodelled: 0,
             history: None,
             describes_pool: false,
+            is_on_azure_batch: false,
+            instance_types: Vec::new(),
+            catalogs: Vec::new(),
         }
     }
 }
@@ -109,9 +132,7 @@ pub(crate) fn from_files(
     inputs.spot.finish(&mut sheet);
     if let Some(catalog) = inputs.catalogs.first().filter(|_| !inputs.names_instance_types()) {
         let file = short_name(&catalog.name);
-        sheet.warn(format!(
-            "{file}: no other file names an instance type, so this catalog is not used"
-        ));
+        sheet.warn(format!("{file}: {UNUSED_CATALOG}"));
     }
 
     Ok(Draft {
@@ -119,12 +140,11 @@ pub(crate) fn from_files(
         samples: inputs.spot.lifetimes.as_ref().map(spot::Lifetimes::samples_file),
         unmodelled: sheet.unmodelled_count(),
         warnings: sheet.into_warnings(),
-        history: history.map(|history| DraftedHistory {
-            is_ci: history.is_ci(),
-            executor: history.import.executor,
-            formats: history.import.formats.clone(),
-        }),
+        history: history.map(|history| DraftedHistory::of(&history.import)),
         describes_pool,
+        is_on_azure_batch: !inputs.azure_pools.is_empty(),
+        instance_types: sites.iter().flat_map(Site::typed_pools).collect(),
+        catalogs: inputs.catalogs.iter().map(|file| file.name.clone()).collect(),
     })
 }
 

@@ -22,6 +22,8 @@ pub(super) struct Site {
     /// What a runner's pod requests; zero where there are no runners.
     pub(super) pod_slots: Slots,
     pub(super) wide_jobs: WideJobs,
+    /// Of plain pools whose settings name one.
+    pub(super) instance_type: Option<String>,
 }
 
 impl Site {
@@ -36,6 +38,17 @@ impl Site {
             is_evictable: false,
             pod_slots: Slots::ZERO,
             wide_jobs: WideJobs::OnOneNode,
+            instance_type: None,
+        }
+    }
+
+    /// Each of its pools with their type, if that is named.
+    pub(super) fn typed_pools(&self) -> Vec<(String, String)> {
+        match (&self.runs_on, &self.instance_type) {
+            (RunsOn::Pools(pools), Some(name)) => {
+                pools.iter().map(|pool| (pool.clone(), name.clone())).collect()
+            }
+            _ => Vec::new(),
         }
     }
 }

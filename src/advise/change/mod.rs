@@ -7,6 +7,7 @@ mod tasks;
 
 use toml::Value;
 
+pub(super) use self::pools::formula_cap;
 use self::pools::{choose_families, choose_type, provision, resize, scale_by_formula};
 use self::runners::{keep_warm, use_scale_sets};
 use self::spot::{buy_spot, keep_on_demand, on_demand_pool};

@@ -25,9 +25,11 @@ pub(super) fn provision(document: &mut Document, today: &Baseline) -> Option<()>
         today.move_to_catalog(document, pool)?;
         document.remove(&format!("pools.{pool}.nodes"));
         document.remove(&format!("pools.{pool}.cold_start"));
-        document.remove(&format!("pools.{pool}.reserved"));
-        if let Some(rule) = reserved {
-            document.set(&format!("pools.{pool}.reserved"), rule);
+        // What the user reserves is a fact. What pricing did only fits the type that it chose.
+        let key = format!("pools.{pool}.reserved");
+        if today.is_price_assumed || !today.document.has(&key) {
+            document.remove(&key);
+            reserved.into_iter().for_each(|rule| document.set(&key, rule));
         }
     }
     for table in document.paths("autoscalers") {
@@ -72,7 +74,7 @@ pub(super) fn choose_families(
 pub(super) fn choose_type(document: &mut Document, today: &Baseline, name: &str) -> Option<()> {
     let market = today.market.as_ref()?;
     let cpus = f64::from(market.find(name)?.cpus());
-    for pool in document.names("pools") {
+    for pool in today.movable_pools(document) {
         (!document.is_provisioned(&pool) && today.may_change_types(&pool)).then_some(())?;
         today.move_to_catalog(document, &pool)?;
         let key = |name: &str| format!("pools.{pool}.{name}");
@@ -99,7 +101,7 @@ pub(super) fn scale_by_formula(
         None => ("dedicated", "$TargetDedicatedNodes", pools.first()?),
     };
     let slots = today.node_slots(document, pool)?;
-    let most = (today.peak_slots * f64::from(percent) / 100.0 / slots).ceil();
+    let most = formula_cap(today, percent, slots);
     let tasks = (slots / mean_slots(&today.scenario)).floor().max(1.0);
     // Azure counts a preempted node towards the target.
     let lost = if half == "spot" { " + max(0, $PreemptedNodeCount.GetSample(1))" } else { "" };
@@ -108,9 +110,15 @@ pub(super) fn scale_by_formula(
          {target} = min(ceil(tasks / {tasks}){lost}, {most});\n\
          $NodeDeallocationOption = taskcompletion;\n"
     );
+    let lag = document
+        .autoscalers(&["azure_formula"])
+        .into_iter()
+        .find_map(|table| document.text(&format!("{table}.lag")).map(str::to_owned));
     for table in document.paths("autoscalers") {
         document.remove(&table);
     }
+    // Azure's samples come about a minute late.
+    document.set("autoscalers.batch.lag", lag.unwrap_or("1m".to_owned()));
     for other in pools.iter().filter(|other| *other != pool) {
         document.remove(&format!("pools.{other}.nodes"));
     }
@@ -121,6 +129,11 @@ pub(super) fn scale_by_formula(
     Some(())
 }
 
+/// The most nodes of so many `slots` that a formula asks for.
+pub(in crate::advise) fn formula_cap(today: &Baseline, percent: u32, slots: f64) -> u64 {
+    (today.peak_slots * f64::from(percent) / 100.0 / slots).ceil() as u64
+}
+
 /// A provisioner with no cap gets one, counted from today's peak.
 pub(super) fn resize(document: &mut Document, today: &Baseline, percent: u32) {
     for table in document.autoscalers(&["karpenter", "aws_batch"]) {
@@ -128,7 +141,11 @@ pub(super) fn resize(document: &mut Document, today: &Baseline, percent: u32) {
             document.set(&format!("{table}.max_slots"), today.peak_slots);
         }
     }
-    for key in sizes(document) {
+    // How many hosted runners a plan allows is a fact.
+    let of_kept = today.kept_pools.iter().filter(|pool| document.is_provisioned(pool));
+    let facts: Vec<String> =
+        of_kept.filter_map(|pool| Some(format!("{}.max", document.scaler_of(pool)?.0))).collect();
+    for key in sizes(document).into_iter().filter(|key| !facts.contains(key)) {
         let size = document.number(&key).unwrap_or(1.0) * f64::from(percent) / 100.0;
         document.set(&key, size.round().max(1.0) as u32);
     }

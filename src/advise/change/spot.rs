@@ -8,7 +8,9 @@ use crate::advise::market::literal;
 pub(super) fn buy_spot(document: &mut Document, today: &Baseline) -> Option<()> {
     let market = today.market.as_ref()?;
     document.spot_pools().is_empty().then_some(())?;
-    for pool in document.names("pools") {
+    let pools = today.movable_pools(document);
+    pools.first()?;
+    for pool in pools {
         today.move_to_catalog(document, &pool)?;
         for (key, value, _) in market.missing_preemption(document, &pool) {
             document.set(&key, value);

@@ -49,15 +49,10 @@ pub(super) fn allow_eviction(document: &mut Document, is_allowed: bool) -> Optio
         for table in [document.workloads_on_nodes(), document.paths("runners")].concat() {
             document.set(&format!("{table}.evictable"), true);
         }
+        // An evicted task is stopped like one that fails, so only a retry is sure to run it again.
         for workload in document.paths("workloads") {
-            let key = format!("{workload}.failure.free");
-            let usual = ["preempted", "scale_down", "health_check"].map(str::to_owned).to_vec();
-            let free = if document.has(&key) { document.list(&key) } else { usual };
-            // Kubernetes runs an evicted task again, where a CI service fails the job.
-            if document.is_on_runners(&workload) || !document.requeues(&workload, "preempted") {
-                retry(document, &workload, 5);
-            } else if !document.requeues(&workload, "evicted") {
-                document.set(&key, [free, vec!["evicted".to_owned()]].concat());
+            if !document.requeues(&workload, "evicted") {
+                retry(document, &workload, 10);
             }
         }
     }

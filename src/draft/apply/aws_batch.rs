@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::json;
 
-use super::{File, Types, note_of_shared_cap, whole_slots, yaml, zones};
+use super::{File, KEEP_OWN_TYPES, Types, note_of_shared_cap, whole_slots, yaml, zones};
 use crate::draft::aws_batch::ASSUMED_CPUS;
 use crate::scenario::Scenario;
 use crate::scenario::spec::{AwsBatchRule, Pool, Purchase, SlotCount, Strategy};
@@ -57,6 +57,10 @@ impl Environment<'_> {
             "maxvCpus": self.most_cpus(),
             "instanceTypes": Vec::from_iter(types.whole_families.iter().chain(&types.others)),
         });
+        self.notes.push(KEEP_OWN_TYPES.to_owned());
+        if self.purchase == Purchase::Spot && self.strategy() == "BEST_FIT" {
+            self.notes.push("Spot under BEST_FIT also needs a spotIamFleetRole.".to_owned());
+        }
         let idle_for = self.rule.idle_for;
         if idle_for >= LEAST_DELAY {
             resources["scalingPolicy"] =

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{File, Types, kubernetes_name, note_of_shared_cap, whole_slots, yaml, zones};
+use super::{
+    File, KEEP_OWN_TYPES, Types, kubernetes_name, note_of_shared_cap, whole_slots, yaml, zones,
+};
 use crate::draft::karpenter::{ARCH, FAMILY, PURCHASE, TYPE, ZONES};
 use crate::draft::sheet::percent;
 use crate::scenario::Scenario;
@@ -19,12 +21,15 @@ pub(super) fn node_pools(scenario: &Scenario, name: &str, rule: &KarpenterRule) 
         let pool = &scenario.pools[*pool];
         let mut spec = json!({
             "template": {"spec": {
-                "nodeClassRef": {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"},
                 "requirements": requirements(pool),
                 "expireAfter": rule.expire_after.map_or("Never".to_owned(), go_duration),
             }},
             "disruption": disruption(rule),
         });
+        if is_on_aws(pool) {
+            spec["template"]["spec"]["nodeClassRef"] =
+                json!({"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"});
+        }
         if let Some(cpus) = whole_slots(&rule.provisioner.max_slots, place) {
             spec["limits"] = json!({"cpu": cpus});
         }
@@ -40,7 +45,10 @@ pub(super) fn node_pools(scenario: &Scenario, name: &str, rule: &KarpenterRule) 
 }
 
 fn notes(rule: &KarpenterRule) -> Vec<String> {
-    let mut notes = vec!["Name your own EC2NodeClass, and keep your taints and labels.".to_owned()];
+    let mut notes = vec![
+        "Name your own node class in nodeClassRef, and keep your taints and labels.".to_owned(),
+        KEEP_OWN_TYPES.to_owned(),
+    ];
     notes.extend(note_of_shared_cap(&rule.provisioner, rule.provisioner.pools.len()));
     if rule.spot_to_spot {
         notes.push("Turn on the controller's feature gate SpotToSpotConsolidation.".to_owned());
@@ -52,6 +60,11 @@ fn notes(rule: &KarpenterRule) -> Vec<String> {
         );
     }
     notes
+}
+
+/// Only AWS's names of types have a dot, and only its provider has a label for their families.
+fn is_on_aws(pool: &Pool) -> bool {
+    pool.offerings[0].instance_type.contains('.') || pool.catalog.is_none()
 }
 
 fn requirements(pool: &Pool) -> Vec<Value> {
@@ -66,7 +79,7 @@ fn requirements(pool: &Pool) -> Vec<Value> {
     let mut requirements = vec![
         one_of(PURCHASE, purchases.collect()),
         one_of(ARCH, json!(arches)),
-        if types.others.is_empty() {
+        if types.others.is_empty() && is_on_aws(pool) {
             one_of(FAMILY, json!(types.whole_families))
         } else {
             one_of(TYPE, json!(types.all))

@@ -2,9 +2,9 @@
 
 mod aws_batch;
 mod azure;
-mod fixed;
 mod karpenter;
 mod nextflow;
+mod node_groups;
 mod runners;
 #[cfg(test)]
 mod tests;
@@ -20,6 +20,9 @@ use crate::units::Slots;
 
 /// A file's name, which has no folder, and its text.
 pub(crate) type File = (String, String);
+
+const KEEP_OWN_TYPES: &str =
+    "It lists only types and zones that the catalog has. If no step changes them, keep your own.";
 
 /// A file for each part of `scenario` that a real system has settings for.
 /// `is_nextflow` if its traces are Nextflow's.
@@ -40,7 +43,7 @@ pub(crate) fn files(scenario: &Scenario, is_nextflow: bool) -> Vec<File> {
         }
     }
     files.extend(azure::fixed_pools(scenario));
-    files.extend(fixed::nodes(scenario));
+    files.extend(node_groups::nodes(scenario));
     files.extend(scenario.runners.iter().map(|runners| runners::values(scenario, runners)));
     files.extend(is_nextflow.then(|| nextflow::config(scenario)).flatten());
     files

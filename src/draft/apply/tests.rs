@@ -88,6 +88,23 @@ fn a_fixed_pool_is_told_in_words() {
 }
 
 #[test]
+fn a_node_group_is_told_with_its_bounds() {
+    let scaler =
+        "autoscalers.a = { kind = 'cluster_autoscaler', min = 1, max = 9, unneeded_for = '2m' }";
+    let text = &files(&resolved(&format!("pools.p.slots = 4\n{scaler}\n{WORK}")), false)[0].1;
+    assert!(
+        text.contains("p: 1 to 9 nodes of 4 slots; remove a node once it has been idle for 2m")
+    );
+}
+
+#[test]
+fn a_node_pool_off_aws_has_none_of_its_labels() {
+    let text = format!("pools.p.catalog = 'azure'\nautoscalers.k.kind = 'karpenter'\n{WORK}");
+    let text = &files(&resolved(&text), false)[0].1;
+    assert!(text.contains("Standard_D4d_v4") && !text.contains("k8s.aws"), "{text}");
+}
+
+#[test]
 fn a_scale_set_reads_back_and_its_schedule_is_a_note() {
     let text = format!(
         "[pools.p]\ncatalog = 'aws'\n[autoscalers.k]\nkind = 'karpenter'\n{WORK}runners = 'true'

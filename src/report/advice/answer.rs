@@ -30,6 +30,17 @@ pub(super) fn answer(advice: &Advice) -> String {
             "Today's cost is assumed: no file gives it, so today's nodes are priced from the catalog.".to_owned(),
         );
     }
+    if advice.changes_price {
+        sentences.push(
+            "The advice is at the catalog's prices, and today at its own, so check that the two are alike.".to_owned(),
+        );
+    }
+    if !advice.special_work.is_empty() {
+        sentences.push(format!(
+            "The types were chosen as plain Linux nodes with no GPU, which may not run {}: advise on the other work alone.",
+            joined(&advice.special_work)
+        ));
+    }
     let figures = advice
         .backtest
         .iter()
@@ -200,7 +211,9 @@ pub(super) fn effort(advice: &Advice) -> String {
 /// Each assumed setting once, without the name of its table. The report has them in full.
 pub(super) fn assumed(advice: &Advice) -> String {
     let brief = |entry: &String| {
-        let setting = entry.split_once("`: ").map_or(entry.as_str(), |(setting, _)| setting);
+        // With no value, the words after the key are all that it says.
+        let with_value = entry.split_once("`: ").filter(|(setting, _)| setting.contains(" = "));
+        let setting = with_value.map_or(entry.as_str(), |(setting, _)| setting);
         let is_in_table = ["`pools.", "`workloads.", "`runners.", "`autoscalers."]
             .iter()
             .any(|it| setting.starts_with(it));

@@ -2,6 +2,7 @@
 
 mod bad_input;
 pub(crate) mod ci;
+mod own_pool;
 mod pipeline;
 mod real_files;
 mod scenarios;
