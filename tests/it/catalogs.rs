@@ -216,6 +216,22 @@ fn a_reply_that_was_pasted_in_a_fence_reads_like_the_file() {
     assert_eq!(read("f.json"), read("t.json"));
 }
 
+#[test]
+fn a_count_may_be_saved_with_a_point() {
+    let with = |interfaces| DESCRIBED.replace(": 3,", interfaces).replace("8192", "8192.0");
+    let (whole, broken) = (with(": 3.0,"), with(": 3.5,"));
+    let sandbox = sandbox(&[
+        ("t.json", DESCRIBED),
+        ("w.json", &whole),
+        ("b.json", &broken),
+        ("h.csv", HISTORY),
+    ]);
+    let read = |file| sandbox.poolsim(&format!("catalog {file} h.csv --json"));
+    assert_eq!(read("w.json").ok().json()["offerings"], read("t.json").ok().json()["offerings"]);
+    let said = read("b.json").stderr;
+    assert!(said.contains("3.5 is not a count") && said.contains("b.json:4"), "{said}");
+}
+
 fn real(name: &str) -> String {
     shared_data(&format!("markets/catalogs/{name}"))
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::json::Whole;
 use super::{Band, Catalog, Quote, Shape, checked_slots, gibibytes, json};
 use crate::error::{Error, Result, quoted};
 use crate::formats::{PriceSeries, prices};
@@ -34,7 +35,7 @@ struct Cpus {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Memory {
-    size_in_mi_b: u32,
+    size_in_mi_b: Whole,
 }
 
 #[derive(Deserialize)]
@@ -46,8 +47,8 @@ struct Processor {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Network {
-    maximum_network_interfaces: Option<u16>,
-    ipv4_addresses_per_interface: Option<u16>,
+    maximum_network_interfaces: Option<Whole>,
+    ipv4_addresses_per_interface: Option<Whole>,
     network_cards: Option<Vec<Network>>,
 }
 
@@ -56,8 +57,8 @@ impl Network {
     /// Two more use the node's.
     fn pods(&self) -> Option<u32> {
         let card = self.network_cards.iter().flatten().next().unwrap_or(self);
-        let spare_addresses = self.ipv4_addresses_per_interface?.saturating_sub(1);
-        Some(u32::from(card.maximum_network_interfaces?) * u32::from(spare_addresses) + 2)
+        let spare_addresses = self.ipv4_addresses_per_interface?.0.saturating_sub(1);
+        Some(card.maximum_network_interfaces?.0.saturating_mul(spare_addresses).saturating_add(2))
     }
 }
 
@@ -75,7 +76,7 @@ pub(super) fn read_instance_types(catalog: &mut Catalog, name: &str, text: &str)
         let slots = checked_slots(record.v_cpu_info.default_v_cpus);
         let shape = Shape {
             slots: Some(slots.map_err(|error| error.about(quoted(&record.instance_type)))?),
-            memory: Some(gibibytes(f64::from(record.memory_info.size_in_mi_b) / 1024.0)),
+            memory: Some(gibibytes(f64::from(record.memory_info.size_in_mi_b.0) / 1024.0)),
             arch: architectures.find_map(|arch| arch.parse().ok()),
             family: None,
             pods: record.network_info.as_ref().and_then(Network::pods),
@@ -153,7 +154,7 @@ struct Advice {
     #[serde(rename = "s")]
     saving_percent: f64,
     #[serde(rename = "r")]
-    band: usize,
+    band: Whole,
 }
 
 /// The Spot Advisor's feed. Its sizes are rounded, so they yield to any other file's.
@@ -179,7 +180,7 @@ pub(super) fn read_advisor(catalog: &mut Catalog, name: &str, text: &str) -> Res
 
 impl Advice {
     fn quote(&self, region: &str) -> Result<Quote> {
-        let band = Band::new(self.band);
+        let band = Band::new(self.band.0 as usize);
         // A scarce type may cost more on spot, and so save less than nothing.
         if band.is_none() || !(-1_000.0..=100.0).contains(&self.saving_percent) {
             let error =

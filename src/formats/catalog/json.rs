@@ -7,6 +7,22 @@ use super::Catalog;
 use crate::error::{Error, Place, Result, shortened};
 use crate::formats::json::{body, cause_of};
 
+/// A whole number, which a script may have saved as `3.0`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Whole(pub(super) u32);
+
+impl TryFrom<f64> for Whole {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let whole = number as u32;
+        (f64::from(whole) == number)
+            .then_some(Self(whole))
+            .ok_or_else(|| format!("{number:?} is not a count"))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     InstanceTypes,
