@@ -28,7 +28,7 @@ pub(super) fn read(object: &Object, builder: &mut Builder) -> Result<()> {
             "a page of tasks links to a next one: give every page, or use `az batch task list`",
         );
     }
-    object.for_each("value", |task| add_task(&task.object()?, builder))
+    object.for_each_object("value", |task| add_task(&task, builder))
 }
 
 fn add_task(task: &Object, builder: &mut Builder) -> Result<()> {

@@ -54,9 +54,9 @@ impl Jobs {
             return self.add_job(object, builder);
         }
         let mut listed = 0;
-        object.for_each("jobs", |job| {
+        object.for_each_object("jobs", |job| {
             listed += 1;
-            self.add_job(&job.object()?, builder)
+            self.add_job(&job, builder)
         })?;
         if let (Some(total), Some(first)) =
             (object.number(&["totalcount"])?, object.first_of("jobs"))

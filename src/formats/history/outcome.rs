@@ -103,20 +103,21 @@ const WORDS: [(Ending, &[&str]); 6] = [
 
 /// Reads a status in any letter case: `COMPLETED`, `timed_out`, `CANCELLED by 1234`.
 pub(super) fn parse(status: &str) -> Result<Ending> {
-    let found = WORDS.iter().find(|(_, words)| is_among(status, words));
+    let word = word_of(status);
+    let found = WORDS.iter().find(|(_, words)| words.contains(&word.as_str()));
     found.map(|(ending, _)| *ending).ok_or_else(|| {
         Error::new(format!("{} is not an outcome that poolsim knows", quoted(status)))
             .help("write succeeded, failed, cancelled or preempted")
     })
 }
 
-fn is_among(status: &str, words: &[&str]) -> bool {
-    let word = status
-        .split_once(" by ")
-        .or_else(|| status.split_once(" BY "))
-        .map_or(status, |(word, _)| word);
-    let letters = || word.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase());
-    words.iter().any(|word| word.chars().eq(letters()))
+/// A status as the lists above spell it, without who brought it about.
+fn word_of(status: &str) -> String {
+    let parts = status.split(' ').take_while(|part| !part.eq_ignore_ascii_case("by"));
+    let mut word = String::with_capacity(status.len());
+    word.extend(parts.flat_map(str::chars).filter(|c| c.is_alphanumeric()));
+    word.make_ascii_lowercase();
+    word
 }
 
 /// Why work failed, as far as its status or else its exit code says.
@@ -126,12 +127,12 @@ pub(super) fn cause(status: Option<&str>, exit_code: Option<&str>) -> Option<Cau
         (Cause::Timeout, &["timeout", "timedout", "deadline", "to", "dl"]),
         (Cause::NodeFault, &["nodefail", "bootfail", "nf", "bf"]),
     ];
-    if let Some(status) = status {
-        if let Some((cause, _)) = CAUSES.iter().find(|(_, words)| is_among(status, words)) {
+    if let Some(word) = status.map(word_of).as_deref() {
+        if let Some((cause, _)) = CAUSES.iter().find(|(_, words)| words.contains(&word)) {
             return Some(*cause);
         }
         // Work that is cancelled gets the signal that a memory kill gives.
-        if !is_among(status, FAILED) {
+        if !FAILED.contains(&word) {
             return None;
         }
     }

@@ -2,28 +2,35 @@
 
 use std::fmt;
 
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// The keys and values of a valid object, in order.
-pub(super) fn of(object: &str) -> serde_json::Result<Vec<(&RawValue, &RawValue)>> {
-    serde_json::Deserializer::from_str(object).deserialize_map(Fields)
+/// The keys and values of an object, in order.
+pub(super) struct Fields<'a>(pub(super) Vec<(&'a RawValue, &'a RawValue)>);
+
+/// Those of the object that starts `text`, and its length. None unless that is whole and valid.
+pub(super) fn of_first(text: &str) -> Option<(Fields<'_>, usize)> {
+    let mut objects = serde_json::Deserializer::from_str(text).into_iter();
+    Some((objects.next()?.ok()?, objects.byte_offset()))
 }
 
-struct Fields;
+impl<'a> Deserialize<'a> for Fields<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::with_capacity(32)))
+    }
+}
 
-impl<'a> Visitor<'a> for Fields {
-    type Value = Vec<(&'a RawValue, &'a RawValue)>;
+impl<'a> Visitor<'a> for Fields<'a> {
+    type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let mut fields = Vec::with_capacity(32);
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
         while let Some(field) = map.next_entry()? {
-            fields.push(field);
+            self.0.push(field);
         }
-        Ok(fields)
+        Ok(self)
     }
 }

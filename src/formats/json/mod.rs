@@ -10,6 +10,7 @@ use std::cell::Cell;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use self::fields::Fields;
 use self::stream::count_lines;
 pub(super) use self::stream::for_each_object;
 use super::table::number::{self, Marks};
@@ -86,6 +87,25 @@ impl<'a> Document<'a> {
         Place::span(self.name, self.text, offset..offset + length)
             .after(self.lines_before, self.columns_before)
     }
+
+    /// The object that starts `rest`, if that is whole and valid. One pass finds its end and fields.
+    fn first_object(&'a self, rest: &'a str, depth: usize) -> Result<Option<Object<'a>>> {
+        if depth >= limits::NESTING {
+            return Err(self.too_deep(rest));
+        }
+        let Some((Fields(raw_fields), length)) = fields::of_first(rest) else { return Ok(None) };
+        let whole = Value { document: self, raw: &rest[..length], depth };
+        let mut fields = Vec::with_capacity(raw_fields.len());
+        for (key, value) in raw_fields {
+            let key = whole.inner(key.get()).string()?;
+            fields.push(Field {
+                letters: key.bytes().filter(|byte| *byte != b'_').count(),
+                key,
+                raw: value.get(),
+            });
+        }
+        Ok(Some(Object { whole, fields }))
+    }
 }
 
 impl<'a> Value<'a> {
@@ -144,20 +164,7 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn object(self) -> Result<Object<'a>> {
-        if self.depth >= limits::NESTING {
-            return Err(self.document.too_deep(self.raw));
-        }
-        let raw_fields = fields::of(self.raw).map_err(|_| self.is_not("an object"))?;
-        let mut fields = Vec::with_capacity(raw_fields.len());
-        for (key, value) in raw_fields {
-            let key = self.inner(key.get()).string()?;
-            fields.push(Field {
-                letters: key.bytes().filter(|byte| *byte != b'_').count(),
-                key,
-                raw: value.get(),
-            });
-        }
-        Ok(Object { whole: self, fields })
+        self.document.first_object(self.raw, self.depth)?.ok_or_else(|| self.is_not("an object"))
     }
 
     fn string(self) -> Result<Cow<'a, str>> {

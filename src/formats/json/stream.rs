@@ -52,6 +52,8 @@ pub(super) fn count_lines(text: &str) -> usize {
 /// serde_json cannot pause within a list while more text is read.
 #[derive(Default)]
 struct Lists {
+    /// The lists and objects round the text that is read.
+    outer: usize,
     depth: usize,
     last: Token,
 }
@@ -76,6 +78,7 @@ impl Lists {
         loop {
             rest = rest.trim_ascii_start();
             let wants_comma = self.depth > 0 && self.last == Token::Item;
+            let depth = self.outer + self.depth;
             let mut length = 1;
             match rest.bytes().next() {
                 None if is_last && self.depth > 0 => return Err(document.cut_off(rest)),
@@ -86,20 +89,38 @@ impl Lists {
                     self.last = Token::Item;
                 }
                 Some(_) if wants_comma => return Err(document.invalid(rest, "expected `,` or `]`")),
-                Some(b'[') if self.depth == limits::NESTING => return Err(document.too_deep(rest)),
+                Some(b'[') if depth >= limits::NESTING => return Err(document.too_deep(rest)),
                 Some(b'[') => {
                     self.depth += 1;
                     self.last = Token::Opening;
                 }
                 Some(_) => {
-                    let Some(raw) = document.first_value(rest, is_last)? else { return Ok(rest) };
-                    visit(Value { document, raw, depth: self.depth }.object()?)?;
-                    length = raw.len();
+                    let Some(object) = document.first_object(rest, depth)? else {
+                        let Some(raw) = document.first_value(rest, is_last)? else {
+                            return Ok(rest);
+                        };
+                        return Err(Value { document, raw, depth }.is_not("an object"));
+                    };
+                    length = object.whole.raw.len();
+                    visit(object)?;
                     self.last = Token::Item;
                 }
             }
             rest = &rest[length..];
         }
+    }
+}
+
+impl<'a> Object<'a> {
+    /// Visits the objects of the list `name`, if there is one.
+    pub(in crate::formats) fn for_each_object(
+        &self,
+        name: &str,
+        mut visit: impl FnMut(Self) -> Result<()>,
+    ) -> Result<()> {
+        let Some(list) = self.get(name) else { return Ok(()) };
+        let mut lists = Lists { outer: list.depth, ..Lists::default() };
+        lists.read(list.document, list.raw, true, &mut visit).map(drop)
     }
 }
 

@@ -45,7 +45,7 @@ impl Jobs {
         }
         LISTS
             .iter()
-            .try_for_each(|list| object.for_each(list, |job| self.add_job(&job.object()?, builder)))
+            .try_for_each(|list| object.for_each_object(list, |job| self.add_job(&job, builder)))
     }
 
     pub(super) fn finish(self, builder: &mut Builder) -> Result<()> {

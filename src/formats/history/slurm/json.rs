@@ -25,7 +25,7 @@ pub(in crate::formats::history) fn read(object: &Object, builder: &mut Builder) 
         add_job(job, builder).map(|kept| kept.unwrap_or_else(|it| builder.leave_out(it)))
     };
     if object.has(&["jobs"]) {
-        object.for_each("jobs", |job| add(&job.object()?))
+        object.for_each_object("jobs", |job| add(&job))
     } else {
         add(object)
     }
