@@ -8,10 +8,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::invariants::{Checked, Verdict, require};
-use super::offerings::Stay;
 use crate::scenario::spec::{Destination, Nodes, Order, Policy, Pool, Sharing, Workload};
 use crate::sim::record::{AttemptOutcome, NodeName, NodeState};
-use crate::units::{Dist, Instant, Resources, Span};
+use crate::units::{Dist, Instant, Resources, Slots, Span};
 
 /// A time that a task spent in the queue before an attempt.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +22,14 @@ struct Wait<'a> {
     pools: &'a [usize],
     /// Lower goes first.
     turn: (Reverse<i32>, Instant),
+}
+
+/// Room on a node that is held, or free, for a time.
+#[derive(Clone, Copy, Debug)]
+struct Stretch {
+    from: Instant,
+    to: Instant,
+    size: Resources,
 }
 
 impl Checked<'_> {
@@ -59,48 +66,44 @@ impl Checked<'_> {
         waits
     }
 
-    /// The room of each ready node at each instant that changes any, once all has happened at that
-    /// instant.
-    fn free_room(&self) -> BTreeMap<Instant, Vec<(NodeName, Resources)>> {
-        let tenancies: Vec<_> = self.tenancies().collect();
-        let changes = self.record.node_changes.iter().map(|change| change.at);
-        let arrivals = self.record.tasks.iter().filter_map(|task| task.ready);
-        let instants = changes.chain(arrivals).chain(tenancies.iter().map(|tenancy| tenancy.2));
-        let room_at = |at: Instant| {
-            let is_ready = |life: &[Stay]| {
-                life.iter().any(|stay| {
-                    (stay.from..stay.to).contains(&at) && stay.state == NodeState::Ready
-                })
-            };
-            let ready = self.lives.iter().filter(|(_, life)| is_ready(life));
-            let room_of = |node: NodeName| {
-                let held = tenancies.iter().filter(|it| it.0 == node && (it.1..it.2).contains(&at));
-                let is_for_one =
-                    self.scenario.pools[node.pool].provisioning == Some(Sharing::OneAtATime);
-                let less = |room, tenancy: &(_, _, _, Resources)| {
-                    if is_for_one { Resources::NONE } else { room - tenancy.3 }
-                };
-                held.fold(self.offering_at(node, at).room, less)
-            };
-            ready.map(|(node, _)| (*node, room_of(*node))).collect()
-        };
-        instants.map(|at| (at, room_at(at))).collect()
+    /// The times that a node was ready with some room, in order. `tenancies` are its own.
+    fn vacancies(&self, node: NodeName, mut tenancies: Vec<Stretch>) -> Vec<Stretch> {
+        let life = &self.lives[&node];
+        let is_for_one = self.scenario.pools[node.pool].provisioning == Some(Sharing::OneAtATime);
+        let changes = life.iter().flat_map(|stay| [stay.from, stay.to]);
+        let instants: BTreeSet<Instant> =
+            changes.chain(tenancies.iter().flat_map(|it| [it.from, it.to])).collect();
+        tenancies.sort_by_key(|it| Reverse(it.from));
+        let mut held = Vec::new();
+        let mut vacancies = Vec::new();
+        for (&from, &to) in instants.iter().zip(instants.iter().skip(1)) {
+            held.extend(std::iter::from_fn(|| tenancies.pop_if(|it| it.from <= from)));
+            held.retain(|it| it.to > from);
+            let stay = life[life.partition_point(|stay| stay.to <= from)];
+            if stay.state == NodeState::Ready && (held.is_empty() || !is_for_one) {
+                let size = held.iter().fold(stay.offering.room, |room, it| room - it.size);
+                vacancies.extend((size.slots > Slots::ZERO).then_some(Stretch { from, to, size }));
+            }
+        }
+        vacancies
     }
 
     pub(super) fn a_task_that_fits_is_not_left_waiting(&self) -> Verdict {
         if self.scenario.scheduler.policy != Policy::FirstFit {
             return Ok(());
         }
-        let free_room = self.free_room();
-        for wait in self.waits() {
-            for (at, nodes) in free_room.range(wait.from..wait.to) {
-                let host = nodes
-                    .iter()
-                    .find(|(node, room)| wait.pools.contains(&node.pool) && room.holds(wait.size));
-                require!(
-                    host.is_none(),
-                    "{wait:?} is left waiting at {at}, though {host:?} has room"
-                );
+        let mut tenancies: BTreeMap<NodeName, Vec<Stretch>> = BTreeMap::new();
+        for (node, from, to, size) in self.tenancies() {
+            tenancies.entry(node).or_default().push(Stretch { from, to, size });
+        }
+        let waits = self.waits();
+        for &node in self.lives.keys() {
+            let vacancies = self.vacancies(node, tenancies.remove(&node).unwrap_or_default());
+            for wait in waits.iter().filter(|it| it.from < it.to && it.pools.contains(&node.pool)) {
+                let later = &vacancies[vacancies.partition_point(|it| it.to <= wait.from)..];
+                let mut meanwhile = later.iter().take_while(|it| it.from < wait.to);
+                let room = meanwhile.find(|it| it.size.holds(wait.size));
+                require!(room.is_none(), "{wait:?} is left waiting, though {node:?} has {room:?}");
             }
         }
         Ok(())
