@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::invariants::{Checked, Verdict, peak, require};
 use crate::scenario::spec::{
-    Cause, Destination, Offering, Policy, ScalingRule, Sharing, SlotCount,
+    Cause, Destination, Offering, Policy, ScalingRule, Sharing, SlotCount, Unfit,
 };
 use crate::sim::record::{AttemptOutcome, NodeName, NodeState};
 use crate::units::{Dist, Instant, Span};
@@ -182,7 +182,12 @@ impl<'a> Checked<'a> {
         {
             let workload = &self.scenario.workloads[self.record.workflows[task.workflow].workload];
             let stage = &workload.stages[task.stage];
+            // A law with no bound may draw a size that no node holds, and such a task never starts.
+            let may_fit_nowhere = self.scenario.scheduler.unfit == Unfit::Queue
+                && (stage.slots.max().is_none() || stage.memory.max().is_none())
+                && start == self.record.end;
             if let (Some(ready), Destination::Pools(pools)) = (task.ready, &stage.destination)
+                && !may_fit_nowhere
                 && pools.iter().all(is_boundless)
                 && workload.max_parallel.is_none()
                 && stage.failure.fallback.is_none()

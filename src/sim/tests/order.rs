@@ -178,25 +178,19 @@ impl Checked<'_> {
             return self.the_head_starts_by_its_shadow();
         }
         let waits = self.waits();
-        for started in &waits {
-            let pool = self.record.attempts[started.attempt].node.pool;
-            // A node that was launched for a task takes it out of turn.
-            if self.scenario.pools[pool]
-                .provisioning
-                .is_some_and(|sharing| sharing != Sharing::AsManyAsFit)
-            {
-                continue;
-            }
-            let is_passed = |other: &&Wait| {
-                other.turn < started.turn
-                    && other.from < started.to
-                    && other.attempt > started.attempt
-            };
-            for passed in
-                waits.iter().filter(is_passed).filter(|passed| passed.pools.contains(&pool))
-            {
-                let is_blocking = self.scenario.scheduler.policy == Policy::Fifo
-                    && self.scenario.pools[pool].holds(passed.size);
+        for (index, passed) in waits.iter().enumerate() {
+            let meanwhile =
+                &waits[waits[..index].partition_point(|it| it.to <= passed.from)..index];
+            for started in meanwhile.iter().filter(|started| passed.turn < started.turn) {
+                let place = self.record.attempts[started.attempt].node.pool;
+                let pool = &self.scenario.pools[place];
+                // A node that was launched for a task takes it out of turn.
+                let is_shared = pool.provisioning.is_none_or(|it| it == Sharing::AsManyAsFit);
+                if !is_shared || !passed.pools.contains(&place) {
+                    continue;
+                }
+                let is_blocking =
+                    self.scenario.scheduler.policy == Policy::Fifo && pool.holds(passed.size);
                 require!(
                     !started.size.holds(passed.size) && !is_blocking,
                     "{started:?} starts out of order, before {passed:?}"
