@@ -58,7 +58,7 @@ pub(crate) trait View<'s> {
     fn listed_busy(&self, fleet: usize) -> u32;
     /// A fleet's jobs that are queued or running.
     fn jobs(&self, fleet: usize) -> u32;
-    /// The workflows with jobs for a fleet, whose first page of jobs holds `page`.
+    /// The workflows with jobs for a fleet, newest first. A first page of jobs holds `page`.
     fn runs(&self, fleet: usize, page: usize) -> Vec<Run>;
 }
 

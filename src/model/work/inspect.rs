@@ -1,6 +1,8 @@
 //! Questions about the work in hand, from which views are built.
 //! Those about workflows need them to be watched.
 
+use std::cmp::Reverse;
+
 use super::Work;
 use super::task::{Task, TaskState};
 use super::workflow::Member;
@@ -73,8 +75,8 @@ impl<'s> Work<'s> {
         Some(Load::of(self.destination_of(task).pools()?, task.size, task.width, 1))
     }
 
-    /// Each open workflow that has jobs for a fleet, as the CI service lists it: for every job
-    /// that exists yet, whether it is still to end.
+    /// Each open workflow that has jobs for a fleet, newest first as the CI service lists them:
+    /// for every job that exists yet, whether it is still to end.
     pub(crate) fn runs(&self, fleet: usize) -> impl Iterator<Item = impl Iterator<Item = bool>> {
         let uses_fleet = move |workload: usize| {
             self.scenario.workloads[workload]
@@ -82,19 +84,20 @@ impl<'s> Work<'s> {
                 .iter()
                 .any(|stage| stage.destination == Destination::Runners(fleet))
         };
-        self.workflows.iter().filter(move |(_, workflow)| uses_fleet(workflow.workload())).map(
-            |(_, workflow)| {
-                workflow.members().iter().filter_map(|member| match *member {
-                    Member::Ended => Some(false),
-                    Member::Live(task) => matches!(
-                        self.tasks[task].state,
-                        TaskState::Queued(_) | TaskState::Running(_)
-                    )
-                    .then_some(true),
-                    Member::Blocked(_) | Member::Due(_) => None,
-                })
-            },
-        )
+        let open = self.workflows.iter().map(|(_, workflow)| workflow);
+        let mut runs: Vec<_> = open.filter(|workflow| uses_fleet(workflow.workload())).collect();
+        // The order decides which runs a caller reads before its budget runs out.
+        runs.sort_by_key(|run| Reverse((run.arrived, run.workload(), run.number)));
+        runs.into_iter().map(|workflow| {
+            workflow.members().iter().filter_map(|member| match *member {
+                Member::Ended => Some(false),
+                Member::Live(task) => {
+                    matches!(self.tasks[task].state, TaskState::Queued(_) | TaskState::Running(_))
+                        .then_some(true)
+                }
+                Member::Blocked(_) | Member::Due(_) => None,
+            })
+        })
     }
 
     pub(crate) fn oldest_workflow(

@@ -15,7 +15,11 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::record::{AttemptOutcome, AttemptRecord, Detail, NodeState, Record};
+use super::view::WorldView;
 use super::{Replication, Simulator};
+use crate::control::View;
+use crate::engine::Key;
+use crate::model::World;
 use crate::scenario::spec::Cause;
 use crate::scenario::{Measure, Route, Source, Unit};
 use crate::units::{Instant, Span};
@@ -83,6 +87,30 @@ fn every_record_keeps_the_invariants_and_recording_changes_nothing() {
             losses.iter().any(|loss| loss.1 == Some(route)),
             "no scenario had a loss by {route:?}"
         );
+    }
+}
+
+/// When recorded, `second` takes the place in memory that `gone` left. The order must not show it.
+#[test]
+fn a_fleets_runs_are_listed_newest_first() {
+    let simulator = simulator(
+        "horizon = '1h'
+        pools.p = { nodes = 1 }
+        runners.r = { controller = 'arc-0.21', pools = ['p'], max = 1, metric = 'queue' }
+        workloads.gone = { pools = ['p'], count = 1, duration = '90s' }
+        workloads.first = { runners = 'r', at = '1m', count = 1, tasks = 2, duration = '1m' }
+        workloads.second = { runners = 'r', at = '2m', count = 1, tasks = 3, duration = '1m' }
+        workloads.third = { runners = 'r', at = '3m', count = 1, tasks = 4, duration = '1m' }",
+    );
+    let later = Instant::at(Span::from_secs(600));
+    for is_recorded in [false, true] {
+        let mut world = World::new(simulator.scenario(), 0, Key::new(1), is_recorded);
+        (1..4).for_each(|workload| world.watch(workload));
+        while world.now() < later {
+            world.advance(later);
+        }
+        let runs = WorldView::new(&world, 0).runs(0, 30);
+        assert_eq!(runs.iter().map(|run| run.jobs).collect::<Vec<_>>(), [4, 3, 2]);
     }
 }
 
