@@ -13,4 +13,5 @@ mod manual;
 mod model;
 mod reports;
 mod scenarios;
+mod snapshots;
 mod studies;

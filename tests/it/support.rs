@@ -26,6 +26,18 @@ impl Sandbox {
         sandbox
     }
 
+    /// A sandbox that holds a copy of each of `tests/samples`, and of the example history.
+    pub(crate) fn with_samples() -> Self {
+        let sandbox = Self::new();
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        for folder in ["tests/samples", "scenarios/histories"] {
+            for entry in fs::read_dir(root.join(folder)).unwrap().map(Result::unwrap) {
+                fs::copy(entry.path(), sandbox.path(entry.file_name())).unwrap();
+            }
+        }
+        sandbox
+    }
+
     pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }

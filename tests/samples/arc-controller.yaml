@@ -1,0 +1,2 @@
+syncPeriod: 1m
+defaultScaleDownDelay: 10m
