@@ -33,6 +33,8 @@ mod limits;
 
 mod units;
 
+mod note;
+
 mod engine;
 
 mod formats;
@@ -49,7 +51,11 @@ mod sim;
 
 mod study;
 
+mod inputs;
+
 mod draft;
+
+mod diagnose;
 
 mod advise;
 

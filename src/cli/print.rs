@@ -23,7 +23,7 @@ pub(super) fn tell(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
-pub(super) fn warn(message: &str) {
+pub(super) fn warn(message: impl std::fmt::Display) {
     tell(&format!("warning: {message}"));
 }
 

@@ -5,9 +5,27 @@ use std::path::Path;
 
 use crate::support::files_under;
 
-const ORDER: [&str; 16] = [
-    "error", "limits", "units", "engine", "formats", "formula", "scenario", "model", "control",
-    "sim", "study", "draft", "advise", "report", "cli", "api",
+const ORDER: [&str; 20] = [
+    "error",
+    "limits",
+    "units",
+    "note",
+    "engine",
+    "formats",
+    "formula",
+    "scenario",
+    "model",
+    "control",
+    "sim",
+    "study",
+    "inputs",
+    "platforms",
+    "draft",
+    "diagnose",
+    "advise",
+    "report",
+    "cli",
+    "api",
 ];
 
 /// Each source file's module, with the text after each path that leaves that module.

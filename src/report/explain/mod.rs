@@ -112,7 +112,7 @@ impl Account {
                 .replication
                 .warnings
                 .iter()
-                .map(|warning| warning.message.clone())
+                .map(|warning| warning.message.to_string())
                 .collect(),
         }
     }

@@ -1,0 +1,1 @@
+//! What went wrong in a history, real or simulated, as typed findings.

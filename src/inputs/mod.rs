@@ -1,0 +1,1 @@
+//! Everything that a command reads, read once and known to the write guard.
