@@ -71,8 +71,7 @@ pub(crate) enum Measure {
     RunnersPeak,
     RunnersIdleHours,
     LostByRoute(Route),
-    /// The same figure, under a name that says what it is.
-    LostByNamedRoute(Route),
+
     QueuedMean,
     QueuedP95,
     CostHeld,
@@ -213,8 +212,8 @@ impl Measure {
             Self::RunnersMean => "mean",
             Self::RunnersPeak => "peak",
             Self::RunnersIdleHours => "idle_hours",
-            Self::LostByRoute(route) => return format!("lost_route_{}", route.letter()),
-            Self::LostByNamedRoute(route) => return format!("lost_{}", route.name()),
+
+            Self::LostByRoute(route) => return format!("lost_{}", route.name()),
             Self::QueuedMean => "queued_mean_s",
             Self::QueuedP95 => "queued_p95_s",
             Self::CostHeld => "cost_held",
@@ -242,26 +241,12 @@ impl Scope {
         Measure::WaitPercentile(95),
         Measure::WaitPercentile(99),
         Measure::WaitMax,
+        Measure::QueuedMean,
+        Measure::QueuedP95,
     ];
 
     fn attempts() -> Vec<Measure> {
         [&[Measure::Attempts][..], &Cause::ALL.map(Measure::Lost)].concat()
-    }
-
-    fn newer_measures(self) -> Vec<Measure> {
-        use Measure::*;
-        let queued: &[Measure] = &[QueuedMean, QueuedP95];
-        let billed = &[SlotsPeak, MemoryPeak, CostPerMonth];
-        let of_some_tasks =
-            || [Self::TASKS, &Self::attempts(), Self::WAITS, queued, &[CostHeld]].concat();
-        match self {
-            Self::All => [queued, billed].concat(),
-            Self::Pool(_) => billed.to_vec(),
-            Self::Workload(_) => [queued, &[CostHeld]].concat(),
-            Self::Rule(..) => of_some_tasks(),
-            Self::Runners(_) => [&Route::ALL.map(LostByNamedRoute)[..], &of_some_tasks()].concat(),
-            Self::Monitor(_) | Self::Api(_) | Self::Autoscaler(_) => Vec::new(),
-        }
     }
 
     fn measures(self) -> Vec<Measure> {
@@ -281,14 +266,25 @@ impl Scope {
         let parts = &CostPart::ALL.map(CostOf);
         let monitors = &[MonitorWaits, MonitorTimeouts, MonitorMissed, MonitorMean];
         let calls = &[ApiCalls, ApiRefused];
+        let billed = &[SlotsPeak, MemoryPeak, CostPerMonth];
+        let of_some_tasks = &[Self::TASKS, attempts, waits, &[CostHeld]].concat()[..];
         match self {
-            Self::All => {
-                [counts, attempts, waits, ends, nodes, parts, &[CostPerSuccess], monitors, calls]
-                    .concat()
-            }
-            Self::Pool(_) => [&attempts[..], nodes, parts].concat(),
-            Self::Workload(_) => [counts, attempts, waits, ends].concat(),
-            Self::Rule(..) => Vec::new(),
+            Self::All => [
+                counts,
+                attempts,
+                waits,
+                ends,
+                nodes,
+                parts,
+                &[CostPerSuccess],
+                billed,
+                monitors,
+                calls,
+            ]
+            .concat(),
+            Self::Pool(_) => [&attempts[..], nodes, parts, billed].concat(),
+            Self::Workload(_) => [counts, attempts, waits, ends, &[CostHeld]].concat(),
+            Self::Rule(..) => of_some_tasks.to_vec(),
             Self::Monitor(_) => [&monitors[..], calls].concat(),
             Self::Api(_) => calls.to_vec(),
             Self::Autoscaler(_) => vec![Evaluations, EvaluationsFailed],
@@ -296,6 +292,7 @@ impl Scope {
                 &[RunnersMean, RunnersPeak, RunnersIdleHours][..],
                 &Route::ALL.map(LostByRoute),
                 calls,
+                of_some_tasks,
             ]
             .concat(),
         }
@@ -338,12 +335,9 @@ impl Scenario {
                 .enumerate()
                 .for_each(|(rule, name)| add(Scope::Rule(i, rule), &table, name));
         }
-        // New metrics go after all the older ones, so that no column of a result moves.
-        let older = scopes.iter().map(|(scope, prefix)| (*scope, prefix, scope.measures()));
-        let newer = scopes.iter().map(|(scope, prefix)| (*scope, prefix, scope.newer_measures()));
         let mut metrics = Vec::new();
-        for (scope, prefix, measures) in older.chain(newer) {
-            metrics.extend(measures.into_iter().map(|measure| Metric {
+        for (scope, prefix) in scopes {
+            metrics.extend(scope.measures().into_iter().map(|measure| Metric {
                 name: format!("{prefix}{}", measure.name()),
                 scope,
                 measure,

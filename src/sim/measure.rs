@@ -46,9 +46,7 @@ fn of_runners(scope: Scope, measure: Measure, world: &World<'_>) -> Option<f64> 
         Measure::RunnersMean => (hours > 0.0).then(|| fleet.pods().hours(end) / hours),
         Measure::RunnersPeak => Some(fleet.pods().peak(end) as f64),
         Measure::RunnersIdleHours => Some(fleet.idle_pods().hours(end)),
-        Measure::LostByRoute(route) | Measure::LostByNamedRoute(route) => {
-            Some(fleet.lost_by(route) as f64)
-        }
+        Measure::LostByRoute(route) => Some(fleet.lost_by(route) as f64),
         _ => None,
     }
 }

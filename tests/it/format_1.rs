@@ -8,8 +8,17 @@ use crate::support::Sandbox;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
 
+const ROUTES: [(&str, &str); 6] = [
+    ("route_a", "restart_race"),
+    ("route_b", "listed_offline"),
+    ("route_c", "listed_idle"),
+    ("route_d", "highest_ordinal"),
+    ("route_e", "agent_exiting"),
+    ("route_f", "with_node"),
+];
+
 /// Every metric of every stored point is still there, with its stored mean.
-/// More may have been added.
+/// More may have been added, and the routes of loss go by their names.
 #[track_caller]
 fn assert_has_the_stored_figures(summary: &Value) {
     let stored: Value = serde_json::from_str(
@@ -20,9 +29,13 @@ fn assert_has_the_stored_figures(summary: &Value) {
     assert_eq!(points.len(), 2);
     for (index, point) in points.iter().enumerate() {
         assert_eq!(summary["points"][index]["requirements"], point["requirements"]);
-        for (name, estimate) in point["metrics"].as_object().unwrap() {
-            let found = summary["points"][index]["metrics"]
-                .get(name)
+        for (stored_name, estimate) in point["metrics"].as_object().unwrap() {
+            let name =
+                ROUTES.iter().fold(stored_name.clone(), |name, (old, new)| name.replace(old, new));
+            let metrics = &summary["points"][index]["metrics"];
+            let found = metrics
+                .get(&name)
+                .or(metrics.get(stored_name))
                 .unwrap_or_else(|| panic!("{name} is gone"));
             assert_eq!(found["mean"], estimate["mean"], "{name}");
         }

@@ -49,7 +49,7 @@ fn only_evictable_runners_let_a_little_used_node_be_drained() {
     let evictable = spread_thin.with("runners.r.evictable=true").figures();
     evictable.are(&[
         ("lost_evicted", 1.0),
-        ("runners.r.lost_route_f", 1.0),
+        ("runners.r.lost_with_node", 1.0),
         ("lost_scale_down", 0.0),
     ]);
 }

@@ -6,9 +6,22 @@ fn reported(variant: &str) -> Scenario {
     example("runner-scale-down", variant)
 }
 
+/// The metric of the route that the incident's page gives this letter.
+fn metric_of(route: char) -> String {
+    let names = [
+        "restart_race",
+        "listed_offline",
+        "listed_idle",
+        "highest_ordinal",
+        "agent_exiting",
+        "with_node",
+    ];
+    format!("runners.ci.lost_{}", names[route as usize - 'a' as usize])
+}
+
 /// The routes by which jobs were lost, such as `abf`.
 fn routes(figures: &Figures) -> String {
-    let lost = |route| figures.mean(&format!("runners.ci.lost_route_{route}"));
+    let lost = |route| figures.mean(&metric_of(route));
     figures.are(&[("lost_scale_down", ('a'..='e').map(lost).sum())]);
     ('a'..='f').filter(|route| lost(*route) > 0.0).collect()
 }
@@ -18,8 +31,7 @@ fn busy_jobs_are_cancelled_by_scale_down_with_no_preemption() {
     let figures = reported("base").with("replications=30").figures();
     assert_eq!(routes(figures.are(&[("preemptions", 0.0)])), "abcef");
     // In the order that the incident's page gives.
-    let lost = ['b', 'e', 'a', 'f', 'c']
-        .map(|route| figures.mean(&format!("runners.ci.lost_route_{route}")));
+    let lost = ['b', 'e', 'a', 'f', 'c'].map(|route| figures.mean(&metric_of(route)));
     assert!(lost.is_sorted_by(|more, fewer| more > fewer), "{lost:?}");
 }
 
@@ -33,11 +45,7 @@ fn one_cancelled_job_sets_off_more_through_fail_fast() {
 #[test]
 fn a_longer_delay_helps_only_until_it_lapses() {
     let races = |scenario: Scenario| {
-        ['a', 'c']
-            .map(|route| format!("runners.ci.lost_route_{route}"))
-            .map(|it| scenario.figures().mean(&it))
-            .iter()
-            .sum::<f64>()
+        ['a', 'c'].map(metric_of).map(|it| scenario.figures().mean(&it)).iter().sum::<f64>()
     };
     let [short, long, endless] = ["10m", "1h", "2d"]
         .map(|delay| races(reported("base").with(&format!("runners.ci.scale_down_delay={delay}"))));
