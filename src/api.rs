@@ -43,7 +43,8 @@ impl Scenario {
     pub fn run(&self) -> Result<Summary, Error> {
         let selection = Selection::new(self.0.clone(), &[], Vec::new());
         let mut study = study::compare(vec![selection], &[], &mut Runner::default())?;
-        Ok(Summary { point: study.points.swap_remove(0), warnings: study.warnings })
+        let warnings = study.warnings.iter().map(ToString::to_string).collect();
+        Ok(Summary { point: study.points.swap_remove(0), warnings })
     }
 }
 

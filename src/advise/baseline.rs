@@ -9,6 +9,7 @@ use super::market::Market;
 use super::{Question, pricing, target};
 use crate::error::{Error, Result};
 use crate::formats::history::{Executor, Format};
+use crate::note::{Code, Note};
 use crate::scenario::{Scenario, Source};
 use crate::study::{Point, Selection};
 use crate::units::{Resources, Slots};
@@ -47,7 +48,7 @@ pub(super) struct Baseline {
     pub(super) is_price_assumed: bool,
     /// By key, for the values that calibration and pricing set.
     pub(super) comments: Vec<(String, String)>,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Note>,
 }
 
 impl Baseline {
@@ -86,12 +87,13 @@ impl Baseline {
         target::tell_labels_apart(&mut priced, &today.scenario);
         today.become_this(priced)?;
         if !hosted.is_empty() {
-            today.notes.push(
-                "moving jobs from hosted runners to nodes of your own is not tried".to_owned(),
-            );
+            today.notes.push(Note::new(
+                Code::NotTried,
+                "moving jobs from hosted runners to nodes of your own is not tried",
+            ));
         } else if today.market.is_none() {
             let note = "the pools have prices of their own, so other types and spot are not tried: for those, add --catalog";
-            today.notes.push(note.to_owned());
+            today.notes.push(Note::new(Code::NotTried, note));
         }
         today.rightsizable = today.find_rightsizable();
         today.busy_hours = today.find_busy_hours().unwrap_or_default();

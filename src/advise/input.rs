@@ -9,9 +9,10 @@ use tempfile::TempDir;
 use super::document::Document;
 use super::history::rows;
 use super::{Question, batch};
-use crate::draft::{self, Draft, DraftedHistory, UNUSED_CATALOG};
+use crate::draft::{self, Draft, DraftedHistory};
 use crate::error::{Error, Place, Result};
 use crate::formats::history::{self, Executor, Format};
+use crate::note::{Code, Note};
 use crate::scenario::{Scenario, Source, examples};
 use crate::study::Runner;
 use crate::study::calibrate::{self, calibrate};
@@ -34,7 +35,7 @@ pub(crate) struct Input {
     pub(super) catalog: Vec<String>,
     /// By key, for the values that calibration set.
     pub(super) comments: Vec<(String, String)>,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Note>,
 }
 
 pub(super) struct Drafted {
@@ -109,8 +110,9 @@ impl Input {
         let Draft { scenario, samples, mut warnings, history, describes_pool, catalogs, .. } =
             draft;
         let catalog = if question.catalog.is_empty() { catalogs } else { question.catalog.clone() };
-        warnings
-            .retain(|warning| !(warning.ends_with(UNUSED_CATALOG) && question.catalog.is_empty()));
+        warnings.retain(|warning| {
+            !(warning.code == Code::CatalogUnused && question.catalog.is_empty())
+        });
         let Some(history) = history else {
             return Err(too_poor(
                 "none of the files is a job history, so there is no work to advise on",
@@ -148,9 +150,10 @@ impl Input {
                 input.comments.extend(calibration.comments());
                 input.source = calibration.source;
             }
-            Err(error) => {
-                input.notes.push(format!("today's set-up is not calibrated: {}", error.cause()))
-            }
+            Err(error) => input.notes.push(Note::new(
+                Code::NotCalibrated,
+                format!("today's set-up is not calibrated: {}", error.cause()),
+            )),
         }
         Ok(input)
     }

@@ -33,6 +33,7 @@ use self::steps::{Path, change_of_price, looks_fine};
 use self::trials::{Effort, OBJECTIVE, Trials};
 use crate::error::{Error, Result, quoted, shortened};
 use crate::limits;
+use crate::note::{AssumedKey, Code, Note};
 use crate::scenario::spec::Pool;
 use crate::scenario::{Condition, Source};
 use crate::sim::Simulator;
@@ -107,7 +108,7 @@ pub(crate) struct Step {
     pub(crate) saving: Option<Interval>,
     /// On the target, for a team that stops after this step.
     pub(crate) verdict: Verdict,
-    pub(crate) caveats: Vec<String>,
+    pub(crate) caveats: Vec<Note>,
 }
 
 /// The advised set-up under a worse assumption.
@@ -186,7 +187,11 @@ pub(crate) fn advise(
     };
     advice.annotate(&today)?;
     advice.study.warnings.extend(trials.unfit_stresses().iter().map(|name| {
-        format!("the variant {} does not fit some set-ups, so those were not tried", quoted(name))
+        let details = format!(
+            "the variant {} does not fit some set-ups, so those were not tried",
+            quoted(name)
+        );
+        Note::new(Code::StressUnfit, details).about(format!("variants.{name}"))
     }));
     Ok(advice)
 }
@@ -244,30 +249,30 @@ impl Advice {
                 .document
                 .get(key)
                 .map_or(String::new(), |value| value.to_string().replace('"', ""));
-            self.study.assumed.push(format!("`{key} = {}`: {comment}", shortened(&value, 60)));
+            let assumed = vec![AssumedKey::new(key, Some(shortened(&value, 60)))];
+            self.study.assumed.push(Note::assuming(Code::ValueAssumed, assumed, comment));
         }
         if self.is_one_run
             && today.document.names("pools").iter().any(|it| today.document.scaler_of(it).is_none())
         {
-            self.study
-                .assumed
-                .push("nodes that are always on are billed only while the run lasts".to_owned());
+            self.study.assumed.push(Note::new(
+                Code::BillingAssumed,
+                "nodes that are always on are billed only while the run lasts",
+            ));
         }
         let of_pools =
             self.last.resolve()?.pools.iter().flat_map(Pool::assumptions).collect::<Vec<_>>();
         let assumed = std::mem::take(&mut self.study.assumed).into_iter().chain(of_pools);
-        self.study.assumed = indexmap::IndexSet::<String>::from_iter(assumed).into_iter().collect();
+        self.study.assumed = indexmap::IndexSet::<Note>::from_iter(assumed).into_iter().collect();
 
-        let is_new = |note: &&String| !self.study.warnings.contains(note);
-        let notes: Vec<String> = today.notes.iter().filter(is_new).cloned().collect();
+        let is_new = |note: &&Note| !self.study.warnings.contains(note);
+        let notes: Vec<Note> = today.notes.iter().filter(is_new).cloned().collect();
         self.study.warnings.extend(notes);
         // A pool that stays on demand keeps the assumptions about spot, for the next question.
-        self.study
-            .warnings
-            .retain(|warning| !warning.ends_with("as only spot nodes are preempted"));
+        self.study.warnings.retain(|warning| warning.code != Code::PreemptionWithoutSpot);
         // Advice lists whole families, of which some sizes may be too small.
         if self.steps.iter().flat_map(|step| &step.set).any(|(key, _)| key.ends_with(".types")) {
-            self.study.warnings.retain(|warning| !warning.contains("in `types` has no effect"));
+            self.study.warnings.retain(|warning| warning.code != Code::TypeFilteredOut);
         }
 
         let required = self.end().requirements.iter().map(|judged| judged.condition.metric.clone());

@@ -6,6 +6,7 @@ use super::history::rows;
 use super::input::Input;
 use crate::error::{Error, Result, quoted};
 use crate::formats::catalog::TypeName;
+use crate::note::{Code, Note};
 use crate::scenario::Source;
 use crate::units::{Resources, Slots};
 
@@ -123,7 +124,10 @@ fn price_by_type(today: &mut Baseline, document: &mut Document, pool: &str, name
             "no type of the catalog can stand for its nodes, so other types and spot are not tried"
         }
     };
-    today.notes.push(format!("pools.{pool}, of {}: {reason}", quoted(name)));
+    today.notes.push(
+        Note::new(Code::NotTried, format!("pools.{pool}, of {}: {reason}", quoted(name)))
+            .about(format!("pools.{pool}")),
+    );
 }
 
 /// Whether every node takes one task, and no task says how large it is.

@@ -8,6 +8,7 @@ use super::trials::{OBJECTIVE, Trials};
 use super::words::{in_short, orders};
 use super::{Step, Verdict};
 use crate::error::Result;
+use crate::note::{Code, Note};
 use crate::study::{self, Design, Interval, Point, Study, meets};
 
 /// A run's peak may differ from a calibrated size by this factor, and still be of that size.
@@ -201,7 +202,7 @@ pub(super) fn change_of_price(
     today: &Baseline,
     before: &Document,
     after: &Document,
-) -> Option<String> {
+) -> Option<Note> {
     let pools = before.names("pools");
     let pool = pools.iter().find(|pool| !before.has_catalog(pool) && after.has_catalog(pool))?;
     let price = before.text(&format!("pools.{pool}.price"))?;
@@ -209,9 +210,7 @@ pub(super) fn change_of_price(
         today.market.as_ref()?.cheapest_holding(today.shape(pool)?, before.is_spot(pool))?;
     let is_from_catalog =
         today.comments.iter().any(|(key, _)| *key == format!("pools.{pool}.price"));
-    (!is_from_catalog).then(|| format!(
-        "It also puts the catalog's prices in the place of {price}, where the catalog has such a node at {listed}/h"
-    ))
+    (!is_from_catalog).then(|| Note::new(Code::PriceChanged, format!("It also puts the catalog's prices in the place of {price}, where the catalog has such a node at {listed}/h")).about(format!("pools.{pool}.price")))
 }
 
 /// What a step's figures rest on that the history did not show.
@@ -220,7 +219,7 @@ fn caveats<'a>(
     added: impl Iterator<Item = &'a Change>,
     before: &Point,
     after: &Point,
-) -> Vec<String> {
+) -> Vec<Note> {
     let mut caveats = Vec::new();
     let sizes = &trials.today.scenario.calibrated_slots;
     let peak = |point: &Point| point.mean("slots_peak").unwrap_or(0.0);
@@ -230,27 +229,28 @@ fn caveats<'a>(
         let unit = trials.today.peak_slots / most as f64;
         let known = least as f64 * unit / SAME_SIZE..=most as f64 * unit * SAME_SIZE;
         if !known.contains(&peak(after)) && (peak(after) - peak(before)).abs() >= 1.0 {
-            caveats.push(format!(
+            caveats.push(Note::new(Code::OutsideCalibration, format!(
                 "It peaks at {:.0} CPUs, outside the calibration, where today's peaks at {:.0}: its times are less sure",
                 peak(after),
                 trials.today.peak_slots,
-            ));
+            )));
         }
     }
     for change in added {
-        let caveat = match change {
-            Change::Rightsize { .. } => {
-                "Assumes that other inputs use no more than the recorded ones, and that storage keeps up"
-            }
+        let (code, details) = match change {
+            Change::Rightsize { .. } => (
+                Code::UsageAssumed,
+                "Assumes that other inputs use no more than the recorded ones, and that storage keeps up",
+            ),
             Change::Families { .. } | Change::Type(_) => {
-                "Assumes that a CPU of any family is as fast as today's"
+                (Code::SpeedAssumed, "Assumes that a CPU of any family is as fast as today's")
             }
             Change::Spot if trials.today.is_ci => {
-                "Assumes that something reruns a job that loses its runner"
+                (Code::RerunAssumed, "Assumes that something reruns a job that loses its runner")
             }
             _ => continue,
         };
-        caveats.push(caveat.to_owned());
+        caveats.push(Note::new(code, details));
     }
     caveats
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Status, print, tell, warn};
 use crate::error::{Error, Place, Result, printable};
 use crate::formats::catalog::{Catalog, Filters, Offering, Purchase, Reserved, Selection};
+use crate::note::Note;
 use crate::report::terminal::table::table;
 use crate::units::{Hazard, Resources, counted};
 
@@ -82,7 +83,10 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     } else {
         as_text(&selection, filters.reserved)
     })?;
-    selection.assumptions.iter().for_each(|assumption| tell(&format!("note: {}", assumption.text)));
+    selection
+        .assumptions
+        .iter()
+        .for_each(|assumption| tell(&format!("note: {}", assumption.details())));
     selection.warnings.iter().for_each(|warning| warn(warning));
     Ok(Status::Fine)
 }
@@ -185,7 +189,7 @@ fn as_json(selection: &Selection) -> Value {
     json!({
         "region": selection.region,
         "offerings": selection.offerings.iter().map(offering).collect::<Vec<_>>(),
-        "assumptions": selection.assumptions.iter().map(|assumption| &assumption.text).collect::<Vec<_>>(),
+        "assumptions": selection.assumptions.iter().map(Note::details).collect::<Vec<_>>(),
         "warnings": selection.warnings,
     })
 }

@@ -25,7 +25,9 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         let variant = source.with_variant(name).and_then(|variant| variant.resolve());
         let variant = variant.map_err(|error| error.about(format!("in the variant `{name}`")))?;
         let its_own = variant.warnings.iter().filter(|warning| !base.warnings.contains(warning));
-        warnings.extend(its_own.map(|warning| format!("in the variant `{name}`: {warning}")));
+        warnings.extend(
+            its_own.map(|warning| warning.clone().led_by(format!("in the variant `{name}`"))),
+        );
     }
 
     // With full paths, what is printed loads from any folder.

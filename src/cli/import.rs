@@ -7,6 +7,7 @@ use super::{Status, print, tell};
 use crate::error::{Result, quoted};
 use crate::formats::history::{self, Import};
 use crate::formats::{Outcome, Replay, Row};
+use crate::note::{Code, Note};
 use crate::report::guard::Guard;
 
 #[derive(clap::Args)]
@@ -86,26 +87,27 @@ fn account(import: &Import) -> Vec<String> {
     lines
 }
 
-fn wide_rows(rows: &[Row]) -> Option<String> {
+fn wide_rows(rows: &[Row]) -> Option<Note> {
     let widths = || rows.iter().filter_map(|row| row.nodes).filter(|nodes| nodes.get() > 1);
     let widest = widths().max()?;
     let rows = match widths().count() {
         1 => format!("1 row ran on {widest} nodes"),
         count => format!("{count} rows ran on several nodes, up to {widest}"),
     };
-    Some(format!(
-        "{rows}: `slots` and `memory_bytes` are totals, which `nodes = \"recorded\"` splits in a replay"
+    Some(Note::new(
+        Code::WideRows,
+        format!(
+            "{rows}: `slots` and `memory_bytes` are totals, which `nodes = \"recorded\"` splits in a replay"
+        ),
     ))
 }
 
-fn labels(rows: &[Row]) -> Option<String> {
+fn labels(rows: &[Row]) -> Option<Note> {
     const LISTED: usize = 5;
     let labels: BTreeSet<&str> = rows.iter().filter_map(|row| row.label.as_deref()).collect();
     let first = Vec::from_iter(labels.iter().take(LISTED).map(|label| quoted(label))).join(", ");
     let count = labels.len();
     (count > 1).then(|| {
-        format!(
-            "the rows have {count} labels, such as {first}; `rules` can send each to its own place"
-        )
+        Note::new(Code::SeveralLabels, format!("the rows have {count} labels, such as {first}; `rules` can send each to its own place"))
     })
 }

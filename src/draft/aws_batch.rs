@@ -13,6 +13,7 @@ use crate::formats::catalog::{InstanceType, Purchase};
 use crate::formats::history::Executor;
 use crate::formats::settings::aws_batch::{AwsBatch, Environment, Queue};
 use crate::formats::settings::short_name;
+use crate::note::{Code, Note};
 
 /// For an environment that gives no maximum.
 pub(super) const ASSUMED_CPUS: u32 = 256;
@@ -36,9 +37,12 @@ pub(super) fn draft(
             queue.environments.iter().filter(|name| !batch.left_out.contains(name)).collect();
         names.dedup();
         if names.iter().any(|name| pools.contains_key(*name)) {
-            sheet.warn(format!(
-                "{}: it shares an environment, and the queues' priority is not modelled",
-                subject(&queue)
+            sheet.warn(Note::new(
+                Code::NotModelled,
+                format!(
+                    "{}: it shares an environment, and the queues' priority is not modelled",
+                    subject(&queue)
+                ),
             ));
         }
         let mut environments = Vec::new();
@@ -98,10 +102,13 @@ fn queues(batch: &AwsBatch) -> Vec<Queue> {
 fn find(batch: &AwsBatch, name: &str, queue: &Queue, sheet: &mut Sheet) -> Environment {
     batch.environments.iter().find(|environment| environment.name == name).cloned().unwrap_or_else(
         || {
-            sheet.warn(format!(
-                "{}: the environment {} is in none of the files, so it is assumed",
-                subject(queue),
-                quoted(name)
+            sheet.warn(Note::new(
+                Code::ObjectMissing,
+                format!(
+                    "{}: the environment {} is in none of the files, so it is assumed",
+                    subject(queue),
+                    quoted(name)
+                ),
             ));
             Environment {
                 name: name.to_owned(),
@@ -116,8 +123,11 @@ fn max_cpus(sheet: &mut Sheet, environment: &Environment) -> u32 {
     let given = environment.max_cpus.as_ref().map(|cpus| cpus.value);
     if given == Some(0) {
         let file = short_name(&environment.file);
-        sheet.warn(format!(
-            "{file}: maxvCpus is 0, so no job would ever run; the scenario has {ASSUMED_CPUS}"
+        sheet.warn(Note::new(
+            Code::SettingChanged,
+            format!(
+                "{file}: maxvCpus is 0, so no job would ever run; the scenario has {ASSUMED_CPUS}"
+            ),
         ));
     }
     given.filter(|cpus| *cpus > 0).unwrap_or(ASSUMED_CPUS)
@@ -132,10 +142,13 @@ fn add_pool(
 ) -> String {
     let (wanted, warning) = market.replace_missing(&named_types(environment));
     if let Some(warning) = warning {
-        sheet.warn(format!(
-            "{}, environment {}: {warning}",
-            short_name(&environment.file),
-            quoted(&environment.name)
+        sheet.warn(Note::new(
+            Code::NotInCatalog,
+            format!(
+                "{}, environment {}: {warning}",
+                short_name(&environment.file),
+                quoted(&environment.name)
+            ),
         ));
     }
     let is_wanted = |it: &&InstanceType| wanted.contains(&it.name) || wanted.contains(&it.family);
@@ -228,9 +241,12 @@ fn add_provisioner(
     };
     if environments.iter().any(|(_, other)| rules(other) != rules(first)) {
         let first = quoted(&first.name);
-        sheet.warn(format!(
-            "{}: all its environments get the allocation strategy and idle time of {first}",
-            subject(queue)
+        sheet.warn(Note::new(
+            Code::FirstOfSeveral,
+            format!(
+                "{}: all its environments get the allocation strategy and idle time of {first}",
+                subject(queue)
+            ),
         ));
     }
 }

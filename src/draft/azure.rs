@@ -16,6 +16,7 @@ use crate::formats::history::Executor;
 use crate::formats::settings::azure_pool::AzurePool;
 use crate::formats::settings::{Setting, short_name};
 use crate::formula::Formula;
+use crate::note::{Code, Note};
 use crate::units::{Resources, Slots};
 
 /// For a pool that has none, and that no formula would grow.
@@ -119,9 +120,9 @@ impl Batch<'_> {
                 sheet.table("pools", &name).assume("nodes", ASSUMED_NODES, why);
                 if let Some(Setting { file, key, .. }) = target {
                     let file = short_name(file);
-                    sheet.warn(format!(
+                    sheet.warn(Note::new(Code::SettingChanged, format!(
                         "{file}: {key} is 0, and nothing grows it; the scenario has {ASSUMED_NODES}"
-                    ));
+                    )));
                 }
             }
             let table = sheet.table("pools", &name);
@@ -194,12 +195,14 @@ impl Batch<'_> {
                 quoted(&size.value)
             );
             match node.vm.as_ref().map(VmSize::priced_as) {
-                None => sheet.warn(format!(
-                    "{lack}: look up its price and its memory, or add a catalog to --from"
+                None => sheet.warn(Note::new(
+                    Code::NotInCatalog,
+                    format!("{lack}: look up its price and its memory, or add a catalog to --from"),
                 )),
-                Some(Some(nearest)) => {
-                    sheet.warn(format!("{lack}, so each of its CPUs is priced as one of {nearest}"))
-                }
+                Some(Some(nearest)) => sheet.warn(Note::new(
+                    Code::NotInCatalog,
+                    format!("{lack}, so each of its CPUs is priced as one of {nearest}"),
+                )),
                 Some(None) => {}
             }
         }
@@ -233,11 +236,11 @@ impl Batch<'_> {
             let had_a_slot_a_cpu = small.size.slots == Slots::whole(node.slots);
             let large = self.market.enlarged(small, needed);
             let asked = if is_too_wide { needed.to_string() } else { needed.memory.to_string() };
-            sheet.warn(format!(
+            sheet.warn(Note::new(Code::SettingChanged, format!(
                 "{history_file}: a task that asks for {asked} cannot run on the pool, as {problem}. \
                  The scenario has larger nodes, which cost more: {}",
                 large.name
-            ));
+            )));
             if had_a_slot_a_cpu {
                 slots = slots.max(large.size.slots.rounded_up());
             }
@@ -246,9 +249,9 @@ impl Batch<'_> {
         if slots > node.slots {
             if let Some(Setting { value, file, key }) = stated {
                 let file = short_name(file);
-                sheet.warn(format!(
+                sheet.warn(Note::new(Code::SettingChanged, format!(
                     "{file}: {key} is {value}; the scenario has {slots}, to hold the tasks of {history_file}"
-                ));
+                )));
             }
             node.slots_origin = from(
                 &history_file,
@@ -320,11 +323,11 @@ impl Batch<'_> {
         let Some((file, _)) = self.formulas().find(|(_, formula)| would_stall(formula)) else {
             return ("1m", "Azure's samples come about this late");
         };
-        sheet.warn(format!(
+        sheet.warn(Note::new(Code::SettingChanged, format!(
             "{}: if samples came a minute late, as Azure says they may, the formula would find too few and grow the \
              pool less. The scenario has `lag = \"30s\"`; a wider window would be safer",
             short_name(file)
-        ));
+        )));
         ("30s", "one sample is late, as on real pools")
     }
 }

@@ -12,6 +12,7 @@ use crate::formats::history::observed::highest_total;
 use crate::formats::history::{Format, Machine, count_hosts};
 use crate::formats::settings::short_name;
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::units::Slots;
 
 const POOL: &str = "main";
@@ -50,11 +51,11 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Option<Site> {
 pub(super) fn set_policy(sheet: &mut Sheet, history: &Recorded) {
     if has_scheduler(history) {
         sheet.top().assume("scheduler.policy", "backfill", "as on most clusters");
-        sheet.warn(format!(
+        sheet.warn(Note::new(Code::NotModelled, format!(
             "{}: on a shared cluster, waits depend on priorities, fair share and reservations, which are not \
              modelled. The replay's waits can be far from the recorded ones",
             short_name(&history.files[0].name)
-        ));
+        )));
     }
 }
 

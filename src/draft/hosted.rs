@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::replay::{Route, WORKLOAD};
 use super::sheet::Sheet;
 use super::site::RunsOn;
+use crate::note::{Code, Note};
 use crate::units::Slots;
 
 /// One kind of GitHub's runners.
@@ -107,10 +108,10 @@ pub(super) fn add_variant(sheet: &mut Sheet, routes: &[Route]) {
     let machines: Option<Vec<_>> =
         routes.iter().map(|route| machine_of(route).or(smallest(needed(route)))).collect();
     let Some(machines) = machines else {
-        return sheet.warn(
-            "there is no variant `hosted`: a job needs more CPUs than GitHub's runners have"
-                .to_owned(),
-        );
+        return sheet.warn(Note::new(
+            Code::NoHostedVariant,
+            "there is no variant `hosted`: a job needs more CPUs than GitHub's runners have",
+        ));
     };
     let mut unset = sheet.headers();
     unset.retain(|header| !header.starts_with(WORKLOAD) && !header.starts_with("variants."));

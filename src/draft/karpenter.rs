@@ -12,6 +12,7 @@ use crate::formats::catalog::{Arch, InstanceType, Purchase, TypeName};
 use crate::formats::history::Executor;
 use crate::formats::settings::node_pool::{Budget, Disruption, NodePool, Operator, Requirement};
 use crate::formats::settings::short_name;
+use crate::note::{Code, Note};
 
 /// What assumed work is sized for, on a NodePool with no limit.
 const ASSUMED_CPUS: u32 = 256;
@@ -45,10 +46,7 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Option<Site>> 
     set_per_pool(table, "max_slots", &counts, names.len(), from(&first.file, "limits.cpu"));
     set_disruption(table, &first.disruption);
     warn_of_differences(sheet, &node_pools);
-    sheet.warn(
-        "daemonsets are in no NodePool, and are left out: give their requests and the kubelet's as `reserved`"
-            .to_owned(),
-    );
+    sheet.warn(Note::new(Code::NotModelled, "daemonsets are in no NodePool, and are left out: give their requests and the kubelet's as `reserved`"));
     let slots = limits.iter().map(|cpus| f64::from(cpus.unwrap_or(ASSUMED_CPUS))).sum();
     let site = Site::new("work", RunsOn::Pools(names), slots);
     Ok(Some(Site {
@@ -80,16 +78,22 @@ fn warn_of_differences(sheet: &mut Sheet, node_pools: &[&NodePool]) {
     };
     let [first, others @ ..] = node_pools else { return };
     for pool in others.iter().filter(|pool| settings(pool) != settings(first)) {
-        sheet.warn(format!(
-            "{}: a scenario has one policy of disruption, which is that of {}",
-            subject(pool),
-            quoted(&first.name)
+        sheet.warn(Note::new(
+            Code::FirstOfSeveral,
+            format!(
+                "{}: a scenario has one policy of disruption, which is that of {}",
+                subject(pool),
+                quoted(&first.name)
+            ),
         ));
     }
     for pool in node_pools.iter().filter(|pool| pool.has_taints && !others.is_empty()) {
-        sheet.warn(format!(
-            "{}: taints are not modelled, so all work may run on it: narrow the work's `pools`",
-            subject(pool)
+        sheet.warn(Note::new(
+            Code::NotModelled,
+            format!(
+                "{}: taints are not modelled, so all work may run on it: narrow the work's `pools`",
+                subject(pool)
+            ),
         ));
     }
 }
@@ -105,8 +109,8 @@ struct Drafter<'a, 'm> {
 }
 
 impl<'m> Drafter<'_, 'm> {
-    fn warn(&mut self, warning: &str) {
-        self.sheet.warn(format!("{}: {warning}", subject(self.pool)));
+    fn warn(&mut self, code: Code, warning: &str) {
+        self.sheet.warn(Note::new(code, warning).led_by(subject(self.pool)));
     }
 
     fn requirements_on(&self, keys: &[&str]) -> Vec<&'m Requirement> {
@@ -150,7 +154,10 @@ impl<'m> Drafter<'_, 'm> {
             let key = quoted(&requirement.key);
             if label(types[0], &requirement.key).is_none() {
                 if is_set_by_the_cloud(&requirement.key) {
-                    self.warn(&format!("the requirement on {key} is not modelled"));
+                    self.warn(
+                        Code::NotModelled,
+                        &format!("the requirement on {key} is not modelled"),
+                    );
                 }
                 continue;
             }
@@ -159,7 +166,7 @@ impl<'m> Drafter<'_, 'm> {
             {
                 let (values, warning) = self.market.replace_missing(&requirement.values);
                 requirement.values = values;
-                warning.inspect(|warning| self.warn(warning));
+                warning.inspect(|warning| self.warn(Code::NotInCatalog, warning));
             }
             let is_allowed = |it: &&InstanceType| {
                 label(it, &requirement.key).is_some_and(|label| requirement.allows(&label))
@@ -167,15 +174,19 @@ impl<'m> Drafter<'_, 'm> {
             if types.iter().any(is_allowed) {
                 types.retain(is_allowed);
             } else {
-                self.warn(&format!(
-                    "the requirement on {key} is left out: no type in {} meets it",
-                    self.market.title
-                ));
+                self.warn(
+                    Code::SettingLeftOut,
+                    &format!(
+                        "the requirement on {key} is left out: no type in {} meets it",
+                        self.market.title
+                    ),
+                );
             }
         }
         let has = |arch| types.iter().any(|it| it.arch == arch);
         if self.requirements_on(&[ARCH]).is_empty() && has(Arch::Amd64) && has(Arch::Arm64) {
             self.warn(
+                Code::Approximated,
                 "it allows any architecture, and the scenario only amd64: the pods' images decide",
             );
             types.retain(|it| it.arch == Arch::Amd64);
@@ -192,7 +203,7 @@ impl<'m> Drafter<'_, 'm> {
         if allowed.is_empty()
             || requirements.iter().any(|it| it.operator == Operator::In && it.allows("reserved"))
         {
-            self.warn("of capacity types, only spot and on-demand are modelled");
+            self.warn(Code::NotModelled, "of capacity types, only spot and on-demand are modelled");
         }
         if allowed.is_empty() { vec![Purchase::OnDemand] } else { allowed }
     }
@@ -213,10 +224,13 @@ impl<'m> Drafter<'_, 'm> {
         if let Some(named) = named.filter(|named| *named > zones.len()) {
             zones.extend(others.into_iter().take(named - zones.len()));
             let used = if zones.is_empty() { "none".to_owned() } else { zones.join(", ") };
-            self.warn(&format!(
-                "{} lacks some of its {named} zones; the scenario has {used}",
-                self.market.title
-            ));
+            self.warn(
+                Code::NotInCatalog,
+                &format!(
+                    "{} lacks some of its {named} zones; the scenario has {used}",
+                    self.market.title
+                ),
+            );
         }
         Some(zones).filter(|zones| !zones.is_empty())
     }
@@ -224,7 +238,10 @@ impl<'m> Drafter<'_, 'm> {
     fn cpu_limit(&mut self, types: &[&InstanceType]) -> Option<u32> {
         let given = self.pool.cpu_limit.as_ref().map(|limit| limit.value);
         if given == Some(0) {
-            self.warn("limits.cpu is 0, so it would launch nothing; the scenario has no limit");
+            self.warn(
+                Code::SettingChanged,
+                "limits.cpu is 0, so it would launch nothing; the scenario has no limit",
+            );
         }
         let limit = given.filter(|cpus| *cpus > 0);
         let most_per_cpu = types
@@ -236,9 +253,10 @@ impl<'m> Drafter<'_, 'm> {
         if let Some(reached_at) =
             reached_at.filter(|at| limit.is_none_or(|cpus| *at < f64::from(cpus)))
         {
-            self.warn(&format!(
-                "limits.memory is not modelled, and could stop it at {reached_at} CPUs"
-            ));
+            self.warn(
+                Code::NotModelled,
+                &format!("limits.memory is not modelled, and could stop it at {reached_at} CPUs"),
+            );
         }
         limit
     }

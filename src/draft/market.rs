@@ -6,6 +6,7 @@ use super::sheet::Sheet;
 use crate::error::{Place, Result};
 use crate::formats::catalog::{Arch, Catalog, Filters, Offering, Purchase};
 use crate::formats::settings::short_name;
+use crate::note::{Code, Note};
 
 pub(super) struct Market {
     pub(super) catalog: Catalog,
@@ -31,9 +32,12 @@ impl Market {
         };
         let regions = catalog.regions();
         if let [first, _, ..] = regions[..] {
-            sheet.warn(format!(
-                "{name} has {} regions, of which the first, {first}, is used",
-                regions.len()
+            sheet.warn(Note::new(
+                Code::FirstOfSeveral,
+                format!(
+                    "{name} has {} regions, of which the first, {first}, is used",
+                    regions.len()
+                ),
             ));
         }
         let filters = Filters {

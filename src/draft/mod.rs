@@ -35,19 +35,17 @@ pub(crate) use self::spot::ASSUMED_RATE;
 use crate::error::Result;
 use crate::formats::history::{Executor, Format, Import};
 use crate::formats::settings::short_name;
+use crate::note::{Code, Note};
 
 /// What `init` writes when it is given nothing.
 pub(crate) const STARTER: &str = include_str!("starter.toml");
-
-pub(crate) const UNUSED_CATALOG: &str =
-    "no other file names an instance type, so this catalog is not used";
 
 pub(crate) struct Draft {
     pub(crate) scenario: String,
     /// The path and text of a `samples` file that the scenario reads.
     pub(crate) samples: Option<(PathBuf, String)>,
     /// The scenario has these as comments too.
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Note>,
     /// How many settings it lists as not modelled.
     pub(crate) unmodelled: usize,
     pub(crate) history: Option<DraftedHistory>,
@@ -131,8 +129,8 @@ pub(crate) fn from_files(
     }
     inputs.spot.finish(&mut sheet);
     if let Some(catalog) = inputs.catalogs.first().filter(|_| !inputs.names_instance_types()) {
-        let file = short_name(&catalog.name);
-        sheet.warn(format!("{file}: {UNUSED_CATALOG}"));
+        let details = "no other file names an instance type, so this catalog is not used";
+        sheet.warn(Note::new(Code::CatalogUnused, details).in_file(short_name(&catalog.name)));
     }
 
     Ok(Draft {

@@ -9,6 +9,7 @@ use super::{nextflow, plain, work};
 use crate::error::quoted;
 use crate::formats::Replay;
 use crate::formats::settings::short_name;
+use crate::note::{Code, Note};
 use crate::units::counted;
 
 pub(super) const WORKLOAD: &str = "workloads.history";
@@ -53,13 +54,13 @@ fn set_trace(table: &mut Table, history: &Recorded) {
     let import = &history.import;
     let first = &history.files[0];
     let tasks = counted(import.history.rows.len(), "task");
-    let origin =
-        from(&first.name, format!("{tasks}, the longest {}", history.demand.longest.rough()));
+    let detail = format!("{tasks}, the longest {}", history.demand.longest.rough());
     match &history.files[..] {
-        [only] => table.set("trace", only.path.as_str(), origin),
+        [only] => table.set("trace", only.path.as_str(), from(&first.name, detail)),
         all => {
             let paths: Vec<&str> = all.iter().map(|file| file.path.as_str()).collect();
-            table.set("trace", paths, origin.replacen(':', " and the others:", 1));
+            let first = short_name(&first.name);
+            table.set("trace", paths, format!("from {first} and the others: {detail}"));
         }
     }
     if let Some(columns) = &history.columns {
@@ -149,18 +150,15 @@ fn warn_of_idle_sites(sheet: &mut Sheet, history: &Recorded, sites: &[Site]) {
     let file = short_name(&history.files[0].name);
     for site in sites.iter().filter(|site| site.part.as_ref().is_none_or(|part| part.jobs == 0)) {
         let name = quoted(&site.name);
-        sheet.warn(format!(
+        sheet.warn(Note::new(Code::SiteIdle, format!(
             "{file}: no job asks for {name}, so it gets no work, though its idle nodes count in the cost"
-        ));
+        )));
     }
 }
 
 /// In the words that loading the scenario uses, so that `init` tells each only once.
 fn pass_on_notes(sheet: &mut Sheet, history: &Recorded) {
-    let left_out = history.import.left_out.iter();
-    let left_out =
-        left_out.map(|(reason, count)| format!("left out {count} of its records: {reason}"));
-    for note in left_out.chain(history.import.notes.iter().cloned()) {
-        sheet.warn(format!("{WORKLOAD}.trace: {note}"));
+    for note in history.import.all_notes() {
+        sheet.warn(note.under(format!("{WORKLOAD}.trace")));
     }
 }

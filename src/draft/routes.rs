@@ -12,6 +12,7 @@ use crate::error::quoted;
 use crate::formats::Row;
 use crate::formats::history::observed::highest_total;
 use crate::formats::settings::short_name;
+use crate::note::{Code, Note};
 use crate::units::{Bytes, Resources, Slots, counted};
 
 /// What GitHub gives every self-hosted runner, by its machine.
@@ -156,19 +157,19 @@ pub(super) fn split(
         if let Some(second) = candidates.next() {
             let [label, first, second] =
                 [&label, takers[first].name, takers[second].name].map(quoted);
-            sheet.warn(format!("{file}: {second} would share the jobs of {label}; the scenario sends all to {first}"));
+            sheet.warn(Note::new(Code::LabelShared, format!("{file}: {second} would share the jobs of {label}; the scenario sends all to {first}")));
         }
         loads[first] += jobs;
         chosen.insert(label, first);
     }
     let default = (0..takers.len()).min_by_key(|index| Reverse(loads[*index])).unwrap_or(0);
     if !strays.is_empty() && (takers.len() > 1 || history.is_ci()) {
-        sheet.warn(format!(
+        sheet.warn(Note::new(Code::LabelUnserved, format!(
             "{file}: no {noun} in the files answers to {}. The scenario sends those jobs to {}: \
              add their settings to --from, or leave them out of the history",
             list(&strays),
             quoted(takers[default].name)
-        ));
+        )));
     }
     let parts = divide(history, takers.len(), default, |label| {
         chosen.get(label).copied().unwrap_or(default)

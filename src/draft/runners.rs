@@ -8,6 +8,7 @@ use super::site::{RunsOn, Site};
 use crate::formats::settings::arc::{Fleet, Installation};
 use crate::formats::settings::{Pod, Setting, short_name};
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::units::{Bytes, Resources, Slots};
 
 /// For a fleet with no bound of its own.
@@ -65,12 +66,12 @@ pub(super) fn draft(
 struct Runners<'a> {
     table: &'a mut Table,
     fleet: &'a Fleet,
-    warnings: Vec<String>,
+    warnings: Vec<Note>,
 }
 
 impl Runners<'_> {
-    fn warn(&mut self, file: &str, warning: &str) {
-        self.warnings.push(format!("{}: {warning}", short_name(file)));
+    fn warn(&mut self, code: Code, file: &str, warning: &str) {
+        self.warnings.push(Note::new(code, warning).in_file(short_name(file)));
     }
 
     fn set_controller(&mut self, arc: &Installation) {
@@ -86,6 +87,7 @@ impl Runners<'_> {
             self.table.set("controller", format!("arc-0.{modelled}"), from(file, key));
             if !(modelled..=&NEWEST_MINOR_VERSION).contains(&minor) {
                 self.warn(
+                    Code::Approximated,
                     file,
                     &format!(
                         "ARC 0.{minor} is not modelled; the scenario has the nearest, 0.{modelled}"
@@ -124,6 +126,7 @@ impl Runners<'_> {
             );
             if schedule.value.iter().any(|(_, least)| *least > max) {
                 self.warn(
+                    Code::SettingChanged,
                     &schedule.file,
                     &format!("an override's minReplicas is above the maximum, and is cut to {max}"),
                 );
@@ -134,6 +137,7 @@ impl Runners<'_> {
         self.table.copy("max", &given);
         if let Some(Setting { value: 0, file, key }) = &fleet.max {
             self.warn(
+                Code::SettingChanged,
                 file,
                 &format!("{key} is 0, so no job would ever run; the scenario has {max}"),
             );
@@ -178,7 +182,7 @@ impl Runners<'_> {
             let warning = format!(
                 "the pod's {key} is {value}; the scenario has {grown}, to hold the history's largest task"
             );
-            self.warn(file, &warning);
+            self.warn(Code::SettingChanged, file, &warning);
         }
     }
 
@@ -214,7 +218,11 @@ impl Runners<'_> {
         }
         table.copy_as("reservation", &scaling.reservation, ToString::to_string);
         if let Some(risk) = strands_jobs(fleet) {
-            self.warn(&fleet.file, &format!("{risk}: raise minReplicas, or add the queue metric"));
+            self.warn(
+                Code::SettingStalls,
+                &fleet.file,
+                &format!("{risk}: raise minReplicas, or add the queue metric"),
+            );
         }
     }
 }

@@ -10,6 +10,7 @@ use super::paths::Link;
 use crate::error::printable;
 use crate::formats::settings::{Setting, short_name};
 use crate::formats::toml_text;
+use crate::note::Note;
 use crate::units::Slots;
 
 /// Comments are wrapped to this many characters.
@@ -22,7 +23,7 @@ pub(super) struct Sheet {
     tables: IndexMap<String, Table>,
     /// By the path of its file, the name of each variant.
     variants: IndexMap<String, String>,
-    warnings: IndexSet<String>,
+    warnings: IndexSet<Note>,
     unmodelled: Vec<(String, Vec<String>)>,
 }
 
@@ -31,7 +32,7 @@ pub(super) struct Sheet {
 pub(super) struct Table(IndexMap<String, (String, String)>);
 
 impl Sheet {
-    pub(super) fn new(warnings: Vec<String>, unmodelled: Vec<(String, Vec<String>)>) -> Self {
+    pub(super) fn new(warnings: Vec<Note>, unmodelled: Vec<(String, Vec<String>)>) -> Self {
         Self {
             tables: [(String::new(), Table::default())].into(),
             variants: IndexMap::new(),
@@ -92,7 +93,7 @@ impl Sheet {
         self.tables.keys().skip(1).cloned().collect()
     }
 
-    pub(super) fn warn(&mut self, warning: String) {
+    pub(super) fn warn(&mut self, warning: Note) {
         self.warnings.insert(warning);
     }
 
@@ -100,7 +101,7 @@ impl Sheet {
         self.unmodelled.iter().map(|(_, keys)| keys.len()).sum()
     }
 
-    pub(super) fn into_warnings(self) -> Vec<String> {
+    pub(super) fn into_warnings(self) -> Vec<Note> {
         self.warnings.into_iter().collect()
     }
 
@@ -118,7 +119,7 @@ impl Sheet {
         }
         if !self.warnings.is_empty() {
             text += "\n# Notes:\n";
-            text.extend(self.warnings.iter().map(|warning| comment("- ", warning)));
+            text.extend(self.warnings.iter().map(|warning| comment("- ", &warning.to_string())));
         }
         if !self.unmodelled.is_empty() {
             text += "\n# Not modelled:\n";

@@ -9,6 +9,7 @@ use crate::error::{Error, Place, Result};
 use crate::formats::settings::lifetimes::{Life, Survival};
 use crate::formats::settings::short_name;
 use crate::formats::{CapacityTrace, capacity, prices};
+use crate::note::{Code, Note};
 use crate::units::Span;
 
 /// Assumed prices of a CPU for an hour, in cents. Near Azure's for F32s_v2 in 2025.
@@ -91,13 +92,13 @@ impl SpotData {
     pub(super) fn finish(&self, sheet: &mut Sheet) {
         if !self.is_used.get() && !self.is_empty() {
             sheet
-                .warn("no pool has spot nodes, so the files on capacity, prices and lifetimes are not used".to_owned());
+                .warn(Note::new(Code::SpotDataUnused, "no pool has spot nodes, so the files on capacity, prices and lifetimes are not used"));
         }
         if self.is_used.get() && !self.are_prices_used.get() && !self.prices.is_empty() {
-            sheet.warn(
-                "the price history is not used: add a catalog of its instance types to --from"
-                    .to_owned(),
-            );
+            sheet.warn(Note::new(
+                Code::SpotDataUnused,
+                "the price history is not used: add a catalog of its instance types to --from",
+            ));
         }
         self.prices
             .iter()
@@ -105,11 +106,11 @@ impl SpotData {
             .for_each(|note| sheet.warn(note.clone()));
         let beyond = self.lifetimes.as_ref().map(|lifetimes| lifetimes.survival.beyond_the_data());
         if let Some((longest, alive)) = beyond.filter(|(_, alive)| *alive > 0.0) {
-            sheet.warn(format!(
+            sheet.warn(Note::new(Code::LifetimesExtended, format!(
                 "{:.1}% of VMs outlive the longest lifetime in the data, {}; they are assumed to be lost at its mean rate",
                 100.0 * alive,
                 longest.rough()
-            ));
+            )));
         }
     }
 }
@@ -195,7 +196,7 @@ pub(super) struct Prices {
     /// The file, and the names that pick one series from it.
     choice: Vec<(&'static str, toml::Value)>,
     changes: usize,
-    notes: Vec<String>,
+    notes: Vec<Note>,
 }
 
 impl Prices {
@@ -216,13 +217,16 @@ impl Prices {
         let mut notes = Vec::new();
         if history.series.len() > 1 {
             let count = history.series.len();
-            notes.push(format!(
+            notes.push(Note::new(Code::FirstOfSeveral, format!(
                 "{name}: of its {count} series the longest is used: set the price's zone, type and product to yours"
-            ));
+            )));
         }
         if history.is_partial {
-            notes.push(format!(
-                "{name}: this is one page of a longer reply, so the oldest prices are missing"
+            notes.push(Note::new(
+                Code::PartialReply,
+                format!(
+                    "{name}: this is one page of a longer reply, so the oldest prices are missing"
+                ),
             ));
         }
         Ok(Self { choice, changes: series.prices.steps.len(), notes, file })

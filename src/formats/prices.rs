@@ -11,6 +11,7 @@ use super::timeline::{self, TIME};
 use super::{PriceSeries, capacity};
 use crate::error::{Error, Place, Result, quoted};
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::units::Span;
 
 const PRICE: [&str; 5] = ["spotprice", "price", "priceperhour", "hourlyprice", "priceusd"];
@@ -74,15 +75,18 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
 
 impl Series {
     /// What the user should know of this series; a sentence with no full stop.
-    pub(crate) fn note(&self) -> Option<String> {
+    pub(crate) fn note(&self) -> Option<Note> {
         let times = match self.clashes {
             0 => return None,
             1 => "one time".to_owned(),
             count => format!("each of {count} times"),
         };
-        Some(format!(
-            "the file has two prices or more at {times}, and the last holds; \
+        Some(Note::new(
+            Code::PricesClash,
+            format!(
+                "the file has two prices or more at {times}, and the last holds; \
              if they are of several zones or types, add a `zone` or `type` column"
+            ),
         ))
     }
 
@@ -93,9 +97,14 @@ impl Series {
 
 impl PriceHistory {
     /// What the user should know of the whole file.
-    pub(crate) fn note(&self) -> Option<String> {
+    pub(crate) fn note(&self) -> Option<Note> {
         let cure = "export it again without --max-items or --no-paginate";
-        self.is_partial.then(|| format!("the price file is one page of a longer reply; {cure}"))
+        self.is_partial.then(|| {
+            Note::new(
+                Code::PartialReply,
+                format!("the price file is one page of a longer reply; {cure}"),
+            )
+        })
     }
 
     /// The keys that choose `series` in a scenario.

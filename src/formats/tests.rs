@@ -70,7 +70,7 @@ fn two_prices_at_one_time_get_a_note() {
     let series = |second| {
         prices::parse("p", &format!("time,price\n0,1\n9,3\n0,{second}\n")).unwrap().series.remove(0)
     };
-    assert!(series(2).note().unwrap().contains("two prices or more at one time"));
+    assert!(series(2).note().unwrap().to_string().contains("two prices or more at one time"));
     assert_eq!(series(2).prices.steps[0], (Span::ZERO, 2.0));
     assert_eq!(series(1).note(), None);
 }

@@ -7,10 +7,11 @@ use super::probe::{BACKLOG, PoolFacts, Probe, State};
 use super::samples::Metric;
 use super::syntax::Formula;
 use super::value::six_digits;
+use crate::note::{Code, Note};
 use crate::units::Span;
 
 /// A warning for each likely mistake in `formula`, with its cure.
-pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
+pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<Note> {
     let probe = Probe::new(formula, facts);
     let undefined = formula.names.undefined.iter().map(|(index, at)| {
         let failure =
@@ -24,16 +25,20 @@ pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<String> {
         format!("poolsim does not simulate {}, so it reads 0: scale on tasks or $CPUPercent instead", metric.name())
     });
     let found = [
-        probe.fails_on_a_settled_pool(),
-        probe.never_trusts_its_samples(),
-        probe.misses_its_pools(),
-        probe.kills_running_tasks(),
-        probe.takes_a_node_per_task(),
-        probe.keeps_preempted_nodes(),
-        probe.truncates_to_zero(),
-        probe.fails_on_a_new_pool(),
+        (Code::FormulaFailsWhenSettled, probe.fails_on_a_settled_pool()),
+        (Code::FormulaDistrustsSamples, probe.never_trusts_its_samples()),
+        (Code::FormulaMissesPools, probe.misses_its_pools()),
+        (Code::FormulaKillsTasks, probe.kills_running_tasks()),
+        (Code::FormulaNodePerTask, probe.takes_a_node_per_task()),
+        (Code::FormulaKeepsPreempted, probe.keeps_preempted_nodes()),
+        (Code::FormulaTruncates, probe.truncates_to_zero()),
+        (Code::FormulaFailsWhenNew, probe.fails_on_a_new_pool()),
     ];
-    undefined.chain(unsimulated).chain(found.into_iter().flatten()).collect()
+    undefined
+        .map(|details| Note::new(Code::FormulaUndefinedName, details))
+        .chain(unsimulated.map(|details| Note::new(Code::FormulaUnsimulatedMetric, details)))
+        .chain(found.into_iter().filter_map(|(code, details)| Some(Note::new(code, details?))))
+        .collect()
 }
 
 impl Probe<'_> {

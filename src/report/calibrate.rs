@@ -21,7 +21,7 @@ pub(crate) fn text(name: &str, calibration: &Calibration) -> String {
             run.slots.map_or(String::new(), |slots| format!(", on {}", counted(slots, "slot")));
         wrapped("", &format!("{}{size}", run.name)) + &errors(run)
     });
-    let notes = calibration.notes.iter().map(|note| wrapped("- ", note));
+    let notes = calibration.notes.iter().map(|note| wrapped("- ", &note.to_string()));
     [title, settings.collect()]
         .into_iter()
         .chain(runs)

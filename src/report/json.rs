@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 
+use crate::note::Note;
 use crate::study::{Outcome, Plan, Point, Requirement, Study};
 
 /// The version of the result files' layout.
@@ -36,13 +37,13 @@ struct Summary<'a> {
     version: &'a str,
     scenario: &'a str,
     seed: u64,
-    warnings: &'a [String],
+    warnings: &'a [Note],
     best: Option<PointJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     plan: Option<PlanJson<'a>>,
     #[serde(serialize_with = "points")]
     points: &'a Study,
-    assumed: &'a [String],
+    assumed: &'a [Note],
 }
 
 #[derive(Serialize)]
@@ -75,7 +76,7 @@ struct PointJson<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     stresses: Vec<Self>,
     deterministic: bool,
-    warnings: &'a [String],
+    warnings: &'a [Note],
 }
 
 impl<'a> PlanJson<'a> {

@@ -88,11 +88,11 @@ pub(crate) fn heading(metric: &str, unit: Unit) -> String {
 }
 
 /// What a plan's winner rests on.
-pub(crate) fn evidence(best: &Point) -> String {
+pub(crate) fn evidence(best: &Point, verb: &str) -> String {
     if best.is_exact() {
         NO_CHANCE.to_owned()
     } else {
-        format!("confirmed on {}", counted(best.replications, "fresh replication"))
+        format!("{verb} on {}", counted(best.replications, "fresh replication"))
     }
 }
 

@@ -10,6 +10,7 @@ use super::read::bounds::most_nodes;
 use super::spec::{Arrivals, Destination};
 use crate::error::Result;
 use crate::limits;
+use crate::note::{Code, Note};
 
 #[rustfmt::skip]
 pub(super) const CALIBRATED: Section = section(&[&[
@@ -50,20 +51,25 @@ impl Scenario {
     }
 
     /// Why its figures are less sure than those of a pool between two calibrated sizes.
-    pub(crate) fn beyond_calibration(&self) -> Option<String> {
+    pub(crate) fn beyond_calibration(&self) -> Option<Note> {
         let least = *self.calibrated_slots.iter().min()?;
         let most = *self.calibrated_slots.iter().max()?;
         let remedy = "make a real run near this size, and add it with `poolsim calibrate --with`";
+        let note = |code, details: String| Some(Note::new(code, details).about("calibrated.slots"));
         if least < most {
             let sizes = format!("the {least} to {most} slots that it was calibrated on");
             return match self.replay_slots() {
                 Some(slots) if (least..=most).contains(&slots) => None,
-                Some(slots) => Some(format!(
-                    "this pool of {slots} slots is outside {sizes}, so its times are less sure: {remedy}"
-                )),
-                None => {
-                    Some(format!("this pool has no stated limit, so it may grow outside {sizes}"))
-                }
+                Some(slots) => note(
+                    Code::OutsideCalibration,
+                    format!(
+                        "this pool of {slots} slots is outside {sizes}, so its times are less sure: {remedy}"
+                    ),
+                ),
+                None => note(
+                    Code::MayLeaveCalibration,
+                    format!("this pool has no stated limit, so it may grow outside {sizes}"),
+                ),
             };
         }
         let runs = if self.calibrated_slots.len() == 1 { "one run" } else { "runs of one size" };
@@ -71,13 +77,17 @@ impl Scenario {
             "calibrated on {runs}, of {least} slots, which cannot show contention for storage"
         );
         let near = least as f64 / NEAR..=least as f64 * NEAR;
-        Some(match self.replay_slots().filter(|slots| !near.contains(&(*slots as f64))) {
-            Some(slots) => format!(
-                "{basis}; {slots} slots is far outside that, so its times may be far off: {remedy}"
+        match self.replay_slots().filter(|slots| !near.contains(&(*slots as f64))) {
+            Some(slots) => note(
+                Code::OutsideCalibration,
+                format!(
+                    "{basis}; {slots} slots is far outside that, so its times may be far off: {remedy}"
+                ),
             ),
-            None => {
-                format!("{basis}: if the work reads or writes much, other sizes may be far off")
-            }
-        })
+            None => note(
+                Code::CalibratedOnOneSize,
+                format!("{basis}: if the work reads or writes much, other sizes may be far off"),
+            ),
+        }
     }
 }

@@ -12,6 +12,7 @@ pub(crate) use super::runners::*;
 pub(crate) use super::workload::*;
 
 use super::Condition;
+use crate::note::Note;
 use crate::units::Span;
 
 /// One point: everything that a replication depends on.
@@ -39,7 +40,7 @@ pub(crate) struct Scenario {
     /// The slots of each real run that it was fitted to.
     pub(crate) calibrated_slots: Vec<u64>,
     /// Settings that are allowed but likely to be mistakes, each with its cure.
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Note>,
 }
 
 #[derive(Clone, Copy, Debug)]

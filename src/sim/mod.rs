@@ -18,6 +18,7 @@ use crate::scenario::{Metric, Scenario};
 use record::{Detail, Record};
 use recorder::Recorder;
 use run::Run;
+pub(crate) use warnings::Warning;
 
 /// A scenario made ready to run any number of replications, on any thread.
 pub(crate) struct Simulator {
@@ -32,14 +33,6 @@ pub(crate) struct Replication {
     pub(crate) values: Vec<Option<f64>>,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) breakdown: Breakdown,
-}
-
-/// Something that makes a replication's figures doubtful, with its cure.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Warning {
-    /// The same in every replication that has this trouble, though the message may differ.
-    pub(crate) topic: String,
-    pub(crate) message: String,
 }
 
 impl Simulator {

@@ -1,15 +1,60 @@
 //! What makes a replication's figures doubtful, and the cure for each.
 
-use super::Warning;
 use super::holdups::{self, Holdup, PoolHoldup, Restraint};
 use crate::control::ControllerContext;
 use crate::limits;
 use crate::model::{Stop, TaskTally, World};
+use crate::note::{Code, Note};
 use crate::scenario::spec::{Arrivals, Workload};
 use crate::scenario::{Scenario, Scope, last_arrival};
 use crate::units::{Instant, Span};
 
 const COUNTS: u64 = 4;
+
+/// Each kind of warning, the word for it in a result folder, and the tables that it may be about.
+const TOPICS: [(Code, &str, &str); 7] = [
+    (Code::Stopped, "stopped", ""),
+    (Code::Overloaded, "overloaded", ""),
+    (Code::TooShort, "too short", ""),
+    (Code::AllWarmup, "all warm-up", ""),
+    (Code::Starved, "starved", ""),
+    (Code::FormulaFailed, "formula", "autoscalers"),
+    (Code::BudgetRanOut, "api", "apis"),
+];
+
+/// Something that makes a replication's figures doubtful, with its cure.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Warning {
+    /// The same in every replication that has this trouble, though the message may differ.
+    pub(crate) topic: String,
+    pub(crate) message: Note,
+}
+
+impl Warning {
+    /// `table` is the name of the autoscaler or the API, for a warning about one.
+    pub(crate) fn new(code: Code, table: Option<&str>, details: String) -> Self {
+        let (_, word, tables) =
+            TOPICS.iter().find(|topic| topic.0 == code).unwrap_or(&(Code::Unknown, "", ""));
+        let message = Note::new(code, details);
+        match table {
+            Some(name) => Self {
+                topic: format!("{word} {name}"),
+                message: message.about(format!("{tables}.{name}")),
+            },
+            None => Self { topic: (*word).to_owned(), message },
+        }
+    }
+
+    /// One that a result folder kept under `topic`.
+    pub(crate) fn stored(topic: String, details: String) -> Self {
+        for (code, word, _) in TOPICS {
+            if let Some(table) = topic.strip_prefix(word) {
+                return Self::new(code, table.strip_prefix(' '), details);
+            }
+        }
+        Self { topic, message: Note::new(Code::Unknown, details) }
+    }
+}
 
 /// The tasks that wait, counted at each quarter of the time during which work arrives.
 pub(super) struct Backlog {
@@ -76,22 +121,21 @@ pub(super) fn of(
         let name = &spec.name;
         let failed = log.failed;
         let count = log.count;
-        warnings.extend(log.first_failure.as_ref().map(|(at, message)| Warning {
-            topic: format!("formula {name}"),
-            message: format!(
+        warnings.extend(log.first_failure.as_ref().map(|(at, message)| Warning::new(Code::FormulaFailed, Some(name), format!(
                 "autoscalers.{name}: {failed} of {count} evaluations failed and left the pool alone; \
-                 the first, at {at}: {message}. `poolsim check` names the cure"
-            ),
-        }));
+                 the first, at {at}: {message}. `poolsim check` names the cure"))));
     }
     for (spec, budget) in world.scenario().apis.iter().zip(&context.budgets) {
         let name = &spec.name;
-        warnings.extend((budget.calls.refused > 0).then(|| Warning {
-            topic: format!("api {name}"),
-            message: format!(
-                "the budget of apis.{name} ran out, and its callers were blind until it reset: \
+        warnings.extend((budget.calls.refused > 0).then(|| {
+            Warning::new(
+                Code::BudgetRanOut,
+                Some(name),
+                format!(
+                    "the budget of apis.{name} ran out, and its callers were blind until it reset: \
                  raise `apis.{name}.limit`, or call less often"
-            ),
+                ),
+            )
         }));
     }
     warnings
@@ -100,13 +144,9 @@ pub(super) fn of(
 /// A wide task starves if all that runs was replaced twice over while it waited at the front.
 fn about_starving(world: &World<'_>) -> Option<Warning> {
     let passes = world.scheduler().most_passes();
-    (passes >= (2 * world.work().running_peak()).max(10)).then(|| Warning {
-        topic: "starved".to_owned(),
-        message: format!(
+    (passes >= (2 * world.work().running_peak()).max(10)).then(|| Warning::new(Code::Starved, None, format!(
             "a task that spans nodes starved: {passes} later tasks took the room that it waited for. \
-             Set `scheduler.policy = \"backfill\"`, which keeps nodes free for it"
-        ),
-    })
+             Set `scheduler.policy = \"backfill\"`, which keeps nodes free for it")))
 }
 
 /// The worst thing that is wrong with the run as a whole.
@@ -124,15 +164,18 @@ fn about_the_run(
         let share = if matches!(spec.arrivals, Arrivals::InFlight(_)) { 2 } else { 10 };
         work.unfinished() * share > work.submitted()
     };
-    let (topic, message) = if let Some(stop) = world.stopped() {
+    let (code, details) = if let Some(stop) = world.stopped() {
         let at = world.now().elapsed().rough();
-        ("stopped", format!("stopped at {at}, with its tasks counted as unfinished: {}", why(stop)))
+        (
+            Code::Stopped,
+            format!("stopped at {at}, with its tasks counted as unfinished: {}", why(stop)),
+        )
     } else if let Some((at, waiting)) = backlog.overload(submitted) {
         let at = at.elapsed().rough();
         let cure = more_room(scenario, backlog.holdup);
         let trouble = format!("the queue was still growing at {at} ({waiting} tasks)");
         (
-            "overloaded",
+            Code::Overloaded,
             format!(
                 "{trouble}, so waits depend on the length of the run: {cure}, or try `poolsim plan`"
             ),
@@ -148,7 +191,7 @@ fn about_the_run(
             spec.name
         );
         (
-            "too short",
+            Code::TooShort,
             format!(
                 "{trouble}: if the run is too short, raise `horizon`{}",
                 for_waiting.unwrap_or_default()
@@ -156,13 +199,13 @@ fn about_the_run(
         )
     } else if submitted == 0 && !scenario.warmup.is_zero() && !scenario.workloads.is_empty() {
         (
-            "all warm-up",
+            Code::AllWarmup,
             "no workflow arrived after the warm-up, so none is measured: lower `warmup`".to_owned(),
         )
     } else {
         return None;
     };
-    Some(Warning { topic: topic.to_owned(), message })
+    Some(Warning::new(code, None, details))
 }
 
 fn why(stop: Stop) -> String {

@@ -12,6 +12,7 @@ use super::selection::Role;
 use super::{Axis, Column, Estimator, Kind, Selection, Study};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::limits;
+use crate::note::{AssumedKey, Code, Note};
 use crate::scenario::spec::{Arrivals, Pool};
 use crate::scenario::{Condition, Measure, Metric, Scenario, Scope, Source};
 
@@ -38,8 +39,8 @@ pub(crate) struct Design {
     description: String,
     seed: u64,
     shown: Vec<String>,
-    #[serde(default)]
-    assumed: Vec<String>,
+    #[serde(default, with = "crate::note::stored")]
+    assumed: Vec<Note>,
     /// Every file that a point names, valid or not.
     #[serde(skip)]
     pub(crate) files: BTreeSet<PathBuf>,
@@ -57,7 +58,8 @@ pub(crate) struct Setup {
     /// Its index in `Design::layouts`.
     pub(crate) layout: usize,
     pub(crate) conditions: Vec<Condition>,
-    pub(super) warnings: Vec<String>,
+    #[serde(with = "crate::note::stored")]
+    pub(super) warnings: Vec<Note>,
     /// All its work is submitted at once, so whatever is unfinished at the end was cut off.
     #[serde(default)]
     pub(super) is_batch: bool,
@@ -154,7 +156,7 @@ struct DesignBuilder {
     first_valid: Option<Scenario>,
     first_error: Option<Error>,
     shown: IndexSet<String>,
-    assumed: IndexSet<String>,
+    assumed: IndexSet<Note>,
     files: BTreeSet<PathBuf>,
     replications: u64,
 }
@@ -177,7 +179,8 @@ impl DesignBuilder {
                 // The cells of a grid differ only in values that flags gave.
                 if setup.role == Role::Point && (setup.set.is_empty() || self.first_valid.is_none())
                 {
-                    self.assumed.extend(setup.source.iter().flat_map(Source::assumed));
+                    self.assumed
+                        .extend(setup.source.iter().flat_map(Source::assumed).map(assumption));
                     self.assumed.extend(scenario.pools.iter().flat_map(Pool::assumptions));
                 }
                 self.replications += u64::from(scenario.replications);
@@ -248,6 +251,19 @@ impl DesignBuilder {
             assumed: self.assumed.into_iter().collect(),
             files: self.files,
         })
+    }
+}
+
+/// An entry of `Source::assumed`, as a note.
+fn assumption(entry: String) -> Note {
+    let (keys, why) = entry.split_once("`: ").unwrap_or((&entry, ""));
+    let key = |text: &str| {
+        let (key, value) = text.trim_end_matches('`').split_once(" = ")?;
+        Some(AssumedKey::new(key, Some(value.to_owned())))
+    };
+    match keys.strip_prefix('`').and_then(|keys| keys.split("`, `").map(key).collect()) {
+        Some(keys) => Note::assuming(Code::ValueAssumed, keys, why),
+        None => Note::new(Code::ValueAssumed, &entry),
     }
 }
 

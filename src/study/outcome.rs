@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Interval, Point, Verdict};
+use crate::note::Note;
 
 /// The result of `run`, `compare`, `sweep` or `plan`.
 #[derive(Clone, Debug)]
@@ -19,11 +20,11 @@ pub(crate) struct Study {
     /// The metrics to lead with. A point may lack some of them.
     pub(crate) shown: Vec<String>,
     /// The values that the scenario's comments mark as assumed.
-    pub(crate) assumed: Vec<String>,
+    pub(crate) assumed: Vec<Note>,
     /// In a comparison, the first is the one that the others' deltas are from.
     pub(crate) points: Vec<Point>,
     pub(crate) plan: Option<Plan>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Note>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

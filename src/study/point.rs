@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::Setup;
 use super::breakdown::{Breakdown, Layout, Totals};
 use super::evaluation::Evaluation;
-use super::samples::{STOPPED, Samples};
+use super::samples::Samples;
 use super::statistics::Confidence;
 use super::verdict::judge;
 use super::warnings::of_replications;
+use crate::note::{Code, Note};
 use crate::scenario::{Condition, Unit};
 
 /// One setting of a scenario, and what its replications gave.
@@ -33,8 +34,8 @@ pub(crate) struct Point {
     /// Why the figures of its work cannot be trusted, if it is overloaded or too short.
     pub(super) work_left_undone: Option<String>,
     /// Those of its replications.
-    pub(crate) warnings: Vec<String>,
-    pub(crate) setting_warnings: Vec<String>,
+    pub(crate) warnings: Vec<Note>,
+    pub(crate) setting_warnings: Vec<Note>,
     /// The replication that is nearest to the means.
     pub(crate) typical: u32,
     pub(crate) requirements: Vec<Requirement>,
@@ -162,7 +163,7 @@ impl Point {
         Self {
             replications: samples.len,
             is_deterministic: samples.is_deterministic,
-            stopped: samples.warnings.get(STOPPED).map_or(0, |stopped| stopped.count),
+            stopped: samples.warning(Code::Stopped).map_or(0, |stopped| stopped.count),
             work_left_undone: evaluation.work_left_undone(),
             warnings: of_replications(samples),
             setting_warnings: setup.warnings.clone(),

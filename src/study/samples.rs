@@ -8,10 +8,8 @@ use indexmap::IndexMap;
 use super::breakdown::Totals;
 use super::statistics::{Confidence, Ratio, nearest_rank};
 use super::{Column, Estimate, Estimator, Interval, Sample};
+use crate::note::{Code, Note};
 use crate::scenario::Unit;
-
-/// The topic of the warning that a replication gives when it is cut short.
-pub(super) const STOPPED: &str = "stopped";
 
 /// Consecutive replications of one point, by metric.
 #[derive(Clone)]
@@ -41,7 +39,7 @@ enum Series {
 pub(super) struct WarningCount {
     pub(super) count: u32,
     pub(super) replication: u32,
-    pub(super) message: String,
+    pub(super) message: Note,
 }
 
 impl Samples {
@@ -94,6 +92,11 @@ impl Samples {
             self.len = count;
             self.warnings.values_mut().for_each(|warning| warning.count = count);
         }
+    }
+
+    /// The first warning of this kind, if any replication gave one.
+    pub(super) fn warning(&self, code: Code) -> Option<&WarningCount> {
+        self.warnings.values().find(|warning| warning.message.code == code)
     }
 
     /// How many replications it took to get these.

@@ -2,13 +2,10 @@
 
 use super::evaluation::Evaluation;
 use super::statistics::Confidence;
+use crate::note::Code;
 use crate::scenario::{Comparison, Condition};
 
-/// The topics of the warnings that a replication gives when work is left at its end.
-const OVERLOADED: &str = "overloaded";
-const TOO_SHORT: &str = "too short";
-
-/// The shares of replications that may give those warnings by luck. A steady pool's queue sometimes
+/// The shares of replications that may warn of work left at their end by luck. A steady pool's queue sometimes
 /// grows for a while, and where work keeps arriving some of it is always running at the horizon.
 const OVERLOADED_BY_LUCK: f64 = 0.05;
 const TOO_SHORT_BY_LUCK: f64 = 1.0 / 3.0;
@@ -16,7 +13,7 @@ const TOO_SHORT_BY_LUCK: f64 = 1.0 / 3.0;
 impl Evaluation<'_> {
     /// Why the figures of its work cannot be trusted, if it is overloaded or too short.
     pub(super) fn work_left_undone(&self) -> Option<String> {
-        let (count, n) = self.warned(OVERLOADED);
+        let (count, n) = self.warned(Code::Overloaded);
         if count / n > OVERLOADED_BY_LUCK {
             return Some(format!(
                 "it is overloaded: the queue was still growing in {count} of {n} replications"
@@ -24,7 +21,7 @@ impl Evaluation<'_> {
         }
         let unfinished = self.samples.total("tasks_unfinished");
         let is_cut_off = self.setup.is_batch && unfinished > 0.0;
-        (is_cut_off || self.warned(TOO_SHORT).0 / n > TOO_SHORT_BY_LUCK).then(|| {
+        (is_cut_off || self.warned(Code::TooShort).0 / n > TOO_SHORT_BY_LUCK).then(|| {
             let percent = (100.0 * unfinished / self.samples.total("tasks_submitted")).round().max(1.0);
             format!("the run is too short for its work: about {percent}% of the tasks were unfinished at the horizon")
         })
@@ -34,7 +31,7 @@ impl Evaluation<'_> {
     pub(super) fn undone_work_that_hides(&self, condition: &Condition) -> Option<String> {
         // Where work keeps arriving and the pool keeps up, the tasks that ended bear out that
         // something never happens.
-        let (overloaded, n) = self.warned(OVERLOADED);
+        let (overloaded, n) = self.warned(Code::Overloaded);
         let most_ended =
             self.samples.total("tasks_unfinished") <= 0.25 * self.samples.total("tasks_submitted");
         let keeps_up = !self.setup.is_batch && overloaded / n <= OVERLOADED_BY_LUCK && most_ended;
@@ -45,13 +42,14 @@ impl Evaluation<'_> {
 
     /// Whether more replications would hardly clear it of that.
     pub(super) fn clearly_leaves_work_undone(&self) -> bool {
-        let is_above = |topic, tolerated| {
-            let (count, _) = self.warned(topic);
+        let is_above = |code, tolerated| {
+            let (count, _) = self.warned(code);
             let warned: Vec<f64> =
                 (0..self.samples.len).map(|index| f64::from(f64::from(index) < count)).collect();
             Confidence::STRICT.chance(&warned).is_some_and(|chance| chance.low > Some(tolerated))
         };
-        is_above(OVERLOADED, OVERLOADED_BY_LUCK) || is_above(TOO_SHORT, TOO_SHORT_BY_LUCK)
+        is_above(Code::Overloaded, OVERLOADED_BY_LUCK)
+            || is_above(Code::TooShort, TOO_SHORT_BY_LUCK)
     }
 
     /// If `metric` is a makespan, and workflows failed that no condition bounds:
@@ -79,9 +77,9 @@ impl Evaluation<'_> {
         })
     }
 
-    /// How many replications gave a warning of `topic`, and of how many.
-    fn warned(&self, topic: &str) -> (f64, f64) {
-        let count = self.samples.warnings.get(topic).map_or(0, |warning| warning.count);
+    /// How many replications gave a warning of this kind, and of how many.
+    fn warned(&self, code: Code) -> (f64, f64) {
+        let count = self.samples.warning(code).map_or(0, |warning| warning.count);
         (count.into(), self.samples.len.into())
     }
 }

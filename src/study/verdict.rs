@@ -1,11 +1,12 @@
 //! Whether a condition holds.
 
 use super::evaluation::Evaluation;
-use super::samples::{STOPPED, Samples};
+use super::samples::Samples;
 use super::statistics::{Confidence, unseen_bound};
 use super::tails::projection;
 use super::undone::is_of_the_bill;
 use super::{Estimator, Interval, Requirement, Verdict};
+use crate::note::Code;
 use crate::scenario::{Comparison, Condition, Statistic, Unit};
 use crate::units::grouped;
 
@@ -53,7 +54,7 @@ pub(super) fn judge_as_seen(
         }
     }
     // The figures of a replication that was cut short can look better than the truth.
-    if let Some(stopped) = samples.warnings.get(STOPPED) {
+    if let Some(stopped) = samples.warning(Code::Stopped) {
         judged.worst = stopped.replication;
         return judged.failed(format!(
             "{} of {} replications were stopped before their end",
@@ -406,7 +407,7 @@ mod tests {
     #[test]
     fn a_stopped_replication_fails_any_condition() {
         let mut samples = samples(Estimator::Mean, [0.0; 99]);
-        let stopped = Warning { topic: STOPPED.to_owned(), message: String::new() };
+        let stopped = Warning::new(Code::Stopped, None, String::new());
         samples.push(sample(0.0, vec![stopped]));
         for text in ["x == 0", "x <= 5", "p95(x) <= 5"] {
             let requirement = judged(text, &samples);

@@ -5,15 +5,16 @@ use indexmap::IndexMap;
 use super::evaluation::Evaluation;
 use super::samples::{Samples, WarningCount};
 use super::{Axis, Setup};
+use crate::note::{Code, Note};
 
 /// A warning names this many points, and counts the rest.
 const NAMED: usize = 3;
 
 pub(super) struct Warnings {
-    lines: Vec<String>,
+    lines: Vec<Note>,
     names_points: bool,
     /// By topic: the first message, and the points that gave one.
-    warnings: IndexMap<String, (String, Vec<String>)>,
+    warnings: IndexMap<String, (Note, Vec<String>)>,
 }
 
 impl Warnings {
@@ -23,26 +24,34 @@ impl Warnings {
         let invalid =
             || setups.iter().filter_map(|setup| Some((&setup.name, setup.error.as_ref()?)));
         let listed = invalid().take(INVALID_LISTED);
-        let mut lines: Vec<String> =
-            listed.map(|(name, cause)| format!("{name} is invalid: {cause}")).collect();
+        let mut lines: Vec<Note> = listed
+            .map(|(name, cause)| {
+                Note::new(Code::PointInvalid, format!("{name} is invalid: {cause}"))
+            })
+            .collect();
         let invalid = invalid().count();
         if invalid > INVALID_LISTED {
-            lines.push(format!(
-                "{} more points are invalid; --json gives each cause",
-                invalid - INVALID_LISTED
+            lines.push(Note::new(
+                Code::PointInvalid,
+                format!(
+                    "{} more points are invalid; --json gives each cause",
+                    invalid - INVALID_LISTED
+                ),
             ));
         }
         lines.extend(setting_warnings(setups, setups.len() - invalid));
         Self { lines, names_points, warnings: IndexMap::new() }
     }
 
-    /// Adds the warnings of a point's replications whose topic `matters`.
+    /// Adds the warnings of a point's replications whose code `matters`.
     pub(super) fn add(
         &mut self,
         Evaluation { setup, samples }: &Evaluation,
-        matters: impl Fn(&str) -> bool,
+        matters: impl Fn(Code) -> bool,
     ) {
-        for (topic, warning) in samples.warnings.iter().filter(|(topic, _)| matters(topic)) {
+        for (topic, warning) in
+            samples.warnings.iter().filter(|(_, warning)| matters(warning.message.code))
+        {
             let (_, names) = self
                 .warnings
                 .entry(topic.clone())
@@ -53,24 +62,26 @@ impl Warnings {
         }
     }
 
-    pub(super) fn into_lines(mut self) -> Vec<String> {
-        let line = |(message, names): (String, Vec<String>)| match self.names_points {
-            true => at_points(&message, &names),
-            false => message,
+    pub(super) fn into_lines(mut self) -> Vec<Note> {
+        let line = |(message, names): (Note, Vec<String>)| {
+            if self.names_points { at_points(&message, &names) } else { message }
         };
         self.lines.extend(self.warnings.into_values().map(line));
         self.lines
     }
 }
 
-pub(super) fn of_replications(samples: &Samples) -> Vec<String> {
+pub(super) fn of_replications(samples: &Samples) -> Vec<Note> {
     samples.warnings.values().map(|warning| line(warning, samples)).collect()
 }
 
-fn line(warning: &WarningCount, samples: &Samples) -> String {
+fn line(warning: &WarningCount, samples: &Samples) -> Note {
     match samples.simulated() {
         1 => warning.message.clone(),
-        n => format!("in {} of {n} replications, {}", warning.count, warning.message),
+        n => warning
+            .message
+            .clone()
+            .framed(&format!("in {} of {n} replications, ", warning.count), ""),
     }
 }
 
@@ -81,7 +92,7 @@ fn line(warning: &WarningCount, samples: &Samples) -> String {
 pub(super) fn keys_without_effect(
     axes: &[Axis],
     are_same: impl Fn(usize, usize) -> Option<bool>,
-) -> Vec<String> {
+) -> Vec<Note> {
     let points: usize = axes.iter().map(|axis| axis.values.len()).product();
     let mut warnings = Vec::new();
     let mut stride = points;
@@ -93,47 +104,56 @@ pub(super) fn keys_without_effect(
             .filter_map(|index| are_same(index, index + stride))
             .peekable();
         if pairs.peek().is_some() && pairs.all(|is_same| is_same) {
-            warnings.push(format!(
+            warnings.push(Note::new(Code::VariedWithoutEffect, format!(
                 "--vary {} changes no figure: check that the scenario uses the key, or try values further apart",
                 axis.key
-            ));
+            )).about(&axis.key));
         }
     }
     warnings
 }
 
 /// The scenarios' own warnings. Those that differ only in their numbers are one.
-fn setting_warnings(setups: &[&Setup], valid: usize) -> impl Iterator<Item = String> {
-    let mut setting_warnings: IndexMap<String, (&String, Vec<&String>, bool)> = IndexMap::new();
-    for setup in setups {
-        for (index, warning) in setup.warnings.iter().enumerate() {
-            let shape = |text: &str| text.replace(|c: char| c.is_ascii_digit() || c == '.', "");
-            // Two warnings of one point are about different tables, however alike they are.
-            let twins = setup.warnings[..index]
-                .iter()
-                .filter(|earlier| shape(earlier) == shape(warning))
-                .count();
-            let entry = setting_warnings.entry(format!("{twins}{}", shape(warning)));
-            let (first, names, is_same) = entry.or_insert((warning, Vec::new(), true));
-            names.push(&setup.name);
-            *is_same &= *first == warning;
+fn setting_warnings(setups: &[&Setup], valid: usize) -> impl Iterator<Item = Note> {
+    struct Alike<'a> {
+        first: &'a Note,
+        points: Vec<&'a String>,
+        last_point: Option<usize>,
+        is_same: bool,
+    }
+    let mut groups: Vec<Alike> = Vec::new();
+    for (point, setup) in setups.iter().enumerate() {
+        for warning in &setup.warnings {
+            // Two warnings of one point are of different troubles, however alike they are.
+            let takes =
+                |group: &Alike| group.last_point != Some(point) && group.first.is_like(warning);
+            let place = groups.iter().position(takes).unwrap_or_else(|| {
+                groups.push(Alike {
+                    first: warning,
+                    points: Vec::new(),
+                    last_point: None,
+                    is_same: true,
+                });
+                groups.len() - 1
+            });
+            let group = &mut groups[place];
+            group.points.push(&setup.name);
+            group.last_point = Some(point);
+            group.is_same &= group.first.to_string() == warning.to_string();
         }
     }
-    setting_warnings.into_values().map(move |(warning, names, is_same)| {
-        match is_same && names.len() == valid {
-            true => warning.clone(),
-            false => at_points(warning, &names),
-        }
+    groups.into_iter().map(move |Alike { first, points, is_same, .. }| {
+        if is_same && points.len() == valid { first.clone() } else { at_points(first, &points) }
     })
 }
 
 /// `message`, which is the first point's, and where else the like was seen.
-fn at_points(message: &str, names: &[impl AsRef<str>]) -> String {
+fn at_points(message: &Note, names: &[impl AsRef<str>]) -> Note {
     let others: Vec<&str> = names[1..].iter().take(NAMED).map(AsRef::as_ref).collect();
     let elsewhere = match names.len() - 1 {
         0 => String::new(),
         1..=NAMED => format!(" (likewise {})", others.join(", ")),
         count => format!(" (likewise {} and {} more)", others.join(", "), count - NAMED),
     };
-    format!("{}: {message}{elsewhere}", names[0].as_ref())
+    message.clone().framed(&format!("{}: ", names[0].as_ref()), &elsewhere)
 }

@@ -9,6 +9,7 @@ use super::json::Whole;
 use super::{Band, Catalog, Quote, Shape, checked_slots, gibibytes, json};
 use crate::error::{Error, Result, quoted};
 use crate::formats::{PriceSeries, prices};
+use crate::note::Code;
 use crate::units::Share;
 
 #[derive(Deserialize)]
@@ -96,7 +97,10 @@ pub(super) fn read_price_history(catalog: &mut Catalog, name: &str, text: &str) 
         );
     }
     if history.is_partial {
-        catalog.warn("this is one page of a longer reply, so the oldest prices are missing");
+        catalog.warn(
+            Code::PartialReply,
+            "this is one page of a longer reply, so the oldest prices are missing",
+        );
     }
     let mut left_out = 0;
     for series in &history.series {

@@ -2,8 +2,9 @@
 //! Within a family, price and memory go with the CPUs.
 
 use super::reserved::usual_pods;
-use super::{Assumption, Catalog, Quote, Shape, gibibytes};
+use super::{Catalog, Quote, Shape, gibibytes};
 use crate::error::Result;
+use crate::note::{AssumedKey, Code, Note};
 use crate::units::{Share, Slots};
 
 pub(super) struct Cloud {
@@ -118,10 +119,13 @@ pub(super) fn fill_gaps(catalog: &mut Catalog) -> Result<()> {
             }
         }
         if !has_prices && !known.is_empty() {
-            catalog.warn(&format!(
-                "it has no prices, so those of the built-in catalog `{}` stand in",
-                cloud.name
-            ));
+            catalog.warn(
+                Code::PricesStandIn,
+                &format!(
+                    "it has no prices, so those of the built-in catalog `{}` stand in",
+                    cloud.name
+                ),
+            );
             let unshaped = known.into_iter().map(|row| Row { shape: Shape::default(), ..row });
             cloud.add_rows(catalog, unshaped)?;
         }
@@ -150,12 +154,13 @@ impl Cloud {
         let Self { name, region, date, .. } = self;
         catalog.sources.push((*name).to_owned());
         catalog.spot_discount = Some(self.spot_discount);
-        catalog.assumptions.push(Assumption {
-            setting: format!("catalog = {name}"),
-            text: format!(
+        catalog.assumptions.push(Note::assuming(
+            Code::ListPrices,
+            vec![AssumedKey::new("catalog", Some((*name).to_owned()))],
+            format!(
                 "the catalog `{name}` has the list prices of {region} in {date}, in US dollars"
             ),
-        });
+        ));
         for row in rows {
             for zone in self.zones {
                 let quote = Quote {

@@ -6,6 +6,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use super::Catalog;
 use crate::error::{Error, Place, Result, shortened};
 use crate::formats::json::{body, cause_of};
+use crate::note::Code;
 
 /// A whole number, which a script may have saved as `3.0`.
 #[derive(Clone, Copy, Deserialize)]
@@ -62,7 +63,8 @@ pub(super) fn records<T: DeserializeOwned>(
     }
     let pages = values::<Page<T>>(name, text)?;
     if pages.last().and_then(|page| page.next.as_ref()).is_some_and(|next| !next.is_empty()) {
-        catalog.warn("this is one page of a longer reply, so types are missing");
+        catalog
+            .warn(Code::PartialReply, "this is one page of a longer reply, so types are missing");
     }
     Ok(pages.into_iter().flat_map(|page| page.records).collect())
 }

@@ -23,11 +23,12 @@ pub(crate) use self::built_in::BUILT_IN;
 pub(crate) use self::names::TypeName;
 pub(crate) use self::offering::{Arch, Band, InstanceType, Offering, Purchase};
 pub(crate) use self::reserved::Reserved;
-pub(crate) use self::select::{Assumption, Filters, Glob, Selection};
+pub(crate) use self::select::{Filters, Glob, Selection};
 use super::settings::short_name;
 use super::text;
 use crate::error::{Error, Place, Result};
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::units::{Bytes, Hazard, Resources, Share, Slots, counted, grouped};
 
 /// What one or more files say of each instance type.
@@ -41,8 +42,8 @@ pub(crate) struct Catalog {
     /// The cloud's usual discount on spot, if the catalog is built in.
     spot_discount: Option<Share>,
     /// What the readers left out, and why.
-    warnings: Vec<String>,
-    assumptions: Vec<Assumption>,
+    warnings: Vec<Note>,
+    assumptions: Vec<Note>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -146,14 +147,17 @@ impl Catalog {
     }
 
     /// Warns of something in the latest source.
-    fn warn(&mut self, message: &str) {
+    fn warn(&mut self, code: Code, message: &str) {
         let source = self.sources.last().map_or("", String::as_str);
-        self.warnings.push(format!("{source}: {message}"));
+        self.warnings.push(Note::new(code, message).in_file(source));
     }
 
     fn count_left_out(&mut self, rows: usize, reason: &str) {
         if rows > 0 {
-            self.warn(&format!("left out {}: {reason}", counted(rows, "row")));
+            self.warn(
+                Code::RecordsLeftOut,
+                &format!("left out {}: {reason}", counted(rows, "row")),
+            );
         }
     }
 

@@ -7,6 +7,7 @@ use super::prices::rounded;
 use super::{Arch, Band, Catalog, InstanceType, Offering, Purchase, Quote, Reserved};
 use crate::error::{Error, did_you_mean, quoted, shortened};
 use crate::limits;
+use crate::note::{AssumedKey, Code, Note};
 use crate::units::{Resources, Share, Slots, counted, grouped};
 
 /// Assumed, where neither the catalog nor the user gives one.
@@ -53,16 +54,9 @@ pub(crate) struct Selection {
     /// At least one. In order of family, size, the filter's `purchase` and zone.
     pub(crate) offerings: Vec<Offering>,
     /// What was left out, and filters that have no effect.
-    pub(crate) warnings: Vec<String>,
-    /// What the figures rest on, to be shown beside an answer.
-    pub(crate) assumptions: Vec<Assumption>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Assumption {
-    /// The key of a pool that it stands in for or comes with, and any value: `spot_discount = 60%`.
-    pub(crate) setting: String,
-    pub(crate) text: String,
+    pub(crate) warnings: Vec<Note>,
+    /// What the figures rest on, to be shown beside an answer. Their keys are those of a pool.
+    pub(crate) assumptions: Vec<Note>,
 }
 
 /// Why no offering is left.
@@ -168,15 +162,16 @@ impl Catalog {
             return Err(refusal("catalog", cause, remedy));
         }
         if unpriced_rows > 0 {
-            selection
-                .warnings
-                .push(format!("left out {}: no price", counted(unpriced_rows, "row")));
+            selection.warnings.push(Note::new(
+                Code::RecordsLeftOut,
+                format!("left out {}: no price", counted(unpriced_rows, "row")),
+            ));
         }
         if !unsized_types.is_empty() {
             let count = counted(unsized_types.len(), "type");
-            selection.warnings.push(format!(
-                "left out {count} whose size no file gives: {}",
-                listed(&unsized_types, 5)
+            selection.warnings.push(Note::new(
+                Code::OfferingsUnsized,
+                format!("left out {count} whose size no file gives: {}", listed(&unsized_types, 5)),
             ));
         }
         candidates.sort_by_cached_key(|candidate| {
@@ -305,8 +300,10 @@ impl Selection {
             });
         }
         if unpriced > 0 {
-            self.warnings
-                .push(format!("left out {}: no on-demand price", counted(unpriced, "offering")));
+            self.warnings.push(Note::new(
+                Code::OfferingsUnpriced,
+                format!("left out {}: no on-demand price", counted(unpriced, "offering")),
+            ));
         }
         let priced = self.offerings.len();
         self.offerings
@@ -318,8 +315,10 @@ impl Selection {
         }
         if self.offerings.len() < priced {
             let count = counted(priced - self.offerings.len(), "offering");
-            self.warnings
-                .push(format!("left out {count}: `reserved` leaves nothing of them to tasks"));
+            self.warnings.push(Note::new(
+                Code::OfferingsAllReserved,
+                format!("left out {count}: `reserved` leaves nothing of them to tasks"),
+            ));
         }
         Ok(())
     }
@@ -328,15 +327,20 @@ impl Selection {
         for glob in filters.types.iter().filter_map(|text| Glob::new("types", text).ok()) {
             if !self.offerings.iter().any(|offering| glob.takes(&offering.instance_type)) {
                 let glob = quoted(glob.text);
-                self.warnings.push(format!(
-                    "{glob} in `types` has no effect: `arch` or another filter leaves it out"
+                self.warnings.push(Note::new(
+                    Code::TypeFilteredOut,
+                    format!(
+                        "{glob} in `types` has no effect: `arch` or another filter leaves it out"
+                    ),
                 ));
             }
         }
         if filters.spot_discount.is_some() && self.count(|offering| offering.is_price_assumed) == 0
         {
-            self.warnings
-                .push("`spot_discount` has no effect: no spot offering lacks a price".to_owned());
+            self.warnings.push(Note::new(
+                Code::DiscountUnused,
+                "`spot_discount` has no effect: no spot offering lacks a price",
+            ));
         }
     }
 
@@ -345,31 +349,35 @@ impl Selection {
         let assumed = [
             (
                 self.count(|offering| offering.is_price_assumed && filters.spot_discount.is_none()),
-                format!("spot_discount = {percent}%"),
+                Code::DiscountAssumed,
+                AssumedKey::new("spot_discount", Some(format!("{percent}%"))),
                 format!(
                     "spot is assumed to cost {percent}% less than on demand: set `spot_discount`, or give spot prices"
                 ),
             ),
             (
                 self.count(|offering| offering.instance_type.is_size_assumed),
-                "types".to_owned(),
+                Code::SizeAssumed,
+                AssumedKey::new("types", None),
                 "slots and memory are assumed from the type's name".to_owned(),
             ),
             (
                 self.count(|offering| {
                     offering.instance_type.pods.is_none() && filters.reserved == Reserved::Eks
                 }),
-                "reserved = eks".to_owned(),
+                Code::PodLimitAssumed,
+                AssumedKey::new("reserved", Some("eks".to_owned())),
                 "`eks` assumes a pod limit by size: give the catalog a column `pods`".to_owned(),
             ),
             (
                 self.count(|offering| offering.band.is_some() && !offering.has_own_rate()),
-                "preemption.rate".to_owned(),
+                Code::RateAssumed,
+                AssumedKey::new("preemption.rate", None),
                 "the rate of preemption is the Spot Advisor's for a month, which is a lower bound"
                     .to_owned(),
             ),
         ];
-        for (count, setting, text) in assumed.into_iter().filter(|(count, ..)| *count > 0) {
+        for (count, code, key, text) in assumed.into_iter().filter(|(count, ..)| *count > 0) {
             let is_of_all = count == self.offerings.len()
                 || count == self.count(|it| it.purchase == Purchase::Spot);
             let text = if is_of_all {
@@ -377,7 +385,7 @@ impl Selection {
             } else {
                 format!("for {}, {text}", counted(count, "offering"))
             };
-            self.assumptions.push(Assumption { setting, text });
+            self.assumptions.push(Note::assuming(code, vec![key], text));
         }
     }
 

@@ -8,6 +8,7 @@ use crate::formats::json::Object;
 use crate::formats::table::duration;
 use crate::formats::table::number::Marks;
 use crate::limits;
+use crate::note::Code;
 use crate::units::Span;
 
 pub(super) fn recognises(object: &Object) -> bool {
@@ -25,6 +26,7 @@ pub(super) fn read(object: &Object, builder: &mut Builder) -> Result<()> {
     }
     if object.has(&["odata.nextlink", "nextlink"]) {
         builder.note(
+            Code::PartialReply,
             "a page of tasks links to a next one: give every page, or use `az batch task list`",
         );
     }

@@ -13,9 +13,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::needs::{self, NamedNeed};
 use super::{Cause, Executor, Format, Import, Machine};
 use crate::error::{Error, Place, Result, printable};
+use crate::formats::settings::short_name;
 use crate::formats::table::{EARLIEST_DATE, is_missing};
 use crate::formats::{History, Outcome, Row, timeline};
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::units::{Bytes, Slots, Span};
 
 pub(super) const NO_QUEUED_DURATION: &str =
@@ -80,7 +82,7 @@ pub(super) struct Builder {
     left_out: IndexMap<&'static str, usize>,
     /// What is so of some rows, as the predicate of a sentence, and of how many.
     tallies: IndexMap<&'static str, usize>,
-    notes: Vec<String>,
+    notes: Vec<Note>,
     pub(super) recorded_makespans: Vec<Span>,
     /// The date from which the file that is being read counts its times, if they are not dates
     /// themselves.
@@ -267,8 +269,8 @@ impl Builder {
         })
     }
 
-    pub(super) fn note(&mut self, note: impl Into<String>) {
-        let note = note.into();
+    pub(super) fn note(&mut self, code: Code, details: impl Into<String>) {
+        let note = Note::new(code, details);
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
@@ -296,7 +298,9 @@ impl Builder {
             1 => format!("1 row has {what}"),
             _ => format!("{count} rows have {what}"),
         });
-        self.notes.extend(tallies);
+        self.notes.extend(tallies.map(|details| Note::new(Code::RowsCounted, details)));
+        let file = self.files.first().map(|file| short_name(&file.name));
+        self.notes.iter_mut().for_each(|note| note.origin.clone_from(&file));
         // Workflows with no times all start at 0, so the longest ends last.
         let recorded_makespan = self.recorded_makespans.into_iter().max();
         let history = History { rows: self.rows, recorded_makespan, origin };
@@ -355,7 +359,10 @@ impl Builder {
         let first_date = firsts.iter().flatten().copied().filter(|at| *at >= EARLIEST_DATE).min();
         let first_count = firsts.iter().flatten().copied().filter(|at| *at < EARLIEST_DATE).min();
         if first_date.is_some() && first_count.is_some() {
-            self.note("some files have dates and some do not, so both kinds start at time 0");
+            self.note(
+                Code::MixedClocks,
+                "some files have dates and some do not, so both kinds start at time 0",
+            );
         }
         for (file, first) in self.files.iter().zip(firsts) {
             let origin = if first >= Some(EARLIEST_DATE) { first_date } else { first_count };

@@ -10,6 +10,7 @@ use super::builder::{Builder, Entry, NEVER_RAN, NOT_ENDED, REPEATED};
 use super::outcome;
 use crate::error::{Error, Result};
 use crate::formats::json::Object;
+use crate::note::Code;
 
 pub(super) fn recognises(object: &Object) -> bool {
     let is_job = |job: &Object| {
@@ -73,7 +74,7 @@ impl Jobs {
             .values()
             .fold(0usize, |sum, (total, listed)| sum.saturating_add(total.saturating_sub(*listed)));
         if missing > 0 {
-            builder.note(format!(
+            builder.note(Code::PartialReply, format!(
                 "by its `total_count` a file lacks {missing} of its jobs: export with --paginate"
             ));
         }

@@ -31,6 +31,7 @@ use super::text::Reader;
 use super::{History, Kind, Replay};
 use crate::error::{Error, Place, Result};
 use crate::limits;
+use crate::note::{Code, Note};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -74,7 +75,7 @@ pub(crate) struct Import {
     /// Each reason for leaving records out, and how many it took.
     pub(crate) left_out: Vec<(&'static str, usize)>,
     /// What was assumed or mended, and what the files lack; each a sentence with no full stop.
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Note>,
     /// How many rows are known to have held a GPU.
     pub(crate) gpu_rows: usize,
     /// What the header of an SWF log says of its machine; of several logs, the largest figures.
@@ -84,6 +85,14 @@ pub(crate) struct Import {
 }
 
 impl Import {
+    /// What was left out, and then its other notes.
+    pub(crate) fn all_notes(&self) -> impl Iterator<Item = Note> {
+        let left_out = self.left_out.iter().map(|(reason, count)| {
+            Note::new(Code::RecordsLeftOut, format!("left out {count} of its records: {reason}"))
+        });
+        left_out.chain(self.notes.iter().cloned())
+    }
+
     pub(crate) fn is_ci(&self) -> bool {
         self.formats.iter().any(|format| matches!(format, Format::GitHub | Format::GitLab))
     }
@@ -171,20 +180,26 @@ fn add_table(
     let (format, layout) = match (table_format(head), columns) {
         (Some(found), None) => found,
         (Some(found), Some(_)) => {
-            builder.note(format!(
-                "{} names its own columns, so --columns was not used for it",
-                reader.name()
-            ));
+            builder.note(
+                Code::ColumnsFlagUnused,
+                format!(
+                    "{} names its own columns, so --columns was not used for it",
+                    reader.name()
+                ),
+            );
             found
         }
         (None, Some(columns)) => {
             let (format, layout) = named_layout(head, columns)?;
             if layout.has_title(head) {
                 let line = layout.first_line();
-                builder.note(format!(
-                    "{} is read from line {line}: what is above is taken as a heading",
-                    reader.name()
-                ));
+                builder.note(
+                    Code::HeadingSkipped,
+                    format!(
+                        "{} is read from line {line}: what is above is taken as a heading",
+                        reader.name()
+                    ),
+                );
             }
             (format, layout)
         }

@@ -7,6 +7,7 @@ use crate::formats::Outcome;
 use crate::formats::table::{
     Column, Header, Table, duration, is_missing, is_value_or_missing, number,
 };
+use crate::note::Code;
 use crate::units::Span;
 
 /// The unit of bare numbers, which `trace.raw` writes.
@@ -125,15 +126,14 @@ impl Columns {
                     error.help("add `realtime` to `trace.fields` in nextflow.config, and run the pipeline again")
                 );
             }
-            (None, None, Some(_)) => {
-                builder.note("the trace has no `realtime`, so run times include the wait")
-            }
+            (None, None, Some(_)) => builder.note(
+                Code::ColumnMissing,
+                "the trace has no `realtime`, so run times include the wait",
+            ),
             _ => {}
         }
         if columns.cpus.is_none() {
-            builder.note(
-                "the trace has no `cpus`, so each task takes one slot; add it to `trace.fields` in nextflow.config",
-            );
+            builder.note(Code::ColumnMissing, "the trace has no `cpus`, so each task takes one slot; add it to `trace.fields` in nextflow.config");
         }
         Ok(columns)
     }

@@ -8,6 +8,7 @@ use crate::formats::table::{
     Column, EARLIEST_DATE, Header, Table, could_be_day_number, is_name_of_total, size_unit,
 };
 use crate::formats::{Row, cell};
+use crate::note::Code;
 use crate::units::Span;
 
 const TASK: &[&str] = &["task", "taskid", "jobid", "id", "job", "taskname", "jobname", "name"];
@@ -146,10 +147,13 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
             }
         }
         if used.iter().any(|column| table.stops_in(*column) && table.text(*column).is_some()) {
-            builder.note(format!(
-                "{} has no line end after its last value: check that it is not cut off",
-                table.name()
-            ));
+            builder.note(
+                Code::MayBeCutOff,
+                format!(
+                    "{} has no line end after its last value: check that it is not cut off",
+                    table.name()
+                ),
+            );
         }
     }
     if let Some((column, _)) =
@@ -160,10 +164,13 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     used.extend(optional.finish(builder));
     note_unused(table.header(), &used, builder);
     if !assumed.is_empty() {
-        builder.note(format!(
-            "the numbers in {} have no unit, and are taken as seconds",
-            list(table.header(), assumed)
-        ));
+        builder.note(
+            Code::UnitAssumed,
+            format!(
+                "the numbers in {} have no unit, and are taken as seconds",
+                list(table.header(), assumed)
+            ),
+        );
     }
     builder.resolve_needs(table.name())
 }
@@ -186,7 +193,7 @@ fn note_unused(header: &Header, used: &[Column], builder: &mut Builder) {
     let named = (0..header.names().len()).filter(|at| !header.names()[*at].is_empty()).map(Column);
     let unused: Vec<Column> = named.filter(|column| !used.contains(column)).collect();
     if !unused.is_empty() {
-        builder.note(format!("columns not used: {}", list(header, unused)));
+        builder.note(Code::ColumnsUnused, format!("columns not used: {}", list(header, unused)));
     }
 }
 

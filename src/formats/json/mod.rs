@@ -67,7 +67,8 @@ pub(super) fn body(text: &str) -> Option<&str> {
 /// Without the parser's own line and column, which count from where it started.
 pub(super) fn cause_of(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    message.split(" at line ").next().unwrap_or(&message).to_owned()
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    message.strip_suffix(&position).unwrap_or(&message).to_owned()
 }
 
 fn without_closing_fence(text: &str) -> &str {

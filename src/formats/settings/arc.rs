@@ -6,6 +6,7 @@ use super::kubernetes::Pod;
 use super::scaling::Scaling;
 use super::setting::{Field, Setting, check_count};
 use crate::error::{Error, Result, quoted};
+use crate::note::Code;
 use crate::units::Span;
 
 /// A set of like runners.
@@ -57,10 +58,13 @@ pub(super) fn read(objects: &[Field], first_file: &str) -> Result<Installation> 
     }
     for autoscaler in autoscalers {
         let name = autoscaler.at("spec.scaleTargetRef.name").text().unwrap_or("ci");
-        autoscaler.warn(format!(
-            "the runners {} are in none of the files, so their pods are assumed",
-            quoted(name)
-        ));
+        autoscaler.warn(
+            Code::ObjectMissing,
+            format!(
+                "the runners {} are in none of the files, so their pods are assumed",
+                quoted(name)
+            ),
+        );
         let is_stateful_set = autoscaler.at("spec.scaleTargetRef.kind").is("RunnerSet");
         let mut fleet = Fleet {
             name: name.to_owned(),
@@ -210,6 +214,7 @@ fn texts(list: &Field) -> Vec<String> {
 fn warn_of_job_pods(container_mode: &Field) {
     if container_mode.text().is_some_and(|mode| mode.starts_with("kubernetes")) {
         container_mode.warn(
+            Code::NotModelled,
             "in the container mode `kubernetes` each job gets a second pod, which is not modelled: \
              add its requests to the runners' `slots` and `memory`",
         );
@@ -226,6 +231,7 @@ impl Fleet {
         self.scaling = Scaling::read(&spec, is_shared)?;
         if is_shared && self.scaling.metric.is_none() {
             spec.warn(
+                Code::SettingStalls,
                 "with no metric and no trigger, ARC keeps an organisation's runners at minReplicas",
             );
             self.max = self.min.clone();

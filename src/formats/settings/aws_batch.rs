@@ -4,6 +4,7 @@
 use super::document::File;
 use super::setting::{Field, Remarks, Setting, check_count};
 use crate::error::{Error, Result, quoted};
+use crate::note::Code;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AwsBatch {
@@ -48,7 +49,7 @@ impl AwsBatch {
         let file = File::parse(name, text)?;
         for document in Field::documents(&file, remarks) {
             if document.peek("nextToken").exists() {
-                document.warn("this is one page of a longer list");
+                document.warn(Code::PartialReply, "this is one page of a longer list");
             }
             self.find(&document)?;
         }
@@ -79,7 +80,10 @@ impl AwsBatch {
         let is_fargate = kind.is("FARGATE") || kind.is("FARGATE_SPOT");
         if is_fargate || !resources.exists() || field.get("type").is("UNMANAGED") {
             let what = if is_fargate { "Fargate" } else { "an unmanaged environment" };
-            field.warn(format!("{} is left out: {what} is not modelled", quoted(&name)));
+            field.warn(
+                Code::SettingLeftOut,
+                format!("{} is left out: {what} is not modelled", quoted(&name)),
+            );
             self.left_out.push(name);
             return Ok(());
         }
@@ -140,7 +144,7 @@ fn warn_of_unmodelled(environment: &Field, resources: &Field, name: &str) -> Res
         resources.get("bidPercentage").count()?.filter(|bid| (1..100).contains(&bid.value))
     {
         let percent = bid.value;
-        resources.warn(format!(
+        resources.warn(Code::NotModelled, format!(
             "bidPercentage is not modelled: {name} launches even if spot costs over {percent}% of on demand"
         ));
     }
@@ -148,14 +152,20 @@ fn warn_of_unmodelled(environment: &Field, resources: &Field, name: &str) -> Res
     if strategy.is("BEST_FIT_PROGRESSIVE_ORDERED")
         || strategy.is("SPOT_CAPACITY_OPTIMIZED_PRIORITIZED")
     {
-        resources.warn(format!(
-            "the order of instanceTypes is not modelled: {name} chooses as if they had none"
-        ));
+        resources.warn(
+            Code::NotModelled,
+            format!(
+                "the order of instanceTypes is not modelled: {name} chooses as if they had none"
+            ),
+        );
     }
     if environment.peek("state").is("DISABLED") || environment.peek("status").is("INVALID") {
-        environment.warn(format!(
-            "{name} is disabled or invalid, and would launch nothing; in the scenario it does"
-        ));
+        environment.warn(
+            Code::SettingStalls,
+            format!(
+                "{name} is disabled or invalid, and would launch nothing; in the scenario it does"
+            ),
+        );
     }
     Ok(())
 }

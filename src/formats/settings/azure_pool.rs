@@ -7,6 +7,7 @@ use super::setting::{Field, Remarks, Setting, check_count};
 use crate::error::{Error, Place, Result, quoted};
 use crate::formats::table::duration;
 use crate::formats::table::number::Marks;
+use crate::note::Code;
 use crate::units::Span;
 
 #[derive(Clone, Debug, Default)]
@@ -66,7 +67,7 @@ pub(crate) fn parse(name: &str, text: &str, remarks: &Remarks) -> Result<Vec<Azu
     let mut pools = Vec::new();
     for document in Field::documents(&file, remarks) {
         if document.peek("odata.nextLink").or(document.peek("nextLink")).exists() {
-            document.warn("this is one page of a longer list of pools");
+            document.warn(Code::PartialReply, "this is one page of a longer list of pools");
         }
         find_pools(&document, &mut pools)?;
     }
@@ -114,13 +115,14 @@ fn read_pool(resource: &Field, pool: &Field) -> Result<AzurePool> {
         .parse(|text| Ok(text.to_owned()))?
         .filter(|formula| !formula.value.trim().is_empty());
     if is_off && formula.is_some() {
-        pool.warn(format!(
-            "the formula of pool {name} is left out, because enableAutoScale is false"
-        ));
+        pool.warn(
+            Code::SettingLeftOut,
+            format!("the formula of pool {name} is left out, because enableAutoScale is false"),
+        );
     }
     let slots = pool.any(&["taskSlotsPerNode", "maxTasksPerNode"]).size()?;
     if let Some(slots) = slots.as_ref().filter(|slots| slots.value == 0) {
-        pool.warn(format!("{} is 0, and is taken as unset", slots.key));
+        pool.warn(Code::SettingChanged, format!("{} is 0, and is taken as unset", slots.key));
     }
     pool.warn_of_unmodelled(&UNMODELLED);
     pool.peek("deploymentConfiguration").warn_of_unmodelled(&UNMODELLED);

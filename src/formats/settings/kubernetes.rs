@@ -3,6 +3,7 @@
 use super::setting::{Field, Setting};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
+use crate::note::Code;
 use crate::units::{Bytes, Slots, parse_number};
 
 /// The objects of a document, which may be a `List` of them.
@@ -124,6 +125,7 @@ impl Pod {
             protection.text().is_some_and(|text| text.starts_with(|c: char| c.is_ascii_digit()));
         if is_timed {
             protection.warn(
+                Code::NotModelled,
                 "do-not-disrupt gives a time, which is not modelled: the pod is never disrupted",
             );
         }
@@ -189,10 +191,13 @@ impl<'a> Containers<'a> {
         for device in
             lists.flat_map(Field::children).filter(|resource| resource.key().contains('/'))
         {
-            device.warn(format!(
-                "the request for {} is not modelled: only CPUs and memory count",
-                quoted(device.key())
-            ));
+            device.warn(
+                Code::NotModelled,
+                format!(
+                    "the request for {} is not modelled: only CPUs and memory count",
+                    quoted(device.key())
+                ),
+            );
         }
     }
 }

@@ -5,6 +5,7 @@ use super::kubernetes::parse_quantity;
 use super::setting::{Field, Setting};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
+use crate::note::Code;
 use crate::units::{Bytes, Share, Span, parse_number};
 
 #[derive(Clone, Debug)]
@@ -134,7 +135,7 @@ pub(super) fn read(object: &Field) -> Result<Option<NodePool>> {
 fn read_cpu_limit(field: &Field) -> Result<Option<Setting<u32>>> {
     let limit = field.parse(parse_quantity)?;
     if limit.as_ref().is_some_and(|limit| limit.value > f64::from(limits::SLOTS)) {
-        field.warn(format!("limits.cpu is cut to {}", limits::SLOTS));
+        field.warn(Code::SettingChanged, format!("limits.cpu is cut to {}", limits::SLOTS));
     }
     Ok(limit.map(|limit| limit.map(|cpus| (cpus as u32).min(limits::SLOTS))))
 }
@@ -174,6 +175,7 @@ fn read_disruption(spec: &Field) -> Result<Disruption> {
     let policy = disruption.get("consolidationPolicy");
     if policy.is("Balanced") {
         policy.warn(
+            Code::Approximated,
             "the policy Balanced is modelled as WhenEmptyOrUnderutilized, which disrupts more",
         );
     }
@@ -219,8 +221,12 @@ fn read_budgets(budgets: &Field) -> Result<Option<Setting<Budget>>> {
         let budget = item.get("nodes").parse(parse_budget)?;
         let reasons = item.get("reasons").items();
         let covers = |reason| reasons.is_empty() || reasons.iter().any(|given| given.is(reason));
-        let left_out =
-            |why| item.warn(format!("disruption budget {} is left out: {why}", index + 1));
+        let left_out = |why| {
+            item.warn(
+                Code::SettingLeftOut,
+                format!("disruption budget {} is left out: {why}", index + 1),
+            )
+        };
         match (covers("Empty"), covers("Underutilized")) {
             // Nodes do not drift in a scenario.
             (false, false) => {}
@@ -235,6 +241,7 @@ fn read_budgets(budgets: &Field) -> Result<Option<Setting<Budget>>> {
         holding.iter().find(is_none).or(holding.iter().reduce(|a, b| if b < a { b } else { a }));
     if (1..holding.len()).contains(&holding.iter().filter(is_count).count()) {
         budgets.warn(
+            Code::Approximated,
             "of disruption budgets in nodes and in percent, the scenario has only the one in nodes",
         );
     }

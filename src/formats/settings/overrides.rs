@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::setting::{Field, Setting};
 use crate::error::{Error, Result, quoted};
+use crate::note::Code;
 use crate::units::{Span, into_week};
 
 const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
@@ -25,10 +26,13 @@ pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Windows>>> {
         let (Some(start), Some(end), Some(min), Some((_, period))) =
             (start, end, entry.get("minReplicas").size()?, period)
         else {
-            entry.warn(format!(
-                "scheduled override {} is left out: only daily and weekly ones are modelled",
-                index + 1
-            ));
+            entry.warn(
+                Code::SettingLeftOut,
+                format!(
+                    "scheduled override {} is left out: only daily and weekly ones are modelled",
+                    index + 1
+                ),
+            );
             continue;
         };
         let minutes = end.value.duration_since(start.value).as_mins();

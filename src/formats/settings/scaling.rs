@@ -4,6 +4,7 @@ use super::overrides::{self, Windows};
 use super::setting::{Field, Setting};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
+use crate::note::Code;
 use crate::units::{Span, parse_number};
 
 /// What a HorizontalRunnerAutoscaler adds to its bounds.
@@ -41,10 +42,13 @@ impl Scaling {
     fn read_triggers(&mut self, triggers: &Field) -> Result<()> {
         for (index, trigger) in triggers.items().iter().enumerate() {
             if index > 0 {
-                trigger.warn(format!(
-                    "scale-up trigger {} is left out: only the first is modelled",
-                    index + 1
-                ));
+                trigger.warn(
+                    Code::SettingLeftOut,
+                    format!(
+                        "scale-up trigger {} is left out: only the first is modelled",
+                        index + 1
+                    ),
+                );
                 continue;
             }
             let event = trigger.get("githubEvent");
@@ -52,7 +56,7 @@ impl Scaling {
                 .into_iter()
                 .find(|kind| event.peek(kind).exists())
             {
-                trigger.warn(format!(
+                trigger.warn(Code::Approximated, format!(
                     "the {kind} trigger is modelled as workflowJob: one runner for each queued job"
                 ));
             }
@@ -87,7 +91,7 @@ impl Scaling {
         if self.up_factor.is_some()
             && factor.text().and_then(|text| parse_number(text).ok()) == Some(1.0)
         {
-            factor.warn(format!("scaleUpFactor is 1, {NEVER_UP}"));
+            factor.warn(Code::SettingStalls, format!("scaleUpFactor is 1, {NEVER_UP}"));
         }
         if is_above_one(&threshold) {
             self.up_factor = Some(threshold.gives(1.0));
@@ -114,10 +118,8 @@ impl Scaling {
                 kinds.push("busy");
             } else if kind.is("TotalNumberOfQueuedAndInProgressWorkflowRuns") {
                 if metric.get("repositoryNames").items().is_empty() && is_shared {
-                    metric.warn(
-                        "the queue metric of an organisation's runners needs repositoryNames: without them ARC reports \
-                         an error and never scales. The scenario scales as if they were given",
-                    );
+                    metric.warn(Code::SettingStalls, "the queue metric of an organisation's runners needs repositoryNames: without them ARC reports \
+                         an error and never scales. The scenario scales as if they were given");
                 }
                 kinds.push("queue");
             } else {

@@ -1,13 +1,14 @@
 //! Typed values out of a document, each with the key that gave it.
 
 use std::cell::RefCell;
-use std::fmt::Display;
+
 use std::path::Path;
 
 use super::document::{Data, File, Node};
 use super::template;
 use crate::error::{Error, Place, Result, quoted, shortened};
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::units::parse_number;
 
 /// A value from a user's file.
@@ -28,7 +29,7 @@ impl<T> Setting<T> {
 #[derive(Debug, Default)]
 pub(crate) struct Remarks {
     /// Faults in the settings themselves, and where the scenario departs from them.
-    pub(crate) warnings: RefCell<Vec<String>>,
+    pub(crate) warnings: RefCell<Vec<Note>>,
     /// By file or object, the keys that poolsim does not model.
     /// Never their values, which may be secrets.
     pub(crate) unmodelled: RefCell<Vec<(String, Vec<String>)>>,
@@ -155,17 +156,20 @@ impl<'a> Field<'a> {
             }
             None => Ok(None),
             Some(text) if is_placeholder(text) => {
-                self.warn(format!(
-                    "{} is the unfilled placeholder {}, and is taken as unset",
-                    self.key,
-                    quoted(text)
-                ));
+                self.warn(
+                    Code::SettingUnfilled,
+                    format!(
+                        "{} is the unfilled placeholder {}, and is taken as unset",
+                        self.key,
+                        quoted(text)
+                    ),
+                );
                 Ok(None)
             }
             Some(text) => {
                 if let Some(name) = self.parameter {
                     let name = quoted(name);
-                    self.warn(format!(
+                    self.warn(Code::SettingUnfilled, format!(
                         "{} is the default of the parameter {name}: a deployment may set another",
                         self.key
                     ));
@@ -186,7 +190,10 @@ impl<'a> Field<'a> {
             let number = parse_number(text)?;
             let taken = number.clamp(least, most);
             if taken != number {
-                self.warn(format!("{} is {number}, {effect}; the scenario has {taken}", self.key));
+                self.warn(
+                    Code::SettingChanged,
+                    format!("{} is {number}, {effect}; the scenario has {taken}", self.key),
+                );
             }
             Ok(taken)
         })
@@ -206,7 +213,10 @@ impl<'a> Field<'a> {
     pub(super) fn size(&self) -> Result<Option<Setting<u32>>> {
         let size = self.count()?;
         if size.as_ref().is_some_and(|size| size.value > limits::NODES / 10) {
-            self.warn(format!("{} is cut to {}", self.key, limits::NODES / 10));
+            self.warn(
+                Code::SettingChanged,
+                format!("{} is cut to {}", self.key, limits::NODES / 10),
+            );
         }
         Ok(size.map(|size| size.map(|count| count.min(limits::NODES / 10))))
     }
@@ -228,8 +238,11 @@ impl<'a> Field<'a> {
         if self.key.is_empty() { error.at(place) } else { error.about(self.key).at(place) }
     }
 
-    pub(super) fn warn(&self, message: impl Display) {
-        self.remarks.warnings.borrow_mut().push(format!("{}: {message}", short_name(self.file)));
+    pub(super) fn warn(&self, code: Code, details: impl Into<String>) {
+        self.remarks
+            .warnings
+            .borrow_mut()
+            .push(Note::new(code, details).in_file(short_name(self.file)));
     }
 
     /// Warns of each of these paths that has a value, and says what the scenario does without it.
@@ -237,7 +250,7 @@ impl<'a> Field<'a> {
         for (path, consequence) in paths {
             let field = path.split('.').fold(self.clone(), |field, key| field.peek(key));
             if field.text().is_some_and(|text| !text.is_empty()) || !field.children().is_empty() {
-                self.warn(format!("{path} is not modelled: {consequence}"));
+                self.warn(Code::NotModelled, format!("{path} is not modelled: {consequence}"));
             }
         }
     }

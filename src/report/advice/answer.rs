@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::rows::{self, mean, name};
 use crate::advise::Advice;
 use crate::error::quoted;
+use crate::note::{AssumedKey, Note};
 use crate::report::figure::amount;
 use crate::report::words::{capitalised, counted, evidence, joined};
 use crate::scenario::Unit;
@@ -198,11 +199,9 @@ pub(super) fn backtest(advice: &Advice) -> Option<String> {
 pub(super) fn effort(advice: &Advice) -> String {
     let study = &advice.study;
     let subject = if advice.holds() { "the advice is" } else { "the nearest set-up was" };
-    let evidence = evidence(advice.end());
-    let evidence = if advice.holds() { evidence } else { evidence.replace("confirmed", "judged") };
+    let evidence = evidence(advice.end(), if advice.holds() { "confirmed" } else { "judged" });
     format!(
-        "{}: {} in all, seed {}; {subject} {evidence}; means with 95% intervals.",
-        study.scenario,
+        "{} in all, seed {}; {subject} {evidence}; means with 95% intervals.",
         counted(advice.replications, "replication"),
         study.seed,
     )
@@ -210,15 +209,22 @@ pub(super) fn effort(advice: &Advice) -> String {
 
 /// Each assumed setting once, without the name of its table. The report has them in full.
 pub(super) fn assumed(advice: &Advice) -> String {
-    let brief = |entry: &String| {
-        // With no value, the words after the key are all that it says.
-        let with_value = entry.split_once("`: ").filter(|(setting, _)| setting.contains(" = "));
-        let setting = with_value.map_or(entry.as_str(), |(setting, _)| setting);
-        let is_in_table = ["`pools.", "`workloads.", "`runners.", "`autoscalers."]
-            .iter()
-            .any(|it| setting.starts_with(it));
-        let key = setting.splitn(3, '.').nth(2).filter(|_| is_in_table);
-        key.unwrap_or(entry).replace('`', "")
+    let without_table = |assumed: &AssumedKey| {
+        let key = match assumed.key.splitn(3, '.').collect::<Vec<_>>()[..] {
+            ["pools" | "workloads" | "runners" | "autoscalers", _, key] => key,
+            _ => &assumed.key,
+        };
+        AssumedKey::new(key, assumed.value.clone()).to_string()
+    };
+    let brief = |note: &Note| {
+        let keys = Vec::from_iter(note.assumed.iter().map(without_table)).join(", ");
+        let text = match note.assumed.first() {
+            None => note.to_string(),
+            // With no value, the words after the key are all that it says.
+            Some(AssumedKey { value: None, .. }) => format!("{keys}: {}", note.details()),
+            Some(_) => keys,
+        };
+        text.replace('`', "")
     };
     let entries: IndexSet<String> = advice.study.assumed.iter().map(brief).collect();
     Vec::from_iter(entries).join("; ")

@@ -49,7 +49,7 @@ pub(crate) fn text(advice: &Advice) -> String {
         ),
         labelled("backtest: ", answer::backtest(advice).unwrap_or_default())
             + &labelled("assumed: ", answer::assumed(advice)),
-        wrapped("", &answer::effort(advice)),
+        wrapped("", &format!("{}: {}", advice.study.scenario, answer::effort(advice))),
     ];
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -21,9 +21,7 @@ pub(crate) fn files(
     let chart = steps_chart(advice);
     let page = Page {
         title: advice.study.scenario.clone(),
-        subtitle: capitalised(
-            answer::effort(advice).trim_start_matches(&format!("{}: ", advice.study.scenario)),
-        ),
+        subtitle: capitalised(&answer::effort(advice)),
         answer: answer::answer(advice),
         warnings: Vec::new(),
         assumed: Vec::new(),
@@ -81,7 +79,7 @@ fn steps(advice: &Advice) -> Markup {
         @for (number, step) in (1..).zip(&advice.steps) {
             h3 { "Step " (number) }
             (list(&step.changes))
-            p { strong { (rows::outcome(advice, number)) } @for caveat in &step.caveats { " " (text(caveat)) "." } }
+            p { strong { (rows::outcome(advice, number)) } @for caveat in &step.caveats { " " (text(&caveat.to_string())) "." } }
         }
     }
 }
@@ -105,8 +103,11 @@ fn trust(advice: &Advice, baseline_toml: &str) -> Markup {
         "These figures are simulated. Intervals cover chance alone, not error in what is assumed.",
         LEFT_OUT,
     ];
-    let points: Vec<String> =
-        backtest.into_iter().chain(circularity).chain(general.map(str::to_owned)).collect();
+    let points: Vec<String> = backtest
+        .into_iter()
+        .chain(circularity.map(|note| note.to_string()))
+        .chain(general.map(str::to_owned))
+        .collect();
     html! {
         (list(&points))
         @for (heading, items) in [("It rests on assumed values:", &advice.study.assumed), ("Warnings:", &advice.study.warnings)] {

@@ -13,6 +13,7 @@ use super::html::{self, LEFT_OUT, Page};
 use super::plot::Chart;
 use super::terminal::table::{table, wrapped};
 use super::words::{NO_CHANCE, counted};
+use crate::note::Note;
 use crate::scenario::Unit;
 use crate::study::backtest::{Agreement, Backtest, Figure, LabelFit, TOLERANCE, TOLERANCE_S};
 use crate::study::{Interval, Requirement, Study};
@@ -97,7 +98,7 @@ fn labels_left_out(backtest: &Backtest) -> Option<String> {
 
 /// What follows the tables, but for the requirements.
 fn remarks(backtest: &Backtest) -> Vec<String> {
-    let others = backtest.caveats.iter().chain(&backtest.circularity).cloned();
+    let others = backtest.caveats.iter().chain(&backtest.circularity).map(Note::to_string);
     findings(backtest).into_iter().chain(others).chain(labels_left_out(backtest)).collect()
 }
 

@@ -135,7 +135,7 @@ impl Rows {
             self.places[setup.layout].iter().map(|place| place.and_then(|place| values[place]));
         row.extend(values.map(|value| value.map_or_else(String::new, |value| value.to_string())));
         let by_topic: Value =
-            warnings.iter().map(|own| (own.topic.as_str(), own.message.as_str())).collect();
+            warnings.iter().map(|own| (own.topic.as_str(), own.message.to_string())).collect();
         row.push(if warnings.is_empty() { String::new() } else { by_topic.to_string() });
         row.push(sample.is_deterministic.to_string());
         row
@@ -197,7 +197,7 @@ fn parse_row(row: &StringRecord, labels: &[String], places: &[Option<usize>]) ->
         cell => serde_json::from_str(cell).ok()?,
     };
     let warning = |(topic, message): (String, Value)| {
-        Some(Warning { topic, message: message.as_str()?.to_owned() })
+        Some(Warning::stored(topic, message.as_str()?.to_owned()))
     };
     let warnings = by_topic.into_iter().map(warning).collect::<Option<_>>()?;
     Some(Sample {

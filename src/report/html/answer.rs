@@ -135,7 +135,7 @@ fn of_plan(study: &Study, plan: &Plan) -> Vec<String> {
         name(best),
         label(objective),
         mean(best, objective),
-        evidence(best),
+        evidence(best, "confirmed"),
         less_work(best, &Vec::from_iter(&plan.base)),
     )];
     if let (Some(base), Some(saving), Some(unit)) = (&plan.base, plan.saving, best.unit(objective))

@@ -14,6 +14,7 @@ pub(crate) use page::{Page, command, figures, list, listing, table, text};
 use super::explain::reading::Reading;
 use super::plot::{self, Chart};
 use super::words::{NO_CHANCE, capitalised, counted};
+use crate::note::Note;
 use crate::scenario::Scenario;
 use crate::sim::Replication;
 use crate::sim::record::Record;
@@ -76,10 +77,10 @@ pub(crate) fn files(
 }
 
 /// The first few of the study's warnings, led by any that only a plan's winner has.
-fn warnings_beside_the_answer(study: &Study) -> Vec<String> {
+fn warnings_beside_the_answer(study: &Study) -> Vec<Note> {
     const MOST: usize = 5;
     let of_winner = study.plan.iter().flat_map(|plan| &plan.best).flat_map(|best| &best.warnings);
-    let is_new = |warning: &&String| !study.warnings.iter().any(|known| known.contains(*warning));
+    let is_new = |warning: &&Note| !study.warnings.iter().any(|known| known.is_like(warning));
     of_winner.filter(is_new).chain(&study.warnings).take(MOST).cloned().collect()
 }
 

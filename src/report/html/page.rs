@@ -4,6 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 
 use crate::error::{printable, shortened};
+use crate::note::Note;
 use crate::report::plot::{Chart, NARROW, WIDE};
 
 /// The most characters of one text, and of one listing, so that no input makes the page huge.
@@ -18,8 +19,8 @@ pub(crate) struct Page {
     /// The answer, in a sentence or two.
     pub(crate) answer: String,
     /// Warnings that bear on the answer, and the assumed values that it rests on.
-    pub(crate) warnings: Vec<String>,
-    pub(crate) assumed: Vec<String>,
+    pub(crate) warnings: Vec<Note>,
+    pub(crate) assumed: Vec<Note>,
     /// Headings and their contents; one with no content is left out.
     pub(crate) sections: Vec<(&'static str, Markup)>,
 }
@@ -102,12 +103,12 @@ pub(crate) fn table(header: &[impl AsRef<str>], rows: &[Vec<Markup>]) -> Markup 
 }
 
 /// A bulleted list, or nothing.
-pub(crate) fn list(items: &[impl AsRef<str>]) -> Markup {
+pub(crate) fn list(items: &[impl ToString]) -> Markup {
     const MOST: usize = 50;
     html! {
         @if !items.is_empty() {
             ul {
-                @for item in items.iter().take(MOST) { li { (with_code(item.as_ref())) } }
+                @for item in items.iter().take(MOST) { li { (with_code(&item.to_string())) } }
                 @if items.len() > MOST { li { "and " (items.len() - MOST) " more" } }
             }
         }

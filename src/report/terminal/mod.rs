@@ -10,6 +10,7 @@ use indexmap::IndexSet;
 
 use super::figure::{NO_VALUE, amount, difference, with_interval};
 use super::words::{NO_CHANCE, counted};
+use crate::note::Note;
 use crate::study::{Kind, Point, Study, Verdict};
 use table::{table, wrapped};
 
@@ -35,12 +36,12 @@ pub(crate) fn text(study: &Study) -> String {
 
 /// Only the settings are named; the report has the comments too.
 fn assumed(study: &Study) -> String {
-    let settings = study
-        .assumed
-        .iter()
-        .map(|entry| entry.split_once("`: ").map_or(entry.as_str(), |(settings, _)| settings));
-    // Points that override part of a marked paragraph each have an entry for the rest.
-    let each = settings.flat_map(|text| text.split("`, `")).map(|text| text.replace('`', ""));
+    let named = |note: &Note| match &note.assumed[..] {
+        [] => vec![note.to_string()],
+        keys => keys.iter().map(ToString::to_string).collect(),
+    };
+    // Points that override part of a marked paragraph each have a note for the rest.
+    let each = study.assumed.iter().flat_map(named).map(|text| text.replace('`', ""));
     let settings = Vec::from_iter(each.collect::<IndexSet<String>>());
     if settings.is_empty() { String::new() } else { wrapped("assumed: ", &settings.join(", ")) }
 }

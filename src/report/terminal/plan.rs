@@ -68,7 +68,7 @@ fn winner(study: &Study, plan: &Plan, best: &Point) -> Vec<String> {
             &format!(
                 "the lowest {} shown to meet every requirement, {}",
                 plan.objective,
-                evidence(best)
+                evidence(best, "confirmed")
             ),
         );
     let Some(base) = &plan.base else {

@@ -79,7 +79,7 @@ impl Rule for FormulaRule {
             .files
             .once((Arc::as_ptr(&rule.formula), facts), || traps(&rule.formula, &facts))
         {
-            table.context.warn(format!("{}: {trap}", table.path));
+            table.context.warn(trap.under(&table.path));
         }
         Ok(rule)
     }

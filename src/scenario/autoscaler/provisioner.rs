@@ -2,6 +2,7 @@
 
 use super::{AwsBatchRule, KarpenterRule, Known, PerTaskRule, Rule, SizedPool};
 use crate::error::{Error, Result};
+use crate::note::{Code, Note};
 use crate::scenario::Scenario;
 use crate::scenario::keys::prelude::*;
 use crate::scenario::read::{Field, Table};
@@ -88,12 +89,12 @@ impl Provisioner {
                 .of(place)
                 .is_some_and(|most| most > 0 && most < smallest.thousandths().into())
             {
-                table.context.warn(format!(
+                table.context.warn(Note::new(Code::CapBelowNode, format!(
                     "{}.max_slots is below the smallest node of pools.{}, which has {}: raise it",
                     table.path,
                     pool.name,
                     smallest.counted()
-                ));
+                )).about(format!("pools.{}", pool.name)));
             }
         }
     }

@@ -7,6 +7,7 @@ use super::keys::Per;
 use super::{Effect, FaultGroup};
 use crate::error::{Result, did_you_mean, quoted};
 use crate::formats::catalog::Glob;
+use crate::note::{Code, Note};
 use crate::scenario::read::{Field, Table};
 use crate::scenario::spec::{Offering, Pool};
 
@@ -58,10 +59,13 @@ pub(super) fn read(
     }
     if groups.is_empty() {
         // Not an error, so that variants may narrow a pool under the same fault.
-        table.context.warn(format!(
-            "{} strikes none of its pools' offerings, and has no effect",
-            table.path
-        ));
+        table.context.warn(
+            Note::new(
+                Code::NoEffect,
+                format!("{} strikes none of its pools' offerings, and has no effect", table.path),
+            )
+            .about(&table.path),
+        );
     }
     Ok(groups.into_iter().map(|(name, offerings)| FaultGroup::new(name, offerings)).collect())
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::preemption::Losses;
 use super::{Offering, Pricing};
 use crate::error::{Error, Result, quoted};
-use crate::formats::catalog::{self, Assumption, Catalog, Filters, Purchase, Reserved, Selection};
+use crate::formats::catalog::{self, Catalog, Filters, Purchase, Reserved, Selection};
 use crate::formats::prices::{self, PriceHistory, Series};
+use crate::note::{AssumedKey, Code, Note};
 use crate::scenario::read::{Field, Table};
 use crate::units::{Price, Resources, counted};
 
@@ -42,7 +43,7 @@ impl CatalogChoice {
             .once((&sources, &filters), choose)
             .map_err(|(key, error)| table.blame(key, error))?;
         for warning in &choice.selection.warnings {
-            table.context.warn(format!("{}: {warning}", table.path));
+            table.context.warn(warning.clone().under(&table.path));
         }
         Ok(choice)
     }
@@ -70,13 +71,19 @@ impl CatalogChoice {
     }
 
     /// The Advisor's rates are among them only if the pool gives none.
-    pub(super) fn assumptions(&self, pool: &Table, losses: &Losses) -> Vec<String> {
-        let all = self.selection.assumptions.iter();
-        let holding = all
-            .filter(|assumption| !(assumption.setting == "preemption.rate" && losses.has_rate()));
-        holding
-            .map(|Assumption { setting, text }| format!("`{}.{setting}`: {text}", pool.path))
-            .collect()
+    pub(super) fn assumptions(&self, pool: &Table, losses: &Losses) -> Vec<Note> {
+        let holds = |note: &&Note| !(note.code == Code::RateAssumed && losses.has_rate());
+        let in_pool = |own: &AssumedKey| {
+            AssumedKey::new(format!("{}.{}", pool.path, own.key), own.value.clone())
+        };
+        let of_pool = |note: &Note| {
+            Note::assuming(
+                note.code,
+                note.assumed.iter().map(in_pool).collect(),
+                note.details().to_string(),
+            )
+        };
+        self.selection.assumptions.iter().filter(holds).map(of_pool).collect()
     }
 
     pub(crate) fn narrows_zones(&self) -> bool {
@@ -142,7 +149,7 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
     let path: PathBuf = table.get("file")?;
     let history = pool.context.files.once(&path, || prices::read(&path).map(Arc::new));
     let history = history.map_err(|error| field.blame(error))?;
-    let warn = |note: String| pool.context.warn(format!("{}: {note}", field.path()));
+    let warn = |note: Note| pool.context.warn(note.under(field.path()));
     history.note().into_iter().for_each(warn);
     let product: Option<String> = table.optional("product")?;
     let mut unmatched = Vec::new();
@@ -170,11 +177,14 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
             .help(remedy));
     }
     if let [first, ..] = unmatched[..] {
-        warn(format!(
-            "the file has no series for {}, such as {} {}; they keep the catalog's price",
-            counted(unmatched.len(), "spot offering"),
-            first.instance_type.name,
-            first.zone
+        warn(Note::new(
+            Code::OfferingsWithoutSeries,
+            format!(
+                "the file has no series for {}, such as {} {}; they keep the catalog's price",
+                counted(unmatched.len(), "spot offering"),
+                first.instance_type.name,
+                first.zone
+            ),
         ));
     }
     Ok(prices)

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub(crate) use crate::formats::catalog::Purchase;
 use crate::formats::{CapacityTrace, PriceSeries};
+use crate::note::Note;
 use crate::units::{Dist, Price, Resources, Share, Span};
 
 #[derive(Clone, Debug)]
@@ -24,7 +25,7 @@ pub(crate) struct Pool {
     /// The rooms of its offerings that no other holds, the most slots first.
     largest_rooms: Vec<Resources>,
     pub(crate) catalog: Option<Arc<CatalogChoice>>,
-    assumptions: Vec<String>,
+    assumptions: Vec<Note>,
     /// Above zero.
     pub(crate) speed: f64,
     pub(crate) billing: Billing,
@@ -77,7 +78,7 @@ impl Pool {
     }
 
     /// What its catalog's figures rest on, to be shown beside an answer.
-    pub(crate) fn assumptions(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn assumptions(&self) -> impl Iterator<Item = Note> {
         self.assumptions.iter().cloned()
     }
 

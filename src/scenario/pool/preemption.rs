@@ -7,6 +7,7 @@ use super::{Capacity, Preemption};
 use crate::error::{Error, Result, shortened};
 use crate::formats::catalog::{self, Purchase};
 use crate::formats::{CapacityTrace, capacity};
+use crate::note::{Code, Note};
 use crate::scenario::read::Table;
 use crate::units::{Dist, Hazard, Span, counted};
 
@@ -90,15 +91,24 @@ impl Losses {
                 || self.rules.max_lifetime.is_some()
                 || !self.traces.is_empty()
             {
-                pool.context.warn(format!(
-                    "{path}.preemption has no effect, as only spot nodes are preempted"
-                ));
+                pool.context.warn(
+                    Note::new(
+                        Code::PreemptionWithoutSpot,
+                        format!(
+                            "{path}.preemption has no effect, as only spot nodes are preempted"
+                        ),
+                    )
+                    .about(format!("{path}.preemption")),
+                );
             }
             return Ok(());
         }
         if self.has_rate && spot().all(catalog::Offering::has_own_rate) {
             let warning = "the catalog gives every spot offering its own rate of preemption, so the pool's has no effect";
-            pool.context.warn(format!("{path}: {warning}"));
+            pool.context.warn(
+                Note::new(Code::NoEffect, format!("{path}: {warning}"))
+                    .about(format!("{path}.preemption.rate")),
+            );
         }
         let is_untraced =
             |it: &&catalog::Offering| self.trace_of(&it.zone, &it.instance_type.name).is_none();
@@ -117,13 +127,13 @@ impl Losses {
                 Error::new("the trace has none of the pool's zones").help(remedy),
             ));
         }
-        pool.context.warn(format!(
+        pool.context.warn(Note::new(Code::OfferingsUntraced, format!(
             "{path}.preemption.trace has no counts for {}, such as {} in {}, and their capacity has no limit: \
              narrow `zones` or `types`",
             counted(untraced.len(), "spot offering"),
             first.instance_type.name,
             first.zone
-        ));
+        )).about(format!("{path}.preemption.trace")));
         Ok(())
     }
 }
@@ -136,10 +146,16 @@ fn traces(table: &Table, has_catalog: bool) -> Result<Vec<(String, Capacity)>> {
     let Some(field) = table.given("trace") else {
         // Not an error, so that a variant can drop the trace with one line.
         for key in ["trace_start", "trace_scale"].into_iter().filter(|key| table.has(key)) {
-            table.context.warn(format!(
-                "{}.{key} has no effect without a `trace`: add one, or remove it",
-                table.path
-            ));
+            table.context.warn(
+                Note::new(
+                    Code::NoEffect,
+                    format!(
+                        "{}.{key} has no effect without a `trace`: add one, or remove it",
+                        table.path
+                    ),
+                )
+                .about(format!("{}.{key}", table.path)),
+            );
         }
         return Ok(Vec::new());
     };

@@ -117,7 +117,7 @@ fn price(pool: &Table) -> Result<Pricing> {
     let (prices, notes) =
         pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
     for note in notes {
-        pool.context.warn(format!("{}: {note}", field.path()));
+        pool.context.warn(note.under(field.path()));
     }
     Ok(Pricing::History(prices))
 }

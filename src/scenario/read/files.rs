@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::error::Result;
 use crate::formats::history::{self, Cause, Import};
 use crate::formats::{CapacityTrace, History, PriceSeries, Replay, capacity, prices, samples};
+use crate::note::Note;
 use crate::units::Quantity;
 
 type Slot = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
@@ -30,7 +31,7 @@ pub(crate) struct Traced {
     pub(crate) has_memory_used: bool,
     pub(crate) has_oom: bool,
     pub(crate) has_wide_rows: bool,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Note>,
 }
 
 impl DataFiles {
@@ -62,7 +63,7 @@ impl DataFiles {
         &self,
         path: &Path,
         series: &[Option<String>; 3],
-    ) -> Result<(Arc<PriceSeries>, Vec<String>)> {
+    ) -> Result<(Arc<PriceSeries>, Vec<Note>)> {
         self.once((path, series), || {
             let history = prices::read(path)?;
             let series = history.select(series.each_ref().map(Option::as_deref))?;
@@ -97,10 +98,7 @@ impl DataFiles {
 impl Traced {
     fn new(import: Import) -> Self {
         let rows = &import.history.rows;
-        let left_out = import
-            .left_out
-            .iter()
-            .map(|(reason, count)| format!("left out {count} of its records: {reason}"));
+
         Self {
             with_needs: OnceLock::new(),
             with_stage_needs: OnceLock::new(),
@@ -111,7 +109,7 @@ impl Traced {
             has_memory_used: rows.iter().any(|row| row.memory_used.is_some()),
             has_wide_rows: rows.iter().any(|row| row.nodes.is_some_and(|nodes| nodes.get() > 1)),
             has_oom: rows.iter().any(|row| row.cause == Some(Cause::Oom)),
-            notes: left_out.chain(import.notes).collect(),
+            notes: import.all_notes().collect(),
             history: Arc::new(import.history),
         }
     }

@@ -27,6 +27,7 @@ use super::workload::trace::calendar;
 use super::{Condition, Metric, autoscaler, calibrated, fault, monitor, pool, runners, workload};
 use crate::error::{Error, Result};
 use crate::limits::START_YEARS;
+use crate::note::{Code, Note};
 
 pub(super) use files::{DataFiles, Traced};
 
@@ -116,9 +117,9 @@ fn warn_of_estimates(scenario: &Scenario, top: &Table) {
     {
         if workload.stages.iter().any(|stage| stage.estimate.is_some()) {
             let name = &workload.name;
-            top.context.warn(format!(
+            top.context.warn(Note::new(Code::NoEffect, format!(
                 "workloads.{name}.estimate has no effect unless scheduler.policy = \"backfill\""
-            ));
+            )).about(format!("workloads.{name}.estimate")));
         }
     }
 }

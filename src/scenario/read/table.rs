@@ -6,6 +6,7 @@ use std::fmt::Display;
 use super::DataFiles;
 use super::field::{Field, FromField};
 use crate::error::{Error, Result, quoted};
+use crate::note::Note;
 use crate::scenario::keys::{Absent, Key, Kind, SCENARIO, Section};
 use crate::scenario::tree::{Entries, Node, Origin, Value, dotted, merge};
 
@@ -13,7 +14,7 @@ use crate::scenario::tree::{Entries, Node, Origin, Value, dotted, merge};
 pub(crate) struct Context<'a> {
     pub(crate) tree: &'a Node,
     pub(crate) files: &'a DataFiles,
-    pub(crate) warnings: RefCell<Vec<String>>,
+    pub(crate) warnings: RefCell<Vec<Note>>,
     /// Whether some value has been given by part of the week.
     pub(crate) has_schedule: Cell<bool>,
     /// If wanted, a copy of `tree` that gains each default as it is used.
@@ -38,7 +39,7 @@ impl<'a> Context<'a> {
         Self { tree, files, warnings: RefCell::default(), has_schedule: Cell::default(), filled }
     }
 
-    pub(crate) fn warn(&self, warning: String) {
+    pub(crate) fn warn(&self, warning: Note) {
         let mut warnings = self.warnings.borrow_mut();
         if !warnings.contains(&warning) {
             warnings.push(warning);

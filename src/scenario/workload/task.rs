@@ -2,6 +2,7 @@
 
 use super::keys::{AMOUNT_KEYS, TASK_KEYS};
 use crate::error::{Error, Result};
+use crate::note::{Code, Note};
 use crate::scenario::read::{Names, Table};
 use crate::scenario::spec::{
     Checkpoint, Destination, Failure, Fallback, Nodes, Overrides, Process, Rightsize, Spike, Stage,
@@ -121,9 +122,13 @@ fn process(table: &Table) -> Result<Process> {
         None => None,
     };
     if spike.is_none() && (table.has("spike_lasts") || table.has("spike_every")) {
-        table
-            .context
-            .warn(format!("{} times its spikes but has no `spike`: give their size", table.path));
+        table.context.warn(
+            Note::new(
+                Code::SpikeMissing,
+                format!("{} times its spikes but has no `spike`: give their size", table.path),
+            )
+            .about(&table.path),
+        );
     }
     Ok(Process { name: table.name(), base: table.get("base")?, spike })
 }
@@ -137,9 +142,13 @@ fn checkpoint(table: &Table) -> Result<Option<Checkpoint>> {
     };
     if checkpoint.every.is_none() && !checkpoint.on_notice {
         // Not an error, so that a sweep over `every` can include `default`.
-        table
-            .context
-            .warn(format!("{} never saves: give `every`, or `on_notice = true`", table.path));
+        table.context.warn(
+            Note::new(
+                Code::NeverSaves,
+                format!("{} never saves: give `every`, or `on_notice = true`", table.path),
+            )
+            .about(&table.path),
+        );
         return Ok(None);
     }
     Ok(Some(checkpoint))

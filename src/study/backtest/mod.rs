@@ -14,6 +14,7 @@ use super::ceilings::size_settings;
 use super::statistics::{Confidence, nearest_rank};
 use super::{Estimate, Point};
 use crate::error::{Error, Result};
+use crate::note::Note;
 use crate::scenario::Scenario;
 use crate::scenario::spec::Trace;
 use crate::sim::Simulator;
@@ -41,9 +42,9 @@ pub(crate) struct Backtest {
     /// Replication 0; none if it was too long to record.
     pub(crate) simulated: Option<Activity>,
     /// What makes the two sides unlike.
-    pub(crate) caveats: Vec<String>,
+    pub(crate) caveats: Vec<Note>,
     /// Why agreement would show little.
-    pub(crate) circularity: Option<String>,
+    pub(crate) circularity: Option<Note>,
     pub(crate) is_calibrated: bool,
     pub(crate) within: Option<f64>,
     /// The date of time 0, if the replay keeps real dates.
@@ -65,7 +66,7 @@ pub(crate) struct Recorded {
     /// In seconds.
     pub(crate) makespan: Option<f64>,
     /// What makes the scenario's replay unlike them.
-    pub(crate) caveats: Vec<String>,
+    pub(crate) caveats: Vec<Note>,
 }
 
 /// How to judge, if not as usual.

@@ -8,6 +8,7 @@ use super::{Fitted, Range, contention};
 use crate::error::{Error, Place, Result, quoted};
 use crate::formats::history::observed::{self, ColdStart};
 use crate::formats::{History, Replay};
+use crate::note::{Code, Note};
 use crate::scenario::Source;
 use crate::units::Span;
 
@@ -22,7 +23,7 @@ pub(super) struct Fitter<'a> {
     subject: &'a Subject,
     runs: &'a [RealRun],
     settings: Vec<Fitted>,
-    notes: Vec<String>,
+    notes: Vec<Note>,
 }
 
 impl<'a> Fitter<'a> {
@@ -30,7 +31,7 @@ impl<'a> Fitter<'a> {
         Self { source, subject, runs, settings: Vec::new(), notes: Vec::new() }
     }
 
-    pub(super) fn finish(self) -> (Source, Vec<Fitted>, Vec<String>) {
+    pub(super) fn finish(self) -> (Source, Vec<Fitted>, Vec<Note>) {
         (self.source, self.settings, self.notes)
     }
 
@@ -89,19 +90,13 @@ impl<'a> Fitter<'a> {
 
     pub(super) fn read_off_the_history(&mut self) -> Result<()> {
         if !self.has_starts() {
-            self.notes.push(
-                "The history has no start times, so `dispatch`, `start_gap`, `order` and `contention` cannot be \
-                 fitted. Export it with them; until then, only --fit can match its makespan."
-                    .to_owned(),
-            );
+            self.notes.push(Note::new(Code::NotFitted, "The history has no start times, so `dispatch`, `start_gap`, `order` and `contention` cannot be \
+                 fitted. Export it with them; until then, only --fit can match its makespan."));
             return Ok(());
         }
         if !self.knows_waits() {
-            self.notes.push(
-                "No task of the history waited, or it has no submission times, so `dispatch`, `start_gap` and \
-                 `order` cannot be fitted, and nothing shows that the pool was not larger."
-                    .to_owned(),
-            );
+            self.notes.push(Note::new(Code::NotFitted, "No task of the history waited, or it has no submission times, so `dispatch`, `start_gap` and \
+                 `order` cannot be fitted, and nothing shows that the pool was not larger."));
             return Ok(());
         }
         let order = self.subject.key("order");
@@ -132,15 +127,23 @@ impl<'a> Fitter<'a> {
             return Ok(());
         }
         if self.source.is_set(&key) {
-            self.notes.push(format!(
-                "`{key}` is set, so it was kept. To fit it again, add --set {key}=default."
-            ));
+            self.notes.push(
+                Note::new(
+                    Code::NotFitted,
+                    format!(
+                        "`{key}` is set, so it was kept. To fit it again, add --set {key}=default."
+                    ),
+                )
+                .about(&key),
+            );
             return Ok(());
         }
         let sizes = self.sizes()?;
         if sizes.iter().all(|size| *size == sizes[0]) {
-            self.notes
-                .push("The runs are all of one size, so they fit no `contention`.".to_owned());
+            self.notes.push(Note::new(
+                Code::NotFitted,
+                "The runs are all of one size, so they fit no `contention`.",
+            ));
             return Ok(());
         }
         let fitted = contention::fit(&self.histories().collect::<Vec<_>>());
@@ -183,7 +186,10 @@ impl<'a> Fitter<'a> {
                 self.set(key, &found.value, format!("the best fit from {low} to {high}"))?;
             }
             if index < asked.len() {
-                self.notes.extend(doubt(range, &found));
+                self.notes.extend(
+                    doubt(range, &found)
+                        .map(|why| Note::new(Code::FitUnsure, why).about(&range.keys[0])),
+                );
             }
         }
         Ok(())

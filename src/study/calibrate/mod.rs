@@ -17,6 +17,7 @@ use self::runs::RealRun;
 use self::trials::{Trials, recorded_figures};
 use super::Runner;
 use crate::error::{Error, Place, Result};
+use crate::note::Note;
 use crate::scenario::Source;
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ pub(crate) struct Calibration {
     pub(crate) runs: Vec<RunFit>,
     /// What could not be fitted, what these runs cannot show, and which to make next.
     /// Each is a sentence or two.
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Note>,
 }
 
 pub(crate) struct Fitted {

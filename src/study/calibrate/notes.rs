@@ -2,6 +2,7 @@
 
 use super::RunFit;
 use super::runs::Subject;
+use crate::note::{Code, Note};
 use crate::scenario::Scenario;
 use crate::study::backtest::{TOLERANCE, TOLERANCE_S};
 use crate::units::counted;
@@ -9,7 +10,7 @@ use crate::units::counted;
 /// The next run should be this many times the size of the only one, or that many times smaller.
 const APART: u64 = 4;
 
-pub(super) fn about(runs: &[RunFit], calibrated: &Scenario, subject: &Subject) -> Vec<String> {
+pub(super) fn about(runs: &[RunFit], calibrated: &Scenario, subject: &Subject) -> Vec<Note> {
     let poor = runs.iter().filter(|run| is_poor(run)).map(|run| {
         format!(
             "The scenario still misses {} by over {}%. Check the pool's nodes, slots and memory, or let --fit find \
@@ -31,7 +32,11 @@ pub(super) fn about(runs: &[RunFit], calibrated: &Scenario, subject: &Subject) -
     });
     let circular = "These errors are on the runs that were fitted, so they flatter the scenario. \
                     Test it on another run with `poolsim backtest --against FILE`.";
-    poor.chain(cap).chain([circular.to_owned()]).chain(next_run(calibrated, subject)).collect()
+    poor.map(|details| Note::new(Code::FitPoor, details))
+        .chain(cap.map(|details| Note::new(Code::ExecutorCap, details)))
+        .chain([Note::new(Code::Circular, circular)])
+        .chain(next_run(calibrated, subject).map(|details| Note::new(Code::NextRun, details)))
+        .collect()
 }
 
 fn is_poor(run: &RunFit) -> bool {

@@ -1,9 +1,10 @@
 //! A point in a plan's race, with its stresses.
 
 use crate::error::Result;
+use crate::note::Code;
 use crate::study::design::with_stresses;
 use crate::study::evaluation::Evaluation;
-use crate::study::samples::{STOPPED, Samples};
+use crate::study::samples::Samples;
 use crate::study::selection::Role;
 use crate::study::statistics::Confidence;
 use crate::study::verdict::{can_still_hold, judge, judge_as_seen, meets, miss};
@@ -133,7 +134,7 @@ impl<'a> Candidate<'a> {
     pub(super) fn is_disqualified(&self) -> bool {
         let own = self.samples();
         own.column(self.objective).is_none_or(|column| own.nulls(column) > 0)
-            || self.evaluations.iter().any(|own| own.samples.warnings.contains_key(STOPPED))
+            || self.evaluations.iter().any(|own| own.samples.warning(Code::Stopped).is_some())
     }
 
     /// Whether the objective is null in any replication so far, or for a ratio in all of them.

@@ -9,12 +9,12 @@ mod screen;
 use std::iter::once;
 
 use super::design::with_stresses;
-use super::samples::STOPPED;
 use super::selection::Role;
 use super::statistics::Confidence;
 use super::warnings::{Warnings, keys_without_effect};
 use super::{Design, Outcome, Plan, Request, Runner, Selection, Setup, Study, Verdict};
 use crate::error::{Error, Place, Result, quoted};
+use crate::note::{Code, Note};
 use crate::units::counted;
 use candidate::Candidate;
 pub(crate) use path::follow;
@@ -188,8 +188,12 @@ impl<'a> Search<'a> {
             plan.outcomes[*index] = Outcome::Best;
             let mut best = fresh.point(base.as_ref());
             let failures = fresh.evaluations[0].failures_that_shorten(objective);
-            best.warnings
-                .extend(failures.map(|why| format!("it has the lowest {objective}, but {why}")));
+            best.warnings.extend(failures.map(|why| {
+                Note::new(
+                    Code::ObjectiveHidesFailures,
+                    format!("it has the lowest {objective}, but {why}"),
+                )
+            }));
             plan.best = Some(best);
             plan.saving = base.and_then(|base| base.excess_over(fresh, Confidence::REPORTED));
             let holds = |index: &usize| candidates[*index].verdict() == Verdict::Holds;
@@ -218,7 +222,7 @@ impl<'a> Search<'a> {
 
     /// Most points are meant to be overloaded or wasteful, so only the featured one's warnings are
     /// told in full.
-    fn warnings(&self, featured: Option<&Candidate>, objective: &str) -> Vec<String> {
+    fn warnings(&self, featured: Option<&Candidate>, objective: &str) -> Vec<Note> {
         let candidates = &self.race.candidates;
         let is_featured = |candidate: &Candidate| {
             featured.is_some_and(|it| std::ptr::eq(it.setup(), candidate.setup()))
@@ -232,13 +236,14 @@ impl<'a> Search<'a> {
             warnings.add(evaluation, |_| true);
         }
         for evaluation in candidates.iter().flat_map(|candidate| &candidate.evaluations) {
-            warnings.add(evaluation, |topic| topic == STOPPED);
+            warnings.add(evaluation, |code| code == Code::Stopped);
         }
         let mut lines = warnings.into_lines();
         let valid = || candidates.iter().filter(|candidate| candidate.is_valid());
         if let count @ 1.. = valid().filter(|candidate| candidate.lacks_objective()).count() {
-            lines.push(format!(
-                "{objective} is null in replications of {count} points, which cannot win"
+            lines.push(Note::new(
+                Code::ObjectiveNull,
+                format!("{objective} is null in replications of {count} points, which cannot win"),
             ));
         }
         let is_zero = |candidate: &Candidate| {
@@ -250,8 +255,9 @@ impl<'a> Search<'a> {
             } else {
                 "choose another --minimize"
             };
-            lines.push(format!(
-                "{objective} is 0 at every point, so the first that holds wins: {cure}"
+            lines.push(Note::new(
+                Code::ObjectiveZero,
+                format!("{objective} is 0 at every point, so the first that holds wins: {cure}"),
             ));
         }
         let outcomes = self.race.outcomes();
@@ -261,13 +267,15 @@ impl<'a> Search<'a> {
             undecided.filter(|(candidate, _)| candidate.leaves_work_undone()).count()
         {
             let points = counted(count, "point");
-            lines.push(format!(
-                "{points} cannot win, being overloaded or cut short by the `horizon`"
+            lines.push(Note::new(
+                Code::WorkUndone,
+                format!("{points} cannot win, being overloaded or cut short by the `horizon`"),
             ));
         }
         for name in self.rejected.iter().map(|index| &candidates[*index].setup().name) {
-            lines.push(format!(
-                "{name} held in the race, but fresh replications did not confirm it"
+            lines.push(Note::new(
+                Code::Unconfirmed,
+                format!("{name} held in the race, but fresh replications did not confirm it"),
             ));
         }
         lines

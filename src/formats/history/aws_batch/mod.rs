@@ -9,6 +9,7 @@ use super::{Cause, outcome};
 use crate::error::Result;
 use crate::formats::Outcome;
 use crate::formats::json::Object;
+use crate::note::Code;
 use crate::units::{Bytes, Span};
 
 const LISTS: [&str; 2] = ["jobs", "jobsummarylist"];
@@ -40,8 +41,10 @@ impl Jobs {
             return self.add_job(object, builder);
         }
         if object.has(&["nexttoken"]) {
-            builder
-                .note("a reply has a `nextToken`, so it is one page of several: give every page");
+            builder.note(
+                Code::PartialReply,
+                "a reply has a `nextToken`, so it is one page of several: give every page",
+            );
         }
         LISTS
             .iter()

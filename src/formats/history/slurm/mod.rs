@@ -16,6 +16,7 @@ use crate::formats::table::number::Marks;
 use crate::formats::table::{
     Check, Column, Header, Table, is_missing, is_value, is_value_or_missing,
 };
+use crate::note::Code;
 use crate::units::{Bytes, Span};
 
 const FREE_TEXT: [&str; 9] = [
@@ -191,10 +192,11 @@ impl Columns {
                 .help("export it with --format=JobID,Partition,Submit,Start,End,Elapsed,State,NCPUS,NNodes,ReqMem"));
         }
         if columns.id.is_none() {
-            builder.note("the export has no `JobID`, so any steps in it count as jobs; add it, or --allocations");
+            builder.note(Code::ColumnMissing, "the export has no `JobID`, so any steps in it count as jobs; add it, or --allocations");
         }
         if columns.cpus.or(columns.tres).or(columns.asked_cpus).is_none() {
-            builder.note("the export has no `NCPUS`, so each job takes one slot");
+            builder
+                .note(Code::ColumnMissing, "the export has no `NCPUS`, so each job takes one slot");
         }
         Ok(columns)
     }

@@ -154,8 +154,8 @@ fn export(jobs: &[Job], columns: &[&str], random: &mut Random) -> (String, Optio
 
 fn is_right(import: &Import, jobs: &[Job], columns: &[&str]) -> bool {
     let has_memory = columns.contains(&"ReqMem") || columns.contains(&"AllocTRES");
-    let may_lack_memory =
-        !has_memory || import.notes.iter().any(|note| note.contains("memory that sacct cut"));
+    let may_lack_memory = !has_memory
+        || import.notes.iter().any(|note| note.to_string().contains("memory that sacct cut"));
     import.history.rows.len() == jobs.len()
         && import.history.rows.iter().zip(jobs).all(|(row, job)| {
             row.run == Span::from_secs(job.run_s as u64)

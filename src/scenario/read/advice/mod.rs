@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use super::bounds::most_nodes;
 use super::table::Table;
 use crate::formats::Replay;
+use crate::note::{Code, Note};
 use crate::scenario::spec::{Arrivals, Destination, Scenario, Trigger, Workload};
 use crate::units::Span;
 
@@ -21,7 +22,7 @@ pub(super) fn give(scenario: &Scenario, top: &Table) {
     traps::find(scenario, &mut warn);
 }
 
-fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(String)) {
+fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(Note)) {
     let is_empty: Vec<bool> =
         most_nodes(scenario).into_iter().map(|most| most == Some(0)).collect();
     // A pool that a variant made by misspelling another's name has no `nodes` either.
@@ -31,10 +32,16 @@ fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(Str
         .zip(&is_empty)
         .filter(|(table, empty)| **empty && !table.has("nodes"))
     {
-        warn(format!(
-            "{} never has a node: give it `nodes` or an autoscaler, or check its name",
-            table.path
-        ));
+        warn(
+            Note::new(
+                Code::PoolEmpty,
+                format!(
+                    "{} never has a node: give it `nodes` or an autoscaler, or check its name",
+                    table.path
+                ),
+            )
+            .about(&table.path),
+        );
     }
     for workload in &scenario.workloads {
         let is_stranded = workload.stages.iter().any(|stage| {
@@ -51,14 +58,14 @@ fn about_empty_pools(scenario: &Scenario, top: &Table, warn: &mut impl FnMut(Str
         });
         if is_stranded {
             let name = &workload.name;
-            warn(format!(
+            warn(Note::new(Code::WorkStranded, format!(
                 "workloads.{name} can run only on pools that never have a node: raise their `nodes`"
-            ));
+            )).about(format!("workloads.{name}")));
         }
     }
 }
 
-fn about_timing(scenario: &Scenario, warn: &mut impl FnMut(String)) {
+fn about_timing(scenario: &Scenario, warn: &mut impl FnMut(Note)) {
     let is_too_late = |time| scenario.horizon.is_some_and(|horizon| time >= horizon);
     for workload in &scenario.workloads {
         let name = &workload.name;
@@ -67,27 +74,27 @@ fn about_timing(scenario: &Scenario, warn: &mut impl FnMut(String)) {
             _ => workload.until,
         };
         if is_too_late(workload.at) {
-            warn(format!(
+            warn(Note::new(Code::AfterHorizon, format!(
                 "workloads.{name} begins when the run is over: lower its `at`, or raise `horizon`"
-            ));
+            )).about(format!("workloads.{name}")));
         } else if last_arrival.is_some_and(|time| time < scenario.warmup) {
-            warn(format!(
+            warn(Note::new(Code::WithinWarmup, format!(
                 "all of workloads.{name} arrives during the warmup, so none of it counts: lower `warmup`"
-            ));
+            )).about(format!("workloads.{name}")));
         }
     }
     for fault in &scenario.faults {
         if matches!(fault.trigger, Trigger::At { time, .. } if is_too_late(time)) {
-            warn(format!(
+            warn(Note::new(Code::AfterHorizon, format!(
                 "faults.{} strikes when the run is over: lower its `at`, or raise `horizon`",
                 fault.name
-            ));
+            )).about(format!("faults.{}", fault.name)));
         }
     }
 }
 
 /// Keys that a replayed history leaves without effect.
-fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(String)) {
+fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(Note)) {
     let Arrivals::Trace(trace) = &workload.arrivals else { return };
     let name = &workload.name;
     let rows = &trace.history.rows;
@@ -96,10 +103,10 @@ fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(Strin
         let workflows = named.len() + rows.iter().filter(|row| row.workflow.is_none()).count();
         let most = (workflows as f64 * trace.load).ceil();
         if count as f64 > most {
-            warn(format!(
+            warn(Note::new(Code::NoEffect, format!(
                 "workloads.{name}.count has no effect, as the replay has at most {most} of the {count} workflows: \
                  for more work, raise `load`"
-            ));
+            )).about(format!("workloads.{name}.count")));
         }
     }
     // A scenario that poolsim saved has every default written out, so only another value counts as
@@ -114,25 +121,25 @@ fn about_history(workload: &Workload, table: &Table, warn: &mut impl FnMut(Strin
         ("memory", is_set("memory", &["0", "0B"]) && rows.iter().all(|row| row.memory.is_some())),
     ];
     for (key, _) in unused.into_iter().filter(|(_, is_unused)| *is_unused) {
-        warn(format!(
+        warn(Note::new(Code::NoEffect, format!(
             "workloads.{name}.{key} has no effect, as every row of the history has its own: \
              remove the key, or the history's column"
-        ));
+        )).about(format!("workloads.{name}.{key}")));
     }
 }
 
 /// Idle time after the last history is billed, and thins out every mean over time.
-fn about_idle_horizon(scenario: &Scenario, warn: &mut impl FnMut(String)) {
+fn about_idle_horizon(scenario: &Scenario, warn: &mut impl FnMut(Note)) {
     let Some(horizon) = scenario.horizon else { return };
     let ends: Option<Vec<Span>> = scenario.workloads.iter().map(recorded_end).collect();
     if let Some(end) =
         ends.into_iter().flatten().max().filter(|end| end.secs() * 2.0 < horizon.secs())
     {
-        warn(format!(
+        warn(Note::new(Code::IdleHorizon, format!(
             "the history ends at {}, long before the `horizon` of {horizon}, and idle nodes are billed until then: \
              remove `horizon`, or give a longer history",
             end.rough()
-        ));
+        )).about("horizon"));
     }
 }
 

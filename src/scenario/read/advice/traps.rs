@@ -1,5 +1,6 @@
 //! Settings under which a controller or a pool cannot do its work.
 
+use crate::note::{Code, Note};
 use crate::scenario::spec::{
     ArcSettings, ArcVersion, Arrivals, Autoscaler, ClusterRule, Destination, Effect, Pool,
     RunnerMetric, Runners, ScaleStep, ScalingRule, Scenario, Stage, Workload,
@@ -9,7 +10,7 @@ use crate::units::Span;
 /// A drawn time counts as too long if this quantile of it is.
 const OFTEN: f64 = 0.9;
 
-pub(super) fn find(scenario: &Scenario, warn: &mut impl FnMut(String)) {
+pub(super) fn find(scenario: &Scenario, warn: &mut impl FnMut(Note)) {
     for autoscaler in &scenario.autoscalers {
         if let ScalingRule::Cluster(rule) = &autoscaler.rule {
             slow_boots(scenario, autoscaler, rule, warn);
@@ -31,19 +32,19 @@ fn slow_boots(
     scenario: &Scenario,
     autoscaler: &Autoscaler,
     rule: &ClusterRule,
-    warn: &mut impl FnMut(String),
+    warn: &mut impl FnMut(Note),
 ) {
     let timeout = rule.provision_timeout;
     let pools = rule.bounds.pools.iter().map(|scaled| &scenario.pools[scaled.pool]);
     for pool in pools.filter(|pool| pool.boot.quantile(OFTEN) > timeout) {
         let which = if pool.boot.quantile(1.0 - OFTEN) > timeout { "nodes" } else { "many nodes" };
-        warn(format!(
+        warn(Note::new(Code::BootTimesOut, format!(
             "autoscalers.{}.provision_timeout is {timeout}, less than pools.{}.boot, so it gives up on {which} before \
              they are ready: raise it above {}",
             autoscaler.name,
             pool.name,
             pool.boot.quantile(0.99).rough()
-        ));
+        )).about(format!("pools.{}.boot", pool.name)));
     }
 }
 
@@ -52,7 +53,7 @@ fn backoff_loop(
     scenario: &Scenario,
     autoscaler: &Autoscaler,
     rule: &ClusterRule,
-    warn: &mut impl FnMut(String),
+    warn: &mut impl FnMut(Note),
 ) {
     let may_run_dry = |pool: usize| {
         let mut faults = scenario.faults.iter().filter(|fault| fault.pools.contains(&pool));
@@ -64,17 +65,17 @@ fn backoff_loop(
     let patience = rule.shortage_seen_after.unwrap_or(Span::FOREVER).min(rule.provision_timeout)
         + autoscaler.interval;
     if patience * dry.saturating_sub(1) >= rule.backoff.max(ClusterRule::LONGEST_BACKOFF) {
-        warn(format!(
+        warn(Note::new(Code::BackoffLoop, format!(
             "if {dry} pools of autoscalers.{} have no capacity, each `backoff` ends before the others reach their \
              `provision_timeout`, and it never tries `{}`: raise `backoff` to {}, or lower `provision_timeout`",
             autoscaler.name,
             scenario.pools[last.pool].name,
             (patience * dry).rounded_up_to(Span::MINUTE)
-        ));
+        )).about(format!("autoscalers.{}.backoff", autoscaler.name)));
     }
 }
 
-fn stuck_metric(fleet: &Runners, arc: &ArcSettings, warn: &mut impl FnMut(String)) {
+fn stuck_metric(fleet: &Runners, arc: &ArcSettings, warn: &mut impl FnMut(Note)) {
     let trouble = match arc.metric {
         _ if arc.reservation.is_some() => return,
         RunnerMetric::None => "has no metric, so it stays at its `min`: set `metric`",
@@ -86,20 +87,23 @@ fn stuck_metric(fleet: &Runners, arc: &ArcSettings, warn: &mut impl FnMut(String
         }
         _ => return,
     };
-    warn(format!("runners.{} {trouble}", fleet.name));
+    warn(
+        Note::new(Code::ScalingStuck, format!("runners.{} {trouble}", fleet.name))
+            .about(format!("runners.{}", fleet.name)),
+    );
 }
 
-fn webhooks(scenario: &Scenario, index: usize, arc: &ArcSettings, warn: &mut impl FnMut(String)) {
+fn webhooks(scenario: &Scenario, index: usize, arc: &ArcSettings, warn: &mut impl FnMut(Note)) {
     let fleet = &scenario.runners[index];
     if arc.reservation.is_none() {
         return;
     }
     if arc.reads_busy() {
-        warn(format!(
+        warn(Note::new(Code::ReservationsCompound, format!(
             "runners.{} adds its reservations to the busy metric anew at each pass, so it can grow far past its jobs: \
              use either that `metric` or `reservation`",
             fleet.name
-        ));
+        )).about(format!("runners.{}", fleet.name)));
     }
     let stages = scenario.workloads.iter().flat_map(|workload| &workload.stages);
     let at_once = stages
@@ -107,12 +111,12 @@ fn webhooks(scenario: &Scenario, index: usize, arc: &ArcSettings, warn: &mut imp
         .map(|it| it.tasks.quantile(0.5));
     let leaves_gaps = arc.version >= ArcVersion::V22 && fleet.single_use;
     if let Some(jobs) = at_once.max().filter(|jobs| leaves_gaps && *jobs > fleet.max) {
-        warn(format!(
+        warn(Note::new(Code::RunnersUnreplaced, format!(
             "runners.{} gets {jobs} jobs at once, above its `max`, and under webhooks it leaves finished runners \
              unreplaced for up to {}: raise `max`, or use the `metric` queue with no `reservation`",
             fleet.name,
             ArcSettings::REPLACE_AFTER
-        ));
+        )).about(format!("runners.{}", fleet.name)));
     }
 }
 
@@ -120,7 +124,7 @@ fn short_lives(
     scenario: &Scenario,
     workload: &Workload,
     stage: &Stage,
-    warn: &mut impl FnMut(String),
+    warn: &mut impl FnMut(Note),
 ) {
     if stage.checkpoint.is_some()
         || scenario.pools.iter().all(|pool| pool.preemption.max_lifetime.is_none())
@@ -140,13 +144,13 @@ fn short_lives(
         if let Some(cap) =
             pool.preemption.max_lifetime.filter(|cap| takes(pool) + pool.boot.quantile(0.0) > *cap)
         {
-            warn(format!(
+            warn(Note::new(Code::OutlivesNode, format!(
                 "a task of workloads.{} that takes {} can never end within the {cap} of pools.{}.preemption.max_lifetime: \
                  give it a `checkpoint`, or other `pools`",
                 workload.name,
                 takes(pool).rough(),
                 pool.name
-            ));
+            )).about(format!("workloads.{}", workload.name)));
         }
     }
 }

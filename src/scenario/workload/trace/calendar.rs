@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::Align;
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::scenario::read::Table;
 use crate::scenario::spec::{Scenario, Workload};
 use crate::units::{Span, into_week};
@@ -66,9 +67,15 @@ pub(in crate::scenario) fn align(scenario: &mut Scenario, top: &Table) -> Result
         }
         if date == first && workload.at > Span::WEEK {
             let gap = workload.at.rough();
-            top.context.warn(format!(
-                "the first history begins {gap} after `start_time`, which is billed: {cure}"
-            ));
+            top.context.warn(
+                Note::new(
+                    Code::IdleStart,
+                    format!(
+                        "the first history begins {gap} after `start_time`, which is billed: {cure}"
+                    ),
+                )
+                .about(format!("workloads.{}", workload.name)),
+            );
         }
     }
     Ok(())
@@ -96,13 +103,19 @@ pub(in crate::scenario) fn warn_of_shifts(scenario: &Scenario, top: &Table) {
         );
         if let Some(other) = scenario.workloads.iter().find(is_apart) {
             let other = &other.name;
-            top.context.warn(format!(
+            top.context.warn(Note::new(Code::HistoriesShifted, format!(
                 "{begins}, but does not keep its distance from that of workloads.{other}: {cure}"
-            ));
+            )).about(format!("workloads.{}", workload.name)));
         } else if top.context.has_schedule.get() && in_week != into_week(date) {
-            top.context.warn(format!(
-                "{begins}, but meets the schedules at another time of the week: {cure}"
-            ));
+            top.context.warn(
+                Note::new(
+                    Code::ScheduleShifted,
+                    format!(
+                        "{begins}, but meets the schedules at another time of the week: {cure}"
+                    ),
+                )
+                .about(format!("workloads.{}", workload.name)),
+            );
         }
     }
 }

@@ -11,6 +11,7 @@ use super::{Align, Flows, Infer, Order, Run, Trace, Usage, contention};
 use crate::error::{Error, Result};
 use crate::formats::{History, Outcome, Replay, Row};
 use crate::limits;
+use crate::note::{Code, Note};
 use crate::scenario::keys::Choice;
 use crate::scenario::read::fit::{self, Hosts};
 use crate::scenario::read::{Field, Table, Traced};
@@ -143,10 +144,7 @@ fn recorded_runs(table: &Table) -> Result<Vec<Arc<Traced>>> {
             .files
             .history(paths, columns.as_deref())
             .map_err(|error| field.blame(error))?;
-        traced
-            .notes
-            .iter()
-            .for_each(|note| table.context.warn(format!("{}: {note}", field.path())));
+        traced.notes.iter().for_each(|note| table.context.warn(note.clone().under(field.path())));
         Ok(traced)
     };
     paths.chunks(if table.has("runs") { 1 } else { paths.len() }).map(read).collect()
@@ -272,9 +270,9 @@ fn warn_of_unused_columns(
     let path = &table.path;
     let is_unsaid = !table.has("nodes") && stages.iter().all(|stage| stage.nodes == Nodes::ONE);
     if is_unsaid && recorded.iter().any(|traced| traced.has_wide_rows) {
-        table.context.warn(format!(
+        table.context.warn(Note::new(Code::WideRows, format!(
             "{path}: rows that ran on several nodes replay on one: to let them span nodes, set nodes = \"recorded\""
-        ));
+        )).about(path));
     }
     let labels: BTreeSet<_> = grouping.names.iter().map(|(_, label)| label).collect();
     if labels.len() > 1
@@ -282,8 +280,8 @@ fn warn_of_unused_columns(
         && matches!(stages[0].destination, Destination::Runners(_))
     {
         let count = labels.len();
-        table.context.warn(format!(
+        table.context.warn(Note::new(Code::SeveralLabels, format!(
             "{path}: jobs of {count} labels all go to the same runners: add `rules` that send each `label` to its own"
-        ));
+        )).about(path));
     }
 }

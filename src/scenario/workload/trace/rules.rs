@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use super::groups::{Grouping, Names};
 use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::note::{Code, Note};
 use crate::scenario::read::{Field, Table};
 use crate::scenario::spec::{Overrides, Stage};
 use crate::scenario::workload::task::{self, Destinations};
@@ -72,7 +73,10 @@ impl Selector {
                 if !has_rows {
                     return Err(rule.blame(key, Error::new(cause).help(remedy)));
                 }
-                rule.context.warn(format!("{}: {cause}: {remedy}", rule.path));
+                rule.context.warn(
+                    Note::new(Code::PatternUnmatched, format!("{}: {cause}: {remedy}", rule.path))
+                        .about(format!("{}.{key}", rule.path)),
+                );
             }
         }
         if !has_rows {
