@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use super::options::{Overrides, flags, operand, use_threads};
 use super::{Status, print, tell, warn};
+use crate::diagnose::run::IndexedRun;
+use crate::diagnose::{self, Focus, MetricValues, Remedy, Rerun};
 use crate::error::{Error, Result, quoted};
-use crate::report::explain::reading::Reading;
-use crate::report::explain::{Account, Figures, Remedy, Subject, Trial, perfetto};
+use crate::report::explain::{Explanation, perfetto};
 use crate::report::folder::NamedFile;
 use crate::report::guard::Guard;
 use crate::report::plot::{self, Chart};
@@ -83,28 +84,30 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let Some(number) = found else { return Ok(Status::RequirementFails) };
 
     let (replication, record) = simulator.record(number, Detail::Full);
-    let reading = Reading::new(scenario, &record);
-    let subject = match (&args.task, &args.node) {
-        (Some(task), _) => Subject::task(&reading, task)?,
-        (_, Some(node)) => Subject::node(&reading, node)?,
-        _ => Subject::Replication,
+    let run = IndexedRun::new(scenario, &record);
+    let focus = match (&args.task, &args.node) {
+        (Some(task), _) => Focus::task(&run, task)?,
+        (_, Some(node)) => Focus::node(&run, node)?,
+        _ => Focus::Replication,
     };
-    let figures = Figures { number, metrics: simulator.metrics(), replication: &replication };
-    let mut account = Account::new(&reading, &figures, subject);
-    account.try_remedies(&figures, |remedy| run_under(remedy, &source, number));
+    let values = MetricValues { metrics: simulator.metrics(), replication: &replication };
+    let mut findings = diagnose::of_replication(&run, &values, focus);
+    diagnose::try_remedies(&mut findings, &values, |remedy| run_under(remedy, &source, number));
+    let explanation = Explanation { run: &run, values: &values, focus, findings: &findings };
     let command = ["poolsim".to_owned(), "explain".to_owned(), operand(&args.scenario)];
     let command =
         shell_words([&command[..], &args.overrides.words(), &flags("--rep", [number])].concat());
-    print(if args.json { account.json() } else { account.text(&command) })?;
+    let text = explanation.document(&command).terminal();
+    print(if args.json { explanation.json() } else { text.clone() })?;
     scenario
         .warnings
         .iter()
         .chain(replication.warnings.iter().map(|warning| &warning.message))
         .for_each(|text| warn(text));
     if let Some(folder) = &args.out {
-        let texts = [("explain.txt", account.text(&command)), ("explain.json", account.json())];
+        let texts = [("explain.txt", text), ("explain.json", explanation.json())];
         let texts = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
-        let charts = plot::replication::charts(&reading, &format!("replication {number}"));
+        let charts = plot::replication::charts(&run, &format!("replication {number}"));
         write_all(
             &guard,
             folder,
@@ -112,13 +115,13 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         )?;
     }
     if let Some(path) = &args.perfetto {
-        guard.write(path, [perfetto::trace(&reading)])?;
+        guard.write(path, [perfetto::trace(&run)])?;
         tell(&format!("wrote {}; open it in Perfetto", path.display()));
     }
     Ok(Status::Fine)
 }
 
-fn run_under(remedy: &Remedy, source: &Source, replication: u32) -> Trial {
+fn run_under(remedy: &Remedy, source: &Source, replication: u32) -> Rerun {
     let changed = remedy
         .0
         .iter()

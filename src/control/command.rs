@@ -64,11 +64,19 @@ pub(crate) struct Order {
     pub(crate) command: Command,
     /// What the controller saw and how old that was; given only while the run is recorded.
     pub(crate) saw: Option<(String, Span)>,
+    pub(crate) is_consolidation: bool,
+}
+
+impl Order {
+    /// Marks it as a step of a consolidation, whose losses are counted apart from others.
+    pub(super) fn to_consolidate(self) -> Self {
+        Self { is_consolidation: true, ..self }
+    }
 }
 
 /// An order too routine to explain.
 impl From<Command> for Order {
     fn from(command: Command) -> Self {
-        Self { command, saw: None }
+        Self { command, saw: None, is_consolidation: false }
     }
 }

@@ -120,7 +120,7 @@ impl ControllerContext {
 
     /// A command with its reason, which is put into words only if the run is recorded.
     pub(super) fn order(&self, command: Command, age: Span, saw: impl FnOnce() -> String) -> Order {
-        Order { command, saw: self.is_recorded.then(|| (saw(), age)) }
+        Order { saw: self.is_recorded.then(|| (saw(), age)), ..command.into() }
     }
 
     pub(super) fn log_wait(&mut self, wait: EndedWait) {

@@ -1,1 +1,18 @@
-//! What went wrong in a history, real or simulated, as typed findings.
+//! What went wrong in a run, as typed findings with their figures and remedies.
+//! `report/explain` puts them into words.
+
+mod finding;
+pub(crate) mod findings;
+mod focus;
+mod metric_values;
+pub(crate) mod names;
+mod remedy;
+pub(crate) mod run;
+pub(crate) mod sums;
+pub(crate) mod usage;
+
+pub(crate) use finding::{Evidence, Finding, Severity};
+pub(crate) use findings::of_replication;
+pub(crate) use focus::Focus;
+pub(crate) use metric_values::MetricValues;
+pub(crate) use remedy::{Cure, Remedy, Rerun, try_remedies};

@@ -19,6 +19,10 @@ pub(crate) fn amount(value: f64, unit: Unit) -> String {
     }
 }
 
+pub(crate) fn amount_or_dash(value: Option<f64>, unit: Unit) -> String {
+    value.map_or(NO_VALUE.to_owned(), |value| amount(value, unit))
+}
+
 /// `361.2 ± 0.8`, or `97% (91.5% to 99%)` if the interval is lopsided.
 pub(crate) fn with_interval(figure: Interval, unit: Unit) -> String {
     let mean = amount(figure.mean, unit);

@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use super::explain::reading::{outcome_name, stage_name};
+use crate::diagnose::run::{outcome_name, stage_name};
 use crate::error::printable;
 use crate::formats::cell;
 use crate::scenario::Scenario;

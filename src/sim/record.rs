@@ -223,6 +223,8 @@ pub(crate) struct Decision {
     pub(crate) truth: String,
     /// It could not act: its formula failed, or its budget was spent.
     pub(crate) stood_by: bool,
+    /// It emptied a node in order to run the same work more cheaply.
+    pub(crate) is_consolidation: bool,
 }
 
 /// One wait of one workflow's monitor.

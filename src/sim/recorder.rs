@@ -113,7 +113,7 @@ impl Recorder {
     pub(super) fn begin_order(
         &mut self,
         controller: &str,
-        Order { command, saw }: Order,
+        Order { command, saw, is_consolidation }: Order,
         world: &World<'_>,
     ) {
         if let Some((saw, age)) = saw.filter(|_| self.has_room(world.now())) {
@@ -128,6 +128,7 @@ impl Recorder {
                 did,
                 truth,
                 stood_by,
+                is_consolidation,
             };
             self.deciding = Some(add(&mut self.record.decisions, decision));
         }

@@ -1,156 +1,109 @@
 //! The account of one replication: what was true, what was seen and what was done.
+//! `diagnose` finds it all, and this only words it.
 
-mod causes;
-mod consequences;
-mod faults;
-mod finding;
-mod idle;
-mod launches;
-mod losses;
-mod memory;
-mod monitors;
+mod chains;
+mod digest;
 pub(crate) mod perfetto;
-mod provider;
-pub(crate) mod reading;
-mod remedy;
-mod sharing;
-mod shortages;
+mod phrases;
 mod story;
-mod subject;
-mod text;
-mod usage;
-mod waiting;
 
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-pub(crate) use remedy::{Remedy, Trial};
-pub(crate) use subject::Subject;
+use self::chains::Chain;
+use crate::diagnose::run::IndexedRun;
+use crate::diagnose::{Cure, Finding, Focus, MetricValues};
 
-use crate::scenario::Metric;
-use crate::sim::Replication;
-use finding::Finding;
-use reading::Reading;
-
-/// A long replication is repeated fewer times.
-const ATTEMPTS_IN_TRIALS: f64 = 1e7;
-const FEWEST_TRIALS: usize = 2;
-const MOST_TRIALS: usize = 16;
-
-/// What `explain` tells. It is also the shape of its JSON.
-#[derive(Serialize)]
-pub(crate) struct Account {
-    format: u32,
-    version: &'static str,
-    scenario: String,
-    seed: u64,
-    replication: u32,
-    /// The task or the node that it is about, if not the whole replication.
-    subject: Option<String>,
-    summary: Vec<String>,
+/// What `explain` tells.
+pub(crate) struct Explanation<'a> {
+    pub(crate) run: &'a IndexedRun<'a>,
+    pub(crate) values: &'a MetricValues<'a>,
+    pub(crate) focus: Focus,
     /// Worst first.
-    findings: Vec<Finding>,
-    /// What happened to the subject, in order.
-    events: Vec<story::Event>,
-    /// What the account does not cover.
-    notes: Vec<String>,
-    /// The replication's row of `replications.csv`.
-    metrics: Map<String, Value>,
-    warnings: Vec<String>,
+    pub(crate) findings: &'a [Finding],
 }
 
-/// The figures of a replication, by name.
-pub(crate) struct Figures<'a> {
-    pub(crate) number: u32,
-    pub(crate) metrics: &'a [Metric],
-    pub(crate) replication: &'a Replication,
-}
-
-impl Figures<'_> {
-    fn iter(&self) -> impl Iterator<Item = (&Metric, Option<f64>)> {
-        self.metrics.iter().zip(self.replication.values.iter().copied())
-    }
-
-    /// Zero if it has no value.
-    fn get(&self, name: &str) -> f64 {
-        self.iter()
-            .find(|(metric, _)| metric.name == name)
-            .and_then(|(_, value)| value)
-            .unwrap_or(0.0)
-    }
-}
-
-impl Account {
-    pub(crate) fn new(reading: &Reading, figures: &Figures, subject: Subject) -> Self {
-        let mut findings = losses::findings(reading, subject);
-        findings.extend(faults::idle_findings(reading, subject));
-        findings.extend(sharing::findings(reading, subject));
-        if subject == Subject::Replication {
-            findings.extend(launches::findings(reading));
-            findings.extend(monitors::findings(reading, figures));
-            findings.extend(waiting::findings(reading, figures));
-            findings.extend(shortages::findings(reading, figures, &findings));
-            findings.extend(idle::findings(reading, figures));
-        }
-        findings.sort_by(|a, b| b.harm.total_cmp(&a.harm));
-        Self {
-            format: 1,
-            version: env!("CARGO_PKG_VERSION"),
-            scenario: reading.scenario.name.clone(),
-            seed: reading.scenario.seed,
-            replication: figures.number,
-            subject: subject.name(reading),
-            summary: story::summary(reading, figures, subject),
-            findings,
-            events: story::events(reading, subject),
-            notes: notes(reading, subject),
-            metrics: figures
-                .iter()
-                .map(|(metric, value)| (metric.name.clone(), value.into()))
-                .collect(),
-            warnings: figures
-                .replication
-                .warnings
-                .iter()
-                .map(|warning| warning.message.to_string())
-                .collect(),
-        }
-    }
-
-    /// Gives each finding the remedies that help. `run` repeats the replication under one.
-    pub(crate) fn try_remedies(
-        &mut self,
-        figures: &Figures,
-        run: impl Fn(&Remedy) -> Trial + Sync,
-    ) {
-        let affordable = (ATTEMPTS_IN_TRIALS / figures.get("attempts").max(1.0)) as usize;
-        remedy::try_all(
-            &mut self.findings,
-            figures,
-            affordable.clamp(FEWEST_TRIALS, MOST_TRIALS),
-            run,
-        );
-    }
-
+impl Explanation<'_> {
     pub(crate) fn json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("an account is plain data") + "\n"
+        let metrics: Map<String, Value> =
+            self.values.iter().map(|(metric, value)| (metric.name.clone(), value.into())).collect();
+        let warnings = self.values.replication.warnings.iter();
+        let whole = json!({
+            "format": 1,
+            "version": env!("CARGO_PKG_VERSION"),
+            "scenario": self.run.scenario.name,
+            "seed": self.run.scenario.seed,
+            "replication": self.run.record.replication,
+            "subject": self.subject(),
+            "summary": story::summary(self.run, self.values, self.focus),
+            "findings": self.findings.iter().map(finding_json).collect::<Vec<_>>(),
+            "events": story::events(self.run, self.focus),
+            "notes": self.limits(),
+            "metrics": metrics,
+            "warnings": warnings.map(|warning| warning.message.to_string()).collect::<Vec<_>>(),
+        });
+        format!("{whole:#}\n")
+    }
+
+    /// The task or the node that it is about, if not the whole replication.
+    fn subject(&self) -> Option<String> {
+        match self.focus {
+            Focus::Replication => None,
+            Focus::Task(task) => Some(self.run.task_name(task).to_string()),
+            Focus::Node(node) => Some(format!("node {}", self.run.node_name(node))),
+        }
+    }
+
+    /// What the account does not cover.
+    fn limits(&self) -> Vec<String> {
+        let warmup = self.run.scenario.warmup;
+        let mut limits = Vec::new();
+        if let Some(cut) = self.run.record.cut_at.map(phrases::clock) {
+            limits.push(format!("The record was full at {cut}, so the account stops there; metrics cover the whole run."));
+        }
+        if !warmup.is_zero() {
+            limits.push(format!(
+                "The account includes the warm-up of {warmup}, which metrics leave out."
+            ));
+        }
+        if let (Focus::Task(task), Some(other)) = (self.focus, self.focus.namesake(self.run)) {
+            limits.push(format!(
+                "The task that the history names {task} is another one: see it with --task {other}."
+            ));
+        }
+        limits
     }
 }
 
-fn notes(reading: &Reading, subject: Subject) -> Vec<String> {
-    let warmup = reading.scenario.warmup;
-    let mut notes = Vec::new();
-    if let Some(cut) = reading.record.cut_at {
-        let cut = finding::clock(cut);
-        notes.push(format!(
-            "The record was full at {cut}, so the account stops there; metrics cover the whole run."
-        ));
-    }
-    if !warmup.is_zero() {
-        notes.push(format!(
-            "The account includes the warm-up of {warmup}, which metrics leave out."
-        ));
-    }
-    notes.extend(subject.namesake(reading));
-    notes
+fn finding_json(finding: &Finding) -> Value {
+    let cure = |cure: &Cure| {
+        let effects = cure.effects.iter();
+        let effects = effects.map(
+            |shift| json!({ "metric": shift.metric.name, "from": shift.from, "to": shift.to }),
+        );
+        json!({ "set": settings(cure), "effects": effects.collect::<Vec<_>>() })
+    };
+    let Chain { headline, truth, seen, done, then, parts } = Chain::of(finding);
+    json!({
+        "kind": finding.kind.name(),
+        "count": finding.count,
+        "headline": headline,
+        "true": truth,
+        "seen": seen,
+        "done": done,
+        "then": then,
+        "parts": parts,
+        "try": finding.cures.iter().map(cure).collect::<Vec<_>>(),
+        "closer": closer(finding),
+    })
+}
+
+/// Each is `KEY=VALUE`.
+fn settings(cure: &Cure) -> Vec<String> {
+    cure.remedy.0.iter().map(|(key, value)| format!("{key}={value}")).collect()
+}
+
+/// The flag that shows the worst case more closely.
+fn closer(finding: &Finding) -> Option<String> {
+    let node = finding.node.as_ref().map(|node| format!("--node {node}"));
+    node.or(finding.task.map(|task| format!("--task {task}")))
 }

@@ -6,26 +6,26 @@
 
 use serde_json::{Map, Value, json};
 
-use super::finding::grouped_by;
-use super::reading::{Reading, outcome_name, tracks};
+use crate::diagnose::run::{IndexedRun, outcome_name, tracks};
+use crate::diagnose::sums::grouped_by;
 use crate::sim::record::{AttemptRecord, NodeName, NodeState, Snapshot};
 use crate::units::{Instant, Span};
 
-pub(crate) fn trace(reading: &Reading) -> String {
-    let mut trace = Trace {
-        reading,
+pub(crate) fn trace(run: &IndexedRun) -> String {
+    let mut trace = ChromeTrace {
+        run,
         text: r#"{"displayTimeUnit":"ms","traceEvents":["#.to_owned(),
         last_id: 0,
     };
     trace.controllers();
-    (0..reading.scenario.pools.len()).for_each(|pool| trace.pool(pool));
-    (0..reading.scenario.runners.len()).for_each(|fleet| trace.fleet(fleet));
-    (0..reading.scenario.monitors.len()).for_each(|monitor| trace.monitor(monitor));
+    (0..run.scenario.pools.len()).for_each(|pool| trace.pool(pool));
+    (0..run.scenario.runners.len()).for_each(|fleet| trace.fleet(fleet));
+    (0..run.scenario.monitors.len()).for_each(|monitor| trace.monitor(monitor));
     trace.text + "\n]}\n"
 }
 
-struct Trace<'a> {
-    reading: &'a Reading<'a>,
+struct ChromeTrace<'a> {
+    run: &'a IndexedRun<'a>,
     text: String,
     /// Processes and threads share one count, since viewers treat a thread with its process's id as
     /// the main one.
@@ -35,13 +35,13 @@ struct Trace<'a> {
 /// A process and one of its threads.
 type Thread = (u64, u64);
 
-struct Slice {
+struct TimeSlice {
     name: String,
     period: (Instant, Instant),
     args: Value,
 }
 
-impl Trace<'_> {
+impl ChromeTrace<'_> {
     fn event(&mut self, phase: &str, (pid, tid): Thread, at: Instant, mut fields: Value) {
         fields["ph"] = json!(phase);
         fields["pid"] = json!(pid);
@@ -68,11 +68,11 @@ impl Trace<'_> {
         thread
     }
 
-    /// Slices in order of their start, on as many threads as keep them apart.
-    fn slices(&mut self, pid: u64, name: &str, category: &str, slices: Vec<Slice>) {
+    /// TimeSlices in order of their start, on as many threads as keep them apart.
+    fn slices(&mut self, pid: u64, name: &str, category: &str, slices: Vec<TimeSlice>) {
         let mut threads = Vec::new();
         // A slice of no length takes its instant, so that no viewer has to guess what it is inside.
-        let held = |&Slice { period: (start, end), .. }: &Slice| {
+        let held = |&TimeSlice { period: (start, end), .. }: &TimeSlice| {
             (start, end.max(start + Span::from_micros(1)))
         };
         for (slice, track) in slices.iter().zip(tracks(slices.iter().map(held))) {
@@ -81,7 +81,7 @@ impl Trace<'_> {
                     if track == 0 { name.to_owned() } else { format!("{name} {}", track + 1) };
                 threads.push(self.named(Some(pid), &name));
             }
-            let Slice { name, period: (start, end), args } = slice;
+            let TimeSlice { name, period: (start, end), args } = slice;
             let fields = json!({"name": name, "cat": category, "dur": (*end - *start).micros(), "args": args});
             self.event("X", threads[track], *start, fields);
         }
@@ -101,15 +101,15 @@ impl Trace<'_> {
     }
 
     fn counter(&mut self, process: Thread, name: &str, series: impl Fn(&Snapshot) -> Value) {
-        for moment in &self.reading.record.timeline {
+        for moment in &self.run.record.timeline {
             self.event("C", process, moment.at, json!({"name": name, "args": series(moment)}));
         }
     }
 
     fn controllers(&mut self) {
-        let reading = self.reading;
-        let record = self.reading.record;
-        let process = self.named(None, &reading.scenario.name);
+        let run = self.run;
+        let record = self.run.record;
+        let process = self.named(None, &run.scenario.name);
         self.counter(
             process,
             "tasks",
@@ -125,20 +125,20 @@ impl Trace<'_> {
             self.instants(process.0, controller, instants);
         }
         let strikes = record.strikes.iter().map(|strike| {
-            let node = strike.node.map(|node| reading.node_name(node));
-            (strike.at, &reading.scenario.faults[strike.fault].name[..], json!({"node": node}))
+            let node = strike.node.map(|node| run.node_name(node));
+            (strike.at, &run.scenario.faults[strike.fault].name[..], json!({"node": node}))
         });
         self.instants(process.0, "faults", strikes);
         let kills = record.memory_kills.iter().map(|kill| {
-            let args = json!({"node": reading.node_name(kill.node), "used_bytes": kill.used.0, "task": kill.task});
+            let args = json!({"node": run.node_name(kill.node), "used_bytes": kill.used.0, "task": kill.task});
             (kill.at, "out of memory", args)
         });
         self.instants(process.0, "memory", kills);
     }
 
     fn pool(&mut self, pool: usize) {
-        let reading = self.reading;
-        let process = self.named(None, &format!("pools.{}", reading.scenario.pools[pool].name));
+        let run = self.run;
+        let process = self.named(None, &format!("pools.{}", run.scenario.pools[pool].name));
         self.counter(process, "target", |moment| json!({"nodes": moment.pools[pool].target}));
         self.counter(process, "nodes", |moment| {
             let counts = NodeState::MEMBERS.iter().zip(moment.pools[pool].nodes);
@@ -148,36 +148,35 @@ impl Trace<'_> {
                 .into()
         });
         let at = |position| NodeName { pool, position };
-        for (&node, life) in reading.nodes.range(at(0)..=at(u32::MAX)) {
+        for (&node, life) in run.nodes.range(at(0)..=at(u32::MAX)) {
             let stays = life
                 .stays
                 .iter()
                 .filter(|stay| stay.entry.state != NodeState::Gone && !stay.length().is_zero());
-            let states = stays.map(|stay| Slice {
+            let states = stays.map(|stay| TimeSlice {
                 name: stay.entry.state.name().to_owned(),
                 period: (stay.entry.at, stay.end),
                 args: json!({}),
             });
-            let name = reading.node_name(node);
+            let name = run.node_name(node);
             self.slices(process.0, &name, "node", states.collect());
-            let attempts = reading.attempts_on(life).map(|attempt| attempt_slice(reading, attempt));
+            let attempts = run.attempts_on(life).map(|attempt| attempt_slice(run, attempt));
             self.slices(process.0, &format!("{name} attempts"), "attempt", attempts.collect());
         }
     }
 
     fn fleet(&mut self, fleet: usize) {
-        let reading = self.reading;
-        let process =
-            self.named(None, &format!("runners.{}", reading.scenario.runners[fleet].name));
+        let run = self.run;
+        let process = self.named(None, &format!("runners.{}", run.scenario.runners[fleet].name));
         self.counter(process, "runners", |moment| {
             let now = moment.fleets[fleet];
             json!({"target": now.target, "starting": now.starting, "idle": now.idle, "busy": now.busy})
         });
-        let pods = reading.record.pods.iter().filter(|pod| pod.fleet == fleet).map(|pod| Slice {
+        let pods = run.record.pods.iter().filter(|pod| pod.fleet == fleet).map(|pod| TimeSlice {
             name: format!("runner {}", pod.runner),
-            period: (pod.created, pod.ended.unwrap_or(reading.end())),
+            period: (pod.created, pod.ended.unwrap_or(run.end())),
             args: json!({
-                "node": pod.placed.map(|(_, node)| reading.node_name(node)),
+                "node": pod.placed.map(|(_, node)| run.node_name(node)),
                 "registered_s": pod.registered.map(Instant::secs),
                 "deletion_ordered_s": pod.deleted.map(|(at, _)| at.secs()),
             }),
@@ -186,28 +185,28 @@ impl Trace<'_> {
     }
 
     fn monitor(&mut self, monitor: usize) {
-        let reading = self.reading;
+        let run = self.run;
         let (pid, _) =
-            self.named(None, &format!("monitors.{}", reading.scenario.monitors[monitor].name));
-        let waits = reading.record.monitor_waits.iter().filter(|wait| wait.monitor == monitor).map(|wait| Slice {
+            self.named(None, &format!("monitors.{}", run.scenario.monitors[monitor].name));
+        let waits = run.record.monitor_waits.iter().filter(|wait| wait.monitor == monitor).map(|wait| TimeSlice {
             name: format!(
                 "{} for {}",
                 if wait.timed_out { "timed out waiting" } else { "waited" },
                 wait.awaited.name()
             ),
             period: (wait.start, wait.end),
-            args: json!({"workflow": reading.workflow_name(wait.workflow), "calls": wait.calls, "missed": wait.missed}),
+            args: json!({"workflow": run.workflow_name(wait.workflow).to_string(), "calls": wait.calls, "missed": wait.missed}),
         });
-        let mut waits: Vec<Slice> = waits.collect();
+        let mut waits: Vec<TimeSlice> = waits.collect();
         waits.sort_by_key(|wait| wait.period);
         self.slices(pid, "waits", "monitor", waits);
     }
 }
 
 /// Named by its outcome, which is what a viewer colours by.
-fn attempt_slice(reading: &Reading, attempt: &AttemptRecord) -> Slice {
-    let args = json!({"task": reading.task_name(attempt.task), "attempt": attempt.number, "lost_s": attempt.lost.secs()});
-    Slice {
+fn attempt_slice(run: &IndexedRun, attempt: &AttemptRecord) -> TimeSlice {
+    let args = json!({"task": run.task_name(attempt.task).to_string(), "attempt": attempt.number, "lost_s": attempt.lost.secs()});
+    TimeSlice {
         name: outcome_name(attempt.outcome).to_owned(),
         period: (attempt.start, attempt.end),
         args,

@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
-use super::finding::{clock, grouped_by, length, sighting};
-use super::reading::{NodeLife, Reading, Stay, outcome_name, total};
-use super::usage::{Use, idle_periods};
-use super::{Figures, Subject, idle};
-use crate::report::figure::{NO_VALUE, amount};
+use super::chains::idle;
+use super::phrases::{clock, length, sighting};
+use crate::diagnose::findings::idle::why_it_stayed;
+use crate::diagnose::run::{IndexedRun, NodeLife, NodeStay, outcome_name};
+use crate::diagnose::sums::{grouped_by, total};
+use crate::diagnose::usage::{Use, idle_periods};
+use crate::diagnose::{Focus, MetricValues};
+use crate::report::figure::amount_or_dash;
 use crate::report::words::{capitalised, counted, grouped, joined};
 use crate::sim::record::{
     AttemptOutcome, AttemptRecord, Decision, NodeName, NodeState, TaskOutcome,
@@ -16,7 +19,7 @@ use crate::units::{Instant, Span};
 const NOTABLE_IDLE_TIME: Span = Span::MINUTE;
 
 #[derive(Serialize)]
-pub(super) struct Event {
+pub(super) struct Happening {
     #[serde(rename = "at_s", serialize_with = "in_seconds")]
     pub(super) at: Instant,
     pub(super) text: String,
@@ -26,16 +29,16 @@ fn in_seconds<S: serde::Serializer>(at: &Instant, serializer: S) -> Result<S::Ok
     serializer.serialize_f64(at.secs())
 }
 
-pub(super) fn summary(reading: &Reading, figures: &Figures, subject: Subject) -> Vec<String> {
-    match subject {
-        Subject::Replication => of_replication(reading, figures),
-        Subject::Task(task) => vec![of_task(reading, task)],
-        Subject::Node(node) => vec![of_node(reading, &reading.nodes[&node])],
+pub(super) fn summary(run: &IndexedRun, values: &MetricValues, focus: Focus) -> Vec<String> {
+    match focus {
+        Focus::Replication => of_replication(run, values),
+        Focus::Task(task) => vec![of_task(run, task)],
+        Focus::Node(node) => vec![of_node(run, &run.nodes[&node])],
     }
 }
 
-fn of_replication(reading: &Reading, figures: &Figures) -> Vec<String> {
-    let count = |name: &str| figures.get(&format!("tasks_{name}")) as u64;
+fn of_replication(run: &IndexedRun, values: &MetricValues) -> Vec<String> {
+    let count = |name: &str| values.get(&format!("tasks_{name}")) as u64;
     let ends =
         ["succeeded", "failed", "cancelled", "unfinished"].into_iter().filter(|end| count(end) > 0);
     let ends: Vec<String> = ends.map(|end| format!("{} {end}", grouped(count(end)))).collect();
@@ -43,37 +46,34 @@ fn of_replication(reading: &Reading, figures: &Figures) -> Vec<String> {
     let tasks = format!(
         "{} in {}{colon}{}.",
         counted(count("submitted"), "task"),
-        clock(reading.record.end),
+        clock(run.record.end),
         joined(&ends)
     );
     let figure = |name: &String| {
-        let (metric, value) = figures.iter().find(|(metric, _)| metric.name == *name)?;
-        Some(format!(
-            "{name}={}",
-            value.map_or(NO_VALUE.to_owned(), |value| amount(value, metric.measure.unit()))
-        ))
+        let (metric, value) = values.find(name)?;
+        Some(format!("{name}={}", amount_or_dash(value, metric.measure.unit())))
     };
-    let shown: Vec<String> = reading.scenario.show.iter().filter_map(figure).collect();
+    let shown: Vec<String> = run.scenario.show.iter().filter_map(figure).collect();
     [tasks, shown.join("  ")].into_iter().filter(|line| !line.is_empty()).collect()
 }
 
-fn of_task(reading: &Reading, index: usize) -> String {
-    let task = &reading.record.tasks[index];
+fn of_task(run: &IndexedRun, index: usize) -> String {
+    let task = &run.record.tasks[index];
     let end = match task.ended {
         Some((_, TaskOutcome::Succeeded)) => "succeeded",
         Some((_, TaskOutcome::Failed)) => "failed",
         Some((_, TaskOutcome::Cancelled)) => "was cancelled",
         None => "was unfinished",
     };
-    let workflow = reading.workflow_name(task.workflow);
-    let attempts = counted(reading.attempts_of(index).count(), "attempt");
+    let workflow = run.workflow_name(task.workflow);
+    let attempts = counted(run.attempts_of(index).count(), "attempt");
     format!(
         "Part of {workflow}. It {end} after {attempts}, and waited {} in all.",
         length(task.wait)
     )
 }
 
-fn of_node(reading: &Reading, life: &NodeLife) -> String {
+fn of_node(run: &IndexedRun, life: &NodeLife) -> String {
     let states = NodeState::MEMBERS.into_iter().filter(|&state| !life.time_in(state).is_zero());
     let states: Vec<String> = states
         .map(|state| format!("{} for {}", state.name(), length(life.time_in(state))))
@@ -83,7 +83,7 @@ fn of_node(reading: &Reading, life: &NodeLife) -> String {
     } else {
         format!("{}. ", capitalised(&joined(&states)))
     };
-    format!("{lived}It started {}.", tally(reading.attempts_on(life)))
+    format!("{lived}It started {}.", tally(run.attempts_on(life)))
 }
 
 /// `12 attempts (9 succeeded and 3 preempted)`.
@@ -97,27 +97,27 @@ fn tally<'a>(attempts: impl Iterator<Item = &'a AttemptRecord>) -> String {
     if parts.is_empty() { all } else { format!("{all} ({})", joined(&parts)) }
 }
 
-pub(super) fn events(reading: &Reading, subject: Subject) -> Vec<Event> {
-    let mut events = match subject {
-        Subject::Replication => Vec::new(),
-        Subject::Task(task) => task_events(reading, task),
-        Subject::Node(node) => node_events(reading, node),
+pub(super) fn events(run: &IndexedRun, focus: Focus) -> Vec<Happening> {
+    let mut events = match focus {
+        Focus::Replication => Vec::new(),
+        Focus::Task(task) => task_events(run, task),
+        Focus::Node(node) => node_events(run, node),
     };
     events.sort_by_key(|(at, _)| *at);
-    events.into_iter().map(|(at, text)| Event { at, text }).collect()
+    events.into_iter().map(|(at, text)| Happening { at, text }).collect()
 }
 
-fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
-    let task = &reading.record.tasks[index];
+fn task_events(run: &IndexedRun, index: usize) -> Vec<(Instant, String)> {
+    let task = &run.record.tasks[index];
     let mut events =
-        vec![(reading.record.workflows[task.workflow].arrived, "its workflow arrived".to_owned())];
+        vec![(run.record.workflows[task.workflow].arrived, "its workflow arrived".to_owned())];
     events.extend(task.ready.map(|at| (at, "ready to run".to_owned())));
     if let Some(ready) = task.ready.filter(|_| !task.held.is_zero()) {
         events
             .push((ready, format!("held back by `max_parallel` for {} in all", length(task.held))));
     }
-    for kept in reading.record.reservations.iter().filter(|kept| kept.task == index) {
-        let pool = &reading.scenario.pools[kept.pool].name;
+    for kept in run.record.reservations.iter().filter(|kept| kept.task == index) {
+        let pool = &run.scenario.pools[kept.pool].name;
         events.push((
             kept.at,
             format!(
@@ -127,7 +127,7 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
         ));
     }
     let attempts: Vec<&AttemptRecord> =
-        reading.attempts_of(index).map(|index| &reading.record.attempts[index]).collect();
+        run.attempts_of(index).map(|index| &run.record.attempts[index]).collect();
     for alike in
         attempts.chunk_by(|a, b| a.node == b.node && a.outcome == b.outcome && a.further.is_empty())
     {
@@ -139,7 +139,7 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
         };
         let runner = first
             .pod
-            .map(|pod| format!("runner {} of ", reading.record.pods[pod].runner))
+            .map(|pod| format!("runner {} of ", run.record.pods[pod].runner))
             .unwrap_or_default();
         let ran = length(total(alike.iter().map(|attempt| attempt.end - attempt.start)));
         let end = match first.outcome {
@@ -153,7 +153,7 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
                 )
             }
         };
-        let mut text = format!("{which} on {runner}{}", reading.node_name(first.node));
+        let mut text = format!("{which} on {runner}{}", run.node_name(first.node));
         if !first.further.is_empty() {
             text += &format!(" and {}", counted(first.further.len(), "other node"));
         }
@@ -162,7 +162,7 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
         }
         text += &format!(": {end}");
         if let Some(node) = first.lost_on.filter(|_| !first.further.is_empty()) {
-            text += &format!("; it was {} that was lost", reading.node_name(node));
+            text += &format!("; it was {} that was lost", run.node_name(node));
         }
         events.push((first.start, text));
     }
@@ -170,21 +170,21 @@ fn task_events(reading: &Reading, index: usize) -> Vec<(Instant, String)> {
         (TaskOutcome::Succeeded, _) => (at, "succeeded".to_owned()),
         (TaskOutcome::Failed, _) => (at, "failed for good".to_owned()),
         (TaskOutcome::Cancelled, Some(culprit)) => {
-            (at, format!("cancelled, because {} failed", reading.task_name(culprit)))
+            (at, format!("cancelled, because {} failed", run.task_name(culprit)))
         }
         (TaskOutcome::Cancelled, None) => (at, "cancelled".to_owned()),
     }));
     events
 }
 
-fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
-    let record = reading.record;
-    let life = &reading.nodes[&node];
+fn node_events(run: &IndexedRun, node: NodeName) -> Vec<(Instant, String)> {
+    let record = run.record;
+    let life = &run.nodes[&node];
     let strikes = record.strikes.iter().filter(|strike| strike.node == Some(node));
     let mut events: Vec<_> = strikes
-        .map(|it| (it.at, format!("struck by fault `{}`", reading.scenario.faults[it.fault].name)))
+        .map(|it| (it.at, format!("struck by fault `{}`", run.scenario.faults[it.fault].name)))
         .collect();
-    let mut attempts = reading.attempts_on(life).peekable();
+    let mut attempts = run.attempts_on(life).peekable();
     for (place, stay) in life.stays.iter().enumerate() {
         let is_last = place + 1 == life.stays.len();
         // Of two stays that meet at an attempt's start, it belongs to the later one unless that one
@@ -212,15 +212,15 @@ fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
             events.push((stay.entry.at, stay_text(stay, decision, started)));
         }
     }
-    for period in idle_periods(reading, node)
+    for period in idle_periods(run, node)
         .into_iter()
         .filter(|period| period.end - period.start >= NOTABLE_IDLE_TIME)
     {
-        let Some(why) = idle::why_it_stayed(reading, node.pool, period) else { continue };
+        let Some(why) = why_it_stayed(run, node.pool, period) else { continue };
         let state = if period.usage == Use::Empty { "empty" } else { "under half used" };
         events.push((
             period.start,
-            format!("{state} for {}: {why}", length(period.end - period.start)),
+            format!("{state} for {}: {}", length(period.end - period.start), idle::clause(&why)),
         ));
     }
     for kill in record.memory_kills.iter().filter(|kill| kill.node == node) {
@@ -232,7 +232,7 @@ fn node_events(reading: &Reading, node: NodeName) -> Vec<(Instant, String)> {
     events
 }
 
-fn stay_text(stay: &Stay, decision: Option<&Decision>, started: Vec<&AttemptRecord>) -> String {
+fn stay_text(stay: &NodeStay, decision: Option<&Decision>, started: Vec<&AttemptRecord>) -> String {
     let mut text = stay.entry.state.name().to_owned();
     if stay.entry.state != NodeState::Gone && !stay.length().is_zero() {
         text += &format!(" for {}", length(stay.length()));

@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 pub(crate) use page::{Page, command, figures, list, listing, table, text};
 
-use super::explain::reading::Reading;
 use super::plot::{self, Chart};
 use super::words::{NO_CHANCE, capitalised, counted};
+use crate::diagnose::run::IndexedRun;
 use crate::note::Note;
 use crate::scenario::Scenario;
 use crate::sim::Replication;
@@ -33,13 +33,13 @@ pub(crate) fn files(
     recorded: Option<(&Scenario, &Replication, &Record)>,
     scenario_toml: &str,
 ) -> Vec<(String, Vec<u8>)> {
-    let reading = recorded.map(|(scenario, _, record)| Reading::new(scenario, record));
+    let run = recorded.map(|(scenario, _, record)| IndexedRun::new(scenario, record));
     let featured =
         study.featured().map(|index| &study.points[index]).filter(|_| study.kind != Kind::Run);
     let subject = featured
         .map_or("replication 0".to_owned(), |point| format!("replication 0 of {}", point.name));
     let mut charts = plot::charts(study);
-    charts.extend(reading.iter().flat_map(|reading| plot::replication::charts(reading, &subject)));
+    charts.extend(run.iter().flat_map(|run| plot::replication::charts(run, &subject)));
     let standing = study.featured().zip(recorded);
     let standing = standing.map(|(index, (_, plotted, _))| {
         tables::beside_the_mean(study, &study.points[index], plotted)

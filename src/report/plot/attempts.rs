@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::palette::{self, Colour, cause_colour, state_colour};
 use super::{Axis, Chart, Lane, Lanes, Plot, Stretch};
+use crate::diagnose::run::{IndexedRun, NodeLife, stage_name, tracks};
 use crate::engine::grown_to;
 use crate::formats::short_stage_names;
-use crate::report::explain::reading::{NodeLife, Reading, stage_name, tracks};
 use crate::report::figure::amount;
 use crate::report::words::counted;
 use crate::scenario::Unit;
@@ -34,13 +34,10 @@ const FIRST_STATE: usize = FIRST_CAUSE + Cause::ALL.len();
 type Stages<'a> = IndexMap<&'a str, Vec<&'a AttemptRecord>>;
 
 /// Empty unless there are several.
-fn stages<'a>(reading: &Reading<'a>) -> Stages<'a> {
+fn stages<'a>(run: &IndexedRun<'a>) -> Stages<'a> {
     let mut stages = Stages::new();
-    for attempt in &reading.record.attempts {
-        stages
-            .entry(stage_name(reading.scenario, reading.record, attempt.task))
-            .or_default()
-            .push(attempt);
+    for attempt in &run.record.attempts {
+        stages.entry(stage_name(run.scenario, run.record, attempt.task)).or_default().push(attempt);
     }
     stages.shift_remove("");
     let held = |attempt: &&AttemptRecord| {
@@ -51,10 +48,10 @@ fn stages<'a>(reading: &Reading<'a>) -> Stages<'a> {
     if stages.len() > 1 { stages } else { Stages::new() }
 }
 
-pub(super) fn by_node(reading: &Reading, subject: &str) -> Option<Chart> {
-    let mut nodes: Vec<_> = reading.nodes.iter().collect();
+pub(super) fn by_node(run: &IndexedRun, subject: &str) -> Option<Chart> {
+    let mut nodes: Vec<_> = run.nodes.iter().collect();
     nodes.sort_by_cached_key(|(_, life)| {
-        let lost = reading
+        let lost = run
             .attempts_on(life)
             .filter(|attempt| matches!(attempt.outcome, AttemptOutcome::Lost(_)));
         Reverse((lost.count(), life.time_in(NodeState::Broken), life.attempts.len()))
@@ -66,28 +63,28 @@ pub(super) fn by_node(reading: &Reading, subject: &str) -> Option<Chart> {
             ": {NODE_LANES} of {all}, chosen by most attempts lost, then longest broken, then most attempts"
         );
     }
-    note += &cut_short(reading);
+    note += &cut_short(run);
     note += ". The strip under a lane is the node's state. Where attempts crowd, the lost ones are drawn on top.";
-    let tinted: Vec<&str> = stages(reading).into_keys().take(TINTED).collect();
+    let tinted: Vec<&str> = stages(run).into_keys().take(TINTED).collect();
     if !tinted.is_empty() {
         note += " Pale colours are attempts that succeeded, by stage.";
     }
     let success = |attempt: &AttemptRecord| {
-        let stage = stage_name(reading.scenario, reading.record, attempt.task);
+        let stage = stage_name(run.scenario, run.record, attempt.task);
         tinted.iter().position(|it| *it == stage).map_or(0, |place| FIRST_TINT + place)
     };
     let lane = |&(&node, life): &(_, &NodeLife)| Lane {
-        name: reading.node_name(node),
-        tracks: on_tracks(reading.attempts_on(life), NODE_TRACKS, success),
+        name: run.node_name(node),
+        tracks: on_tracks(run.attempts_on(life), NODE_TRACKS, success),
         strip: states(life),
     };
     let lanes = nodes.iter().take(NODE_LANES).map(lane).collect();
-    let plot = plot(reading, kinds(&tinted), lanes)?;
+    let plot = plot(run, kinds(&tinted), lanes)?;
     Some(Chart::new("lanes", "Attempts on each node, by outcome", note, plot))
 }
 
-pub(super) fn by_stage(reading: &Reading, subject: &str) -> Option<Chart> {
-    let mut stages = stages(reading);
+pub(super) fn by_stage(run: &IndexedRun, subject: &str) -> Option<Chart> {
+    let mut stages = stages(run);
     let mut note = format!("In {subject}");
     if stages.len() > STAGE_LANES {
         note += &format!(
@@ -95,7 +92,7 @@ pub(super) fn by_stage(reading: &Reading, subject: &str) -> Option<Chart> {
             counted(stages.len(), "stage")
         );
     }
-    note += &cut_short(reading);
+    note += &cut_short(run);
     note += ". Stages are in the order in which they began. Where attempts crowd, the lost ones are drawn on top.";
     stages.truncate(STAGE_LANES);
     stages.sort_by_cached_key(|_, attempts| attempts[0].start);
@@ -106,22 +103,21 @@ pub(super) fn by_stage(reading: &Reading, subject: &str) -> Option<Chart> {
         strip: Vec::new(),
     };
     let lanes = names.into_iter().zip(stages.values()).map(lane).collect();
-    let plot = plot(reading, kinds(&[]), lanes)?;
+    let plot = plot(run, kinds(&[]), lanes)?;
     Some(Chart::new("lanes-by-stage", "Attempts of each stage, by outcome", note, plot))
 }
 
-fn plot(reading: &Reading, kinds: Vec<(String, Colour)>, lanes: Vec<Lane>) -> Option<Plot> {
-    let is_empty = lanes.is_empty() || reading.end() == Instant::ZERO;
-    let time = Axis::time_of(reading.scenario);
-    (!is_empty)
-        .then(|| Plot::Lanes(Lanes { time, period: (0.0, reading.end().secs()), kinds, lanes }))
+fn plot(run: &IndexedRun, kinds: Vec<(String, Colour)>, lanes: Vec<Lane>) -> Option<Plot> {
+    let is_empty = lanes.is_empty() || run.end() == Instant::ZERO;
+    let time = Axis::time_of(run.scenario);
+    (!is_empty).then(|| Plot::Lanes(Lanes { time, period: (0.0, run.end().secs()), kinds, lanes }))
 }
 
-fn cut_short(reading: &Reading) -> String {
+fn cut_short(run: &IndexedRun) -> String {
     let clause = |cut: Instant| {
         format!(", up to {}, where the record was full", amount(cut.secs(), Unit::Seconds))
     };
-    reading.record.cut_at.map(clause).unwrap_or_default()
+    run.record.cut_at.map(clause).unwrap_or_default()
 }
 
 fn kinds(tinted: &[&str]) -> Vec<(String, Colour)> {

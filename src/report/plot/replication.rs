@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::palette::{self, cause_colour, state_colour};
 use super::{Axis, Chart, Mark, Panel, Plot, Series, Xy, attempts, waits};
-use crate::report::explain::reading::Reading;
+use crate::diagnose::run::IndexedRun;
 use crate::report::figure::amount;
 use crate::report::words::counted;
 use crate::scenario::Unit;
@@ -18,14 +18,14 @@ const PANELS: usize = 10;
 const MOST_DOTS: usize = 200;
 
 /// `subject` names the replication: `replication 0 of base`.
-pub(crate) fn charts(reading: &Reading, subject: &str) -> Vec<Chart> {
+pub(crate) fn charts(run: &IndexedRun, subject: &str) -> Vec<Chart> {
     let charts =
         [timeline, attempts::by_node, attempts::by_stage, waits::distribution, waits::by_hour];
-    charts.into_iter().filter_map(|chart| chart(reading, subject)).collect()
+    charts.into_iter().filter_map(|chart| chart(run, subject)).collect()
 }
 
-fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
-    let Reading { scenario, record, .. } = reading;
+fn timeline(run: &IndexedRun, subject: &str) -> Option<Chart> {
+    let IndexedRun { scenario, record, .. } = run;
     let step = record.timeline.get(1)?.at.secs();
     let series = |name: &str, colour, mark, value: &dyn Fn(&Snapshot) -> u32| {
         Series::new(
@@ -92,7 +92,7 @@ fn timeline(reading: &Reading, subject: &str) -> Option<Chart> {
             Mark::Upright(scenario.warmup.secs()),
         ));
     }
-    tasks.extend(losses(reading.record));
+    tasks.extend(losses(run.record));
     panels.push(panel("Tasks".to_owned(), tasks));
     let note = format!("In {subject}, sampled every {}.", amount(step, Unit::Seconds));
     Some(Chart::new(

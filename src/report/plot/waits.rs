@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::grid::spread_axis;
 use super::{Axis, Chart, Heat, Mark, Plot, Series, Xy, palette};
-use crate::report::explain::reading::Reading;
+use crate::diagnose::run::IndexedRun;
 use crate::report::figure::amount;
 use crate::report::words::counted;
 use crate::scenario::Unit;
@@ -20,20 +20,20 @@ const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const HOURS: usize = 24;
 
 /// The tasks that became ready after the warm-up, with their indices.
-fn measured<'a>(reading: &Reading<'a>) -> impl Iterator<Item = (usize, &'a TaskRecord)> {
-    let warmup = reading.scenario.warmup;
-    let tasks = reading.record.tasks.iter().enumerate();
+fn measured<'a>(run: &IndexedRun<'a>) -> impl Iterator<Item = (usize, &'a TaskRecord)> {
+    let warmup = run.scenario.warmup;
+    let tasks = run.record.tasks.iter().enumerate();
     tasks.filter(move |(_, task)| task.ready.is_some_and(|ready| ready.elapsed() >= warmup))
 }
 
 /// The tasks of each set of runners, and the others by label; the largest groups first.
 /// Empty unless there are several.
-fn groups<'a>(reading: &Reading<'a>) -> Vec<(&'a str, Vec<&'a TaskRecord>)> {
+fn groups<'a>(run: &IndexedRun<'a>) -> Vec<(&'a str, Vec<&'a TaskRecord>)> {
     let mut groups: IndexMap<&str, Vec<&TaskRecord>> = IndexMap::new();
-    for (index, task) in measured(reading) {
-        let name = match reading.stage(index).destination {
-            Destination::Runners(fleet) => Some(&reading.scenario.runners[fleet].name[..]),
-            Destination::Pools(_) => reading.row(index).and_then(|row| row.label.as_deref()),
+    for (index, task) in measured(run) {
+        let name = match run.stage(index).destination {
+            Destination::Runners(fleet) => Some(&run.scenario.runners[fleet].name[..]),
+            Destination::Pools(_) => run.row(index).and_then(|row| row.label.as_deref()),
         };
         name.into_iter().for_each(|name| groups.entry(name).or_default().push(task));
     }
@@ -42,8 +42,8 @@ fn groups<'a>(reading: &Reading<'a>) -> Vec<(&'a str, Vec<&'a TaskRecord>)> {
     groups.into_iter().take(most).collect()
 }
 
-pub(super) fn distribution(reading: &Reading, subject: &str) -> Option<Chart> {
-    let waits = &reading.record.waits;
+pub(super) fn distribution(run: &IndexedRun, subject: &str) -> Option<Chart> {
+    let waits = &run.record.waits;
     let (longest, _) = waits.last()?;
     let tasks: u64 = waits.iter().map(|(_, count)| count).sum();
     let at_once = waits.first().filter(|(wait, _)| wait.is_zero()).map_or(0, |(_, count)| *count);
@@ -56,7 +56,7 @@ pub(super) fn distribution(reading: &Reading, subject: &str) -> Option<Chart> {
     // The curve goes on a little past the longest wait, so that its last step shows.
     let end = (longest.secs() * 1.05).max(1.0);
     let counts = waits.iter().map(|(wait, count)| (wait.secs(), *count)).chain([(end, 0)]);
-    let groups = groups(reading);
+    let groups = groups(run);
     let mut series = vec![match groups.is_empty() {
         true => Series::distribution("", palette::BLUE, counts.collect()),
         false => Series::distribution("all", palette::INK, counts.collect()),
@@ -85,11 +85,11 @@ pub(super) fn distribution(reading: &Reading, subject: &str) -> Option<Chart> {
 }
 
 /// Only on the real calendar.
-pub(super) fn by_hour(reading: &Reading, subject: &str) -> Option<Chart> {
-    let start = into_week(reading.scenario.calendar()?);
-    let mut groups = groups(reading);
+pub(super) fn by_hour(run: &IndexedRun, subject: &str) -> Option<Chart> {
+    let start = into_week(run.scenario.calendar()?);
+    let mut groups = groups(run);
     if groups.is_empty() {
-        groups.push(("all tasks", measured(reading).map(|(_, task)| task).collect()));
+        groups.push(("all tasks", measured(run).map(|(_, task)| task).collect()));
     }
     let map = |(name, tasks): (&str, Vec<&TaskRecord>)| {
         let mut totals = [(0.0, 0.0); WEEKDAYS.len() * HOURS];
@@ -114,7 +114,7 @@ pub(super) fn by_hour(reading: &Reading, subject: &str) -> Option<Chart> {
     let mut note = format!(
         "In {subject}, by the hour in which a task became ready. A white cell had no task."
     );
-    if let Some(cut) = reading.record.cut_at {
+    if let Some(cut) = run.record.cut_at {
         note += &format!(" The record was full at {}.", amount(cut.secs(), Unit::Seconds));
     }
     let maps = groups.into_iter().map(map).collect();

@@ -256,7 +256,7 @@ impl<'s> Disruption<'s> {
                             (now - member.changed).rough()
                         )
                     };
-                    context.order(Command::Evict(member.id()), Span::ZERO, saw)
+                    context.order(Command::Evict(member.id()), Span::ZERO, saw).to_consolidate()
                 };
                 empty.filter(may_go).map(remove).collect()
             }
@@ -295,6 +295,7 @@ impl<'s> Disruption<'s> {
                     nodes
                         .iter()
                         .map(|node| context.order(Command::Evict(node.id), Span::ZERO, saw))
+                        .map(Order::to_consolidate)
                         .collect(),
                 )
             }
@@ -347,12 +348,14 @@ impl<'s> Disruption<'s> {
             {
                 let node = member.id();
                 orders.push(match is_ready {
-                    true => context.order(Command::Evict(node), Span::ZERO, || {
-                        format!(
-                            "that the cheaper node was ready which consolidates {}",
-                            counted(old.len(), "node")
-                        )
-                    }),
+                    true => context
+                        .order(Command::Evict(node), Span::ZERO, || {
+                            format!(
+                                "that the cheaper node was ready which consolidates {}",
+                                counted(old.len(), "node")
+                            )
+                        })
+                        .to_consolidate(),
                     false => context.order(
                         Command::Cordon { node, is_closed: false },
                         Span::ZERO,
