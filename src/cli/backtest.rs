@@ -55,17 +55,16 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
     let mut folder = open_folder(&options, &design, &[given], None)?;
     let study = simulate(folder.as_mut(), |runner| study::sweep(&design, None, runner))?;
     let backtest = Backtest::on_terms(&simulator, &study.points[0], terms);
+    let mut document = report::document(&study, &backtest);
     let saved = folder.map(|folder| {
         let mut files = replication_files(&folder, &study, &simulator, options.attempts);
-        let own = report::files(&study, &backtest, folder.scenario_text());
+        document.chapters = report::chapters(&study, &backtest, folder.scenario_text());
+        let mut own = document.files();
+        own.push(("backtest.json".to_owned(), report::json(&study, &backtest).into_bytes()));
         files.retain(|(name, _)| own.iter().all(|(replacement, _)| replacement != name));
         folder.finish(&design, &study, [files, own].concat())
     });
-    print(if options.output.json {
-        report::json(&study, &backtest)
-    } else {
-        report::text(&study, &backtest)
-    })?;
+    print(if options.output.json { report::json(&study, &backtest) } else { document.terminal() })?;
     study.warnings.iter().for_each(|warning| warn(warning));
     saved.transpose()?;
     Ok(match gate(&study, &options.require) {

@@ -6,10 +6,10 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 use super::{Status, print, tell, warn};
-use crate::error::{Error, Place, Result, printable};
+use crate::error::{Error, Place, Result};
 use crate::formats::catalog::{Catalog, Filters, Offering, Purchase, Reserved, Selection};
 use crate::note::Note;
-use crate::report::terminal::table::table;
+use crate::report::document::{Document, Element, Grid};
 use crate::units::{Hazard, Resources, counted};
 
 #[derive(clap::Args)]
@@ -107,7 +107,7 @@ fn as_text(selection: &Selection, reserved: Reserved) -> String {
     let has_preemption = offerings.iter().any(|offering| offering.preemption.is_some());
     let mut header = vec!["type", "purchase", "slots", "GiB", "zones", "price/h", "per slot"];
     header.extend(has_preemption.then_some("preemption"));
-    let mut rows = vec![header.into_iter().map(str::to_owned).collect()];
+    let mut rows = Vec::new();
     for zones in offerings.chunk_by(|one, other| {
         one.instance_type == other.instance_type && one.purchase == other.purchase
     }) {
@@ -128,12 +128,14 @@ fn as_text(selection: &Selection, reserved: Reserved) -> String {
     let mut title =
         format!("{} of {}", counted(offerings.len(), "offering"), counted(types, "type"));
     if !selection.region.is_empty() {
-        title += &format!(" in {}", printable(&selection.region));
+        title += &format!(" in {}", selection.region);
     }
     if reserved != Reserved::default() {
         title += ", with the slots and memory that are left to tasks";
     }
-    format!("{title}\n\n{}", table(&rows, 2))
+    let table = Element::Table(Grid { name_columns: 2, ..Grid::new(header, rows) });
+    Document { digest: vec![vec![Element::text(title)], vec![table]], ..Document::default() }
+        .terminal()
 }
 
 fn preemption(zones: &[Offering]) -> String {

@@ -8,9 +8,11 @@ use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, Progr
 
 use super::options::Options;
 use super::{Status, print, tell, warn};
+use crate::diagnose::run::IndexedRun;
 use crate::error::Result;
 use crate::report::folder::{Folder, InputScenario, NamedFile, record_tables};
-use crate::report::{html, json, terminal};
+use crate::report::study::Plotted;
+use crate::report::{self, json};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::study::{self, Design, Progress, Runner, Shard, Study, Verdict};
@@ -88,12 +90,11 @@ pub(super) fn replication_files(
             cut_at.elapsed().rough()
         ));
     }
-    let drawn = html::files(
-        study,
-        Some((simulator.scenario(), &replication, &record)),
-        folder.scenario_text(),
-    );
-    [record_tables(simulator.scenario(), &record, attempts), drawn].concat()
+    let plotted =
+        Plotted { run: IndexedRun::new(simulator.scenario(), &record), replication: &replication };
+    let mut document = report::study::document(study);
+    document.chapters = report::study::chapters(study, &plotted, folder.scenario_text());
+    [record_tables(simulator.scenario(), &record, attempts), document.files()].concat()
 }
 
 pub(super) fn show(study: &Study, as_json: bool) -> Result<()> {
@@ -102,7 +103,7 @@ pub(super) fn show(study: &Study, as_json: bool) -> Result<()> {
         let _ = json::write_summary(study, &mut BufWriter::with_capacity(1 << 16, &mut printer));
         printer.0?;
     } else {
-        print(terminal::text(study))?;
+        print(report::study::document(study).terminal())?;
     }
     study.warnings.iter().for_each(|warning| warn(warning));
     Ok(())

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::MetricValues;
 use super::finding::Finding;
-use crate::scenario::Metric;
+use crate::scenario::{Better, Metric};
 use crate::sim::Replication;
 use crate::units::Span;
 
@@ -89,7 +89,7 @@ impl Cure {
 impl MetricShift {
     pub(crate) fn is_worse(&self) -> bool {
         let has_risen = self.from.is_some() && self.to > self.from;
-        has_risen != (self.metric.name == "tasks_succeeded")
+        has_risen != (self.metric.measure.better() == Some(Better::Higher))
     }
 }
 

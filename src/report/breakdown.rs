@@ -12,7 +12,7 @@ const NAMED: usize = 15;
 
 /// What the tasks of a stage or a label did, or what the nodes of an offering did.
 #[derive(Clone, Default)]
-pub(super) struct Group {
+pub(super) struct Subtotal {
     pub(super) name: String,
     pub(super) hours: f64,
     pub(super) cost: f64,
@@ -42,7 +42,7 @@ impl By {
     }
 }
 
-impl Group {
+impl Subtotal {
     pub(super) fn mean_wait(&self) -> Option<f64> {
         (self.tasks > 0.0).then(|| self.waited_s / self.tasks)
     }
@@ -80,11 +80,11 @@ fn rows<'a>(
 }
 
 /// Every stage or label of the point, in no order.
-pub(super) fn all_work(point: &Point, by: By) -> Vec<Group> {
+pub(super) fn all_work(point: &Point, by: By) -> Vec<Subtotal> {
     let Some(breakdown) = &point.breakdown else { return Vec::new() };
     let layout = Layout::of_stages();
     let has_one_workload = breakdown.stages.names.windows(2).all(|pair| pair[0][0] == pair[1][0]);
-    let mut groups: IndexMap<String, Group> = IndexMap::new();
+    let mut groups: IndexMap<String, Subtotal> = IndexMap::new();
     for (names, figures) in rows(&breakdown.stages, &layout) {
         let name = match (by, &*names[0], &*names[1], &*names[2]) {
             (By::Label, .., "") => "(no label)".to_owned(),
@@ -93,7 +93,7 @@ pub(super) fn all_work(point: &Point, by: By) -> Vec<Group> {
             (By::Stage, _, stage, _) if has_one_workload => stage.to_owned(),
             (By::Stage, workload, stage, _) => format!("{workload}:{stage}"),
         };
-        groups.entry(name).or_default().add(&Group {
+        groups.entry(name).or_default().add(&Subtotal {
             name: String::new(),
             hours: figures["slot_hours_held"],
             cost: figures["cost_held"],
@@ -112,11 +112,11 @@ pub(super) fn all_work(point: &Point, by: By) -> Vec<Group> {
             memory_used: figures["memory_used_max_bytes"],
         });
     }
-    groups.into_iter().map(|(name, group)| Group { name, ..group }).collect()
+    groups.into_iter().map(|(name, group)| Subtotal { name, ..group }).collect()
 }
 
 /// Empty unless there are several.
-pub(super) fn work(point: &Point, by: By) -> Vec<Group> {
+pub(super) fn work(point: &Point, by: By) -> Vec<Subtotal> {
     let groups = all_work(point, by);
     if groups.len() < 2 {
         return Vec::new();
@@ -130,7 +130,7 @@ pub(super) fn work(point: &Point, by: By) -> Vec<Group> {
 }
 
 /// Empty unless a pool has a catalog. `tasks` counts launches, and `attempts_lost` preemptions.
-pub(super) fn offerings(point: &Point) -> Vec<Group> {
+pub(super) fn offerings(point: &Point) -> Vec<Subtotal> {
     let has_types = |table: &&Table| table.names.iter().any(|names| !names[1].is_empty());
     let Some(table) = point.breakdown.as_ref().map(|it| &it.offerings).filter(has_types) else {
         return Vec::new();
@@ -142,26 +142,26 @@ pub(super) fn offerings(point: &Point) -> Vec<Group> {
             .skip(has_one_pool.into())
             .map(|name| &**name)
             .filter(|name| !name.is_empty());
-        Group {
+        Subtotal {
             name: parts.collect::<Vec<_>>().join(", "),
             hours: figures["node_hours"],
             cost: figures["cost"],
             tasks: figures["launches"],
             attempts_lost: figures["preemptions"],
-            ..Group::default()
+            ..Subtotal::default()
         }
     };
     largest(rows(table, &Layout::of_offerings()).map(group).collect(), "offering")
 }
 
 /// By cost, and where nothing has a price, by time.
-fn largest(mut groups: Vec<Group>, noun: &str) -> Vec<Group> {
+fn largest(mut groups: Vec<Subtotal>, noun: &str) -> Vec<Subtotal> {
     groups.sort_by(|a, b| b.cost.total_cmp(&a.cost).then(b.hours.total_cmp(&a.hours)));
     if groups.len() > NAMED + 1 {
         let others = groups.split_off(NAMED);
-        groups.push(Group {
+        groups.push(Subtotal {
             name: format!("the other {}", counted(others.len(), noun)),
-            ..Group::total(&others)
+            ..Subtotal::total(&others)
         });
     }
     groups

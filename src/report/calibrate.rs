@@ -3,37 +3,32 @@
 use serde_json::{Value, json};
 
 use super::backtest::change;
-use super::figure::{NO_VALUE, amount};
-use super::terminal::table::{table, wrapped};
+use super::document::{Document, Element, Grid, Margin};
+use super::figure::{NO_VALUE, amount_or_dash};
 use super::words::counted;
 use crate::scenario::Unit;
 use crate::study::calibrate::{Calibration, FIGURES, Figures, RunFit};
 
 pub(crate) fn text(name: &str, calibration: &Calibration) -> String {
-    let title =
-        wrapped("", &format!("{name}: calibrated on {}", counted(calibration.runs.len(), "run")));
-    let settings = calibration
-        .settings
-        .iter()
-        .map(|it| wrapped("  ", &format!("{} = {} ({})", it.key, it.value, it.why)));
-    let runs = calibration.runs.iter().map(|run| {
+    let title = format!("{name}: calibrated on {}", counted(calibration.runs.len(), "run"));
+    let settings = calibration.settings.iter().map(|fitted| {
+        Element::Item(
+            Margin::Indent(2),
+            format!("{} = {} ({})", fitted.key, fitted.value, fitted.why),
+        )
+    });
+    let mut digest = vec![vec![Element::text(title)], settings.collect()];
+    for run in &calibration.runs {
         let size =
             run.slots.map_or(String::new(), |slots| format!(", on {}", counted(slots, "slot")));
-        wrapped("", &format!("{}{size}", run.name)) + &errors(run)
-    });
-    let notes = calibration.notes.iter().map(|note| wrapped("- ", &note.to_string()));
-    [title, settings.collect()]
-        .into_iter()
-        .chain(runs)
-        .chain([notes.collect()])
-        .collect::<Vec<String>>()
-        .join("\n")
+        digest.push(Element::under(&format!("{}{size}", run.name), [errors(run)]));
+    }
+    digest.push(vec![Element::bullets(&calibration.notes)]);
+    Document { title: name.to_owned(), digest, ..Document::default() }.terminal()
 }
 
-fn errors(run: &RunFit) -> String {
-    let seconds = |value: Option<f64>| {
-        value.map_or(NO_VALUE.to_owned(), |value| amount(value, Unit::Seconds))
-    };
+fn errors(run: &RunFit) -> Element {
+    let seconds = |value: Option<f64>| amount_or_dash(value, Unit::Seconds);
     let row = |(index, name): (usize, &&str)| {
         let recorded = run.recorded[index];
         let error = |simulated: Option<f64>| {
@@ -49,9 +44,8 @@ fn errors(run: &RunFit) -> String {
             error(after),
         ]
     };
-    let header =
-        ["figure", "recorded", "before", "error", "after", "error"].map(str::to_owned).to_vec();
-    table(&[header].into_iter().chain(FIGURES.iter().enumerate().map(row)).collect::<Vec<_>>(), 1)
+    let header = ["figure", "recorded", "before", "error", "after", "error"];
+    Element::Table(Grid::new(header, FIGURES.iter().enumerate().map(row)))
 }
 
 /// `scenario` is the calibrated scenario's text.

@@ -26,16 +26,36 @@ pub(crate) fn amount_or_dash(value: Option<f64>, unit: Unit) -> String {
 /// `361.2 ± 0.8`, or `97% (91.5% to 99%)` if the interval is lopsided.
 pub(crate) fn with_interval(figure: Interval, unit: Unit) -> String {
     let mean = amount(figure.mean, unit);
+    match interval(figure, unit) {
+        Some(interval) => format!("{mean} {interval}"),
+        None => mean,
+    }
+}
+
+/// What `with_interval` puts after the mean. None if the figure is exact, or has no interval.
+pub(crate) fn interval(figure: Interval, unit: Unit) -> Option<String> {
     let end = |end: Option<f64>| end.map_or("?".to_owned(), |end| amount(end, unit));
     match (figure.low, figure.high) {
-        (None, None) => mean,
-        (Some(low), Some(high)) if high - low <= 1e-9 * figure.mean.abs() => mean,
+        (None, None) => None,
+        (Some(low), Some(high)) if high - low <= 1e-9 * figure.mean.abs() => None,
         (Some(low), Some(high))
             if low != 0.0 && (high + low - 2.0 * figure.mean).abs() <= 0.1 * (high - low) =>
         {
-            format!("{mean} ± {}", amount(two_digits((high - low) / 2.0), unit))
+            Some(format!("± {}", amount(two_digits((high - low) / 2.0), unit)))
         }
-        (low, high) => format!("{mean} ({} to {})", end(low), end(high)),
+        (low, high) => Some(format!("({} to {})", end(low), end(high))),
+    }
+}
+
+/// The size of a difference, whichever way it goes.
+pub(crate) fn magnitude(figure: Interval) -> Interval {
+    if figure.mean >= 0.0 {
+        return figure;
+    }
+    Interval {
+        mean: -figure.mean,
+        low: figure.high.map(|high| -high),
+        high: figure.low.map(|low| -low),
     }
 }
 

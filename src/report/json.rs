@@ -16,7 +16,7 @@ pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Writes a point at a time, because a large sweep's summary is far larger than the study.
 pub(crate) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()> {
     let plan = study.plan.as_ref();
-    let summary = Summary {
+    let summary = SummaryJson {
         format: FORMAT,
         version: VERSION,
         scenario: &study.scenario,
@@ -32,7 +32,7 @@ pub(crate) fn write_summary(study: &Study, out: &mut dyn Write) -> io::Result<()
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct SummaryJson<'a> {
     format: u32,
     version: &'a str,
     scenario: &'a str,

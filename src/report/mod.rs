@@ -1,5 +1,5 @@
 //! Results for people and programs:
-//! terminal, CSV, JSON, plots, HTML, explanations and the result folder.
+//! a document for each answer, CSV, JSON, plots and the result folder.
 
 pub(crate) mod advice;
 pub(crate) mod backtest;
@@ -10,9 +10,9 @@ pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod folder;
 pub(crate) mod guard;
-pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod plot;
+mod points;
+pub(crate) mod study;
 mod tables;
-pub(crate) mod terminal;
 pub(crate) mod words;

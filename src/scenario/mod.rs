@@ -21,7 +21,7 @@ mod tree;
 mod workload;
 
 pub(crate) use condition::{Comparison, Condition, Statistic};
-pub(crate) use metric::{CostPart, Measure, Metric, Route, Scope, Unit};
+pub(crate) use metric::{Better, CostPart, Measure, Metric, Route, Scope, Unit};
 pub(crate) use read::bounds::last_arrival;
 pub(crate) use schema::json_schema;
 pub(crate) use source::Source;

@@ -7,6 +7,7 @@ use crate::advise::Advice;
 use crate::error::quoted;
 use crate::note::{AssumedKey, Note};
 use crate::report::figure::amount;
+use crate::report::points::{bracketed_note, with_stresses};
 use crate::report::words::{capitalised, counted, evidence, joined};
 use crate::scenario::Unit;
 use crate::study::backtest::TOLERANCE_S;
@@ -128,17 +129,15 @@ fn what_to_do(advice: &Advice) -> String {
 
 fn nothing_holds(advice: &Advice) -> Vec<String> {
     let end = advice.end();
-    let nearest = match advice.steps.is_empty() {
-        true => "today's".to_owned(),
-        false => format!("to {}, at a cost of {}", changes(advice), rows::cost(advice, end)),
+    let nearest = if advice.steps.is_empty() {
+        "today's".to_owned()
+    } else {
+        format!("to {}, at a cost of {}", changes(advice), rows::cost(advice, end))
     };
     let verb = if end.verdict() == Some(Verdict::Fails) { "meets" } else { "is shown to meet" };
     let mut sentences =
         vec![format!("No set-up that was tried {verb} the target: the nearest is {nearest}.")];
-    for (point, under) in [(end, String::new())]
-        .into_iter()
-        .chain(end.stresses.iter().map(|it| (it, format!(" under {}", it.name))))
-    {
+    for (point, under) in with_stresses(end) {
         let missed = point.requirements.iter().filter(|judged| judged.verdict != Verdict::Holds);
         sentences.extend(missed.map(|judged| miss(point, judged, &under)));
     }
@@ -157,15 +156,13 @@ fn miss(point: &Point, judged: &Requirement, under: &str) -> String {
     let unit = point.unit(&judged.condition.metric).unwrap_or(Unit::Count);
     let found = judged.found.map_or("no value".to_owned(), |found| amount(found.mean, unit));
     let verb = if judged.verdict == Verdict::Fails { "misses" } else { "is too close to call on" };
-    let note = point.note_on(judged).map_or(String::new(), |note| format!(" ({note})"));
+    let note = bracketed_note(point, judged);
     format!("It {verb} {}{under}, with {found}{note}.", quoted(&judged.condition.text))
 }
 
 pub(super) fn target(advice: &Advice) -> String {
-    match advice.has_usual_target {
-        true => "target: at most 10% slower than today, and no more failures".to_owned(),
-        false => "target".to_owned(),
-    }
+    let usual = ": at most 10% slower than today, and no more failures";
+    format!("target{}", if advice.has_usual_target { usual } else { "" })
 }
 
 /// For a pipeline whose advice needs no on-demand nodes. Otherwise a step names what stays on them.

@@ -1,57 +1,42 @@
 //! Advice as text, as JSON and as a page.
 
 mod answer;
-mod page;
+mod chapters;
+mod chart;
+mod digest;
 mod rows;
 
 use serde_json::{Value, json};
 
-pub(crate) use self::page::files;
+use super::document::Document;
+use super::folder::NamedFile;
 use super::json::{settings, write_summary};
-use super::terminal::table::{table, wrapped};
-use super::terminal::verdicts;
+use super::words::capitalised;
 use crate::advise::{Advice, Alternative, Risk, Step};
 
-/// Blocks of lines with a blank line between them.
+/// It has no chapters, since those need the folder's files. Its warnings are among them.
+fn document(advice: &Advice) -> Document {
+    Document {
+        title: advice.study.scenario.clone(),
+        subtitle: capitalised(&answer::effort(advice)),
+        answer: answer::answer(advice),
+        digest: digest::digest(advice),
+        ..Document::default()
+    }
+}
+
 pub(crate) fn text(advice: &Advice) -> String {
-    let under = |heading: &str, block: String| {
-        if block.is_empty() { block } else { format!("{heading}\n{block}") }
-    };
-    let labelled =
-        |label: &str, text: String| if text.is_empty() { text } else { wrapped(label, &text) };
-    let bullets =
-        |lines: Vec<String>| lines.iter().map(|line| wrapped("- ", line)).collect::<String>();
-    let step = |(number, step): (usize, &Step)| {
-        let changes: Vec<String> = step.changes.iter().map(|change| format!("{change}.")).collect();
-        let caveats: String =
-            step.caveats.iter().map(|caveat| wrapped("   ", &format!("({caveat}.)"))).collect();
-        wrapped(&format!("{number}. "), &changes.join(" "))
-            + &wrapped("   ", &rows::outcome(advice, number))
-            + &caveats
-    };
-    let risk = |risk: &Risk| {
-        wrapped(
-            &format!("  {:<11}", risk.verdict.name()),
-            &format!("{}: {}", risk.assumption, rows::effect(advice, risk)),
-        )
-    };
-    let blocks = [
-        wrapped("", &answer::answer(advice)),
-        table(&rows::side_by_side(advice), 1),
-        labelled("the bill is for: ", rows::types(advice.end()).unwrap_or_default())
-            + &labelled("", answer::on_demand(advice).unwrap_or_default().to_owned()),
-        under(&answer::target(advice), verdicts::of_requirements(advice.end())),
-        under(answer::steps_heading(advice), (1..).zip(&advice.steps).map(step).collect()),
-        under("risks: does the target survive?", advice.risks.iter().map(risk).collect()),
-        under(
-            "tried, and not advised",
-            bullets(advice.passed_over.iter().map(rows::alternative).collect()),
-        ),
-        labelled("backtest: ", answer::backtest(advice).unwrap_or_default())
-            + &labelled("assumed: ", answer::assumed(advice)),
-        wrapped("", &format!("{}: {}", advice.study.scenario, answer::effort(advice))),
-    ];
-    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
+    document(advice).terminal()
+}
+
+/// `report.html` and its plot. `apply` are the files of `apply/`, each with its name and its text.
+pub(crate) fn files(
+    advice: &Advice,
+    apply: &[(String, String)],
+    baseline_toml: &str,
+) -> Vec<NamedFile> {
+    Document { chapters: chapters::chapters(advice, apply, baseline_toml), ..document(advice) }
+        .files()
 }
 
 /// `summary.json`, with one more key.

@@ -1,19 +1,18 @@
 //! The figures of the advice as words, for the terminal and the page alike.
 
 use crate::advise::{Advice, Alternative, Risk};
-use crate::report::figure::{NO_VALUE, amount, difference, with_interval};
+use crate::report::document::{Element, Grid};
+use crate::report::figure::{NO_VALUE, amount, magnitude, with_interval};
+use crate::report::points::{self, delta_or_dash, figure};
 use crate::report::words::{counted, joined, label};
 use crate::scenario::Unit;
 use crate::study::backtest::{Backtest, Figure};
-use crate::study::{Interval, Point, Verdict, meets};
+use crate::study::{Point, Verdict, meets};
 
 const LABELS_SHOWN: usize = 12;
 
 pub(super) fn mean(point: &Point, metric: &str) -> String {
-    point
-        .mean(metric)
-        .zip(point.unit(metric))
-        .map_or(NO_VALUE.to_owned(), |(mean, unit)| amount(mean, unit))
+    points::mean(point, metric).unwrap_or_else(|| NO_VALUE.to_owned())
 }
 
 /// `$22.88`, or with no sign if the currency is unknown.
@@ -28,44 +27,31 @@ pub(super) fn cost(advice: &Advice, point: &Point) -> String {
 
 /// `p95 wait of small`, for the metric of a rule or a label.
 pub(super) fn name(metric: &str) -> String {
-    let Some((table, measure)) = metric.rsplit_once('.') else {
-        return match metric {
-            "slots_peak" => "CPUs at the peak (quota)".to_owned(),
-            "cost_per_month" => "cost of a month".to_owned(),
-            _ => label(metric),
-        };
-    };
+    let Some((table, measure)) = metric.rsplit_once('.') else { return label(metric) };
     match table.strip_prefix("labels.").or(table.split_once(".rules.").map(|(_, rule)| rule)) {
         Some(part) => format!("{} of {part}", label(measure)),
         None => label(metric),
     }
 }
 
-/// A header, and a row for each leading metric.
-pub(super) fn side_by_side(advice: &Advice) -> Vec<Vec<String>> {
+/// A row for each leading metric. `case` is applied to the names of rows and columns.
+pub(super) fn side_by_side(advice: &Advice, corner: &str, case: fn(&str) -> String) -> Element {
     let [today, end] = [advice.today(), advice.end()];
-    let cell = |point: &Point,
-                metric: &str,
-                figure: Option<Interval>,
-                write: fn(Interval, Unit) -> String| {
-        figure
-            .zip(point.unit(metric))
-            .map_or(NO_VALUE.to_owned(), |(figure, unit)| write(figure, unit))
-    };
-    let row = |metric: &String| {
-        let [before, after] =
-            [today, end].map(|point| cell(point, metric, point.figure(metric), with_interval));
-        vec![name(metric), before, after, cell(end, metric, end.delta(metric), difference)]
-    };
-    let header = ["", "today", if advice.holds() { "advised" } else { "nearest" }, "change"]
-        .map(str::to_owned)
-        .to_vec();
+    let header = [corner, "today", if advice.holds() { "advised" } else { "nearest" }, "change"];
     let columns = if advice.steps.is_empty() { 2 } else { header.len() };
-    [header]
-        .into_iter()
-        .chain(advice.study.shown.iter().map(row))
-        .map(|row| row[..columns].to_vec())
-        .collect()
+    let row = |metric: &String| {
+        let cells = [
+            case(&name(metric)),
+            figure(today, metric),
+            figure(end, metric),
+            delta_or_dash(end, metric),
+        ];
+        cells[..columns].to_vec()
+    };
+    Element::Table(Grid::new(
+        header.map(case).into_iter().take(columns),
+        advice.study.shown.iter().map(row),
+    ))
 }
 
 /// The instance types that most of a point's bill is for. None for plain pools.
@@ -94,12 +80,7 @@ pub(super) fn outcome(advice: &Advice, number: usize) -> String {
     let point = &advice.study.points[number];
     let saving = step.saving.map_or("Its saving is unknown".to_owned(), |saving| {
         let is_dearer = saving.mean < 0.0;
-        let flipped = Interval {
-            mean: -saving.mean,
-            low: saving.high.map(|it| -it),
-            high: saving.low.map(|it| -it),
-        };
-        let size = if is_dearer { flipped } else { saving };
+        let size = magnitude(saving);
         let share =
             advice.today().mean("cost").filter(|cost| *cost > 0.0).map(|cost| size.mean / cost);
         let share = share.map_or(String::new(), |share| {
@@ -155,7 +136,12 @@ pub(super) fn effect(advice: &Advice, risk: &Risk) -> String {
     )
 }
 
-pub(super) fn alternative(alternative: &Alternative) -> String {
+pub(super) fn passed_over(advice: &Advice) -> Option<Element> {
+    let alternatives = &advice.passed_over;
+    (!alternatives.is_empty()).then(|| Element::bullets(alternatives.iter().map(alternative)))
+}
+
+fn alternative(alternative: &Alternative) -> String {
     let percent = (100.0 * alternative.extra_cost).round();
     // The bill of a set-up that stalls says nothing.
     if alternative.verdict == Verdict::Fails && percent > 200.0 {

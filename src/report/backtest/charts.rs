@@ -2,7 +2,7 @@
 
 use crate::report::figure::amount;
 use crate::report::plot::palette::{self, Colour};
-use crate::report::plot::{Axis, Chart, Mark, Panel, Plot, Series, Xy};
+use crate::report::plot::{Chart, Curve, CurveStyle, Panel, Plot, PlotAxis, Xy};
 use crate::scenario::Unit;
 use crate::study::backtest::{Activity, Backtest, Level, Topic};
 
@@ -20,7 +20,11 @@ pub(super) fn charts(backtest: &Backtest) -> Vec<Chart> {
         .find(|figure| figure.topic == Topic::Makespan)
         .and_then(|it| it.recorded);
     [
-        timeline(&sides, makespan, backtest.calendar.map_or_else(Axis::time, Axis::calendar)),
+        timeline(
+            &sides,
+            makespan,
+            backtest.calendar.map_or_else(PlotAxis::time, PlotAxis::calendar),
+        ),
         waits(&sides),
     ]
     .into_iter()
@@ -30,13 +34,13 @@ pub(super) fn charts(backtest: &Backtest) -> Vec<Chart> {
 
 type Side<'a> = (&'static str, Colour, &'a Activity);
 
-fn timeline(sides: &[Side], recorded_makespan: Option<f64>, time: Axis) -> Option<Chart> {
+fn timeline(sides: &[Side], recorded_makespan: Option<f64>, time: PlotAxis) -> Option<Chart> {
     let end = sides
         .iter()
         .flat_map(|(.., activity)| [activity.running.end(), activity.waiting.end()])
         .max()??;
     let step = end.secs() / STEPS as f64;
-    let series = |level: fn(&Activity) -> &Level| -> Vec<Series> {
+    let series = |level: fn(&Activity) -> &Level| -> Vec<Curve> {
         let known = sides.iter().filter(|(.., activity)| {
             level(activity).end().is_some() || !activity.waits.0.is_empty()
         });
@@ -47,10 +51,10 @@ fn timeline(sides: &[Side], recorded_makespan: Option<f64>, time: Axis) -> Optio
                 .into_iter()
                 .map(|mean| (mean * 1e6).round() / 1e6)
                 .chain([0.0]);
-            Series::new(
+            Curve::new(
                 *name,
                 *colour,
-                Mark::Steps,
+                CurveStyle::Steps,
                 means.enumerate().map(|(index, mean)| (index as f64 * step, mean)),
             )
         };
@@ -59,7 +63,7 @@ fn timeline(sides: &[Side], recorded_makespan: Option<f64>, time: Axis) -> Optio
     let mut running = series(|activity| &activity.running);
     running.extend(
         recorded_makespan
-            .map(|at| Series::guide("recorded end", palette::SLATE, Mark::Upright(at))),
+            .map(|at| Curve::guide("recorded end", palette::SLATE, CurveStyle::Upright(at))),
     );
     let panels = [
         ("Tasks running", running),
@@ -67,7 +71,7 @@ fn timeline(sides: &[Side], recorded_makespan: Option<f64>, time: Axis) -> Optio
     ]
     .into_iter()
     .filter(|(_, series)| !series.is_empty())
-    .map(|(label, series)| Panel::new(Axis::new(label, Unit::Count), series));
+    .map(|(label, series)| Panel::new(PlotAxis::new(label, Unit::Count), series));
     let note = format!(
         "The replay is replication 0. Each step is the mean over {}.",
         amount(step, Unit::Seconds)
@@ -79,20 +83,20 @@ fn timeline(sides: &[Side], recorded_makespan: Option<f64>, time: Axis) -> Optio
 fn waits(sides: &[Side]) -> Option<Chart> {
     let distribution = |(name, colour, activity): &Side| {
         let groups = activity.waits.0.chunks(activity.waits.0.len().div_ceil(STEPS));
-        Series::distribution(
+        Curve::distribution(
             *name,
             *colour,
             groups.map(|group| (group[group.len() - 1], group.len() as u64)).collect(),
         )
     };
-    let series: Vec<Series> = sides
+    let series: Vec<Curve> = sides
         .iter()
         .filter(|(.., activity)| !activity.waits.0.is_empty())
         .map(distribution)
         .collect();
     (series.len() > 1).then(|| {
         let plot = Xy::distributions(
-            Axis::new("Wait", Unit::Seconds).log(),
+            PlotAxis::new("Wait", Unit::Seconds).log(),
             "Tasks that waited no longer",
             series,
         );

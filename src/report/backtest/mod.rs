@@ -1,18 +1,15 @@
-//! A backtest as text, as JSON and as a page.
+//! A backtest as a document and as JSON.
 
 mod charts;
 mod findings;
 
-use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use self::findings::{answer, findings};
+use super::document::{Chapter, Document, Element, Grid};
 use super::figure::{NO_VALUE, amount, with_interval};
-use super::folder::NamedFile;
-use super::html::{self, LEFT_OUT, Page};
-use super::plot::Chart;
-use super::terminal::table::{table, wrapped};
-use super::words::{NO_CHANCE, counted};
+use super::points::bracketed_note;
+use super::words::{LEFT_OUT, NO_CHANCE, SCENARIO_LISTING, counted};
 use crate::note::Note;
 use crate::scenario::Unit;
 use crate::study::backtest::{Agreement, Backtest, Figure, LabelFit, TOLERANCE, TOLERANCE_S};
@@ -77,15 +74,21 @@ fn cells(figure: &Figure) -> Vec<String> {
     [figure.name.to_owned()].into_iter().chain(values).chain([verdict.to_owned()]).collect()
 }
 
-/// The header, and a row for each figure of the labels that are furthest off.
-fn label_rows(backtest: &Backtest) -> Vec<Vec<String>> {
+fn by_figure(backtest: &Backtest) -> Element {
+    Element::Table(Grid::new(HEADER, backtest.figures.iter().map(cells)))
+}
+
+/// A row for each figure of the labels that are furthest off.
+fn by_label(backtest: &Backtest) -> Vec<Element> {
+    if backtest.labels.is_empty() {
+        return Vec::new();
+    }
     let rows = backtest.labels.iter().take(LABELS_SHOWN).flat_map(|label| {
         label.figures.iter().map(|figure| {
             [vec![label.name.clone(), label.tasks.to_string()], cells(figure)].concat()
         })
     });
-    let header = ["label", "tasks"].into_iter().chain(HEADER).map(str::to_owned).collect();
-    [header].into_iter().chain(rows).collect()
+    vec![Element::Table(Grid::new(["label", "tasks"].into_iter().chain(HEADER), rows))]
 }
 
 fn labels_left_out(backtest: &Backtest) -> Option<String> {
@@ -106,17 +109,26 @@ fn remarks(backtest: &Backtest) -> Vec<String> {
 fn requirements(study: &Study) -> Vec<String> {
     let point = &study.points[0];
     let line = |requirement: &Requirement| {
-        let note = point.note_on(requirement).map_or(String::new(), |note| format!(" ({note})"));
+        let note = bracketed_note(point, requirement);
         format!("`{}`: {}{note}", requirement.condition.text, requirement.verdict.name())
     };
     point.requirements.iter().map(line).collect()
 }
 
-pub(crate) fn text(study: &Study, backtest: &Backtest) -> String {
-    let rows: Vec<Vec<String>> = [HEADER.map(str::to_owned).to_vec()]
-        .into_iter()
-        .chain(backtest.figures.iter().map(cells))
-        .collect();
+/// It has no chapters, since those need the folder's scenario.
+pub(crate) fn document(study: &Study, backtest: &Backtest) -> Document {
+    Document {
+        title: study.scenario.clone(),
+        subtitle: format!("A {}.", subtitle(study)),
+        answer: answer(backtest),
+        warnings: study.warnings.clone(),
+        assumed: study.assumed.clone(),
+        digest: digest(study, backtest),
+        chapters: Vec::new(),
+    }
+}
+
+fn digest(study: &Study, backtest: &Backtest) -> Vec<Vec<Element>> {
     let is_far = |figure: &Figure| {
         figure
             .recorded
@@ -129,13 +141,27 @@ pub(crate) fn text(study: &Study, backtest: &Backtest) -> String {
         .any(|figure| figure.agreement() == Agreement::Agrees && is_far(figure));
     let rule = Vec::from_iter(needs_rule.then(|| rule(backtest)));
     let points = [remarks(backtest), rule, requirements(study)].concat();
-    let bullets: String = points.iter().map(|point| wrapped("- ", point)).collect();
-    let title = wrapped("", &format!("{}: {}", study.scenario, subtitle(study)));
-    let labels =
-        Vec::from_iter((!backtest.labels.is_empty()).then(|| table(&label_rows(backtest), 1)));
-    [vec![title, table(&rows, 1)], labels, vec![wrapped("", &answer(backtest)) + &bullets]]
-        .concat()
-        .join("\n")
+    vec![
+        vec![Element::text(format!("{}: {}", study.scenario, subtitle(study)))],
+        vec![by_figure(backtest)],
+        by_label(backtest),
+        vec![Element::Answer, Element::Bullets(points)],
+    ]
+}
+
+pub(crate) fn chapters(study: &Study, backtest: &Backtest, scenario_toml: &str) -> Vec<Chapter> {
+    let scope = "A replay takes its run times and its releases from the history, \
+                 so a backtest tests the pool and not the work.";
+    let scenario = Element::listing(SCENARIO_LISTING, scenario_toml);
+    vec![
+        ("Recorded and simulated", vec![by_figure(backtest), Element::text(rule(backtest))]),
+        ("By label", by_label(backtest)),
+        ("Findings", vec![Element::Bullets(remarks(backtest))]),
+        ("Plots", vec![Element::Charts(charts::charts(backtest))]),
+        ("Requirements", vec![Element::Bullets(requirements(study))]),
+        ("Assumptions", vec![Element::bullets([scope, LEFT_OUT]), scenario]),
+        ("Repeat", Element::command("To repeat this backtest:", &study.command).into()),
+    ]
 }
 
 /// `summary.json`, with one more key.
@@ -169,50 +195,4 @@ pub(crate) fn json(study: &Study, backtest: &Backtest) -> String {
         "circular": backtest.circularity,
     });
     format!("{summary:#}\n")
-}
-
-/// `report.html`, its plots and `backtest.json`.
-pub(crate) fn files(study: &Study, backtest: &Backtest, scenario_toml: &str) -> Vec<NamedFile> {
-    let charts = charts::charts(backtest);
-    let as_markup =
-        |row: &Vec<String>| row.iter().map(|cell| html! { (cell) }).collect::<Vec<Markup>>();
-    let rows: Vec<_> = backtest.figures.iter().map(|figure| as_markup(&cells(figure))).collect();
-    let labels = label_rows(backtest);
-    let label_header: Vec<&str> = labels[0].iter().map(String::as_str).collect();
-    let label_cells: Vec<_> = labels[1..].iter().map(as_markup).collect();
-    let assumptions = [
-        "A replay takes its run times and its releases from the history, so a backtest tests the pool and not the work.",
-        LEFT_OUT,
-    ];
-    let page = Page {
-        title: study.scenario.clone(),
-        subtitle: format!("A {}.", subtitle(study)),
-        answer: answer(backtest),
-        warnings: study.warnings.clone(),
-        assumed: study.assumed.clone(),
-        sections: vec![
-            (
-                "Recorded and simulated",
-                html! { (html::table(&HEADER, &rows)) p { (rule(backtest)) } },
-            ),
-            (
-                "By label",
-                html! { @if !label_cells.is_empty() { (html::table(&label_header, &label_cells)) } },
-            ),
-            ("Findings", html::list(&remarks(backtest))),
-            ("Plots", html::figures(&charts)),
-            ("Requirements", html::list(&requirements(study))),
-            (
-                "Assumptions",
-                html! { (html::list(&assumptions)) (html::listing("The scenario, with every default", scenario_toml)) },
-            ),
-            ("Repeat", html::command("To repeat this backtest:", &study.command)),
-        ],
-    };
-    let texts = [("report.html", page.html()), ("backtest.json", json(study, backtest))];
-    charts
-        .iter()
-        .flat_map(Chart::files)
-        .chain(texts.map(|(name, text)| (name.to_owned(), text.into_bytes())))
-        .collect()
 }

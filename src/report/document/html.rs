@@ -133,11 +133,11 @@ fn message(message: &str) -> Markup {
     }
 }
 
-fn bullets(items: &[String]) -> Markup {
+fn bullets(items: &[impl ToString]) -> Markup {
     html! {
         @if !items.is_empty() {
             ul {
-                @for item in items.iter().take(MOST_BULLETS) { li { (message(item)) } }
+                @for item in items.iter().take(MOST_BULLETS) { li { (message(&item.to_string())) } }
                 @if items.len() > MOST_BULLETS { li { "and " (items.len() - MOST_BULLETS) " more" } }
             }
         }

@@ -5,6 +5,7 @@ mod html;
 mod terminal;
 
 use super::plot::Chart;
+use crate::note::Note;
 use crate::study::Verdict;
 
 #[derive(Default)]
@@ -16,13 +17,16 @@ pub(crate) struct Document {
     /// A sentence or two, which lead a page and a comment.
     pub(crate) answer: String,
     /// Warnings that bear on the answer, and the assumed values that it rests on.
-    pub(crate) warnings: Vec<String>,
-    pub(crate) assumed: Vec<String>,
+    pub(crate) warnings: Vec<Note>,
+    pub(crate) assumed: Vec<Note>,
     /// What fits on a screen, for the terminal and Markdown: blocks with a gap between them.
     pub(crate) digest: Vec<Vec<Element>>,
-    /// The whole account, for a page: headings and what is under them. An empty one is left out.
-    pub(crate) chapters: Vec<(&'static str, Vec<Element>)>,
+    /// The whole account, for a page.
+    pub(crate) chapters: Vec<Chapter>,
 }
+
+/// A heading, and what is under it. One with nothing to show is left out.
+pub(crate) type Chapter = (&'static str, Vec<Element>);
 
 pub(crate) enum Element {
     /// Where the terminal prints the document's answer.
@@ -60,7 +64,6 @@ pub(crate) enum Margin {
 }
 
 /// A table. One with no rows is left off a page.
-#[derive(Clone)]
 pub(crate) struct Grid {
     pub(crate) header: Vec<String>,
     pub(crate) rows: Vec<Vec<Prose>>,
@@ -69,10 +72,8 @@ pub(crate) struct Grid {
 }
 
 /// The contents of a paragraph or a cell.
-#[derive(Clone, Default)]
 pub(crate) struct Prose(Vec<Inline>);
 
-#[derive(Clone)]
 pub(crate) enum Inline {
     Text(String),
     /// Text whose `quoted` parts are code.
@@ -94,6 +95,19 @@ impl Element {
 
     pub(crate) fn message(message: impl Into<String>) -> Self {
         Self::Paragraph(Inline::Message(message.into()).into())
+    }
+
+    /// `term: message`, unless the message is empty.
+    pub(crate) fn term(term: &'static str, message: String) -> Option<Self> {
+        (!message.is_empty()).then(|| Self::Item(Margin::Term(term), message))
+    }
+
+    pub(crate) fn bullets(messages: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self::Bullets(messages.into_iter().map(|message| message.to_string()).collect())
+    }
+
+    pub(crate) fn listing(summary: &str, contents: &str) -> Self {
+        Self::Listing(summary.to_owned(), contents.to_owned())
     }
 
     /// A command under the words that introduce it.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 
 use super::palette::{self, Colour, cause_colour, state_colour};
-use super::{Axis, Chart, Lane, Lanes, Plot, Stretch};
+use super::{Bar, Chart, Lanes, Plot, PlotAxis, TimeLane};
 use crate::diagnose::run::{IndexedRun, NodeLife, stage_name, tracks};
 use crate::engine::grown_to;
 use crate::formats::short_stage_names;
@@ -73,7 +73,7 @@ pub(super) fn by_node(run: &IndexedRun, subject: &str) -> Option<Chart> {
         let stage = stage_name(run.scenario, run.record, attempt.task);
         tinted.iter().position(|it| *it == stage).map_or(0, |place| FIRST_TINT + place)
     };
-    let lane = |&(&node, life): &(_, &NodeLife)| Lane {
+    let lane = |&(&node, life): &(_, &NodeLife)| TimeLane {
         name: run.node_name(node),
         tracks: on_tracks(run.attempts_on(life), NODE_TRACKS, success),
         strip: states(life),
@@ -97,7 +97,7 @@ pub(super) fn by_stage(run: &IndexedRun, subject: &str) -> Option<Chart> {
     stages.truncate(STAGE_LANES);
     stages.sort_by_cached_key(|_, attempts| attempts[0].start);
     let names = short_stage_names(stages.keys().copied());
-    let lane = |(name, attempts): (String, &Vec<&AttemptRecord>)| Lane {
+    let lane = |(name, attempts): (String, &Vec<&AttemptRecord>)| TimeLane {
         name,
         tracks: on_tracks(attempts.iter().copied(), STAGE_TRACKS, |_| 0),
         strip: Vec::new(),
@@ -107,9 +107,9 @@ pub(super) fn by_stage(run: &IndexedRun, subject: &str) -> Option<Chart> {
     Some(Chart::new("lanes-by-stage", "Attempts of each stage, by outcome", note, plot))
 }
 
-fn plot(run: &IndexedRun, kinds: Vec<(String, Colour)>, lanes: Vec<Lane>) -> Option<Plot> {
+fn plot(run: &IndexedRun, kinds: Vec<(String, Colour)>, lanes: Vec<TimeLane>) -> Option<Plot> {
     let is_empty = lanes.is_empty() || run.end() == Instant::ZERO;
-    let time = Axis::time_of(run.scenario);
+    let time = PlotAxis::time_of(run.scenario);
     (!is_empty).then(|| Plot::Lanes(Lanes { time, period: (0.0, run.end().secs()), kinds, lanes }))
 }
 
@@ -142,8 +142,8 @@ fn on_tracks<'a>(
     attempts: impl Iterator<Item = &'a AttemptRecord> + Clone,
     most: usize,
     success: impl Fn(&AttemptRecord) -> usize,
-) -> Vec<Vec<Stretch>> {
-    let mut rows: Vec<Vec<Stretch>> = Vec::new();
+) -> Vec<Vec<Bar>> {
+    let mut rows: Vec<Vec<Bar>> = Vec::new();
     for (attempt, track) in
         attempts.clone().zip(tracks(attempts.map(|attempt| (attempt.start, attempt.end))))
     {
@@ -152,7 +152,7 @@ fn on_tracks<'a>(
             AttemptOutcome::Running => RUNNING,
             AttemptOutcome::Lost(cause) => FIRST_CAUSE + cause as usize,
         };
-        grown_to(&mut rows, track % most).push(Stretch {
+        grown_to(&mut rows, track % most).push(Bar {
             start: attempt.start.secs(),
             end: attempt.end.secs(),
             kind,
@@ -161,11 +161,11 @@ fn on_tracks<'a>(
     rows
 }
 
-fn states(life: &NodeLife) -> Vec<Stretch> {
+fn states(life: &NodeLife) -> Vec<Bar> {
     let is_telling = |state| !matches!(state, NodeState::Ready | NodeState::Gone);
     let stays =
         life.stays.iter().filter(|stay| is_telling(stay.entry.state) && !stay.length().is_zero());
-    let strip = stays.map(|stay| Stretch {
+    let strip = stays.map(|stay| Bar {
         start: stay.entry.at.secs(),
         end: stay.end.secs(),
         kind: FIRST_STATE + stay.entry.state as usize,

@@ -2,13 +2,13 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::canvas::{Align, Canvas, Font};
+use super::canvas::{Canvas, Font, TextAlign};
 use super::palette;
 use crate::scenario::{Scenario, Unit};
 use crate::units::{Bytes, Span, into_week};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Axis {
+pub(crate) struct PlotAxis {
     pub(crate) label: String,
     pub(crate) unit: Unit,
     /// Equal ratios take equal room. Zero still has a place.
@@ -21,7 +21,7 @@ pub(crate) struct Axis {
     pub(crate) origin: Option<Timestamp>,
 }
 
-impl Axis {
+impl PlotAxis {
     /// Linear, from zero.
     pub(crate) fn new(label: impl Into<String>, unit: Unit) -> Self {
         Self {
@@ -136,7 +136,7 @@ impl Scale {
             let y = self.at(*value);
             if last - y >= Font::TICK.line_height() {
                 canvas.rule((across.0, y), (across.1, y), 1.0, palette::GRID);
-                canvas.text(text, (across.0 - 6.0, y), Font::TICK, Align::Right);
+                canvas.text(text, (across.0 - 6.0, y), Font::TICK, TextAlign::Right);
                 last = y;
             }
         }
@@ -163,7 +163,7 @@ pub(super) fn label_across(
         placed.windows(2).all(|two| two[0].1 + two[0].2 + GAP <= two[1].1 - two[1].2)
     });
     let write = |(x, centre, _, text): (f64, f64, f64, String)| {
-        canvas.text(&text, (centre, y), Font::TICK, Align::Centre);
+        canvas.text(&text, (centre, y), Font::TICK, TextAlign::Centre);
         x
     };
     placed.into_iter().flatten().map(write).collect()

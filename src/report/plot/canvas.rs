@@ -7,21 +7,21 @@ use crate::error::{printable, shortened};
 const MARGIN: f64 = 10.0;
 const NAME_GAP: f64 = 10.0;
 
-pub(super) type Point = (f64, f64);
+pub(super) type Position = (f64, f64);
 
 pub(super) struct Canvas {
     pub(super) width: f64,
     /// Everything so far is above this.
     pub(super) y: f64,
-    pub(super) shapes: Vec<Shape>,
+    pub(super) shapes: Vec<Primitive>,
     pub(super) texts: Vec<Text>,
 }
 
-pub(super) enum Shape {
+pub(super) enum Primitive {
     Box(Frame, Colour),
-    Area { outline: Vec<Point>, colour: Colour, opacity: f64 },
-    Line { points: Vec<Point>, colour: Colour, width: f64 },
-    Dot { centre: Point, radius: f64, colour: Colour },
+    Area { outline: Vec<Position>, colour: Colour, opacity: f64 },
+    Line { points: Vec<Position>, colour: Colour, width: f64 },
+    Dot { centre: Position, radius: f64, colour: Colour },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +113,7 @@ pub(super) fn drawable(text: &str) -> String {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Align {
+pub(super) enum TextAlign {
     Left,
     Centre,
     Right,
@@ -123,18 +123,18 @@ pub(super) enum Align {
 pub(super) struct Text {
     pub(super) text: String,
     pub(super) font: Font,
-    pub(super) align: Align,
+    pub(super) align: TextAlign,
     pub(super) frame: Frame,
 }
 
 impl Text {
     /// `y` is the middle of the line.
-    pub(super) fn new(text: &str, (x, y): Point, font: Font, align: Align) -> Self {
+    pub(super) fn new(text: &str, (x, y): Position, font: Font, align: TextAlign) -> Self {
         let width = font.width(text);
         let left = match align {
-            Align::Left => x,
-            Align::Centre => x - width / 2.0,
-            Align::Right => x - width,
+            TextAlign::Left => x,
+            TextAlign::Centre => x - width / 2.0,
+            TextAlign::Right => x - width,
         };
         let frame = Frame::new((left, left + width), (y - font.size / 2.0, y + font.size / 2.0));
         Self { text: drawable(text), font, align, frame }
@@ -178,7 +178,7 @@ impl Canvas {
         (self.y - height, self.y)
     }
 
-    pub(super) fn text(&mut self, text: &str, at: Point, font: Font, align: Align) {
+    pub(super) fn text(&mut self, text: &str, at: Position, font: Font, align: TextAlign) {
         if !text.is_empty() {
             self.texts.push(Text::new(text, at, font, align));
         }
@@ -187,7 +187,7 @@ impl Canvas {
     pub(super) fn paragraph(&mut self, text: &str, font: Font) {
         for line in font.wrapped(text, self.room(), 8) {
             let (top, bottom) = self.advance(font.line_height());
-            self.text(&line, (self.left(), top.midpoint(bottom)), font, Align::Left);
+            self.text(&line, (self.left(), top.midpoint(bottom)), font, TextAlign::Left);
         }
     }
 
@@ -199,7 +199,7 @@ impl Canvas {
                 &line,
                 (across.0.midpoint(across.1), top.midpoint(bottom)),
                 Font::LABEL,
-                Align::Centre,
+                TextAlign::Centre,
             );
         }
     }
@@ -212,20 +212,20 @@ impl Canvas {
     /// Writes a row's name in a `gutter`, at height `y`.
     pub(super) fn name_row(&mut self, name: &str, gutter: f64, y: f64) {
         let name = Font::LABEL.fitted(name, gutter - NAME_GAP);
-        self.text(&name, (self.left() + gutter - NAME_GAP, y), Font::LABEL, Align::Right);
+        self.text(&name, (self.left() + gutter - NAME_GAP, y), Font::LABEL, TextAlign::Right);
     }
 
     pub(super) fn fill(&mut self, across: (f64, f64), down: (f64, f64), colour: Colour) {
-        self.shapes.push(Shape::Box(Frame::new(across, down), colour));
+        self.shapes.push(Primitive::Box(Frame::new(across, down), colour));
     }
 
     /// A level or upright line, drawn as a box so that it stays crisp.
-    pub(super) fn rule(&mut self, from: Point, to: Point, width: f64, colour: Colour) {
+    pub(super) fn rule(&mut self, from: Position, to: Position, width: f64, colour: Colour) {
         let widened = |a: f64, b: f64| (a.min(b) - width / 2.0, a.max(b) + width / 2.0);
         self.fill(widened(from.0, to.0), widened(from.1, to.1), colour);
     }
 
-    pub(super) fn dashes(&mut self, from: Point, to: Point, colour: Colour) {
+    pub(super) fn dashes(&mut self, from: Position, to: Position, colour: Colour) {
         let length = (to.0 - from.0).hypot(to.1 - from.1);
         let along = |distance: f64| {
             let share = (distance / length).min(1.0);
@@ -236,17 +236,17 @@ impl Canvas {
         }
     }
 
-    pub(super) fn dot(&mut self, centre: Point, radius: f64, colour: Colour) {
-        self.shapes.push(Shape::Dot { centre, radius, colour });
+    pub(super) fn dot(&mut self, centre: Position, radius: f64, colour: Colour) {
+        self.shapes.push(Primitive::Dot { centre, radius, colour });
     }
 
-    pub(super) fn ring(&mut self, centre: Point, radius: f64, colour: Colour) {
+    pub(super) fn ring(&mut self, centre: Position, radius: f64, colour: Colour) {
         self.dot(centre, radius, colour);
         self.dot(centre, radius - 1.5, palette::WHITE);
     }
 
     /// A level or upright interval, with a cap at each end.
-    pub(super) fn whisker(&mut self, from: Point, to: Point, colour: Colour) {
+    pub(super) fn whisker(&mut self, from: Position, to: Position, colour: Colour) {
         let (dx, dy) = match (to.0 - from.0, to.1 - from.1) {
             (across, _) if across.abs() >= 2.0 => (0.0, 2.5),
             (_, down) if down.abs() >= 2.0 => (2.5, 0.0),
@@ -284,7 +284,7 @@ impl Canvas {
                 &name,
                 (x + SWATCH, y),
                 Font { colour: palette::INK, ..Font::TICK },
-                Align::Left,
+                TextAlign::Left,
             );
             x += width + 14.0;
         }

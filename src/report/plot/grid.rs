@@ -2,7 +2,7 @@
 
 use super::palette;
 use super::points::{limits, telling};
-use super::{Axis, Chart, Heat, Mark, Panel, Plot, Series, Value, Xy};
+use super::{Chart, Curve, CurveStyle, Heat, Panel, Plot, PlotAxis, Whiskered, Xy};
 use crate::report::figure::{NO_VALUE, amount};
 use crate::report::words::{heading, joined};
 use crate::scenario::Unit;
@@ -149,25 +149,26 @@ impl<'a> Slice<'a> {
         let panel = |(metric, unit): (&str, Unit)| {
             let line = |(row, name): (usize, &String)| {
                 let value = |column| {
-                    self.point(column, row).figure(metric).map_or(f64::NAN.into(), Value::from)
+                    self.point(column, row).figure(metric).map_or(f64::NAN.into(), Whiskered::from)
                 };
-                Series::new(
+                Curve::new(
                     name,
                     palette::SERIES[row],
-                    Mark::Line,
+                    CurveStyle::Line,
                     order.iter().map(|&at| (places[at], value(at))),
                 )
             };
-            let mut series: Vec<Series> = names.iter().enumerate().map(line).collect();
+            let mut series: Vec<Curve> = names.iter().enumerate().map(line).collect();
             let required = limits(&self.study.points[self.featured], metric);
             series.extend(
-                required.map(|limit| Series::guide("required", palette::RED, Mark::Level(limit))),
+                required
+                    .map(|limit| Curve::guide("required", palette::RED, CurveStyle::Level(limit))),
             );
             if self.study.plan.as_ref().is_some_and(|plan| plan.best.is_some()) {
-                series.push(Series::guide(
+                series.push(Curve::guide(
                     "chosen",
                     palette::SLATE,
-                    Mark::Upright(places[self.place(self.across)]),
+                    CurveStyle::Upright(places[self.place(self.across)]),
                 ));
             }
             Panel::new(metric_axis(heading(metric, unit), unit, &series), series)
@@ -233,24 +234,24 @@ impl<'a> Slice<'a> {
 }
 
 /// On a log scale if a linear one would press most of the values flat.
-pub(super) fn metric_axis(label: String, unit: Unit, series: &[Series]) -> Axis {
+pub(super) fn metric_axis(label: String, unit: Unit, series: &[Curve]) -> PlotAxis {
     let means = series.iter().flat_map(|series| &series.points).map(|point| point.1.mean);
     spread_axis(label, unit, means.collect())
 }
 
-pub(super) fn spread_axis(label: String, unit: Unit, mut values: Vec<f64>) -> Axis {
+pub(super) fn spread_axis(label: String, unit: Unit, mut values: Vec<f64>) -> PlotAxis {
     values.retain(|&value| value > 0.0);
     values.sort_by(f64::total_cmp);
     match values[..] {
         [.., most] if unit != Unit::Share && most > 30.0 * values[(values.len() - 1) / 2] => {
-            Axis::new(label + ", log scale", unit).log()
+            PlotAxis::new(label + ", log scale", unit).log()
         }
-        _ => Axis::new(label, unit),
+        _ => PlotAxis::new(label, unit),
     }
 }
 
 /// Ticked at the key's own values, as they were written; on a log scale if they grow by ratios.
-fn key_axis(key: &str, ticks: Vec<(f64, String)>) -> Axis {
+fn key_axis(key: &str, ticks: Vec<(f64, String)>) -> PlotAxis {
     let low = ticks[0].0;
     let middle = ticks[(ticks.len() - 1) / 2].0;
     let high = ticks[ticks.len() - 1].0;
@@ -258,10 +259,10 @@ fn key_axis(key: &str, ticks: Vec<(f64, String)>) -> Axis {
         && high > 10.0 * ticks[usize::from(low == 0.0)].0
         && middle - low < (high - low) / 4.0;
     let axis = match is_geometric {
-        true => Axis::new(format!("{key} (log scale)"), Unit::Count).log(),
-        false => Axis::new(key, Unit::Count).tight(),
+        true => PlotAxis::new(format!("{key} (log scale)"), Unit::Count).log(),
+        false => PlotAxis::new(key, Unit::Count).tight(),
     };
-    Axis { ticks, ..axis }
+    PlotAxis { ticks, ..axis }
 }
 
 /// The values as numbers, if all are amounts of one kind.

@@ -1,13 +1,13 @@
 //! A heat map: a grid of cells, darker where the value is larger.
 
-use super::axis::{Axis, label_across};
-use super::canvas::{Align, Canvas, Font, Shape};
+use super::axis::{PlotAxis, label_across};
+use super::canvas::{Canvas, Font, Primitive, TextAlign};
 use super::palette::{self, shade};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Heat {
     /// What the colour shows.
-    pub(crate) value: Axis,
+    pub(crate) value: PlotAxis,
     /// What the columns are, and the name of each; likewise the rows, from the top.
     pub(crate) columns: (String, Vec<String>),
     pub(crate) rows: (String, Vec<String>),
@@ -56,7 +56,11 @@ impl Heat {
             if *is_flagged {
                 let side = (width.min(height) * 0.7).min(9.0);
                 let outline = vec![(x, y), (x + side, y), (x, y + side)];
-                canvas.shapes.push(Shape::Area { outline, colour: palette::ORANGE, opacity: 1.0 });
+                canvas.shapes.push(Primitive::Area {
+                    outline,
+                    colour: palette::ORANGE,
+                    opacity: 1.0,
+                });
             }
             if has_room {
                 let colour = if level.is_some_and(|level| level > 0.68) {
@@ -68,7 +72,7 @@ impl Heat {
                     text,
                     (x + width / 2.0, y + height / 2.0),
                     Font { colour, ..Font::TICK },
-                    Align::Centre,
+                    TextAlign::Centre,
                 );
             }
         }

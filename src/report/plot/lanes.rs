@@ -1,6 +1,6 @@
 //! A lane for each thing, with what it did over time.
 
-use super::axis::{Axis, Scale};
+use super::axis::{PlotAxis, Scale};
 use super::canvas::{Canvas, Swatch};
 use super::palette::{self, Colour};
 
@@ -10,26 +10,26 @@ const STRIP: f64 = 3.0;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lanes {
-    pub(crate) time: Axis,
+    pub(crate) time: PlotAxis,
     /// In seconds.
     pub(crate) period: (f64, f64),
     /// The names and colours that stretches refer to.
     /// Where stretches share a pixel, the later kind shows.
     pub(crate) kinds: Vec<(String, Colour)>,
-    pub(crate) lanes: Vec<Lane>,
+    pub(crate) lanes: Vec<TimeLane>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Lane {
+pub(crate) struct TimeLane {
     pub(crate) name: String,
     /// One above the other.
-    pub(crate) tracks: Vec<Vec<Stretch>>,
+    pub(crate) tracks: Vec<Vec<Bar>>,
     /// A thin track under the others.
-    pub(crate) strip: Vec<Stretch>,
+    pub(crate) strip: Vec<Bar>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stretch {
+pub(crate) struct Bar {
     pub(crate) start: f64,
     pub(crate) end: f64,
     pub(crate) kind: usize,
@@ -52,8 +52,8 @@ impl Lanes {
         let across = (canvas.left() + gutter, canvas.right());
         let axis = self.time.clone().tight();
         let scale = axis.scale([self.period.0, self.period.1], across, 75.0);
-        let work_height = |lane: &Lane| (lane.tracks.len() as f64 * 5.0).max(12.0);
-        let lane_height = |lane: &Lane| work_height(lane) + STRIP + 7.0;
+        let work_height = |lane: &TimeLane| (lane.tracks.len() as f64 * 5.0).max(12.0);
+        let lane_height = |lane: &TimeLane| work_height(lane) + STRIP + 7.0;
         let height: f64 = self.lanes.iter().map(lane_height).sum();
         scale.draw_across(canvas, (canvas.y, canvas.y + height), (across.0 - 6.0, across.1));
         for lane in &self.lanes {
@@ -72,13 +72,7 @@ impl Lanes {
         canvas.caption(&axis.label, across);
     }
 
-    fn draw_track(
-        &self,
-        canvas: &mut Canvas,
-        stretches: &[Stretch],
-        scale: &Scale,
-        down: (f64, f64),
-    ) {
+    fn draw_track(&self, canvas: &mut Canvas, stretches: &[Bar], scale: &Scale, down: (f64, f64)) {
         let left = scale.along.0;
         // Each cell's kind, and which stretch it is of if that is long enough to be set apart by a
         // gap.

@@ -21,11 +21,11 @@ use crate::study::{Kind, Point, Study};
 use canvas::{Canvas, Font};
 use grid::Slice;
 
-pub(crate) use axis::Axis;
+pub(crate) use axis::PlotAxis;
 pub(crate) use heat::Heat;
-pub(crate) use lanes::{Lane, Lanes, Stretch};
-pub(crate) use rows::{Column, Parts, Rows};
-pub(crate) use xy::{Mark, Panel, Series, Xy};
+pub(crate) use lanes::{Bar, Lanes, TimeLane};
+pub(crate) use rows::{DotColumn, DotRows, StackedBars};
+pub(crate) use xy::{Curve, CurveStyle, Panel, Xy};
 
 /// The width of a plot's files, and of the plot on a wide page, in pixels.
 pub(crate) const WIDE: f64 = 880.0;
@@ -45,26 +45,26 @@ pub(crate) struct Chart {
 #[derive(Clone, Debug)]
 pub(crate) enum Plot {
     Xy(Xy),
-    Rows(Rows),
-    Parts(Parts),
+    DotRows(DotRows),
+    StackedBars(StackedBars),
     Lanes(Lanes),
     Heat(Vec<Heat>),
 }
 
 /// A figure, perhaps with its interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Value {
+pub(crate) struct Whiskered {
     pub(crate) mean: f64,
     pub(crate) interval: Option<(f64, f64)>,
 }
 
-impl From<f64> for Value {
+impl From<f64> for Whiskered {
     fn from(mean: f64) -> Self {
         Self { mean, interval: None }
     }
 }
 
-impl Value {
+impl Whiskered {
     /// What an axis must cover to show it.
     fn extent(self) -> [f64; 3] {
         let (low, high) = self.interval.unwrap_or((self.mean, self.mean));
@@ -103,8 +103,8 @@ impl Chart {
         canvas.advance(8.0);
         match &self.plot {
             Plot::Xy(xy) => xy.draw(&mut canvas),
-            Plot::Rows(rows) => rows.draw(&mut canvas),
-            Plot::Parts(parts) => parts.draw(&mut canvas),
+            Plot::DotRows(rows) => rows.draw(&mut canvas),
+            Plot::StackedBars(parts) => parts.draw(&mut canvas),
             Plot::Lanes(lanes) => lanes.draw(&mut canvas),
             Plot::Heat(maps) => maps.iter().for_each(|map| map.draw(&mut canvas)),
         }

@@ -1,12 +1,10 @@
 //! Cost against the metric that matters, with the points that no other beats on both.
 
-use std::cmp::Ordering;
-
 use super::grid::{metric_axis, spread_axis};
 use super::points::telling;
-use super::{Axis, Chart, Mark, Panel, Plot, Series, Value, Xy, palette};
+use super::{Chart, Curve, CurveStyle, Panel, Plot, PlotAxis, Whiskered, Xy, palette};
 use crate::report::words::{better, heading, label, short_name};
-use crate::scenario::{Comparison, Statistic, Unit};
+use crate::scenario::{Better, Comparison, Statistic, Unit};
 use crate::study::{Interval, Point, Study, Verdict};
 
 /// What is set against the cost:
@@ -36,7 +34,7 @@ impl Goal {
         let (metric, _) = telling(study)
             .into_iter()
             .find(|(metric, _)| is_no_cost(metric) && better(metric).is_some())?;
-        let more_is_better = better(metric) == Some(Ordering::Greater);
+        let more_is_better = better(metric) == Some(Better::Higher);
         Some(Self {
             metric: metric.to_owned(),
             statistic: Statistic::Mean,
@@ -82,9 +80,9 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
         return None;
     }
     let front = front(&placed, goal.more_is_better);
-    let at = |point: &Placed| (point.1, Value::from(point.2));
+    let at = |point: &Placed| (point.1, Whiskered::from(point.2));
     let group = |name, colour, mark, verdict| {
-        Series::new(
+        Curve::new(
             name,
             colour,
             mark,
@@ -97,24 +95,24 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
     });
     let mint = palette::blend(palette::GREEN, palette::WHITE, 0.5);
     let mut series = vec![
-        Series::new("", mint, Mark::Steps, front.iter().map(at)),
-        Series::new(
+        Curve::new("", mint, CurveStyle::Steps, front.iter().map(at)),
+        Curve::new(
             "Pareto front",
             mint,
-            Mark::Halos,
+            CurveStyle::Halos,
             front.iter().map(|point| (point.1, point.2.mean)),
         ),
-        group("fails", palette::RED, Mark::Rings, Some(Verdict::Fails)),
-        group("undecided", palette::SLATE, Mark::Rings, Some(Verdict::Undecided)),
-        group("meets every requirement", palette::BLUE, Mark::Dots, Some(Verdict::Holds)),
-        group("", palette::BLUE, Mark::Dots, None),
-        Series::new("chosen", palette::ORANGE, Mark::Dots, chosen.clone().map(at)),
+        group("fails", palette::RED, CurveStyle::Rings, Some(Verdict::Fails)),
+        group("undecided", palette::SLATE, CurveStyle::Rings, Some(Verdict::Undecided)),
+        group("meets every requirement", palette::BLUE, CurveStyle::Dots, Some(Verdict::Holds)),
+        group("", palette::BLUE, CurveStyle::Dots, None),
+        Curve::new("chosen", palette::ORANGE, CurveStyle::Dots, chosen.clone().map(at)),
     ];
     series.retain(|series| !series.points.is_empty());
     series.extend(
         goal.limit
             .iter()
-            .map(|(limit, text)| Series::guide(text, palette::RED, Mark::Level(*limit))),
+            .map(|(limit, text)| Curve::guide(text, palette::RED, CurveStyle::Level(*limit))),
     );
     let unit = featured.unit(&goal.metric)?;
     let named =
@@ -126,7 +124,7 @@ pub(super) fn chart(study: &Study) -> Option<Chart> {
     }
     let panel = Panel { y: metric_axis(goal.heading(unit), unit, &series[2..]), series, labels };
     let cost_unit = featured.unit(cost)?;
-    let x: Axis = spread_axis(
+    let x: PlotAxis = spread_axis(
         heading(cost, cost_unit),
         cost_unit,
         placed.iter().map(|point| point.1).collect(),

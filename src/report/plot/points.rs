@@ -1,7 +1,7 @@
 //! Plots with a row for each point of a study.
 
 use super::palette::{Colour, cause_colour, cost_colour};
-use super::{Axis, Chart, Column, Parts, Plot, Rows, Value};
+use super::{Chart, DotColumn, DotRows, Plot, PlotAxis, StackedBars, Whiskered};
 use crate::report::figure::{NO_VALUE, amount, difference};
 use crate::report::words::{counted, heading};
 use crate::scenario::spec::Cause;
@@ -11,7 +11,7 @@ use crate::study::{Interval, Point, Study};
 pub(super) const MOST_ROWS: usize = 40;
 const MOST_METRICS: usize = 9;
 
-impl From<Interval> for Value {
+impl From<Interval> for Whiskered {
     fn from(figure: Interval) -> Self {
         Self { mean: figure.mean, interval: figure.low.zip(figure.high) }
     }
@@ -87,15 +87,15 @@ pub(super) fn metrics(study: &Study, points: &[&Point]) -> Option<Chart> {
         let cell = |point: &&Point| {
             let figure = point.figure(metric);
             (
-                figure.map(Value::from),
+                figure.map(Whiskered::from),
                 figure.map_or(NO_VALUE.to_owned(), |figure| amount(figure.mean, unit)),
             )
         };
         let cells = points.iter().map(cell).collect();
         let limits = limits(points[0], metric).collect();
-        Column { axis: Axis::new(heading(metric, unit), unit), cells, limits }
+        DotColumn { axis: PlotAxis::new(heading(metric, unit), unit), cells, limits }
     };
-    let columns: Vec<Column> = shown(study).take(MOST_METRICS).map(column).collect();
+    let columns: Vec<DotColumn> = shown(study).take(MOST_METRICS).map(column).collect();
     let mut note = match points.iter().map(|point| point.replications).min()? {
         1 => "From one replication, so there are no intervals.".to_owned(),
         least => {
@@ -109,9 +109,9 @@ pub(super) fn metrics(study: &Study, points: &[&Point]) -> Option<Chart> {
         note += " A dashed line is a requirement.";
     }
     let title = format!("{}: the points side by side", study.scenario);
-    let plot = Rows { names: names(&points), columns, are_differences: false };
+    let plot = DotRows { names: names(&points), columns, are_differences: false };
     (!plot.columns.is_empty())
-        .then(|| Chart::new("metrics", title, note + &left_out, Plot::Rows(plot)))
+        .then(|| Chart::new("metrics", title, note + &left_out, Plot::DotRows(plot)))
 }
 
 /// Each point's paired difference from the first.
@@ -123,11 +123,11 @@ pub(super) fn differences(study: &Study, points: &[&Point]) -> Option<Chart> {
             let delta = point.delta(metric);
             let text =
                 delta.map(|delta| difference(Interval { low: None, high: None, ..delta }, unit));
-            (delta.map(Value::from), text.unwrap_or(NO_VALUE.to_owned()))
+            (delta.map(Whiskered::from), text.unwrap_or(NO_VALUE.to_owned()))
         };
         let cells: Vec<_> = others.iter().map(cell).collect();
-        let axis = Axis::new(heading(metric, unit), unit);
-        cells.iter().any(|cell| cell.0.is_some()).then_some(Column {
+        let axis = PlotAxis::new(heading(metric, unit), unit);
+        cells.iter().any(|cell| cell.0.is_some()).then_some(DotColumn {
             axis,
             cells,
             limits: Vec::new(),
@@ -135,16 +135,16 @@ pub(super) fn differences(study: &Study, points: &[&Point]) -> Option<Chart> {
     };
     let columns = shown(study).take(MOST_METRICS).filter_map(column).collect();
     let note = "Paired on the same random numbers, with 95% intervals. A hollow dot is no clear difference.".to_owned();
-    let plot = Rows { names: names(&others), columns, are_differences: true };
+    let plot = DotRows { names: names(&others), columns, are_differences: true };
     let title = format!("Differences from {}", base.name);
     (!plot.columns.is_empty())
-        .then(|| Chart::new("differences", title, note + &left_out, Plot::Rows(plot)))
+        .then(|| Chart::new("differences", title, note + &left_out, Plot::DotRows(plot)))
 }
 
 pub(super) fn cost(points: &[&Point]) -> Option<Chart> {
     let parts = CostPart::ALL.map(|part| (part.name(), cost_colour(part)));
     let (plot, left_out) =
-        split(points, "cost", &parts, Axis::new(heading("cost", Unit::Money), Unit::Money))?;
+        split(points, "cost", &parts, PlotAxis::new(heading("cost", Unit::Money), Unit::Money))?;
     let note =
         "The mean bill, split by what the slots were doing. Lost is work that was thrown away."
             .to_owned();
@@ -153,8 +153,12 @@ pub(super) fn cost(points: &[&Point]) -> Option<Chart> {
 
 pub(super) fn losses(points: &[&Point]) -> Option<Chart> {
     let causes = Cause::ALL.map(|cause| (cause.name(), cause_colour(cause)));
-    let (plot, left_out) =
-        split(points, "lost", &causes, Axis::new("Attempts lost per replication", Unit::Count))?;
+    let (plot, left_out) = split(
+        points,
+        "lost",
+        &causes,
+        PlotAxis::new("Attempts lost per replication", Unit::Count),
+    )?;
     let note = "Means across replications. A lost attempt may have been retried.".to_owned();
     Some(Chart::new("losses", "Lost attempts by cause", note + &left_out, plot))
 }
@@ -165,7 +169,7 @@ fn split(
     points: &[&Point],
     prefix: &str,
     parts: &[(&str, Colour)],
-    axis: Axis,
+    axis: PlotAxis,
 ) -> Option<(Plot, String)> {
     let (points, mut left_out) = rows(points);
     let size = |point: &Point, part: &str| point.mean(&format!("{prefix}_{part}")).unwrap_or(0.0);
@@ -195,5 +199,5 @@ fn split(
             points.iter().map(|point| (point.name.clone(), sizes(point), total(point))).collect()
         }
     };
-    Some((Plot::Parts(Parts { axis, parts, rows }), left_out))
+    Some((Plot::StackedBars(StackedBars { axis, parts, rows }), left_out))
 }

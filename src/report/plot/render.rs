@@ -11,7 +11,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{Color, FontDesc, FontFamily, FontStyle, register_font};
 use unicode_width::UnicodeWidthChar;
 
-use super::canvas::{Align, Canvas, Font, Point, Shape, Text, drawable};
+use super::canvas::{Canvas, Font, Position, Primitive, Text, TextAlign, drawable};
 use super::palette::WHITE;
 
 /// No wider than DejaVu, which is what text is measured in, so a reader without it loses nothing.
@@ -24,7 +24,7 @@ const BITMAP_EM: f64 = 1.164;
 const SVG_EM: f64 = 1.24;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum Encoding {
     Svg,
     Bitmap,
 }
@@ -57,7 +57,7 @@ pub(super) fn text_width(text: &str, font: Font) -> f64 {
 pub(super) fn svg(canvas: &Canvas, title: &str) -> String {
     let mut drawn = String::new();
     let size = pixels(canvas);
-    draw(canvas, SVGBackend::with_string(&mut drawn, size).into_drawing_area(), Form::Svg)
+    draw(canvas, SVGBackend::with_string(&mut drawn, size).into_drawing_area(), Encoding::Svg)
         .expect("drawn in memory");
     // plotters' own first line has no room for a title or the zoom, and it spells out defaults on
     // every shape.
@@ -79,7 +79,7 @@ pub(super) fn png(canvas: &Canvas) -> Vec<u8> {
     draw(
         canvas,
         BitMapBackend::with_buffer(&mut rgb, (width, height)).into_drawing_area(),
-        Form::Bitmap,
+        Encoding::Bitmap,
     )
     .expect("drawn in memory");
     let mut file = Vec::new();
@@ -98,13 +98,17 @@ fn pixels(canvas: &Canvas) -> (u32, u32) {
     ((canvas.width * ZOOM) as u32, (canvas.height() * ZOOM) as u32)
 }
 
-fn pixel((x, y): Point) -> (i32, i32) {
+fn pixel((x, y): Position) -> (i32, i32) {
     ((x * ZOOM).round() as i32, (y * ZOOM).round() as i32)
 }
 
 type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
-fn draw<B: DrawingBackend>(canvas: &Canvas, area: DrawingArea<B, Shift>, form: Form) -> Drawn<B> {
+fn draw<B: DrawingBackend>(
+    canvas: &Canvas,
+    area: DrawingArea<B, Shift>,
+    form: Encoding,
+) -> Drawn<B> {
     area.fill(&WHITE)?;
     canvas.shapes.iter().try_for_each(|shape| draw_shape(shape, &area, form))?;
     canvas.texts.iter().try_for_each(|text| draw_text(text, &area, form))?;
@@ -112,13 +116,13 @@ fn draw<B: DrawingBackend>(canvas: &Canvas, area: DrawingArea<B, Shift>, form: F
 }
 
 fn draw_shape<B: DrawingBackend>(
-    shape: &Shape,
+    shape: &Primitive,
     area: &DrawingArea<B, Shift>,
-    form: Form,
+    form: Encoding,
 ) -> Drawn<B> {
-    let path = |points: &[Point]| points.iter().copied().map(pixel).collect::<Vec<_>>();
+    let path = |points: &[Position]| points.iter().copied().map(pixel).collect::<Vec<_>>();
     match shape {
-        Shape::Box(frame, colour) => {
+        Primitive::Box(frame, colour) => {
             let from = pixel((frame.left, frame.top));
             let to = pixel((frame.right, frame.bottom));
             if to.0 <= from.0 || to.1 <= from.1 {
@@ -126,19 +130,19 @@ fn draw_shape<B: DrawingBackend>(
             }
             area.draw(&Rectangle::new([from, to], colour.filled()))
         }
-        Shape::Area { outline, colour, opacity } => {
+        Primitive::Area { outline, colour, opacity } => {
             area.draw(&Polygon::new(path(outline), colour.mix(*opacity)))
         }
-        Shape::Dot { centre, radius, colour } => {
+        Primitive::Dot { centre, radius, colour } => {
             area.draw(&Circle::new(pixel(*centre), (radius * ZOOM) as u32, colour.filled()))
         }
-        Shape::Line { points, colour, width } => {
+        Primitive::Line { points, colour, width } => {
             let path = path(points);
             let style = colour.stroke_width((width * ZOOM) as u32);
             match form {
-                Form::Svg => area.draw(&PathElement::new(path, style)),
+                Encoding::Svg => area.draw(&PathElement::new(path, style)),
                 // Drawn whole, a thick line grows spikes at its sharp turns.
-                Form::Bitmap => {
+                Encoding::Bitmap => {
                     path.windows(2).try_for_each(|ends| area.draw(&PathElement::new(ends, style)))
                 }
             }
@@ -146,14 +150,18 @@ fn draw_shape<B: DrawingBackend>(
     }
 }
 
-fn draw_text<B: DrawingBackend>(text: &Text, area: &DrawingArea<B, Shift>, form: Form) -> Drawn<B> {
+fn draw_text<B: DrawingBackend>(
+    text: &Text,
+    area: &DrawingArea<B, Shift>,
+    form: Encoding,
+) -> Drawn<B> {
     let Text { text, font, align, frame } = text;
     let (x, anchor) = match align {
-        Align::Left => (frame.left, HPos::Left),
-        Align::Centre => (frame.left.midpoint(frame.right), HPos::Center),
-        Align::Right => (frame.right, HPos::Right),
+        TextAlign::Left => (frame.left, HPos::Left),
+        TextAlign::Centre => (frame.left.midpoint(frame.right), HPos::Center),
+        TextAlign::Right => (frame.right, HPos::Right),
     };
-    let (em, drop) = if form == Form::Svg { (SVG_EM, 0.08) } else { (BITMAP_EM, 0.26) };
+    let (em, drop) = if form == Encoding::Svg { (SVG_EM, 0.08) } else { (BITMAP_EM, 0.26) };
     let style =
         face(*font, font.size * em * ZOOM).color(&font.colour).pos(Pos::new(anchor, VPos::Center));
     area.draw_text(text, &style, pixel((x, frame.top.midpoint(frame.bottom) + drop * font.size)))

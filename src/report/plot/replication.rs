@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::palette::{self, cause_colour, state_colour};
-use super::{Axis, Chart, Mark, Panel, Plot, Series, Xy, attempts, waits};
+use super::{Chart, Curve, CurveStyle, Panel, Plot, PlotAxis, Xy, attempts, waits};
 use crate::diagnose::run::IndexedRun;
 use crate::report::figure::amount;
 use crate::report::words::counted;
@@ -28,18 +28,19 @@ fn timeline(run: &IndexedRun, subject: &str) -> Option<Chart> {
     let IndexedRun { scenario, record, .. } = run;
     let step = record.timeline.get(1)?.at.secs();
     let series = |name: &str, colour, mark, value: &dyn Fn(&Snapshot) -> u32| {
-        Series::new(
+        Curve::new(
             name,
             colour,
             mark,
             record.timeline.iter().map(|moment| (moment.at.secs(), f64::from(value(moment)))),
         )
     };
-    let panel = |label: String, mut series: Vec<Series>| {
+    let panel = |label: String, mut series: Vec<Curve>| {
         series.retain(|series| {
-            series.mark != Mark::Stacked || series.points.iter().any(|point| point.1.mean > 0.0)
+            series.mark != CurveStyle::Stacked
+                || series.points.iter().any(|point| point.1.mean > 0.0)
         });
-        Panel::new(Axis::new(label, Unit::Count), series)
+        Panel::new(PlotAxis::new(label, Unit::Count), series)
     };
     let mut panels = Vec::new();
     let total = |count: &dyn Fn(&Snapshot) -> u32| {
@@ -53,12 +54,12 @@ fn timeline(run: &IndexedRun, subject: &str) -> Option<Chart> {
             let count = |moment: &Snapshot| {
                 pools.iter().map(|pool| moment.pools[*pool].nodes[state as usize]).sum()
             };
-            series(state.name(), state_colour(state), Mark::Stacked, &count)
+            series(state.name(), state_colour(state), CurveStyle::Stacked, &count)
         });
         let target = |moment: &Snapshot| pools.iter().map(|pool| moment.pools[*pool].target).sum();
         panels.push(panel(
             label,
-            by_state.chain([series("target", palette::INK, Mark::Steps, &target)]).collect(),
+            by_state.chain([series("target", palette::INK, CurveStyle::Steps, &target)]).collect(),
         ));
     }
     let fleet_sizes =
@@ -70,10 +71,10 @@ fn timeline(run: &IndexedRun, subject: &str) -> Option<Chart> {
             })
         };
         let layers = vec![
-            sum("busy", palette::BLUE, Mark::Stacked, |fleet| fleet.busy),
-            sum("idle", palette::PALE, Mark::Stacked, |fleet| fleet.idle),
-            sum("starting or stopping", palette::SKY, Mark::Stacked, |fleet| fleet.starting),
-            sum("target", palette::INK, Mark::Steps, |fleet| fleet.target),
+            sum("busy", palette::BLUE, CurveStyle::Stacked, |fleet| fleet.busy),
+            sum("idle", palette::PALE, CurveStyle::Stacked, |fleet| fleet.idle),
+            sum("starting or stopping", palette::SKY, CurveStyle::Stacked, |fleet| fleet.starting),
+            sum("target", palette::INK, CurveStyle::Steps, |fleet| fleet.target),
         ];
         panels.push(panel(label, layers));
     }
@@ -82,14 +83,14 @@ fn timeline(run: &IndexedRun, subject: &str) -> Option<Chart> {
         panel.series.iter().flat_map(|series| &series.points).any(|point| point.1.mean > 0.0)
     });
     let mut tasks = vec![
-        series("running", palette::BLUE, Mark::Steps, &|moment| moment.running),
-        series("queued", palette::ORANGE, Mark::Steps, &|moment| moment.queued),
+        series("running", palette::BLUE, CurveStyle::Steps, &|moment| moment.running),
+        series("queued", palette::ORANGE, CurveStyle::Steps, &|moment| moment.queued),
     ];
     if !scenario.warmup.is_zero() {
-        tasks.push(Series::guide(
+        tasks.push(Curve::guide(
             "end of the warm-up",
             palette::SLATE,
-            Mark::Upright(scenario.warmup.secs()),
+            CurveStyle::Upright(scenario.warmup.secs()),
         ));
     }
     tasks.extend(losses(run.record));
@@ -99,13 +100,13 @@ fn timeline(run: &IndexedRun, subject: &str) -> Option<Chart> {
         "timeline",
         "Nodes and tasks over time",
         note,
-        Plot::Xy(Xy { x: Axis::time_of(scenario), panels }),
+        Plot::Xy(Xy { x: PlotAxis::time_of(scenario), panels }),
     ))
 }
 
 /// A dot for each lost attempt, on the line of running tasks.
 /// Cancellations only follow from other losses.
-fn losses(record: &Record) -> impl Iterator<Item = Series> {
+fn losses(record: &Record) -> impl Iterator<Item = Curve> {
     let timeline = &record.timeline;
     let running =
         |at: Instant| timeline[timeline.partition_point(|it| it.at < at).saturating_sub(1)].running;
@@ -117,7 +118,7 @@ fn losses(record: &Record) -> impl Iterator<Item = Series> {
         let name = format!("lost: {}", cause.name());
         (1..=MOST_DOTS)
             .contains(&dots.len())
-            .then(|| Series::new(name, cause_colour(cause), Mark::Dots, dots))
+            .then(|| Curve::new(name, cause_colour(cause), CurveStyle::Dots, dots))
     })
 }
 

@@ -1,8 +1,8 @@
 //! Charts with a named row for each thing compared: bars, differences, and wholes split into parts.
 
-use super::Value;
-use super::axis::{Axis, Scale};
-use super::canvas::{Align, Canvas, Font, Swatch};
+use super::Whiskered;
+use super::axis::{PlotAxis, Scale};
+use super::canvas::{Canvas, Font, Swatch, TextAlign};
 use super::palette::{self, Colour};
 
 const ROW: f64 = 22.0;
@@ -11,26 +11,26 @@ const FIGURE: Font = Font { colour: palette::INK, ..Font::TICK };
 
 /// Small charts side by side, as many to a line as fit, with the same rows in each.
 #[derive(Clone, Debug)]
-pub(crate) struct Rows {
+pub(crate) struct DotRows {
     pub(crate) names: Vec<String>,
-    pub(crate) columns: Vec<Column>,
+    pub(crate) columns: Vec<DotColumn>,
     /// Dots about a line at zero, hollow where the interval includes it, instead of bars.
     pub(crate) are_differences: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Column {
-    pub(crate) axis: Axis,
+pub(crate) struct DotColumn {
+    pub(crate) axis: PlotAxis,
     /// For each row, its value if it has one, and the text to write beside it.
-    pub(crate) cells: Vec<(Option<Value>, String)>,
+    pub(crate) cells: Vec<(Option<Whiskered>, String)>,
     /// Required levels, drawn as dashed lines.
     pub(crate) limits: Vec<f64>,
 }
 
 /// A bar for each row, split into the same parts.
 #[derive(Clone, Debug)]
-pub(crate) struct Parts {
-    pub(crate) axis: Axis,
+pub(crate) struct StackedBars {
+    pub(crate) axis: PlotAxis,
     pub(crate) parts: Vec<(String, Colour)>,
     /// Each row's name, the size of each part, and the text to write beside it.
     pub(crate) rows: Vec<(String, Vec<f64>, String)>,
@@ -40,7 +40,7 @@ fn middle(row: usize, down: (f64, f64)) -> f64 {
     down.0 + (row as f64 + 0.5) * ROW
 }
 
-impl Rows {
+impl DotRows {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
         const GAP: f64 = 22.0;
         let gutter = canvas.gutter(&self.names);
@@ -71,7 +71,7 @@ impl Rows {
                         text,
                         (across(place).0, top + step * (row as f64 + 0.5)),
                         Font::HEADING,
-                        Align::Left,
+                        TextAlign::Left,
                     );
                 }
                 column.draw(canvas, across(place), down, self.are_differences);
@@ -85,7 +85,7 @@ impl Rows {
 /// left.
 fn frame<'a>(
     canvas: &mut Canvas,
-    axis: &Axis,
+    axis: &PlotAxis,
     values: impl Iterator<Item = f64>,
     figures: impl Iterator<Item = &'a String> + Clone,
     across: (f64, f64),
@@ -97,7 +97,7 @@ fn frame<'a>(
             &FIGURE.fitted(figure, room),
             (across.1, middle(row, down)),
             FIGURE,
-            Align::Right,
+            TextAlign::Right,
         );
     }
     let scale = axis.scale(values, (across.0 + 4.0, across.1 - room - 10.0), 60.0);
@@ -106,7 +106,7 @@ fn frame<'a>(
     scale
 }
 
-impl Column {
+impl DotColumn {
     fn draw(
         &self,
         canvas: &mut Canvas,
@@ -118,7 +118,7 @@ impl Column {
             .cells
             .iter()
             .filter_map(|cell| cell.0)
-            .flat_map(Value::extent)
+            .flat_map(Whiskered::extent)
             .chain(self.limits.clone());
         let scale =
             frame(canvas, &self.axis, values, self.cells.iter().map(|cell| &cell.1), across, down);
@@ -149,7 +149,7 @@ impl Column {
     }
 }
 
-impl Parts {
+impl StackedBars {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
         canvas.legend(self.parts.iter().map(|(name, colour)| (&name[..], *colour, Swatch::Box)));
         canvas.advance(6.0);

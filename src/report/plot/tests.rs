@@ -9,34 +9,34 @@ const UNITS: [Unit; 5] = [Unit::Count, Unit::Seconds, Unit::Hours, Unit::Money, 
 /// One chart of each kind, with a row, a point or a cell for each value.
 fn every_kind(name: &str, values: &[f64], unit: Unit) -> Vec<Chart> {
     let names: Vec<String> = (0..values.len()).map(|index| format!("{name}{index}")).collect();
-    let axis = Axis::new(name, unit);
+    let axis = PlotAxis::new(name, unit);
     let value = |&mean: &f64| {
-        mean.is_finite().then_some(Value { mean, interval: Some((mean * 0.9, mean * 1.1)) })
+        mean.is_finite().then_some(Whiskered { mean, interval: Some((mean * 0.9, mean * 1.1)) })
     };
     let points =
         || values.iter().enumerate().map(|(x, y)| (x as f64, value(y).unwrap_or(f64::NAN.into())));
-    let xy = |y: Axis| {
-        let series = [Mark::Stacked, Mark::Line, Mark::Steps, Mark::Rings]
-            .map(|mark| Series::new(name, BLUE, mark, points()));
+    let xy = |y: PlotAxis| {
+        let series = [CurveStyle::Stacked, CurveStyle::Line, CurveStyle::Steps, CurveStyle::Rings]
+            .map(|mark| Curve::new(name, BLUE, mark, points()));
         let labels = points().zip(&names).map(|((x, y), name)| (x, y.mean, name.clone())).collect();
         let ticks = names.iter().enumerate().map(|(x, name)| (x as f64, name.clone())).collect();
         Plot::Xy(Xy {
-            x: Axis { ticks, ..axis.clone() },
+            x: PlotAxis { ticks, ..axis.clone() },
             panels: vec![Panel { y, series: series.to_vec(), labels }],
         })
     };
     let cells = values.iter().map(|mean| (value(mean), mean.to_string())).collect();
-    let column = Column { axis: axis.clone(), cells, limits: vec![0.5] };
+    let column = DotColumn { axis: axis.clone(), cells, limits: vec![0.5] };
     let rows = names
         .iter()
         .zip(values)
         .map(|(name, &size)| (name.clone(), vec![size, size], size.to_string()));
-    let stretch = |(start, length): (usize, &f64)| Stretch {
+    let stretch = |(start, length): (usize, &f64)| Bar {
         start: start as f64,
         end: start as f64 + length,
         kind: start % 2,
     };
-    let lane = |name: &String| Lane {
+    let lane = |name: &String| TimeLane {
         name: name.clone(),
         tracks: vec![values.iter().enumerate().map(stretch).collect()],
         strip: Vec::new(),
@@ -51,14 +51,18 @@ fn every_kind(name: &str, values: &[f64], unit: Unit) -> Vec<Chart> {
     let plots = [
         xy(axis.clone()),
         xy(axis.clone().log()),
-        Plot::Rows(Rows {
+        Plot::DotRows(DotRows {
             names: names.clone(),
             columns: vec![column; 4],
             are_differences: values[0] < 0.0,
         }),
-        Plot::Parts(Parts { axis: axis.clone(), parts: kinds.clone(), rows: rows.collect() }),
+        Plot::StackedBars(StackedBars {
+            axis: axis.clone(),
+            parts: kinds.clone(),
+            rows: rows.collect(),
+        }),
         Plot::Lanes(Lanes {
-            time: Axis::time(),
+            time: PlotAxis::time(),
             period: (0.0, values.len() as f64),
             kinds,
             lanes: names.iter().map(lane).collect(),
@@ -132,20 +136,20 @@ fn users_text_stays_text_in_svg() {
 
 #[test]
 fn ticks_are_round_in_their_unit() {
-    let ticks = |axis: Axis, high: f64| {
+    let ticks = |axis: PlotAxis, high: f64| {
         let scale = axis.scale([0.0, 0.9, high], (0.0, 400.0), 100.0);
         scale.ticks.into_iter().map(|tick| tick.1).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(ticks(Axis::time(), 86_400.0), "0 6h 12h 18h 24h");
-    assert_eq!(ticks(Axis::time().log(), 4_000.0), "0 1s 10s 1m 10m 1h");
-    assert_eq!(ticks(Axis::new("", Unit::Share), 1.0), "0% 50% 100%");
-    assert_eq!(ticks(Axis::new("", Unit::Count), 36_000.0), "0 10k 20k 30k");
+    assert_eq!(ticks(PlotAxis::time(), 86_400.0), "0 6h 12h 18h 24h");
+    assert_eq!(ticks(PlotAxis::time().log(), 4_000.0), "0 1s 10s 1m 10m 1h");
+    assert_eq!(ticks(PlotAxis::new("", Unit::Share), 1.0), "0% 50% 100%");
+    assert_eq!(ticks(PlotAxis::new("", Unit::Count), 36_000.0), "0 10k 20k 30k");
 }
 
 #[test]
 fn calendar_ticks_fall_on_the_clock_and_name_their_weekdays() {
     // A Tuesday, at half past nine.
-    let axis = Axis::calendar("2024-07-23T09:30:00Z".parse().unwrap());
+    let axis = PlotAxis::calendar("2024-07-23T09:30:00Z".parse().unwrap());
     let ticks = |high: f64| axis.scale([0.0, high], (0.0, 400.0), 100.0).ticks;
     assert_eq!(ticks(86_400.0)[0], (9_000.0, "Tue 12:00".to_owned()));
     assert_eq!(ticks(3.0 * 86_400.0)[0], (52_200.0, "Wed 24 Jul".to_owned()));
@@ -155,9 +159,13 @@ fn calendar_ticks_fall_on_the_clock_and_name_their_weekdays() {
 #[test]
 fn a_bar_is_as_long_as_its_value() {
     let cells = [1.0, 4.0].map(|mean| (Some(mean.into()), String::new())).to_vec();
-    let columns = vec![Column { axis: Axis::new("", Unit::Count), cells, limits: Vec::new() }];
-    let plot =
-        Plot::Rows(Rows { names: vec!["a".into(), "b".into()], columns, are_differences: false });
+    let columns =
+        vec![DotColumn { axis: PlotAxis::new("", Unit::Count), cells, limits: Vec::new() }];
+    let plot = Plot::DotRows(DotRows {
+        names: vec!["a".into(), "b".into()],
+        columns,
+        are_differences: false,
+    });
     let [_, (_, png)] = Chart::new("bars", "", "", plot).files();
     let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
     let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
@@ -175,9 +183,9 @@ fn a_bar_is_as_long_as_its_value() {
 fn a_million_points_make_a_small_file() {
     let noise = (0..1_000_000_u64).map(|x| (x as f64, (x * 7_919 % 1_009) as f64));
     let panels = vec![Panel::new(
-        Axis::new("", Unit::Count),
-        vec![Series::new("", BLUE, Mark::Steps, noise)],
+        PlotAxis::new("", Unit::Count),
+        vec![Curve::new("", BLUE, CurveStyle::Steps, noise)],
     )];
-    let svg = Chart::new("noise", "", "", Plot::Xy(Xy { x: Axis::time(), panels })).svg(WIDE);
+    let svg = Chart::new("noise", "", "", Plot::Xy(Xy { x: PlotAxis::time(), panels })).svg(WIDE);
     assert!(svg.len() < 50_000, "{} bytes", svg.len());
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 
 use super::grid::spread_axis;
-use super::{Axis, Chart, Heat, Mark, Plot, Series, Xy, palette};
+use super::{Chart, Curve, CurveStyle, Heat, Plot, PlotAxis, Xy, palette};
 use crate::diagnose::run::IndexedRun;
 use crate::report::figure::amount;
 use crate::report::words::counted;
@@ -58,8 +58,8 @@ pub(super) fn distribution(run: &IndexedRun, subject: &str) -> Option<Chart> {
     let counts = waits.iter().map(|(wait, count)| (wait.secs(), *count)).chain([(end, 0)]);
     let groups = groups(run);
     let mut series = vec![match groups.is_empty() {
-        true => Series::distribution("", palette::BLUE, counts.collect()),
-        false => Series::distribution("all", palette::INK, counts.collect()),
+        true => Curve::distribution("", palette::BLUE, counts.collect()),
+        false => Curve::distribution("all", palette::INK, counts.collect()),
     }];
     for ((name, tasks), colour) in groups.into_iter().zip(palette::SERIES) {
         let mut waits: Vec<f64> = tasks.iter().map(|task| task.wait.secs()).collect();
@@ -67,16 +67,16 @@ pub(super) fn distribution(run: &IndexedRun, subject: &str) -> Option<Chart> {
         let steps = waits
             .chunks(waits.len().div_ceil(STEPS))
             .map(|step| (step[step.len() - 1], step.len() as u64));
-        series.push(Series::distribution(name, colour, steps.chain([(end, 0)]).collect()));
+        series.push(Curve::distribution(name, colour, steps.chain([(end, 0)]).collect()));
     }
-    series.push(Series::guide("95% of tasks", palette::SLATE, Mark::Level(0.95)));
-    let x = Axis::new("Time ready but not running", Unit::Seconds);
+    series.push(Curve::guide("95% of tasks", palette::SLATE, CurveStyle::Level(0.95)));
+    let x = PlotAxis::new("Time ready but not running", Unit::Seconds);
     let is_skewed = series[0]
         .points
         .iter()
         .any(|(wait, share)| share.mean >= 0.8 && *wait < longest.secs() / 20.0);
     let x = if is_skewed {
-        Axis::new("Time ready but not running (log scale)", Unit::Seconds).log()
+        PlotAxis::new("Time ready but not running (log scale)", Unit::Seconds).log()
     } else {
         x
     };

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Value;
-use super::axis::{Axis, Scale};
-use super::canvas::{Align, Canvas, Font, Frame, Point, Shape, Swatch, Text};
+use super::Whiskered;
+use super::axis::{PlotAxis, Scale};
+use super::canvas::{Canvas, Font, Frame, Position, Primitive, Swatch, Text, TextAlign};
 use super::palette::{self, Colour};
 use crate::scenario::Unit;
 
@@ -13,32 +13,32 @@ const MARKED_POINTS: usize = 40;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Xy {
-    pub(crate) x: Axis,
+    pub(crate) x: PlotAxis,
     /// One above the other.
     pub(crate) panels: Vec<Panel>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Panel {
-    pub(crate) y: Axis,
+    pub(crate) y: PlotAxis,
     /// Drawn in this order.
-    pub(crate) series: Vec<Series>,
+    pub(crate) series: Vec<Curve>,
     /// Names to write beside places, as far as they fit, the first first.
     pub(crate) labels: Vec<(f64, f64, String)>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Series {
+pub(crate) struct Curve {
     /// An empty name stays out of the legend.
     pub(crate) name: String,
     pub(crate) colour: Colour,
-    pub(crate) mark: Mark,
+    pub(crate) mark: CurveStyle,
     /// Rising in x, unless they are dots. A mean that is NaN leaves a gap.
-    pub(crate) points: Vec<(f64, Value)>,
+    pub(crate) points: Vec<(f64, Whiskered)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Mark {
+pub(crate) enum CurveStyle {
     Line,
     /// Each value holds until the next.
     Steps,
@@ -54,11 +54,11 @@ pub(crate) enum Mark {
     Upright(f64),
 }
 
-impl Series {
-    pub(crate) fn new<V: Into<Value>>(
+impl Curve {
+    pub(crate) fn new<V: Into<Whiskered>>(
         name: impl Into<String>,
         colour: Colour,
-        mark: Mark,
+        mark: CurveStyle,
         points: impl IntoIterator<Item = (f64, V)>,
     ) -> Self {
         Self {
@@ -70,7 +70,7 @@ impl Series {
     }
 
     /// A `Level` or an `Upright`.
-    pub(crate) fn guide(name: impl Into<String>, colour: Colour, mark: Mark) -> Self {
+    pub(crate) fn guide(name: impl Into<String>, colour: Colour, mark: CurveStyle) -> Self {
         Self { name: name.into(), colour, mark, points: Vec::new() }
     }
 
@@ -89,18 +89,18 @@ impl Series {
         Self::new(
             name,
             colour,
-            Mark::Steps,
+            CurveStyle::Steps,
             counts.first().map(|&(least, _)| (least, 0.0)).into_iter().chain(shares),
         )
     }
 
     fn swatch(&self) -> (&str, Colour, Swatch) {
         let swatch = match self.mark {
-            Mark::Line | Mark::Steps => Swatch::Line,
-            Mark::Stacked => Swatch::Box,
-            Mark::Dots | Mark::Halos => Swatch::Dot,
-            Mark::Rings => Swatch::Ring,
-            Mark::Level(_) | Mark::Upright(_) => Swatch::Dashes,
+            CurveStyle::Line | CurveStyle::Steps => Swatch::Line,
+            CurveStyle::Stacked => Swatch::Box,
+            CurveStyle::Dots | CurveStyle::Halos => Swatch::Dot,
+            CurveStyle::Rings => Swatch::Ring,
+            CurveStyle::Level(_) | CurveStyle::Upright(_) => Swatch::Dashes,
         };
         (&self.name, self.colour, swatch)
     }
@@ -108,10 +108,10 @@ impl Series {
     fn draw(&self, canvas: &mut Canvas, x: &Scale, y: &Scale) {
         let colour = self.colour;
         match self.mark {
-            Mark::Level(at) => {
+            CurveStyle::Level(at) => {
                 return canvas.dashes((x.along.0, y.at(at)), (x.along.1, y.at(at)), colour);
             }
-            Mark::Upright(at) => {
+            CurveStyle::Upright(at) => {
                 return canvas.dashes((x.at(at), y.along.0), (x.at(at), y.along.1), colour);
             }
             _ => {}
@@ -126,20 +126,22 @@ impl Series {
                 run.iter().map(move |(at, value)| (x.at(*at), y.at(value.extent()[end])))
             };
             match self.mark {
-                Mark::Steps => {
-                    canvas.shapes.push(Shape::Line { points: steps(trace(1)), colour, width: 1.5 })
-                }
-                Mark::Stacked => {
+                CurveStyle::Steps => canvas.shapes.push(Primitive::Line {
+                    points: steps(trace(1)),
+                    colour,
+                    width: 1.5,
+                }),
+                CurveStyle::Stacked => {
                     let floor = [run[run.len() - 1].0, run[0].0].map(|at| (x.at(at), y.at(0.0)));
                     let outline = [&steps(trace(1))[..], &floor].concat();
-                    canvas.shapes.push(Shape::Area { outline, colour, opacity: 1.0 });
+                    canvas.shapes.push(Primitive::Area { outline, colour, opacity: 1.0 });
                 }
-                Mark::Line => {
+                CurveStyle::Line => {
                     if !is_few && run.iter().any(|(_, value)| value.interval.is_some()) {
                         let outline = [thinned(trace(0)), thinned(trace(2).rev())].concat();
-                        canvas.shapes.push(Shape::Area { outline, colour, opacity: 0.2 });
+                        canvas.shapes.push(Primitive::Area { outline, colour, opacity: 0.2 });
                     }
-                    canvas.shapes.push(Shape::Line {
+                    canvas.shapes.push(Primitive::Line {
                         points: thinned(trace(1)),
                         colour,
                         width: 1.5,
@@ -147,8 +149,8 @@ impl Series {
                 }
                 _ => {}
             }
-            if matches!(self.mark, Mark::Dots | Mark::Rings | Mark::Halos)
-                || (self.mark == Mark::Line && (is_few || run.len() == 1))
+            if matches!(self.mark, CurveStyle::Dots | CurveStyle::Rings | CurveStyle::Halos)
+                || (self.mark == CurveStyle::Line && (is_few || run.len() == 1))
             {
                 if is_few {
                     trace(0)
@@ -160,13 +162,13 @@ impl Series {
         }
     }
 
-    fn draw_dots(&self, canvas: &mut Canvas, centres: impl Iterator<Item = Point>) {
+    fn draw_dots(&self, canvas: &mut Canvas, centres: impl Iterator<Item = Position>) {
         let mut taken = BTreeSet::new();
         for centre in centres.filter(|(x, y)| taken.insert((*x as i32 / 6, *y as i32 / 6))) {
             match self.mark {
-                Mark::Rings => canvas.ring(centre, 4.0, self.colour),
-                Mark::Dots => canvas.dot(centre, 4.0, self.colour),
-                Mark::Halos => canvas.dot(centre, 7.5, self.colour),
+                CurveStyle::Rings => canvas.ring(centre, 4.0, self.colour),
+                CurveStyle::Dots => canvas.dot(centre, 4.0, self.colour),
+                CurveStyle::Halos => canvas.dot(centre, 7.5, self.colour),
                 _ => canvas.dot(centre, 3.0, self.colour),
             }
         }
@@ -175,9 +177,9 @@ impl Series {
 
 /// At most the first, highest, lowest and last point of each column of pixels, which draws the same
 /// line.
-fn thinned(points: impl Iterator<Item = Point>) -> Vec<Point> {
-    let points: Vec<Point> = points.map(|(x, y)| (x.round(), y)).collect();
-    let outline = |column: &[Point]| {
+fn thinned(points: impl Iterator<Item = Position>) -> Vec<Position> {
+    let points: Vec<Position> = points.map(|(x, y)| (x.round(), y)).collect();
+    let outline = |column: &[Position]| {
         let ys = || column.iter().map(|point| point.1);
         let first = column[0];
         let last = column[column.len() - 1];
@@ -186,13 +188,13 @@ fn thinned(points: impl Iterator<Item = Point>) -> Vec<Point> {
         let (near, far) = if first.1 <= last.1 { (least, most) } else { (most, least) };
         [first, (first.0, near), (first.0, far), last]
     };
-    let mut kept: Vec<Point> = points.chunk_by(|a, b| a.0 == b.0).flat_map(outline).collect();
+    let mut kept: Vec<Position> = points.chunk_by(|a, b| a.0 == b.0).flat_map(outline).collect();
     kept.dedup();
     kept
 }
 
-fn steps(points: impl Iterator<Item = Point>) -> Vec<Point> {
-    let mut corners: Vec<Point> = Vec::new();
+fn steps(points: impl Iterator<Item = Position>) -> Vec<Position> {
+    let mut corners: Vec<Position> = Vec::new();
     for (x, y) in points {
         match corners[..] {
             [.., (_, before), ref mut last] if before == last.1 => last.0 = x,
@@ -207,15 +209,15 @@ fn steps(points: impl Iterator<Item = Point>) -> Vec<Point> {
 }
 
 impl Panel {
-    pub(crate) fn new(y: Axis, series: Vec<Series>) -> Self {
+    pub(crate) fn new(y: PlotAxis, series: Vec<Curve>) -> Self {
         Self { y, series, labels: Vec::new() }
     }
 
     /// The series in the order to draw them:
     /// the stacked ones first, as totals, the highest at the back.
-    fn layers(&self) -> Vec<Series> {
+    fn layers(&self) -> Vec<Curve> {
         let (mut stack, rest): (Vec<_>, Vec<_>) =
-            self.series.iter().cloned().partition(|s| s.mark == Mark::Stacked);
+            self.series.iter().cloned().partition(|s| s.mark == CurveStyle::Stacked);
         for upper in 1..stack.len() {
             let (below, above) = stack.split_at_mut(upper);
             above[0]
@@ -229,16 +231,16 @@ impl Panel {
 
     fn scale(&self, along: (f64, f64)) -> Scale {
         let layers = self.layers();
-        let levels = layers
-            .iter()
-            .filter_map(|series| if let Mark::Level(y) = series.mark { Some(y) } else { None });
+        let levels = layers.iter().filter_map(|series| {
+            if let CurveStyle::Level(y) = series.mark { Some(y) } else { None }
+        });
         let values = layers.iter().flat_map(|series| &series.points).flat_map(|(_, y)| y.extent());
         self.y.scale(values.chain(levels), along, 36.0)
     }
 
     fn draw(&self, canvas: &mut Canvas, x: &Scale, across: (f64, f64), height: f64) {
         canvas.paragraph(&self.y.label, Font::HEADING);
-        canvas.legend(self.series.iter().map(Series::swatch));
+        canvas.legend(self.series.iter().map(Curve::swatch));
         canvas.advance(6.0);
         let down = canvas.advance(height);
         let y = self.scale((down.1, down.0 + 8.0));
@@ -247,7 +249,7 @@ impl Panel {
         canvas.advance(22.0);
         if !self.series.iter().flat_map(|series| &series.points).any(|(_, y)| y.mean.is_finite()) {
             let middle = (across.0.midpoint(across.1), down.0.midpoint(down.1));
-            return canvas.text("no values", middle, Font::NOTE, Align::Centre);
+            return canvas.text("no values", middle, Font::NOTE, TextAlign::Centre);
         }
         y.draw_up(canvas, across);
         self.layers().iter().for_each(|series| series.draw(canvas, x, &y));
@@ -259,18 +261,18 @@ impl Panel {
 
 /// Writes `label` at the first corner of `place` where it covers no dot and no other text, if there
 /// is one.
-fn place_label(canvas: &mut Canvas, label: &str, (x, y): Point, within: Frame) {
+fn place_label(canvas: &mut Canvas, label: &str, (x, y): Position, within: Frame) {
     let font = Font { colour: palette::INK, ..Font::TICK };
     let label = font.fitted(label, ((within.right - within.left) * 0.6).min(220.0));
     let corners = [
-        (9.0, -12.0, Align::Left),
-        (-9.0, 12.0, Align::Right),
-        (9.0, 12.0, Align::Left),
-        (-9.0, -12.0, Align::Right),
+        (9.0, -12.0, TextAlign::Left),
+        (-9.0, 12.0, TextAlign::Right),
+        (9.0, 12.0, TextAlign::Left),
+        (-9.0, -12.0, TextAlign::Right),
     ];
     let is_clear = |Text { frame, .. }: &Text| {
-        let covers = |shape: &Shape| match *shape {
-            Shape::Dot { centre: (x, y), radius: r, .. } => {
+        let covers = |shape: &Primitive| match *shape {
+            Primitive::Dot { centre: (x, y), radius: r, .. } => {
                 frame.overlaps(&Frame::new((x - r, x + r), (y - r, y + r)))
             }
             _ => false,
@@ -291,9 +293,9 @@ fn place_label(canvas: &mut Canvas, label: &str, (x, y): Point, within: Frame) {
 }
 
 impl Xy {
-    /// One panel of `Series::distribution`s, under the heading `share`.
-    pub(crate) fn distributions(x: Axis, share: &str, series: Vec<Series>) -> Self {
-        Self { x, panels: vec![Panel::new(Axis::new(share, Unit::Share), series)] }
+    /// One panel of `Curve::distribution`s, under the heading `share`.
+    pub(crate) fn distributions(x: PlotAxis, share: &str, series: Vec<Curve>) -> Self {
+        Self { x, panels: vec![Panel::new(PlotAxis::new(share, Unit::Share), series)] }
     }
 
     pub(super) fn draw(&self, canvas: &mut Canvas) {
@@ -306,11 +308,13 @@ impl Xy {
             canvas.right(),
         );
         let series = || self.panels.iter().flat_map(|panel| &panel.series);
-        let uprights = series()
-            .filter_map(|series| if let Mark::Upright(x) = series.mark { Some(x) } else { None });
+        let uprights = series().filter_map(|series| {
+            if let CurveStyle::Upright(x) = series.mark { Some(x) } else { None }
+        });
         let values =
             series().flat_map(|series| &series.points).map(|point| point.0).chain(uprights);
-        let inset = if series().any(|series| series.mark == Mark::Stacked) { 0.0 } else { 12.0 };
+        let inset =
+            if series().any(|series| series.mark == CurveStyle::Stacked) { 0.0 } else { 12.0 };
         let x = self.x.scale(values, (across.0 + inset, across.1 - inset), 75.0);
         for panel in &self.panels {
             panel.draw(canvas, &x, across, height);

@@ -193,7 +193,11 @@ fn trouble_that_loses_no_attempt_is_told() {
     );
     assert_tells(
         &finding(&polled, "api_budget"),
-        &["5 calls in 1h, ran out", "`monitors.client` made 5 calls"],
+        &[
+            "5 calls in 1h, ran out",
+            "`monitors.client` made 5 calls",
+            "it could do nothing until 1h",
+        ],
     );
     assert_tells(
         &finding(&polled, "monitor_timeout"),

@@ -274,3 +274,14 @@ fn the_plotted_replication_is_set_beside_the_mean_and_a_typical_one_is_named() {
     );
     assert!(note.contains(&format!("--rep {typical} --out typical")), "{note}");
 }
+
+#[test]
+fn a_metric_has_the_same_label_in_the_answer_the_table_and_the_plot() {
+    let sandbox =
+        Sandbox::with(&BATCH.replace(r#"["makespan_s", "cost"]"#, r#"["cost_per_month"]"#));
+    sandbox.poolsim("compare s.toml --out out").ok();
+    let page = sandbox.read("out/report.html");
+    assert!(text_in(&page, "<p class=\"answer\">", "</p>").contains("best on cost of a month"));
+    assert!(page.contains("<th scope=\"col\">Cost of a month</th>"));
+    assert!(sandbox.read("out/metrics.svg").contains("Cost of a month"));
+}

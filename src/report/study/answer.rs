@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::ranking::{Ranking, best, less_work, mean, name};
 use crate::error::quoted;
 use crate::report::figure::{amount, with_interval};
+use crate::report::points;
 use crate::report::words::{better, counted, evidence, joined, label};
 use crate::scenario::Unit;
 use crate::study::{Kind, Plan, Point, Requirement, Study, Verdict};
@@ -55,7 +56,7 @@ fn shortfall(point: &Point) -> String {
     };
     let verb = if requirement.verdict == Verdict::Fails { "fails" } else { "is not shown to meet" };
     // Without its note, a figure on the right side of the limit would contradict the verdict.
-    let note = point.note_on(requirement).map_or(String::new(), |note| format!(" ({note})"));
+    let note = points::bracketed_note(point, requirement);
     format!(
         "{verb} {}{stress}, with {}{note}",
         quoted(&requirement.condition.text),
@@ -63,10 +64,8 @@ fn shortfall(point: &Point) -> String {
     )
 }
 
-/// The figure that a requirement was judged by.
 pub(super) fn found(requirement: &Requirement, point: &Point) -> String {
-    let unit = point.unit(&requirement.condition.metric).unwrap_or(Unit::Count);
-    requirement.found.map_or("no value".to_owned(), |figure| with_interval(figure, unit))
+    points::found(point, requirement).unwrap_or_else(|| "no value".to_owned())
 }
 
 fn of_one(study: &Study, point: &Point) -> Vec<String> {

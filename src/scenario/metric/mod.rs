@@ -1,4 +1,8 @@
-//! The metrics that a scenario has: their names, units and order.
+//! The metrics that a scenario has: what each measures, of which table, and their order.
+
+mod table;
+
+pub(crate) use table::Better;
 
 use super::spec::{Arrivals, Cause, ScalingRule, Scenario, Workload};
 use crate::units::Dist;
@@ -155,77 +159,17 @@ impl Route {
     }
 }
 
-impl Measure {
-    pub(crate) fn unit(self) -> Unit {
-        use Measure::*;
-        match self {
-            WaitMean | WaitPercentile(_) | WaitMax | TurnaroundMean | TurnaroundP95 | Makespan
-            | MonitorMean => Unit::Seconds,
-            QueuedMean | QueuedP95 => Unit::Seconds,
-            MemoryPeak => Unit::Bytes,
-            RetryDelayHours | NodeHours | RunnersIdleHours => Unit::Hours,
-            Cost | CostOf(_) | CostPerSuccess | CostHeld | CostPerMonth => Unit::Money,
-            TasksFailedShare | WorkflowsSucceededShare | DeadlineMet | Utilization => Unit::Share,
-            _ => Unit::Count,
-        }
-    }
-
-    fn name(self) -> String {
-        let name = match self {
-            Self::TasksSubmitted => "tasks_submitted",
-            Self::TasksSucceeded => "tasks_succeeded",
-            Self::TasksFailed => "tasks_failed",
-            Self::TasksCancelled => "tasks_cancelled",
-            Self::TasksUnfinished => "tasks_unfinished",
-            Self::TasksFailedShare => "tasks_failed_share",
-            Self::WorkflowsSubmitted => "workflows_submitted",
-            Self::WorkflowsSucceeded => "workflows_succeeded",
-            Self::WorkflowsFailed => "workflows_failed",
-            Self::WorkflowsUnfinished => "workflows_unfinished",
-            Self::WorkflowsSucceededShare => "workflows_succeeded_share",
-            Self::Attempts => "attempts",
-            Self::Lost(cause) => return format!("lost_{}", cause.name()),
-            Self::Preemptions => "preemptions",
-            Self::RetryDelayHours => "retry_delay_hours",
-            Self::WaitMean => "wait_mean_s",
-            Self::WaitPercentile(percent) => return format!("wait_p{percent}_s"),
-            Self::WaitMax => "wait_max_s",
-            Self::TurnaroundMean => "turnaround_mean_s",
-            Self::TurnaroundP95 => "turnaround_p95_s",
-            Self::Makespan => "makespan_s",
-            Self::DeadlineMet => "deadline_met",
-            Self::NodesMean => "nodes_mean",
-            Self::NodesPeak => "nodes_peak",
-            Self::NodeHours => "node_hours",
-            Self::Utilization => "utilization",
-            Self::Cost => "cost",
-            Self::CostOf(part) => return format!("cost_{}", part.name()),
-            Self::CostPerSuccess => "cost_per_success",
-            Self::MonitorWaits => "monitor_waits",
-            Self::MonitorTimeouts => "monitor_timeouts",
-            Self::MonitorMissed => "monitor_missed",
-            Self::MonitorMean => "monitor_mean_s",
-            Self::ApiCalls => "api_calls",
-            Self::ApiRefused => "api_refused",
-            Self::Evaluations => "evaluations",
-            Self::EvaluationsFailed => "evaluations_failed",
-            Self::RunnersMean => "mean",
-            Self::RunnersPeak => "peak",
-            Self::RunnersIdleHours => "idle_hours",
-
-            Self::LostByRoute(route) => return format!("lost_{}", route.name()),
-            Self::QueuedMean => "queued_mean_s",
-            Self::QueuedP95 => "queued_p95_s",
-            Self::CostHeld => "cost_held",
-            Self::SlotsPeak => "slots_peak",
-            Self::MemoryPeak => "memory_peak_bytes",
-            Self::CostPerMonth => "cost_per_month",
-        };
-        name.to_owned()
-    }
-}
-
 impl Scope {
+    const ONE_OF_EACH: [Self; 8] = [
+        Self::All,
+        Self::Pool(0),
+        Self::Workload(0),
+        Self::Rule(0, 0),
+        Self::Monitor(0),
+        Self::Api(0),
+        Self::Autoscaler(0),
+        Self::Runners(0),
+    ];
     const TASKS: &[Measure] = &[
         Measure::TasksSubmitted,
         Measure::TasksSucceeded,

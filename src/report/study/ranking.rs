@@ -1,10 +1,8 @@
 //! Which of several points a team should take, when no requirement decides it.
 
-use std::cmp::Ordering;
-
-use crate::report::figure::amount;
+use crate::report::points;
 use crate::report::words::{better, counted, joined, label};
-use crate::scenario::Unit;
+use crate::scenario::{Better, Unit};
 use crate::study::Point;
 
 pub(super) fn name(point: &Point) -> String {
@@ -12,10 +10,7 @@ pub(super) fn name(point: &Point) -> String {
 }
 
 pub(super) fn mean(point: &Point, metric: &str) -> String {
-    point
-        .mean(metric)
-        .zip(point.unit(metric))
-        .map_or("no value".to_owned(), |(mean, unit)| amount(mean, unit))
+    points::mean(point, metric).unwrap_or_else(|| "no value".to_owned())
 }
 
 /// `, but ...`: what must be said in the same breath as any praise of `point`.
@@ -48,7 +43,7 @@ pub(super) fn best<'a>(points: &[&'a Point], metric: &str) -> Option<&'a Point> 
 }
 
 fn badness(point: &Point, metric: &str) -> Option<f64> {
-    Some(point.mean(metric)? * if better(metric)? == Ordering::Less { 1.0 } else { -1.0 })
+    Some(point.mean(metric)? * if better(metric)? == Better::Lower { 1.0 } else { -1.0 })
 }
 
 /// Whether `point` does worse than `other` on `metric` by more than chance, as far as intervals

@@ -1,0 +1,42 @@
+//! The advice on one screen.
+
+use super::{answer, rows};
+use crate::advise::{Advice, Risk};
+use crate::report::document::{Element, Margin};
+use crate::report::points::verdicts;
+
+/// The rest of a step stands under its first line.
+const UNDER_NUMBER: Margin = Margin::Indent(3);
+
+pub(super) fn digest(advice: &Advice) -> Vec<Vec<Element>> {
+    let risk = |risk: &Risk| {
+        let text = format!("{}: {}", risk.assumption, rows::effect(advice, risk));
+        Element::Item(Margin::Status(risk.verdict.name()), text)
+    };
+    let bill = Element::term("the bill is for", rows::types(advice.end()).unwrap_or_default());
+    let backtest = Element::term("backtest", answer::backtest(advice).unwrap_or_default());
+    vec![
+        vec![Element::Answer],
+        vec![rows::side_by_side(advice, "", str::to_owned)],
+        bill.into_iter().chain(answer::on_demand(advice).map(Element::text)).collect(),
+        Element::under(&answer::target(advice), verdicts(advice.end())),
+        Element::under(answer::steps_heading(advice), steps(advice)),
+        Element::under("risks: does the target survive?", advice.risks.iter().map(risk)),
+        Element::under("tried, and not advised", rows::passed_over(advice)),
+        backtest.into_iter().chain(Element::term("assumed", answer::assumed(advice))).collect(),
+        vec![Element::text(format!("{}: {}", advice.study.scenario, answer::effort(advice)))],
+    ]
+}
+
+fn steps(advice: &Advice) -> Vec<Element> {
+    let mut lines = Vec::new();
+    for (number, step) in (1..).zip(&advice.steps) {
+        let changes: Vec<String> = step.changes.iter().map(|change| format!("{change}.")).collect();
+        lines.push(Element::Item(Margin::Number(number), changes.join(" ")));
+        lines.push(Element::Item(UNDER_NUMBER, rows::outcome(advice, number)));
+        lines.extend(
+            step.caveats.iter().map(|caveat| Element::Item(UNDER_NUMBER, format!("({caveat}.)"))),
+        );
+    }
+    lines
+}
