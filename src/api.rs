@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::error::{Error, did_you_mean, quoted};
+use crate::formats::Files;
 use crate::scenario::Source;
 use crate::study::{self, Estimate, Point, Runner, Selection};
 
@@ -15,7 +16,7 @@ pub struct Scenario(Source);
 impl Scenario {
     /// Reads a scenario file, or else the built-in example of that name.
     pub fn open(file_or_example: impl AsRef<Path>) -> Result<Self, Error> {
-        Source::open(&file_or_example.as_ref().to_string_lossy()).map(Self)
+        Source::open(&Files::default(), &file_or_example.as_ref().to_string_lossy()).map(Self)
     }
 
     /// Reads a scenario from its text. Paths in it start from the working folder.

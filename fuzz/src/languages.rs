@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+use crate::formats::Files;
 use crate::error::Result;
 use crate::formula::{Formula, PoolFacts, PoolState, Samples, traps};
 use crate::scenario::{Condition, Metric, Source, Statistic};
@@ -45,7 +46,7 @@ fn draw<T: Quantity>(text: &str) -> Result<()> {
 
 pub(crate) fn conditions(bytes: &[u8]) -> Result<()> {
     static METRICS: LazyLock<Vec<Metric>> =
-        LazyLock::new(|| Source::open("checkpointing").unwrap().resolve().unwrap().metrics());
+        LazyLock::new(|| Source::open(&Files::default(), "checkpointing").unwrap().resolve().unwrap().metrics());
     let condition = Condition::parse(&String::from_utf8_lossy(bytes), &METRICS)?;
     assert!(condition.value.is_finite());
     if let Statistic::Quantile(share) = condition.statistic {

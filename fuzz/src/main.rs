@@ -10,8 +10,12 @@ mod error;
 mod formats;
 #[path = "../../src/formula/mod.rs"]
 mod formula;
+#[path = "../../src/inputs/mod.rs"]
+mod inputs;
 #[path = "../../src/limits.rs"]
 mod limits;
+#[path = "../../src/note/mod.rs"]
+mod note;
 #[path = "../../src/scenario/mod.rs"]
 mod scenario;
 #[path = "../../src/units/mod.rs"]

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::draft;
 use crate::error::Result;
 use crate::formats::catalog::{Catalog, Filters, Purchase};
-use crate::formats::{self, capacity, history, prices, samples, text};
+use crate::formats::{self, Files, History, capacity, history, prices, samples};
+use crate::inputs::Home;
 use crate::scenario::Source;
 use crate::units::{Bytes, Slots, Span};
 
@@ -17,7 +18,7 @@ fn saved(bytes: &[u8]) -> &'static Path {
 }
 
 pub(crate) fn text(bytes: &[u8]) -> Result<()> {
-    formats::detect(&text::read(saved(bytes), 1 << 20)?);
+    formats::detect(&Files::default().text(saved(bytes), 1 << 20)?);
     Ok(())
 }
 
@@ -27,12 +28,12 @@ pub(crate) fn history(bytes: &[u8]) -> Result<()> {
     let columns: Option<Vec<String>> = first_line
         .map(|end| String::from_utf8_lossy(&bytes[1..end]).split(',').map(str::to_owned).collect());
     let body = &bytes[first_line.map_or(0, |end| end + 1)..];
-    let mut read = history::read(&[saved(body)], columns.as_deref())?.history;
+    let mut read = history::read(&Files::default(), &[saved(body)], columns.as_deref()).map(|import| History::clone(&import.history))?;
     let table: String = read.csv_pieces().collect();
-    let again = history::read(&[saved(table.as_bytes())], None)
+    let again = history::read(&Files::default(), &[saved(table.as_bytes())], None)
         .expect("poolsim reads what it wrote")
-        .history;
-    assert_eq!(again.rows.len(), read.rows.len());
+        .history.clone();
+assert_eq!(again.rows.len(), read.rows.len());
     for (row, same) in read.rows.iter().zip(&again.rows) {
         assert!(row.run <= Span::LIMIT && row.slots != Some(Slots::ZERO));
         assert_eq!(
@@ -51,14 +52,14 @@ pub(crate) fn history(bytes: &[u8]) -> Result<()> {
 }
 
 pub(crate) fn capacity(bytes: &[u8]) -> Result<()> {
-    for trace in capacity::read_zones(saved(bytes))?.values() {
+    for trace in capacity::read_zones(&Files::default(), saved(bytes))?.values() {
         check_starts(trace.ticks.iter().map(|tick| tick.0).chain([trace.span]));
     }
     draft(bytes)
 }
 
 pub(crate) fn prices(bytes: &[u8]) -> Result<()> {
-    for series in prices::read(saved(bytes))?.series {
+    for series in &prices::read(&Files::default(), saved(bytes))?.series {
         check_starts(series.prices.steps.iter().map(|step| step.0));
         assert!(series.prices.steps.iter().all(|(_, price)| price.is_finite() && *price >= 0.0));
     }
@@ -71,7 +72,7 @@ fn check_starts(starts: impl Iterator<Item = Span> + Clone) {
 }
 
 pub(crate) fn catalog(bytes: &[u8]) -> Result<()> {
-    let catalog = Catalog::open(&[saved(bytes)])?;
+    let catalog = Catalog::open(&Files::default(), &[saved(bytes)])?;
     let region = catalog.regions().first().map(|region| (*region).to_owned());
     let filters = Filters {
         region,
@@ -87,17 +88,17 @@ pub(crate) fn catalog(bytes: &[u8]) -> Result<()> {
 
 pub(crate) fn samples(bytes: &[u8]) -> Result<()> {
     let path = saved(bytes);
-    samples::read::<u32>(path)
+    samples::read::<u32>(&Files::default(), path)
         .map(drop)
-        .or(samples::read::<Bytes>(path).map(drop))
-        .or(samples::read::<Span>(path).map(drop))
+        .or(samples::read::<Bytes>(&Files::default(), path).map(drop))
+        .or(samples::read::<Span>(&Files::default(), path).map(drop))
 }
 
 /// What `init --from` drafts must be a scenario, whatever names the file holds.
 pub(crate) fn draft(bytes: &[u8]) -> Result<()> {
     let draft =
-        draft::from_files(&[PathBuf::from(saved(bytes))], None, Some(Path::new("draft.toml")))?;
-    if let Some((path, text)) = &draft.samples {
+        draft::from_files(&Files::default(), &[PathBuf::from(saved(bytes))], None, Home::File(Path::new("draft.toml")))?;
+    for (path, text) in &draft.beside {
         fs::write(path, text).expect("the working folder can be written");
     }
     let source = Source::from_text("draft.toml", &draft.scenario).expect("a draft is well formed");

@@ -8,6 +8,7 @@ use super::input::Input;
 use super::market::Market;
 use super::{Question, pricing, target};
 use crate::error::{Error, Result};
+use crate::formats::Files;
 use crate::formats::history::{Executor, Format};
 use crate::note::{Code, Note};
 use crate::scenario::{Scenario, Source};
@@ -67,7 +68,14 @@ impl Baseline {
         let region = question.region.as_deref();
         let mut today = Self {
             source: source.settled(),
-            market: open_market(&document, &input.catalog, region, platform, !unpriced.is_empty())?,
+            market: open_market(
+                source.files(),
+                &document,
+                &input.catalog,
+                region,
+                platform,
+                !unpriced.is_empty(),
+            )?,
             is_ci,
             kept_pools: hosted.clone(),
             pools_of_one_type: Vec::new(),
@@ -333,6 +341,7 @@ fn platform(input: &Input, document: &Document) -> Platform {
 /// The catalog that the pools already have, or the one asked for, or where a price is needed the
 /// platform's own.
 fn open_market(
+    files: &Files,
     document: &Document,
     catalog: &[String],
     region: Option<&str>,
@@ -344,7 +353,7 @@ fn open_market(
         let key = |name: &str| format!("pools.{pool}.{name}");
         let own = document.list(&key("catalog"));
         let region = document.text(&key("region")).or(region);
-        return Market::open(&own, region, &document.list(&key("arch"))).map(Some);
+        return Market::open(files, &own, region, &document.list(&key("arch"))).map(Some);
     }
     let usual = match platform {
         Platform::AzureBatch => "azure",
@@ -352,12 +361,12 @@ fn open_market(
         Platform::Kubernetes | Platform::AwsBatch => "aws",
     };
     match (catalog, is_needed) {
-        ([], true) => Market::open(&[usual.to_owned()], region, &[]).map(Some),
+        ([], true) => Market::open(files, &[usual.to_owned()], region, &[]).map(Some),
         ([], false) if region.is_some() => {
             Err(Error::new("--region has no effect, as the pools have prices of their own")
                 .help("add --catalog"))
         }
         ([], false) => Ok(None),
-        (given, _) => Market::open(given, region, &[]).map(Some),
+        (given, _) => Market::open(files, given, region, &[]).map(Some),
     }
 }

@@ -35,7 +35,12 @@ pub(super) fn environment(
         return Ok(None);
     };
     let usual = ["aws".to_owned()];
-    let market = Market::open(if catalog.is_empty() { &usual } else { catalog }, region, &[])?;
+    let market = Market::open(
+        source.files(),
+        if catalog.is_empty() { &usual } else { catalog },
+        region,
+        &[],
+    )?;
     let mut document = drafted.clone();
     let mut comments = Vec::new();
     let mut assume = |document: &mut Document, key: String, value: toml::Value, why: &str| {

@@ -1,17 +1,18 @@
 //! What the user gave, as a scenario:
 //! one that they wrote, or one drafted from their files and calibrated.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-
-use tempfile::TempDir;
 
 use super::document::Document;
 use super::history::rows;
 use super::{Question, batch};
 use crate::draft::{self, Draft, DraftedHistory};
 use crate::error::{Error, Place, Result};
+use crate::formats::Files;
+use crate::formats::files::is_stream;
 use crate::formats::history::{self, Executor, Format};
+use crate::inputs::Home;
+use crate::limits;
 use crate::note::{Code, Note};
 use crate::scenario::{Scenario, Source, examples};
 use crate::study::Runner;
@@ -46,26 +47,27 @@ pub(super) struct Drafted {
     pub(super) is_on_azure_batch: bool,
     /// By plain pool, the instance type that its settings name.
     pub(super) instance_types: Vec<(String, String)>,
-    /// It holds the data file that a draft may need beside it.
-    _folder: Option<TempDir>,
 }
 
 impl Input {
     /// `columns` are those of a history with no header.
     pub(crate) fn open(
-        files: &[PathBuf],
+        files: &Files,
+        paths: &[PathBuf],
         columns: Option<&[String]>,
         question: &Question,
         runner: &mut Runner,
     ) -> Result<Self> {
         let is_scenario = |file: &&PathBuf| {
             let is_example = file.to_str().and_then(examples::find).is_some() && !file.is_file();
-            is_example || file.extension().is_some_and(|extension| extension == "toml")
+            is_example
+                || file.extension().is_some_and(|extension| extension == "toml")
+                || is_piped_scenario(files, file)
         };
-        match files.iter().find(is_scenario) {
-            None => Self::draft(files, columns, question, runner),
-            Some(scenario) if files.len() == 1 && columns.is_none() => {
-                let source = Source::open(&scenario.to_string_lossy())?;
+        match paths.iter().find(is_scenario) {
+            None => Self::draft(files, paths, columns, question, runner),
+            Some(scenario) if paths.len() == 1 && columns.is_none() => {
+                let source = Source::open(files, &scenario.to_string_lossy())?;
                 let history = kind_of_history(&source);
                 let catalog = question.catalog.clone();
                 Ok(Self {
@@ -92,23 +94,14 @@ impl Input {
     }
 
     fn draft(
-        files: &[PathBuf],
+        files: &Files,
+        paths: &[PathBuf],
         columns: Option<&[String]>,
         question: &Question,
         runner: &mut Runner,
     ) -> Result<Self> {
-        let (draft, path, folder) = match draft::from_files(files, columns, None) {
-            Ok(draft) => (draft, PathBuf::from("the drafted scenario"), None),
-            // A draft with lifetimes needs a place for their file. Any other fault shows again.
-            Err(_) => {
-                let folder =
-                    TempDir::new().map_err(|error| Error::write(&std::env::temp_dir(), error))?;
-                let path = folder.path().join("draft.toml");
-                (draft::from_files(files, columns, Some(&path))?, path, Some(folder))
-            }
-        };
-        let Draft { scenario, samples, mut warnings, history, describes_pool, catalogs, .. } =
-            draft;
+        let draft = draft::from_files(files, paths, columns, Home::Memory)?;
+        let Draft { scenario, mut warnings, history, describes_pool, catalogs, .. } = draft;
         let catalog = if question.catalog.is_empty() { catalogs } else { question.catalog.clone() };
         warnings.retain(|warning| {
             !(warning.code == Code::CatalogUnused && question.catalog.is_empty())
@@ -118,14 +111,11 @@ impl Input {
                 "none of the files is a job history, so there is no work to advise on",
             ));
         };
-        if let Some((path, text)) = samples {
-            fs::write(&path, text).map_err(|error| Error::write(&path, error))?;
-        }
-        let source = Source::from_text(&path.to_string_lossy(), &scenario)?;
+        let source = Source::from_text_in(files, "the drafted scenario", &scenario)?;
         let source = source.with_setting(
             "advise",
             "name",
-            &toml::Value::from(title(&files[0])).to_string(),
+            &toml::Value::from(title(&paths[0])).to_string(),
         )?;
         require_enough(&source.resolve()?, &history, describes_pool)?;
 
@@ -140,7 +130,6 @@ impl Input {
             describes_pool,
             is_on_azure_batch: draft.is_on_azure_batch,
             instance_types: draft.instance_types,
-            _folder: folder,
         });
         let (source, comments) = environment.unwrap_or((source, Vec::new()));
         let mut input =
@@ -159,6 +148,15 @@ impl Input {
     }
 }
 
+/// A pipe has no name to tell it by.
+fn is_piped_scenario(files: &Files, path: &Path) -> bool {
+    let has_pools =
+        |text: String| text.parse::<toml::Table>().is_ok_and(|it| it.contains_key("pools"));
+    is_stream(path)
+        && files.check_readable(path).is_ok()
+        && files.text(path, limits::SCENARIO_BYTES).is_ok_and(has_pools)
+}
+
 /// That of the scenario's first trace. If it cannot be read, checking the scenario will say why.
 fn kind_of_history(source: &Source) -> Option<DraftedHistory> {
     let document = Document::of(source);
@@ -168,14 +166,18 @@ fn kind_of_history(source: &Source) -> Option<DraftedHistory> {
         .find(|table| document.has(&format!("{table}.trace")))?;
     let columns =
         Some(document.list(&format!("{workload}.columns"))).filter(|columns| !columns.is_empty());
-    let import =
-        history::read(&document.list(&format!("{workload}.trace")), columns.as_deref()).ok()?;
+    let import = history::read(
+        source.files(),
+        &document.list(&format!("{workload}.trace")),
+        columns.as_deref(),
+    )
+    .ok()?;
     Some(DraftedHistory::of(&import))
 }
 
 /// A file's name up to its first dot.
 fn title(file: &Path) -> String {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let name = file.file_name().filter(|_| !is_stream(file)).unwrap_or_default().to_string_lossy();
     name.split('.').find(|part| !part.is_empty()).unwrap_or("history").to_owned()
 }
 

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::document::Document;
 use crate::draft::ASSUMED_RATE;
 use crate::error::{Error, Result};
+use crate::formats::Files;
 use crate::formats::catalog::{Catalog, Filters, InstanceType, Purchase};
 use crate::units::{Bytes, Resources};
 
@@ -62,7 +63,12 @@ impl PricedType {
 }
 
 impl Market {
-    pub(super) fn open(sources: &[String], region: Option<&str>, arch: &[String]) -> Result<Self> {
+    pub(super) fn open(
+        files: &Files,
+        sources: &[String],
+        region: Option<&str>,
+        arch: &[String],
+    ) -> Result<Self> {
         let mut filters = Filters {
             region: region.map(str::to_owned),
             purchase: vec![Purchase::Spot, Purchase::OnDemand],
@@ -72,11 +78,12 @@ impl Market {
             filters.arch = arch.iter().map(|name| name.parse()).collect::<Result<_>>()?;
         }
         let paths: Vec<&Path> = sources.iter().map(Path::new).collect();
-        let selection =
-            Catalog::open(&paths)?.select(&filters).map_err(|refusal| match refusal.key {
+        let selection = Catalog::open(files, &paths)?.select(&filters).map_err(|refusal| {
+            match refusal.key {
                 "region" => refusal.error.about("--region"),
                 _ => refusal.error.about("--catalog"),
-            })?;
+            }
+        })?;
         let mut types: IndexMap<&str, PricedType> = IndexMap::new();
         for offering in selection.offerings.iter().filter(|it| !is_burstable(&it.instance_type)) {
             let unpriced =
@@ -95,7 +102,8 @@ impl Market {
             return Err(error.help("give a catalog with other families"));
         }
         Ok(Self {
-            sources: sources.to_vec(),
+            // The steps of the advice show these.
+            sources: paths.iter().map(|path| files.nickname(path).display().to_string()).collect(),
             region: filters.region,
             types: types.into_values().collect(),
             has_rates: selection.offerings.iter().any(|offering| offering.preemption.is_some()),

@@ -2,17 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use super::options::{Options, flags, operand, use_threads};
+use super::options::{Options, expand, flags, operand, use_threads};
 use super::simulate::{open_folder, progress_bar};
 use super::{Status, print, tell, warn};
 use crate::advise::{Advice, BASELINE_FILE, Input, Question, advise};
 use crate::draft::apply;
 use crate::error::Result;
+use crate::formats::Files;
+use crate::inputs::Wanted;
 use crate::report::advice as report;
 use crate::report::folder::{Folder, InputScenario, record_tables};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::study::{Kind, Memory, Runner, Verdict};
+
+/// What its folder may hold that others do not.
+const OWN_FILES: [&str; 3] = [BASELINE_FILE, "best.toml", "nearest.toml"];
 
 #[derive(clap::Args)]
 #[command(
@@ -22,7 +27,7 @@ use crate::study::{Kind, Memory, Runner, Verdict};
     poolsim advise jobs.json values.yaml --require \"wait_p95_s <= 1m\""
 )]
 pub(super) struct Args {
-    /// A job history, with any other files that `init --from` takes; or one scenario
+    /// A job history, with any other files that `init --from` takes, or a folder of them; or one scenario
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The instance types to choose from: aws, azure, gcp, or files [default:
@@ -45,20 +50,26 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Status> {
     let options = &args.options;
     use_threads(options.threads)?;
-    let question = args.question();
+    let files = Files::default();
+
+    let mut question = args.question(&files)?;
     let memory = Memory::default();
     let bar = progress_bar();
     let input = Input::open(
+        &files,
         &args.files,
         args.columns.as_deref(),
         &question,
         &mut Runner::new(None, Some(&bar)),
     )?;
     let source = options.overrides.apply(input.source.clone())?;
-    let mut advice = advise(&input, &source, &question, &memory, Some(&bar))?;
+    if let Some(target) = options.target() {
+        question.command = files.redactions().apply(&question.command);
+        target.check(&files, &question.command, &OWN_FILES)?;
+    }
+    let advice = advise(&input, &source, &question, &memory, Some(&bar))?;
     drop(bar);
 
-    advice.design.files.extend(args.files.iter().cloned());
     let given = InputScenario { source: advice.baseline.clone(), variants: question.stresses };
     let saved = open_folder(options, &advice.design, &[given], None).and_then(|folder| {
         folder.map(|folder| save(folder, &input, &advice, &memory, options.attempts)).transpose()
@@ -79,7 +90,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
 }
 
 impl Args {
-    fn question(&self) -> Question {
+    fn question(&self, files: &Files) -> Result<Question> {
+        let catalog = expand(files, &self.catalog, Wanted::Catalogs)?;
         let stresses: Vec<String> =
             indexmap::IndexSet::<&String>::from_iter(&self.stress).into_iter().cloned().collect();
         let words = [
@@ -90,14 +102,16 @@ impl Args {
             flags("--stress", &stresses),
             flags("--columns", self.columns.as_ref().map(|columns| columns.join(","))),
         ];
-        Question {
-            catalog: self.catalog.clone(),
+        let command = self.options.request(Kind::Plan, &words.concat(), Vec::new()).command;
+
+        Ok(Question {
+            catalog: catalog.iter().map(|path| path.display().to_string()).collect(),
             region: self.region.clone(),
             required: self.options.require.clone(),
             replications: self.options.reps,
-            command: self.options.request(Kind::Plan, &words.concat(), Vec::new()).command,
+            command,
             stresses,
-        }
+        })
     }
 }
 

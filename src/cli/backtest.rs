@@ -1,10 +1,13 @@
 //! `poolsim backtest`
 
-use super::options::{Options, operand};
+use super::options::{Options, expand, operand};
 use super::simulate::{gate, open_folder, replication_files, simulate};
 use super::{Status, print, warn};
 use crate::error::{Error, Place, Result, quoted};
+use crate::formats::Files;
+use crate::inputs::Wanted;
 use crate::report::backtest as report;
+use crate::scenario::Source;
 use crate::study::backtest::{Backtest, Recorded, Terms, require_history};
 use crate::study::calibrate::{OtherRun, Subject};
 use crate::study::{self, Design, Kind, shell_words};
@@ -30,26 +33,29 @@ pub(super) struct Args {
 
 pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> Result<Status> {
     let at_scenario = |error: Error| error.at(Place::whole(&scenario));
-    let other: Option<OtherRun> = against.as_deref().map(str::parse).transpose()?;
+    let files = Files::default();
+    let other = against.as_deref().map(|text| other_run(&files, text)).transpose()?;
+    let source = Source::open(&files, &scenario)?;
     let terms = Terms {
         within: within.as_deref().map(share).transpose()?,
         against: other
             .as_ref()
-            .map(|it| resize_for(it, &scenario, &mut options))
+            .map(|it| resize_for(it, &source, &mut options))
             .transpose()
             .map_err(at_scenario)?,
     };
-    let (selection, given) = options.select(&scenario)?;
+    let (selection, given) = options.select_opened(&scenario, source)?;
     let request =
         options.request(Kind::Run, &["backtest".to_owned(), operand(&scenario)], Vec::new());
     let mut design = Design::new(request, [selection].into_iter())?;
-    design.files.extend(other.map(|other| other.file));
+
     for (flag, value) in [("--against", against), ("--within", within)] {
         design
             .request
             .command
             .extend(value.map(|value| format!(" {}", shell_words([flag, &value]))));
     }
+    let design = options.redacted(design);
     let simulator = design.setups[0].simulator()?;
     require_history(simulator.scenario()).map_err(at_scenario)?;
     let mut folder = open_folder(&options, &design, &[given], None)?;
@@ -76,6 +82,19 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
     })
 }
 
+fn other_run(files: &Files, text: &str) -> Result<OtherRun> {
+    let run: OtherRun = text.parse()?;
+    match &expand(files, &[&run.file], Wanted::Histories { has_columns: false })?[..] {
+        [only] => Ok(OtherRun { file: only.clone(), ..run }),
+        all => Err(Error::new(format!(
+            "this folder holds {} histories, and --against takes one",
+            all.len()
+        ))
+        .at(Place::whole(run.file.display()))
+        .help("name the file")),
+    }
+}
+
 fn share(text: &str) -> Result<f64> {
     let percent = text.trim().strip_suffix('%').and_then(|number| parse_number(number.trim()).ok());
     percent.map(|percent| percent / 100.0).ok_or_else(|| {
@@ -87,8 +106,12 @@ fn share(text: &str) -> Result<f64> {
 
 /// Gives the scenario the size of another run.
 /// Returns that run's figures, and whether the scenario replays it.
-fn resize_for(other: &OtherRun, scenario: &str, options: &mut Options) -> Result<(Recorded, bool)> {
-    let source = options.overrides.open(scenario)?;
+fn resize_for(
+    other: &OtherRun,
+    source: &Source,
+    options: &mut Options,
+) -> Result<(Recorded, bool)> {
+    let source = options.overrides.apply(source.clone())?;
     let resolved = source.resolve()?;
     let run = Subject::of(&resolved)?.other_run(&source, other)?;
     options.overrides.set.extend(run.resize.map(|(key, nodes)| format!("{key}={nodes}")));

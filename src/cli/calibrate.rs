@@ -1,16 +1,20 @@
 //! `poolsim calibrate`
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use super::options::{Overrides, use_threads};
+use super::options::{Overrides, expand, use_threads};
 use super::simulate::progress_bar;
 use super::{Status, print, tell};
-use crate::draft;
+
 use crate::error::{Place, Result};
+use crate::formats::Files;
+use crate::formats::files::is_stream;
+use crate::inputs::{Home, Linker, Wanted};
 use crate::report::calibrate as report;
 use crate::report::guard::Guard;
 use crate::study::Runner;
-use crate::study::calibrate::{Request, calibrate};
+use crate::study::calibrate::{OtherRun, Request, calibrate};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
@@ -46,23 +50,30 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<Status> {
     use_threads(args.threads)?;
-    let request = Request {
-        with: args.with.iter().map(|text| text.parse()).collect::<Result<_>>()?,
-        fit: args.fit.iter().map(|text| text.parse()).collect::<Result<_>>()?,
-    };
+    let fit = args.fit.iter().map(|text| text.parse()).collect::<Result<_>>()?;
     let source = Overrides { set: args.set, ..Overrides::default() }.open(&args.scenario)?;
-    let others = request.with.iter().map(|other| other.file.clone());
-    let guard = Guard::new(source.named_files().into_iter().chain(others), args.force);
+    let request = Request { with: other_runs(source.files(), &args.with)?, fit };
+    let guard = Guard::new(source.files(), args.force);
     let out = args.out.as_deref();
     out.iter().try_for_each(|out| guard.check(out))?;
+
+    let mut linker = Linker::new(source.files(), Home::of(out));
+    let others = request.with.iter().map(|other| other.file.clone());
+    for file in source.data_files()?.into_iter().chain(others).filter(|file| is_stream(file)) {
+        linker.link(&file, "piped.csv")?;
+    }
 
     let bar = progress_bar();
     let calibration = calibrate(&source, &request, &mut Runner::new(None, Some(&bar)));
     drop(bar);
     let calibration = calibration.map_err(|error| error.at(Place::whole(&args.scenario)))?;
-    let text = calibration
-        .source
-        .edited(&calibration.comments(), &|file| path_for(file, &args.scenario, out));
+    let linker = RefCell::new(linker);
+    let relocate = |file: &Path| path_for(file, &args.scenario, &mut linker.borrow_mut());
+    let text = calibration.source.edited(&calibration.comments(), &relocate);
+    for (path, bytes) in linker.into_inner().files_to_save() {
+        guard.write(&path, [bytes])?;
+        tell(&format!("wrote {}", path.display()));
+    }
     out.iter().try_for_each(|out| guard.write(out, [&text]))?;
 
     let account = report::text(&args.scenario, &calibration);
@@ -78,11 +89,23 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-/// How the scenario at `out` names a file. A path that the user wrote in full stays so.
-fn path_for(file: &Path, scenario: &str, out: Option<&Path>) -> String {
+/// Each history of a folder is a run.
+fn other_runs(files: &Files, given: &[String]) -> Result<Vec<OtherRun>> {
+    let mut runs = Vec::new();
+    for text in given {
+        let OtherRun { file, nodes } = text.parse()?;
+        let found = expand(files, &[file], Wanted::Histories { has_columns: false })?;
+        runs.extend(found.into_iter().map(|file| OtherRun { file, nodes }));
+    }
+    Ok(runs)
+}
+
+/// How the calibrated scenario names a file. A path that the user wrote in full stays so.
+fn path_for(file: &Path, scenario: &str, linker: &mut Linker) -> String {
     let folder = Path::new(scenario).parent().filter(|folder| folder.is_absolute());
     let is_written_in_full =
         file.is_absolute() && !folder.is_some_and(|folder| file.starts_with(folder));
-    let relative = if is_written_in_full { None } else { draft::path_from(file, out) };
-    relative.unwrap_or_else(|| file.to_string_lossy().into_owned())
+    let link =
+        linker.link(file, "piped.csv").ok().filter(|_| is_stream(file) || !is_written_in_full);
+    link.map_or_else(|| file.to_string_lossy().into_owned(), |link| link.path)
 }

@@ -5,9 +5,12 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
+use super::options::expand;
 use super::{Status, print, tell, warn};
 use crate::error::{Error, Place, Result};
+use crate::formats::Files;
 use crate::formats::catalog::{Catalog, Filters, Offering, Purchase, Reserved, Selection};
+use crate::inputs::Wanted;
 use crate::note::Note;
 use crate::report::document::{Document, Element, Grid};
 use crate::units::{Hazard, Resources, counted};
@@ -70,7 +73,8 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         memory: parse_all("--memory", &args.memory)?.pop().unwrap_or_default(),
     };
 
-    let catalog = Catalog::open(&args.sources)?;
+    let files = Files::default();
+    let catalog = Catalog::open(&files, &expand(&files, &args.sources, Wanted::Catalogs)?)?;
     let mut selection = catalog.select(&filters).map_err(|refusal| match refusal.key {
         "catalog" => refusal.error.at(Place::whole(args.sources[0].display())),
         key => refusal.error.at(Place::whole(format!("--{key}"))),

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::Status;
-use super::options::{Options, flags, operand};
+use super::options::{Options, expand, flags, operand};
 use super::simulate::{gate, sweep_and_deliver};
 use crate::error::{Error, Result};
+use crate::formats::Files;
+use crate::inputs::Wanted;
 use crate::report::folder::InputScenario;
 use crate::scenario::Source;
 use crate::study::{Design, Kind, Selection};
@@ -14,7 +16,7 @@ use crate::study::{Design, Kind, Selection};
 #[command(after_help = "--variant and --set apply to every point.\n\n\
     Examples:\n  poolsim compare spot-vs-dedicated\n  poolsim compare today.toml proposed.toml --out results")]
 pub(super) struct Args {
-    /// One scenario, to compare with its variants; or several, to compare with the first
+    /// One scenario, to compare with its variants; or several, or a folder of them, to compare with the first
     #[arg(required = true, value_name = "SCENARIO")]
     scenarios: Vec<String>,
     /// Compare the base with these variants, and not with all
@@ -25,9 +27,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn execute(Args { scenarios, only, options }: Args) -> Result<Status> {
-    let (selections, given) = match &scenarios[..] {
-        [scenario] => variants(scenario, &only, &options)?,
-        _ if only.is_empty() => files(&scenarios, &options)?,
+    let files = Files::default();
+    let paths = expand(&files, &scenarios, Wanted::Scenarios)?;
+    let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+    let (selections, given) = match &names[..] {
+        [scenario] => variants(&files, scenario, &only, &options)?,
+        _ if only.is_empty() => several(&files, &names, &options)?,
         _ => {
             return Err(Error::new("--only chooses among the variants of one scenario")
                 .help("give one scenario"));
@@ -38,20 +43,21 @@ pub(super) fn execute(Args { scenarios, only, options }: Args) -> Result<Status>
         scenarios.iter().map(|name| operand(name)).collect(),
         flags("--only", &only),
     ];
-    let design = Design::new(
+    let design = options.redacted(Design::new(
         options.request(Kind::Compare, &words.concat(), Vec::new()),
         selections.into_iter(),
-    )?;
+    )?);
     let study = sweep_and_deliver(&options, &design, &given, None)?;
     Ok(gate(&study, &options.require))
 }
 
 fn variants(
+    files: &Files,
     scenario: &str,
     only: &[String],
     options: &Options,
 ) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
-    let (base, mut given) = options.select(scenario)?;
+    let (base, mut given) = options.select_opened(scenario, Source::open(files, scenario)?)?;
     let chosen: indexmap::IndexSet<String> =
         if only.is_empty() { given.source.variants() } else { only.to_vec() }.into_iter().collect();
     let applied = &options.overrides.variant;
@@ -76,9 +82,15 @@ fn variants(
 
 /// Every file takes the first one's seed and replications, so that all meet the same random
 /// numbers.
-fn files(scenarios: &[String], options: &Options) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
-    let sources =
-        scenarios.iter().map(|scenario| Source::open(scenario)).collect::<Result<Vec<_>>>()?;
+fn several(
+    files: &Files,
+    scenarios: &[String],
+    options: &Options,
+) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
+    let sources = scenarios
+        .iter()
+        .map(|scenario| Source::open(files, scenario))
+        .collect::<Result<Vec<_>>>()?;
     let first = options.select_opened(&scenarios[0], sources[0].clone())?.1.source.resolve()?;
     let stem = |scenario: &String| {
         Path::new(scenario).file_stem().unwrap_or_default().to_string_lossy().into_owned()

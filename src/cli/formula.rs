@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::{Status, print, warn};
 use crate::error::{Error, Place, Result, did_you_mean, printable, quoted, shortened};
-use crate::formats::text;
+use crate::formats::Files;
 use crate::formula::{Formula, Metric, PoolState, Samples, parse_time};
 use crate::limits;
 use crate::units::parse_number;
@@ -40,7 +40,7 @@ const TARGETS: [&str; 4] =
 
 pub(super) fn execute(args: Args) -> Result<Status> {
     let file = args.file.display();
-    let text = text::read(&args.file, limits::SETTINGS_BYTES)?;
+    let text = Files::default().text(&args.file, limits::SETTINGS_BYTES)?;
     let formula = Formula::parse(&text).map_err(|error| error.locate(&file, &text))?;
     if text.trim().is_empty() {
         warn(&format!("{file} is empty, so it sets no target"));

@@ -1,12 +1,14 @@
 //! `poolsim import`
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::options::expand;
 use super::{Status, print, tell};
 use crate::error::{Result, quoted};
 use crate::formats::history::{self, Import};
-use crate::formats::{Outcome, Replay, Row};
+use crate::formats::{Files, Outcome, Replay, Row};
+use crate::inputs::Wanted;
 use crate::note::{Code, Note};
 use crate::report::guard::Guard;
 
@@ -16,7 +18,7 @@ use crate::report::guard::Guard;
     poolsim import jobs.log --columns JobID,Submit,Start,End,State,NCPUS")]
 pub(super) struct Args {
     /// Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch tasks, the jobs of AWS Batch,
-    /// GitHub Actions or GitLab, or CSV; gzipped or not; `-` is standard input
+    /// GitHub Actions or GitLab, or CSV; gzipped or not; a folder stands for its histories, and `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Write the table here, not to standard output
@@ -31,14 +33,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn execute(args: Args) -> Result<Status> {
-    let paths: Vec<&Path> = args
-        .files
-        .iter()
-        .map(|file| if file == "-" { Path::new("/dev/stdin") } else { file })
-        .collect();
-    let guard = Guard::new(paths.iter().copied(), args.force);
+    let files = Files::default();
+    let paths =
+        expand(&files, &args.files, Wanted::Histories { has_columns: args.columns.is_some() })?;
+    let guard = Guard::new(&files, args.force);
     args.out.iter().try_for_each(|out| guard.check(out))?;
-    let import = history::read(&paths, args.columns.as_deref())?;
+    let import = history::read(&files, &paths, args.columns.as_deref())?;
     match &args.out {
         Some(out) => guard.write(out, import.history.csv_pieces())?,
         None => import.history.csv_pieces().try_for_each(print)?,

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Status, print, tell, warn};
 use crate::draft::{self, Draft};
 use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::formats::Files;
+use crate::inputs::Home;
 use crate::report::guard::Guard;
 use crate::scenario::{Source, examples};
 
@@ -17,7 +19,7 @@ pub(super) struct Args {
     example: Option<String>,
     /// Any mix of job histories, ARC manifests and Helm values, Azure Batch pool JSON, autoscale
     /// formulas, Karpenter NodePools, AWS Batch compute environments and job queues, catalogs of
-    /// instance types, capacity traces, price histories and VM lifetimes
+    /// instance types, capacity traces, price histories and VM lifetimes; or folders of them
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     /// The columns of a history that has no header
@@ -33,22 +35,30 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<Status> {
     let out = args.out.as_deref();
-    let guard = Guard::new(&args.from, args.force);
+    let files = Files::default();
+    args.from.iter().for_each(|path| files.watch(path));
+    let guard = Guard::new(&files, args.force);
     out.iter().try_for_each(|out| guard.check(out))?;
     let draft = match &args.example {
         Some(name) => Draft::of(example(name)?),
         None if args.from.is_empty() => Draft::of(draft::STARTER),
-        None => draft::from_files(&args.from, args.columns.as_deref(), out)?,
+        None => draft::from_files(&files, &args.from, args.columns.as_deref(), Home::of(out))?,
     };
-    if let Some((path, text)) = &draft.samples {
-        write(&guard, path, text)?;
+    draft
+        .beside
+        .iter()
+        .map(|(path, _)| &**path)
+        .chain(out)
+        .try_for_each(|path| guard.check(path))?;
+    for (path, bytes) in &draft.beside {
+        write(&guard, path, bytes)?;
     }
     match out {
-        Some(out) => write(&guard, out, &draft.scenario)?,
+        Some(out) => write(&guard, out, draft.scenario.as_bytes())?,
         None => print(&draft.scenario)?,
     }
     if !args.from.is_empty() {
-        review(&draft, out)?;
+        review(&files, &draft, out)?;
     }
     if let Some(out) = out {
         let name = out.to_string_lossy();
@@ -68,7 +78,7 @@ fn example(name: &str) -> Result<&'static str> {
 }
 
 /// Loads the draft as `run` will, and passes on what there is to say about it.
-fn review(draft: &Draft, out: Option<&Path>) -> Result<()> {
+fn review(files: &Files, draft: &Draft, out: Option<&Path>) -> Result<()> {
     draft.warnings.iter().for_each(|warning| warn(warning));
     if draft.unmodelled > 0 {
         tell(&format!(
@@ -77,7 +87,8 @@ fn review(draft: &Draft, out: Option<&Path>) -> Result<()> {
         ));
     }
     let name = out.map_or("scenario".into(), Path::to_string_lossy);
-    let loaded = Source::from_text(&name, &draft.scenario).and_then(|source| source.resolve());
+    let loaded =
+        Source::from_text_in(files, &name, &draft.scenario).and_then(|source| source.resolve());
     let scenario =
         loaded.map_err(|error| error.about("the scenario is written, but needs mending"))?;
     scenario
@@ -88,8 +99,8 @@ fn review(draft: &Draft, out: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-fn write(guard: &Guard, path: &Path, text: &str) -> Result<()> {
-    guard.write(path, [text])?;
+fn write(guard: &Guard, path: &Path, bytes: &[u8]) -> Result<()> {
+    guard.write(path, [bytes])?;
     tell(&format!("wrote {}", path.display()));
     Ok(())
 }

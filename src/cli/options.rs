@@ -1,12 +1,16 @@
 //! The flags that the commands which simulate share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::warn;
 use crate::error::{Error, Result, quoted};
+use crate::formats::Files;
+use crate::formats::files::STDIN;
+use crate::inputs::{self, Wanted};
 use crate::limits;
 use crate::report::folder::{InputScenario, Target};
 use crate::scenario::Source;
-use crate::study::{Axis, Kind, Request, Selection, shell_words};
+use crate::study::{Axis, Design, Kind, Request, Selection, shell_words};
 
 /// The flags that select a point of a scenario.
 #[derive(clap::Args, Clone, Default)]
@@ -59,7 +63,7 @@ pub(super) struct Options {
 impl Overrides {
     /// The file or example called `scenario`, with these overrides.
     pub(super) fn open(&self, scenario: &str) -> Result<Source> {
-        self.apply(Source::open(scenario)?)
+        self.apply(Source::open(&Files::default(), scenario)?)
     }
 
     pub(super) fn apply(&self, mut source: Source) -> Result<Source> {
@@ -98,7 +102,7 @@ impl Options {
     /// `scenario` with every override:
     /// as a study's point, and as an input that a result folder keeps.
     pub(super) fn select(&self, scenario: &str) -> Result<(Selection, InputScenario)> {
-        self.select_opened(scenario, Source::open(scenario)?)
+        self.select_opened(scenario, Source::open(&Files::default(), scenario)?)
     }
 
     /// The same for a scenario that is open, whose data files are then not read again.
@@ -117,6 +121,14 @@ impl Options {
         Ok((selection, InputScenario { source, variants: Vec::new() }))
     }
 
+    /// `design`, fit to be saved if it is to be.
+    pub(super) fn redacted(&self, mut design: Design) -> Design {
+        if self.output.out.is_some() {
+            design.redact();
+        }
+        design
+    }
+
     /// `words` are the command and its own arguments.
     /// Flags that change no result are left out of the command.
     pub(super) fn request(&self, kind: Kind, words: &[String], varied: Vec<Axis>) -> Request {
@@ -126,6 +138,17 @@ impl Options {
         let command = shell_words([&["poolsim".to_owned()], words, &shared].concat());
         Request { kind, command, varied, required: self.require.clone() }
     }
+}
+
+/// `paths`, with the wanted files of each folder in its place. Warns of the others.
+pub(super) fn expand(
+    files: &Files,
+    paths: &[impl AsRef<Path>],
+    wanted: Wanted,
+) -> Result<Vec<PathBuf>> {
+    let (found, skipped) = inputs::expand(files, paths, wanted)?;
+    skipped.iter().for_each(warn);
+    Ok(found)
 }
 
 /// Sets how many threads rayon has, unless that has been done.
@@ -151,5 +174,9 @@ pub(super) fn flags(flag: &str, values: impl IntoIterator<Item = impl ToString>)
 
 /// A scenario's name as an argument that cannot be taken for a flag.
 pub(super) fn operand(scenario: &str) -> String {
-    if scenario.starts_with('-') { format!("./{scenario}") } else { scenario.to_owned() }
+    if scenario.starts_with('-') && scenario != STDIN {
+        format!("./{scenario}")
+    } else {
+        scenario.to_owned()
+    }
 }

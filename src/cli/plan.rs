@@ -41,7 +41,7 @@ pub(super) fn execute(Args { scenario, vary, minimize, stress, options }: Args) 
         &[vec!["plan".to_owned(), operand(&scenario)], own].concat(),
         axes,
     );
-    let design = design_plan(request, &base, &given.variants, &minimize)?;
+    let design = options.redacted(design_plan(request, &base, &given.variants, &minimize)?);
 
     let mut folder = open_folder(&options, &design, &[given], None)?;
     let study = simulate(folder.as_mut(), |runner| study::plan(&design, &minimize, runner))?;

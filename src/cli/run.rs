@@ -20,7 +20,7 @@ pub(super) struct Args {
 pub(super) fn execute(Args { scenario, options }: Args) -> Result<Status> {
     let (selection, given) = options.select(&scenario)?;
     let request = options.request(Kind::Run, &["run".to_owned(), operand(&scenario)], Vec::new());
-    let design = Design::new(request, [selection].into_iter())?;
+    let design = options.redacted(Design::new(request, [selection].into_iter())?);
     let study = sweep_and_deliver(&options, &design, &[given], None)?;
     Ok(status(study.points[0].verdict()))
 }

@@ -28,8 +28,10 @@ pub(super) fn execute(Args { scenario, vary, shard, options }: Args) -> Result<S
     let axes = parse_axes(&vary)?;
     let (base, given) = options.select(&scenario)?;
     let words = [vec!["sweep".to_owned(), operand(&scenario)], flags("--vary", &vary)].concat();
-    let design =
-        Design::new(options.request(Kind::Sweep, &words, axes.clone()), base.across(&axes))?;
+    let design = options.redacted(Design::new(
+        options.request(Kind::Sweep, &words, axes.clone()),
+        base.across(&axes),
+    )?);
     let study = sweep_and_deliver(&options, &design, &[given], shard)?;
     // A part that has finished has done its job, so that a scheduler goes on to the merge, which
     // gates.

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 
 use super::catalog_pool::{CatalogPool, set_per_pool};
-use super::inputs::{Inputs, Recorded};
 use super::market::Market;
 use super::routes::{self, Taker};
 use super::sheet::{Sheet, from};
@@ -13,6 +12,7 @@ use crate::formats::catalog::{InstanceType, Purchase};
 use crate::formats::history::Executor;
 use crate::formats::settings::aws_batch::{AwsBatch, Environment, Queue};
 use crate::formats::settings::short_name;
+use crate::inputs::{Inputs, Recorded};
 use crate::note::{Code, Note};
 
 /// For an environment that gives no maximum.
@@ -28,7 +28,7 @@ pub(super) fn draft(
     if batch.is_empty() {
         return Ok(Vec::new());
     }
-    let market = Market::open(&inputs.catalogs, "aws", sheet)?;
+    let market = Market::open(inputs, "aws", sheet)?;
     // By the name of its environment, each pool's own name and its most CPUs.
     let mut pools: IndexMap<String, (String, u32)> = IndexMap::new();
     let mut sites = Vec::new();

@@ -1,10 +1,10 @@
 //! Azure Batch pools and their formulas.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
-use super::inputs::{Inputs, Recorded};
 use super::market::Market;
-use super::paths::Link;
 use super::routes::{self, Part, Taker};
 use super::sheet::{Sheet, Table, from};
 use super::site::{RunsOn, Site, WideJobs};
@@ -16,6 +16,9 @@ use crate::formats::history::Executor;
 use crate::formats::settings::azure_pool::AzurePool;
 use crate::formats::settings::{Setting, short_name};
 use crate::formula::Formula;
+use crate::formula::without_comments;
+use crate::inputs::Link;
+use crate::inputs::{Inputs, Recorded};
 use crate::note::{Code, Note};
 use crate::units::{Resources, Slots};
 
@@ -35,7 +38,7 @@ pub(super) fn draft(
         [] => &unknown,
         pools => pools,
     };
-    let market = Market::open(&inputs.catalogs, "azure", sheet)?;
+    let market = Market::open(inputs, "azure", sheet)?;
     let takers: Vec<Taker> = pools.iter().map(|pool| Taker::named(&pool.name)).collect();
     let parts = routes::split(sheet, history, &takers, "pool");
     let sites = pools.iter().zip(parts).enumerate().map(|(index, (pool, part))| {
@@ -63,7 +66,7 @@ struct Batch<'a> {
     pool: &'a AzurePool,
     /// The pool's own formula. If it has one, that is the base; the other formulas are variants.
     own: Option<&'a Formula>,
-    files: &'a [(Link, Formula)],
+    files: &'a [(Link, Arc<Formula>)],
     history: Option<&'a Recorded>,
     part: Option<&'a Part>,
     market: &'a Market,
@@ -82,7 +85,7 @@ impl Batch<'_> {
     fn formulas(&self) -> impl Iterator<Item = (&str, &Formula)> {
         let own = self.pool.formula.as_ref().map(|setting| setting.file.as_str()).zip(self.own);
         own.into_iter()
-            .chain(self.files.iter().map(|(link, formula)| (link.name.as_str(), formula)))
+            .chain(self.files.iter().map(|(link, formula)| (link.name.as_str(), &**formula)))
     }
 
     fn draft(&self, sheet: &mut Sheet, inputs: &Inputs, is_alone: bool) -> Site {
@@ -293,7 +296,9 @@ impl Batch<'_> {
         table.copy_as("interval", &self.pool.interval, ToString::to_string);
         table.assume("interval", "15m", "Azure's default");
         table.assume("lag", lag, why);
-        table.copy_as("formula", &self.pool.formula, |text| text.replace("\r\n", "\n"));
+        table.copy_as("formula", &self.pool.formula, |text| {
+            without_comments(text).replace("\r\n", "\n")
+        });
         let mut files = self.files.iter();
         if self.own.is_none()
             && let Some((link, _)) = files.next()

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::inputs::Inputs;
 use super::market::Market;
 use super::sheet::{Sheet, Table, from};
 use super::spot::ASSUMED_RATE;
 use crate::error::shortened;
 use crate::formats::catalog::{Arch, InstanceType, Purchase};
+use crate::inputs::Inputs;
 
 /// What a provisioner may launch from one pool.
 pub(super) struct CatalogPool<'a> {

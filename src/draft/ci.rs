@@ -3,13 +3,13 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::hosted::{self, Machine};
-use super::inputs::{Inputs, Recorded};
 use super::node_group;
 use super::routes::{self, Part};
 use super::sheet::{Sheet, from};
 use super::site::{RunsOn, Site};
 use super::spot::describe_dedicated;
 use crate::formats::Row;
+use crate::inputs::{Inputs, Recorded};
 use crate::limits;
 use crate::units::{Bytes, Resources, Slots, counted};
 

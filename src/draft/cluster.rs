@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 
-use super::inputs::{Inputs, Recorded};
 use super::routes::request_on_each_node;
 use super::sheet::{Sheet, from};
 use super::site::{RunsOn, Site, WideJobs};
@@ -11,6 +10,7 @@ use crate::formats::Row;
 use crate::formats::history::observed::highest_total;
 use crate::formats::history::{Format, Machine, count_hosts};
 use crate::formats::settings::short_name;
+use crate::inputs::{Inputs, Recorded};
 use crate::limits;
 use crate::note::{Code, Note};
 use crate::units::Slots;

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use super::catalog_pool::{CatalogPool, set_per_pool};
-use super::inputs::Inputs;
 use super::market::Market;
 use super::sheet::{Sheet, Table, from, percent};
 use super::site::{RunsOn, Site, WideJobs};
@@ -12,6 +11,7 @@ use crate::formats::catalog::{Arch, InstanceType, Purchase, TypeName};
 use crate::formats::history::Executor;
 use crate::formats::settings::node_pool::{Budget, Disruption, NodePool, Operator, Requirement};
 use crate::formats::settings::short_name;
+use crate::inputs::Inputs;
 use crate::note::{Code, Note};
 
 /// What assumed work is sized for, on a NodePool with no limit.
@@ -28,7 +28,7 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Result<Option<Site>> 
     let mut node_pools: Vec<&NodePool> = inputs.node_pools.iter().collect();
     node_pools.sort_by_key(|pool| Reverse((pool.weight, pool.name.clone())));
     let Some(first) = node_pools.first() else { return Ok(None) };
-    let market = Market::open(&inputs.catalogs, "aws", sheet)?;
+    let market = Market::open(inputs, "aws", sheet)?;
     let mut names = Vec::new();
     let mut limits = Vec::new();
     for pool in &node_pools {

@@ -1,15 +1,17 @@
 //! The instance types that a draft chooses from:
 //! those of the user's catalog, or else of a built-in one.
 
-use super::paths::Link;
+use std::sync::Arc;
+
 use super::sheet::Sheet;
 use crate::error::{Place, Result};
 use crate::formats::catalog::{Arch, Catalog, Filters, Offering, Purchase};
 use crate::formats::settings::short_name;
+use crate::inputs::Inputs;
 use crate::note::{Code, Note};
 
 pub(super) struct Market {
-    pub(super) catalog: Catalog,
+    pub(super) catalog: Arc<Catalog>,
     /// Of one region, on every architecture and purchase option.
     pub(super) offerings: Vec<Offering>,
     /// As comments and warnings name it.
@@ -17,14 +19,15 @@ pub(super) struct Market {
 }
 
 impl Market {
-    /// Reads `files`, or with none the catalog that is built in for `cloud`.
-    pub(super) fn open(files: &[Link], cloud: &str, sheet: &mut Sheet) -> Result<Self> {
+    /// Reads the catalogs among `inputs`, or with none the catalog that is built in for `cloud`.
+    pub(super) fn open(inputs: &Inputs, cloud: &str, sheet: &mut Sheet) -> Result<Self> {
+        let files = &inputs.catalogs;
         let sources: Vec<&str> = if files.is_empty() {
             vec![cloud]
         } else {
             files.iter().map(|file| &*file.name).collect()
         };
-        let catalog = Catalog::open(&sources)?;
+        let catalog = Catalog::open(&inputs.files, &sources)?;
         let name = if files.is_empty() {
             format!("the catalog `{cloud}`")
         } else {

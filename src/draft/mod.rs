@@ -6,14 +6,14 @@ mod azure;
 mod catalog_pool;
 mod ci;
 mod cluster;
-mod demand;
+
 mod hosted;
-mod inputs;
+
 mod karpenter;
 mod market;
 mod nextflow;
 mod node_group;
-mod paths;
+
 mod plain;
 mod replay;
 mod routes;
@@ -25,16 +25,17 @@ mod spot;
 mod vm_size;
 mod work;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use self::inputs::Inputs;
 use self::routes::Part;
 use self::sheet::Sheet;
 use self::site::{RunsOn, Site};
 pub(crate) use self::spot::ASSUMED_RATE;
 use crate::error::Result;
+use crate::formats::Files;
 use crate::formats::history::{Executor, Format, Import};
 use crate::formats::settings::short_name;
+use crate::inputs::{Home, Inputs, Linker};
 use crate::note::{Code, Note};
 
 /// What `init` writes when it is given nothing.
@@ -42,8 +43,8 @@ pub(crate) const STARTER: &str = include_str!("starter.toml");
 
 pub(crate) struct Draft {
     pub(crate) scenario: String,
-    /// The path and text of a `samples` file that the scenario reads.
-    pub(crate) samples: Option<(PathBuf, String)>,
+    /// The files that it reads and that do not exist yet: samples, and what came through a pipe.
+    pub(crate) beside: Vec<(PathBuf, Vec<u8>)>,
     /// The scenario has these as comments too.
     pub(crate) warnings: Vec<Note>,
     /// How many settings it lists as not modelled.
@@ -82,7 +83,7 @@ impl Draft {
     pub(crate) fn of(scenario: &str) -> Self {
         Self {
             scenario: scenario.to_owned(),
-            samples: None,
+            beside: Vec::new(),
             warnings: Vec::new(),
             unmodelled: 0,
             history: None,
@@ -94,19 +95,15 @@ impl Draft {
     }
 }
 
-/// How a scenario that is saved as `out`, or else in the working folder, names a file.
-/// None for a pipe.
-pub(crate) fn path_from(file: &Path, out: Option<&Path>) -> Option<String> {
-    paths::Link::new(file, out).ok().map(|link| link.path)
-}
-
-/// Drafts the scenario that will be saved as `out`, or else in the working folder.
+/// Drafts a scenario from files, folders and pipes.
 pub(crate) fn from_files(
-    files: &[PathBuf],
+    files: &Files,
+    paths: &[PathBuf],
     columns: Option<&[String]>,
-    out: Option<&Path>,
+    home: Home,
 ) -> Result<Draft> {
-    let mut inputs = Inputs::read(files, columns, out)?;
+    let mut linker = Linker::new(files, home);
+    let mut inputs = Inputs::read(files, paths, columns, &mut linker)?;
     let remarks = std::mem::take(&mut inputs.remarks);
     let mut sheet = Sheet::new(remarks.warnings.into_inner(), remarks.unmodelled.into_inner());
 
@@ -134,8 +131,8 @@ pub(crate) fn from_files(
     }
 
     Ok(Draft {
-        scenario: sheet.render(files),
-        samples: inputs.spot.lifetimes.as_ref().map(spot::Lifetimes::samples_file),
+        scenario: sheet.render(&inputs.paths),
+        beside: linker.files_to_save(),
         unmodelled: sheet.unmodelled_count(),
         warnings: sheet.into_warnings(),
         history: history.map(|history| DraftedHistory::of(&history.import)),

@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::inputs::Recorded;
 use super::sheet::Table;
 use super::site::Site;
 use crate::formats::history::{Executor, Format};
 use crate::formats::{Outcome, Row};
+use crate::inputs::Recorded;
 
 /// The executor is the one that `site` calls for, or else the trace's.
 pub(super) fn set_failure_policy(table: &mut Table, history: &Recorded, site: &Site) {

@@ -1,9 +1,9 @@
 //! An assumed group of Kubernetes nodes, for runners whose files say nothing of nodes.
 
-use super::inputs::Inputs;
 use super::sheet::{Sheet, slots_value};
 use super::spot::describe_dedicated;
 use crate::formats::catalog::{Arch, Reserved};
+use crate::inputs::Inputs;
 use crate::limits;
 use crate::units::{Bytes, Resources, Slots};
 

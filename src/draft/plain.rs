@@ -1,13 +1,13 @@
 //! One pool, for files that describe none of their own:
 //! as their history shows it to have been, if they have one.
 
-use super::inputs::{Inputs, Recorded};
 use super::shape;
 use super::sheet::{Sheet, Table, from};
 use super::site::{RunsOn, Site};
-use super::spot::{Capacity, describe_dedicated};
+use super::spot::describe_dedicated;
 use crate::formats::history::observed::{self, ColdStart};
 use crate::formats::history::{Executor, Format};
+use crate::inputs::{Capacity, Inputs, Recorded};
 use crate::limits;
 use crate::units::{Bytes, counted};
 
@@ -227,4 +227,15 @@ fn add_fallback(sheet: &mut Sheet, nodes: u32, slots: u32) -> String {
     autoscaler.assume("pools", vec!["dedicated"], "");
     autoscaler.assume("max", nodes, "");
     "dedicated".to_owned()
+}
+
+impl Recorded {
+    /// The comment on `demand.node_slots`.
+    pub(super) fn node_slots_origin(&self) -> String {
+        let is_widest = self.demand.node_slots == self.demand.widest;
+        from(
+            &self.files[0].name,
+            if is_widest { "its widest task" } else { "the most in use on one node" },
+        )
+    }
 }

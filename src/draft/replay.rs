@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::inputs::Recorded;
 use super::sheet::{Sheet, Table, from};
 use super::site::{Site, WideJobs};
 use super::{nextflow, plain, work};
 use crate::error::quoted;
 use crate::formats::Replay;
 use crate::formats::settings::short_name;
+use crate::inputs::Recorded;
 use crate::note::{Code, Note};
 use crate::units::counted;
 

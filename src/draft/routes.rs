@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::inputs::Recorded;
 use super::sheet::Sheet;
 use crate::error::quoted;
 use crate::formats::Row;
 use crate::formats::history::observed::highest_total;
 use crate::formats::settings::short_name;
+use crate::inputs::Recorded;
 use crate::note::{Code, Note};
 use crate::units::{Bytes, Resources, Slots, counted};
 

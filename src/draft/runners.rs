@@ -1,12 +1,12 @@
 //! CI runners.
 
-use super::inputs::{Inputs, Recorded};
 use super::node_group;
 use super::routes::{self, Part, Taker};
 use super::sheet::{Sheet, Table, from, percent, slots_value};
 use super::site::{RunsOn, Site};
 use crate::formats::settings::arc::{Fleet, Installation};
 use crate::formats::settings::{Pod, Setting, short_name};
+use crate::inputs::{Inputs, Recorded};
 use crate::limits;
 use crate::note::{Code, Note};
 use crate::units::{Bytes, Resources, Slots};

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use toml::Value;
 
-use super::paths::Link;
 use crate::error::printable;
 use crate::formats::settings::{Setting, short_name};
 use crate::formats::toml_text;
+use crate::inputs::Link;
 use crate::note::Note;
 use crate::units::Slots;
 

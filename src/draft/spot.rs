@@ -1,14 +1,7 @@
 //! The price and the losses of nodes: from the user's files, or else assumed.
 
-use std::cell::Cell;
-use std::path::{Path, PathBuf};
-
-use super::paths::Link;
 use super::sheet::{Sheet, Table, from};
-use crate::error::{Error, Place, Result};
-use crate::formats::settings::lifetimes::{Life, Survival};
-use crate::formats::settings::short_name;
-use crate::formats::{CapacityTrace, capacity, prices};
+use crate::inputs::{Capacity, Prices, SpotData};
 use crate::note::{Code, Note};
 use crate::units::Span;
 
@@ -20,21 +13,7 @@ pub(crate) const ASSUMED_RATE: &str = "5%/h";
 /// About the mean life at that rate.
 const ASSUMED_LIFE: Span = Span::from_secs(20 * 3_600);
 
-/// Of several traces or price histories, the first is the base and each other a variant.
-#[derive(Default)]
-pub(super) struct SpotData {
-    pub(super) capacities: Vec<Capacity>,
-    pub(super) prices: Vec<Prices>,
-    pub(super) lifetimes: Option<Lifetimes>,
-    is_used: Cell<bool>,
-    are_prices_used: Cell<bool>,
-}
-
 impl SpotData {
-    pub(super) fn is_empty(&self) -> bool {
-        self.capacities.is_empty() && self.prices.is_empty() && self.lifetimes.is_none()
-    }
-
     /// Whether a task this long would need many tries to run unbroken.
     pub(super) fn endangers(&self, task: Span) -> bool {
         let median_life = self.lifetimes.iter().map(|lifetimes| lifetimes.survival.quantile(0.5));
@@ -72,7 +51,7 @@ impl SpotData {
         if let Some(lifetimes) = &self.lifetimes {
             table.set(
                 "preemption.lifetime",
-                format!("samples({})", short_name(&lifetimes.path)),
+                format!("samples({})", lifetimes.samples_file),
                 &lifetimes.origin,
             );
         }
@@ -134,47 +113,7 @@ fn assume_boot(table: &mut Table) {
     table.assume("boot", "uniform(2m, 5m)", "from launch to ready");
 }
 
-pub(super) struct Capacity {
-    pub(super) file: Link,
-    pub(super) most: u32,
-    pub(super) mean: f64,
-    span: Span,
-    /// Node time on offer, per node lost.
-    mean_stretch: Span,
-}
-
 impl Capacity {
-    /// Only a provisioner `chooses_zones`. The figures of several are summed.
-    pub(super) fn parse(file: Link, text: &str, chooses_zones: bool) -> Result<Self> {
-        let traces = match chooses_zones {
-            true => capacity::parse_zones(&file.name, text)?.into_values().collect(),
-            false => vec![capacity::parse(&file.name, text)?],
-        };
-        let offered: f64 = traces.iter().map(node_seconds).sum();
-        if offered == 0.0 {
-            let error = Error::new("this trace never has a node to offer, so no work could run");
-            return Err(error
-                .at(Place::whole(&file.name))
-                .help("use the trace of another zone or period"));
-        }
-        let span = traces[0].span;
-        let lost: f64 = traces
-            .iter()
-            .flat_map(|trace| trace.ticks.windows(2))
-            .map(|pair| f64::from(pair[0].1.saturating_sub(pair[1].1)))
-            .sum();
-        Ok(Self {
-            file,
-            most: traces
-                .iter()
-                .filter_map(|trace| trace.ticks.iter().map(|tick| tick.1).max())
-                .fold(0, u32::saturating_add),
-            mean: offered / span.secs(),
-            span,
-            mean_stretch: Span::from_secs_f64(offered / lost.max(1.0)),
-        })
-    }
-
     fn set(&self, table: &mut Table, key: &str) {
         let detail = format!(
             "{:.1} of {} nodes on average, over {}",
@@ -186,107 +125,12 @@ impl Capacity {
     }
 }
 
-fn node_seconds(trace: &CapacityTrace) -> f64 {
-    let ends = trace.ticks.iter().skip(1).map(|tick| tick.0).chain([trace.span]);
-    trace.ticks.iter().zip(ends).map(|(tick, end)| f64::from(tick.1) * (end - tick.0).secs()).sum()
-}
-
-pub(super) struct Prices {
-    pub(super) file: Link,
-    /// The file, and the names that pick one series from it.
-    choice: Vec<(&'static str, toml::Value)>,
-    changes: usize,
-    notes: Vec<Note>,
-}
-
 impl Prices {
-    /// Of several series it takes the longest for Linux.
-    pub(super) fn parse(file: Link, text: &str) -> Result<Self> {
-        let history = prices::parse(&file.name, text)?;
-        let rank = |series: &&prices::Series| {
-            (series.product.starts_with("Linux"), series.prices.steps.len())
-        };
-        let Some(series) = history.series.iter().rev().max_by_key(rank) else {
-            return Err(Error::new("this history has no price")
-                .at(Place::whole(&file.name))
-                .help("export a longer period"));
-        };
-        let names = [("file", file.path.as_str())].into_iter().chain(history.keys(series));
-        let choice = names.map(|(key, name)| (key, name.into())).collect();
-        let name = short_name(&file.name);
-        let mut notes = Vec::new();
-        if history.series.len() > 1 {
-            let count = history.series.len();
-            notes.push(Note::new(Code::FirstOfSeveral, format!(
-                "{name}: of its {count} series the longest is used: set the price's zone, type and product to yours"
-            )));
-        }
-        if history.is_partial {
-            notes.push(Note::new(
-                Code::PartialReply,
-                format!(
-                    "{name}: this is one page of a longer reply, so the oldest prices are missing"
-                ),
-            ));
-        }
-        Ok(Self { choice, changes: series.prices.steps.len(), notes, file })
-    }
-
     fn set(&self, table: &mut Table, key: &str) {
         table.set_inline(
             key,
             &self.choice,
             from(&self.file.name, format!("{} prices", self.changes)),
         );
-    }
-}
-
-pub(super) struct Lifetimes {
-    survival: Survival,
-    /// Of the `samples` file.
-    path: PathBuf,
-    origin: String,
-}
-
-impl Lifetimes {
-    /// Pools the VMs of every file. Each comes with its name, and there is at least one.
-    pub(super) fn estimate(files: Vec<(Vec<Life>, String)>, out: Option<&Path>) -> Result<Self> {
-        let (lives, names): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-        let lives = lives.concat();
-        let place = Place::whole(&names[0]);
-        let censored = lives.iter().filter(|life| !life.was_preempted).count();
-        let sources: Vec<String> = names.iter().map(short_name).collect();
-        let origin = format!(
-            "from {}: Kaplan-Meier on {} VMs, {censored} of them censored",
-            sources.join(", "),
-            lives.len()
-        );
-        let Some(survival) = Survival::estimate(lives) else {
-            let error = Error::new("no VM here was preempted, so there is no lifetime to estimate");
-            return Err(error.at(place).help("leave the file out, or export a longer period"));
-        };
-        let Some(out) = out else {
-            let error = Error::new(
-                "lifetimes go into a samples file beside the scenario, so the scenario needs a place",
-            );
-            return Err(error.at(place).help("add --out scenario.toml"));
-        };
-        // The name goes inside `samples(...)`.
-        let stem = out
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-        Ok(Self { survival, path: out.with_file_name(format!("{stem}-lifetimes.csv")), origin })
-    }
-
-    /// Equally likely lifetimes, enough to give each share to four digits.
-    pub(super) fn samples_file(&self) -> (PathBuf, String) {
-        const COUNT: u32 = 10_000;
-        let lifetimes = (0..COUNT)
-            .map(|rank| self.survival.quantile((f64::from(rank) + 0.5) / f64::from(COUNT)));
-        let lines: String =
-            lifetimes.map(|life| format!("{}\n", life.max(Span::SECOND).secs())).collect();
-        (self.path.clone(), format!("lifetime_s\n{lines}"))
     }
 }

@@ -1,17 +1,20 @@
 //! Capacity traces: how many nodes could be had, over time.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::CapacityTrace;
+use super::files::{Extract, Files};
 use super::json::{self, Document, Object};
 use super::table::number::{self, Marks};
 use super::table::{
     Column, Header, Layout, Table, date, is_missing, is_spreadsheet_error, is_value,
 };
-use super::text::{self, Reader};
+use super::text::Reader;
 use super::timeline::{self, TIME};
 use crate::error::{Error, Place, Result, quoted};
 use crate::limits;
@@ -38,27 +41,59 @@ const TYPE: [&str; 3] = ["instancetype", "machinetype", "type"];
 pub(crate) type Zones = BTreeMap<String, CapacityTrace>;
 
 /// The only trace of a file.
-pub(crate) fn read(path: &Path) -> Result<CapacityTrace> {
-    parse(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
+pub(crate) fn read(files: &Files, path: &Path) -> Result<Arc<CapacityTrace>> {
+    files.parsed(path, limits::DATA_BYTES, |name, text| {
+        let zones = parse_zones(name, text)?;
+        keep(files, path, Arc::new(zones.clone()));
+        only_trace(name, zones).map(Arc::new)
+    })
 }
 
 /// For a caller that knows which zones to expect, so that their columns may have any names.
-pub(crate) fn read_zones(path: &Path) -> Result<Zones> {
-    let name = path.display().to_string();
-    let text = text::read(path, limits::DATA_BYTES)?;
-    let has_columns = |header: &Header| {
-        header.find_duration(&TIME).is_some() && other_columns(header).next().is_some()
-    };
-    match Layout::with_header(&text, has_columns)
-        .filter(|_| json::body(&text).is_none() && layout(&text).is_none())
-    {
-        Some(layout) => {
-            from_table(&name, &text, layout).map_err(|error| error.at(Place::whole(&name)))
-        }
-        None => parse_zones(&name, &text),
-    }
+pub(crate) fn read_zones(files: &Files, path: &Path) -> Result<Arc<Zones>> {
+    files.parsed(path, limits::DATA_BYTES, |name, text| {
+        let has_columns = |header: &Header| {
+            header.find_duration(&TIME).is_some() && other_columns(header).next().is_some()
+        };
+        let zones = match Layout::with_header(text, has_columns)
+            .filter(|_| json::body(text).is_none() && layout(text).is_none())
+        {
+            Some(layout) => {
+                from_table(name, text, layout).map_err(|error| error.at(Place::whole(name)))
+            }
+            None => parse_zones(name, text),
+        };
+        let zones = Arc::new(zones?);
+        keep(files, path, zones.clone());
+        Ok(zones)
+    })
 }
 
+fn keep(files: &Files, path: &Path, zones: Arc<Zones>) {
+    files.keep(path, Extract::new("csv", move |out| write(&zones, out)));
+}
+
+fn write(zones: &Zones, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    table.write_record(["time_s", "zone", "count"])?;
+    for (zone, trace) in zones {
+        // A last record marks the end, unless the trace ends with a change: see `trace_between`.
+        let end = match trace.ticks[..] {
+            [.., (_, before), (at, last)]
+                if before != last && at + Span::from_micros(1) == trace.span =>
+            {
+                None
+            }
+            _ => trace.ticks.last().map(|(_, last)| (trace.span, *last)),
+        };
+        for (at, count) in trace.ticks.iter().chain(&end) {
+            table.write_record([&at.exact_secs().to_string(), zone, &count.to_string()])?;
+        }
+    }
+    table.flush()
+}
+
+#[cfg(test)]
 pub(crate) fn parse(name: &str, text: &str) -> Result<CapacityTrace> {
     only_trace(name, parse_zones(name, text)?)
 }

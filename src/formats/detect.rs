@@ -38,6 +38,12 @@ impl Kind {
 
 /// Tells by content alone. The file's own reader may still refuse it.
 pub(crate) fn detect(text: &str) -> Kind {
+    if history::is_extract(text) {
+        return Kind::History;
+    }
+    if catalog::is_extract(text) {
+        return Kind::Catalog;
+    }
     // A template may have comments, which JSON may not.
     if first_lines(text).any(|line| line.contains("\"contentVersion\""))
         && text.contains("Microsoft.Batch")

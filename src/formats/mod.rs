@@ -4,6 +4,7 @@ pub(crate) mod capacity;
 pub(crate) mod catalog;
 pub(crate) mod cell;
 mod detect;
+pub(crate) mod files;
 pub(crate) mod history;
 mod json;
 pub(crate) mod prices;
@@ -17,6 +18,7 @@ mod timeline;
 pub(crate) mod toml_text;
 
 pub(crate) use detect::{Kind, detect};
+pub(crate) use files::Files;
 pub(crate) use records::{CapacityTrace, History, Outcome, PriceSeries, Replay, Row};
 pub(crate) use stage_names::{short_stage_name, short_stage_names};
 

@@ -1,12 +1,15 @@
 //! Price histories.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
+use super::files::{Extract, Files};
 use super::json::{self, Document, Object};
 use super::table::number::{self, Marks};
 use super::table::{Header, Layout, Table};
-use super::text::{self, Reader};
+use super::text::Reader;
 use super::timeline::{self, TIME};
 use super::{PriceSeries, capacity};
 use crate::error::{Error, Place, Result, quoted};
@@ -45,8 +48,31 @@ pub(crate) struct PriceHistory {
 
 type Records = BTreeMap<[String; 3], Vec<(Span, f64)>>;
 
-pub(crate) fn read(path: &Path) -> Result<PriceHistory> {
-    parse(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
+pub(crate) fn read(files: &Files, path: &Path) -> Result<Arc<PriceHistory>> {
+    files.parsed(path, limits::DATA_BYTES, |name, text| {
+        let history = Arc::new(parse(name, text)?);
+        let kept = history.clone();
+        files.keep(path, Extract::new("csv", move |out| write(&kept, out)));
+        Ok(history)
+    })
+}
+
+fn write(history: &PriceHistory, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    table.write_record(["time_s", "zone", "type", "product", "price"])?;
+    for series in &history.series {
+        let [zone, instance_type, product] = series.names();
+        for (at, price) in &series.prices.steps {
+            table.write_record([
+                &at.exact_secs().to_string(),
+                zone,
+                instance_type,
+                product,
+                &price.to_string(),
+            ])?;
+        }
+    }
+    table.flush()
 }
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {

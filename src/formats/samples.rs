@@ -1,23 +1,51 @@
 //! Files of measured values, for `samples(FILE)`: one value a line.
 
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
+use super::files::{Extract, Files};
 use super::table::number::{self, Marks};
 use super::table::{
     Column, Header, Layout, Table, duration, is_missing, is_spreadsheet_error, is_value, lines,
     size_unit,
 };
-use super::text::{self, Reader};
+use super::text::Reader;
 use super::timeline;
 use crate::error::{Error, Place, Result, quoted};
 use crate::limits;
 use crate::units::{Quantity, Span};
 
-/// At least one value, in the file's order.
-pub(crate) fn read<T: Quantity>(path: &Path) -> Result<Vec<T>> {
-    parse(&path.display().to_string(), &text::read(path, limits::DATA_BYTES)?)
+/// At least one value, in rising order.
+pub(crate) fn read<T: Quantity + Send + Sync + 'static>(
+    files: &Files,
+    path: &Path,
+) -> Result<Arc<[T]>> {
+    files.parsed(path, limits::DATA_BYTES, |name, text| {
+        let mut values: Vec<T> = parse(name, text)?;
+        values.sort_unstable();
+        let values: Arc<[T]> = values.into();
+        let kept = values.clone();
+        let extract = Extract::new("csv", move |out| write(&kept, out));
+        // Whole counts have lost their fractions, so any other reading of the file is better.
+        let is_rounded = T::IS_COUNT && T::from_magnitude(1.5).magnitude() != 1.5;
+        files.keep(path, extract.ranked(is_rounded.into(), std::any::type_name::<T>().to_owned()));
+        Ok(values)
+    })
 }
 
+/// Six decimals are exact, and no one takes their point for a mark of thousands.
+fn write<T: Quantity>(values: &[T], out: &mut dyn Write) -> io::Result<()> {
+    let headings = ["time_s", "memory_bytes"].into_iter().filter(|_| !T::IS_COUNT);
+    let mut units = headings.filter_map(|heading| Some((heading, unit_in::<T>(heading)?)));
+    let (heading, unit) = units.next().unwrap_or(("count", 1.0));
+    writeln!(out, "{heading}")?;
+    values.iter().map(|value| value.magnitude() / unit).try_for_each(|value| {
+        if value.fract() == 0.0 { writeln!(out, "{value}") } else { writeln!(out, "{value:.6}") }
+    })
+}
+
+/// At least one value, in the file's order.
 pub(crate) fn parse<T: Quantity>(name: &str, text: &str) -> Result<Vec<T>> {
     let mut values = Vec::new();
     let add = |magnitude| {

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::{Kind, capacity, detect, history, prices, samples, text};
+use super::{Files, Kind, capacity, detect, history, prices, samples, text};
 use crate::units::{Bytes, Span};
 
 const SKYPILOT: &str =
@@ -99,7 +99,7 @@ fn real_capacity_traces_give_their_known_figures() {
     {
         let (file, _, span_s, mean, most, drops, lost): (String, usize, f64, f64, u32, usize, u32) =
             row.unwrap();
-        let trace = capacity::read(&folder.join(&file)).unwrap();
+        let trace = capacity::read(&Files::default(), &folder.join(&file)).unwrap();
         let ends = trace.ticks[1..].iter().map(|(at, _)| *at).chain([trace.span]);
         let area: f64 = trace
             .ticks
@@ -236,7 +236,7 @@ proptest! {
             let at = at.index(bytes.len());
             bytes.splice(at..(at + cut).min(bytes.len()), insert.bytes());
         }
-        let text = text::decode("f", &bytes, 1 << 20).unwrap_or_default();
+        let text = text::Reader::new("f", &text::Content::of(&bytes[..]), 1 << 20).and_then(text::Reader::into_string).unwrap_or_default();
         let _ = (detect(&text), capacity::parse("f", &text), prices::parse("f", &text), samples::parse::<Span>("f", &text));
         if let Ok(first) = history::parse("f", &bytes, None) {
             let table: String = first.history.csv_pieces().collect();

@@ -3,6 +3,7 @@
 //! `docs/formulas.md` describes the language, and lists what is assumed where Azure is silent.
 
 mod evaluate;
+mod file;
 mod functions;
 mod hints;
 mod outcome;
@@ -15,6 +16,7 @@ mod traps;
 mod value;
 
 pub(crate) use evaluate::PoolState;
+pub(crate) use file::{read, without_comments};
 pub(crate) use outcome::Deallocation;
 pub(crate) use probe::PoolFacts;
 pub(crate) use samples::{Metric, Reading, SAMPLE_PERIOD, Samples};

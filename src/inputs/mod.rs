@@ -1,1 +1,158 @@
-//! Everything that a command reads, read once and known to the write guard.
+//! The user's files, sorted by kind and read.
+
+mod demand;
+mod folders;
+mod links;
+mod spot;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use self::demand::Demand;
+pub(crate) use self::folders::{Wanted, expand};
+pub(crate) use self::links::{Home, Link, Linker};
+use self::spot::Lifetimes;
+pub(crate) use self::spot::{Capacity, Prices, SpotData};
+use crate::error::{Error, Place, Result};
+use crate::formats::history::{self, Import};
+use crate::formats::settings::arc::Installation;
+use crate::formats::settings::aws_batch::AwsBatch;
+use crate::formats::settings::azure_pool::{self, AzurePool};
+use crate::formats::settings::node_pool::NodePool;
+use crate::formats::settings::{Remarks, lifetimes, manifests};
+use crate::formats::{Files, Kind};
+use crate::formula::{self, Formula};
+use crate::limits;
+
+#[derive(Default)]
+pub(crate) struct Inputs {
+    pub(crate) files: Files,
+    /// Those that were given, with the files of each folder in its place.
+    pub(crate) paths: Vec<PathBuf>,
+    pub(crate) history: Option<Recorded>,
+    pub(crate) arc: Option<Installation>,
+    pub(crate) node_pools: Vec<NodePool>,
+    pub(crate) aws_batch: AwsBatch,
+    pub(crate) azure_pools: Vec<AzurePool>,
+    pub(crate) formulas: Vec<(Link, Arc<Formula>)>,
+    pub(crate) catalogs: Vec<Link>,
+    pub(crate) spot: SpotData,
+    pub(crate) remarks: Remarks,
+}
+
+/// All the job histories, as one.
+pub(crate) struct Recorded {
+    /// At least one.
+    pub(crate) files: Vec<Link>,
+    pub(crate) columns: Option<Vec<String>>,
+    pub(crate) import: Arc<Import>,
+    pub(crate) demand: Demand,
+}
+
+impl Recorded {
+    /// The first submission, if the history has dates.
+    pub(crate) fn start(&self) -> Option<Timestamp> {
+        Timestamp::from_microsecond(self.import.history.origin?.micros() as i64).ok()
+    }
+
+    pub(crate) fn has_wide_jobs(&self) -> bool {
+        self.import.history.rows.iter().any(|row| row.nodes.is_some_and(|nodes| nodes.get() > 1))
+    }
+
+    pub(crate) fn is_ci(&self) -> bool {
+        self.import.is_ci()
+    }
+}
+
+impl Inputs {
+    pub(crate) fn read(
+        files: &Files,
+        paths: &[PathBuf],
+        columns: Option<&[String]>,
+        linker: &mut Linker,
+    ) -> Result<Self> {
+        let (paths, skipped) =
+            expand(files, paths, Wanted::Drafting { has_columns: columns.is_some() })?;
+        let mut inputs = Self { files: files.clone(), paths: paths.clone(), ..Self::default() };
+        inputs.remarks.warnings.get_mut().extend(skipped);
+        let mut histories = Vec::new();
+        let mut manifests = Vec::new();
+        let mut lives = Vec::new();
+        let mut capacities = Vec::new();
+        for file in &paths {
+            let name = file.display().to_string();
+            let text = || files.text(file, limits::DATA_BYTES);
+            let mut link = |if_piped| linker.link(file, if_piped);
+            match files.kind(file)? {
+                Kind::History => histories.push((file, link("history.csv")?)),
+                Kind::Unknown if columns.is_some() => histories.push((file, link("history.csv")?)),
+                Kind::Manifest => manifests.push((name, files.text(file, limits::SETTINGS_BYTES)?)),
+                Kind::AzurePool => {
+                    inputs.azure_pools.extend(azure_pool::parse(&name, &text()?, &inputs.remarks)?)
+                }
+                Kind::AwsBatch => inputs.aws_batch.add(&name, &text()?, &inputs.remarks)?,
+                Kind::Formula => {
+                    inputs.formulas.push((link("autoscale.formula")?, formula::read(files, file)?))
+                }
+                Kind::Catalog => inputs.catalogs.push(link("catalog.json")?),
+                Kind::Capacity => capacities.push(link("capacity.csv")?),
+                Kind::Prices => inputs.spot.prices.push(Prices::read(files, link("prices.csv")?)?),
+                Kind::Lifetimes => lives.push((lifetimes::parse(&name, &text()?)?, name)),
+                Kind::Unknown => return Err(unknown_kind(&name)),
+            }
+        }
+        if !histories.is_empty() {
+            let (paths, links): (Vec<_>, Vec<_>) = histories.into_iter().unzip();
+            let import = history::read(files, &paths, columns)?;
+            let demand = Demand::of(&import);
+            inputs.history = Some(Recorded {
+                files: links,
+                columns: columns.map(<[_]>::to_vec),
+                import,
+                demand,
+            });
+        } else if columns.is_some() {
+            let error =
+                Error::new("none of the files is a job history").at(Place::whole("--columns"));
+            return Err(error
+                .help("leave the flag out: it names the columns of a history that has no header"));
+        }
+        if !manifests.is_empty() {
+            let read = manifests::parse(&manifests, &inputs.remarks)?;
+            inputs.arc = read.arc;
+            inputs.node_pools = read.node_pools;
+        }
+        for link in capacities {
+            inputs.spot.capacities.push(Capacity::read(files, link, inputs.has_provisioner())?);
+        }
+        if inputs.has_provisioner() && !inputs.catalogs.is_empty() {
+            // They price the catalog's types.
+            inputs.catalogs.extend(inputs.spot.prices.drain(..).map(|prices| prices.file));
+        }
+        if !lives.is_empty() {
+            inputs.spot.lifetimes = Some(Lifetimes::estimate(lives, linker)?);
+        }
+        Ok(inputs)
+    }
+
+    fn has_provisioner(&self) -> bool {
+        !(self.node_pools.is_empty() && self.aws_batch.is_empty())
+    }
+
+    pub(crate) fn names_instance_types(&self) -> bool {
+        self.has_provisioner() || !self.azure_pools.is_empty()
+    }
+}
+
+fn unknown_kind(name: &str) -> Error {
+    Error::new("this is no kind of file that `init` reads").at(Place::whole(name)).help(
+        "it reads job histories (Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch task lists,\n\
+         the jobs of AWS Batch, GitHub Actions or GitLab, CSV with a run_s column),\n\
+         ARC manifests and Helm values, Azure Batch pool JSON,\n\
+         autoscale formulas, Karpenter NodePools, AWS Batch compute environments and job queues,\n\
+         capacity traces, price histories, VM lifetimes and catalogs of instance types.\n\
+         For a history with no header, name its columns with --columns",
+    )
+}

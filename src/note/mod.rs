@@ -31,6 +31,7 @@ pub(crate) struct AssumedKey {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Code {
     // Reading a user's files.
+    FilesSkipped,
     RecordsLeftOut,
     RowsCounted,
     PartialReply,
@@ -195,6 +196,14 @@ impl Note {
 
     pub(crate) fn framed(self, before: &str, after: &str) -> Self {
         Self { details: format!("{before}{}{after}", self.details), ..self }
+    }
+
+    /// The same with each path in it as `redact` writes it.
+    pub(crate) fn redacted(mut self, redact: impl Fn(&str) -> String) -> Self {
+        for value in self.assumed.iter_mut().filter_map(|key| key.value.as_mut()) {
+            *value = redact(value);
+        }
+        Self { details: redact(&self.details), ..self }
     }
 
     /// The words without the assumed keys, for printing.

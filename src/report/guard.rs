@@ -8,22 +8,18 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::formats::Files;
 
 #[derive(Clone)]
 pub(crate) struct Guard {
-    inputs: Vec<PathBuf>,
+    files: Files,
     force: bool,
 }
 
 impl Guard {
-    /// `inputs` are all the files that the command reads;
-    /// for a scenario, its `Source::named_files`.
-    pub(crate) fn new(inputs: impl IntoIterator<Item: Into<PathBuf>>, force: bool) -> Self {
-        // Only a regular file can be lost, and opening a pipe to compare it would block.
-        Self {
-            inputs: inputs.into_iter().map(Into::into).filter(|input| input.is_file()).collect(),
-            force,
-        }
+    /// It guards all that `files` has been told of, and all that it is told of later.
+    pub(crate) fn new(files: &Files, force: bool) -> Self {
+        Self { files: files.clone(), force }
     }
 
     /// Fails if [`Self::write`] would refuse `path`, so that a command can stop before its work.
@@ -82,10 +78,12 @@ impl Guard {
     }
 
     pub(super) fn refuse_input(&self, path: &Path) -> Result<()> {
-        let is_same = |input: &&PathBuf| {
-            path.is_file() && same_file::is_same_file(input, path).unwrap_or(false)
-        };
-        match self.inputs.iter().find(is_same) {
+        // Only a regular file can be lost, and opening a pipe to compare it would block.
+        if !path.is_file() {
+            return Ok(());
+        }
+        let is_same = |input: &&PathBuf| input.is_file() && is_same_file(input, path);
+        match self.files.inputs().iter().find(is_same) {
             Some(input) => Err(Error::new(format!(
                 "this would replace {}, which is one of the inputs",
                 input.display()
@@ -101,6 +99,12 @@ impl Guard {
     pub(super) fn is_forced(&self) -> bool {
         self.force
     }
+}
+
+/// Files that differ in size or age are told apart without opening them.
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    let size = |path: &Path| path.metadata().map(|it| (it.len(), it.modified().ok())).ok();
+    size(a) == size(b) && same_file::is_same_file(a, b).unwrap_or(false)
 }
 
 fn already_exists(path: &Path) -> Error {

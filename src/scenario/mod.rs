@@ -10,6 +10,7 @@ pub(crate) mod examples;
 mod fault;
 mod keys;
 mod metric;
+mod migrate;
 mod monitor;
 mod pool;
 mod read;
@@ -22,6 +23,7 @@ mod workload;
 
 pub(crate) use condition::{Comparison, Condition, Statistic};
 pub(crate) use metric::{Better, CostPart, Measure, Metric, Route, Scope, Unit};
+pub(crate) use migrate::with_named_routes;
 pub(crate) use read::bounds::last_arrival;
 pub(crate) use schema::json_schema;
 pub(crate) use source::Source;

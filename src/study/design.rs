@@ -1,7 +1,5 @@
 //! What a study will simulate: every point, checked before any is run.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -11,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::selection::Role;
 use super::{Axis, Column, Estimator, Kind, Selection, Study};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
+use crate::formats::files::Redactions;
 use crate::limits;
 use crate::note::{AssumedKey, Code, Note};
 use crate::scenario::spec::{Arrivals, Pool};
@@ -41,9 +40,6 @@ pub(crate) struct Design {
     shown: Vec<String>,
     #[serde(default, with = "crate::note::stored")]
     assumed: Vec<Note>,
-    /// Every file that a point names, valid or not.
-    #[serde(skip)]
-    pub(crate) files: BTreeSet<PathBuf>,
 }
 
 /// A point that has been checked.
@@ -92,7 +88,34 @@ impl Design {
                 .for_each(|(selection, scenario)| builder.add(selection.clone(), scenario));
             builder.check_size(cells)?;
         }
-        builder.finish(request)
+        let mut design = builder.finish(request)?;
+        design.redact_notes();
+        Ok(design)
+    }
+
+    fn redactions(&self) -> Option<Redactions> {
+        self.setups.iter().find_map(|setup| Some(setup.source.as_ref()?.files().redactions()))
+    }
+
+    fn redact_notes(&mut self) {
+        let Some(redactions) = self.redactions() else { return };
+        let of_points = self.setups.iter_mut().flat_map(|setup| &mut setup.warnings);
+        for note in of_points.chain(&mut self.assumed) {
+            *note = note.clone().redacted(|text| redactions.apply(text));
+        }
+    }
+
+    /// Takes private paths out of its command and its points, for results that are to be saved.
+    pub(crate) fn redact(&mut self) {
+        let Some(redactions) = self.redactions() else { return };
+        let redact = |text: &mut String| *text = redactions.apply(text);
+        redact(&mut self.request.command);
+        self.request.varied.iter_mut().flat_map(|axis| &mut axis.values).for_each(redact);
+        for setup in &mut self.setups {
+            redact(&mut setup.name);
+            setup.set.iter_mut().for_each(|(_, value)| redact(value));
+            setup.arguments.iter_mut().chain(&mut setup.error).for_each(redact);
+        }
     }
 
     /// The metric called `name` in any point, or an error that offers the nearest.
@@ -123,6 +146,32 @@ impl Design {
         self.request.kind == Kind::Sweep
             && self.layouts.iter().all(is_whole)
             && self.setups.iter().all(fits)
+    }
+
+    /// Of two metrics that get one name, the later goes.
+    pub(crate) fn rename_metrics(&mut self, rename: fn(&str) -> String) {
+        for layout in &mut self.layouts {
+            let old: Vec<String> = layout.iter().map(|column| rename(&column.name)).collect();
+            let names: IndexSet<&String> = old.iter().collect();
+            let place =
+                |old_place: usize| names.get_index_of(&old[old_place]).expect("it is listed");
+            let mut renamed: Vec<Column> = Vec::new();
+            for (index, column) in layout.iter().enumerate() {
+                let estimator = match column.estimator {
+                    Estimator::Ratio(above, below) => Estimator::Ratio(place(above), place(below)),
+                    other => other,
+                };
+                if place(index) == renamed.len() {
+                    renamed.push(Column { name: old[index].clone(), estimator, ..column.clone() });
+                }
+            }
+            *layout = renamed;
+        }
+        let conditions = self.setups.iter_mut().flat_map(|setup| &mut setup.conditions);
+        let texts = conditions.flat_map(|condition| [&mut condition.metric, &mut condition.text]);
+        for text in texts.chain(&mut self.shown).chain(&mut self.request.required) {
+            *text = rename(text);
+        }
     }
 
     /// The layouts, in the form that points share.
@@ -157,7 +206,7 @@ struct DesignBuilder {
     first_error: Option<Error>,
     shown: IndexSet<String>,
     assumed: IndexSet<Note>,
-    files: BTreeSet<PathBuf>,
+
     replications: u64,
 }
 
@@ -165,7 +214,7 @@ impl DesignBuilder {
     fn add(&mut self, selection: Selection, scenario: Result<Scenario>) {
         let Selection { name, set, arguments, role, source } = selection;
         let mut setup = Setup { name, set, arguments, role, ..Setup::default() };
-        self.files.extend(source.iter().flat_map(Source::named_files));
+
         match scenario {
             Ok(scenario) => {
                 setup.source = source.ok();
@@ -249,7 +298,6 @@ impl DesignBuilder {
             seed: first.seed,
             shown: self.shown.into_iter().collect(),
             assumed: self.assumed.into_iter().collect(),
-            files: self.files,
         })
     }
 }

@@ -39,6 +39,14 @@ impl Rate {
 }
 
 impl Hazard {
+    /// Text that parses to the same hazard.
+    pub(crate) fn exact_text(self) -> String {
+        // Fifteen digits give back the percentage that was written.
+        let percent: f64 =
+            format!("{:.14e}", 100.0 * self.chance.0).parse().expect("it is a number");
+        format!("{percent}%/{}s", self.period.exact_secs())
+    }
+
     /// The mean time to the event; none if it never comes.
     pub(crate) fn mean_life(self) -> Option<Span> {
         (self.chance.0 > 0.0).then(|| self.period.scaled(-1.0 / (-self.chance.0).ln_1p()))

@@ -247,6 +247,33 @@ impl Display for Instant {
     }
 }
 
+impl Span {
+    /// Its seconds, with no more decimals than it takes.
+    pub(crate) fn exact_secs(self) -> impl fmt::Display {
+        Seconds(self)
+    }
+}
+
+struct Seconds(Span);
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whole = self.0.micros() / 1_000_000;
+        match self.0.micros() % 1_000_000 {
+            0 => write!(f, "{whole}"),
+            fraction => {
+                let zeros = (1..6).take_while(|places| fraction % 10_u64.pow(*places) == 0).count();
+                write!(
+                    f,
+                    "{whole}.{:0digits$}",
+                    fraction / 10_u64.pow(zeros as u32),
+                    digits = 6 - zeros
+                )
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

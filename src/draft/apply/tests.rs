@@ -6,6 +6,8 @@ use tempfile::TempDir;
 
 use super::{File, files};
 use crate::draft::from_files;
+use crate::formats::Files;
+use crate::inputs::Home;
 use crate::scenario::{Scenario, Source};
 
 const WORK: &str = "[workloads.w]\nduration = '1m'\n";
@@ -24,7 +26,10 @@ fn there_and_back(text: &str) -> [Scenario; 2] {
         path
     };
     let paths: Vec<_> = files(&advised, false).into_iter().map(save).collect();
-    [advised, resolved(&from_files(&paths, None, None).unwrap().scenario)]
+    [
+        advised,
+        resolved(&from_files(&Files::default(), &paths, None, Home::Printed).unwrap().scenario),
+    ]
 }
 
 #[track_caller]

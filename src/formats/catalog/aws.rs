@@ -6,9 +6,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::json::Whole;
-use super::{Band, Catalog, Quote, Shape, checked_slots, gibibytes, json};
+use super::listing::Listing;
+use super::{Band, Quote, Shape, checked_slots, gibibytes, json};
 use crate::error::{Error, Result, quoted};
-use crate::formats::{PriceSeries, prices};
+use crate::formats::PriceSeries;
+use crate::formats::prices::PriceHistory;
 use crate::note::Code;
 use crate::units::Share;
 
@@ -64,8 +66,8 @@ impl Network {
 }
 
 /// What `aws ec2 describe-instance-types` prints.
-pub(super) fn read_instance_types(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
-    for record in json::records::<Description>(catalog, name, text)? {
+pub(super) fn read_instance_types(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
+    for record in json::records::<Description>(listing, name, text)? {
         let accelerators = [
             record.gpu_info,
             record.fpga_info,
@@ -83,21 +85,20 @@ pub(super) fn read_instance_types(catalog: &mut Catalog, name: &str, text: &str)
             pods: record.network_info.as_ref().and_then(Network::pods),
             is_special: record.bare_metal == Some(true) || accelerators.iter().any(Option::is_some),
         };
-        catalog.add(&record.instance_type, shape, None)?;
+        listing.add(&record.instance_type, shape, None)?;
     }
     Ok(())
 }
 
 /// Each series gives the spot price of one type in one zone: its mean over time.
-pub(super) fn read_price_history(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
-    let history = prices::parse(name, text)?;
+pub(super) fn add_price_history(listing: &mut Listing, history: &PriceHistory) -> Result<()> {
     if history.series.iter().all(|series| series.instance_type.is_empty()) {
         return Err(
             Error::new("this price history names no instance type").help("add a column `type`")
         );
     }
     if history.is_partial {
-        catalog.warn(
+        listing.warn(
             Code::PartialReply,
             "this is one page of a longer reply, so the oldest prices are missing",
         );
@@ -115,9 +116,9 @@ pub(super) fn read_price_history(catalog: &mut Catalog, name: &str, text: &str) 
             spot: Some(super::prices::rounded(mean_price(&series.prices))),
             ..Quote::default()
         };
-        catalog.add(&series.instance_type, Shape::default(), Some(quote))?;
+        listing.add(&series.instance_type, Shape::default(), Some(quote))?;
     }
-    catalog.count_left_out(left_out, "not for Linux, or of no type");
+    listing.count_left_out(left_out, "not for Linux, or of no type");
     Ok(())
 }
 
@@ -162,21 +163,22 @@ struct Advice {
 }
 
 /// The Spot Advisor's feed. Its sizes are rounded, so they yield to any other file's.
-pub(super) fn read_advisor(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
+pub(super) fn read_advisor(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
     for advisor in json::values::<Advisor>(name, text)? {
         for (region, systems) in &advisor.spot_advisor {
             for (instance_type, advice) in systems.get("Linux").into_iter().flatten() {
                 let quote =
                     advice.quote(region).map_err(|error| error.about(quoted(instance_type)))?;
-                catalog.add(instance_type, Shape::default(), Some(quote))?;
+                listing.add(instance_type, Shape::default(), Some(quote))?;
             }
         }
         for (instance_type, size) in &advisor.instance_types {
-            let Some(entry) = catalog.entries.get_mut(&instance_type.to_lowercase()) else {
-                continue;
+            let rough = Shape {
+                slots: checked_slots(size.cores).ok(),
+                memory: Some(gibibytes(size.ram_gb)),
+                ..Shape::default()
             };
-            entry.shape.slots = entry.shape.slots.or(checked_slots(size.cores).ok());
-            entry.shape.memory.get_or_insert(gibibytes(size.ram_gb));
+            listing.rough_sizes.push((instance_type.clone(), rough));
         }
     }
     Ok(())

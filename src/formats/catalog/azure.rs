@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Catalog, Quote, Shape, checked_price, json};
+use super::listing::Listing;
+use super::{Quote, Shape, checked_price, json};
 use crate::error::{Result, quoted};
 
 #[derive(Deserialize)]
@@ -44,17 +45,17 @@ struct Prices {
     low_priority: Option<f64>,
 }
 
-pub(super) fn read_retail_prices(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
-    let mut items = json::records::<Item>(catalog, name, text)?;
+pub(super) fn read_retail_prices(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
+    let mut items = json::records::<Item>(listing, name, text)?;
     let all = items.len();
     items.retain(Item::is_hourly_linux_vm);
-    catalog.count_left_out(
+    listing.count_left_out(
         all - items.len(),
         "Windows, reservations, and what else is no Linux VM by the hour",
     );
     let hourly = items.len();
     items.retain(|item| item.retail_price != 0.0);
-    catalog.count_left_out(hourly - items.len(), "no price");
+    listing.count_left_out(hourly - items.len(), "no price");
     // So that the latest price of each meter stands.
     items.sort_by(|one, other| one.effective_start_date.cmp(&other.effective_start_date));
 
@@ -74,7 +75,7 @@ pub(super) fn read_retail_prices(catalog: &mut Catalog, name: &str, text: &str) 
     }
     for ((size, region), prices) in sizes {
         let spot = prices.spot.or(prices.low_priority);
-        catalog.add(
+        listing.add(
             &size,
             Shape::default(),
             Some(Quote { region, on_demand: prices.on_demand, spot, ..Quote::default() }),

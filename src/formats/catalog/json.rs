@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::Catalog;
+use super::listing::Listing;
 use crate::error::{Error, Place, Result, shortened};
 use crate::formats::json::{body, cause_of};
 use crate::note::Code;
@@ -54,7 +54,7 @@ struct Page<T> {
 
 /// The records of a bare list, or of replies back to back.
 pub(super) fn records<T: DeserializeOwned>(
-    catalog: &mut Catalog,
+    listing: &mut Listing,
     name: &str,
     text: &str,
 ) -> Result<Vec<T>> {
@@ -63,7 +63,7 @@ pub(super) fn records<T: DeserializeOwned>(
     }
     let pages = values::<Page<T>>(name, text)?;
     if pages.last().and_then(|page| page.next.as_ref()).is_some_and(|next| !next.is_empty()) {
-        catalog
+        listing
             .warn(Code::PartialReply, "this is one page of a longer reply, so types are missing");
     }
     Ok(pages.into_iter().flat_map(|page| page.records).collect())

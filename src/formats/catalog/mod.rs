@@ -6,8 +6,10 @@
 mod aws;
 mod azure;
 mod built_in;
+mod extract;
 mod fit;
 mod json;
+mod listing;
 mod names;
 mod offering;
 mod prices;
@@ -16,20 +18,23 @@ mod select;
 mod table;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use self::built_in::BUILT_IN;
+pub(super) use self::extract::is_extract;
+use self::listing::Listing;
 pub(crate) use self::names::TypeName;
 pub(crate) use self::offering::{Arch, Band, InstanceType, Offering, Purchase};
 pub(crate) use self::reserved::Reserved;
 pub(crate) use self::select::{Filters, Glob, Selection};
+use super::Files;
 use super::settings::short_name;
-use super::text;
 use crate::error::{Error, Place, Result};
 use crate::limits;
 use crate::note::{Code, Note};
-use crate::units::{Bytes, Hazard, Resources, Share, Slots, counted, grouped};
+use crate::units::{Bytes, Hazard, Resources, Share, Slots, grouped};
 
 /// What one or more files say of each instance type.
 #[derive(Clone, Debug, Default)]
@@ -82,62 +87,41 @@ struct Quote {
 impl Catalog {
     /// Reads files, and the built-in `aws`, `azure` and `gcp`, and joins them by type.
     /// Where two disagree, the later wins.
-    pub(crate) fn open(sources: &[impl AsRef<Path>]) -> Result<Self> {
-        let mut catalog = Self::default();
-        for source in sources.iter().map(AsRef::as_ref) {
-            match source.to_str().and_then(built_in::find) {
-                Some(cloud) => cloud.add_to(&mut catalog)?,
-                None => catalog.read(source)?,
+    pub(crate) fn open(files: &Files, sources: &[impl AsRef<Path>]) -> Result<Arc<Self>> {
+        let sources: Vec<&Path> = sources.iter().map(AsRef::as_ref).collect();
+        files.once(&sources, || {
+            let mut catalog = Self::default();
+            for source in &sources {
+                match source.to_str().and_then(built_in::find) {
+                    Some(cloud) => cloud.add_to(&mut catalog)?,
+                    None => catalog
+                        .join(short_name(source), &*Listing::read(files, source)?)
+                        .map_err(|error| error.at(Place::whole(source.display())))?,
+                }
             }
-        }
-        built_in::fill_gaps(&mut catalog)?;
-        Ok(catalog)
+            built_in::fill_gaps(&mut catalog)?;
+            Ok(Arc::new(catalog))
+        })
     }
 
-    fn read(&mut self, path: &Path) -> Result<()> {
-        let name = path.display().to_string();
-        if !path.exists() {
-            let error = Error::new("there is no such file, nor such a built-in catalog")
-                .at(Place::whole(&name));
-            return Err(error.help("check the path, or write aws, azure or gcp"));
+    fn join(&mut self, source: String, listing: &Listing) -> Result<()> {
+        self.warnings.extend(listing.warnings.iter().map(|note| note.clone().in_file(&source)));
+        self.sources.push(source);
+        for (name, shape, quote) in &listing.rows {
+            self.add(name, shape.clone(), quote.clone())?;
         }
-        let text = text::read(path, limits::CATALOG_BYTES)?;
-        let rows_before = self.rows;
-        self.sources.push(short_name(path));
-        self.parse(&name, &text).map_err(|error| error.at(Place::whole(&name)))?;
-        if self.rows == rows_before {
-            let error =
-                Error::new("this catalog has no instance type for Linux").at(Place::whole(&name));
-            return Err(error.help("check the export's filters"));
+        for (name, rough) in &listing.rough_sizes {
+            if let Some(entry) = self.entries.get_mut(&name.to_lowercase()) {
+                entry.shape = entry.shape.clone().or(rough);
+            }
         }
         Ok(())
-    }
-
-    fn parse(&mut self, name: &str, text: &str) -> Result<()> {
-        match json::Form::of(text) {
-            Some(json::Form::InstanceTypes) => aws::read_instance_types(self, name, text),
-            Some(json::Form::SpotAdvisor) => aws::read_advisor(self, name, text),
-            Some(json::Form::RetailPrices) => azure::read_retail_prices(self, name, text),
-            None if super::detect(text) == super::Kind::Prices => {
-                aws::read_price_history(self, name, text)
-            }
-            None => {
-                json::refuse_broken(name, text)?;
-                table::read(self, name, text)
-            }
-        }
     }
 
     /// Adds a row of the latest source.
     fn add(&mut self, name: &str, shape: Shape, quote: Option<Quote>) -> Result<()> {
         self.rows += 1;
-        if self.rows > limits::CATALOG_ROWS {
-            let cause = format!(
-                "the catalog has more than the limit of {} rows",
-                grouped(limits::CATALOG_ROWS as u64)
-            );
-            return Err(Error::new(cause).help("export only your region"));
-        }
+        check_rows(self.rows)?;
         let source = self.sources.len() - 1;
         let new_entry = || Entry { name: name.to_owned(), ..Entry::default() };
         let entry = self.entries.entry(name.to_lowercase()).or_insert_with(new_entry);
@@ -150,15 +134,6 @@ impl Catalog {
     fn warn(&mut self, code: Code, message: &str) {
         let source = self.sources.last().map_or("", String::as_str);
         self.warnings.push(Note::new(code, message).in_file(source));
-    }
-
-    fn count_left_out(&mut self, rows: usize, reason: &str) {
-        if rows > 0 {
-            self.warn(
-                Code::RecordsLeftOut,
-                &format!("left out {}: {reason}", counted(rows, "row")),
-            );
-        }
     }
 
     /// The regions that have a price, in order.
@@ -238,6 +213,17 @@ pub(super) fn is_table(text: &str) -> bool {
 /// Whether `text` is one of the clouds' own lists.
 pub(super) fn is_json(text: &str) -> bool {
     json::Form::of(text).is_some()
+}
+
+fn check_rows(rows: usize) -> Result<()> {
+    if rows > limits::CATALOG_ROWS {
+        let cause = format!(
+            "the catalog has more than the limit of {} rows",
+            grouped(limits::CATALOG_ROWS as u64)
+        );
+        return Err(Error::new(cause).help("export only your region"));
+    }
+    Ok(())
 }
 
 fn checked_price(price: f64) -> Result<f64> {

@@ -121,6 +121,10 @@ impl Band {
         (index < BANDS.len()).then_some(Self(index))
     }
 
+    pub(super) fn index(self) -> usize {
+        self.0
+    }
+
     pub(crate) fn label(self) -> &'static str {
         BANDS[self.0].0
     }

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Catalog, Quote, Shape, checked_price, checked_slots};
+use super::listing::Listing;
+use super::{Quote, Shape, checked_price, checked_slots};
 use crate::error::{Error, Result, quoted};
 use crate::formats::table::{Column, Header, Layout, Table, number, size_unit};
 use crate::formats::text::Reader;
@@ -34,7 +35,7 @@ struct Columns {
     is_skypilot: bool,
 }
 
-pub(super) fn read(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> {
+pub(super) fn read(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
     let is_header = |header: &Header| Columns::find(header).is_some();
     let mut table =
         Table::open(Reader::from_text(name, text), is_header)?.ok_or_else(unknown_form)?;
@@ -62,11 +63,11 @@ pub(super) fn read(catalog: &mut Catalog, name: &str, text: &str) -> Result<()> 
                     "keep one of the rows, or tell them apart by a column `zone` or `region`";
                 return Err(Error::new(cause).at(table.place()).help(remedy));
             }
-            None => catalog.add(instance_type, shape, Some(quote))?,
+            None => listing.add(instance_type, shape, Some(quote))?,
         }
     }
-    catalog.count_left_out(unnamed, "no type");
-    catalog.count_left_out(
+    listing.count_left_out(unnamed, "no type");
+    listing.count_left_out(
         earlier.contradictions,
         "an earlier row gives the type another size or price there",
     );

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::extract::Facts;
 use super::needs::{self, NamedNeed};
 use super::{Cause, Executor, Format, Import, Machine};
 use crate::error::{Error, Place, Result, printable};
@@ -83,6 +84,8 @@ pub(super) struct Builder {
     /// What is so of some rows, as the predicate of a sentence, and of how many.
     tallies: IndexMap<&'static str, usize>,
     notes: Vec<Note>,
+    /// Extracts bring their own note of these.
+    extracted_gpu_rows: usize,
     pub(super) recorded_makespans: Vec<Span>,
     /// The date from which the file that is being read counts its times, if they are not dates
     /// themselves.
@@ -103,14 +106,27 @@ pub(super) fn clean(name: &str) -> Option<Cow<'_, str>> {
     (!is_missing(&name)).then_some(name)
 }
 
+/// The name that an ARN ends in, since the rest has an account's id. Any other name stays whole.
+pub(crate) fn without_account(name: &str) -> &str {
+    if !name.starts_with("arn:aws") {
+        return name;
+    }
+    let end = name.rsplit_once('/').or(name.rsplit_once(':'));
+    end.map_or(name, |(_, end)| end)
+}
+
 /// The labels of a list, sorted and joined by commas.
 fn sorted_labels(list: &str) -> Option<Cow<'_, str>> {
     let list = clean(list)?;
     if !list.contains(',') {
         return Some(list);
     }
-    let mut labels: Vec<&str> =
-        list.split(',').map(str::trim).filter(|label| !label.is_empty()).collect();
+    let mut labels: Vec<&str> = list
+        .split(',')
+        .map(str::trim)
+        .map(without_account)
+        .filter(|label| !label.is_empty())
+        .collect();
     labels.sort_unstable();
     labels.dedup();
     Some(labels.join(",").into())
@@ -144,6 +160,7 @@ impl Builder {
         let row = Row {
             task: entry
                 .task
+                .map(without_account)
                 .and_then(clean)
                 .map_or_else(|| (self.rows.len() + 1).to_string().into(), Into::into),
             workflow: self.intern(entry.workflow),
@@ -174,7 +191,7 @@ impl Builder {
     }
 
     fn intern(&mut self, name: Option<&str>) -> Option<Arc<str>> {
-        let name = clean(name?)?;
+        let name = clean(without_account(name?.trim_start()))?;
         Some(self.names.get(&*name).cloned().unwrap_or_else(|| {
             let name = Arc::<str>::from(name);
             self.names.insert(name.clone());
@@ -198,7 +215,11 @@ impl Builder {
     }
 
     pub(super) fn need_of(&mut self, row: usize, name: &str, line: usize) -> Result<()> {
-        self.named_needs.extend(clean(name).map(|name| NamedNeed { row, name: name.into(), line }));
+        self.named_needs.extend(clean(without_account(name)).map(|name| NamedNeed {
+            row,
+            name: name.into(),
+            line,
+        }));
         timeline::check_length(Span::ZERO, self.named_needs.len())
     }
 
@@ -276,6 +297,28 @@ impl Builder {
         }
     }
 
+    /// `read_table` adds an extract's rows. What it remarks of them was said of the export, or is
+    /// beside the point, so the `facts` take its place.
+    pub(super) fn add_extract(
+        &mut self,
+        facts: Facts,
+        read_table: impl FnOnce(&mut Self) -> Result<Format>,
+    ) -> Result<Format> {
+        let remarks = (self.notes.clone(), self.tallies.clone());
+        read_table(self)?;
+        (self.notes, self.tallies) = remarks;
+        let rows = self.file_rows().0.len();
+        if let Some(executor) = facts.executor {
+            *self.executors.entry(executor).or_default() += rows;
+        }
+        self.extracted_gpu_rows += facts.gpu_rows.min(limits::HISTORY_ROWS);
+        self.machine.processors = self.machine.processors.max(facts.machine.processors);
+        self.machine.nodes = self.machine.nodes.max(facts.machine.nodes);
+        self.recorded_makespans.extend(facts.makespan());
+        self.notes.extend(facts.notes);
+        Ok(facts.format)
+    }
+
     pub(super) fn end_file(&mut self, name: String, format: Format) {
         self.resolved = self.rows.len();
         let rows = self.file_rows().1..self.rows.len();
@@ -306,11 +349,12 @@ impl Builder {
         let history = History { rows: self.rows, recorded_makespan, origin };
         Ok(Import {
             replay: history.default_replay(),
-            history,
+            history: Arc::new(history),
+            file_rows: self.files.iter().map(|file| file.rows.clone()).collect(),
             formats: self.files.iter().map(|file| file.format).collect(),
             left_out: self.left_out.into_iter().collect(),
             notes: self.notes,
-            gpu_rows: self.tallies.get(GPUS).copied().unwrap_or(0),
+            gpu_rows: self.tallies.get(GPUS).unwrap_or(&0).saturating_add(self.extracted_gpu_rows),
             machine: self.machine,
             executor: self
                 .executors

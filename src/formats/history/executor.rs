@@ -1,7 +1,10 @@
 //! Which executor ran a Nextflow task.
 //! A trace does not say, but each names its jobs in a way of its own.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Executor {
     /// A number, which is a process id or the job of a scheduler such as Slurm.
     LocalOrGrid,

@@ -4,6 +4,7 @@ mod aws_batch;
 mod azure;
 mod builder;
 mod executor;
+mod extract;
 mod github;
 mod gitlab;
 mod needs;
@@ -18,14 +19,23 @@ mod swf;
 mod wfformat;
 mod write;
 
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use self::builder::Builder;
+pub(crate) use self::builder::without_account;
 pub(crate) use self::executor::Executor;
+use self::extract::Facts;
+pub(super) use self::extract::is_extract;
 pub(crate) use self::slurm::hosts::count_hosts;
 pub(crate) use self::swf::Machine;
+use super::files::{Extract, Files};
 use super::json;
 pub(crate) use super::records::Cause;
+use super::settings::short_name;
 use super::table::{Header, Layout, Table, is_value};
 use super::text::Reader;
 use super::{History, Kind, Replay};
@@ -33,7 +43,8 @@ use crate::error::{Error, Place, Result};
 use crate::limits;
 use crate::note::{Code, Note};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Format {
     Nextflow,
     Slurm,
@@ -41,8 +52,11 @@ pub(crate) enum Format {
     WfCommons,
     AzureBatch,
     AwsBatch,
+    #[serde(rename = "github")]
     GitHub,
+    #[serde(rename = "gitlab")]
     GitLab,
+    #[default]
     Table,
 }
 
@@ -67,9 +81,11 @@ impl Format {
 #[derive(Clone, Debug)]
 pub(crate) struct Import {
     /// At least one row. Where `replay` is `Dependencies`, the `needs` are already inferred.
-    pub(crate) history: History,
+    pub(crate) history: Arc<History>,
     /// The format of each file.
     pub(crate) formats: Vec<Format>,
+    /// The rows of each file.
+    file_rows: Vec<Range<usize>>,
     /// The default for this history.
     pub(crate) replay: Replay,
     /// Each reason for leaving records out, and how many it took.
@@ -99,26 +115,47 @@ impl Import {
 }
 
 /// Reads files as one history. `columns` names the columns of tables that have no header.
-pub(crate) fn read(paths: &[impl AsRef<Path>], columns: Option<&[String]>) -> Result<Import> {
-    let mut builder = Builder::default();
-    for path in paths {
-        add_file(Reader::open(path.as_ref(), limits::DATA_BYTES)?, columns, &mut builder)?;
-    }
-    builder.finish()
+pub(crate) fn read(
+    files: &Files,
+    paths: &[impl AsRef<Path>],
+    columns: Option<&[String]>,
+) -> Result<Arc<Import>> {
+    let paths = || paths.iter().map(AsRef::as_ref);
+    let identities: Vec<_> = paths().map(|path| files.identity(path)).collect();
+    files.once((&identities, columns), || {
+        let mut builder = Builder::default();
+        for path in paths() {
+            add_file(files.reader(path, limits::DATA_BYTES)?, columns, &mut builder)?;
+        }
+        let import = Arc::new(builder.finish()?);
+        let tie = format!("{:?} {columns:?}", [identities.first(), identities.last()]);
+        for (index, path) in paths().enumerate() {
+            let kept = import.clone();
+            let extract = Extract::new("csv", move |out| kept.write_extract(index, out));
+            // The extracts of files that were read alone can still be read together.
+            files.keep(path, extract.ranked(identities.len(), tie.clone()));
+        }
+        Ok(import)
+    })
 }
 
 /// As [`read`], for one file's bytes. Errors call them `name`.
 #[cfg(test)]
 pub(crate) fn parse(name: &str, bytes: &[u8], columns: Option<&[String]>) -> Result<Import> {
     let mut builder = Builder::default();
-    add_file(Reader::from_bytes(name, bytes, limits::DATA_BYTES)?, columns, &mut builder)?;
+    add_file(
+        Reader::new(name, &super::text::Content::of(bytes), limits::DATA_BYTES)?,
+        columns,
+        &mut builder,
+    )?;
     builder.finish()
 }
 
 fn add_file(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<()> {
     let name = reader.name().to_owned();
-    let format = match json::body(reader.pending()) {
-        Some(_) => add_json(reader, builder),
+    let format = match Facts::of(&name, reader.pending())? {
+        Some(facts) => builder.add_extract(facts, |builder| add_table(reader, None, builder)),
+        None if json::body(reader.pending()).is_some() => add_json(reader, builder),
         None => add_table(reader, columns, builder),
     };
     let format = format.map_err(|error| error.at(Place::whole(&name)))?;
@@ -171,11 +208,7 @@ pub(super) fn json_format(object: &json::Object) -> Option<Format> {
     tests.into_iter().find(|(recognises, _)| recognises(object)).map(|(_, format)| format)
 }
 
-fn add_table(
-    mut reader: Reader,
-    columns: Option<&[String]>,
-    builder: &mut Builder,
-) -> Result<Format> {
+fn add_table(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -> Result<Format> {
     let head = reader.pending();
     let (format, layout) = match (table_format(head), columns) {
         (Some(found), None) => found,
@@ -184,7 +217,7 @@ fn add_table(
                 Code::ColumnsFlagUnused,
                 format!(
                     "{} names its own columns, so --columns was not used for it",
-                    reader.name()
+                    short_name(reader.name())
                 ),
             );
             found
@@ -197,7 +230,7 @@ fn add_table(
                     Code::HeadingSkipped,
                     format!(
                         "{} is read from line {line}: what is above is taken as a heading",
-                        reader.name()
+                        short_name(reader.name())
                     ),
                 );
             }

@@ -4,6 +4,7 @@ use super::builder::{Builder, Entry, NO_QUEUED_DURATION, NO_RUN_TIME, READY_LATE
 use super::optional_columns::OptionalColumns;
 use super::{outcome, write};
 use crate::error::{Error, Result, quoted};
+use crate::formats::settings::short_name;
 use crate::formats::table::{
     Column, EARLIEST_DATE, Header, Table, could_be_day_number, is_name_of_total, size_unit,
 };
@@ -151,7 +152,7 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
                 Code::MayBeCutOff,
                 format!(
                     "{} has no line end after its last value: check that it is not cut off",
-                    table.name()
+                    short_name(table.name())
                 ),
             );
         }

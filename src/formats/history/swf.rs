@@ -1,5 +1,7 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
+use serde::{Deserialize, Serialize};
+
 use super::builder::{Builder, Entry, NO_RUN_TIME};
 use crate::error::Result;
 use crate::formats::Outcome;
@@ -43,7 +45,7 @@ const PARTITION: Column = Column(15);
 const PRECEDING_JOB: Column = Column(16);
 
 /// The size of the machine, from a log's `MaxProcs` and `MaxNodes`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Machine {
     pub(crate) processors: Option<u32>,
     pub(crate) nodes: Option<u32>,

@@ -1,6 +1,7 @@
 //! The task table as CSV.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{Display, Write};
+use std::ops::Range;
 
 use crate::formats::{History, Row, cell};
 use crate::units::Span;
@@ -12,9 +13,13 @@ const IN_MEMORY: &str = "text can be written to memory";
 impl History {
     /// The table's text, some thousand rows to a piece.
     pub(crate) fn csv_pieces(&self) -> impl Iterator<Item = String> {
+        self.csv_pieces_of(0..self.rows.len())
+    }
+
+    pub(super) fn csv_pieces_of(&self, rows: Range<usize>) -> impl Iterator<Item = String> {
         const ROWS_IN_A_PIECE: usize = 4_096;
         let has_needs = self.has_needs();
-        let pieces = self.rows.chunks(ROWS_IN_A_PIECE).map(move |rows| {
+        let pieces = self.rows[rows].chunks(ROWS_IN_A_PIECE).map(move |rows| {
             let mut piece = Piece::new();
             rows.iter().for_each(|row| self.write_row(row, has_needs, &mut piece));
             piece.into_text()
@@ -29,23 +34,23 @@ impl History {
         piece.text(Some(&row.task));
         piece.text(row.workflow.as_deref());
         piece.text(row.stage.as_deref());
-        piece.value(row.submit.map(Seconds));
-        piece.value(row.start.map(Seconds));
-        piece.value(Some(Seconds(row.run)));
+        piece.value(row.submit.map(Span::exact_secs));
+        piece.value(row.start.map(Span::exact_secs));
+        piece.value(Some(row.run.exact_secs()));
         piece.value(row.slots);
         piece.value(row.memory.map(|memory| memory.0));
         piece.text(Some(row.outcome.name()));
         piece.text(row.node.as_deref());
         piece.text(Some(&needs.join(";")));
-        piece.value((has_needs || !row.delay.is_zero()).then_some(Seconds(row.delay)));
-        piece.value((!row.staging.is_zero()).then_some(Seconds(row.staging)));
+        piece.value((has_needs || !row.delay.is_zero()).then_some(row.delay.exact_secs()));
+        piece.value((!row.staging.is_zero()).then_some(row.staging.exact_secs()));
         piece.value(row.slots_used);
         piece.value(row.memory_used.map(|memory| memory.0));
         piece.text(row.label.as_deref());
         piece.text(row.sample.as_deref());
         piece.text(row.cause.map(|cause| cause.name()));
         piece.value(row.nodes);
-        piece.value(row.limit.map(Seconds));
+        piece.value(row.limit.map(Span::exact_secs));
         piece.value(
             date.and_then(|date| jiff::Timestamp::from_microsecond(date.micros() as i64).ok()),
         );
@@ -89,27 +94,6 @@ impl Piece {
 
     fn into_text(self) -> String {
         String::from_utf8(self.writer.into_inner().expect(IN_MEMORY)).expect(IN_MEMORY)
-    }
-}
-
-/// Exact, with no more decimals than it takes.
-struct Seconds(Span);
-
-impl Display for Seconds {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whole = self.0.micros() / 1_000_000;
-        match self.0.micros() % 1_000_000 {
-            0 => whole.fmt(f),
-            fraction => {
-                let zeros = (1..6).take_while(|places| fraction % 10_u64.pow(*places) == 0).count();
-                write!(
-                    f,
-                    "{whole}.{:0digits$}",
-                    fraction / 10_u64.pow(zeros as u32),
-                    digits = 6 - zeros
-                )
-            }
-        }
     }
 }
 

@@ -185,11 +185,14 @@ mod tests {
     /// The `n` of each object, with its line.
     fn read(text: &str) -> Result<Vec<(usize, usize)>> {
         let mut found = Vec::new();
-        for_each_object(Reader::from_bytes("f", text.as_bytes(), u64::MAX)?, |object| {
-            let n = object.required("n")?;
-            found.push((n.number()? as usize, n.line()));
-            Ok(())
-        })?;
+        for_each_object(
+            Reader::new("f", &crate::formats::text::Content::of(text.as_bytes()), u64::MAX)?,
+            |object| {
+                let n = object.required("n")?;
+                found.push((n.number()? as usize, n.line()));
+                Ok(())
+            },
+        )?;
         Ok(found)
     }
 

@@ -8,12 +8,12 @@ mod kubernetes;
 pub(crate) mod lifetimes;
 pub(crate) mod manifests;
 pub(crate) mod node_pool;
-mod open;
+
 mod overrides;
 mod scaling;
 mod setting;
 mod template;
 
 pub(crate) use kubernetes::Pod;
-pub(crate) use open::open;
+
 pub(crate) use setting::{Remarks, Setting, short_name};

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::document::{Data, File, Node};
 use super::template;
 use crate::error::{Error, Place, Result, quoted, shortened};
+use crate::formats::files::STDIN;
 use crate::limits;
 use crate::note::{Code, Note};
 use crate::units::parse_number;
@@ -313,6 +314,9 @@ pub(super) fn check_count(count: usize, what: &str, file: &str) -> Result<()> {
 /// A file as a scenario's comments name it: without its folder.
 pub(crate) fn short_name(file: impl AsRef<Path>) -> String {
     let path = file.as_ref();
+    if path == STDIN {
+        return "standard input".to_owned();
+    }
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 

@@ -27,8 +27,8 @@ use crate::error::{Error, Place, Result, quoted};
 
 /// A cursor over the records of a table. Its getters give none for an empty cell, `-`, `NA` and the
 /// like, and their errors name the file, line and column.
-pub(crate) struct Table<'a> {
-    reader: Reader<'a>,
+pub(crate) struct Table {
+    reader: Reader,
     separator: Separator,
     header: Header,
     style: Style,
@@ -42,10 +42,10 @@ pub(crate) struct Table<'a> {
     summary_rows: usize,
 }
 
-impl<'a> Table<'a> {
+impl Table {
     /// Finds the line that `is_header` accepts, under any separator; none if there is no such line.
     pub(crate) fn open(
-        reader: Reader<'a>,
+        reader: Reader,
         is_header: impl Fn(&Header) -> bool,
     ) -> Result<Option<Self>> {
         Layout::with_header(reader.pending(), is_header)
@@ -54,7 +54,7 @@ impl<'a> Table<'a> {
     }
 
     /// `layout` must have been found in the text that `reader` has pending.
-    pub(crate) fn new(mut reader: Reader<'a>, layout: Layout) -> Result<Self> {
+    pub(crate) fn new(mut reader: Reader, layout: Layout) -> Result<Self> {
         let Layout { separator, skip: (bytes, lines), header } = layout;
         reader.consume(bytes);
         Ok(Self {

@@ -16,7 +16,7 @@ struct Line {
     next: usize,
 }
 
-impl Table<'_> {
+impl Table {
     /// Lets the columns named `free` hold separators and line breaks unquoted, and cuts their text
     /// at the first.
     /// Each of `anchors` must then hold a number, a date or nothing.

@@ -38,7 +38,7 @@ pub(crate) fn size_unit(name: &str, kilo: f64) -> Option<f64> {
     }
 }
 
-impl Table<'_> {
+impl Table {
     pub(crate) fn text(&self, column: impl Into<Option<Column>>) -> Option<&str> {
         Some(self.cells.get(column.into()?.0)).filter(|cell| !is_missing(cell))
     }

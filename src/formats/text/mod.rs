@@ -1,61 +1,45 @@
 //! Files as text, however they were saved:
-//! gzipped, with a byte-order mark, in UTF-16 or in Windows-1252.
+//! gzipped or not, in UTF-8, in UTF-16 with a byte-order mark, or in Windows-1252.
 
+mod content;
 mod encoding;
 mod source;
 
-use std::path::{Path, PathBuf};
-
+pub(crate) use self::content::Content;
 use self::source::Source;
 use crate::error::{Error, Place, Result};
 use crate::limits;
 use crate::units::Bytes;
 
-/// The whole text of a file. For a gzip, `limit_bytes` bounds what it unpacks to.
-pub(crate) fn read(path: &Path, limit_bytes: u64) -> Result<String> {
-    Reader::open(path, limit_bytes)?.into_string()
-}
-
-/// As [`read`], for bytes at hand. Errors call them `name`.
-#[cfg(test)]
-pub(crate) fn decode(name: &str, bytes: &[u8], limit_bytes: u64) -> Result<String> {
-    Reader::from_bytes(name, bytes, limit_bytes)?.into_string()
-}
-
 /// Text that is decoded as it is needed, so that a long table is never in memory whole.
-pub(crate) struct Reader<'a> {
+pub(crate) struct Reader {
     name: String,
-    /// The path and the limit of a file that can be read a second time.
-    file: Option<(PathBuf, u64)>,
+    /// Those of the whole file.
+    lines: usize,
     /// None once it has run dry.
-    source: Option<Source<'a>>,
+    source: Option<Source>,
     buffer: String,
     /// How much of `buffer` has been consumed.
     taken: usize,
 }
 
-impl<'a> Reader<'a> {
-    pub(crate) fn open(path: &Path, limit_bytes: u64) -> Result<Self> {
-        let reader = Self::new(&path.display().to_string(), Source::open(path, limit_bytes))?;
-        Ok(Self { file: path.is_file().then(|| (path.to_owned(), limit_bytes)), ..reader })
-    }
-
-    #[cfg(test)]
-    pub(crate) fn from_bytes(name: &str, bytes: &'a [u8], limit_bytes: u64) -> Result<Self> {
-        Self::new(name, Source::from_bytes(bytes, limit_bytes))
-    }
-
+impl Reader {
     /// Text that is decoded already.
     pub(crate) fn from_text(name: &str, text: &str) -> Self {
-        Self { name: name.to_owned(), file: None, source: None, buffer: text.to_owned(), taken: 0 }
+        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        Self { name: name.to_owned(), lines, source: None, buffer: text.to_owned(), taken: 0 }
     }
 
     /// Reads enough to tell the format by.
-    fn new(name: &str, source: Result<Source<'a>>) -> Result<Self> {
+    pub(crate) fn new(name: &str, content: &Content, limit_bytes: u64) -> Result<Self> {
         const HEAD_BYTES: usize = 256 << 10;
-        let source = Some(source.map_err(|error| error.at(Place::whole(name)))?);
-        let mut reader = Self { source, ..Self::from_text(name, "") };
+        let (source, lines) = Source::open(name, content, limit_bytes)
+            .map_err(|error| error.at(Place::whole(name)))?;
+        let mut reader = Self { source: Some(source), lines, ..Self::from_text(name, "") };
         while reader.buffer.len() < HEAD_BYTES && reader.read_more()? {}
+        if reader.buffer.starts_with('\u{feff}') {
+            reader.consume('\u{feff}'.len_utf8());
+        }
         Ok(reader)
     }
 
@@ -91,31 +75,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Refuses a file of more than `most` lines, before anything is built from them.
-    /// A pipe is read whole for it.
-    pub(super) fn limit_lines(&mut self, most: usize) -> Result<()> {
-        let end = if self.pending().contains('\n') { b'\n' } else { b'\r' };
-        let mut second = match self.file.as_ref().filter(|_| !self.is_at_end()) {
-            Some((path, limit_bytes)) => Some(Self::open(path, *limit_bytes)?),
-            None => None,
-        };
-        let keeps_text = second.is_none();
-        let mut lines = 0;
-        let mut counted = 0;
-        let reader = second.as_mut().unwrap_or(self);
-        loop {
-            lines += memchr::memchr_iter(end, &reader.pending().as_bytes()[counted..]).count();
-            if lines > most {
-                let error = Error::new(format!("the file has more than the limit of {most} lines"));
-                return Err(error.at(Place::whole(&reader.name)).help("export a shorter period"));
-            }
-            counted = reader.pending().len();
-            if !keeps_text {
-                reader.consume(std::mem::take(&mut counted));
-            }
-            if !reader.read_more()? {
-                return Ok(());
-            }
+    pub(super) fn limit_lines(&self, most: usize) -> Result<()> {
+        if self.lines > most {
+            let error = Error::new(format!("the file has more than the limit of {most} lines"));
+            return Err(error.at(Place::whole(&self.name)).help("export a shorter period"));
         }
+        Ok(())
     }
 
     pub(crate) fn into_string(mut self) -> Result<String> {

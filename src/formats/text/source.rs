@@ -1,21 +1,20 @@
 //! The text of a file, unpacked and within the limits.
 
-use std::fs::File;
-use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::io::{self, Cursor, ErrorKind, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::encoding;
+use super::content::{Content, unreadable};
+use super::encoding::{self, Survey};
 use crate::error::{Error, Result};
 use crate::limits::{GZIP_RATIO, PIPE_BYTES};
 use crate::units::Bytes;
 
 const CHUNK_BYTES: u64 = 64 << 10;
 
-pub(super) struct Source<'a> {
-    stream: Box<dyn Read + 'a>,
-    /// Read, and not yet text.
+pub(super) struct Source {
+    stream: Box<dyn Read>,
+    /// Read, and not yet handed on.
     chunk: Vec<u8>,
     left: u64,
     /// What to say if there is more than `left`.
@@ -23,37 +22,32 @@ pub(super) struct Source<'a> {
     is_gzip: bool,
 }
 
-impl<'a> Source<'a> {
-    pub(super) fn open(path: &Path, limit: u64) -> Result<Self> {
-        let mut file = File::open(path).map_err(unreadable)?;
-        let metadata = file.metadata().map_err(unreadable)?;
-        if metadata.is_dir() {
-            return Err(Error::new("this is a folder, not a file").help("name the files in it"));
-        }
-        if metadata.is_file()
-            && declared_size(&mut file, metadata.len()).is_some_and(|size| size > limit)
-        {
-            return Err(too_large(limit).about("the gzip is cut off, or else unpacked"));
-        }
-        Self::new(file, metadata.is_file().then_some(metadata.len()), limit)
+impl Source {
+    /// Also gives the count of its lines.
+    pub(super) fn open(name: &str, content: &Content, limit: u64) -> Result<(Self, usize)> {
+        let survey = match content.survey.get().filter(|known| known.bytes <= limit) {
+            Some(known) => *known,
+            None => Self::new(content, limit, false)?.survey()?,
+        };
+        content.survey.get_or_init(|| survey);
+        Ok((Self::new(content, limit, survey.is_windows(name)?)?, survey.lines()))
     }
 
-    #[cfg(test)]
-    pub(super) fn from_bytes(bytes: &'a [u8], limit: u64) -> Result<Self> {
-        Self::new(bytes, Some(bytes.len() as u64), limit)
-    }
-
-    fn new(stream: impl Read + 'a, size: Option<u64>, limit: u64) -> Result<Self> {
+    fn new(content: &Content, limit: u64, is_windows: bool) -> Result<Self> {
+        let size = content.size;
         if size.is_some_and(|size| size > limit) {
             return Err(too_large(limit));
         }
-        let (head, stream) = peek(stream).map_err(unreadable)?;
+        let (head, stream) = content.stream(0).and_then(peek).map_err(unreadable)?;
         let is_gzip = infer::archive::is_gz(&head);
+        if is_gzip && declared_size(content).is_some_and(|size| size > limit) {
+            return Err(too_large(limit).about("the gzip is cut off, or else unpacked"));
+        }
         let stream: Box<dyn Read> =
             if is_gzip { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) };
         let (head, stream) = peek(stream).map_err(|error| read_error(error, is_gzip))?;
         check_kind(&head)?;
-        let stream = Box::new(encoding::transcoded(stream, &head));
+        let stream = Box::new(encoding::decoded(stream, is_windows));
         let (left, too_large) = match size {
             None if limit > PIPE_BYTES => {
                 let cause = format!(
@@ -73,15 +67,39 @@ impl<'a> Source<'a> {
             }
             _ => (limit, too_large(limit)),
         };
+        // A pipe is cut off past its limit, and decoding may shrink what came before that.
+        if size.is_none()
+            && content.stream(left).and_then(peek).is_ok_and(|(rest, _)| !rest.is_empty())
+        {
+            return Err(too_large);
+        }
         Ok(Self { stream, chunk: Vec::new(), left, too_large, is_gzip })
+    }
+
+    fn survey(mut self) -> Result<Survey> {
+        let mut survey = Survey::default();
+        while self.next_stretch(|stretch| survey.add(stretch))? {}
+        Ok(survey)
     }
 
     /// Appends the next stretch to `text`; false at the end.
     pub(super) fn read_into(&mut self, text: &mut String) -> Result<bool> {
+        self.next_stretch(|stretch| {
+            let changed =
+                |_| Error::new("the file changed while it was read").help("run the command again");
+            text.push_str(str::from_utf8(stretch).map_err(changed)?);
+            Ok(())
+        })
+    }
+
+    fn next_stretch(&mut self, take: impl FnOnce(&[u8]) -> Result<()>) -> Result<bool> {
         let read = self.stream.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.chunk);
         let length = read.map_err(|error| read_error(error, self.is_gzip))?;
         self.left = self.left.checked_sub(length as u64).ok_or_else(|| self.too_large.clone())?;
-        encoding::append(&mut self.chunk, length == 0, text)?;
+        let whole =
+            if length == 0 { self.chunk.len() } else { encoding::whole_characters(&self.chunk) };
+        take(&self.chunk[..whole])?;
+        self.chunk.drain(..whole);
         Ok(length > 0)
     }
 }
@@ -109,32 +127,18 @@ fn check_kind(head: &[u8]) -> Result<()> {
 }
 
 /// What a gzip says that it unpacks to, if a file of its length could.
-fn declared_size(file: &mut File, length: u64) -> Option<u64> {
+fn declared_size(gzip: &Content) -> Option<u64> {
     const BEST_RATIO: u64 = 1_032;
-    let mut head = [0; 3];
+    let length = gzip.size?;
     let mut size = [0; 4];
-    let ends = file
-        .read_exact(&mut head)
-        .and(file.seek(SeekFrom::End(-4)))
-        .and(file.read_exact(&mut size));
-    file.rewind().and(ends).ok()?;
-    let size = u64::from(u32::from_le_bytes(size));
-    (infer::archive::is_gz(&head) && size <= length.saturating_mul(BEST_RATIO)).then_some(size)
+    gzip.stream(length.checked_sub(4)?).ok()?.read_exact(&mut size).ok()?;
+    Some(u64::from(u32::from_le_bytes(size)))
+        .filter(|size| *size <= length.saturating_mul(BEST_RATIO))
 }
 
 fn too_large(limit: u64) -> Error {
     Error::new(format!("the file is larger than the limit of {}", Bytes(limit)))
         .help("check that it is the right file; export a shorter period, or fewer columns")
-}
-
-fn unreadable(error: io::Error) -> Error {
-    match error.kind() {
-        ErrorKind::NotFound => {
-            Error::new("there is no such file").help("check the path and its spelling")
-        }
-        _ => Error::new(format!("the file cannot be read: {error}"))
-            .help("check the path and its permissions"),
-    }
 }
 
 fn read_error(error: io::Error, is_gzip: bool) -> Error {

@@ -1,12 +1,15 @@
-//! The copy of a study's inputs that its folder holds.
+//! What a folder holds of its study's inputs: the scenarios, and what was read from their data.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::hash::{hash_bytes, hash_file};
-use crate::error::{Error, Result};
+use super::hash::{hash_bytes, hash_of};
+use crate::error::Result;
+use crate::formats::Files;
+use crate::formats::files::{Extract, is_stream};
+use crate::formats::settings::short_name;
 use crate::limits;
 use crate::scenario::Source;
 use crate::study::{Design, Setup};
@@ -24,18 +27,28 @@ pub(crate) struct InputScenario {
 pub(super) struct Inputs {
     /// The resolved scenarios, by their names in the folder.
     pub(super) scenarios: Vec<(String, String)>,
-    /// Each data file, and the name of its copy.
-    pub(super) data: BTreeMap<PathBuf, String>,
+    pub(super) files: Files,
+    /// By the identity of the file that each was read from.
+    pub(super) data: BTreeMap<PathBuf, DataFile>,
     /// Changes if any point's settings or data do.
     pub(super) hash: String,
+}
+
+/// A file of `data/`.
+pub(super) struct DataFile {
+    pub(super) name: String,
+    pub(super) hash: String,
+    pub(super) extract: Extract,
 }
 
 impl Inputs {
     pub(super) fn gather(design: &Design, given: &[InputScenario]) -> Result<Self> {
         let sources = || design.setups.iter().filter_map(|setup| setup.source.as_ref());
+        let files = given[0].source.files();
         let mut inputs = Self {
+            files: files.clone(),
             scenarios: Vec::new(),
-            data: name_copies(sources().collect(), given)?,
+            data: data_files(files, sources().collect(), given),
             hash: String::new(),
         };
         for (index, InputScenario { source, variants, .. }) in given.iter().enumerate() {
@@ -81,13 +94,20 @@ impl Inputs {
         source.to_toml(&|path| self.relocate(path))
     }
 
+    /// A file that no point has read is not kept, and so gets only its name.
     pub(super) fn relocate(&self, path: &Path) -> String {
-        self.data.get(path).cloned().unwrap_or_else(|| path.display().to_string())
+        self.data
+            .get(&self.files.identity(path))
+            .map_or_else(|| short_name(path), |file| file.name.clone())
     }
 }
 
 /// The data files of the points, and of the scenarios that they were made from.
-fn name_copies(points: Vec<&Source>, given: &[InputScenario]) -> Result<BTreeMap<PathBuf, String>> {
+fn data_files(
+    files: &Files,
+    points: Vec<&Source>,
+    given: &[InputScenario],
+) -> BTreeMap<PathBuf, DataFile> {
     let mut bases = Vec::new();
     for InputScenario { source, variants, .. } in given {
         bases.extend(
@@ -105,20 +125,26 @@ fn name_copies(points: Vec<&Source>, given: &[InputScenario]) -> Result<BTreeMap
     paths
         .collect::<BTreeSet<_>>()
         .into_iter()
-        .map(|path| name_of_copy(&path).map(|name| (path, name)))
+        .filter_map(|path| {
+            Some((files.identity(&path), DataFile::new(&path, files.extract(&path)?)))
+        })
         .collect()
 }
 
-/// With the hash in the name, files of one name do not clash, and a scenario's text pins its data.
-fn name_of_copy(path: &Path) -> Result<String> {
-    let hash = hash_file(path).map_err(|error| {
-        Error::new(format!("cannot copy {} into the result folder: {error}", path.display()))
-            .help("save the data as a file, or leave out --out")
-    })?;
-    let prefix = format!("{}-", &hash[..12]);
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let plain = name
-        .trim_start_matches(&prefix)
-        .replace(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c), "_");
-    Ok(format!("data/{prefix}{}", &plain[plain.len().saturating_sub(100)..]))
+impl DataFile {
+    /// With the hash in the name, files of one name do not clash, and a scenario's text pins its data.
+    fn new(path: &Path, extract: Extract) -> Self {
+        let hash = hash_of(|out| extract.write(out)).expect("an extract is made in memory");
+        let prefix = format!("{}-", &hash[..12]);
+        let name = if is_stream(path) { "piped".to_owned() } else { short_name(path) };
+        let name = name.trim_start_matches(&prefix).trim_end_matches(".gz");
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let plain = stem.replace(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c), "_");
+        let name = format!(
+            "data/{prefix}{}.{}",
+            &plain[plain.len().saturating_sub(100)..],
+            extract.extension
+        );
+        Self { name, hash, extract }
+    }
 }

@@ -4,6 +4,7 @@
 mod breakdowns;
 mod hash;
 mod inputs;
+mod migrate;
 mod parts;
 mod rows;
 mod store;
@@ -11,11 +12,12 @@ mod store;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::guard::Guard;
 use super::{json, tables};
 use crate::error::{Error, Result};
+use crate::formats::Files;
 use crate::scenario::Scenario;
 use crate::sim::record::Record;
 use crate::study::{Design, Journal, Kind, Shard, Study, Verdict};
@@ -48,6 +50,30 @@ pub(crate) struct Target<'a> {
     pub(crate) attempts: bool,
 }
 
+impl Target<'_> {
+    /// Refuses what it can tell will stand in the way of the results of `command`, before they are
+    /// known. `names` are the files that they will have besides the usual ones. It changes nothing.
+    pub(crate) fn check(self, files: &Files, command: &str, names: &[&str]) -> Result<()> {
+        let usual = [
+            inputs::SCENARIO,
+            REPLICATIONS,
+            "summary.json",
+            "summary.csv",
+            STAGES,
+            OFFERINGS,
+            BREAKDOWNS,
+            "timeline.csv",
+            "report.html",
+        ];
+        let names: Vec<&str> = usual
+            .into_iter()
+            .chain(names.iter().copied())
+            .chain(self.attempts.then_some(ATTEMPTS))
+            .collect();
+        Store::foresee(self.path, command, &names, Guard::new(files, self.force))
+    }
+}
+
 pub(crate) struct Folder {
     store: Store,
     inputs: Inputs,
@@ -55,7 +81,7 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    /// Starts the folder with a copy of the inputs, or takes up the same study where it was left.
+    /// Starts the folder with what it keeps of the inputs, or takes up the same study where it was left.
     pub(crate) fn open(
         target: Target,
         design: &Design,
@@ -63,12 +89,8 @@ impl Folder {
         shard: Option<Shard>,
     ) -> Result<Self> {
         let inputs = Inputs::gather(design, given)?;
-        let originals: Vec<PathBuf> = given
-            .iter()
-            .flat_map(|given| given.source.named_files())
-            .chain(design.files.iter().cloned())
-            .collect();
-        let store = start(target, design, &inputs, shard, originals)?;
+
+        let store = start(target, design, &inputs, shard)?;
         let [finished, unfinished] = [REPLICATIONS, UNFINISHED].map(|name| store.file(name));
         // A finished table that was changed, as by saving it from a spreadsheet, is simulated again
         // under --force.
@@ -172,14 +194,8 @@ pub(crate) fn record_tables(
         .collect()
 }
 
-/// Takes the folder and copies the inputs in. Neither they nor the `originals` may be replaced.
-fn start(
-    target: Target,
-    design: &Design,
-    inputs: &Inputs,
-    shard: Option<Shard>,
-    originals: Vec<PathBuf>,
-) -> Result<Store> {
+/// Takes the folder, and writes what it keeps of the inputs.
+fn start(target: Target, design: &Design, inputs: &Inputs, shard: Option<Shard>) -> Result<Store> {
     let identity = Identity {
         format: json::FORMAT,
         version: json::VERSION.to_owned(),
@@ -187,25 +203,18 @@ fn start(
         inputs: inputs.hash.clone(),
         shard,
     };
-    let mut known = BTreeMap::new();
-    for (path, name) in &inputs.data {
-        known.insert(
-            name.clone(),
-            hash_file(path).map_err(|error| Error::write(&target.path.join(name), error))?,
-        );
-    }
+    let mut known: BTreeMap<_, _> =
+        inputs.data.values().map(|file| (file.name.clone(), file.hash.clone())).collect();
     known.extend(inputs.scenarios.iter().map(|(name, text)| (name.clone(), hash_bytes(text))));
     let mut later =
         vec![REPLICATIONS, "summary.json", "summary.csv", STAGES, OFFERINGS, BREAKDOWNS];
     later.extend(["timeline.csv", "report.html"].into_iter().filter(|_| shard.is_none()));
     later.extend(target.attempts.then_some(ATTEMPTS));
     later.extend((design.request.kind == Kind::Plan).then_some(BEST));
-    let guard = Guard::new(originals.into_iter().chain(inputs.data.keys().cloned()), target.force);
-    let store = Store::open(target.path, identity, known.clone(), &later, guard)?;
-    for (path, name) in
-        inputs.data.iter().filter(|(_, name)| !store.is_data_copy(name, &known[*name]))
-    {
-        store.copy(name, path)?;
+    let guard = Guard::new(&inputs.files, target.force);
+    let store = Store::open(target.path, identity, known, &later, guard)?;
+    for file in inputs.data.values().filter(|file| !store.is_data_copy(&file.name, &file.hash)) {
+        store.replace(&file.name, |out| file.extract.write(out))?;
     }
     for (name, text) in &inputs.scenarios {
         store.replace(name, |out| out.write_all(text.as_bytes()))?;

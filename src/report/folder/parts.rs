@@ -9,13 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use super::breakdowns::UNKNOWN;
 use super::hash::hash_file;
-use super::inputs::{Inputs, SCENARIO};
-use super::rows::{DETERMINISTIC, Rows};
+use super::inputs::{DataFile, Inputs, SCENARIO};
+use super::migrate;
+use super::rows::{self, Rows};
 use super::store::{Identity, Manifest};
 use super::{
     BREAKDOWNS, Folder, NamedFile, REPLICATIONS, Target, UNFINISHED, UNFINISHED_BREAKDOWNS, start,
 };
 use crate::error::{Error, Result};
+use crate::formats::Files;
+use crate::formats::files::Extract;
 use crate::report::json::{FORMAT, VERSION};
 use crate::scenario::{Scenario, Source};
 use crate::study::{Design, Shard};
@@ -66,11 +69,12 @@ impl Parts {
         parts.iter().try_for_each(Part::check_finished)?;
         let path = parts[0].path.join(DESCRIPTION);
         let file = File::open(&path).map_err(|error| damaged(&path, error))?;
-        let Description::<Design> { featured, design } =
+        let Description::<Design> { featured, mut design } =
             serde_json::from_reader(BufReader::new(file)).map_err(|error| damaged(&path, error))?;
         if !design.is_consistent() {
             return Err(damaged(&path, "it contradicts itself"));
         }
+        migrate::design(&mut design);
         Ok(Self { design, featured, parts })
     }
 
@@ -85,17 +89,27 @@ impl Parts {
         let Part { path, manifest, .. } = &self.parts[0];
         let scenario = path.join(SCENARIO);
         let text = fs::read_to_string(&scenario).map_err(|error| damaged(&scenario, error))?;
-        let data = manifest.files.iter().filter(|name| name.starts_with("data/"));
+        let files = Files::default();
+        self.parts.iter().flat_map(Part::files).for_each(|file| files.watch(&file));
+        let copy = |name: &String| {
+            let from = path.join(name);
+            if !from.is_file() {
+                return Err(damaged(&from, "it is missing"));
+            }
+            let hash = hash_file(&from).map_err(|error| damaged(&from, error))?;
+            let source = from.clone();
+            let extract =
+                Extract::new("", move |out| io::copy(&mut File::open(&source)?, out).map(drop));
+            Ok((from, DataFile { name: name.clone(), hash, extract }))
+        };
+        let data = manifest.files.iter().filter(|name| name.starts_with("data/")).map(copy);
         let inputs = Inputs {
             scenarios: vec![(SCENARIO.to_owned(), text)],
-            data: data.map(|name| (path.join(name), name.clone())).collect(),
+            data: data.collect::<Result<_>>()?,
             hash: manifest.identity.inputs.clone(),
+            files,
         };
-        if let Some(lost) = inputs.data.keys().find(|path| !path.is_file()) {
-            return Err(damaged(lost, "it is missing"));
-        }
-        let originals = self.parts.iter().flat_map(Part::files).collect();
-        let store = start(target, &self.design, &inputs, None, originals)?;
+        let store = start(target, &self.design, &inputs, None)?;
         store.replace(UNFINISHED, |out| self.interleave(out))?;
         store.replace(UNFINISHED_BREAKDOWNS, |out| self.interleave_breakdowns(out))?;
         let rows =
@@ -124,29 +138,26 @@ impl Parts {
     /// Copies each point's rows from its part.
     /// One file is open at a time, as there may be thousands.
     fn interleave(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut offsets = vec![0; self.parts.len()];
+        let header = rows::header(&self.design);
+        let mut table = csv::Writer::from_writer(out);
+        table.write_record(&header)?;
+        let mut positions = vec![None; self.parts.len()];
         for (index, setup) in self.design.setups.iter().enumerate() {
             let part = index % self.parts.len();
-            let mut reader = BufReader::new(File::open(self.parts[part].path.join(REPLICATIONS))?);
-            let header = read_line(&mut reader)?;
-            // A part of release 0.1.0 lacks the last column.
-            let is_current = header.ends_with(DETERMINISTIC);
-            if index == 0 {
-                writeln!(
-                    out,
-                    "{header}{}",
-                    if is_current { String::new() } else { format!(",{DETERMINISTIC}") }
+            let mut reader = csv::Reader::from_path(self.parts[part].path.join(REPLICATIONS))?;
+            let places = migrate::places(reader.headers()?, &header);
+            if let Some(position) = positions[part].take() {
+                reader.seek(position)?;
+            }
+            for row in reader.records().take(setup.replications as usize) {
+                let row = row?;
+                table.write_record(
+                    places.iter().map(|place| place.map_or("", |place| &row[place])),
                 )?;
             }
-            if offsets[part] > 0 {
-                reader.seek(SeekFrom::Start(offsets[part]))?;
-            }
-            for _ in 0..setup.replications {
-                writeln!(out, "{}{}", read_line(&mut reader)?, if is_current { "" } else { "," })?;
-            }
-            offsets[part] = reader.stream_position()?;
+            positions[part] = Some(reader.position().clone());
         }
-        Ok(())
+        table.flush()
     }
 }
 

@@ -16,9 +16,6 @@ use crate::sim::{Replication, Warning};
 use crate::study::breakdown::Breakdown;
 use crate::study::{Design, Journal, Sample, Setup};
 
-/// The last column. A table that release 0.1.0 began lacks it, and goes on without it.
-pub(super) const DETERMINISTIC: &str = "deterministic";
-
 /// A row for each replication, on one line, with numbers that read back exactly.
 pub(super) struct Rows {
     path: PathBuf,
@@ -30,7 +27,7 @@ pub(super) struct Rows {
     /// The bytes of the file that are known to be good.
     length: u64,
     keys: usize,
-    columns: usize,
+
     /// For each layout, and each metric of the header, that metric's index in the layout.
     places: Vec<Vec<Option<usize>>>,
     breakdowns: Breakdowns,
@@ -40,17 +37,12 @@ pub(super) struct Rows {
 impl Rows {
     /// Goes on from whatever good rows the file has.
     pub(super) fn open(path: PathBuf, breakdowns: PathBuf, design: &Design) -> Result<Self> {
-        let metrics: IndexSet<&str> =
-            design.layouts.iter().flatten().map(|column| column.name.as_str()).collect();
+        let metrics = metrics(design);
         let places = design.layouts.iter().map(|layout| {
             let names: IndexSet<&str> = layout.iter().map(|column| column.name.as_str()).collect();
             metrics.iter().map(|metric| names.get_index_of(metric)).collect()
         });
-        let mut header = vec!["point".to_owned()];
-        header.extend(design.request.varied.iter().map(|axis| text(&axis.key)));
-        header.push("replication".to_owned());
-        header.extend(metrics.iter().copied().chain(["warnings", DETERMINISTIC]).map(text));
-
+        let header = header(design);
         let failed = |error| Error::write(&path, error);
         let mut file =
             File::options().read(true).append(true).create(true).open(&path).map_err(failed)?;
@@ -64,15 +56,13 @@ impl Rows {
             reader: Some(reader),
             length: 0,
             keys: design.request.varied.len(),
-            columns: header.len(),
+
             places: places.collect(),
             breakdowns: Breakdowns::open(breakdowns)?,
             recalled: 0,
         };
-        let older = &header[..header.len() - 1];
-        match rows.take_row(|row| (*row == header || *row == *older).then_some(row.len())) {
-            Some(columns) => rows.columns = columns,
-            None => rows.append([header])?,
+        if rows.take_row(|row| (*row == header).then_some(row.len())).is_none() {
+            rows.append([header])?;
         }
         Ok(rows)
     }
@@ -98,7 +88,7 @@ impl Rows {
         self.reader = None;
         let mut table = csv::Writer::from_writer(Vec::new());
         for row in rows {
-            table.write_record(&row[..self.columns]).expect("each row is as long as the header");
+            table.write_record(&row).expect("each row is as long as the header");
         }
         let bytes = table.into_inner().expect("memory can be written to");
         let is_exact = self.file.metadata().is_ok_and(|file| file.len() == self.length);
@@ -172,6 +162,16 @@ impl Journal for Rows {
             .collect();
         self.append(rows)
     }
+}
+
+fn metrics(design: &Design) -> IndexSet<&str> {
+    design.layouts.iter().flatten().map(|column| column.name.as_str()).collect()
+}
+
+pub(super) fn header(design: &Design) -> Vec<String> {
+    let keys = design.request.varied.iter().map(|axis| axis.key.as_str());
+    let labels = ["point"].into_iter().chain(keys).chain(["replication"]);
+    labels.chain(metrics(design)).chain(["warnings", "deterministic"]).map(text).collect()
 }
 
 fn torn_at(file: &mut File) -> io::Result<Option<u64>> {

@@ -12,6 +12,7 @@ use super::{ATTEMPTS, NamedFile, REPLICATIONS, UNFINISHED, UNFINISHED_BREAKDOWNS
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::report::guard::Guard;
+use crate::report::json::{FORMAT, VERSION};
 use crate::study::Shard;
 
 pub(super) const MANIFEST: &str = "poolsim.json";
@@ -102,21 +103,9 @@ impl Store {
         later: &[&str],
         guard: Guard,
     ) -> Result<Self> {
-        if path.exists() && !path.is_dir() {
-            return Err(Error::new(format!("{} is not a folder", path.display()))
-                .help("give --out a folder"));
-        }
+        require_folder(path)?;
         fs::create_dir_all(path).map_err(|error| Error::write(path, error))?;
-        let manifest = Manifest {
-            identity,
-            replications: None,
-            files: BTreeSet::new(),
-            hashes: BTreeMap::new(),
-        };
-        let mut store = Self { path: path.to_owned(), manifest, guard, _lock: lock(path)? };
-        for name in [MANIFEST, TEMPORARY, UNFINISHED, UNFINISHED_BREAKDOWNS] {
-            store.guard.refuse_input(&store.file(name))?;
-        }
+        let mut store = Self::new(path, identity, guard)?;
         let mut stale = Vec::new();
         match Manifest::read(path) {
             Some(old) if old.identity == store.manifest.identity => store.manifest = old,
@@ -144,6 +133,46 @@ impl Store {
         let _ = fs::remove_dir(store.file("data"));
         store.manifest.files.extend([UNFINISHED, REPLICATIONS].map(str::to_owned));
         store.record(known)?;
+        Ok(store)
+    }
+
+    /// Fails where `open` would for any results of `command` that have these `names`.
+    pub(super) fn foresee(path: &Path, command: &str, names: &[&str], guard: Guard) -> Result<()> {
+        require_folder(path)?;
+        let nearest = path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        tempfile::tempfile_in(nearest).map_err(|error| Error::write(path, error.kind()))?;
+        if !path.exists() {
+            return Ok(());
+        }
+        let old = Manifest::read(path);
+        let identity = Identity {
+            format: FORMAT,
+            version: VERSION.to_owned(),
+            command: command.to_owned(),
+            inputs: old.as_ref().map_or(String::new(), |old| old.identity.inputs.clone()),
+            shard: None,
+        };
+        let mut store = Self::new(path, identity, guard)?;
+        names.iter().try_for_each(|name| store.guard.refuse_input(&store.file(name)))?;
+        match old {
+            Some(old) if old.identity == store.manifest.identity => store.manifest = old,
+            old if !store.guard.is_forced() => store.refuse_unless_empty(old.as_ref())?,
+            _ => {}
+        }
+        names.iter().try_for_each(|name| store.check(name, None))
+    }
+
+    fn new(path: &Path, identity: Identity, guard: Guard) -> Result<Self> {
+        let manifest = Manifest {
+            identity,
+            replications: None,
+            files: BTreeSet::new(),
+            hashes: BTreeMap::new(),
+        };
+        let store = Self { path: path.to_owned(), manifest, guard, _lock: lock(path)? };
+        for name in [MANIFEST, TEMPORARY, UNFINISHED, UNFINISHED_BREAKDOWNS] {
+            store.guard.refuse_input(&store.file(name))?;
+        }
         Ok(store)
     }
 
@@ -283,6 +312,15 @@ impl Store {
         Err(Error::new(format!("{} holds {contents}", self.path.display()))
             .help("choose another folder, or add --force to replace the files that poolsim writes"))
     }
+}
+
+fn require_folder(path: &Path) -> Result<()> {
+    if path.exists() && !path.is_dir() {
+        return Err(
+            Error::new(format!("{} is not a folder", path.display())).help("give --out a folder")
+        );
+    }
+    Ok(())
 }
 
 fn lock(path: &Path) -> Result<Option<File>> {

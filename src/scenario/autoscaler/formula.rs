@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::{Known, Rule, SizedPool};
 use crate::error::{Error, Place, Result};
-use crate::formats::text;
+
 use crate::formula::{Formula, PoolFacts, SyntaxError, traps};
-use crate::limits;
+
 use crate::scenario::keys::prelude::*;
 use crate::scenario::read::{Field, Table};
 use crate::scenario::spec::{AfterPreemption, Pool, Scenario, Stage};
@@ -108,11 +108,7 @@ fn inline(table: &Table, field: &Field) -> Result<Arc<Formula>> {
 
 fn from_file(table: &Table, field: &Field) -> Result<Arc<Formula>> {
     let path: PathBuf = field.read()?;
-    let parsed = table.context.files.once(&path, || {
-        let text = text::read(&path, limits::SETTINGS_BYTES)?;
-        Formula::parse(&text).map(Arc::new).map_err(|error| error.locate(path.display(), &text))
-    });
-    parsed.map_err(|error| field.blame(error))
+    crate::formula::read(table.context.files, &path).map_err(|error| field.blame(error))
 }
 
 /// Of the largest typical task that may run on the rule's pools.

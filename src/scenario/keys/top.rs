@@ -6,13 +6,13 @@ use crate::scenario::spec::{Placement, Policy, Unfit};
 use crate::scenario::{autoscaler, calibrated, fault, monitor, pool, runners, workload};
 
 /// The version of the file format that this build reads and writes.
-pub(crate) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 2;
 
 pub(crate) const SCENARIO: Kind = Table(&section(&[OF_THE_FILE, OF_A_POINT, VARIANTS]));
 
 #[rustfmt::skip]
 const OF_THE_FILE: &[Key] = &[
-    key("format", Whole(1, FORMAT), Is("1"), "The version of this file format."),
+    key("format", Whole(1, FORMAT), Is("2"), "The version of this file format. A file of an older one keeps its meaning."),
     key("name", Text, Means("the file's name"), "What results call the scenario."),
 ];
 
@@ -48,7 +48,6 @@ const VARIANTS: &[Key] = &[key(
 const SCHEDULER: Section = section(&[&[
     key("placement", Placement::KIND, Is("spread"), "Which node of the preferred pool takes a task: the one with the most free slots, the one with the fewest that fit, or any."),
     key("policy", Policy::KIND, Is("first_fit"), "A task that fits may pass one that does not; may not; or may if by the estimates it does not delay the first that waits."),
-    key("overtake", Flag, Is("true"), "`false` is the policy `fifo`."),
     key("unfit", Unfit::KIND, Is("refuse"), "A task that fits no node is an error, or stays in the queue, where autoscalers see it."),
 ]]);
 

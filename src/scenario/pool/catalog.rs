@@ -32,8 +32,7 @@ impl CatalogChoice {
         let field = table.field("catalog")?;
         let sources = field.some_items()?.iter().map(source).collect::<Result<Vec<_>>>()?;
         let files = table.context.files;
-        let catalog = files.once(&sources, || Catalog::open(&sources).map(Arc::new));
-        let catalog = catalog.map_err(|error| field.blame(error))?;
+        let catalog = Catalog::open(files, &sources).map_err(|error| field.blame(error))?;
         let filters = filters(table, reserved)?;
         let choose = || match catalog.select(&filters) {
             Ok(selection) => Ok(Arc::new(Self { catalog, filters: filters.clone(), selection })),
@@ -147,8 +146,7 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
         &["zone", "type"],
     )?;
     let path: PathBuf = table.get("file")?;
-    let history = pool.context.files.once(&path, || prices::read(&path).map(Arc::new));
-    let history = history.map_err(|error| field.blame(error))?;
+    let history = prices::read(pool.context.files, &path).map_err(|error| field.blame(error))?;
     let warn = |note: Note| pool.context.warn(note.under(field.path()));
     history.note().into_iter().for_each(warn);
     let product: Option<String> = table.optional("product")?;

@@ -162,14 +162,14 @@ fn traces(table: &Table, has_catalog: bool) -> Result<Vec<(String, Capacity)>> {
     let path: PathBuf = field.read()?;
     let files = table.context.files;
     let by_zone = || {
-        Ok(capacity::read_zones(&path)?
-            .into_iter()
-            .map(|(zone, it)| (zone, Arc::new(it)))
+        Ok(capacity::read_zones(files, &path)?
+            .iter()
+            .map(|(zone, it)| (zone.clone(), Arc::new(it.clone())))
             .collect())
     };
     let traces: Result<ZoneTraces> = match has_catalog {
         true => files.once(&path, by_zone),
-        false => files.capacity(&path).map(|trace| [(String::new(), trace)].into()),
+        false => capacity::read(files, &path).map(|trace| [(String::new(), trace)].into()),
     };
     let traces = traces.map_err(|error| field.blame(error))?;
     let start = table.field("trace_start")?;

@@ -7,6 +7,8 @@ use super::catalog::{CatalogChoice, FILTERS};
 use super::preemption::Losses;
 use crate::error::{Error, Result};
 use crate::formats::catalog::{Arch, Reserved};
+use crate::formats::prices;
+use crate::note::Note;
 use crate::scenario::read::Table;
 use crate::scenario::spec::{Billing, Health, Offering, Pool, Pricing};
 use crate::units::{Bytes, Resources, Slots};
@@ -113,9 +115,18 @@ fn price(pool: &Table) -> Result<Pricing> {
     }
     let table = pool.table("price");
     let path: PathBuf = table.get("file")?;
-    let series = [table.optional("zone")?, table.optional("type")?, table.optional("product")?];
-    let (prices, notes) =
-        pool.context.files.prices(&path, &series).map_err(|error| field.blame(error))?;
+    let series: [Option<String>; 3] =
+        [table.optional("zone")?, table.optional("type")?, table.optional("product")?];
+    let files = pool.context.files;
+    let chosen: Result<(_, Vec<Note>)> = files.once((&path, &series), || {
+        let history = prices::read(files, &path)?;
+        let series = history.select(series.each_ref().map(Option::as_deref))?;
+        Ok((
+            Arc::new(series.prices.clone()),
+            history.note().into_iter().chain(series.note()).collect(),
+        ))
+    });
+    let (prices, notes) = chosen.map_err(|error| field.blame(error))?;
     for note in notes {
         pool.context.warn(note.under(field.path()));
     }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use super::table::Table;
 use crate::error::{Error, Result, did_you_mean, quoted};
+use crate::formats::samples;
 use crate::limits;
 use crate::scenario::keys::{Choice, Key, Kind};
 use crate::scenario::tree::{Node, Value, dotted};
@@ -245,7 +246,7 @@ impl<T: Quantity + Send + Sync + 'static> FromField for Dist<T> {
     fn from_field(field: &Field) -> Result<Self> {
         let dist = match field.node.samples_file() {
             Some(written) => {
-                let samples = field.table.context.files.samples(&field.file(written)?);
+                let samples = samples::read(field.table.context.files, &field.file(written)?);
                 samples.map(Self::Samples)
             }
             None => Self::parse(field.text()?, |_| Ok(Vec::new())),

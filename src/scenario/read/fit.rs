@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::DataFiles;
 use super::bounds::most_nodes;
 use super::table::Table;
 use crate::error::{Error, Result, quoted};
+use crate::formats::Files;
 use crate::scenario::spec::{
     Destination, Group, Pool, Run, Runners, Scenario, Stage, Unfit, Width,
 };
@@ -53,7 +53,7 @@ pub(crate) struct Demand {
 
 /// If these rows fit, all do. The widest come first, so that one remedy is enough.
 pub(crate) fn largest_rows(
-    files: &DataFiles,
+    files: &Files,
     run: &Run,
     groups: &Arc<[Group]>,
     stages: &[Stage],

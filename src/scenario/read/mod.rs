@@ -3,10 +3,11 @@
 mod advice;
 pub(super) mod bounds;
 mod field;
-mod files;
+
 pub(super) mod fit;
 mod names;
 mod table;
+mod traced;
 
 use std::cell::RefCell;
 
@@ -23,23 +24,24 @@ use super::autoscaler::Known;
 use super::spec::{Policy, Scenario, Scheduler, Workload};
 use super::tree::Node;
 use super::workload::task::Destinations;
-use super::workload::trace::calendar;
+use super::workload::trace::{Infer, calendar};
 use super::{Condition, Metric, autoscaler, calibrated, fault, monitor, pool, runners, workload};
 use crate::error::{Error, Result};
+use crate::formats::Files;
 use crate::limits::START_YEARS;
 use crate::note::{Code, Note};
 
-pub(super) use files::{DataFiles, Traced};
+pub(super) use traced::Traced;
 
 const USUAL_METRICS: &str = "cost,cost_per_success,tasks_succeeded,tasks_failed,wait_mean_s,wait_p95_s,makespan_s,utilization,lost_preempted";
 
 /// `name` is the scenario's, unless `tree` gives one.
-pub(super) fn scenario(tree: &Node, name: &str, files: &DataFiles) -> Result<Scenario> {
+pub(super) fn scenario(tree: &Node, name: &str, files: &Files) -> Result<Scenario> {
     read(&Context::new(tree, files, None), name)
 }
 
 /// `tree`, which must be valid, with every default that its scenario uses.
-pub(super) fn filled(tree: &Node, name: &str, files: &DataFiles) -> Result<Node> {
+pub(super) fn filled(tree: &Node, name: &str, files: &Files) -> Result<Node> {
     let context = Context::new(tree, files, Some(tree.clone()));
     read(&context, name)?;
     Ok(context.filled.map_or_else(|| tree.clone(), RefCell::into_inner))
@@ -92,20 +94,10 @@ fn settings(top: &Table, name: &str) -> Result<Scenario> {
     })
 }
 
-/// `overtake = false` is another way to write `fifo`.
 fn scheduler(table: &Table) -> Result<Scheduler> {
-    let policy = match (table.optional("policy")?, table.get("overtake")?) {
-        (None | Some(Policy::Fifo), false) => Policy::Fifo,
-        (policy, true) => policy.unwrap_or(Policy::FirstFit),
-        (Some(_), false) => {
-            let error =
-                Error::new("`overtake = false` is the policy `fifo`").help("remove `overtake`");
-            return Err(table.blame("policy", error));
-        }
-    };
     Ok(Scheduler {
         placement: table.get("placement")?,
-        policy,
+        policy: table.get("policy")?,
         unfit: table.get_unwritten("unfit")?,
     })
 }
@@ -172,8 +164,10 @@ fn add_metrics(scenario: &mut Scenario, top: &Table) -> Result<()> {
         (any(|workload| workload.deadline.is_some()), ",deadline_met"),
         (any(|workload| workload.stages.iter().any(|stage| stage.memory_enforced)), ",lost_oom"),
         (
-            any(|workload| workload.max_parallel.is_some())
-                && top.named("workloads").iter().any(|it| it.has("infer")),
+            any(|workload| {
+                workload.max_parallel.is_some()
+                    && workload.trace().is_some_and(|trace| trace.infer == Infer::Stages)
+            }),
             ",queued_mean_s",
         ),
     ];

@@ -3,9 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
-use super::DataFiles;
 use super::field::{Field, FromField};
 use crate::error::{Error, Result, quoted};
+use crate::formats::Files;
 use crate::note::Note;
 use crate::scenario::keys::{Absent, Key, Kind, SCENARIO, Section};
 use crate::scenario::tree::{Entries, Node, Origin, Value, dotted, merge};
@@ -13,7 +13,7 @@ use crate::scenario::tree::{Entries, Node, Origin, Value, dotted, merge};
 /// What every table of one reading shares.
 pub(crate) struct Context<'a> {
     pub(crate) tree: &'a Node,
-    pub(crate) files: &'a DataFiles,
+    pub(crate) files: &'a Files,
     pub(crate) warnings: RefCell<Vec<Note>>,
     /// Whether some value has been given by part of the week.
     pub(crate) has_schedule: Cell<bool>,
@@ -34,7 +34,7 @@ pub(crate) struct Table<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(tree: &'a Node, files: &'a DataFiles, filled: Option<Node>) -> Self {
+    pub(super) fn new(tree: &'a Node, files: &'a Files, filled: Option<Node>) -> Self {
         let filled = filled.map(RefCell::new);
         Self { tree, files, warnings: RefCell::default(), has_schedule: Cell::default(), filled }
     }

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::keys::{FORMAT, SCENARIO};
-use super::read::{self, DataFiles};
+use super::migrate::migrate;
+use super::read;
 use super::tree::{self, Entries, Node, Setting, Value};
 use super::{Scenario, examples};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
-use crate::formats::text;
+use crate::formats::Files;
 use crate::limits;
 
 /// A scenario before it is checked.
@@ -33,41 +34,47 @@ pub(crate) struct Source {
 /// What every point of one file shares.
 #[derive(Debug)]
 struct File {
-    /// As it was opened, or the name of an example.
-    name: String,
     text: String,
     stem: String,
     base: Node,
     variants: Entries,
-    data: DataFiles,
+    data: Files,
 }
 
 impl Source {
     /// Reads a file, or else the example of that name.
-    pub(crate) fn open(file_or_example: &str) -> Result<Self> {
+    pub(crate) fn open(files: &Files, file_or_example: &str) -> Result<Self> {
         let path = Path::new(file_or_example);
         match examples::find(file_or_example) {
             // A result folder is often named after its example.
-            Some(example) if !path.is_file() => Self::from_text(example.name, example.text),
-            _ if matches!(path.try_exists(), Ok(false)) => Err(not_found(file_or_example)),
-            _ => Self::from_text(file_or_example, &read_within_limits(path)?),
+            Some(example) if !path.is_file() => {
+                Self::from_text_in(files, example.name, example.text)
+            }
+            _ if !files.exists(path) => Err(not_found(file_or_example)),
+            _ => Self::from_text_in(files, file_or_example, &read_within_limits(files, path)?),
         }
     }
 
-    /// Reads `text` as if it were the file `name`, whose folder its paths start from.
+    /// As `from_text_in`, with a door of its own.
     pub(crate) fn from_text(name: &str, text: &str) -> Result<Self> {
+        Self::from_text_in(&Files::default(), name, text)
+    }
+
+    /// Reads `text` as if it were the file `name`, whose folder its paths start from.
+    pub(crate) fn from_text_in(files: &Files, name: &str, text: &str) -> Result<Self> {
         let whole = tree::parse(name, text)?;
         refuse_newer_format(&whole)?;
+        let whole = migrate(whole, name);
         tree::check_spelling(&whole)?;
+        watch(files, &whole);
         let variants = whole.get("variants").into_iter().flat_map(Node::given);
         let base = whole.filtered(|key| key != "variants");
         let file = File {
-            name: name.to_owned(),
             text: text.to_owned(),
             stem: Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             base: base.clone(),
             variants: variants.map(|(name, variant)| (name.clone(), variant.clone())).collect(),
-            data: DataFiles::default(),
+            data: files.clone(),
         };
         Ok(Self { file: Arc::new(file), varied: base.clone(), settings: Vec::new(), tree: base })
     }
@@ -107,6 +114,7 @@ impl Source {
         let setting = Setting::parse(flag, key, value)?;
         setting.apply(&mut source.tree)?;
         source.settings.push(setting);
+        watch(self.files(), &source.tree);
         Ok(source)
     }
 
@@ -137,17 +145,14 @@ impl Source {
         Ok(paths.into_iter().collect())
     }
 
-    /// The scenario's own file and every data file that it names, used by this point or not, and
-    /// valid or not.
-    pub(crate) fn named_files(&self) -> IndexSet<PathBuf> {
-        let mut paths = IndexSet::from([PathBuf::from(&self.file.name)]);
-        for tree in [&self.tree, &self.file.base].into_iter().chain(self.file.variants.values()) {
-            tree::relocated(tree, &SCENARIO, &mut |path| {
-                paths.insert(path.to_owned());
-                String::new()
-            });
-        }
-        paths
+    /// The door to its data. It knows of every file that the scenario names, used or not.
+    pub(crate) fn files(&self) -> &Files {
+        &self.file.data
+    }
+
+    /// The same as `files`.
+    pub(crate) fn named_files(&self) -> &Files {
+        self.files()
     }
 
     /// This point with every default and no variants.
@@ -214,9 +219,16 @@ impl Source {
     }
 }
 
+fn watch(files: &Files, tree: &Node) {
+    tree::relocated(tree, &SCENARIO, &mut |path| {
+        files.watch(path);
+        String::new()
+    });
+}
+
 /// The text of a file that can be parsed in little memory, however it is written.
-fn read_within_limits(path: &Path) -> Result<String> {
-    let text = text::read(path, limits::SCENARIO_BYTES)?;
+fn read_within_limits(files: &Files, path: &Path) -> Result<String> {
+    let text = files.text(path, limits::SCENARIO_BYTES)?;
     let most = limits::SCENARIO_DOTS_AND_BRACKETS;
     let Some((at, _)) = text.match_indices(['.', '[', '{']).nth(most) else { return Ok(text) };
     Err(Error::new(format!("the file passes the limit of {most} dots and opening brackets here"))

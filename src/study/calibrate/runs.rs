@@ -154,7 +154,8 @@ impl Subject {
 
     fn read(&self, source: &Source, files: Vec<PathBuf>) -> Result<RealRun> {
         // The history as it was read, with its own needs, and beginning when the scenario's does.
-        let unset = ["runs", "infer", "align"].map(|name| (name, "default".to_owned()));
+        let unset = [("runs", "default"), ("infer", "last"), ("align", "default")]
+            .map(|(name, value)| (name, value.to_owned()));
         let mut settings =
             unset.into_iter().chain([("at", self.begins.to_string()), ("trace", list_of(&files))]);
         let set = |source: Source, (name, value): (&str, String)| {

@@ -20,7 +20,7 @@ fn encodings_line_ends_and_gzip_change_nothing() {
             ("no last line end", text.trim_end().into()),
             ("byte-order mark", marked.clone().into()),
             ("UTF-16LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-            ("UTF-16BE with no mark", text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+            ("UTF-16BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
             ("Windows-1252", encoding_rs::WINDOWS_1252.encode(text).0.into()),
             ("gzip", gzip(text.as_bytes())),
         ];

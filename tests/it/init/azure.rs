@@ -34,7 +34,7 @@ fn every_shape_of_a_pool_gives_the_same_scenario() {
             "scheduler.placement = 'pack'
              pools = {{ dedicated = {{ nodes = 1, slots = 4 }}, spot = {{ nodes = 2, slots = 4 }} }}
              autoscalers.batch = {{ interval = '5m', spot = 'spot', formula = {} }}",
-            json!(FORMULA.replace('\r', ""))
+            json!("\n$TargetLowPriorityNodes = min(3, ceil($PendingTasks / 4));\n")
         ));
         assert!(
             drafted.text.ends_with("# - pool.json, pool render: startTask\n")

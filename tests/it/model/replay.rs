@@ -62,7 +62,7 @@ fn load_resamples_workflows_over_the_same_period() {
 fn the_nasa_log_gives_its_first_come_first_served_figures() {
     let log = shared_data("swf/NASA-iPSC-1993-3.1-cln.swf.gz");
     let figures = scenario(&format!(
-        "scheduler.overtake = false\npools.p = {{ nodes = 1, slots = 128 }}\nworkloads.w.trace = '{log}'"
+        "scheduler.policy = 'fifo'\npools.p = {{ nodes = 1, slots = 128 }}\nworkloads.w.trace = '{log}'"
     ))
     .figures();
     figures.are(&[("tasks_succeeded", 18_066.0), ("makespan_s", 7_949_022.0)]);

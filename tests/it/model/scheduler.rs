@@ -16,14 +16,14 @@ fn a_task_that_fits_overtakes_unless_the_order_is_strict() {
         .figures()
         .are(&[("workloads.last.wait_mean_s", 0.0), ("workloads.big.wait_mean_s", 90.0)]);
     big_between_small()
-        .with("scheduler.overtake=false")
+        .with("scheduler.policy=fifo")
         .figures()
         .are(&[("workloads.last.wait_mean_s", 130.0)]);
 }
 
 #[test]
 fn strict_order_does_not_hold_up_another_pool() {
-    let apart = "pools.q={ nodes = 1 }; workloads.last.pools=['q']; workloads.first.pools=['p']; scheduler.overtake=false";
+    let apart = "pools.q={ nodes = 1 }; workloads.last.pools=['q']; workloads.first.pools=['p']; scheduler.policy=fifo";
     big_between_small().with(apart).figures().are(&[("workloads.last.wait_mean_s", 0.0)]);
 }
 

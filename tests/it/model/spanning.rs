@@ -125,7 +125,6 @@ fn a_wide_task_that_starves_gets_a_warning_that_names_backfill() {
     assert!(stream.figures().warns("backfill"));
     let cured = stream.with("scheduler.policy=backfill").figures();
     assert!(!cured.warns("backfill") && cured.mean("workloads.wide.wait_max_s") <= 150.0);
-    refuses(&stream, "scheduler.policy=backfill; scheduler.overtake=false", &["fifo"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ fn a_small_scenario_is_printed_with_its_defaults() {
         seed = 1
         horizon = absent
         start_time = "2025-01-06T00:00:00Z"
-        scheduler = { placement = "spread", overtake = true }
+        scheduler = { placement = "spread", policy = "first_fit" }
         pools.spot.price = "0/h"
         pools.spot.health = absent
         workloads.w.count = 1

@@ -180,7 +180,7 @@ fn runs_that_would_not_end_or_not_fit() {
 #[test]
 fn bad_settings_of_the_top_level() {
     for (line, words) in [
-        ("format = 2\nnovelty = 1", "newer"),
+        ("format = 3\nnovelty = 1", "newer"),
         ("warmup = '2h'\nhorizon = '1h'", "shorter than `horizon`"),
         ("replications = 0", "from 1"),
         ("start_time = 'Monday'", "2025-01-06"),

@@ -126,7 +126,7 @@ fn as_of_the_first_release(sandbox: &Sandbox, folder: &str, table: &str, rows: u
 }
 
 #[test]
-fn a_folder_without_hashes_resumes_and_merges_but_its_finished_files_count_as_edited() {
+fn a_table_with_an_old_header_is_simulated_again() {
     let sandbox = Sandbox::with(BUSY);
     let sweep =
         |flags: &str| sandbox.poolsim(&format!("sweep s.toml --vary pools.p.nodes=8,9 {flags}"));
@@ -135,14 +135,13 @@ fn a_folder_without_hashes_resumes_and_merges_but_its_finished_files_count_as_ed
     }
     as_of_the_first_release(&sandbox, "one", "replications.csv", 20);
     sweep("--shard 1/2 --out one").refused(&["--force"]);
-    assert!(sweep("--shard 1/2 --out one --force").ok().stderr.contains("resumed: 20 "));
-    assert_eq!(sandbox.poolsim("merge one two --out mixed").ok().stdout, sweep("").stdout);
 
     as_of_the_first_release(&sandbox, "two", "replications.partial.csv", 7);
     for name in ["summary.json", "summary.csv", "stages.csv", "offerings.csv", "breakdown.jsonl"] {
         fs::remove_file(sandbox.path("two").join(name)).unwrap();
     }
-    assert!(sweep("--shard 2/2 --out two").ok().stderr.contains("resumed: 7 "));
+    assert!(!sweep("--shard 2/2 --out two").ok().stderr.contains("resumed"));
+    assert!(!sweep("--shard 1/2 --out one --force").ok().stderr.contains("resumed"));
     sandbox.poolsim("merge one two --out merged").ok();
     for folder in ["merged", "plain"] {
         for name in ["replications.csv", "poolsim.json"] {

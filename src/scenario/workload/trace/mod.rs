@@ -30,6 +30,7 @@ pub(crate) struct Trace {
     /// The histories hold this many times the recorded input.
     pub(crate) scale: f64,
     pub(crate) order: Order,
+    pub(crate) infer: Infer,
     pub(crate) align: Align,
     /// The whole history is replayed at each of these.
     pub(crate) repeats: Option<Box<Arrivals>>,

@@ -41,8 +41,8 @@ pub(in crate::scenario::workload) fn read(
 ) -> Result<Replayed> {
     let files = table.context.files;
     let recorded = recorded_runs(table)?;
-    let infer = table.get_unwritten("infer")?;
-    let replay = replay(table, &recorded, infer)?;
+    let replay = replay(table, &recorded, table.optional("infer")?)?;
+    let infer = infer(table, &recorded, replay)?;
     let scale: f64 = table.get_unwritten("scale")?;
     let with_needs: Vec<_> =
         recorded.iter().map(|traced| with_needs(traced, replay, infer)).collect();
@@ -70,7 +70,7 @@ pub(in crate::scenario::workload) fn read(
 
     warn_of_unused_columns(table, &stages, &grouping, &recorded);
 
-    let order = order(table, &recorded)?;
+    let order = order(table, &recorded, replay)?;
     let is_as_submitted = infer == Infer::Stages || order == Order::Recorded;
     let enforcing: Vec<bool> =
         grouping.groups.iter().map(|group| stages[group.stage].memory_enforced).collect();
@@ -120,6 +120,7 @@ pub(in crate::scenario::workload) fn read(
         load: table.get("load")?,
         scale,
         order,
+        infer,
         align: align(table, &histories[0])?,
         repeats: repeats.map(Box::new),
     };
@@ -139,10 +140,7 @@ fn recorded_runs(table: &Table) -> Result<Vec<Arc<Traced>>> {
     let paths: Vec<PathBuf> = field.some_items()?.iter().map(Field::read).collect::<Result<_>>()?;
     let columns: Option<Vec<String>> = table.optional("columns")?;
     let read = |paths| {
-        let traced = table
-            .context
-            .files
-            .history(paths, columns.as_deref())
+        let traced = Traced::read(table.context.files, paths, columns.as_deref())
             .map_err(|error| field.blame(error))?;
         traced.notes.iter().for_each(|note| table.context.warn(note.clone().under(field.path())));
         Ok(traced)
@@ -150,8 +148,9 @@ fn recorded_runs(table: &Table) -> Result<Vec<Arc<Traced>>> {
     paths.chunks(if table.has("runs") { 1 } else { paths.len() }).map(read).collect()
 }
 
-fn replay(table: &Table, recorded: &[Arc<Traced>], infer: Infer) -> Result<Replay> {
-    let usual = if infer == Infer::Stages { Replay::Dependencies } else { recorded[0].replay };
+fn replay(table: &Table, recorded: &[Arc<Traced>], infer: Option<Infer>) -> Result<Replay> {
+    let usual =
+        if infer == Some(Infer::Stages) { Replay::Dependencies } else { recorded[0].replay };
     let field = table.field_or("replay", usual.word());
     let replay = field.read()?;
     let has_times = recorded.iter().all(|traced| traced.has_times);
@@ -163,16 +162,25 @@ fn replay(table: &Table, recorded: &[Arc<Traced>], infer: Infer) -> Result<Repla
     let refuse_infer =
         |cause: &str, remedy: &str| Err(table.blame("infer", Error::new(cause).help(remedy)));
     match infer {
-        Infer::Stages if replay != Replay::Dependencies => refuse_infer(
+        Some(Infer::Stages) if replay != Replay::Dependencies => refuse_infer(
             "this replay follows no needs",
             r#"set replay = "dependencies", or remove `infer`"#,
         ),
-        Infer::Stages if !has_times => refuse_infer(
+        Some(Infer::Stages) if !has_times => refuse_infer(
             "the trace has no times to infer needs from",
             "export them, or remove `infer`",
         ),
         _ => Ok(replay),
     }
+}
+
+/// Stages are followed wherever needs are inferred, and the history has stages to follow.
+fn infer(table: &Table, recorded: &[Arc<Traced>], replay: Replay) -> Result<Infer> {
+    let follows_stages = !table.has("infer")
+        && replay == Replay::Dependencies
+        && recorded.iter().all(|traced| traced.suits_stage_needs());
+    let usual = if follows_stages { Infer::Stages } else { Infer::Last };
+    table.field_or("infer", usual.word()).read()
 }
 
 fn with_needs(traced: &Traced, replay: Replay, infer: Infer) -> (Arc<History>, Option<u32>) {
@@ -212,8 +220,12 @@ fn at_scale(table: &Table, history: &Arc<History>, scale: f64) -> Result<AtScale
     Ok(larger)
 }
 
-fn order(table: &Table, recorded: &[Arc<Traced>]) -> Result<Order> {
-    let order = table.get_unwritten("order")?;
+/// Rows that are released at their recorded times keep the order of those.
+fn order(table: &Table, recorded: &[Arc<Traced>], replay: Replay) -> Result<Order> {
+    let is_known =
+        replay == Replay::Dependencies && recorded.iter().all(|traced| traced.knows_waits);
+    let usual = if is_known { Order::Recorded } else { Order::Submitted };
+    let order = table.field_or("order", usual.word()).read()?;
     if order == Order::Recorded && !recorded.iter().all(|traced| traced.has_starts) {
         let error =
             Error::new("the trace has no start times").help("export them, or remove `order`");

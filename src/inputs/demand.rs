@@ -6,23 +6,23 @@ use crate::formats::history::observed::{self, Hosts};
 use crate::units::{Bytes, Slots, Span};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Demand {
+pub(crate) struct Demand {
     /// The most slots in use at once; at least `widest`.
-    pub(super) peak_slots: u32,
+    pub(crate) peak_slots: u32,
     /// Whether most tasks have a recorded start. The others count as if they had not waited.
-    pub(super) is_recorded: bool,
+    pub(crate) is_recorded: bool,
     /// The most slots that one task took.
-    pub(super) widest: u32,
+    pub(crate) widest: u32,
     /// The most slots that one node was seen to fill; at least `widest`.
-    pub(super) node_slots: u32,
-    pub(super) longest: Span,
+    pub(crate) node_slots: u32,
+    pub(crate) longest: Span,
     /// The most memory that one task asked for.
-    pub(super) largest_memory: Bytes,
-    pub(super) hosts: Option<Hosts>,
+    pub(crate) largest_memory: Bytes,
+    pub(crate) hosts: Option<Hosts>,
 }
 
 impl Demand {
-    pub(super) fn of(import: &Import) -> Self {
+    pub(crate) fn of(import: &Import) -> Self {
         let rows = &import.history.rows;
         let widest = rows.iter().map(slots).max().unwrap_or(1);
         let is_recorded = 2 * rows.iter().filter(|row| row.start.is_some()).count() > rows.len();
