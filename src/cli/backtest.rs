@@ -71,7 +71,7 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
         folder.finish(&design, &study, [files, own].concat())
     });
     print(if options.output.json { report::json(&study, &backtest) } else { document.terminal() })?;
-    study.warnings.iter().for_each(|warning| warn(warning));
+    study.warnings.iter().for_each(warn);
     saved.transpose()?;
     Ok(match gate(&study, &options.require) {
         _ if backtest.within.is_some() && backtest.is_off() => Status::RequirementFails,

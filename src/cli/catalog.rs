@@ -91,7 +91,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         .assumptions
         .iter()
         .for_each(|assumption| tell(&format!("note: {}", assumption.details())));
-    selection.warnings.iter().for_each(|warning| warn(warning));
+    selection.warnings.iter().for_each(warn);
     Ok(Status::Fine)
 }
 

@@ -34,7 +34,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let in_full =
         |file: &Path| path::absolute(file).as_deref().unwrap_or(file).display().to_string();
     print(source.to_toml_with_variants(&variants, &in_full)?)?;
-    warnings.iter().for_each(|warning| warn(warning));
+    warnings.iter().for_each(warn);
     tell(&match variants.len() {
         0 => format!("{} is valid", args.scenario),
         1 => format!("{} is valid, and so is its variant", args.scenario),

@@ -43,7 +43,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let text = Files::default().text(&args.file, limits::SETTINGS_BYTES)?;
     let formula = Formula::parse(&text).map_err(|error| error.locate(&file, &text))?;
     if text.trim().is_empty() {
-        warn(&format!("{file} is empty, so it sets no target"));
+        warn(format!("{file} is empty, so it sets no target"));
     }
     let now = parse_time(&args.at).ok_or_else(|| {
         let error = Error::new(format!("{} is not a time", quoted(&args.at)));
@@ -73,7 +73,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let is_missing =
         |metric: &Metric| !given.metrics.contains(metric) && *metric != Metric::TaskSlotsPerNode;
     for name in formula.metrics().filter(is_missing).map(|metric| &metric.name()[1..]) {
-        warn(&format!(
+        warn(format!(
             "${name} was not given, so it is 0 and has no samples: use --samples {name}=... or --var {name}=..."
         ));
     }

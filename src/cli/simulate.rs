@@ -85,7 +85,7 @@ pub(super) fn replication_files(
     let (replication, record) =
         simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
     if let Some(cut_at) = record.cut_at.filter(|_| attempts) {
-        warn(&format!(
+        warn(format!(
             "attempts.csv stops at {}, as the record grew too long: shorten the run",
             cut_at.elapsed().rough()
         ));
@@ -105,7 +105,7 @@ pub(super) fn show(study: &Study, as_json: bool) -> Result<()> {
     } else {
         print(report::study::document(study).terminal())?;
     }
-    study.warnings.iter().for_each(|warning| warn(warning));
+    study.warnings.iter().for_each(warn);
     Ok(())
 }
 

@@ -205,7 +205,7 @@ fn list(header: &Header, columns: Vec<Column>) -> String {
     names.join(", ") + if columns.len() > LISTED { ", …" } else { "" }
 }
 
-fn name<'a>(table: &'a Table, column: Option<Column>) -> Option<&'a str> {
+fn name(table: &Table, column: Option<Column>) -> Option<&str> {
     table.text(column).map(cell::unescape)
 }
 
