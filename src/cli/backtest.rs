@@ -63,7 +63,10 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
     let backtest = Backtest::on_terms(&simulator, &study.points[0], terms);
     let mut document = report::document(&study, &backtest);
     let saved = folder.map(|folder| {
-        let mut files = replication_files(&folder, &study, &simulator, options.attempts);
+        // The run keeps its plots, and its page gives way to the backtest's.
+        let mut of_run = crate::report::study::document(&study);
+        let mut files =
+            replication_files(&folder, &study, &mut of_run, &simulator, options.attempts);
         document.chapters = report::chapters(&study, &backtest, folder.scenario_text());
         let mut own = document.files();
         own.push(("backtest.json".to_owned(), report::json(&study, &backtest).into_bytes()));

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::Status;
 use super::options::{Options, expand, flags, operand};
-use super::simulate::{gate, sweep_and_deliver};
+use super::simulate::{Printout, deliver_as, gate, open_folder, simulate};
 use crate::error::{Error, Result};
 use crate::formats::Files;
 use crate::inputs::Wanted;
 use crate::report::folder::InputScenario;
 use crate::scenario::Source;
-use crate::study::{Design, Kind, Selection};
+use crate::study::{self, Design, Kind, Selection};
 
 #[derive(clap::Args)]
 #[command(after_help = "--variant and --set apply to every point.\n\n\
@@ -22,11 +22,14 @@ pub(super) struct Args {
     /// Compare the base with these variants, and not with all
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
+    /// Print Markdown, for a pull request's comment
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
     #[command(flatten)]
     options: Options,
 }
 
-pub(super) fn execute(Args { scenarios, only, options }: Args) -> Result<Status> {
+pub(super) fn execute(Args { scenarios, only, markdown, options }: Args) -> Result<Status> {
     let files = Files::default();
     let paths = expand(&files, &scenarios, Wanted::Scenarios)?;
     let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
@@ -47,7 +50,11 @@ pub(super) fn execute(Args { scenarios, only, options }: Args) -> Result<Status>
         options.request(Kind::Compare, &words.concat(), Vec::new()),
         selections.into_iter(),
     )?);
-    let study = sweep_and_deliver(&options, &design, &given, None)?;
+    let mut folder = open_folder(&options, &design, &given, None)?;
+    let study = simulate(folder.as_mut(), |runner| study::sweep(&design, None, runner))?;
+    let printout =
+        if markdown { Printout::Markdown } else { Printout::json_if(options.output.json) };
+    let study = deliver_as(printout, &options, &design, study, folder)?;
     Ok(gate(&study, &options.require))
 }
 

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::Status;
-use super::simulate::{gate, replication_files, show};
+use super::simulate::{Printout, gate, replication_files, show};
 use crate::error::Result;
+use crate::report;
 use crate::report::folder::{Parts, Target};
 use crate::sim::Simulator;
 use crate::study::{self, Runner};
@@ -36,9 +37,10 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         parts.join(Target { path: &args.out, force: args.force, attempts: args.attempts })?;
     // The sweep finds every replication in its journal, so it gives what one plain sweep would.
     let study = study::sweep(&parts.design, None, &mut Runner::new(Some(folder.journal()), None))?;
-    let files = replication_files(&folder, &study, &featured, args.attempts);
+    let mut document = report::study::document(&study);
+    let files = replication_files(&folder, &study, &mut document, &featured, args.attempts);
     let saved = folder.finish(&parts.design, &study, files);
-    show(&study, args.json)?;
+    show(&study, &document, Printout::json_if(args.json))?;
     saved?;
     Ok(gate(&study, &parts.design.request.required))
 }

@@ -10,12 +10,27 @@ use super::options::Options;
 use super::{Status, print, tell, warn};
 use crate::diagnose::run::IndexedRun;
 use crate::error::Result;
+use crate::report::document::Document;
 use crate::report::folder::{Folder, InputScenario, NamedFile, record_tables};
 use crate::report::study::Plotted;
 use crate::report::{self, json};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::study::{self, Design, Progress, Runner, Shard, Study, Verdict};
+
+/// What goes to standard output.
+#[derive(Clone, Copy)]
+pub(super) enum Printout {
+    Terminal,
+    Markdown,
+    Json,
+}
+
+impl Printout {
+    pub(super) fn json_if(is_json: bool) -> Self {
+        if is_json { Self::Json } else { Self::Terminal }
+    }
+}
 
 /// Runs every point of `design`, or those of one shard, and delivers the results.
 pub(super) fn sweep_and_deliver(
@@ -60,25 +75,39 @@ pub(super) fn deliver(
     study: Study,
     folder: Option<Folder>,
 ) -> Result<Study> {
+    deliver_as(Printout::json_if(options.output.json), options, design, study, folder)
+}
+
+pub(super) fn deliver_as(
+    printout: Printout,
+    options: &Options,
+    design: &Design,
+    study: Study,
+    folder: Option<Folder>,
+) -> Result<Study> {
+    let mut document = report::study::document(&study);
     let saved = folder.map(|folder| {
         let featured = study
             .featured()
             .filter(|_| !folder.is_part())
             .and_then(|index| design.points().nth(index));
         let simulator = featured.map(|setup| setup.simulator()).transpose()?;
-        let files = simulator
-            .map(|simulator| replication_files(&folder, &study, &simulator, options.attempts));
+        let files = simulator.map(|simulator| {
+            replication_files(&folder, &study, &mut document, &simulator, options.attempts)
+        });
         folder.finish(design, &study, files.unwrap_or_default())
     });
-    show(&study, options.output.json)?;
+    show(&study, &document, printout)?;
     saved.transpose()?;
     Ok(study)
 }
 
 /// The files that are drawn from replication 0 of the study's featured point.
+/// That also gives `document` its chapters.
 pub(super) fn replication_files(
     folder: &Folder,
     study: &Study,
+    document: &mut Document,
     simulator: &Simulator,
     attempts: bool,
 ) -> Vec<NamedFile> {
@@ -92,18 +121,20 @@ pub(super) fn replication_files(
     }
     let plotted =
         Plotted { run: IndexedRun::new(simulator.scenario(), &record), replication: &replication };
-    let mut document = report::study::document(study);
     document.chapters = report::study::chapters(study, &plotted, folder.scenario_text());
     [record_tables(simulator.scenario(), &record, attempts), document.files()].concat()
 }
 
-pub(super) fn show(study: &Study, as_json: bool) -> Result<()> {
-    if as_json {
-        let mut printer = Printer(Ok(()));
-        let _ = json::write_summary(study, &mut BufWriter::with_capacity(1 << 16, &mut printer));
-        printer.0?;
-    } else {
-        print(report::study::document(study).terminal())?;
+pub(super) fn show(study: &Study, document: &Document, printout: Printout) -> Result<()> {
+    match printout {
+        Printout::Terminal => print(document.terminal())?,
+        Printout::Markdown => print(document.markdown())?,
+        Printout::Json => {
+            let mut printer = Printer(Ok(()));
+            let _ =
+                json::write_summary(study, &mut BufWriter::with_capacity(1 << 16, &mut printer));
+            printer.0?;
+        }
     }
     study.warnings.iter().for_each(warn);
     Ok(())

@@ -6,6 +6,7 @@ use super::rows::{self, mean, name};
 use crate::advise::Advice;
 use crate::error::quoted;
 use crate::note::{AssumedKey, Note};
+use crate::report::document::unquoted;
 use crate::report::figure::amount;
 use crate::report::points::{bracketed_note, with_stresses};
 use crate::report::words::{capitalised, counted, evidence, joined};
@@ -221,7 +222,7 @@ pub(super) fn assumed(advice: &Advice) -> String {
             Some(AssumedKey { value: None, .. }) => format!("{keys}: {}", note.details()),
             Some(_) => keys,
         };
-        text.replace('`', "")
+        unquoted(&text)
     };
     let entries: IndexSet<String> = advice.study.assumed.iter().map(brief).collect();
     Vec::from_iter(entries).join("; ")

@@ -2,6 +2,7 @@
 //! Its text may come from users' files, so each renderer keeps it from being read as markup.
 
 mod html;
+mod markdown;
 mod terminal;
 
 use super::plot::Chart;
@@ -183,6 +184,11 @@ impl From<&str> for Prose {
     fn from(text: &str) -> Self {
         text.to_owned().into()
     }
+}
+
+/// A message for a place where nothing is set as code.
+pub(crate) fn unquoted(message: &str) -> String {
+    quoted_parts(message).map(|(part, _)| part).collect()
 }
 
 /// A message's parts, each with whether it is code.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::formats::{Outcome, Row};
 use crate::report::breakdown::{self, By, Subtotal};
-use crate::report::document::{Element, Grid, Prose};
+use crate::report::document::{Element, Grid, Prose, unquoted};
 use crate::report::figure::{NO_VALUE, amount, amount_or_dash};
 use crate::report::words::{capitalised, counted, grouped, joined};
 use crate::scenario::{Scenario, Unit};
@@ -93,7 +93,7 @@ fn work_table(point: &Point, by: By) -> Grid {
 pub(super) fn offerings(points: &[&Point], scenario: &Scenario) -> Vec<Element> {
     let assumptions = scenario.pools.iter().flat_map(|pool| pool.assumptions());
     let note: String =
-        assumptions.map(|assumption| format!("In {assumption}. ").replace('`', "")).collect();
+        assumptions.map(|assumption| unquoted(&format!("In {assumption}. "))).collect();
     for_each(points, "offerings.csv", &note, |point| {
         let groups = breakdown::offerings(point);
         let total = Subtotal::total(&groups);

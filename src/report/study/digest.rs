@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::{SPREAD, plan, spread};
 use crate::note::Note;
-use crate::report::document::{Element, Grid, Margin};
+use crate::report::document::{Element, Grid, Margin, unquoted};
 use crate::report::points::{delta_or_dash, figure, verdicts_in_full};
 use crate::report::words::{NO_CHANCE, counted};
 use crate::study::{Kind, Point, Study, Verdict};
@@ -37,7 +37,7 @@ fn assumed(study: &Study) -> Vec<Element> {
         keys => keys.iter().map(ToString::to_string).collect(),
     };
     // Points that override part of a marked paragraph each have a note for the rest.
-    let each = study.assumed.iter().flat_map(named).map(|text| text.replace('`', ""));
+    let each = study.assumed.iter().flat_map(named).map(|text| unquoted(&text));
     let settings = Vec::from_iter(each.collect::<IndexSet<String>>());
     Vec::from_iter(Element::term("assumed", settings.join(", ")))
 }

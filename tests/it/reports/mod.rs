@@ -1,9 +1,10 @@
-//! Plots, `report.html` and `explain`.
+//! Plots, `report.html`, Markdown and `explain`.
 
 mod browser;
 mod chromium;
 mod explain;
 mod holdups;
 mod incidents;
+mod markdown;
 mod page;
 mod perfetto;

@@ -21,7 +21,7 @@ pools.spot.preemption = "default"
 
 /// Twelve tasks of ten minutes:
 /// N nodes take 120/N minutes, rounded up to ten, and cost 6 an hour each.
-const BATCH: &str = r#"
+pub(super) const BATCH: &str = r#"
 replications = 2
 show = ["makespan_s", "cost"]
 [pools.main]
