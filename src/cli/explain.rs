@@ -103,7 +103,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         .warnings
         .iter()
         .chain(replication.warnings.iter().map(|warning| &warning.message))
-        .for_each(|text| warn(text));
+        .for_each(warn);
     if let Some(folder) = &args.out {
         let texts = [("explain.txt", text), ("explain.json", explanation.json())];
         let texts = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));

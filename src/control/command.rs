@@ -69,7 +69,7 @@ pub(crate) struct Order {
 
 impl Order {
     /// Marks it as a step of a consolidation, whose losses are counted apart from others.
-    pub(super) fn to_consolidate(self) -> Self {
+    pub(super) fn consolidating(self) -> Self {
         Self { is_consolidation: true, ..self }
     }
 }

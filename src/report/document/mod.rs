@@ -100,7 +100,7 @@ impl Element {
 
     /// `term: message`, unless the message is empty.
     pub(crate) fn term(term: &'static str, message: String) -> Option<Self> {
-        (!message.is_empty()).then(|| Self::Item(Margin::Term(term), message))
+        if message.is_empty() { None } else { Some(Self::Item(Margin::Term(term), message)) }
     }
 
     pub(crate) fn bullets(messages: impl IntoIterator<Item = impl ToString>) -> Self {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::diagnose::run::{IndexedRun, outcome_name, tracks};
 use crate::diagnose::sums::grouped_by;
-use crate::sim::record::{AttemptRecord, NodeName, NodeState, Snapshot};
+use crate::sim::record::{AttemptRecord, MonitorWait, NodeName, NodeState, Snapshot};
 use crate::units::{Instant, Span};
 
 pub(crate) fn trace(run: &IndexedRun) -> String {
@@ -188,16 +188,17 @@ impl ChromeTrace<'_> {
         let run = self.run;
         let (pid, _) =
             self.named(None, &format!("monitors.{}", run.scenario.monitors[monitor].name));
-        let waits = run.record.monitor_waits.iter().filter(|wait| wait.monitor == monitor).map(|wait| TimeSlice {
-            name: format!(
-                "{} for {}",
-                if wait.timed_out { "timed out waiting" } else { "waited" },
-                wait.awaited.name()
-            ),
-            period: (wait.start, wait.end),
-            args: json!({"workflow": run.workflow_name(wait.workflow).to_string(), "calls": wait.calls, "missed": wait.missed}),
-        });
-        let mut waits: Vec<TimeSlice> = waits.collect();
+        let slice = |wait: &MonitorWait| {
+            let verb = if wait.timed_out { "timed out waiting" } else { "waited" };
+            let workflow = run.workflow_name(wait.workflow).to_string();
+            TimeSlice {
+                name: format!("{verb} for {}", wait.awaited.name()),
+                period: (wait.start, wait.end),
+                args: json!({"workflow": workflow, "calls": wait.calls, "missed": wait.missed}),
+            }
+        };
+        let waits = run.record.monitor_waits.iter().filter(|wait| wait.monitor == monitor);
+        let mut waits: Vec<TimeSlice> = waits.map(slice).collect();
         waits.sort_by_key(|wait| wait.period);
         self.slices(pid, "waits", "monitor", waits);
     }

@@ -256,7 +256,7 @@ impl<'s> Disruption<'s> {
                             (now - member.changed).rough()
                         )
                     };
-                    context.order(Command::Evict(member.id()), Span::ZERO, saw).to_consolidate()
+                    context.order(Command::Evict(member.id()), Span::ZERO, saw).consolidating()
                 };
                 empty.filter(may_go).map(remove).collect()
             }
@@ -295,7 +295,7 @@ impl<'s> Disruption<'s> {
                     nodes
                         .iter()
                         .map(|node| context.order(Command::Evict(node.id), Span::ZERO, saw))
-                        .map(Order::to_consolidate)
+                        .map(Order::consolidating)
                         .collect(),
                 )
             }
@@ -355,7 +355,7 @@ impl<'s> Disruption<'s> {
                                 counted(old.len(), "node")
                             )
                         })
-                        .to_consolidate(),
+                        .consolidating(),
                     false => context.order(
                         Command::Cordon { node, is_closed: false },
                         Span::ZERO,

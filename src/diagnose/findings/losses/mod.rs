@@ -52,7 +52,10 @@ impl<'a> LostAttempts<'a> {
     /// the end.
     fn to_waste_less(&self, remedies: impl IntoIterator<Item = Remedy>) -> Prospects {
         let pool = &self.run.scenario.pools[self.first().node.pool];
-        let is_free = |offering: &Offering| matches!(offering.price, Pricing::Fixed(price) if price.per_hour == 0.0);
+        let is_free = |offering: &Offering| match offering.price {
+            Pricing::Fixed(price) => price.per_hour == 0.0,
+            _ => false,
+        };
         let metric =
             if pool.offerings.iter().all(is_free) { "turnaround_mean_s" } else { "cost_lost" };
         Prospects::to_lower(metric, remedies)
