@@ -46,10 +46,14 @@ pub(super) fn execute(Args { scenarios, only, markdown, options }: Args) -> Resu
         scenarios.iter().map(|name| operand(name)).collect(),
         flags("--only", &only),
     ];
-    let design = options.redacted(Design::new(
+    let mut design = options.redacted(Design::new(
         options.request(Kind::Compare, &words.concat(), Vec::new()),
         selections.into_iter(),
     )?);
+    if markdown && options.output.out.is_none() {
+        // A comment is shared, as a folder is.
+        design.redact();
+    }
     let mut folder = open_folder(&options, &design, &given, None)?;
     let study = simulate(folder.as_mut(), |runner| study::sweep(&design, None, runner))?;
     let printout =

@@ -75,7 +75,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     if let Some(reps) = args.reps {
         source = source.with_setting("--reps", "replications", &reps.to_string())?;
     }
-    let guard = Guard::new(source.named_files(), args.force);
+    let guard = Guard::new(source.files(), args.force);
     args.perfetto.iter().try_for_each(|path| guard.check(path))?;
     let simulator = Simulator::new(source.resolve()?);
     let scenario = simulator.scenario();
@@ -95,8 +95,11 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     diagnose::try_remedies(&mut findings, &values, |remedy| run_under(remedy, &source, number));
     let explanation = Explanation { run: &run, values: &values, focus, findings: &findings };
     let command = ["poolsim".to_owned(), "explain".to_owned(), operand(&args.scenario)];
-    let command =
+    let mut command =
         shell_words([&command[..], &args.overrides.words(), &flags("--rep", [number])].concat());
+    if args.out.is_some() {
+        command = source.files().redactions().apply(&command);
+    }
     let text = explanation.document(&command).terminal();
     print(if args.json { explanation.json() } else { text.clone() })?;
     scenario

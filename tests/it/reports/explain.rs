@@ -298,3 +298,10 @@ fn out_gets_the_account_and_its_plots_and_replaces_nothing_unasked() {
         .for_each(|svg| assert_tells(svg, &["replication 3"]));
     sandbox.poolsim("explain s.toml --out s.toml --force").refused(&["not a folder"]);
 }
+
+#[test]
+fn a_saved_account_has_no_absolute_path() {
+    let sandbox = Sandbox::with(WAVE);
+    sandbox.poolsim(&format!("explain {} --out out", sandbox.path("s.toml").display())).ok();
+    assert_tells(&sandbox.read("out/explain.txt"), &["poolsim explain s.toml --rep 0 --"]);
+}

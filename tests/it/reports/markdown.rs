@@ -55,3 +55,12 @@ fn it_cannot_be_had_with_json() {
         .poolsim("compare s.toml --markdown --json")
         .refused(&["--markdown", "--json"]);
 }
+
+#[test]
+fn the_commands_in_a_comment_have_no_absolute_path() {
+    let sandbox = Sandbox::with(BATCH);
+    let path = sandbox.path("s.toml");
+    let command = format!("compare {} --require 'makespan_s <= 1h' --markdown", path.display());
+    let markdown = sandbox.poolsim(&command).stdout;
+    assert!(markdown.contains("`poolsim explain s.toml --rep 0`"), "{markdown}");
+}

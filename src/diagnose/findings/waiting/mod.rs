@@ -130,12 +130,7 @@ pub(super) fn looser_policies(policy: Policy) -> Vec<Remedy> {
         Policy::Fifo => &["backfill", "first_fit"],
         Policy::Backfill => &["first_fit"],
     };
-    // A scenario gives fifo by one key or the other, and allows only one of them.
-    let by_either_key = |policy: &&str| {
-        let plain = Remedy::set("scheduler", "policy", policy);
-        [plain.clone(), plain.and("scheduler", "overtake", "default")]
-    };
-    others.iter().flat_map(by_either_key).collect()
+    others.iter().map(|policy| Remedy::set("scheduler", "policy", policy)).collect()
 }
 
 impl<'a> WaitLedger<'a> {
