@@ -53,6 +53,8 @@ mod study;
 
 mod inputs;
 
+mod platforms;
+
 mod draft;
 
 mod diagnose;

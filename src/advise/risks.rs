@@ -1,64 +1,75 @@
 //! What would break the advice: each assumption made worse, level by level.
 
 use indexmap::{IndexMap, IndexSet};
-use toml::Value;
 
-use super::document::{Document, number};
-use super::history::is_pipeline;
-use super::market::{ASSUMED_HAZARD, literal};
+use super::judge::{Judge, OBJECTIVE};
 use super::steps::looks_fine;
-use super::trials::{OBJECTIVE, Trials};
-use super::{Risk, Verdict};
 use crate::error::Result;
-use crate::study::Point;
+use crate::platforms::spot::ASSUMED_HAZARD;
+use crate::scenario::spec::Pool;
+use crate::scenario::{Edit, KeyPath, Resolved};
+use crate::study::{Interval, Point, Verdict};
 use crate::units::Span;
+
+/// The advised set-up under a worse assumption.
+pub(crate) struct Risk {
+    pub(crate) assumption: String,
+    /// On top of the advised set-up.
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) verdict: Verdict,
+    pub(crate) cost: Option<Interval>,
+    /// The worst level tried at which the target looks met, and the mildest at which it does not.
+    pub(crate) survives: Option<String>,
+    pub(crate) breaks: Option<String>,
+    pub(crate) point: Point,
+}
 
 /// One assumption at several levels, from the mildest to the worst.
 struct Ladder {
-    /// With `{}` for the level.
+    /// The assumption at the stated level.
     assumption: String,
-    levels: Vec<(String, Document)>,
+    levels: Vec<(String, Resolved)>,
     /// The level that the verdict is about.
     stated: usize,
 }
 
-/// `best` holds the figures of `document`.
-pub(super) fn assess(trials: &Trials, document: &Document, best: &Point) -> Result<Vec<Risk>> {
+/// `best` holds the figures of `advised`.
+pub(super) fn assess(judge: &Judge, advised: &Resolved, best: &Point) -> Result<Vec<Risk>> {
     let ladders = [
-        preemption(document),
-        shortage(trials, document, best),
-        boot(trials, document),
-        load(trials, document),
-        discount(trials, document),
+        preemption(advised),
+        shortage(advised, best),
+        boot(advised),
+        load(advised),
+        discount(judge, advised),
     ];
-    let risks = ladders.into_iter().flatten().map(|ladder| climb(trials, document, best, ladder));
+    let risks = ladders.into_iter().flatten().map(|ladder| climb(judge, advised, best, ladder));
     risks.filter_map(Result::transpose).collect()
 }
 
 /// Judges the stated level, and then looks up or down for the level at which the target is first
 /// missed.
 fn climb(
-    trials: &Trials,
-    document: &Document,
+    judge: &Judge,
+    advised: &Resolved,
     best: &Point,
     Ladder { assumption, levels, stated }: Ladder,
 ) -> Result<Option<Risk>> {
-    let (words, stressed) = &levels[stated];
+    let (_, stressed) = &levels[stated];
     let is_only_level = levels.len() == 1;
     let replications = if is_only_level {
         best.replications
     } else {
-        trials.effort.race.max(trials.effort.confirmation / 2)
+        judge.effort.race.max(judge.effort.confirmation / 2)
     };
-    let Some(point) = trials.measure(stressed, replications)? else { return Ok(None) };
+    let Some(point) = judge.measure(stressed, replications)? else { return Ok(None) };
     // Near the limit, a few replications would tell nothing.
     let enough = if point.verdict() == Some(Verdict::Undecided) {
         replications
     } else {
-        trials.effort.glance
+        judge.effort.glance
     };
     let is_fine = |level: usize| -> Result<bool> {
-        Ok(trials.measure(&levels[level].1, enough)?.is_some_and(|point| looks_fine(&point)))
+        Ok(judge.measure(&levels[level].1, enough)?.is_some_and(|point| looks_fine(&point)))
     };
     let mut first_missed = stated;
     if looks_fine(&point) {
@@ -74,8 +85,8 @@ fn climb(
     let level =
         |index: usize| levels.get(index).filter(|_| !is_only_level).map(|(words, _)| words.clone());
     Ok(Some(Risk {
-        assumption: assumption.replace("{}", words),
-        set: document.settings_towards(stressed),
+        assumption,
+        edits: advised.edits_towards(stressed),
         verdict: point.verdict().unwrap_or(Verdict::Holds),
         cost: point.figure(OBJECTIVE),
         survives: first_missed.checked_sub(1).and_then(level),
@@ -84,81 +95,85 @@ fn climb(
     }))
 }
 
-/// The levels at which `change` alters the document, if the stated one does.
+/// None unless the stated level alters the set-up. `worsen` gives a level's words and its edits.
 fn ladder<L: Copy>(
-    assumption: &str,
-    document: &Document,
+    advised: &Resolved,
     (levels, stated): (&[L], usize),
-    change: impl Fn(&mut Document, L) -> String,
+    assumption: impl Fn(&str) -> String,
+    worsen: impl Fn(L) -> (String, Vec<Edit>),
 ) -> Option<Ladder> {
     let level = |level: &L| {
-        let mut changed = document.clone();
-        (change(&mut changed, *level), changed)
+        let (words, edits) = worsen(*level);
+        Some((words, advised.partly_edited(&edits).ok()?))
     };
-    let levels: Vec<(String, Document)> = levels.iter().map(level).collect();
-    (levels[stated].1 != *document).then(|| Ladder {
-        assumption: assumption.to_owned(),
-        levels,
-        stated,
-    })
+    let levels: Vec<(String, Resolved)> = levels.iter().map_while(level).collect();
+    let (words, _) = levels.get(stated).filter(|(_, stressed)| stressed != advised)?;
+    Some(Ladder { assumption: assumption(words), levels, stated })
 }
 
-fn preemption(document: &Document) -> Option<Ladder> {
-    let pools = document.spot_pools();
+fn preemption(advised: &Resolved) -> Option<Ladder> {
+    /// Past this many losses an hour, a chance in whole percent says too little.
+    const HIGHEST_AS_RATE: f64 = 0.25;
+    let life = advised.spot_pools().filter_map(Pool::mean_life).min();
     // Doubling a rate of next to nothing would test nothing.
-    let hazard = document.preemption_hazard().unwrap_or(0.0).max(ASSUMED_HAZARD / 2.0);
-    ladder(
-        "Spot nodes are lost at {} an hour",
-        document,
-        (&[1.5, 2.0, 4.0, 8.0], 1),
-        |document, factor: f64| {
-            let percent = (100.0 * (1.0 - (-factor * hazard).exp())).round().min(99.0);
-            for pool in &pools {
-                document.remove(&format!("pools.{pool}.preemption.lifetime"));
-                document.set(&format!("pools.{pool}.preemption.rate"), format!("{percent}%/h"));
-            }
-            format!("{percent}%")
-        },
-    )
+    let hazard = life.map_or(0.0, |life| life.hours().recip()).max(ASSUMED_HAZARD / 2.0);
+    let gives_life = |pool: &Pool| advised.is_given(&pool.key().at("preemption.lifetime"));
+    let is_by_life = hazard > HIGHEST_AS_RATE || advised.spot_pools().any(gives_life);
+    let assumption = |level: &str| {
+        if is_by_life {
+            format!("Spot nodes last {level} on average")
+        } else {
+            format!("Spot nodes are lost at {level} an hour")
+        }
+    };
+    ladder(advised, (&[1.5, 2.0, 4.0, 8.0], 1), assumption, |factor: f64| {
+        let (words, [own, other], value) = if is_by_life {
+            let life = Span::HOUR.scaled(1.0 / (factor * hazard)).rough();
+            (life.to_string(), ["lifetime", "rate"], format!("exponential({life})"))
+        } else {
+            let percent = (100.0 * (1.0 - (-factor * hazard).exp())).round();
+            (format!("{percent}%"), ["rate", "lifetime"], format!("{percent}%/h"))
+        };
+        let tables = advised.spot_pools().map(|pool| pool.key().at("preemption"));
+        let edits =
+            |table: KeyPath| [Edit::unset(table.at(other)), Edit::advise(table.at(own), &value)];
+        (words, tables.flat_map(edits).collect())
+    })
 }
 
 /// The family that the advice leans on most has no spot nodes, from a quarter of the way through
 /// the work.
-fn shortage(trials: &Trials, document: &Document, best: &Point) -> Option<Ladder> {
-    let pools = document.spot_pools();
-    pools.first()?;
-    let length = Span::from_secs_f64(
-        best.mean("makespan_s").or(trials.today.scenario.horizon.map(Span::secs))?,
-    );
-    let family = most_used_family(trials, document, best);
-    let assumption = match &family {
-        Some((name, _)) => format!("Spot nodes of {name} run out for {{}}"),
-        None => "Spot nodes run out for {}".to_owned(),
+fn shortage(advised: &Resolved, best: &Point) -> Option<Ladder> {
+    advised.spot_pools().next()?;
+    let length = Span::from_secs_f64(best.mean("makespan_s").or(advised.horizon.map(Span::secs))?);
+    let family = most_used_family(advised, best);
+    let assumption = |level: &str| match &family {
+        Some((name, _)) => format!("Spot nodes of {name} run out for {level}"),
+        None => format!("Spot nodes run out for {level}"),
     };
     let hours = (length.hours() / 10.0).round().max(1.0) as u64;
-    let name = document.unused_name("faults", "shortage");
-    ladder(&assumption, document, (&[15, 60, 240], 1), |document, minutes: u64| {
-        let key = |key: &str| format!("faults.{name}.{key}");
-        let lasts = Span::from_secs(hours * minutes * 60).to_string();
-        document.set(&key("pools"), pools.clone());
-        document.set(&key("at"), length.scaled(0.25).rough().to_string());
-        document.set(&key("effect"), "shortage");
-        document.set(&key("lasts"), lasts.as_str());
-        if let Some((_, types)) = &family {
-            document.set(&key("types"), types.clone());
-        }
-        lasts
+    let faults = KeyPath::new("faults");
+    let fault = faults.named(&advised.source().unused_name(&faults, "shortage"));
+    ladder(advised, (&[15, 60, 240], 1), assumption, |minutes: u64| {
+        let lasts = Span::from_secs(hours * minutes * 60);
+        let mut edits = vec![
+            Edit::advise(fault.at("at"), length.scaled(0.25).rough()),
+            Edit::advise(fault.at("effect"), "shortage"),
+            Edit::advise(fault.at("lasts"), lasts),
+            Edit::advise(
+                fault.at("pools"),
+                Vec::from_iter(advised.spot_pools().map(|pool| &pool.name)),
+            ),
+        ];
+        edits
+            .extend(family.iter().map(|(_, types)| Edit::advise(fault.at("types"), types.clone())));
+        (lasts.to_string(), edits)
     })
 }
 
 /// The family with the largest bill for spot, and all its types. None for plain pools.
-fn most_used_family(
-    trials: &Trials,
-    document: &Document,
-    best: &Point,
-) -> Option<(String, Vec<String>)> {
-    let scenario = trials.select(document, 1).source().ok()?.resolve().ok()?;
-    let offerings = || scenario.pools.iter().flat_map(|pool| &*pool.offerings);
+fn most_used_family(advised: &Resolved, best: &Point) -> Option<(String, Vec<String>)> {
+    let offerings = || advised.pools.iter().flat_map(|pool| &*pool.offerings);
     let mut bills: IndexMap<&str, f64> = IndexMap::new();
     for (name, _, cost) in
         best.cost_by_type().into_iter().filter(|(_, purchase, _)| *purchase == "spot")
@@ -166,101 +181,45 @@ fn most_used_family(
         *bills.entry(&offerings().find(|it| it.instance_type == name)?.family).or_default() += cost;
     }
     let (family, _) = bills.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let own = offerings().filter(|offering| offering.family == family);
     let types: IndexSet<String> =
-        offerings().filter(|it| it.family == family).map(|it| literal(&it.instance_type)).collect();
+        own.map(|offering| glob::Pattern::escape(&offering.instance_type)).collect();
     Some((family.to_owned(), types.into_iter().collect()))
 }
 
-fn boot(trials: &Trials, document: &Document) -> Option<Ladder> {
-    let launches = |pool: &String| document.is_spot(pool) || document.scaler_of(pool).is_some();
-    let pools: Vec<String> = document.names("pools").into_iter().filter(launches).collect();
-    let usual =
-        trials.today.scenario.pools.iter().map(|pool| Span::from_micros_f64(pool.boot.mean()));
-    let usual = usual.fold(Span::MINUTE, Span::max);
-    ladder("Nodes take {} to boot", document, (&[1.5, 2.0, 4.0], 1), |document, factor: f64| {
-        let boot = usual.scaled(factor).rough().to_string();
-        for pool in &pools {
-            document.set(&format!("pools.{pool}.boot"), boot.as_str());
-        }
-        boot
+fn boot(advised: &Resolved) -> Option<Ladder> {
+    let launching =
+        || advised.pools.iter().filter(|pool| pool.is_spot() || advised.scaler_of(pool).is_some());
+    let boots = advised.pools.iter().map(|pool| Span::from_micros_f64(pool.boot.mean()));
+    let usual = boots.fold(Span::MINUTE, Span::max);
+    let assumption = |level: &str| format!("Nodes take {level} to boot");
+    ladder(advised, (&[1.5, 2.0, 4.0], 1), assumption, |factor: f64| {
+        let boot = usual.scaled(factor).rough();
+        (
+            boot.to_string(),
+            launching().map(|pool| Edit::advise(pool.key().at("boot"), boot)).collect(),
+        )
     })
 }
 
-fn load(trials: &Trials, document: &Document) -> Option<Ladder> {
-    ladder(
-        "There is {} more work",
-        document,
-        (&[10, 25, 50, 100, 200], 2),
-        |document, percent: u32| {
-            let factor = 1.0 + f64::from(percent) / 100.0;
-            for workload in &trials.today.scenario.workloads {
-                add_work(
-                    document,
-                    &format!("workloads.{}", workload.name),
-                    is_pipeline(workload),
-                    factor,
-                );
-            }
-            format!("{percent}%")
-        },
-    )
-}
-
-fn add_work(document: &mut Document, workload: &str, is_pipeline: bool, factor: f64) {
-    let key = |name: &str| format!("{workload}.{name}");
-    if document.has(&key("trace")) {
-        let key = key(if is_pipeline { "scale" } else { "load" });
-        document.set(&key, (document.number(&key).unwrap_or(1.0) * factor * 1e3).round() / 1e3);
-        return;
-    }
-    let tasks = document.task_tables(workload).into_iter().map(|table| format!("{table}.tasks"));
-    let many_tasks: Vec<String> = tasks.filter(|key| document.number(key) > Some(1.0)).collect();
-    let keys = match ["arrivals", "in_flight"].map(key).into_iter().find(|key| document.has(key)) {
-        Some(key) => vec![key],
-        None if many_tasks.is_empty() => vec![key("count")],
-        None => many_tasks,
-    };
-    for key in keys {
-        if let Some(value) = multiplied(document.get(&key).unwrap_or(&Value::Integer(1)), factor) {
-            document.set(&key, value);
-        }
-    }
-}
-
-/// A count, a rate, `every 10m` or a schedule of rates, with `factor` times the work.
-fn multiplied(value: &Value, factor: f64) -> Option<Value> {
-    if let Some(count) = number(value) {
-        return Some(((count * factor).ceil() as i64).into());
-    }
-    if let Some(schedule) = value.as_table() {
-        let parts =
-            schedule.iter().map(|(part, rate)| Some((part.clone(), multiplied(rate, factor)?)));
-        return parts.collect::<Option<toml::Table>>().map(Value::Table);
-    }
-    let text = value.as_str()?.trim();
-    if let Some(gap) = text.strip_prefix("every") {
-        return Some(
-            format!("every {}", gap.trim().parse::<Span>().ok()?.scaled(1.0 / factor)).into(),
-        );
-    }
-    let (count, period) = text.split_once('/')?;
-    Some(
-        format!("{}/{period}", (count.trim().parse::<f64>().ok()? * factor * 1e6).round() / 1e6)
-            .into(),
-    )
+fn load(advised: &Resolved) -> Option<Ladder> {
+    let assumption = |level: &str| format!("There is {level} more work");
+    ladder(advised, (&[10, 25, 50, 100, 200], 2), assumption, |percent: u32| {
+        let factor = 1.0 + f64::from(percent) / 100.0;
+        let edits =
+            advised.workloads.iter().flat_map(|workload| advised.more_work(workload, factor));
+        (format!("{percent}%"), edits.collect())
+    })
 }
 
 /// It can break only a target on the cost, but it moves the saving more than any other assumption.
-fn discount(trials: &Trials, document: &Document) -> Option<Ladder> {
-    trials.today.market.as_ref().filter(|market| market.is_discount_assumed)?;
-    let is_assumed = |pool: &String| {
-        document.has_catalog(pool) && !document.has(&format!("pools.{pool}.spot_discount"))
-    };
-    let pools: Vec<String> = document.spot_pools().into_iter().filter(is_assumed).collect();
-    ladder("Spot is only {} cheaper", document, (&[30], 0), |document, percent: u32| {
-        for pool in &pools {
-            document.set(&format!("pools.{pool}.spot_discount"), format!("{percent}%"));
-        }
-        format!("{percent}%")
+fn discount(judge: &Judge, advised: &Resolved) -> Option<Ladder> {
+    judge.today.prices.as_ref().filter(|prices| prices.is_discount_assumed)?;
+    let listed = advised.spot_pools().filter(|pool| pool.catalog.is_some());
+    let mut keys = Vec::from_iter(listed.map(|pool| pool.key().at("spot_discount")));
+    keys.retain(|key| !advised.is_given(key));
+    let assumption = |level: &str| format!("Spot is only {level} cheaper");
+    ladder(advised, (&["30%"], 0), assumption, |share: &str| {
+        (share.to_owned(), keys.iter().map(|key| Edit::advise(key.clone(), share)).collect())
     })
 }

@@ -1,14 +1,14 @@
 //! Walks from today's set-up to the cheapest that meets the target, a choice at a time.
 
-use super::change::Change;
-use super::document::Document;
-use super::options::{Choice, choices, starts};
-use super::setup::SetUp;
-use super::trials::{OBJECTIVE, Trials};
-use super::words::describe;
-use super::{Alternative, Verdict};
+use super::decisions::{Decision, decisions, starts};
+use super::judge::{Judge, OBJECTIVE};
+use super::levers::Move;
+use super::levers::purchase::BuySpot;
+use super::levers::size::Resize;
+use super::proposal::Proposal;
 use crate::error::Result;
-use crate::study::{Screening, Standing};
+use crate::scenario::Resolved;
+use crate::study::{Screening, Standing, Verdict};
 
 /// A change that saves a smaller share of the cost is not worth a team's trouble.
 const WORTHWHILE: f64 = 0.01;
@@ -18,38 +18,49 @@ const CLOSER: f64 = 0.05;
 const MOST_PASSES: usize = 4;
 const MOST_STEPS: usize = 6;
 
-pub(super) struct Search {
-    pub(super) best: SetUp,
+/// A change that was tried and not taken, by its rough figures in the search.
+#[derive(Clone)]
+pub(crate) struct Alternative {
+    pub(crate) change: String,
+    /// As a share of the cost without it.
+    pub(crate) extra_cost: f64,
+    pub(crate) verdict: Verdict,
+    /// The attempts that it loses to eviction.
+    pub(crate) evicted: f64,
+}
+
+pub(super) struct Descent {
+    pub(super) best: Proposal,
     /// Whether `best` meets the target, as far as the race shows.
     pub(super) holds: bool,
     /// A choice that it does not try.
-    fixed: Option<Choice>,
+    fixed: Option<Decision>,
     /// The set-ups that held and were beaten, the latest last.
-    earlier: Vec<SetUp>,
+    earlier: Vec<Proposal>,
     /// Those that fresh replications did not confirm.
-    rejected: Vec<Document>,
+    rejected: Vec<Resolved>,
     /// Each choice that has been raced, with the set-up that came out of it and its nearest rival.
-    raced: Vec<(Choice, Document, Option<Alternative>)>,
+    raced: Vec<(Decision, Resolved, Option<Alternative>)>,
 }
 
-impl Search {
+impl Descent {
     /// Searches from each group of starts by itself, as a pool that scales is tuned otherwise than
     /// one that does not.
-    pub(super) fn run(trials: &Trials) -> Result<Self> {
-        let mut groups = starts(trials.today);
-        groups.iter_mut().for_each(|group| group.retain(|setup| trials.is_valid(setup)));
+    pub(super) fn run(judge: &Judge) -> Result<Self> {
+        let mut groups = starts(judge.today);
+        groups.iter_mut().for_each(|group| group.retain(|proposal| judge.is_valid(proposal)));
         groups.retain(|group| !group.is_empty());
-        let share = trials.effort.search / groups.len() as u64;
+        let share = judge.effort.search / groups.len() as u64;
         let mut searches = Vec::new();
         for group in groups {
-            let search = Self::from(trials, group, None, share)?;
+            let search = Self::from(judge, group, None, share)?;
             // Spot may hold only with other changes that pay for nothing else, such as more nodes.
-            let on_spot = search.best.with(trials.today, Change::Spot);
-            if on_spot.changes().len() > search.best.changes().len() && trials.is_valid(&on_spot) {
+            let on_spot = search.best.with(judge.today, BuySpot.into());
+            if on_spot.changes().len() > search.best.changes().len() && judge.is_valid(&on_spot) {
                 searches.push(Self::from(
-                    trials,
+                    judge,
                     vec![on_spot],
-                    Some(Choice::Purchase),
+                    Some(Decision::Purchase),
                     share / 2,
                 )?);
             }
@@ -58,15 +69,15 @@ impl Search {
         searches.sort_by_key(|search| (!search.holds, search.best.changes().len()));
         let mut searches = searches.into_iter();
         let simplest = searches.next().expect("today's set-up is valid");
-        searches.try_fold(simplest, |simpler, other| simpler.or(other, trials))
+        searches.try_fold(simplest, |simpler, other| simpler.or(other, judge))
     }
 
     /// From the best of `starts`, in about so many `replications`, leaving the `fixed` choice
     /// alone.
     fn from(
-        trials: &Trials,
-        starts: Vec<SetUp>,
-        fixed: Option<Choice>,
+        judge: &Judge,
+        starts: Vec<Proposal>,
+        fixed: Option<Decision>,
         replications: u64,
     ) -> Result<Self> {
         let best = starts[0].clone();
@@ -78,43 +89,43 @@ impl Search {
             rejected: Vec::new(),
             raced: Vec::new(),
         };
-        let began = trials.spent();
-        search.challenge(trials, starts)?;
-        search.descend(trials, began, replications)?;
-        search.simplify(trials)?;
+        let began = judge.spent();
+        search.challenge(judge, starts)?;
+        search.descend(judge, began, replications)?;
+        search.simplify(judge)?;
         Ok(search)
     }
 
     /// This search, unless the other has done clearly better.
-    fn or(mut self, mut other: Self, trials: &Trials) -> Result<Self> {
-        if self.best.document() == other.best.document() {
+    fn or(mut self, mut other: Self, judge: &Judge) -> Result<Self> {
+        if self.best.set_up() == other.best.set_up() {
             return Ok(self);
         }
-        let Screening { standings, .. } = trials.race(&[self.best.clone(), other.best.clone()])?;
+        let Screening { standings, .. } = judge.race(&[self.best.clone(), other.best.clone()])?;
         let [own, others] = [&standings[0], &standings[1]];
         let is_better = if self.holds {
             other.holds && is_clearly_cheaper(others, own)
         } else {
             others.shortfall < own.shortfall
         };
-        let is_told = self.best.changes().iter().any(Change::is_elastic)
-            || self.raced.iter().any(|it| it.0 == Choice::Scaling);
+        let is_told = self.best.changes().iter().any(Move::is_elastic)
+            || self.raced.iter().any(|it| it.0 == Decision::Scaling);
         if is_better {
             std::mem::swap(&mut self, &mut other);
         } else if let Some(change) =
             other.best.changes().iter().find(|change| change.is_elastic() && !is_told)
         {
             let alternative =
-                summarise(describe(change, trials.today, other.best.document()), others, own);
-            self.raced.push((Choice::Scaling, other.best.document().clone(), alternative));
+                summarise(change.lever().order(other.best.set_up(), judge.today), others, own);
+            self.raced.push((Decision::Scaling, other.best.set_up().clone(), alternative));
             // Some choices exist only on nodes that scale.
-            for (choice, document, alternative) in other.raced {
+            for (choice, set_up, alternative) in other.raced {
                 if !self.raced.iter().any(|(own, _, told)| *own == choice && told.is_some()) {
                     let there = |it: Alternative| Alternative {
                         change: format!("With that: {}", it.change),
                         ..it
                     };
-                    self.raced.push((choice, document, alternative.map(there)));
+                    self.raced.push((choice, set_up, alternative.map(there)));
                 }
             }
         }
@@ -124,16 +135,16 @@ impl Search {
 
     /// Goes on without the best set-up:
     /// from its neighbours if `may_search`, and else from the one that it beat.
-    pub(super) fn reject(&mut self, trials: &Trials, may_search: bool) -> Result<()> {
-        self.rejected.push(self.best.document().clone());
+    pub(super) fn reject(&mut self, judge: &Judge, may_search: bool) -> Result<()> {
+        self.rejected.push(self.best.set_up().clone());
         self.holds = false;
         if may_search {
             self.raced.clear();
-            self.descend(trials, trials.spent(), trials.effort.search / 4)?;
+            self.descend(judge, judge.spent(), judge.effort.search / 4)?;
         }
         while !self.holds {
             let Some(earlier) = self.earlier.pop() else { break };
-            self.holds = !self.rejected.contains(earlier.document());
+            self.holds = !self.rejected.contains(earlier.set_up());
             self.best = earlier;
         }
         Ok(())
@@ -144,23 +155,23 @@ impl Search {
         self.raced.iter().filter_map(|(_, _, alternative)| alternative.clone()).collect()
     }
 
-    fn descend(&mut self, trials: &Trials, began: u64, replications: u64) -> Result<()> {
+    fn descend(&mut self, judge: &Judge, began: u64, replications: u64) -> Result<()> {
         for _ in 0..MOST_PASSES {
-            let before = self.best.document().clone();
-            for choice in choices(&self.best, self.holds) {
+            let before = self.best.set_up().clone();
+            for choice in decisions(&self.best, self.holds) {
                 for _ in 0..if choice.is_stepwise() { MOST_STEPS } else { 1 } {
                     // Finding a set-up that holds at all is worth more than the usual effort.
-                    if trials.spent() - began
+                    if judge.spent() - began
                         >= if self.holds { replications } else { 2 * replications }
                     {
                         return Ok(());
                     }
-                    if !self.decide(trials, &choice)? {
+                    if !self.decide(judge, &choice)? {
                         break;
                     }
                 }
             }
-            if *self.best.document() == before {
+            if *self.best.set_up() == before {
                 break;
             }
         }
@@ -168,48 +179,50 @@ impl Search {
     }
 
     /// Races the other values of one choice, and tells whether one was taken.
-    fn decide(&mut self, trials: &Trials, choice: &Choice) -> Result<bool> {
-        let is_settled = |(own, document, _): &(Choice, Document, _)| {
-            own == choice && document == self.best.document()
+    fn decide(&mut self, judge: &Judge, choice: &Decision) -> Result<bool> {
+        let is_settled = |(own, set_up, _): &(Decision, Resolved, _)| {
+            own == choice && set_up == self.best.set_up()
         };
         if self.fixed.as_ref() == Some(choice) || self.raced.iter().any(is_settled) {
             return Ok(false);
         }
-        let alternatives = choice.alternatives(trials.today, &self.best);
-        let Some((setups, screening)) = self.race(trials, alternatives.into_iter())? else {
+        let alternatives = choice.alternatives(judge.today, &self.best);
+        let Some((proposals, screening)) = self.race(judge, alternatives.into_iter())? else {
             return Ok(false);
         };
         let before = self.best.clone();
-        let has_moved = self.take_winner(&setups, &screening);
+        let has_moved = self.take_winner(&proposals, &screening);
         let is_told = !has_moved && choice.is_of_interest();
-        let is_new = |setup: &SetUp| setup.changes().len() > before.changes().len();
-        let rivals =
-            setups.iter().zip(&screening.standings).filter(|(setup, _)| is_new(setup) && is_told);
+        let is_new = |proposal: &Proposal| proposal.changes().len() > before.changes().len();
+        let rivals = proposals
+            .iter()
+            .zip(&screening.standings)
+            .filter(|(proposal, _)| is_new(proposal) && is_told);
         let nearest = rivals
             .min_by(|a, b| rank(a.1).partial_cmp(&rank(b.1)).unwrap_or(std::cmp::Ordering::Equal));
-        let alternative = nearest.and_then(|(setup, standing)| {
+        let alternative = nearest.and_then(|(proposal, standing)| {
             let change =
-                setup.changes().iter().find(|change| !before.changes().contains(change))?;
+                proposal.changes().iter().find(|change| !before.changes().contains(change))?;
             summarise(
-                describe(change, trials.today, setup.document()),
+                change.lever().order(proposal.set_up(), judge.today),
                 standing,
                 &screening.standings[0],
             )
         });
         self.raced.retain(|(own, ..)| own != choice);
-        self.raced.push((choice.clone(), before.document().clone(), alternative));
+        self.raced.push((choice.clone(), before.set_up().clone(), alternative));
         Ok(has_moved)
     }
 
-    fn challenge(&mut self, trials: &Trials, rivals: Vec<SetUp>) -> Result<()> {
-        let alone = || {
-            trials.race(std::slice::from_ref(&self.best)).map(|it| (vec![self.best.clone()], it))
-        };
-        let (setups, screening) = self.race(trials, rivals.into_iter())?.map_or_else(alone, Ok)?;
+    fn challenge(&mut self, judge: &Judge, rivals: Vec<Proposal>) -> Result<()> {
+        let alone =
+            || judge.race(std::slice::from_ref(&self.best)).map(|it| (vec![self.best.clone()], it));
+        let (proposals, screening) =
+            self.race(judge, rivals.into_iter())?.map_or_else(alone, Ok)?;
         if screening.standings[0].is_promising {
             self.holds = true;
         }
-        self.take_winner(&setups, &screening);
+        self.take_winner(&proposals, &screening);
         Ok(())
     }
 
@@ -217,33 +230,33 @@ impl Search {
     /// None if there are none.
     fn race(
         &self,
-        trials: &Trials,
-        rivals: impl Iterator<Item = SetUp>,
-    ) -> Result<Option<(Vec<SetUp>, Screening)>> {
-        let mut setups = vec![self.best.clone()];
-        for rival in rivals.filter(|rival| !self.rejected.contains(rival.document())) {
-            if setups.iter().all(|known| known.document() != rival.document())
-                && trials.is_valid(&rival)
+        judge: &Judge,
+        rivals: impl Iterator<Item = Proposal>,
+    ) -> Result<Option<(Vec<Proposal>, Screening)>> {
+        let mut proposals = vec![self.best.clone()];
+        for rival in rivals.filter(|rival| !self.rejected.contains(rival.set_up())) {
+            if proposals.iter().all(|known| known.set_up() != rival.set_up())
+                && judge.is_valid(&rival)
             {
-                setups.push(rival);
+                proposals.push(rival);
             }
         }
-        if setups.len() == 1 {
+        if proposals.len() == 1 {
             return Ok(None);
         }
-        let screening = trials.race(&setups)?;
-        Ok(Some((setups, screening)))
+        let screening = judge.race(&proposals)?;
+        Ok(Some((proposals, screening)))
     }
 
     /// Moves to the race's leader if that is clearly cheaper, or with no leader to a set-up that
     /// misses by less.
     fn take_winner(
         &mut self,
-        setups: &[SetUp],
+        proposals: &[Proposal],
         Screening { leader, standings }: &Screening,
     ) -> bool {
-        let is_rejected = self.rejected.contains(self.best.document());
-        let rivals = || (1..setups.len()).map(|index| (index, &standings[index]));
+        let is_rejected = self.rejected.contains(self.best.set_up());
+        let rivals = || (1..proposals.len()).map(|index| (index, &standings[index]));
         let winner = match *leader {
             Some(index) if self.holds => {
                 Some(index).filter(|index| is_clearly_cheaper(&standings[*index], &standings[0]))
@@ -267,7 +280,7 @@ impl Search {
             }
         };
         let Some(index) = winner else { return false };
-        let beaten = std::mem::replace(&mut self.best, setups[index].clone());
+        let beaten = std::mem::replace(&mut self.best, proposals[index].clone());
         if self.holds {
             self.earlier.push(beaten);
         }
@@ -277,31 +290,31 @@ impl Search {
 
     /// Takes back each change that the others have made needless, and lowers a cap that was raised
     /// for nothing.
-    fn simplify(&mut self, trials: &Trials) -> Result<()> {
+    fn simplify(&mut self, judge: &Judge) -> Result<()> {
         for change in self.best.changes().to_vec().into_iter().rev() {
-            let mut simpler = vec![self.best.without(trials.today, &change)];
-            if let Change::Size { percent: raised @ 101.. } = change {
+            let mut simpler = vec![self.best.without(judge.today, &change)];
+            if let Move::Resize(Resize { percent: raised @ 101.. }) = change {
                 let lower = [2, 3]
                     .map(|quarters| raised * quarters / 4)
                     .into_iter()
                     .filter(|percent| *percent > 100);
                 simpler.extend(
-                    lower.map(|percent| self.best.with(trials.today, Change::Size { percent })),
+                    lower.map(|percent| self.best.with(judge.today, Resize { percent }.into())),
                 );
             }
-            for setup in simpler {
+            for proposal in simpler {
                 if !self.holds
-                    || setup.document() == self.best.document()
-                    || !trials.is_valid(&setup)
+                    || proposal.set_up() == self.best.set_up()
+                    || !judge.is_valid(&proposal)
                 {
                     continue;
                 }
                 let Screening { standings, .. } =
-                    trials.race(&[setup.clone(), self.best.clone()])?;
+                    judge.race(&[proposal.clone(), self.best.clone()])?;
                 let is_no_dearer =
                     standings[0].is_promising && !is_clearly_cheaper(&standings[1], &standings[0]);
-                if is_no_dearer && trials.race(std::slice::from_ref(&setup))?.leader.is_some() {
-                    self.earlier.push(std::mem::replace(&mut self.best, setup));
+                if is_no_dearer && judge.race(std::slice::from_ref(&proposal))?.leader.is_some() {
+                    self.earlier.push(std::mem::replace(&mut self.best, proposal));
                     break;
                 }
             }

@@ -1,76 +1,70 @@
 //! The way from today's set-up to the best, in steps after each of which a team could stop.
 
 use super::baseline::Baseline;
-use super::change::Change;
-use super::document::Document;
-use super::setup::SetUp;
-use super::trials::{OBJECTIVE, Trials};
-use super::words::{in_short, orders};
-use super::{Step, Verdict};
+use super::judge::{Judge, OBJECTIVE};
+use super::levers::{Move, Theme};
+use super::orders::{in_short, orders};
+use super::proposal::Proposal;
 use crate::error::Result;
 use crate::note::{Code, Note};
-use crate::study::{self, Design, Interval, Point, Study, meets};
+use crate::platforms::price_list::node_shape;
+use crate::scenario::spec::Pricing;
+use crate::scenario::{Edit, Origin, Resolved, Source};
+use crate::study::{self, Design, Interval, Point, Study, Verdict, meets};
 
 /// A run's peak may differ from a calibrated size by this factor, and still be of that size.
 const SAME_SIZE: f64 = 1.15;
 
-/// Changes of one topic are one step, as none makes sense without the others.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Topic {
-    Scaling,
-    Types,
-    Purchase,
-    Requests,
-    Retries,
-    Eviction,
-    WarmRunners,
+pub(crate) struct Step {
+    /// Each an order with no full stop.
+    pub(crate) changes: Vec<String>,
+    pub(crate) in_short: Vec<&'static str>,
+    /// On top of the steps before it.
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) saving: Option<Interval>,
+    /// On the target, for a team that stops after this step.
+    pub(crate) verdict: Verdict,
+    pub(crate) caveats: Vec<Note>,
 }
 
 /// `all` are the changes of the whole way.
-fn topic(change: &Change, all: &[Change]) -> Topic {
-    use Change::*;
-    match change {
-        // A count of nodes was chosen for nodes of this size.
-        Type(_) if all.iter().any(|other| matches!(other, Count { .. })) => Topic::Scaling,
-        Provision | ScaleSets | Formula { .. } | Size { .. } | Count { .. } | IdleFor(_) => {
-            Topic::Scaling
-        }
-        Families { .. } | Type(_) | Strategy(_) => Topic::Types,
-        Spot | OnDemand | Fallback { .. } | OnDemandStages(_) => Topic::Purchase,
-        Rightsize { .. } => Topic::Requests,
-        Retries(_) => Topic::Retries,
-        Eviction(_) => Topic::Eviction,
-        Warm { .. } => Topic::WarmRunners,
+fn theme(change: &Move, all: &[Move]) -> Theme {
+    // A count of nodes was chosen for nodes of one size.
+    if matches!(change, Move::OneType(_))
+        && all.iter().any(|other| matches!(other, Move::KeepUp(_)))
+    {
+        return Theme::Scaling;
     }
+    change.lever().theme()
 }
 
 /// The figures of a way from today's set-up to another, on fresh replications.
-pub(super) struct Path {
+pub(super) struct Way {
     /// Today's is the first.
-    setups: Vec<SetUp>,
+    proposals: Vec<Proposal>,
     pub(super) design: Design,
     pub(super) study: Study,
     savings: Vec<Option<Interval>>,
 }
 
-impl Path {
+impl Way {
     /// In one step, or in none if `end` is today's.
-    pub(super) fn straight_to(trials: &Trials, end: &SetUp) -> Result<Self> {
-        let today = SetUp::new(trials.today, []);
+    pub(super) fn straight_to(judge: &Judge, end: &Proposal) -> Result<Self> {
+        let today = Proposal::new(judge.today, []);
         Self::through(
-            trials,
+            judge,
             [today].into_iter().chain((!end.changes().is_empty()).then(|| end.clone())).collect(),
         )
     }
 
     /// In as many steps as can be told apart, the largest saving first.
-    pub(super) fn in_steps(trials: &Trials, end: &SetUp) -> Result<Self> {
-        let mut path = Self::through(trials, order(trials, end)?)?;
-        while let Some(index) = path.poor_place_to_stop() {
-            path.setups.remove(index);
-            path = Self::through(trials, path.setups)?;
+    pub(super) fn in_steps(judge: &Judge, end: &Proposal) -> Result<Self> {
+        let mut way = Self::through(judge, order(judge, end)?)?;
+        while let Some(index) = way.poor_place_to_stop() {
+            way.proposals.remove(index);
+            way = Self::through(judge, way.proposals)?;
         }
-        Ok(path)
+        Ok(way)
     }
 
     pub(super) fn holds(&self) -> bool {
@@ -88,43 +82,54 @@ impl Path {
         self.study.plan.as_ref()?.saving
     }
 
-    pub(super) fn steps(&self, trials: &Trials) -> Vec<Step> {
-        let step = |(index, pair): (usize, &[SetUp])| {
+    pub(super) fn steps(&self, judge: &Judge) -> Vec<Step> {
+        let step = |(index, pair): (usize, &[Proposal])| {
             let point = &self.study.points[index + 1];
             let [before, after] = [&pair[0], &pair[1]];
-            let added: Vec<&Change> = after
+            let added: Vec<&Move> = after
                 .changes()
                 .iter()
                 .filter(|change| !before.changes().contains(change))
                 .collect();
             let mut caveats =
-                caveats(trials, added.iter().copied(), &self.study.points[index], point);
-            caveats.extend(change_of_price(trials.today, before.document(), after.document()));
+                caveats(judge, added.iter().copied(), &self.study.points[index], point);
+            caveats.extend(change_of_price(judge.today, before.set_up(), after.set_up()));
             Step {
-                changes: orders(&added, trials.today, before, after),
+                changes: orders(&added, judge.today, before, after),
                 in_short: added.iter().filter_map(|it| in_short(it, after.changes())).collect(),
-                set: before.document().settings_towards(after.document()),
+                edits: before.set_up().edits_towards(after.set_up()),
                 saving: self.savings[index],
                 verdict: point.verdict().unwrap_or(Verdict::Holds),
                 caveats,
             }
         };
-        self.setups.windows(2).enumerate().map(step).collect()
+        self.proposals.windows(2).enumerate().map(step).collect()
     }
 
-    pub(super) fn end(&self) -> &Document {
-        self.setups[self.setups.len() - 1].document()
+    pub(super) fn end(&self) -> &Resolved {
+        self.proposals[self.proposals.len() - 1].set_up()
     }
 
-    fn through(trials: &Trials, setups: Vec<SetUp>) -> Result<Self> {
-        let point = |(index, setup): (usize, &SetUp)| {
-            let mut selection = trials.select(setup.document(), trials.effort.confirmation);
+    /// Its end, in which each advised value knows its step.
+    pub(super) fn end_by_steps(&self) -> Result<Source> {
+        let mut source = self.proposals[0].set_up().source().clone();
+        for (number, pair) in (1..).zip(self.proposals.windows(2)) {
+            let edits = pair[0].set_up().edits_towards(pair[1].set_up()).into_iter();
+            let origin = Origin::Advised(Some(number));
+            source = source.edited(&Vec::from_iter(edits.map(|edit| edit.credited_to(&origin))))?;
+        }
+        Ok(source)
+    }
+
+    fn through(judge: &Judge, proposals: Vec<Proposal>) -> Result<Self> {
+        let point = |(index, proposal): (usize, &Proposal)| {
+            let mut selection = judge.select(proposal.set_up(), judge.effort.confirmation);
             selection.name = if index == 0 { "today".to_owned() } else { format!("step {index}") };
             selection
         };
-        let design = trials.design(setups.iter().enumerate().map(point))?;
-        let (study, savings) = study::follow(&design, OBJECTIVE, &mut trials.runner())?;
-        Ok(Self { setups, design, study, savings })
+        let design = judge.design(proposals.iter().enumerate().map(point))?;
+        let (study, savings) = study::follow(&design, OBJECTIVE, &mut judge.runner())?;
+        Ok(Self { proposals, design, study, savings })
     }
 
     /// A set-up on the way that misses a target which today's meets, or after which the next step
@@ -132,7 +137,7 @@ impl Path {
     fn poor_place_to_stop(&self) -> Option<usize> {
         let saving = |step: usize| self.savings[step - 1].map_or(0.0, |saving| saving.mean);
         let today_holds = looks_fine(&self.study.points[0]);
-        (1..self.setups.len() - 1).find(|&index| {
+        (1..self.proposals.len() - 1).find(|&index| {
             let is_missed = !looks_fine(&self.study.points[index]);
             saving(index + 1) > saving(index)
                 || (today_holds && (is_missed || saving(index + 1) <= 0.0))
@@ -151,38 +156,38 @@ pub(super) fn looks_fine(point: &Point) -> bool {
         && point.stresses.iter().all(looks_fine)
 }
 
-/// Today's set-up, and then each that adds the topic which saves most, as far as `end`.
-fn order(trials: &Trials, end: &SetUp) -> Result<Vec<SetUp>> {
-    let topic = |change: &Change| topic(change, end.changes());
-    let mut path = vec![SetUp::new(trials.today, [])];
+/// Today's set-up, and then each that adds the theme which saves most, as far as `end`.
+fn order(judge: &Judge, end: &Proposal) -> Result<Vec<Proposal>> {
+    let theme = |change: &Move| theme(change, end.changes());
+    let mut way = vec![Proposal::new(judge.today, [])];
     loop {
-        let last = &path[path.len() - 1];
-        let left: Vec<&Change> =
+        let last = &way[way.len() - 1];
+        let left: Vec<&Move> =
             end.changes().iter().filter(|change| !last.changes().contains(change)).collect();
-        let mut topics: Vec<Topic> = left.iter().map(|change| topic(change)).collect();
-        topics.sort();
-        topics.dedup();
-        let with = |topics: &[Topic]| {
-            let added = left.iter().copied().filter(|change| topics.contains(&topic(change)));
-            let setup = SetUp::new(trials.today, last.changes().iter().chain(added).cloned());
-            Some(setup).filter(|setup| {
-                setup.changes().len() > last.changes().len() && trials.is_valid(setup)
+        let mut themes: Vec<Theme> = left.iter().map(|change| theme(change)).collect();
+        themes.sort();
+        themes.dedup();
+        let with = |themes: &[Theme]| {
+            let added = left.iter().copied().filter(|change| themes.contains(&theme(change)));
+            let proposal = Proposal::new(judge.today, last.changes().iter().chain(added).cloned());
+            Some(proposal).filter(|proposal| {
+                proposal.changes().len() > last.changes().len() && judge.is_valid(proposal)
             })
         };
-        let candidates = |groups: Vec<Vec<Topic>>| groups.into_iter().filter_map(|it| with(&it));
+        let candidates = |groups: Vec<Vec<Theme>>| groups.into_iter().filter_map(|it| with(&it));
         let mut next: Vec<_> =
-            candidates(topics.iter().map(|topic| vec![*topic]).collect()).collect();
-        // A topic that cannot run by itself may with one other.
-        let needy: Vec<Topic> =
-            topics.iter().copied().filter(|topic| with(&[*topic]).is_none()).collect();
-        let pairs = topics
+            candidates(themes.iter().map(|theme| vec![*theme]).collect()).collect();
+        // A theme that cannot run by itself may with one other.
+        let needy: Vec<Theme> =
+            themes.iter().copied().filter(|theme| with(&[*theme]).is_none()).collect();
+        let pairs = themes
             .iter()
-            .flat_map(|a| topics.iter().filter(move |b| a < *b).map(move |b| vec![*a, *b]));
+            .flat_map(|a| themes.iter().filter(move |b| a < *b).map(move |b| vec![*a, *b]));
         next.extend(candidates(
-            pairs.filter(|pair| pair.iter().all(|topic| needy.contains(topic))).collect(),
+            pairs.filter(|pair| pair.iter().all(|theme| needy.contains(theme))).collect(),
         ));
-        let raced: Vec<SetUp> = [last].into_iter().chain(&next).cloned().collect();
-        let standings = if next.len() > 1 { trials.glance(&raced)? } else { Vec::new() };
+        let raced: Vec<Proposal> = [last].into_iter().chain(&next).cloned().collect();
+        let standings = if next.len() > 1 { judge.glance(&raced)? } else { Vec::new() };
         let rank = |index: &usize| {
             let standing = &standings[index + 1];
             (!standing.is_promising, standing.excess.map_or(f64::INFINITY, |excess| excess.mean))
@@ -190,9 +195,9 @@ fn order(trials: &Trials, end: &SetUp) -> Result<Vec<SetUp>> {
         let ranked = 0..standings.len().saturating_sub(1);
         let cheapest = ranked.min_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no cost is NaN"));
         match next.into_iter().nth(cheapest.unwrap_or(0)) {
-            Some(setup) => path.push(setup),
-            None if last.document() == end.document() => return Ok(path),
-            None => return Ok([path, vec![end.clone()]].concat()),
+            Some(proposal) => way.push(proposal),
+            None if last.set_up() == end.set_up() => return Ok(way),
+            None => return Ok([way, vec![end.clone()]].concat()),
         }
     }
 }
@@ -200,57 +205,48 @@ fn order(trials: &Trials, end: &SetUp) -> Result<Vec<SetUp>> {
 /// For a step that moves a pool from a price of its own to the catalog.
 pub(super) fn change_of_price(
     today: &Baseline,
-    before: &Document,
-    after: &Document,
+    before: &Resolved,
+    after: &Resolved,
 ) -> Option<Note> {
-    let pools = before.names("pools");
-    let pool = pools.iter().find(|pool| !before.has_catalog(pool) && after.has_catalog(pool))?;
-    let price = before.text(&format!("pools.{pool}.price"))?;
+    let is_listed_after = |name: &str| after.pool(name).is_some_and(|pool| pool.catalog.is_some());
+    let pool =
+        before.pools.iter().find(|pool| pool.catalog.is_none() && is_listed_after(&pool.name))?;
+    let Pricing::Fixed(price) = pool.offerings[0].price else { return None };
+    if today.priced_from_catalog.contains(&pool.name) || !before.is_given(&pool.key().at("price")) {
+        return None;
+    }
     let (_, listed) =
-        today.market.as_ref()?.cheapest_holding(today.shape(pool)?, before.is_spot(pool))?;
-    let is_from_catalog =
-        today.comments.iter().any(|(key, _)| *key == format!("pools.{pool}.price"));
-    (!is_from_catalog).then(|| Note::new(Code::PriceChanged, format!("It also puts the catalog's prices in the place of {price}, where the catalog has such a node at {listed}/h")).about(format!("pools.{pool}.price")))
+        today.prices.as_ref()?.cheapest_holding(node_shape(before, pool), pool.is_spot())?;
+    let details = format!(
+        "It also puts the catalog's prices in the place of {}/h, where the catalog has such a node at {listed}/h",
+        price.per_hour
+    );
+    Some(Note::new(Code::PriceChanged, details))
 }
 
 /// What a step's figures rest on that the history did not show.
 fn caveats<'a>(
-    trials: &Trials,
-    added: impl Iterator<Item = &'a Change>,
+    judge: &Judge,
+    added: impl Iterator<Item = &'a Move>,
     before: &Point,
     after: &Point,
 ) -> Vec<Note> {
     let mut caveats = Vec::new();
-    let sizes = &trials.today.scenario.calibrated_slots;
+    let sizes = &judge.today.set_up.calibrated_slots;
     let peak = |point: &Point| point.mean("slots_peak").unwrap_or(0.0);
     if let (Some(&least), Some(&most)) = (sizes.iter().min(), sizes.iter().max()) {
         // Today's own peak is in the units of its pricing, which may count more CPUs than the
         // calibration did.
-        let unit = trials.today.peak_slots / most as f64;
+        let unit = judge.today.peak_slots / most as f64;
         let known = least as f64 * unit / SAME_SIZE..=most as f64 * unit * SAME_SIZE;
         if !known.contains(&peak(after)) && (peak(after) - peak(before)).abs() >= 1.0 {
             caveats.push(Note::new(Code::OutsideCalibration, format!(
                 "It peaks at {:.0} CPUs, outside the calibration, where today's peaks at {:.0}: its times are less sure",
                 peak(after),
-                trials.today.peak_slots,
+                judge.today.peak_slots,
             )));
         }
     }
-    for change in added {
-        let (code, details) = match change {
-            Change::Rightsize { .. } => (
-                Code::UsageAssumed,
-                "Assumes that other inputs use no more than the recorded ones, and that storage keeps up",
-            ),
-            Change::Families { .. } | Change::Type(_) => {
-                (Code::SpeedAssumed, "Assumes that a CPU of any family is as fast as today's")
-            }
-            Change::Spot if trials.today.is_ci => {
-                (Code::RerunAssumed, "Assumes that something reruns a job that loses its runner")
-            }
-            _ => continue,
-        };
-        caveats.push(Note::new(code, details));
-    }
+    caveats.extend(added.filter_map(|change| change.lever().caveat(judge.today)));
     caveats
 }

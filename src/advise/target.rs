@@ -1,9 +1,7 @@
 //! What a set-up must meet, where the user does not say: about today's speed, and no more failures.
 
-use super::document::Document;
-use super::history::{is_pipeline, labels};
-use super::market::literal;
-use crate::scenario::{Condition, Scenario};
+use super::work::labels;
+use crate::scenario::{Condition, Edit, KeyPath, Origin, Resolved, Tree};
 use crate::study::backtest::TOLERANCE_S;
 use crate::study::{Point, bounds_failures};
 use crate::units::Span;
@@ -15,47 +13,45 @@ const MOST_LABELS: usize = 12;
 
 /// Gives each label of a queue's history a rule, and so metrics of its own, unless the scenario has
 /// such rules.
-pub(super) fn tell_labels_apart(document: &mut Document, scenario: &Scenario) {
-    for workload in scenario.workloads.iter().filter(|workload| !is_pipeline(workload)) {
-        let table = format!("workloads.{}", workload.name);
+pub(super) fn tell_labels_apart(today: &Resolved) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for workload in today.workloads.iter().filter(|it| !it.is_pipeline() && it.rules.is_empty()) {
         let labels = labels(workload);
-        if labels.len() < 2 || document.has(&format!("{table}.rules")) {
+        if labels.len() < 2 {
             continue;
         }
+        let mut rules = Tree::empty();
         for label in labels.into_iter().take(MOST_LABELS) {
-            let name = document.unused_name(&format!("{table}.rules"), label);
-            document.set(&format!("{table}.rules.{name}.label"), literal(label));
+            let rule = KeyPath::default().named(&rules.unused_name(&KeyPath::default(), label));
+            let origin = Origin::measured("the history", "one of its labels");
+            rules.table_mut(&rule).set("label", glob::Pattern::escape(label), origin);
         }
+        edits.push(Edit::copy(workload.key().at("rules"), &rules));
     }
+    edits
 }
 
 /// The metrics that say how fast today's set-up is.
-pub(super) fn speed_metrics(
-    document: &Document,
-    scenario: &Scenario,
-    today: &Point,
-) -> Vec<String> {
+pub(super) fn speed_metrics(set_up: &Resolved, today: &Point) -> Vec<String> {
     let mut metrics = Vec::new();
-    for workload in &scenario.workloads {
-        let table = format!("workloads.{}", workload.name);
-        let scope = if scenario.workloads.len() == 1 { String::new() } else { format!("{table}.") };
-        let rules = document.label_rules(&table);
-        if is_pipeline(workload) {
+    for workload in &set_up.workloads {
+        let table = workload.key();
+        let scope = if set_up.workloads.len() == 1 { String::new() } else { format!("{table}.") };
+        if workload.is_pipeline() {
             let makespan = format!("{scope}makespan_s");
             let is_one_run =
-                !document.has(&format!("{table}.arrivals")) && today.mean(&makespan).is_some();
+                !set_up.is_given(&table.at("arrivals")) && today.mean(&makespan).is_some();
             metrics.push(if is_one_run { makespan } else { format!("{scope}turnaround_mean_s") });
             continue;
         }
-        let has_label = |trace: &crate::scenario::spec::Trace| {
-            trace.history.rows.iter().all(|row| row.label.is_some())
-        };
-        let covers_all =
-            workload.trace().is_some_and(has_label) && labels(workload).len() <= rules.len();
-        metrics.extend(rules.iter().take(MOST_LABELS).map(|rule| format!("{rule}.wait_p95_s")));
-        metrics.extend(
-            (!covers_all || rules.len() > MOST_LABELS).then(|| format!("{scope}wait_p95_s")),
-        );
+        let mut rules = set_up.label_rules(workload);
+        let has_labels =
+            workload.trace().is_some() && workload.rows().iter().all(|row| row.label.is_some());
+        let covers_all = has_labels && labels(workload).len() <= rules.len().min(MOST_LABELS);
+        rules.truncate(MOST_LABELS);
+        rules.sort();
+        metrics.extend(rules.iter().map(|rule| format!("{rule}.wait_p95_s")));
+        metrics.extend((!covers_all).then(|| format!("{scope}wait_p95_s")));
     }
     metrics.retain(|metric| today.mean(metric).is_some());
     metrics

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use super::options::{Options, expand, flags, operand, use_threads};
 use super::simulate::{open_folder, progress_bar};
 use super::{Status, print, tell, warn};
-use crate::advise::{Advice, BASELINE_FILE, Input, Question, advise};
-use crate::draft::apply;
+use crate::advise::{Advice, BASELINE_FILE, Given, Question, advise};
 use crate::error::Result;
 use crate::formats::Files;
 use crate::inputs::Wanted;
+use crate::platforms::apply;
 use crate::report::advice as report;
 use crate::report::folder::{Folder, InputScenario, record_tables};
+use crate::scenario::Source;
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::study::{Kind, Memory, Runner, Verdict};
@@ -55,7 +56,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let mut question = args.question(&files)?;
     let memory = Memory::default();
     let bar = progress_bar();
-    let input = Input::open(
+    let input = Given::open(
         &files,
         &args.files,
         args.columns.as_deref(),
@@ -72,7 +73,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
 
     let given = InputScenario { source: advice.baseline.clone(), variants: question.stresses };
     let saved = open_folder(options, &advice.design, &[given], None).and_then(|folder| {
-        folder.map(|folder| save(folder, &input, &advice, &memory, options.attempts)).transpose()
+        folder.map(|folder| save(folder, &advice, &memory, options.attempts)).transpose()
     });
     print(if options.output.json { report::json(&advice) } else { report::text(&advice) })?;
     advice.study.warnings.iter().for_each(|warning| warn(warning));
@@ -115,23 +116,18 @@ impl Args {
     }
 }
 
-fn save(
-    mut folder: Folder,
-    input: &Input,
-    advice: &Advice,
-    memory: &Memory,
-    attempts: bool,
-) -> Result<()> {
+fn save(mut folder: Folder, advice: &Advice, memory: &Memory, attempts: bool) -> Result<()> {
     advice.record(&mut Runner::new(Some(folder.journal()), None).remembering(memory))?;
     let relocate = |path: &Path| folder.relocate(path);
-    let baseline = advice.baseline_text(&relocate);
-    let last = advice.last_text(&relocate);
+    let text_of = |source: &Source| source.text(&source.fitting_variants(), &relocate);
+    let baseline = text_of(&advice.baseline);
+    let last = text_of(&advice.last);
     let last_name = if advice.holds() { "best.toml" } else { "nearest.toml" };
     let simulator = Simulator::new(advice.last.resolve()?);
     let (_, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
     let mut to_apply = Vec::new();
     if advice.holds() && !advice.steps.is_empty() {
-        to_apply = apply::files(simulator.scenario(), input.is_nextflow());
+        to_apply = apply::files(simulator.scenario(), advice.system);
         to_apply.iter_mut().for_each(|(name, _)| name.insert_str(0, "apply/"));
     }
     let mut files = [

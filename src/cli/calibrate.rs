@@ -69,7 +69,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let calibration = calibration.map_err(|error| error.at(Place::whole(&args.scenario)))?;
     let linker = RefCell::new(linker);
     let relocate = |file: &Path| path_for(file, &args.scenario, &mut linker.borrow_mut());
-    let text = calibration.source.edited(&calibration.comments(), &relocate);
+    let text = calibration.source.text(&source.variants(), &relocate);
     for (path, bytes) in linker.into_inner().files_to_save() {
         guard.write(&path, [bytes])?;
         tell(&format!("wrote {}", path.display()));

@@ -39,26 +39,24 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     args.from.iter().for_each(|path| files.watch(path));
     let guard = Guard::new(&files, args.force);
     out.iter().try_for_each(|out| guard.check(out))?;
-    let draft = match &args.example {
-        Some(name) => Draft::of(example(name)?),
-        None if args.from.is_empty() => Draft::of(draft::STARTER),
-        None => draft::from_files(&files, &args.from, args.columns.as_deref(), Home::of(out))?,
-    };
-    draft
-        .beside
-        .iter()
-        .map(|(path, _)| &**path)
-        .chain(out)
-        .try_for_each(|path| guard.check(path))?;
-    for (path, bytes) in &draft.beside {
-        write(&guard, path, bytes)?;
-    }
-    match out {
-        Some(out) => write(&guard, out, draft.scenario.as_bytes())?,
-        None => print(&draft.scenario)?,
-    }
-    if !args.from.is_empty() {
-        review(&files, &draft, out)?;
+    let deliver =
+        |text: &str| out.map_or_else(|| print(text), |out| write(&guard, out, text.as_bytes()));
+    match &args.example {
+        Some(name) => deliver(example(name)?)?,
+        None if args.from.is_empty() => deliver(draft::STARTER)?,
+        None => {
+            let draft =
+                draft::from_files(&files, &args.from, args.columns.as_deref(), Home::of(out))?;
+            let beside = draft.beside.iter().map(|(path, _)| &**path);
+            beside.chain(out).try_for_each(|path| guard.check(path))?;
+            for (path, bytes) in &draft.beside {
+                write(&guard, path, bytes)?;
+            }
+            let text =
+                draft.source.text(&draft.source.variants(), &|path| path.display().to_string());
+            deliver(&text)?;
+            review(&files, &draft, &text, out)?;
+        }
     }
     if let Some(out) = out {
         let name = out.to_string_lossy();
@@ -78,7 +76,7 @@ fn example(name: &str) -> Result<&'static str> {
 }
 
 /// Loads the draft as `run` will, and passes on what there is to say about it.
-fn review(files: &Files, draft: &Draft, out: Option<&Path>) -> Result<()> {
+fn review(files: &Files, draft: &Draft, text: &str, out: Option<&Path>) -> Result<()> {
     draft.warnings.iter().for_each(|warning| warn(warning));
     if draft.unmodelled > 0 {
         tell(&format!(
@@ -87,8 +85,7 @@ fn review(files: &Files, draft: &Draft, out: Option<&Path>) -> Result<()> {
         ));
     }
     let name = out.map_or("scenario".into(), Path::to_string_lossy);
-    let loaded =
-        Source::from_text_in(files, &name, &draft.scenario).and_then(|source| source.resolve());
+    let loaded = Source::from_text_in(files, &name, text).and_then(|source| source.resolve());
     let scenario =
         loaded.map_err(|error| error.about("the scenario is written, but needs mending"))?;
     scenario

@@ -2,15 +2,15 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::hosted::{self, Machine};
-use super::node_group;
-use super::routes::{self, Part};
-use super::sheet::{Sheet, from};
-use super::site::{RunsOn, Site};
-use super::spot::describe_dedicated;
 use crate::formats::Row;
 use crate::inputs::{Inputs, Recorded};
 use crate::limits;
+use crate::platforms::github::hosted::{self, HostedRunner};
+use crate::platforms::kubernetes::node_group;
+use crate::platforms::outline::{Outline, from};
+use crate::platforms::routes::{self, Part};
+use crate::platforms::site::{RunsOn, Site};
+use crate::platforms::spot::describe_dedicated;
 use crate::units::{Bytes, Resources, Slots, counted};
 
 /// A history of CI jobs does not give the size of its runners.
@@ -19,7 +19,7 @@ const RUNNER: Resources = Resources { slots: Slots::whole(2), memory: Bytes(8 <<
 
 /// A site for each group of labels that share runners.
 /// None for other histories, or with files on spot nodes.
-pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Vec<Site> {
+pub(super) fn draft(outline: &mut Outline, inputs: &Inputs) -> Vec<Site> {
     let history =
         inputs.history.as_ref().filter(|history| history.is_ci() && inputs.spot.is_empty());
     let Some(history) = history else { return Vec::new() };
@@ -41,24 +41,24 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Vec<Site> {
             .first()
             .map_or("main", |(label, _)| label.trim_start_matches("self-hosted,"));
         let is_reused = runners.is_empty() || part.jobs >= 2 * runners.len();
-        let runs_on = if let Some(machine) = Machine::named(name) {
-            let pool = machine.describe(sheet, None);
+        let runs_on = if let Some(machine) = HostedRunner::named(name) {
+            let pool = machine.describe(outline, None);
             hosted_pools.insert(pool.clone());
             RunsOn::Pools(vec![pool])
         } else if is_reused {
             let name = if name == node_group { "runners" } else { name };
-            add_fixed_runners(sheet, history, name, &part, runners.len())
+            add_fixed_runners(outline, history, name, &part, runners.len())
         } else {
             pods += part.jobs_at_once;
-            add_scale_set(sheet, history, name, &part, node_group)
+            add_scale_set(outline, history, name, &part, node_group)
         };
         let site = Site::new(name, runs_on, part.jobs_at_once.into());
         sites.push(Site { part: Some(part), ..site });
     }
     if pods > 0 {
-        node_group::draft(sheet, inputs, node_group, RUNNER, pods);
+        node_group::draft(outline, inputs, node_group, RUNNER, pods);
     }
-    hosted::add_provisioner(sheet, None, hosted_pools);
+    hosted::add_provisioner(outline, None, hosted_pools);
     sites
 }
 
@@ -70,7 +70,9 @@ fn group_labels(rows: &[Row]) -> IndexMap<String, usize> {
     let mut links: Vec<usize> = (0..labels.len()).collect();
     let mut first_labels = IndexMap::new();
     // The names of GitHub's own runners are used again for any machine.
-    for row in rows.iter().filter(|row| row.label.as_deref().and_then(Machine::named).is_none()) {
+    for row in
+        rows.iter().filter(|row| row.label.as_deref().and_then(HostedRunner::named).is_none())
+    {
         let label = row.label.as_ref().and_then(|label| labels.get_index_of(label));
         let Some((label, runner)) = label.zip(row.node.as_deref()) else { continue };
         let first = *first_labels.entry(runner).or_insert(label);
@@ -93,14 +95,14 @@ fn root(links: &[usize], mut label: usize) -> usize {
 }
 
 fn add_fixed_runners(
-    sheet: &mut Sheet,
+    outline: &mut Outline,
     history: &Recorded,
     name: &str,
     part: &Part,
     named: usize,
 ) -> RunsOn {
-    let pool = sheet.new_name("pools", name);
-    let table = sheet.table("pools", &pool);
+    let pool = outline.new_name("pools", name);
+    let table = outline.table("pools", &pool);
     let origin = match named {
         0 => "the most jobs that ran at once".to_owned(),
         _ => format!("the most jobs that ran at once, on {}", counted(named, "runner")),
@@ -116,14 +118,14 @@ fn add_fixed_runners(
 }
 
 fn add_scale_set(
-    sheet: &mut Sheet,
+    outline: &mut Outline,
     history: &Recorded,
     name: &str,
     part: &Part,
     pool: &str,
 ) -> RunsOn {
-    let runners = sheet.new_name("runners", name);
-    let table = sheet.table("runners", &runners);
+    let runners = outline.new_name("runners", name);
+    let table = outline.table("runners", &runners);
     table.assume(
         "controller",
         "scale-set",

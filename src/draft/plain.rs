@@ -2,26 +2,27 @@
 //! as their history shows it to have been, if they have one.
 
 use super::shape;
-use super::sheet::{Sheet, Table, from};
-use super::site::{RunsOn, Site};
-use super::spot::describe_dedicated;
 use crate::formats::history::observed::{self, ColdStart};
 use crate::formats::history::{Executor, Format};
 use crate::inputs::{Capacity, Inputs, Recorded};
 use crate::limits;
+use crate::platforms::outline::{Outline, from};
+use crate::platforms::site::{RunsOn, Site};
+use crate::platforms::spot::describe_dedicated;
+use crate::scenario::{Origin, Tree};
 use crate::units::{Bytes, counted};
 
 const ASSUMED_NODES: u32 = 10;
 
-pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
+pub(super) fn draft(outline: &mut Outline, inputs: &Inputs) -> Site {
     let is_spot = !inputs.spot.is_empty();
     let name = if is_spot { "spot" } else { "main" };
     let capacity = inputs.spot.capacities.first();
     let (nodes, slots) = match (&inputs.history, capacity) {
-        (Some(history), _) => as_it_ran(sheet, name, history, is_spot, capacity),
+        (Some(history), _) => as_it_ran(outline, name, history, is_spot, capacity),
         (None, Some(capacity)) => {
             let nodes = capacity.most.min(limits::NODES);
-            sheet.table("pools", name).set(
+            outline.table("pools", name).set(
                 "nodes",
                 nodes,
                 from(&capacity.file.name, "the most that it offers"),
@@ -29,11 +30,11 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
             (nodes, 1)
         }
         (None, None) => {
-            sheet.table("pools", name).assume("nodes", ASSUMED_NODES, "");
+            outline.table("pools", name).assume("nodes", ASSUMED_NODES, "");
             (ASSUMED_NODES, 1)
         }
     };
-    let table = sheet.table("pools", name);
+    let table = outline.table("pools", name);
     table.assume("slots", slots, "tasks that a node runs at once");
     let mean_nodes = capacity.map_or(f64::from(nodes), |capacity| capacity.mean);
     let mut site =
@@ -42,16 +43,16 @@ pub(super) fn draft(sheet: &mut Sheet, inputs: &Inputs) -> Site {
         describe_dedicated(table, slots);
         return site;
     }
-    inputs.spot.describe(sheet, name, slots);
+    inputs.spot.describe(outline, name, slots);
     if inputs.history.as_ref().is_some_and(|history| inputs.spot.endangers(history.demand.longest))
     {
-        site.fallback = Some(add_fallback(sheet, nodes, slots));
+        site.fallback = Some(add_fallback(outline, nodes, slots));
     }
     site
 }
 
 /// Writes the keys of a replay that can be read off its history.
-pub(super) fn describe_replay(table: &mut Table, history: &Recorded) {
+pub(super) fn describe_replay(table: &mut Tree, history: &Recorded) {
     let file = &history.files[0].name;
     let history = &history.import.history;
     if !history.has_needs() {
@@ -75,7 +76,7 @@ pub(super) fn describe_replay(table: &mut Table, history: &Recorded) {
 
 /// Writes the pool that the history shows. Returns its most nodes, and the slots of each.
 fn as_it_ran(
-    sheet: &mut Sheet,
+    outline: &mut Outline,
     name: &str,
     history: &Recorded,
     is_spot: bool,
@@ -86,12 +87,12 @@ fn as_it_ran(
     let is_cluster =
         history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));
     if is_cluster && !is_spot {
-        return as_one_node(sheet.table("pools", name), history);
+        return as_one_node(outline.table("pools", name), history);
     }
     let (nodes, origin) = most_nodes(history);
     let slots = history.demand.node_slots;
     if let Some(capacity) = capacity.filter(|capacity| capacity.most < nodes) {
-        return within_capacity(sheet.table("pools", name), history, nodes, capacity);
+        return within_capacity(outline.table("pools", name), history, nodes, capacity);
     }
     let hosts = history.demand.hosts.filter(|_| !is_cluster);
     // A local or grid executor starts no nodes, whatever its first task waited for.
@@ -105,7 +106,7 @@ fn as_it_ran(
     let (nodes, slots) =
         shape.map_or((nodes, slots), |(nodes, size)| (nodes, size.slots.rounded_up()));
 
-    let table = sheet.table("pools", name);
+    let table = outline.table("pools", name);
     if let Some((_, size)) = shape {
         table.assume(
             "nodes",
@@ -125,7 +126,7 @@ fn as_it_ran(
     }
     match cold_start {
         Some(_) => table.set("nodes", 0, from(file, "its waits show nodes starting")),
-        None => table.set("nodes", nodes, origin.as_str()),
+        None => table.set("nodes", nodes, origin.clone()),
     }
     table.set("slots", slots, history.node_slots_origin());
     if let Some(memory) = hosts.map(|hosts| hosts.size.memory).filter(|memory| memory.0 > 0) {
@@ -143,7 +144,7 @@ fn as_it_ran(
     if let Some(cold) = cold_start {
         let boot = (cold.first_wait - cold.warm_wait).to_string();
         table.assume("boot", boot, "as long as the first task waited; `poolsim calibrate` fits it");
-        let autoscaler = sheet.table("autoscalers", name);
+        let autoscaler = outline.table("autoscalers", name);
         autoscaler.assume("kind", "queue", "nodes start for the tasks that wait");
         autoscaler.assume("pools", vec![name], "");
         autoscaler.set("max", nodes, origin);
@@ -152,8 +153,8 @@ fn as_it_ran(
     (nodes, slots)
 }
 
-/// The history's hosts, or else the nodes that hold its peak; and the comment on that count.
-fn most_nodes(history: &Recorded) -> (u32, String) {
+/// The history's hosts, or else the nodes that hold its peak; and the origin of that count.
+fn most_nodes(history: &Recorded) -> (u32, Origin) {
     let demand = history.demand;
     let file = &history.files[0].name;
     let (nodes, origin) = match demand.hosts {
@@ -167,7 +168,7 @@ fn most_nodes(history: &Recorded) -> (u32, String) {
     (nodes.min(limits::NODES / 2), origin)
 }
 
-fn peak_origin(history: &Recorded) -> String {
+fn peak_origin(history: &Recorded) -> Origin {
     let when = if history.demand.is_recorded {
         "in use at the peak"
     } else {
@@ -177,7 +178,7 @@ fn peak_origin(history: &Recorded) -> String {
 }
 
 /// For a cluster whose jobs span nodes, of a size that its log does not show.
-fn as_one_node(table: &mut Table, history: &Recorded) -> (u32, u32) {
+fn as_one_node(table: &mut Tree, history: &Recorded) -> (u32, u32) {
     table.assume("nodes", 1, "the cluster as one node, since the size of its nodes is not known");
     let stated = history
         .import
@@ -195,7 +196,7 @@ fn as_one_node(table: &mut Table, history: &Recorded) -> (u32, u32) {
 
 /// Fewer and larger nodes than the history had, as the capacity trace offers no more.
 fn within_capacity(
-    table: &mut Table,
+    table: &mut Tree,
     history: &Recorded,
     nodes: u32,
     capacity: &Capacity,
@@ -218,24 +219,13 @@ fn rounded_up(memory: Bytes) -> Bytes {
 }
 
 /// Dedicated nodes for the tasks that are too long ever to end on spot. Returns their pool's name.
-fn add_fallback(sheet: &mut Sheet, nodes: u32, slots: u32) -> String {
-    let pool = sheet.table("pools", "dedicated");
+fn add_fallback(outline: &mut Outline, nodes: u32, slots: u32) -> String {
+    let pool = outline.table("pools", "dedicated");
     pool.assume("slots", slots, "as the spot nodes");
     describe_dedicated(pool, slots);
-    let autoscaler = sheet.table("autoscalers", "fallback");
+    let autoscaler = outline.table("autoscalers", "fallback");
     autoscaler.assume("kind", "queue", "dedicated nodes start only for tasks that fall back");
     autoscaler.assume("pools", vec!["dedicated"], "");
     autoscaler.assume("max", nodes, "");
     "dedicated".to_owned()
-}
-
-impl Recorded {
-    /// The comment on `demand.node_slots`.
-    pub(super) fn node_slots_origin(&self) -> String {
-        let is_widest = self.demand.node_slots == self.demand.widest;
-        from(
-            &self.files[0].name,
-            if is_widest { "its widest task" } else { "the most in use on one node" },
-        )
-    }
 }

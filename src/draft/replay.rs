@@ -2,55 +2,51 @@
 
 use std::sync::Arc;
 
-use super::sheet::{Sheet, Table, from};
-use super::site::{Site, WideJobs};
-use super::{nextflow, plain, work};
+use super::{plain, work};
 use crate::error::quoted;
 use crate::formats::Replay;
 use crate::formats::settings::short_name;
 use crate::inputs::Recorded;
 use crate::note::{Code, Note};
+use crate::platforms::nextflow;
+use crate::platforms::outline::{Outline, from};
+use crate::platforms::site::{Site, SiteRoute, WideJobs};
+use crate::scenario::{KeyPath, Origin, Tree};
 use crate::units::counted;
 
-pub(super) const WORKLOAD: &str = "workloads.history";
+const WORKLOAD: &str = "history";
 /// With more labels than this, those of a site share one rule.
 const MOST_RULES: usize = 30;
 
-/// The table of the workload or of a rule, with the site that it sends its jobs to.
-pub(super) struct Route<'a> {
-    pub(super) header: String,
-    pub(super) site: &'a Site,
-}
-
 /// One of `sites` has the default part. `is_alone` if there is no other site.
 pub(super) fn draft<'a>(
-    sheet: &mut Sheet,
+    outline: &mut Outline,
     history: &Recorded,
     sites: &'a [Site],
     is_alone: bool,
-) -> Vec<Route<'a>> {
+) -> Vec<SiteRoute<'a>> {
     let default = sites.iter().find(|site| site.part.as_ref().is_some_and(|part| part.is_default));
     let Some(default) = default else { return Vec::new() };
-    set_trace(sheet.at(WORKLOAD), history);
-    set_calendar(sheet, history);
-    let table = sheet.at(WORKLOAD);
+    set_trace(outline.table("workloads", WORKLOAD), history);
+    set_calendar(outline, history);
+    let table = outline.table("workloads", WORKLOAD);
     set_nodes(table, history, default.wide_jobs);
     fit_to_pod(table, default);
     work::place(table, default, is_alone);
-    nextflow::set_failure_policy(table, history, default);
-    let mut routes = vec![Route { header: WORKLOAD.to_owned(), site: default }];
-    routes.extend(add_rules(sheet, history, sites));
-    warn_of_idle_sites(sheet, history, sites);
-    pass_on_notes(sheet, history);
+    nextflow::draft::set_failure_policy(table, history, default);
+    let mut routes = vec![SiteRoute { table: KeyPath::workload(WORKLOAD), site: default }];
+    routes.extend(add_rules(outline, history, sites));
+    warn_of_idle_sites(outline, history, sites);
+    pass_on_notes(outline, history);
     // Some ten million tasks take a few seconds.
     let replications = (10_000_000 / history.import.history.rows.len()).max(5);
     if replications < 100 {
-        sheet.top().assume("replications", replications as u32, "few, as the history is long");
+        outline.tree.assume("replications", replications as u32, "few, as the history is long");
     }
     routes
 }
 
-fn set_trace(table: &mut Table, history: &Recorded) {
+fn set_trace(table: &mut Tree, history: &Recorded) {
     let import = &history.import;
     let first = &history.files[0];
     let tasks = counted(import.history.rows.len(), "task");
@@ -60,11 +56,11 @@ fn set_trace(table: &mut Table, history: &Recorded) {
         all => {
             let paths: Vec<&str> = all.iter().map(|file| file.path.as_str()).collect();
             let first = short_name(&first.name);
-            table.set("trace", paths, format!("from {first} and the others: {detail}"));
+            table.set("trace", paths, Origin::measured(format!("{first} and the others"), detail));
         }
     }
     if let Some(columns) = &history.columns {
-        table.set("columns", columns.clone(), "from --columns");
+        table.set("columns", columns.clone(), Origin::measured("--columns", ""));
     }
     let (mode, meaning) = match import.replay {
         Replay::Times => ("times", "each task at its recorded submission"),
@@ -78,15 +74,22 @@ fn set_trace(table: &mut Table, history: &Recorded) {
 
 /// A formula that counts from a date of its own has set the clock already, and the history then
 /// starts with it.
-fn set_calendar(sheet: &mut Sheet, history: &Recorded) {
-    let Some(start) = history.start().filter(|_| !sheet.sets("start_time")) else { return };
+fn set_calendar(outline: &mut Outline, history: &Recorded) {
+    let mut layers =
+        outline.tree.keys_of(&KeyPath::new("variants")).into_iter().chain([KeyPath::default()]);
+    let is_set = layers.any(|layer| outline.tree.find(&layer.at("start_time")).is_some());
+    let Some(start) = history.start().filter(|_| !is_set) else { return };
     let file = &history.files[0].name;
     let origin = from(file, format!("its first submission, a {}", start.strftime("%A")));
-    sheet.top().set("start_time", start.to_string(), origin);
-    sheet.at(WORKLOAD).set("align", "calendar", from(file, "each task keeps its date"));
+    outline.tree.set("start_time", start.to_string(), origin);
+    outline.table("workloads", WORKLOAD).set(
+        "align",
+        "calendar",
+        from(file, "each task keeps its date"),
+    );
 }
 
-fn set_nodes(table: &mut Table, history: &Recorded, wide_jobs: WideJobs) {
+fn set_nodes(table: &mut Tree, history: &Recorded, wide_jobs: WideJobs) {
     let file = &history.files[0].name;
     match wide_jobs {
         WideJobs::OnAnyNodes => {
@@ -99,14 +102,18 @@ fn set_nodes(table: &mut Table, history: &Recorded, wide_jobs: WideJobs) {
     }
 }
 
-fn fit_to_pod(table: &mut Table, site: &Site) {
+fn fit_to_pod(table: &mut Tree, site: &Site) {
     if site.part.as_ref().is_some_and(|part| part.lacks_slots) {
         work::fit_to_pod(table, site);
     }
 }
 
 /// CI jobs get rules even on one site, for the sake of each label's metrics.
-fn add_rules<'a>(sheet: &mut Sheet, history: &Recorded, sites: &'a [Site]) -> Vec<Route<'a>> {
+fn add_rules<'a>(
+    outline: &mut Outline,
+    history: &Recorded,
+    sites: &'a [Site],
+) -> Vec<SiteRoute<'a>> {
     let parts = sites
         .iter()
         .filter_map(|site| Some((site, site.part.as_ref().filter(|part| part.jobs > 0)?)));
@@ -122,43 +129,41 @@ fn add_rules<'a>(sheet: &mut Sheet, history: &Recorded, sites: &'a [Site]) -> Ve
             false => vec![(&site.name, &part.labels)],
         };
         for (name, labels) in groups {
-            let kind = format!("{WORKLOAD}.rules");
-            let header = format!(
-                "{kind}.{}",
-                sheet.new_name(&kind, name.trim_start_matches("self-hosted,"))
-            );
-            let table = sheet.at(&header);
+            let rules = KeyPath::workload(WORKLOAD).at("rules");
+            let key = rules
+                .named(&outline.tree.unused_name(&rules, name.trim_start_matches("self-hosted,")));
+            let table = outline.tree.table_mut(&key);
             set_labels(table, history, labels);
             site.runs_on.write(table, from(&history.files[0].name, "where those jobs ask to run"));
             fit_to_pod(table, site);
-            routes.push(Route { header, site });
+            routes.push(SiteRoute { table: key, site });
         }
     }
     routes
 }
 
-fn set_labels(table: &mut Table, history: &Recorded, labels: &[(Arc<str>, usize)]) {
+fn set_labels(table: &mut Tree, history: &Recorded, labels: &[(Arc<str>, usize)]) {
     let jobs: usize = labels.iter().map(|(_, jobs)| jobs).sum();
     let origin = from(&history.files[0].name, counted(jobs, "job"));
     match &Vec::from_iter(labels.iter().map(|(label, _)| glob::Pattern::escape(label)))[..] {
         [only] => table.set("label", only.as_str(), origin),
-        globs => table.set_list("label", globs, origin),
+        globs => table.set("label", globs.to_vec(), origin),
     }
 }
 
-fn warn_of_idle_sites(sheet: &mut Sheet, history: &Recorded, sites: &[Site]) {
+fn warn_of_idle_sites(outline: &mut Outline, history: &Recorded, sites: &[Site]) {
     let file = short_name(&history.files[0].name);
     for site in sites.iter().filter(|site| site.part.as_ref().is_none_or(|part| part.jobs == 0)) {
         let name = quoted(&site.name);
-        sheet.warn(Note::new(Code::SiteIdle, format!(
+        outline.warn(Note::new(Code::SiteIdle, format!(
             "{file}: no job asks for {name}, so it gets no work, though its idle nodes count in the cost"
         )));
     }
 }
 
 /// In the words that loading the scenario uses, so that `init` tells each only once.
-fn pass_on_notes(sheet: &mut Sheet, history: &Recorded) {
+fn pass_on_notes(outline: &mut Outline, history: &Recorded) {
     for note in history.import.all_notes() {
-        sheet.warn(note.under(format!("{WORKLOAD}.trace")));
+        outline.warn(note.under(KeyPath::workload(WORKLOAD).at("trace")));
     }
 }

@@ -1,20 +1,11 @@
 //! Values as TOML.
 //! Text is always in double quotes, where an escape that is added for a terminal's sake reads back.
 
-use toml::Value;
 use toml_writer::{ToTomlKey, ToTomlValue, TomlKeyBuilder, TomlStringBuilder};
 
 pub(crate) fn string(text: &str) -> String {
     let builder = TomlStringBuilder::new(text);
     if text.contains('\n') { builder.as_ml_basic() } else { builder.as_basic() }.to_toml_value()
-}
-
-pub(crate) fn value(value: &Value) -> String {
-    match value {
-        Value::String(text) => string(text),
-        Value::Array(items) => list(items.iter().map(self::value)),
-        other => other.to_string(),
-    }
 }
 
 /// The items are TOML already.
@@ -32,4 +23,16 @@ pub(crate) fn inline_table<'a>(entries: impl Iterator<Item = (&'a str, String)>)
         entries if entries.is_empty() => "{}".to_owned(),
         entries => format!("{{ {entries} }}"),
     }
+}
+
+/// `text` as comment lines, which nothing in it can break out of.
+pub(crate) fn comment(bullet: &str, text: &str) -> String {
+    const WIDTH: usize = 110;
+    let [first, others] = [format!("# {bullet}"), format!("# {}", " ".repeat(bullet.len()))];
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(&first)
+        .subsequent_indent(&others)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&crate::error::printable(text), options) + "\n"
 }

@@ -21,10 +21,12 @@ use crate::formats::settings::arc::Installation;
 use crate::formats::settings::aws_batch::AwsBatch;
 use crate::formats::settings::azure_pool::{self, AzurePool};
 use crate::formats::settings::node_pool::NodePool;
+use crate::formats::settings::short_name;
 use crate::formats::settings::{Remarks, lifetimes, manifests};
 use crate::formats::{Files, Kind};
 use crate::formula::{self, Formula};
 use crate::limits;
+use crate::scenario::Origin;
 
 #[derive(Default)]
 pub(crate) struct Inputs {
@@ -59,6 +61,13 @@ impl Recorded {
 
     pub(crate) fn has_wide_jobs(&self) -> bool {
         self.import.history.rows.iter().any(|row| row.nodes.is_some_and(|nodes| nodes.get() > 1))
+    }
+
+    /// That of `demand.node_slots`.
+    pub(crate) fn node_slots_origin(&self) -> Origin {
+        let is_widest = self.demand.node_slots == self.demand.widest;
+        let detail = if is_widest { "its widest task" } else { "the most in use on one node" };
+        Origin::measured(short_name(&self.files[0].name), detail)
     }
 
     pub(crate) fn is_ci(&self) -> bool {

@@ -10,6 +10,7 @@ use crate::formats::settings::lifetimes::{Life, Survival};
 use crate::formats::settings::short_name;
 use crate::formats::{CapacityTrace, Files, capacity, prices};
 use crate::note::{Code, Note};
+use crate::scenario::Origin;
 use crate::units::Span;
 
 /// Of several traces or price histories, the first is the base and each other a variant.
@@ -80,7 +81,7 @@ fn node_seconds(trace: &CapacityTrace) -> f64 {
 pub(crate) struct Prices {
     pub(crate) file: Link,
     /// The file, and the names that pick one series from it.
-    pub(crate) choice: Vec<(&'static str, toml::Value)>,
+    pub(crate) choice: Vec<(&'static str, String)>,
     pub(crate) changes: usize,
     pub(crate) notes: Vec<Note>,
 }
@@ -123,7 +124,7 @@ pub(crate) struct Lifetimes {
     pub(crate) survival: Survival,
     /// As the scenario names it.
     pub(crate) samples_file: String,
-    pub(crate) origin: String,
+    pub(crate) origin: Origin,
 }
 
 impl Lifetimes {
@@ -134,11 +135,8 @@ impl Lifetimes {
         let place = Place::whole(&names[0]);
         let censored = lives.iter().filter(|life| !life.was_preempted).count();
         let sources: Vec<String> = names.iter().map(short_name).collect();
-        let origin = format!(
-            "from {}: Kaplan-Meier on {} VMs, {censored} of them censored",
-            sources.join(", "),
-            lives.len()
-        );
+        let detail = format!("Kaplan-Meier on {} VMs, {censored} of them censored", lives.len());
+        let origin = Origin::measured(sources.join(", "), detail);
         let Some(survival) = Survival::estimate(lives) else {
             let error = Error::new("no VM here was preempted, so there is no lifetime to estimate");
             return Err(error.at(place).help("leave the file out, or export a longer period"));

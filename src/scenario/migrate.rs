@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Route;
 use super::keys::FORMAT;
-use super::tree::{Node, UNSET, Value};
+use super::tree::{Tree, UNSET, Value};
 use crate::formats::history::without_account;
 
 /// What a history's keys were where format 1 left them out.
@@ -15,8 +15,8 @@ const OLD_DEFAULTS: [(&str, &str); 2] = [("infer", "last"), ("order", "submitted
 ///
 /// A file that states no format may be of any release. It loses the names that are gone, and keeps
 /// the old defaults only if something shows its age.
-pub(super) fn migrate(mut whole: Node, name: &str) -> Node {
-    let is_old = match whole.get("format").map(Node::scalar) {
+pub(super) fn migrate(mut whole: Tree, name: &str) -> Tree {
+    let is_old = match whole.get("format").map(Tree::scalar) {
         Some(Some("1")) => true,
         Some(_) => return whole,
         None => points(&whole).any(has_overtake) || is_in_old_folder(name),
@@ -39,12 +39,12 @@ pub(crate) fn with_named_routes(text: &str) -> String {
     })
 }
 
-fn points(whole: &Node) -> impl Iterator<Item = &Node> {
-    let variants = whole.get("variants").into_iter().flat_map(Node::given);
+fn points(whole: &Tree) -> impl Iterator<Item = &Tree> {
+    let variants = whole.get("variants").into_iter().flat_map(Tree::given);
     [whole].into_iter().chain(variants.map(|(_, variant)| variant))
 }
 
-fn has_overtake(point: &Node) -> bool {
+fn has_overtake(point: &Tree) -> bool {
     at(point, &["scheduler"]).is_some_and(|scheduler| scheduler.entry("overtake").is_some())
 }
 
@@ -64,14 +64,14 @@ fn is_in_old_folder(name: &str) -> bool {
 }
 
 /// `point` is the base, or else a variant of `base`.
-fn upgrade(point: &mut Node, base: Option<&Node>, is_old: bool) {
+fn upgrade(point: &mut Tree, base: Option<&Tree>, is_old: bool) {
     if let Some(scheduler) = child_mut(point, "scheduler") {
         replace_overtake(scheduler, base.and_then(|base| base.get("scheduler")));
     }
     for key in ["require", "show"] {
         rewrite(point, key, &with_named_routes);
     }
-    let workloads = child_mut(point, "workloads").and_then(Node::entries_mut);
+    let workloads = child_mut(point, "workloads").and_then(Tree::entries_mut);
     for (name, workload) in workloads.into_iter().flatten() {
         for rule in tables_mut(workload, "rules") {
             rewrite(rule, "label", &|label| without_account(label).to_owned());
@@ -83,9 +83,9 @@ fn upgrade(point: &mut Node, base: Option<&Node>, is_old: bool) {
 }
 
 /// `overtake = false` was the policy `fifo`. Beside another policy it was an error, so it stays.
-fn replace_overtake(scheduler: &mut Node, base: Option<&Node>) {
-    let word = |table: &Node, key| table.get(key).and_then(Node::scalar).map(str::to_owned);
-    let Some(overtake) = scheduler.entry("overtake").and_then(Node::scalar) else { return };
+fn replace_overtake(scheduler: &mut Tree, base: Option<&Tree>) {
+    let word = |table: &Tree, key| table.get(key).and_then(Tree::scalar).map(str::to_owned);
+    let Some(overtake) = scheduler.entry("overtake").and_then(Tree::scalar) else { return };
     let base_was_fifo_by_it = base.is_some_and(|base| {
         word(base, "overtake").as_deref() == Some("false") && base.get("policy").is_none()
     });
@@ -102,7 +102,7 @@ fn replace_overtake(scheduler: &mut Node, base: Option<&Node>) {
 }
 
 /// `base` is the same workload in the base, if this is a variant's.
-fn keep_old_defaults(workload: &mut Node, base: Option<&Node>) {
+fn keep_old_defaults(workload: &mut Tree, base: Option<&Tree>) {
     let inherited = |key: &str| base.and_then(|base| base.get(key));
     let has = |key: &str| workload.entry(key).or(inherited(key)).is_some_and(|it| !it.is_unset());
     let replays = has("trace") || has("runs");
@@ -119,30 +119,30 @@ fn keep_old_defaults(workload: &mut Node, base: Option<&Node>) {
     }
 }
 
-fn at<'a>(table: &'a Node, keys: &[&str]) -> Option<&'a Node> {
+fn at<'a>(table: &'a Tree, keys: &[&str]) -> Option<&'a Tree> {
     keys.iter().try_fold(table, |table, key| table.get(key))
 }
 
-fn child_mut<'a>(table: &'a mut Node, key: &str) -> Option<&'a mut Node> {
+fn child_mut<'a>(table: &'a mut Tree, key: &str) -> Option<&'a mut Tree> {
     table.entries_mut()?.get_mut(key)
 }
 
 /// The named tables under `key`.
-fn tables_mut<'a>(table: &'a mut Node, key: &str) -> impl Iterator<Item = &'a mut Node> {
-    child_mut(table, key).and_then(Node::entries_mut).into_iter().flat_map(|all| all.values_mut())
+fn tables_mut<'a>(table: &'a mut Tree, key: &str) -> impl Iterator<Item = &'a mut Tree> {
+    child_mut(table, key).and_then(Tree::entries_mut).into_iter().flat_map(|all| all.values_mut())
 }
 
-fn set(table: &mut Node, key: &str, value: Value) {
-    let node = table.entry(key).unwrap_or(table).origin.holding(value);
+fn set(table: &mut Tree, key: &str, value: Value) {
+    let node = table.entry(key).unwrap_or(table).location.holding(value);
     if let Some(entries) = table.entries_mut() {
         entries.insert(key.into(), node);
     }
 }
 
 /// Changes the text at `key`, or each text of the list there.
-fn rewrite(table: &mut Node, key: &str, change: &dyn Fn(&str) -> String) {
-    fn changed(node: &Node, change: &dyn Fn(&str) -> String) -> Node {
-        node.origin.holding(match &node.value {
+fn rewrite(table: &mut Tree, key: &str, change: &dyn Fn(&str) -> String) {
+    fn changed(node: &Tree, change: &dyn Fn(&str) -> String) -> Tree {
+        node.location.holding(match &node.value {
             Value::Text(text) => Value::Text(change(text).into()),
             Value::List(items) => {
                 Value::List(items.iter().map(|item| changed(item, change)).collect())

@@ -11,7 +11,7 @@ use super::{Axis, Column, Estimator, Kind, Selection, Study};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::formats::files::Redactions;
 use crate::limits;
-use crate::note::{AssumedKey, Code, Note};
+use crate::note::Note;
 use crate::scenario::spec::{Arrivals, Pool};
 use crate::scenario::{Condition, Measure, Metric, Scenario, Scope, Source};
 
@@ -228,8 +228,7 @@ impl DesignBuilder {
                 // The cells of a grid differ only in values that flags gave.
                 if setup.role == Role::Point && (setup.set.is_empty() || self.first_valid.is_none())
                 {
-                    self.assumed
-                        .extend(setup.source.iter().flat_map(Source::assumed).map(assumption));
+                    self.assumed.extend(setup.source.iter().flat_map(Source::assumed));
                     self.assumed.extend(scenario.pools.iter().flat_map(Pool::assumptions));
                 }
                 self.replications += u64::from(scenario.replications);
@@ -299,19 +298,6 @@ impl DesignBuilder {
             shown: self.shown.into_iter().collect(),
             assumed: self.assumed.into_iter().collect(),
         })
-    }
-}
-
-/// An entry of `Source::assumed`, as a note.
-fn assumption(entry: String) -> Note {
-    let (keys, why) = entry.split_once("`: ").unwrap_or((&entry, ""));
-    let key = |text: &str| {
-        let (key, value) = text.trim_end_matches('`').split_once(" = ")?;
-        Some(AssumedKey::new(key, Some(value.to_owned())))
-    };
-    match keys.strip_prefix('`').and_then(|keys| keys.split("`, `").map(key).collect()) {
-        Some(keys) => Note::assuming(Code::ValueAssumed, keys, why),
-        None => Note::new(Code::ValueAssumed, &entry),
     }
 }
 

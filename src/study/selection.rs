@@ -3,7 +3,7 @@
 use super::Axis;
 use super::grid::cells;
 use crate::error::Result;
-use crate::scenario::Source;
+use crate::scenario::{Edit, Source};
 
 pub(super) const BASE: &str = "base";
 
@@ -54,15 +54,26 @@ impl Selection {
 
     /// This selection with each key set to its value, and named after them. `flag` is for messages.
     pub(crate) fn with_settings(&self, flag: &str, set: Vec<(String, String)>) -> Self {
+        let apply =
+            |source: Source, (key, value): &(String, String)| source.with_setting(flag, key, value);
+        let source = self.source.clone().and_then(|source| set.iter().try_fold(source, apply));
+        self.named_after(set, source)
+    }
+
+    /// The same for edits, as if they were given with `--set`.
+    pub(crate) fn with_edits(&self, edits: &[Edit]) -> Self {
+        let source = self.source().and_then(|source| source.overridden(edits));
+        self.named_after(edits.iter().map(Edit::as_setting).collect(), source)
+    }
+
+    fn named_after(&self, set: Vec<(String, String)>, source: Result<Source>) -> Self {
         let settings: Vec<String> =
             set.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let flags = settings.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]);
-        let apply =
-            |source: Source, (key, value): &(String, String)| source.with_setting(flag, key, value);
         Self {
             name: settings.join(" "),
             arguments: self.arguments.iter().cloned().chain(flags).collect(),
-            source: self.source.clone().and_then(|source| set.iter().try_fold(source, apply)),
+            source,
             role: Role::Point,
             set,
         }

@@ -10,7 +10,7 @@ mod schedule;
 mod time;
 
 pub(crate) use bytes::Bytes;
-pub(crate) use count::{counted, grouped};
+pub(crate) use count::{counted, grouped, joined};
 pub(crate) use dist::{DISTRIBUTIONS, Dist, Quantity};
 pub(crate) use number::parse_number;
 pub(crate) use rate::{Hazard, Price, Rate, Share};

@@ -90,6 +90,30 @@ fn controllers_take_only_ids_and_loads_from_the_model() {
 }
 
 #[test]
+fn each_module_of_advise_uses_only_those_above_it() {
+    let advise = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/advise");
+    let root = fs::read_to_string(advise.join("mod.rs")).unwrap();
+    let order: Vec<&str> =
+        root.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
+    assert!(order.len() > 10);
+    for file in files_under(&advise, "rs").into_iter().filter(|file| *file != advise.join("mod.rs"))
+    {
+        let relative = file.strip_prefix(&advise).unwrap();
+        let own = Path::new(relative.iter().next().unwrap()).file_stem().unwrap();
+        let above: Vec<&str> = order.iter().copied().take_while(|module| own != *module).collect();
+        let way_out =
+            if relative.iter().count() == 1 { "use super::" } else { "use crate::advise::" };
+        for path in fs::read_to_string(&file).unwrap().split(way_out).skip(1) {
+            let path = path.split(';').next().unwrap();
+            let modules = words(path).take(if path.starts_with('{') { usize::MAX } else { 1 });
+            for module in modules.filter(|_| path != "*") {
+                assert!(above.contains(&module), "{} uses {module}", relative.display());
+            }
+        }
+    }
+}
+
+#[test]
 fn each_owner_in_the_model_uses_only_those_above_it() {
     const OWNERS: [&str; 9] = [
         "accounts", "context", "market", "cluster", "faults", "runners", "schedule", "work",

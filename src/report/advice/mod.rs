@@ -13,6 +13,7 @@ use super::folder::NamedFile;
 use super::json::{settings, write_summary};
 use super::words::capitalised;
 use crate::advise::{Advice, Alternative, Risk, Step};
+use crate::scenario::Edit;
 
 /// It has no chapters, since those need the folder's files. Its warnings are among them.
 fn document(advice: &Advice) -> Document {
@@ -47,7 +48,7 @@ pub(crate) fn json(advice: &Advice) -> String {
     let step = |step: &Step| {
         json!({
             "change": step.changes.join(". "),
-            "set": settings(&step.set),
+            "set": settings(&Vec::from_iter(step.edits.iter().map(Edit::as_setting))),
             "saving": step.saving,
             "verdict": step.verdict.name(),
             "caveats": step.caveats,
@@ -56,7 +57,7 @@ pub(crate) fn json(advice: &Advice) -> String {
     let risk = |risk: &Risk| {
         json!({
             "assumption": risk.assumption,
-            "set": settings(&risk.set),
+            "set": settings(&Vec::from_iter(risk.edits.iter().map(Edit::as_setting))),
             "verdict": risk.verdict.name(),
             "cost": risk.cost,
             "survives": risk.survives,

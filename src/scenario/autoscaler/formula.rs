@@ -97,7 +97,7 @@ fn inline(table: &Table, field: &Field) -> Result<Arc<Formula>> {
     let text = field.text()?;
     let parsed = table.context.files.once(text, || Formula::parse(text).map(Arc::new));
     parsed.map_err(|SyntaxError { range, error }| {
-        field.blame(error.at(match field.node.origin.find(text) {
+        field.blame(error.at(match field.node.location.find(text) {
             Some((name, whole, start)) => {
                 Place::span(name, whole, start + range.start..start + range.end)
             }

@@ -20,6 +20,7 @@ pub(super) const FILTERS: &[&str] =
 #[derive(Debug)]
 pub(crate) struct CatalogChoice {
     catalog: Arc<Catalog>,
+    sources: Vec<PathBuf>,
     filters: Filters,
     selection: Selection,
 }
@@ -35,7 +36,12 @@ impl CatalogChoice {
         let catalog = Catalog::open(files, &sources).map_err(|error| field.blame(error))?;
         let filters = filters(table, reserved)?;
         let choose = || match catalog.select(&filters) {
-            Ok(selection) => Ok(Arc::new(Self { catalog, filters: filters.clone(), selection })),
+            Ok(selection) => Ok(Arc::new(Self {
+                catalog,
+                sources: sources.clone(),
+                filters: filters.clone(),
+                selection,
+            })),
             Err(refusal) => Err((refusal.key, refusal.error)),
         };
         let choice = files
@@ -83,6 +89,15 @@ impl CatalogChoice {
             )
         };
         self.selection.assumptions.iter().filter(holds).map(of_pool).collect()
+    }
+
+    /// The files, or the built-in catalogs, that it joins.
+    pub(crate) fn sources(&self) -> Vec<String> {
+        self.sources.iter().map(|path| path.display().to_string()).collect()
+    }
+
+    pub(crate) fn filters(&self) -> &Filters {
+        &self.filters
     }
 
     pub(crate) fn narrows_zones(&self) -> bool {

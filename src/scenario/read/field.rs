@@ -9,7 +9,7 @@ use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::formats::samples;
 use crate::limits;
 use crate::scenario::keys::{Choice, Key, Kind};
-use crate::scenario::tree::{Node, Value, dotted};
+use crate::scenario::tree::{Tree, Value, dotted};
 use crate::units::{Bytes, Dist, Quantity, Schedule, Share, Slots, Span, Window, parse_number};
 
 pub(crate) struct Field<'a> {
@@ -17,7 +17,7 @@ pub(crate) struct Field<'a> {
     key: &'static Key,
     /// The key's type, or that of its items.
     kind: &'static Kind,
-    pub(crate) node: Node,
+    pub(crate) node: Tree,
 }
 
 pub(crate) trait FromField: Sized {
@@ -25,7 +25,7 @@ pub(crate) trait FromField: Sized {
 }
 
 impl<'a> Field<'a> {
-    pub(crate) fn new(table: &'a Table<'a>, key: &'static Key, node: Node) -> Self {
+    pub(crate) fn new(table: &'a Table<'a>, key: &'static Key, node: Tree) -> Self {
         Self { table, key, kind: &key.kind, node }
     }
 
@@ -41,7 +41,7 @@ impl<'a> Field<'a> {
     /// Makes `error` about this key, and marks the value unless the error has a place in a data
     /// file.
     pub(crate) fn blame(&self, error: Error) -> Error {
-        error.about(self.path()).at(self.node.origin.of_value())
+        error.about(self.path()).at(self.node.location.of_value())
     }
 
     pub(crate) fn error(&self, cause: impl Into<String>) -> Error {
@@ -78,7 +78,7 @@ impl<'a> Field<'a> {
             (Value::List(nodes), _) => Ok(nodes.iter().cloned().map(item).collect()),
             (Value::Text(words), Kind::Name | Kind::OneOf(_)) => Ok(words
                 .split(',')
-                .map(|word| item(self.node.origin.holding(Value::Text(word.trim().into()))))
+                .map(|word| item(self.node.location.holding(Value::Text(word.trim().into()))))
                 .collect()),
             _ => Ok(vec![item(self.node.clone())]),
         }
@@ -123,7 +123,7 @@ impl<'a> Field<'a> {
             } else {
                 let window = part
                     .parse::<Window>()
-                    .map_err(|error| self.blame(error.at(field.node.origin.of_key())))?;
+                    .map_err(|error| self.blame(error.at(field.node.location.of_key())))?;
                 windows.push((window, read(&field)?));
             }
         }
@@ -137,7 +137,7 @@ impl<'a> Field<'a> {
 
     /// The file `written`, which must exist, so that a wrong path is marked where it was written.
     pub(crate) fn file(&self, written: &str) -> Result<PathBuf> {
-        let path = self.node.origin.path_to(written);
+        let path = self.node.location.path_to(written);
         if !written.is_empty() && self.table.context.files.exists(&path) {
             return Ok(path);
         }

@@ -22,7 +22,7 @@ use self::table::Context;
 pub(super) use self::table::Table;
 use super::autoscaler::Known;
 use super::spec::{Policy, Scenario, Scheduler, Workload};
-use super::tree::Node;
+use super::tree::Tree;
 use super::workload::task::Destinations;
 use super::workload::trace::{Infer, calendar};
 use super::{Condition, Metric, autoscaler, calibrated, fault, monitor, pool, runners, workload};
@@ -36,12 +36,16 @@ pub(super) use traced::Traced;
 const USUAL_METRICS: &str = "cost,cost_per_success,tasks_succeeded,tasks_failed,wait_mean_s,wait_p95_s,makespan_s,utilization,lost_preempted";
 
 /// `name` is the scenario's, unless `tree` gives one.
-pub(super) fn scenario(tree: &Node, name: &str, files: &Files) -> Result<Scenario> {
+pub(super) fn scenario(tree: &Tree, name: &str, files: &Files) -> Result<Scenario> {
     read(&Context::new(tree, files, None), name)
 }
 
+pub(super) fn without_fit(tree: &Tree, name: &str, files: &Files) -> Result<Scenario> {
+    read(&Context { checks_fit: false, ..Context::new(tree, files, None) }, name)
+}
+
 /// `tree`, which must be valid, with every default that its scenario uses.
-pub(super) fn filled(tree: &Node, name: &str, files: &Files) -> Result<Node> {
+pub(super) fn filled(tree: &Tree, name: &str, files: &Files) -> Result<Tree> {
     let context = Context::new(tree, files, Some(tree.clone()));
     read(&context, name)?;
     Ok(context.filled.map_or_else(|| tree.clone(), RefCell::into_inner))
@@ -52,7 +56,9 @@ fn read(context: &Context, name: &str) -> Result<Scenario> {
     let mut scenario = settings(&top, name)?;
     add_tables(&mut scenario, &top)?;
     bounds::check(&scenario, &top)?;
-    fit::check_widths(&scenario, &top)?;
+    if context.checks_fit {
+        fit::check_widths(&scenario, &top)?;
+    }
     warn_of_estimates(&scenario, &top);
     add_metrics(&mut scenario, &top)?;
     advice::give(&scenario, &top);
@@ -139,7 +145,11 @@ fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
     let hosts = Hosts {
         pools: &scenario.pools,
         runners: &scenario.runners,
-        unfit: scenario.scheduler.unfit,
+        unfit: if top.context.checks_fit {
+            scenario.scheduler.unfit
+        } else {
+            super::spec::Unfit::Queue
+        },
     };
     (scenario.workloads, workloads) =
         each(top, "workloads", |table| workload::read(table, destinations, hosts))?;

@@ -8,17 +8,19 @@ use crate::error::{Error, Result, quoted};
 use crate::formats::Files;
 use crate::note::Note;
 use crate::scenario::keys::{Absent, Key, Kind, SCENARIO, Section};
-use crate::scenario::tree::{Entries, Node, Origin, Value, dotted, merge};
+use crate::scenario::tree::{Entries, Location, Tree, Value, dotted, merge};
 
 /// What every table of one reading shares.
 pub(crate) struct Context<'a> {
-    pub(crate) tree: &'a Node,
+    pub(crate) tree: &'a Tree,
     pub(crate) files: &'a Files,
     pub(crate) warnings: RefCell<Vec<Note>>,
     /// Whether some value has been given by part of the week.
     pub(crate) has_schedule: Cell<bool>,
+    /// Whether tasks and pods must fit the nodes.
+    pub(crate) checks_fit: bool,
     /// If wanted, a copy of `tree` that gains each default as it is used.
-    pub(crate) filled: Option<RefCell<Node>>,
+    pub(crate) filled: Option<RefCell<Tree>>,
 }
 
 #[derive(Clone)]
@@ -26,7 +28,7 @@ pub(crate) struct Table<'a> {
     pub(crate) context: &'a Context<'a>,
     /// `pools.spot.health`
     pub(crate) path: String,
-    node: Node,
+    node: Tree,
     section: &'static Section,
     /// The table that this one inherits from, which is where fixed defaults belong.
     inherits: Option<String>,
@@ -34,9 +36,16 @@ pub(crate) struct Table<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(tree: &'a Node, files: &'a Files, filled: Option<Node>) -> Self {
+    pub(super) fn new(tree: &'a Tree, files: &'a Files, filled: Option<Tree>) -> Self {
         let filled = filled.map(RefCell::new);
-        Self { tree, files, warnings: RefCell::default(), has_schedule: Cell::default(), filled }
+        Self {
+            tree,
+            files,
+            warnings: RefCell::default(),
+            has_schedule: Cell::default(),
+            checks_fit: true,
+            filled,
+        }
     }
 
     pub(crate) fn warn(&self, warning: Note) {
@@ -52,7 +61,7 @@ impl<'a> Table<'a> {
         Self::new(context, String::new(), context.tree.clone(), &SCENARIO)
     }
 
-    fn new(context: &'a Context<'a>, path: String, node: Node, kind: &Kind) -> Self {
+    fn new(context: &'a Context<'a>, path: String, node: Tree, kind: &Kind) -> Self {
         let Kind::Table(section) = kind.as_table() else {
             unreachable!("{path} is not listed as a table")
         };
@@ -107,7 +116,7 @@ impl<'a> Table<'a> {
     }
 
     fn default(&self, key: &'static Key, text: &str, home: &str) -> Field<'_> {
-        let node = default_node(&key.kind, text, &self.node.origin);
+        let node = default_node(&key.kind, text, &self.node.location);
         if let Some(filled) = self.context.filled.as_ref().filter(|_| self.writes_defaults) {
             filled.borrow_mut().fill(&dotted(home, key.name), node.clone());
         }
@@ -143,12 +152,12 @@ impl<'a> Table<'a> {
             .node
             .get(name)
             .cloned()
-            .unwrap_or_else(|| Node::table(Entries::default(), &self.node.origin));
+            .unwrap_or_else(|| Tree::table(Entries::default(), &self.node.location));
         let inherits = self.inherits.as_ref().map(|path| dotted(path, name));
         Self { inherits, ..self.child(dotted(&self.path, name), node, &self.key(name).kind) }
     }
 
-    fn child(&self, path: String, node: Node, kind: &Kind) -> Self {
+    fn child(&self, path: String, node: Tree, kind: &Kind) -> Self {
         Self { writes_defaults: self.writes_defaults, ..Self::new(self.context, path, node, kind) }
     }
 
@@ -172,7 +181,8 @@ impl<'a> Table<'a> {
 
     /// This table over those keys of `parent` that `inherit` accepts.
     pub(crate) fn inheriting(&self, parent: &Self, inherit: impl Fn(&str) -> bool) -> Self {
-        let mut node = Node { origin: self.node.origin.clone(), ..parent.node.filtered(inherit) };
+        let mut node =
+            Tree { location: self.node.location.clone(), ..parent.node.filtered(inherit) };
         merge(&mut node, &self.node, &Kind::Table(self.section));
         Self { node, inherits: Some(parent.path.clone()), ..self.clone() }
     }
@@ -188,8 +198,11 @@ impl<'a> Table<'a> {
             .scan(&self.node, |node, key| node.get(key).inspect(|inner| *node = inner))
             .last();
         let node = nearest.unwrap_or(&self.node);
-        let error =
-            error.at(if node.is_table() { node.origin.of_key() } else { node.origin.of_value() });
+        let error = error.at(if node.is_table() {
+            node.location.of_key()
+        } else {
+            node.location.of_value()
+        });
         match dotted(&self.path, key).trim_end_matches('.') {
             "" => error,
             path => error.about(path),
@@ -200,13 +213,13 @@ impl<'a> Table<'a> {
     pub(crate) fn at_most_one_of(&self, names: &[&str]) -> Result<()> {
         let mut given: Vec<_> =
             names.iter().filter_map(|name| Some((name, self.node.get(name)?))).collect();
-        given.sort_by_key(|(_, node)| node.origin.position());
+        given.sort_by_key(|(_, node)| node.location.position());
         let [(first, _), (second, node), ..] = given[..] else { return Ok(()) };
         Err(Error::new(format!(
             "{}: `{second}` cannot be given together with `{first}`",
             self.path
         ))
-        .at(node.origin.of_key())
+        .at(node.location.of_key())
         .help(format!(
             "remove one; in a variant or a flag, set {}.{first} to \"default\"",
             self.path
@@ -240,7 +253,7 @@ impl<'a> Table<'a> {
             self.path,
             quoted(choice)
         ))
-        .at(node.origin.of_key())
+        .at(node.location.of_key())
         .help(format!(
             "remove it, or change `{selector}` to one that has it: {}",
             owners.join(", ")
@@ -249,10 +262,10 @@ impl<'a> Table<'a> {
 }
 
 /// A default as a user would write it.
-fn default_node(kind: &Kind, text: &str, origin: &Origin) -> Node {
-    origin.holding(match kind.as_scalar() {
+fn default_node(kind: &Kind, text: &str, location: &Location) -> Tree {
+    location.holding(match kind.as_scalar() {
         Kind::List(item) => Value::List(
-            text.split_terminator(',').map(|text| default_node(item, text, origin)).collect(),
+            text.split_terminator(',').map(|text| default_node(item, text, location)).collect(),
         ),
         Kind::Flag | Kind::Whole(..) | Kind::Number(..) | Kind::Slots if !text.ends_with('%') => {
             Value::Bare(text.into())

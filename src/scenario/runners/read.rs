@@ -40,7 +40,9 @@ pub(crate) fn read(
             Controller::ScaleSet => RunnerController::ScaleSet,
         },
     };
-    fit::check_pod(table, &runners, pools)?;
+    if table.context.checks_fit {
+        fit::check_pod(table, &runners, pools)?;
+    }
     Ok(runners)
 }
 

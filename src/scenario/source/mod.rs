@@ -2,6 +2,7 @@
 
 mod assumed;
 mod edit;
+mod rewrite;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use indexmap::IndexSet;
 use super::keys::{FORMAT, SCENARIO};
 use super::migrate::migrate;
 use super::read;
-use super::tree::{self, Entries, Node, Setting, Value};
+use super::tree::{self, Entries, Setting, Style, Tree, Value};
 use super::{Scenario, examples};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::formats::Files;
@@ -25,20 +26,29 @@ use crate::limits;
 pub(crate) struct Source {
     file: Arc<File>,
     /// The base under the variants chosen so far.
-    varied: Node,
+    varied: Tree,
     settings: Vec<Setting>,
     /// `varied` under `settings`.
-    tree: Node,
+    tree: Tree,
 }
 
 /// What every point of one file shares.
 #[derive(Debug)]
 struct File {
-    text: String,
+    written: Written,
+    /// Comments that assume something of the whole scenario.
+    assumptions: Vec<Arc<str>>,
     stem: String,
-    base: Node,
     variants: Entries,
     data: Files,
+}
+
+#[derive(Debug)]
+enum Written {
+    /// With the tree of that text, before any migration.
+    ByUser { text: String, whole: Tree },
+    /// With the comments that open and close it.
+    Drafted { above: String, below: String },
 }
 
 impl Source {
@@ -62,17 +72,35 @@ impl Source {
 
     /// Reads `text` as if it were the file `name`, whose folder its paths start from.
     pub(crate) fn from_text_in(files: &Files, name: &str, text: &str) -> Result<Self> {
-        let whole = tree::parse(name, text)?;
-        refuse_newer_format(&whole)?;
-        let whole = migrate(whole, name);
-        tree::check_spelling(&whole)?;
+        let text = tree::normalised(text);
+        let mut as_written = tree::parse(name, &text)?;
+        refuse_newer_format(&as_written)?;
+        let assumptions = tree::read_marks(&mut as_written, &text);
+        let whole = migrate(as_written.clone(), name);
         watch(files, &whole);
-        let variants = whole.get("variants").into_iter().flat_map(Node::given);
+        let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
+        Self::new(files, &stem, &whole, Written::ByUser { text, whole: as_written }, assumptions)
+    }
+
+    /// A scenario that poolsim has made, with the comments that will open and close its text.
+    pub(crate) fn drafted(files: &Files, whole: Tree, [above, below]: [String; 2]) -> Result<Self> {
+        Self::new(files, "draft", &whole, Written::Drafted { above, below }, Vec::new())
+    }
+
+    fn new(
+        files: &Files,
+        stem: &str,
+        whole: &Tree,
+        written: Written,
+        assumptions: Vec<Arc<str>>,
+    ) -> Result<Self> {
+        tree::check_spelling(whole)?;
+        let variants = whole.get("variants").into_iter().flat_map(Tree::given);
         let base = whole.filtered(|key| key != "variants");
         let file = File {
-            text: text.to_owned(),
-            stem: Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            base: base.clone(),
+            written,
+            assumptions,
+            stem: stem.to_owned(),
             variants: variants.map(|(name, variant)| (name.clone(), variant.clone())).collect(),
             data: files.clone(),
         };
@@ -82,6 +110,13 @@ impl Source {
     /// The names of the variants, in the file's order.
     pub(crate) fn variants(&self) -> Vec<String> {
         self.file.variants.keys().map(ToString::to_string).collect()
+    }
+
+    /// Those under which it is still a valid scenario.
+    pub(crate) fn fitting_variants(&self) -> Vec<String> {
+        let fits =
+            |name: &String| self.with_variant(name).is_ok_and(|varied| varied.resolve().is_ok());
+        self.variants().into_iter().filter(fits).collect()
     }
 
     pub(crate) fn variant_description(&self, name: &str) -> Option<&str> {
@@ -124,14 +159,13 @@ impl Source {
         Self { varied: self.tree.clone(), settings: Vec::new(), ..self.clone() }
     }
 
-    /// The keys of this point that were given, without defaults or variants.
-    /// Paths start from the working folder.
-    pub(crate) fn given_keys(&self) -> String {
-        tree::print(&tree::relocated(&self.tree, &SCENARIO, &mut |path| path.display().to_string()))
-    }
-
     pub(crate) fn resolve(&self) -> Result<Scenario> {
         read::scenario(&self.tree, &self.file.stem, &self.file.data)
+    }
+
+    /// As `resolve`, but tasks and pods need not fit the nodes.
+    pub(super) fn resolve_without_fit(&self) -> Result<Scenario> {
+        read::without_fit(&self.tree, &self.file.stem, &self.file.data)
     }
 
     /// The files that this point reads, each once, as `relocate` is given them.
@@ -193,33 +227,33 @@ impl Source {
         self.print(variants, &partly_filled, relocate)
     }
 
-    fn filled(&self) -> Result<Node> {
+    fn filled(&self) -> Result<Tree> {
         read::filled(&self.tree, &self.file.stem, &self.file.data)
     }
 
     fn print(
         &self,
         variants: &[String],
-        fill: &dyn Fn(&Self) -> Result<Node>,
+        fill: &dyn Fn(&Self) -> Result<Tree>,
         relocate: &dyn Fn(&Path) -> String,
     ) -> Result<String> {
         let written = |source: &Self| {
             Ok(tree::relocated(&fill(source)?, &SCENARIO, &mut |path| relocate(path)))
         };
-        let base: Node = written(self)?;
+        let base: Tree = written(self)?;
         let mut whole = base.clone();
         for name in variants.iter().filter(|name| *name != "base") {
             let mut layer = tree::difference(&base, &written(&self.with_variant(name)?)?);
             if let Some(description) = self.variant_description(name) {
-                layer.fill("description", base.origin.holding(Value::Text(description.into())));
+                layer.fill("description", base.location.holding(Value::Text(description.into())));
             }
             whole.fill(&format!("variants.{name}"), layer);
         }
-        Ok(tree::print(&whole))
+        Ok(tree::print(&whole, Style::Reference))
     }
 }
 
-fn watch(files: &Files, tree: &Node) {
+fn watch(files: &Files, tree: &Tree) {
     tree::relocated(tree, &SCENARIO, &mut |path| {
         files.watch(path);
         String::new()
@@ -251,13 +285,13 @@ fn not_found(name: &str) -> Error {
 }
 
 /// This comes first, because a newer file may well have keys that are unknown here.
-fn refuse_newer_format(tree: &Node) -> Result<()> {
+fn refuse_newer_format(tree: &Tree) -> Result<()> {
     let Some(node) = tree.get("format") else { return Ok(()) };
     match node.scalar().and_then(|text| text.parse::<u64>().ok()) {
         Some(format) if format > FORMAT => Err(Error::new(format!(
             "this scenario has format {format}, which is newer than this poolsim reads"
         ))
-        .at(node.origin.of_value())
+        .at(node.location.of_value())
         .help(format!("upgrade poolsim; this one reads format {FORMAT}"))),
         _ => Ok(()),
     }

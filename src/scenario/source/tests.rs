@@ -67,8 +67,8 @@ fn a_scenario_saved_for_a_grid_lets_defaults_follow_the_varied_key() {
     );
 }
 
-fn paths_of(node: &Node, path: &str) -> Vec<String> {
-    let below = |(key, node): (&Arc<str>, &Node)| {
+fn paths_of(node: &Tree, path: &str) -> Vec<String> {
+    let below = |(key, node): (&Arc<str>, &Tree)| {
         let path = tree::dotted(path, key);
         [paths_of(node, &path), vec![path]].concat()
     };

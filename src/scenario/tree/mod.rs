@@ -1,6 +1,11 @@
-//! A scenario as it was written: an ordered tree whose values remember where they came from.
+//! The one editable form of a scenario: an ordered tree whose values know where they are from.
 
+mod build;
+mod edit;
+mod key_path;
+mod marks;
 mod merge;
+mod origin;
 mod parse;
 mod paths;
 mod print;
@@ -16,23 +21,29 @@ use rustc_hash::FxBuildHasher;
 
 use crate::error::Place;
 
-pub(super) use merge::{common, difference, merge};
-pub(super) use parse::parse;
+pub(crate) use edit::Edit;
+pub(super) use edit::edits_between;
+pub(crate) use key_path::KeyPath;
+pub(super) use marks::read_marks;
+pub(super) use merge::{common, difference, difference_by, merge};
+pub(crate) use origin::Origin;
+pub(super) use parse::{normalised, parse};
 pub(super) use paths::relocated;
-pub(super) use print::{inline, print};
+pub(super) use print::{Style, inline, print};
 pub(super) use setting::Setting;
 pub(super) use spelling::check_spelling;
 
 /// The value that unsets a key.
 pub(super) const UNSET: &str = "default";
 
-pub(super) type Entries = IndexMap<Arc<str>, Node, FxBuildHasher>;
+pub(super) type Entries = IndexMap<Arc<str>, Tree, FxBuildHasher>;
 
 /// Clones share their contents, so an override copies only the tables on its path.
 #[derive(Clone, Debug)]
-pub(super) struct Node {
+pub(crate) struct Tree {
     pub(super) value: Value,
     pub(super) origin: Origin,
+    pub(super) location: Location,
 }
 
 #[derive(Clone, Debug)]
@@ -40,12 +51,13 @@ pub(super) enum Value {
     Text(Arc<str>),
     /// A number, a truth value or a date. The key decides how it is read.
     Bare(Arc<str>),
-    List(Arc<[Node]>),
+    List(Arc<[Tree]>),
     Table(Arc<Entries>),
 }
 
+/// Where a value was written, for messages and for the paths in it.
 #[derive(Clone, Debug)]
-pub(super) struct Origin {
+pub(super) struct Location {
     input: Arc<Input>,
     key: Range<usize>,
     value: Range<usize>,
@@ -55,11 +67,13 @@ pub(super) struct Origin {
 enum Input {
     File { name: String, text: String },
     Flag(String),
+    Draft,
+    Edit,
 }
 
-impl Node {
-    pub(super) fn table(entries: Entries, origin: &Origin) -> Self {
-        origin.holding(Value::Table(Arc::new(entries)))
+impl Tree {
+    pub(super) fn table(entries: Entries, location: &Location) -> Self {
+        location.holding(Value::Table(Arc::new(entries)))
     }
 
     pub(super) fn scalar(&self) -> Option<&str> {
@@ -105,10 +119,23 @@ impl Node {
         }
     }
 
+    /// Visits each value that is no table, at any depth.
+    fn for_each_value_mut(&mut self, visit: &mut dyn FnMut(&mut Self)) {
+        match self.entries_mut() {
+            Some(entries) => entries.values_mut().for_each(|inner| inner.for_each_value_mut(visit)),
+            None => visit(self),
+        }
+    }
+
+    /// Another value in the same place, and of the same origin.
+    fn with_value(&self, value: Value) -> Self {
+        Self { value, origin: self.origin.clone(), location: self.location.clone() }
+    }
+
     /// This table with only the keys that `keep` accepts.
     pub(super) fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
         let kept = self.entries().filter(|(key, _)| keep(key));
-        Self::table(kept.map(|(key, node)| (key.clone(), node.clone())).collect(), &self.origin)
+        Self::table(kept.map(|(key, node)| (key.clone(), node.clone())).collect(), &self.location)
     }
 
     /// Puts `default` at the dotted `path`, unless something is given there.
@@ -117,7 +144,7 @@ impl Node {
         if let Some((first, rest)) = path.split_once('.') {
             let table = entries
                 .entry(first.into())
-                .or_insert_with(|| Self::table(Entries::default(), &default.origin));
+                .or_insert_with(|| Self::table(Entries::default(), &default.location));
             table.fill(rest, default);
         } else if entries.get(path).is_none_or(Self::is_unset) {
             entries.insert(path.into(), default);
@@ -136,8 +163,8 @@ impl Node {
     }
 }
 
-/// Nodes are equal if they read the same, wherever they were written.
-impl PartialEq for Node {
+/// Trees are equal if they read the same, wherever they were written.
+impl PartialEq for Tree {
     fn eq(&self, other: &Self) -> bool {
         match (&self.value, &other.value) {
             (Value::List(ours), Value::List(theirs)) => ours == theirs,
@@ -147,9 +174,19 @@ impl PartialEq for Node {
     }
 }
 
-impl Origin {
-    pub(super) fn holding(&self, value: Value) -> Node {
-        Node { value, origin: self.clone() }
+impl Location {
+    pub(super) fn holding(&self, value: Value) -> Tree {
+        let origin =
+            if matches!(*self.input, Input::Flag(_)) { Origin::Flag } else { Origin::File };
+        Tree { value, origin, location: self.clone() }
+    }
+
+    fn drafted() -> Self {
+        Self { input: Arc::new(Input::Draft), key: 0..0, value: 0..0 }
+    }
+
+    fn edited() -> Self {
+        Self { input: Arc::new(Input::Edit), key: 0..0, value: 0..0 }
     }
 
     pub(super) fn of_key(&self) -> Place {
@@ -165,6 +202,7 @@ impl Origin {
             Input::File { name, .. } if range.is_empty() => Place::whole(name),
             Input::File { name, text } => Place::span(name, text, range),
             Input::Flag(flag) => Place::whole(flag),
+            Input::Draft | Input::Edit => Place::whole("the drafted scenario"),
         }
     }
 
@@ -175,16 +213,20 @@ impl Origin {
         Some((name, text, self.value.start + text[self.value.clone()].find(string)?))
     }
 
-    /// Flags come after every line of the file.
+    /// Flags and edits come after every line of the file.
     pub(super) fn position(&self) -> usize {
-        if matches!(*self.input, Input::Flag(_)) { usize::MAX } else { self.key.start }
+        if matches!(*self.input, Input::Flag(_) | Input::Edit) {
+            usize::MAX
+        } else {
+            self.key.start
+        }
     }
 
-    /// A path in a file starts from that file's folder, and one in a flag from the working folder.
+    /// A path in a file starts from that file's folder, and any other from the working folder.
     pub(super) fn path_to(&self, written: &str) -> PathBuf {
         match &*self.input {
             Input::File { name, .. } => Path::new(name).with_file_name(written),
-            Input::Flag(_) => written.into(),
+            Input::Flag(_) | Input::Draft | Input::Edit => written.into(),
         }
     }
 }

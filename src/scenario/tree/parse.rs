@@ -5,22 +5,26 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Entries, Input, Node, Origin, Value};
+use super::{Entries, Input, Location, Tree, Value};
 use crate::error::{Error, Place, Result};
 use crate::limits;
 
-/// The tree of the file `name`.
-pub(in crate::scenario) fn parse(name: &str, text: &str) -> Result<Node> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let table = DeTable::parse(&text).map_err(|error| syntax_error(name, &text, &error))?;
-    let input = Arc::new(Input::File { name: name.to_owned(), text: text.clone() });
-    let origin = Origin { input, key: 0..0, value: 0..0 };
-    Ok(Node::table(convert_table(table.get_ref(), &origin, 0)?, &origin))
+/// The tree of the file `name`, whose text has been normalised.
+pub(in crate::scenario) fn parse(name: &str, text: &str) -> Result<Tree> {
+    let table = DeTable::parse(text).map_err(|error| syntax_error(name, text, &error))?;
+    let input = Arc::new(Input::File { name: name.to_owned(), text: text.to_owned() });
+    let location = Location { input, key: 0..0, value: 0..0 };
+    Ok(Tree::table(convert_table(table.get_ref(), &location, 0)?, &location))
+}
+
+/// The text that positions are counted in.
+pub(in crate::scenario) fn normalised(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// One value, if `text` is one in TOML.
-pub(super) fn parse_value(text: &str, origin: &Origin) -> Option<Node> {
-    convert(&DeValue::parse(text).ok()?, origin, 0).ok()
+pub(super) fn parse_value(text: &str, location: &Location) -> Option<Tree> {
+    convert(&DeValue::parse(text).ok()?, location, 0).ok()
 }
 
 pub(super) fn too_deep() -> Error {
@@ -57,10 +61,10 @@ fn syntax_error(name: &str, text: &str, error: &toml::de::Error) -> Error {
     Error::new(format!("this is not valid TOML: {}", error.message())).at(place).help(remedy)
 }
 
-fn convert(value: &Spanned<DeValue>, holder: &Origin, depth: usize) -> Result<Node> {
-    let origin = Origin { value: value.span(), ..holder.clone() };
+fn convert(value: &Spanned<DeValue>, holder: &Location, depth: usize) -> Result<Tree> {
+    let location = Location { value: value.span(), ..holder.clone() };
     if depth > limits::NESTING {
-        return Err(too_deep().at(origin.of_key()));
+        return Err(too_deep().at(location.of_key()));
     }
     let value = match value.get_ref() {
         DeValue::String(text) => Value::Text(text.as_ref().into()),
@@ -74,27 +78,29 @@ fn convert(value: &Spanned<DeValue>, holder: &Origin, depth: usize) -> Result<No
         DeValue::Boolean(truth) => Value::Bare(truth.to_string().into()),
         DeValue::Datetime(moment) => Value::Bare(moment.to_string().into()),
         DeValue::Array(items) => Value::List(
-            items.iter().map(|item| convert(item, &origin, depth + 1)).collect::<Result<_>>()?,
+            items.iter().map(|item| convert(item, &location, depth + 1)).collect::<Result<_>>()?,
         ),
-        DeValue::Table(table) => Value::Table(Arc::new(convert_table(table, &origin, depth + 1)?)),
+        DeValue::Table(table) => {
+            Value::Table(Arc::new(convert_table(table, &location, depth + 1)?))
+        }
     };
-    Ok(Node { value, origin })
+    Ok(location.holding(value))
 }
 
-fn convert_table(table: &DeTable, holder: &Origin, depth: usize) -> Result<Entries> {
+fn convert_table(table: &DeTable, holder: &Location, depth: usize) -> Result<Entries> {
     let mut entries = Entries::default();
     for (key, value) in table {
-        let origin = Origin { key: key.span(), ..holder.clone() };
-        entries.insert(key.get_ref().as_ref().into(), convert(value, &origin, depth)?);
+        let location = Location { key: key.span(), ..holder.clone() };
+        entries.insert(key.get_ref().as_ref().into(), convert(value, &location, depth)?);
     }
     entries.sort_by_cached_key(|_, node| first_mention(node));
     Ok(entries)
 }
 
 /// `[pools.a.health]` may come before `[pools.a]`.
-fn first_mention(node: &Node) -> usize {
+fn first_mention(node: &Tree) -> usize {
     node.entries()
         .next()
         .map_or(usize::MAX, |(_, first)| first_mention(first))
-        .min(node.origin.key.start)
+        .min(node.location.key.start)
 }

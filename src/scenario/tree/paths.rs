@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use super::{Node, Value};
+use super::{Tree, Value};
 use crate::scenario::keys::Kind;
 
 /// `node` with the path of each data file as `relocate` writes it.
 pub(in crate::scenario) fn relocated(
-    node: &Node,
+    node: &Tree,
     kind: &Kind,
     relocate: &mut dyn FnMut(&Path) -> String,
-) -> Node {
-    let mut moved = |written: &str| relocate(&node.origin.path_to(written));
+) -> Tree {
+    let mut moved = |written: &str| relocate(&node.location.path_to(written));
     let value = match (&node.value, kind) {
         _ if node.is_unset() => return node.clone(),
         (Value::Table(entries), _) => {
@@ -19,7 +19,7 @@ pub(in crate::scenario) fn relocated(
                 entries.iter().filter_map(|(key, node)| Some((key, node, kind.child(key)?)));
             let inner =
                 inner.map(|(key, node, kind)| (key.clone(), relocated(node, kind, relocate)));
-            return Node::table(inner.collect(), &node.origin);
+            Value::Table(std::sync::Arc::new(inner.collect()))
         }
         (Value::List(items), Kind::List(kind)) => {
             Value::List(items.iter().map(|item| relocated(item, kind, relocate)).collect())
@@ -38,10 +38,10 @@ pub(in crate::scenario) fn relocated(
         },
         _ => return node.clone(),
     };
-    node.origin.holding(value)
+    node.with_value(value)
 }
 
-impl Node {
+impl Tree {
     /// The FILE of `samples(FILE)`.
     pub(in crate::scenario) fn samples_file(&self) -> Option<&str> {
         let call = self.scalar()?.trim().strip_prefix("samples")?.trim_start();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::parse::{parse_value, too_deep};
-use super::{Entries, Input, Node, Origin, Value, check_spelling, dotted, merge};
+use super::{Edit, Entries, Input, Location, Tree, Value, check_spelling, dotted, merge};
 use crate::error::{Error, Result, did_you_mean, quoted, shortened};
 use crate::limits;
 use crate::scenario::keys::{Kind, SCENARIO};
@@ -13,14 +13,14 @@ use crate::scenario::keys::{Kind, SCENARIO};
 pub(in crate::scenario) struct Setting {
     path: Arc<[Arc<str>]>,
     /// A whole scenario that holds nothing else.
-    layer: Node,
+    layer: Tree,
 }
 
 impl Setting {
     pub(in crate::scenario) fn parse(flag: &str, key: &str, value: &str) -> Result<Self> {
         let input = Arc::new(Input::Flag(shortened(&format!("{flag} {key}={value}"), 200)));
-        let origin = Origin { input, key: 0..0, value: 0..0 };
-        let here = |error: Error| error.at(origin.of_key());
+        let location = Location { input, key: 0..0, value: 0..0 };
+        let here = |error: Error| error.at(location.of_key());
         let path: Arc<[Arc<str>]> =
             split_outside_brackets(key, '.').into_iter().map(unquoted).collect();
         if path.len() > limits::NESTING {
@@ -35,26 +35,32 @@ impl Setting {
         let kind = path.iter().try_fold(&SCENARIO, |kind, key| kind.child(key));
         let leaf = match kind {
             Some(Kind::Text | Kind::File) if !value.trim().starts_with(['"', '\'']) => {
-                text(value.trim(), &origin)
+                text(value.trim(), &location)
             }
-            _ => parse_loosely(value, &origin, 0).map_err(here)?,
+            _ => parse_loosely(value, &location, 0).map_err(here)?,
         };
         let wrap = |inner, key: &Arc<str>| {
-            Node::table(Entries::from_iter([(key.clone(), inner)]), &origin)
+            Tree::table(Entries::from_iter([(key.clone(), inner)]), &location)
         };
         let layer = path.iter().rev().fold(leaf, wrap);
         check_spelling(&layer)?;
         Ok(Self { path, layer })
     }
 
-    pub(in crate::scenario) fn apply(&self, tree: &mut Node) -> Result<()> {
+    pub(in crate::scenario) fn of(edit: &Edit) -> Self {
+        let wrap = |inner, key: &Arc<str>| Tree::map([(&**key, inner)]);
+        let leaf = edit.value.clone().unwrap_or_else(Tree::unset);
+        Self { path: edit.key.0[..].into(), layer: edit.key.0.iter().rev().fold(leaf, wrap) }
+    }
+
+    pub(in crate::scenario) fn apply(&self, tree: &mut Tree) -> Result<()> {
         self.check_names(tree)?;
         merge(tree, &self.layer, &SCENARIO);
         Ok(())
     }
 
     /// A misspelt name would add a table and leave the intended one as it was.
-    fn check_names(&self, tree: &Node) -> Result<()> {
+    fn check_names(&self, tree: &Tree) -> Result<()> {
         let mut table = tree;
         let mut layer = &self.layer;
         let mut kind = &SCENARIO;
@@ -74,7 +80,7 @@ impl Setting {
                 let nearest = did_you_mean(key, table.given().map(|(name, _)| name));
                 let missing = dotted(&path, key);
                 return Err(Error::new(format!("the scenario has no table {}", quoted(&missing)))
-                    .at(layer.origin.of_key())
+                    .at(layer.location.of_key())
                     .help(format!("{nearest}\nto add a table, give it whole: '{missing}={{ KEY = VALUE, ... }}'")));
             };
             table = inner;
@@ -86,12 +92,12 @@ impl Setting {
     }
 }
 
-fn text(text: &str, origin: &Origin) -> Node {
-    origin.holding(Value::Text(text.into()))
+fn text(text: &str, location: &Location) -> Tree {
+    location.holding(Value::Text(text.into()))
 }
 
 /// TOML, or what is left of it when a shell has taken its quotes.
-fn parse_loosely(value: &str, origin: &Origin, depth: usize) -> Result<Node> {
+fn parse_loosely(value: &str, location: &Location, depth: usize) -> Result<Tree> {
     let value = value.trim();
     let malformed = |why: &str| {
         Error::new(format!("{} {why}", quoted(value)))
@@ -103,11 +109,11 @@ fn parse_loosely(value: &str, origin: &Origin, depth: usize) -> Result<Node> {
     };
     if depth > limits::NESTING {
         Err(too_deep())
-    } else if let Some(node) = parse_value(value, origin) {
+    } else if let Some(node) = parse_value(value, location) {
         Ok(node)
     } else if value.starts_with('[') {
-        let list = items(']')?.map(|item| parse_loosely(item, origin, depth + 1));
-        Ok(origin.holding(Value::List(list.collect::<Result<_>>()?)))
+        let list = items(']')?.map(|item| parse_loosely(item, location, depth + 1));
+        Ok(location.holding(Value::List(list.collect::<Result<_>>()?)))
     } else if value.starts_with('{') {
         let mut entries = Entries::default();
         for item in items('}')? {
@@ -118,22 +124,22 @@ fn parse_loosely(value: &str, origin: &Origin, depth: usize) -> Result<Node> {
             if path.len() > limits::NESTING {
                 return Err(too_deep());
             }
-            insert(&mut entries, &path, parse_loosely(inner, origin, depth + path.len())?)
+            insert(&mut entries, &path, parse_loosely(inner, location, depth + path.len())?)
                 .ok_or_else(|| malformed("gives a key twice"))?;
         }
-        Ok(Node::table(entries, origin))
+        Ok(Tree::table(entries, location))
     } else {
-        Ok(text(value, origin))
+        Ok(text(value, location))
     }
 }
 
 /// None if the place is taken.
-fn insert(mut entries: &mut Entries, path: &[Arc<str>], node: Node) -> Option<()> {
+fn insert(mut entries: &mut Entries, path: &[Arc<str>], node: Tree) -> Option<()> {
     let (last, tables) = path.split_last()?;
     for key in tables {
         entries = entries
             .entry(key.clone())
-            .or_insert(Node::table(Entries::default(), &node.origin))
+            .or_insert(Tree::table(Entries::default(), &node.location))
             .entries_mut()?;
     }
     entries.insert(last.clone(), node).is_none().then_some(())

@@ -1,18 +1,18 @@
 //! Refuses unknown keys and bad names, before any value is read.
 
-use super::{Node, dotted, is_name};
+use super::{Tree, dotted, is_name};
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::limits;
 use crate::scenario::keys::{Kind, SCENARIO, Section};
 
 /// Checks a whole scenario, its variants too.
-pub(in crate::scenario) fn check_spelling(tree: &Node) -> Result<()> {
+pub(in crate::scenario) fn check_spelling(tree: &Tree) -> Result<()> {
     check(tree, &SCENARIO, "")
 }
 
-fn check(node: &Node, kind: &Kind, path: &str) -> Result<()> {
+fn check(node: &Tree, kind: &Kind, path: &str) -> Result<()> {
     let kind = kind.as_table();
-    let refuse = |cause: String| Error::new(cause).at(node.origin.of_key());
+    let refuse = |cause: String| Error::new(cause).at(node.location.of_key());
     match kind {
         _ if node.is_unset() => return Ok(()),
         Kind::Table(_) | Kind::Named(_) if !node.is_table() => {
@@ -33,7 +33,7 @@ fn check(node: &Node, kind: &Kind, path: &str) -> Result<()> {
         _ => {}
     }
     for (key, inner) in node.entries() {
-        let here = |error: Error| error.at(inner.origin.of_key());
+        let here = |error: Error| error.at(inner.location.of_key());
         if let Kind::Named(table) = kind {
             check_name(key, inner, table, path).map_err(here)?;
         }
@@ -45,7 +45,7 @@ fn check(node: &Node, kind: &Kind, path: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_name(name: &str, node: &Node, kind: &Kind, path: &str) -> Result<()> {
+fn check_name(name: &str, node: &Tree, kind: &Kind, path: &str) -> Result<()> {
     if !is_name(name) || name.len() > limits::NAME_CHARS {
         let remedy = format!("use up to {} letters, digits, `_` and `-`", limits::NAME_CHARS);
         return Err(Error::new(format!("{} is not a name", quoted(name))).help(remedy));

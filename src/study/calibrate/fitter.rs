@@ -9,7 +9,7 @@ use crate::error::{Error, Place, Result, quoted};
 use crate::formats::history::observed::{self, ColdStart};
 use crate::formats::{History, Replay};
 use crate::note::{Code, Note};
-use crate::scenario::Source;
+use crate::scenario::{KeyPath, Origin, Source};
 use crate::units::Span;
 
 const FLAG: &str = "--fit";
@@ -37,9 +37,12 @@ impl<'a> Fitter<'a> {
 
     fn set(&mut self, key: &str, value: impl ToString, why: impl Into<String>) -> Result<()> {
         let value = value.to_string();
-        self.source = self.source.with_setting(FLAG, key, &value)?;
+        let why = why.into();
+        let origin = Origin::Calibrated { why: why.as_str().into() };
+        self.source =
+            self.source.with_setting(FLAG, key, &value)?.with_origin(&KeyPath::new(key), origin)?;
         self.settings.retain(|earlier| earlier.key != key);
-        self.settings.push(Fitted { key: key.to_owned(), value, why: why.into() });
+        self.settings.push(Fitted { key: key.to_owned(), value, why });
         Ok(())
     }
 
@@ -61,13 +64,17 @@ impl<'a> Fitter<'a> {
             .pools
             .iter()
             .map(|pool| format!("{pool}.{name}"))
-            .filter(|key| !self.source.is_set(key))
+            .filter(|key| !self.is_set(key))
             .collect()
+    }
+
+    fn is_set(&self, key: &str) -> bool {
+        self.source.given(&KeyPath::new(key)).is_some()
     }
 
     /// Whether the scenario leaves `key` unset, or only assumes its value.
     fn is_open(&self, key: &str) -> bool {
-        !self.source.is_set(key) || self.source.is_assumed(key)
+        !self.is_set(key) || self.source.is_assumed(&KeyPath::new(key))
     }
 
     fn sizes(&self) -> Result<Vec<Option<u64>>> {
@@ -100,7 +107,7 @@ impl<'a> Fitter<'a> {
             return Ok(());
         }
         let order = self.subject.key("order");
-        if !self.source.is_set(&order) && self.histories().all(History::has_needs) {
+        if !self.is_set(&order) && self.histories().all(History::has_needs) {
             self.set(
                 &order,
                 "recorded",
@@ -126,7 +133,7 @@ impl<'a> Fitter<'a> {
         if self.runs.len() == 1 || !self.has_starts() || is_asked {
             return Ok(());
         }
-        if self.source.is_set(&key) {
+        if self.is_set(&key) {
             self.notes.push(
                 Note::new(
                     Code::NotFitted,
@@ -240,7 +247,11 @@ impl<'a> Fitter<'a> {
                 |value: &str| self.source.with_setting(FLAG, key, value)?.resolve().map(drop);
             valid(&range.value(1.0))
                 .or_else(|error| valid(&range.value(0.0)).map_err(|_| error))?;
-            Ok(if Source::takes_fractions(key) { range.with_fractions() } else { range.clone() })
+            Ok(if Source::takes_fractions(&KeyPath::new(key)) {
+                range.with_fractions()
+            } else {
+                range.clone()
+            })
         };
         asked.iter().enumerate().map(check).collect()
     }

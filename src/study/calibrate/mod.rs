@@ -91,16 +91,6 @@ pub(crate) fn calibrate(
     Ok(Calibration { source, settings, runs: fits, notes })
 }
 
-impl Calibration {
-    /// The comment on each fitted key, for `Source::edited`.
-    pub(crate) fn comments(&self) -> Vec<(String, String)> {
-        self.settings
-            .iter()
-            .map(|fitted| (fitted.key.clone(), format!("calibrated: {}", fitted.why)))
-            .collect()
-    }
-}
-
 fn require_times(run: &RealRun) -> Result<()> {
     if run.recorded.makespan.is_some() {
         return Ok(());

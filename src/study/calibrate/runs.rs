@@ -9,6 +9,7 @@ use crate::error::{Error, Place, Result, quoted};
 use crate::formats::history::observed::Hosts;
 use crate::formats::{History, Outcome};
 use crate::limits;
+use crate::scenario::KeyPath;
 use crate::scenario::{Scenario, Source};
 use crate::study::backtest::{Recorded, require_history};
 use crate::units::{Span, counted};
@@ -108,7 +109,7 @@ impl Subject {
     /// The run that the scenario describes, and then the others, which are checked to be of the
     /// same work.
     pub(super) fn runs(&self, source: &Source, others: &[OtherRun]) -> Result<Vec<RealRun>> {
-        let listed = source.files_of(&self.key("runs")).into_iter().skip(1);
+        let listed = source.files_of(&KeyPath::new(&self.key("runs"))).into_iter().skip(1);
         let listed =
             listed.filter(|file| !others.iter().any(|other| is_same_file(&other.file, file)));
         let others =
@@ -120,10 +121,13 @@ impl Subject {
     }
 
     fn own_run(&self, source: &Source) -> Result<RealRun> {
-        let first = source.files_of(&self.key("runs")).into_iter().next();
+        let first = source.files_of(&KeyPath::new(&self.key("runs"))).into_iter().next();
         self.read(
             source,
-            first.map_or_else(|| source.files_of(&self.key("trace")), |first| vec![first]),
+            first.map_or_else(
+                || source.files_of(&KeyPath::new(&self.key("trace"))),
+                |first| vec![first],
+            ),
         )
     }
 
@@ -167,7 +171,8 @@ impl Subject {
             .iter()
             .find_map(|workload| workload.trace())
             .expect("it has just been set");
-        let named = ["trace", "runs"].map(|key| source.files_of(&self.key(key))).concat();
+        let named =
+            ["trace", "runs"].map(|key| source.files_of(&KeyPath::new(&self.key(key)))).concat();
         Ok(RealRun {
             is_replayed: named.iter().any(|file| is_same_file(file, &files[0])),
             files,

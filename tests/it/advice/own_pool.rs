@@ -166,3 +166,35 @@ fn a_stress_that_rules_out_set_ups_is_named() {
     let output = sandbox.poolsim("advise jobs.json --stress hosted --reps 20");
     assert!(output.stderr.contains("`hosted` does not fit some set-ups"), "{}", output.stderr);
 }
+
+#[test]
+fn a_price_is_assumed_only_if_its_comment_begins_with_that_word() {
+    let cost_of_today = |comment: &str| {
+        let sandbox = Sandbox::with(&format!(
+            "[pools.p]\nnodes = 2\nslots = 4\nprice = '9/h'  # {comment}\n[workloads.w]\ntasks = 8\nduration = '1h'"
+        ));
+        sandbox.write(
+            "types.csv",
+            "type,slots,memory,price,spot_price,preemption\nonly.x,4,16GiB,2,1,0%/h\n",
+        );
+        let summary =
+            sandbox.poolsim("advise s.toml --catalog types.csv --out out --json").ok().json();
+        (mean(&summary["advice"]["baseline"], "cost"), sandbox.read("out/best.toml"))
+    };
+    let (cost, best) = cost_of_today("from our invoice, no assumptions here");
+    assert_eq!(cost, 2.0 * 9.0);
+    assert!(best.contains("# price = '9/h'  # from our invoice, no assumptions here"), "{best}");
+    assert_eq!(cost_of_today("Assumed, for now").0, 2.0 * 2.0);
+}
+
+#[test]
+fn the_risk_to_nodes_with_a_lifetime_is_a_shorter_one() {
+    let sandbox = Sandbox::with(
+        "pools.spot = { nodes = 8, price = '0.2/h', preemption.lifetime = 'exponential(3h)' }
+        workloads.w = { tasks = 160, duration = '15m' }",
+    );
+    let summary = sandbox.poolsim("advise s.toml --json").ok().json();
+    let risk = &summary["advice"]["risks"][0];
+    assert_eq!(risk["assumption"], "Spot nodes last 1h30m on average");
+    assert_eq!(risk["set"], json!({"pools.spot.preemption.lifetime": "exponential(1h30m)"}));
+}

@@ -1,0 +1,206 @@
+//! The set-ups that a search starts from, and those that lie one decision away from another.
+
+use super::baseline::Baseline;
+use super::levers::Move;
+use super::levers::count::{Counted, KeepUp};
+use super::levers::eviction::AllowEviction;
+use super::levers::families::Families;
+use super::levers::formula::FollowPending;
+use super::levers::idle::IdleFor;
+use super::levers::instance_type::OneType;
+use super::levers::off_spot::{FallBack, StagesOnDemand};
+use super::levers::provision::Provision;
+use super::levers::purchase::{BuyOnDemand, BuySpot};
+use super::levers::requests::Requests;
+use super::levers::retries::RetryUpTo;
+use super::levers::scale_sets::ScaleSets;
+use super::levers::size::{Resize, percents_near};
+use super::levers::strategy::Allocate;
+use super::levers::warm::KeepWarm;
+use super::proposal::Proposal;
+use crate::platforms::Scaling;
+
+/// One thing that a team can decide. Its values are raced against each other.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Decision {
+    /// Decided between searches, and not within one.
+    Scaling,
+    Purchase,
+    Requests,
+    Headroom,
+    NodeSize,
+    Families,
+    Size,
+    Count(Counted),
+    Controller,
+    /// A percentile of waits may not move until every fleet has warm runners.
+    WarmFleets,
+    /// Of the fleet of this name.
+    Warm(String),
+    IdleTime,
+    Eviction,
+    Strategy,
+    Retries,
+    Fallback,
+    OnDemandStages,
+}
+
+/// Today's pool and one that scales, each with the large changes in every combination.
+/// Today's is the very first.
+pub(super) fn starts(today: &Baseline) -> Vec<Vec<Proposal>> {
+    let elastic = |percent| -> Vec<Move> {
+        match today.system.platform.rules().scaling {
+            Scaling::Formula => vec![FollowPending { percent }.into()],
+            Scaling::Provisioner(_) => {
+                let families = Families::usual(today, Some(32)).map(Move::from);
+                [Provision.into(), Resize { percent }.into()].into_iter().chain(families).collect()
+            }
+        }
+    };
+    let combinations = |pool: Vec<Move>| {
+        let [spot, requests] = [Move::from(BuySpot), Requests::USUAL.into()];
+        let extras = [vec![], vec![spot.clone()], vec![requests.clone()], vec![spot, requests]];
+        extras.map(|extra| Proposal::new(today, [pool.clone(), extra].concat()))
+    };
+    let mut scaling: Vec<Proposal> =
+        [100, 200].map(elastic).into_iter().flat_map(combinations).collect();
+    scaling.retain(|proposal| proposal.changes().iter().any(Move::is_elastic));
+    vec![combinations(Vec::new()).into(), scaling]
+}
+
+/// Those that move the cost most come first, in case the search runs out of replications.
+/// `holds` if `proposal` meets the target.
+pub(super) fn decisions(proposal: &Proposal, holds: bool) -> Vec<Decision> {
+    use Decision::*;
+    let now = proposal.set_up();
+    let mut decisions = vec![Requests, NodeSize, Size, Controller, WarmFleets];
+    let mut fleets = Vec::from_iter(now.runners.iter().map(|fleet| fleet.name.clone()));
+    fleets.sort();
+    decisions.extend(fleets.into_iter().map(Warm));
+    let mut counts = Counted::all(now);
+    counts.sort_by_key(|counted| (counted.fixed_pool.is_none(), counted.clone()));
+    decisions.extend(counts.into_iter().map(Count));
+    // Larger nodes would near the target only as their count is rounded up, and make every later
+    // step coarse.
+    if !holds && !now.has_provisioner() {
+        decisions[1..].rotate_left(1);
+    }
+    decisions.extend([
+        Families,
+        IdleTime,
+        Eviction,
+        Strategy,
+        Headroom,
+        Purchase,
+        Retries,
+        Fallback,
+        OnDemandStages,
+    ]);
+    decisions
+}
+
+impl Decision {
+    /// The proposals with its other values.
+    pub(super) fn alternatives(&self, today: &Baseline, proposal: &Proposal) -> Vec<Proposal> {
+        if *self == Self::WarmFleets {
+            return [0.1, 0.25, 0.5].map(|share| with_warm_fleets(today, proposal, share)).into();
+        }
+        let changes = self.values(today, proposal);
+        let current =
+            proposal.changes().iter().find(|own| changes.first().is_some_and(|it| it.rivals(own)));
+        let undone =
+            current.filter(|_| self.is_undone()).map(|change| proposal.without(today, change));
+        let others = changes.into_iter().map(|change| with_same_cpus(today, proposal, change));
+        undone.into_iter().chain(others).collect()
+    }
+
+    /// Whether today's value is worth trying again while the search goes on.
+    fn is_undone(&self) -> bool {
+        matches!(self, Self::Purchase | Self::Fallback | Self::OnDemandStages)
+    }
+
+    /// Whether a team would ask why it stays as it is.
+    pub(super) fn is_of_interest(&self) -> bool {
+        use Decision::*;
+        matches!(
+            self,
+            Purchase | Requests | Controller | Warm(_) | Eviction | Fallback | OnDemandStages
+        )
+    }
+
+    /// Whether its values are steps from where it stands, so that after one step there may be
+    /// another.
+    pub(super) fn is_stepwise(&self) -> bool {
+        matches!(self, Self::Size | Self::Count(_) | Self::Warm(_) | Self::Requests)
+    }
+
+    fn values(&self, today: &Baseline, proposal: &Proposal) -> Vec<Move> {
+        let now = proposal.set_up();
+        let families =
+            || proposal.chosen().cloned().or_else(|| Families::usual(today, None)).into_iter();
+        match self {
+            Self::Purchase if today.set_up.has_spot() => moves([BuyOnDemand]),
+            Self::Purchase => moves([BuySpot]),
+            Self::Requests => moves(Requests::near(proposal.chosen())),
+            Self::Headroom => {
+                moves(proposal.chosen().into_iter().flat_map(Requests::at_each_headroom))
+            }
+            Self::NodeSize if now.has_provisioner() => {
+                moves(families().flat_map(|own| own.at_other_sizes()))
+            }
+            Self::NodeSize => moves(OneType::at_other_sizes(now, today)),
+            Self::Families if now.has_provisioner() => {
+                moves(families().flat_map(|own| own.others(now, today)))
+            }
+            Self::Families => moves(OneType::of_other_families(now, today)),
+            Self::Size => match (proposal.chosen::<FollowPending>(), proposal.chosen::<Resize>()) {
+                (Some(own), _) => {
+                    moves(percents_near(own.percent).map(|percent| FollowPending { percent }))
+                }
+                (None, own) => moves(
+                    percents_near(own.map_or(100, |own| own.percent))
+                        .map(|percent| Resize { percent }),
+                ),
+            },
+            Self::Count(counted) => moves(counted.others(now)),
+            Self::Controller => moves([ScaleSets]),
+            Self::Warm(name) => {
+                let fleets = now.runners.iter().filter(|fleet| fleet.name == *name);
+                moves(fleets.flat_map(|fleet| KeepWarm::near(fleet, now, today)))
+            }
+            Self::IdleTime => moves(IdleFor::all()),
+            Self::Eviction => moves([false, true].map(AllowEviction)),
+            Self::Strategy => moves(Allocate::all(now)),
+            Self::Retries if today.has_failures => moves([2, 5].map(RetryUpTo)),
+            Self::Retries | Self::Scaling | Self::WarmFleets => Vec::new(),
+            Self::Fallback => moves([FallBack { after_attempts: 1 }]),
+            Self::OnDemandStages => moves([1, 3].map(StagesOnDemand)),
+        }
+    }
+}
+
+fn moves(settings: impl IntoIterator<Item: Into<Move>>) -> Vec<Move> {
+    settings.into_iter().map(Into::into).collect()
+}
+
+/// `proposal` with `change`. A count of nodes that it has chosen follows a change of type.
+fn with_same_cpus(today: &Baseline, proposal: &Proposal, change: Move) -> Proposal {
+    let is_type = matches!(change, Move::OneType(_));
+    let changed = proposal.with(today, change);
+    let recount = |own: &Move| {
+        let Move::KeepUp(KeepUp { of, count }) = own else { return None };
+        let pool = of.fixed_pool.as_ref().filter(|_| is_type)?;
+        let [before, after] =
+            [proposal, &changed].map(|it| Some(it.set_up().pool(pool)?.room().slots.as_f64()));
+        Some(KeepUp { of: of.clone(), count: (f64::from(*count) * before? / after?).ceil() as u32 })
+    };
+    let recounts = proposal.changes().iter().filter_map(recount);
+    recounts.fold(changed.clone(), |proposal, recount| proposal.with(today, recount.into()))
+}
+
+/// Every fleet with the same share of its most runners warm.
+fn with_warm_fleets(today: &Baseline, proposal: &Proposal, share: f64) -> Proposal {
+    let changes =
+        proposal.set_up().runners.iter().map(|fleet| KeepWarm::share_of(fleet, share, today));
+    changes.fold(proposal.clone(), |proposal, change| proposal.with(today, change.into()))
+}

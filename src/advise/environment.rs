@@ -1,0 +1,63 @@
+//! Settles what a trace from AWS Batch does not show of its compute environment.
+
+use super::baseline::Baseline;
+use super::decisions::Decision::{self, Families, NodeSize, Size, Strategy};
+use super::judge::{Effort, Judge, OBJECTIVE};
+use super::levers::size::Resize;
+use super::proposal::Proposal;
+use super::question::Question;
+use crate::error::Result;
+use crate::scenario::Origin;
+use crate::study::{Memory, Progress, Standing};
+
+/// Gives an assumed environment the cheapest types and cap under which the work goes as it did.
+///
+/// Today's are unknown, so whatever a better choice of them would save is not counted.
+pub(super) fn take_the_cheapest(
+    today: &mut Baseline,
+    question: &Question,
+    progress: Option<&dyn Progress>,
+) -> Result<()> {
+    const ORDER: [Decision; 5] = [NodeSize, Families, Size, NodeSize, Strategy];
+    /// Of the peak that it reaches with no cap, in percent.
+    const CAPS: [u32; 12] = [80, 60, 45, 33, 25, 18, 13, 10, 8, 6, 4, 3];
+    /// How much longer each may get.
+    const TOLERANCES: [(&str, f64); 2] = [("makespan_s", 1.03), ("wait_mean_s", 1.15)];
+    let memory = Memory::default();
+    let effort = Effort::least();
+    let question = Question { required: Vec::new(), stresses: Vec::new(), ..question.clone() };
+    let measured = Judge::new(today, effort, &question, &memory, progress)
+        .measure(&today.set_up, effort.glance)?;
+    let Some(calibrated) = measured else { return Ok(()) };
+    today.learn(&calibrated);
+    let judge = Judge::new(today, effort, &question, &memory, progress);
+    let is_as_fast = |standing: &Standing| {
+        TOLERANCES.iter().all(|(metric, factor)| {
+            standing
+                .mean(metric)
+                .zip(calibrated.mean(metric))
+                .is_some_and(|(own, known)| own <= known * factor)
+        })
+    };
+    let mut cheapest = Proposal::new(today, []);
+    for choice in ORDER {
+        let others = match choice {
+            Size => CAPS.map(|percent| cheapest.with(today, Resize { percent }.into())).into(),
+            _ => choice.alternatives(today, &cheapest),
+        };
+        let others = others.into_iter().filter(|proposal| judge.is_valid(proposal));
+        let proposals: Vec<Proposal> = [cheapest.clone()].into_iter().chain(others).collect();
+        let standings = judge.glance(&proposals)?;
+        let fast =
+            proposals.into_iter().zip(standings).filter(|(_, standing)| is_as_fast(standing));
+        let costs =
+            fast.filter_map(|(proposal, standing)| Some((proposal, standing.mean(OBJECTIVE)?)));
+        cheapest =
+            costs.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(cheapest, |(proposal, _)| proposal);
+    }
+    let origin = Origin::assumed(
+        "no file gives today's, so it is the cheapest under which the work goes as it did",
+    );
+    let edits = today.set_up.edits_towards(cheapest.set_up()).into_iter();
+    today.edit(&Vec::from_iter(edits.map(|edit| edit.credited_to(&origin))))
+}

@@ -1,0 +1,88 @@
+//! One count of nodes that stay up: that of a fixed pool, or an autoscaler's floor.
+
+use super::lever::{Lever, Theme};
+use crate::advise::baseline::Baseline;
+use crate::platforms::knobs::{Floor, Knobs};
+use crate::scenario::{Edit, KeyPath, Resolved};
+use crate::units::counted;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct KeepUp {
+    pub(in crate::advise) of: Counted,
+    pub(in crate::advise) count: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct Counted {
+    key: KeyPath,
+    floor: Floor,
+    /// None for an autoscaler's floor.
+    pub(in crate::advise) fixed_pool: Option<String>,
+}
+
+impl Counted {
+    pub(in crate::advise) fn all(now: &Resolved) -> Vec<Self> {
+        let mut all = Vec::from_iter(now.fixed_pools().map(|pool| Self {
+            key: pool.key().at("nodes"),
+            floor: Floor::Nodes,
+            fixed_pool: Some(pool.name.clone()),
+        }));
+        for scaler in &now.autoscalers {
+            for (name, floor) in Knobs::of(scaler).floors {
+                let key = scaler.key().at(name);
+                let is_by_pool = !now.source().keys_of(&key).is_empty();
+                if !is_by_pool {
+                    all.push(Self { key, floor: *floor, fixed_pool: None });
+                }
+            }
+        }
+        all
+    }
+
+    pub(in crate::advise) fn others(&self, now: &Resolved) -> Vec<KeepUp> {
+        let counts = counts_near(now.number(&self.key).unwrap_or(0.0) as u32);
+        counts.into_iter().map(|count| KeepUp { of: self.clone(), count }).collect()
+    }
+}
+
+pub(super) fn counts_near(count: u32) -> Vec<u32> {
+    let step = (count / 8).max(1);
+    let mut counts = vec![0, count / 2, count + 1, count + step, (2 * count).max(4)];
+    counts.extend([1, step.div_ceil(2), step].map(|fewer| count.saturating_sub(fewer)));
+    counts.sort_unstable();
+    counts.dedup();
+    counts
+}
+
+impl Lever for KeepUp {
+    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
+        let exists = Counted::all(now).contains(&self.of);
+        exists.then(|| vec![Edit::advise(self.of.key.clone(), self.count)])
+    }
+
+    fn order(&self, _: &Resolved, _: &Baseline) -> String {
+        match self.of.floor {
+            Floor::Nodes => format!("Keep at least {} up", counted(self.count, "node")),
+            Floor::SpareNodes => {
+                format!("Keep {} beyond those needed", counted(self.count, "node"))
+            }
+            Floor::Cpus => format!("Keep at least {} up", counted(self.count, "CPU")),
+        }
+    }
+
+    fn in_short(&self) -> &'static str {
+        "resize the pool"
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Scaling
+    }
+
+    fn is_tuning(&self) -> bool {
+        true
+    }
+
+    fn subject(&self) -> Option<&KeyPath> {
+        Some(&self.of.key)
+    }
+}

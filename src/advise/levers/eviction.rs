@@ -1,0 +1,64 @@
+//! Whether Karpenter's consolidation may evict running tasks.
+
+use super::lever::{Lever, Theme};
+use super::retries;
+use crate::advise::baseline::Baseline;
+use crate::scenario::spec::{Autoscaler, Cause, Consolidation, KarpenterRule, ScalingRule};
+use crate::scenario::{Edit, Resolved};
+
+const RETRIES: u32 = 10;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct AllowEviction(pub(in crate::advise) bool);
+
+fn karpenters(now: &Resolved) -> impl Iterator<Item = (&Autoscaler, &KarpenterRule)> {
+    now.autoscalers.iter().filter_map(|scaler| match &scaler.rule {
+        ScalingRule::Karpenter(rule) => Some((scaler, rule)),
+        _ => None,
+    })
+}
+
+impl Lever for AllowEviction {
+    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
+        karpenters(now).next()?;
+        let policy = if self.0 { "when_underutilized" } else { "when_empty" };
+        let keys = karpenters(now).map(|(scaler, _)| scaler.key().at("consolidation"));
+        let mut edits = Vec::from_iter(keys.map(|key| Edit::advise(key, policy)));
+        if self.0 {
+            let tasks = now.workloads_on_nodes().map(|workload| workload.key());
+            let tables = tasks.chain(now.runners.iter().map(|fleet| fleet.key()));
+            edits.extend(tables.map(|table| Edit::advise(table.at("evictable"), true)));
+            // An evicted task is stopped like one that fails, so only a retry runs it again.
+            let failing =
+                now.workloads.iter().filter(|workload| !workload.requeues(Cause::Evicted));
+            edits.extend(failing.filter_map(|workload| retries::at_least(now, workload, RETRIES)));
+        }
+        Some(edits)
+    }
+
+    fn order(&self, after: &Resolved, today: &Baseline) -> String {
+        // Consolidation that is off today has no delay of the user's.
+        let has_no_delay = karpenters(&today.set_up).any(|(scaler, rule)| {
+            rule.consolidation == Consolidation::Never
+                && !after.is_given(&scaler.key().at("consolidate_after"))
+        });
+        let delay = if has_no_delay { ", with no delay" } else { "" };
+        if self.0 {
+            format!("Let consolidation evict running tasks{delay}{}", retries::clause(after, today))
+        } else {
+            format!("Consolidate only empty nodes{delay}, so that no running task is evicted")
+        }
+    }
+
+    fn in_short(&self) -> &'static str {
+        if self.0 {
+            "let consolidation evict tasks"
+        } else {
+            "stop consolidation from evicting tasks"
+        }
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Eviction
+    }
+}

@@ -1,0 +1,81 @@
+//! The instance type of pools that have one.
+
+use super::families::same_speed;
+use super::lever::{Lever, Theme};
+use crate::advise::baseline::Baseline;
+use crate::note::Note;
+use crate::platforms::price_list::PricedType;
+use crate::scenario::{Edit, Resolved};
+
+/// A pool does not move to nodes of more CPUs than this, as it would lose too much with each.
+const LARGEST: u32 = 64;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct OneType(String);
+
+impl OneType {
+    /// The pool's own family, at half and twice its size.
+    pub(in crate::advise) fn at_other_sizes(now: &Resolved, today: &Baseline) -> Vec<Self> {
+        let Some((own, _)) = current(now, today) else { return Vec::new() };
+        let sizes = [own.cpus() / 2, own.cpus() * 2];
+        among(today, own, std::slice::from_ref(&own.kind.family), &sizes)
+    }
+
+    /// The cheapest family of each class, at the size that the pool has.
+    pub(in crate::advise) fn of_other_families(now: &Resolved, today: &Baseline) -> Vec<Self> {
+        let Some((own, is_spot)) = current(now, today) else { return Vec::new() };
+        let classes = today.prices.iter().flat_map(|prices| prices.families_by_class(is_spot));
+        let cheapest: Vec<String> = classes.filter_map(|class| class.into_iter().next()).collect();
+        among(today, own, &cheapest, &[own.cpus()])
+    }
+}
+
+/// The type of the first pool that may change, and whether that is spot.
+fn current<'a>(now: &Resolved, today: &'a Baseline) -> Option<(&'a PricedType, bool)> {
+    let pool = today.movable_pools(now).next()?;
+    Some((today.in_catalog(now, pool)?.only_type?, pool.is_spot()))
+}
+
+fn among(today: &Baseline, own: &PricedType, families: &[String], sizes: &[u32]) -> Vec<OneType> {
+    let types = today.prices.iter().flat_map(|prices| prices.types_of(families));
+    let sized =
+        types.filter(|it| sizes.contains(&it.cpus()) && it.cpus() <= own.cpus().max(LARGEST));
+    sized.map(|listed| OneType(listed.kind.name.clone())).collect()
+}
+
+impl Lever for OneType {
+    /// A fixed pool keeps about its CPUs.
+    fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
+        let wanted = today.prices.as_ref()?.find(&self.0)?;
+        let mut edits = Vec::new();
+        for pool in today.movable_pools(now) {
+            if pool.is_provisioned() || !today.may_change_types(pool) {
+                return None;
+            }
+            let listed = today.in_catalog(now, pool)?;
+            let cpus = listed.nodes * listed.only_type?.cpus();
+            edits.extend(listed.edits);
+            edits.push(Edit::advise(pool.key().at("types"), vec![wanted.glob()]));
+            if pool.nodes > 0 {
+                edits.push(Edit::advise(pool.key().at("nodes"), cpus.div_ceil(wanted.cpus())));
+            }
+        }
+        Some(edits)
+    }
+
+    fn order(&self, _: &Resolved, _: &Baseline) -> String {
+        format!("Use nodes of {}", self.0)
+    }
+
+    fn in_short(&self) -> &'static str {
+        "change the instance types"
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Types
+    }
+
+    fn caveat(&self, _: &Baseline) -> Option<Note> {
+        Some(same_speed())
+    }
+}

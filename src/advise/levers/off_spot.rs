@@ -1,0 +1,126 @@
+//! Keeps some work off spot, on a pool that is never preempted.
+
+use indexmap::IndexSet;
+
+use super::lever::{Lever, Theme};
+use crate::advise::baseline::Baseline;
+use crate::advise::work::longest_stages;
+use crate::error::quoted;
+use crate::formats::short_stage_name;
+use crate::scenario::spec::Workload;
+use crate::scenario::{Edit, KeyPath, Resolved};
+use crate::units::{counted, joined};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct FallBack {
+    pub(in crate::advise) after_attempts: u32,
+}
+
+impl Lever for FallBack {
+    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
+        let (pool, mut edits) = on_demand_pool(now)?;
+        for table in now.workloads_on_nodes().map(|workload| workload.key().at("failure.fallback"))
+        {
+            edits.push(Edit::advise(table.at("after_attempts"), self.after_attempts));
+            edits.push(Edit::advise(table.at("pools"), vec![&pool]));
+        }
+        Some(edits)
+    }
+
+    fn order(&self, _: &Resolved, _: &Baseline) -> String {
+        let attempts = counted(self.after_attempts, "lost attempt");
+        format!("Move a task to on-demand nodes after {attempts}")
+    }
+
+    fn in_short(&self) -> &'static str {
+        "fall back to on-demand nodes"
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Purchase
+    }
+}
+
+/// This many of each workload's stages, those with the longest tasks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct StagesOnDemand(pub(in crate::advise) usize);
+
+impl StagesOnDemand {
+    /// None unless the workload has others too.
+    fn stages(&self, workload: &Workload) -> Option<Vec<String>> {
+        let stages = longest_stages(workload);
+        (stages.len() > self.0).then(|| stages[..self.0].to_vec())
+    }
+}
+
+impl Lever for StagesOnDemand {
+    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
+        let (pool, mut edits) = on_demand_pool(now)?;
+        let mut tables = Vec::new();
+        for workload in now.workloads_on_nodes() {
+            let Some(stages) = self.stages(workload) else { continue };
+            if workload.trace().is_some() {
+                let rules = workload.key().at("rules");
+                let rule = rules.named(&now.source().unused_name(&rules, "on_demand"));
+                let globs = Vec::from_iter(stages.iter().map(|stage| glob::Pattern::escape(stage)));
+                edits.push(Edit::advise(rule.at("stage"), globs));
+                tables.push(rule);
+            } else {
+                tables.extend(stages.iter().map(|stage| workload.key().at("stages").named(stage)));
+            }
+        }
+        edits.extend(tables.iter().map(|table| Edit::advise(table.at("pools"), vec![&pool])));
+        (!tables.is_empty()).then_some(edits)
+    }
+
+    fn order(&self, after: &Resolved, _: &Baseline) -> String {
+        let all: IndexSet<&str> = after.rows().filter_map(|row| row.stage.as_deref()).collect();
+        let kept = after.workloads.iter().filter_map(|workload| self.stages(workload)).flatten();
+        let names = kept.map(|stage| quoted(&short_stage_name(&stage, all.iter().copied())));
+        format!("Keep {} on demand", joined(&Vec::from_iter(names)))
+    }
+
+    fn in_short(&self) -> &'static str {
+        "keep the longest stages on demand"
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Purchase
+    }
+}
+
+/// The name of a pool that is never preempted, beside one that is. A provisioner that has none
+/// gets one by the edits.
+fn on_demand_pool(now: &Resolved) -> Option<(String, Vec<Edit>)> {
+    let spot = now.spot_pools().next()?;
+    now.workloads_on_nodes().next()?;
+    if let Some(pool) = now.pools.iter().find(|pool| !pool.is_spot()) {
+        return Some((pool.name.clone(), Vec::new()));
+    }
+    let scaler = now.scaler_of(spot)?;
+    let (provisioner, _) = scaler.rule.provisioner()?;
+    let name = now.source().unused_name(&KeyPath::new("pools"), "on_demand");
+    let pool = KeyPath::pool(&name);
+
+    // Work that names no pools would now use this one too.
+    let tasks = now.workloads_on_nodes().map(|workload| workload.key());
+    let tables = tasks.chain(now.runners.iter().map(|fleet| fleet.key()));
+    let unsaid = tables.map(|table| table.at("pools")).filter(|key| !now.is_given(key));
+    let all = || Vec::from_iter(now.pools.iter().map(|pool| &pool.name));
+    let mut edits = Vec::from_iter(unsaid.map(|key| Edit::advise(key, all())));
+
+    if now.is_given(&scaler.key().at("pools")) {
+        let served = provisioner.pools.iter().map(|pool| &now.pools[*pool].name).chain([&name]);
+        edits.push(Edit::advise(scaler.key().at("pools"), Vec::from_iter(served)));
+    }
+    let caps = scaler.key().at("max_slots");
+    edits.extend(
+        now.source().given(&caps.named(&spot.name)).map(|cap| Edit::copy(caps.named(&name), cap)),
+    );
+    edits.push(Edit::copy(pool.clone(), now.source().given(&spot.key())?));
+    edits.push(Edit::advise(pool.at("purchase"), vec!["on_demand"]));
+    edits.extend(
+        ["preemption", "spot_discount", "nodes", "price"].map(|key| Edit::unset(pool.at(key))),
+    );
+    Some((name, edits))
+}

@@ -1,0 +1,79 @@
+//! Hands the pools to their platform's provisioner, and CI jobs to scale sets.
+
+use super::lever::{Lever, Theme};
+use super::{scale_sets, size};
+use crate::advise::baseline::Baseline;
+use crate::advise::work::mean_slots;
+use crate::platforms::knobs::Knobs;
+use crate::platforms::{NodeStarter, Scaling};
+use crate::scenario::{Edit, KeyPath, Resolved};
+use crate::units::joined;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct Provision;
+
+fn starter(today: &Baseline) -> Option<&'static NodeStarter> {
+    match &today.system.platform.rules().scaling {
+        Scaling::Provisioner(starter) => Some(starter),
+        Scaling::Formula => None,
+    }
+}
+
+impl Lever for Provision {
+    fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
+        let starter = starter(today)?;
+        if !now.autoscalers.iter().all(|autoscaler| Knobs::of(autoscaler).is_replaceable) {
+            return None;
+        }
+        let mut edits = Vec::new();
+        if today.system.is_ci() && now.runners.is_empty() {
+            edits.extend(scale_sets::one_for_each_label(now, today));
+        }
+        let mut pools = Vec::from_iter(&now.pools);
+        pools.sort_by_key(|pool| !pool.is_spot());
+        for pool in &pools {
+            edits.extend(today.in_catalog(now, pool)?.edits);
+            edits.extend(["nodes", "cold_start"].map(|key| Edit::unset(pool.key().at(key))));
+            // What the user reserves is a fact. What pricing did only fits the type that it chose.
+            let key = pool.key().at("reserved");
+            if today.is_price_assumed || !today.set_up.is_given(&key) {
+                edits.push(Edit::unset(key.clone()));
+                edits.extend(starter.reserved.map(|rule| Edit::advise(key, rule)));
+            }
+        }
+        edits.extend(now.autoscalers.iter().map(|autoscaler| Edit::unset(autoscaler.key())));
+        let table = KeyPath::autoscaler(starter.kind);
+        let (cap, most) = if starter.has_a_node_a_task {
+            ("max", today.peak_slots / mean_slots(now))
+        } else {
+            ("max_slots", today.peak_slots)
+        };
+        edits.extend(starter.keys.iter().map(|(key, value)| Edit::advise(table.at(key), *value)));
+        edits.extend([
+            Edit::advise(table.at("kind"), starter.kind),
+            Edit::advise(table.at(cap), most.ceil() as u32),
+            Edit::advise(table.at("pools"), Vec::from_iter(pools.iter().map(|pool| &pool.name))),
+        ]);
+        Some(edits)
+    }
+
+    fn order(&self, after: &Resolved, today: &Baseline) -> String {
+        let does = starter(today).map_or("", |starter| starter.does);
+        let caps = joined(&size::new_caps(after, today));
+        if after.runners.len() > today.set_up.runners.len() {
+            format!(
+                "Start a runner for each job, from a scale set for each label, and let {does}, {caps}"
+            )
+        } else {
+            format!("Let {does}, {caps}")
+        }
+    }
+
+    fn in_short(&self) -> &'static str {
+        "start nodes only when work waits"
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Scaling
+    }
+}

@@ -1,0 +1,82 @@
+//! Spot or on demand, for every pool.
+
+use super::lever::{Lever, Theme};
+use super::retries;
+use crate::advise::baseline::Baseline;
+use crate::note::{Code, Note};
+use crate::platforms::knobs::Knobs;
+use crate::scenario::{Edit, Resolved};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct BuySpot;
+
+impl Lever for BuySpot {
+    fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
+        let prices = today.prices.as_ref().filter(|_| !now.has_spot())?;
+        today.movable_pools(now).next()?;
+        let mut edits = Vec::new();
+        for pool in today.movable_pools(now) {
+            edits.extend(today.in_catalog(now, pool)?.edits);
+            edits.extend(prices.missing_preemption(now, pool));
+            let mut purchase = vec!["spot"];
+            if let Some(scaler) = now.scaler_of(pool) {
+                let knobs = Knobs::of(scaler);
+                purchase.extend(knobs.falls_back.then_some("on_demand"));
+                edits.extend(
+                    knobs.spot_strategy.map(|name| Edit::advise(scaler.key().at("strategy"), name)),
+                );
+            }
+            edits.push(Edit::advise(pool.key().at("purchase"), purchase));
+        }
+        edits.extend(retries::enough_for_preemption(now));
+        Some(edits)
+    }
+
+    fn order(&self, after: &Resolved, today: &Baseline) -> String {
+        let falls_back = after.pools.iter().any(|pool| pool.purchases().len() > 1);
+        let fallback = if falls_back { ", and on-demand ones when spot is short" } else { "" };
+        format!("Buy spot nodes{fallback}{}", retries::clause(after, today))
+    }
+
+    fn in_short(&self) -> &'static str {
+        "move to spot"
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Purchase
+    }
+
+    fn caveat(&self, today: &Baseline) -> Option<Note> {
+        const RERUN: &str = "Assumes that something reruns a job that loses its runner";
+        today.system.is_ci().then(|| Note::new(Code::RerunAssumed, RERUN))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::advise) struct BuyOnDemand;
+
+impl Lever for BuyOnDemand {
+    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
+        let mut edits = Vec::new();
+        for pool in now.spot_pools().filter(|pool| pool.catalog.is_some()) {
+            if now.scaler_of(pool).is_some_and(|scaler| Knobs::of(scaler).fixes_purchase) {
+                return None;
+            }
+            edits.push(Edit::advise(pool.key().at("purchase"), vec!["on_demand"]));
+            edits.push(Edit::unset(pool.key().at("spot_discount")));
+        }
+        Some(edits)
+    }
+
+    fn order(&self, _: &Resolved, _: &Baseline) -> String {
+        "Buy on-demand nodes".to_owned()
+    }
+
+    fn in_short(&self) -> &'static str {
+        "move to on-demand nodes"
+    }
+
+    fn theme(&self) -> Theme {
+        Theme::Purchase
+    }
+}

@@ -1,0 +1,80 @@
+//! Today's set-up, with some levers moved.
+
+use super::baseline::Baseline;
+use super::levers::Move;
+use super::levers::purchase::BuySpot;
+use crate::platforms::knobs::Knobs;
+use crate::scenario::Resolved;
+
+/// Each of its changes alters the scenario, and no two are settings of one lever.
+#[derive(Clone, Debug)]
+pub(super) struct Proposal {
+    changes: Vec<Move>,
+    /// Today's, and then that after each change.
+    set_ups: Vec<Resolved>,
+}
+
+impl Proposal {
+    /// Leaves out the changes that do not apply, or that alter nothing.
+    pub(super) fn new(today: &Baseline, changes: impl IntoIterator<Item = Move>) -> Self {
+        Self { changes: Vec::new(), set_ups: vec![today.set_up.clone()] }.remade(today, changes)
+    }
+
+    /// As `new`, reusing the set-ups of the changes that both begin with.
+    fn remade(&self, today: &Baseline, changes: impl IntoIterator<Item = Move>) -> Self {
+        let mut wanted: Vec<Move> = changes.into_iter().collect();
+        wanted.sort();
+        let shared = wanted.iter().zip(&self.changes).take_while(|(new, old)| new == old).count();
+        let mut proposal = Self {
+            changes: self.changes[..shared].to_vec(),
+            set_ups: self.set_ups[..=shared].to_vec(),
+        };
+        for change in wanted.into_iter().skip(shared) {
+            let now = proposal.set_up();
+            let edits = change.lever().edits(now, today).filter(|edits| !edits.is_empty());
+            let after = edits.and_then(|edits| now.partly_edited(&edits).ok());
+            if let Some(after) = after.filter(|after| after != now) {
+                proposal.changes.push(change);
+                proposal.set_ups.push(after);
+            }
+        }
+        proposal
+    }
+
+    pub(super) fn changes(&self) -> &[Move] {
+        &self.changes
+    }
+
+    /// The setting of one lever, if it has been moved.
+    pub(super) fn chosen<'a, L>(&'a self) -> Option<&'a L>
+    where
+        &'a L: TryFrom<&'a Move>,
+    {
+        self.changes.iter().find_map(|change| change.try_into().ok())
+    }
+
+    /// Its tasks may not fit its nodes.
+    pub(super) fn set_up(&self) -> &Resolved {
+        &self.set_ups[self.changes.len()]
+    }
+
+    /// With `change` in the place of its rival.
+    pub(super) fn with(&self, today: &Baseline, change: Move) -> Self {
+        let others =
+            Vec::from_iter(self.changes.iter().filter(|own| !own.rivals(&change)).cloned());
+        self.remade(today, others.into_iter().chain([change]))
+    }
+
+    /// Without `change`, and without those that need it.
+    pub(super) fn without(&self, today: &Baseline, change: &Move) -> Self {
+        self.remade(today, self.changes.iter().filter(|own| *own != change).cloned())
+    }
+
+    /// Whether a real pool could be set up so. A formula's dedicated nodes, say, cannot be spot.
+    pub(super) fn is_possible(&self) -> bool {
+        let set_up = self.set_up();
+        let mut dedicated =
+            set_up.autoscalers.iter().filter_map(|scaler| Knobs::of(scaler).dedicated_pool);
+        self.chosen::<BuySpot>().is_none() || dedicated.all(|pool| !set_up.pools[pool].is_spot())
+    }
+}

@@ -1,0 +1,24 @@
+//! AWS Batch.
+
+pub(super) mod apply;
+pub(crate) mod draft;
+pub(crate) mod usual_environment;
+
+use super::{LostNode, NodeStarter, PlatformRules, Scaling};
+
+const BATCH: NodeStarter = NodeStarter {
+    kind: "aws_batch",
+    keys: &[],
+    reserved: Some("ecs"),
+    has_a_node_a_task: false,
+    does: "AWS Batch start nodes for waiting tasks and remove idle ones",
+};
+
+pub(super) const RULES: PlatformRules = PlatformRules {
+    catalog: "aws",
+    lost_node: LostNode {
+        is_free: false,
+        why: "on AWS Batch a lost node fails its tasks, as maxSpotAttempts is 0",
+    },
+    scaling: Scaling::Provisioner(BATCH),
+};

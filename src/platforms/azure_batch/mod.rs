@@ -1,0 +1,24 @@
+//! Azure Batch.
+
+pub(super) mod apply;
+pub(crate) mod draft;
+pub(crate) mod formula;
+mod vm_size;
+
+use super::{LostNode, PlatformRules, Scaling};
+use crate::scenario::spec::Pool;
+
+pub(super) const RULES: PlatformRules = PlatformRules {
+    catalog: "azure",
+    lost_node: LostNode { is_free: true, why: "Azure Batch requeues the tasks of a lost node" },
+    scaling: Scaling::Formula,
+};
+
+pub(crate) fn is_vm_size(name: &str) -> bool {
+    name.to_lowercase().starts_with("standard_")
+}
+
+/// None for a plain pool, and for another cloud's.
+pub(crate) fn vm_size_of(pool: &Pool) -> Option<&str> {
+    Some(pool.offerings[0].instance_type.as_str()).filter(|name| is_vm_size(name))
+}

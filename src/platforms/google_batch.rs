@@ -1,0 +1,18 @@
+//! Google Batch, which starts a VM for each task. Its settings are Nextflow's.
+
+use super::{LostNode, NodeStarter, PlatformRules, Scaling};
+
+pub(super) const RULES: PlatformRules = PlatformRules {
+    catalog: "gcp",
+    lost_node: LostNode {
+        is_free: false,
+        why: "on Google Batch a lost node fails its tasks, as maxSpotAttempts is 0",
+    },
+    scaling: Scaling::Provisioner(NodeStarter {
+        kind: "per_task",
+        keys: &[],
+        reserved: None,
+        has_a_node_a_task: true,
+        does: "Google Batch start a node for each task",
+    }),
+};

@@ -1,0 +1,24 @@
+//! Kubernetes, under Karpenter or the cluster autoscaler.
+
+pub(super) mod apply;
+pub(crate) mod draft;
+pub(crate) mod node_group;
+
+use super::{LostNode, NodeStarter, PlatformRules, Scaling};
+
+pub(super) const KARPENTER: NodeStarter = NodeStarter {
+    kind: "karpenter",
+    keys: &[("consolidation", "when_empty")],
+    reserved: Some("eks"),
+    has_a_node_a_task: false,
+    does: "Karpenter start nodes for waiting work and remove empty ones",
+};
+
+pub(super) const RULES: PlatformRules = PlatformRules {
+    catalog: "aws",
+    lost_node: LostNode {
+        is_free: true,
+        why: "on Kubernetes, Nextflow resubmits the tasks of a lost node",
+    },
+    scaling: Scaling::Provisioner(KARPENTER),
+};

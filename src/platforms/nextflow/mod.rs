@@ -1,0 +1,4 @@
+//! Nextflow, on top of any platform.
+
+pub(super) mod apply;
+pub(crate) mod draft;

@@ -1,0 +1,118 @@
+//! Plain questions about a scenario, which drafting and advice ask of it.
+
+use super::spec::{Arrivals, Autoscaler, Cause, Destination, Pool, Purchase, Runners, Workload};
+use super::{KeyPath, Scenario};
+use crate::formats::{Replay, Row};
+use crate::units::Span;
+
+impl Scenario {
+    /// Of every history that it replays.
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &Row> + Clone {
+        self.workloads.iter().flat_map(Workload::rows)
+    }
+
+    pub(crate) fn spot_pools(&self) -> impl Iterator<Item = &Pool> {
+        self.pools.iter().filter(|pool| pool.is_spot())
+    }
+
+    pub(crate) fn has_spot(&self) -> bool {
+        self.spot_pools().next().is_some()
+    }
+
+    /// The autoscaler that sizes the pool of this name.
+    pub(crate) fn scaler_of(&self, pool: &Pool) -> Option<&Autoscaler> {
+        let index = self.pools.iter().position(|own| own.name == pool.name)?;
+        self.autoscaler_of(index).map(|(autoscaler, _)| autoscaler)
+    }
+
+    pub(crate) fn fixed_pools(&self) -> impl Iterator<Item = &Pool> {
+        self.pools.iter().filter(|pool| self.scaler_of(pool).is_none())
+    }
+
+    pub(crate) fn has_provisioner(&self) -> bool {
+        self.pools.iter().any(Pool::is_provisioned)
+    }
+
+    /// Those whose tasks go straight to nodes.
+    pub(crate) fn workloads_on_nodes(&self) -> impl Iterator<Item = &Workload> {
+        self.workloads.iter().filter(|workload| !workload.is_on_runners())
+    }
+}
+
+impl Pool {
+    pub(crate) fn key(&self) -> KeyPath {
+        KeyPath::pool(&self.name)
+    }
+
+    /// Whether the provider may take its nodes back.
+    pub(crate) fn is_spot(&self) -> bool {
+        if self.catalog.is_some() {
+            return self.purchases().contains(&Purchase::Spot);
+        }
+        let losses = &self.preemption;
+        losses.lifetime.is_some() || losses.max_lifetime.is_some() || losses.trace.is_some()
+    }
+
+    pub(crate) fn is_provisioned(&self) -> bool {
+        self.provisioning.is_some()
+    }
+
+    /// The shortest mean life that its keys, or its catalog, give a spot node.
+    pub(crate) fn mean_life(&self) -> Option<Span> {
+        let all =
+            self.offerings.iter().map(|offering| &offering.preemption).chain([&self.preemption]);
+        let lives = all.flat_map(|losses| {
+            let drawn = losses.lifetime.as_ref().map(|life| Span::from_micros_f64(life.mean()));
+            drawn.into_iter().chain(losses.max_lifetime)
+        });
+        lives.min()
+    }
+
+    /// None for a plain pool, and for one of several types.
+    pub(crate) fn only_type(&self) -> Option<&str> {
+        let has_one = self.catalog.is_some() && !self.has_several_types();
+        has_one.then(|| self.offerings[0].instance_type.as_str())
+    }
+}
+
+impl Workload {
+    pub(crate) fn key(&self) -> KeyPath {
+        KeyPath::workload(&self.name)
+    }
+
+    /// None unless it replays a history.
+    pub(crate) fn rows(&self) -> &[Row] {
+        self.trace().map_or(&[], |trace| &trace.history.rows)
+    }
+
+    /// Whether its tasks wait for each other or come all at once, so that what matters is when the
+    /// last one ends.
+    pub(crate) fn is_pipeline(&self) -> bool {
+        match &self.arrivals {
+            Arrivals::Trace(trace) => trace.replay != Replay::Times,
+            Arrivals::AtOnce => true,
+            Arrivals::Poisson(_) | Arrivals::Every(_) | Arrivals::InFlight(_) => false,
+        }
+    }
+
+    pub(crate) fn is_on_runners(&self) -> bool {
+        self.stages.iter().any(|stage| matches!(stage.destination, Destination::Runners(_)))
+    }
+
+    /// Whether a task that is lost for `cause` goes back to the queue without using a retry.
+    pub(crate) fn requeues(&self, cause: Cause) -> bool {
+        self.stages.iter().all(|stage| stage.failure.free.contains(&cause))
+    }
+}
+
+impl Autoscaler {
+    pub(crate) fn key(&self) -> KeyPath {
+        KeyPath::autoscaler(&self.name)
+    }
+}
+
+impl Runners {
+    pub(crate) fn key(&self) -> KeyPath {
+        KeyPath::runners(&self.name)
+    }
+}
