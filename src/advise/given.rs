@@ -38,6 +38,8 @@ pub(crate) struct Given {
 }
 
 pub(super) struct Drafted {
+    paths: Vec<PathBuf>,
+    columns: Option<Vec<String>>,
     /// The pool is a compute environment that no file describes.
     pub(super) is_environment_assumed: bool,
     /// The platform whose settings describe the pool, if any do.
@@ -128,11 +130,18 @@ impl Given {
             }
         };
         let drafted = Drafted {
+            paths: paths.to_vec(),
+            columns: columns.map(<[String]>::to_vec),
             is_environment_assumed,
             described: draft.described,
             instance_types: draft.instance_types,
         };
         Ok(Self { source, drafted: Some(drafted), catalog, notes })
+    }
+
+    /// The files that it was drafted from, and their columns. None for a scenario of the user's.
+    pub(crate) fn origin(&self) -> Option<(&[PathBuf], Option<&[String]>)> {
+        self.drafted.as_ref().map(|drafted| (&drafted.paths[..], drafted.columns.as_deref()))
     }
 
     /// None if no workload replays one.

@@ -53,7 +53,7 @@ use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::note::{Code, Note};
 use crate::scenario::spec::{Pool, Workload};
-use crate::scenario::{Condition, Edit, KeyPath, Origin, Scenario, Source};
+use crate::scenario::{Condition, Edit, KeyPath, Origin, Resolved, Scenario, Source};
 use crate::sim::Simulator;
 use crate::study::backtest::Backtest;
 use crate::study::{self, Memory, Point, Progress, Runner, Selection};
@@ -121,6 +121,16 @@ pub(crate) fn advise(
         Note::new(Code::StressUnfit, details).about(format!("variants.{name}"))
     }));
     Ok(advice)
+}
+
+/// Today's set-up as `advise` takes it, with no target yet.
+pub(crate) fn today(
+    input: &Given,
+    source: &Source,
+    question: &Question,
+    progress: Option<&dyn Progress>,
+) -> Result<Resolved> {
+    Ok(baseline(input, source, question, progress)?.set_up)
 }
 
 fn baseline(

@@ -2,7 +2,7 @@
 
 use crate::scenario::{Better, Measure, Unit};
 use crate::study::Point;
-pub(crate) use crate::units::{counted, grouped};
+pub(crate) use crate::units::{counted, grouped, joined};
 
 /// Said in place of a count of replications.
 pub(crate) const NO_CHANCE: &str = "simulated once, as it has no chance in it";
@@ -52,12 +52,4 @@ pub(crate) fn short_name(point: &Point) -> String {
 pub(crate) fn capitalised(text: &str) -> String {
     let mut chars = text.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
-}
-
-/// `a, b and c`.
-pub(crate) fn joined(items: &[String]) -> String {
-    match items {
-        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
-        _ => items.concat(),
-    }
 }

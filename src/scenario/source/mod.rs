@@ -184,11 +184,6 @@ impl Source {
         &self.file.data
     }
 
-    /// The same as `files`.
-    pub(crate) fn named_files(&self) -> &Files {
-        self.files()
-    }
-
     /// This point with every default and no variants.
     /// `relocate` says how to write the path of each data file.
     pub(crate) fn to_toml(&self, relocate: &dyn Fn(&Path) -> String) -> Result<String> {
