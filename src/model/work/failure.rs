@@ -9,7 +9,7 @@ use crate::model::event::Event;
 use crate::model::schedule::Scheduler;
 use crate::model::{Loss, NodeId, TaskId, TaskOutcome, WorkflowId};
 use crate::scenario::spec::{AfterFailure, Cause, Failure};
-use crate::units::{Bytes, Resources};
+use crate::units::Resources;
 
 const DELAY: Purpose = Purpose::new("delay");
 
@@ -32,11 +32,16 @@ impl<'s> Work<'s> {
     ) -> Option<WorkflowId> {
         let workflow = self.workflow_of(id);
         let failure = self.failure_of(id);
-        let task = &mut self.tasks[id];
         let is_fatal = failure.fatal.contains(&loss.cause);
-        let is_free = failure.free.contains(&loss.cause);
-        let retries_used = task.retries.as_ref().map_or(0, |retries| retries.used);
-        let may_go_again = is_free || failure.retries.is_none_or(|retries| retries_used < retries);
+        let state = self.tasks[id].retries.as_ref();
+        let (used, free_losses) = state.map_or((0, 0), |state| (state.used, state.free_losses));
+        let is_free = failure.free.contains(&loss.cause)
+            && failure.free_limit.is_none_or(|limit| free_losses < limit);
+        let has_retry = failure.retries.is_none_or(|retries| used < retries)
+            && failure
+                .error_retries
+                .is_none_or(|retries| used < retries || !self.would_recur(id, loss.cause));
+        let may_go_again = is_free || has_retry;
         if is_fatal || loss.outright || !may_go_again {
             let is_terminal = is_fatal && failure.then != AfterFailure::Finish;
             return self.fail(
@@ -51,15 +56,19 @@ impl<'s> Work<'s> {
             self.end_if_complete(workflow, cx);
             return None;
         }
+        let task = &mut self.tasks[id];
         task.since = cx.now();
         let after_attempts = failure.fallback.as_ref().and_then(|fallback| fallback.after_attempts);
         if task.fell_back || after_attempts.is_some_and(|lost| task.attempts >= lost) {
             self.fall_back(id);
         }
         if loss.cause == Cause::Oom {
-            self.resize_request(id, failure.grow_memory);
+            self.tasks[id].size = self.next_size(id, true);
         }
         if is_free {
+            if failure.free_limit.is_some() {
+                self.tasks[id].retries.get_or_insert_default().free_losses += 1;
+            }
             self.enqueue(id, scheduler, cx);
         } else {
             self.use_retry(id, node, cluster);
@@ -68,10 +77,20 @@ impl<'s> Work<'s> {
         None
     }
 
+    /// Whether the task itself is at fault, and its next attempt would be no different.
+    fn would_recur(&self, id: TaskId, cause: Cause) -> bool {
+        match cause {
+            Cause::Error | Cause::Timeout => true,
+            Cause::Oom => self.next_size(id, true).memory <= self.tasks[id].size.memory,
+            _ => false,
+        }
+    }
+
     fn use_retry(&mut self, id: TaskId, node: NodeId, cluster: &Cluster) {
         let avoids_node = self.failure_of(id).avoid_node;
         let retries = self.tasks[id].retries.get_or_insert_default();
         retries.used = retries.used.saturating_add(1);
+        retries.free_losses = 0;
         if avoids_node {
             // Nodes that have since been replaced are forgotten, so the list stays no longer than
             // the pool.
@@ -125,15 +144,20 @@ impl<'s> Work<'s> {
 
     fn fall_back(&mut self, id: TaskId) {
         self.tasks[id].fell_back = true;
-        self.resize_request(id, 1.0);
+        self.tasks[id].size = self.next_size(id, false);
     }
 
-    /// Grows a task's memory by `factor`, as far as a node where it may now run holds it.
-    fn resize_request(&mut self, id: TaskId, factor: f64) {
+    /// What a task holds on its next attempt, as far as a node where it may now run has it.
+    fn next_size(&self, id: TaskId, grows: bool) -> Resources {
         let task = &self.tasks[id];
-        let grown =
-            Resources { memory: Bytes::from_f64(task.size.memory.0 as f64 * factor), ..task.size };
-        self.tasks[id].size = self.cut_to_fit(grown, self.destination_of(task));
+        let destination = self.destination_of(task);
+        let own_slots = task.retries.as_ref().and_then(|state| state.own_slots);
+        let mut request = Resources { slots: own_slots.unwrap_or(task.size.slots), ..task.size };
+        if grows {
+            request.memory = self.failure_of(id).grown(request.memory);
+        }
+        let size = self.cut_to_fit(request, destination);
+        if own_slots.is_some() { self.covering_memory(size, destination) } else { size }
     }
 
     /// Gives the workflow, if it must be terminated.

@@ -52,7 +52,8 @@ impl<'s> Stage<'s> {
         };
         let is_replayed = source.run.is_some();
         let may_span = spec.nodes != Nodes::ONE;
-        let is_uniform = !is_replayed && !may_span && spec.time_factor == 1.0;
+        let is_uniform =
+            !is_replayed && !may_span && spec.time_factor == 1.0 && !spec.slots_cover_memory;
         let has_overhead =
             source.run.is_some_and(|run| run.flows.has_staging) || workload.contention > 0.0;
         Self {

@@ -9,7 +9,7 @@ use crate::model::event::Event;
 use crate::model::schedule::{Destination, LaneId, Scheduler, TaskFacts};
 use crate::model::{AttemptId, Change, NodeRef, TaskId, TaskName, TaskOutcome, WorkflowId};
 use crate::scenario::spec::{Run, Width};
-use crate::units::{Instant, Resources, Span};
+use crate::units::{Instant, Resources, Slots, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TaskState {
@@ -49,10 +49,14 @@ pub(super) struct Task {
     pub(super) fell_back: bool,
 }
 
-/// What only a task that fails, or may fall back, needs.
+/// What only a task that fails, may fall back, or holds slots for its memory, needs.
 #[derive(Default)]
 pub(super) struct RetryState {
     pub(super) used: u32,
+    /// Since it last used a retry.
+    pub(super) free_losses: u32,
+    /// What it asked for, under `slots_cover_memory`.
+    pub(super) own_slots: Option<Slots>,
     pub(super) retry: Ticket,
     pub(super) fallback: Ticket,
     pub(super) failed_on: Vec<NodeRef>,
@@ -157,6 +161,10 @@ impl<'s> Work<'s> {
         if let Some(after) = stage.falls_back_after {
             self.tasks[id].retries.get_or_insert_default().fallback =
                 cx.schedule_in(after, Event::FallbackDue(id));
+        }
+        if stage.spec.slots_cover_memory {
+            self.tasks[id].retries.get_or_insert_default().own_slots = Some(size.slots);
+            self.tasks[id].size = self.covering_memory(size, self.destination_of(&self.tasks[id]));
         }
         id
     }

@@ -40,7 +40,21 @@ pub(crate) fn check_stage(
     size: Resources,
     hosts: Hosts,
 ) -> Result<()> {
-    misfit(size, stage, hosts).map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a task")))
+    match misfit(size, stage, hosts) {
+        Some(misfit) => Err(misfit.of_key(table, "a task")),
+        None => check_memory_cap(table, stage, size, hosts),
+    }
+}
+
+/// Refuses a cap that growth could not reach, as the real task would then wait for ever.
+fn check_memory_cap(table: &Table, stage: &Stage, size: Resources, hosts: Hosts) -> Result<()> {
+    let cap = stage.failure.max_memory.filter(|_| stage.failure.grow_memory > 1.0);
+    let Some(misfit) = cap.and_then(|memory| misfit(Resources { memory, ..size }, stage, hosts))
+    else {
+        return Ok(());
+    };
+    let error = Error::new(format!("a task that has grown to `max_memory` {}", misfit.cause));
+    Err(table.blame("failure.max_memory", error.help("lower `max_memory`, or allow larger nodes")))
 }
 
 /// What a row asks of each of its nodes.
@@ -93,7 +107,7 @@ pub(crate) fn check_row(
     hosts: Hosts,
 ) -> Result<()> {
     let Some(Misfit { key, cause, mut remedy }) = misfit(demand.size, stage, hosts) else {
-        return Ok(());
+        return check_memory_cap(table, stage, demand.size, hosts);
     };
     let row = run.row(demand.row);
     if demand.width == Width::ONE && row.nodes.is_some_and(|nodes| nodes.get() > 1) {

@@ -66,6 +66,7 @@ pub(crate) const TASK_KEYS: &[Key] = &[
     key("nodes", Either(&Drawn(&Whole(1, limits::NODES as u64)), &OneOf(&["any", "recorded"])), Is("1"), "A task holds its `slots` and `memory` on each of this many nodes of one pool; spreads them over any number; or splits them over as many as its row had."),
     key("rightsize", Table(&RIGHTSIZE), NONE, "Requests what the rows of the stage really used."),
     key("memory_enforced", Flag, Means("`false`; `true` under `rightsize.memory`"), "An attempt that uses more memory than it requested is lost as `oom`."),
+    key("slots_cover_memory", Flag, Is("false"), "A task also holds the share of a node's slots that its whole GiB are of the node's memory, as under Nextflow on Azure Batch. The further slots do not speed it."),
     key("estimate", DRAWN_TIME, Means("a row's `limit_s`, else `timeout`, else the truth"), "What a `backfill` scheduler is told that an attempt will take. It is never told less than the truth."),
     key("pools", NAMES, ALL_POOLS, "Where a task may run, in order of preference."),
     key("runners", Name, NONE, "Instead of `pools`: the runners that take the tasks."),
@@ -105,13 +106,16 @@ const CHECKPOINT: Section = section(&[&[
 #[rustfmt::skip]
 const FAILURE: Section = section(&[&[
     key("free", CAUSES, Means("`preempted`, `scale_down` and `health_check`; none on runners"), "Causes that requeue a task at once, using no retry."),
+    key("free_limit", Whole(0, 1_000_000_000), NO_LIMIT, "After this many free losses in a row, the next uses a retry."),
     key("retries", Either(&Whole(0, 1_000_000_000), &OneOf(&["unlimited"])), Is("0"), "One budget for all other causes."),
+    key("error_retries", Whole(0, 1_000_000_000), Means("as `retries`"), "An `error`, a `timeout`, or an `oom` whose request cannot grow, is retried only while fewer retries than this are spent, on any cause."),
     key("delay", DRAWN_TIME, Is("0s"), "Before each retry."),
     key("then", AfterFailure::KIND, Is("continue"), "With the budget spent, the task fails and its dependants are cancelled. The rest run on; run on, and the workflow still succeeds; start no more; or are cancelled now."),
     key("fatal", CAUSES, Is(""), "Causes that the executor reports as unrecoverable: no retry, and `terminate` unless `then` is `finish`."),
     key("fallback", Table(&FALLBACK), NONE, "Moves a task to other pools. Not for runners."),
     key("avoid_node", Flag, Is("false"), "Keeps a task off the nodes where it failed, while another could take it."),
     key("grow_memory", Number(1.0, 1000.0), Is("1"), "A factor on `memory` after each `oom`."),
+    key("max_memory", Size, Means("what a node holds"), "`grow_memory` stops here. A node of the task's pools must hold this much beside its slots."),
 ]]);
 
 #[rustfmt::skip]

@@ -98,6 +98,7 @@ pub(crate) struct Stage {
     pub(crate) overrides: Overrides,
     pub(crate) rightsize: Rightsize,
     pub(crate) memory_enforced: bool,
+    pub(crate) slots_cover_memory: bool,
     pub(crate) processes: Vec<Process>,
     pub(crate) destination: Destination,
     /// A provisioner may drain its node. Never so on runners, whose own key counts.
@@ -168,8 +169,12 @@ pub(crate) struct Checkpoint {
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
     pub(crate) free: Vec<Cause>,
+    /// The most free losses in a row.
+    pub(crate) free_limit: Option<u32>,
     /// None is unlimited.
     pub(crate) retries: Option<u32>,
+    /// A lower limit on the same count, for a failure that would only happen again.
+    pub(crate) error_retries: Option<u32>,
     pub(crate) delay: Dist<Span>,
     pub(crate) then: AfterFailure,
     /// Wins over `free`.
@@ -178,6 +183,15 @@ pub(crate) struct Failure {
     pub(crate) avoid_node: bool,
     /// At least 1.
     pub(crate) grow_memory: f64,
+    pub(crate) max_memory: Option<Bytes>,
+}
+
+impl Failure {
+    /// The request that follows an `oom`. One that began above the cap stays as it is.
+    pub(crate) fn grown(&self, memory: Bytes) -> Bytes {
+        let grown = Bytes::from_f64(memory.0 as f64 * self.grow_memory);
+        self.max_memory.map_or(grown, |cap| grown.min(cap)).max(memory)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -62,6 +62,7 @@ pub(super) fn read(
         overrides: Overrides::default(),
         rightsize,
         memory_enforced: table.optional("memory_enforced")?.unwrap_or(rightsize.memory.is_some()),
+        slots_cover_memory: table.get_unwritten("slots_cover_memory")?,
         processes: table.named("processes").iter().map(process).collect::<Result<_>>()?,
         evictable,
         timeout: table.optional("timeout")?,
@@ -86,6 +87,7 @@ fn check_nodes(table: &Table, stage: &Stage) -> Result<()> {
         ("runners", matches!(stage.destination, Destination::Runners(_))),
         ("processes", !stage.processes.is_empty()),
         ("failure.avoid_node", stage.failure.avoid_node),
+        ("slots_cover_memory", stage.slots_cover_memory),
     ];
     let Some((key, _)) =
         of_one_node.into_iter().find(|(_, is_set)| *is_set && stage.nodes != Nodes::ONE)
@@ -169,12 +171,15 @@ fn failure(table: &Table, destination: &Destination, pools: &Names) -> Result<Fa
             .field_or("free", if on_runners { "" } else { "preempted,scale_down,health_check" })
             .read()?,
         retries: if retries.text()? == "unlimited" { None } else { Some(retries.read()?) },
+        free_limit: table.optional("free_limit")?,
+        error_retries: table.optional("error_retries")?,
         delay: table.get("delay")?,
         then: table.get("then")?,
         fatal: table.get("fatal")?,
         fallback,
         avoid_node: table.get("avoid_node")?,
         grow_memory: table.get("grow_memory")?,
+        max_memory: table.optional("max_memory")?,
     })
 }
 

@@ -100,3 +100,34 @@ fn the_reported_workflow_completes_only_once_errors_are_not_fatal() {
     share("fixed-retry").agrees("workflows_succeeded_share", (1.0 - 0.04_f64.powi(3)).powi(48));
     share("fixed-ignore").are(&[("workflows_succeeded_share", 1.0), ("nodes_peak", 4.0)]);
 }
+
+/// One node that lives for 10 minutes, and is back 5 minutes later.
+fn short_lived(keys: &str) -> Scenario {
+    scenario(&format!(
+        "pools.p = {{ nodes = 1, preemption = {{ lifetime = '10m', outage = '5m' }} }}
+        workloads.w = {{ {keys} }}"
+    ))
+}
+
+#[test]
+fn a_loss_past_the_free_limit_uses_a_retry_and_starts_the_count_anew() {
+    // Free, free, the retry; free, free, and none is left. The sixth life ends at 85 minutes.
+    short_lived("duration = '1h', failure = { free_limit = 2, retries = 1 }").figures().are(&[
+        ("lost_preempted", 6.0),
+        ("tasks_failed", 1.0),
+        ("makespan_s", 85.0 * 60.0),
+    ]);
+}
+
+#[test]
+fn errors_stop_at_their_own_limit_on_the_count_that_losses_share() {
+    let policy = "failure = { free = [], retries = 5, error_retries = 1 }";
+    let buggy = short_lived(&format!("duration = '4m', bug_chance = '100%', {policy}"));
+    buggy.figures().are(&[("lost_error", 2.0), ("makespan_s", 480.0)]);
+    // Begun at 8 minutes, it spends a retry on the loss at 10, so the error at 19 is its end.
+    buggy.with("workloads.w.at=8m").figures().are(&[("lost_preempted", 1.0), ("lost_error", 1.0)]);
+    short_lived(&format!("duration = '1h', {policy}")).figures().are(&[("lost_preempted", 6.0)]);
+    short_lived(&format!("duration = '1h', timeout = '1m', {policy}"))
+        .figures()
+        .are(&[("lost_timeout", 2.0)]);
+}

@@ -120,6 +120,9 @@ fn task_keys(draw: &mut Drawer, on_runners: bool, spans: bool) {
                 ("memory", &["1GB", "uniform(1GB, 3GB)", "exponential(2GB)"]),
             ],
         );
+        if !spans {
+            draw.maybe(4, &[("slots_cover_memory", &["true"])]);
+        }
         if draw.one_in(4) {
             let (key, options) = draw.pick(&[
                 ("failure.fallback.after_attempts", &["1", "2"][..]),
@@ -153,6 +156,10 @@ fn task_keys(draw: &mut Drawer, on_runners: bool, spans: bool) {
         2,
         &[("failure.retries", &["1", "3"]), ("failure.then", &["ignore", "finish", "terminate"])],
     );
+    draw.maybe(3, &[("failure.free_limit", &["0", "2"]), ("failure.error_retries", &["0", "1"])]);
+    if !on_runners {
+        draw.maybe(2, &[("failure.max_memory", &["1.5GB", "3GB"])]);
+    }
     if draw.one_in(3) {
         draw.set("checkpoint.every", &["0s", "2m", "5m"]);
         draw.maybe(
