@@ -44,6 +44,12 @@ pub(crate) const SCENARIO_DOTS_AND_BRACKETS: usize = 25_000;
 pub(crate) const SETTINGS_BYTES: u64 = 4 << 20;
 /// Values of a manifest or a pool's JSON, with those that YAML aliases repeat.
 pub(crate) const SETTINGS_VALUES: usize = 250_000;
+/// Selectors of a Nextflow configuration. Each is a regular expression that is tried on every
+/// process of a history.
+pub(crate) const CONFIG_SELECTORS: usize = 10_000;
+/// Steps in working out the closures of one such file.
+/// It is enough for 3,000 processes that each have their own retries.
+pub(crate) const CONFIG_STEPS: usize = 100_000_000;
 /// Rows of the files of one catalog, and offerings that one pool may choose from.
 pub(crate) const CATALOG_ROWS: usize = 1_000_000;
 /// One file of a catalog, in bytes.

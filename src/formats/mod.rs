@@ -7,6 +7,7 @@ mod detect;
 pub(crate) mod files;
 pub(crate) mod history;
 mod json;
+pub(crate) mod nextflow_config;
 pub(crate) mod prices;
 mod records;
 pub(crate) mod samples;

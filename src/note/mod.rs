@@ -84,6 +84,10 @@ pub(crate) enum Code {
     HistoriesShifted,
     ScheduleShifted,
     PatternUnmatched,
+    /// A `withName` of Nextflow's configuration matches no process of the trace.
+    ProcessUnmatched,
+    /// A setting of Nextflow's configuration would matter, and is left out.
+    ConfigUnread,
     SpikeMissing,
     NeverSaves,
     CapBelowNode,

@@ -7,6 +7,7 @@ pub(super) const RULES: PlatformRules = PlatformRules {
     lost_node: LostNode {
         is_free: false,
         why: "on Google Batch a lost node fails its tasks, as maxSpotAttempts is 0",
+        spot_restarts: Some(10),
     },
     scaling: Scaling::Provisioner(NodeStarter {
         kind: "per_task",

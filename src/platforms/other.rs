@@ -7,6 +7,7 @@ pub(super) const RULES: PlatformRules = PlatformRules {
     lost_node: LostNode {
         is_free: false,
         why: "the trace shows no executor; on most, a lost node fails its tasks",
+        spot_restarts: None,
     },
     scaling: Scaling::Provisioner(kubernetes::KARPENTER),
 };

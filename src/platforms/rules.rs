@@ -29,6 +29,9 @@ pub(crate) struct LostNode {
     /// It runs again, and spends none of its retries.
     pub(crate) is_free: bool,
     pub(crate) why: &'static str,
+    /// How often in a row the service can run a preempted task again by itself, with
+    /// `maxSpotAttempts` at its highest. None if it has no such setting.
+    pub(crate) spot_restarts: Option<u32>,
 }
 
 pub(crate) enum Scaling {

@@ -13,8 +13,6 @@ use super::values::{GroovyValue, math, text_weight};
 use crate::error::shortened;
 use crate::limits;
 
-/// Steps for one file. It is enough for 3,000 processes that each have their own retries.
-const STEPS: usize = 100_000_000;
 /// A value that is kept costs this many steps for each of its own, which bounds memory.
 const STEPS_TO_KEEP: usize = 64;
 /// The weight of one value, and how deep its lists may go.
@@ -49,7 +47,7 @@ impl Interpreter {
         Self {
             settings: IndexMap::new(),
             variables: HashMap::new(),
-            steps_left: Cell::new(STEPS),
+            steps_left: Cell::new(limits::CONFIG_STEPS),
             missing_caps: RefCell::default(),
         }
     }

@@ -22,9 +22,6 @@ use crate::error::{Error, Place, Result, printable, shortened};
 use crate::limits;
 use crate::units::{Bytes, Span};
 
-/// Each is a regular expression that is tried on every process of a history.
-const MOST_SELECTORS: usize = 10_000;
-
 /// Why a setting gives the record nothing.
 enum Shortfall {
     Unread(UnreadReason),
@@ -111,8 +108,11 @@ impl NextflowConfig {
         }
         let FileAssignments { interpreter, selectors, pools, unread, .. } =
             FileAssignments::of(file, &tokens::parse(file, text)?)?;
-        if selectors.len() > MOST_SELECTORS {
-            return Err(too_large(file, format!("it has more than {MOST_SELECTORS} selectors")));
+        if selectors.len() > limits::CONFIG_SELECTORS {
+            return Err(too_large(
+                file,
+                format!("it has more than {} selectors", limits::CONFIG_SELECTORS),
+            ));
         }
         let mut reader = ConfigReader {
             file,

@@ -44,7 +44,7 @@ pub(crate) fn files(scenario: &Scenario, system: System) -> Vec<File> {
     files.extend(scenario.runners.iter().map(|runners| github::apply::values(scenario, runners)));
     files.extend(
         (system.client == Some(Client::Nextflow))
-            .then(|| nextflow::apply::config(scenario))
+            .then(|| nextflow::apply::whole_config(scenario))
             .flatten(),
     );
     files

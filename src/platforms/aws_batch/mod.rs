@@ -19,6 +19,7 @@ pub(super) const RULES: PlatformRules = PlatformRules {
     lost_node: LostNode {
         is_free: false,
         why: "on AWS Batch a lost node fails its tasks, as maxSpotAttempts is 0",
+        spot_restarts: Some(9),
     },
     scaling: Scaling::Provisioner(BATCH),
 };

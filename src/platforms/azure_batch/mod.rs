@@ -10,7 +10,11 @@ use crate::scenario::spec::Pool;
 
 pub(super) const RULES: PlatformRules = PlatformRules {
     catalog: "azure",
-    lost_node: LostNode { is_free: true, why: "Azure Batch requeues the tasks of a lost node" },
+    lost_node: LostNode {
+        is_free: true,
+        why: "Azure Batch requeues the tasks of a lost node",
+        spot_restarts: None,
+    },
     scaling: Scaling::Formula,
 };
 

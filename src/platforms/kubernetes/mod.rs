@@ -17,8 +17,9 @@ pub(super) const KARPENTER: NodeStarter = NodeStarter {
 pub(super) const RULES: PlatformRules = PlatformRules {
     catalog: "aws",
     lost_node: LostNode {
-        is_free: true,
-        why: "on Kubernetes, Nextflow resubmits the tasks of a lost node",
+        is_free: false,
+        why: "on Kubernetes a lost pod counts toward maxRetries",
+        spot_restarts: None,
     },
     scaling: Scaling::Provisioner(KARPENTER),
 };

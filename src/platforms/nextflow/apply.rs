@@ -2,12 +2,14 @@
 
 use indexmap::IndexMap;
 
+use crate::formats::nextflow_config::NextflowConfig;
+use crate::platforms::System;
 use crate::platforms::apply::{File, Types, kubernetes_name};
 use crate::platforms::aws_batch::apply::queue_name;
-use crate::scenario::Scenario;
 use crate::scenario::spec::{
     AfterFailure, Cause, Failure, Purchase, Run, ScalingRule, Stage, Workload,
 };
+use crate::scenario::{Resolved, Scenario};
 use crate::units::{Bytes, Resources, Slots};
 
 /// By name, the value of each directive, as Groovy.
@@ -22,7 +24,16 @@ struct Process<'a> {
 }
 
 /// None if no workload replays a history.
-pub(in crate::platforms) fn config(scenario: &Scenario) -> Option<File> {
+pub(in crate::platforms) fn config(
+    _today: &Resolved,
+    advised: &Resolved,
+    _system: System,
+    _own: Option<&NextflowConfig>,
+) -> Option<File> {
+    whole_config(advised)
+}
+
+pub(in crate::platforms) fn whole_config(scenario: &Scenario) -> Option<File> {
     let (workload, trace) =
         scenario.workloads.iter().find_map(|workload| Some((workload, workload.trace()?)))?;
     let usual = workload.stages.iter().min_by_key(|stage| stage.rules.len())?;

@@ -9,6 +9,7 @@ pub(super) const RULES: PlatformRules = PlatformRules {
     lost_node: LostNode {
         is_free: false,
         why: "on a grid or a local machine, a lost node fails its tasks",
+        spot_restarts: None,
     },
     scaling: Scaling::Provisioner(kubernetes::KARPENTER),
 };
