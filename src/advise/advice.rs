@@ -4,9 +4,11 @@ use indexmap::IndexSet;
 
 use super::baseline::Baseline;
 use super::judge::OBJECTIVE;
+use super::larger_inputs::LargerInputs;
 use super::risks::Risk;
 use super::search::Alternative;
 use super::steps::Step;
+use super::untried::Untried;
 use crate::error::Result;
 use crate::note::{Code, Note};
 use crate::platforms::System;
@@ -24,6 +26,9 @@ pub(crate) struct Advice {
     pub(crate) steps: Vec<Step>,
     pub(crate) risks: Vec<Risk>,
     pub(crate) passed_over: Vec<Alternative>,
+    pub(crate) untried: Vec<Untried>,
+    /// None unless a request for memory changes.
+    pub(crate) larger_inputs: Option<LargerInputs>,
     /// None without a history.
     pub(crate) backtest: Option<Backtest>,
     /// No condition was given, so the target is to be about as fast as today.
@@ -33,13 +38,15 @@ pub(crate) struct Advice {
     /// The work is one run of a pipeline, and not a stream of jobs.
     pub(crate) is_one_run: bool,
     pub(crate) is_price_assumed: bool,
+    /// The assumed price is a catalog's, and not a guess for each CPU.
+    pub(crate) is_priced_from_catalog: bool,
     /// Today's pool is drafted from files of settings, which the history may not have run on.
     pub(crate) is_pool_from_settings: bool,
     /// The last set-up pays a catalog's prices, and today's its own.
     pub(crate) changes_price: bool,
     /// Every pool of the last set-up buys spot nodes.
     pub(crate) is_all_on_spot: bool,
-    /// Work that the advised nodes may be unable to run, as it needs a GPU or another system.
+    /// Work that keeps its place, as it needs a GPU or another system.
     pub(crate) special_work: Vec<String>,
     /// What to write before an amount of money, if its currency is known.
     pub(crate) currency: &'static str,
@@ -84,6 +91,7 @@ impl Advice {
             let details = "nodes that are always on are billed only while the run lasts";
             assumed.insert(Note::new(Code::BillingAssumed, details));
         }
+        assumed.extend(end.source().assumed());
         assumed.extend(end.pools.iter().flat_map(Pool::assumptions));
         self.study.assumed = assumed.into_iter().collect();
         let is_new = |note: &&Note| !self.study.warnings.contains(note);

@@ -1,16 +1,21 @@
 //! Today's set-up, and what the search needs to know of it.
 
+use indexmap::IndexMap;
+
 use super::given::Given;
 use super::question::Question;
-use super::{target, work};
-use crate::draft::price::{Priced, Pricer, spot_terms, unpriced_pools};
+use super::usage::ProcessUse;
+use super::{special, target, work};
+use crate::draft::price::{Priced, Pricer, billing_terms, spot_terms, unpriced_pools};
 use crate::error::{Error, Result};
-use crate::note::{Code, Note};
-use crate::platforms::System;
+use crate::formats::history::SpecialWork;
+use crate::note::Note;
 use crate::platforms::price_list::{PriceList, PricedType, node_shape};
-use crate::scenario::spec::Pool;
-use crate::scenario::{Edit, Origin, Resolved, Source};
+use crate::platforms::{Client, System};
+use crate::scenario::spec::{Pool, Stage, Workload};
+use crate::scenario::{Edit, KeyPath, Origin, Resolved, Source};
 use crate::study::{Point, Selection};
+use crate::units::Bytes;
 
 /// What the points of a result folder start from.
 pub(crate) const BASELINE_FILE: &str = "baseline.toml";
@@ -23,10 +28,16 @@ pub(super) struct Baseline {
     /// The pools whose price no file gives.
     pub(super) priced_from_catalog: Vec<String>,
     pub(super) is_price_assumed: bool,
-    /// Plain pools whose nodes stay what they are. Only their size may change.
-    kept_pools: Vec<String>,
+    /// The pools whose nodes stay what they are, each with the reason.
+    pub(super) kept_pools: IndexMap<String, &'static str>,
+    /// The work that needs what the catalog's types lack, in words.
+    pub(super) special_work: Vec<String>,
+    /// By workload, the processes whose requests the team could change safely.
+    pub(super) resizable: Vec<Vec<ProcessUse>>,
+    /// The most memory that a task on a pool which may change was seen to use.
+    pub(super) largest_use: Bytes,
     /// Pools whose slots are not CPUs, so that those of another type would not be alike.
-    pools_of_one_type: Vec<String>,
+    pub(super) pools_of_one_type: Vec<String>,
     /// Parts of the week in which most jobs come, the shortest first.
     pub(super) busy_hours: Vec<String>,
     /// These two are known once it has been simulated.
@@ -68,36 +79,54 @@ impl Baseline {
                 .price(&unpriced)?;
             set_up = set_up.edited(&priced.edits)?;
             set_up = set_up.edited(&spot_terms(&set_up, prices))?;
+            if given.drafted.is_some() {
+                set_up = set_up.edited(&billing_terms(&set_up, prices))?;
+            }
         }
         set_up = set_up.edited(&target::tell_labels_apart(&set_up))?;
 
-        let mut notes = [&given.notes[..], &priced.notes].concat();
-        if !hosted.is_empty() {
-            let details = "moving jobs from hosted runners to nodes of your own is not tried";
-            notes.push(Note::new(Code::NotTried, details));
-        } else if prices.is_none() {
-            let details = "the pools have prices of their own, so other types and spot are not tried: for those, add --catalog";
-            notes.push(Note::new(Code::NotTried, details));
-        }
-        Ok(Self {
+        let special = special::kept_work(given, &set_up);
+        let reasons = [
+            (names(set_up.pools.iter().filter(|pool| pool.owned)), "it is the team's own hardware"),
+            (special.pools, "its work needs what the catalog's types lack"),
+            (priced.kept_pools, "no type of the catalog can stand for its nodes"),
+            (hosted, "moving jobs from hosted runners to nodes of your own is not modelled"),
+        ];
+        let kept = reasons
+            .into_iter()
+            .flat_map(|(pools, why)| pools.into_iter().map(move |pool| (pool, why)));
+        let mut today = Self {
             is_price_assumed: !unpriced.is_empty() || given.is_environment_assumed(),
             priced_from_catalog: names(unpriced),
-            kept_pools: [hosted, priced.kept_pools].concat(),
+            kept_pools: kept.collect(),
+            special_work: special.names,
+            resizable: Vec::new(),
+            largest_use: Bytes(0),
             pools_of_one_type: priced.pools_of_one_type,
             busy_hours: work::busy_hours(&set_up),
             peak_slots: 0.0,
             has_failures: false,
+            notes: given.notes.clone(),
             set_up,
             system,
             prices,
-            notes,
-        })
+        };
+        today.resizable =
+            today.set_up.workloads.iter().map(|workload| today.find_resizable(workload)).collect();
+        today.largest_use = today.find_largest_use();
+        Ok(today)
     }
 
     /// Takes in what simulating it showed.
     pub(super) fn learn(&mut self, point: &Point) {
-        self.peak_slots = point.mean("slots_peak").unwrap_or(0.0).max(1.0);
+        self.peak_slots = (point.mean("slots_peak").unwrap_or(0.0) - self.owned_slots()).max(1.0);
         self.has_failures = point.mean("tasks_failed") > Some(0.0);
+    }
+
+    /// Those that are always up, and are no part of `peak_slots`.
+    pub(super) fn owned_slots(&self) -> f64 {
+        let owned = self.set_up.fixed_pools().filter(|pool| pool.owned);
+        owned.map(|pool| f64::from(pool.nodes) * pool.offerings[0].size.slots.as_f64()).sum()
     }
 
     pub(super) fn edit(&mut self, edits: &[Edit]) -> Result<()> {
@@ -116,26 +145,90 @@ impl Baseline {
 
     /// A plain pool takes the type that it is most like. None if the catalog has nothing for it.
     pub(super) fn in_catalog(&self, now: &Resolved, pool: &Pool) -> Option<InCatalog<'_>> {
+        if self.is_kept(pool) {
+            return None;
+        }
         if pool.catalog.is_some() {
             let only_type = pool.only_type().and_then(|name| self.prices.as_ref()?.find(name));
             return Some(InCatalog { edits: Vec::new(), only_type, nodes: pool.nodes });
         }
-        let prices = self.prices.as_ref().filter(|_| !self.is_kept(pool))?;
+        let prices = self.prices.as_ref()?;
         let shape = node_shape(now, pool);
         if let Some(listed) = prices.type_like(shape, pool.is_spot()) {
             let edits = prices.launch_type(pool, pool.is_spot(), listed, shape);
             return Some(InCatalog { edits, only_type: Some(listed), nodes: pool.nodes });
         }
-        let (listed, _) = prices.cheapest_holding(shape, pool.is_spot())?;
-        let nodes =
-            (f64::from(pool.nodes) * shape.slots.as_f64() / f64::from(listed.cpus())).ceil() as u32;
+        let (listed, share) = match prices.cheapest_holding(shape, pool.is_spot()) {
+            Some((listed, _)) => (listed, shape.slots.as_f64() / f64::from(listed.cpus())),
+            None => {
+                let task = now
+                    .workloads
+                    .iter()
+                    .map(|workload| work::largest_request(now, workload))
+                    .max()?;
+                prices.cheapest_in_parts(shape, task, pool.is_spot())?
+            }
+        };
+        let nodes = (f64::from(pool.nodes) * share).ceil() as u32;
         let mut edits = prices.launch_type(pool, pool.is_spot(), listed, listed.kind.size);
         edits.extend((nodes > 0).then(|| Edit::advise(pool.key().at("nodes"), nodes)));
         Some(InCatalog { edits, only_type: Some(listed), nodes })
     }
 
     pub(super) fn is_kept(&self, pool: &Pool) -> bool {
-        self.kept_pools.contains(&pool.name)
+        self.kept_pools.contains_key(&pool.name)
+    }
+
+    /// Whether the history lacks requests that the real tasks have, which may fit no other node.
+    pub(super) fn has_unknown_requests(&self) -> bool {
+        self.resizable
+            .iter()
+            .flatten()
+            .any(|process| process.is_request_assumed && !process.peaks.is_empty())
+    }
+
+    /// Whether any of its tasks may run on a pool that advice can change.
+    fn may_move(&self, now: &Resolved, stage: &Stage) -> bool {
+        now.pools_of(&stage.destination).iter().any(|pool| !self.is_kept(&now.pools[*pool]))
+    }
+
+    /// Only Nextflow gives a task more memory after a kill. The user's own rule for it stands.
+    fn find_resizable(&self, workload: &Workload) -> Vec<ProcessUse> {
+        let is_open = !workload.is_on_runners()
+            && workload.stages.iter().all(|stage| !stage.rightsize.is_on());
+        if self.system.client != Some(Client::Nextflow) || !is_open {
+            return Vec::new();
+        }
+        let special = SpecialWork::of(workload.rows());
+        let mut processes = ProcessUse::all(workload);
+        processes.retain(|process| {
+            let mut groups =
+                workload.groups.iter().filter(|group| *group.name == process.name).peekable();
+            groups.peek().is_some()
+                && groups.all(|group| {
+                    let mut pools = workload.stages[group.stage].destination.pools().iter();
+                    !special.takes(&group.name, &group.label)
+                        && pools.any(|pool| !self.is_kept(&self.set_up.pools[*pool]))
+                })
+        });
+        processes
+    }
+
+    fn find_largest_use(&self) -> Bytes {
+        let mut largest = Bytes(0);
+        for workload in &self.set_up.workloads {
+            let moves = Vec::from_iter(
+                workload.stages.iter().map(|stage| self.may_move(&self.set_up, stage)),
+            );
+            for run in workload.trace().iter().flat_map(|trace| &trace.runs) {
+                let rows = (0..).zip(&run.history.rows).filter(|(index, row)| {
+                    moves[workload.groups[run.group_of(*index)].stage]
+                        && row.nodes.is_none_or(|it| it.get() == 1)
+                });
+                largest = rows.filter_map(|(_, row)| row.memory_used).fold(largest, Bytes::max);
+            }
+        }
+        largest
     }
 
     /// The pools whose nodes may be bought otherwise.
@@ -146,7 +239,9 @@ impl Baseline {
     /// The price list has the types of one catalog and one architecture, and none with an
     /// accelerator.
     pub(super) fn may_change_types(&self, pool: &Pool) -> bool {
-        let Some(prices) = &self.prices else { return false };
+        let Some(prices) = self.prices.as_ref().filter(|_| !self.is_kept(pool)) else {
+            return false;
+        };
         let own = self.set_up.pool(&pool.name).unwrap_or(pool);
         let is_listed =
             own.offerings.iter().any(|offering| prices.find(&offering.instance_type).is_some());
@@ -170,7 +265,7 @@ fn names<'a>(pools: impl IntoIterator<Item = &'a Pool>) -> Vec<String> {
 /// The catalog and the region that were asked for take the place of the pools' own.
 fn with_catalog(source: &Source, question: &Question) -> Result<Source> {
     let mut edits = Vec::new();
-    for pool in source.keys_of(&crate::scenario::KeyPath::new("pools")) {
+    for pool in source.keys_of(&KeyPath::new("pools")) {
         if source.given(&pool.at("catalog")).is_none() {
             continue;
         }

@@ -9,6 +9,7 @@ use super::levers::formula::FollowPending;
 use super::levers::idle::IdleFor;
 use super::levers::instance_type::OneType;
 use super::levers::off_spot::{FallBack, StagesOnDemand};
+use super::levers::packing::Pack;
 use super::levers::provision::Provision;
 use super::levers::purchase::{BuyOnDemand, BuySpot};
 use super::levers::requests::Requests;
@@ -27,7 +28,6 @@ pub(super) enum Decision {
     Scaling,
     Purchase,
     Requests,
-    Headroom,
     NodeSize,
     Families,
     Size,
@@ -40,6 +40,7 @@ pub(super) enum Decision {
     IdleTime,
     Eviction,
     Strategy,
+    Packing,
     Retries,
     Fallback,
     OnDemandStages,
@@ -58,14 +59,20 @@ pub(super) fn starts(today: &Baseline) -> Vec<Vec<Proposal>> {
         }
     };
     let combinations = |pool: Vec<Move>| {
-        let [spot, requests] = [Move::from(BuySpot), Requests::USUAL.into()];
+        let [spot, requests] = [Move::from(BuySpot), Requests::Memory.into()];
         let extras = [vec![], vec![spot.clone()], vec![requests.clone()], vec![spot, requests]];
         extras.map(|extra| Proposal::new(today, [pool.clone(), extra].concat()))
     };
     let mut scaling: Vec<Proposal> =
         [100, 200].map(elastic).into_iter().flat_map(combinations).collect();
     scaling.retain(|proposal| proposal.changes().iter().any(Move::is_elastic));
-    vec![combinations(Vec::new()).into(), scaling]
+    let mut as_today = Vec::from(combinations(Vec::new()));
+    // Requests with room to grow may need larger types than today's.
+    if today.has_unknown_requests() && today.set_up.has_provisioner() {
+        as_today
+            .extend(combinations(Vec::from_iter(Families::usual(today, Some(32)).map(Move::from))));
+    }
+    vec![as_today, scaling]
 }
 
 /// Those that move the cost most come first, in case the search runs out of replications.
@@ -90,7 +97,7 @@ pub(super) fn decisions(proposal: &Proposal, holds: bool) -> Vec<Decision> {
         IdleTime,
         Eviction,
         Strategy,
-        Headroom,
+        Packing,
         Purchase,
         Retries,
         Fallback,
@@ -124,14 +131,21 @@ impl Decision {
         use Decision::*;
         matches!(
             self,
-            Purchase | Requests | Controller | Warm(_) | Eviction | Fallback | OnDemandStages
+            Purchase
+                | Requests
+                | Controller
+                | Warm(_)
+                | Eviction
+                | Packing
+                | Fallback
+                | OnDemandStages
         )
     }
 
     /// Whether its values are steps from where it stands, so that after one step there may be
     /// another.
     pub(super) fn is_stepwise(&self) -> bool {
-        matches!(self, Self::Size | Self::Count(_) | Self::Warm(_) | Self::Requests)
+        matches!(self, Self::Size | Self::Count(_) | Self::Warm(_))
     }
 
     fn values(&self, today: &Baseline, proposal: &Proposal) -> Vec<Move> {
@@ -141,10 +155,8 @@ impl Decision {
         match self {
             Self::Purchase if today.set_up.has_spot() => moves([BuyOnDemand]),
             Self::Purchase => moves([BuySpot]),
-            Self::Requests => moves(Requests::near(proposal.chosen())),
-            Self::Headroom => {
-                moves(proposal.chosen().into_iter().flat_map(Requests::at_each_headroom))
-            }
+            Self::Requests => moves(Requests::ALL),
+
             Self::NodeSize if now.has_provisioner() => {
                 moves(families().flat_map(|own| own.at_other_sizes()))
             }
@@ -170,8 +182,11 @@ impl Decision {
             }
             Self::IdleTime => moves(IdleFor::all()),
             Self::Eviction => moves([false, true].map(AllowEviction)),
+            Self::Packing => moves([Pack]),
             Self::Strategy => moves(Allocate::all(now)),
-            Self::Retries if today.has_failures => moves([2, 5].map(RetryUpTo)),
+            Self::Retries if today.has_failures => {
+                moves([RetryUpTo::Times(2), RetryUpTo::Times(5), RetryUpTo::Enough])
+            }
             Self::Retries | Self::Scaling | Self::WarmFleets => Vec::new(),
             Self::Fallback => moves([FallBack { after_attempts: 1 }]),
             Self::OnDemandStages => moves([1, 3].map(StagesOnDemand)),

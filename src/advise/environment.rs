@@ -18,6 +18,18 @@ pub(super) fn take_the_cheapest(
     question: &Question,
     progress: Option<&dyn Progress>,
 ) -> Result<()> {
+    // These are today's types, which hold today's requests whatever those are.
+    let resizable = std::mem::take(&mut today.resizable);
+    settle(today, question, progress)?;
+    today.resizable = resizable;
+    Ok(())
+}
+
+fn settle(
+    today: &mut Baseline,
+    question: &Question,
+    progress: Option<&dyn Progress>,
+) -> Result<()> {
     const ORDER: [Decision; 5] = [NodeSize, Families, Size, NodeSize, Strategy];
     /// Of the peak that it reaches with no cap, in percent.
     const CAPS: [u32; 12] = [80, 60, 45, 33, 25, 18, 13, 10, 8, 6, 4, 3];

@@ -1,11 +1,12 @@
 //! Simulates set-ups against the target.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use super::baseline::Baseline;
 use super::proposal::Proposal;
 use super::question::Question;
+use super::untried::Raced;
 use crate::error::Result;
 use crate::scenario::{Condition, Resolved, Statistic};
 use crate::study::{
@@ -82,6 +83,7 @@ pub(super) struct Judge<'a> {
     progress: Option<&'a dyn Progress>,
     /// The stresses that have ruled out a set-up which could run without them.
     unfit_stresses: RefCell<BTreeSet<&'a str>>,
+    raced: Cell<Raced>,
 }
 
 impl<'a> Judge<'a> {
@@ -92,7 +94,15 @@ impl<'a> Judge<'a> {
         memory: &'a Memory,
         progress: Option<&'a dyn Progress>,
     ) -> Self {
-        Self { today, effort, question, memory, progress, unfit_stresses: RefCell::default() }
+        Self {
+            today,
+            effort,
+            question,
+            memory,
+            progress,
+            unfit_stresses: RefCell::default(),
+            raced: Cell::default(),
+        }
     }
 
     /// How many replications have been simulated so far.
@@ -112,13 +122,17 @@ impl<'a> Judge<'a> {
     /// Whether it is a scenario that can run, under each stress too.
     pub(super) fn is_valid(&self, proposal: &Proposal) -> bool {
         let selection = self.select(proposal.set_up(), 1);
-        if !proposal.is_possible() || !can_run(&selection) {
+        if !proposal.is_possible(self.today) || !can_run(&selection) {
             return false;
         }
         let mut stresses = self.question.stresses.iter();
         let unfit = stresses.find(|stress| !can_run(&selection.with_variant(stress)));
         self.unfit_stresses.borrow_mut().extend(unfit.map(String::as_str));
         unfit.is_none()
+    }
+
+    pub(super) fn raced(&self) -> Raced {
+        self.raced.get()
     }
 
     pub(super) fn unfit_stresses(&self) -> Vec<&'a str> {
@@ -138,6 +152,9 @@ impl<'a> Judge<'a> {
 
     /// Races valid set-ups, of which the first is the one to beat.
     pub(super) fn race(&self, proposals: &[Proposal]) -> Result<Screening> {
+        let mut raced = self.raced.get();
+        proposals.iter().for_each(|proposal| raced.include(proposal));
+        self.raced.set(raced);
         let design = self.design(
             proposals.iter().map(|proposal| self.select(proposal.set_up(), self.effort.race)),
         )?;

@@ -9,19 +9,23 @@ mod question;
 
 mod work;
 
+mod usage;
+
 mod given;
 
 mod target;
 
-mod baseline;
-
 mod special;
+
+mod baseline;
 
 mod levers;
 
 mod proposal;
 
 mod decisions;
+
+mod untried;
 
 mod judge;
 
@@ -35,6 +39,8 @@ mod steps;
 
 mod risks;
 
+mod larger_inputs;
+
 mod advice;
 
 pub(crate) use self::advice::Advice;
@@ -42,6 +48,7 @@ pub(crate) use self::baseline::BASELINE_FILE;
 use self::baseline::Baseline;
 pub(crate) use self::given::Given;
 use self::judge::{Effort, Judge};
+pub(crate) use self::larger_inputs::LargerInputs;
 use self::proposal::Proposal;
 pub(crate) use self::question::Question;
 pub(crate) use self::risks::Risk;
@@ -71,6 +78,7 @@ pub(crate) fn advise(
     progress: Option<&dyn Progress>,
 ) -> Result<Advice> {
     let mut today = baseline(input, source, question, progress)?;
+    refuse_without_target(input, &today, question)?;
     let (point, effort) = measure(&today, question, memory, progress)?;
     today.learn(&point);
     let speed = target::speed_metrics(&today.set_up, &point);
@@ -102,8 +110,15 @@ pub(crate) fn advise(
         is_price_assumed: today.is_price_assumed,
         is_pool_from_settings: input.described().is_some(),
         changes_price: change_of_price(&today, &today.set_up, way.end()).is_some(),
-        is_all_on_spot: way.end().pools.iter().all(Pool::is_spot),
-        special_work: special::work(input, &today, way.end()),
+        is_all_on_spot: today.movable_pools(way.end()).all(Pool::is_spot) && way.end().has_spot(),
+        special_work: today.special_work.clone(),
+        untried: untried::list(&today, way.last(), judge.raced()),
+        larger_inputs: best.and_then(|_| larger_inputs::assess(&today, way.last())),
+        is_priced_from_catalog: today
+            .priced_from_catalog
+            .iter()
+            .any(|pool| !today.kept_pools.contains_key(pool))
+            || input.is_environment_assumed(),
         currency: if today.is_in_dollars() { "$" } else { "" },
         replications: judge.spent(),
         study: way.study,
@@ -176,6 +191,17 @@ fn measure(
     Ok((point, effort))
 }
 
+/// A target never rests on a figure that the history did not record.
+fn refuse_without_target(input: &Given, today: &Baseline, question: &Question) -> Result<()> {
+    let has_target = !(question.required.is_empty() && today.set_up.require.is_empty());
+    let history = input.history().filter(|_| !has_target);
+    match history.and_then(|history| target::unrecorded_speed(&today.set_up, &history)) {
+        Some(figure) => Err(Error::new(format!("the history does not record {figure}, so it gives no speed to keep to"))
+            .help("state the target, as in --require \"wait_p95_s <= 5m\" or --require \"makespan_s <= 6h\";\nor export each job's submission and start")),
+        None => Ok(()),
+    }
+}
+
 /// Writes the conditions into the baseline, and tells whether they are the usual ones.
 fn set_target(
     today: &mut Baseline,
@@ -218,11 +244,24 @@ fn confirm(judge: &Judge, search: &mut Descent, today: Way, has_usual_target: bo
         let saves = way.saving().is_some_and(|saving| saving.low.unwrap_or(saving.mean) > 0.0);
         let holds = way.holds() && !(has_usual_target && way.fails_more());
         if holds && (saves || !must_save) {
-            return Way::in_steps(judge, &search.best);
+            return with_every_risk_earned(judge, Way::in_steps(judge, &search.best)?);
         }
         search.reject(judge, attempt < MOST_SEARCHES && !holds)?;
     }
     if is_today_fine { Ok(today) } else { Way::in_steps(judge, &search.best) }
+}
+
+/// The search weighs each risk against the whole. A team weighs it against the steps before.
+fn with_every_risk_earned(judge: &Judge, mut way: Way) -> Result<Way> {
+    'shorten: loop {
+        for end in way.safer_ends(judge.today).iter().filter(|end| judge.is_valid(end)) {
+            if Way::straight_to(judge, end)?.holds() {
+                way = Way::in_steps(judge, end)?;
+                continue 'shorten;
+            }
+        }
+        return Ok(way);
+    }
 }
 
 /// The history beside the set-up that it ran on.

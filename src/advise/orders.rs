@@ -3,6 +3,7 @@
 use super::baseline::Baseline;
 use super::levers::Move;
 use super::levers::formula::FollowPending;
+use super::levers::retries;
 use super::levers::size::new_caps;
 use super::proposal::Proposal;
 use super::work::largest_request;
@@ -30,6 +31,7 @@ pub(super) fn orders(
         }
         Move::KeepUp(keep) => keep.of.fixed_pool.is_none(),
         Move::OneType(_) => after.fixed_pools().count() < after.pools.len(),
+        Move::RetryUpTo(_) => false,
         _ => true,
     };
     let mut orders =
@@ -51,6 +53,7 @@ pub(super) fn orders(
     changed.sort_by_key(|pool| &pool.name);
     let fixed = Vec::from_iter(changed.into_iter().map(|pool| fixed_pool(today, after, pool)));
     orders.extend((!fixed.is_empty()).then(|| format!("Run {}", joined(&fixed))));
+    orders.extend(retries::order_between(before, after));
     orders
 }
 

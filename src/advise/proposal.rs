@@ -3,6 +3,7 @@
 use super::baseline::Baseline;
 use super::levers::Move;
 use super::levers::purchase::BuySpot;
+use super::levers::requests::Requests;
 use crate::platforms::knobs::Knobs;
 use crate::scenario::Resolved;
 
@@ -70,11 +71,41 @@ impl Proposal {
         self.remade(today, self.changes.iter().filter(|own| *own != change).cloned())
     }
 
-    /// Whether a real pool could be set up so. A formula's dedicated nodes, say, cannot be spot.
-    pub(super) fn is_possible(&self) -> bool {
+    /// Whether a real pool could be set up so, and would hold the real tasks.
+    pub(super) fn is_possible(&self, today: &Baseline) -> bool {
         let set_up = self.set_up();
         let mut dedicated =
             set_up.autoscalers.iter().filter_map(|scaler| Knobs::of(scaler).dedicated_pool);
-        self.chosen::<BuySpot>().is_none() || dedicated.all(|pool| !set_up.pools[pool].is_spot())
+        if self.chosen::<BuySpot>().is_some() && dedicated.any(|pool| set_up.pools[pool].is_spot())
+        {
+            return false;
+        }
+        // Where today's type is assumed, a pool of spot nodes is a new one of that type.
+        let is_of_types = |change: &Move| match change {
+            Move::Provision(_) | Move::Families(_) | Move::OneType(_) => true,
+            Move::BuySpot(_) => today.is_price_assumed,
+            _ => false,
+        };
+        if !self.changes.iter().any(is_of_types) {
+            return true;
+        }
+        let mut offerings = today.movable_pools(set_up).flat_map(|pool| &*pool.offerings);
+        offerings.any(|offering| offering.room.memory >= today.largest_use)
+            && (!today.has_unknown_requests() || self.chosen::<Requests>().is_some())
+    }
+
+    /// Whether it takes a risk that `other` does not.
+    pub(super) fn is_riskier_than(&self, other: &Self, today: &Baseline) -> bool {
+        self.changes
+            .iter()
+            .any(|change| change.lever().is_risky(today) && !other.changes.contains(change))
+    }
+
+    /// The same with nothing of `change` that is risky.
+    pub(super) fn without_risk_of(&self, today: &Baseline, change: &Move) -> Self {
+        match change {
+            Move::Requests(_) => self.with(today, Requests::Memory.into()),
+            _ => self.without(today, change),
+        }
     }
 }

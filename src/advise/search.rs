@@ -12,6 +12,8 @@ use crate::study::{Screening, Standing, Verdict};
 
 /// A change that saves a smaller share of the cost is not worth a team's trouble.
 const WORTHWHILE: f64 = 0.01;
+/// The same for a change that is risky.
+pub(super) const WORTH_A_RISK: f64 = 0.05;
 /// While the target is missed, a change must close at least this share of the gap.
 const CLOSER: f64 = 0.05;
 /// How often the search goes over every choice, and how many steps it takes along one.
@@ -22,8 +24,10 @@ const MOST_STEPS: usize = 6;
 #[derive(Clone)]
 pub(crate) struct Alternative {
     pub(crate) change: String,
-    /// As a share of the cost without it.
-    pub(crate) extra_cost: f64,
+    /// As a share of the cost without it. None if it leaves work undone, which is no saving.
+    pub(crate) extra_cost: Option<f64>,
+    /// It would have had to save more than other changes.
+    pub(crate) is_risky: bool,
     pub(crate) verdict: Verdict,
     /// The attempts that it loses to eviction.
     pub(crate) evicted: f64,
@@ -69,7 +73,17 @@ impl Descent {
         searches.sort_by_key(|search| (!search.holds, search.best.changes().len()));
         let mut searches = searches.into_iter();
         let simplest = searches.next().expect("today's set-up is valid");
-        searches.try_fold(simplest, |simpler, other| simpler.or(other, judge))
+        let mut winner = searches.try_fold(simplest, |simpler, other| simpler.or(other, judge))?;
+        // A change that was taken back has not been raced against what is left.
+        winner.fixed = None;
+        for choice in [Decision::Purchase, Decision::Requests] {
+            if winner.holds
+                && winner.raced.iter().all(|(own, _, told)| *own != choice || told.is_none())
+            {
+                winner.decide(judge, &choice)?;
+            }
+        }
+        Ok(winner)
     }
 
     /// From the best of `starts`, in about so many `replications`, leaving the `fixed` choice
@@ -104,7 +118,7 @@ impl Descent {
         let Screening { standings, .. } = judge.race(&[self.best.clone(), other.best.clone()])?;
         let [own, others] = [&standings[0], &standings[1]];
         let is_better = if self.holds {
-            other.holds && is_clearly_cheaper(others, own)
+            other.holds && is_clearly_cheaper(others, own, bar(judge, &other.best, &self.best))
         } else {
             others.shortfall < own.shortfall
         };
@@ -115,8 +129,7 @@ impl Descent {
         } else if let Some(change) =
             other.best.changes().iter().find(|change| change.is_elastic() && !is_told)
         {
-            let alternative =
-                summarise(change.lever().order(other.best.set_up(), judge.today), others, own);
+            let alternative = summarise(judge, change, &other.best, others, own);
             self.raced.push((Decision::Scaling, other.best.set_up().clone(), alternative));
             // Some choices exist only on nodes that scale.
             for (choice, set_up, alternative) in other.raced {
@@ -191,7 +204,7 @@ impl Descent {
             return Ok(false);
         };
         let before = self.best.clone();
-        let has_moved = self.take_winner(&proposals, &screening);
+        let has_moved = self.take_winner(judge, &proposals, &screening);
         let is_told = !has_moved && choice.is_of_interest();
         let is_new = |proposal: &Proposal| proposal.changes().len() > before.changes().len();
         let rivals = proposals
@@ -203,11 +216,7 @@ impl Descent {
         let alternative = nearest.and_then(|(proposal, standing)| {
             let change =
                 proposal.changes().iter().find(|change| !before.changes().contains(change))?;
-            summarise(
-                change.lever().order(proposal.set_up(), judge.today),
-                standing,
-                &screening.standings[0],
-            )
+            summarise(judge, change, proposal, standing, &screening.standings[0])
         });
         self.raced.retain(|(own, ..)| own != choice);
         self.raced.push((choice.clone(), before.set_up().clone(), alternative));
@@ -222,7 +231,7 @@ impl Descent {
         if screening.standings[0].is_promising {
             self.holds = true;
         }
-        self.take_winner(&proposals, &screening);
+        self.take_winner(judge, &proposals, &screening);
         Ok(())
     }
 
@@ -252,33 +261,50 @@ impl Descent {
     /// misses by less.
     fn take_winner(
         &mut self,
+        judge: &Judge,
         proposals: &[Proposal],
         Screening { leader, standings }: &Screening,
     ) -> bool {
         let is_rejected = self.rejected.contains(self.best.set_up());
         let rivals = || (1..proposals.len()).map(|index| (index, &standings[index]));
-        let winner = match *leader {
-            Some(index) if self.holds => {
-                Some(index).filter(|index| is_clearly_cheaper(&standings[*index], &standings[0]))
-            }
-            // The rejected one leads by its luck, so the others' figures are only rough.
-            // One with more room will do.
-            Some(0) if is_rejected => {
-                let safer = rivals().filter(|(_, it)| {
-                    it.is_promising && it.margin > standings[0].margin + WORTHWHILE
-                });
-                safer.min_by(|a, b| rank(a.1).1.total_cmp(&rank(b.1).1)).map(|(index, _)| index)
-            }
-            Some(index) => Some(index),
-            None if self.holds => None,
-            None => {
-                let closer = rivals()
-                    .filter(|(_, it)| it.shortfall < (1.0 - CLOSER) * standings[0].shortfall);
-                closer
-                    .min_by(|a, b| a.1.shortfall.total_cmp(&b.1.shortfall))
-                    .map(|(index, _)| index)
-            }
-        };
+        let winner =
+            match *leader {
+                Some(index) if self.holds => {
+                    let earns = |index: &usize| {
+                        is_clearly_cheaper(
+                            &standings[*index],
+                            &standings[0],
+                            bar(judge, &proposals[*index], &proposals[0]),
+                        )
+                    };
+                    // A leader that does not earn its risk leaves the race to the safe ones.
+                    let is_safe = |index: &usize| {
+                        standings[*index].is_promising
+                            && !proposals[*index].is_riskier_than(&proposals[0], judge.today)
+                    };
+                    let safe = (1..proposals.len())
+                        .filter(|other| !is_safe(&index) && is_safe(other) && earns(other));
+                    Some(index).filter(earns).or(safe
+                        .min_by(|a, b| rank(&standings[*a]).1.total_cmp(&rank(&standings[*b]).1)))
+                }
+                // The rejected one leads by its luck, so the others' figures are only rough.
+                // One with more room will do.
+                Some(0) if is_rejected => {
+                    let safer = rivals().filter(|(_, it)| {
+                        it.is_promising && it.margin > standings[0].margin + WORTHWHILE
+                    });
+                    safer.min_by(|a, b| rank(a.1).1.total_cmp(&rank(b.1).1)).map(|(index, _)| index)
+                }
+                Some(index) => Some(index),
+                None if self.holds => None,
+                None => {
+                    let closer = rivals()
+                        .filter(|(_, it)| it.shortfall < (1.0 - CLOSER) * standings[0].shortfall);
+                    closer
+                        .min_by(|a, b| a.1.shortfall.total_cmp(&b.1.shortfall))
+                        .map(|(index, _)| index)
+                }
+            };
         let Some(index) = winner else { return false };
         let beaten = std::mem::replace(&mut self.best, proposals[index].clone());
         if self.holds {
@@ -293,6 +319,9 @@ impl Descent {
     fn simplify(&mut self, judge: &Judge) -> Result<()> {
         for change in self.best.changes().to_vec().into_iter().rev() {
             let mut simpler = vec![self.best.without(judge.today, &change)];
+            if change.lever().is_risky(judge.today) {
+                simpler.push(self.best.without_risk_of(judge.today, &change));
+            }
             if let Move::Resize(Resize { percent: raised @ 101.. }) = change {
                 let lower = [2, 3]
                     .map(|quarters| raised * quarters / 4)
@@ -311,8 +340,12 @@ impl Descent {
                 }
                 let Screening { standings, .. } =
                     judge.race(&[proposal.clone(), self.best.clone()])?;
-                let is_no_dearer =
-                    standings[0].is_promising && !is_clearly_cheaper(&standings[1], &standings[0]);
+                let is_no_dearer = standings[0].is_promising
+                    && !is_clearly_cheaper(
+                        &standings[1],
+                        &standings[0],
+                        bar(judge, &self.best, &proposal),
+                    );
                 if is_no_dearer && judge.race(std::slice::from_ref(&proposal))?.leader.is_some() {
                     self.earlier.push(std::mem::replace(&mut self.best, proposal));
                     break;
@@ -323,9 +356,14 @@ impl Descent {
     }
 }
 
-/// `first` is the first of the race, which excesses are from.
-fn is_clearly_cheaper(standing: &Standing, first: &Standing) -> bool {
-    let least = WORTHWHILE * first.mean(OBJECTIVE).unwrap_or(0.0);
+/// The share of its cost that `rival` must save, to take the place of `proposal`.
+fn bar(judge: &Judge, rival: &Proposal, proposal: &Proposal) -> f64 {
+    if rival.is_riskier_than(proposal, judge.today) { WORTH_A_RISK } else { WORTHWHILE }
+}
+
+/// By at least this `share`. `first` is the first of the race, which excesses are from.
+fn is_clearly_cheaper(standing: &Standing, first: &Standing, share: f64) -> bool {
+    let least = share * first.mean(OBJECTIVE).unwrap_or(0.0);
     standing
         .excess
         .is_some_and(|excess| excess.mean < -least && excess.high.is_none_or(|high| high < 0.0))
@@ -336,10 +374,25 @@ fn rank(standing: &Standing) -> (bool, f64) {
     (!standing.is_promising, standing.excess.map_or(f64::INFINITY, |excess| excess.mean))
 }
 
-fn summarise(change: String, standing: &Standing, best: &Standing) -> Option<Alternative> {
+/// `standing` is that of `proposal`, which has `change`.
+fn summarise(
+    judge: &Judge,
+    change: &Move,
+    proposal: &Proposal,
+    standing: &Standing,
+    best: &Standing,
+) -> Option<Alternative> {
+    /// Where arrivals are random, two set-ups finish only about as many tasks by the horizon.
+    const AS_MANY: f64 = 0.99;
+    let figure = |standing: &Standing, metric| standing.mean(metric).unwrap_or(0.0);
+    let does_the_work = figure(standing, "tasks_succeeded")
+        >= AS_MANY * figure(best, "tasks_succeeded")
+        && figure(standing, "tasks_failed") <= (1.0 + WORTH_A_RISK) * figure(best, "tasks_failed");
+    let extra_cost = standing.excess?.mean / best.mean(OBJECTIVE).filter(|cost| *cost > 0.0)?;
     Some(Alternative {
-        change,
-        extra_cost: standing.excess?.mean / best.mean(OBJECTIVE).filter(|cost| *cost > 0.0)?,
+        change: change.lever().order(proposal.set_up(), judge.today),
+        extra_cost: does_the_work.then_some(extra_cost),
+        is_risky: change.lever().is_risky(judge.today),
         verdict: match (&standing.missed, standing.is_promising) {
             (Some(_), _) => Verdict::Fails,
             (None, true) => Verdict::Holds,

@@ -5,6 +5,7 @@ use super::judge::{Judge, OBJECTIVE};
 use super::levers::{Move, Theme};
 use super::orders::{in_short, orders};
 use super::proposal::Proposal;
+use super::search::WORTH_A_RISK;
 use crate::error::Result;
 use crate::note::{Code, Note};
 use crate::platforms::price_list::node_shape;
@@ -60,7 +61,7 @@ impl Way {
     /// In as many steps as can be told apart, the largest saving first.
     pub(super) fn in_steps(judge: &Judge, end: &Proposal) -> Result<Self> {
         let mut way = Self::through(judge, order(judge, end)?)?;
-        while let Some(index) = way.poor_place_to_stop() {
+        while let Some(index) = way.contradicted().or_else(|| way.poor_place_to_stop()) {
             way.proposals.remove(index);
             way = Self::through(judge, way.proposals)?;
         }
@@ -106,8 +107,12 @@ impl Way {
         self.proposals.windows(2).enumerate().map(step).collect()
     }
 
+    pub(super) fn last(&self) -> &Proposal {
+        &self.proposals[self.proposals.len() - 1]
+    }
+
     pub(super) fn end(&self) -> &Resolved {
-        self.proposals[self.proposals.len() - 1].set_up()
+        self.last().set_up()
     }
 
     /// Its end, in which each advised value knows its step.
@@ -130,6 +135,40 @@ impl Way {
         let design = judge.design(proposals.iter().enumerate().map(point))?;
         let (study, savings) = study::follow(&design, OBJECTIVE, &mut judge.runner())?;
         Ok(Self { proposals, design, study, savings })
+    }
+
+    /// A set-up on the way whose step sets a key that a later step sets otherwise. A list may grow.
+    fn contradicted(&self) -> Option<usize> {
+        (1..self.proposals.len() - 1).find(|&index| {
+            let [before, after] = [index - 1, index].map(|index| self.proposals[index].set_up());
+            let mut later =
+                self.proposals[index + 1..].iter().map(|proposal| proposal.set_up().source());
+            let edits = before.edits_towards(after);
+            later.any(|source| !edits.iter().all(|edit| edit.stands_in(source.given(&edit.key))))
+        })
+    }
+
+    /// Its end, less the first risky step that saves too little of what remained before it, if
+    /// there is one: with that step's risk taken out, and else stopping short of it.
+    pub(super) fn safer_ends(&self, today: &Baseline) -> Vec<Proposal> {
+        for (index, pair) in self.proposals.windows(2).enumerate() {
+            let remained = self.study.points[index].mean(OBJECTIVE).unwrap_or(0.0);
+            let earns =
+                self.savings[index].is_some_and(|saving| saving.mean >= WORTH_A_RISK * remained);
+            if earns
+                || !pair[1].is_riskier_than(&pair[0], today)
+                || !looks_fine(&self.study.points[index])
+            {
+                continue;
+            }
+            let added =
+                pair[1].changes().iter().filter(|change| !pair[0].changes().contains(change));
+            let risky = added.filter(|change| change.lever().is_risky(today));
+            let safe =
+                risky.fold(self.last().clone(), |end, change| end.without_risk_of(today, change));
+            return vec![safe, pair[0].clone()];
+        }
+        Vec::new()
     }
 
     /// A set-up on the way that misses a target which today's meets, or after which the next step
@@ -232,18 +271,19 @@ fn caveats<'a>(
     after: &Point,
 ) -> Vec<Note> {
     let mut caveats = Vec::new();
+    let todays_peak = judge.today.peak_slots + judge.today.owned_slots();
     let sizes = &judge.today.set_up.calibrated_slots;
     let peak = |point: &Point| point.mean("slots_peak").unwrap_or(0.0);
     if let (Some(&least), Some(&most)) = (sizes.iter().min(), sizes.iter().max()) {
         // Today's own peak is in the units of its pricing, which may count more CPUs than the
         // calibration did.
-        let unit = judge.today.peak_slots / most as f64;
+        let unit = todays_peak / most as f64;
         let known = least as f64 * unit / SAME_SIZE..=most as f64 * unit * SAME_SIZE;
         if !known.contains(&peak(after)) && (peak(after) - peak(before)).abs() >= 1.0 {
             caveats.push(Note::new(Code::OutsideCalibration, format!(
                 "It peaks at {:.0} CPUs, outside the calibration, where today's peaks at {:.0}: its times are less sure",
                 peak(after),
-                judge.today.peak_slots,
+                todays_peak,
             )));
         }
     }

@@ -1,6 +1,7 @@
 //! What a set-up must meet, where the user does not say: about today's speed, and no more failures.
 
 use super::work::labels;
+use crate::formats::history::Import;
 use crate::scenario::{Condition, Edit, KeyPath, Origin, Resolved, Tree};
 use crate::study::backtest::TOLERANCE_S;
 use crate::study::{Point, bounds_failures};
@@ -15,18 +16,21 @@ const MOST_LABELS: usize = 12;
 /// such rules.
 pub(super) fn tell_labels_apart(today: &Resolved) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for workload in today.workloads.iter().filter(|it| !it.is_pipeline() && it.rules.is_empty()) {
+    for workload in
+        today.workloads.iter().filter(|it| !it.is_pipeline() && today.label_rules(it).is_empty())
+    {
         let labels = labels(workload);
         if labels.len() < 2 {
             continue;
         }
-        let mut rules = Tree::empty();
+        let key = workload.key().at("rules");
+        let mut rules = today.source().given(&key).cloned().unwrap_or_else(Tree::empty);
         for label in labels.into_iter().take(MOST_LABELS) {
             let rule = KeyPath::default().named(&rules.unused_name(&KeyPath::default(), label));
             let origin = Origin::measured("the history", "one of its labels");
             rules.table_mut(&rule).set("label", glob::Pattern::escape(label), origin);
         }
-        edits.push(Edit::copy(workload.key().at("rules"), &rules));
+        edits.push(Edit::copy(key, &rules));
     }
     edits
 }
@@ -55,6 +59,18 @@ pub(super) fn speed_metrics(set_up: &Resolved, today: &Point) -> Vec<String> {
     }
     metrics.retain(|metric| today.mean(metric).is_some());
     metrics
+}
+
+/// What the history would have had to record, for "as fast as today" to mean anything.
+pub(super) fn unrecorded_speed(set_up: &Resolved, history: &Import) -> Option<&'static str> {
+    let rows = &history.history.rows;
+    let is_started = rows.iter().any(|row| row.start.is_some());
+    if set_up.workloads.iter().filter(|it| it.trace().is_some()).all(|it| it.is_pipeline()) {
+        let is_timed = is_started || history.history.recorded_makespan.is_some();
+        return (!is_timed).then_some("how long the run took");
+    }
+    (!is_started || 2 * history.rows_without_wait > rows.len())
+        .then_some("how long its jobs waited")
 }
 
 /// Whether one of `metrics` is so unsure that today's set-up could miss a target made from it.

@@ -83,7 +83,7 @@ fn as_it_ran(
     capacity: Option<&Capacity>,
 ) -> (u32, u32) {
     let file = &history.files[0].name;
-    let rows = &history.import.history.rows;
+    let rows = history.rows_to_hold();
     let is_cluster =
         history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf));
     if is_cluster && !is_spot {
@@ -155,7 +155,7 @@ fn as_it_ran(
 
 /// The history's hosts, or else the nodes that hold its peak; and the origin of that count.
 fn most_nodes(history: &Recorded) -> (u32, Origin) {
-    let demand = history.demand;
+    let demand = &history.demand;
     let file = &history.files[0].name;
     let (nodes, origin) = match demand.hosts {
         Some(hosts) if hosts.were_replaced() => (

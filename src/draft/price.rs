@@ -1,8 +1,7 @@
 //! What today's set-up costs, where the files do not say: the same shape, at a catalog's prices.
 
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result};
 use crate::formats::catalog::TypeName;
-use crate::note::{Code, Note};
 use crate::platforms::price_list::{PriceList, node_shape};
 use crate::scenario::spec::Pool;
 use crate::scenario::{Edit, KeyPath, Origin, Resolved};
@@ -12,21 +11,20 @@ use crate::units::{Resources, Slots};
 #[derive(Default)]
 pub(crate) struct Priced {
     pub(crate) edits: Vec<Edit>,
-    /// Plain pools that no type of the catalog can stand for.
+    /// Plain pools that no type of the catalog can stand for. They keep the draft's price.
     pub(crate) kept_pools: Vec<String>,
     /// Pools whose slots are not CPUs, so that those of another type would not be alike.
     pub(crate) pools_of_one_type: Vec<String>,
-    pub(crate) notes: Vec<Note>,
 }
 
 /// The plain pools whose price is a guess that a catalog can better, or all if none has a price.
 pub(crate) fn unpriced_pools(today: &Resolved, wants_catalog: bool) -> Vec<&Pool> {
     let has_price = |pool: &Pool| pool.catalog.is_some() || today.is_given(&pool.key().at("price"));
     if !today.pools.iter().any(has_price) {
-        return today.pools.iter().collect();
+        return today.pools.iter().filter(|pool| !pool.owned).collect();
     }
     let is_assumed = |pool: &&Pool| today.source().is_assumed(&pool.key().at("price"));
-    today.pools.iter().filter(|pool| wants_catalog && is_assumed(pool)).collect()
+    today.pools.iter().filter(|pool| wants_catalog && !pool.owned && is_assumed(pool)).collect()
 }
 
 pub(crate) struct Pricer<'a> {
@@ -67,7 +65,7 @@ impl Pricer<'_> {
         let today = self.today;
         let mut tables = today.workloads.iter().flat_map(|workload| today.task_tables(workload));
         today.runners.is_empty()
-            && unpriced.len() == today.pools.len()
+            && unpriced.len() == today.pools.iter().filter(|pool| !pool.owned).count()
             && unpriced.iter().all(|pool| pool.room().slots == Slots::ONE)
             && today.rows().all(|row| row.slots.is_none())
             && tables.all(|table| !today.is_given(&table.at("slots")))
@@ -92,23 +90,29 @@ impl Pricer<'_> {
         let shape = node_shape(self.today, pool);
         let named = TypeName::parse(name);
         let has_a_slot_a_cpu = named.cpus.is_some_and(|cpus| Slots::whole(cpus) == shape.slots);
-        let reason = match self.prices.find(name).filter(|listed| listed.kind.size.holds(shape)) {
+        match self.prices.find(name).filter(|listed| listed.kind.size.holds(shape)) {
             Some(listed) => {
                 priced.edits.extend(self.prices.launch_type(pool, pool.is_spot(), listed, shape));
-                if listed.kind.size.slots == shape.slots {
-                    return;
+                if listed.kind.size.slots != shape.slots {
+                    priced.pools_of_one_type.push(pool.name.clone());
                 }
-                priced.pools_of_one_type.push(pool.name.clone());
-                "it has fewer slots than CPUs, so other types are not tried"
             }
-            None if has_a_slot_a_cpu && !named.is_special && self.prices.is_azure() => return,
+            None if has_a_slot_a_cpu && !named.is_special && self.prices.is_azure() => {}
             None => {
                 priced.kept_pools.push(pool.name.clone());
-                "no type of the catalog can stand for its nodes, so other types and spot are not tried"
+                // A quota counts CPUs, however few slots they make.
+                if let Some(cpus) = named.cpus.map(Slots::whole).filter(|cpus| *cpus > shape.slots)
+                {
+                    let origin = Origin::measured(name, "its CPUs, of which the pool uses fewer");
+                    priced.edits.push(Edit::new(pool.key().at("slots"), cpus, origin.clone()));
+                    priced.edits.push(Edit::new(
+                        pool.key().at("reserved.slots"),
+                        cpus - shape.slots,
+                        origin,
+                    ));
+                }
             }
-        };
-        let note = format!("{}, of {}: {reason}", pool.key(), quoted(name));
-        priced.notes.push(Note::new(Code::NotTried, note).about(pool.key()));
+        }
     }
 
     /// Each slot is so many `cpus`.
@@ -142,6 +146,24 @@ impl Pricer<'_> {
 pub(crate) fn spot_terms(today: &Resolved, prices: &PriceList) -> Vec<Edit> {
     let listed = today.pools.iter().filter(|pool| pool.catalog.is_some() && !today.has_spot());
     listed.flat_map(|pool| prices.missing_preemption(today, pool)).collect()
+}
+
+/// EC2's rules, for the drafted pools that it bills.
+pub(crate) fn billing_terms(today: &Resolved, prices: &PriceList) -> Vec<Edit> {
+    let billed = today.pools.iter().filter(|pool| prices.is_aws() && pool.catalog.is_some());
+    let tables = billed.map(|pool| pool.key().at("billing")).filter(|table| !today.is_given(table));
+    let rules = [
+        ("minimum", "1m", "a launch is billed by the second, for at least a minute"),
+        (
+            "free_if_preempted_within",
+            "1h",
+            "a spot instance that it takes back in its first hour is free",
+        ),
+    ];
+    let edits = |table: KeyPath| {
+        rules.map(|(key, time, rule)| Edit::new(table.at(key), time, Origin::measured("AWS", rule)))
+    };
+    tables.flat_map(edits).collect()
 }
 
 fn no_price(purchase: &str) -> Error {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::azure_batch::is_vm_size;
 use super::spot::{ASSUMED_OUTAGE, ASSUMED_RATE};
 use crate::error::{Error, Result};
-use crate::formats::catalog::{Arch, BUILT_IN, Catalog, Filters, InstanceType, Purchase};
+use crate::formats::catalog::{Arch, BUILT_IN, Catalog, Filters, InstanceType, Purchase, TypeName};
 use crate::formats::{Files, Row};
 use crate::scenario::spec::{Nodes, Pool};
 use crate::scenario::{Edit, Resolved, Scenario, Tree};
@@ -116,6 +116,28 @@ impl PriceList {
     /// The built-in catalogs are in US dollars. A file does not say.
     pub(crate) fn is_in_dollars(&self) -> bool {
         self.sources.iter().all(|source| BUILT_IN.contains(&source.as_str()))
+    }
+
+    /// Only AWS's names of types have a dot.
+    pub(crate) fn is_aws(&self) -> bool {
+        self.types.iter().all(|priced| {
+            TypeName::parse(&priced.kind.name).generation.is_some()
+                && priced.kind.name.contains('.')
+        })
+    }
+
+    /// The type that gives `shape` most cheaply, on as many nodes as that takes, and holds `task`.
+    pub(crate) fn cheapest_in_parts(
+        &self,
+        shape: Resources,
+        task: Resources,
+        is_spot: bool,
+    ) -> Option<(&PricedType, f64)> {
+        let holding = self.types.iter().filter(|priced| priced.kind.size.holds(task));
+        let priced =
+            holding.filter_map(|it| Some((it, it.price(is_spot)? * it.share_taken_by(shape))));
+        let best = priced.min_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cpus().cmp(&a.0.cpus())))?.0;
+        Some((best, best.share_taken_by(shape)))
     }
 
     pub(crate) fn is_azure(&self) -> bool {

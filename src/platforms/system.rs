@@ -76,3 +76,27 @@ fn client_of(format: &Format) -> Option<Client> {
         Format::AzureBatch | Format::AwsBatch | Format::Table => None,
     }
 }
+
+impl Platform {
+    /// None if nothing shows it.
+    pub(crate) fn name(self) -> Option<&'static str> {
+        match self {
+            Self::AwsBatch => Some("AWS Batch"),
+            Self::AzureBatch => Some("Azure Batch"),
+            Self::GoogleBatch => Some("Google Batch"),
+            Self::Kubernetes => Some("Kubernetes"),
+            Self::Slurm => Some("Slurm, another grid or one machine"),
+            Self::Other => None,
+        }
+    }
+}
+
+impl Client {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Nextflow => "Nextflow",
+            Self::GitHub => "GitHub Actions",
+            Self::GitLab => "GitLab CI",
+        }
+    }
+}

@@ -1,6 +1,8 @@
 //! Plain questions about a scenario, which drafting and advice ask of it.
 
-use super::spec::{Arrivals, Autoscaler, Cause, Destination, Pool, Purchase, Runners, Workload};
+use super::spec::{
+    Arrivals, Autoscaler, Cause, Destination, Offering, Pool, Purchase, Runners, Workload,
+};
 use super::{KeyPath, Scenario};
 use crate::formats::{Replay, Row};
 use crate::units::Span;
@@ -27,6 +29,26 @@ impl Scenario {
 
     pub(crate) fn fixed_pools(&self) -> impl Iterator<Item = &Pool> {
         self.pools.iter().filter(|pool| self.scaler_of(pool).is_none())
+    }
+
+    /// The pools on which such tasks end up.
+    pub(crate) fn pools_of<'a>(&'a self, destination: &'a Destination) -> &'a [usize] {
+        match destination {
+            Destination::Pools(pools) => pools,
+            Destination::Runners(fleet) => &self.runners[*fleet].pools,
+        }
+    }
+
+    /// The offerings of a pool that are within its provisioner's cap.
+    pub(crate) fn launchable(&self, pool: usize) -> impl Iterator<Item = &Offering> {
+        let cap = self.autoscaler_of(pool).and_then(|(scaler, _)| {
+            let (provisioner, _) = scaler.rule.provisioner()?;
+            provisioner.max_slots.of(provisioner.pools.iter().position(|own| *own == pool)?)
+        });
+        let is_within = move |it: &&Offering| {
+            cap.is_none_or(|cap| u64::from(it.size.slots.thousandths()) <= cap)
+        };
+        self.pools[pool].offerings.iter().filter(is_within)
     }
 
     pub(crate) fn has_provisioner(&self) -> bool {

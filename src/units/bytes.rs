@@ -26,6 +26,12 @@ const UNITS: [(&str, u64); 11] = [
 ];
 
 impl Bytes {
+    /// Rounded up to a size that one would write: a quarter of a GiB, or from 8 GiB a whole one.
+    pub(crate) fn as_request(self) -> Self {
+        let step = if self.0 > 8 << 30 { 1 << 30 } else { 256 << 20 };
+        Self(self.0.max(1).next_multiple_of(step)).min(Self::LIMIT)
+    }
+
     /// The most that a user may write or a draw may give.
     pub(crate) const LIMIT: Self = Self(limits::MEMORY_BYTES);
 

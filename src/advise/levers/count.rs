@@ -3,6 +3,7 @@
 use super::lever::{Lever, Theme};
 use crate::advise::baseline::Baseline;
 use crate::platforms::knobs::{Floor, Knobs};
+use crate::scenario::spec::Autoscaler;
 use crate::scenario::{Edit, KeyPath, Resolved};
 use crate::units::counted;
 
@@ -22,12 +23,16 @@ pub(in crate::advise) struct Counted {
 
 impl Counted {
     pub(in crate::advise) fn all(now: &Resolved) -> Vec<Self> {
-        let mut all = Vec::from_iter(now.fixed_pools().map(|pool| Self {
-            key: pool.key().at("nodes"),
-            floor: Floor::Nodes,
-            fixed_pool: Some(pool.name.clone()),
-        }));
-        for scaler in &now.autoscalers {
+        let mut all =
+            Vec::from_iter(now.fixed_pools().filter(|pool| !pool.owned).map(|pool| Self {
+                key: pool.key().at("nodes"),
+                floor: Floor::Nodes,
+                fixed_pool: Some(pool.name.clone()),
+            }));
+        let sizes_owned = |scaler: &&Autoscaler| {
+            scaler.rule.pools().iter().any(|sized| now.pools[sized.pool].owned)
+        };
+        for scaler in now.autoscalers.iter().filter(|scaler| !sizes_owned(scaler)) {
             for (name, floor) in Knobs::of(scaler).floors {
                 let key = scaler.key().at(name);
                 let is_by_pool = !now.source().keys_of(&key).is_empty();

@@ -6,8 +6,6 @@ use crate::advise::baseline::Baseline;
 use crate::scenario::spec::{Autoscaler, Cause, Consolidation, KarpenterRule, ScalingRule};
 use crate::scenario::{Edit, Resolved};
 
-const RETRIES: u32 = 10;
-
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::advise) struct AllowEviction(pub(in crate::advise) bool);
 
@@ -19,7 +17,7 @@ fn karpenters(now: &Resolved) -> impl Iterator<Item = (&Autoscaler, &KarpenterRu
 }
 
 impl Lever for AllowEviction {
-    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
+    fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
         karpenters(now).next()?;
         let policy = if self.0 { "when_underutilized" } else { "when_empty" };
         let keys = karpenters(now).map(|(scaler, _)| scaler.key().at("consolidation"));
@@ -31,7 +29,7 @@ impl Lever for AllowEviction {
             // An evicted task is stopped like one that fails, so only a retry runs it again.
             let failing =
                 now.workloads.iter().filter(|workload| !workload.requeues(Cause::Evicted));
-            edits.extend(failing.filter_map(|workload| retries::at_least(now, workload, RETRIES)));
+            edits.extend(failing.flat_map(|workload| retries::safe_policy(now, today, workload)));
         }
         Some(edits)
     }
@@ -44,7 +42,7 @@ impl Lever for AllowEviction {
         });
         let delay = if has_no_delay { ", with no delay" } else { "" };
         if self.0 {
-            format!("Let consolidation evict running tasks{delay}{}", retries::clause(after, today))
+            format!("Let consolidation evict running tasks{delay}")
         } else {
             format!("Consolidate only empty nodes{delay}, so that no running task is evicted")
         }
@@ -56,6 +54,10 @@ impl Lever for AllowEviction {
         } else {
             "stop consolidation from evicting tasks"
         }
+    }
+
+    fn is_risky(&self, _: &Baseline) -> bool {
+        self.0
     }
 
     fn theme(&self) -> Theme {

@@ -21,6 +21,12 @@ pub(in crate::advise) trait Lever {
         false
     }
 
+    /// It throws work away, cuts CPUs or needs a system that the team does not run, so it must
+    /// save more than others.
+    fn is_risky(&self, _today: &Baseline) -> bool {
+        false
+    }
+
     /// What its figures rest on that the history did not show.
     fn caveat(&self, _today: &Baseline) -> Option<Note> {
         None

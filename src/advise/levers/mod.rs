@@ -8,6 +8,7 @@ pub(super) mod idle;
 pub(super) mod instance_type;
 mod lever;
 pub(super) mod off_spot;
+pub(super) mod packing;
 pub(super) mod provision;
 pub(super) mod purchase;
 pub(super) mod requests;
@@ -63,6 +64,7 @@ levers! {
     formula::FollowPending,
     size::Resize,
     count::KeepUp,
+    packing::Pack,
     strategy::Allocate,
     idle::IdleFor,
     eviction::AllowEviction,

@@ -6,6 +6,7 @@ use super::lever::{Lever, Theme};
 use crate::advise::baseline::Baseline;
 use crate::advise::work::longest_stages;
 use crate::error::quoted;
+use crate::formats::history::SpecialWork;
 use crate::formats::short_stage_name;
 use crate::scenario::spec::Workload;
 use crate::scenario::{Edit, KeyPath, Resolved};
@@ -17,8 +18,12 @@ pub(in crate::advise) struct FallBack {
 }
 
 impl Lever for FallBack {
-    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
-        let (pool, mut edits) = on_demand_pool(now)?;
+    fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
+        // It would take the work that keeps its place along.
+        if !today.special_work.is_empty() {
+            return None;
+        }
+        let (pool, mut edits) = on_demand_pool(now, today)?;
         for table in now.workloads_on_nodes().map(|workload| workload.key().at("failure.fallback"))
         {
             edits.push(Edit::advise(table.at("after_attempts"), self.after_attempts));
@@ -48,14 +53,21 @@ pub(in crate::advise) struct StagesOnDemand(pub(in crate::advise) usize);
 impl StagesOnDemand {
     /// None unless the workload has others too.
     fn stages(&self, workload: &Workload) -> Option<Vec<String>> {
-        let stages = longest_stages(workload);
+        let special = SpecialWork::of(workload.rows());
+        let mut stages = longest_stages(workload);
+        stages.retain(|stage| {
+            !workload
+                .groups
+                .iter()
+                .any(|it| *it.name == *stage && special.takes(&it.name, &it.label))
+        });
         (stages.len() > self.0).then(|| stages[..self.0].to_vec())
     }
 }
 
 impl Lever for StagesOnDemand {
-    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
-        let (pool, mut edits) = on_demand_pool(now)?;
+    fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
+        let (pool, mut edits) = on_demand_pool(now, today)?;
         let mut tables = Vec::new();
         for workload in now.workloads_on_nodes() {
             let Some(stages) = self.stages(workload) else { continue };
@@ -91,11 +103,12 @@ impl Lever for StagesOnDemand {
 
 /// The name of a pool that is never preempted, beside one that is. A provisioner that has none
 /// gets one by the edits.
-fn on_demand_pool(now: &Resolved) -> Option<(String, Vec<Edit>)> {
+fn on_demand_pool(now: &Resolved, today: &Baseline) -> Option<(String, Vec<Edit>)> {
     let spot = now.spot_pools().next()?;
     now.workloads_on_nodes().next()?;
-    if let Some(pool) = now.pools.iter().find(|pool| !pool.is_spot()) {
-        return Some((pool.name.clone(), Vec::new()));
+    if let Some(pool) = today.movable_pools(now).find(|pool| !pool.is_spot()) {
+        let has_nodes = pool.nodes > 0 || now.scaler_of(pool).is_some();
+        return has_nodes.then(|| (pool.name.clone(), Vec::new()));
     }
     let scaler = now.scaler_of(spot)?;
     let (provisioner, _) = scaler.rule.provisioner()?;

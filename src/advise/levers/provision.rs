@@ -5,7 +5,8 @@ use super::{scale_sets, size};
 use crate::advise::baseline::Baseline;
 use crate::advise::work::mean_slots;
 use crate::platforms::knobs::Knobs;
-use crate::platforms::{NodeStarter, Scaling};
+use crate::platforms::{NodeStarter, Platform, Scaling};
+use crate::scenario::spec::Autoscaler;
 use crate::scenario::{Edit, KeyPath, Resolved};
 use crate::units::joined;
 
@@ -22,14 +23,26 @@ fn starter(today: &Baseline) -> Option<&'static NodeStarter> {
 impl Lever for Provision {
     fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
         let starter = starter(today)?;
-        if !now.autoscalers.iter().all(|autoscaler| Knobs::of(autoscaler).is_replaceable) {
+        let sized = |scaler: &Autoscaler| {
+            Vec::from_iter(scaler.rule.pools().into_iter().map(|it| &now.pools[it.pool]))
+        };
+        let replaced = Vec::from_iter(
+            now.autoscalers.iter().filter(|it| !sized(it).iter().all(|pool| today.is_kept(pool))),
+        );
+        let can_go = |it: &&Autoscaler| {
+            Knobs::of(it).is_replaceable && !sized(it).iter().any(|pool| today.is_kept(pool))
+        };
+        // Scale sets would take every label, also those that keep their place.
+        let is_mixed_ci = today.system.is_ci() && !today.kept_pools.is_empty();
+        if !replaced.iter().all(can_go) || is_mixed_ci {
             return None;
         }
         let mut edits = Vec::new();
         if today.system.is_ci() && now.runners.is_empty() {
             edits.extend(scale_sets::one_for_each_label(now, today));
         }
-        let mut pools = Vec::from_iter(&now.pools);
+        let mut pools = Vec::from_iter(today.movable_pools(now));
+        pools.first()?;
         pools.sort_by_key(|pool| !pool.is_spot());
         for pool in &pools {
             edits.extend(today.in_catalog(now, pool)?.edits);
@@ -41,8 +54,11 @@ impl Lever for Provision {
                 edits.extend(starter.reserved.map(|rule| Edit::advise(key, rule)));
             }
         }
-        edits.extend(now.autoscalers.iter().map(|autoscaler| Edit::unset(autoscaler.key())));
+        edits.extend(replaced.iter().map(|autoscaler| Edit::unset(autoscaler.key())));
         let table = KeyPath::autoscaler(starter.kind);
+        if now.is_given(&table) && !replaced.iter().any(|scaler| scaler.key() == table) {
+            return None;
+        }
         let (cap, most) = if starter.has_a_node_a_task {
             ("max", today.peak_slots / mean_slots(now))
         } else {
@@ -71,6 +87,11 @@ impl Lever for Provision {
 
     fn in_short(&self) -> &'static str {
         "start nodes only when work waits"
+    }
+
+    fn is_risky(&self, today: &Baseline) -> bool {
+        // Karpenter is one more system to run. The others are the platform's own.
+        matches!(today.system.platform, Platform::Kubernetes | Platform::Slurm | Platform::Other)
     }
 
     fn theme(&self) -> Theme {

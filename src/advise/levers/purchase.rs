@@ -5,6 +5,7 @@ use super::retries;
 use crate::advise::baseline::Baseline;
 use crate::note::{Code, Note};
 use crate::platforms::knobs::Knobs;
+use crate::scenario::spec::Cause;
 use crate::scenario::{Edit, Resolved};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,7 +13,10 @@ pub(in crate::advise) struct BuySpot;
 
 impl Lever for BuySpot {
     fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
-        let prices = today.prices.as_ref().filter(|_| !now.has_spot())?;
+        let prices = today
+            .prices
+            .as_ref()
+            .filter(|_| !today.movable_pools(now).any(|pool| pool.is_spot()))?;
         today.movable_pools(now).next()?;
         let mut edits = Vec::new();
         for pool in today.movable_pools(now) {
@@ -28,18 +32,23 @@ impl Lever for BuySpot {
             }
             edits.push(Edit::advise(pool.key().at("purchase"), purchase));
         }
-        edits.extend(retries::enough_for_preemption(now));
+        let failing = now.workloads.iter().filter(|workload| !workload.requeues(Cause::Preempted));
+        edits.extend(failing.flat_map(|workload| retries::safe_policy(now, today, workload)));
         Some(edits)
     }
 
-    fn order(&self, after: &Resolved, today: &Baseline) -> String {
+    fn order(&self, after: &Resolved, _: &Baseline) -> String {
         let falls_back = after.pools.iter().any(|pool| pool.purchases().len() > 1);
         let fallback = if falls_back { ", and on-demand ones when spot is short" } else { "" };
-        format!("Buy spot nodes{fallback}{}", retries::clause(after, today))
+        format!("Buy spot nodes{fallback}")
     }
 
     fn in_short(&self) -> &'static str {
         "move to spot"
+    }
+
+    fn is_risky(&self, _: &Baseline) -> bool {
+        true
     }
 
     fn theme(&self) -> Theme {
@@ -56,9 +65,9 @@ impl Lever for BuySpot {
 pub(in crate::advise) struct BuyOnDemand;
 
 impl Lever for BuyOnDemand {
-    fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
+    fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
         let mut edits = Vec::new();
-        for pool in now.spot_pools().filter(|pool| pool.catalog.is_some()) {
+        for pool in now.spot_pools().filter(|pool| pool.catalog.is_some() && !today.is_kept(pool)) {
             if now.scaler_of(pool).is_some_and(|scaler| Knobs::of(scaler).fixes_purchase) {
                 return None;
             }

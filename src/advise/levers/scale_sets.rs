@@ -46,6 +46,10 @@ impl Lever for ScaleSets {
         "move to runner scale sets"
     }
 
+    fn is_risky(&self, _: &Baseline) -> bool {
+        true
+    }
+
     fn theme(&self) -> Theme {
         Theme::Scaling
     }

@@ -26,7 +26,7 @@ struct Cap {
     /// What it counts, and of what if not of the whole.
     unit: &'static str,
     within: Option<String>,
-    /// Such as how many hosted runners a plan allows.
+    /// Such as how many hosted runners a plan allows, or how many nodes a team has.
     is_a_fact: bool,
 }
 
@@ -34,7 +34,8 @@ fn caps(now: &Resolved, today: &Baseline) -> Vec<Cap> {
     let mut caps = Vec::new();
     for scaler in &now.autoscalers {
         let mut pools = scaler.rule.pools().into_iter().map(|sized| &now.pools[sized.pool]);
-        let has_kept_pool = pools.any(|pool| pool.is_provisioned() && today.is_kept(pool));
+        let has_kept_pool =
+            pools.any(|pool| pool.owned || (pool.is_provisioned() && today.is_kept(pool)));
         for (name, unit) in [("max", "node"), ("max_slots", "CPU")] {
             let whole = scaler.key().at(name);
             let by_pool = now.source().keys_of(&whole).into_iter();
@@ -67,7 +68,7 @@ pub(in crate::advise) fn new_caps(after: &Resolved, today: &Baseline) -> Vec<Str
 
 impl Lever for Resize {
     fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
-        let fixed = now.fixed_pools().filter(|pool| pool.nodes > 0);
+        let fixed = now.fixed_pools().filter(|pool| pool.nodes > 0 && !pool.owned);
         let fixed = fixed.map(|pool| (pool.key().at("nodes"), f64::from(pool.nodes)));
         let caps = caps(now, today).into_iter().filter(|cap| !cap.is_a_fact);
         // A provisioner with no cap gets one, counted from today's peak.

@@ -25,6 +25,8 @@ pub(super) const NO_QUEUED_DURATION: &str =
     "no `queued_duration`, so the recorded wait includes the stages before";
 pub(super) const NOT_ENDED: &str = "had not ended";
 pub(super) const NEVER_RAN: &str = "never ran";
+const NO_SUBMISSION: &str =
+    "no submission time, so the start stands for it and the wait is not known";
 pub(super) const NO_RUN_TIME: &str = "no run time";
 pub(super) const STEP: &str = "a step of a job";
 pub(super) const READY_LATER: &str =
@@ -146,9 +148,7 @@ impl Builder {
         timeline::check_length(entry.run, self.rows.len() + 1)?;
         let (submit, start) = match (entry.submit, entry.start) {
             (None, Some(start)) => {
-                self.tally(
-                    "no submission time, so the start stands for it and the wait is not known",
-                );
+                self.tally(NO_SUBMISSION);
                 (Some(start), Some(start))
             }
             (Some(submit), Some(start)) if start < submit => {
@@ -355,6 +355,7 @@ impl Builder {
             left_out: self.left_out.into_iter().collect(),
             notes: self.notes,
             gpu_rows: self.tallies.get(GPUS).unwrap_or(&0).saturating_add(self.extracted_gpu_rows),
+            rows_without_wait: self.tallies.get(NO_SUBMISSION).copied().unwrap_or(0),
             machine: self.machine,
             executor: self
                 .executors

@@ -14,6 +14,7 @@ mod optional_columns;
 mod outcome;
 mod plain;
 mod slurm;
+mod special;
 mod stages;
 mod swf;
 mod wfformat;
@@ -31,6 +32,7 @@ pub(crate) use self::executor::Executor;
 use self::extract::Facts;
 pub(super) use self::extract::is_extract;
 pub(crate) use self::slurm::hosts::count_hosts;
+pub(crate) use self::special::SpecialWork;
 pub(crate) use self::swf::Machine;
 use super::files::{Extract, Files};
 use super::json;
@@ -94,6 +96,8 @@ pub(crate) struct Import {
     pub(crate) notes: Vec<Note>,
     /// How many rows are known to have held a GPU.
     pub(crate) gpu_rows: usize,
+    /// How many rows have no submission time, so that their start stands for it.
+    pub(crate) rows_without_wait: usize,
     /// What the header of an SWF log says of its machine; of several logs, the largest figures.
     pub(crate) machine: Machine,
     /// The executor that ran most rows of the Nextflow traces, as far as they show one.

@@ -47,7 +47,10 @@ impl OptionalColumns {
             named(&["label", "labels", "taglist", "tags", "queue", "partition"], Meaning::Label),
             named(&["sample"], Meaning::Sample),
             named(&["cause"], Meaning::Cause),
-            named(&["nodes"], Meaning::Nodes),
+            named(
+                &["nodes", "nodesalloc", "nodesreq", "nodesrequested", "requestednodes"],
+                Meaning::Nodes,
+            ),
             timed(&["limit", "timelimit"], Meaning::Limit),
             named(&["date"], Meaning::Date),
         ];

@@ -76,8 +76,20 @@ const SLOTS: &[&str] = &[
     "processors",
     "procs",
     "threads",
+    "processorsalloc",
+    "cpusalloc",
+    "processorsreq",
+    "processorsrequested",
+    "requestedprocessors",
+    "cpusreq",
+    "cpusrequested",
+    "requestedcpus",
+    "coresreq",
+    "coresrequested",
+    "requestedcores",
 ];
-const MEMORY: &[&str] = &["memory", "mem", "ram"];
+const MEMORY: &[&str] =
+    &["memory", "mem", "ram", "memreq", "memoryreq", "memoryrequested", "requestedmemory"];
 const OUTCOME: &[&str] = &["outcome", "conclusion", "result", "status", "state"];
 const EXIT: &[&str] = &["exitcode", "exit", "exitstatus"];
 const NODE: &[&str] = &["node", "host", "hostname", "machine", "runner", "worker"];

@@ -28,7 +28,7 @@ struct Shape {
 /// have.
 pub(crate) fn site(outline: &mut Outline, inputs: &Inputs) -> Option<Site> {
     let history = inputs.history.as_ref().filter(|_| inputs.spot.is_empty())?;
-    let rows = &history.import.history.rows;
+    let rows = history.rows_to_hold();
     let is_of_a_cluster = has_scheduler(history) || history.has_wide_jobs();
     let shape = is_of_a_cluster
         .then(|| from_header(history.import.machine, rows).or_else(|| from_jobs(rows)))??;

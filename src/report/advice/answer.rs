@@ -6,6 +6,7 @@ use super::rows::{self, mean, name};
 use crate::advise::Advice;
 use crate::error::quoted;
 use crate::note::{AssumedKey, Note};
+use crate::platforms::{Client, System};
 use crate::report::document::unquoted;
 use crate::report::figure::amount;
 use crate::report::points::{bracketed_note, with_stresses};
@@ -28,7 +29,11 @@ pub(super) fn answer(advice: &Advice) -> String {
         )],
         (false, _) => nothing_holds(advice),
     };
-    if advice.is_price_assumed {
+    sentences.push(platform(advice.system));
+    if advice.is_price_assumed && !advice.is_priced_from_catalog {
+        sentences
+            .push("Today's price is assumed: neither a file nor the catalog gives it.".to_owned());
+    } else if advice.is_price_assumed {
         sentences.push(
             "Today's cost is assumed: no file gives it, so today's nodes are priced from the catalog.".to_owned(),
         );
@@ -40,7 +45,7 @@ pub(super) fn answer(advice: &Advice) -> String {
     }
     if !advice.special_work.is_empty() {
         sentences.push(format!(
-            "The types were chosen as plain Linux nodes with no GPU, which may not run {}: advise on the other work alone.",
+            "Work that needs a GPU or another system keeps its nodes, and is no part of the saving: {}.",
             joined(&advice.special_work)
         ));
     }
@@ -75,6 +80,17 @@ pub(super) fn answer(advice: &Advice) -> String {
         ));
     }
     sentences.join(" ")
+}
+
+fn platform(system: System) -> String {
+    match (system.client.map(Client::name), system.platform.name()) {
+        (Some(client), Some(platform)) => format!("This is for {client} on {platform}."),
+        (None, Some(platform)) => format!("This is for {platform}."),
+        (Some(client), None) => {
+            format!("This is for {client}; the files do not show what runs its nodes.")
+        }
+        (None, None) => "The files do not show what runs the nodes.".to_owned(),
+    }
 }
 
 /// A pipeline is judged by its makespan, and other work by its p95 waits.
@@ -168,7 +184,7 @@ pub(super) fn target(advice: &Advice) -> String {
 
 /// For a pipeline whose advice needs no on-demand nodes. Otherwise a step names what stays on them.
 pub(super) fn on_demand(advice: &Advice) -> Option<&'static str> {
-    (advice.holds() && advice.is_one_run && advice.is_all_on_spot)
+    (advice.holds() && advice.is_one_run && advice.is_all_on_spot && advice.special_work.is_empty())
         .then_some("No stage needs to stay on demand: the target holds with all of them on spot.")
 }
 

@@ -2,11 +2,11 @@
 
 use super::chart::steps_chart;
 use super::{answer, rows};
-use crate::advise::{Advice, Risk};
+use crate::advise::Advice;
 use crate::report::document::{Chapter, Element, Grid, Inline, Prose};
 use crate::report::points::with_stresses;
 use crate::report::words::{LEFT_OUT, capitalised};
-use crate::study::shell_words;
+use crate::study::{Verdict, shell_words};
 
 /// `apply` are the files of `apply/`, each with its name and its text.
 pub(super) fn chapters(
@@ -20,6 +20,7 @@ pub(super) fn chapters(
         ("Steps", steps(advice)),
         ("Risks", vec![risks(advice)]),
         ("Tried, and not advised", Vec::from_iter(rows::passed_over(advice))),
+        ("Not tried", Vec::from_iter(rows::untried(advice))),
         ("Files to apply", files.collect()),
         ("How far to trust it", trust(advice, baseline_toml)),
         ("Repeat and look closer", commands(advice)),
@@ -57,14 +58,13 @@ fn steps(advice: &Advice) -> Vec<Element> {
 }
 
 fn risks(advice: &Advice) -> Element {
-    let row = |risk: &Risk| {
-        vec![
-            risk.assumption.clone(),
-            risk.verdict.name().to_owned(),
-            capitalised(&rows::effect(advice, risk)),
-        ]
+    let row = |(assumption, verdict, effect): (String, Verdict, String)| {
+        vec![assumption, verdict.name().to_owned(), capitalised(&effect)]
     };
-    Element::Table(Grid::new(["If", "The target", "Effect"], advice.risks.iter().map(row)))
+    Element::Table(Grid::new(
+        ["If", "The target", "Effect"],
+        rows::risks(advice).into_iter().map(row),
+    ))
 }
 
 fn trust(advice: &Advice, baseline_toml: &str) -> Vec<Element> {

@@ -1,17 +1,17 @@
 //! The advice on one screen.
 
 use super::{answer, rows};
-use crate::advise::{Advice, Risk};
+use crate::advise::Advice;
 use crate::report::document::{Element, Margin};
 use crate::report::points::verdicts;
+use crate::study::Verdict;
 
 /// The rest of a step stands under its first line.
 const UNDER_NUMBER: Margin = Margin::Indent(3);
 
 pub(super) fn digest(advice: &Advice) -> Vec<Vec<Element>> {
-    let risk = |risk: &Risk| {
-        let text = format!("{}: {}", risk.assumption, rows::effect(advice, risk));
-        Element::Item(Margin::Status(risk.verdict.name()), text)
+    let risk = |(assumption, verdict, effect): (String, Verdict, String)| {
+        Element::Item(Margin::Status(verdict.name()), format!("{assumption}: {effect}"))
     };
     let bill = Element::term("the bill is for", rows::types(advice.end()).unwrap_or_default());
     let backtest = Element::term("backtest", answer::backtest(advice).unwrap_or_default());
@@ -21,8 +21,12 @@ pub(super) fn digest(advice: &Advice) -> Vec<Vec<Element>> {
         bill.into_iter().chain(answer::on_demand(advice).map(Element::text)).collect(),
         Element::under(&answer::target(advice), verdicts(advice.end())),
         Element::under(answer::steps_heading(advice), steps(advice)),
-        Element::under("risks: does the target survive?", advice.risks.iter().map(risk)),
+        Element::under(
+            "risks: does the target survive?",
+            rows::risks(advice).into_iter().map(risk),
+        ),
         Element::under("tried, and not advised", rows::passed_over(advice)),
+        Element::under("not tried", rows::untried(advice)),
         backtest.into_iter().chain(Element::term("assumed", answer::assumed(advice))).collect(),
         vec![Element::text(format!("{}: {}", advice.study.scenario, answer::effort(advice)))],
     ]

@@ -12,7 +12,7 @@ use super::document::Document;
 use super::folder::NamedFile;
 use super::json::{settings, write_summary};
 use super::words::capitalised;
-use crate::advise::{Advice, Alternative, Risk, Step};
+use crate::advise::{Advice, Alternative, LargerInputs, Risk, Step};
 use crate::scenario::Edit;
 
 /// It has no chapters, since those need the folder's files. Its warnings are among them.
@@ -76,10 +76,26 @@ pub(crate) fn json(advice: &Advice) -> String {
         "target": target,
         "baseline": summary["points"][0],
         "steps": advice.steps.iter().map(step).collect::<Vec<_>>(),
-        "risks": advice.risks.iter().map(risk).collect::<Vec<_>>(),
+        "risks": advice.risks.iter().map(risk).chain(advice.larger_inputs.as_ref().map(larger_inputs)).collect::<Vec<_>>(),
+        "not_tried": advice.untried.iter().map(|it| json!({ "choice": it.choice, "reason": it.reason })).collect::<Vec<_>>(),
+        "platform": advice.system.platform.name(),
         "passed_over": advice.passed_over.iter().map(alternative).collect::<Vec<_>>(),
         "backtest": advice.backtest.as_ref().map(|it| Value::Object(rows::backtest(it).into_iter().map(figure).collect())),
         "replications": advice.replications,
     });
     format!("{summary:#}\n")
+}
+
+/// It is worked out from the history, so it has no settings and no cost.
+fn larger_inputs(risk: &LargerInputs) -> Value {
+    let (assumption, verdict, _) = rows::larger_inputs(risk);
+    json!({
+        "assumption": assumption,
+        "set": {},
+        "verdict": verdict.name(),
+        "cost": null,
+        "survives": format!("{:.0}%", 100.0 * risk.first_kill),
+        "breaks": format!("{:.0}%", 100.0 * risk.first_failure),
+        "kill_chance": { "sample": risk.chance_a_sample, "run": risk.chance_a_run },
+    })
 }

@@ -1,6 +1,6 @@
 //! The figures of the advice as words, for the terminal and the page alike.
 
-use crate::advise::{Advice, Alternative, Risk};
+use crate::advise::{Advice, Alternative, LargerInputs, Risk};
 use crate::report::document::{Element, Grid};
 use crate::report::figure::{NO_VALUE, amount, magnitude, with_interval};
 use crate::report::points::{self, delta_or_dash, figure};
@@ -102,7 +102,7 @@ pub(super) fn outcome(advice: &Advice, number: usize) -> String {
 }
 
 /// The figure that comes nearest to its limit, the cost, and about where the target breaks.
-pub(super) fn effect(advice: &Advice, risk: &Risk) -> String {
+fn effect(advice: &Advice, risk: &Risk) -> String {
     let closeness = |judged: &&crate::study::Requirement| {
         let found = judged.found.map_or(f64::NAN, |found| found.mean);
         let is_missed = judged.verdict == Verdict::Fails || !meets(&judged.condition, found);
@@ -136,13 +136,61 @@ pub(super) fn effect(advice: &Advice, risk: &Risk) -> String {
     )
 }
 
+/// The assumption, the verdict on finishing the run, and what happens.
+pub(super) fn larger_inputs(risk: &LargerInputs) -> (String, Verdict, String) {
+    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+    let finishes = risk.first_failure >= risk.growth;
+    let kills = if risk.chance_a_run == 0.0 {
+        "no task is killed".to_owned()
+    } else {
+        let then =
+            if finishes { "it is retried with more, which takes longer" } else { "the run fails" };
+        format!(
+            "the chance of a kill is {} a sample and {} a run; {then}",
+            percent(risk.chance_a_sample),
+            percent(risk.chance_a_run)
+        )
+    };
+    let verdict = if !finishes {
+        Verdict::Fails
+    } else if risk.chance_a_run > 0.0 {
+        Verdict::Undecided
+    } else {
+        Verdict::Holds
+    };
+    let effect = format!(
+        "{kills}. Kills begin at {} more, and the run fails past {} more.",
+        percent(risk.first_kill),
+        percent(risk.first_failure)
+    );
+    (format!("Larger inputs need {} more memory", percent(risk.growth)), verdict, effect)
+}
+
+/// Each risk with its verdict and its effect.
+pub(super) fn risks(advice: &Advice) -> Vec<(String, Verdict, String)> {
+    let simulated = advice
+        .risks
+        .iter()
+        .map(|risk| (risk.assumption.clone(), risk.verdict, effect(advice, risk)));
+    simulated.chain(advice.larger_inputs.as_ref().map(larger_inputs)).collect()
+}
+
+pub(super) fn untried(advice: &Advice) -> Option<Element> {
+    let lines =
+        advice.untried.iter().map(|untried| format!("{}: {}.", untried.choice, untried.reason));
+    (!advice.untried.is_empty()).then(|| Element::bullets(lines))
+}
+
 pub(super) fn passed_over(advice: &Advice) -> Option<Element> {
     let alternatives = &advice.passed_over;
     (!alternatives.is_empty()).then(|| Element::bullets(alternatives.iter().map(alternative)))
 }
 
 fn alternative(alternative: &Alternative) -> String {
-    let percent = (100.0 * alternative.extra_cost).round();
+    let Some(extra_cost) = alternative.extra_cost else {
+        return format!("{}: leaves work undone.", alternative.change);
+    };
+    let percent = (100.0 * extra_cost).round();
     // The bill of a set-up that stalls says nothing.
     if alternative.verdict == Verdict::Fails && percent > 200.0 {
         return format!("{}: misses the target.", alternative.change);
@@ -153,6 +201,9 @@ fn alternative(alternative: &Alternative) -> String {
         _ => format!("costs about {percent}% more"),
     };
     let target = match alternative.verdict {
+        Verdict::Holds if percent <= -2.0 && alternative.is_risky => {
+            ", which is too little for its risk"
+        }
         Verdict::Holds if percent <= -2.0 => ", which is within chance",
         Verdict::Holds => "",
         Verdict::Undecided => ", and is not shown to meet the target",

@@ -20,6 +20,7 @@ pub(crate) const POOL: Section = section(&[&[
     key("spot_discount", Share, Means("assumed, by cloud"), "Off the on-demand price, where the catalog has no spot price."),
     key("speed", Number(0.001, 1000.0), Is("1"), "Work takes `duration / speed` here."),
     key("price", Either(&Like("0.31/h"), &Table(&PRICE)), Is("0/h"), "Per node, in any one currency; or a price history."),
+    key("owned", Flag, Means("`true` if `price` is given as 0"), "Hardware that the team has. `advise` neither resizes nor moves it."),
     key("billing", Table(&BILLING), NONE, "How each launch is rounded."),
     key("boot", DRAWN_TIME, Is("0s"), "From launch to ready, also on return from preemption. It is billed."),
     key("dispatch", DRAWN_TIME, Is("0s"), "From a task's placement to its start. It holds the slots, and counts as waiting."),

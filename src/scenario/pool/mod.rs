@@ -28,6 +28,7 @@ pub(crate) struct Pool {
     assumptions: Vec<Note>,
     /// Above zero.
     pub(crate) speed: f64,
+    pub(crate) owned: bool,
     pub(crate) billing: Billing,
     pub(crate) boot: Dist<Span>,
     pub(crate) dispatch: Dist<Span>,

@@ -24,7 +24,10 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
     let is_one_supply = offerings
         .iter()
         .all(|it| it.is_preemptible() && it.instance_type == offerings[0].instance_type);
+    let is_free = table.has("price")
+        && matches!(offerings[0].price, Pricing::Fixed(price) if price.per_hour == 0.0);
     Ok(Pool {
+        owned: table.field_or("owned", if is_free { "true" } else { "false" }).read()?,
         name: table.name(),
         nodes: table.get("nodes")?,
         cold_start: table.get("cold_start")?,

@@ -50,6 +50,22 @@ impl Edit {
         self
     }
 
+    /// Whether a `later` value of its key keeps to it. A table or a list may have grown.
+    pub(crate) fn stands_in(&self, later: Option<&Tree>) -> bool {
+        fn is_part(own: &Tree, later: &Tree) -> bool {
+            if own.is_table() {
+                return own
+                    .given()
+                    .all(|(key, own)| later.get(key).is_some_and(|later| is_part(own, later)));
+            }
+            later.items().starts_with(own.items())
+        }
+        match (&self.value, later) {
+            (Some(own), Some(later)) => is_part(own, later),
+            (own, later) => own.is_none() && later.is_none(),
+        }
+    }
+
     /// Its key and its value, as `--set` takes them.
     pub(crate) fn as_setting(&self) -> (String, String) {
         let is_word = |text: &str| {

@@ -2,11 +2,14 @@
 
 mod bad_input;
 pub(crate) mod ci;
+mod facts;
 mod own_pool;
 mod pipeline;
 mod real_files;
+mod requests;
 mod scenarios;
 mod stored;
+mod traces;
 
 use serde_json::Value;
 
@@ -23,6 +26,10 @@ fn with_trace() -> Sandbox {
 
 fn mean(point: &Value, metric: &str) -> f64 {
     point["metrics"][metric]["mean"].as_f64().unwrap_or_else(|| panic!("{metric} has no value"))
+}
+
+fn words(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn list(value: &Value) -> &[Value] {

@@ -2,12 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_near, list, mean};
+use super::{assert_near, list, mean, words};
 use crate::support::Sandbox;
-
-fn words(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
 
 /// Twelve tasks of an hour, side by side on six nodes of this size.
 fn on_azure(size: &str, slots: u32) -> Sandbox {
@@ -64,7 +60,7 @@ fn the_last_cap_that_the_steps_tell_is_the_formulas() {
 fn nodes_whose_slots_are_not_cpus_keep_their_type() {
     let sandbox = on_azure("Standard_D4d_v4", 2);
     let output = sandbox.poolsim(ON_AZURE).ok();
-    assert!(output.stderr.contains("fewer slots than CPUs"), "{}", output.stderr);
+    assert!(words(&output.stdout).contains("fewer slots than CPUs"), "{}", output.stdout);
     let best: toml::Table = sandbox.read("out/best.toml").parse().unwrap();
     assert_eq!(best["pools"]["dedicated"]["types"][0].as_str(), Some("Standard_D4d_v4"));
 }
@@ -97,7 +93,7 @@ fn a_label_that_needs_another_system_is_named_in_the_answer() {
     let sandbox = Sandbox::new();
     sandbox.write("jobs.json", super::ci::jobs().replace("large", "macos14"));
     let text = words(&sandbox.poolsim("advise jobs.json --reps 20").ok().stdout);
-    assert!(text.contains("may not run `macos14`:"), "{text}");
+    assert!(text.contains("no part of the saving: `macos14`"), "{text}");
 }
 
 /// Ten jobs in turn, each on four nodes of 16 CPUs and 30 GiB, of which the first `on_gpus` hold GPUs.
@@ -129,7 +125,7 @@ fn a_wide_job_needs_only_its_share_of_memory_on_each_node() {
 #[test]
 fn work_on_gpus_is_named_or_refused() {
     let text = words(&on_slurm(2).poolsim("advise jobs.txt --reps 20").ok().stdout);
-    assert!(text.contains("may not run 2 tasks that held GPUs"), "{text}");
+    assert!(text.contains("no part of the saving: 2 tasks that held GPUs"), "{text}");
     on_slurm(6).poolsim("advise jobs.txt").refused(&["6 of the 10 tasks held GPUs", "export"]);
 }
 

@@ -65,6 +65,7 @@ fn the_steps_lead_from_the_baseline_to_the_best_and_change_no_fact() {
             "speed",
             "trace",
             "dispatch",
+            "billing",
         ];
         assert!(!key.split('.').any(|part| facts.contains(&part)), "{key}");
     }

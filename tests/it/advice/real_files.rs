@@ -1,6 +1,9 @@
 //! Advice on public runs.
 
-use crate::support::{Sandbox, shared_data};
+use std::path::{Path, PathBuf};
+
+use super::mean;
+use crate::support::{Sandbox, files_under, shared_data};
 
 const HISTORIES: [&str; 6] = [
     "runs/rnaseq-ceph-n8-r1.csv.gz",
@@ -23,4 +26,31 @@ fn the_best_set_up_meets_its_target_on_another_seed() {
         eprintln!("{history}: {}", summary["advice"]["answer"]);
         sandbox.poolsim("run out/best.toml --seed 2").ok();
     }
+}
+
+/// The runs of each pipeline, which differ in their pool or their storage.
+const PIPELINES: [&str; 5] = ["chain-", "chipseq-", "rangeland-", "short-eager-", "short-rnaseq-"];
+
+#[test]
+#[ignore = "needs the real data"]
+fn advice_from_one_run_lets_every_other_run_finish() {
+    let all = files_under(Path::new(&shared_data("runs")), "gz");
+    let (mut others, mut with_kills) = (0, 0);
+    for pipeline in PIPELINES {
+        let is_its_run =
+            |path: &&PathBuf| path.file_name().unwrap().to_str().unwrap().starts_with(pipeline);
+        let runs =
+            Vec::from_iter(all.iter().filter(is_its_run).map(|path| path.display().to_string()));
+        let sandbox = Sandbox::new();
+        sandbox.poolsim(&format!("advise {} --reps 20 --out out", runs[1])).ok();
+        for other in runs.iter().filter(|run| **run != runs[1]) {
+            let command =
+                format!("run out/best.toml --set workloads.history.trace={other} --reps 5 --json");
+            let point = sandbox.poolsim(&command).json()["points"][0].take();
+            assert_eq!(mean(&point, "workflows_succeeded_share"), 1.0, "{other}");
+            others += 1;
+            with_kills += u32::from(mean(&point, "lost_oom") > 0.0);
+        }
+    }
+    assert!(others >= 16 && 10 * with_kills <= others, "{with_kills} of {others}");
 }

@@ -1,11 +1,21 @@
 //! How large a pool a job history needs.
 
+mod from_use;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use self::from_use::LargestUse;
+use super::Recorded;
 use crate::formats::Row;
-use crate::formats::history::Import;
 use crate::formats::history::observed::{self, Hosts};
+use crate::formats::history::{Import, SpecialWork};
 use crate::units::{Bytes, Slots, Span};
 
-#[derive(Clone, Copy, Debug)]
+/// Its figures are of the work that plain nodes can run.
+#[derive(Clone, Debug)]
 pub(crate) struct Demand {
     /// The most slots in use at once; at least `widest`.
     pub(crate) peak_slots: u32,
@@ -19,17 +29,57 @@ pub(crate) struct Demand {
     /// The most memory that one task asked for.
     pub(crate) largest_memory: Bytes,
     pub(crate) hosts: Option<Hosts>,
+    /// By stage, where the history records use and no requests.
+    pub(crate) from_use: IndexMap<Arc<str>, LargestUse>,
+    /// None of a CI history, whose labels have their own runners; and none if that is all there is.
+    pub(crate) special: SpecialWork,
+    /// None if they are the history's own.
+    rows: Option<Vec<Row>>,
+}
+
+impl Recorded {
+    /// The rows that a pool is sized for: none that is special, and each with a request. Their
+    /// `needs` count the history's own rows.
+    pub(crate) fn rows_to_hold(&self) -> &[Row] {
+        self.demand.rows.as_deref().unwrap_or(&self.import.history.rows)
+    }
 }
 
 impl Demand {
     pub(crate) fn of(import: &Import) -> Self {
-        let rows = &import.history.rows;
+        let all = &import.history.rows;
+        let mut special = SpecialWork::of(all);
+        if import.is_ci() || all.iter().all(|row| special.has(row)) {
+            special = SpecialWork::default();
+        }
+        let mut from_use = from_use::by_stage(all);
+        let plain = || all.iter().filter(|row| !special.has(row));
+        let plain_stages: FxHashSet<_> = plain().filter_map(|row| row.stage.as_ref()).collect();
+        from_use.retain(|stage, _| plain_stages.contains(stage));
+        let sized = |row: &Row| {
+            let size = row
+                .stage
+                .as_ref()
+                .and_then(|stage| from_use.get(stage))
+                .copied()
+                .unwrap_or_default();
+            Row {
+                slots: row.slots.or(size.slots),
+                memory: row.memory.or(size.memory),
+                ..row.clone()
+            }
+        };
+        let changed = (!(special.is_empty() && from_use.is_empty()))
+            .then(|| Vec::from_iter(plain().map(sized)));
+        let rows = changed.as_deref().unwrap_or(all);
+        let earliest =
+            earliest_starts(all).into_iter().zip(all).filter(|(_, row)| !special.has(row));
         let widest = rows.iter().map(slots).max().unwrap_or(1);
         let is_recorded = 2 * rows.iter().filter(|row| row.start.is_some()).count() > rows.len();
         let starts = rows
             .iter()
-            .zip(earliest_starts(rows))
-            .map(|(row, earliest)| (row.start.unwrap_or(earliest), row));
+            .zip(earliest)
+            .map(|(row, (earliest, _))| (row.start.unwrap_or(earliest), row));
         let hosts = Hosts::of(rows);
         Self {
             peak_slots: observed::peak(&starts.collect::<Vec<_>>()).slots.rounded_up(),
@@ -39,6 +89,9 @@ impl Demand {
             hosts,
             largest_memory: rows.iter().filter_map(|row| row.memory).max().unwrap_or_default(),
             longest: rows.iter().map(|row| row.run).max().unwrap_or_default(),
+            from_use,
+            special,
+            rows: changed,
         }
     }
 }

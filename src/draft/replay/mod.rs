@@ -1,5 +1,8 @@
 //! The workload that replays the history, with a rule for each label.
 
+mod kept;
+mod requests;
+
 use std::sync::Arc;
 
 use super::{plain, work};
@@ -36,6 +39,8 @@ pub(super) fn draft<'a>(
     nextflow::draft::set_failure_policy(table, history, default);
     let mut routes = vec![SiteRoute { table: KeyPath::workload(WORKLOAD), site: default }];
     routes.extend(add_rules(outline, history, sites));
+    requests::from_use(outline, history, &KeyPath::workload(WORKLOAD), default);
+    kept::draft(outline, history, &KeyPath::workload(WORKLOAD), default);
     warn_of_idle_sites(outline, history, sites);
     pass_on_notes(outline, history);
     // Some ten million tasks take a few seconds.
@@ -82,11 +87,14 @@ fn set_calendar(outline: &mut Outline, history: &Recorded) {
     let file = &history.files[0].name;
     let origin = from(file, format!("its first submission, a {}", start.strftime("%A")));
     outline.tree.set("start_time", start.to_string(), origin);
-    outline.table("workloads", WORKLOAD).set(
-        "align",
-        "calendar",
-        from(file, "each task keeps its date"),
-    );
+    // A pipeline is the same on any date, so another of its runs can take this one's place.
+    if history.import.replay == Replay::Times {
+        outline.table("workloads", WORKLOAD).set(
+            "align",
+            "calendar",
+            from(file, "each task keeps its date"),
+        );
+    }
 }
 
 fn set_nodes(table: &mut Tree, history: &Recorded, wide_jobs: WideJobs) {
