@@ -9,10 +9,10 @@ use crate::advise::{Advice, BASELINE_FILE, Given, Question, advise};
 use crate::error::Result;
 use crate::formats::Files;
 use crate::inputs::Wanted;
-use crate::platforms::apply;
+use crate::platforms::apply::{self, OwnSettings};
 use crate::report::advice as report;
 use crate::report::folder::{Folder, InputScenario, record_tables};
-use crate::scenario::Source;
+use crate::scenario::{Resolved, Source};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::study::{Kind, Memory, Runner, Verdict};
@@ -71,9 +71,10 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let advice = advise(&input, &source, &question, &memory, Some(&bar))?;
     drop(bar);
 
+    let paths = input.origin().map_or(&[][..], |(paths, _)| paths);
     let given = InputScenario { source: advice.baseline.clone(), variants: question.stresses };
     let saved = open_folder(options, &advice.design, &[given], None).and_then(|folder| {
-        folder.map(|folder| save(folder, &advice, &memory, options.attempts)).transpose()
+        folder.map(|folder| save(folder, &advice, paths, &memory, options.attempts)).transpose()
     });
     print(if options.output.json { report::json(&advice) } else { report::text(&advice) })?;
     advice.study.warnings.iter().for_each(|warning| warn(warning));
@@ -116,7 +117,14 @@ impl Args {
     }
 }
 
-fn save(mut folder: Folder, advice: &Advice, memory: &Memory, attempts: bool) -> Result<()> {
+/// `paths` are the files that today's set-up was drafted from.
+fn save(
+    mut folder: Folder,
+    advice: &Advice,
+    paths: &[PathBuf],
+    memory: &Memory,
+    attempts: bool,
+) -> Result<()> {
     advice.record(&mut Runner::new(Some(folder.journal()), None).remembering(memory))?;
     let relocate = |path: &Path| folder.relocate(path);
     let text_of = |source: &Source| source.text(&source.fitting_variants(), &relocate);
@@ -127,7 +135,9 @@ fn save(mut folder: Folder, advice: &Advice, memory: &Memory, attempts: bool) ->
     let (_, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
     let mut to_apply = Vec::new();
     if advice.holds() && !advice.steps.is_empty() {
-        to_apply = apply::files(simulator.scenario(), advice.system);
+        let today = Resolved::new(advice.baseline.clone())?;
+        let own = OwnSettings::read(today.source().files(), paths, &today)?;
+        to_apply = apply::files(&today, &Resolved::new(advice.last.clone())?, advice.system, &own);
         to_apply.iter_mut().for_each(|(name, _)| name.insert_str(0, "apply/"));
     }
     let mut files = [

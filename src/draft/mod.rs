@@ -1,10 +1,9 @@
 //! A first scenario, drafted from the files that a team already has.
 
+pub(crate) mod changes;
 mod ci;
 mod plain;
 pub(crate) mod price;
-#[cfg(test)]
-mod read_back;
 mod replay;
 mod shape;
 mod work;

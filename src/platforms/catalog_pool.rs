@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::error::shortened;
-use crate::formats::catalog::{Arch, InstanceType, Purchase};
+use crate::error::{Result, shortened};
+use crate::formats::Files;
+use crate::formats::catalog::{Arch, Catalog, Filters, InstanceType, Purchase};
 use crate::inputs::Inputs;
 use crate::platforms::offers::Offers;
 use crate::platforms::outline::{Outline, from};
@@ -64,6 +65,19 @@ impl CatalogPool<'_> {
 }
 
 impl Offers {
+    /// Those of a catalog that a scenario has chosen already.
+    pub(crate) fn of(files: &Files, sources: &[String], region: Option<&str>) -> Result<Self> {
+        let catalog = Catalog::open(files, sources)?;
+        let filters = Filters {
+            region: region.map(str::to_owned),
+            arch: vec![Arch::Amd64, Arch::Arm64],
+            purchase: vec![Purchase::OnDemand, Purchase::Spot],
+            ..Filters::default()
+        };
+        let offerings = catalog.select(&filters).map_err(|refusal| refusal.error)?.offerings;
+        Ok(Self { catalog, offerings, title: "the catalog".to_owned() })
+    }
+
     /// Starts the table of a pool.
     pub(crate) fn set_catalog(&self, table: &mut Tree, inputs: &Inputs) {
         match &inputs.catalogs[..] {

@@ -12,7 +12,7 @@ mod google_batch;
 pub(crate) mod knobs;
 pub(crate) mod kubernetes;
 pub(crate) mod nextflow;
-mod offers;
+pub(crate) mod offers;
 mod other;
 pub(crate) mod outline;
 pub(crate) mod price_list;

@@ -134,7 +134,7 @@ fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
 }
 
 /// Under these keys, a chart that depends on ARC's passes its values on.
-const SUBCHARTS: [&str; 3] =
+pub(super) const SUBCHARTS: [&str; 3] =
     ["gha-runner-scale-set", "gha-runner-scale-set-experimental", "actions-runner-controller"];
 
 impl Installation {

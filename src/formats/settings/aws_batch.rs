@@ -2,7 +2,7 @@
 //! them.
 
 use super::document::File;
-use super::setting::{Field, Remarks, Setting, check_count};
+use super::setting::{Field, Remarks, Setting, check_count, is_placeholder};
 use crate::error::{Error, Result, quoted};
 use crate::note::Code;
 
@@ -105,7 +105,7 @@ impl AwsBatch {
                 .at("scalingPolicy.minScaleDownDelayMinutes")
                 .size()?
                 .filter(|it| it.value > 0),
-            subnets: resources.get("subnets").items().len(),
+            subnets: count_subnets(&resources.get("subnets")),
             name,
         };
         if let Some((min, max)) = environment.min_cpus.as_ref().zip(environment.max_cpus.as_ref())
@@ -136,6 +136,12 @@ impl AwsBatch {
         self.environments.push(environment);
         Ok(())
     }
+}
+
+/// Zero if a placeholder stands for any number of them.
+fn count_subnets(list: &Field) -> usize {
+    let subnets = list.items();
+    if subnets.iter().filter_map(Field::text).any(is_placeholder) { 0 } else { subnets.len() }
 }
 
 fn warn_of_unmodelled(environment: &Field, resources: &Field, name: &str) -> Result<()> {

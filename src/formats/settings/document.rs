@@ -24,8 +24,9 @@ pub(super) struct Node {
 
 pub(super) enum Data {
     Null,
-    /// Numbers and booleans too: people quote them or not as they please.
-    Scalar(String),
+    Quoted(String),
+    /// A number or a boolean. Readers take it as text, since people quote them as they please.
+    Bare(String),
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
 }
@@ -117,7 +118,7 @@ impl Node {
     }
 
     pub(super) fn text(&self) -> Option<&str> {
-        if let Data::Scalar(text) = &self.data { Some(text) } else { None }
+        if let Data::Quoted(text) | Data::Bare(text) = &self.data { Some(text) } else { None }
     }
 
     /// The value of `key`, in any case, with or without underscores.
@@ -129,13 +130,26 @@ impl Node {
         entries.iter().find(|(name, _)| letters(name).eq(letters(key))).map(|(_, node)| node)
     }
 
+    pub(super) fn to_json(&self) -> serde_json::Value {
+        use serde_json::Value;
+        match &self.data {
+            Data::Null => Value::Null,
+            Data::Quoted(text) => text.as_str().into(),
+            Data::Bare(text) => text.parse().unwrap_or_else(|_| text.as_str().into()),
+            Data::List(items) => items.iter().map(Self::to_json).collect(),
+            Data::Map(entries) => {
+                entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect()
+            }
+        }
+    }
+
     fn from_json(value: serde_json::Value, levels: usize) -> Option<Self> {
         use serde_json::Value;
         let child = |value| Self::from_json(value, levels.checked_sub(1)?);
         let data = match value {
             Value::Null => Data::Null,
-            Value::String(text) => Data::Scalar(text),
-            Value::Bool(_) | Value::Number(_) => Data::Scalar(value.to_string()),
+            Value::String(text) => Data::Quoted(text),
+            Value::Bool(_) | Value::Number(_) => Data::Bare(value.to_string()),
             Value::Array(items) => Data::List(items.into_iter().map(child).collect::<Option<_>>()?),
             Value::Object(entries) => Data::Map(
                 entries
@@ -166,7 +180,7 @@ struct AnyData;
 macro_rules! visit_scalars {
     ($($method:ident($type:ty)),*) => {
         $(fn $method<E: de::Error>(self, value: $type) -> Result<Data, E> {
-            Ok(Data::Scalar(value.to_string()))
+            Ok(Data::Bare(value.to_string()))
         })*
     };
 }
@@ -174,13 +188,11 @@ macro_rules! visit_scalars {
 impl<'de> Visitor<'de> for AnyData {
     type Value = Data;
 
-    visit_scalars!(
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
+    visit_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Data, E> {
+        Ok(Data::Quoted(text.to_owned()))
+    }
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a value")

@@ -8,6 +8,7 @@ mod kubernetes;
 pub(crate) mod lifetimes;
 pub(crate) mod manifests;
 pub(crate) mod node_pool;
+pub(crate) mod objects;
 
 mod overrides;
 mod scaling;
@@ -15,5 +16,6 @@ mod setting;
 mod template;
 
 pub(crate) use kubernetes::Pod;
+pub(crate) use overrides::DAYS;
 
 pub(crate) use setting::{Remarks, Setting, short_name};

@@ -37,7 +37,7 @@ pub(crate) enum Budget {
 }
 
 /// A condition on one of a node's labels.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Requirement {
     pub(crate) key: String,
     pub(crate) operator: Operator,

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, quoted};
 use crate::note::Code;
 use crate::units::{Span, into_week};
 
-const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+pub(crate) const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 /// Windows in UTC, such as `sat 09:00-17:00`, each with its least count of runners;
 /// the first that holds wins.

@@ -321,7 +321,7 @@ pub(crate) fn short_name(file: impl AsRef<Path>) -> String {
 }
 
 /// Left by a shell, Terraform, Helm or an ARM template.
-fn is_placeholder(text: &str) -> bool {
+pub(super) fn is_placeholder(text: &str) -> bool {
     let text = text.trim();
     text.starts_with("${")
         || text.starts_with("$(")

@@ -1,118 +1,84 @@
-//! A scenario's settings in the user's own terms. `init --from` reads the files of settings back.
+//! The files that turn today's settings into the advised ones, in the user's own terms.
+//! `draft::changes` reads them back.
 
-mod node_groups;
+mod instruction;
+mod keys;
+pub(crate) mod labels;
+mod own;
+mod pools;
+mod readme;
 
-use std::collections::BTreeSet;
-
-use indexmap::IndexMap;
-
+pub(super) use self::instruction::{Instruction, difference, json_text, shell, yaml};
+pub(crate) use self::own::{Described, OwnSettings, target_of};
+pub(crate) use self::pools::kubernetes_name;
+pub(super) use self::pools::{Types, note_of_shared_cap, whole_slots, zones};
+pub(crate) use self::readme::README;
 use super::{Client, System, aws_batch, azure_batch, github, kubernetes, nextflow};
-use crate::formats::toml_text::comment;
-use crate::scenario::Scenario;
-use crate::scenario::spec::{Pool, Provisioner, ScalingRule, SlotCount};
-use crate::units::Slots;
+use crate::scenario::{Resolved, Scenario};
 
 /// A file's name, which has no folder, and its text.
 pub(crate) type File = (String, String);
 
-pub(super) const KEEP_OWN_TYPES: &str =
-    "It lists only types and zones that the catalog has. If no step changes them, keep your own.";
+/// The change that the files must make.
+pub(super) struct Revision<'a> {
+    pub(super) today: &'a Resolved,
+    pub(super) advised: &'a Resolved,
+    pub(super) system: System,
+    pub(super) own: &'a OwnSettings,
+}
 
-/// A file for each part of `scenario` that a real system has settings for.
-pub(crate) fn files(scenario: &Scenario, system: System) -> Vec<File> {
-    let mut files = Vec::new();
-    for autoscaler in &scenario.autoscalers {
-        match &autoscaler.rule {
-            ScalingRule::Karpenter(rule) => {
-                files.push(kubernetes::apply::node_pools(scenario, &autoscaler.name, rule))
-            }
-            ScalingRule::AwsBatch(rule) => {
-                files.extend(aws_batch::apply::files(scenario, &autoscaler.name, rule))
-            }
-            ScalingRule::AzureFormula(rule) => {
-                files.push(azure_batch::apply::scaled_pool(scenario, autoscaler, rule))
-            }
-            // `nodes.txt` and `nextflow.config` hold what these need.
-            ScalingRule::Queue(_)
-            | ScalingRule::Cluster(_)
-            | ScalingRule::Deadline(_)
-            | ScalingRule::PerTask(_) => {}
-        }
+/// A file for each object that changes, in the order in which to apply them, after a `README.md`
+/// that says how. None if nothing changes.
+pub(crate) fn files(
+    today: &Resolved,
+    advised: &Resolved,
+    system: System,
+    own: &OwnSettings,
+) -> Vec<File> {
+    let revision = Revision { today, advised, system, own };
+    let mut instructions = kubernetes::apply::instructions(&revision);
+    instructions.extend(aws_batch::apply::instructions(&revision));
+    instructions.extend(azure_batch::apply::instructions(&revision));
+    instructions.extend(keys::nodes(&revision));
+    instructions.extend(github::apply::instructions(&revision));
+    instructions.extend(keys::tasks(&revision));
+    if revision.is_nextflow() {
+        let config = nextflow::apply::config(today, advised, system, own.nextflow.as_ref());
+        instructions.extend(config.map(for_nextflow));
     }
-    files.extend(azure_batch::apply::fixed_pools(scenario));
-    files.extend(node_groups::nodes(scenario));
-    files.extend(scenario.runners.iter().map(|runners| github::apply::values(scenario, runners)));
-    files.extend(
-        (system.client == Some(Client::Nextflow))
-            .then(|| nextflow::apply::whole_config(scenario))
-            .flatten(),
-    );
-    files
+    let readme = (!instructions.is_empty()).then(|| readme::file(&instructions));
+    readme.into_iter().chain(instructions.into_iter().map(|it| it.file)).collect()
 }
 
-/// One YAML document, under a comment for each note.
-pub(super) fn yaml(notes: &[String], document: &serde_json::Value) -> String {
-    let body = serde_saphyr::to_string(document).expect("JSON can be written as YAML");
-    notes.iter().map(|note| comment("", note)).chain([body]).collect()
+/// The objects that would stand for the tables of `scenario` that the user's files do not describe.
+pub(crate) fn implied(scenario: &Resolved, own: &OwnSettings) -> Vec<Described> {
+    let mut all = kubernetes::apply::implied(scenario);
+    all.extend(aws_batch::apply::implied(scenario));
+    all.extend(github::apply::implied(scenario));
+    all.retain(|implied| !own.describes_tables_of(implied));
+    all.extend(azure_batch::apply::implied(scenario, own));
+    all
 }
 
-/// A name that Kubernetes takes. A scenario's names hold only letters, digits, `_` and `-`.
-pub(super) fn kubernetes_name(name: &str) -> String {
-    name.to_lowercase().replace('_', "-").trim_matches('-').to_owned()
-}
+impl Revision<'_> {
+    pub(super) fn is_nextflow(&self) -> bool {
+        self.system.client == Some(Client::Nextflow)
+    }
 
-/// The types that a pool may launch. It is empty for a plain pool.
-#[derive(Default)]
-pub(super) struct Types<'a> {
-    pub(super) whole_families: Vec<&'a str>,
-    /// Those of the other families.
-    pub(super) others: Vec<&'a str>,
-    pub(super) all: Vec<&'a str>,
-}
-
-impl<'a> Types<'a> {
-    pub(super) fn of(pool: &'a Pool) -> Self {
-        let Some(choice) = &pool.catalog else { return Self::default() };
-        let mut families: IndexMap<&str, Vec<&str>> = IndexMap::new();
-        for offerings in
-            pool.offerings.chunk_by(|one, other| one.instance_type == other.instance_type)
-        {
-            families.entry(&offerings[0].family).or_default().push(&offerings[0].instance_type);
-        }
-        let ordinary = Vec::from_iter(choice.catalog().types().filter(|listed| !listed.is_special));
-        let mut types = Self::default();
-        for (family, chosen) in families {
-            let listed = ordinary
-                .iter()
-                .filter(|listed| listed.family == family)
-                .map(|listed| listed.name.as_str());
-            if BTreeSet::from_iter(listed) == BTreeSet::from_iter(chosen.iter().copied()) {
-                types.whole_families.push(family);
-            } else {
-                types.others.extend(&chosen);
-            }
-            types.all.extend(chosen);
-        }
-        types
+    /// Whether the advice has a pool that today's set-up lacks.
+    pub(super) fn adds_pool(&self) -> bool {
+        self.advised.pools.iter().any(|pool| self.today.pool(&pool.name).is_none())
     }
 }
 
-/// None if the pool may use every zone of its catalog.
-pub(super) fn zones(pool: &Pool) -> Option<BTreeSet<&str>> {
-    let is_narrowed = pool.catalog.as_ref().is_some_and(|choice| choice.narrows_zones());
-    is_narrowed.then(|| pool.offerings.iter().map(|offering| offering.zone.as_str()).collect())
+pub(crate) fn pool_names(scenario: &Scenario, pools: &[usize]) -> Vec<String> {
+    pools.iter().map(|pool| scenario.pools[*pool].name.clone()).collect()
 }
 
-/// The count for the provisioner's pool at `place`.
-pub(super) fn whole_slots(count: &SlotCount, place: usize) -> Option<u64> {
-    count.of(place).map(|thousandths| thousandths / u64::from(Slots::ONE.thousandths()))
-}
-
-/// For a system that has a cap on each of its `parts`, and none on them together.
-pub(super) fn note_of_shared_cap(provisioner: &Provisioner, parts: usize) -> Option<String> {
-    let is_shared = parts > 1 && matches!(provisioner.max_slots, SlotCount::Together(_));
-    let cpus = whole_slots(&provisioner.max_slots, 0).filter(|_| is_shared)?;
-    Some(format!(
-        "The scenario caps its nodes at {cpus} CPUs in all. Here each kind has that cap, so the sum can be higher."
-    ))
+fn for_nextflow(file: File) -> Instruction {
+    let command = format!("nextflow run \"$PIPELINE\" -c {}", shell(&file.0));
+    Instruction::new(file, "Settings for Nextflow")
+        .note("Add it to your usual command, after any other `-c`, since the last one wins.")
+        .run(command)
+        .back_in_words("Leave out this `-c`.")
 }

@@ -79,6 +79,26 @@ pub(crate) fn sites(
     Ok(sites.into_iter().zip(parts).map(complete).collect())
 }
 
+/// What one environment says, as the pool and the autoscaler `name`.
+pub(crate) fn alone(environment: &Environment, offers: &Offers, name: &str) -> Outline {
+    let mut outline = Outline::new([]);
+    let environment = Environment { name: name.to_owned(), ..environment.clone() };
+    let pool = add_pool(&mut outline, &Inputs::default(), offers, &environment);
+    let pools = [(name.to_owned(), (pool.clone(), max_cpus(&mut outline, &environment)))].into();
+    let queue = own_queue(&environment);
+    add_provisioner(&mut outline, &queue, &[(pool, environment)], &pools);
+    outline
+}
+
+fn own_queue(environment: &Environment) -> Queue {
+    Queue {
+        name: environment.name.clone(),
+        file: environment.file.clone(),
+        is_enabled: environment.is_enabled,
+        environments: vec![environment.name.clone()],
+    }
+}
+
 fn subject(queue: &Queue) -> String {
     format!("{}, queue {}", short_name(&queue.file), quoted(&queue.name))
 }
@@ -87,14 +107,11 @@ fn subject(queue: &Queue) -> String {
 fn queues(batch: &AwsBatch) -> Vec<Queue> {
     let is_listed =
         |name: &String| batch.queues.iter().any(|queue| queue.environments.contains(name));
-    let own = batch.environments.iter().filter(|environment| !is_listed(&environment.name)).map(
-        |environment| Queue {
-            name: environment.name.clone(),
-            file: environment.file.clone(),
-            is_enabled: environment.is_enabled,
-            environments: vec![environment.name.clone()],
-        },
-    );
+    let own = batch
+        .environments
+        .iter()
+        .filter(|environment| !is_listed(&environment.name))
+        .map(own_queue);
     let mut queues: Vec<Queue> = batch.queues.iter().cloned().chain(own).collect();
     queues.sort_by_key(|queue| !queue.is_enabled);
     queues

@@ -20,11 +20,14 @@ use crate::platforms::outline::{CopySetting, Outline, from};
 use crate::platforms::routes::{self, Part, Taker};
 use crate::platforms::site::{RunsOn, Site, WideJobs};
 use crate::platforms::spot::describe_dedicated;
-use crate::scenario::{Origin, Tree};
+use crate::scenario::{KeyPath, Origin, Resolved, Tree};
 use crate::units::{Resources, Slots};
 
 /// For a pool that has none, and that no formula would grow.
 const ASSUMED_NODES: u32 = 4;
+
+/// What a formula sets, for the dedicated half of a pool and for the spot half.
+pub(crate) const TARGET_VARIABLES: [&str; 2] = ["$TargetDedicatedNodes", "$TargetLowPriorityNodes"];
 
 /// Formula files go to the first pool.
 pub(crate) fn sites(
@@ -56,6 +59,18 @@ pub(crate) fn sites(
         })
     });
     sites.collect()
+}
+
+/// The names of the pools of `drafted` that are the dedicated and the spot half of the pool `id`.
+pub(crate) fn halves(id: &str, drafted: &Resolved) -> Vec<String> {
+    let existing = |prefix: &str| {
+        let name =
+            |half| Tree::empty().unused_name(&KeyPath::default(), &format!("{prefix}{half}"));
+        let names = ["dedicated", "spot"].map(name);
+        Vec::from_iter(names.into_iter().filter(|name| drafted.pool(name).is_some()))
+    };
+    let among_others = existing(&format!("{id}-"));
+    if among_others.is_empty() { existing("") } else { among_others }
 }
 
 fn parse(formula: &Setting<String>) -> Result<Formula> {

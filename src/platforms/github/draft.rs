@@ -63,6 +63,20 @@ pub(crate) fn sites(
     sites.collect()
 }
 
+/// What the settings of one fleet say, as the runners `name`.
+pub(crate) fn alone(mut arc: Installation, name: &str) -> Outline {
+    arc.fleets.iter_mut().for_each(|fleet| name.clone_into(&mut fleet.name));
+    let mut outline = Outline::new([]);
+    sites(&mut outline, &Inputs { arc: Some(arc), ..Inputs::default() }, true, None, None);
+    outline
+}
+
+/// Whether a node autoscaler may drain the node under such a pod.
+pub(crate) fn is_evictable(pod: &Pod, is_under_karpenter: bool) -> bool {
+    let says = |mark: &Option<Setting<bool>>| mark.as_ref().is_some_and(|mark| mark.value);
+    if is_under_karpenter { !says(&pod.do_not_disrupt) } else { says(&pod.safe_to_evict) }
+}
+
 /// The table of one fleet, as it is filled in.
 struct Runners<'a> {
     table: &'a mut Tree,

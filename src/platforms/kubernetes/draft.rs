@@ -13,16 +13,23 @@ use crate::platforms::catalog_pool::{CatalogPool, set_per_pool};
 use crate::platforms::offers::Offers;
 use crate::platforms::outline::{CopySetting, Outline, from};
 use crate::platforms::site::{RunsOn, Site, WideJobs};
-use crate::scenario::Tree;
+use crate::scenario::spec::ScalingRule;
+use crate::scenario::{Scenario, Tree};
 
 /// What assumed work is sized for, on a NodePool with no limit.
 const ASSUMED_CPUS: u32 = 256;
 
+pub(crate) const NODE_POOL: &str = "karpenter.sh/nodepool";
 pub(crate) const ARCH: &str = "kubernetes.io/arch";
 pub(crate) const PURCHASE: &str = "karpenter.sh/capacity-type";
 pub(crate) const ZONES: [&str; 2] = ["topology.kubernetes.io/zone", "topology.k8s.aws/zone-id"];
 pub(crate) const TYPE: &str = "node.kubernetes.io/instance-type";
-pub(crate) const FAMILY: &str = "karpenter.k8s.aws/instance-family";
+/// How the labels of a type's family, size and so on start, in Karpenter and in EKS Auto Mode.
+pub(crate) const TYPE_LABELS: [&str; 2] =
+    ["karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-"];
+/// The ends of those labels that follow from a type's name and size.
+const TYPE_PROPERTIES: [&str; 7] =
+    ["family", "category", "generation", "size", "cpu", "memory", "hypervisor"];
 
 /// None if the files have no NodePool.
 pub(crate) fn site(outline: &mut Outline, inputs: &Inputs) -> Result<Option<Site>> {
@@ -56,6 +63,23 @@ pub(crate) fn site(outline: &mut Outline, inputs: &Inputs) -> Result<Option<Site
         wide_jobs: WideJobs::AsRecorded,
         ..site
     }))
+}
+
+/// What one NodePool says, as the pool and the autoscaler `name`.
+pub(crate) fn alone(pool: &NodePool, offers: &Offers, name: &str) -> Outline {
+    let mut outline = Outline::new([]);
+    let limit = Drafter { outline: &mut outline, offers, pool }.add_pool(&Inputs::default(), name);
+    let table = outline.table("autoscalers", name);
+    if let Some(cpus) = limit {
+        table.set("max_slots", cpus, from(&pool.file, "limits.cpu"));
+    }
+    set_disruption(table, &pool.disruption);
+    outline
+}
+
+pub(crate) fn is_under_karpenter(scenario: &Scenario, pools: &[usize]) -> bool {
+    let mut scalers = pools.iter().filter_map(|pool| scenario.autoscaler_of(*pool));
+    scalers.any(|(scaler, _)| matches!(scaler.rule, ScalingRule::Karpenter(_)))
 }
 
 fn set_disruption(table: &mut Tree, disruption: &Disruption) {
@@ -163,7 +187,7 @@ impl<'m> Drafter<'_, 'm> {
                 continue;
             }
             if requirement.operator == Operator::In
-                && [TYPE, FAMILY].contains(&requirement.key.as_str())
+                && (requirement.key == TYPE || type_property(&requirement.key) == Some("family"))
             {
                 let (values, warning) = self.offers.replace_missing(&requirement.values);
                 requirement.values = values;
@@ -267,7 +291,7 @@ impl<'m> Drafter<'_, 'm> {
 fn label(instance_type: &InstanceType, key: &str) -> Option<String> {
     let name = TypeName::parse(&instance_type.name);
     let generation = name.generation.unwrap_or(0);
-    Some(match key.strip_prefix("karpenter.k8s.aws/instance-").unwrap_or("") {
+    Some(match type_property(key).unwrap_or("") {
         "family" => instance_type.family.clone(),
         "category" => name.category,
         "generation" => generation.to_string(),
@@ -280,6 +304,21 @@ fn label(instance_type: &InstanceType, key: &str) -> Option<String> {
         _ if key == "kubernetes.io/os" => "linux".to_owned(),
         _ => return None,
     })
+}
+
+fn type_property(key: &str) -> Option<&str> {
+    TYPE_LABELS.iter().find_map(|start| key.strip_prefix(start))
+}
+
+/// Whether a requirement on `key` picks types by their name or size.
+pub(crate) fn picks_types(key: &str) -> bool {
+    key == TYPE || type_property(key).is_some_and(|property| TYPE_PROPERTIES.contains(&property))
+}
+
+/// Whether it asks for something of a type that no catalog tells, such as a local disk.
+pub(crate) fn picks_types_unseen(key: &str) -> bool {
+    let is_of_type = type_property(key).is_some() || key.starts_with("karpenter.azure.com/sku-");
+    is_of_type && !picks_types(key)
 }
 
 /// A key of the user's own only labels the node.

@@ -64,9 +64,8 @@ fn the_words_of_each_step_give_every_count_and_type_that_it_sets() {
             last.contains(&format!("{count} of {kind} in `{label}` ({nodes} runner")),
             "{last}"
         );
-        assert!(
-            sandbox.read("out/apply/nodes.txt").contains(&format!("{label}: {count} of {kind}"))
-        );
+        let keys: toml::Table = sandbox.read("out/apply/nodes.toml").parse().unwrap();
+        assert_eq!(keys["pools"][label]["nodes"].as_integer(), Some(nodes));
     }
 }
 
