@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Status;
 use super::options::{Options, expand, flags, operand};
+use super::own_files::OwnFiles;
 use super::simulate::{Printout, deliver_as, gate, open_folder, simulate};
 use crate::error::{Error, Result};
 use crate::formats::Files;
@@ -13,15 +14,21 @@ use crate::scenario::Source;
 use crate::study::{self, Design, Kind, Selection};
 
 #[derive(clap::Args)]
-#[command(after_help = "--variant and --set apply to every point.\n\n\
-    Examples:\n  poolsim compare spot-vs-dedicated\n  poolsim compare today.toml proposed.toml --out results")]
+#[command(
+    after_help = "--variant and --set apply to every point; with --from, they change today's set-up, and the change goes on top.\n\n\
+    Examples:\n  poolsim compare spot-vs-dedicated\n  poolsim compare today.toml proposed.toml --out results\n  \
+    poolsim compare --from jobs.json values.yaml --change new/values.yaml --markdown\n  \
+    poolsim compare --from trace.txt --patch advice/apply"
+)]
 pub(super) struct Args {
     /// One scenario, to compare with its variants; or several, or a folder of them, to compare with the first
-    #[arg(required = true, value_name = "SCENARIO")]
+    #[arg(required_unless_present = "from", conflicts_with = "from", value_name = "SCENARIO")]
     scenarios: Vec<String>,
     /// Compare the base with these variants, and not with all
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "from")]
     only: Vec<String>,
+    #[command(flatten)]
+    own_files: OwnFiles,
     /// Print Markdown, for a pull request's comment
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
@@ -29,22 +36,20 @@ pub(super) struct Args {
     options: Options,
 }
 
-pub(super) fn execute(Args { scenarios, only, markdown, options }: Args) -> Result<Status> {
+pub(super) fn execute(
+    Args { scenarios, only, own_files, markdown, options }: Args,
+) -> Result<Status> {
     let files = Files::default();
-    let paths = expand(&files, &scenarios, Wanted::Scenarios)?;
-    let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
-    let (selections, given) = match &names[..] {
-        [scenario] => variants(&files, scenario, &only, &options)?,
-        _ if only.is_empty() => several(&files, &names, &options)?,
-        _ => {
-            return Err(Error::new("--only chooses among the variants of one scenario")
-                .help("give one scenario"));
-        }
+    let (selections, given) = if scenarios.is_empty() {
+        own_files.points(&files, &options)?
+    } else {
+        of_scenarios(&files, &scenarios, &only, &options)?
     };
     let words = [
         vec!["compare".to_owned()],
         scenarios.iter().map(|name| operand(name)).collect(),
         flags("--only", &only),
+        own_files.words(),
     ];
     let mut design = options.redacted(Design::new(
         options.request(Kind::Compare, &words.concat(), Vec::new()),
@@ -60,6 +65,22 @@ pub(super) fn execute(Args { scenarios, only, markdown, options }: Args) -> Resu
         if markdown { Printout::Markdown } else { Printout::json_if(options.output.json) };
     let study = deliver_as(printout, &options, &design, study, folder)?;
     Ok(gate(&study, &options.require))
+}
+
+fn of_scenarios(
+    files: &Files,
+    scenarios: &[String],
+    only: &[String],
+    options: &Options,
+) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
+    let paths = expand(files, scenarios, Wanted::Scenarios)?;
+    let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+    match &names[..] {
+        [scenario] => variants(files, scenario, only, options),
+        _ if only.is_empty() => several(files, &names, options),
+        _ => Err(Error::new("--only chooses among the variants of one scenario")
+            .help("give one scenario")),
+    }
 }
 
 fn variants(

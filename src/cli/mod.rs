@@ -14,6 +14,7 @@ mod import;
 mod init;
 mod merge;
 mod options;
+mod own_files;
 mod plan;
 mod print;
 mod run;

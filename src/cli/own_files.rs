@@ -1,0 +1,126 @@
+//! `poolsim compare --from`: a team's own set-up, beside the same with a change.
+
+use std::path::PathBuf;
+
+use super::options::{Options, expand, flags, use_threads};
+use super::simulate::progress_bar;
+use super::warn;
+use crate::advise::{self, Given, Question};
+use crate::draft::changes::{self, Provenance};
+use crate::draft::{self, Draft};
+use crate::error::{Error, Result};
+use crate::formats::Files;
+use crate::inputs::{Home, Wanted};
+use crate::report::folder::InputScenario;
+use crate::scenario::Resolved;
+use crate::study::{Runner, Selection};
+
+#[derive(clap::Args)]
+pub(super) struct OwnFiles {
+    /// Instead of scenarios: the files that `advise` takes, as today's set-up
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
+    /// Settings whose objects replace today's of the same kind and name, or are added
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "scenarios")]
+    change: Vec<PathBuf>,
+    /// Settings to merge into today's, such as the `apply` folder of some advice
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "scenarios")]
+    patch: Vec<PathBuf>,
+    /// The instance types and their prices, as for `advise`
+    #[arg(long, value_name = "NAME_OR_FILE", value_delimiter = ',', conflicts_with = "scenarios")]
+    catalog: Vec<String>,
+    /// The region, for a catalog that has several
+    #[arg(long, value_name = "NAME", conflicts_with = "scenarios")]
+    region: Option<String>,
+    /// The columns of a history that has no header
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',', conflicts_with = "scenarios")]
+    columns: Option<Vec<String>>,
+}
+
+impl OwnFiles {
+    /// The flags that ask for the same.
+    pub(super) fn words(&self) -> Vec<String> {
+        let paths = |flag, paths: &[PathBuf]| flags(flag, paths.iter().map(|path| path.display()));
+        [
+            paths("--from", &self.from),
+            paths("--change", &self.change),
+            paths("--patch", &self.patch),
+            flags("--catalog", &self.catalog),
+            flags("--region", &self.region),
+            flags("--columns", self.columns.as_ref().map(|columns| columns.join(","))),
+        ]
+        .concat()
+    }
+
+    /// `today` and `changed`, which a result folder keeps as its two scenarios.
+    pub(super) fn points(
+        &self,
+        files: &Files,
+        options: &Options,
+    ) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
+        if self.change.is_empty() && self.patch.is_empty() {
+            let error = Error::new("--from gives today's set-up, and nothing to compare it with");
+            return Err(error
+                .help("add --change with your edited files, or --patch with an `apply` folder"));
+        }
+        use_threads(options.threads)?;
+        let catalog = expand(files, &self.catalog, Wanted::Catalogs)?;
+        let catalog = Vec::from_iter(catalog.iter().map(|path| path.display().to_string()));
+        let (today, paths) = self.today(files, &catalog, options)?;
+        let provenance =
+            Provenance { paths: &paths, catalog: &catalog, region: self.region.as_deref() };
+        let (changed, notes) = changes::changed(&today, provenance, &self.change, &self.patch)?;
+        notes.iter().for_each(warn);
+
+        let points = [("today", "scenario.toml", today), ("changed", "scenario-2.toml", changed)];
+        let select = |(name, file, set_up): (&str, &str, Resolved)| {
+            let mut source = set_up.source().clone();
+            if let Some(reps) = options.reps {
+                source = source.with_setting("--reps", "replications", &reps.to_string())?;
+            }
+            let mut selection = Selection::new(source.clone(), &[], vec![file.to_owned()]);
+            name.clone_into(&mut selection.name);
+            Ok((selection, InputScenario { source, variants: Vec::new() }))
+        };
+        points.into_iter().map(select).collect()
+    }
+
+    /// The baseline of `advise`, and the files that it was drafted from.
+    fn today(
+        &self,
+        files: &Files,
+        catalog: &[String],
+        options: &Options,
+    ) -> Result<(Resolved, Vec<PathBuf>)> {
+        let columns = self.columns.as_deref();
+        let draft = draft::from_files(files, &self.from, columns, Home::Memory);
+        if let Some(draft) = draft.ok().filter(|draft| draft.source.history().is_none()) {
+            return Ok((self.on_assumed_work(draft, options)?, self.from.clone()));
+        }
+        let question = Question {
+            catalog: catalog.to_vec(),
+            region: self.region.clone(),
+            required: Vec::new(),
+            stresses: Vec::new(),
+            replications: options.reps,
+            command: String::new(),
+        };
+        let bar = progress_bar();
+        let given =
+            Given::open(files, &self.from, columns, &question, &mut Runner::new(None, Some(&bar)))?;
+        let source = options.overrides.apply(given.source.clone())?;
+        let today = advise::today(&given, &source, &question, Some(&bar))?;
+        Ok((today, given.origin().map_or(Vec::new(), |(paths, _)| paths.to_vec())))
+    }
+
+    fn on_assumed_work(&self, draft: Draft, options: &Options) -> Result<Resolved> {
+        if !self.catalog.is_empty() || self.region.is_some() {
+            let error =
+                Error::new("--catalog and --region price a history, and none of the files is one");
+            return Err(error.help("add a job history, or give your catalog to --from"));
+        }
+        draft.warnings.iter().for_each(warn);
+        warn("none of the files is a job history, so both points run assumed work");
+        Resolved::new(options.overrides.apply(draft.source)?)
+    }
+}
