@@ -170,6 +170,9 @@ fn the_rules_leave_what_the_vendors_publish() {
     assert_eq!(usable("aws --types m6i.4xlarge --reserved eks"), (15.89, 57_691, false));
     assert_eq!(usable("c.csv --arch arm64 --reserved eks"), (3.92, 6_525, true));
     assert_eq!(usable("aws --types m5.large --reserved ecs"), (2.0, 7_985 - 32, false));
+    // 3.3% of 32 GiB, and 3.1% of 512 GiB.
+    assert_eq!(usable("aws --types m5.2xlarge --reserved ecs"), (8.0, 31_686, false));
+    assert_eq!(usable("aws --types r5.16xlarge --reserved ecs"), (64.0, 508_035, false));
 }
 
 #[test]

@@ -36,9 +36,7 @@ impl Reserved {
                 let pods = pods.unwrap_or_else(|| usual_pods(nominal.slots));
                 (eks_slots(nominal.slots), eks_mebibytes(mebibytes, arch, pods) * MIB)
             }
-            // The kernel reports 7,985 of an m4.large's 8,192 MiB.
-            // Other types are assumed to lose the same share.
-            Self::Ecs => (Slots::ZERO, (mebibytes * 7_985 / 8_192).saturating_sub(32) * MIB),
+            Self::Ecs => (Slots::ZERO, ecs_mebibytes(mebibytes) * MIB),
         };
         Resources {
             slots: nominal.slots - reserved_slots.min(nominal.slots),
@@ -77,6 +75,20 @@ fn eks_mebibytes(nominal: u64, arch: Arch, pods: u32) -> u64 {
     let capacity = addressable - (addressable * 75).div_ceil(1_000);
     let kubelet = 255 + 11 * u64::from(pods);
     capacity.saturating_sub(kubelet + EVICTION_THRESHOLD)
+}
+
+/// The kernel reports 7,985 of an m4.large's 8,192 MiB, and Batch holds back 32 of those. Larger
+/// types have been seen to lose more: 3.3% of 32 GiB in all, and 3.1% of 512 GiB. Between those
+/// sizes the amount is interpolated, and beyond them the share is kept.
+fn ecs_mebibytes(nominal: u64) -> u64 {
+    /// A size, and what is lost of it.
+    const SEEN: [(u64, u64); 3] = [(8_192, 239), (32_768, 1_082), (524_288, 16_253)];
+    if nominal <= SEEN[0].0 {
+        return (nominal * 7_985 / 8_192).saturating_sub(32);
+    }
+    let between = SEEN.windows(2).find(|pair| nominal <= pair[1].0);
+    let ((from, least), (to, most)) = between.map_or(((0, 0), SEEN[2]), |pair| (pair[0], pair[1]));
+    nominal - least - ((nominal - from) * (most - least)).div_ceil(to - from)
 }
 
 /// The pod limit of most AWS types of this size.

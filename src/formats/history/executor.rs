@@ -26,6 +26,9 @@ impl Executor {
         match native_id.and_then(Self::by_id) {
             // Azure's tasks are named as pods are, where the id leaves out their job.
             Some(Self::Kubernetes) if by_storage == Some(Self::AzureBatch) => by_storage,
+            // Each of these two services takes only its own cloud's storage.
+            Some(Self::AzureBatch) if by_storage == Some(Self::GoogleBatch) => by_storage,
+            Some(Self::GoogleBatch) if by_storage == Some(Self::AzureBatch) => by_storage,
             by_id => by_id.or(by_storage),
         }
     }
@@ -36,9 +39,10 @@ impl Executor {
         };
         let mut parts = id.split(['-', ':', '_', '.', '[']);
         match (parts.next()?, parts.next().unwrap_or_default()) {
+            // Google's is `JOB/TASK/UID`, and its UID starts with `nf-` as Azure's task does.
+            ("nf", hash) if is_hex(hash, 8) => Some(Self::GoogleBatch),
             _ if id.contains("/nf-") => Some(Self::AzureBatch),
             ("nf", hash) if is_hex(hash, 32) => Some(Self::Kubernetes),
-            ("nf", hash) if is_hex(hash, 8) => Some(Self::GoogleBatch),
             (first, second) if is_hex(first, 8) && is_hex(second, 4) && id.len() >= 36 => {
                 Some(Self::AwsBatch)
             }
@@ -61,6 +65,13 @@ mod tests {
             (pod, "az://work", Some(Executor::AzureBatch)),
             (&format!("job-77-align/{pod}"), "-", Some(Executor::AzureBatch)),
             ("nf-0a1b2c3d-1700000000000", "-", Some(Executor::GoogleBatch)),
+            (
+                "nf-0a1b2c3d-1700000000000/0/nf-0a1b2c3d-170000-1a2b",
+                "-",
+                Some(Executor::GoogleBatch),
+            ),
+            ("renamed/0/nf-0a1b2c3d-170000-1a2b", "gs://bucket/work", Some(Executor::GoogleBatch)),
+            (pod, "gs://bucket/work", Some(Executor::Kubernetes)),
             ("-", "gs://bucket/work", Some(Executor::GoogleBatch)),
             ("4711_3", "/scratch", Some(Executor::LocalOrGrid)),
         ] {

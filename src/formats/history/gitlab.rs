@@ -97,8 +97,13 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
 fn cause_of(failure_reason: &str) -> Option<Cause> {
     match failure_reason {
         "script_failure" => Some(Cause::Error),
-        "job_execution_timeout" | "stuck_or_timeout_failure" => Some(Cause::Timeout),
-        "runner_system_failure" => Some(Cause::NodeFault),
+        "job_execution_timeout" | "stuck_or_timeout_failure" | "server_timeout_running" => {
+            Some(Cause::Timeout)
+        }
+        // The last two tell of a runner that fell silent, or was stopped, under its job.
+        "runner_system_failure" | "no_updates_running" | "runner_interrupted" => {
+            Some(Cause::NodeFault)
+        }
         _ => None,
     }
 }

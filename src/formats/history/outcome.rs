@@ -82,6 +82,7 @@ const WORDS: [(Ending, &[&str]); 6] = [
             "scheduled",
             "preparing",
             "waitingforresource",
+            "waitingforcallback",
             "canceling",
             "runnable",
             "starting",

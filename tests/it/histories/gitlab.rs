@@ -35,3 +35,17 @@ fn runs_and_pipelines_are_refused_with_the_way_to_their_jobs() {
     import(r#"[{"id": 4, "sha": "ab", "ref": "main", "web_url": "x"}]"#)
         .refused(&["pipelines", "/jobs"]);
 }
+
+#[test]
+fn a_lost_runner_is_no_fault_of_the_job_and_one_that_awaits_a_callback_has_not_ended() {
+    for (reason, cause) in [
+        ("server_timeout_running", "timeout"),
+        ("no_updates_running", "node_fault"),
+        ("runner_interrupted", "node_fault"),
+    ] {
+        let jobs = JOBS.replace("job_execution_timeout", reason);
+        let output = imported(jobs.replace("manual", "waiting_for_callback"));
+        assert_eq!(output.cells("cause"), [cause]);
+        output.tells_of(&["1: never ran"]);
+    }
+}
