@@ -22,6 +22,7 @@ mod scenario;
 mod units;
 
 mod languages;
+mod nextflow;
 mod readers;
 mod scenarios;
 
@@ -46,6 +47,7 @@ static TARGET: LazyLock<Target> =
             readers::history
         }
         "sacct-json" | "aws-batch" | "gitlab" => readers::history,
+        "nextflow-config" => nextflow::config,
         "capacity" => readers::capacity,
         "prices" => readers::prices,
         "samples" => readers::samples,
