@@ -19,8 +19,10 @@ use crate::note::{Code, Note};
 use crate::platforms::outline::Outline;
 use crate::platforms::routes::Part;
 use crate::platforms::site::{RunsOn, Site};
-use crate::platforms::{Platform, aws_batch, azure_batch, github, kubernetes, slurm};
-use crate::scenario::Source;
+use crate::platforms::{
+    Platform, aws_batch, azure_batch, github, kubernetes, nextflow, platform_of_history, slurm,
+};
+use crate::scenario::{Resolved, Source};
 
 /// What `init` writes when it is given nothing.
 pub(crate) const STARTER: &str = include_str!("starter.toml");
@@ -34,7 +36,7 @@ pub(crate) struct Draft {
     /// How many settings it lists as not modelled.
     pub(crate) unmodelled: usize,
     /// The platform whose settings gave the pools or the runners. With none, they are worked out
-    /// from the history.
+    /// from the history; and where that shows no platform, this is the one of Nextflow's executor.
     pub(crate) described: Option<Platform>,
     /// By plain pool, the instance type that its settings name.
     pub(crate) instance_types: Vec<(String, String)>,
@@ -49,6 +51,19 @@ pub(crate) fn from_files(
     columns: Option<&[String]>,
     home: Home,
 ) -> Result<Draft> {
+    // A draft's paths start from its own folder, so only one that stays in memory can be loaded.
+    let load = || Resolved::new(draft(files, paths, columns, Home::Memory, None)?.source);
+    draft(files, paths, columns, home, Some(&load))
+}
+
+/// `load` gives the same draft without what Nextflow adds, which needs a loaded scenario to look at.
+fn draft(
+    files: &Files,
+    paths: &[PathBuf],
+    columns: Option<&[String]>,
+    home: Home,
+    load: Option<&dyn Fn() -> Result<Resolved>>,
+) -> Result<Draft> {
     let mut linker = Linker::new(files, home);
     let mut inputs = Inputs::read(files, paths, columns, &mut linker)?;
     let remarks = std::mem::take(&mut inputs.remarks);
@@ -59,6 +74,12 @@ pub(crate) fn from_files(
     let describes_pool = !sites.is_empty();
     if !describes_pool {
         sites = inferred_sites(&mut outline, &inputs);
+    }
+    let by_history = history.and_then(|history| platform_of_history(&history.import));
+    let by_executor = inputs.nextflow.as_ref().and_then(nextflow::settings::platform);
+    let configured = by_executor.filter(|_| !describes_pool && by_history.is_none());
+    for site in &mut sites {
+        site.platform = site.platform.or(configured);
     }
     let is_alone = sites.len() == 1;
     if let Some(history) = history {
@@ -77,18 +98,27 @@ pub(crate) fn from_files(
         outline.warn(Note::new(Code::CatalogUnused, details).in_file(short_name(&catalog.name)));
     }
 
+    let instance_types = Vec::from_iter(sites.iter().flat_map(Site::typed_pools));
+    let stated = sites.iter().find_map(|site| site.platform);
+    let mut edits = Vec::new();
+    if let Some(load) = load {
+        let platform = stated.or(by_history).unwrap_or(Platform::Other);
+        let described = describes_pool.then_some(&instance_types[..]);
+        edits = nextflow::draft::complete(&mut outline, &inputs, platform, described, load)?;
+    }
+
     let warnings = Vec::from_iter(outline.notes);
     let unmodelled = remarks.unmodelled.into_inner();
     let margins = [opening(&inputs.paths), closing(&warnings, &unmodelled)];
     // Runners are pods, whatever their nodes are.
-    let platform = sites.iter().find_map(|site| site.platform).unwrap_or(Platform::Kubernetes);
+    let platform = stated.unwrap_or(Platform::Kubernetes);
     Ok(Draft {
-        source: Source::drafted(files, outline.tree, margins)?,
+        source: Source::drafted(files, outline.tree, margins)?.edited(&edits)?,
         beside: linker.files_to_save(),
         unmodelled: unmodelled.iter().map(|(_, keys)| keys.len()).sum(),
         warnings,
-        described: describes_pool.then_some(platform),
-        instance_types: sites.iter().flat_map(Site::typed_pools).collect(),
+        described: describes_pool.then_some(platform).or(configured),
+        instance_types,
         catalogs: inputs.catalogs.iter().map(|file| file.name.clone()).collect(),
     })
 }

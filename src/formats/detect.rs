@@ -2,7 +2,7 @@
 
 use super::json::{self, Document, Object};
 use super::table::{Header, Layout, lines};
-use super::{capacity, catalog, history, prices};
+use super::{capacity, catalog, history, nextflow_config, prices};
 use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,7 @@ pub(crate) enum Kind {
     AwsBatch,
     Manifest,
     Formula,
+    NextflowConfig,
     Unknown,
 }
 
@@ -31,6 +32,7 @@ impl Kind {
             Self::AwsBatch => "AWS Batch's compute environments or job queues",
             Self::Manifest => "a Kubernetes manifest or Helm values",
             Self::Formula => "an autoscale formula",
+            Self::NextflowConfig => "a Nextflow configuration",
             Self::Unknown => "a file of no known kind",
         }
     }
@@ -61,6 +63,8 @@ pub(crate) fn detect(text: &str) -> Kind {
             .is_some_and(|it| it.is_separated_by(b'|'))
     };
     match () {
+        // It may hold a formula, or a manifest's keys.
+        () if nextflow_config::recognises(text) => Kind::NextflowConfig,
         () if is_aws_batch(text) => Kind::AwsBatch,
         () if has_key(text, &["computeResources", "computeEnvironmentOrder"]) => Kind::AwsBatch,
         () if is_manifest(text) => Kind::Manifest,

@@ -203,6 +203,10 @@ fn settings_are_told_from_data() {
         (r#"{"resources": [{"name": "x"}, {"properties": {"vmSize": "d2"}}]}"#, Kind::AzurePool),
         ("# values\nmaxRunners: 5\nduration: 5m\n", Kind::Manifest),
         ("// duration\nn = 2; $TargetLowPriorityNodes = n;", Kind::Formula),
+        (
+            "azure.batch.pools.p.scaleFormula = '''\n$TargetDedicatedNodes = 2;'''",
+            Kind::NextflowConfig,
+        ),
         ("task,run_s\na,1\n", Kind::History),
         ("Dear reader,\n", Kind::Unknown),
     ] {

@@ -17,6 +17,7 @@ use self::spot::Lifetimes;
 pub(crate) use self::spot::{Capacity, Prices, SpotData};
 use crate::error::{Error, Place, Result};
 use crate::formats::history::{self, Import};
+use crate::formats::nextflow_config::NextflowConfig;
 use crate::formats::settings::arc::Installation;
 use crate::formats::settings::aws_batch::AwsBatch;
 use crate::formats::settings::azure_pool::{self, AzurePool};
@@ -39,6 +40,8 @@ pub(crate) struct Inputs {
     pub(crate) aws_batch: AwsBatch,
     pub(crate) azure_pools: Vec<AzurePool>,
     pub(crate) formulas: Vec<(Link, Arc<Formula>)>,
+    /// Several are merged in their order, as `-c` merges them.
+    pub(crate) nextflow: Option<NextflowConfig>,
     pub(crate) catalogs: Vec<Link>,
     pub(crate) spot: SpotData,
     pub(crate) remarks: Remarks,
@@ -105,6 +108,11 @@ impl Inputs {
                 Kind::Formula => {
                     inputs.formulas.push((link("autoscale.formula")?, formula::read(files, file)?))
                 }
+                Kind::NextflowConfig => {
+                    let text = files.text(file, limits::SETTINGS_BYTES)?;
+                    let config = NextflowConfig::parse(&short_name(file), &text)?;
+                    inputs.nextflow.get_or_insert_default().merge(config);
+                }
                 Kind::Catalog => inputs.catalogs.push(link("catalog.json")?),
                 Kind::Capacity => capacities.push(link("capacity.csv")?),
                 Kind::Prices => inputs.spot.prices.push(Prices::read(files, link("prices.csv")?)?),
@@ -159,7 +167,7 @@ fn unknown_kind(name: &str) -> Error {
     Error::new("this is no kind of file that `init` reads").at(Place::whole(name)).help(
         "it reads job histories (Nextflow traces, Slurm sacct, SWF, WfFormat, Azure Batch task lists,\n\
          the jobs of AWS Batch, GitHub Actions or GitLab, CSV with a run_s column),\n\
-         ARC manifests and Helm values, Azure Batch pool JSON,\n\
+         ARC manifests and Helm values, Azure Batch pool JSON, Nextflow's configuration,\n\
          autoscale formulas, Karpenter NodePools, AWS Batch compute environments and job queues,\n\
          capacity traces, price histories, VM lifetimes and catalogs of instance types.\n\
          For a history with no header, name its columns with --columns",

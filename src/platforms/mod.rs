@@ -24,4 +24,4 @@ pub(crate) mod spot;
 mod system;
 
 pub(crate) use self::rules::{LostNode, NodeStarter, Platform, PlatformRules, Scaling};
-pub(crate) use self::system::{Client, System};
+pub(crate) use self::system::{Client, System, platform_of_history};

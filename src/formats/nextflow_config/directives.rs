@@ -66,6 +66,22 @@ pub(crate) enum ByAttempt<T> {
     },
 }
 
+impl<T> ByAttempt<T> {
+    pub(crate) fn first(&self) -> &T {
+        let (Self::Fixed(first) | Self::Switches { first, .. }) = self;
+        first
+    }
+
+    pub(crate) fn map<U>(self, mut convert: impl FnMut(T) -> U) -> ByAttempt<U> {
+        match self {
+            Self::Fixed(value) => ByAttempt::Fixed(convert(value)),
+            Self::Switches { first, after, later } => {
+                ByAttempt::Switches { first: convert(first), after, later: convert(later) }
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum CpuRequest {
     Fixed(u32),
@@ -90,6 +106,22 @@ pub(crate) enum MemoryRequest {
         first: Bytes,
         factor: f64,
     },
+}
+
+impl CpuRequest {
+    pub(crate) fn first(self) -> u32 {
+        let (Self::Fixed(first) | Self::PerAttempt { each: first, .. }) = self;
+        first
+    }
+}
+
+impl MemoryRequest {
+    pub(crate) fn first(self) -> Bytes {
+        let (Self::Fixed(first)
+        | Self::PerAttempt { each: first, .. }
+        | Self::GrowsOnKill { first, .. }) = self;
+        first
+    }
 }
 
 pub(super) fn cpu_count(cpus: f64) -> Option<u32> {
@@ -136,22 +168,6 @@ pub(crate) struct ProcessDirectives {
 }
 
 impl ProcessDirectives {
-    /// `ErrorStrategy::safe`, with the `maxRetries` and the `resourceLimits` that it relies on.
-    pub(crate) fn safe(
-        retries: u32,
-        error_retries: u32,
-        memory_cap: Option<Bytes>,
-        then: FinalAction,
-    ) -> Self {
-        Self {
-            error_strategy: Some(ErrorStrategy::safe(retries, error_retries, memory_cap, then)),
-            max_retries: Some(retries),
-            resource_limits: memory_cap
-                .map(|cap| ResourceLimits { memory: Some(cap), ..ResourceLimits::default() }),
-            ..Self::default()
-        }
-    }
-
     /// With Nextflow's defaults for what is not set. None if either directive was not read.
     pub(crate) fn retry_policy(&self, executor: NextflowExecutor) -> Option<RetryPolicy> {
         let needed = [DirectiveName::ErrorStrategy, DirectiveName::MaxRetries];

@@ -27,14 +27,10 @@ mod values;
 mod write;
 
 pub(crate) use directives::{
-    AcceleratorRequest, ByAttempt, CpuRequest, DirectiveName, MemoryRequest, ProcessDirectives,
-    ResourceLimits,
+    ByAttempt, CpuRequest, DirectiveName, MemoryRequest, ProcessDirectives, ResourceLimits,
 };
-pub(crate) use pod::{GroovyLiteral, PodOption};
+pub(crate) use pod::PodOption;
 pub(crate) use recognise::recognises;
 pub(crate) use record::{NextflowConfig, NextflowPool};
-pub(crate) use retries::{
-    ErrorStrategy, FinalAction, NextflowExecutor, RetryBudget, RetryPolicy, RetryRule,
-};
+pub(crate) use retries::{ErrorStrategy, FinalAction, NextflowExecutor, RetryRule};
 pub(crate) use select::ProcessSelector;
-pub(crate) use unread::{UnreadReason, UnreadSetting};

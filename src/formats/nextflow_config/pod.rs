@@ -67,6 +67,22 @@ impl PodOption {
         }
     }
 
+    /// The value that the last node selector asks of a label.
+    pub(crate) fn required<'a>(options: &'a [Self], label: &str) -> Option<&'a str> {
+        let mut selectors = options.iter().filter_map(|option| {
+            if let Self::NodeSelector(labels) = option { Some(labels) } else { None }
+        });
+        selectors.next_back()?.get(label).map(String::as_str)
+    }
+
+    pub(crate) fn drop_label(options: &mut Vec<Self>, label: &str) {
+        options.retain_mut(|option| {
+            let Self::NodeSelector(labels) = option else { return true };
+            labels.shift_remove(label);
+            !labels.is_empty()
+        });
+    }
+
     /// From one map, or a list of them.
     pub(super) fn list(value: &GroovyValue) -> Option<Vec<Self>> {
         match GroovyLiteral::of(value)? {

@@ -134,21 +134,6 @@ impl ErrorStrategy {
         }
     }
 
-    /// Retries a lost node, and a kill below `memory_cap`, through attempt `retries`; any other
-    /// failure through attempt `error_retries`. `ProcessDirectives::safe` adds what it relies on.
-    pub(crate) fn safe(
-        retries: u32,
-        error_retries: u32,
-        memory_cap: Option<Bytes>,
-        then: FinalAction,
-    ) -> Self {
-        let retries = retries.min(RetryRule::MOST_RETRIES);
-        let generous = RetryRule::Through { attempt: retries, then };
-        let error = RetryRule::Through { attempt: error_retries.min(retries), then };
-        let kill_at_cap = memory_cap.filter(|_| error != generous).map(|cap| (cap, error));
-        Self { error, kill_at_cap, ..Self::uniform(generous) }
-    }
-
     pub(super) fn policy(&self, executor: NextflowExecutor, max_retries: u32) -> RetryPolicy {
         let budget = |rule: RetryRule| rule.budget(max_retries);
         let lost_node = match executor {

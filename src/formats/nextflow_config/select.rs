@@ -1,5 +1,7 @@
 //! `withName` and `withLabel`, and which directives a process ends up with.
 
+use std::collections::BTreeSet;
+
 use regex_lite::{Regex, RegexBuilder};
 
 use super::directives::ProcessDirectives;
@@ -91,6 +93,10 @@ fn negation(pattern: &str) -> (bool, &str) {
     }
 }
 
+fn last_part(name: &str) -> &str {
+    name.rsplit(':').next().unwrap_or(name)
+}
+
 /// For matching whole names.
 fn compile(pattern: &str) -> Option<Regex> {
     // In proportion to the text, so that repetitions such as `(a{99}){99}` cannot fill the memory.
@@ -109,9 +115,15 @@ impl NextflowConfig {
     /// nor the name behind an alias, nor the directives in the pipeline's code: each of those would
     /// override the plain directives.
     pub(crate) fn directives_for(&self, name: &str) -> ProcessDirectives {
-        let simple_name = name.rsplit(':').next().unwrap_or(name);
         let mut directives = self.process.clone();
-        for name in [simple_name, name] {
+        directives.overlay(&self.named_directives_for(name));
+        directives
+    }
+
+    /// Those of them that `withName` gives, which win over the pipeline's own.
+    pub(crate) fn named_directives_for(&self, name: &str) -> ProcessDirectives {
+        let mut directives = ProcessDirectives::default();
+        for name in [last_part(name), name] {
             for (selector, own) in &self.selectors {
                 if *own != ProcessDirectives::default() && selector.matches_name(name) {
                     directives.overlay(own);
@@ -119,6 +131,19 @@ impl NextflowConfig {
             }
         }
         directives
+    }
+
+    /// The patterns of the `withName` selectors that set something, and select none of `names`.
+    pub(crate) fn unmatched_names(&self, names: &BTreeSet<&str>) -> Vec<&str> {
+        let selects_none = |selector: &ProcessSelector| {
+            !names
+                .iter()
+                .any(|name| selector.matches_name(name) || selector.matches_name(last_part(name)))
+        };
+        let in_use = self.selectors.iter().filter(|(_, own)| *own != ProcessDirectives::default());
+        let by_name =
+            in_use.map(|(selector, _)| selector).filter(|it| !it.is_by_label && it.can_match());
+        by_name.filter(|selector| selects_none(selector)).map(ProcessSelector::pattern).collect()
     }
 
     /// The `withLabel` selectors that set something, which `directives_for` cannot apply.

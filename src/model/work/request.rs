@@ -5,8 +5,8 @@ use super::stage::Stage;
 use crate::engine::{Key, Purpose};
 use crate::model::schedule::Destination;
 use crate::model::{Load, NodeId};
-use crate::scenario::spec::{Run, Unfit, Width};
-use crate::units::{Bytes, Resources, Slots, Span};
+use crate::scenario::spec::{self, Run, Unfit, Width};
+use crate::units::{Resources, Span};
 
 pub(super) const DURATION: Purpose = Purpose::new("duration");
 const SLOTS: Purpose = Purpose::new("slots");
@@ -73,14 +73,10 @@ impl<'s> Work<'s> {
         request: Resources,
         destination: Destination,
     ) -> Resources {
-        const GIB: u64 = 1 << 30;
         let pools = destination.pools().unwrap_or_default().iter();
         let mut nodes = pools.flat_map(|pool| self.scenario.pools[*pool].offerings.iter());
         let Some(node) = nodes.find(|node| node.room.holds(request)) else { return request };
-        let Some(Bytes(all @ 1..)) = node.size.memory_limit() else { return request };
-        let whole = u128::from(request.memory.0 / GIB * GIB);
-        let share = (whole * u128::from(node.size.slots.rounded_up())).div_ceil(all.into());
-        let slots = Slots::whole(share as u32).min(node.room.slots);
+        let slots = spec::Stage::slots_for(request.memory, node.size).min(node.room.slots);
         Resources { slots: slots.max(request.slots), ..request }
     }
 

@@ -1,6 +1,7 @@
 //! The failure policy that advice gives a pipeline: many retries for losses, and one for bugs.
 
 use super::draft::{REQUEUED, most_retries};
+use super::process::commonest;
 use crate::platforms::Platform;
 use crate::scenario::Edit;
 use crate::scenario::spec::{AfterFailure, Cause, Workload};
@@ -20,9 +21,16 @@ pub(crate) fn retry_edits(workload: &Workload, platform: Platform, retries: u32)
         (false, None) => Vec::new(),
     };
     // A run that the history shows to have needed more must not fail under the advice.
-    let error_retries = most_retries(workload.rows(), |row| row.cause == Some(Cause::Error)).max(1);
-    let is_ignored = failures().all(|failure| failure.then == AfterFailure::Ignore);
-    vec![
+    let error_retries =
+        most_retries(workload.rows().iter(), |row| row.cause == Some(Cause::Error)).max(1);
+    let is_ignored =
+        commonest(failures().map(|failure| failure.then)) == Some(AfterFailure::Ignore);
+    let retries = failures().filter_map(|failure| failure.retries).fold(retries, u32::max);
+    // What a configuration said of single processes would leave those without retries for losses.
+    let rules = workload.rules.iter().map(|rule| workload.key().at("rules").named(rule));
+    let own = rules.flat_map(|rule| ["failure.retries", "failure.fatal"].map(|key| rule.at(key)));
+    let mut edits = Vec::from_iter(own.chain([key("fatal")]).map(Edit::unset));
+    edits.extend([
         Edit::advise(key("retries"), retries.max(error_retries)),
         Edit::advise(key("error_retries"), error_retries),
         Edit::advise(key("then"), if is_ignored { "ignore" } else { "finish" }),
@@ -31,5 +39,6 @@ pub(crate) fn retry_edits(workload: &Workload, platform: Platform, retries: u32)
             Some(restarts) => Edit::advise(key("free_limit"), restarts),
             None => Edit::unset(key("free_limit")),
         },
-    ]
+    ]);
+    edits
 }

@@ -111,6 +111,14 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
+    /// Nextflow's rule on Azure Batch: the slots that the whole GiB of `memory` take of a node.
+    pub(crate) fn slots_for(memory: Bytes, node: Resources) -> Slots {
+        const GIB: u64 = 1 << 30;
+        let Some(Bytes(all @ 1..)) = node.memory_limit() else { return Slots::ZERO };
+        let whole = u128::from(memory.0.min(all) / GIB * GIB);
+        Slots::whole((whole * u128::from(node.slots.rounded_up())).div_ceil(all.into()) as u32)
+    }
+
     /// Draws with no upper bound are cut to fit, so they ask for the least.
     pub(crate) fn largest_request(&self) -> Resources {
         Resources {

@@ -3,6 +3,7 @@
 mod bad_input;
 pub(crate) mod ci;
 mod facts;
+mod groovy;
 mod own_pool;
 mod pipeline;
 mod real_files;

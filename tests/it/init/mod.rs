@@ -5,6 +5,7 @@ mod clusters;
 mod files;
 mod histories;
 mod labels;
+mod nextflow;
 mod provisioners;
 mod real_files;
 mod runners;

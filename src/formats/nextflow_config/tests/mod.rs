@@ -5,6 +5,10 @@ mod reading;
 mod strategies;
 mod writing;
 
+use super::directives::AcceleratorRequest;
+use super::pod::GroovyLiteral;
+use super::retries::{RetryBudget, RetryPolicy};
+use super::unread::UnreadReason;
 use super::*;
 use crate::units::Bytes;
 
@@ -48,3 +52,38 @@ const AWKWARD_NAMES: [&str; 14] = [
     "*/ // '''",
     "<a-b>&&#~",
 ];
+
+impl ProcessDirectives {
+    /// `ErrorStrategy::safe`, with the `maxRetries` and the `resourceLimits` that it relies on.
+    fn safe(
+        retries: u32,
+        error_retries: u32,
+        memory_cap: Option<Bytes>,
+        then: FinalAction,
+    ) -> Self {
+        Self {
+            error_strategy: Some(ErrorStrategy::safe(retries, error_retries, memory_cap, then)),
+            max_retries: Some(retries),
+            resource_limits: memory_cap
+                .map(|cap| ResourceLimits { memory: Some(cap), ..ResourceLimits::default() }),
+            ..Self::default()
+        }
+    }
+}
+
+impl ErrorStrategy {
+    /// Retries a lost node, and a kill below `memory_cap`, through attempt `retries`; any other
+    /// failure through attempt `error_retries`. `ProcessDirectives::safe` adds what it relies on.
+    fn safe(
+        retries: u32,
+        error_retries: u32,
+        memory_cap: Option<Bytes>,
+        then: FinalAction,
+    ) -> Self {
+        let retries = retries.min(RetryRule::MOST_RETRIES);
+        let generous = RetryRule::Through { attempt: retries, then };
+        let error = RetryRule::Through { attempt: error_retries.min(retries), then };
+        let kill_at_cap = memory_cap.filter(|_| error != generous).map(|cap| (cap, error));
+        Self { error, kill_at_cap, ..Self::uniform(generous) }
+    }
+}

@@ -1,0 +1,89 @@
+//! `google.batch.spot` and `machineType`.
+
+use indexmap::IndexSet;
+
+use super::hosts::release;
+use super::{ConfigReader, edit};
+use crate::error::{Result, quoted};
+use crate::formats::nextflow_config::ByAttempt;
+use crate::note::Code;
+use crate::platforms::Platform;
+use crate::platforms::nextflow::process::ReplayedProcess;
+use crate::scenario::spec::{Autoscaler, Pool, ScalingRule};
+use crate::scenario::{Edit, KeyPath, Resolved};
+
+impl ConfigReader<'_> {
+    pub(super) fn read_google_nodes(&mut self, given: &Resolved) -> Result<()> {
+        let typed = self.host(given, |_, configured| {
+            Some(configured.directives.machine_type.as_ref()?.first().clone())
+        })?;
+        let scopes = self.config.selectors.iter().map(|(_, own)| own).chain([&self.config.process]);
+        if scopes
+            .into_iter()
+            .any(|own| matches!(own.machine_type, Some(ByAttempt::Switches { .. })))
+        {
+            self.note(
+                Code::Approximated,
+                "a `machineType` that changes with `task.attempt` stays that of the first attempt",
+            );
+        }
+        let spot = self.config.google_spot;
+        let mut names = IndexSet::<String>::from_iter(typed.iter().map(|(_, name)| name.clone()));
+        if spot.is_some() {
+            let all = given.workloads.iter().flat_map(|it| ReplayedProcess::all_of(given, it));
+            let pools = all.filter(|process| !process.is_set_apart()).flat_map(|it| it.pools());
+            names.extend(pools.map(|pool| pool.name.clone()));
+        }
+        for name in names {
+            let now = given.partly_edited(&self.edits)?;
+            let Some(pool) = now.pool(&name) else { continue };
+            let list = typed.iter().find(|(_, typed)| *typed == name).map(|(list, _)| list);
+            let is_spot = spot.unwrap_or(pool.is_spot());
+            if list.is_none() && is_spot == pool.is_spot() {
+                continue;
+            }
+            let types =
+                list.map(|list| Vec::from_iter(list.split(',').map(|it| it.trim().to_owned())));
+            let setting = if list.is_some() { "machineType" } else { "google.batch.spot" };
+            let mut edits = self.launch((&now, pool), types, is_spot, setting)?;
+            if list.is_some() || pool.catalog.is_none() {
+                edits.extend(start_a_node_a_task(&now, pool));
+            }
+            let subject =
+                list.map_or(format!("`{setting}`"), |list| format!("`{setting}` {}", quoted(list)));
+            self.try_edits(&now, edits, &subject);
+        }
+        Ok(())
+    }
+
+    /// False unless Google Batch starts the nodes.
+    pub(super) fn cap_google_nodes(&mut self, given: &Resolved, tasks: u32) -> bool {
+        let now = given.partly_edited(&self.edits).ok();
+        let scaler = now.as_ref().and_then(|now| per_task(now));
+        let Some(scaler) = scaler.filter(|_| self.platform == Platform::GoogleBatch) else {
+            return false;
+        };
+        self.edits.push(edit(scaler.key().at("max"), tasks, "queueSize"));
+        true
+    }
+}
+
+fn per_task(now: &Resolved) -> Option<&Autoscaler> {
+    now.autoscalers.iter().find(|scaler| matches!(scaler.rule, ScalingRule::PerTask(_)))
+}
+
+fn start_a_node_a_task(now: &Resolved, pool: &Pool) -> Vec<Edit> {
+    const WHY: &str = "Google Batch starts a node for each task";
+    if pool.is_provisioned() {
+        return Vec::new();
+    }
+    let fresh =
+        || KeyPath::autoscaler(&now.source().unused_name(&KeyPath::new("autoscalers"), "per_task"));
+    let table = per_task(now).map_or_else(fresh, Autoscaler::key);
+    let is_its = |other: &&Pool| now.scaler_of(other).is_some_and(|scaler| scaler.key() == table);
+    let pools = Vec::from_iter(now.pools.iter().filter(is_its).chain([pool]).map(|it| &it.name));
+    let mut edits = Vec::from_iter(release(now, pool));
+    edits.extend(["nodes", "cold_start"].map(|key| Edit::unset(pool.key().at(key))));
+    edits.extend([edit(table.at("kind"), "per_task", WHY), edit(table.at("pools"), pools, WHY)]);
+    edits
+}
