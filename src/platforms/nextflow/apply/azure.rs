@@ -75,6 +75,9 @@ impl ConfigWriter<'_> {
         if new.auto_scale == Some(true) && new.scale_formula.is_none() {
             self.comment(format!("{name} scales by Nextflow's formula, which asks for a node for each task. The scenario has another rule, which may cost less."));
         }
+        if new.auto_scale == Some(false) {
+            self.comment(format!("{name} has a fixed size, and is billed until you delete it. The figures count only the time of the run."));
+        }
         let is_own = self.own.is_some_and(|own| own.azure_pools.contains_key(id));
         if is_own {
             new.vm_type.take_if(|name| old.vm_type.as_ref() == Some(name));

@@ -20,6 +20,9 @@ impl ConfigWriter<'_> {
             let [old_types, new_types] = [old, new].map(|process| {
                 by_attempt(process, |pools| machine_type(&process.scenario.pools[*pools.first()?]))
             });
+            if old_types != new_types && per_task(new).is_none() {
+                self.comment("The scenario shares nodes among tasks. Google Batch starts one for each task, so this costs more than was simulated: test it with `poolsim compare --patch`.");
+            }
             if old_types != new_types || (per_task(old).is_none() && per_task(new).is_some()) {
                 directives.machine_type = new_types;
             }
