@@ -16,6 +16,8 @@ mod inputs;
 mod limits;
 #[path = "../../src/note/mod.rs"]
 mod note;
+#[path = "../../src/platforms/mod.rs"]
+mod platforms;
 #[path = "../../src/scenario/mod.rs"]
 mod scenario;
 #[path = "../../src/units/mod.rs"]

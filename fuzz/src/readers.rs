@@ -101,7 +101,8 @@ pub(crate) fn draft(bytes: &[u8]) -> Result<()> {
     for (path, text) in &draft.beside {
         fs::write(path, text).expect("the working folder can be written");
     }
-    let source = Source::from_text("draft.toml", &draft.scenario).expect("a draft is well formed");
+    let text = draft.source.text(&draft.source.variants(), &|path| path.display().to_string());
+    let source = Source::from_text("draft.toml", &text).expect("a draft is well formed");
     source.resolve().expect("a draft resolves");
     Ok(())
 }
