@@ -6,13 +6,14 @@ use super::options::{Options, expand, flags, operand, use_threads};
 use super::simulate::{open_folder, progress_bar};
 use super::{Status, print, tell, warn};
 use crate::advise::{Advice, BASELINE_FILE, Given, Question, advise};
+use crate::draft::changes::{self, Provenance};
 use crate::error::Result;
 use crate::formats::Files;
 use crate::inputs::Wanted;
-use crate::platforms::apply::{self, OwnSettings};
+use crate::platforms::apply::{self, File, OwnSettings};
 use crate::report::advice as report;
 use crate::report::folder::{Folder, InputScenario, record_tables};
-use crate::scenario::{Resolved, Source};
+use crate::scenario::{Resolved, Scenario, Scope, Source};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
 use crate::study::{Kind, Memory, Runner, Verdict};
@@ -71,10 +72,16 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     let advice = advise(&input, &source, &question, &memory, Some(&bar))?;
     drop(bar);
 
-    let paths = input.origin().map_or(&[][..], |(paths, _)| paths);
+    let provenance = Provenance {
+        paths: input.origin().map_or(&[], |(paths, _)| paths),
+        catalog: &question.catalog,
+        region: question.region.as_deref(),
+    };
     let given = InputScenario { source: advice.baseline.clone(), variants: question.stresses };
     let saved = open_folder(options, &advice.design, &[given], None).and_then(|folder| {
-        folder.map(|folder| save(folder, &advice, paths, &memory, options.attempts)).transpose()
+        folder
+            .map(|folder| save(folder, &advice, provenance, &memory, options.attempts))
+            .transpose()
     });
     print(if options.output.json { report::json(&advice) } else { report::text(&advice) })?;
     advice.study.warnings.iter().for_each(|warning| warn(warning));
@@ -117,11 +124,34 @@ impl Args {
     }
 }
 
-/// `paths` are the files that today's set-up was drafted from.
+/// The files of `apply/`. It warns if they do not simulate as the advice does.
+fn files_to_apply(advice: &Advice, provenance: Provenance) -> Result<Vec<File>> {
+    if !advice.holds() || advice.steps.is_empty() {
+        return Ok(Vec::new());
+    }
+    let today = Resolved::new(advice.baseline.clone())?;
+    let advised = Resolved::new(advice.last.clone())?;
+    let own = OwnSettings::read(today.source().files(), provenance.paths, &today)?;
+    let files = apply::files(&today, &advised, advice.system, &own);
+    let figures = |set_up: &Scenario| {
+        let simulator = Simulator::new(set_up.clone());
+        let metrics = simulator.metrics().iter().map(|metric| metric.scope == Scope::All);
+        Vec::from_iter(metrics.zip(simulator.run(0).values).filter(|(is_whole, _)| *is_whole))
+    };
+    let applied = changes::read_back(&today, provenance, &files);
+    if !applied.is_ok_and(|applied| figures(&applied) == figures(&advised)) {
+        warn(
+            "the files of apply/ cannot hold all of this advice, so their figures differ from these: \
+             see them with `poolsim compare --from FILE... --patch DIR/apply`",
+        );
+    }
+    Ok(files.into_iter().map(|(name, text)| (format!("apply/{name}"), text)).collect())
+}
+
 fn save(
     mut folder: Folder,
     advice: &Advice,
-    paths: &[PathBuf],
+    provenance: Provenance,
     memory: &Memory,
     attempts: bool,
 ) -> Result<()> {
@@ -133,13 +163,7 @@ fn save(
     let last_name = if advice.holds() { "best.toml" } else { "nearest.toml" };
     let simulator = Simulator::new(advice.last.resolve()?);
     let (_, record) = simulator.record(0, if attempts { Detail::Full } else { Detail::Overview });
-    let mut to_apply = Vec::new();
-    if advice.holds() && !advice.steps.is_empty() {
-        let today = Resolved::new(advice.baseline.clone())?;
-        let own = OwnSettings::read(today.source().files(), paths, &today)?;
-        to_apply = apply::files(&today, &Resolved::new(advice.last.clone())?, advice.system, &own);
-        to_apply.iter_mut().for_each(|(name, _)| name.insert_str(0, "apply/"));
-    }
+    let to_apply = files_to_apply(advice, provenance)?;
     let mut files = [
         record_tables(simulator.scenario(), &record, attempts),
         report::files(advice, &to_apply, &baseline),

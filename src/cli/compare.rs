@@ -40,8 +40,9 @@ pub(super) fn execute(
     Args { scenarios, only, own_files, markdown, options }: Args,
 ) -> Result<Status> {
     let files = Files::default();
+    let mut notes = Vec::new();
     let (selections, given) = if scenarios.is_empty() {
-        own_files.points(&files, &options)?
+        own_files.points(&files, &options, &mut notes)?
     } else {
         of_scenarios(&files, &scenarios, &only, &options)?
     };
@@ -60,7 +61,8 @@ pub(super) fn execute(
         design.redact();
     }
     let mut folder = open_folder(&options, &design, &given, None)?;
-    let study = simulate(folder.as_mut(), |runner| study::sweep(&design, None, runner))?;
+    let mut study = simulate(folder.as_mut(), |runner| study::sweep(&design, None, runner))?;
+    study.warnings.splice(0..0, notes);
     let printout =
         if markdown { Printout::Markdown } else { Printout::json_if(options.output.json) };
     let study = deliver_as(printout, &options, &design, study, folder)?;

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use super::options::{Options, expand, flags, use_threads};
 use super::simulate::progress_bar;
-use super::warn;
 use crate::advise::{self, Given, Question};
 use crate::draft::changes::{self, Provenance};
 use crate::draft::{self, Draft};
 use crate::error::{Error, Result};
 use crate::formats::Files;
 use crate::inputs::{Home, Wanted};
+use crate::note::{Code, Note};
 use crate::report::folder::InputScenario;
 use crate::scenario::Resolved;
 use crate::study::{Runner, Selection};
@@ -53,10 +53,12 @@ impl OwnFiles {
     }
 
     /// `today` and `changed`, which a result folder keeps as its two scenarios.
+    /// What there is to say of the files goes into `notes`.
     pub(super) fn points(
         &self,
         files: &Files,
         options: &Options,
+        notes: &mut Vec<Note>,
     ) -> Result<(Vec<Selection>, Vec<InputScenario>)> {
         if self.change.is_empty() && self.patch.is_empty() {
             let error = Error::new("--from gives today's set-up, and nothing to compare it with");
@@ -66,11 +68,11 @@ impl OwnFiles {
         use_threads(options.threads)?;
         let catalog = expand(files, &self.catalog, Wanted::Catalogs)?;
         let catalog = Vec::from_iter(catalog.iter().map(|path| path.display().to_string()));
-        let (today, paths) = self.today(files, &catalog, options)?;
+        let (today, paths) = self.today(files, &catalog, options, notes)?;
         let provenance =
             Provenance { paths: &paths, catalog: &catalog, region: self.region.as_deref() };
-        let (changed, notes) = changes::changed(&today, provenance, &self.change, &self.patch)?;
-        notes.iter().for_each(warn);
+        let (changed, of_change) = changes::changed(&today, provenance, &self.change, &self.patch)?;
+        notes.extend(of_change);
 
         let points = [("today", "scenario.toml", today), ("changed", "scenario-2.toml", changed)];
         let select = |(name, file, set_up): (&str, &str, Resolved)| {
@@ -91,11 +93,12 @@ impl OwnFiles {
         files: &Files,
         catalog: &[String],
         options: &Options,
+        notes: &mut Vec<Note>,
     ) -> Result<(Resolved, Vec<PathBuf>)> {
         let columns = self.columns.as_deref();
         let draft = draft::from_files(files, &self.from, columns, Home::Memory);
         if let Some(draft) = draft.ok().filter(|draft| draft.source.history().is_none()) {
-            return Ok((self.on_assumed_work(draft, options)?, self.from.clone()));
+            return Ok((self.on_assumed_work(draft, options, notes)?, self.from.clone()));
         }
         let question = Question {
             catalog: catalog.to_vec(),
@@ -113,14 +116,20 @@ impl OwnFiles {
         Ok((today, given.origin().map_or(Vec::new(), |(paths, _)| paths.to_vec())))
     }
 
-    fn on_assumed_work(&self, draft: Draft, options: &Options) -> Result<Resolved> {
+    fn on_assumed_work(
+        &self,
+        draft: Draft,
+        options: &Options,
+        notes: &mut Vec<Note>,
+    ) -> Result<Resolved> {
         if !self.catalog.is_empty() || self.region.is_some() {
             let error =
                 Error::new("--catalog and --region price a history, and none of the files is one");
             return Err(error.help("add a job history, or give your catalog to --from"));
         }
-        draft.warnings.iter().for_each(warn);
-        warn("none of the files is a job history, so both points run assumed work");
+        let details = "none of the files is a job history, so both points run assumed work";
+        notes.push(Note::new(Code::Approximated, details));
+        notes.extend(draft.warnings);
         Resolved::new(options.overrides.apply(draft.source)?)
     }
 }

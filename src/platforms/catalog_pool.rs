@@ -115,8 +115,10 @@ impl Offers {
         /// Each takes a search of the catalog.
         const MOST_REPLACED: usize = 500;
         let types = self.types();
-        let offered: BTreeSet<&str> =
-            types.iter().flat_map(|it| [it.name.as_str(), it.family.as_str()]).collect();
+        let offered: BTreeSet<String> = types
+            .iter()
+            .flat_map(|it| [it.name.to_lowercase(), it.family.to_lowercase()])
+            .collect();
         let (mut kept, missing): (IndexSet<String>, IndexSet<String>) = names
             .iter()
             .map(|name| name.to_lowercase())
@@ -127,7 +129,7 @@ impl Offers {
                 .catalog
                 .nearest_types(name)
                 .into_iter()
-                .find(|it| offered.contains(it.name.as_str()));
+                .find(|it| offered.contains(&it.name.to_lowercase()));
             let Some(nearest) = nearest else { continue };
             let stand_in = if name.contains('.') { nearest.name } else { nearest.family };
             kept.insert(stand_in.clone());

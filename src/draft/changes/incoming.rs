@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Place, Result, quoted};
-use crate::formats::nextflow_config::{self, NextflowConfig};
+use crate::formats::nextflow_config::NextflowConfig;
 use crate::formats::settings::objects::{self, SettingsObject};
 use crate::formats::settings::short_name;
 use crate::formats::{Files, Kind, detect};
@@ -21,14 +21,20 @@ pub(super) enum Mode {
     Merge,
 }
 
-/// All but the objects come with the name of their file.
+pub(super) struct GivenConfig {
+    pub(super) file: String,
+    pub(super) config: NextflowConfig,
+    pub(super) mode: Mode,
+}
+
+/// Formulas and keys come with the name of their file.
 #[derive(Default)]
 pub(super) struct Incoming {
     pub(super) objects: Vec<(SettingsObject, Mode)>,
     pub(super) formulas: Vec<(String, String)>,
     /// The keys of a scenario.
     pub(super) keys: Vec<(String, toml::Table)>,
-    pub(super) configs: Vec<(String, NextflowConfig)>,
+    pub(super) configs: Vec<GivenConfig>,
     pub(super) notes: Vec<Note>,
 }
 
@@ -57,11 +63,12 @@ impl Incoming {
             self.keys.push((name.to_owned(), keys));
             return Ok(());
         }
-        if nextflow_config::recognises(text) {
-            self.configs.push((name.to_owned(), NextflowConfig::parse(name, text)?));
+        let kind = detect(text);
+        if kind == Kind::NextflowConfig {
+            let config = NextflowConfig::parse(&short_name(name), text)?;
+            self.configs.push(GivenConfig { file: name.to_owned(), config, mode });
             return Ok(());
         }
-        let kind = detect(text);
         if kind == Kind::Formula {
             self.formulas.push((name.to_owned(), text.to_owned()));
             return Ok(());

@@ -80,8 +80,8 @@ fn apply(
     azure::carry(&mut rework, &objects)?;
     keys::merge(&mut rework, &incoming.keys)?;
     runners::carry(&mut rework, &objects)?;
-    for (file, config) in &incoming.configs {
-        nextflow::carry(&mut rework, file, config, system)?;
+    for config in &incoming.configs {
+        nextflow::carry(&mut rework, config, system, &own)?;
     }
     pools::assume_preemption(&mut rework)?;
     Ok((Resolved::new(rework.now.source().clone())?, Vec::from_iter(rework.notes)))

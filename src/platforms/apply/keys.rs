@@ -76,6 +76,7 @@ fn has_own_file(revision: &Revision, pool: &Pool) -> bool {
     match revision.advised.scaler_of(pool).map(|scaler| &scaler.rule) {
         Some(ScalingRule::Karpenter(_) | ScalingRule::AwsBatch(_)) => true,
         Some(ScalingRule::PerTask(_)) => revision.is_nextflow(),
+        _ if revision.is_nextflow() && azure_batch::vm_size_of(pool).is_some() => true,
         _ => azure_batch::apply::is_batch_pool(revision, pool),
     }
 }

@@ -4,6 +4,7 @@
 mod instruction;
 mod keys;
 pub(crate) mod labels;
+pub(crate) mod node_selectors;
 mod own;
 mod pools;
 mod readme;
@@ -44,7 +45,10 @@ pub(crate) fn files(
     instructions.extend(keys::tasks(&revision));
     if revision.is_nextflow() {
         let config = nextflow::apply::config(today, advised, system, own.nextflow.as_ref());
-        instructions.extend(config.map(for_nextflow));
+        instructions.extend(
+            config
+                .map(|(name, text)| for_nextflow((name, node_selectors::by_real_name(text, own)))),
+        );
     }
     let readme = (!instructions.is_empty()).then(|| readme::file(&instructions));
     readme.into_iter().chain(instructions.into_iter().map(|it| it.file)).collect()

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::formats::nextflow_config::{self, NextflowConfig};
+use crate::formats::nextflow_config::NextflowConfig;
 use crate::formats::settings::objects::{self, ObjectKind, SettingsObject};
 use crate::formats::{Files, Kind};
 use crate::inputs::{Wanted, expand};
@@ -63,16 +63,12 @@ impl OwnSettings {
                     objects.extend(objects::parse(&name, &text()?)?.objects);
                 }
                 Kind::Catalog => own.catalogs.push(name),
-                Kind::History => {}
-                _ => {
-                    let Some(text) = text().ok().filter(|it| nextflow_config::recognises(it))
-                    else {
-                        continue;
-                    };
+                Kind::NextflowConfig => {
                     own.nextflow
                         .get_or_insert_default()
-                        .merge(NextflowConfig::parse(&name, &text)?);
+                        .merge(NextflowConfig::parse(&name, &text()?)?);
                 }
+                _ => {}
             }
         }
         own.objects = with_tables(objects, today);

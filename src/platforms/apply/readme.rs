@@ -22,7 +22,9 @@ pub(super) fn file(instructions: &[Instruction]) -> File {
             text += "\n";
             text.extend(instruction.notes.iter().map(|note| format!("- {note}\n")));
         }
-        text += &block(&instruction.commands);
+        if !instruction.commands.is_empty() {
+            text += &format!("\nTo apply it:\n{}", block(&instruction.commands));
+        }
         text += &match &instruction.way_back {
             Some(words) => {
                 format!("\nThe way back: {}{}\n", words[..1].to_lowercase(), &words[1..])

@@ -69,7 +69,8 @@ pub(in crate::platforms) fn instructions(revision: &Revision) -> Vec<Instruction
         let like = old.or(today.first()).and_then(|like| Some((like, own(like)?)));
         let (instruction, body) = match like {
             Some((like, object)) => {
-                let mut body = new.changed_from(like, object);
+                let mut body =
+                    new.changed_from(like, object, revision.own.fixes_types_of(&like.pool.name));
                 if needs_weights || old.is_none() {
                     body["spec"]["weight"] = json!(new.weight().filter(|_| needs_weights));
                 }
@@ -167,10 +168,10 @@ impl Placed<'_> {
     }
 
     /// The body of `own`, which is `old`, with what differs in this one.
-    fn changed_from(&self, old: &Self, own: &SettingsObject) -> Value {
+    fn changed_from(&self, old: &Self, own: &SettingsObject, keeps_types: bool) -> Value {
         let mut body = own.body.clone();
         let mut set = |patch: Value| json_patch::merge(&mut body, &json!({"spec": patch}));
-        if let Some(requirements) = self.changed_requirements(old, &own.body) {
+        if let Some(requirements) = self.changed_requirements(old, &own.body, keeps_types) {
             set(json!({"template": {"spec": {"requirements": requirements}}}));
         }
         if self.limit() != old.limit() {
@@ -206,7 +207,12 @@ impl Placed<'_> {
     }
 
     /// The user's list, with new entries in the place of those that the change is about.
-    fn changed_requirements(&self, old: &Self, own: &Value) -> Option<Vec<Value>> {
+    fn changed_requirements(
+        &self,
+        old: &Self,
+        own: &Value,
+        keeps_types: bool,
+    ) -> Option<Vec<Value>> {
         let given =
             own.pointer(REQUIREMENTS).and_then(Value::as_array).cloned().unwrap_or_default();
         let mut all = given.clone();
@@ -219,7 +225,7 @@ impl Placed<'_> {
         if self.purchase() != old.purchase() {
             replace(&|key| key == PURCHASE, Some(self.purchase()));
         }
-        if self.has_other_types_than(old) && unseen_requirement(own).is_none() {
+        if self.has_other_types_than(old) && !keeps_types {
             let group = own["spec"]["template"]["spec"]["nodeClassRef"]["group"].as_str();
             replace(&picks_types, Some(self.types(group.unwrap_or(node_class(self.pool).0))));
             if self.arch() != old.arch() {
