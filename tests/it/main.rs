@@ -4,6 +4,7 @@ mod support;
 
 mod advice;
 mod catalogs;
+mod changes;
 mod format_1;
 mod format_2;
 mod formula;

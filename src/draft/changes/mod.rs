@@ -14,6 +14,8 @@ mod pools;
 mod rework;
 mod routes;
 mod runners;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 
