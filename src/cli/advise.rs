@@ -84,7 +84,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
             .transpose()
     });
     print(if options.output.json { report::json(&advice) } else { report::text(&advice) })?;
-    advice.study.warnings.iter().for_each(|warning| warn(warning));
+    advice.study.warnings.iter().for_each(warn);
     saved?;
     match &options.output.out {
         Some(folder) => tell(&format!("wrote {}", folder.join("report.html").display())),

@@ -93,7 +93,7 @@ fn place_of(object: &SettingsObject, all: &[ObjectChange]) -> Option<usize> {
     }
     let [(place, only)] = like().collect::<Vec<_>>()[..] else { return None };
     let is_the_only_one = match object.kind {
-        ObjectKind::ScaleSet => !object.is_named && !(object.is_complete && only.after.is_named),
+        ObjectKind::ScaleSet => !object.is_named && (!object.is_complete || !only.after.is_named),
         // A history does not tell the name of its pool.
         ObjectKind::AzurePool => object.is_complete && !only.is_own && !only.is_touched,
         _ => false,
