@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::formats::history::SpecialWork;
 use crate::note::Note;
 use crate::platforms::price_list::{PriceList, PricedType, node_shape};
-use crate::platforms::{Client, System};
+use crate::platforms::{Client, Platform, System};
 use crate::scenario::spec::{Pool, Stage, Workload};
 use crate::scenario::{Edit, KeyPath, Origin, Resolved, Source};
 use crate::study::{Point, Selection};
@@ -36,8 +36,8 @@ pub(super) struct Baseline {
     pub(super) resizable: Vec<Vec<ProcessUse>>,
     /// The most memory that a task on a pool which may change was seen to use.
     pub(super) largest_use: Bytes,
-    /// Pools whose slots are not CPUs, so that those of another type would not be alike.
-    pub(super) pools_of_one_type: Vec<String>,
+    /// The pools whose types stay what they are, each with the reason.
+    pub(super) kept_types: IndexMap<String, &'static str>,
     /// Parts of the week in which most jobs come, the shortest first.
     pub(super) busy_hours: Vec<String>,
     /// These two are known once it has been simulated.
@@ -92,17 +92,19 @@ impl Baseline {
             (priced.kept_pools, "no type of the catalog can stand for its nodes"),
             (hosted, "moving jobs from hosted runners to nodes of your own is not modelled"),
         ];
-        let kept = reasons
-            .into_iter()
-            .flat_map(|(pools, why)| pools.into_iter().map(move |pool| (pool, why)));
+        let of_fixed_types = given.drafted.as_ref().map(|it| it.pools_of_fixed_types.clone());
+        let kept_types = with_reasons([
+            (priced.pools_of_one_type, "it has fewer slots than CPUs"),
+            (of_fixed_types.unwrap_or_default(), "no catalog tells which meet its requirements"),
+        ]);
         let mut today = Self {
             is_price_assumed: !unpriced.is_empty() || given.is_environment_assumed(),
             priced_from_catalog: names(unpriced),
-            kept_pools: kept.collect(),
+            kept_pools: with_reasons(reasons),
             special_work: special.names,
             resizable: Vec::new(),
             largest_use: Bytes(0),
-            pools_of_one_type: priced.pools_of_one_type,
+            kept_types,
             busy_hours: work::busy_hours(&set_up),
             peak_slots: 0.0,
             has_failures: false,
@@ -175,6 +177,15 @@ impl Baseline {
         Some(InCatalog { edits, only_type: Some(listed), nodes })
     }
 
+    pub(super) fn is_nextflow_on(&self, platform: Platform) -> bool {
+        self.system.client == Some(Client::Nextflow) && self.system.platform == platform
+    }
+
+    /// `google.batch.spot` holds for the whole run, so it would move the work that must stay.
+    pub(super) fn must_keep_purchase(&self) -> bool {
+        self.is_nextflow_on(Platform::GoogleBatch) && !self.special_work.is_empty()
+    }
+
     pub(super) fn is_kept(&self, pool: &Pool) -> bool {
         self.kept_pools.contains_key(&pool.name)
     }
@@ -245,7 +256,7 @@ impl Baseline {
         let own = self.set_up.pool(&pool.name).unwrap_or(pool);
         let is_listed =
             own.offerings.iter().any(|offering| prices.find(&offering.instance_type).is_some());
-        !self.pools_of_one_type.contains(&pool.name) && (own.catalog.is_none() || is_listed)
+        !self.kept_types.contains_key(&pool.name) && (own.catalog.is_none() || is_listed)
     }
 
     /// The slots of these pools' nodes; for pools that scale, today's peak.
@@ -256,6 +267,13 @@ impl Baseline {
         }
         pools().map(|pool| f64::from(pool.nodes) * pool.room().slots.as_f64()).sum()
     }
+}
+
+fn with_reasons<const N: usize>(
+    groups: [(Vec<String>, &'static str); N],
+) -> IndexMap<String, &'static str> {
+    let each = |(pools, why): (Vec<String>, _)| pools.into_iter().map(move |pool| (pool, why));
+    groups.into_iter().flat_map(each).collect()
 }
 
 fn names<'a>(pools: impl IntoIterator<Item = &'a Pool>) -> Vec<String> {

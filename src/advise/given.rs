@@ -13,7 +13,9 @@ use crate::formats::history::Import;
 use crate::inputs::Home;
 use crate::limits;
 use crate::note::{Code, Note};
+use crate::platforms::apply::OwnSettings;
 use crate::platforms::aws_batch::usual_environment;
+use crate::platforms::google_batch::usual_nodes;
 use crate::platforms::price_list::PriceList;
 use crate::platforms::{Client, Platform, System};
 use crate::scenario::{Edit, KeyPath, Origin, Resolved, Scenario, Source, examples};
@@ -44,6 +46,8 @@ pub(super) struct Drafted {
     pub(super) is_environment_assumed: bool,
     /// The platform whose settings describe the pool, if any do.
     pub(super) described: Option<Platform>,
+    /// Those whose settings ask something of their types that no catalog tells.
+    pub(super) pools_of_fixed_types: Vec<String>,
     /// By plain pool, the instance type that its settings name.
     pub(super) instance_types: Vec<(String, String)>,
 }
@@ -109,14 +113,18 @@ impl Given {
 
         let system = System::recognise(&set_up, draft.described, Some(&history));
         let mut is_environment_assumed = false;
-        if draft.described.is_none()
-            && (system.platform, system.client) == (Platform::AwsBatch, Some(Client::Nextflow))
-        {
+        let as_usual: Option<fn(&Resolved, &PriceList) -> _> = match system.platform {
+            _ if draft.described.is_some() || system.client != Some(Client::Nextflow) => None,
+            Platform::AwsBatch => Some(usual_environment::edits),
+            Platform::GoogleBatch => Some(usual_nodes::edits),
+            _ => None,
+        };
+        if let Some(as_usual) = as_usual {
             let usual = [system.platform.rules().catalog.to_owned()];
             let sources = if catalog.is_empty() { &usual[..] } else { &catalog };
             let prices = PriceList::open(files, sources, question.region.as_deref(), &[])?;
             // With a task too large for every type, the draft's own nodes are priced instead.
-            let edits = usual_environment::edits(&set_up, &prices);
+            let edits = as_usual(&set_up, &prices);
             if let Some(in_environment) = edits.and_then(|edits| set_up.edited(&edits).ok()) {
                 (set_up, is_environment_assumed) = (in_environment, true);
             }
@@ -129,7 +137,10 @@ impl Given {
                 set_up.source().clone()
             }
         };
+        let own = OwnSettings::read(files, paths, &set_up)?;
+        let pools = set_up.pools.iter().map(|pool| pool.name.clone());
         let drafted = Drafted {
+            pools_of_fixed_types: pools.filter(|pool| own.fixes_types_of(pool)).collect(),
             paths: paths.to_vec(),
             columns: columns.map(<[String]>::to_vec),
             is_environment_assumed,

@@ -4,8 +4,10 @@ use super::baseline::Baseline;
 use super::levers::Move;
 use super::levers::purchase::BuySpot;
 use super::levers::requests::Requests;
+use crate::platforms::Platform;
 use crate::platforms::knobs::Knobs;
 use crate::scenario::Resolved;
+use crate::scenario::spec::{Pool, ScalingRule};
 
 /// Each of its changes alters the scenario, and no two are settings of one lever.
 #[derive(Clone, Debug)]
@@ -80,6 +82,9 @@ impl Proposal {
         {
             return false;
         }
+        if !self.has_nodes_that_can_be_set(today) {
+            return false;
+        }
         // Where today's type is assumed, a pool of spot nodes is a new one of that type.
         let is_of_types = |change: &Move| match change {
             Move::Provision(_) | Move::Families(_) | Move::OneType(_) => true,
@@ -92,6 +97,20 @@ impl Proposal {
         let mut offerings = today.movable_pools(set_up).flat_map(|pool| &*pool.offerings);
         offerings.any(|offering| offering.room.memory >= today.largest_use)
             && (!today.has_unknown_requests() || self.chosen::<Requests>().is_some())
+    }
+
+    /// On Google and Azure, Nextflow's own settings describe the nodes. They cannot describe the
+    /// autoscaler of a draft, and a fixed pool that they make stays billed after the run.
+    fn has_nodes_that_can_be_set(&self, today: &Baseline) -> bool {
+        let set_up = self.set_up();
+        let is_of_tasks = |change: &Move| matches!(change, Move::Requests(_) | Move::RetryUpTo(_));
+        let can_be_set = |pool: &Pool| match set_up.scaler_of(pool).map(|scaler| &scaler.rule) {
+            _ if today.is_nextflow_on(Platform::GoogleBatch) => pool.is_provisioned(),
+            _ if !today.is_nextflow_on(Platform::AzureBatch) => true,
+            Some(rule) => matches!(rule, ScalingRule::AzureFormula(_) | ScalingRule::Deadline(_)),
+            None => !today.is_price_assumed,
+        };
+        self.changes.iter().all(is_of_tasks) || today.movable_pools(set_up).all(can_be_set)
     }
 
     /// Whether it takes a risk that `other` does not.

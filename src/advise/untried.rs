@@ -46,8 +46,8 @@ pub(super) fn list(today: &Baseline, advised: &Proposal, raced: Raced) -> Vec<Un
     for (pool, reason) in &today.kept_pools {
         add(&format!("Other nodes for {}", quoted(pool)), reason);
     }
-    for pool in &today.pools_of_one_type {
-        add(&format!("Other types for {}", quoted(pool)), "it has fewer slots than CPUs");
+    for (pool, reason) in &today.kept_types {
+        add(&format!("Other types for {}", quoted(pool)), reason);
     }
     if today.movable_pools(set_up).next().is_some() {
         let no_nodes = if today.prices.is_none() {
@@ -56,9 +56,10 @@ pub(super) fn list(today: &Baseline, advised: &Proposal, raced: Raced) -> Vec<Un
             "the catalog has no such node that holds every task"
         };
         if !raced.spot && !set_up.has_spot() {
-            add("Spot nodes", no_nodes);
+            let moves_all = "`google.batch.spot` would also move the work that keeps its place";
+            add("Spot nodes", if today.must_keep_purchase() { moves_all } else { no_nodes });
         }
-        if !raced.types && today.pools_of_one_type.is_empty() {
+        if !raced.types && today.kept_types.is_empty() {
             add("Other instance types", no_nodes);
         }
         if !raced.scaling && set_up.autoscalers.is_empty() {

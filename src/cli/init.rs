@@ -77,7 +77,7 @@ fn example(name: &str) -> Result<&'static str> {
 
 /// Loads the draft as `run` will, and passes on what there is to say about it.
 fn review(files: &Files, draft: &Draft, text: &str, out: Option<&Path>) -> Result<()> {
-    draft.warnings.iter().for_each(|warning| warn(warning));
+    draft.warnings.iter().for_each(warn);
     if draft.unmodelled > 0 {
         tell(&format!(
             "settings that poolsim does not model: {}, listed at the end of the scenario",
@@ -88,11 +88,7 @@ fn review(files: &Files, draft: &Draft, text: &str, out: Option<&Path>) -> Resul
     let loaded = Source::from_text_in(files, &name, text).and_then(|source| source.resolve());
     let scenario =
         loaded.map_err(|error| error.about("the scenario is written, but needs mending"))?;
-    scenario
-        .warnings
-        .iter()
-        .filter(|warning| !draft.warnings.contains(warning))
-        .for_each(|warning| warn(warning));
+    scenario.warnings.iter().filter(|warning| !draft.warnings.contains(warning)).for_each(warn);
     Ok(())
 }
 

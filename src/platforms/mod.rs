@@ -8,7 +8,7 @@ pub(crate) mod aws_batch;
 pub(crate) mod azure_batch;
 mod catalog_pool;
 pub(crate) mod github;
-mod google_batch;
+pub(crate) mod google_batch;
 pub(crate) mod knobs;
 pub(crate) mod kubernetes;
 pub(crate) mod nextflow;

@@ -148,6 +148,10 @@ impl PriceList {
         self.types.iter().find(|priced| priced.kind.name.eq_ignore_ascii_case(name))
     }
 
+    pub(crate) fn has_type_with(&self, part_of_name: &str) -> bool {
+        self.types.iter().any(|priced| priced.kind.name.contains(part_of_name))
+    }
+
     pub(crate) fn fewest_cpus(&self) -> u32 {
         self.types.iter().map(PricedType::cpus).min().unwrap_or(1)
     }

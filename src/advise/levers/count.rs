@@ -36,7 +36,9 @@ impl Counted {
             for (name, floor) in Knobs::of(scaler).floors {
                 let key = scaler.key().at(name);
                 let is_by_pool = !now.source().keys_of(&key).is_empty();
-                if !is_by_pool {
+                // No real provisioner has one floor for several pools.
+                let is_shared = scaler.rule.provisioner().is_some_and(|(it, _)| it.pools.len() > 1);
+                if !is_by_pool && !is_shared {
                     all.push(Self { key, floor: *floor, fixed_pool: None });
                 }
             }

@@ -3,11 +3,14 @@
 use indexmap::IndexSet;
 
 use super::lever::{Lever, Theme};
+use super::retries::safe_policy;
+use super::size::for_each_pool;
 use crate::advise::baseline::Baseline;
 use crate::advise::work::longest_stages;
 use crate::error::quoted;
 use crate::formats::history::SpecialWork;
 use crate::formats::short_stage_name;
+use crate::platforms::Platform;
 use crate::scenario::spec::Workload;
 use crate::scenario::{Edit, KeyPath, Resolved};
 use crate::units::{counted, joined};
@@ -19,8 +22,8 @@ pub(in crate::advise) struct FallBack {
 
 impl Lever for FallBack {
     fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
-        // It would take the work that keeps its place along.
-        if !today.special_work.is_empty() {
+        // It would take the work that keeps its place along, and on Azure one pool has both kinds.
+        if !today.special_work.is_empty() || today.is_nextflow_on(Platform::AzureBatch) {
             return None;
         }
         let (pool, mut edits) = on_demand_pool(now, today)?;
@@ -28,6 +31,11 @@ impl Lever for FallBack {
         {
             edits.push(Edit::advise(table.at("after_attempts"), self.after_attempts));
             edits.push(Edit::advise(table.at("pools"), vec![&pool]));
+        }
+        // Batch's own restarts would hide the losses that Nextflow must count.
+        if today.is_nextflow_on(Platform::AwsBatch) {
+            let after = now.partly_edited(&edits).ok()?;
+            edits.extend(after.workloads.iter().flat_map(|it| safe_policy(&after, today, it)));
         }
         Some(edits)
     }
@@ -104,7 +112,8 @@ impl Lever for StagesOnDemand {
 /// The name of a pool that is never preempted, beside one that is. A provisioner that has none
 /// gets one by the edits.
 fn on_demand_pool(now: &Resolved, today: &Baseline) -> Option<(String, Vec<Edit>)> {
-    let spot = now.spot_pools().next()?;
+    // Google Batch has one kind of purchase for the whole run.
+    let spot = now.spot_pools().next().filter(|_| !today.is_nextflow_on(Platform::GoogleBatch))?;
     now.workloads_on_nodes().next()?;
     if let Some(pool) = today.movable_pools(now).find(|pool| !pool.is_spot()) {
         let has_nodes = pool.nodes > 0 || now.scaler_of(pool).is_some();
@@ -130,6 +139,19 @@ fn on_demand_pool(now: &Resolved, today: &Baseline) -> Option<(String, Vec<Edit>
     edits.extend(
         now.source().given(&caps.named(&spot.name)).map(|cap| Edit::copy(caps.named(&name), cap)),
     );
+    // A real cap or floor belongs to one pool.
+    let served =
+        Vec::from_iter(provisioner.pools.iter().map(|pool| now.pools[*pool].name.as_str()));
+    if let Some(most) = now.number(&caps).filter(|_| now.is_given(&caps)) {
+        edits.extend(for_each_pool(&caps, &[&served[..], &[&name]].concat(), most as u32));
+    }
+    let floor = scaler.key().at("min_slots");
+    if let Some(least) = now.number(&floor).filter(|least| *least > 0.0) {
+        edits.extend([
+            Edit::unset(floor.clone()),
+            Edit::advise(floor.named(&spot.name), least as u32),
+        ]);
+    }
     edits.push(Edit::copy(pool.clone(), now.source().given(&spot.key())?));
     edits.push(Edit::advise(pool.at("purchase"), vec!["on_demand"]));
     edits.extend(

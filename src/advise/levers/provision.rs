@@ -59,15 +59,17 @@ impl Lever for Provision {
         if now.is_given(&table) && !replaced.iter().any(|scaler| scaler.key() == table) {
             return None;
         }
-        let (cap, most) = if starter.has_a_node_a_task {
-            ("max", today.peak_slots / mean_slots(now))
+        if starter.has_a_node_a_task {
+            let most = (today.peak_slots / mean_slots(now)).ceil();
+            edits.push(Edit::advise(table.at("max"), most as u32));
         } else {
-            ("max_slots", today.peak_slots)
-        };
+            let names = Vec::from_iter(pools.iter().map(|pool| pool.name.as_str()));
+            let most = today.peak_slots.ceil() as u32;
+            edits.extend(size::for_each_pool(&table.at("max_slots"), &names, most));
+        }
         edits.extend(starter.keys.iter().map(|(key, value)| Edit::advise(table.at(key), *value)));
         edits.extend([
             Edit::advise(table.at("kind"), starter.kind),
-            Edit::advise(table.at(cap), most.ceil() as u32),
             Edit::advise(table.at("pools"), Vec::from_iter(pools.iter().map(|pool| &pool.name))),
         ]);
         Some(edits)

@@ -17,7 +17,7 @@ impl Lever for BuySpot {
             .prices
             .as_ref()
             .filter(|_| !today.movable_pools(now).any(|pool| pool.is_spot()))?;
-        today.movable_pools(now).next()?;
+        today.movable_pools(now).next().filter(|_| !today.must_keep_purchase())?;
         let mut edits = Vec::new();
         for pool in today.movable_pools(now) {
             edits.extend(today.in_catalog(now, pool)?.edits);
@@ -68,8 +68,14 @@ impl Lever for BuyOnDemand {
     fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
         let mut edits = Vec::new();
         for pool in now.spot_pools().filter(|pool| pool.catalog.is_some() && !today.is_kept(pool)) {
-            if now.scaler_of(pool).is_some_and(|scaler| Knobs::of(scaler).fixes_purchase) {
-                return None;
+            if let Some(scaler) = now.scaler_of(pool) {
+                let knobs = Knobs::of(scaler);
+                if knobs.fixes_purchase {
+                    return None;
+                }
+                // The strategies for spot are refused on demand.
+                let strategy = knobs.strategies[0].last();
+                edits.extend(strategy.map(|it| Edit::advise(scaler.key().at("strategy"), *it)));
             }
             edits.push(Edit::advise(pool.key().at("purchase"), vec!["on_demand"]));
             edits.push(Edit::unset(pool.key().at("spot_discount")));

@@ -66,18 +66,32 @@ pub(in crate::advise) fn new_caps(after: &Resolved, today: &Baseline) -> Vec<Str
     caps.filter(|cap| today.set_up.number(&cap.key) != Some(cap.most)).map(describe).collect()
 }
 
+/// No real provisioner has one cap on several pools, so each gets its own.
+pub(super) fn for_each_pool(cap: &KeyPath, pools: &[&str], most: u32) -> Vec<Edit> {
+    if pools.len() < 2 {
+        return vec![Edit::advise(cap.clone(), most)];
+    }
+    let each = pools.iter().map(|pool| Edit::advise(cap.named(pool), most));
+    [Edit::unset(cap.clone())].into_iter().chain(each).collect()
+}
+
 impl Lever for Resize {
     fn edits(&self, now: &Resolved, today: &Baseline) -> Option<Vec<Edit>> {
         let fixed = now.fixed_pools().filter(|pool| pool.nodes > 0 && !pool.owned);
         let fixed = fixed.map(|pool| (pool.key().at("nodes"), f64::from(pool.nodes)));
         let caps = caps(now, today).into_iter().filter(|cap| !cap.is_a_fact);
+        let resized = |size: f64| (size * f64::from(self.percent) / 100.0).round().max(1.0) as u32;
+        let sizes = fixed.chain(caps.map(|cap| (cap.key, cap.most)));
+        let mut edits = Vec::from_iter(sizes.map(|(key, size)| Edit::advise(key, resized(size))));
         // A provisioner with no cap gets one, counted from today's peak.
-        let new = now.autoscalers.iter().filter_map(|it| Some(it.key().at(Knobs::of(it).new_cap?)));
-        let new = new.filter(|key| !now.is_given(key)).map(|key| (key, today.peak_slots));
-        let resized = |(key, size): (KeyPath, f64)| {
-            Edit::advise(key, (size * f64::from(self.percent) / 100.0).round().max(1.0) as u32)
-        };
-        Some(fixed.chain(caps.map(|cap| (cap.key, cap.most))).chain(new).map(resized).collect())
+        for scaler in &now.autoscalers {
+            let cap = Knobs::of(scaler).new_cap.map(|name| scaler.key().at(name));
+            let Some(cap) = cap.filter(|key| !now.is_given(key)) else { continue };
+            let served = scaler.rule.provisioner().into_iter().flat_map(|(it, _)| &it.pools);
+            let pools = Vec::from_iter(served.map(|pool| now.pools[*pool].name.as_str()));
+            edits.extend(for_each_pool(&cap, &pools, resized(today.peak_slots)));
+        }
+        Some(edits)
     }
 
     fn order(&self, after: &Resolved, today: &Baseline) -> String {

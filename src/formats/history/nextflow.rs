@@ -133,7 +133,7 @@ impl Columns {
             _ => {}
         }
         if columns.cpus.is_none() {
-            builder.note(Code::ColumnMissing, "the trace has no `cpus`, so each task takes one slot; add it to `trace.fields` in nextflow.config");
+            builder.note(Code::ColumnMissing, "the trace has no `cpus`, so each task's request is assumed; add it to `trace.fields` in nextflow.config");
         }
         Ok(columns)
     }

@@ -86,14 +86,7 @@ fn check(stack: Stack, jobs: &[Job], habits: Habits) -> bool {
     let target = if habits.spare.is_multiple_of(3) { "" } else { "--require 'wait_p95_s <= 1h'" };
     let output = sandbox.poolsim(&format!("advise {files} {target} --reps 4 --out out --json"));
     let Ok(readme) = fs::read_to_string(sandbox.path("out/apply/README.md")) else { return false };
-    if output.stderr.contains("cannot hold") {
-        // No system has one cap on several pools, and Nextflow has no such autoscaler for Azure.
-        let best = sandbox.read("out/best.toml");
-        let is_on_azure = matches!(stack, Stack::Nextflow(_, "az://work"));
-        let lacks_autoscaler = is_on_azure && best.contains("kind = \"queue\"");
-        assert!(readme.contains("Here each kind has that cap") || lacks_autoscaler, "{best}");
-        return true;
-    }
+    assert!(!output.stderr.contains("cannot hold"), "{readme}\n{}", sandbox.read("out/best.toml"));
     let advice = output.json();
     let points = advice["points"].as_array().unwrap();
     let (today, advised) = (&points[0], &points[points.len() - 1]);

@@ -1,5 +1,7 @@
 //! Google Batch, which starts a VM for each task. Its settings are Nextflow's.
 
+pub(crate) mod usual_nodes;
+
 use super::{LostNode, NodeStarter, PlatformRules, Scaling};
 
 pub(super) const RULES: PlatformRules = PlatformRules {
@@ -9,11 +11,13 @@ pub(super) const RULES: PlatformRules = PlatformRules {
         why: "on Google Batch a lost node fails its tasks, as maxSpotAttempts is 0",
         spot_restarts: Some(10),
     },
-    scaling: Scaling::Provisioner(NodeStarter {
-        kind: "per_task",
-        keys: &[],
-        reserved: None,
-        has_a_node_a_task: true,
-        does: "Google Batch start a node for each task",
-    }),
+    scaling: Scaling::Provisioner(BATCH),
+};
+
+const BATCH: NodeStarter = NodeStarter {
+    kind: "per_task",
+    keys: &[],
+    reserved: None,
+    has_a_node_a_task: true,
+    does: "Google Batch start a node for each task",
 };
