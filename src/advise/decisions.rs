@@ -2,7 +2,7 @@
 
 use super::baseline::Baseline;
 use super::levers::Move;
-use super::levers::count::{Counted, KeepUp};
+use super::levers::count::{KeepUp, NodeCount};
 use super::levers::eviction::AllowEviction;
 use super::levers::families::Families;
 use super::levers::formula::FollowPending;
@@ -23,7 +23,7 @@ use crate::platforms::Scaling;
 
 /// One thing that a team can decide. Its values are raced against each other.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Decision {
+pub(super) enum Dilemma {
     /// Decided between searches, and not within one.
     Scaling,
     Purchase,
@@ -31,7 +31,7 @@ pub(super) enum Decision {
     NodeSize,
     Families,
     Size,
-    Count(Counted),
+    Count(NodeCount),
     Controller,
     /// A percentile of waits may not move until every fleet has warm runners.
     WarmFleets,
@@ -77,14 +77,14 @@ pub(super) fn starts(today: &Baseline) -> Vec<Vec<Proposal>> {
 
 /// Those that move the cost most come first, in case the search runs out of replications.
 /// `holds` if `proposal` meets the target.
-pub(super) fn decisions(proposal: &Proposal, holds: bool) -> Vec<Decision> {
-    use Decision::*;
+pub(super) fn decisions(proposal: &Proposal, holds: bool) -> Vec<Dilemma> {
+    use Dilemma::*;
     let now = proposal.set_up();
     let mut decisions = vec![Requests, NodeSize, Size, Controller, WarmFleets];
     let mut fleets = Vec::from_iter(now.runners.iter().map(|fleet| fleet.name.clone()));
     fleets.sort();
     decisions.extend(fleets.into_iter().map(Warm));
-    let mut counts = Counted::all(now);
+    let mut counts = NodeCount::all(now);
     counts.sort_by_key(|counted| (counted.fixed_pool.is_none(), counted.clone()));
     decisions.extend(counts.into_iter().map(Count));
     // Larger nodes would near the target only as their count is rounded up, and make every later
@@ -106,7 +106,7 @@ pub(super) fn decisions(proposal: &Proposal, holds: bool) -> Vec<Decision> {
     decisions
 }
 
-impl Decision {
+impl Dilemma {
     /// The proposals with its other values.
     pub(super) fn alternatives(&self, today: &Baseline, proposal: &Proposal) -> Vec<Proposal> {
         if *self == Self::WarmFleets {
@@ -128,7 +128,7 @@ impl Decision {
 
     /// Whether a team would ask why it stays as it is.
     pub(super) fn is_of_interest(&self) -> bool {
-        use Decision::*;
+        use Dilemma::*;
         matches!(
             self,
             Purchase

@@ -1,7 +1,7 @@
 //! Settles what a trace from AWS Batch does not show of its compute environment.
 
 use super::baseline::Baseline;
-use super::decisions::Decision::{self, Families, NodeSize, Size, Strategy};
+use super::decisions::Dilemma::{self, Families, NodeSize, Size, Strategy};
 use super::judge::{Effort, Judge, OBJECTIVE};
 use super::levers::size::Resize;
 use super::proposal::Proposal;
@@ -30,7 +30,7 @@ fn settle(
     question: &Question,
     progress: Option<&dyn Progress>,
 ) -> Result<()> {
-    const ORDER: [Decision; 5] = [NodeSize, Families, Size, NodeSize, Strategy];
+    const ORDER: [Dilemma; 5] = [NodeSize, Families, Size, NodeSize, Strategy];
     /// Of the peak that it reaches with no cap, in percent.
     const CAPS: [u32; 12] = [80, 60, 45, 33, 25, 18, 13, 10, 8, 6, 4, 3];
     /// How much longer each may get.

@@ -129,7 +129,7 @@ impl Given {
                 (set_up, is_environment_assumed) = (in_environment, true);
             }
         }
-        let source = match calibrate(set_up.source(), &calibrate::Request::default(), runner) {
+        let source = match calibrate(set_up.source(), &calibrate::FitRequest::default(), runner) {
             Ok(calibration) => calibration.source,
             Err(error) => {
                 let details = format!("today's set-up is not calibrated: {}", error.cause());

@@ -10,7 +10,8 @@ use super::untried::Raced;
 use crate::error::Result;
 use crate::scenario::{Condition, Resolved, Statistic};
 use crate::study::{
-    self, Design, Kind, Memory, Point, Progress, Request, Runner, Screening, Selection, Standing,
+    self, Design, Memory, Point, Progress, Runner, Screening, Selection, Standing, StudyKind,
+    StudyRequest,
 };
 
 /// Failures are bounded by the target, so the bill is what is left to lower.
@@ -141,8 +142,8 @@ impl<'a> Judge<'a> {
 
     pub(super) fn design(&self, points: impl Iterator<Item = Selection>) -> Result<Design> {
         let Question { command, required, stresses, .. } = self.question;
-        let request = Request {
-            kind: Kind::Plan,
+        let request = StudyRequest {
+            kind: StudyKind::Plan,
             command: command.clone(),
             varied: Vec::new(),
             required: required.clone(),

@@ -1,6 +1,6 @@
 //! Walks from today's set-up to the cheapest that meets the target, a choice at a time.
 
-use super::decisions::{Decision, decisions, starts};
+use super::decisions::{Dilemma, decisions, starts};
 use super::judge::{Judge, OBJECTIVE};
 use super::levers::Move;
 use super::levers::purchase::BuySpot;
@@ -38,13 +38,13 @@ pub(super) struct Descent {
     /// Whether `best` meets the target, as far as the race shows.
     pub(super) holds: bool,
     /// A choice that it does not try.
-    fixed: Option<Decision>,
+    fixed: Option<Dilemma>,
     /// The set-ups that held and were beaten, the latest last.
     earlier: Vec<Proposal>,
     /// Those that fresh replications did not confirm.
     rejected: Vec<Resolved>,
     /// Each choice that has been raced, with the set-up that came out of it and its nearest rival.
-    raced: Vec<(Decision, Resolved, Option<Alternative>)>,
+    raced: Vec<(Dilemma, Resolved, Option<Alternative>)>,
 }
 
 impl Descent {
@@ -64,7 +64,7 @@ impl Descent {
                 searches.push(Self::from(
                     judge,
                     vec![on_spot],
-                    Some(Decision::Purchase),
+                    Some(Dilemma::Purchase),
                     share / 2,
                 )?);
             }
@@ -76,7 +76,7 @@ impl Descent {
         let mut winner = searches.try_fold(simplest, |simpler, other| simpler.or(other, judge))?;
         // A change that was taken back has not been raced against what is left.
         winner.fixed = None;
-        for choice in [Decision::Purchase, Decision::Requests] {
+        for choice in [Dilemma::Purchase, Dilemma::Requests] {
             if winner.holds
                 && winner.raced.iter().all(|(own, _, told)| *own != choice || told.is_none())
             {
@@ -91,7 +91,7 @@ impl Descent {
     fn from(
         judge: &Judge,
         starts: Vec<Proposal>,
-        fixed: Option<Decision>,
+        fixed: Option<Dilemma>,
         replications: u64,
     ) -> Result<Self> {
         let best = starts[0].clone();
@@ -123,14 +123,14 @@ impl Descent {
             others.shortfall < own.shortfall
         };
         let is_told = self.best.changes().iter().any(Move::is_elastic)
-            || self.raced.iter().any(|it| it.0 == Decision::Scaling);
+            || self.raced.iter().any(|it| it.0 == Dilemma::Scaling);
         if is_better {
             std::mem::swap(&mut self, &mut other);
         } else if let Some(change) =
             other.best.changes().iter().find(|change| change.is_elastic() && !is_told)
         {
             let alternative = summarise(judge, change, &other.best, others, own);
-            self.raced.push((Decision::Scaling, other.best.set_up().clone(), alternative));
+            self.raced.push((Dilemma::Scaling, other.best.set_up().clone(), alternative));
             // Some choices exist only on nodes that scale.
             for (choice, set_up, alternative) in other.raced {
                 if !self.raced.iter().any(|(own, _, told)| *own == choice && told.is_some()) {
@@ -192,8 +192,8 @@ impl Descent {
     }
 
     /// Races the other values of one choice, and tells whether one was taken.
-    fn decide(&mut self, judge: &Judge, choice: &Decision) -> Result<bool> {
-        let is_settled = |(own, set_up, _): &(Decision, Resolved, _)| {
+    fn decide(&mut self, judge: &Judge, choice: &Dilemma) -> Result<bool> {
+        let is_settled = |(own, set_up, _): &(Dilemma, Resolved, _)| {
             own == choice && set_up == self.best.set_up()
         };
         if self.fixed.as_ref() == Some(choice) || self.raced.iter().any(is_settled) {

@@ -10,13 +10,13 @@ use crate::draft::changes::{self, Provenance};
 use crate::error::Result;
 use crate::formats::Files;
 use crate::inputs::Wanted;
-use crate::platforms::apply::{self, File, OwnSettings};
+use crate::platforms::apply::{self, ApplyFile, OwnSettings};
 use crate::report::advice as report;
 use crate::report::folder::{Folder, InputScenario, record_tables};
 use crate::scenario::{Resolved, Scenario, Scope, Source};
 use crate::sim::Simulator;
 use crate::sim::record::Detail;
-use crate::study::{Kind, Memory, Runner, Verdict};
+use crate::study::{Memory, Runner, StudyKind, Verdict};
 
 /// What its folder may hold that others do not.
 const OWN_FILES: [&str; 3] = [BASELINE_FILE, "best.toml", "nearest.toml"];
@@ -111,7 +111,7 @@ impl Args {
             flags("--stress", &stresses),
             flags("--columns", self.columns.as_ref().map(|columns| columns.join(","))),
         ];
-        let command = self.options.request(Kind::Plan, &words.concat(), Vec::new()).command;
+        let command = self.options.request(StudyKind::Plan, &words.concat(), Vec::new()).command;
 
         Ok(Question {
             catalog: catalog.iter().map(|path| path.display().to_string()).collect(),
@@ -125,7 +125,7 @@ impl Args {
 }
 
 /// The files of `apply/`. It warns if they do not simulate as the advice does.
-fn files_to_apply(advice: &Advice, provenance: Provenance) -> Result<Vec<File>> {
+fn files_to_apply(advice: &Advice, provenance: Provenance) -> Result<Vec<ApplyFile>> {
     if !advice.holds() || advice.steps.is_empty() {
         return Ok(Vec::new());
     }

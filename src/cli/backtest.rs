@@ -9,8 +9,8 @@ use crate::inputs::Wanted;
 use crate::report::backtest as report;
 use crate::scenario::Source;
 use crate::study::backtest::{Backtest, Recorded, Terms, require_history};
-use crate::study::calibrate::{OtherRun, Subject};
-use crate::study::{self, Design, Kind, shell_words};
+use crate::study::calibrate::{FitSubject, OtherRun};
+use crate::study::{self, Design, StudyKind, shell_words};
 use crate::units::parse_number;
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ pub(super) fn execute(Args { scenario, against, within, mut options }: Args) -> 
     };
     let (selection, given) = options.select_opened(&scenario, source)?;
     let request =
-        options.request(Kind::Run, &["backtest".to_owned(), operand(&scenario)], Vec::new());
+        options.request(StudyKind::Run, &["backtest".to_owned(), operand(&scenario)], Vec::new());
     let mut design = Design::new(request, [selection].into_iter())?;
 
     for (flag, value) in [("--against", against), ("--within", within)] {
@@ -116,7 +116,7 @@ fn resize_for(
 ) -> Result<(Recorded, bool)> {
     let source = options.overrides.apply(source.clone())?;
     let resolved = source.resolve()?;
-    let run = Subject::of(&resolved)?.other_run(&source, other)?;
+    let run = FitSubject::of(&resolved)?.other_run(&source, other)?;
     options.overrides.set.extend(run.resize.map(|(key, nodes)| format!("{key}={nodes}")));
     Ok((run.recorded, run.is_replayed))
 }

@@ -14,7 +14,7 @@ use crate::inputs::{Home, Linker, Wanted};
 use crate::report::calibrate as report;
 use crate::report::guard::Guard;
 use crate::study::Runner;
-use crate::study::calibrate::{OtherRun, Request, calibrate};
+use crate::study::calibrate::{FitRequest, OtherRun, calibrate};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
@@ -52,7 +52,7 @@ pub(super) fn execute(args: Args) -> Result<Status> {
     use_threads(args.threads)?;
     let fit = args.fit.iter().map(|text| text.parse()).collect::<Result<_>>()?;
     let source = Overrides { set: args.set, ..Overrides::default() }.open(&args.scenario)?;
-    let request = Request { with: other_runs(source.files(), &args.with)?, fit };
+    let request = FitRequest { with: other_runs(source.files(), &args.with)?, fit };
     let guard = Guard::new(source.files(), args.force);
     let out = args.out.as_deref();
     out.iter().try_for_each(|out| guard.check(out))?;

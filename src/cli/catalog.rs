@@ -9,7 +9,9 @@ use super::options::expand;
 use super::{Status, print, tell, warn};
 use crate::error::{Error, Place, Result};
 use crate::formats::Files;
-use crate::formats::catalog::{Catalog, Filters, Offering, Purchase, Reserved, Selection};
+use crate::formats::catalog::{
+    Catalog, CatalogOffering, CatalogSelection, Filters, Purchase, Reserved,
+};
 use crate::inputs::Wanted;
 use crate::note::Note;
 use crate::report::document::{Document, Element, Grid};
@@ -106,7 +108,7 @@ fn parse_all<'a, T: FromStr<Err = Error>>(
 }
 
 /// A row for each type and purchase option, over all its zones.
-fn as_text(selection: &Selection, reserved: Reserved) -> String {
+fn as_text(selection: &CatalogSelection, reserved: Reserved) -> String {
     let offerings = &selection.offerings;
     let has_preemption = offerings.iter().any(|offering| offering.preemption.is_some());
     let mut header = vec!["type", "purchase", "slots", "GiB", "zones", "price/h", "per slot"];
@@ -142,7 +144,7 @@ fn as_text(selection: &Selection, reserved: Reserved) -> String {
         .terminal()
 }
 
-fn preemption(zones: &[Offering]) -> String {
+fn preemption(zones: &[CatalogOffering]) -> String {
     let rates = zones
         .iter()
         .filter_map(|offering| offering.preemption)
@@ -172,8 +174,8 @@ fn decimals(value: f64, places: i32) -> String {
     ((value * scale).round() / scale).to_string()
 }
 
-fn as_json(selection: &Selection) -> Value {
-    let offering = |offering: &Offering| {
+fn as_json(selection: &CatalogSelection) -> Value {
+    let offering = |offering: &CatalogOffering| {
         let instance_type = &offering.instance_type;
         json!({
             "type": instance_type.name,

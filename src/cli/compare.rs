@@ -11,7 +11,7 @@ use crate::formats::Files;
 use crate::inputs::Wanted;
 use crate::report::folder::InputScenario;
 use crate::scenario::Source;
-use crate::study::{self, Design, Kind, Selection};
+use crate::study::{self, Design, Selection, StudyKind};
 
 #[derive(clap::Args)]
 #[command(
@@ -53,7 +53,7 @@ pub(super) fn execute(
         own_files.words(),
     ];
     let mut design = options.redacted(Design::new(
-        options.request(Kind::Compare, &words.concat(), Vec::new()),
+        options.request(StudyKind::Compare, &words.concat(), Vec::new()),
         selections.into_iter(),
     )?);
     if markdown && options.output.out.is_none() {

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::{Status, print, warn};
 use crate::error::{Error, Place, Result, did_you_mean, printable, quoted, shortened};
 use crate::formats::Files;
-use crate::formula::{Formula, Metric, PoolState, Samples, parse_time};
+use crate::formula::{AzureMetric, Formula, MetricSamples, PoolState, parse_time};
 use crate::limits;
 use crate::units::parse_number;
 
@@ -50,13 +50,13 @@ pub(super) fn execute(args: Args) -> Result<Status> {
         error.at(Place::whole("--at")).help("write it like 2025-01-06T09:00:00Z")
     })?;
 
-    let mut given = Given {
+    let mut given = GivenPool {
         pool: PoolState { slots_per_node: 1, ..PoolState::default() },
-        samples: Samples::until(now),
+        samples: MetricSamples::until(now),
         metrics: Vec::new(),
     };
-    given.add_all("--var", &args.variables, Given::add_variable)?;
-    given.add_all("--samples", &args.samples, Given::add_samples)?;
+    given.add_all("--var", &args.variables, GivenPool::add_variable)?;
+    given.add_all("--samples", &args.samples, GivenPool::add_samples)?;
 
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(args.seed);
     let evaluation = formula.evaluate(now, &given.pool, &given.samples, &mut || rng.random());
@@ -70,8 +70,9 @@ pub(super) fn execute(args: Args) -> Result<Status> {
             None => error,
         });
     }
-    let is_missing =
-        |metric: &Metric| !given.metrics.contains(metric) && *metric != Metric::TaskSlotsPerNode;
+    let is_missing = |metric: &AzureMetric| {
+        !given.metrics.contains(metric) && *metric != AzureMetric::TaskSlotsPerNode
+    };
     for name in formula.metrics().filter(is_missing).map(|metric| &metric.name()[1..]) {
         warn(format!(
             "${name} was not given, so it is 0 and has no samples: use --samples {name}=... or --var {name}=..."
@@ -81,13 +82,13 @@ pub(super) fn execute(args: Args) -> Result<Status> {
 }
 
 /// The pool that the flags describe.
-struct Given {
+struct GivenPool {
     pool: PoolState,
-    samples: Samples,
-    metrics: Vec<Metric>,
+    samples: MetricSamples,
+    metrics: Vec<AzureMetric>,
 }
 
-impl Given {
+impl GivenPool {
     fn add_all(
         &mut self,
         flag: &str,
@@ -131,9 +132,9 @@ impl Given {
 
     /// The metric called `name`, whose value is now `present`.
     /// `others` are names that the flag also takes.
-    fn claim(&mut self, name: &str, present: f64, others: &[&'static str]) -> Result<Metric> {
-        let Some(metric) = Metric::named(name) else {
-            let remedy = did_you_mean(name, others.iter().copied().chain(Metric::names()));
+    fn claim(&mut self, name: &str, present: f64, others: &[&'static str]) -> Result<AzureMetric> {
+        let Some(metric) = AzureMetric::named(name) else {
+            let remedy = did_you_mean(name, others.iter().copied().chain(AzureMetric::names()));
             return Err(
                 Error::new(format!("{} is not one of Azure's metrics", quoted(name))).help(remedy)
             );
@@ -144,9 +145,9 @@ impl Given {
         }
         self.metrics.push(metric);
         match metric {
-            Metric::CurrentDedicatedNodes => self.pool.dedicated_nodes = whole(present)?,
-            Metric::CurrentLowPriorityNodes => self.pool.spot_nodes = whole(present)?,
-            Metric::TaskSlotsPerNode => self.pool.slots_per_node = whole(present)?,
+            AzureMetric::CurrentDedicatedNodes => self.pool.dedicated_nodes = whole(present)?,
+            AzureMetric::CurrentLowPriorityNodes => self.pool.spot_nodes = whole(present)?,
+            AzureMetric::TaskSlotsPerNode => self.pool.slots_per_node = whole(present)?,
             _ => {}
         }
         Ok(metric)

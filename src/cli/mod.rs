@@ -38,11 +38,11 @@ use print::{print, tell, warn};
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: PoolsimCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum PoolsimCommand {
     /// From your own files to the cheapest set-up that meets your target, step by step
     Advise(advise::Args),
     /// Simulate one scenario, many times over
@@ -92,23 +92,23 @@ enum Status {
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::Advise(args) => advise::execute(args),
-        Command::Run(args) => run::execute(args),
-        Command::Compare(args) => compare::execute(args),
-        Command::Sweep(args) => sweep::execute(args),
-        Command::Plan(args) => plan::execute(args),
-        Command::Merge(args) => merge::execute(args),
-        Command::Explain(args) => explain::execute(args),
-        Command::Import(args) => import::execute(args),
-        Command::Init(args) => init::execute(args),
-        Command::Calibrate(args) => calibrate::execute(args),
-        Command::Backtest(args) => backtest::execute(args),
-        Command::Formula(args) => formula::execute(args),
-        Command::Catalog(args) => catalog::execute(args),
-        Command::Check(args) => check::execute(args),
-        Command::Examples(args) => examples::execute(args),
-        Command::Schema(args) => schema::execute(args),
-        Command::Completions(args) => completions::execute(args),
+        PoolsimCommand::Advise(args) => advise::execute(args),
+        PoolsimCommand::Run(args) => run::execute(args),
+        PoolsimCommand::Compare(args) => compare::execute(args),
+        PoolsimCommand::Sweep(args) => sweep::execute(args),
+        PoolsimCommand::Plan(args) => plan::execute(args),
+        PoolsimCommand::Merge(args) => merge::execute(args),
+        PoolsimCommand::Explain(args) => explain::execute(args),
+        PoolsimCommand::Import(args) => import::execute(args),
+        PoolsimCommand::Init(args) => init::execute(args),
+        PoolsimCommand::Calibrate(args) => calibrate::execute(args),
+        PoolsimCommand::Backtest(args) => backtest::execute(args),
+        PoolsimCommand::Formula(args) => formula::execute(args),
+        PoolsimCommand::Catalog(args) => catalog::execute(args),
+        PoolsimCommand::Check(args) => check::execute(args),
+        PoolsimCommand::Examples(args) => examples::execute(args),
+        PoolsimCommand::Schema(args) => schema::execute(args),
+        PoolsimCommand::Completions(args) => completions::execute(args),
     };
     let status = outcome.unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "error: {error}");

@@ -10,7 +10,7 @@ use crate::inputs::{self, Wanted};
 use crate::limits;
 use crate::report::folder::{InputScenario, Target};
 use crate::scenario::Source;
-use crate::study::{Axis, Design, Kind, Request, Selection, shell_words};
+use crate::study::{Axis, Design, Selection, StudyKind, StudyRequest, shell_words};
 
 /// The flags that select a point of a scenario.
 #[derive(clap::Args, Clone, Default)]
@@ -131,12 +131,17 @@ impl Options {
 
     /// `words` are the command and its own arguments.
     /// Flags that change no result are left out of the command.
-    pub(super) fn request(&self, kind: Kind, words: &[String], varied: Vec<Axis>) -> Request {
+    pub(super) fn request(
+        &self,
+        kind: StudyKind,
+        words: &[String],
+        varied: Vec<Axis>,
+    ) -> StudyRequest {
         let shared =
             [self.overrides.words(), flags("--reps", self.reps), flags("--require", &self.require)]
                 .concat();
         let command = shell_words([&["poolsim".to_owned()], words, &shared].concat());
-        Request { kind, command, varied, required: self.require.clone() }
+        StudyRequest { kind, command, varied, required: self.require.clone() }
     }
 }
 

@@ -4,7 +4,7 @@ use super::Status;
 use super::options::{Options, flags, operand};
 use super::simulate::{deliver, open_folder, simulate};
 use crate::error::Result;
-use crate::study::{self, Kind, Outcome, design_plan, parse_axes};
+use crate::study::{self, PlanOutcome, StudyKind, design_plan, parse_axes};
 
 #[derive(clap::Args)]
 #[command(after_help = "--reps is the most replications that the race gives one point.\n\n\
@@ -37,7 +37,7 @@ pub(super) fn execute(Args { scenario, vary, minimize, stress, options }: Args) 
     ]
     .concat();
     let request = options.request(
-        Kind::Plan,
+        StudyKind::Plan,
         &[vec!["plan".to_owned(), operand(&scenario)], own].concat(),
         axes,
     );
@@ -49,7 +49,7 @@ pub(super) fn execute(Args { scenario, vary, minimize, stress, options }: Args) 
         .plan
         .map(|plan| plan.outcomes)
         .unwrap_or_default();
-    Ok(match (outcomes.contains(&Outcome::Best), outcomes.contains(&Outcome::Undecided)) {
+    Ok(match (outcomes.contains(&PlanOutcome::Best), outcomes.contains(&PlanOutcome::Undecided)) {
         (true, _) => Status::Fine,
         (false, true) => Status::TooCloseToCall,
         (false, false) => Status::RequirementFails,

@@ -4,7 +4,7 @@ use super::Status;
 use super::options::{Options, operand};
 use super::simulate::{status, sweep_and_deliver};
 use crate::error::Result;
-use crate::study::{Design, Kind};
+use crate::study::{Design, StudyKind};
 
 #[derive(clap::Args)]
 #[command(
@@ -19,7 +19,8 @@ pub(super) struct Args {
 
 pub(super) fn execute(Args { scenario, options }: Args) -> Result<Status> {
     let (selection, given) = options.select(&scenario)?;
-    let request = options.request(Kind::Run, &["run".to_owned(), operand(&scenario)], Vec::new());
+    let request =
+        options.request(StudyKind::Run, &["run".to_owned(), operand(&scenario)], Vec::new());
     let design = options.redacted(Design::new(request, [selection].into_iter())?);
     let study = sweep_and_deliver(&options, &design, &[given], None)?;
     Ok(status(study.points[0].verdict()))

@@ -130,7 +130,7 @@ pub(super) fn show(study: &Study, document: &Document, printout: Printout) -> Re
         Printout::Terminal => print(document.terminal())?,
         Printout::Markdown => print(document.markdown())?,
         Printout::Json => {
-            let mut printer = Printer(Ok(()));
+            let mut printer = StandardOutput(Ok(()));
             let _ =
                 json::write_summary(study, &mut BufWriter::with_capacity(1 << 16, &mut printer));
             printer.0?;
@@ -195,9 +195,9 @@ fn time_left(estimate: Duration) -> String {
 }
 
 /// Standard output as a writer. It keeps the first error.
-struct Printer(Result<()>);
+struct StandardOutput(Result<()>);
 
-impl Write for Printer {
+impl Write for StandardOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.0.is_ok() {
             self.0 = print(bytes);

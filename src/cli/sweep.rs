@@ -4,7 +4,7 @@ use super::Status;
 use super::options::{Options, flags, operand};
 use super::simulate::{gate, sweep_and_deliver};
 use crate::error::Result;
-use crate::study::{Design, Kind, Shard, parse_axes};
+use crate::study::{Design, Shard, StudyKind, parse_axes};
 
 #[derive(clap::Args)]
 #[command(
@@ -29,7 +29,7 @@ pub(super) fn execute(Args { scenario, vary, shard, options }: Args) -> Result<S
     let (base, given) = options.select(&scenario)?;
     let words = [vec!["sweep".to_owned(), operand(&scenario)], flags("--vary", &vary)].concat();
     let design = options.redacted(Design::new(
-        options.request(Kind::Sweep, &words, axes.clone()),
+        options.request(StudyKind::Sweep, &words, axes.clone()),
         base.across(&axes),
     )?);
     let study = sweep_and_deliver(&options, &design, &[given], shard)?;

@@ -1,6 +1,6 @@
 //! What a controller can do.
 
-use super::Listing;
+use super::ListingView;
 use crate::model::{NodeId, RunnerId, Tenant};
 use crate::scenario::spec::{HealthAction, Removal};
 use crate::units::{Instant, Span};
@@ -56,7 +56,7 @@ pub(crate) enum Command {
 /// Why a pod is deleted.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Grounds {
-    Listed(Listing),
+    Listed(ListingView),
     HighestOrdinal,
 }
 

@@ -15,7 +15,9 @@ mod watchers;
 pub(crate) use command::{Command, Grounds, Order};
 pub(crate) use context::{Calls, ControllerContext, EndedWait, MonitorTally};
 pub(crate) use reasons::{Reasons, Restraint, Retention};
-pub(crate) use view::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, Subject, View};
+pub(crate) use view::{
+    Job, ListingView, NodeView, Notice, PodView, PoolView, Subject, View, WorkflowRun,
+};
 
 use crate::engine::Key;
 use crate::model::Load;

@@ -13,7 +13,7 @@ const INDEX_BITS: u32 = 24;
 
 /// `count` nodes with the same room left, so that a million like tasks cost no more than one.
 #[derive(Clone, Copy)]
-struct Bins {
+struct PackedNodes {
     room: Resources,
     count: u32,
     /// Bins are tried in the order in which they last took something.
@@ -86,7 +86,7 @@ pub(super) fn pack_beside(
         return 0;
     }
     let least_memory = loads.iter().map(|load| load.size.memory).min().unwrap_or_default();
-    let mut nodes = Nodes::new(room, most, least_memory);
+    let mut nodes = NodesToFill::new(room, most, least_memory);
     free.iter().for_each(|room| nodes.keep(*room, 1));
     // Most loads share one list of pools, which may be long.
     let mut last_list: (&[usize], bool) = (&[], false);
@@ -118,13 +118,13 @@ pub(super) fn pack_beside(
 }
 
 /// The nodes of one packing.
-struct Nodes {
-    empty: Bins,
+struct NodesToFill {
+    empty: PackedNodes,
     /// The slots of the loads in hand; the bins that have as many, in turn;
     /// and those that have fewer.
     slots: Slots,
-    open: Vec<Bins>,
-    parked: Vec<Bins>,
+    open: Vec<PackedNodes>,
+    parked: Vec<PackedNodes>,
     /// The room on the nodes that the load in hand has taken, and how many have it.
     filled: Vec<(Resources, u32)>,
     /// A bin with less than this takes nothing more.
@@ -132,10 +132,10 @@ struct Nodes {
     turns: u32,
 }
 
-impl Nodes {
+impl NodesToFill {
     fn new(room: Resources, count: u32, least_memory: Bytes) -> Self {
         Self {
-            empty: Bins { room, count, turn: 0 },
+            empty: PackedNodes { room, count, turn: 0 },
             slots: Slots::ZERO,
             open: Vec::new(),
             parked: Vec::new(),
@@ -206,7 +206,7 @@ impl Nodes {
 
     /// How many tasks that span nodes have room on all of them. Part of a set is of no use.
     fn whole_tasks(&self, load: &Load<'_>) -> u32 {
-        let shares = |bins: &Bins, tasks: u32| {
+        let shares = |bins: &PackedNodes, tasks: u32| {
             u64::from(bins.count) * u64::from(bins.room.times_it_holds(load.size).min(tasks))
         };
         let mut tasks = load.count;
@@ -223,7 +223,7 @@ impl Nodes {
     fn keep(&mut self, room: Resources, count: u32) {
         if count > 0 && room.slots > Slots::ZERO && room.memory >= self.least_memory {
             self.turns += 1;
-            let bins = Bins { room, count, turn: self.turns };
+            let bins = PackedNodes { room, count, turn: self.turns };
             if room.slots >= self.slots { self.open.push(bins) } else { self.parked.push(bins) }
         }
     }

@@ -51,7 +51,7 @@ pub(crate) trait View<'s> {
 
     fn pod(&self, runner: RunnerId) -> Option<PodView>;
     /// The CI service's entry for a runner, which is late and sometimes wrong.
-    fn listing(&self, runner: RunnerId) -> Listing;
+    fn listing(&self, runner: RunnerId) -> ListingView;
     /// How many entries the service has for a fleet.
     fn registered(&self, fleet: usize) -> u32;
     /// How many of those it shows as busy.
@@ -59,7 +59,7 @@ pub(crate) trait View<'s> {
     /// A fleet's jobs that are queued or running.
     fn jobs(&self, fleet: usize) -> u32;
     /// The workflows with jobs for a fleet, newest first. A first page of jobs holds `page`.
-    fn runs(&self, fleet: usize, page: usize) -> Vec<Run>;
+    fn runs(&self, fleet: usize, page: usize) -> Vec<WorkflowRun>;
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -122,13 +122,13 @@ pub(crate) struct PodView {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Listing {
+pub(crate) enum ListingView {
     Absent,
     Offline { busy: bool },
     Online { busy: bool },
 }
 
-impl Listing {
+impl ListingView {
     pub(super) fn is_busy(self) -> bool {
         matches!(self, Self::Offline { busy: true } | Self::Online { busy: true })
     }
@@ -145,7 +145,7 @@ impl Listing {
 
 /// Counts of a workflow's jobs.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Run {
+pub(crate) struct WorkflowRun {
     pub(crate) jobs: u32,
     pub(crate) unfinished: u32,
     pub(crate) unfinished_on_first_page: u32,

@@ -4,7 +4,7 @@
 use super::shape;
 use crate::formats::history::observed::{self, ColdStart};
 use crate::formats::history::{Executor, Format};
-use crate::inputs::{Capacity, Inputs, Recorded};
+use crate::inputs::{CapacityFile, Inputs, Recorded};
 use crate::limits;
 use crate::platforms::outline::{Outline, from};
 use crate::platforms::site::{RunsOn, Site};
@@ -80,7 +80,7 @@ fn as_it_ran(
     name: &str,
     history: &Recorded,
     is_spot: bool,
-    capacity: Option<&Capacity>,
+    capacity: Option<&CapacityFile>,
 ) -> (u32, u32) {
     let file = &history.files[0].name;
     let rows = history.rows_to_hold();
@@ -199,7 +199,7 @@ fn within_capacity(
     table: &mut Tree,
     history: &Recorded,
     nodes: u32,
-    capacity: &Capacity,
+    capacity: &CapacityFile,
 ) -> (u32, u32) {
     let slots =
         nodes.div_ceil(capacity.most).saturating_mul(history.demand.node_slots).min(limits::SLOTS);

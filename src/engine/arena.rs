@@ -66,12 +66,12 @@ pub(crate) fn grown_to<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
 /// Debug builds panic when it is indexed by an id that has been released.
 /// An id that may be stale goes through `get`.
 pub(crate) struct Arena<I, T> {
-    places: Vec<Place<I, T>>,
+    places: Vec<ArenaPlace<I, T>>,
     /// The next id of each place that is free.
     free: Vec<I>,
 }
 
-struct Place<I, T> {
+struct ArenaPlace<I, T> {
     /// None while it is free.
     id: Option<I>,
     record: T,
@@ -106,7 +106,7 @@ impl<I: Id, T> Arena<I, T> {
             }
             None => {
                 let id = I::new(self.places.len());
-                self.places.push(Place { id: Some(id), record: record() });
+                self.places.push(ArenaPlace { id: Some(id), record: record() });
                 id
             }
         }

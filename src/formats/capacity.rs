@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::CapacityTrace;
 use super::files::{Extract, Files};
-use super::json::{self, Document, Object};
+use super::json::{self, JsonText, Object};
 use super::table::number::{self, Marks};
 use super::table::{
-    Column, Header, Layout, Table, date, is_missing, is_spreadsheet_error, is_value,
+    Column, Header, Layout, RecordTable, date, is_missing, is_spreadsheet_error, is_value,
 };
 use super::text::Reader;
 use super::timeline::{self, TIME};
@@ -101,7 +101,7 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<CapacityTrace> {
 pub(crate) fn parse_zones(name: &str, text: &str) -> Result<Zones> {
     let zones = match json::body(text) {
         Some(_) => {
-            from_json(&Document::new(name, text)).map(|trace| Zones::from([(String::new(), trace)]))
+            from_json(&JsonText::new(name, text)).map(|trace| Zones::from([(String::new(), trace)]))
         }
         None => {
             layout(text).ok_or_else(unknown_form).and_then(|layout| from_table(name, text, layout))
@@ -142,7 +142,7 @@ pub(super) fn node_count(text: &str, marks: Marks) -> Result<u32> {
     Ok(count as u32)
 }
 
-fn from_json(document: &Document) -> Result<CapacityTrace> {
+fn from_json(document: &JsonText) -> Result<CapacityTrace> {
     let mut ticks = Vec::new();
     let mut span = Span::ZERO;
     document.for_each_object(|trace| {
@@ -212,7 +212,7 @@ fn implied_columns(cells: &[String]) -> Option<&'static [&'static str]> {
         is_value(cell)
             || is_missing(cell)
             || is_spreadsheet_error(cell)
-            || date::parse(cell, date::Order::default()).is_ok()
+            || date::parse(cell, date::DateOrder::default()).is_ok()
     };
     match cells {
         [_, event, _] if is_addition(event).is_some() => Some(&["time_ms", "event", "node"]),
@@ -240,10 +240,10 @@ pub(super) fn layout(text: &str) -> Option<Layout> {
 }
 
 /// For each zone, its counts on the file's own clock.
-type Counts = BTreeMap<String, Vec<(Span, u32)>>;
+type CapacityCounts = BTreeMap<String, Vec<(Span, u32)>>;
 
 fn from_table(name: &str, text: &str, layout: Layout) -> Result<Zones> {
-    let mut table = Table::new(Reader::from_text(name, text), layout)?;
+    let mut table = RecordTable::new(Reader::from_text(name, text), layout)?;
     let header = table.header().clone();
     let counts = match (header.find(&COUNT), header.find(&EVENT).zip(header.find(&NODE))) {
         (Some(count), _) => {
@@ -282,8 +282,8 @@ fn trace_between(first: Span, last: Span, mut counts: Vec<(Span, u32)>) -> Resul
 
 /// What `value` reads from each record, by the record's zone.
 fn by_zone<T>(
-    table: &mut Table,
-    value: impl Fn(&Table) -> Result<T>,
+    table: &mut RecordTable,
+    value: impl Fn(&RecordTable) -> Result<T>,
 ) -> Result<BTreeMap<String, Vec<(Span, T)>>> {
     let columns = [table.header().find(&ZONE), table.header().find(&TYPE)];
     let records = timeline::read(table, |table| {
@@ -299,7 +299,7 @@ fn by_zone<T>(
 }
 
 /// An empty cell is a time at which that zone was not probed.
-fn read_zone_columns(table: &mut Table) -> Result<Counts> {
+fn read_zone_columns(table: &mut RecordTable) -> Result<CapacityCounts> {
     let columns: Vec<Column> = other_columns(table.header()).collect();
     if let Some(column) = columns.iter().find(|column| table.header().is_repeated(**column)) {
         return Err(table.blame(
@@ -318,13 +318,13 @@ fn read_zone_columns(table: &mut Table) -> Result<Counts> {
     Ok(zones.filter(|(_, counts)| !counts.is_empty()).collect())
 }
 
-struct Event {
+struct CapacityEvent {
     adds: bool,
     node: String,
     line: usize,
 }
 
-fn count_events(table: &mut Table, event: Column, node: Column) -> Result<Counts> {
+fn count_events(table: &mut RecordTable, event: Column, node: Column) -> Result<CapacityCounts> {
     let zones = by_zone(table, |table| {
         let adds = table.value(event, |word, _| {
             let unknown = || {
@@ -334,7 +334,7 @@ fn count_events(table: &mut Table, event: Column, node: Column) -> Result<Counts
             is_addition(word).ok_or_else(unknown)
         })?;
         let adds = table.required(event, adds)?;
-        Ok(Event {
+        Ok(CapacityEvent {
             adds,
             node: table.required(node, table.text(node))?.to_owned(),
             line: table.line(),
@@ -350,13 +350,13 @@ fn count_events(table: &mut Table, event: Column, node: Column) -> Result<Counts
 fn running_counts(
     file: &str,
     first: Span,
-    mut events: Vec<(Span, Event)>,
+    mut events: Vec<(Span, CapacityEvent)>,
 ) -> Result<Vec<(Span, u32)>> {
     events.sort_by_key(|(at, _)| *at);
     let mut is_up = FxHashMap::default();
     let mut count = 0;
     let mut counts = vec![(first, count)];
-    for (at, Event { adds, node, line }) in &events {
+    for (at, CapacityEvent { adds, node, line }) in &events {
         let was_up = is_up.insert(node, *adds);
         if was_up.is_none() && !adds {
             let error =

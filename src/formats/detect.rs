@@ -1,12 +1,12 @@
 //! What kind of file a text is.
 
-use super::json::{self, Document, Object};
+use super::json::{self, JsonText, Object};
 use super::table::{Header, Layout, lines};
 use super::{capacity, catalog, history, nextflow_config, prices};
 use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     History,
     Capacity,
     Prices,
@@ -20,7 +20,7 @@ pub(crate) enum Kind {
     Unknown,
 }
 
-impl Kind {
+impl FileKind {
     pub(crate) fn description(self) -> &'static str {
         match self {
             Self::History => "a job history",
@@ -39,18 +39,18 @@ impl Kind {
 }
 
 /// Tells by content alone. The file's own reader may still refuse it.
-pub(crate) fn detect(text: &str) -> Kind {
+pub(crate) fn detect(text: &str) -> FileKind {
     if history::is_extract(text) {
-        return Kind::History;
+        return FileKind::History;
     }
     if catalog::is_extract(text) {
-        return Kind::Catalog;
+        return FileKind::Catalog;
     }
     // A template may have comments, which JSON may not.
     if first_lines(text).any(|line| line.contains("\"contentVersion\""))
         && text.contains("Microsoft.Batch")
     {
-        return Kind::AzurePool;
+        return FileKind::AzurePool;
     }
     if json::body(text).is_some() {
         return json_kind(text);
@@ -64,32 +64,32 @@ pub(crate) fn detect(text: &str) -> Kind {
     };
     match () {
         // It may hold a formula, or a manifest's keys.
-        () if nextflow_config::recognises(text) => Kind::NextflowConfig,
-        () if is_aws_batch(text) => Kind::AwsBatch,
-        () if has_key(text, &["computeResources", "computeEnvironmentOrder"]) => Kind::AwsBatch,
-        () if is_manifest(text) => Kind::Manifest,
-        () if is_formula(text) => Kind::Formula,
-        () if Layout::with_header(text, is_lifetimes).is_some() => Kind::Lifetimes,
-        () if history::table_format(text).is_some() => Kind::History,
-        () if prices::layout(text).is_some() => Kind::Prices,
-        () if catalog::is_table(text) => Kind::Catalog,
-        () if capacity::layout(text).is_some() => Kind::Capacity,
-        () if is_accounting() => Kind::History,
-        () => Kind::Unknown,
+        () if nextflow_config::recognises(text) => FileKind::NextflowConfig,
+        () if is_aws_batch(text) => FileKind::AwsBatch,
+        () if has_key(text, &["computeResources", "computeEnvironmentOrder"]) => FileKind::AwsBatch,
+        () if is_manifest(text) => FileKind::Manifest,
+        () if is_formula(text) => FileKind::Formula,
+        () if Layout::with_header(text, is_lifetimes).is_some() => FileKind::Lifetimes,
+        () if history::table_format(text).is_some() => FileKind::History,
+        () if prices::layout(text).is_some() => FileKind::Prices,
+        () if catalog::is_table(text) => FileKind::Catalog,
+        () if capacity::layout(text).is_some() => FileKind::Capacity,
+        () if is_accounting() => FileKind::History,
+        () => FileKind::Unknown,
     }
 }
 
 /// JSON that cannot be read is called a history, whose reader then says where it is broken.
-fn json_kind(text: &str) -> Kind {
-    let mut kind = Kind::History;
-    let _ = Document::new("", text).for_each_object(|first| {
+fn json_kind(text: &str) -> FileKind {
+    let mut kind = FileKind::History;
+    let _ = JsonText::new("", text).for_each_object(|first| {
         kind = object_kind(&first);
         Err(Error::new("one is enough"))
     });
-    if kind == Kind::Unknown && catalog::is_json(text) { Kind::Catalog } else { kind }
+    if kind == FileKind::Unknown && catalog::is_json(text) { FileKind::Catalog } else { kind }
 }
 
-fn object_kind(object: &Object) -> Kind {
+fn object_kind(object: &Object) -> FileKind {
     const POOL: [&str; 7] = [
         "vmsize",
         "autoscaleformula",
@@ -109,15 +109,15 @@ fn object_kind(object: &Object) -> Kind {
     let holds_pool = |name: &str| {
         let mut found = false;
         let _ = object.for_each(name, |item| {
-            item.object().map(|item| found |= object_kind(&item) == Kind::AzurePool)
+            item.object().map(|item| found |= object_kind(&item) == FileKind::AzurePool)
         });
         found
     };
     match () {
-        () if object.has(&POOL) => Kind::AzurePool,
-        () if object.has(&AWS_BATCH) => Kind::AwsBatch,
-        () if history::json_format(object).is_some() => Kind::History,
-        () if object.has(&["spotpricehistory", "spotprice"]) => Kind::Prices,
+        () if object.has(&POOL) => FileKind::AzurePool,
+        () if object.has(&AWS_BATCH) => FileKind::AwsBatch,
+        () if history::json_format(object).is_some() => FileKind::History,
+        () if object.has(&["spotpricehistory", "spotprice"]) => FileKind::Prices,
         () if object.has(&["apiversion"]) && object.has(&["kind"])
             || object.has(&[
                 "githubconfigurl",
@@ -127,13 +127,13 @@ fn object_kind(object: &Object) -> Kind {
                 "syncperiod",
             ]) =>
         {
-            Kind::Manifest
+            FileKind::Manifest
         }
-        () if object.has(&["metadata"]) && object.has(&["data"]) => Kind::Capacity,
+        () if object.has(&["metadata"]) && object.has(&["data"]) => FileKind::Capacity,
         () if ["value", "properties", "resources", "pool"].into_iter().any(holds_pool) => {
-            Kind::AzurePool
+            FileKind::AzurePool
         }
-        () => Kind::Unknown,
+        () => FileKind::Unknown,
     }
 }
 

@@ -18,7 +18,7 @@ pub(crate) mod text;
 mod timeline;
 pub(crate) mod toml_text;
 
-pub(crate) use detect::{Kind, detect};
+pub(crate) use detect::{FileKind, detect};
 pub(crate) use files::Files;
 pub(crate) use records::{CapacityTrace, History, Outcome, PriceSeries, Replay, Row};
 pub(crate) use stage_names::{short_stage_name, short_stage_names};

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::files::{Extract, Files};
-use super::json::{self, Document, Object};
+use super::json::{self, JsonText, Object};
 use super::table::number::{self, Marks};
-use super::table::{Header, Layout, Table};
+use super::table::{Header, Layout, RecordTable};
 use super::text::Reader;
 use super::timeline::{self, TIME};
 use super::{PriceSeries, capacity};
@@ -78,7 +78,7 @@ fn write(history: &PriceHistory, out: &mut dyn Write) -> io::Result<()> {
 pub(crate) fn parse(name: &str, text: &str) -> Result<PriceHistory> {
     let here = |error: Error| error.at(Place::whole(name));
     let (records, is_partial) = match json::body(text) {
-        Some(_) => from_json(&Document::new(name, text)).map_err(here)?,
+        Some(_) => from_json(&JsonText::new(name, text)).map_err(here)?,
         None => (from_table(name, text).map_err(here)?, false),
     };
     if records.is_empty() {
@@ -194,7 +194,7 @@ fn hourly_price(text: &str, marks: Marks) -> Result<f64> {
     Ok(price)
 }
 
-fn from_json(document: &Document) -> Result<(Records, bool)> {
+fn from_json(document: &JsonText) -> Result<(Records, bool)> {
     let mut records = Records::new();
     let mut is_partial = false;
     document.for_each_object(|page| {
@@ -247,7 +247,7 @@ pub(super) fn layout(text: &str) -> Option<Layout> {
 
 fn from_table(name: &str, text: &str) -> Result<Records> {
     let mut table =
-        Table::new(Reader::from_text(name, text), layout(text).ok_or_else(unknown_form)?)?;
+        RecordTable::new(Reader::from_text(name, text), layout(text).ok_or_else(unknown_form)?)?;
     let price = table.header().find(&PRICE).ok_or_else(unknown_form)?;
     let names = NAMES.map(|names| table.header().find(names));
     let rows = timeline::read(&mut table, |table| {

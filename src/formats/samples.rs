@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::files::{Extract, Files};
 use super::table::number::{self, Marks};
 use super::table::{
-    Column, Header, Layout, Table, duration, is_missing, is_spreadsheet_error, is_value, lines,
-    size_unit,
+    Column, Header, Layout, RecordTable, duration, is_missing, is_spreadsheet_error, is_value,
+    lines, size_unit,
 };
 use super::text::Reader;
 use super::timeline;
@@ -53,7 +53,9 @@ pub(crate) fn parse<T: Quantity>(name: &str, text: &str) -> Result<Vec<T>> {
         timeline::check_length(Span::ZERO, values.len())
     };
     let read = match Layout::with_header(text, |header| only_column::<T>(header).is_some()) {
-        Some(layout) => from_table::<T>(Table::new(Reader::from_text(name, text), layout)?, add),
+        Some(layout) => {
+            from_table::<T>(RecordTable::new(Reader::from_text(name, text), layout)?, add)
+        }
         None => from_lines::<T>(name, text, add),
     };
     read.map_err(|error| error.at(Place::whole(name)))?;
@@ -74,7 +76,10 @@ fn only_column<T: Quantity>(header: &Header) -> Option<(Column, f64)> {
     fitting.next().filter(|_| is_table && fitting.next().is_none())
 }
 
-fn from_table<T: Quantity>(mut table: Table, mut add: impl FnMut(f64) -> Result<()>) -> Result<()> {
+fn from_table<T: Quantity>(
+    mut table: RecordTable,
+    mut add: impl FnMut(f64) -> Result<()>,
+) -> Result<()> {
     let Some((column, unit)) = only_column::<T>(table.header()) else { return Ok(()) };
     while table.advance()? {
         add(table.required(

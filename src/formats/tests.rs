@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::{Files, Kind, capacity, detect, history, prices, samples, text};
+use super::{FileKind, Files, capacity, detect, history, prices, samples, text};
 use crate::units::{Bytes, Span};
 
 const SKYPILOT: &str =
@@ -35,7 +35,7 @@ fn every_form_of_capacity_gives_the_same_trace() {
             (vec![(Span::ZERO, 4), (Span::MINUTE, 1)], Span::MINUTE * 3),
             "{text}"
         );
-        assert_eq!(detect(text), Kind::Capacity, "{text}");
+        assert_eq!(detect(text), FileKind::Capacity, "{text}");
     }
 }
 
@@ -53,7 +53,7 @@ fn zones_are_read_apart_on_one_clock_and_a_plain_pool_is_given_the_list() {
         );
         assert!(zones.values().all(|trace| trace.span == Span::MINUTE * 2));
         assert!(refusal(capacity::parse("c", text)).contains("2 zones: `eu-1a`, `eu-1b`"));
-        assert_eq!(detect(text), Kind::Capacity);
+        assert_eq!(detect(text), FileKind::Capacity);
     }
 }
 
@@ -138,7 +138,7 @@ fn every_form_of_prices_gives_its_series_oldest_first() {
             [(Span::ZERO, 0.5), (Span::HOUR, 0.25)],
             "{text}"
         );
-        assert_eq!((history.is_partial, detect(text)), (text == AWS_PRICES, Kind::Prices));
+        assert_eq!((history.is_partial, detect(text)), (text == AWS_PRICES, FileKind::Prices));
     }
     assert_eq!(
         prices::parse("p", SKYPILOT).unwrap().series[0].prices.steps[1],
@@ -198,17 +198,20 @@ fn samples_take_their_unit_from_the_value_or_the_heading() {
 #[test]
 fn settings_are_told_from_data() {
     for (text, kind) in [
-        ("zone,lifetime_s,preempted\na,5,1\n", Kind::Lifetimes),
-        (r#"[{"id": "p", "vmSize": "standard_d2"}]"#, Kind::AzurePool),
-        (r#"{"resources": [{"name": "x"}, {"properties": {"vmSize": "d2"}}]}"#, Kind::AzurePool),
-        ("# values\nmaxRunners: 5\nduration: 5m\n", Kind::Manifest),
-        ("// duration\nn = 2; $TargetLowPriorityNodes = n;", Kind::Formula),
+        ("zone,lifetime_s,preempted\na,5,1\n", FileKind::Lifetimes),
+        (r#"[{"id": "p", "vmSize": "standard_d2"}]"#, FileKind::AzurePool),
+        (
+            r#"{"resources": [{"name": "x"}, {"properties": {"vmSize": "d2"}}]}"#,
+            FileKind::AzurePool,
+        ),
+        ("# values\nmaxRunners: 5\nduration: 5m\n", FileKind::Manifest),
+        ("// duration\nn = 2; $TargetLowPriorityNodes = n;", FileKind::Formula),
         (
             "azure.batch.pools.p.scaleFormula = '''\n$TargetDedicatedNodes = 2;'''",
-            Kind::NextflowConfig,
+            FileKind::NextflowConfig,
         ),
-        ("task,run_s\na,1\n", Kind::History),
-        ("Dear reader,\n", Kind::Unknown),
+        ("task,run_s\na,1\n", FileKind::History),
+        ("Dear reader,\n", FileKind::Unknown),
     ] {
         assert_eq!(detect(text), kind, "{text}");
     }

@@ -1,6 +1,6 @@
 //! What capacity traces and price histories share: values that hold from a time on.
 
-use super::table::{Column, Table, could_be_day_number, date};
+use super::table::{Column, RecordTable, could_be_day_number, date};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::units::Span;
@@ -12,8 +12,8 @@ pub(super) const TIME: [&str; 8] =
 /// Each record's time, with what `value` reads from it.
 /// The date and the time of day may be two columns.
 pub(super) fn read<T>(
-    table: &mut Table,
-    mut value: impl FnMut(&Table) -> Result<T>,
+    table: &mut RecordTable,
+    mut value: impl FnMut(&RecordTable) -> Result<T>,
 ) -> Result<Vec<(Span, T)>> {
     let header = table.header();
     let (time, unit) = header.find_duration(&TIME).unwrap_or((Column(0), None));

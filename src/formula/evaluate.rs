@@ -5,10 +5,14 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::functions::{Function, flatten, time_from};
-use super::outcome::{Cause, DEALLOCATIONS, Deallocation, Decision, Evaluation, Fault};
-use super::samples::{Metric, PERIOD, Samples};
-use super::syntax::{Expr, Formula, Kind, Link, Method, Statement, Variable, look_up};
-use super::value::{Operator, Ticks, Value, civil, six_digits, ticks};
+use super::outcome::{
+    DEALLOCATIONS, Deallocation, Evaluation, FailureCause, FormulaFault, FormulaTargets,
+};
+use super::samples::{AzureMetric, MetricSamples, PERIOD};
+use super::syntax::{
+    ChainLink, Expr, ExpressionKind, Formula, SampleMethod, Statement, Variable, look_up,
+};
+use super::value::{FormulaOperator, FormulaValue, Ticks, civil, six_digits, ticks};
 use crate::limits::FORMULA_ELEMENTS;
 
 /// The percentage of a window's samples that `GetSample` asks for, unless told another.
@@ -32,11 +36,11 @@ impl Formula {
         &self,
         now: Timestamp,
         pool: &PoolState,
-        samples: &Samples,
+        samples: &MetricSamples,
         rand: &mut dyn FnMut() -> f64,
     ) -> Evaluation<'_> {
         let before = [pool.target_dedicated, pool.target_spot].map(f64::from);
-        let mut machine = Machine {
+        let mut machine = FormulaMachine {
             now: ticks(now),
             pool,
             samples,
@@ -56,7 +60,8 @@ impl Formula {
         } else {
             (machine.targets, machine.deallocation)
         };
-        let decision = Decision { dedicated: dedicated as u32, spot: spot as u32, deallocation };
+        let decision =
+            FormulaTargets { dedicated: dedicated as u32, spot: spot as u32, deallocation };
         Evaluation {
             formula: self,
             decision,
@@ -69,26 +74,26 @@ impl Formula {
 
 enum Halt {
     Stopped,
-    Failed(Box<Fault>),
+    Failed(Box<FormulaFault>),
 }
 
-type Step<T> = Result<T, Halt>;
+type EvaluationStep<T> = Result<T, Halt>;
 
-fn failed(at: &Range<usize>, cause: Cause) -> Halt {
-    Halt::Failed(Box::new(Fault { at: at.clone(), cause }))
+fn failed(at: &Range<usize>, cause: FailureCause) -> Halt {
+    Halt::Failed(Box::new(FormulaFault { at: at.clone(), cause }))
 }
 
 /// Turns a message into a failure at `at`.
 fn fails<T: Into<String>>(at: &Range<usize>) -> impl Fn(T) -> Halt {
-    move |message| failed(at, Cause::Other(message.into()))
+    move |message| failed(at, FailureCause::Other(message.into()))
 }
 
-struct Machine<'a> {
+struct FormulaMachine<'a> {
     now: Ticks,
     pool: &'a PoolState,
-    samples: &'a Samples,
+    samples: &'a MetricSamples,
     rand: &'a mut dyn FnMut() -> f64,
-    users: Vec<Option<Value>>,
+    users: Vec<Option<FormulaValue>>,
     /// By `Half`, not yet truncated.
     targets: [f64; 2],
     set_by_full_name: [bool; 2],
@@ -96,8 +101,8 @@ struct Machine<'a> {
     elements_left: usize,
 }
 
-impl Machine<'_> {
-    fn run(&mut self, statement: &Statement) -> Step<()> {
+impl FormulaMachine<'_> {
+    fn run(&mut self, statement: &Statement) -> EvaluationStep<()> {
         let value = self.value(&statement.value)?;
         let fail = fails::<String>(&statement.at);
         match statement.assigns {
@@ -117,7 +122,7 @@ impl Machine<'_> {
                 }
             }
             Some(Variable::Deallocation) => {
-                let option = if let Value::Text(text) = &value {
+                let option = if let FormulaValue::Text(text) = &value {
                     look_up(DEALLOCATIONS, text)
                 } else {
                     None
@@ -131,28 +136,28 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn value(&mut self, expr: &Expr) -> Step<Value> {
+    fn value(&mut self, expr: &Expr) -> EvaluationStep<FormulaValue> {
         let at = &expr.at;
         let value = match &expr.kind {
-            Kind::Constant(value) => value.clone(),
-            Kind::Variable(variable) => self.variable(*variable, at)?,
-            Kind::Metric(metric) => Value::Number(self.present(*metric)),
-            Kind::Negate(operand) => match self.value(operand)? {
-                Value::Interval(ticks) => Value::Interval(ticks.saturating_neg()),
-                other => Value::Number(-other.number().map_err(fails(at))?),
+            ExpressionKind::Constant(value) => value.clone(),
+            ExpressionKind::Variable(variable) => self.variable(*variable, at)?,
+            ExpressionKind::Metric(metric) => FormulaValue::Number(self.present(*metric)),
+            ExpressionKind::Negate(operand) => match self.value(operand)? {
+                FormulaValue::Interval(ticks) => FormulaValue::Interval(ticks.saturating_neg()),
+                other => FormulaValue::Number(-other.number().map_err(fails(at))?),
             },
-            Kind::Not(operand) => Value::truth(self.number(operand)? == 0.0),
-            Kind::Chain(first, links) => {
+            ExpressionKind::Not(operand) => FormulaValue::truth(self.number(operand)? == 0.0),
+            ExpressionKind::Chain(first, links) => {
                 let first = self.value(first)?;
                 links.iter().try_fold(first, |left, link| self.link(left, link))?
             }
-            Kind::Choice(arms, otherwise) => self.choose(arms, otherwise)?,
-            Kind::Call(function, arguments) => self.call(*function, arguments, at)?,
-            Kind::Method(receiver, method, arguments) => {
+            ExpressionKind::Choice(arms, otherwise) => self.choose(arms, otherwise)?,
+            ExpressionKind::Call(function, arguments) => self.call(*function, arguments, at)?,
+            ExpressionKind::Method(receiver, method, arguments) => {
                 self.method(receiver, *method, arguments, at)?
             }
-            Kind::Member(receiver, member) => match self.value(receiver)? {
-                Value::Time(ticks) => Value::Number(member(civil(ticks)).into()),
+            ExpressionKind::Member(receiver, member) => match self.value(receiver)? {
+                FormulaValue::Time(ticks) => FormulaValue::Number(member(civil(ticks)).into()),
                 other => {
                     return Err(fails(at)(format!(
                         "Expected a timestamp, found a {}",
@@ -165,8 +170,8 @@ impl Machine<'_> {
         Ok(value)
     }
 
-    fn spend(&mut self, value: &Value, at: &Range<usize>) -> Step<()> {
-        if let Value::Vector(numbers) = value {
+    fn spend(&mut self, value: &FormulaValue, at: &Range<usize>) -> EvaluationStep<()> {
+        if let FormulaValue::Vector(numbers) = value {
             let too_many = || {
                 fails(at)(format!(
                     "The vectors pass poolsim's limit of {FORMULA_ELEMENTS} elements in all"
@@ -178,44 +183,44 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn number(&mut self, expr: &Expr) -> Step<f64> {
+    fn number(&mut self, expr: &Expr) -> EvaluationStep<f64> {
         self.value(expr)?.number().map_err(fails(&expr.at))
     }
 
-    fn variable(&self, variable: Variable, at: &Range<usize>) -> Step<Value> {
+    fn variable(&self, variable: Variable, at: &Range<usize>) -> EvaluationStep<FormulaValue> {
         match variable {
             Variable::User(index) => {
-                self.users[index].clone().ok_or_else(|| failed(at, Cause::Undefined(index)))
+                self.users[index].clone().ok_or_else(|| failed(at, FailureCause::Undefined(index)))
             }
-            Variable::Target { half, .. } => Ok(Value::Number(self.targets[half as usize])),
-            Variable::Deallocation => Ok(Value::Text(self.deallocation.name().into())),
+            Variable::Target { half, .. } => Ok(FormulaValue::Number(self.targets[half as usize])),
+            Variable::Deallocation => Ok(FormulaValue::Text(self.deallocation.name().into())),
         }
     }
 
     /// A metric that is read as a plain number.
-    fn present(&self, metric: Metric) -> f64 {
+    fn present(&self, metric: AzureMetric) -> f64 {
         match metric {
-            Metric::CurrentDedicatedNodes => self.pool.dedicated_nodes.into(),
-            Metric::CurrentLowPriorityNodes => self.pool.spot_nodes.into(),
-            Metric::TaskSlotsPerNode => self.pool.slots_per_node.into(),
+            AzureMetric::CurrentDedicatedNodes => self.pool.dedicated_nodes.into(),
+            AzureMetric::CurrentLowPriorityNodes => self.pool.spot_nodes.into(),
+            AzureMetric::TaskSlotsPerNode => self.pool.slots_per_node.into(),
             _ => self.samples.newest(metric).unwrap_or(0.0),
         }
     }
 
-    fn link(&mut self, left: Value, link: &Link) -> Step<Value> {
+    fn link(&mut self, left: FormulaValue, link: &ChainLink) -> EvaluationStep<FormulaValue> {
         match (link.operator, &left) {
-            (Operator::And, Value::Number(number)) if *number == 0.0 => {
-                return Ok(Value::truth(false));
+            (FormulaOperator::And, FormulaValue::Number(number)) if *number == 0.0 => {
+                return Ok(FormulaValue::truth(false));
             }
-            (Operator::Or, Value::Number(number)) if *number != 0.0 => {
-                return Ok(Value::truth(true));
+            (FormulaOperator::Or, FormulaValue::Number(number)) if *number != 0.0 => {
+                return Ok(FormulaValue::truth(true));
             }
             _ => self.spend(&left, &link.at)?,
         }
         link.operator.apply(&left, &self.value(&link.operand)?).map_err(fails(&link.at))
     }
 
-    fn choose(&mut self, arms: &[(Expr, Expr)], otherwise: &Expr) -> Step<Value> {
+    fn choose(&mut self, arms: &[(Expr, Expr)], otherwise: &Expr) -> EvaluationStep<FormulaValue> {
         for (condition, value) in arms {
             if self.number(condition)? != 0.0 {
                 return self.value(value);
@@ -225,36 +230,43 @@ impl Machine<'_> {
     }
 
     /// The arguments flattened, and whether any was a vector.
-    fn list(&mut self, arguments: &[Expr]) -> Step<(Vec<f64>, bool)> {
+    fn list(&mut self, arguments: &[Expr]) -> EvaluationStep<(Vec<f64>, bool)> {
         let mut list = Vec::new();
         let mut has_vector = false;
         for argument in arguments {
             let value = self.value(argument)?;
-            has_vector |= matches!(value, Value::Vector(_));
+            has_vector |= matches!(value, FormulaValue::Vector(_));
             flatten(&value, &mut list).map_err(fails(&argument.at))?;
         }
         Ok((list, has_vector))
     }
 
-    fn call(&mut self, function: Function, arguments: &[Expr], at: &Range<usize>) -> Step<Value> {
+    fn call(
+        &mut self,
+        function: Function,
+        arguments: &[Expr],
+        at: &Range<usize>,
+    ) -> EvaluationStep<FormulaValue> {
         match function {
             Function::Reduce(reduce) => reduce(&self.list(arguments)?.0)
-                .map(Value::Number)
+                .map(FormulaValue::Number)
                 .ok_or("The vector is empty")
                 .map_err(fails(at)),
             Function::Each(map) => Ok(match self.list(arguments)? {
-                (list, false) if list.len() == 1 => Value::Number(map(list[0])),
-                (list, _) => Value::vector(list.into_iter().map(map).collect()),
+                (list, false) if list.len() == 1 => FormulaValue::Number(map(list[0])),
+                (list, _) => FormulaValue::vector(list.into_iter().map(map).collect()),
             }),
             Function::Pick(pick) => {
                 let (list, _) = self.list(&arguments[..1])?;
-                pick(&list, self.number(&arguments[1])?).map(Value::Number).map_err(fails(at))
+                pick(&list, self.number(&arguments[1])?)
+                    .map(FormulaValue::Number)
+                    .map_err(fails(at))
             }
             Function::Time => match arguments.first() {
-                None => Ok(Value::Time(self.now)),
+                None => Ok(FormulaValue::Time(self.now)),
                 Some(text) => time_from(&self.value(text)?).map_err(fails(&text.at)),
             },
-            Function::Rand => Ok(Value::Number((self.rand)())),
+            Function::Rand => Ok(FormulaValue::Number((self.rand)())),
             Function::Stop => Err(Halt::Stopped),
         }
     }
@@ -262,66 +274,70 @@ impl Machine<'_> {
     fn method(
         &mut self,
         receiver: &Expr,
-        method: Method,
+        method: SampleMethod,
         arguments: &[Expr],
         at: &Range<usize>,
-    ) -> Step<Value> {
-        let Kind::Metric(metric) = receiver.kind else {
+    ) -> EvaluationStep<FormulaValue> {
+        let ExpressionKind::Metric(metric) = receiver.kind else {
             let found = self.value(receiver)?.type_name();
             return Err(fails(&receiver.at)(format!(
                 "Expected a metric such as $ActiveTasks, found a {found}"
             )));
         };
-        let arguments =
-            arguments.iter().map(|argument| self.value(argument)).collect::<Step<Vec<_>>>()?;
+        let arguments = arguments
+            .iter()
+            .map(|argument| self.value(argument))
+            .collect::<EvaluationStep<Vec<_>>>()?;
         let held = self.samples.held(metric);
         Ok(match (method, &arguments[..]) {
-            (Method::Sample, [Value::Number(count)]) if *count >= 0.0 => {
+            (SampleMethod::Sample, [FormulaValue::Number(count)]) if *count >= 0.0 => {
                 let first = held.end.saturating_sub(*count as i64).max(held.start);
-                Value::vector(if held.is_empty() {
+                FormulaValue::vector(if held.is_empty() {
                     vec![0.0]
                 } else {
                     self.samples.values(metric, first..held.end)
                 })
             }
-            (Method::Sample, [times @ .., Value::Number(wanted)]) => {
+            (SampleMethod::Sample, [times @ .., FormulaValue::Number(wanted)]) => {
                 self.sample(metric, times, *wanted, at)?
             }
-            (Method::Sample, times) => self.sample(metric, times, DEFAULT_PERCENT, at)?,
-            (Method::SamplePercent, times) => Value::Number(self.window(metric, times, at)?.1),
-            (Method::SamplePeriod, _) => Value::Interval(PERIOD),
-            (Method::Count, _) => Value::Number((held.end - held.start) as f64),
-            (Method::HistoryBeginTime, _) => {
-                Value::Time(self.samples.time_of(held.start).min(self.now))
+            (SampleMethod::Sample, times) => self.sample(metric, times, DEFAULT_PERCENT, at)?,
+            (SampleMethod::SamplePercent, times) => {
+                FormulaValue::Number(self.window(metric, times, at)?.1)
+            }
+            (SampleMethod::SamplePeriod, _) => FormulaValue::Interval(PERIOD),
+            (SampleMethod::Count, _) => FormulaValue::Number((held.end - held.start) as f64),
+            (SampleMethod::HistoryBeginTime, _) => {
+                FormulaValue::Time(self.samples.time_of(held.start).min(self.now))
             }
         })
     }
 
     fn sample(
         &self,
-        metric: Metric,
-        times: &[Value],
+        metric: AzureMetric,
+        times: &[FormulaValue],
         wanted: f64,
         at: &Range<usize>,
-    ) -> Step<Value> {
+    ) -> EvaluationStep<FormulaValue> {
         let (numbers, received) = self.window(metric, times, at)?;
         if received < wanted {
-            return Err(failed(at, Cause::TooFewSamples { metric, wanted, received }));
+            return Err(failed(at, FailureCause::TooFewSamples { metric, wanted, received }));
         }
-        Ok(Value::vector(self.samples.values(metric, numbers)))
+        Ok(FormulaValue::vector(self.samples.values(metric, numbers)))
     }
 
     /// The samples between one time and now, or between two;
     /// and what percentage of the window they fill.
     fn window(
         &self,
-        metric: Metric,
-        times: &[Value],
+        metric: AzureMetric,
+        times: &[FormulaValue],
         at: &Range<usize>,
-    ) -> Step<(Range<i64>, f64)> {
-        let moment = |value: &Value| match value {
-            Value::Time(ticks) => Some(*ticks),
-            Value::Interval(back) => Some(self.now.saturating_sub(back.saturating_abs())),
+    ) -> EvaluationStep<(Range<i64>, f64)> {
+        let moment = |value: &FormulaValue| match value {
+            FormulaValue::Time(ticks) => Some(*ticks),
+            FormulaValue::Interval(back) => Some(self.now.saturating_sub(back.saturating_abs())),
             _ => None,
         };
         let ends = match times {

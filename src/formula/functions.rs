@@ -1,6 +1,6 @@
 //! The built-in functions.
 
-use super::value::{Value, parse_time, six_digits, ticks};
+use super::value::{FormulaValue, parse_time, six_digits, ticks};
 use crate::error::quoted;
 
 #[derive(Clone, Copy, Debug)]
@@ -45,19 +45,19 @@ pub(super) const FUNCTIONS: &[(&str, (Function, usize, usize))] = &[
 ];
 
 /// Adds a double, or the elements of a vector, to a list of arguments.
-pub(super) fn flatten(value: &Value, list: &mut Vec<f64>) -> Result<(), String> {
+pub(super) fn flatten(value: &FormulaValue, list: &mut Vec<f64>) -> Result<(), String> {
     match value {
-        Value::Vector(numbers) => list.extend_from_slice(numbers),
+        FormulaValue::Vector(numbers) => list.extend_from_slice(numbers),
         other => list.push(other.number()?),
     }
     Ok(())
 }
 
-pub(super) fn time_from(value: &Value) -> Result<Value, String> {
-    let Value::Text(text) = value else {
+pub(super) fn time_from(value: &FormulaValue) -> Result<FormulaValue, String> {
+    let FormulaValue::Text(text) = value else {
         return Err(format!("Expected a string, found a {}", value.type_name()));
     };
-    parse_time(text).map(|time| Value::Time(ticks(time))).ok_or_else(|| {
+    parse_time(text).map(|time| FormulaValue::Time(ticks(time))).ok_or_else(|| {
         format!(
             "{} is not a time like 2025-01-06T09:00:00Z or Mon, 06 Jan 2025 09:00:00 GMT",
             quoted(text)

@@ -4,18 +4,20 @@ use jiff::Timestamp;
 
 use super::functions::Function;
 use super::probe::{BACKLOG, PoolFacts, Probe};
-use super::syntax::{Expr, Formula, Kind, Variable};
-use super::value::{Operator, Value, parse_time};
+use super::syntax::{Expr, ExpressionKind, Formula, Variable};
+use super::value::{FormulaOperator, FormulaValue, parse_time};
 use crate::units::Span;
 
 impl Formula {
     /// The time that the formula counts the pool's age from, as in `age = time() - time("...")`.
     pub(crate) fn birth(&self) -> Option<Timestamp> {
         self.statements.iter().find_map(|statement| {
-            let Kind::Chain(first, links) = &statement.value.kind else { return None };
-            let link = links.first().filter(|link| link.operator == Operator::Subtract)?;
+            let ExpressionKind::Chain(first, links) = &statement.value.kind else { return None };
+            let link = links.first().filter(|link| link.operator == FormulaOperator::Subtract)?;
             match (time_arguments(first)?, time_arguments(&link.operand)?) {
-                ([], [Expr { kind: Kind::Constant(Value::Text(text)), .. }]) => parse_time(text),
+                ([], [Expr { kind: ExpressionKind::Constant(FormulaValue::Text(text)), .. }]) => {
+                    parse_time(text)
+                }
                 _ => None,
             }
         })
@@ -25,7 +27,7 @@ impl Formula {
     pub(crate) fn slots_constant(&self) -> Option<(&str, u32)> {
         self.statements.iter().find_map(|statement| {
             match (statement.assigns?, &statement.value.kind) {
-                (Variable::User(index), Kind::Constant(Value::Number(slots)))
+                (Variable::User(index), ExpressionKind::Constant(FormulaValue::Number(slots)))
                     if (1.0..=256.0).contains(slots) =>
                 {
                     let name = &self.names.users[index];
@@ -72,5 +74,9 @@ fn usual_pool(start_time: Timestamp, slots_per_node: u32) -> PoolFacts {
 }
 
 fn time_arguments(expr: &Expr) -> Option<&[Expr]> {
-    if let Kind::Call(Function::Time, arguments) = &expr.kind { Some(arguments) } else { None }
+    if let ExpressionKind::Call(Function::Time, arguments) = &expr.kind {
+        Some(arguments)
+    } else {
+        None
+    }
 }

@@ -19,7 +19,7 @@ pub(crate) use evaluate::PoolState;
 pub(crate) use file::{read, without_comments};
 pub(crate) use outcome::Deallocation;
 pub(crate) use probe::PoolFacts;
-pub(crate) use samples::{Metric, Reading, SAMPLE_PERIOD, Samples};
+pub(crate) use samples::{AzureMetric, MetricSamples, Reading, SAMPLE_PERIOD};
 pub(crate) use syntax::Formula;
 pub(crate) use tokens::SyntaxError;
 pub(crate) use traps::traps;
@@ -74,8 +74,8 @@ mod tests {
         #[test]
         fn any_formula_and_any_start_of_one_ends_in_a_result_or_a_placed_error(value in expression(), cut in 0..80usize) {
             let whole = format!("$TargetDedicatedNodes = 9; y = {value}");
-            let mut samples = Samples::until(Timestamp::UNIX_EPOCH);
-            samples.give(Metric::ActiveTasks, &[1.0, 2.0]);
+            let mut samples = MetricSamples::until(Timestamp::UNIX_EPOCH);
+            samples.give(AzureMetric::ActiveTasks, &[1.0, 2.0]);
             let start = &whole[..whole.floor_char_boundary(cut)];
             if let Err(error) = Formula::parse(start) {
                 prop_assert!(start.get(error.range).is_some());

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use super::samples::Metric;
+use super::samples::AzureMetric;
 use super::syntax::{Formula, WRITABLE, names_in};
-use super::value::{INTERVALS, Value, six_digits};
+use super::value::{FormulaValue, INTERVALS, six_digits};
 use crate::error::{Error, Place, did_you_mean, quoted};
 
 /// What happens to the tasks of a node that the pool gives up.
@@ -33,7 +33,7 @@ impl Deallocation {
 
 /// The pool that a formula asks for. The targets are truncated, and may be above any quota.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Decision {
+pub(crate) struct FormulaTargets {
     pub(crate) dedicated: u32,
     pub(crate) spot: u32,
     pub(crate) deallocation: Deallocation,
@@ -44,24 +44,24 @@ pub(crate) struct Decision {
 pub(crate) struct Evaluation<'a> {
     pub(super) formula: &'a Formula,
     /// After a failure, the pool as it was.
-    pub(super) decision: Decision,
+    pub(super) decision: FormulaTargets,
     /// The larger of the two targets, before truncation.
     pub(super) largest_target: f64,
-    pub(super) users: Vec<Option<Value>>,
-    pub(super) fault: Option<Fault>,
+    pub(super) users: Vec<Option<FormulaValue>>,
+    pub(super) fault: Option<FormulaFault>,
 }
 
 impl Evaluation<'_> {
     /// A failure must leave the pool alone.
-    pub(crate) fn outcome(&self) -> Result<Decision, Failure<'_>> {
+    pub(crate) fn outcome(&self) -> Result<FormulaTargets, FormulaFailure<'_>> {
         self.fault
             .as_ref()
-            .map_or(Ok(self.decision), |fault| Err(Failure { formula: self.formula, fault }))
+            .map_or(Ok(self.decision), |fault| Err(FormulaFailure { formula: self.formula, fault }))
     }
 
     /// The text of Azure's `autoScaleRun.results`.
     pub(crate) fn results(&self) -> String {
-        let Decision { dedicated, spot, deallocation } = self.decision;
+        let FormulaTargets { dedicated, spot, deallocation } = self.decision;
         let mut text = format!(
             "$TargetDedicatedNodes={dedicated};$TargetLowPriorityNodes={spot};$NodeDeallocationOption={}",
             deallocation.name()
@@ -76,16 +76,16 @@ impl Evaluation<'_> {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Fault {
+pub(super) struct FormulaFault {
     pub(super) at: Range<usize>,
-    pub(super) cause: Cause,
+    pub(super) cause: FailureCause,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Cause {
+pub(super) enum FailureCause {
     /// Both figures are percentages.
     TooFewSamples {
-        metric: Metric,
+        metric: AzureMetric,
         wanted: f64,
         received: f64,
     },
@@ -96,16 +96,16 @@ pub(super) enum Cause {
 
 /// Why an evaluation failed. It displays as Azure's detail: `Line 9, Col 43: Insufficient data...`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Failure<'a> {
+pub(crate) struct FormulaFailure<'a> {
     pub(super) formula: &'a Formula,
-    pub(super) fault: &'a Fault,
+    pub(super) fault: &'a FormulaFault,
 }
 
-impl Failure<'_> {
+impl FormulaFailure<'_> {
     /// Azure's error code.
     pub(crate) fn code(&self) -> &'static str {
         match self.fault.cause {
-            Cause::TooFewSamples { .. } => "InsufficientSampleData",
+            FailureCause::TooFewSamples { .. } => "InsufficientSampleData",
             _ => "AutoScalingFormulaEvaluationError",
         }
     }
@@ -113,24 +113,24 @@ impl Failure<'_> {
     /// The metric that lacked samples, without its `$`, if that was the cause.
     pub(crate) fn lacking(&self) -> Option<&'static str> {
         match self.fault.cause {
-            Cause::TooFewSamples { metric, .. } => Some(&metric.name()[1..]),
+            FailureCause::TooFewSamples { metric, .. } => Some(&metric.name()[1..]),
             _ => None,
         }
     }
 
     pub(super) fn remedy(&self) -> String {
         match self.fault.cause {
-            Cause::TooFewSamples { metric, wanted, .. } => format!(
+            FailureCause::TooFewSamples { metric, wanted, .. } => format!(
                 "guard the call: `{}.GetSamplePercent(window) < {} ? fallback : ...`",
                 metric.name(),
                 six_digits(wanted)
             ),
-            Cause::Undefined(index) => {
+            FailureCause::Undefined(index) => {
                 let users = &self.formula.names.users;
                 let others = users.iter().filter(|name| **name != users[index]).cloned();
                 let built_in =
                     names_in(WRITABLE).chain(names_in(INTERVALS)).chain(names_in(DEALLOCATIONS));
-                let metrics = Metric::names().map(|name| format!("${name}"));
+                let metrics = AzureMetric::names().map(|name| format!("${name}"));
                 match did_you_mean(
                     &users[index],
                     others.chain(metrics).chain(built_in.map(str::to_owned)),
@@ -139,7 +139,7 @@ impl Failure<'_> {
                     _ => "assign it first".to_owned(),
                 }
             }
-            Cause::Other(_) => {
+            FailureCause::Other(_) => {
                 "change the formula so that it holds for every state of the pool".to_owned()
             }
         }
@@ -152,12 +152,12 @@ impl Failure<'_> {
     }
 }
 
-impl Display for Failure<'_> {
+impl Display for FormulaFailure<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (line, column) = self.formula.position(self.fault.at.start);
         write!(f, "Line {line}, Col {column}: ")?;
         match &self.fault.cause {
-            Cause::TooFewSamples { metric, wanted, received } => {
+            FailureCause::TooFewSamples { metric, wanted, received } => {
                 let name = metric.name();
                 let wanted = six_digits(*wanted);
                 let received = six_digits(*received);
@@ -166,10 +166,10 @@ impl Display for Failure<'_> {
                     "Insufficient data from data set: {name} wanted {wanted}%, received {received}%"
                 )
             }
-            Cause::Undefined(index) => {
+            FailureCause::Undefined(index) => {
                 write!(f, "Undefined variable {}", quoted(&self.formula.names.users[*index]))
             }
-            Cause::Other(cause) => f.write_str(cause),
+            FailureCause::Other(cause) => f.write_str(cause),
         }
     }
 }

@@ -10,26 +10,28 @@ use winnow::{LocatingSlice, Parser};
 use super::functions::FUNCTIONS;
 use super::samples::METRICS;
 use super::syntax::{
-    Expr, Formula, Kind, Link, METHODS, Names, Statement, Variable, WRITABLE, look_up, names_in,
+    ChainLink, Expr, ExpressionKind, Formula, METHODS, Statement, Variable, VariableNames,
+    WRITABLE, look_up, names_in,
 };
 use super::tokens::{
-    Input, Parsed, State, Stop, SyntaxError, blanks, expected, name, number, refuse, string,
-    take_symbol, word,
+    LexerState, LexerStop, Parsed, SyntaxError, TokenInput, blanks, expected, name, number, refuse,
+    string, take_symbol, word,
 };
-use super::value::{MEMBERS, OPERATORS, Value, constant};
+use super::value::{FormulaValue, MEMBERS, OPERATORS, constant};
 use crate::error::{did_you_mean, quoted};
 use crate::limits::{FORMULA_BYTES, FORMULA_STATEMENTS, NESTING};
 
 impl Formula {
     /// Parses `text`. As in Azure, a name that is never assigned fails only when it is evaluated.
     pub(crate) fn parse(text: &str) -> Result<Self, SyntaxError> {
-        let mut input = Input { input: LocatingSlice::new(text), state: State::default() };
+        let mut input =
+            TokenInput { input: LocatingSlice::new(text), state: LexerState::default() };
         match check_size(text).and_then(|()| statements(&mut input)) {
             Ok(statements) => {
                 Ok(Self { text: text.to_owned(), statements, names: input.state.names })
             }
-            Err(Stop::Refused(error)) => Err(error),
-            Err(Stop::NoMatch) => {
+            Err(LexerStop::Refused(error)) => Err(error),
+            Err(LexerStop::NoMatch) => {
                 unreachable!("every rule that must match refuses what it cannot read")
             }
         }
@@ -46,7 +48,7 @@ fn check_size(text: &str) -> Parsed<()> {
     Err(refuse(text.floor_char_boundary(at)..text.len(), cause, "shorten it: comments count too"))
 }
 
-fn statements(input: &mut Input<'_>) -> Parsed<Vec<Statement>> {
+fn statements(input: &mut TokenInput<'_>) -> Parsed<Vec<Statement>> {
     let mut statements = Vec::new();
     blanks(input)?;
     while !input.input.is_empty() {
@@ -75,11 +77,11 @@ fn statements(input: &mut Input<'_>) -> Parsed<Vec<Statement>> {
     Ok(statements)
 }
 
-fn statement(input: &mut Input<'_>) -> Parsed<Statement> {
+fn statement(input: &mut TokenInput<'_>) -> Parsed<Statement> {
     let start = input.current_token_start();
     let assigns = match opt(terminated(word(name), word(('=', not('='))))).parse_next(input)? {
         Some((name, at)) => match resolve(&mut input.state.names, name) {
-            Kind::Variable(variable) => Some(variable),
+            ExpressionKind::Variable(variable) => Some(variable),
             _ => {
                 return Err(refuse(
                     at,
@@ -95,21 +97,24 @@ fn statement(input: &mut Input<'_>) -> Parsed<Statement> {
     Ok(Statement { assigns, value, at: start..input.state.word_end })
 }
 
-fn resolve(names: &mut Names, name: &str) -> Kind {
-    let known = (look_up(WRITABLE, name).map(Kind::Variable))
-        .or_else(|| look_up(METRICS, name).map(Kind::Metric))
-        .or_else(|| constant(name).map(Kind::Constant));
+fn resolve(names: &mut VariableNames, name: &str) -> ExpressionKind {
+    let known = (look_up(WRITABLE, name).map(ExpressionKind::Variable))
+        .or_else(|| look_up(METRICS, name).map(ExpressionKind::Metric))
+        .or_else(|| constant(name).map(ExpressionKind::Constant));
     known.unwrap_or_else(|| {
         let index = names.users.iter().position(|user| user == name).unwrap_or_else(|| {
             names.users.push(name.to_owned());
             names.users.len() - 1
         });
-        Kind::Variable(Variable::User(index))
+        ExpressionKind::Variable(Variable::User(index))
     })
 }
 
 /// Runs `rule` one level deeper. All recursion passes through here.
-fn nested<'a>(input: &mut Input<'a>, rule: fn(&mut Input<'a>) -> Parsed<Expr>) -> Parsed<Expr> {
+fn nested<'a>(
+    input: &mut TokenInput<'a>,
+    rule: fn(&mut TokenInput<'a>) -> Parsed<Expr>,
+) -> Parsed<Expr> {
     if input.state.depth == NESTING {
         let at = input.current_token_start();
         let cause = format!("the formula nests deeper than the limit of {NESTING} levels");
@@ -125,7 +130,7 @@ fn nested<'a>(input: &mut Input<'a>, rule: fn(&mut Input<'a>) -> Parsed<Expr>) -
     expr
 }
 
-fn expression(input: &mut Input<'_>) -> Parsed<Expr> {
+fn expression(input: &mut TokenInput<'_>) -> Parsed<Expr> {
     let start = input.current_token_start();
     let mut arms = Vec::new();
     let mut last = chain(input, 0)?;
@@ -143,11 +148,11 @@ fn expression(input: &mut Input<'_>) -> Parsed<Expr> {
     if arms.is_empty() {
         return Ok(last);
     }
-    Ok(Expr { kind: Kind::Choice(arms, Box::new(last)), at: start..input.state.word_end })
+    Ok(Expr { kind: ExpressionKind::Choice(arms, Box::new(last)), at: start..input.state.word_end })
 }
 
 /// Operands joined by the operators of one level of precedence.
-fn chain(input: &mut Input<'_>, level: usize) -> Parsed<Expr> {
+fn chain(input: &mut TokenInput<'_>, level: usize) -> Parsed<Expr> {
     let Some(operators) = OPERATORS.get(level) else { return unary(input) };
     let start = input.current_token_start();
     let first = chain(input, level + 1)?;
@@ -156,24 +161,34 @@ fn chain(input: &mut Input<'_>, level: usize) -> Parsed<Expr> {
         operators.iter().find(|(symbol, _)| input.input.starts_with(symbol))
     {
         let (_, at) = word(take(symbol.len())).parse_next(input)?;
-        links.push(Link { operator, at, operand: chain(input, level + 1)? });
+        links.push(ChainLink { operator, at, operand: chain(input, level + 1)? });
     }
     if links.is_empty() {
         return Ok(first);
     }
-    Ok(Expr { kind: Kind::Chain(Box::new(first), links), at: start..input.state.word_end })
+    Ok(Expr {
+        kind: ExpressionKind::Chain(Box::new(first), links),
+        at: start..input.state.word_end,
+    })
 }
 
-fn unary(input: &mut Input<'_>) -> Parsed<Expr> {
+fn unary(input: &mut TokenInput<'_>) -> Parsed<Expr> {
     let Some((sign, at)) = opt(word(alt(('-', '!')))).parse_next(input)? else {
         return postfix(input);
     };
     let operand = Box::new(nested(input, unary)?);
-    Ok(Expr { kind: if sign == '-' { Kind::Negate(operand) } else { Kind::Not(operand) }, at })
+    Ok(Expr {
+        kind: if sign == '-' {
+            ExpressionKind::Negate(operand)
+        } else {
+            ExpressionKind::Not(operand)
+        },
+        at,
+    })
 }
 
 /// A value, perhaps with a method, perhaps with a member. No longer run of them has a meaning.
-fn postfix(input: &mut Input<'_>) -> Parsed<Expr> {
+fn postfix(input: &mut TokenInput<'_>) -> Parsed<Expr> {
     let mut expr = primary(input)?;
     while take_symbol(input, '.')?.is_some() {
         let Some((name, at)) = opt(word(name)).parse_next(input)? else {
@@ -184,13 +199,13 @@ fn postfix(input: &mut Input<'_>) -> Parsed<Expr> {
             ));
         };
         if let Some(member) = look_up(MEMBERS, name) {
-            return Ok(Expr { kind: Kind::Member(Box::new(expr), member), at });
+            return Ok(Expr { kind: ExpressionKind::Member(Box::new(expr), member), at });
         }
         let Some((method, least, most)) = look_up(METHODS, name) else {
             let remedy = did_you_mean(name, names_in(METHODS).chain(names_in(MEMBERS)));
             return Err(refuse(at, format!("unknown method or member {}", quoted(name)), remedy));
         };
-        if !matches!(expr.kind, Kind::Metric(_) | Kind::Variable(_)) {
+        if !matches!(expr.kind, ExpressionKind::Metric(_) | ExpressionKind::Variable(_)) {
             return Err(refuse(
                 at,
                 format!("only a metric has the method `{name}`"),
@@ -201,17 +216,18 @@ fn postfix(input: &mut Input<'_>) -> Parsed<Expr> {
         let bracket = input.current_token_start();
         let arguments = arguments(input, name, at, least, most)?;
         expr = Expr {
-            kind: Kind::Method(Box::new(expr), method, arguments),
+            kind: ExpressionKind::Method(Box::new(expr), method, arguments),
             at: bracket..input.state.word_end,
         };
     }
     Ok(expr)
 }
 
-fn primary(input: &mut Input<'_>) -> Parsed<Expr> {
-    let literal = alt((number.map(Value::Number), string.map(|text| Value::Text(text.into()))));
+fn primary(input: &mut TokenInput<'_>) -> Parsed<Expr> {
+    let literal =
+        alt((number.map(FormulaValue::Number), string.map(|text| FormulaValue::Text(text.into()))));
     if let Some((value, at)) = opt(word(literal)).parse_next(input)? {
-        return Ok(Expr { kind: Kind::Constant(value), at });
+        return Ok(Expr { kind: ExpressionKind::Constant(value), at });
     }
     if let Some((name, at)) = opt(word(name)).parse_next(input)? {
         return if input.input.starts_with('(') {
@@ -230,12 +246,14 @@ fn primary(input: &mut Input<'_>) -> Parsed<Expr> {
     }
 }
 
-fn read(input: &mut Input<'_>, name: &str, at: Range<usize>) -> Expr {
+fn read(input: &mut TokenInput<'_>, name: &str, at: Range<usize>) -> Expr {
     let names = &mut input.state.names;
     let kind = resolve(names, name);
     match kind {
-        Kind::Metric(metric) if !names.metrics.contains(&metric) => names.metrics.push(metric),
-        Kind::Variable(variable @ Variable::User(index))
+        ExpressionKind::Metric(metric) if !names.metrics.contains(&metric) => {
+            names.metrics.push(metric)
+        }
+        ExpressionKind::Variable(variable @ Variable::User(index))
             if !names.assigned.contains(&variable)
                 && names.undefined.iter().all(|known| known.0 != index) =>
         {
@@ -246,7 +264,7 @@ fn read(input: &mut Input<'_>, name: &str, at: Range<usize>) -> Expr {
     Expr { kind, at }
 }
 
-fn call(input: &mut Input<'_>, name: &str, at: Range<usize>) -> Parsed<Expr> {
+fn call(input: &mut TokenInput<'_>, name: &str, at: Range<usize>) -> Parsed<Expr> {
     let Some((function, least, most)) = look_up(FUNCTIONS, name) else {
         let remedy = match name {
             "if" => "choose with `condition ? value : other_value`".to_owned(),
@@ -254,12 +272,15 @@ fn call(input: &mut Input<'_>, name: &str, at: Range<usize>) -> Parsed<Expr> {
         };
         return Err(refuse(at, format!("unknown function {}", quoted(name)), remedy));
     };
-    Ok(Expr { kind: Kind::Call(function, arguments(input, name, at.clone(), least, most)?), at })
+    Ok(Expr {
+        kind: ExpressionKind::Call(function, arguments(input, name, at.clone(), least, most)?),
+        at,
+    })
 }
 
 /// The bracketed arguments of `name`, which takes from `least` to `most`.
 fn arguments(
-    input: &mut Input<'_>,
+    input: &mut TokenInput<'_>,
     name: &str,
     at: Range<usize>,
     least: usize,

@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::evaluate::PoolState;
-use super::outcome::{Cause, Decision, Evaluation};
-use super::samples::{Reading, SAMPLE_PERIOD, Samples};
+use super::outcome::{Evaluation, FailureCause, FormulaTargets};
+use super::samples::{MetricSamples, Reading, SAMPLE_PERIOD};
 use super::syntax::Formula;
 use super::value::{civil, ticks};
 use crate::units::Span;
@@ -31,7 +31,7 @@ pub(crate) struct PoolFacts {
 
 /// A state that a pool has been in for a long time.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct State {
+pub(super) struct ProbeState {
     pub(super) dedicated: u32,
     pub(super) spot: u32,
     pub(super) preempted: u32,
@@ -39,7 +39,7 @@ pub(super) struct State {
     pub(super) running: u32,
 }
 
-impl State {
+impl ProbeState {
     pub(super) fn nodes(self) -> u32 {
         self.dedicated.saturating_add(self.spot)
     }
@@ -65,7 +65,7 @@ impl<'a> Probe<'a> {
         Self { formula, facts, later }
     }
 
-    pub(super) fn evaluate_at(&self, now: Timestamp, state: State) -> Evaluation<'a> {
+    pub(super) fn evaluate_at(&self, now: Timestamp, state: ProbeState) -> Evaluation<'a> {
         let slots_per_node = self.facts.slots_per_node;
         let usable_nodes = state.nodes() - state.preempted;
         let reading = Reading {
@@ -94,22 +94,23 @@ impl<'a> Probe<'a> {
         self.formula.evaluate(
             now,
             &pool,
-            &Samples::steady(&reading, count as i64, newest),
+            &MetricSamples::steady(&reading, count as i64, newest),
             &mut || 0.5,
         )
     }
 
-    pub(super) fn evaluate(&self, state: State) -> Evaluation<'a> {
+    pub(super) fn evaluate(&self, state: ProbeState) -> Evaluation<'a> {
         self.evaluate_at(self.later, state)
     }
 
     /// The pool after it has followed the formula for a while, with its tasks as they are.
-    pub(super) fn settle(&self, mut state: State) -> State {
+    pub(super) fn settle(&self, mut state: ProbeState) -> ProbeState {
         for _ in 0..20 {
-            let Decision { dedicated, spot, .. } = self.evaluate(state).decision;
+            let FormulaTargets { dedicated, spot, .. } = self.evaluate(state).decision;
             let dedicated = if self.facts.has_dedicated { dedicated } else { 0 };
             let spot = if self.facts.has_spot { spot } else { 0 };
-            let next = State { dedicated, spot, preempted: state.preempted.min(spot), ..state };
+            let next =
+                ProbeState { dedicated, spot, preempted: state.preempted.min(spot), ..state };
             if next == state {
                 break;
             }
@@ -124,21 +125,24 @@ impl<'a> Probe<'a> {
         let prompt = PoolFacts { lag: Span::ZERO, ..*self.facts };
         let grown = self.grown_for(BACKLOG);
         self.evaluate(grown).outcome().is_ok()
-            && self.evaluate(State { queued: BACKLOG, ..State::default() }).outcome().is_ok()
+            && self
+                .evaluate(ProbeState { queued: BACKLOG, ..ProbeState::default() })
+                .outcome()
+                .is_ok()
             && grown.nodes() < Probe::new(self.formula, &prompt).grown_for(BACKLOG).nodes()
     }
 
     /// The percentage of its samples that a window had, if the formula fails for want of more.
     pub(super) fn samples_at_failure(&self) -> Option<f64> {
-        let evaluation = self.evaluate(State { queued: BACKLOG, ..State::default() });
+        let evaluation = self.evaluate(ProbeState { queued: BACKLOG, ..ProbeState::default() });
         match evaluation.outcome().err()?.fault.cause {
-            Cause::TooFewSamples { received, .. } => Some(received),
+            FailureCause::TooFewSamples { received, .. } => Some(received),
             _ => None,
         }
     }
 
     /// What an empty pool grows to with this many tasks queued.
-    pub(super) fn grown_for(&self, queued: u32) -> State {
-        self.settle(State { queued, ..State::default() })
+    pub(super) fn grown_for(&self, queued: u32) -> ProbeState {
+        self.settle(ProbeState { queued, ..ProbeState::default() })
     }
 }

@@ -17,7 +17,7 @@ pub(super) const PERIOD: Ticks = 30 * SECOND;
 const HISTORY: i64 = 7 * 2_880;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Metric {
+pub(crate) enum AzureMetric {
     ActiveTasks,
     RunningTasks,
     PendingTasks,
@@ -42,35 +42,35 @@ pub(crate) enum Metric {
     NetworkOutBytes,
 }
 
-const COUNT: usize = Metric::NetworkOutBytes as usize + 1;
-const SIMULATED: usize = Metric::CpuPercent as usize + 1;
+const COUNT: usize = AzureMetric::NetworkOutBytes as usize + 1;
+const SIMULATED: usize = AzureMetric::CpuPercent as usize + 1;
 
-pub(super) const METRICS: &[(&str, Metric)] = &[
-    ("$ActiveTasks", Metric::ActiveTasks),
-    ("$RunningTasks", Metric::RunningTasks),
-    ("$PendingTasks", Metric::PendingTasks),
-    ("$SucceededTasks", Metric::SucceededTasks),
-    ("$FailedTasks", Metric::FailedTasks),
-    ("$CurrentDedicatedNodes", Metric::CurrentDedicatedNodes),
-    ("$CurrentDedicated", Metric::CurrentDedicatedNodes),
-    ("$CurrentLowPriorityNodes", Metric::CurrentLowPriorityNodes),
-    ("$PreemptedNodeCount", Metric::PreemptedNodeCount),
-    ("$UsableNodeCount", Metric::UsableNodeCount),
-    ("$SampleNodeCount", Metric::SampleNodeCount),
-    ("$TaskSlotsPerNode", Metric::TaskSlotsPerNode),
-    ("$CPUPercent", Metric::CpuPercent),
-    ("$WallClockSeconds", Metric::WallClockSeconds),
-    ("$MemoryBytes", Metric::MemoryBytes),
-    ("$DiskBytes", Metric::DiskBytes),
-    ("$DiskReadBytes", Metric::DiskReadBytes),
-    ("$DiskWriteBytes", Metric::DiskWriteBytes),
-    ("$DiskReadOps", Metric::DiskReadOps),
-    ("$DiskWriteOps", Metric::DiskWriteOps),
-    ("$NetworkInBytes", Metric::NetworkInBytes),
-    ("$NetworkOutBytes", Metric::NetworkOutBytes),
+pub(super) const METRICS: &[(&str, AzureMetric)] = &[
+    ("$ActiveTasks", AzureMetric::ActiveTasks),
+    ("$RunningTasks", AzureMetric::RunningTasks),
+    ("$PendingTasks", AzureMetric::PendingTasks),
+    ("$SucceededTasks", AzureMetric::SucceededTasks),
+    ("$FailedTasks", AzureMetric::FailedTasks),
+    ("$CurrentDedicatedNodes", AzureMetric::CurrentDedicatedNodes),
+    ("$CurrentDedicated", AzureMetric::CurrentDedicatedNodes),
+    ("$CurrentLowPriorityNodes", AzureMetric::CurrentLowPriorityNodes),
+    ("$PreemptedNodeCount", AzureMetric::PreemptedNodeCount),
+    ("$UsableNodeCount", AzureMetric::UsableNodeCount),
+    ("$SampleNodeCount", AzureMetric::SampleNodeCount),
+    ("$TaskSlotsPerNode", AzureMetric::TaskSlotsPerNode),
+    ("$CPUPercent", AzureMetric::CpuPercent),
+    ("$WallClockSeconds", AzureMetric::WallClockSeconds),
+    ("$MemoryBytes", AzureMetric::MemoryBytes),
+    ("$DiskBytes", AzureMetric::DiskBytes),
+    ("$DiskReadBytes", AzureMetric::DiskReadBytes),
+    ("$DiskWriteBytes", AzureMetric::DiskWriteBytes),
+    ("$DiskReadOps", AzureMetric::DiskReadOps),
+    ("$DiskWriteOps", AzureMetric::DiskWriteOps),
+    ("$NetworkInBytes", AzureMetric::NetworkInBytes),
+    ("$NetworkOutBytes", AzureMetric::NetworkOutBytes),
 ];
 
-impl Metric {
+impl AzureMetric {
     /// `name` lacks the `$`.
     pub(crate) fn named(name: &str) -> Option<Self> {
         look_up(METRICS, &format!("${name}"))
@@ -135,7 +135,7 @@ impl Reading {
 
 /// The last week of samples. Sample number `k` is taken `k` periods after number 0.
 #[derive(Clone, Debug)]
-pub(crate) struct Samples {
+pub(crate) struct MetricSamples {
     origin: Ticks,
     /// The number of the next sample.
     next: i64,
@@ -144,7 +144,7 @@ pub(crate) struct Samples {
     changes: [VecDeque<(i64, f64)>; COUNT],
 }
 
-impl Samples {
+impl MetricSamples {
     /// An empty history, whose first sample will be taken at `first`.
     pub(crate) fn new(first: Timestamp) -> Self {
         Self { origin: ticks(first), next: 0, changes: Default::default() }
@@ -187,28 +187,28 @@ impl Samples {
     }
 
     /// Replaces the history of `metric` with `values`, oldest first.
-    pub(crate) fn give(&mut self, metric: Metric, values: &[f64]) {
+    pub(crate) fn give(&mut self, metric: AzureMetric, values: &[f64]) {
         self.changes[metric as usize] =
             (self.next - values.len() as i64..).zip(values.iter().copied()).collect();
     }
 
     /// Replaces the history of `metric` with a full one that never changes.
-    pub(crate) fn hold(&mut self, metric: Metric, value: f64) {
+    pub(crate) fn hold(&mut self, metric: AzureMetric, value: f64) {
         self.changes[metric as usize] = [(self.next - HISTORY, value)].into();
     }
 
-    pub(super) fn newest(&self, metric: Metric) -> Option<f64> {
+    pub(super) fn newest(&self, metric: AzureMetric) -> Option<f64> {
         self.changes[metric as usize].back().map(|last| last.1)
     }
 
     /// The numbers of the samples that are kept.
-    pub(super) fn held(&self, metric: Metric) -> Range<i64> {
+    pub(super) fn held(&self, metric: AzureMetric) -> Range<i64> {
         let oldest = self.changes[metric as usize].front().map_or(self.next, |first| first.0);
         oldest.max(self.next - HISTORY)..self.next
     }
 
     /// The numbers of the samples taken after `start`, up to and at `end`.
-    pub(super) fn between(&self, metric: Metric, start: Ticks, end: Ticks) -> Range<i64> {
+    pub(super) fn between(&self, metric: AzureMetric, start: Ticks, end: Ticks) -> Range<i64> {
         let held = self.held(metric);
         let first_after = |time: Ticks| {
             (time.saturating_sub(self.origin).div_euclid(PERIOD) + 1).clamp(held.start, held.end)
@@ -221,7 +221,7 @@ impl Samples {
     }
 
     /// The values of samples that are kept, oldest first.
-    pub(super) fn values(&self, metric: Metric, numbers: Range<i64>) -> Vec<f64> {
+    pub(super) fn values(&self, metric: AzureMetric, numbers: Range<i64>) -> Vec<f64> {
         let changes = &self.changes[metric as usize];
         let length = (numbers.end - numbers.start) as usize;
         let mut values = Vec::with_capacity(length);
@@ -241,7 +241,7 @@ mod tests {
 
     #[test]
     fn keeps_the_last_week_and_no_more() {
-        let mut samples = Samples::new(Timestamp::UNIX_EPOCH);
+        let mut samples = MetricSamples::new(Timestamp::UNIX_EPOCH);
         for number in 0..60_000 {
             samples.push(&Reading {
                 active_tasks: number / 3,
@@ -249,11 +249,11 @@ mod tests {
                 ..Reading::default()
             });
         }
-        let held = samples.held(Metric::PendingTasks);
+        let held = samples.held(AzureMetric::PendingTasks);
         assert_eq!(held, 60_000 - 20_160..60_000);
         let expected: Vec<f64> = held.clone().map(|number| (number / 3 + 1) as f64).collect();
-        assert_eq!(samples.values(Metric::PendingTasks, held.clone()), expected);
-        assert_eq!(samples.values(Metric::DiskBytes, held), [0.0; 20_160]);
+        assert_eq!(samples.values(AzureMetric::PendingTasks, held.clone()), expected);
+        assert_eq!(samples.values(AzureMetric::DiskBytes, held), [0.0; 20_160]);
         assert!(samples.changes.iter().all(|changes| changes.len() <= 20_160 / 3 + 2));
     }
 }

@@ -4,15 +4,15 @@
 use std::ops::Range;
 
 use super::functions::Function;
-use super::samples::Metric;
-use super::value::{Member, Operator, Value};
+use super::samples::AzureMetric;
+use super::value::{FormulaOperator, FormulaValue, TimestampMember};
 
 /// A formula that parsed.
 #[derive(Debug)]
 pub(crate) struct Formula {
     pub(super) text: String,
     pub(super) statements: Vec<Statement>,
-    pub(super) names: Names,
+    pub(super) names: VariableNames,
 }
 
 impl Formula {
@@ -23,13 +23,13 @@ impl Formula {
 
 /// What the parser learns about the names in a formula.
 #[derive(Debug, Default)]
-pub(super) struct Names {
+pub(super) struct VariableNames {
     /// User variables, as written; `Variable::User` indexes them.
     pub(super) users: Vec<String>,
     /// Every variable that a statement assigns.
     pub(super) assigned: Vec<Variable>,
     /// Every metric that is read.
-    pub(super) metrics: Vec<Metric>,
+    pub(super) metrics: Vec<AzureMetric>,
     /// The first read of each user variable that no earlier statement assigns.
     pub(super) undefined: Vec<(usize, Range<usize>)>,
 }
@@ -60,36 +60,36 @@ pub(super) enum Half {
 
 #[derive(Debug)]
 pub(super) struct Expr {
-    pub(super) kind: Kind,
+    pub(super) kind: ExpressionKind,
     /// The bytes that an error in this expression marks.
     pub(super) at: Range<usize>,
 }
 
 #[derive(Debug)]
-pub(super) enum Kind {
-    Constant(Value),
+pub(super) enum ExpressionKind {
+    Constant(FormulaValue),
     Variable(Variable),
-    Metric(Metric),
+    Metric(AzureMetric),
     Negate(Box<Expr>),
     Not(Box<Expr>),
     /// Operators of one precedence, applied from the left.
-    Chain(Box<Expr>, Vec<Link>),
+    Chain(Box<Expr>, Vec<ChainLink>),
     /// `a ? b : c ? d : e`, as its conditions with their values, and the last value.
     Choice(Vec<(Expr, Expr)>, Box<Expr>),
     Call(Function, Vec<Expr>),
-    Method(Box<Expr>, Method, Vec<Expr>),
-    Member(Box<Expr>, Member),
+    Method(Box<Expr>, SampleMethod, Vec<Expr>),
+    Member(Box<Expr>, TimestampMember),
 }
 
 #[derive(Debug)]
-pub(super) struct Link {
-    pub(super) operator: Operator,
+pub(super) struct ChainLink {
+    pub(super) operator: FormulaOperator,
     pub(super) at: Range<usize>,
     pub(super) operand: Expr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Method {
+pub(super) enum SampleMethod {
     Sample,
     SamplePercent,
     SamplePeriod,
@@ -98,12 +98,12 @@ pub(super) enum Method {
 }
 
 /// Each with the least and the most arguments that it takes.
-pub(super) const METHODS: &[(&str, (Method, usize, usize))] = &[
-    ("GetSample", (Method::Sample, 1, 3)),
-    ("GetSamplePercent", (Method::SamplePercent, 1, 2)),
-    ("GetSamplePeriod", (Method::SamplePeriod, 0, 0)),
-    ("Count", (Method::Count, 0, 0)),
-    ("HistoryBeginTime", (Method::HistoryBeginTime, 0, 0)),
+pub(super) const METHODS: &[(&str, (SampleMethod, usize, usize))] = &[
+    ("GetSample", (SampleMethod::Sample, 1, 3)),
+    ("GetSamplePercent", (SampleMethod::SamplePercent, 1, 2)),
+    ("GetSamplePeriod", (SampleMethod::SamplePeriod, 0, 0)),
+    ("Count", (SampleMethod::Count, 0, 0)),
+    ("HistoryBeginTime", (SampleMethod::HistoryBeginTime, 0, 0)),
 ];
 
 pub(super) const WRITABLE: &[(&str, Variable)] = &[
@@ -126,7 +126,7 @@ pub(super) fn names_in<T>(
 
 impl Formula {
     /// Each metric that the formula reads, once.
-    pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = AzureMetric> {
         self.names.metrics.iter().copied()
     }
 

@@ -10,7 +10,7 @@ use winnow::stream::Location;
 use winnow::token::{one_of, take_till, take_until, take_while};
 use winnow::{LocatingSlice, Parser, Stateful};
 
-use super::syntax::Names;
+use super::syntax::VariableNames;
 use crate::error::{Error, Place, quoted};
 
 /// Why a formula does not parse.
@@ -30,27 +30,27 @@ impl SyntaxError {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct State {
-    pub(super) names: Names,
+pub(super) struct LexerState {
+    pub(super) names: VariableNames,
     pub(super) depth: usize,
     /// Where the last word ended, before the blanks that follow it.
     pub(super) word_end: usize,
 }
 
-pub(super) type Input<'a> = Stateful<LocatingSlice<&'a str>, State>;
-pub(super) type Parsed<T> = Result<T, Stop>;
+pub(super) type TokenInput<'a> = Stateful<LocatingSlice<&'a str>, LexerState>;
+pub(super) type Parsed<T> = Result<T, LexerStop>;
 
 #[derive(Debug)]
-pub(super) enum Stop {
+pub(super) enum LexerStop {
     /// Another branch of the grammar may match.
     NoMatch,
     Refused(SyntaxError),
 }
 
-impl<'a> ParserError<Input<'a>> for Stop {
+impl<'a> ParserError<TokenInput<'a>> for LexerStop {
     type Inner = Self;
 
-    fn from_input(_: &Input<'a>) -> Self {
+    fn from_input(_: &TokenInput<'a>) -> Self {
         Self::NoMatch
     }
 
@@ -67,12 +67,12 @@ pub(super) fn refuse(
     range: Range<usize>,
     cause: impl Into<String>,
     remedy: impl Into<String>,
-) -> Stop {
-    Stop::Refused(SyntaxError { range, error: Error::new(cause).help(remedy) })
+) -> LexerStop {
+    LexerStop::Refused(SyntaxError { range, error: Error::new(cause).help(remedy) })
 }
 
 /// Refuses whatever comes next, where `wanted` should be.
-pub(super) fn expected(input: &Input<'_>, wanted: &str, remedy: &str) -> Stop {
+pub(super) fn expected(input: &TokenInput<'_>, wanted: &str, remedy: &str) -> LexerStop {
     let rest: &str = &input.input;
     let Some(first) = rest.chars().next() else {
         let end = input.state.word_end;
@@ -101,13 +101,13 @@ pub(super) fn expected(input: &Input<'_>, wanted: &str, remedy: &str) -> Stop {
 }
 
 /// Skips white space and comments.
-pub(super) fn blanks(input: &mut Input<'_>) -> Parsed<()> {
+pub(super) fn blanks(input: &mut TokenInput<'_>) -> Parsed<()> {
     let spaces = take_while(1.., |c: char| c.is_whitespace() || c == '\u{feff}').void();
     let comment = ("//", take_till(0.., ['\r', '\n'])).void();
     repeat(0.., alt((spaces, comment, block_comment))).parse_next(input)
 }
 
-fn block_comment(input: &mut Input<'_>) -> Parsed<()> {
+fn block_comment(input: &mut TokenInput<'_>) -> Parsed<()> {
     let opening = "/*".span().parse_next(input)?;
     let closed: Parsed<_> = terminated(take_until(0.., "*/"), "*/").void().parse_next(input);
     closed.map_err(|_| refuse(opening, "this comment never ends", "close it with */"))
@@ -115,10 +115,10 @@ fn block_comment(input: &mut Input<'_>) -> Parsed<()> {
 
 /// `parser`, with the bytes that it took, and then any blanks.
 pub(super) fn word<'a, T>(
-    parser: impl Parser<Input<'a>, T, Stop>,
-) -> impl Parser<Input<'a>, (T, Range<usize>), Stop> {
+    parser: impl Parser<TokenInput<'a>, T, LexerStop>,
+) -> impl Parser<TokenInput<'a>, (T, Range<usize>), LexerStop> {
     let mut parser = parser.with_span();
-    move |input: &mut Input<'a>| {
+    move |input: &mut TokenInput<'a>| {
         let (output, range) = parser.parse_next(input)?;
         input.state.word_end = range.end;
         blanks(input)?;
@@ -127,7 +127,10 @@ pub(super) fn word<'a, T>(
 }
 
 /// Takes `symbol` if it comes next.
-pub(super) fn take_symbol(input: &mut Input<'_>, symbol: char) -> Parsed<Option<Range<usize>>> {
+pub(super) fn take_symbol(
+    input: &mut TokenInput<'_>,
+    symbol: char,
+) -> Parsed<Option<Range<usize>>> {
     opt(word(symbol).map(|(_, range)| range)).parse_next(input)
 }
 
@@ -135,12 +138,12 @@ fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-pub(super) fn name<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
+pub(super) fn name<'a>(input: &mut TokenInput<'a>) -> Parsed<&'a str> {
     let initial = one_of(|c: char| c.is_ascii_alphabetic() || c == '_');
     (opt('$'), initial, take_while(0.., is_in_name)).take().parse_next(input)
 }
 
-pub(super) fn number(input: &mut Input<'_>) -> Parsed<f64> {
+pub(super) fn number(input: &mut TokenInput<'_>) -> Parsed<f64> {
     let mantissa = alt(((digit1, opt(('.', digit0))).void(), ('.', digit1).void()));
     let exponent = opt((one_of(['e', 'E']), opt(one_of(['+', '-'])), digit1));
     match (mantissa, exponent).take().parse_to::<f64>().with_span().parse_next(input)? {
@@ -149,7 +152,7 @@ pub(super) fn number(input: &mut Input<'_>) -> Parsed<f64> {
     }
 }
 
-pub(super) fn string<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
+pub(super) fn string<'a>(input: &mut TokenInput<'a>) -> Parsed<&'a str> {
     let start = input.current_token_start();
     match preceded('"', (take_till(0.., ['"', '\r', '\n']), opt('"'))).parse_next(input)? {
         (text, Some(_)) => Ok(text),

@@ -2,9 +2,9 @@
 
 use jiff::SignedDuration;
 
-use super::outcome::{Cause, Deallocation, Failure, Fault};
-use super::probe::{BACKLOG, PoolFacts, Probe, State};
-use super::samples::Metric;
+use super::outcome::{Deallocation, FailureCause, FormulaFailure, FormulaFault};
+use super::probe::{BACKLOG, PoolFacts, Probe, ProbeState};
+use super::samples::AzureMetric;
 use super::syntax::Formula;
 use super::value::six_digits;
 use crate::note::{Code, Note};
@@ -14,8 +14,10 @@ use crate::units::Span;
 pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<Note> {
     let probe = Probe::new(formula, facts);
     let undefined = formula.names.undefined.iter().map(|(index, at)| {
-        let failure =
-            Failure { formula, fault: &Fault { at: at.clone(), cause: Cause::Undefined(*index) } };
+        let failure = FormulaFailure {
+            formula,
+            fault: &FormulaFault { at: at.clone(), cause: FailureCause::Undefined(*index) },
+        };
         format!(
             "{failure}, so an evaluation that reaches it fails and leaves the pool alone: {}",
             failure.remedy()
@@ -43,10 +45,10 @@ pub(crate) fn traps(formula: &Formula, facts: &PoolFacts) -> Vec<Note> {
 
 impl Probe<'_> {
     fn fails_on_a_settled_pool(&self) -> Option<String> {
-        [State::default(), self.grown_for(BACKLOG)].into_iter().find_map(|state| {
+        [ProbeState::default(), self.grown_for(BACKLOG)].into_iter().find_map(|state| {
             let evaluation = self.evaluate(state);
             let failure =
-                evaluation.outcome().err().filter(|failure| !matches!(failure.fault.cause, Cause::Undefined(_)))?;
+                evaluation.outcome().err().filter(|failure| !matches!(failure.fault.cause, FailureCause::Undefined(_)))?;
             let prompt = PoolFacts { lag: Span::ZERO, ..*self.facts };
             if failure.lacking().is_some() && Probe::new(self.formula, &prompt).evaluate(state).outcome().is_ok() {
                 return Some(format!(
@@ -76,7 +78,7 @@ impl Probe<'_> {
             let cure = "assign $TargetDedicatedNodes or $TargetLowPriorityNodes, spelled just so";
             return Some(format!("the formula sets no target, so the pool never changes: {cure}"));
         }
-        let asked = self.evaluate(State { queued: BACKLOG, ..State::default() }).decision;
+        let asked = self.evaluate(ProbeState { queued: BACKLOG, ..ProbeState::default() }).decision;
         let missing = [
             ("dedicated", asked.dedicated, self.facts.has_dedicated),
             ("spot", asked.spot, self.facts.has_spot),
@@ -89,12 +91,12 @@ impl Probe<'_> {
 
     fn kills_running_tasks(&self) -> Option<String> {
         let grown = self.grown_for(BACKLOG);
-        let idle = State { queued: 0, ..grown };
+        let idle = ProbeState { queued: 0, ..grown };
         let busy =
-            State { running: grown.nodes().saturating_mul(self.facts.tasks_per_node), ..idle };
+            ProbeState { running: grown.nodes().saturating_mul(self.facts.tasks_per_node), ..idle };
         let option = self.evaluate(busy).decision.deallocation;
         let left = self.settle(busy).nodes();
-        let is_trap = self.formula.names.metrics.contains(&Metric::ActiveTasks)
+        let is_trap = self.formula.names.metrics.contains(&AzureMetric::ActiveTasks)
             && matches!(option, Deallocation::Requeue | Deallocation::Terminate)
             && left < grown.nodes()
             && left == self.settle(idle).nodes();
@@ -136,7 +138,7 @@ impl Probe<'_> {
         on_spot.peek()?;
         let is_unmoved = |state| {
             self.evaluate(state).decision
-                == self.evaluate(State { preempted: state.spot, ..state }).decision
+                == self.evaluate(ProbeState { preempted: state.spot, ..state }).decision
         };
         on_spot.all(is_unmoved).then(|| {
             "preempted nodes still count towards $TargetLowPriorityNodes, so they can fill it while no task runs: \
@@ -159,10 +161,10 @@ impl Probe<'_> {
             ));
         }
         let is_dedicated = self.formula.sets_dedicated();
-        let last_node = State {
+        let last_node = ProbeState {
             dedicated: is_dedicated.into(),
             spot: (!is_dedicated).into(),
-            ..State::default()
+            ..ProbeState::default()
         };
         let target = fraction(last_node).filter(|_| self.grown_for(BACKLOG).nodes() == 0)?;
         Some(format!(
@@ -173,7 +175,7 @@ impl Probe<'_> {
     }
 
     fn fails_on_a_new_pool(&self) -> Option<String> {
-        let state = State { queued: 1, ..State::default() };
+        let state = ProbeState { queued: 1, ..ProbeState::default() };
         // Reported already if no age cures it.
         self.evaluate(state).outcome().ok()?;
         (0..12).find_map(|look| {

@@ -32,7 +32,7 @@ pub(super) const INTERVALS: &[(&str, Ticks)] = &[
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
+pub(super) enum FormulaValue {
     Number(f64),
     Vector(Arc<Vec<f64>>),
     Text(Arc<str>),
@@ -41,12 +41,12 @@ pub(super) enum Value {
 }
 
 /// The value of a built-in word such as `TimeInterval_Hour` or `requeue`.
-pub(super) fn constant(name: &str) -> Option<Value> {
-    let interval = look_up(INTERVALS, name).map(Value::Interval);
-    interval.or_else(|| look_up(DEALLOCATIONS, name).map(|_| Value::Text(name.into())))
+pub(super) fn constant(name: &str) -> Option<FormulaValue> {
+    let interval = look_up(INTERVALS, name).map(FormulaValue::Interval);
+    interval.or_else(|| look_up(DEALLOCATIONS, name).map(|_| FormulaValue::Text(name.into())))
 }
 
-impl Value {
+impl FormulaValue {
     pub(super) fn vector(numbers: Vec<f64>) -> Self {
         Self::Vector(Arc::new(numbers))
     }
@@ -79,7 +79,7 @@ impl Value {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operator {
+pub(super) enum FormulaOperator {
     Or,
     And,
     /// Holds when the operands' order is this one; or, with `false`, when it is another.
@@ -91,31 +91,35 @@ pub(super) enum Operator {
 }
 
 /// By precedence, loosest first. A symbol comes before any that is its prefix.
-pub(super) const OPERATORS: &[&[(&str, Operator)]] = &[
-    &[("||", Operator::Or)],
-    &[("&&", Operator::And)],
+pub(super) const OPERATORS: &[&[(&str, FormulaOperator)]] = &[
+    &[("||", FormulaOperator::Or)],
+    &[("&&", FormulaOperator::And)],
     &[
-        ("==", Operator::Compare(Ordering::Equal, true)),
-        ("!=", Operator::Compare(Ordering::Equal, false)),
+        ("==", FormulaOperator::Compare(Ordering::Equal, true)),
+        ("!=", FormulaOperator::Compare(Ordering::Equal, false)),
     ],
     &[
-        ("<=", Operator::Compare(Ordering::Greater, false)),
-        (">=", Operator::Compare(Ordering::Less, false)),
-        ("<", Operator::Compare(Ordering::Less, true)),
-        (">", Operator::Compare(Ordering::Greater, true)),
+        ("<=", FormulaOperator::Compare(Ordering::Greater, false)),
+        (">=", FormulaOperator::Compare(Ordering::Less, false)),
+        ("<", FormulaOperator::Compare(Ordering::Less, true)),
+        (">", FormulaOperator::Compare(Ordering::Greater, true)),
     ],
-    &[("+", Operator::Add), ("-", Operator::Subtract)],
-    &[("*", Operator::Multiply), ("/", Operator::Divide)],
+    &[("+", FormulaOperator::Add), ("-", FormulaOperator::Subtract)],
+    &[("*", FormulaOperator::Multiply), ("/", FormulaOperator::Divide)],
 ];
 
-impl Operator {
-    pub(super) fn apply(self, left: &Value, right: &Value) -> Result<Value, String> {
-        use Value::{Interval, Number, Text, Time, Vector};
+impl FormulaOperator {
+    pub(super) fn apply(
+        self,
+        left: &FormulaValue,
+        right: &FormulaValue,
+    ) -> Result<FormulaValue, String> {
+        use FormulaValue::{Interval, Number, Text, Time, Vector};
         let on_vectors = matches!(self, Self::Add | Self::Subtract | Self::Multiply | Self::Divide);
         let value = match (left, self, right) {
             (Number(a), _, Number(b)) => Some(Number(self.on_numbers(*a, *b))),
             (Vector(a), _, Number(b)) if on_vectors => {
-                Some(Value::vector(a.iter().map(|a| self.on_numbers(*a, *b)).collect()))
+                Some(FormulaValue::vector(a.iter().map(|a| self.on_numbers(*a, *b)).collect()))
             }
             (Vector(a), _, Vector(b)) if on_vectors => {
                 if a.len() != b.len() {
@@ -125,16 +129,16 @@ impl Operator {
                         b.len()
                     ));
                 }
-                Some(Value::vector(
+                Some(FormulaValue::vector(
                     a.iter().zip(b.iter()).map(|(a, b)| self.on_numbers(*a, *b)).collect(),
                 ))
             }
             (Text(a), Self::Compare(order, is), Text(b)) => {
-                Some(Value::truth((a.cmp(b) == order) == is))
+                Some(FormulaValue::truth((a.cmp(b) == order) == is))
             }
             (Time(a), Self::Compare(order, is), Time(b))
             | (Interval(a), Self::Compare(order, is), Interval(b)) => {
-                Some(Value::truth((a.cmp(b) == order) == is))
+                Some(FormulaValue::truth((a.cmp(b) == order) == is))
             }
             (Number(factor), Self::Multiply, Interval(ticks))
             | (Interval(ticks), Self::Multiply | Self::Divide, Number(factor)) => {
@@ -168,7 +172,7 @@ impl Operator {
         }
     }
 
-    fn mismatch(self, left: &Value, right: &Value) -> String {
+    fn mismatch(self, left: &FormulaValue, right: &FormulaValue) -> String {
         let symbol = OPERATORS
             .iter()
             .copied()
@@ -176,10 +180,10 @@ impl Operator {
             .find(|entry| entry.1 == self)
             .map_or("", |entry| entry.0);
         let cure = match (left, right) {
-            (Value::Time(_), Value::Interval(_)) if self == Self::Subtract => {
+            (FormulaValue::Time(_), FormulaValue::Interval(_)) if self == Self::Subtract => {
                 ": add a negative interval"
             }
-            (Value::Vector(_), _) | (_, Value::Vector(_)) => {
+            (FormulaValue::Vector(_), _) | (_, FormulaValue::Vector(_)) => {
                 ": reduce the vector with avg, min or max"
             }
             _ => "",
@@ -189,9 +193,9 @@ impl Operator {
 }
 
 /// Reads one field of a timestamp.
-pub(super) type Member = fn(DateTime) -> i16;
+pub(super) type TimestampMember = fn(DateTime) -> i16;
 
-pub(super) const MEMBERS: &[(&str, Member)] = &[
+pub(super) const MEMBERS: &[(&str, TimestampMember)] = &[
     ("year", |time| time.year()),
     ("month", |time| time.month().into()),
     ("day", |time| time.day().into()),
@@ -228,7 +232,7 @@ pub(crate) fn parse_time(text: &str) -> Option<Timestamp> {
         .or_else(|| Offset::UTC.to_timestamp(civil()?).ok())
 }
 
-impl Display for Value {
+impl Display for FormulaValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => f.write_str(&six_digits(*number)),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Place, Result, quoted};
 use crate::formats::catalog::BUILT_IN;
 use crate::formats::settings::short_name;
-use crate::formats::{Files, Kind};
+use crate::formats::{FileKind, Files};
 use crate::note::{Code, Note};
 use crate::scenario::examples;
 use crate::units::counted;
@@ -131,11 +131,12 @@ impl Wanted {
             Ok(kind) => kind,
         };
         Ok(match (self, kind) {
-            (Self::Histories { has_columns } | Self::Drafting { has_columns }, Kind::Unknown) => {
-                has_columns
-            }
-            (Self::Histories { .. }, Kind::History) | (Self::Drafting { .. }, _) => true,
-            (Self::Catalogs, Kind::Catalog | Kind::Prices) => true,
+            (
+                Self::Histories { has_columns } | Self::Drafting { has_columns },
+                FileKind::Unknown,
+            ) => has_columns,
+            (Self::Histories { .. }, FileKind::History) | (Self::Drafting { .. }, _) => true,
+            (Self::Catalogs, FileKind::Catalog | FileKind::Prices) => true,
             _ => false,
         })
     }

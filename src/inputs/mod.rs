@@ -10,21 +10,21 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use self::demand::Demand;
+use self::demand::HistoryDemand;
 pub(crate) use self::folders::{Wanted, expand};
 pub(crate) use self::links::{Home, Link, Linker};
 use self::spot::Lifetimes;
-pub(crate) use self::spot::{Capacity, Prices, SpotData};
+pub(crate) use self::spot::{CapacityFile, PriceFile, SpotData};
 use crate::error::{Error, Place, Result};
 use crate::formats::history::{self, Import};
 use crate::formats::nextflow_config::NextflowConfig;
 use crate::formats::settings::arc::Installation;
-use crate::formats::settings::aws_batch::AwsBatch;
+use crate::formats::settings::aws_batch::BatchSettings;
 use crate::formats::settings::azure_pool::{self, AzurePool};
 use crate::formats::settings::node_pool::NodePool;
 use crate::formats::settings::short_name;
 use crate::formats::settings::{Remarks, lifetimes, manifests};
-use crate::formats::{Files, Kind};
+use crate::formats::{FileKind, Files};
 use crate::formula::{self, Formula};
 use crate::limits;
 use crate::scenario::Origin;
@@ -37,7 +37,7 @@ pub(crate) struct Inputs {
     pub(crate) history: Option<Recorded>,
     pub(crate) arc: Option<Installation>,
     pub(crate) node_pools: Vec<NodePool>,
-    pub(crate) aws_batch: AwsBatch,
+    pub(crate) aws_batch: BatchSettings,
     pub(crate) azure_pools: Vec<AzurePool>,
     pub(crate) formulas: Vec<(Link, Arc<Formula>)>,
     /// Several are merged in their order, as `-c` merges them.
@@ -53,7 +53,7 @@ pub(crate) struct Recorded {
     pub(crate) files: Vec<Link>,
     pub(crate) columns: Option<Vec<String>>,
     pub(crate) import: Arc<Import>,
-    pub(crate) demand: Demand,
+    pub(crate) demand: HistoryDemand,
 }
 
 impl Recorded {
@@ -98,32 +98,38 @@ impl Inputs {
             let text = || files.text(file, limits::DATA_BYTES);
             let mut link = |if_piped| linker.link(file, if_piped);
             match files.kind(file)? {
-                Kind::History => histories.push((file, link("history.csv")?)),
-                Kind::Unknown if columns.is_some() => histories.push((file, link("history.csv")?)),
-                Kind::Manifest => manifests.push((name, files.text(file, limits::SETTINGS_BYTES)?)),
-                Kind::AzurePool => {
+                FileKind::History => histories.push((file, link("history.csv")?)),
+                FileKind::Unknown if columns.is_some() => {
+                    histories.push((file, link("history.csv")?))
+                }
+                FileKind::Manifest => {
+                    manifests.push((name, files.text(file, limits::SETTINGS_BYTES)?))
+                }
+                FileKind::AzurePool => {
                     inputs.azure_pools.extend(azure_pool::parse(&name, &text()?, &inputs.remarks)?)
                 }
-                Kind::AwsBatch => inputs.aws_batch.add(&name, &text()?, &inputs.remarks)?,
-                Kind::Formula => {
+                FileKind::AwsBatch => inputs.aws_batch.add(&name, &text()?, &inputs.remarks)?,
+                FileKind::Formula => {
                     inputs.formulas.push((link("autoscale.formula")?, formula::read(files, file)?))
                 }
-                Kind::NextflowConfig => {
+                FileKind::NextflowConfig => {
                     let text = files.text(file, limits::SETTINGS_BYTES)?;
                     let config = NextflowConfig::parse(&short_name(file), &text)?;
                     inputs.nextflow.get_or_insert_default().merge(config);
                 }
-                Kind::Catalog => inputs.catalogs.push(link("catalog.json")?),
-                Kind::Capacity => capacities.push(link("capacity.csv")?),
-                Kind::Prices => inputs.spot.prices.push(Prices::read(files, link("prices.csv")?)?),
-                Kind::Lifetimes => lives.push((lifetimes::parse(&name, &text()?)?, name)),
-                Kind::Unknown => return Err(unknown_kind(&name)),
+                FileKind::Catalog => inputs.catalogs.push(link("catalog.json")?),
+                FileKind::Capacity => capacities.push(link("capacity.csv")?),
+                FileKind::Prices => {
+                    inputs.spot.prices.push(PriceFile::read(files, link("prices.csv")?)?)
+                }
+                FileKind::Lifetimes => lives.push((lifetimes::parse(&name, &text()?)?, name)),
+                FileKind::Unknown => return Err(unknown_kind(&name)),
             }
         }
         if !histories.is_empty() {
             let (paths, links): (Vec<_>, Vec<_>) = histories.into_iter().unzip();
             let import = history::read(files, &paths, columns)?;
-            let demand = Demand::of(&import);
+            let demand = HistoryDemand::of(&import);
             inputs.history = Some(Recorded {
                 files: links,
                 columns: columns.map(<[_]>::to_vec),
@@ -142,7 +148,7 @@ impl Inputs {
             inputs.node_pools = read.node_pools;
         }
         for link in capacities {
-            inputs.spot.capacities.push(Capacity::read(files, link, inputs.has_provisioner())?);
+            inputs.spot.capacities.push(CapacityFile::read(files, link, inputs.has_provisioner())?);
         }
         if inputs.has_provisioner() && !inputs.catalogs.is_empty() {
             // They price the catalog's types.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Link, Linker};
 use crate::error::{Error, Place, Result};
-use crate::formats::settings::lifetimes::{Life, Survival};
+use crate::formats::settings::lifetimes::{Survival, VmLife};
 use crate::formats::settings::short_name;
 use crate::formats::{CapacityTrace, Files, capacity, prices};
 use crate::note::{Code, Note};
@@ -16,8 +16,8 @@ use crate::units::Span;
 /// Of several traces or price histories, the first is the base and each other a variant.
 #[derive(Default)]
 pub(crate) struct SpotData {
-    pub(crate) capacities: Vec<Capacity>,
-    pub(crate) prices: Vec<Prices>,
+    pub(crate) capacities: Vec<CapacityFile>,
+    pub(crate) prices: Vec<PriceFile>,
     pub(crate) lifetimes: Option<Lifetimes>,
     pub(crate) is_used: Cell<bool>,
     pub(crate) are_prices_used: Cell<bool>,
@@ -29,7 +29,7 @@ impl SpotData {
     }
 }
 
-pub(crate) struct Capacity {
+pub(crate) struct CapacityFile {
     pub(crate) file: Link,
     pub(crate) most: u32,
     pub(crate) mean: f64,
@@ -38,7 +38,7 @@ pub(crate) struct Capacity {
     pub(crate) mean_stretch: Span,
 }
 
-impl Capacity {
+impl CapacityFile {
     /// Only a provisioner `chooses_zones`. The figures of several are summed.
     pub(super) fn read(files: &Files, file: Link, chooses_zones: bool) -> Result<Self> {
         let path = Path::new(&file.name);
@@ -78,7 +78,7 @@ fn node_seconds(trace: &CapacityTrace) -> f64 {
     trace.ticks.iter().zip(ends).map(|(tick, end)| f64::from(tick.1) * (end - tick.0).secs()).sum()
 }
 
-pub(crate) struct Prices {
+pub(crate) struct PriceFile {
     pub(crate) file: Link,
     /// The file, and the names that pick one series from it.
     pub(crate) choice: Vec<(&'static str, String)>,
@@ -86,7 +86,7 @@ pub(crate) struct Prices {
     pub(crate) notes: Vec<Note>,
 }
 
-impl Prices {
+impl PriceFile {
     /// Of several series it takes the longest for Linux.
     pub(super) fn read(files: &Files, file: Link) -> Result<Self> {
         let history = prices::read(files, Path::new(&file.name))?;
@@ -129,7 +129,7 @@ pub(crate) struct Lifetimes {
 
 impl Lifetimes {
     /// Pools the VMs of every file. Each comes with its name, and there is at least one.
-    pub(super) fn estimate(files: Vec<(Vec<Life>, String)>, linker: &mut Linker) -> Result<Self> {
+    pub(super) fn estimate(files: Vec<(Vec<VmLife>, String)>, linker: &mut Linker) -> Result<Self> {
         let (lives, names): (Vec<_>, Vec<_>) = files.into_iter().unzip();
         let lives = lives.concat();
         let place = Place::whole(&names[0]);

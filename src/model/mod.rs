@@ -36,7 +36,7 @@ pub(crate) use change::{
 pub(crate) use cluster::NodeState;
 pub(crate) use context::Stop;
 pub(crate) use runners::{Listed, PodPhase};
-pub(crate) use schedule::Destination;
+pub(crate) use schedule::QueueDestination;
 pub(crate) use world::World;
 
 define_id!(

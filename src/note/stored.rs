@@ -6,7 +6,7 @@ use super::{AssumedKey, Code, Note};
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Note")]
-struct Fields {
+struct NoteFields {
     code: Code,
     subject: Option<String>,
     origin: Option<String>,
@@ -16,19 +16,19 @@ struct Fields {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Stored {
-    Whole(#[serde(with = "Fields")] Note),
+enum StoredNote {
+    Whole(#[serde(with = "NoteFields")] Note),
     Words(String),
 }
 
 pub(crate) fn serialize<S: Serializer>(notes: &[Note], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(notes.iter().cloned().map(Stored::Whole))
+    out.collect_seq(notes.iter().cloned().map(StoredNote::Whole))
 }
 
 pub(crate) fn deserialize<'a, D: Deserializer<'a>>(input: D) -> Result<Vec<Note>, D::Error> {
     let note = |stored| match stored {
-        Stored::Whole(note) => note,
-        Stored::Words(words) => Note::new(Code::Unknown, words),
+        StoredNote::Whole(note) => note,
+        StoredNote::Words(words) => Note::new(Code::Unknown, words),
     };
     Ok(Vec::deserialize(input)?.into_iter().map(note).collect())
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::error::{Place, Result};
-use crate::formats::catalog::{Arch, Catalog, Filters, Offering, Purchase};
+use crate::formats::catalog::{Arch, Catalog, CatalogOffering, Filters, Purchase};
 use crate::formats::settings::short_name;
 use crate::inputs::Inputs;
 use crate::note::{Code, Note};
@@ -13,7 +13,7 @@ use crate::platforms::outline::Outline;
 pub(crate) struct Offers {
     pub(crate) catalog: Arc<Catalog>,
     /// Of one region, on every architecture and purchase option.
-    pub(crate) offerings: Vec<Offering>,
+    pub(crate) offerings: Vec<CatalogOffering>,
     /// As comments and warnings name it.
     pub(crate) title: String,
 }

@@ -1,6 +1,6 @@
 //! The price and the losses of nodes: from the user's files, or else assumed.
 
-use crate::inputs::{Capacity, Prices, SpotData};
+use crate::inputs::{CapacityFile, PriceFile, SpotData};
 use crate::note::{Code, Note};
 use crate::platforms::outline::{Outline, from};
 use crate::scenario::Tree;
@@ -116,7 +116,7 @@ fn assume_boot(table: &mut Tree) {
     table.assume("boot", "uniform(2m, 5m)", "from launch to ready");
 }
 
-impl Capacity {
+impl CapacityFile {
     fn set(&self, table: &mut Tree, key: &str) {
         let detail = format!(
             "{:.1} of {} nodes on average, over {}",
@@ -128,7 +128,7 @@ impl Capacity {
     }
 }
 
-impl Prices {
+impl PriceFile {
     fn set(&self, table: &mut Tree, key: &str) {
         table.set(
             key,

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::words::counted;
 use crate::formats::short_stage_names;
 use crate::study::Point;
-use crate::study::breakdown::{Layout, Names, Table};
+use crate::study::breakdown::{BreakdownLayout, BreakdownNames, BreakdownTable};
 
 /// The most groups that a table or a plot names. One more stands for the rest.
 const NAMED: usize = 15;
@@ -70,9 +70,9 @@ impl Subtotal {
 
 /// Each row's names, and its figures by the names of their columns.
 fn rows<'a>(
-    table: &'a Table,
-    layout: &'a Layout,
-) -> impl Iterator<Item = (&'a Names, IndexMap<&'a str, f64>)> {
+    table: &'a BreakdownTable,
+    layout: &'a BreakdownLayout,
+) -> impl Iterator<Item = (&'a BreakdownNames, IndexMap<&'a str, f64>)> {
     let columns = || layout.figures.iter().map(String::as_str);
     table.rows().map(move |(names, figures)| {
         (names, columns().zip(figures.iter().map(|it| it.unwrap_or(0.0))).collect())
@@ -82,7 +82,7 @@ fn rows<'a>(
 /// Every stage or label of the point, in no order.
 pub(super) fn all_work(point: &Point, by: By) -> Vec<Subtotal> {
     let Some(breakdown) = &point.breakdown else { return Vec::new() };
-    let layout = Layout::of_stages();
+    let layout = BreakdownLayout::of_stages();
     let has_one_workload = breakdown.stages.names.windows(2).all(|pair| pair[0][0] == pair[1][0]);
     let mut groups: IndexMap<String, Subtotal> = IndexMap::new();
     for (names, figures) in rows(&breakdown.stages, &layout) {
@@ -131,12 +131,12 @@ pub(super) fn work(point: &Point, by: By) -> Vec<Subtotal> {
 
 /// Empty unless a pool has a catalog. `tasks` counts launches, and `attempts_lost` preemptions.
 pub(super) fn offerings(point: &Point) -> Vec<Subtotal> {
-    let has_types = |table: &&Table| table.names.iter().any(|names| !names[1].is_empty());
+    let has_types = |table: &&BreakdownTable| table.names.iter().any(|names| !names[1].is_empty());
     let Some(table) = point.breakdown.as_ref().map(|it| &it.offerings).filter(has_types) else {
         return Vec::new();
     };
     let has_one_pool = table.names.windows(2).all(|pair| pair[0][0] == pair[1][0]);
-    let group = |(names, figures): (&Names, IndexMap<&str, f64>)| {
+    let group = |(names, figures): (&BreakdownNames, IndexMap<&str, f64>)| {
         let parts = names
             .iter()
             .skip(has_one_pool.into())
@@ -151,7 +151,7 @@ pub(super) fn offerings(point: &Point) -> Vec<Subtotal> {
             ..Subtotal::default()
         }
     };
-    largest(rows(table, &Layout::of_offerings()).map(group).collect(), "offering")
+    largest(rows(table, &BreakdownLayout::of_offerings()).map(group).collect(), "offering")
 }
 
 /// By cost, and where nothing has a price, by time.

@@ -7,7 +7,7 @@ use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 
 use crate::note::Note;
-use crate::study::{Outcome, Plan, Point, Requirement, Study};
+use crate::study::{Plan, PlanOutcome, Point, Requirement, Study};
 
 /// The version of the result files' layout.
 pub(crate) const FORMAT: u32 = 1;
@@ -67,7 +67,7 @@ struct PointJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     spent: Option<u64>,
     #[serde(rename = "fate", skip_serializing_if = "Option::is_none")]
-    outcome: Option<Outcome>,
+    outcome: Option<PlanOutcome>,
     #[serde(serialize_with = "metrics")]
     metrics: &'a Point,
     #[serde(serialize_with = "deltas")]

@@ -8,7 +8,7 @@ use crate::error::printable;
 use crate::formats::cell;
 use crate::scenario::Scenario;
 use crate::sim::record::{NodeState, Record};
-use crate::study::breakdown::{Breakdown, Layout, Table};
+use crate::study::breakdown::{BreakdownLayout, BreakdownTable, MeanBreakdown};
 use crate::study::{Point, Study};
 
 /// A row for each point and metric.
@@ -51,18 +51,18 @@ fn named_points(study: &Study) -> impl Iterator<Item = (String, &Point)> {
 
 /// A row for each point, workload, stage and label.
 pub(super) fn write_stages(study: &Study, out: &mut dyn Write) -> io::Result<()> {
-    write_breakdown(study, &Layout::of_stages(), |breakdown| &breakdown.stages, out)
+    write_breakdown(study, &BreakdownLayout::of_stages(), |breakdown| &breakdown.stages, out)
 }
 
 /// A row for each point and offering that had a node.
 pub(super) fn write_offerings(study: &Study, out: &mut dyn Write) -> io::Result<()> {
-    write_breakdown(study, &Layout::of_offerings(), |breakdown| &breakdown.offerings, out)
+    write_breakdown(study, &BreakdownLayout::of_offerings(), |breakdown| &breakdown.offerings, out)
 }
 
 fn write_breakdown(
     study: &Study,
-    layout: &Layout,
-    table: fn(&Breakdown) -> &Table,
+    layout: &BreakdownLayout,
+    table: fn(&MeanBreakdown) -> &BreakdownTable,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);

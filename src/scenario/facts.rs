@@ -1,7 +1,7 @@
 //! Plain questions about a scenario, which drafting and advice ask of it.
 
 use super::spec::{
-    Arrivals, Autoscaler, Cause, Destination, Offering, Pool, Purchase, Runners, Workload,
+    Arrivals, Autoscaler, Cause, Destination, FleetSpec, Offering, Pool, Purchase, Workload,
 };
 use super::{KeyPath, Scenario};
 use crate::formats::{Replay, Row};
@@ -133,7 +133,7 @@ impl Autoscaler {
     }
 }
 
-impl Runners {
+impl FleetSpec {
     pub(crate) fn key(&self) -> KeyPath {
         KeyPath::runners(&self.name)
     }

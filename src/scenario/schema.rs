@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::keys::{Absent, Key, Kind, SCENARIO, Section};
+use super::keys::{Absent, KeySpec, Kind, SCENARIO, Section};
 use super::tree::UNSET;
 use crate::limits;
 use crate::units::DISTRIBUTIONS;
@@ -75,9 +75,9 @@ fn any_of(schemas: impl IntoIterator<Item = Value>) -> Value {
 fn of_section(section: &Section, is_whole: bool) -> Value {
     let mut properties = Map::new();
     for name in section.names() {
-        let forms: Vec<&Key> = section.keys().filter(|key| key.name == name).collect();
+        let forms: Vec<&KeySpec> = section.keys().filter(|key| key.name == name).collect();
         let mut schema = json!({ "description": forms.iter().map(|key| describe(key)).collect::<Vec<_>>().join("\n") });
-        if let [Key { kind, absent: Absent::Is(text), .. }] = forms[..] {
+        if let [KeySpec { kind, absent: Absent::Is(text), .. }] = forms[..] {
             schema["default"] = default_value(kind, text);
         }
         extend(
@@ -88,7 +88,8 @@ fn of_section(section: &Section, is_whole: bool) -> Value {
     }
     let mut schema =
         json!({ "type": "object", "properties": properties, "additionalProperties": false });
-    let is_required = |key: &&Key| matches!(key.absent, Absent::Required) && key.only.is_empty();
+    let is_required =
+        |key: &&KeySpec| matches!(key.absent, Absent::Required) && key.only.is_empty();
     let required: Vec<_> = section.keys().filter(is_required).map(|key| key.name).collect();
     if is_whole && !required.is_empty() {
         schema["required"] = required.into();
@@ -96,7 +97,7 @@ fn of_section(section: &Section, is_whole: bool) -> Value {
     schema
 }
 
-fn describe(key: &Key) -> String {
+fn describe(key: &KeySpec) -> String {
     let scope =
         if key.only.is_empty() { String::new() } else { format!("For {}: ", key.only.join(", ")) };
     let absent = match key.absent {

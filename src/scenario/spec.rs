@@ -29,14 +29,14 @@ pub(crate) struct Scenario {
     pub(crate) require: Vec<Condition>,
     /// Names of metrics.
     pub(crate) show: Vec<String>,
-    pub(crate) scheduler: Scheduler,
+    pub(crate) scheduler: SchedulerSettings,
     pub(crate) pools: Vec<Pool>,
     pub(crate) workloads: Vec<Workload>,
     pub(crate) faults: Vec<Fault>,
     pub(crate) monitors: Vec<Monitor>,
     pub(crate) apis: Vec<Api>,
     pub(crate) autoscalers: Vec<Autoscaler>,
-    pub(crate) runners: Vec<Runners>,
+    pub(crate) runners: Vec<FleetSpec>,
     /// The slots of each real run that it was fitted to.
     pub(crate) calibrated_slots: Vec<u64>,
     /// Settings that are allowed but likely to be mistakes, each with its cure.
@@ -44,14 +44,14 @@ pub(crate) struct Scenario {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Scheduler {
+pub(crate) struct SchedulerSettings {
     pub(crate) placement: Placement,
-    pub(crate) policy: Policy,
+    pub(crate) policy: QueuePolicy,
     pub(crate) unfit: Unfit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Policy {
+pub(crate) enum QueuePolicy {
     FirstFit,
     Fifo,
     Backfill,

@@ -1,6 +1,6 @@
 //! Carries a controller's command out on the world.
 
-use crate::control::{Command, Grounds, Listing};
+use crate::control::{Command, Grounds, ListingView};
 use crate::model::{Loss, RunnerId, World};
 use crate::scenario::Route;
 use crate::scenario::spec::{Cause, HealthAction};
@@ -35,8 +35,8 @@ fn route(world: &World<'_>, runner: RunnerId, grounds: Grounds) -> Route {
     let has_job = world.runners().pod(runner).is_some_and(|pod| pod.job().is_some());
     match grounds {
         Grounds::HighestOrdinal => Route::Ordinal,
-        Grounds::Listed(Listing::Offline { busy: true }) => Route::OfflineButBusy,
-        Grounds::Listed(Listing::Online { .. }) if has_job => Route::AssignedNotYetBusy,
+        Grounds::Listed(ListingView::Offline { busy: true }) => Route::OfflineButBusy,
+        Grounds::Listed(ListingView::Online { .. }) if has_job => Route::AssignedNotYetBusy,
         Grounds::Listed(_) => Route::RestartRace,
     }
 }

@@ -17,7 +17,7 @@ pub(crate) use crate::model::{Breakdown, OfferingFigures, Spread, StageFigures};
 use crate::scenario::{Metric, Scenario};
 use record::{Detail, Record};
 use recorder::Recorder;
-use run::Run;
+use run::Simulation;
 pub(crate) use warnings::Warning;
 
 /// A scenario made ready to run any number of replications, on any thread.
@@ -50,13 +50,13 @@ impl Simulator {
 
     /// Replication number `replication` under the scenario's seed.
     pub(crate) fn run(&self, replication: u32) -> Replication {
-        Run::new(self, replication, None).complete().0
+        Simulation::new(self, replication, None).complete().0
     }
 
     /// The same replication, with an account of it.
     pub(crate) fn record(&self, replication: u32, detail: Detail) -> (Replication, Record) {
         let (figures, record) =
-            Run::new(self, replication, Some(Recorder::new(replication, detail))).complete();
+            Simulation::new(self, replication, Some(Recorder::new(replication, detail))).complete();
         (figures, record.unwrap_or_default())
     }
 }

@@ -32,8 +32,8 @@ pub(crate) struct Record {
     pub(crate) attempts: Vec<AttemptRecord>,
     pub(crate) node_changes: Vec<NodeChange>,
     pub(crate) pods: Vec<PodRecord>,
-    pub(crate) reservations: Vec<Reservation>,
-    pub(crate) strikes: Vec<Strike>,
+    pub(crate) reservations: Vec<RecordedReservation>,
+    pub(crate) strikes: Vec<RecordedStrike>,
     pub(crate) memory_kills: Vec<MemoryKill>,
     pub(crate) decisions: Vec<Decision>,
     pub(crate) monitor_waits: Vec<MonitorWait>,
@@ -156,7 +156,7 @@ impl AttemptRecord {
 /// Under backfill:
 /// from `at`, other tasks fitted a pool but had to leave room for one that was expected by `until`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reservation {
+pub(crate) struct RecordedReservation {
     pub(crate) at: Instant,
     pub(crate) task: usize,
     pub(crate) pool: usize,
@@ -187,7 +187,7 @@ pub(crate) struct PodRecord {
 
 /// A fault took effect.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Strike {
+pub(crate) struct RecordedStrike {
     pub(crate) at: Instant,
     pub(crate) fault: usize,
     /// None if it struck a whole pool's capacity.

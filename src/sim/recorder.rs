@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::holdups::HoldupCounter;
 use super::record::{
     AttemptRecord, Blame, Decision, Detail, MemoryKill, MonitorWait, NodeChange, NodeName,
-    PodRecord, Record, Reservation, Strike, TaskRecord, WorkflowRecord,
+    PodRecord, Record, RecordedReservation, RecordedStrike, TaskRecord, WorkflowRecord,
 };
 use super::timeline::Timeline;
 use super::wording;
@@ -223,7 +223,12 @@ impl Recorder {
                 let last = self.record.reservations.iter().rfind(|earlier| earlier.pool == pool);
                 if last.is_none_or(|last| last.task != task || (last.until != until && until > now))
                 {
-                    self.record.reservations.push(Reservation { at: now, task, pool, until });
+                    self.record.reservations.push(RecordedReservation {
+                        at: now,
+                        task,
+                        pool,
+                        until,
+                    });
                 }
             }
             Change::AttemptEnded { attempt, outcome, loss, lost } => {
@@ -258,7 +263,7 @@ impl Recorder {
             }
             Change::FaultStruck { fault, node } => {
                 let node = node.map(|node| node_name(node, world));
-                let index = add(&mut self.record.strikes, Strike { at: now, fault, node });
+                let index = add(&mut self.record.strikes, RecordedStrike { at: now, fault, node });
                 self.strikes.extend(node.map(|node| ((node, fault), index)));
             }
             Change::OutOfMemory(MemoryUse {

@@ -12,7 +12,7 @@ use crate::engine::Key;
 use crate::model::{Change, Stop, World};
 use crate::units::Instant;
 
-pub(super) struct Run<'s> {
+pub(super) struct Simulation<'s> {
     simulator: &'s Simulator,
     world: World<'s>,
     controllers: Vec<(String, Box<dyn Controller<'s> + 's>)>,
@@ -26,7 +26,7 @@ pub(super) struct Run<'s> {
     recorder: Option<Recorder>,
 }
 
-impl<'s> Run<'s> {
+impl<'s> Simulation<'s> {
     pub(super) fn new(
         simulator: &'s Simulator,
         replication: u32,

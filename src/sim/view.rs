@@ -1,9 +1,9 @@
 //! The world as controllers are allowed to see it.
 
-use crate::control::{Job, Listing, NodeView, Notice, PodView, PoolView, Run, View};
+use crate::control::{Job, ListingView, NodeView, Notice, PodView, PoolView, View, WorkflowRun};
 use crate::model::{
-    Change, Destination, Listed, Load, NodeId, NodeRef, NodeState, PodPhase, PodStep, RunnerId,
-    TaskOutcome, Tenant, WorkflowRef, World,
+    Change, Listed, Load, NodeId, NodeRef, NodeState, PodPhase, PodStep, QueueDestination,
+    RunnerId, TaskOutcome, Tenant, WorkflowRef, World,
 };
 use crate::scenario::spec::TaskPhase;
 use crate::units::Instant;
@@ -22,7 +22,7 @@ impl<'w, 's> WorldView<'w, 's> {
         self.world
             .runners()
             .pending()
-            .filter(|load| uses_any(Destination::Pools(load.pools), pools))
+            .filter(|load| uses_any(QueueDestination::Pools(load.pools), pools))
     }
 
     fn describe(&self, id: NodeId) -> NodeView {
@@ -46,7 +46,7 @@ impl<'w, 's> WorldView<'w, 's> {
     }
 }
 
-fn uses_any(destination: Destination<'_>, pools: &[usize]) -> bool {
+fn uses_any(destination: QueueDestination<'_>, pools: &[usize]) -> bool {
     destination.pools().is_some_and(|own| own.iter().any(|pool| pools.contains(pool)))
 }
 
@@ -147,7 +147,7 @@ impl<'s> View<'s> for WorldView<'_, 's> {
             workloads[*index]
                 .stages
                 .iter()
-                .any(|stage| uses_any(Destination::of(&stage.destination), pools))
+                .any(|stage| uses_any(QueueDestination::of(&stage.destination), pools))
         };
         let own = || (0..workloads.len()).filter(runs_there);
         let ended = |outcome| {
@@ -175,14 +175,14 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         })
     }
 
-    fn listing(&self, runner: RunnerId) -> Listing {
+    fn listing(&self, runner: RunnerId) -> ListingView {
         match self.world.runners().fleets()[runner.fleet as usize].listed(runner.number, self.now())
         {
-            Listed::Absent => Listing::Absent,
-            Listed::Offline => Listing::Offline { busy: false },
-            Listed::OfflineButBusy => Listing::Offline { busy: true },
-            Listed::Idle => Listing::Online { busy: false },
-            Listed::Busy => Listing::Online { busy: true },
+            Listed::Absent => ListingView::Absent,
+            Listed::Offline => ListingView::Offline { busy: false },
+            Listed::OfflineButBusy => ListingView::Offline { busy: true },
+            Listed::Idle => ListingView::Online { busy: false },
+            Listed::Busy => ListingView::Online { busy: true },
         }
     }
 
@@ -198,12 +198,12 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         let queued = self
             .world
             .scheduler()
-            .queued_for(|destination| destination == Destination::Runners(fleet));
+            .queued_for(|destination| destination == QueueDestination::Runners(fleet));
         self.world.runners().fleets()[fleet].busy() + queued
     }
 
-    fn runs(&self, fleet: usize, page: usize) -> Vec<Run> {
-        let count = |run: Run, is_unfinished: bool| Run {
+    fn runs(&self, fleet: usize, page: usize) -> Vec<WorkflowRun> {
+        let count = |run: WorkflowRun, is_unfinished: bool| WorkflowRun {
             jobs: run.jobs + 1,
             unfinished: run.unfinished + u32::from(is_unfinished),
             unfinished_on_first_page: run.unfinished_on_first_page
@@ -212,7 +212,7 @@ impl<'s> View<'s> for WorldView<'_, 's> {
         self.world
             .work()
             .runs(fleet)
-            .map(|jobs| jobs.fold(Run::default(), count))
+            .map(|jobs| jobs.fold(WorkflowRun::default(), count))
             .filter(|run| run.jobs > 0)
             .collect()
     }

@@ -1,7 +1,7 @@
 //! A command in words, beside what was true just before it.
 
 use crate::control::Command;
-use crate::model::{Destination, NodeId, NodeState, PodPhase, RunnerId, World};
+use crate::model::{NodeId, NodeState, PodPhase, QueueDestination, RunnerId, World};
 use crate::scenario::spec::{HealthAction, Removal};
 use crate::units::counted;
 
@@ -117,7 +117,7 @@ fn name(node: NodeId, world: &World<'_>) -> String {
 
 fn jobs(fleet: usize, world: &World<'_>) -> String {
     let queued =
-        world.scheduler().queued_for(|destination| destination == Destination::Runners(fleet));
+        world.scheduler().queued_for(|destination| destination == QueueDestination::Runners(fleet));
     format!("{} running and {queued} queued", were(world.runners().fleets()[fleet].busy(), "job"))
 }
 

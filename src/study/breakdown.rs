@@ -10,31 +10,31 @@ use crate::scenario::spec::Cause;
 use crate::sim::{self, OfferingFigures, Spread, StageFigures};
 
 /// What a row is about.
-pub(crate) type Names = Box<[Arc<str>]>;
+pub(crate) type BreakdownNames = Box<[Arc<str>]>;
 
 /// The names of a table's columns: those that name a row, and those of its figures.
-pub(crate) struct Layout {
+pub(crate) struct BreakdownLayout {
     pub(crate) names: &'static [&'static str],
     pub(crate) figures: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Table {
-    pub(crate) names: Vec<Names>,
+pub(crate) struct BreakdownTable {
+    pub(crate) names: Vec<BreakdownNames>,
     /// Row by row.
     pub(crate) figures: Vec<Option<f64>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Breakdown {
-    pub(crate) stages: Table,
-    pub(crate) offerings: Table,
+pub(crate) struct MeanBreakdown {
+    pub(crate) stages: BreakdownTable,
+    pub(crate) offerings: BreakdownTable,
 }
 
-type Column<T> = (&'static str, fn(&T) -> Option<f64>);
+type BreakdownColumn<T> = (&'static str, fn(&T) -> Option<f64>);
 
 /// They are followed by the losses of each cause.
-const OF_A_STAGE: [Column<StageFigures>; 20] = [
+const OF_A_STAGE: [BreakdownColumn<StageFigures>; 20] = [
     ("tasks", |it| Some(it.tasks as f64)),
     ("tasks_failed", |it| Some(it.tasks_failed as f64)),
     ("attempts", |it| Some(it.attempts as f64)),
@@ -57,7 +57,7 @@ const OF_A_STAGE: [Column<StageFigures>; 20] = [
     ("memory_used_max_bytes", |it| max(it.sizes.memory_used_bytes)),
 ];
 
-const OF_AN_OFFERING: [Column<OfferingFigures>; 4] = [
+const OF_AN_OFFERING: [BreakdownColumn<OfferingFigures>; 4] = [
     ("node_hours", |it| Some(it.node_hours)),
     ("cost", |it| Some(it.cost)),
     ("launches", |it| Some(it.launches as f64)),
@@ -72,7 +72,7 @@ fn max(spread: Spread) -> Option<f64> {
     (spread.count > 0).then_some(spread.max)
 }
 
-impl Layout {
+impl BreakdownLayout {
     pub(crate) fn of_stages() -> Self {
         let lost = Cause::ALL.map(|cause| format!("lost_{}", cause.name()));
         let figures = OF_A_STAGE.iter().map(|(name, _)| (*name).to_owned()).chain(lost).collect();
@@ -85,16 +85,16 @@ impl Layout {
     }
 }
 
-impl Breakdown {
+impl MeanBreakdown {
     pub(crate) fn new(scenario: &Scenario, figures: &sim::Breakdown) -> Self {
-        let mut stages = Table::default();
+        let mut stages = BreakdownTable::default();
         for stage in &figures.stages {
             let workload = scenario.workloads[stage.workload].name.as_str();
             let lost = stage.lost.map(|lost| Some(lost as f64));
             let values = OF_A_STAGE.iter().map(|(_, of)| of(stage)).chain(lost);
             stages.push([workload.into(), stage.name.clone(), stage.label.clone()].into(), values);
         }
-        let mut offerings = Table::default();
+        let mut offerings = BreakdownTable::default();
         for used in &figures.offerings {
             let pool = &scenario.pools[used.pool];
             let offering = &pool.offerings[used.offering];
@@ -107,9 +107,9 @@ impl Breakdown {
     }
 }
 
-impl Table {
+impl BreakdownTable {
     /// It keeps only what a journal can give back: finite values, and no negative zero.
-    fn push(&mut self, names: Names, figures: impl Iterator<Item = Option<f64>>) {
+    fn push(&mut self, names: BreakdownNames, figures: impl Iterator<Item = Option<f64>>) {
         self.names.push(names);
         self.figures
             .extend(figures.map(|figure| figure.filter(|it| it.is_finite()).map(|it| it + 0.0)));
@@ -120,14 +120,14 @@ impl Table {
         self.figures.len().checked_div(self.names.len()).unwrap_or(1)
     }
 
-    pub(crate) fn rows(&self) -> impl Iterator<Item = (&Names, &[Option<f64>])> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = (&BreakdownNames, &[Option<f64>])> {
         self.names.iter().zip(self.figures.chunks(self.width()))
     }
 }
 
 /// The breakdowns of some replications, added up.
 #[derive(Clone, Default)]
-pub(super) struct Totals {
+pub(super) struct BreakdownTotals {
     replications: u32,
     stages: Sums,
     offerings: Sums,
@@ -136,17 +136,17 @@ pub(super) struct Totals {
 /// For each figure of each row, its sum and the replications in which it had no value.
 /// A row that a replication lacks counts as zero.
 #[derive(Clone, Default)]
-struct Sums(IndexMap<Names, Vec<(f64, u32)>>);
+struct Sums(IndexMap<BreakdownNames, Vec<(f64, u32)>>);
 
-impl Totals {
-    pub(super) fn add(&mut self, breakdown: &Breakdown) {
+impl BreakdownTotals {
+    pub(super) fn add(&mut self, breakdown: &MeanBreakdown) {
         self.replications += 1;
         self.stages.add(&breakdown.stages);
         self.offerings.add(&breakdown.offerings);
     }
 
-    pub(super) fn means(&self) -> Breakdown {
-        Breakdown {
+    pub(super) fn means(&self) -> MeanBreakdown {
+        MeanBreakdown {
             stages: self.stages.means(self.replications),
             offerings: self.offerings.means(self.replications),
         }
@@ -154,7 +154,7 @@ impl Totals {
 }
 
 impl Sums {
-    fn add(&mut self, table: &Table) {
+    fn add(&mut self, table: &BreakdownTable) {
         for (place, (names, figures)) in table.rows().enumerate() {
             // Rows nearly always come in the same order, which spares the hashing.
             let sums = match self.0.get_index_mut(place) {
@@ -168,11 +168,11 @@ impl Sums {
         }
     }
 
-    fn means(&self, replications: u32) -> Table {
+    fn means(&self, replications: u32) -> BreakdownTable {
         let mean = |(sum, nulls): &(f64, u32)| {
             (*nulls < replications).then(|| sum / f64::from(replications - nulls))
         };
-        Table {
+        BreakdownTable {
             names: self.0.keys().cloned().collect(),
             figures: self.0.values().flatten().map(mean).collect(),
         }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::selection::Role;
-use super::{Axis, Column, Estimator, Kind, Selection, Study};
+use super::{Axis, Estimator, MetricColumn, Selection, Study, StudyKind};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::formats::files::Redactions;
 use crate::limits;
@@ -17,8 +17,8 @@ use crate::scenario::{Condition, Measure, Metric, Scenario, Scope, Source};
 
 /// What a command asks for, besides its points.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Request {
-    pub(crate) kind: Kind,
+pub(crate) struct StudyRequest {
+    pub(crate) kind: StudyKind,
     /// The command that repeats the study, quoted for a shell.
     pub(crate) command: String,
     pub(crate) varied: Vec<Axis>,
@@ -29,10 +29,10 @@ pub(crate) struct Request {
 /// A study before it is run. It is enough to turn replications into results, so shards store it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Design {
-    pub(crate) request: Request,
+    pub(crate) request: StudyRequest,
     pub(crate) setups: Vec<Setup>,
     /// The different lists of metrics that the setups have.
-    pub(crate) layouts: Vec<Vec<Column>>,
+    pub(crate) layouts: Vec<Vec<MetricColumn>>,
     /// These come from the first valid point.
     scenario: String,
     description: String,
@@ -72,7 +72,7 @@ pub(crate) struct Setup {
 impl Design {
     /// Checks every selection. In a grid some points may be invalid, as long as one is not.
     pub(crate) fn new(
-        request: Request,
+        request: StudyRequest,
         mut selections: impl Iterator<Item = Selection>,
     ) -> Result<Self> {
         /// Scenarios are large, so only this many are held at once.
@@ -119,7 +119,7 @@ impl Design {
     }
 
     /// The metric called `name` in any point, or an error that offers the nearest.
-    pub(super) fn find(&self, name: &str) -> Result<&Column> {
+    pub(super) fn find(&self, name: &str) -> Result<&MetricColumn> {
         let columns = || self.layouts.iter().flatten();
         columns().find(|column| column.name == name).ok_or_else(|| {
             let remedy = did_you_mean(name, columns().map(|column| &column.name));
@@ -134,7 +134,7 @@ impl Design {
 
     /// Whether a sweep's design that was read from a file refers only to what it has.
     pub(crate) fn is_consistent(&self) -> bool {
-        let is_whole = |layout: &Vec<Column>| {
+        let is_whole = |layout: &Vec<MetricColumn>| {
             layout.iter().all(|column| match column.estimator {
                 Estimator::Ratio(above, below) => above.max(below) < layout.len(),
                 _ => true,
@@ -143,7 +143,7 @@ impl Design {
         let fits = |setup: &Setup| {
             setup.layout < self.layouts.len() && setup.set.len() == self.request.varied.len()
         };
-        self.request.kind == Kind::Sweep
+        self.request.kind == StudyKind::Sweep
             && self.layouts.iter().all(is_whole)
             && self.setups.iter().all(fits)
     }
@@ -155,14 +155,18 @@ impl Design {
             let names: IndexSet<&String> = old.iter().collect();
             let place =
                 |old_place: usize| names.get_index_of(&old[old_place]).expect("it is listed");
-            let mut renamed: Vec<Column> = Vec::new();
+            let mut renamed: Vec<MetricColumn> = Vec::new();
             for (index, column) in layout.iter().enumerate() {
                 let estimator = match column.estimator {
                     Estimator::Ratio(above, below) => Estimator::Ratio(place(above), place(below)),
                     other => other,
                 };
                 if place(index) == renamed.len() {
-                    renamed.push(Column { name: old[index].clone(), estimator, ..column.clone() });
+                    renamed.push(MetricColumn {
+                        name: old[index].clone(),
+                        estimator,
+                        ..column.clone()
+                    });
                 }
             }
             *layout = renamed;
@@ -175,7 +179,7 @@ impl Design {
     }
 
     /// The layouts, in the form that points share.
-    pub(super) fn shared_layouts(&self) -> Vec<Arc<[Column]>> {
+    pub(super) fn shared_layouts(&self) -> Vec<Arc<[MetricColumn]>> {
         self.layouts.iter().map(|layout| layout.as_slice().into()).collect()
     }
 
@@ -268,7 +272,7 @@ impl DesignBuilder {
         Err(Error::new(cause).help("lower --reps, or use fewer points"))
     }
 
-    fn finish(mut self, request: Request) -> Result<Design> {
+    fn finish(mut self, request: StudyRequest) -> Result<Design> {
         let is_whole = |group: &[Setup]| {
             group[0].role == Role::Point && group.iter().all(|arm| arm.error.is_none())
         };
@@ -316,7 +320,7 @@ pub(super) fn with_stresses(setups: &[Setup]) -> impl Iterator<Item = &[Setup]> 
     setups.chunk_by(|_, next| matches!(next.role, Role::Stress(_)))
 }
 
-fn columns(metrics: &[Metric]) -> Vec<Column> {
+fn columns(metrics: &[Metric]) -> Vec<MetricColumn> {
     let total = |measure| {
         metrics.iter().position(|metric| metric.scope == Scope::All && metric.measure == measure)
     };
@@ -326,7 +330,7 @@ fn columns(metrics: &[Metric]) -> Vec<Column> {
         }
         _ => metric.yes_or_no.then_some(Estimator::YesOrNo),
     };
-    let column = |metric: &Metric| Column {
+    let column = |metric: &Metric| MetricColumn {
         name: metric.name.clone(),
         unit: metric.measure.unit(),
         estimator: estimator(metric).unwrap_or(Estimator::Mean),

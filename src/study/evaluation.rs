@@ -3,20 +3,20 @@
 use std::borrow::BorrowMut;
 use std::sync::Arc;
 
-use super::runner::Job;
+use super::runner::ReplicationJob;
 use super::samples::Samples;
-use super::{Column, Runner, Setup};
+use super::{MetricColumn, Runner, Setup};
 use crate::error::Result;
 
 #[derive(Clone)]
-pub(super) struct Evaluation<'a> {
+pub(super) struct PointEvaluation<'a> {
     pub(super) setup: &'a Setup,
     pub(super) samples: Samples,
 }
 
-impl<'a> Evaluation<'a> {
+impl<'a> PointEvaluation<'a> {
     /// With no replications yet. They will be numbered from 0.
-    pub(super) fn new(setup: &'a Setup, layouts: &[Arc<[Column]>]) -> Self {
+    pub(super) fn new(setup: &'a Setup, layouts: &[Arc<[MetricColumn]>]) -> Self {
         Self { setup, samples: Samples::new(layouts[setup.layout].clone(), 0) }
     }
 
@@ -30,7 +30,7 @@ impl Runner<'_> {
     /// Brings each evaluation, owned or borrowed, up to the count of replications beside it.
     ///
     /// `done` gets each that was simulated, with its index, as soon as it is complete and in order.
-    pub(super) fn evaluate<'a, E: BorrowMut<Evaluation<'a>>>(
+    pub(super) fn evaluate<'a, E: BorrowMut<PointEvaluation<'a>>>(
         &mut self,
         targets: impl IntoIterator<Item = (E, u32)>,
         mut done: impl FnMut(usize, E),
@@ -38,9 +38,9 @@ impl Runner<'_> {
         let mut jobs = Vec::new();
         let mut open = Vec::new();
         for (mut evaluation, count) in targets {
-            let Evaluation { setup, samples } = evaluation.borrow_mut();
+            let PointEvaluation { setup, samples } = evaluation.borrow_mut();
             samples.repeat_if_deterministic(count);
-            jobs.push(Job {
+            jobs.push(ReplicationJob {
                 setup,
                 numbers: samples.first + samples.len..samples.first + count.max(samples.len),
             });

@@ -13,7 +13,7 @@ pub(crate) fn parse_axes(texts: &[String]) -> Result<Vec<Axis>> {
     let parsed = texts.iter().map(|text| parse_axis(text).map_err(|error| error.at(at(text))));
     let parsed = parsed.collect::<Result<Vec<_>>>()?;
     let size: f64 =
-        parsed.iter().map(|(_, items)| items.iter().map(Item::len).sum::<f64>()).product();
+        parsed.iter().map(|(_, items)| items.iter().map(GridItem::len).sum::<f64>()).product();
     if size > limits::POINTS as f64 {
         let size = if size < 1e15 { size.to_string() } else { format!("{size:.1e}") };
         let cause = format!("the grid has {size} points, and the limit is {}", limits::POINTS);
@@ -28,7 +28,7 @@ pub(crate) fn parse_axes(texts: &[String]) -> Result<Vec<Axis>> {
                 .at(at(text))
                 .help("join its values"));
         }
-        let values: indexmap::IndexSet<String> = items.iter().flat_map(Item::values).collect();
+        let values: indexmap::IndexSet<String> = items.iter().flat_map(GridItem::values).collect();
         axes.push(Axis { key: key.to_owned(), values: values.into_iter().collect() });
     }
     Ok(axes)
@@ -46,11 +46,11 @@ pub(super) fn cells(axes: &[Axis]) -> impl Iterator<Item = Vec<(String, String)>
     })
 }
 
-fn parse_axis(text: &str) -> Result<(&str, Vec<Item<'_>>)> {
+fn parse_axis(text: &str) -> Result<(&str, Vec<GridItem<'_>>)> {
     let (key, values) = text
         .split_once('=')
         .ok_or_else(|| Error::new("there is no `=` after the key").help(FORM))?;
-    let items = split_list(values)?.into_iter().map(Item::parse).collect::<Result<_>>()?;
+    let items = split_list(values)?.into_iter().map(GridItem::parse).collect::<Result<_>>()?;
     Ok((key.trim(), items))
 }
 
@@ -82,7 +82,7 @@ fn split_list(text: &str) -> Result<Vec<&str>> {
     Ok(items)
 }
 
-enum Item<'a> {
+enum GridItem<'a> {
     Value(&'a str),
     Range { from: f64, step: f64, len: f64, notation: Notation<'a> },
 }
@@ -95,7 +95,7 @@ enum Notation<'a> {
     Time,
 }
 
-impl<'a> Item<'a> {
+impl<'a> GridItem<'a> {
     fn parse(text: &'a str) -> Result<Self> {
         if text.is_empty() {
             return Err(Error::new("a value is empty").help(FORM));

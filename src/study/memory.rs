@@ -13,9 +13,9 @@ pub(super) const FIRST_UNREPORTED: u32 = 32 * limits::REPLICATIONS;
 
 /// A point is known by its arguments, so one memory serves the points of one scenario.
 #[derive(Default)]
-pub(crate) struct Memory(Mutex<Samples>);
+pub(crate) struct Memory(Mutex<RememberedSamples>);
 
-type Samples = FxHashMap<Vec<String>, FxHashMap<u32, Sample>>;
+type RememberedSamples = FxHashMap<Vec<String>, FxHashMap<u32, Sample>>;
 
 impl Memory {
     /// How many replications have been simulated.
@@ -44,7 +44,7 @@ impl Memory {
         self.lock().entry(setup.arguments.clone()).or_default().insert(number, sample);
     }
 
-    fn lock(&self) -> MutexGuard<'_, Samples> {
+    fn lock(&self) -> MutexGuard<'_, RememberedSamples> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -25,15 +25,17 @@ mod undone;
 mod verdict;
 mod warnings;
 
-pub(crate) use design::{Design, Request, Setup};
+pub(crate) use design::{Design, Setup, StudyRequest};
 pub(crate) use grid::parse_axes;
 pub(crate) use memory::Memory;
-pub(crate) use outcome::{Axis, Kind, Outcome, Plan, Study};
+pub(crate) use outcome::{Axis, Plan, PlanOutcome, Study, StudyKind};
 pub(crate) use plan::{
     Screening, Standing, design_plan, design_points, follow, plan, screen, survey,
 };
 pub use point::Estimate;
-pub(crate) use point::{Column, Estimator, Interval, Point, Requirement, Verdict, shell_words};
+pub(crate) use point::{
+    Estimator, Interval, MetricColumn, Point, Requirement, Verdict, shell_words,
+};
 pub(crate) use runner::{Journal, Progress, Runner, Sample};
 pub(crate) use selection::Selection;
 pub(crate) use sweep::{Shard, compare, sweep};

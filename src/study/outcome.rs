@@ -8,7 +8,7 @@ use crate::note::Note;
 /// The result of `run`, `compare`, `sweep` or `plan`.
 #[derive(Clone, Debug)]
 pub(crate) struct Study {
-    pub(crate) kind: Kind,
+    pub(crate) kind: StudyKind,
     /// The scenario's name and description.
     pub(crate) scenario: String,
     pub(crate) description: String,
@@ -29,7 +29,7 @@ pub(crate) struct Study {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum StudyKind {
     Run,
     Compare,
     Sweep,
@@ -61,7 +61,7 @@ pub(crate) struct Plan {
     /// With no winner, what is known to stand in the way.
     pub(crate) obstacles: Vec<String>,
     /// What became of each point.
-    pub(crate) outcomes: Vec<Outcome>,
+    pub(crate) outcomes: Vec<PlanOutcome>,
     /// The replications spent on each point, its stresses and its confirmation included.
     pub(crate) spent: Vec<u64>,
     /// All that were run: the race, the stresses, the confirmations and the base.
@@ -82,7 +82,7 @@ impl Plan {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Outcome {
+pub(crate) enum PlanOutcome {
     Best,
     /// It might hold, but does no better than the winner.
     Dearer,
@@ -104,7 +104,7 @@ impl Study {
     /// nearest miss, and otherwise the first that ran.
     pub(crate) fn featured(&self) -> Option<usize> {
         let chosen = |plan: &Plan| {
-            plan.outcomes.iter().position(|it| *it == Outcome::Best).or(plan.nearest_miss)
+            plan.outcomes.iter().position(|it| *it == PlanOutcome::Best).or(plan.nearest_miss)
         };
         self.plan
             .as_ref()

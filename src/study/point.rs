@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
-use super::breakdown::{Breakdown, Layout, Totals};
-use super::evaluation::Evaluation;
+use super::breakdown::{BreakdownLayout, BreakdownTotals, MeanBreakdown};
+use super::evaluation::PointEvaluation;
 use super::samples::Samples;
 use super::statistics::Confidence;
 use super::verdict::judge;
@@ -42,8 +42,8 @@ pub(crate) struct Point {
     /// In a plan, the same point under each `--stress`, named after the variant.
     pub(crate) stresses: Vec<Point>,
     /// The means by stage and by offering, if they are known.
-    pub(crate) breakdown: Option<Breakdown>,
-    pub(super) columns: Arc<[Column]>,
+    pub(crate) breakdown: Option<MeanBreakdown>,
+    pub(super) columns: Arc<[MetricColumn]>,
     /// Most metrics are zero or repeat another, so a large sweep keeps each estimate once.
     pub(super) distinct: Box<[Estimate]>,
     /// For each column, its place in `distinct`.
@@ -54,7 +54,7 @@ pub(crate) struct Point {
 
 /// What a study needs to know of a metric.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Column {
+pub(crate) struct MetricColumn {
     pub(crate) name: String,
     #[serde(with = "StoredUnit")]
     pub(crate) unit: Unit,
@@ -145,8 +145,8 @@ impl Point {
         }
     }
 
-    pub(super) fn new(evaluation: &Evaluation, base: Option<&Samples>) -> Self {
-        let Evaluation { setup, samples } = evaluation;
+    pub(super) fn new(evaluation: &PointEvaluation, base: Option<&Samples>) -> Self {
+        let PointEvaluation { setup, samples } = evaluation;
         let mut distinct = Vec::new();
         let mut place = |estimate: Estimate| {
             distinct.iter().take(256).position(|known| *known == estimate).unwrap_or_else(|| {
@@ -173,7 +173,7 @@ impl Point {
                 .iter()
                 .map(|condition| judge(condition, evaluation))
                 .collect(),
-            breakdown: samples.breakdowns.as_ref().map(Totals::means),
+            breakdown: samples.breakdowns.as_ref().map(BreakdownTotals::means),
             columns: samples.columns.clone(),
             places: estimates.into_iter().map(&mut place).collect(),
             distinct: distinct.into(),
@@ -209,7 +209,7 @@ impl Point {
     }
 
     /// Every metric, in the scenario's order.
-    pub(crate) fn estimates(&self) -> impl Iterator<Item = (&Column, &Estimate)> {
+    pub(crate) fn estimates(&self) -> impl Iterator<Item = (&MetricColumn, &Estimate)> {
         self.columns.iter().zip(self.places.iter().map(|place| &self.distinct[*place as usize]))
     }
 
@@ -232,7 +232,7 @@ impl Point {
 
     /// Each instance type and purchase option that it launched, with its cost, the largest first.
     pub(crate) fn cost_by_type(&self) -> Vec<(&str, &str, f64)> {
-        let column = Layout::of_offerings().figures.iter().position(|name| name == "cost");
+        let column = BreakdownLayout::of_offerings().figures.iter().position(|name| name == "cost");
         let mut costs: IndexMap<(&str, &str), f64> = IndexMap::new();
         for (names, figures) in
             self.breakdown.iter().flat_map(|breakdown| breakdown.offerings.rows())
@@ -257,7 +257,7 @@ impl Point {
     }
 
     /// Each metric's paired difference from the study's base, if this point is compared with one.
-    pub(crate) fn deltas(&self) -> Option<impl Iterator<Item = (&Column, Option<Interval>)>> {
+    pub(crate) fn deltas(&self) -> Option<impl Iterator<Item = (&MetricColumn, Option<Interval>)>> {
         Some(self.columns.iter().zip(self.deltas.as_ref()?.iter().copied()))
     }
 

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::breakdown::Breakdown;
+use super::breakdown::MeanBreakdown;
 use super::{Memory, Setup};
 use crate::engine::watch_draws;
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ use crate::sim::{Replication, Simulator};
 pub(crate) struct Sample {
     pub(crate) replication: Replication,
     /// The replication's own, with names in it. None where an earlier release simulated it.
-    pub(crate) breakdown: Option<Arc<Breakdown>>,
+    pub(crate) breakdown: Option<Arc<MeanBreakdown>>,
     /// It drew no random number, so every replication of its point is the same.
     pub(crate) is_deterministic: bool,
 }
@@ -42,7 +42,7 @@ pub(crate) trait Progress {
 }
 
 /// Some replications of one setup.
-pub(super) struct Job<'a> {
+pub(super) struct ReplicationJob<'a> {
     pub(super) setup: &'a Setup,
     pub(super) numbers: Range<u32>,
 }
@@ -71,7 +71,7 @@ impl<'a> Runner<'a> {
     /// numbers.
     pub(super) fn run(
         &mut self,
-        mut jobs: Vec<Job>,
+        mut jobs: Vec<ReplicationJob>,
         mut fold: impl FnMut(usize, Sample),
     ) -> Result<()> {
         self.recall(&mut jobs, &mut fold);
@@ -87,7 +87,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Folds what the journal already has, and takes it off the jobs.
-    fn recall(&mut self, jobs: &mut [Job], fold: &mut impl FnMut(usize, Sample)) {
+    fn recall(&mut self, jobs: &mut [ReplicationJob], fold: &mut impl FnMut(usize, Sample)) {
         let Some(journal) = &mut self.journal else { return };
         for (index, job) in jobs.iter_mut().enumerate() {
             while !job.numbers.is_empty() {
@@ -161,7 +161,7 @@ fn wait_for<T>(receiver: &Receiver<T>) -> Option<T> {
 
 /// The jobs in order, cut so that handing a batch to a thread costs little beside running it.
 struct Batches<'a> {
-    jobs: &'a [Job<'a>],
+    jobs: &'a [ReplicationJob<'a>],
     job: usize,
     /// How many of that job's replications are in earlier batches.
     taken: u32,
@@ -171,7 +171,7 @@ struct Batches<'a> {
 
 /// Consecutive replications of one job.
 #[derive(Clone)]
-struct Batch<'a> {
+struct ReplicationBatch<'a> {
     job: usize,
     setup: &'a Setup,
     numbers: Range<u32>,
@@ -187,7 +187,7 @@ struct Shared {
 }
 
 impl<'a> Batches<'a> {
-    fn new(jobs: &'a [Job<'a>]) -> Self {
+    fn new(jobs: &'a [ReplicationJob<'a>]) -> Self {
         Self { jobs, job: 0, taken: 0, shared: Arc::default(), size: 1 }
     }
 
@@ -200,25 +200,25 @@ impl<'a> Batches<'a> {
 }
 
 impl<'a> Iterator for Batches<'a> {
-    type Item = Batch<'a>;
+    type Item = ReplicationBatch<'a>;
 
-    fn next(&mut self) -> Option<Batch<'a>> {
+    fn next(&mut self) -> Option<ReplicationBatch<'a>> {
         while self.taken as usize == self.jobs.get(self.job)?.numbers.len() {
             self.job += 1;
             self.taken = 0;
             self.shared = Arc::default();
         }
-        let Job { setup, numbers } = &self.jobs[self.job];
+        let ReplicationJob { setup, numbers } = &self.jobs[self.job];
         let first = numbers.start + self.taken;
         // A new job may be far slower than the last, so its batches start small.
         let size = self.size.min(self.taken + 1);
         let numbers = first..numbers.end.min(first + size);
         self.taken += numbers.len() as u32;
-        Some(Batch { job: self.job, setup, numbers, shared: self.shared.clone() })
+        Some(ReplicationBatch { job: self.job, setup, numbers, shared: self.shared.clone() })
     }
 }
 
-impl Batch<'_> {
+impl ReplicationBatch<'_> {
     fn run(&self, memory: Option<&Memory>) -> Result<Vec<Sample>> {
         let Some(memory) = memory else {
             return self.numbers.clone().map(|number| self.sample(number)).collect();
@@ -248,7 +248,7 @@ impl Sample {
     pub(crate) fn simulated(simulator: &Simulator, number: u32) -> Self {
         let (mut replication, has_drawn) = watch_draws(|| simulator.run(number));
         let breakdown =
-            Breakdown::new(simulator.scenario(), &std::mem::take(&mut replication.breakdown));
+            MeanBreakdown::new(simulator.scenario(), &std::mem::take(&mut replication.breakdown));
         Self {
             replication: normalised(replication),
             breakdown: Some(breakdown.into()),

@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::breakdown::Totals;
+use super::breakdown::BreakdownTotals;
 use super::statistics::{Confidence, Ratio, nearest_rank};
-use super::{Column, Estimate, Estimator, Interval, Sample};
+use super::{Estimate, Estimator, Interval, MetricColumn, Sample};
 use crate::note::{Code, Note};
 use crate::scenario::Unit;
 
 /// Consecutive replications of one point, by metric.
 #[derive(Clone)]
 pub(super) struct Samples {
-    pub(super) columns: Arc<[Column]>,
+    pub(super) columns: Arc<[MetricColumn]>,
     /// The number of the first replication.
     pub(super) first: u32,
     pub(super) len: u32,
@@ -23,13 +23,13 @@ pub(super) struct Samples {
     /// By topic.
     pub(super) warnings: IndexMap<String, WarningCount>,
     /// None if a replication had no breakdown.
-    pub(super) breakdowns: Option<Totals>,
-    series: Vec<Series>,
+    pub(super) breakdowns: Option<BreakdownTotals>,
+    series: Vec<MetricSeries>,
 }
 
 /// One metric's values, with NaN for null. Most metrics never vary, and then take no room.
 #[derive(Clone)]
-enum Series {
+enum MetricSeries {
     Same(f64),
     Each(Vec<f64>),
 }
@@ -43,14 +43,14 @@ pub(super) struct WarningCount {
 }
 
 impl Samples {
-    pub(super) fn new(columns: Arc<[Column]>, first: u32) -> Self {
+    pub(super) fn new(columns: Arc<[MetricColumn]>, first: u32) -> Self {
         Self {
             columns,
             first,
             len: 0,
             is_deterministic: false,
             warnings: IndexMap::new(),
-            breakdowns: Some(Totals::default()),
+            breakdowns: Some(BreakdownTotals::default()),
             series: Vec::new(),
         }
     }
@@ -65,15 +65,16 @@ impl Samples {
         self.is_deterministic = is_deterministic && (self.len == 0 || self.is_deterministic);
         let values = replication.values.iter().map(|value| value.unwrap_or(f64::NAN));
         if self.len == 0 {
-            self.series = values.clone().map(Series::Same).collect();
+            self.series = values.clone().map(MetricSeries::Same).collect();
         }
         for (series, value) in self.series.iter_mut().zip(values) {
             match series {
-                Series::Same(same) if same.to_bits() == value.to_bits() => {}
-                Series::Same(same) => {
-                    *series = Series::Each([vec![*same; self.len as usize], vec![value]].concat())
+                MetricSeries::Same(same) if same.to_bits() == value.to_bits() => {}
+                MetricSeries::Same(same) => {
+                    *series =
+                        MetricSeries::Each([vec![*same; self.len as usize], vec![value]].concat())
                 }
-                Series::Each(each) => each.push(value),
+                MetricSeries::Each(each) => each.push(value),
             }
         }
         for warning in replication.warnings {
@@ -127,8 +128,8 @@ impl Samples {
     /// A value for each replication, with NaN for null.
     pub(super) fn values(&self, column: usize) -> Cow<'_, [f64]> {
         match &self.series[column] {
-            Series::Same(same) => vec![*same; self.len as usize].into(),
-            Series::Each(each) => each.into(),
+            MetricSeries::Same(same) => vec![*same; self.len as usize].into(),
+            MetricSeries::Each(each) => each.into(),
         }
     }
 
@@ -176,7 +177,7 @@ impl Samples {
     pub(super) fn nearest_to(&self, estimates: &[Estimate]) -> u32 {
         let mut distances = vec![0.0; self.len as usize];
         for (series, estimate) in self.series.iter().zip(estimates) {
-            if let (Series::Each(values), Some(mean), Some(low), Some(high)) =
+            if let (MetricSeries::Each(values), Some(mean), Some(low), Some(high)) =
                 (series, estimate.mean, estimate.p05, estimate.p95)
                 && low < high
             {

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::evaluation::Evaluation;
+use super::evaluation::PointEvaluation;
 use super::warnings::{Warnings, keys_without_effect};
-use super::{Design, Kind, Point, Request, Runner, Selection, Setup, Study};
+use super::{Design, Point, Runner, Selection, Setup, Study, StudyKind, StudyRequest};
 use crate::error::Result;
 use crate::limits;
 
@@ -27,8 +27,8 @@ pub(crate) fn compare(
     required: &[String],
     runner: &mut Runner,
 ) -> Result<Study> {
-    let request = Request {
-        kind: Kind::Compare,
+    let request = StudyRequest {
+        kind: StudyKind::Compare,
         command: String::new(),
         varied: Vec::new(),
         required: required.into(),
@@ -45,11 +45,12 @@ pub(crate) fn sweep(design: &Design, shard: Option<Shard>, runner: &mut Runner) 
     let mut points: Vec<Point> = setups.iter().map(|setup| Point::blank(setup)).collect();
     let mut warnings = Warnings::about(&setups, design.setups.len() > 1);
     let mut base = None;
-    let targets = setups.iter().map(|setup| (Evaluation::new(setup, &layouts), setup.replications));
+    let targets =
+        setups.iter().map(|setup| (PointEvaluation::new(setup, &layouts), setup.replications));
     runner.evaluate(targets, |index, evaluation| {
         points[index] = Point::new(&evaluation, base.as_ref());
         warnings.add(&evaluation, |_| true);
-        if design.request.kind == Kind::Compare {
+        if design.request.kind == StudyKind::Compare {
             base.get_or_insert(evaluation.samples);
         }
     })?;

@@ -27,7 +27,7 @@ pub(super) fn projection(
             _ if values.iter().all(|value| *value == 0.0) => Support::Amount { step: 2.0 * limit },
             _ => Support::Amount { step: 0.0 },
         };
-        Shape::of(values, support)
+        TailShape::of(values, support)
     };
     let shapes = match samples.columns[column].estimator {
         Estimator::Ratio(above, below) => vec![shape(above), shape(below)],
@@ -78,7 +78,7 @@ enum Support {
 }
 
 /// The moments of a sample, and the unseen value that is allowed for on each side.
-struct Shape {
+struct TailShape {
     mean: f64,
     variance: f64,
     third_moment: f64,
@@ -86,7 +86,7 @@ struct Shape {
     unseen_high: f64,
 }
 
-impl Shape {
+impl TailShape {
     /// `values` is not empty.
     fn of(mut values: Vec<f64>, support: Support) -> Self {
         values.sort_unstable_by(f64::total_cmp);
@@ -193,7 +193,7 @@ mod tests {
         {
             let values = (0..n).map(|index| f64::from(index < ones)).collect();
             let interval =
-                Shape::of(values, Support::Share).interval(n.into(), Confidence::REPORTED);
+                TailShape::of(values, Support::Share).interval(n.into(), Confidence::REPORTED);
             assert!((interval.low.unwrap() - low).abs() < 0.003, "{interval:?}");
             assert!((interval.high.unwrap() - high).abs() < 0.003, "{interval:?}");
         }

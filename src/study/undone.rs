@@ -1,6 +1,6 @@
 //! Work that a point left undone, which makes its figures look better than the truth.
 
-use super::evaluation::Evaluation;
+use super::evaluation::PointEvaluation;
 use super::statistics::Confidence;
 use crate::note::Code;
 use crate::scenario::{Comparison, Condition};
@@ -10,7 +10,7 @@ use crate::scenario::{Comparison, Condition};
 const OVERLOADED_BY_LUCK: f64 = 0.05;
 const TOO_SHORT_BY_LUCK: f64 = 1.0 / 3.0;
 
-impl Evaluation<'_> {
+impl PointEvaluation<'_> {
     /// Why the figures of its work cannot be trusted, if it is overloaded or too short.
     pub(super) fn work_left_undone(&self) -> Option<String> {
         let (count, n) = self.warned(Code::Overloaded);

@@ -1,6 +1,6 @@
 //! Whether a condition holds.
 
-use super::evaluation::Evaluation;
+use super::evaluation::PointEvaluation;
 use super::samples::Samples;
 use super::statistics::{Confidence, unseen_bound};
 use super::tails::projection;
@@ -14,7 +14,7 @@ use crate::units::grouped;
 const MOST_SUGGESTED: f64 = 1e6;
 
 /// The verdict that users see.
-pub(super) fn judge(condition: &Condition, evaluation: &Evaluation) -> Requirement {
+pub(super) fn judge(condition: &Condition, evaluation: &PointEvaluation) -> Requirement {
     let mut judged = judge_as_seen(condition, evaluation, Confidence::REPORTED);
     if judged.is_by_interval {
         allow_for_the_unseen(&mut judged, evaluation);
@@ -31,7 +31,7 @@ pub(super) fn judge(condition: &Condition, evaluation: &Evaluation) -> Requireme
 /// The verdict of the replications taken at face value, which is enough to steer a search.
 pub(super) fn judge_as_seen(
     condition: &Condition,
-    evaluation: &Evaluation,
+    evaluation: &PointEvaluation,
     confidence: Confidence,
 ) -> Requirement {
     let samples = &evaluation.samples;
@@ -176,7 +176,7 @@ fn asks_for_never(condition: &Condition, samples: &Samples, column: usize) -> bo
 }
 
 /// Widens the interval of a mean for skew and for rare outcomes, and judges by that.
-fn allow_for_the_unseen(judged: &mut Requirement, evaluation: &Evaluation) {
+fn allow_for_the_unseen(judged: &mut Requirement, evaluation: &PointEvaluation) {
     let samples = &evaluation.samples;
     let condition = judged.condition.clone();
     let (Some(seen), Some(column)) = (judged.found, samples.column(&condition.metric)) else {
@@ -332,7 +332,7 @@ mod tests {
     use super::*;
     use crate::scenario::{Measure, Metric, Scope};
     use crate::sim::{Replication, Warning};
-    use crate::study::{Column, Sample, Setup};
+    use crate::study::{MetricColumn, Sample, Setup};
 
     fn sample(value: f64, warnings: Vec<Warning>) -> Sample {
         let values = vec![Some(value).filter(|value| !value.is_nan())];
@@ -344,8 +344,10 @@ mod tests {
     }
 
     fn samples(estimator: Estimator, values: impl IntoIterator<Item = f64>) -> Samples {
-        let mut samples =
-            Samples::new([Column { name: "x".to_owned(), unit: Unit::Count, estimator }].into(), 0);
+        let mut samples = Samples::new(
+            [MetricColumn { name: "x".to_owned(), unit: Unit::Count, estimator }].into(),
+            0,
+        );
         values.into_iter().for_each(|value| samples.push(sample(value, Vec::new())));
         samples
     }
@@ -357,7 +359,7 @@ mod tests {
             measure: Measure::Attempts,
             yes_or_no: false,
         };
-        let evaluation = Evaluation { setup: &Setup::default(), samples: samples.clone() };
+        let evaluation = PointEvaluation { setup: &Setup::default(), samples: samples.clone() };
         judge(&Condition::parse(text, &[metric]).unwrap(), &evaluation)
     }
 

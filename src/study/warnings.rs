@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::evaluation::Evaluation;
+use super::evaluation::PointEvaluation;
 use super::samples::{Samples, WarningCount};
 use super::{Axis, Setup};
 use crate::note::{Code, Note};
@@ -46,7 +46,7 @@ impl Warnings {
     /// Adds the warnings of a point's replications whose code `matters`.
     pub(super) fn add(
         &mut self,
-        Evaluation { setup, samples }: &Evaluation,
+        PointEvaluation { setup, samples }: &PointEvaluation,
         matters: impl Fn(Code) -> bool,
     ) {
         for (topic, warning) in

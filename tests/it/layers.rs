@@ -132,3 +132,26 @@ fn each_owner_in_the_model_uses_only_those_above_it() {
         }
     }
 }
+
+#[test]
+fn no_two_types_share_a_name() {
+    // Each command has its `Args`, and the library shows its own `Scenario`.
+    const SHARED: [&str; 2] = ["Args", "Scenario"];
+    let mut homes = std::collections::HashMap::new();
+    let files = files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), "rs");
+    let is_test = |file: &&std::path::PathBuf| {
+        file.iter().rev().take(3).any(|part| part == "tests" || part == "tests.rs")
+    };
+    for file in files.iter().filter(|file| !is_test(file)) {
+        let text = fs::read_to_string(file).unwrap();
+        for line in text.lines().filter(|line| !line.starts_with([' ', '/'])) {
+            let mut words = line.split([' ', '<', '(', ';', ':']);
+            let name = words.find(|word| ["struct", "enum", "trait", "type"].contains(word));
+            let Some(name) = name.and(words.next()).filter(|it| !SHARED.contains(it)) else {
+                continue;
+            };
+            assert_eq!(homes.insert(name.to_owned(), file), None, "{name} is in {file:?} too");
+        }
+    }
+    assert!(homes.len() > 100);
+}

@@ -9,19 +9,19 @@ use crate::units::counted;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::advise) struct KeepUp {
-    pub(in crate::advise) of: Counted,
+    pub(in crate::advise) of: NodeCount,
     pub(in crate::advise) count: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::advise) struct Counted {
+pub(in crate::advise) struct NodeCount {
     key: KeyPath,
     floor: Floor,
     /// None for an autoscaler's floor.
     pub(in crate::advise) fixed_pool: Option<String>,
 }
 
-impl Counted {
+impl NodeCount {
     pub(in crate::advise) fn all(now: &Resolved) -> Vec<Self> {
         let mut all =
             Vec::from_iter(now.fixed_pools().filter(|pool| !pool.owned).map(|pool| Self {
@@ -63,7 +63,7 @@ pub(super) fn counts_near(count: u32) -> Vec<u32> {
 
 impl Lever for KeepUp {
     fn edits(&self, now: &Resolved, _: &Baseline) -> Option<Vec<Edit>> {
-        let exists = Counted::all(now).contains(&self.of);
+        let exists = NodeCount::all(now).contains(&self.of);
         exists.then(|| vec![Edit::advise(self.of.key.clone(), self.count)])
     }
 

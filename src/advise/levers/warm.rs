@@ -4,7 +4,7 @@ use super::count::counts_near;
 use super::lever::{Lever, Theme};
 use crate::advise::baseline::Baseline;
 use crate::error::quoted;
-use crate::scenario::spec::Runners;
+use crate::scenario::spec::FleetSpec;
 use crate::scenario::{Edit, KeyPath, Resolved, Tree};
 use crate::units::counted;
 
@@ -17,12 +17,16 @@ pub(in crate::advise) struct KeepWarm {
 }
 
 impl KeepWarm {
-    fn new(fleet: &Runners, count: u32, hours: Option<&String>) -> Self {
+    fn new(fleet: &FleetSpec, count: u32, hours: Option<&String>) -> Self {
         Self { fleet: fleet.key(), count, hours: hours.filter(|_| count > 0).cloned() }
     }
 
     /// Other counts in the same hours, and the same count in other hours.
-    pub(in crate::advise) fn near(fleet: &Runners, now: &Resolved, today: &Baseline) -> Vec<Self> {
+    pub(in crate::advise) fn near(
+        fleet: &FleetSpec,
+        now: &Resolved,
+        today: &Baseline,
+    ) -> Vec<Self> {
         let count = fleet.min.values().max().unwrap_or(0);
         let is_scheduled = |hours: &&String| now.is_given(&fleet.key().at("min").named(hours));
         let hours = today.busy_hours.iter().find(|hours| count == 0 || is_scheduled(hours));
@@ -32,7 +36,7 @@ impl KeepWarm {
     }
 
     /// A `share` of its most runners, in the hours when nearly all jobs come.
-    pub(in crate::advise) fn share_of(fleet: &Runners, share: f64, today: &Baseline) -> Self {
+    pub(in crate::advise) fn share_of(fleet: &FleetSpec, share: f64, today: &Baseline) -> Self {
         Self::new(fleet, (share * f64::from(fleet.max)).ceil() as u32, today.busy_hours.last())
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::bins::Bins;
-use super::inventory::{Member, Set};
+use super::inventory::{InventoryNode, Set};
 use super::menu::Menu;
 use super::next_tick;
 use super::node_pools::{NodePools, describe_waiting};
@@ -166,7 +166,8 @@ impl<'s> AwsBatch<'s> {
     /// Jobs are never moved, so only idle nodes go.
     fn remove_idle(&mut self, now: Instant, context: &mut ControllerContext) -> Vec<Order> {
         let inventory = &self.pools.inventory;
-        let idle_since = |member: &Member| member.node.unusable_since.unwrap_or(member.changed);
+        let idle_since =
+            |member: &InventoryNode| member.node.unusable_since.unwrap_or(member.changed);
         let mut orders = Vec::new();
         let mut removed = vec![0; self.pools.spec.pools.len()];
         let mut next = Instant::NEVER;

@@ -12,7 +12,7 @@ use crate::units::{Instant, Slots, Span};
 /// Karpenter ignores a pod's coming or going this soon after the last that it noted.
 const EVENTS_APART: Span = Span::from_secs(10);
 
-pub(super) struct Member {
+pub(super) struct InventoryNode {
     /// Of its pool, among the provisioner's.
     pub(super) place: usize,
     pub(super) node: NodeView,
@@ -28,7 +28,7 @@ pub(super) struct Member {
     pub(super) nominated_until: Instant,
 }
 
-impl Member {
+impl InventoryNode {
     pub(super) fn id(&self) -> NodeId {
         self.node.name.id
     }
@@ -80,7 +80,7 @@ impl Set {
 
 /// Of one pool's nodes.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Counts {
+pub(super) struct InventoryCounts {
     /// Nominal, in thousandths.
     pub(super) slots: u64,
     /// Those that have been fit for work, and those of them that are leaving or are no longer fit.
@@ -90,9 +90,9 @@ pub(super) struct Counts {
 
 pub(super) struct Inventory<'s> {
     pools: Vec<&'s Pool>,
-    members: FxHashMap<NodeId, Member>,
+    members: FxHashMap<NodeId, InventoryNode>,
     sets: [BTreeSet<NodeId>; Set::COUNT],
-    counts: Vec<Counts>,
+    counts: Vec<InventoryCounts>,
     slots: u64,
     /// What the watch has told since the last look, each with the place of its pool.
     unread: Vec<(Instant, usize, NodeRef, NodeNews)>,
@@ -101,7 +101,7 @@ pub(super) struct Inventory<'s> {
 impl<'s> Inventory<'s> {
     pub(super) fn new(pools: Vec<&'s Pool>) -> Self {
         Self {
-            counts: vec![Counts::default(); pools.len()],
+            counts: vec![InventoryCounts::default(); pools.len()],
             pools,
             members: FxHashMap::default(),
             sets: Default::default(),
@@ -118,13 +118,13 @@ impl<'s> Inventory<'s> {
         let mut unread = std::mem::take(&mut self.unread);
         for (at, place, name, news) in unread.drain(..) {
             let before = self.members.remove(&name.id);
-            let sets_before = before.as_ref().map_or([false; Set::COUNT], Member::sets);
+            let sets_before = before.as_ref().map_or([false; Set::COUNT], InventoryNode::sets);
             before.iter().for_each(|member| self.count(member, -1));
             let after = view.node(name).map(|node| {
                 let member = before.filter(|member| member.node.name == name);
                 member.unwrap_or_else(|| self.new_member(at, place, node)).updated(at, node, news)
             });
-            let sets = after.as_ref().map_or([false; Set::COUNT], Member::sets);
+            let sets = after.as_ref().map_or([false; Set::COUNT], InventoryNode::sets);
             for ((set, was_in), is_in) in self.sets.iter_mut().zip(sets_before).zip(sets) {
                 match (was_in, is_in) {
                     (false, true) => _ = set.insert(name.id),
@@ -140,8 +140,8 @@ impl<'s> Inventory<'s> {
         self.unread = unread;
     }
 
-    fn new_member(&self, at: Instant, place: usize, node: NodeView) -> Member {
-        Member {
+    fn new_member(&self, at: Instant, place: usize, node: NodeView) -> InventoryNode {
+        InventoryNode {
             place,
             node,
             slots: self.pools[place].offerings[node.offering].size.slots.thousandths().into(),
@@ -153,7 +153,7 @@ impl<'s> Inventory<'s> {
         }
     }
 
-    fn count(&mut self, member: &Member, step: i32) {
+    fn count(&mut self, member: &InventoryNode, step: i32) {
         let counts = &mut self.counts[member.place];
         let slots = i64::from(step) * member.slots as i64;
         counts.slots = counts.slots.strict_add_signed(slots);
@@ -170,16 +170,16 @@ impl<'s> Inventory<'s> {
     }
 
     /// None once it is gone.
-    pub(super) fn get(&self, node: NodeRef) -> Option<&Member> {
+    pub(super) fn get(&self, node: NodeRef) -> Option<&InventoryNode> {
         self.members.get(&node.id).filter(|member| member.node.name == node)
     }
 
     /// In the order of their ids.
-    pub(super) fn all(&self, set: Set) -> impl ExactSizeIterator<Item = &Member> {
+    pub(super) fn all(&self, set: Set) -> impl ExactSizeIterator<Item = &InventoryNode> {
         self.sets[set as usize].iter().map(|id| &self.members[id])
     }
 
-    pub(super) fn counts(&self, place: usize) -> Counts {
+    pub(super) fn counts(&self, place: usize) -> InventoryCounts {
         self.counts[place]
     }
 
@@ -195,7 +195,7 @@ impl<'s> Inventory<'s> {
     }
 }
 
-impl Member {
+impl InventoryNode {
     fn updated(mut self, at: Instant, node: NodeView, news: NodeNews) -> Self {
         self.node = node;
         if matches!(news, NodeNews::Booted | NodeNews::Tenants) {

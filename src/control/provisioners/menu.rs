@@ -14,13 +14,13 @@ const SAME_PRICE: f64 = 1.01;
 
 /// What tasks can use of a type, and the thousandths of slots that it counts against a limit.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
+pub(super) struct MenuShape {
     pub(super) room: Resources,
     pub(super) slots: u64,
 }
 
 pub(super) struct Type {
-    pub(super) shape: Shape,
+    pub(super) shape: MenuShape,
     offerings: Range<usize>,
     /// Of its offerings that are not hidden; infinite if all are.
     pub(super) cheapest: f64,
@@ -42,7 +42,7 @@ pub(super) struct Menu<'s> {
     as_of: Instant,
     valid_until: Instant,
     /// The last answer of `largest_within`, with its limit.
-    largest: Option<(u64, Rc<[Shape]>)>,
+    largest: Option<(u64, Rc<[MenuShape]>)>,
     /// The thousandths of slots of its smallest type, and of its largest.
     sizes: (u64, u64),
     /// Of its spot offerings.
@@ -54,7 +54,7 @@ impl<'s> Menu<'s> {
     pub(super) fn new(pool: usize, spec: &'s Pool) -> Self {
         let mut end = 0;
         let of_type = |offerings: &[Offering]| {
-            let shape = Shape {
+            let shape = MenuShape {
                 room: offerings[0].room,
                 slots: offerings[0].size.slots.thousandths().into(),
             };
@@ -142,19 +142,19 @@ impl<'s> Menu<'s> {
     }
 
     /// The shapes of all types, hidden or not, the largest room first.
-    pub(super) fn shapes(&self) -> impl DoubleEndedIterator<Item = Shape> {
+    pub(super) fn shapes(&self) -> impl DoubleEndedIterator<Item = MenuShape> {
         self.types.iter().map(|it| it.shape)
     }
 
     /// The types of at most `most_slots` that no other of them holds, the most slots first.
-    pub(super) fn largest_within(&mut self, most_slots: u64) -> Rc<[Shape]> {
+    pub(super) fn largest_within(&mut self, most_slots: u64) -> Rc<[MenuShape]> {
         let most_slots = most_slots.min(self.sizes.1);
         if let Some((_, shapes)) = self.largest.as_ref().filter(|(limit, _)| *limit == most_slots) {
             return shapes.clone();
         }
         let allowed =
             self.types.iter().filter(|it| it.cheapest.is_finite() && it.shape.slots <= most_slots);
-        let mut shapes: Vec<Shape> = allowed.map(|it| it.shape).collect();
+        let mut shapes: Vec<MenuShape> = allowed.map(|it| it.shape).collect();
         shapes.dedup_by(|next, kept| kept.room.holds(next.room));
         self.largest.insert((most_slots, shapes.into())).1.clone()
     }
@@ -268,7 +268,7 @@ pub(super) struct Reply {
     pub(super) short: Vec<usize>,
 }
 
-impl Shape {
+impl MenuShape {
     pub(super) fn suits(self, request: Resources, most_slots: u64) -> bool {
         self.slots <= most_slots && self.room.holds(request)
     }

@@ -36,7 +36,7 @@ pub(super) struct NodePools<'s> {
 }
 
 /// One node to ask the provider for.
-pub(super) struct Request {
+pub(super) struct LaunchRequest {
     pub(super) place: usize,
     /// Any one of these. They share a purchase option.
     pub(super) offerings: Vec<usize>,
@@ -222,7 +222,7 @@ impl<'s> NodePools<'s> {
     /// Asks the provider. If it has capacity, gives the order, which is `for_what`.
     pub(super) fn launch(
         &mut self,
-        request: &Request,
+        request: &LaunchRequest,
         view: &dyn View<'s>,
         context: &ControllerContext,
         for_what: impl FnOnce() -> String,
@@ -262,7 +262,7 @@ impl<'s> NodePools<'s> {
             let offerings =
                 menu.contenders((request, most_slots), menu.purchases[option], strategy, launches);
             let (order, short) =
-                self.launch(&Request { place, offerings, tenant }, view, context, &for_what);
+                self.launch(&LaunchRequest { place, offerings, tenant }, view, context, &for_what);
             refused.extend(short);
             if order.is_some() {
                 return (order, refused);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::rc::Rc;
 
 use super::bins::Bins;
-use super::menu::{Menu, Shape};
+use super::menu::{Menu, MenuShape};
 use super::node_pools::NodePools;
 use crate::control::View;
 use crate::model::Load;
@@ -28,7 +28,7 @@ pub(super) struct Claim {
     pub(super) most_slots: u64,
     pool: usize,
     most_tenants: u32,
-    largest: Rc<[Shape]>,
+    largest: Rc<[MenuShape]>,
 }
 
 impl Claim {
@@ -65,7 +65,7 @@ impl Rules {
 }
 
 #[derive(Default)]
-pub(super) struct Plan<'s> {
+pub(super) struct LaunchPlan<'s> {
     pub(super) claims: Vec<Claim>,
     /// The work that got no room.
     pub(super) short: Vec<Load<'s>>,
@@ -73,7 +73,7 @@ pub(super) struct Plan<'s> {
     pub(super) is_tentative: bool,
 }
 
-impl Plan<'_> {
+impl LaunchPlan<'_> {
     /// Whether a task that spans nodes got none, which any room that comes free may change.
     pub(super) fn lacks_a_set(&self) -> bool {
         self.short.iter().any(|load| load.nodes > 1 || load.pieces > 1)
@@ -88,7 +88,7 @@ pub(super) fn plan_waiting<'s>(
     pools: &mut NodePools<'s>,
     rules: Rules,
     view: &dyn View<'s>,
-) -> Plan<'s> {
+) -> LaunchPlan<'s> {
     let mut sample_size = FIRST_SAMPLE;
     loop {
         let (mut loads, unread) = view.some_waiting(&pools.spec.pools, sample_size);
@@ -146,14 +146,14 @@ pub(super) fn plan<'s>(
     bins: &mut Bins,
     pools: &mut NodePools<'s>,
     rules: Rules,
-) -> Plan<'s> {
+) -> LaunchPlan<'s> {
     let mut packer = Packer {
         bins,
         pools,
         rules,
         charged: BTreeMap::new(),
         claims_before: 0,
-        plan: Plan::default(),
+        plan: LaunchPlan::default(),
     };
     for &load in loads {
         packer.claims_before = packer.plan.claims.len();
@@ -178,7 +178,7 @@ struct Packer<'a, 's> {
     charged: BTreeMap<usize, u64>,
     /// How many claims there were before the present load.
     claims_before: usize,
-    plan: Plan<'s>,
+    plan: LaunchPlan<'s>,
 }
 
 impl<'s> Packer<'_, 's> {
@@ -242,7 +242,7 @@ impl<'s> Packer<'_, 's> {
                 .map(|it| self.bins.times_it_holds(it, load.size));
             let in_bins: u64 = in_bins.map(u64::from).sum();
             let left = self.slots_left(place);
-            let in_nodes = |shape: Shape| {
+            let in_nodes = |shape: MenuShape| {
                 (left / shape.slots).saturating_mul(shape.room.times_it_holds(load.size).into())
             };
             let in_new =
@@ -318,7 +318,7 @@ impl<'s> Packer<'_, 's> {
         }
         let menu = self.pools.menu(place);
         let mut largest = menu.largest_within(left / count as u64);
-        let charge = |shapes: &[Shape]| {
+        let charge = |shapes: &[MenuShape]| {
             shapes.iter().filter(|it| it.room.holds(size)).map(|it| it.slots).max()
         };
         if (self.rules.may_pass_limit)(menu) && charge(&largest).is_none() {

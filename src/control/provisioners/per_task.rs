@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::inventory::Member;
+use super::inventory::InventoryNode;
 use super::node_pools::NodePools;
 use crate::control::{
     Command, Controller, ControllerContext, Notice, Order, Restraint, Retention, Subject, View,
@@ -14,7 +14,7 @@ use crate::units::{Instant, Resources, Span};
 
 /// A task or a pod that is owed nodes.
 #[derive(Clone, Copy)]
-struct Ticket {
+struct NodeTicket {
     tenant: Tenant,
     /// When it began to wait. A later wait has a ticket of its own.
     heard: Instant,
@@ -24,7 +24,7 @@ struct Ticket {
     place: Option<usize>,
 }
 
-enum Outcome {
+enum LaunchOutcome {
     Launched(Order),
     /// The limit has no room for it.
     Full,
@@ -35,32 +35,32 @@ enum Outcome {
 }
 
 /// Some pools, and what holds them back.
-type Holdup<'s> = (&'s [usize], Restraint);
+type LaunchHoldup<'s> = (&'s [usize], Restraint);
 
 pub(crate) struct PerTask<'s> {
     rule: &'s PerTaskRule,
     pools: NodePools<'s>,
     /// Oldest first.
-    queue: VecDeque<Ticket>,
+    queue: VecDeque<NodeTicket>,
     /// Its head waits for a node to go.
     is_full: bool,
     /// Those that found no capacity, by the first offering that refused them.
     /// Only the oldest of each tries again.
-    refused: BTreeMap<(usize, usize), VecDeque<Ticket>>,
+    refused: BTreeMap<(usize, usize), VecDeque<NodeTicket>>,
     retry_at: Instant,
     /// Whose turn it is to try again.
     retrying: Vec<(usize, usize)>,
     /// The ticket of the launch under way, and of each node that has yet to take work.
-    launching: Option<Ticket>,
-    promised: BTreeMap<NodeRef, Ticket>,
+    launching: Option<NodeTicket>,
+    promised: BTreeMap<NodeRef, NodeTicket>,
     /// Those of these nodes that have changed since the last look.
     changed: Vec<NodeRef>,
     /// Nodes that were found idle, each with when it is due to go.
     idle: VecDeque<(Instant, NodeRef)>,
     /// Those that get no other node.
-    stranded: Vec<Ticket>,
+    stranded: Vec<NodeTicket>,
     /// What it last said holds back which pools, unless a refusal has said more since.
-    last_said: Option<[Option<Holdup<'s>>; 3]>,
+    last_said: Option<[Option<LaunchHoldup<'s>>; 3]>,
     urgent: Instant,
 }
 
@@ -84,14 +84,14 @@ impl<'s> PerTask<'s> {
         }
     }
 
-    fn load_of(ticket: Ticket, view: &dyn View<'s>) -> Option<Load<'s>> {
+    fn load_of(ticket: NodeTicket, view: &dyn View<'s>) -> Option<Load<'s>> {
         view.request_of(ticket.tenant)
             .filter(|(_, since)| *since <= ticket.heard)
             .map(|(load, _)| load)
     }
 
     /// Since when a node has had nothing to do.
-    fn idle_since(member: &Member) -> Option<Instant> {
+    fn idle_since(member: &InventoryNode) -> Option<Instant> {
         let is_idle =
             member.node.tenants == 0 && member.node.down_since.is_none() && !member.is_leaving();
         is_idle.then_some(member.changed)
@@ -112,7 +112,7 @@ impl<'s> PerTask<'s> {
                 && Self::load_of(ticket, view).is_some()
             {
                 match self.rule.reorder {
-                    true => self.queue.push_front(Ticket { nodes: Some(1), ..ticket }),
+                    true => self.queue.push_front(NodeTicket { nodes: Some(1), ..ticket }),
                     false => self.stranded.push(ticket),
                 }
             }
@@ -160,9 +160,9 @@ impl<'s> PerTask<'s> {
                 continue;
             };
             match self.launch(ticket, view, context) {
-                Outcome::Launched(order) => return Some(order),
-                Outcome::Void => {}
-                Outcome::Full | Outcome::Refused(..) => {
+                LaunchOutcome::Launched(order) => return Some(order),
+                LaunchOutcome::Void => {}
+                LaunchOutcome::Full | LaunchOutcome::Refused(..) => {
                     self.refused.entry(key).or_default().push_front(ticket);
                     self.retrying.pop();
                 }
@@ -173,14 +173,14 @@ impl<'s> PerTask<'s> {
             self.queue.pop_front_if(|ticket| ticket.heard + self.rule.delay <= now)
         {
             match self.launch(ticket, view, context) {
-                Outcome::Launched(order) => return Some(order),
-                Outcome::Void => {}
-                Outcome::Full => {
+                LaunchOutcome::Launched(order) => return Some(order),
+                LaunchOutcome::Void => {}
+                LaunchOutcome::Full => {
                     self.queue.push_front(ticket);
                     self.is_full = true;
                     break;
                 }
-                Outcome::Refused(place, short) => {
+                LaunchOutcome::Refused(place, short) => {
                     self.refused.entry((place, short[0])).or_default().push_back(ticket);
                     self.retry_at = self.retry_at.min(now + PerTaskRule::RETRY);
                     self.last_said = None;
@@ -218,36 +218,36 @@ impl<'s> PerTask<'s> {
 
     fn launch(
         &mut self,
-        ticket: Ticket,
+        ticket: NodeTicket,
         view: &dyn View<'s>,
         context: &ControllerContext,
-    ) -> Outcome {
-        let Some(load) = Self::load_of(ticket, view) else { return Outcome::Void };
+    ) -> LaunchOutcome {
+        let Some(load) = Self::load_of(ticket, view) else { return LaunchOutcome::Void };
         let load = if load.pieces > 1 { self.on_fewest_nodes(load) } else { load };
         let nodes = ticket.nodes.unwrap_or(load.nodes);
         let most_nodes = self.rule.max.map_or(usize::MAX, |max| max as usize);
         if load.nodes as usize > most_nodes {
-            return Outcome::Void;
+            return LaunchOutcome::Void;
         } else if self.pools.inventory.len() + nodes as usize > most_nodes {
-            return Outcome::Full;
+            return LaunchOutcome::Full;
         }
-        let mut outcome = Outcome::Void;
+        let mut outcome = LaunchOutcome::Void;
         let places = self.pools.places_among(load.pools);
         for &place in places.iter().filter(|place| ticket.place.is_none_or(|own| own == **place)) {
-            if matches!(outcome, Outcome::Full) && self.pools.is_at_limit(place) {
+            if matches!(outcome, LaunchOutcome::Full) && self.pools.is_at_limit(place) {
                 continue;
             }
             match self.launch_in(place, ticket, load, nodes, view, context) {
-                Outcome::Launched(order) => {
-                    let ticket = Ticket { place: (load.nodes > 1).then_some(place), ..ticket };
+                LaunchOutcome::Launched(order) => {
+                    let ticket = NodeTicket { place: (load.nodes > 1).then_some(place), ..ticket };
                     self.launching = Some(ticket);
                     if nodes > 1 {
-                        self.queue.push_front(Ticket { nodes: Some(nodes - 1), ..ticket });
+                        self.queue.push_front(NodeTicket { nodes: Some(nodes - 1), ..ticket });
                     }
-                    return Outcome::Launched(order);
+                    return LaunchOutcome::Launched(order);
                 }
-                Outcome::Void => {}
-                other if !matches!(outcome, Outcome::Refused(..)) => outcome = other,
+                LaunchOutcome::Void => {}
+                other if !matches!(outcome, LaunchOutcome::Refused(..)) => outcome = other,
                 _ => {}
             }
         }
@@ -278,12 +278,12 @@ impl<'s> PerTask<'s> {
     fn launch_in(
         &mut self,
         place: usize,
-        ticket: Ticket,
+        ticket: NodeTicket,
         load: Load<'s>,
         nodes: u32,
         view: &dyn View<'s>,
         context: &ControllerContext,
-    ) -> Outcome {
+    ) -> LaunchOutcome {
         let most_slots = self.pools.slots_left(place) / u64::from(nodes);
         let for_what = || describe(load.size, (view.now() - ticket.heard).rough());
         let (order, refused) = self.pools.launch_any(
@@ -295,15 +295,15 @@ impl<'s> PerTask<'s> {
             for_what,
         );
         if let Some(order) = order {
-            return Outcome::Launched(order);
+            return LaunchOutcome::Launched(order);
         }
         let limit = self.pools.spec.max_slots.of(place).unwrap_or(u64::MAX) / u64::from(load.nodes);
         match refused.is_empty() {
-            false => Outcome::Refused(place, refused),
+            false => LaunchOutcome::Refused(place, refused),
             true if self.pools.menu(place).shapes().any(|shape| shape.suits(load.size, limit)) => {
-                Outcome::Full
+                LaunchOutcome::Full
             }
-            true => Outcome::Void,
+            true => LaunchOutcome::Void,
         }
     }
 }
@@ -346,7 +346,12 @@ impl<'s> Controller<'s> for PerTask<'s> {
 
     fn notice(&mut self, now: Instant, notice: Notice) {
         if let Notice::Waits(tenant) = notice {
-            return self.queue.push_back(Ticket { tenant, heard: now, nodes: None, place: None });
+            return self.queue.push_back(NodeTicket {
+                tenant,
+                heard: now,
+                nodes: None,
+                place: None,
+            });
         }
         let Some((_, node, news)) = self.pools.notice(now, notice) else { return };
         if news == NodeNews::Launched {

@@ -9,14 +9,14 @@ use crate::control::{
 use crate::engine::{Key, Purpose};
 use crate::model::RunnerId;
 use crate::scenario::Scenario;
-use crate::scenario::spec::Runners;
+use crate::scenario::spec::FleetSpec;
 use crate::units::{Instant, Span, counted, into_week};
 
 const LAG: Purpose = Purpose::new("lag");
 
 pub(super) struct ScaleSet<'s> {
     fleet: usize,
-    spec: &'s Runners,
+    spec: &'s FleetSpec,
     week_at_start: Span,
     key: Key,
     target: u32,

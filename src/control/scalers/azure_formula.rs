@@ -11,7 +11,7 @@ use crate::control::{
     Command, Controller, ControllerContext, Order, PoolView, Restraint, Retention, View,
 };
 use crate::engine::{Key, Purpose};
-use crate::formula::{Deallocation, PoolState, Reading, SAMPLE_PERIOD, Samples};
+use crate::formula::{Deallocation, MetricSamples, PoolState, Reading, SAMPLE_PERIOD};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{FormulaRule, Removal};
 use crate::units::{Instant, Span, counted};
@@ -27,7 +27,7 @@ pub(super) struct FormulaScaler<'s> {
     pools: Vec<usize>,
     key: Key,
     /// A sample reaches the formula one lag after it is taken; so does the count of nodes.
-    samples: Samples,
+    samples: MetricSamples,
     in_transit: VecDeque<(Instant, Reading)>,
     next_sample: Instant,
     snapshots: Snapshots<Reading>,
@@ -49,7 +49,7 @@ impl<'s> FormulaScaler<'s> {
             index,
             rule,
             key,
-            samples: Samples::new(calendar(scenario, next_sample)),
+            samples: MetricSamples::new(calendar(scenario, next_sample)),
             in_transit: VecDeque::new(),
             next_sample,
             snapshots: Snapshots::new(spec.interval, spec.lag, read(scenario, rule, &pools, view)),

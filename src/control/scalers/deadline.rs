@@ -12,15 +12,15 @@ use crate::scenario::spec::{Autoscaler, DeadlinePolicy, DeadlineRule, Removal};
 use crate::units::{Instant, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
+enum RunningOn {
     Idle,
     Spot,
     Dedicated,
 }
 
 /// How a job stands at one tick.
-struct Standing {
-    place: Place,
+struct DeadlineStanding {
+    place: RunningOn,
     spot_is_available: bool,
     is_working_on_spot: bool,
     work: Span,
@@ -38,7 +38,7 @@ pub(super) struct DeadlineScaler<'s> {
     /// The time that a unit of work takes on a dedicated node, with its saves.
     slowness: f64,
     snapshots: Snapshots<(Option<Job<'s>>, PoolView)>,
-    place: Place,
+    place: RunningOn,
     /// The number of the job in hand, and the work that it had when first seen.
     job: Option<(u64, Span)>,
 }
@@ -65,7 +65,7 @@ impl<'s> DeadlineScaler<'s> {
             changeover: boot(rule.spot).max(boot(rule.dedicated)) + restart,
             slowness: 1.0 / scenario.pools[rule.dedicated].speed + saves.unwrap_or(0.0),
             snapshots: Snapshots::new(spec.interval, spec.lag, (None, view.pool(rule.spot))),
-            place: Place::Idle,
+            place: RunningOn::Idle,
             job: None,
         }
     }
@@ -76,7 +76,7 @@ impl<'s> DeadlineScaler<'s> {
         packing::pack(&mut tasks, pool, self.scenario.pools[pool].room(), limits::NODES)
     }
 
-    fn standing(&mut self, job: &Job<'s>, spot: PoolView, now: Instant) -> Standing {
+    fn standing(&mut self, job: &Job<'s>, spot: PoolView, now: Instant) -> DeadlineStanding {
         let (_, work) = *self.job.insert(
             self.job.filter(|it| it.0 == job.number).unwrap_or((job.number, job.work_left)),
         );
@@ -86,10 +86,13 @@ impl<'s> DeadlineScaler<'s> {
         let needed = self.nodes_for(job, self.rule.spot);
         let spot_is_available =
             needed > 0 && (spot.up + spot.booting).saturating_add(to_be_had) >= needed;
-        let place =
-            if self.place == Place::Spot && !spot_is_available { Place::Idle } else { self.place };
-        let is_working_on_spot = place == Place::Spot && spot.booting == 0;
-        Standing {
+        let place = if self.place == RunningOn::Spot && !spot_is_available {
+            RunningOn::Idle
+        } else {
+            self.place
+        };
+        let is_working_on_spot = place == RunningOn::Spot && spot.booting == 0;
+        DeadlineStanding {
             place,
             spot_is_available,
             is_working_on_spot,
@@ -99,8 +102,8 @@ impl<'s> DeadlineScaler<'s> {
         }
     }
 
-    fn choose(&self, it: &Standing) -> Place {
-        let mut choice = if it.spot_is_available { Place::Spot } else { Place::Idle };
+    fn choose(&self, it: &DeadlineStanding) -> RunningOn {
+        let mut choice = if it.spot_is_available { RunningOn::Spot } else { RunningOn::Idle };
         // Progress against an even pace, in whole numbers: floats would break the ties.
         let product = |a: Span, b: Span| u128::from(a.micros()) * u128::from(b.micros());
         let progress =
@@ -108,9 +111,9 @@ impl<'s> DeadlineScaler<'s> {
         let falls_behind = !it.spot_is_available && progress(it.age).is_lt();
         let must_catch_up = !it.spot_is_available || progress(it.age + self.changeover * 2).is_le();
         if self.rule.policy == DeadlinePolicy::UniformProgress
-            && (falls_behind || it.place == Place::Dedicated && must_catch_up)
+            && (falls_behind || it.place == RunningOn::Dedicated && must_catch_up)
         {
-            choice = Place::Dedicated;
+            choice = RunningOn::Dedicated;
         }
         let time_left = self.deadline - it.age;
         let is_tight = |moves| {
@@ -118,9 +121,9 @@ impl<'s> DeadlineScaler<'s> {
                 >= time_left - time_left % self.tick
         };
         match (is_tight(1), is_tight(2)) {
-            (true, _) if it.is_working_on_spot => Place::Spot,
-            (true, _) => Place::Dedicated,
-            (false, true) if it.place != Place::Spot => Place::Dedicated,
+            (true, _) if it.is_working_on_spot => RunningOn::Spot,
+            (true, _) => RunningOn::Dedicated,
+            (false, true) if it.place != RunningOn::Spot => RunningOn::Dedicated,
             _ => choice,
         }
     }
@@ -143,8 +146,8 @@ impl<'s> Controller<'s> for DeadlineScaler<'s> {
             return Vec::new();
         };
         let standing = job.as_ref().map(|job| self.standing(job, spot, view.now()));
-        self.place = standing.as_ref().map_or(Place::Idle, |standing| self.choose(standing));
-        let is_waiting = standing.is_some() && self.place == Place::Idle;
+        self.place = standing.as_ref().map_or(RunningOn::Idle, |standing| self.choose(standing));
+        let is_waiting = standing.is_some() && self.place == RunningOn::Idle;
         for pool in [rule.spot, rule.dedicated] {
             context.pool_reasons(pool).restrain(if is_waiting {
                 Restraint::WaitsForSpot
@@ -167,8 +170,8 @@ impl<'s> Controller<'s> for DeadlineScaler<'s> {
             job.as_ref().filter(|_| self.place == place).map_or(0, |job| self.nodes_for(job, pool))
         };
         [
-            (rule.spot, target(rule.spot, Place::Spot)),
-            (rule.dedicated, target(rule.dedicated, Place::Dedicated)),
+            (rule.spot, target(rule.spot, RunningOn::Spot)),
+            (rule.dedicated, target(rule.dedicated, RunningOn::Dedicated)),
         ]
         .into_iter()
         .filter(|(pool, target)| *target != view.pool(*pool).target)

@@ -13,16 +13,20 @@ const ROUNDED_MEMORY: f64 = 0.98;
 
 /// Loads that need as many nodes of each pool as the whole demand does.
 #[derive(Clone, Default)]
-pub(super) struct Demand<'s> {
+pub(super) struct SlotDemand<'s> {
     /// Sorted for packing.
     pub(super) loads: Vec<Load<'s>>,
     /// How many tasks were left out of them.
     unread: u64,
 }
 
-impl<'s> Demand<'s> {
+impl<'s> SlotDemand<'s> {
     /// The loads that wait for these pools, together with `placed`.
-    pub(super) fn gather(pools: &Capacity, mut placed: Vec<Load<'s>>, view: &dyn View<'s>) -> Self {
+    pub(super) fn gather(
+        pools: &NodeCapacity,
+        mut placed: Vec<Load<'s>>,
+        view: &dyn View<'s>,
+    ) -> Self {
         let mut sample_size = FIRST_SAMPLE;
         loop {
             let (mut loads, unread) = view.some_waiting(&pools.indexes, sample_size);
@@ -51,7 +55,7 @@ impl<'s> Demand<'s> {
 }
 
 /// The most that an autoscaler's pools could hold.
-pub(super) struct Capacity {
+pub(super) struct NodeCapacity {
     indexes: Vec<usize>,
     /// By pool, the room on a node; none for a pool of another autoscaler.
     rooms: Vec<Option<Resources>>,
@@ -59,7 +63,7 @@ pub(super) struct Capacity {
     memory: f64,
 }
 
-impl Capacity {
+impl NodeCapacity {
     pub(super) fn new(scenario: &Scenario, pools: &[ScaledPool]) -> Self {
         let indexes = pools.iter().map(|scaled| scaled.pool).collect();
         let mut capacity =

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::allowance::Allowance;
-use super::demand::{Capacity, Demand};
+use super::demand::{NodeCapacity, SlotDemand};
 use crate::control::snapshots::{Latest, Snapshots};
 use crate::control::{
     Command, Controller, ControllerContext, Order, Restraint, Retention, View, packing,
@@ -41,7 +41,7 @@ impl RecentPeak {
 pub(super) struct QueueScaler<'s> {
     scenario: &'s Scenario,
     rule: &'s QueueRule,
-    capacity: Capacity,
+    capacity: NodeCapacity,
     snapshots: Snapshots<Rc<Vec<Need>>>,
     latest: Latest<Vec<Need>>,
     peaks: Vec<RecentPeak>,
@@ -60,7 +60,7 @@ impl<'s> QueueScaler<'s> {
             .iter()
             .map(|scaled| scenario.pools[scaled.pool].nodes.min(scaled.max));
         let peaks = starting.map(|latest| RecentPeak { latest, higher: VecDeque::new() }).collect();
-        let capacity = Capacity::new(scenario, &rule.bounds.pools);
+        let capacity = NodeCapacity::new(scenario, &rule.bounds.pools);
         let mut latest = Latest::default();
         let before_start = latest.get(view, || needs(scenario, rule, &capacity, view));
         let snapshots = Snapshots::new(spec.interval, spec.lag, before_start);
@@ -72,13 +72,13 @@ impl<'s> QueueScaler<'s> {
 fn needs<'s>(
     scenario: &Scenario,
     rule: &QueueRule,
-    capacity: &Capacity,
+    capacity: &NodeCapacity,
     view: &dyn View<'s>,
 ) -> Vec<Need> {
     let pools = &rule.bounds.pools;
     let placed = if rule.counts_running { view.placed(capacity.pools()) } else { Vec::new() };
     let running = packing::count(&placed);
-    let mut demand = Demand::gather(capacity, placed, view);
+    let mut demand = SlotDemand::gather(capacity, placed, view);
     let has_queue = demand.tasks() > running;
     let mut allowance = Allowance::new(scenario, &rule.bounds, view);
     let need = |scaled: &ScaledPool| {

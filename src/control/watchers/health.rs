@@ -1,12 +1,12 @@
 //! `health`: acts on nodes that keep failing tasks, or stay unusable.
 
 use crate::control::{Command, Controller, ControllerContext, NodeView, Order, View};
-use crate::scenario::spec::Health;
+use crate::scenario::spec::HealthPolicy;
 use crate::units::{Instant, Span, counted};
 
 pub(crate) struct HealthCheck {
     pool: usize,
-    spec: Health,
+    spec: HealthPolicy,
     next_look: Instant,
     /// The version of the world at the last look, and when a node that was unusable then will have
     /// been so too long.
@@ -14,7 +14,7 @@ pub(crate) struct HealthCheck {
 }
 
 impl HealthCheck {
-    pub(crate) fn new(pool: usize, spec: Health) -> Self {
+    pub(crate) fn new(pool: usize, spec: HealthPolicy) -> Self {
         Self { pool, spec, next_look: Instant::ZERO, quiet: (0, Instant::ZERO) }
     }
 

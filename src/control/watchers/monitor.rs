@@ -14,7 +14,7 @@ use crate::units::{Instant, Span};
 
 const LATENCY: Purpose = Purpose::new("latency");
 
-struct Client {
+struct ApiClient {
     workflow: WorkflowRef,
     tasks: u32,
     arrived: Instant,
@@ -57,7 +57,7 @@ pub(crate) struct Monitors<'s> {
     spec: &'s Monitor,
     key: Key,
     /// By when each next acts, and then by its workflow's number.
-    clients: BTreeMap<(Instant, u64), Box<Client>>,
+    clients: BTreeMap<(Instant, u64), Box<ApiClient>>,
 }
 
 impl<'s> Monitors<'s> {
@@ -65,7 +65,7 @@ impl<'s> Monitors<'s> {
         Self { index, spec, key, clients: BTreeMap::new() }
     }
 
-    fn send_call(&mut self, mut client: Box<Client>, at: Instant) {
+    fn send_call(&mut self, mut client: Box<ApiClient>, at: Instant) {
         client.calls_made += 1;
         client.returns = at
             + self
@@ -80,7 +80,7 @@ impl<'s> Monitors<'s> {
     }
 
     /// Reads the tasks that the call asked about, as they are now that it returns.
-    fn read_reply(&self, client: &mut Client, view: &dyn View<'_>) {
+    fn read_reply(&self, client: &mut ApiClient, view: &dyn View<'_>) {
         let awaited = self.spec.wait_for[client.wait.index];
         let wait = &mut client.wait;
         let is_seen = |task: u32| match view.task_phase(client.workflow, task) {
@@ -104,7 +104,7 @@ impl<'s> Monitors<'s> {
 
     fn serve(
         &mut self,
-        mut client: Box<Client>,
+        mut client: Box<ApiClient>,
         view: &dyn View<'_>,
         context: &mut ControllerContext,
     ) {
@@ -138,7 +138,7 @@ impl<'s> Monitors<'s> {
         }
     }
 
-    fn missed(&self, client: &Client, view: &dyn View<'_>) -> u32 {
+    fn missed(&self, client: &ApiClient, view: &dyn View<'_>) -> u32 {
         let is_past = |task: &&u32| {
             view.task_phase(client.workflow, **task) > self.spec.wait_for[client.wait.index]
         };
@@ -149,7 +149,7 @@ impl<'s> Monitors<'s> {
         }
     }
 
-    fn end_wait(&self, client: &Client, view: &dyn View<'_>, context: &mut ControllerContext) {
+    fn end_wait(&self, client: &ApiClient, view: &dyn View<'_>, context: &mut ControllerContext) {
         let Wait { index, start, ref unseen, longest_round, calls, .. } = client.wait;
         let workflow = client.workflow;
         let awaited = self.spec.wait_for[index];
@@ -200,7 +200,7 @@ impl<'s> Controller<'s> for Monitors<'s> {
         if let Notice::WorkflowArrived { workflow, tasks } = notice {
             let wait = Wait::new(0, now, tasks);
             self.send_call(
-                Box::new(Client {
+                Box::new(ApiClient {
                     workflow,
                     tasks,
                     arrived: now,

@@ -5,7 +5,7 @@ use crate::diagnose::finding::{Evidence, Finding, FindingKind};
 use crate::diagnose::names::NamedTask;
 use crate::diagnose::run::IndexedRun;
 use crate::diagnose::sums::grouped_by;
-use crate::sim::record::Reservation;
+use crate::sim::record::RecordedReservation;
 use crate::units::Instant;
 
 /// The longest of the reservations.
@@ -22,7 +22,7 @@ pub(crate) struct ReservedRoom {
 
 pub(super) fn find(run: &IndexedRun, focus: Focus) -> Option<Finding> {
     let record = run.record;
-    let concerns = |reservation: &&Reservation| match focus {
+    let concerns = |reservation: &&RecordedReservation| match focus {
         Focus::Replication => true,
         Focus::Task(task) => reservation.task == task || has_waited_behind(run, task, reservation),
         Focus::Node(_) => false,
@@ -51,7 +51,7 @@ pub(super) fn find(run: &IndexedRun, focus: Focus) -> Option<Finding> {
 }
 
 /// When its task was placed or ended, or else the end of the record.
-fn end_of(run: &IndexedRun, reservation: &Reservation) -> Instant {
+fn end_of(run: &IndexedRun, reservation: &RecordedReservation) -> Instant {
     let placements =
         run.attempts_of(reservation.task).map(|attempt| run.record.attempts[attempt].placed);
     let ended = run.record.tasks[reservation.task].ended.map(|(at, _)| at);
@@ -59,7 +59,7 @@ fn end_of(run: &IndexedRun, reservation: &Reservation) -> Instant {
 }
 
 /// Whether a task waited for its first start while room was kept for an earlier one.
-fn has_waited_behind(run: &IndexedRun, task: usize, reservation: &Reservation) -> bool {
+fn has_waited_behind(run: &IndexedRun, task: usize, reservation: &RecordedReservation) -> bool {
     let first = run.attempts_of(task).next().map(|attempt| run.record.attempts[attempt].placed);
     let ready = run.record.tasks[task].ready.filter(|_| reservation.task < task);
     ready.is_some_and(|ready| {

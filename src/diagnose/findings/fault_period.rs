@@ -3,7 +3,7 @@
 use crate::diagnose::Focus;
 use crate::diagnose::run::IndexedRun;
 use crate::scenario::spec::{Effect, Fault, Trigger};
-use crate::sim::record::{Decision, NodeChange, NodeName, NodeState, Strike};
+use crate::sim::record::{Decision, NodeChange, NodeName, NodeState, RecordedStrike};
 use crate::units::{Instant, Span};
 
 /// What a node had just done when a fault struck it.
@@ -37,7 +37,7 @@ pub(super) struct FaultPeriod<'a> {
 }
 
 impl<'a> FaultPeriod<'a> {
-    pub(super) fn of(run: &IndexedRun<'a>, strike: &Strike) -> Option<Self> {
+    pub(super) fn of(run: &IndexedRun<'a>, strike: &RecordedStrike) -> Option<Self> {
         let node = strike.node?;
         let start = strike.at;
         let stays = &run.nodes.get(&node)?.stays;
@@ -63,7 +63,7 @@ impl<'a> FaultPeriod<'a> {
         focus: Focus,
         has_effect: fn(&Effect) -> bool,
     ) -> Vec<Self> {
-        let concerns = |strike: &&Strike| match focus {
+        let concerns = |strike: &&RecordedStrike| match focus {
             Focus::Replication => true,
             Focus::Node(node) => strike.node == Some(node),
             Focus::Task(_) => false,

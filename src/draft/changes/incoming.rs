@@ -7,7 +7,7 @@ use crate::error::{Error, Place, Result, quoted};
 use crate::formats::nextflow_config::NextflowConfig;
 use crate::formats::settings::objects::{self, SettingsObject};
 use crate::formats::settings::short_name;
-use crate::formats::{Files, Kind, detect};
+use crate::formats::{FileKind, Files, detect};
 use crate::limits;
 use crate::note::{Code, Note};
 use crate::platforms::apply::README;
@@ -64,12 +64,12 @@ impl Incoming {
             return Ok(());
         }
         let kind = detect(text);
-        if kind == Kind::NextflowConfig {
+        if kind == FileKind::NextflowConfig {
             let config = NextflowConfig::parse(&short_name(name), text)?;
             self.configs.push(GivenConfig { file: name.to_owned(), config, mode });
             return Ok(());
         }
-        if kind == Kind::Formula {
+        if kind == FileKind::Formula {
             self.formulas.push((name.to_owned(), text.to_owned()));
             return Ok(());
         }

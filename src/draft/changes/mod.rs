@@ -24,7 +24,7 @@ use self::rework::Rework;
 use crate::error::Result;
 use crate::note::Note;
 use crate::platforms::System;
-use crate::platforms::apply::{File, OwnSettings, README};
+use crate::platforms::apply::{ApplyFile, OwnSettings, README};
 use crate::scenario::Resolved;
 
 /// What today's set-up was made from.
@@ -55,7 +55,7 @@ pub(crate) fn changed(
 pub(crate) fn read_back(
     today: &Resolved,
     provenance: Provenance,
-    files: &[File],
+    files: &[ApplyFile],
 ) -> Result<Resolved> {
     let mut incoming = Incoming::default();
     for (name, text) in files.iter().filter(|(name, _)| name != README) {

@@ -9,7 +9,7 @@ use super::pools::{self, Launcher, pools_of, set};
 use super::rework::{ALONE, Rework};
 use super::routes;
 use crate::error::{Result, quoted};
-use crate::formats::settings::node_pool::Requirement;
+use crate::formats::settings::node_pool::NodeRequirement;
 use crate::formats::settings::objects::{ObjectKind, SettingsObject};
 use crate::formats::settings::{Remarks, short_name};
 use crate::note::{Code, Note};
@@ -92,7 +92,7 @@ pub(super) fn carry(rework: &mut Rework, objects: &[ObjectChange]) -> Result<()>
     rework.edit(&edits)
 }
 
-fn zones(object: &SettingsObject) -> Option<Vec<Requirement>> {
+fn zones(object: &SettingsObject) -> Option<Vec<NodeRequirement>> {
     let mut requirements = object.node_pool(&Remarks::default()).ok()?.requirements;
     requirements.retain(|requirement| ZONES.contains(&requirement.key.as_str()));
     Some(requirements)

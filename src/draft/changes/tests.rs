@@ -9,7 +9,7 @@ use crate::draft::from_files;
 use crate::formats::Files;
 use crate::inputs::Home;
 use crate::platforms::System;
-use crate::platforms::apply::{self, File, OwnSettings};
+use crate::platforms::apply::{self, ApplyFile, OwnSettings};
 use crate::scenario::{KeyPath, Resolved, Source};
 use crate::sim::Simulator;
 
@@ -21,7 +21,7 @@ struct Today {
     paths: Vec<PathBuf>,
 }
 
-struct Written(Vec<File>);
+struct Written(Vec<ApplyFile>);
 
 fn with_settings(source: &Source, settings: &[&str]) -> Resolved {
     let set = |source: Source, setting: &&str| {

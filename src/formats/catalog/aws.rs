@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::json::Whole;
-use super::listing::Listing;
-use super::{Band, Quote, Shape, checked_slots, gibibytes, json};
+use super::listing::CatalogListing;
+use super::{Band, Quote, TypeShape, checked_slots, gibibytes, json};
 use crate::error::{Error, Result, quoted};
 use crate::formats::PriceSeries;
 use crate::formats::prices::PriceHistory;
@@ -16,10 +16,10 @@ use crate::units::Share;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Description {
+struct TypeDescription {
     instance_type: String,
     v_cpu_info: Cpus,
-    memory_info: Memory,
+    memory_info: MemoryInfo,
     processor_info: Option<Processor>,
     network_info: Option<Network>,
     bare_metal: Option<bool>,
@@ -37,7 +37,7 @@ struct Cpus {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Memory {
+struct MemoryInfo {
     size_in_mi_b: Whole,
 }
 
@@ -66,8 +66,12 @@ impl Network {
 }
 
 /// What `aws ec2 describe-instance-types` prints.
-pub(super) fn read_instance_types(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
-    for record in json::records::<Description>(listing, name, text)? {
+pub(super) fn read_instance_types(
+    listing: &mut CatalogListing,
+    name: &str,
+    text: &str,
+) -> Result<()> {
+    for record in json::records::<TypeDescription>(listing, name, text)? {
         let accelerators = [
             record.gpu_info,
             record.fpga_info,
@@ -77,7 +81,7 @@ pub(super) fn read_instance_types(listing: &mut Listing, name: &str, text: &str)
         let mut architectures =
             record.processor_info.iter().flat_map(|processor| &processor.supported_architectures);
         let slots = checked_slots(record.v_cpu_info.default_v_cpus);
-        let shape = Shape {
+        let shape = TypeShape {
             slots: Some(slots.map_err(|error| error.about(quoted(&record.instance_type)))?),
             memory: Some(gibibytes(f64::from(record.memory_info.size_in_mi_b.0) / 1024.0)),
             arch: architectures.find_map(|arch| arch.parse().ok()),
@@ -91,7 +95,10 @@ pub(super) fn read_instance_types(listing: &mut Listing, name: &str, text: &str)
 }
 
 /// Each series gives the spot price of one type in one zone: its mean over time.
-pub(super) fn add_price_history(listing: &mut Listing, history: &PriceHistory) -> Result<()> {
+pub(super) fn add_price_history(
+    listing: &mut CatalogListing,
+    history: &PriceHistory,
+) -> Result<()> {
     if history.series.iter().all(|series| series.instance_type.is_empty()) {
         return Err(
             Error::new("this price history names no instance type").help("add a column `type`")
@@ -116,7 +123,7 @@ pub(super) fn add_price_history(listing: &mut Listing, history: &PriceHistory) -
             spot: Some(super::prices::rounded(mean_price(&series.prices))),
             ..Quote::default()
         };
-        listing.add(&series.instance_type, Shape::default(), Some(quote))?;
+        listing.add(&series.instance_type, TypeShape::default(), Some(quote))?;
     }
     listing.count_left_out(left_out, "not for Linux, or of no type");
     Ok(())
@@ -145,7 +152,7 @@ struct Advisor {
     #[serde(default)]
     instance_types: BTreeMap<String, AdvisorShape>,
     /// By region, system and type.
-    spot_advisor: BTreeMap<String, BTreeMap<String, BTreeMap<String, Advice>>>,
+    spot_advisor: BTreeMap<String, BTreeMap<String, BTreeMap<String, AdvisorEntry>>>,
 }
 
 #[derive(Deserialize)]
@@ -155,7 +162,7 @@ struct AdvisorShape {
 }
 
 #[derive(Deserialize)]
-struct Advice {
+struct AdvisorEntry {
     #[serde(rename = "s")]
     saving_percent: f64,
     #[serde(rename = "r")]
@@ -163,20 +170,20 @@ struct Advice {
 }
 
 /// The Spot Advisor's feed. Its sizes are rounded, so they yield to any other file's.
-pub(super) fn read_advisor(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
+pub(super) fn read_advisor(listing: &mut CatalogListing, name: &str, text: &str) -> Result<()> {
     for advisor in json::values::<Advisor>(name, text)? {
         for (region, systems) in &advisor.spot_advisor {
             for (instance_type, advice) in systems.get("Linux").into_iter().flatten() {
                 let quote =
                     advice.quote(region).map_err(|error| error.about(quoted(instance_type)))?;
-                listing.add(instance_type, Shape::default(), Some(quote))?;
+                listing.add(instance_type, TypeShape::default(), Some(quote))?;
             }
         }
         for (instance_type, size) in &advisor.instance_types {
-            let rough = Shape {
+            let rough = TypeShape {
                 slots: checked_slots(size.cores).ok(),
                 memory: Some(gibibytes(size.ram_gb)),
-                ..Shape::default()
+                ..TypeShape::default()
             };
             listing.rough_sizes.push((instance_type.clone(), rough));
         }
@@ -184,7 +191,7 @@ pub(super) fn read_advisor(listing: &mut Listing, name: &str, text: &str) -> Res
     Ok(())
 }
 
-impl Advice {
+impl AdvisorEntry {
     fn quote(&self, region: &str) -> Result<Quote> {
         let band = Band::new(self.band.0 as usize);
         // A scarce type may cost more on spot, and so save less than nothing.

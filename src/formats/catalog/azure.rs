@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::listing::Listing;
-use super::{Quote, Shape, checked_price, json};
+use super::listing::CatalogListing;
+use super::{Quote, TypeShape, checked_price, json};
 use crate::error::{Result, quoted};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Item {
+struct RetailItem {
     arm_sku_name: String,
     retail_price: f64,
     #[serde(default)]
@@ -25,7 +25,7 @@ struct Item {
     kind: Option<String>,
 }
 
-impl Item {
+impl RetailItem {
     /// A reservation's price is that of its whole term, though its unit says an hour.
     fn is_hourly_linux_vm(&self) -> bool {
         let is_vm =
@@ -39,16 +39,20 @@ impl Item {
 }
 
 #[derive(Default)]
-struct Prices {
+struct RetailPrices {
     on_demand: Option<f64>,
     spot: Option<f64>,
     low_priority: Option<f64>,
 }
 
-pub(super) fn read_retail_prices(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
-    let mut items = json::records::<Item>(listing, name, text)?;
+pub(super) fn read_retail_prices(
+    listing: &mut CatalogListing,
+    name: &str,
+    text: &str,
+) -> Result<()> {
+    let mut items = json::records::<RetailItem>(listing, name, text)?;
     let all = items.len();
-    items.retain(Item::is_hourly_linux_vm);
+    items.retain(RetailItem::is_hourly_linux_vm);
     listing.count_left_out(
         all - items.len(),
         "Windows, reservations, and what else is no Linux VM by the hour",
@@ -59,7 +63,7 @@ pub(super) fn read_retail_prices(listing: &mut Listing, name: &str, text: &str) 
     // So that the latest price of each meter stands.
     items.sort_by(|one, other| one.effective_start_date.cmp(&other.effective_start_date));
 
-    let mut sizes: BTreeMap<(String, String), Prices> = BTreeMap::new();
+    let mut sizes: BTreeMap<(String, String), RetailPrices> = BTreeMap::new();
     for item in items {
         let price = checked_price(item.retail_price)
             .map_err(|error| error.about(quoted(&item.arm_sku_name)))?;
@@ -77,7 +81,7 @@ pub(super) fn read_retail_prices(listing: &mut Listing, name: &str, text: &str) 
         let spot = prices.spot.or(prices.low_priority);
         listing.add(
             &size,
-            Shape::default(),
+            TypeShape::default(),
             Some(Quote { region, on_demand: prices.on_demand, spot, ..Quote::default() }),
         )?;
     }

@@ -2,7 +2,7 @@
 //! Within a family, price and memory go with the CPUs.
 
 use super::reserved::usual_pods;
-use super::{Catalog, Quote, Shape, gibibytes};
+use super::{Catalog, Quote, TypeShape, gibibytes};
 use crate::error::Result;
 use crate::note::{AssumedKey, Code, Note};
 use crate::units::{Share, Slots};
@@ -110,7 +110,7 @@ pub(super) fn find(name: &str) -> Option<&'static Cloud> {
 pub(super) fn fill_gaps(catalog: &mut Catalog) -> Result<()> {
     let has_prices = catalog.entries.values().flat_map(|entry| &entry.quotes).any(Quote::has_price);
     for cloud in CLOUDS {
-        let known: Vec<Row> =
+        let known: Vec<BuiltInRow> =
             cloud.rows().filter(|row| catalog.entries.contains_key(&row.key())).collect();
         for row in &known {
             let shape = &mut catalog.entries[&row.key()].shape;
@@ -126,20 +126,21 @@ pub(super) fn fill_gaps(catalog: &mut Catalog) -> Result<()> {
                     cloud.name
                 ),
             );
-            let unshaped = known.into_iter().map(|row| Row { shape: Shape::default(), ..row });
+            let unshaped =
+                known.into_iter().map(|row| BuiltInRow { shape: TypeShape::default(), ..row });
             cloud.add_rows(catalog, unshaped)?;
         }
     }
     Ok(())
 }
 
-struct Row {
+struct BuiltInRow {
     name: String,
-    shape: Shape,
+    shape: TypeShape,
     price: f64,
 }
 
-impl Row {
+impl BuiltInRow {
     fn key(&self) -> String {
         self.name.to_lowercase()
     }
@@ -150,7 +151,11 @@ impl Cloud {
         self.add_rows(catalog, self.rows())
     }
 
-    fn add_rows(&self, catalog: &mut Catalog, rows: impl Iterator<Item = Row>) -> Result<()> {
+    fn add_rows(
+        &self,
+        catalog: &mut Catalog,
+        rows: impl Iterator<Item = BuiltInRow>,
+    ) -> Result<()> {
         let Self { name, region, date, .. } = self;
         catalog.sources.push((*name).to_owned());
         catalog.spot_discount = Some(self.spot_discount);
@@ -175,22 +180,26 @@ impl Cloud {
         Ok(())
     }
 
-    fn rows(&self) -> impl Iterator<Item = Row> {
+    fn rows(&self) -> impl Iterator<Item = BuiltInRow> {
         self.families
             .iter()
             .flat_map(move |family| family.3.iter().map(move |cpus| self.row(family, *cpus)))
     }
 
-    fn row(&self, &Family(pattern, gib_per_cpu, price_per_cpu, _): &Family, cpus: u32) -> Row {
+    fn row(
+        &self,
+        &Family(pattern, gib_per_cpu, price_per_cpu, _): &Family,
+        cpus: u32,
+    ) -> BuiltInRow {
         let is_aws = self.name == AWS.name;
         let size = if is_aws { aws_size(cpus) } else { cpus.to_string() };
-        let shape = Shape {
+        let shape = TypeShape {
             slots: Some(Slots::whole(cpus)),
             memory: Some(gibibytes(gib_per_cpu * f64::from(cpus))),
             pods: is_aws.then(|| usual_pods(Slots::whole(cpus))),
-            ..Shape::default()
+            ..TypeShape::default()
         };
-        Row {
+        BuiltInRow {
             name: pattern.replace('#', &size),
             shape,
             price: super::prices::rounded(price_per_cpu * f64::from(cpus)),

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::listing::Listing;
-use super::{Band, Quote, Shape, checked_price, checked_slots, json};
+use super::listing::CatalogListing;
+use super::{Band, Quote, TypeShape, checked_price, checked_slots, json};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::note::Note;
@@ -14,15 +14,15 @@ use crate::units::{Bytes, Hazard, Share, Slots};
 const KEY: &str = "\"poolsim_catalog\"";
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    poolsim_catalog: Vec<Row>,
-    rough_sizes: Vec<Row>,
+struct StoredCatalog {
+    poolsim_catalog: Vec<ExtractRow>,
+    rough_sizes: Vec<ExtractRow>,
     #[serde(with = "crate::note::stored")]
     warnings: Vec<Note>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Row {
+struct ExtractRow {
     name: String,
     slots: Option<f64>,
     memory_bytes: Option<u64>,
@@ -48,11 +48,14 @@ pub(in crate::formats) fn is_extract(text: &str) -> bool {
     text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(KEY))
 }
 
-pub(super) fn write(listing: &Listing, out: &mut dyn Write) -> io::Result<()> {
-    let rows =
-        listing.rows.iter().map(|(name, shape, quote)| Row::new(name, shape, quote.as_ref()));
-    let rough_sizes = listing.rough_sizes.iter().map(|(name, shape)| Row::new(name, shape, None));
-    let stored = Stored {
+pub(super) fn write(listing: &CatalogListing, out: &mut dyn Write) -> io::Result<()> {
+    let rows = listing
+        .rows
+        .iter()
+        .map(|(name, shape, quote)| ExtractRow::new(name, shape, quote.as_ref()));
+    let rough_sizes =
+        listing.rough_sizes.iter().map(|(name, shape)| ExtractRow::new(name, shape, None));
+    let stored = StoredCatalog {
         poolsim_catalog: rows.collect(),
         rough_sizes: rough_sizes.collect(),
         warnings: listing.warnings.clone(),
@@ -61,8 +64,8 @@ pub(super) fn write(listing: &Listing, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-pub(super) fn read(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
-    for stored in json::values::<Stored>(name, text)? {
+pub(super) fn read(listing: &mut CatalogListing, name: &str, text: &str) -> Result<()> {
+    for stored in json::values::<StoredCatalog>(name, text)? {
         for row in &stored.poolsim_catalog {
             let about = |error: Error| error.about(quoted(&row.name));
             let quote = row.quote.as_ref().map(StoredQuote::checked).transpose().map_err(about)?;
@@ -76,8 +79,8 @@ pub(super) fn read(listing: &mut Listing, name: &str, text: &str) -> Result<()> 
     Ok(())
 }
 
-impl Row {
-    fn new(name: &str, shape: &Shape, quote: Option<&Quote>) -> Self {
+impl ExtractRow {
+    fn new(name: &str, shape: &TypeShape, quote: Option<&Quote>) -> Self {
         Self {
             name: name.to_owned(),
             slots: shape.slots.map(Slots::as_f64),
@@ -98,8 +101,8 @@ impl Row {
         }
     }
 
-    fn shape(&self) -> Result<Shape> {
-        Ok(Shape {
+    fn shape(&self) -> Result<TypeShape> {
+        Ok(TypeShape {
             slots: self.slots.map(checked_slots).transpose()?,
             memory: self.memory_bytes.map(|bytes| Bytes(bytes.min(limits::MEMORY_BYTES))),
             arch: self.arch.as_deref().map(str::parse).transpose()?,

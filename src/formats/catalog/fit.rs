@@ -1,6 +1,6 @@
 //! Whether a task fits on what a pool may launch.
 
-use super::{Catalog, Filters, Offering};
+use super::{Catalog, CatalogOffering, Filters};
 use crate::error::{Error, Result};
 use crate::units::{Resources, Slots};
 
@@ -10,7 +10,7 @@ impl Catalog {
     pub(crate) fn check_fit(
         &self,
         filters: &Filters,
-        offerings: &[Offering],
+        offerings: &[CatalogOffering],
         task: Resources,
     ) -> Result<()> {
         if offerings.iter().any(|offering| offering.usable.holds(task)) {
@@ -47,6 +47,6 @@ impl Catalog {
 }
 
 /// The price settles a tie.
-fn by_size(offering: &Offering) -> (Resources, u64) {
+fn by_size(offering: &CatalogOffering) -> (Resources, u64) {
     (offering.instance_type.size, offering.price.to_bits())
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::listing::Listing;
+use super::listing::CatalogListing;
 use crate::error::{Error, Place, Result, shortened};
 use crate::formats::json::{body, cause_of};
 use crate::note::Code;
@@ -54,7 +54,7 @@ struct Page<T> {
 
 /// The records of a bare list, or of replies back to back.
 pub(super) fn records<T: DeserializeOwned>(
-    listing: &mut Listing,
+    listing: &mut CatalogListing,
     name: &str,
     text: &str,
 ) -> Result<Vec<T>> {

@@ -4,24 +4,24 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::extract::{self, is_extract};
-use super::{Quote, Shape, aws, azure, check_rows, json, table};
+use super::{Quote, TypeShape, aws, azure, check_rows, json, table};
 use crate::error::{Error, Place, Result};
 use crate::formats::files::Extract;
-use crate::formats::{Files, Kind, prices};
+use crate::formats::{FileKind, Files, prices};
 use crate::limits;
 use crate::note::{Code, Note};
 use crate::units::counted;
 
 #[derive(Debug, Default)]
-pub(super) struct Listing {
-    pub(super) rows: Vec<(String, Shape, Option<Quote>)>,
+pub(super) struct CatalogListing {
+    pub(super) rows: Vec<(String, TypeShape, Option<Quote>)>,
     /// Rounded sizes. They yield to any other, and list no type.
-    pub(super) rough_sizes: Vec<(String, Shape)>,
+    pub(super) rough_sizes: Vec<(String, TypeShape)>,
     /// What the reader left out, and why.
     pub(super) warnings: Vec<Note>,
 }
 
-impl Listing {
+impl CatalogListing {
     pub(super) fn read(files: &Files, path: &Path) -> Result<Arc<Self>> {
         let here = |error: Error| error.at(Place::whole(path.display()));
         if !files.exists(path) {
@@ -39,7 +39,7 @@ impl Listing {
                 Some(json::Form::RetailPrices) => {
                     azure::read_retail_prices(&mut listing, name, text)
                 }
-                None if files.kind(path) == Ok(Kind::Prices) => {
+                None if files.kind(path) == Ok(FileKind::Prices) => {
                     aws::add_price_history(&mut listing, &*prices::read(files, path)?)
                 }
                 None => json::refuse_broken(name, text)
@@ -59,7 +59,7 @@ impl Listing {
         })
     }
 
-    pub(super) fn add(&mut self, name: &str, shape: Shape, quote: Option<Quote>) -> Result<()> {
+    pub(super) fn add(&mut self, name: &str, shape: TypeShape, quote: Option<Quote>) -> Result<()> {
         self.rows.push((name.to_owned(), shape, quote));
         check_rows(self.rows.len())
     }

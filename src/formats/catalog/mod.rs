@@ -24,11 +24,11 @@ use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use self::built_in::BUILT_IN;
 pub(super) use self::extract::is_extract;
-use self::listing::Listing;
+use self::listing::CatalogListing;
 pub(crate) use self::names::TypeName;
-pub(crate) use self::offering::{Arch, Band, InstanceType, Offering, Purchase};
+pub(crate) use self::offering::{Arch, Band, CatalogOffering, InstanceType, Purchase};
 pub(crate) use self::reserved::Reserved;
-pub(crate) use self::select::{Filters, Glob, Selection};
+pub(crate) use self::select::{CatalogSelection, Filters, Glob};
 use super::Files;
 use super::settings::short_name;
 use crate::error::{Error, Place, Result};
@@ -40,7 +40,7 @@ use crate::units::{Bytes, Hazard, Resources, Share, Slots, grouped};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Catalog {
     /// By name in lower case, since Azure writes its sizes in any case.
-    entries: IndexMap<String, Entry>,
+    entries: IndexMap<String, CatalogEntry>,
     /// The names of the files, which `Quote::source` indexes.
     sources: Vec<String>,
     rows: usize,
@@ -52,15 +52,15 @@ pub(crate) struct Catalog {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Entry {
+struct CatalogEntry {
     name: String,
-    shape: Shape,
+    shape: TypeShape,
     quotes: Vec<Quote>,
 }
 
 /// What a row says of a type, wherever it runs.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Shape {
+struct TypeShape {
     slots: Option<Slots>,
     memory: Option<Bytes>,
     arch: Option<Arch>,
@@ -95,7 +95,7 @@ impl Catalog {
                 match source.to_str().and_then(built_in::find) {
                     Some(cloud) => cloud.add_to(&mut catalog)?,
                     None => catalog
-                        .join(short_name(source), &*Listing::read(files, source)?)
+                        .join(short_name(source), &*CatalogListing::read(files, source)?)
                         .map_err(|error| error.at(Place::whole(source.display())))?,
                 }
             }
@@ -104,7 +104,7 @@ impl Catalog {
         })
     }
 
-    fn join(&mut self, source: String, listing: &Listing) -> Result<()> {
+    fn join(&mut self, source: String, listing: &CatalogListing) -> Result<()> {
         self.warnings.extend(listing.warnings.iter().map(|note| note.clone().in_file(&source)));
         self.sources.push(source);
         for (name, shape, quote) in &listing.rows {
@@ -119,11 +119,11 @@ impl Catalog {
     }
 
     /// Adds a row of the latest source.
-    fn add(&mut self, name: &str, shape: Shape, quote: Option<Quote>) -> Result<()> {
+    fn add(&mut self, name: &str, shape: TypeShape, quote: Option<Quote>) -> Result<()> {
         self.rows += 1;
         check_rows(self.rows)?;
         let source = self.sources.len() - 1;
-        let new_entry = || Entry { name: name.to_owned(), ..Entry::default() };
+        let new_entry = || CatalogEntry { name: name.to_owned(), ..CatalogEntry::default() };
         let entry = self.entries.entry(name.to_lowercase()).or_insert_with(new_entry);
         entry.shape = shape.or(&entry.shape);
         entry.quotes.extend(quote.map(|quote| Quote { source, ..quote }));
@@ -153,7 +153,7 @@ impl Catalog {
 
     /// Every type whose size is known, priced or not.
     pub(crate) fn types(&self) -> impl Iterator<Item = InstanceType> {
-        self.entries.values().filter_map(Entry::instance_type)
+        self.entries.values().filter_map(CatalogEntry::instance_type)
     }
 
     /// The types that are most like the type or the family `name`, the nearest first.
@@ -165,7 +165,7 @@ impl Catalog {
     }
 }
 
-impl Entry {
+impl CatalogEntry {
     /// None if no file gives its size, and its name does not tell.
     fn instance_type(&self) -> Option<InstanceType> {
         let name = TypeName::parse(&self.name);
@@ -186,7 +186,7 @@ impl Entry {
     }
 }
 
-impl Shape {
+impl TypeShape {
     fn or(self, other: &Self) -> Self {
         Self {
             slots: self.slots.or(other.slots),

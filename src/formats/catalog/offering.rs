@@ -22,7 +22,7 @@ pub(crate) struct InstanceType {
 
 /// One type in one zone under one purchase option.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Offering {
+pub(crate) struct CatalogOffering {
     pub(crate) instance_type: InstanceType,
     /// Empty if the catalog names none.
     pub(crate) zone: String,
@@ -38,7 +38,7 @@ pub(crate) struct Offering {
     pub(crate) band: Option<Band>,
 }
 
-impl Offering {
+impl CatalogOffering {
     /// Its rate of preemption is the catalog's own, and not that of its band.
     pub(crate) fn has_own_rate(&self) -> bool {
         self.preemption.is_some() && self.preemption != self.band.map(Band::rate)

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Entry, Quote};
+use super::{CatalogEntry, Quote};
 
 /// To a millionth, so that a product of two prices prints as they do.
 pub(super) fn rounded(price: f64) -> f64 {
     (price * 1e6).round() / 1e6
 }
 
-impl Entry {
+impl CatalogEntry {
     /// One quote for each zone, in order. The zones are those of the last file that names any.
     pub(super) fn quotes_in(&self, region: &str) -> Vec<Quote> {
         let is_here =

@@ -4,7 +4,7 @@ use glob::{MatchOptions, Pattern};
 use indexmap::IndexSet;
 
 use super::prices::rounded;
-use super::{Arch, Band, Catalog, InstanceType, Offering, Purchase, Quote, Reserved};
+use super::{Arch, Band, Catalog, CatalogOffering, InstanceType, Purchase, Quote, Reserved};
 use crate::error::{Error, did_you_mean, quoted, shortened};
 use crate::limits;
 use crate::note::{AssumedKey, Code, Note};
@@ -48,11 +48,11 @@ impl Default for Filters {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Selection {
+pub(crate) struct CatalogSelection {
     /// Empty if the catalog names none.
     pub(crate) region: String,
     /// At least one. In order of family, size, the filter's `purchase` and zone.
-    pub(crate) offerings: Vec<Offering>,
+    pub(crate) offerings: Vec<CatalogOffering>,
     /// What was left out, and filters that have no effect.
     pub(crate) warnings: Vec<Note>,
     /// What the figures rest on, to be shown beside an answer. Their keys are those of a pool.
@@ -67,21 +67,21 @@ pub(crate) struct Refusal {
     pub(crate) error: Error,
 }
 
-type Result<T> = std::result::Result<T, Refusal>;
+type Selected<T> = std::result::Result<T, Refusal>;
 
 fn refusal(key: &'static str, cause: &str, remedy: impl Into<String>) -> Refusal {
     Refusal { key, error: Error::new(format!("`{key}` leaves no offering: {cause}")).help(remedy) }
 }
 
 /// A type, and its prices in each zone.
-struct Candidate {
+struct QuotedType {
     instance_type: InstanceType,
     quotes: Vec<Quote>,
 }
 
 impl Catalog {
-    pub(crate) fn select(&self, filters: &Filters) -> Result<Selection> {
-        let mut selection = Selection {
+    pub(crate) fn select(&self, filters: &Filters) -> Selected<CatalogSelection> {
+        let mut selection = CatalogSelection {
             region: self.choose_region(filters.region.as_deref())?,
             offerings: Vec::new(),
             warnings: self.warnings.clone(),
@@ -98,7 +98,7 @@ impl Catalog {
         Ok(selection)
     }
 
-    fn choose_region(&self, wanted: Option<&str>) -> Result<String> {
+    fn choose_region(&self, wanted: Option<&str>) -> Selected<String> {
         let regions = self.regions();
         let refuse = |cause: String, remedy: String| Refusal {
             key: "region",
@@ -133,7 +133,7 @@ impl Catalog {
     }
 
     /// The types that have both a size and a price in the region.
-    fn candidates(&self, selection: &mut Selection) -> Result<Vec<Candidate>> {
+    fn candidates(&self, selection: &mut CatalogSelection) -> Selected<Vec<QuotedType>> {
         let mut candidates = Vec::new();
         let mut unpriced_rows = 0;
         let mut unsized_types = Vec::new();
@@ -144,7 +144,7 @@ impl Catalog {
             unpriced_rows += rows - quotes.len();
             match entry.instance_type() {
                 _ if quotes.is_empty() => {}
-                Some(instance_type) => candidates.push(Candidate { instance_type, quotes }),
+                Some(instance_type) => candidates.push(QuotedType { instance_type, quotes }),
                 None => unsized_types.push(entry.name.as_str()),
             }
         }
@@ -181,7 +181,11 @@ impl Catalog {
         Ok(candidates)
     }
 
-    fn keep_types(&self, candidates: Vec<Candidate>, globs: &[String]) -> Result<Vec<Candidate>> {
+    fn keep_types(
+        &self,
+        candidates: Vec<QuotedType>,
+        globs: &[String],
+    ) -> Selected<Vec<QuotedType>> {
         let all = ["*".to_owned()];
         let mut is_kept = vec![false; candidates.len()];
         for text in if globs.is_empty() { &all } else { globs } {
@@ -204,7 +208,7 @@ impl Catalog {
             .collect())
     }
 
-    fn no_such_type(&self, glob: &Glob, candidates: &[Candidate]) -> Refusal {
+    fn no_such_type(&self, glob: &Glob, candidates: &[QuotedType]) -> Refusal {
         let priced: IndexSet<&str> =
             candidates.iter().map(|candidate| candidate.instance_type.name.as_str()).collect();
         let nearest = self.nearest_types(&glob.text.replace(['*', '?'], ""));
@@ -223,7 +227,7 @@ impl Catalog {
     }
 }
 
-fn keep_arch(candidates: Vec<Candidate>, wanted: &[Arch]) -> Result<Vec<Candidate>> {
+fn keep_arch(candidates: Vec<QuotedType>, wanted: &[Arch]) -> Selected<Vec<QuotedType>> {
     let (kept, others): (Vec<_>, Vec<_>) = candidates
         .into_iter()
         .partition(|candidate| wanted.contains(&candidate.instance_type.arch));
@@ -239,11 +243,11 @@ fn keep_arch(candidates: Vec<Candidate>, wanted: &[Arch]) -> Result<Vec<Candidat
     Ok(kept)
 }
 
-fn keep_zones(mut candidates: Vec<Candidate>, globs: &[String]) -> Result<Vec<Candidate>> {
+fn keep_zones(mut candidates: Vec<QuotedType>, globs: &[String]) -> Selected<Vec<QuotedType>> {
     if globs.is_empty() {
         return Ok(candidates);
     }
-    let globs = globs.iter().map(|text| Glob::new("zones", text)).collect::<Result<Vec<_>>>()?;
+    let globs = globs.iter().map(|text| Glob::new("zones", text)).collect::<Selected<Vec<_>>>()?;
     let quotes = candidates.iter().flat_map(|candidate| &candidate.quotes);
     let mut zones: IndexSet<&str> =
         quotes.map(|quote| quote.zone.as_str()).filter(|zone| !zone.is_empty()).collect();
@@ -263,16 +267,16 @@ fn keep_zones(mut candidates: Vec<Candidate>, globs: &[String]) -> Result<Vec<Ca
     Ok(candidates)
 }
 
-impl Selection {
+impl CatalogSelection {
     fn add_offerings(
         &mut self,
-        candidates: &[Candidate],
+        candidates: &[QuotedType],
         filters: &Filters,
         discount: Share,
-    ) -> Result<()> {
+    ) -> Selected<()> {
         let options: IndexSet<Purchase> = filters.purchase.iter().copied().collect();
         let mut unpriced = 0;
-        for Candidate { instance_type, quotes } in candidates {
+        for QuotedType { instance_type, quotes } in candidates {
             for purchase in &options {
                 for quote in quotes {
                     let offering = quote.offering(instance_type, *purchase, discount, filters);
@@ -389,7 +393,7 @@ impl Selection {
         }
     }
 
-    fn count(&self, is_counted: impl Fn(&Offering) -> bool) -> usize {
+    fn count(&self, is_counted: impl Fn(&CatalogOffering) -> bool) -> usize {
         self.offerings.iter().filter(|offering| is_counted(offering)).count()
     }
 }
@@ -401,7 +405,7 @@ impl Quote {
         purchase: Purchase,
         discount: Share,
         filters: &Filters,
-    ) -> Option<Offering> {
+    ) -> Option<CatalogOffering> {
         let is_spot = purchase == Purchase::Spot;
         let price = match self.spot {
             Some(spot) if is_spot => spot,
@@ -409,7 +413,7 @@ impl Quote {
             _ => self.on_demand?,
         };
         let left = filters.reserved.usable(of.size, of.arch, of.pods);
-        Some(Offering {
+        Some(CatalogOffering {
             instance_type: of.clone(),
             zone: self.zone.clone(),
             purchase,
@@ -437,7 +441,7 @@ impl<'a> Glob<'a> {
         Ok(Self { text, pattern })
     }
 
-    fn new(key: &'static str, text: &'a str) -> Result<Self> {
+    fn new(key: &'static str, text: &'a str) -> Selected<Self> {
         Self::parse(text).map_err(|error| Refusal { key, error })
     }
 
@@ -451,7 +455,7 @@ impl<'a> Glob<'a> {
     }
 }
 
-fn type_names(candidates: &[Candidate]) -> String {
+fn type_names(candidates: &[QuotedType]) -> String {
     listed(
         &Vec::from_iter(candidates.iter().map(|candidate| candidate.instance_type.name.as_str())),
         3,

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::listing::Listing;
-use super::{Quote, Shape, checked_price, checked_slots};
+use super::listing::CatalogListing;
+use super::{Quote, TypeShape, checked_price, checked_slots};
 use crate::error::{Error, Result, quoted};
-use crate::formats::table::{Column, Header, Layout, Table, number, size_unit};
+use crate::formats::table::{Column, Header, Layout, RecordTable, number, size_unit};
 use crate::formats::text::Reader;
 use crate::units::{Bytes, Slots};
 
@@ -18,7 +18,7 @@ const SPOT_PRICE: [&str; 2] = ["spotprice", "spot"];
 /// The clouds write GB for what are GiB.
 const KILO: f64 = 1024.0;
 
-struct Columns {
+struct CatalogColumns {
     name: Column,
     slots: Option<Column>,
     /// With the bytes in the unit that its name ends in.
@@ -35,11 +35,11 @@ struct Columns {
     is_skypilot: bool,
 }
 
-pub(super) fn read(listing: &mut Listing, name: &str, text: &str) -> Result<()> {
-    let is_header = |header: &Header| Columns::find(header).is_some();
+pub(super) fn read(listing: &mut CatalogListing, name: &str, text: &str) -> Result<()> {
+    let is_header = |header: &Header| CatalogColumns::find(header).is_some();
     let mut table =
-        Table::open(Reader::from_text(name, text), is_header)?.ok_or_else(unknown_form)?;
-    let columns = Columns::find(table.header()).ok_or_else(unknown_form)?;
+        RecordTable::open(Reader::from_text(name, text), is_header)?.ok_or_else(unknown_form)?;
+    let columns = CatalogColumns::find(table.header()).ok_or_else(unknown_form)?;
     // SkyPilot does not always quote Azure's `V1,V2`.
     table.allow_free_text(
         &["generation"],
@@ -75,8 +75,8 @@ pub(super) fn read(listing: &mut Listing, name: &str, text: &str) -> Result<()> 
 }
 
 pub(super) fn has_sizes(text: &str) -> bool {
-    let is_sized = |columns: Columns| columns.slots.is_some() && columns.memory.is_some();
-    Layout::with_header(text, |header| Columns::find(header).is_some_and(is_sized)).is_some()
+    let is_sized = |columns: CatalogColumns| columns.slots.is_some() && columns.memory.is_some();
+    Layout::with_header(text, |header| CatalogColumns::find(header).is_some_and(is_sized)).is_some()
 }
 
 fn unknown_form() -> Error {
@@ -86,7 +86,7 @@ fn unknown_form() -> Error {
     )
 }
 
-impl Columns {
+impl CatalogColumns {
     /// A table may give only a part, such as spot prices, to be joined with another.
     fn find(header: &Header) -> Option<Self> {
         let columns = Self {
@@ -111,7 +111,7 @@ impl Columns {
         (has_size || has_more).then_some(columns)
     }
 
-    fn shape(&self, table: &Table) -> Result<Shape> {
+    fn shape(&self, table: &RecordTable) -> Result<TypeShape> {
         let memory = match self.memory {
             Some((column, unit)) => table.size(column, unit, KILO)?,
             None => None,
@@ -121,7 +121,7 @@ impl Columns {
             _ => Err(Error::new(format!("{} is not a number of pods", quoted(cell)))
                 .help("write it like 58")),
         });
-        Ok(Shape {
+        Ok(TypeShape {
             slots: table
                 .value(self.slots, |cell, marks| checked_slots(number::parse(cell, marks)?))?,
             memory,
@@ -132,7 +132,7 @@ impl Columns {
         })
     }
 
-    fn quote(&self, table: &Table) -> Result<Quote> {
+    fn quote(&self, table: &RecordTable) -> Result<Quote> {
         Ok(Quote {
             region: table.text(self.region).unwrap_or_default().to_owned(),
             zone: table.text(self.zone).unwrap_or_default().to_owned(),
@@ -144,7 +144,7 @@ impl Columns {
     }
 
     /// SkyPilot writes 0 for a price that it did not find.
-    fn price(&self, table: &Table, column: Option<Column>) -> Result<Option<f64>> {
+    fn price(&self, table: &RecordTable, column: Option<Column>) -> Result<Option<f64>> {
         let price = table.value(column, |cell, marks| {
             let amount = cell.trim_end_matches("/h").trim_matches(['$', '€', '£', ' ', '\u{a0}']);
             checked_price(number::parse(amount, marks)?)
@@ -163,13 +163,13 @@ fn on_demand_column(header: &Header) -> Option<Column> {
 }
 
 type Size = (Option<Slots>, Option<Bytes>);
-type Prices = [Option<f64>; 2];
+type PriceColumns = [Option<f64>; 2];
 
 /// The first size of each type and its first prices in each place, with their lines.
 #[derive(Default)]
 struct EarlierRows {
     sizes: FxHashMap<String, (Size, usize)>,
-    prices: FxHashMap<String, (Prices, usize)>,
+    prices: FxHashMap<String, (PriceColumns, usize)>,
     contradictions: usize,
 }
 
@@ -178,7 +178,7 @@ impl EarlierRows {
     fn contradicted_by(
         &mut self,
         name: &str,
-        shape: &Shape,
+        shape: &TypeShape,
         quote: &Quote,
         line: usize,
     ) -> Option<usize> {

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::extract::Extract;
 pub(crate) use self::redactions::Redactions;
 use super::text::{Content, Reader};
-use super::{Kind, detect};
+use super::{FileKind, detect};
 use crate::error::{Error, Place, Result};
 use crate::limits;
 
@@ -31,10 +31,10 @@ type Slot = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
 
 /// All that one command reads. Clones share it.
 #[derive(Clone, Default)]
-pub(crate) struct Files(Arc<Mutex<State>>);
+pub(crate) struct Files(Arc<Mutex<FilesState>>);
 
 #[derive(Default)]
-struct State {
+struct FilesState {
     /// What has been read or worked out, by its type and its inputs.
     memory: FxHashMap<(TypeId, String), Slot>,
     /// As they were named.
@@ -48,7 +48,7 @@ struct State {
 }
 
 impl Files {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, FilesState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -153,7 +153,7 @@ impl Files {
     }
 
     /// What kind of file it is, by its content.
-    pub(crate) fn kind(&self, path: &Path) -> Result<Kind> {
+    pub(crate) fn kind(&self, path: &Path) -> Result<FileKind> {
         self.once(self.identity(path), || {
             let reader = self.reader(path, limits::DATA_BYTES)?;
             // The start of a JSON file does not parse by itself.

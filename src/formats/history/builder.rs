@@ -62,7 +62,7 @@ pub(super) struct Entry<'a> {
 }
 
 /// A file that has been read.
-struct File {
+struct HistoryFile {
     name: String,
     format: Format,
     rows: Range<usize>,
@@ -74,7 +74,7 @@ pub(super) struct Builder {
     rows: Vec<Row>,
     /// For each row, whether its `delay` was given.
     has_delay: Vec<bool>,
-    files: Vec<File>,
+    files: Vec<HistoryFile>,
     names: FxHashSet<Arc<str>>,
     /// The hash of each key given to `first_marks`, and its marks.
     seen: FxHashMap<u64, [u32; 2]>,
@@ -322,7 +322,7 @@ impl Builder {
     pub(super) fn end_file(&mut self, name: String, format: Format) {
         self.resolved = self.rows.len();
         let rows = self.file_rows().1..self.rows.len();
-        self.files.push(File { name, format, rows, clock_start: self.clock_start.take() });
+        self.files.push(HistoryFile { name, format, rows, clock_start: self.clock_start.take() });
     }
 
     pub(super) fn finish(mut self) -> Result<Import> {
@@ -398,8 +398,9 @@ impl Builder {
     /// The others start with the first of those.
     /// Returns the date of time 0.
     fn count_from_first_submission(&mut self) -> Result<Option<Span>> {
-        let first_of =
-            |file: &File| self.rows[file.rows.clone()].iter().filter_map(|row| row.submit).min();
+        let first_of = |file: &HistoryFile| {
+            self.rows[file.rows.clone()].iter().filter_map(|row| row.submit).min()
+        };
         let firsts: Vec<Option<Span>> = self.files.iter().map(first_of).collect();
         let first_date = firsts.iter().flatten().copied().filter(|at| *at >= EARLIEST_DATE).min();
         let first_count = firsts.iter().flatten().copied().filter(|at| *at < EARLIEST_DATE).min();

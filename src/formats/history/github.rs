@@ -37,12 +37,12 @@ fn is_run(object: &Object) -> bool {
 
 /// What is known of a file only once all its pages are read.
 #[derive(Default)]
-pub(super) struct Jobs {
+pub(super) struct ActionsJobs {
     /// For each run, its `total_count` and the jobs listed.
     counts: BTreeMap<String, (usize, usize)>,
 }
 
-impl Jobs {
+impl ActionsJobs {
     /// Reads a page of jobs, or one job.
     pub(super) fn read(&mut self, object: &Object, builder: &mut Builder) -> Result<()> {
         if is_run(object) {

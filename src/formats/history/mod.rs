@@ -38,9 +38,9 @@ use super::files::{Extract, Files};
 use super::json;
 pub(crate) use super::records::Cause;
 use super::settings::short_name;
-use super::table::{Header, Layout, Table, is_value};
+use super::table::{Header, Layout, RecordTable, is_value};
 use super::text::Reader;
-use super::{History, Kind, Replay};
+use super::{FileKind, History, Replay};
 use crate::error::{Error, Place, Result};
 use crate::limits;
 use crate::note::{Code, Note};
@@ -170,8 +170,8 @@ fn add_file(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) -
 fn add_json(reader: Reader, builder: &mut Builder) -> Result<Format> {
     let name = reader.name().to_owned();
     let mut format = None;
-    let mut jobs = github::Jobs::default();
-    let mut batch_jobs = aws_batch::Jobs::default();
+    let mut jobs = github::ActionsJobs::default();
+    let mut batch_jobs = aws_batch::BatchJobs::default();
     json::for_each_object(reader, |object| {
         // A record may lack the fields that tell its format, so long as an earlier one has them.
         format = json_format(&object).or(format);
@@ -246,7 +246,7 @@ fn add_table(reader: Reader, columns: Option<&[String]>, builder: &mut Builder) 
         swf::read_header(head, builder);
     }
     reader.limit_lines(limits::HISTORY_ROWS)?;
-    let mut table = Table::new(reader, layout)?;
+    let mut table = RecordTable::new(reader, layout)?;
     match format {
         Format::Nextflow => nextflow::read(&mut table, builder),
         Format::Slurm => slurm::read(&mut table, builder),
@@ -312,12 +312,12 @@ fn unknown_format(text: &str) -> Error {
     let first_record = Layout::headless(text, |cells| (cells.len() > 1).then_some(cells.len()));
     let has_no_header = |layout: &Layout| layout.header.names().iter().any(|cell| is_value(cell));
     match (super::detect(text), first_record.filter(|_| json::body(text).is_none())) {
-        (Kind::Unknown | Kind::History, Some(layout)) if layout.is_separated_by(b'|') && has_no_header(&layout) => {
+        (FileKind::Unknown | FileKind::History, Some(layout)) if layout.is_separated_by(b'|') && has_no_header(&layout) => {
             Error::new(format!("this table of {} columns has no header", layout.header.names().len()))
                 .help("name them in order, as in `--columns JobID,Submit,Start,End,State,NCPUS`;\n\
                        in a scenario, as `columns = [\"JobID\", ...]` beside `trace`")
         }
-        (Kind::Unknown | Kind::History, _) => Error::new("this is not a job history in any format that poolsim knows")
+        (FileKind::Unknown | FileKind::History, _) => Error::new("this is not a job history in any format that poolsim knows")
             .help(format!(
                 "{FORMATS};\nfor a table with no header, or with other names, give --columns A,B,... (in a scenario, `columns`)"
             )),

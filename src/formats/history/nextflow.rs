@@ -5,7 +5,7 @@ use super::{Cause, Executor, needs, outcome};
 use crate::error::{Error, Result};
 use crate::formats::Outcome;
 use crate::formats::table::{
-    Column, Header, Table, duration, is_missing, is_value_or_missing, number,
+    Column, Header, RecordTable, duration, is_missing, is_value_or_missing, number,
 };
 use crate::note::Code;
 use crate::units::Span;
@@ -20,7 +20,7 @@ pub(super) fn recognises(header: &Header) -> bool {
     own >= 2 || (own == 1 && count(&["taskid", "process", "name", "status", "exit"]) >= 2)
 }
 
-struct Columns {
+struct TraceColumns {
     id: Option<Column>,
     name: Option<Column>,
     process: Option<Column>,
@@ -43,7 +43,7 @@ struct Columns {
     workdir: Option<Column>,
 }
 
-pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
+pub(super) fn read(table: &mut RecordTable, builder: &mut Builder) -> Result<()> {
     table.allow_free_text_among(
         &["name", "tag", "script", "env", "module", "container", "cpumodel"],
         &[
@@ -55,7 +55,7 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
             (&["status"], |cell| is_missing(cell) || outcome::parse(cell).is_ok()),
         ],
     );
-    let columns = Columns::find(table.header(), builder)?;
+    let columns = TraceColumns::find(table.header(), builder)?;
     let workflow = builder.new_workflow("run");
     let mut fresh = Vec::new();
     let mut cached = Vec::new();
@@ -94,7 +94,7 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
     Ok(())
 }
 
-impl Columns {
+impl TraceColumns {
     fn find(header: &Header, builder: &mut Builder) -> Result<Self> {
         let find = |name| header.find(&[name]);
         let columns = Self {
@@ -141,7 +141,7 @@ impl Columns {
     /// The current record, or the reason for leaving it out.
     fn entry<'a>(
         &self,
-        table: &'a Table,
+        table: &'a RecordTable,
         builder: &mut Builder,
     ) -> Result<Result<Entry<'a>, &'static str>> {
         let outcome =

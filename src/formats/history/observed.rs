@@ -8,7 +8,7 @@ use crate::units::{Bytes, Resources, Slots, Span};
 
 /// The nodes that rows name.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Hosts {
+pub(crate) struct ObservedHosts {
     pub(crate) named: u32,
     /// The most that were between their first start and their last end at one time.
     at_once: u32,
@@ -16,7 +16,7 @@ pub(crate) struct Hosts {
     pub(crate) size: Resources,
 }
 
-impl Hosts {
+impl ObservedHosts {
     /// None unless most rows that have a start name their node.
     pub(crate) fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Option<Self> {
         let mut by_node: IndexMap<Option<&str>, Vec<(Span, &Row)>> = IndexMap::new();

@@ -3,7 +3,7 @@
 
 use super::Cause;
 use super::builder::{Builder, Entry};
-use crate::formats::table::{Column, EARLIEST_DATE, Header, Table, size_unit};
+use crate::formats::table::{Column, EARLIEST_DATE, Header, RecordTable, size_unit};
 use crate::formats::{Row, cell};
 use crate::limits;
 use crate::units::Span;
@@ -63,7 +63,7 @@ impl OptionalColumns {
     }
 
     /// Adds the current record's cells to `entry`.
-    pub(super) fn fill<'a>(&mut self, table: &'a Table, entry: &mut Entry<'a>) {
+    pub(super) fn fill<'a>(&mut self, table: &'a RecordTable, entry: &mut Entry<'a>) {
         self.readable.retain(|&(column, meaning)| {
             let Some(text) = table.text(column) else { return true };
             let mut read = || {
@@ -124,7 +124,7 @@ impl OptionalColumns {
     }
 }
 
-fn count(table: &Table, column: Column, most: u32) -> Option<f64> {
+fn count(table: &RecordTable, column: Column, most: u32) -> Option<f64> {
     table.number(column).ok()?.filter(|count| (0.0..=f64::from(most)).contains(count))
 }
 

@@ -6,7 +6,7 @@ use super::{outcome, write};
 use crate::error::{Error, Result, quoted};
 use crate::formats::settings::short_name;
 use crate::formats::table::{
-    Column, EARLIEST_DATE, Header, Table, could_be_day_number, is_name_of_total, size_unit,
+    Column, EARLIEST_DATE, Header, RecordTable, could_be_day_number, is_name_of_total, size_unit,
 };
 use crate::formats::{Row, cell};
 use crate::note::Code;
@@ -96,10 +96,10 @@ const NODE: &[&str] = &["node", "host", "hostname", "machine", "runner", "worker
 const NEEDS: &[&str] = &["needs", "dependson", "dependencies", "parents"];
 
 /// A column of times, and the unit in its name.
-type Timed = Option<(Column, Option<Span>)>;
+type TimeColumn = Option<(Column, Option<Span>)>;
 
 /// A `run` with no unit is more often a number for the run than its length, so it comes last.
-fn run_column(header: &Header) -> Timed {
+fn run_column(header: &Header) -> TimeColumn {
     let run = header.find_duration(&["run"]);
     let has_span = header.find_duration(START).and(header.find_duration(END)).is_some();
     run.filter(|(_, unit)| unit.is_some())
@@ -111,18 +111,18 @@ pub(super) fn recognises(header: &Header) -> bool {
     run_column(header).or(header.find_duration(START).and(header.find_duration(END))).is_some()
 }
 
-struct Columns {
+struct TaskColumns {
     task: Option<Column>,
     workflow: Option<Column>,
     stage: Option<Column>,
-    submit: Timed,
-    start: Timed,
-    end: Timed,
-    run: Timed,
-    wait: Timed,
+    submit: TimeColumn,
+    start: TimeColumn,
+    end: TimeColumn,
+    run: TimeColumn,
+    wait: TimeColumn,
     /// The wait counts from when the task was ready, which may be long after it was created.
     is_wait_from_ready: bool,
-    delay: Timed,
+    delay: TimeColumn,
     slots: Option<Column>,
     memory: Option<(Column, Option<f64>)>,
     outcome: Option<Column>,
@@ -131,8 +131,8 @@ struct Columns {
     needs: Option<Column>,
 }
 
-pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
-    let columns = Columns::find(table.header());
+pub(super) fn read(table: &mut RecordTable, builder: &mut Builder) -> Result<()> {
+    let columns = TaskColumns::find(table.header());
     let mut optional = OptionalColumns::find(table.header());
     let mut used = columns.used();
     if let Some(column) = used.iter().find(|column| table.header().is_repeated(**column)) {
@@ -190,7 +190,12 @@ pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
 
 /// Refuses times that were taken as seconds, if all could be a spreadsheet's dates and some have a
 /// time of day.
-fn check_day_numbers(table: &Table, column: Column, first_line: usize, rows: &[Row]) -> Result<()> {
+fn check_day_numbers(
+    table: &RecordTable,
+    column: Column,
+    first_line: usize,
+    rows: &[Row],
+) -> Result<()> {
     let times = || rows.iter().filter_map(|row| row.submit).map(Span::secs);
     match times().next() {
         Some(first)
@@ -217,21 +222,21 @@ fn list(header: &Header, columns: Vec<Column>) -> String {
     names.join(", ") + if columns.len() > LISTED { ", …" } else { "" }
 }
 
-fn name(table: &Table, column: Option<Column>) -> Option<&str> {
+fn name(table: &RecordTable, column: Option<Column>) -> Option<&str> {
     table.text(column).map(cell::unescape)
 }
 
-fn moment(table: &Table, timed: Timed) -> Result<Option<Span>> {
+fn moment(table: &RecordTable, timed: TimeColumn) -> Result<Option<Span>> {
     timed.map_or(Ok(None), |(column, unit)| table.moment_in(column, unit))
 }
 
-fn length(table: &Table, timed: Timed) -> Result<Option<Span>> {
+fn length(table: &RecordTable, timed: TimeColumn) -> Result<Option<Span>> {
     timed.map_or(Ok(None), |(column, unit)| {
         table.duration(column, unit.or(table.is_bare(column).then_some(Span::SECOND)))
     })
 }
 
-impl Columns {
+impl TaskColumns {
     fn find(header: &Header) -> Self {
         let outcome = header.find(OUTCOME);
         Self {
@@ -277,7 +282,7 @@ impl Columns {
     }
 
     /// Adds to `assumed` the columns whose bare numbers are taken as seconds.
-    fn check_units(&self, table: &Table, assumed: &mut Vec<Column>) -> Result<()> {
+    fn check_units(&self, table: &RecordTable, assumed: &mut Vec<Column>) -> Result<()> {
         for (column, unit) in self.timed() {
             if unit.is_some() || assumed.contains(&column) || !table.is_bare(column) {
                 continue;
@@ -297,7 +302,7 @@ impl Columns {
     /// The current record, or the reason for leaving it out.
     fn entry<'a>(
         &self,
-        table: &'a Table,
+        table: &'a RecordTable,
         builder: &mut Builder,
     ) -> Result<Result<Entry<'a>, &'static str>> {
         let outcome = match table.value(self.outcome, |word, _| outcome::parse(word))?.transpose() {

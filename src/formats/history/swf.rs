@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::builder::{Builder, Entry, NO_RUN_TIME};
 use crate::error::Result;
 use crate::formats::Outcome;
-use crate::formats::table::{Column, EARLIEST_DATE, Layout, Table, is_value, lines};
+use crate::formats::table::{Column, EARLIEST_DATE, Layout, RecordTable, is_value, lines};
 use crate::units::{Bytes, Span};
 
 const FIELDS: [&str; 18] = [
@@ -85,7 +85,7 @@ pub(super) fn read_header(text: &str, builder: &mut Builder) {
     }
 }
 
-pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
+pub(super) fn read(table: &mut RecordTable, builder: &mut Builder) -> Result<()> {
     while table.advance()? {
         // Unknown values are written as -1.
         let known =

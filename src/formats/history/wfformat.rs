@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, Entry};
 use crate::error::{Error, Result, quoted};
-use crate::formats::json::{Object, Value};
+use crate::formats::json::{JsonValue, Object};
 use crate::formats::table::duration;
 use crate::formats::table::number::Marks;
 use crate::units::{Bytes, Span};
@@ -29,7 +29,7 @@ pub(super) fn read(instance: &Object, builder: &mut Builder) -> Result<()> {
             add_task(&task.required("name")?.text()?, &task, Some(&task), &name, builder)
         });
     };
-    let mut runs: FxHashMap<_, Value> = FxHashMap::default();
+    let mut runs: FxHashMap<_, JsonValue> = FxHashMap::default();
     if let Some(execution) = &execution {
         execution.for_each("tasks", |run| {
             runs.insert(run.object()?.required("id")?.text()?, run);
@@ -42,7 +42,7 @@ pub(super) fn read(instance: &Object, builder: &mut Builder) -> Result<()> {
         add_task(
             &id,
             &task,
-            runs.remove(&id).map(Value::object).transpose()?.as_ref(),
+            runs.remove(&id).map(JsonValue::object).transpose()?.as_ref(),
             &name,
             builder,
         )

@@ -21,7 +21,7 @@ use crate::units::Span;
 
 /// The text, or a stretch of the text, of a file that holds JSON values, one or several back to
 /// back.
-pub(super) struct Document<'a> {
+pub(super) struct JsonText<'a> {
     name: &'a str,
     text: &'a str,
     /// What the file has ahead of `text`: whole lines, and then characters.
@@ -32,8 +32,8 @@ pub(super) struct Document<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Value<'a> {
-    document: &'a Document<'a>,
+pub(super) struct JsonValue<'a> {
+    document: &'a JsonText<'a>,
     /// Valid JSON, and a slice of the document's text.
     raw: &'a str,
     /// The lists and objects round it.
@@ -41,11 +41,11 @@ pub(super) struct Value<'a> {
 }
 
 pub(super) struct Object<'a> {
-    pub(super) whole: Value<'a>,
-    fields: Vec<Field<'a>>,
+    pub(super) whole: JsonValue<'a>,
+    fields: Vec<JsonField<'a>>,
 }
 
-struct Field<'a> {
+struct JsonField<'a> {
     key: Cow<'a, str>,
     /// The key's length without underscores, which rules out most names at a glance.
     letters: usize,
@@ -75,7 +75,7 @@ fn without_closing_fence(text: &str) -> &str {
     text.trim_end().trim_end_matches('`')
 }
 
-impl<'a> Document<'a> {
+impl<'a> JsonText<'a> {
     pub(super) fn new(name: &'a str, text: &'a str) -> Self {
         Self { name, text, lines_before: 0, columns_before: 0, counted: Cell::default() }
     }
@@ -95,11 +95,11 @@ impl<'a> Document<'a> {
             return Err(self.too_deep(rest));
         }
         let Some((Fields(raw_fields), length)) = fields::of_first(rest) else { return Ok(None) };
-        let whole = Value { document: self, raw: &rest[..length], depth };
+        let whole = JsonValue { document: self, raw: &rest[..length], depth };
         let mut fields = Vec::with_capacity(raw_fields.len());
         for (key, value) in raw_fields {
             let key = whole.inner(key.get()).string()?;
-            fields.push(Field {
+            fields.push(JsonField {
                 letters: key.bytes().filter(|byte| *byte != b'_').count(),
                 key,
                 raw: value.get(),
@@ -109,14 +109,14 @@ impl<'a> Document<'a> {
     }
 }
 
-impl<'a> Value<'a> {
+impl<'a> JsonValue<'a> {
     pub(super) fn json(self) -> &'a str {
         self.raw
     }
 
     /// Quick for a value near the last that was asked.
     pub(super) fn line(self) -> usize {
-        let Document { text, counted, lines_before, .. } = self.document;
+        let JsonText { text, counted, lines_before, .. } = self.document;
         let (from, lines) = counted.get();
         let to = self.document.offset_of(self.raw);
         let lines = if from <= to {
@@ -199,7 +199,7 @@ impl<'a> Value<'a> {
 
 impl<'a> Object<'a> {
     /// None for null. `name` is in lower case, and `runid` finds `run_id`, `runId` and `RunId`.
-    pub(super) fn get(&self, name: &str) -> Option<Value<'a>> {
+    pub(super) fn get(&self, name: &str) -> Option<JsonValue<'a>> {
         let is_it = |key: &str| {
             key.bytes().filter(|b| *b != b'_').map(|b| b.to_ascii_lowercase()).eq(name.bytes())
         };
@@ -212,7 +212,7 @@ impl<'a> Object<'a> {
         names.iter().any(|name| self.get(name).is_some())
     }
 
-    pub(super) fn required(&self, name: &str) -> Result<Value<'a>> {
+    pub(super) fn required(&self, name: &str) -> Result<JsonValue<'a>> {
         let missing = || {
             Error::new(format!("this record has no `{name}`"))
                 .help("export it again, with every field")
@@ -221,7 +221,7 @@ impl<'a> Object<'a> {
     }
 
     /// The first of `names` that has a value.
-    fn scalar(&self, names: &[&str]) -> Option<Value<'a>> {
+    fn scalar(&self, names: &[&str]) -> Option<JsonValue<'a>> {
         let unquoted =
             |raw: &'a str| if raw.starts_with('"') { &raw[1..raw.len() - 1] } else { raw };
         names
@@ -231,21 +231,21 @@ impl<'a> Object<'a> {
     }
 
     pub(super) fn text(&self, names: &[&str]) -> Result<Option<Cow<'a, str>>> {
-        self.scalar(names).map(Value::text).transpose()
+        self.scalar(names).map(JsonValue::text).transpose()
     }
 
     /// The value at the end of a path of objects, if all of them are there.
-    pub(super) fn at(&self, path: &[&str]) -> Option<Value<'a>> {
+    pub(super) fn at(&self, path: &[&str]) -> Option<JsonValue<'a>> {
         let (first, rest) = path.split_first()?;
         rest.iter().try_fold(self.get(first)?, |value, name| value.object().ok()?.get(name))
     }
 
     pub(super) fn text_at(&self, path: &[&str]) -> Result<Option<Cow<'a, str>>> {
-        self.at(path).map(Value::text).transpose()
+        self.at(path).map(JsonValue::text).transpose()
     }
 
     pub(super) fn number(&self, names: &[&str]) -> Result<Option<f64>> {
-        self.scalar(names).map(Value::number).transpose()
+        self.scalar(names).map(JsonValue::number).transpose()
     }
 
     pub(super) fn parse<T>(
@@ -258,11 +258,11 @@ impl<'a> Object<'a> {
 
     /// A date and time, as the span since 1970.
     pub(super) fn moment(&self, names: &[&str]) -> Result<Option<Span>> {
-        Ok(self.parse(names, |text| date::parse(text, date::Order::default()))?.flatten())
+        Ok(self.parse(names, |text| date::parse(text, date::DateOrder::default()))?.flatten())
     }
 
     pub(super) fn object(&self, name: &str) -> Result<Option<Self>> {
-        self.get(name).map(Value::object).transpose()
+        self.get(name).map(JsonValue::object).transpose()
     }
 
     /// The first item of the list `name`, if that is an object.
@@ -274,7 +274,7 @@ impl<'a> Object<'a> {
     pub(super) fn for_each(
         &self,
         name: &str,
-        visit: impl FnMut(Value<'a>) -> Result<()>,
+        visit: impl FnMut(JsonValue<'a>) -> Result<()>,
     ) -> Result<()> {
         self.get(name).map_or(Ok(()), |list| list.for_each(visit))
     }

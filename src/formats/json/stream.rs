@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Document, Object, Value, body, cause_of, without_closing_fence};
+use super::{JsonText, JsonValue, Object, body, cause_of, without_closing_fence};
 use crate::error::{Error, Result};
 use crate::formats::text::Reader;
 use crate::limits;
@@ -19,10 +19,10 @@ pub(in crate::formats) fn for_each_object(
     loop {
         let text = reader.pending();
         let is_last = reader.is_at_end();
-        let document = Document {
+        let document = JsonText {
             lines_before: lines,
             columns_before: columns,
-            ..Document::new(reader.name(), text)
+            ..JsonText::new(reader.name(), text)
         };
         let part = if (lines, columns) == (0, 0) {
             body(text).unwrap_or(text)
@@ -70,7 +70,7 @@ impl Lists {
     /// Visits the whole objects in `rest`, and returns what is left for when there is more.
     fn read<'a>(
         &mut self,
-        document: &'a Document,
+        document: &'a JsonText,
         mut rest: &'a str,
         is_last: bool,
         visit: &mut impl FnMut(Object<'a>) -> Result<()>,
@@ -99,7 +99,7 @@ impl Lists {
                         let Some(raw) = document.first_value(rest, is_last)? else {
                             return Ok(rest);
                         };
-                        return Err(Value { document, raw, depth }.is_not("an object"));
+                        return Err(JsonValue { document, raw, depth }.is_not("an object"));
                     };
                     length = object.whole.raw.len();
                     visit(object)?;
@@ -125,7 +125,7 @@ impl<'a> Object<'a> {
 }
 
 /// Each `rest` is a slice of the text, which starts at the place in question.
-impl<'a> Document<'a> {
+impl<'a> JsonText<'a> {
     /// As [`for_each_object`], for a whole file that is at hand.
     pub(in crate::formats) fn for_each_object(
         &'a self,

@@ -2,33 +2,33 @@
 
 use std::path::Path;
 
-use super::kubernetes::Pod;
-use super::scaling::Scaling;
-use super::setting::{Field, Setting, check_count};
+use super::kubernetes::PodSettings;
+use super::scaling::RunnerScaling;
+use super::setting::{Setting, SettingField, check_count};
 use crate::error::{Error, Result, quoted};
 use crate::note::Code;
 use crate::units::Span;
 
 /// A set of like runners.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Fleet {
+pub(crate) struct FleetSettings {
     pub(crate) name: String,
     pub(crate) file: String,
     /// What jobs can ask for it by, besides its name.
     pub(crate) labels: Vec<String>,
     pub(crate) is_scale_set: bool,
     pub(crate) is_stateful_set: bool,
-    pub(crate) pod: Pod,
+    pub(crate) pod: PodSettings,
     pub(crate) single_use: Option<Setting<bool>>,
     pub(crate) min: Option<Setting<u32>>,
     pub(crate) max: Option<Setting<u32>>,
-    pub(crate) scaling: Scaling,
+    pub(crate) scaling: RunnerScaling,
 }
 
 /// All that a team's files say. All but `fleets` are the Helm values of the controller itself.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Installation {
-    pub(crate) fleets: Vec<Fleet>,
+    pub(crate) fleets: Vec<FleetSettings>,
     /// The 22 of v0.22.3.
     pub(crate) minor_version: Option<Setting<u32>>,
     pub(crate) sync_period: Option<Setting<Span>>,
@@ -37,7 +37,7 @@ pub(crate) struct Installation {
 }
 
 /// Reads the objects of all the files. An error about them all names `first_file`.
-pub(super) fn read(objects: &[Field], first_file: &str) -> Result<Installation> {
+pub(super) fn read(objects: &[SettingField], first_file: &str) -> Result<Installation> {
     let (mut autoscalers, others): (Vec<_>, Vec<_>) =
         objects.iter().partition(|object| object.get("kind").is("HorizontalRunnerAutoscaler"));
     check_count(autoscalers.len(), "autoscalers", first_file)?;
@@ -66,11 +66,11 @@ pub(super) fn read(objects: &[Field], first_file: &str) -> Result<Installation> 
             ),
         );
         let is_stateful_set = autoscaler.at("spec.scaleTargetRef.kind").is("RunnerSet");
-        let mut fleet = Fleet {
+        let mut fleet = FleetSettings {
             name: name.to_owned(),
             file: autoscaler.file().to_owned(),
             is_stateful_set,
-            ..Fleet::default()
+            ..FleetSettings::default()
         };
         fleet.read_autoscaler(autoscaler, false)?;
         installation.fleets.push(fleet);
@@ -80,18 +80,18 @@ pub(super) fn read(objects: &[Field], first_file: &str) -> Result<Installation> 
 }
 
 /// With none in the object, its file's name.
-pub(super) fn name_of<'a>(object: &Field<'a>) -> &'a str {
+pub(super) fn name_of<'a>(object: &SettingField<'a>) -> &'a str {
     let stem = || Path::new(object.file()).file_stem()?.to_str();
     object.at("metadata.name").text().or_else(stem).unwrap_or("ci")
 }
 
-fn scales(autoscaler: &Field, runners: &Field) -> bool {
+fn scales(autoscaler: &SettingField, runners: &SettingField) -> bool {
     let namespaces = [autoscaler, runners].map(|object| object.at("metadata.namespace").text());
     autoscaler.at("spec.scaleTargetRef.name").is(name_of(runners))
         && !matches!(namespaces, [Some(one), Some(other)] if one != other)
 }
 
-fn list_unread(object: &Field) {
+fn list_unread(object: &SettingField) {
     object.skip(&["apiVersion", "metadata", "status"]);
     object.list_unread(&format!(
         "{} {}",
@@ -100,7 +100,7 @@ fn list_unread(object: &Field) {
     ));
 }
 
-fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
+fn read_runners(object: &SettingField, autoscaler: Option<&SettingField>) -> Result<FleetSettings> {
     let spec = object.get("spec");
     let is_stateful_set = object.get("kind").is("RunnerSet");
     let runner = if is_stateful_set { spec.clone() } else { spec.at("template.spec") };
@@ -108,20 +108,20 @@ fn read_runners(object: &Field, autoscaler: Option<&Field>) -> Result<Fleet> {
     warn_of_job_pods(&runner.peek("containerMode"));
     // Kubernetes makes one replica unless told otherwise.
     let replicas = spec.get("replicas").size()?.unwrap_or_else(|| spec.get("replicas").gives(1));
-    let mut fleet = Fleet {
+    let mut fleet = FleetSettings {
         name: name_of(object).to_owned(),
         file: object.file().to_owned(),
         labels: texts(&runner.get("labels")),
         is_stateful_set,
         pod: if is_stateful_set {
-            Pod::read(&template, &[])?
+            PodSettings::read(&template, &[])?
         } else {
-            Pod::read_runner(&template)?
+            PodSettings::read_runner(&template)?
         },
         single_use: runner.get("ephemeral").flag()?,
         min: Some(replicas.clone()),
         max: Some(replicas),
-        ..Fleet::default()
+        ..FleetSettings::default()
     };
     let is_shared =
         runner.any(&["organization", "enterprise"]).exists() & !runner.get("repository").exists();
@@ -139,7 +139,7 @@ pub(super) const SUBCHARTS: [&str; 3] =
 
 impl Installation {
     /// Helm values, bare or within an object of Flux or Argo CD; or the object that they render to.
-    fn read_values(&mut self, object: &Field) -> Result<()> {
+    fn read_values(&mut self, object: &SettingField) -> Result<()> {
         let values = match object.get("kind").text() {
             None => object.any(&SUBCHARTS).or(object.clone()),
             Some("AutoscalingRunnerSet") => object.get("spec"),
@@ -148,7 +148,7 @@ impl Installation {
                 let of_sources = sources.iter().map(|source| source.at("helm.valuesObject"));
                 let mut all = of_sources
                     .chain([object.any(&["spec.values", "spec.source.helm.valuesObject"])]);
-                all.find(Field::exists).unwrap_or_else(|| object.get("values"))
+                all.find(SettingField::exists).unwrap_or_else(|| object.get("values"))
             }
         };
         let has_any = |keys: &[&'static str]| keys.iter().any(|key| values.peek(key).exists());
@@ -183,7 +183,7 @@ fn sync_period(text: &str) -> Result<Span> {
 }
 
 /// The newer chart has the bounds under `scaleset`, and the pod in parts under `runner`.
-fn read_scale_set(name: &str, values: &Field) -> Result<Fleet> {
+fn read_scale_set(name: &str, values: &SettingField) -> Result<FleetSettings> {
     values.skip(&["githubConfigUrl", "githubConfigSecret", "auth"]);
     let mode = values.any(&["containerMode.type", "runner.mode"]);
     warn_of_job_pods(&mode);
@@ -193,25 +193,25 @@ fn read_scale_set(name: &str, values: &Field) -> Result<Fleet> {
     }
     let min = values.any(&["minRunners", "scaleset.minRunners"]);
     let given_name = values.any(&["runnerScaleSetName", "scaleset.name"]).text();
-    let fleet = Fleet {
+    let fleet = FleetSettings {
         name: given_name.filter(|name| !name.is_empty()).unwrap_or(name).to_owned(),
         file: values.file().to_owned(),
         labels: texts(&values.any(&["scaleSetLabels", "runnerScaleSetLabels", "scaleset.labels"])),
         is_scale_set: true,
-        pod: Pod::read(&values.any(&["template", "runner.pod"]), &containers)?,
+        pod: PodSettings::read(&values.any(&["template", "runner.pod"]), &containers)?,
         min: min.size()?,
         max: values.any(&["maxRunners", "scaleset.maxRunners"]).size()?,
-        ..Fleet::default()
+        ..FleetSettings::default()
     };
     fleet.check_bounds(&min)?;
     Ok(fleet)
 }
 
-fn texts(list: &Field) -> Vec<String> {
-    list.items().iter().filter_map(Field::text).map(|text| text.trim().to_owned()).collect()
+fn texts(list: &SettingField) -> Vec<String> {
+    list.items().iter().filter_map(SettingField::text).map(|text| text.trim().to_owned()).collect()
 }
 
-fn warn_of_job_pods(container_mode: &Field) {
+fn warn_of_job_pods(container_mode: &SettingField) {
     if container_mode.text().is_some_and(|mode| mode.starts_with("kubernetes")) {
         container_mode.warn(
             Code::NotModelled,
@@ -221,14 +221,14 @@ fn warn_of_job_pods(container_mode: &Field) {
     }
 }
 
-impl Fleet {
-    fn read_autoscaler(&mut self, autoscaler: &Field, is_shared: bool) -> Result<()> {
+impl FleetSettings {
+    fn read_autoscaler(&mut self, autoscaler: &SettingField, is_shared: bool) -> Result<()> {
         let spec = autoscaler.get("spec");
         spec.skip(&["scaleTargetRef"]);
         self.min = spec.get("minReplicas").size()?;
         self.max = spec.get("maxReplicas").size()?;
         self.check_bounds(&spec.get("minReplicas"))?;
-        self.scaling = Scaling::read(&spec, is_shared)?;
+        self.scaling = RunnerScaling::read(&spec, is_shared)?;
         if is_shared && self.scaling.metric.is_none() {
             spec.warn(
                 Code::SettingStalls,
@@ -240,7 +240,7 @@ impl Fleet {
         Ok(())
     }
 
-    fn check_bounds(&self, field: &Field) -> Result<()> {
+    fn check_bounds(&self, field: &SettingField) -> Result<()> {
         match (&self.min, &self.max) {
             (Some(min), Some(max)) if min.value > max.value => {
                 let cause = format!("{} is above {}, which is {}", min.value, max.key, max.value);

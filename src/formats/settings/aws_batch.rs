@@ -1,18 +1,18 @@
 //! AWS Batch's compute environments and job queues, as its API describes them or is asked to create
 //! them.
 
-use super::document::File;
-use super::setting::{Field, Remarks, Setting, check_count, is_placeholder};
+use super::document::SettingsFile;
+use super::setting::{Remarks, Setting, SettingField, check_count, is_placeholder};
 use crate::error::{Error, Result, quoted};
 use crate::note::Code;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct AwsBatch {
+pub(crate) struct BatchSettings {
     /// Only those of EC2 instances that Batch manages.
     pub(crate) environments: Vec<Environment>,
     /// The names of the others.
     pub(crate) left_out: Vec<String>,
-    pub(crate) queues: Vec<Queue>,
+    pub(crate) queues: Vec<JobQueue>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ pub(crate) struct Environment {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Queue {
+pub(crate) struct JobQueue {
     pub(crate) name: String,
     pub(crate) file: String,
     pub(crate) is_enabled: bool,
@@ -40,14 +40,14 @@ pub(crate) struct Queue {
     pub(crate) environments: Vec<String>,
 }
 
-impl AwsBatch {
+impl BatchSettings {
     pub(crate) fn is_empty(&self) -> bool {
         self.environments.is_empty() && self.left_out.is_empty() && self.queues.is_empty()
     }
 
     pub(crate) fn add(&mut self, name: &str, text: &str, remarks: &Remarks) -> Result<()> {
-        let file = File::parse(name, text)?;
-        for document in Field::documents(&file, remarks) {
+        let file = SettingsFile::parse(name, text)?;
+        for document in SettingField::documents(&file, remarks) {
             if document.peek("nextToken").exists() {
                 document.warn(Code::PartialReply, "this is one page of a longer list");
             }
@@ -60,7 +60,7 @@ impl AwsBatch {
         )
     }
 
-    fn find(&mut self, field: &Field) -> Result<()> {
+    fn find(&mut self, field: &SettingField) -> Result<()> {
         if field.peek("computeEnvironmentOrder").exists() {
             self.queues.push(read_queue(field)?);
         } else if field.peek("computeResources").exists()
@@ -73,7 +73,7 @@ impl AwsBatch {
         Ok(())
     }
 
-    fn add_environment(&mut self, field: &Field) -> Result<()> {
+    fn add_environment(&mut self, field: &SettingField) -> Result<()> {
         let name = field.get("computeEnvironmentName").text().unwrap_or("batch").to_owned();
         let resources = field.get("computeResources");
         let kind = resources.get("type");
@@ -139,12 +139,20 @@ impl AwsBatch {
 }
 
 /// Zero if a placeholder stands for any number of them.
-fn count_subnets(list: &Field) -> usize {
+fn count_subnets(list: &SettingField) -> usize {
     let subnets = list.items();
-    if subnets.iter().filter_map(Field::text).any(is_placeholder) { 0 } else { subnets.len() }
+    if subnets.iter().filter_map(SettingField::text).any(is_placeholder) {
+        0
+    } else {
+        subnets.len()
+    }
 }
 
-fn warn_of_unmodelled(environment: &Field, resources: &Field, name: &str) -> Result<()> {
+fn warn_of_unmodelled(
+    environment: &SettingField,
+    resources: &SettingField,
+    name: &str,
+) -> Result<()> {
     let name = quoted(name);
     if let Some(bid) =
         resources.get("bidPercentage").count()?.filter(|bid| (1..100).contains(&bid.value))
@@ -176,7 +184,7 @@ fn warn_of_unmodelled(environment: &Field, resources: &Field, name: &str) -> Res
     Ok(())
 }
 
-fn read_queue(field: &Field) -> Result<Queue> {
+fn read_queue(field: &SettingField) -> Result<JobQueue> {
     let mut entries = Vec::new();
     for entry in field.get("computeEnvironmentOrder").items() {
         let order = entry.get("order").count()?.map_or(0, |order| order.value);
@@ -193,7 +201,7 @@ fn read_queue(field: &Field) -> Result<Queue> {
     let is_enabled = !field.get("state").is("DISABLED");
     field.skip(&["jobQueueArn", "status", "statusReason", "tags"]);
     field.list_unread(&format!("queue {name}"));
-    Ok(Queue {
+    Ok(JobQueue {
         name,
         file: field.file().to_owned(),
         is_enabled,

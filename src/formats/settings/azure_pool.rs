@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::document::File;
-use super::setting::{Field, Remarks, Setting, check_count};
+use super::document::SettingsFile;
+use super::setting::{Remarks, Setting, SettingField, check_count};
 use crate::error::{Error, Place, Result, quoted};
 use crate::formats::table::duration;
 use crate::formats::table::number::Marks;
@@ -63,9 +63,9 @@ const UNMODELLED: [(&str, &str); 5] = [
 
 /// Every pool in the file: at least one.
 pub(crate) fn parse(name: &str, text: &str, remarks: &Remarks) -> Result<Vec<AzurePool>> {
-    let file = File::parse(name, text)?;
+    let file = SettingsFile::parse(name, text)?;
     let mut pools = Vec::new();
-    for document in Field::documents(&file, remarks) {
+    for document in SettingField::documents(&file, remarks) {
         if document.peek("odata.nextLink").or(document.peek("nextLink")).exists() {
             document.warn(Code::PartialReply, "this is one page of a longer list of pools");
         }
@@ -80,7 +80,7 @@ pub(crate) fn parse(name: &str, text: &str, remarks: &Remarks) -> Result<Vec<Azu
 }
 
 /// A pool may stand alone, in a list, among a template's resources or within a job.
-fn find_pools(field: &Field, pools: &mut Vec<AzurePool>) -> Result<()> {
+fn find_pools(field: &SettingField, pools: &mut Vec<AzurePool>) -> Result<()> {
     let kind = field.peek("type").text().unwrap_or_default().to_lowercase();
     let holds_no_pool =
         !kind.starts_with("microsoft.batch/") && kind != "microsoft.resources/deployments";
@@ -105,7 +105,7 @@ fn find_pools(field: &Field, pools: &mut Vec<AzurePool>) -> Result<()> {
     field.children().iter().try_for_each(|child| find_pools(child, pools))
 }
 
-fn read_pool(resource: &Field, pool: &Field) -> Result<AzurePool> {
+fn read_pool(resource: &SettingField, pool: &SettingField) -> Result<AzurePool> {
     let name = resource.any(&["name", "id"]).text().filter(|name| !name.starts_with('['));
     let name = name.and_then(|name| name.rsplit('/').next()).unwrap_or("pool");
     let target = |paths| pool.any(paths).size();

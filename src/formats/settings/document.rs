@@ -10,12 +10,12 @@ use crate::error::{Error, Place, Result, shortened};
 use crate::limits::{self, SETTINGS_VALUES};
 
 /// The documents of one file.
-pub(super) struct File {
+pub(super) struct SettingsFile {
     pub(super) name: String,
-    pub(super) documents: Vec<Node>,
+    pub(super) documents: Vec<SettingNode>,
 }
 
-pub(super) struct Node {
+pub(super) struct SettingNode {
     pub(super) data: Data,
     /// Unknown in JSON.
     pub(super) line: Option<usize>,
@@ -27,11 +27,11 @@ pub(super) enum Data {
     Quoted(String),
     /// A number or a boolean. Readers take it as text, since people quote them as they please.
     Bare(String),
-    List(Vec<Node>),
-    Map(Vec<(String, Node)>),
+    List(Vec<SettingNode>),
+    Map(Vec<(String, SettingNode)>),
 }
 
-impl File {
+impl SettingsFile {
     pub(super) fn parse(name: &str, text: &str) -> Result<Self> {
         if text.len() as u64 > limits::SETTINGS_BYTES {
             let cause = format!(
@@ -57,7 +57,7 @@ fn blank_lines(text: &str, is_unwanted: fn(&str) -> bool) -> String {
     text.split_inclusive('\n').map(|line| if is_unwanted(line) { "\n" } else { line }).collect()
 }
 
-fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
+fn from_json(name: &str, text: &str) -> Result<Vec<SettingNode>> {
     if text.matches(',').count() > SETTINGS_VALUES {
         let cause = format!("the file has more than the limit of {SETTINGS_VALUES} values");
         return Err(Error::new(cause)
@@ -76,7 +76,7 @@ fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
                 .at(Place::line(name, error.line()))
                 .help("mend it there, or export it again")
         })?;
-        Node::from_json(value, limits::NESTING).ok_or_else(|| {
+        SettingNode::from_json(value, limits::NESTING).ok_or_else(|| {
             let cause =
                 format!("the file nests deeper than the limit of {} levels", limits::NESTING);
             Error::new(cause).at(Place::whole(name)).help("check that it is the right file")
@@ -85,7 +85,7 @@ fn from_json(name: &str, text: &str) -> Result<Vec<Node>> {
     converted.collect()
 }
 
-fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
+fn from_yaml(name: &str, text: &str) -> Result<Vec<SettingNode>> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_depth: limits::NESTING,
@@ -112,7 +112,7 @@ fn from_yaml(name: &str, text: &str) -> Result<Vec<Node>> {
     })
 }
 
-impl Node {
+impl SettingNode {
     fn new(data: Data, line: Option<usize>) -> Self {
         Self { data, line, was_read: Cell::new(false) }
     }
@@ -162,7 +162,7 @@ impl Node {
     }
 }
 
-impl<'de> Deserialize<'de> for Node {
+impl<'de> Deserialize<'de> for SettingNode {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Spanned { value, referenced, .. } = Spanned::<Data>::deserialize(deserializer)?;
         Ok(Self::new(value, Some(referenced.line() as usize)))

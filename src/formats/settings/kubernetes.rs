@@ -1,13 +1,13 @@
 //! What any Kubernetes manifest has: objects, quantities, and the requests of a pod.
 
-use super::setting::{Field, Setting};
+use super::setting::{Setting, SettingField};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::note::Code;
 use crate::units::{Bytes, Slots, parse_number};
 
 /// The objects of a document, which may be a `List` of them.
-pub(super) fn objects<'a>(document: &Field<'a>) -> Vec<Field<'a>> {
+pub(super) fn objects<'a>(document: &SettingField<'a>) -> Vec<SettingField<'a>> {
     let is_list = document.peek("kind").text().is_some_and(|kind| kind.ends_with("List"));
     let items = if is_list { document.peek("items").items() } else { document.items() };
     if items.is_empty() { vec![document.clone()] } else { items.iter().flat_map(objects).collect() }
@@ -15,7 +15,7 @@ pub(super) fn objects<'a>(document: &Field<'a>) -> Vec<Field<'a>> {
 
 /// What the scheduler and the node autoscalers see of a pod.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Pod {
+pub(crate) struct PodSettings {
     pub(crate) cpus: Option<Setting<Slots>>,
     pub(crate) memory: Option<Setting<Bytes>>,
     /// What it tells the cluster autoscaler.
@@ -38,18 +38,19 @@ const UNMODELLED: [(&str, &str); 7] = [
 /// The requests and the limits of one container.
 #[derive(Clone)]
 struct Container<'a> {
-    requests: Field<'a>,
-    limits: Field<'a>,
+    requests: SettingField<'a>,
+    limits: SettingField<'a>,
 }
 
 impl<'a> Container<'a> {
-    fn of(resources: &Field<'a>) -> Self {
+    fn of(resources: &SettingField<'a>) -> Self {
         Self { requests: resources.get("requests"), limits: resources.get("limits") }
     }
 
     /// ARC fills in each of the two from its shorthand only if the container has none of its own.
     fn or(self, shorthand: Self) -> Self {
-        let either = |own: Field<'a>, other| if own.children().is_empty() { other } else { own };
+        let either =
+            |own: SettingField<'a>, other| if own.children().is_empty() { other } else { own };
         Self {
             requests: either(self.requests, shorthand.requests),
             limits: either(self.limits, shorthand.limits),
@@ -75,9 +76,12 @@ struct Containers<'a> {
     whole: Option<Container<'a>>,
 }
 
-impl Pod {
+impl PodSettings {
     /// Reads a pod's template. A chart may add the `extra` containers to it.
-    pub(super) fn read<'a>(template: &Field<'a>, extra: &[Field<'a>]) -> Result<Self> {
+    pub(super) fn read<'a>(
+        template: &SettingField<'a>,
+        extra: &[SettingField<'a>],
+    ) -> Result<Self> {
         let spec = template.get("spec");
         let listed = spec.get("containers").items();
         let lasting = listed.iter().chain(extra).map(own_resources).collect();
@@ -87,7 +91,7 @@ impl Pod {
 
     /// Reads the template of a RunnerDeployment, where `resources` is shorthand for the runner's
     /// container.
-    pub(super) fn read_runner(template: &Field) -> Result<Self> {
+    pub(super) fn read_runner(template: &SettingField) -> Result<Self> {
         let spec = template.get("spec");
         let is_set = |key, value| {
             Ok::<_, Error>(spec.get(key).flag()?.is_some_and(|flag| flag.value == value))
@@ -115,7 +119,7 @@ impl Pod {
         Self::new(template, Containers { lasting, init: init_containers(&spec), whole: None })
     }
 
-    fn new(template: &Field, containers: Containers) -> Result<Self> {
+    fn new(template: &SettingField, containers: Containers) -> Result<Self> {
         template.skip(&["metadata.labels"]);
         template.get("spec").warn_of_unmodelled(&UNMODELLED);
         containers.warn_of_devices();
@@ -144,13 +148,13 @@ impl Pod {
     }
 }
 
-fn own_resources<'a>(container: &Field<'a>) -> Container<'a> {
+fn own_resources<'a>(container: &SettingField<'a>) -> Container<'a> {
     container.skip(&["name"]);
     Container::of(&container.get("resources"))
 }
 
-fn init_containers<'a>(spec: &Field<'a>) -> Vec<(Container<'a>, bool)> {
-    let read = |container: &Field<'a>| {
+fn init_containers<'a>(spec: &SettingField<'a>) -> Vec<(Container<'a>, bool)> {
+    let read = |container: &SettingField<'a>| {
         (own_resources(container), container.get("restartPolicy").is("Always"))
     };
     spec.get("initContainers").items().iter().map(read).collect()
@@ -160,8 +164,11 @@ impl<'a> Containers<'a> {
     /// The most that the pod needs at one time:
     /// an init container runs beside the sidecars ahead of it.
     fn request(&self, resource: &'a str, parse: Parse) -> Result<Option<Setting<f64>>> {
-        if let Some(request) =
-            self.whole.as_ref().map(|whole| whole.requests.get(resource)).filter(Field::exists)
+        if let Some(request) = self
+            .whole
+            .as_ref()
+            .map(|whole| whole.requests.get(resource))
+            .filter(SettingField::exists)
         {
             return request.parse(parse);
         }
@@ -189,7 +196,7 @@ impl<'a> Containers<'a> {
         let lists =
             self.lasting.iter().flat_map(|container| [&container.requests, &container.limits]);
         for device in
-            lists.flat_map(Field::children).filter(|resource| resource.key().contains('/'))
+            lists.flat_map(SettingField::children).filter(|resource| resource.key().contains('/'))
         {
             device.warn(
                 Code::NotModelled,

@@ -1,7 +1,7 @@
 //! The lifetimes of preemptible VMs, and the law that they imply.
 
 use crate::error::{Error, Place, Result};
-use crate::formats::table::{Header, Table};
+use crate::formats::table::{Header, RecordTable};
 use crate::formats::text::Reader;
 use crate::units::Span;
 
@@ -10,16 +10,16 @@ const PREEMPTED: [&str; 5] = ["preempted", "waspreempted", "ispreempted", "inter
 
 /// One VM. If it was not preempted it is censored: it would have lived at least this long.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Life {
+pub(crate) struct VmLife {
     pub(crate) length: Span,
     pub(crate) was_preempted: bool,
 }
 
-pub(crate) fn parse(name: &str, text: &str) -> Result<Vec<Life>> {
+pub(crate) fn parse(name: &str, text: &str) -> Result<Vec<VmLife>> {
     let reader = Reader::from_text(name, text);
     let columns =
         |header: &Header| Some((header.find_duration(&LIFETIME)?, header.find(&PREEMPTED)?));
-    let table = Table::open(reader, |header| columns(header).is_some())?;
+    let table = RecordTable::open(reader, |header| columns(header).is_some())?;
     let Some((((lifetime, unit), preempted), mut table)) =
         table.and_then(|table| Some((columns(table.header())?, table)))
     else {
@@ -38,7 +38,7 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<Vec<Life>> {
                 .at(table.place())
                 .help(remedy));
         };
-        lives.push(Life { length, was_preempted });
+        lives.push(VmLife { length, was_preempted });
     }
     Ok(lives)
 }
@@ -55,7 +55,7 @@ pub(crate) struct Survival {
 
 impl Survival {
     /// None if no VM was preempted.
-    pub(crate) fn estimate(mut lives: Vec<Life>) -> Option<Self> {
+    pub(crate) fn estimate(mut lives: Vec<VmLife>) -> Option<Self> {
         // A VM that was stopped at the very age at which another was lost was still at risk.
         lives.sort_unstable_by_key(|life| (life.length, !life.was_preempted));
         let mut alive = 1.0;

@@ -1,10 +1,10 @@
 //! Kubernetes manifests and Helm values, sorted by whose they are.
 
 use super::arc::{self, Installation};
-use super::document::File;
+use super::document::SettingsFile;
 use super::kubernetes;
 use super::node_pool::{self, NodePool};
-use super::setting::{Field, Remarks, check_count};
+use super::setting::{Remarks, SettingField, check_count};
 use crate::error::{Error, Place, Result};
 
 /// At least one set of runners or one NodePool.
@@ -16,9 +16,11 @@ pub(crate) struct Manifests {
 /// Reads names and texts together, since an autoscaler and its runners are often in different
 /// files.
 pub(crate) fn parse(texts: &[(String, String)], remarks: &Remarks) -> Result<Manifests> {
-    let files =
-        texts.iter().map(|(name, text)| File::parse(name, text)).collect::<Result<Vec<_>>>()?;
-    let documents = files.iter().flat_map(|file| Field::documents(file, remarks));
+    let files = texts
+        .iter()
+        .map(|(name, text)| SettingsFile::parse(name, text))
+        .collect::<Result<Vec<_>>>()?;
+    let documents = files.iter().flat_map(|file| SettingField::documents(file, remarks));
     let objects = documents.flat_map(|document| kubernetes::objects(&document));
     let (karpenters, others): (Vec<_>, Vec<_>) = objects.partition(node_pool::is_karpenters);
     let first_file = texts.first().map_or("", |(name, _)| name);

@@ -15,7 +15,7 @@ mod scaling;
 mod setting;
 mod template;
 
-pub(crate) use kubernetes::Pod;
+pub(crate) use kubernetes::PodSettings;
 pub(crate) use overrides::DAYS;
 
 pub(crate) use setting::{Remarks, Setting, short_name};

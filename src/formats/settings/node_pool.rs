@@ -2,7 +2,7 @@
 
 use super::arc::name_of;
 use super::kubernetes::parse_quantity;
-use super::setting::{Field, Setting};
+use super::setting::{Setting, SettingField};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::note::Code;
@@ -13,32 +13,32 @@ pub(crate) struct NodePool {
     pub(crate) name: String,
     pub(crate) file: String,
     pub(crate) weight: u32,
-    pub(crate) requirements: Vec<Requirement>,
+    pub(crate) requirements: Vec<NodeRequirement>,
     pub(crate) cpu_limit: Option<Setting<u32>>,
     pub(crate) memory_limit: Option<Bytes>,
     pub(crate) has_taints: bool,
-    pub(crate) disruption: Disruption,
+    pub(crate) disruption: DisruptionSettings,
 }
 
 /// In a scenario's words. None is Karpenter's default.
 #[derive(Clone, Debug)]
-pub(crate) struct Disruption {
+pub(crate) struct DisruptionSettings {
     pub(crate) consolidation: Option<Setting<&'static str>>,
     pub(crate) consolidate_after: Option<Setting<Span>>,
-    pub(crate) budget: Option<Setting<Budget>>,
+    pub(crate) budget: Option<Setting<NodeBudget>>,
     /// A setting of none is never.
     pub(crate) expire_after: Option<Setting<Option<Span>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(crate) enum Budget {
+pub(crate) enum NodeBudget {
     Nodes(u32),
     Share(Share),
 }
 
 /// A condition on one of a node's labels.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Requirement {
+pub(crate) struct NodeRequirement {
     pub(crate) key: String,
     pub(crate) operator: Operator,
     pub(crate) values: Vec<String>,
@@ -56,7 +56,7 @@ pub(crate) enum Operator {
     Lte,
 }
 
-impl Requirement {
+impl NodeRequirement {
     pub(crate) fn allows(&self, label: &str) -> bool {
         let is_listed = self.values.iter().any(|value| value.eq_ignore_ascii_case(label));
         let bound = self.values.first().and_then(|value| parse_number(value).ok());
@@ -88,12 +88,12 @@ const UNMODELLED: [(&str, &str); 5] = [
     ("template.spec.startupTaints", "add the time until they are lifted to `boot`"),
 ];
 
-pub(super) fn is_karpenters(object: &Field) -> bool {
+pub(super) fn is_karpenters(object: &SettingField) -> bool {
     object.peek("apiVersion").text().is_some_and(|version| version.starts_with("karpenter."))
 }
 
 /// None for Karpenter's other objects.
-pub(super) fn read(object: &Field) -> Result<Option<NodePool>> {
+pub(super) fn read(object: &SettingField) -> Result<Option<NodePool>> {
     let kind = object.get("kind");
     let name = name_of(object);
     let spec = object.get("spec");
@@ -132,7 +132,7 @@ pub(super) fn read(object: &Field) -> Result<Option<NodePool>> {
     Ok(Some(pool))
 }
 
-fn read_cpu_limit(field: &Field) -> Result<Option<Setting<u32>>> {
+fn read_cpu_limit(field: &SettingField) -> Result<Option<Setting<u32>>> {
     let limit = field.parse(parse_quantity)?;
     if limit.as_ref().is_some_and(|limit| limit.value > f64::from(limits::SLOTS)) {
         field.warn(Code::SettingChanged, format!("limits.cpu is cut to {}", limits::SLOTS));
@@ -141,7 +141,7 @@ fn read_cpu_limit(field: &Field) -> Result<Option<Setting<u32>>> {
 }
 
 /// None if a placeholder stands for a part of it.
-fn read_requirement(field: &Field) -> Result<Option<Requirement>> {
+fn read_requirement(field: &SettingField) -> Result<Option<NodeRequirement>> {
     let as_text = |text: &str| Ok(text.trim().to_owned());
     let (Some(key), Some(operator)) =
         (field.get("key").text(), field.get("operator").parse(parse_operator)?)
@@ -156,7 +156,11 @@ fn read_requirement(field: &Field) -> Result<Option<Requirement>> {
     let values =
         items.iter().map(|item| item.parse(as_text)).collect::<Result<Option<Vec<_>>>>()?;
     let values = values.map(|values| values.into_iter().map(|value| value.value).collect());
-    Ok(values.map(|values| Requirement { key: key.to_owned(), operator: operator.value, values }))
+    Ok(values.map(|values| NodeRequirement {
+        key: key.to_owned(),
+        operator: operator.value,
+        values,
+    }))
 }
 
 fn parse_operator(text: &str) -> Result<Operator> {
@@ -170,7 +174,7 @@ fn parse_operator(text: &str) -> Result<Operator> {
         })
 }
 
-fn read_disruption(spec: &Field) -> Result<Disruption> {
+fn read_disruption(spec: &SettingField) -> Result<DisruptionSettings> {
     let disruption = spec.get("disruption");
     let policy = disruption.get("consolidationPolicy");
     if policy.is("Balanced") {
@@ -185,16 +189,16 @@ fn read_disruption(spec: &Field) -> Result<Disruption> {
     if after.is("Never") {
         consolidation = Some(after.gives("never"));
     }
-    if let Some(none) = budget
-        .take_if(|budget| matches!(budget.value, Budget::Nodes(0) | Budget::Share(Share(0.0))))
-    {
+    if let Some(none) = budget.take_if(|budget| {
+        matches!(budget.value, NodeBudget::Nodes(0) | NodeBudget::Share(Share(0.0)))
+    }) {
         consolidation = Some(none.map(|_| "never"));
     }
     let consolidates = consolidation.as_ref().is_none_or(|policy| policy.value != "never");
     let expiry = |text: &str| {
         if text.trim().eq_ignore_ascii_case("never") { Ok(None) } else { text.parse().map(Some) }
     };
-    Ok(Disruption {
+    Ok(DisruptionSettings {
         consolidation,
         consolidate_after: if consolidates { after.parse(str::parse)? } else { None },
         budget: budget.filter(|_| consolidates),
@@ -214,7 +218,7 @@ fn parse_policy(text: &str) -> Result<&'static str> {
 }
 
 /// The least of the budgets that hold at all times and for every consolidation.
-fn read_budgets(budgets: &Field) -> Result<Option<Setting<Budget>>> {
+fn read_budgets(budgets: &SettingField) -> Result<Option<Setting<NodeBudget>>> {
     let items = budgets.items();
     let mut holding = Vec::new();
     for (index, item) in items.iter().enumerate() {
@@ -235,8 +239,8 @@ fn read_budgets(budgets: &Field) -> Result<Option<Setting<Budget>>> {
             _ => left_out("a scenario has one budget for both empty and underutilized nodes"),
         }
     }
-    let is_none = |budget: &&Budget| **budget == Budget::Share(Share(0.0));
-    let is_count = |budget: &&Budget| matches!(budget, Budget::Nodes(_));
+    let is_none = |budget: &&NodeBudget| **budget == NodeBudget::Share(Share(0.0));
+    let is_count = |budget: &&NodeBudget| matches!(budget, NodeBudget::Nodes(_));
     let least =
         holding.iter().find(is_none).or(holding.iter().reduce(|a, b| if b < a { b } else { a }));
     if (1..holding.len()).contains(&holding.iter().filter(is_count).count()) {
@@ -246,20 +250,20 @@ fn read_budgets(budgets: &Field) -> Result<Option<Setting<Budget>>> {
         );
     }
     Ok((!items.is_empty())
-        .then(|| budgets.gives(least.copied().unwrap_or(Budget::Share(Share(1.0))))))
+        .then(|| budgets.gives(least.copied().unwrap_or(NodeBudget::Share(Share(1.0))))))
 }
 
 /// It has no schedule, or starts every day and lasts a day.
-fn is_always_active(budget: &Field) -> Result<bool> {
+fn is_always_active(budget: &SettingField) -> Result<bool> {
     let Some(schedule) = budget.get("schedule").text() else { return Ok(true) };
     let is_daily = schedule.trim() == "@daily" || schedule.split_whitespace().skip(2).eq(["*"; 3]);
     let duration = budget.get("duration").parse(str::parse::<Span>)?;
     Ok(is_daily && duration.is_some_and(|duration| duration.value >= Span::DAY))
 }
 
-fn parse_budget(text: &str) -> Result<Budget> {
+fn parse_budget(text: &str) -> Result<NodeBudget> {
     if text.trim().ends_with('%') {
-        return text.parse().map(Budget::Share);
+        return text.parse().map(NodeBudget::Share);
     }
-    Ok(Budget::Nodes(parse_number(text)?.min(f64::from(limits::NODES)) as u32))
+    Ok(NodeBudget::Nodes(parse_number(text)?.min(f64::from(limits::NODES)) as u32))
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::setting::{Field, Setting};
+use super::setting::{Setting, SettingField};
 use crate::error::{Error, Result, quoted};
 use crate::note::Code;
 use crate::units::{Span, into_week};
@@ -13,7 +13,7 @@ pub(crate) const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "s
 /// the first that holds wins.
 pub(super) type Windows = Vec<(String, u32)>;
 
-pub(super) fn read(overrides: &Field) -> Result<Option<Setting<Windows>>> {
+pub(super) fn read(overrides: &SettingField) -> Result<Option<Setting<Windows>>> {
     let mut all = Windows::new();
     for (index, entry) in overrides.items().iter().enumerate() {
         let start = entry.get("startTime").parse(parse_time)?;

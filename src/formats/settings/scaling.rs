@@ -1,7 +1,7 @@
 //! The rules of ARC's HorizontalRunnerAutoscaler.
 
 use super::overrides::{self, Windows};
-use super::setting::{Field, Setting};
+use super::setting::{Setting, SettingField};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::note::Code;
@@ -9,7 +9,7 @@ use crate::units::{Span, parse_number};
 
 /// What a HorizontalRunnerAutoscaler adds to its bounds.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Scaling {
+pub(crate) struct RunnerScaling {
     /// As a scenario names it.
     pub(crate) metric: Option<Setting<&'static str>>,
     pub(crate) schedule: Option<Setting<Windows>>,
@@ -24,9 +24,9 @@ pub(crate) struct Scaling {
     pub(crate) down_adjustment: Option<Setting<u32>>,
 }
 
-impl Scaling {
+impl RunnerScaling {
     /// `is_shared` runners serve an organisation or an enterprise, not one repository.
-    pub(super) fn read(spec: &Field, is_shared: bool) -> Result<Self> {
+    pub(super) fn read(spec: &SettingField, is_shared: bool) -> Result<Self> {
         let delay = spec.get("scaleDownDelaySecondsAfterScaleOut").count()?;
         let mut scaling = Self {
             scale_down_delay: delay
@@ -39,7 +39,7 @@ impl Scaling {
         Ok(scaling)
     }
 
-    fn read_triggers(&mut self, triggers: &Field) -> Result<()> {
+    fn read_triggers(&mut self, triggers: &SettingField) -> Result<()> {
         for (index, trigger) in triggers.items().iter().enumerate() {
             if index > 0 {
                 trigger.warn(
@@ -77,13 +77,13 @@ impl Scaling {
     }
 
     /// ARC checks none of these numbers.
-    fn read_busy_metric(&mut self, metric: &Field) -> Result<()> {
+    fn read_busy_metric(&mut self, metric: &SettingField) -> Result<()> {
         const NEVER_UP: &str = "so the runners can never scale up";
         let threshold = metric.get("scaleUpThreshold");
         self.up_threshold =
             threshold.number(0.0, 1.0, &format!("above all the runners, {NEVER_UP}"))?;
         let factor = metric.get("scaleUpFactor");
-        let is_above_one = |field: &Field| {
+        let is_above_one = |field: &SettingField| {
             field.text().and_then(|text| parse_number(text).ok()).is_some_and(|it| it > 1.0)
         };
         let effect = if is_above_one(&factor) { "above poolsim's limit" } else { NEVER_UP };
@@ -109,7 +109,7 @@ impl Scaling {
         Ok(())
     }
 
-    fn read_metrics(&mut self, metrics: &Field, is_shared: bool) -> Result<()> {
+    fn read_metrics(&mut self, metrics: &SettingField, is_shared: bool) -> Result<()> {
         let mut kinds = Vec::new();
         for metric in metrics.items() {
             let kind = metric.get("type");
@@ -149,7 +149,7 @@ impl Scaling {
 
 /// ARC takes zero as unset.
 fn adjustment<'a>(
-    metric: &Field<'a>,
+    metric: &SettingField<'a>,
     key: &'a str,
     factor: &'a str,
 ) -> Result<Option<Setting<u32>>> {

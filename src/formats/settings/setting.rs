@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use std::path::Path;
 
-use super::document::{Data, File, Node};
+use super::document::{Data, SettingNode, SettingsFile};
 use super::template;
 use crate::error::{Error, Place, Result, quoted, shortened};
 use crate::formats::files::STDIN;
@@ -39,18 +39,21 @@ pub(crate) struct Remarks {
 /// A place in a document, where there may be nothing.
 /// Keys match in any case, with or without underscores.
 #[derive(Clone)]
-pub(super) struct Field<'a> {
-    node: Option<&'a Node>,
+pub(super) struct SettingField<'a> {
+    node: Option<&'a SettingNode>,
     key: &'a str,
     file: &'a str,
     remarks: &'a Remarks,
     /// The ARM template that it is part of, and the parameter whose default it is.
-    template: Option<&'a Node>,
+    template: Option<&'a SettingNode>,
     parameter: Option<&'a str>,
 }
 
-impl<'a> Field<'a> {
-    pub(super) fn documents(file: &'a File, remarks: &'a Remarks) -> impl Iterator<Item = Self> {
+impl<'a> SettingField<'a> {
+    pub(super) fn documents(
+        file: &'a SettingsFile,
+        remarks: &'a Remarks,
+    ) -> impl Iterator<Item = Self> {
         let root = Self {
             node: None,
             key: "",
@@ -68,12 +71,16 @@ impl<'a> Field<'a> {
         Self { template: self.node, ..*self }
     }
 
-    fn child(&self, key: &'a str, node: Option<&'a Node>) -> Self {
+    fn child(&self, key: &'a str, node: Option<&'a SettingNode>) -> Self {
         Self { node: node.filter(|node| !matches!(node.data, Data::Null)), key, ..*self }
     }
 
-    fn entries(&self) -> &'a [(String, Node)] {
-        if let Some(Node { data: Data::Map(entries), .. }) = self.node { entries } else { &[] }
+    fn entries(&self) -> &'a [(String, SettingNode)] {
+        if let Some(SettingNode { data: Data::Map(entries), .. }) = self.node {
+            entries
+        } else {
+            &[]
+        }
     }
 
     /// The value of `key`, which does not count as read.
@@ -108,7 +115,9 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn items(&self) -> Vec<Self> {
-        let Some(Node { data: Data::List(items), .. }) = self.node else { return Vec::new() };
+        let Some(SettingNode { data: Data::List(items), .. }) = self.node else {
+            return Vec::new();
+        };
         items.iter().map(|item| self.child(self.key, Some(item))).collect()
     }
 

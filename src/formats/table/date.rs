@@ -41,12 +41,12 @@ const ZONES: [(&str, i64); 13] = [
 
 /// Which orders of day and month the dates of a table show beyond doubt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Order {
+pub(crate) struct DateOrder {
     day_first: bool,
     month_first: bool,
 }
 
-impl Order {
+impl DateOrder {
     pub(super) fn is_known(self) -> bool {
         self.day_first || self.month_first
     }
@@ -69,7 +69,7 @@ enum Day {
 
 /// The span since 1970, taking a time with no zone as UTC.
 /// None for the year 1, which means "never".
-pub(crate) fn parse(text: &str, order: Order) -> Result<Option<Span>> {
+pub(crate) fn parse(text: &str, order: DateOrder) -> Result<Option<Span>> {
     let refuse = |why: &str| {
         Error::new(format!("{} {why}", quoted(text)))
             .help("write dates with the year first, like 2025-01-31 14:05:00")
@@ -271,7 +271,7 @@ mod tests {
             "20240131T140500Z",
         ] {
             assert_eq!(
-                parse(text, Order::default()),
+                parse(text, DateOrder::default()),
                 Ok(Some(Span::from_secs(1_706_709_900))),
                 "{text}"
             );
@@ -281,7 +281,7 @@ mod tests {
     #[test]
     fn day_and_month_follow_the_other_dates() {
         let after = |cell| {
-            let mut order = Order::default();
+            let mut order = DateOrder::default();
             order.learn(cell);
             parse("01/02/1970", order).ok().flatten()
         };
@@ -300,7 +300,7 @@ mod tests {
             "10:00:00",
             "soon",
         ] {
-            assert!(parse(text, Order::default()).is_err(), "{text}");
+            assert!(parse(text, DateOrder::default()).is_err(), "{text}");
         }
     }
 }

@@ -27,7 +27,7 @@ use crate::error::{Error, Place, Result, quoted};
 
 /// A cursor over the records of a table. Its getters give none for an empty cell, `-`, `NA` and the
 /// like, and their errors name the file, line and column.
-pub(crate) struct Table {
+pub(crate) struct RecordTable {
     reader: Reader,
     separator: Separator,
     header: Header,
@@ -42,7 +42,7 @@ pub(crate) struct Table {
     summary_rows: usize,
 }
 
-impl Table {
+impl RecordTable {
     /// Finds the line that `is_header` accepts, under any separator; none if there is no such line.
     pub(crate) fn open(
         reader: Reader,

@@ -3,20 +3,20 @@
 use super::free_text::{Check, Fit, FreeText, is_value_or_missing};
 use super::layout::is_comment;
 use super::split::{Cells, Separator, line_end};
-use super::{Column, Table, summary};
+use super::{Column, RecordTable, summary};
 use crate::error::{Error, Place, Result};
 use crate::formats::text::line_too_long;
 use crate::limits;
 
 /// A line among the reader's pending text, by offsets.
 #[derive(Clone, Copy)]
-struct Line {
+struct TextLine {
     start: usize,
     end: usize,
     next: usize,
 }
 
-impl Table {
+impl RecordTable {
     /// Lets the columns named `free` hold separators and line breaks unquoted, and cuts their text
     /// at the first.
     /// Each of `anchors` must then hold a number, a date or nothing.
@@ -54,7 +54,7 @@ impl Table {
         }
     }
 
-    fn line_at(&mut self, start: usize) -> Result<Option<Line>> {
+    fn line_at(&mut self, start: usize) -> Result<Option<TextLine>> {
         loop {
             let text = &self.reader.pending()[start..];
             let is_at_end = self.reader.is_at_end();
@@ -65,7 +65,7 @@ impl Table {
                 return Err(line_too_long().at(Place::line(self.name(), self.lines_read + 1)));
             }
             if found.is_some() || is_at_end {
-                return Ok((next > 0).then_some(Line {
+                return Ok((next > 0).then_some(TextLine {
                     start,
                     end: start + end,
                     next: start + next,
@@ -75,18 +75,18 @@ impl Table {
         }
     }
 
-    fn text_of(&self, line: Line) -> &str {
+    fn text_of(&self, line: TextLine) -> &str {
         &self.reader.pending()[line.start..line.end]
     }
 
     /// Splits all from the start of the record to the end of `last`.
     /// Returns whether a quote is left open.
-    fn split_through(&mut self, last: Line) -> bool {
+    fn split_through(&mut self, last: TextLine) -> bool {
         self.cells.split(&self.reader.pending()[..last.end], &self.separator)
     }
 
     /// Follows an open quote into later lines. Returns the record's last line, and how many it has.
-    fn close_quote(&mut self, first: Line) -> Result<(Line, usize)> {
+    fn close_quote(&mut self, first: TextLine) -> Result<(TextLine, usize)> {
         let Separator::Byte(separator) = self.separator else { return Ok((first, 1)) };
         let width = self.header.named();
         let is_whole = self.cells.len() >= width;
@@ -113,7 +113,7 @@ impl Table {
     }
 
     /// Empty rows, rulers, comments, and the header again where files were joined.
-    fn is_filler(&self, line: Line) -> bool {
+    fn is_filler(&self, line: TextLine) -> bool {
         let names = self.header.names();
         let is_ruler = |cell: &str| cell.bytes().all(|b| matches!(b, b'-' | b'=' | b':' | b'+'));
         // A name may start with `#`, and a row with `;`, so a line that splits like a record is
@@ -131,12 +131,12 @@ impl Table {
                 .all(|(at, name)| self.cells.get(at).eq_ignore_ascii_case(name))
     }
 
-    fn starts_with_separator(&self, line: Line) -> bool {
+    fn starts_with_separator(&self, line: TextLine) -> bool {
         self.separator == Separator::Byte(b';') && self.text_of(line).starts_with(';')
     }
 
     /// Whether the line goes on with free text that ended the record before it.
-    fn is_spill(&self, line: Line) -> bool {
+    fn is_spill(&self, line: TextLine) -> bool {
         let Some(free_text) = &self.free_text else { return false };
         let is_alone = self.cells.len() == 1 && line.end < line.next;
         self.cells.len() < self.header.named()
@@ -145,7 +145,7 @@ impl Table {
     }
 
     /// Counts a subtotal, or one of the totals and averages after the last record.
-    fn is_summary(&mut self, line: Line) -> Result<bool> {
+    fn is_summary(&mut self, line: TextLine) -> Result<bool> {
         let is_closing = summary::could_close(&self.cells, self.summary_rows > 0)
             && self.only_summary_follows(line)?;
         let is_summary = is_closing || summary::is_subtotal(&self.cells, self.header.named());
@@ -153,7 +153,7 @@ impl Table {
         Ok(is_summary)
     }
 
-    fn only_summary_follows(&mut self, mut last: Line) -> Result<bool> {
+    fn only_summary_follows(&mut self, mut last: TextLine) -> Result<bool> {
         const MOST_ROWS: usize = 20;
         let mut cells = Cells::default();
         let mut rows = 0;
@@ -172,7 +172,7 @@ impl Table {
 
     /// Brings the record to the header's width, moving `last` if free text runs on.
     /// Returns the lines added.
-    fn fit_width(&mut self, last: &mut Line) -> Result<usize> {
+    fn fit_width(&mut self, last: &mut TextLine) -> Result<usize> {
         if self.cells.is_misaligned() {
             let error =
                 Error::new("this row does not line up with the table's columns").at(self.place());

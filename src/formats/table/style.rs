@@ -1,6 +1,6 @@
 //! How a table writes numbers and dates, learnt from the cells that leave no doubt.
 
-use super::date::Order;
+use super::date::DateOrder;
 use super::number::Marks;
 use super::split::{Cells, Separator, lines};
 use crate::error::Result;
@@ -10,7 +10,7 @@ use crate::formats::text::Reader;
 pub(super) struct Style {
     /// For each column.
     pub(super) marks: Vec<Marks>,
-    pub(super) order: Order,
+    pub(super) order: DateOrder,
 }
 
 impl Style {
@@ -19,7 +19,7 @@ impl Style {
     pub(super) fn survey(reader: &mut Reader, separator: &Separator, width: usize) -> Result<Self> {
         let comma_likely = *separator == Separator::Byte(b';');
         let unknown = Marks { comma_likely, ..Marks::default() };
-        let mut style = Self { marks: vec![unknown; width], order: Order::default() };
+        let mut style = Self { marks: vec![unknown; width], order: DateOrder::default() };
         let mut cells = Cells::default();
         let mut seen = 0;
         let mut doubts_marks = false;

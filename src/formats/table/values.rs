@@ -1,7 +1,7 @@
 //! The cells of the current record, as typed values.
 
 use super::number::{self, Marks};
-use super::{Column, Table, date, duration};
+use super::{Column, RecordTable, date, duration};
 use crate::error::{Error, Place, Result, quoted};
 use crate::units::{Bytes, Span};
 
@@ -38,7 +38,7 @@ pub(crate) fn size_unit(name: &str, kilo: f64) -> Option<f64> {
     }
 }
 
-impl Table {
+impl RecordTable {
     pub(crate) fn text(&self, column: impl Into<Option<Column>>) -> Option<&str> {
         Some(self.cells.get(column.into()?.0)).filter(|cell| !is_missing(cell))
     }

@@ -5,21 +5,21 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::encoding::Survey;
+use super::encoding::EncodingSurvey;
 use crate::error::{Error, Result};
 use crate::limits::PIPE_BYTES;
 
 /// Clones share the bytes.
 #[derive(Clone)]
 pub(crate) struct Content {
-    store: Store,
+    store: ContentStore,
     /// None for a pipe or a device.
     pub(super) size: Option<u64>,
-    pub(super) survey: Arc<OnceLock<Survey>>,
+    pub(super) survey: Arc<OnceLock<EncodingSurvey>>,
 }
 
 #[derive(Clone)]
-enum Store {
+enum ContentStore {
     Open(Arc<Mutex<File>>),
     Closed(PathBuf),
     Memory(Arc<[u8]>),
@@ -40,24 +40,28 @@ impl Content {
             return Ok(Self { size: None, ..Self::of(bytes) });
         }
         let store = if stay_open {
-            Store::Open(Arc::new(file.into()))
+            ContentStore::Open(Arc::new(file.into()))
         } else {
-            Store::Closed(path.to_owned())
+            ContentStore::Closed(path.to_owned())
         };
         Ok(Self { store, size: Some(metadata.len()), survey: Arc::default() })
     }
 
     pub(crate) fn of(bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes = bytes.into();
-        Self { size: Some(bytes.len() as u64), store: Store::Memory(bytes), survey: Arc::default() }
+        Self {
+            size: Some(bytes.len() as u64),
+            store: ContentStore::Memory(bytes),
+            survey: Arc::default(),
+        }
     }
 
     /// The bytes from `position` on.
     pub(super) fn stream(&self, position: u64) -> io::Result<Box<dyn Read>> {
         let file = match &self.store {
-            Store::Open(file) => file.clone(),
-            Store::Closed(path) => Arc::new(File::open(path)?.into()),
-            Store::Memory(bytes) => {
+            ContentStore::Open(file) => file.clone(),
+            ContentStore::Closed(path) => Arc::new(File::open(path)?.into()),
+            ContentStore::Memory(bytes) => {
                 let mut cursor = io::Cursor::new(bytes.clone());
                 cursor.set_position(position);
                 return Ok(Box::new(cursor));

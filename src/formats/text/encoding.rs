@@ -19,7 +19,7 @@ pub(super) fn decoded(stream: impl Read, is_windows: bool) -> impl Read {
 /// What a first pass over a file finds. Its head would not do, since its first accent may come a
 /// million rows later.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Survey {
+pub(super) struct EncodingSurvey {
     pub(super) bytes: u64,
     line_feeds: usize,
     returns: usize,
@@ -29,7 +29,7 @@ pub(super) struct Survey {
     other_line: Option<usize>,
 }
 
-impl Survey {
+impl EncodingSurvey {
     /// Takes in the next stretch of the file, which ends between characters.
     pub(super) fn add(&mut self, stretch: &[u8]) -> Result<()> {
         if memchr::memchr(0, stretch).is_some() {

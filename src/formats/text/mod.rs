@@ -6,7 +6,7 @@ mod encoding;
 mod source;
 
 pub(crate) use self::content::Content;
-use self::source::Source;
+use self::source::ByteSource;
 use crate::error::{Error, Place, Result};
 use crate::limits;
 use crate::units::Bytes;
@@ -17,7 +17,7 @@ pub(crate) struct Reader {
     /// Those of the whole file.
     lines: usize,
     /// None once it has run dry.
-    source: Option<Source>,
+    source: Option<ByteSource>,
     buffer: String,
     /// How much of `buffer` has been consumed.
     taken: usize,
@@ -33,7 +33,7 @@ impl Reader {
     /// Reads enough to tell the format by.
     pub(crate) fn new(name: &str, content: &Content, limit_bytes: u64) -> Result<Self> {
         const HEAD_BYTES: usize = 256 << 10;
-        let (source, lines) = Source::open(name, content, limit_bytes)
+        let (source, lines) = ByteSource::open(name, content, limit_bytes)
             .map_err(|error| error.at(Place::whole(name)))?;
         let mut reader = Self { source: Some(source), lines, ..Self::from_text(name, "") };
         while reader.buffer.len() < HEAD_BYTES && reader.read_more()? {}

@@ -5,14 +5,14 @@ use std::io::{self, Cursor, ErrorKind, Read};
 use flate2::read::MultiGzDecoder;
 
 use super::content::{Content, unreadable};
-use super::encoding::{self, Survey};
+use super::encoding::{self, EncodingSurvey};
 use crate::error::{Error, Result};
 use crate::limits::{GZIP_RATIO, PIPE_BYTES};
 use crate::units::Bytes;
 
 const CHUNK_BYTES: u64 = 64 << 10;
 
-pub(super) struct Source {
+pub(super) struct ByteSource {
     stream: Box<dyn Read>,
     /// Read, and not yet handed on.
     chunk: Vec<u8>,
@@ -22,7 +22,7 @@ pub(super) struct Source {
     is_gzip: bool,
 }
 
-impl Source {
+impl ByteSource {
     /// Also gives the count of its lines.
     pub(super) fn open(name: &str, content: &Content, limit: u64) -> Result<(Self, usize)> {
         let survey = match content.survey.get().filter(|known| known.bytes <= limit) {
@@ -76,8 +76,8 @@ impl Source {
         Ok(Self { stream, chunk: Vec::new(), left, too_large, is_gzip })
     }
 
-    fn survey(mut self) -> Result<Survey> {
-        let mut survey = Survey::default();
+    fn survey(mut self) -> Result<EncodingSurvey> {
+        let mut survey = EncodingSurvey::default();
         while self.next_stretch(|stretch| survey.add(stretch))? {}
         Ok(survey)
     }

@@ -10,13 +10,13 @@ use rustc_hash::FxHashSet;
 use self::from_use::LargestUse;
 use super::Recorded;
 use crate::formats::Row;
-use crate::formats::history::observed::{self, Hosts};
+use crate::formats::history::observed::{self, ObservedHosts};
 use crate::formats::history::{Import, SpecialWork};
 use crate::units::{Bytes, Slots, Span};
 
 /// Its figures are of the work that plain nodes can run.
 #[derive(Clone, Debug)]
-pub(crate) struct Demand {
+pub(crate) struct HistoryDemand {
     /// The most slots in use at once; at least `widest`.
     pub(crate) peak_slots: u32,
     /// Whether most tasks have a recorded start. The others count as if they had not waited.
@@ -28,7 +28,7 @@ pub(crate) struct Demand {
     pub(crate) longest: Span,
     /// The most memory that one task asked for.
     pub(crate) largest_memory: Bytes,
-    pub(crate) hosts: Option<Hosts>,
+    pub(crate) hosts: Option<ObservedHosts>,
     /// By stage, where the history records use and no requests.
     pub(crate) from_use: IndexMap<Arc<str>, LargestUse>,
     /// None of a CI history, whose labels have their own runners; and none if that is all there is.
@@ -45,7 +45,7 @@ impl Recorded {
     }
 }
 
-impl Demand {
+impl HistoryDemand {
     pub(crate) fn of(import: &Import) -> Self {
         let all = &import.history.rows;
         let mut special = SpecialWork::of(all);
@@ -80,7 +80,7 @@ impl Demand {
             .iter()
             .zip(earliest)
             .map(|(row, (earliest, _))| (row.start.unwrap_or(earliest), row));
-        let hosts = Hosts::of(rows);
+        let hosts = ObservedHosts::of(rows);
         Self {
             peak_slots: observed::peak(&starts.collect::<Vec<_>>()).slots.rounded_up(),
             is_recorded,

@@ -9,7 +9,7 @@ mod tournament;
 
 pub(crate) use self::free_room::FreeRoom;
 pub(crate) use self::node::{Health, Node, NodeState};
-pub(crate) use self::pool::Pool;
+pub(crate) use self::pool::PoolNodes;
 use super::context::Context;
 use super::{Change, NodeId, NodeNews, NodeRef, OfferingId};
 use crate::engine::{Id, Key};
@@ -17,7 +17,7 @@ use crate::scenario::{CostPart, Scenario, spec::Sharing};
 use crate::units::Resources;
 
 pub(crate) struct Cluster<'s> {
-    pools: Vec<Pool<'s>>,
+    pools: Vec<PoolNodes<'s>>,
     /// By `NodeId`.
     nodes: Vec<Node>,
 }
@@ -51,13 +51,15 @@ impl Allocation {
 
 impl<'s> Cluster<'s> {
     pub(crate) fn new(scenario: &'s Scenario, key: Key) -> Self {
-        let pools =
-            scenario.pools.iter().map(|spec| Pool::new(spec, scenario.scheduler.placement, key));
+        let pools = scenario
+            .pools
+            .iter()
+            .map(|spec| PoolNodes::new(spec, scenario.scheduler.placement, key));
         Self { pools: pools.collect(), nodes: Vec::new() }
     }
 
     #[inline]
-    pub(crate) fn pools(&self) -> &[Pool<'s>] {
+    pub(crate) fn pools(&self) -> &[PoolNodes<'s>] {
         &self.pools
     }
 
@@ -227,7 +229,7 @@ impl<'s> Cluster<'s> {
     /// Panics unless what is cached agrees with the nodes themselves.
     pub(crate) fn recount(&self) {
         for (index, pool) in self.pools.iter().enumerate() {
-            let mut counts = pool::Counts::default();
+            let mut counts = pool::NodeCounts::default();
             let mut rooms = Vec::new();
             for (id, node) in self.members(index) {
                 assert_eq!((node.state, node.is_open), node.derive_state());

@@ -12,7 +12,7 @@ use crate::model::{NodeId, OfferingId};
 use crate::scenario::spec::{self, Placement};
 use crate::units::Span;
 
-pub(crate) struct Pool<'s> {
+pub(crate) struct PoolNodes<'s> {
     pub(super) spec: &'s spec::Pool,
     pub(super) key: Key,
     target: u32,
@@ -21,19 +21,19 @@ pub(crate) struct Pool<'s> {
     pub(super) vacant: BitSet,
     /// The positions of the members that are `is_irregular`.
     pub(super) irregular: BitSet,
-    pub(super) counts: Counts,
+    pub(super) counts: NodeCounts,
     pub(super) free_room: FreeRoom,
 }
 
 /// Of a pool's members.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Counts {
+pub(super) struct NodeCounts {
     by_state: [u32; NodeState::MEMBERS.len()],
     draining: u32,
     unusable: u32,
 }
 
-impl Counts {
+impl NodeCounts {
     pub(super) fn add(&mut self, node: &Node) {
         self.change_by(node, 1);
     }
@@ -53,7 +53,7 @@ impl Counts {
     }
 }
 
-impl<'s> Pool<'s> {
+impl<'s> PoolNodes<'s> {
     pub(super) fn new(spec: &'s spec::Pool, placement: Placement, key: Key) -> Self {
         Self {
             spec,
@@ -62,7 +62,7 @@ impl<'s> Pool<'s> {
             places: Vec::new(),
             vacant: BitSet::default(),
             irregular: BitSet::default(),
-            counts: Counts::default(),
+            counts: NodeCounts::default(),
             free_room: FreeRoom::new(placement, spec.room()),
         }
     }

@@ -12,9 +12,9 @@ const BLOCK: usize = 64;
 
 /// Slots, memory and node in one number, which compares at once.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry(u128);
+struct RoomEntry(u128);
 
-impl Entry {
+impl RoomEntry {
     fn new(room: Resources, position: usize) -> Self {
         Self(
             u128::from(room.slots.thousandths()) << 96
@@ -37,30 +37,30 @@ impl Entry {
 }
 
 /// Never empty.
-struct Block {
-    entries: Vec<Entry>,
+struct RoomBlock {
+    entries: Vec<RoomEntry>,
     /// A copy, so that finding a block reads no other memory.
-    last: Entry,
+    last: RoomEntry,
     most_memory: Bytes,
 }
 
-impl Block {
-    fn of(entries: Vec<Entry>) -> Self {
+impl RoomBlock {
+    fn of(entries: Vec<RoomEntry>) -> Self {
         Self { last: entries[entries.len() - 1], most_memory: most_memory_of(&entries), entries }
     }
 
-    fn starting_at(&self, least: Entry) -> &[Entry] {
+    fn starting_at(&self, least: RoomEntry) -> &[RoomEntry] {
         &self.entries[self.entries.partition_point(|entry| *entry < least)..]
     }
 }
 
-fn most_memory_of(entries: &[Entry]) -> Bytes {
+fn most_memory_of(entries: &[RoomEntry]) -> Bytes {
     entries.iter().map(|entry| entry.memory()).max().unwrap_or_default()
 }
 
 #[derive(Default)]
 pub(super) struct SortedRooms {
-    blocks: Vec<Block>,
+    blocks: Vec<RoomBlock>,
 }
 
 impl SortedRooms {
@@ -70,14 +70,14 @@ impl SortedRooms {
     }
 
     /// The first block that has an entry of at least `least`.
-    fn block_of(&self, least: Entry) -> usize {
+    fn block_of(&self, least: RoomEntry) -> usize {
         self.blocks.partition_point(|block| block.last < least)
     }
 
     pub(super) fn insert(&mut self, room: Resources, node: NodeId) {
-        let entry = Entry::new(room, node.index());
+        let entry = RoomEntry::new(room, node.index());
         let Some(last_block) = self.blocks.len().checked_sub(1) else {
-            return self.blocks.push(Block::of(vec![entry]));
+            return self.blocks.push(RoomBlock::of(vec![entry]));
         };
         let index = self.block_of(entry).min(last_block);
         let block = &mut self.blocks[index];
@@ -86,13 +86,13 @@ impl SortedRooms {
         block.most_memory = block.most_memory.max(room.memory);
         if block.entries.len() > BLOCK {
             let upper = block.entries.split_off(BLOCK / 2);
-            *block = Block::of(std::mem::take(&mut block.entries));
-            self.blocks.insert(index + 1, Block::of(upper));
+            *block = RoomBlock::of(std::mem::take(&mut block.entries));
+            self.blocks.insert(index + 1, RoomBlock::of(upper));
         }
     }
 
     pub(super) fn remove(&mut self, room: Resources, node: NodeId) {
-        let entry = Entry::new(room, node.index());
+        let entry = RoomEntry::new(room, node.index());
         let index = self.block_of(entry);
         let block = &mut self.blocks[index];
         block.entries.remove(block.entries.partition_point(|other| *other < entry));
@@ -108,15 +108,15 @@ impl SortedRooms {
 
     /// The most memory of a node with at least `slots`.
     pub(super) fn most_memory(&self, slots: Slots) -> Option<Bytes> {
-        let least = Entry::new(Resources { slots, memory: Bytes(0) }, 0);
+        let least = RoomEntry::new(Resources { slots, memory: Bytes(0) }, 0);
         let (first, later) = self.blocks[self.block_of(least)..].split_first()?;
         let in_later = later.iter().map(|block| block.most_memory).max();
         in_later.max(Some(most_memory_of(first.starting_at(least))))
     }
 
     /// The entries that hold `request`, rising.
-    fn holding(&self, request: Resources) -> impl Iterator<Item = Entry> {
-        let least = Entry::new(request, 0);
+    fn holding(&self, request: Resources) -> impl Iterator<Item = RoomEntry> {
+        let least = RoomEntry::new(request, 0);
         let blocks = self.blocks[self.block_of(least)..]
             .iter()
             .filter(move |it| it.most_memory >= request.memory);
@@ -133,7 +133,7 @@ impl SortedRooms {
         request: Resources,
         allowed: impl Fn(NodeId) -> bool,
     ) -> Option<NodeId> {
-        self.holding(request).map(Entry::node).find(|node| allowed(*node))
+        self.holding(request).map(RoomEntry::node).find(|node| allowed(*node))
     }
 }
 

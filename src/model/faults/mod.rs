@@ -16,19 +16,19 @@ const LASTS: Purpose = Purpose::new("lasts");
 const FAILS_AFTER: Purpose = Purpose::new("fails after");
 
 pub(crate) struct Faults<'s> {
-    faults: Vec<Fault<'s>>,
-    schedules: Vec<Schedule<'s>>,
+    faults: Vec<FaultState<'s>>,
+    schedules: Vec<FaultSchedule<'s>>,
     /// By node.
     active: Vec<Vec<ActiveFault>>,
 }
 
-struct Fault<'s> {
+struct FaultState<'s> {
     spec: &'s spec::Fault,
     key: Key,
 }
 
 /// The strikes of one fault on one of its groups.
-struct Schedule<'s> {
+struct FaultSchedule<'s> {
     fault: u16,
     group: &'s FaultGroup,
     key: Key,
@@ -99,15 +99,17 @@ impl<'s> Strike<'s> {
 
 impl<'s> Faults<'s> {
     pub(crate) fn new(specs: &'s [spec::Fault], key: Key) -> Self {
-        let faults: Vec<_> =
-            specs.iter().map(|spec| Fault { spec, key: key.table("faults", &spec.name) }).collect();
+        let faults: Vec<_> = specs
+            .iter()
+            .map(|spec| FaultState { spec, key: key.table("faults", &spec.name) })
+            .collect();
         let mut schedules = Vec::new();
         for (index, fault) in (0..).zip(&faults) {
             schedules.extend(fault.spec.groups.iter().map(|group| {
                 // By name, so that a group is struck at the same times in every point that has it.
                 let key =
                     if group.name.is_empty() { fault.key } else { fault.key.named(&group.name) };
-                Schedule { fault: index, group, key, strikes: 0 }
+                FaultSchedule { fault: index, group, key, strikes: 0 }
             }));
         }
         Self { faults, schedules, active: Vec::new() }
@@ -119,7 +121,7 @@ impl<'s> Faults<'s> {
 
     /// Schedules a timed fault's next strike on one group, if it has one.
     pub(crate) fn schedule_strike(&self, index: u32, cx: &mut Context) {
-        let Schedule { fault, key, strikes, .. } = self.schedules[index as usize];
+        let FaultSchedule { fault, key, strikes, .. } = self.schedules[index as usize];
         let delay = match &self.faults[usize::from(fault)].spec.trigger {
             Trigger::At { time, .. } if strikes == 0 => *time,
             Trigger::Every { gap, .. } => key.with(strikes).draw(GAP, gap),
@@ -130,14 +132,14 @@ impl<'s> Faults<'s> {
 
     /// The strike of a timed fault that is due.
     pub(crate) fn take_strike(&mut self, index: u32) -> Strike<'s> {
-        let Schedule { fault, group, key, strikes } = self.schedules[index as usize];
+        let FaultSchedule { fault, group, key, strikes } = self.schedules[index as usize];
         self.schedules[index as usize].strikes += 1;
         Strike { fault, spec: self.faults[usize::from(fault)].spec, group, key: key.with(strikes) }
     }
 
     /// The faults that strike a node whose boot has ended.
     pub(crate) fn strikes_on_boot(&self, node: &Node, market: &Market) -> Vec<Strike<'s>> {
-        let strike = |(index, fault): (u16, &Fault<'s>)| {
+        let strike = |(index, fault): (u16, &FaultState<'s>)| {
             let chance = match fault.spec.trigger {
                 Trigger::Boot { chance } => chance,
                 Trigger::Return { chance } if node.is_returning() => chance,

@@ -14,19 +14,19 @@ use crate::scenario::{Scenario, spec};
 use crate::units::{Instant, Span};
 
 pub(crate) struct Market<'s> {
-    offerings: Vec<Offering<'s>>,
-    pools: Vec<Pool>,
-    traces: Vec<Trace<'s>>,
+    offerings: Vec<OfferingState<'s>>,
+    pools: Vec<PoolSupply>,
+    traces: Vec<SupplyTrace<'s>>,
 }
 
-struct Pool {
+struct PoolSupply {
     offerings: Range<usize>,
     traces: Range<usize>,
     /// Nodes that would launch if there were capacity, longest waiting first.
     requests: VecDeque<NodeId>,
 }
 
-struct Offering<'s> {
+struct OfferingState<'s> {
     pool: usize,
     spec: &'s spec::Offering,
     /// Its nodes that are up or booting.
@@ -49,7 +49,7 @@ struct Supplied {
 }
 
 /// A series of counts, which bounds each of its `supplies` on its own.
-struct Trace<'s> {
+struct SupplyTrace<'s> {
     cursor: Cursor<'s>,
     /// One notice from now, by which nodes are warned.
     foreseen: Option<Cursor<'s>>,
@@ -72,7 +72,7 @@ impl<'s> Market<'s> {
             let first_trace = market.traces.len();
             let key = key.table("pools", &pool.name);
             pool.offerings.iter().for_each(|spec| market.add_offering(spec, first_trace, key));
-            market.pools.push(Pool {
+            market.pools.push(PoolSupply {
                 offerings: first_offering..market.offerings.len(),
                 traces: first_trace..market.traces.len(),
                 requests: VecDeque::new(),
@@ -89,7 +89,7 @@ impl<'s> Market<'s> {
             (first_trace..self.traces.len())
                 .find(|it| self.traces[*it].cursor.follows(capacity))
                 .unwrap_or_else(|| {
-                    self.traces.push(Trace {
+                    self.traces.push(SupplyTrace {
                         cursor: Cursor::enter(capacity, key),
                         foreseen: None,
                         supplies: Vec::new(),
@@ -97,8 +97,9 @@ impl<'s> Market<'s> {
                     self.traces.len() - 1
                 })
         });
-        let shares_count =
-            |last: &&Offering| last.trace == trace && last.spec.instance_type == spec.instance_type;
+        let shares_count = |last: &&OfferingState| {
+            last.trace == trace && last.spec.instance_type == spec.instance_type
+        };
         let supply = self
             .offerings
             .last()
@@ -108,7 +109,7 @@ impl<'s> Market<'s> {
         if let Some(trace) = trace.filter(|_| supply == id) {
             self.traces[trace].supplies.push(id);
         }
-        self.offerings.push(Offering {
+        self.offerings.push(OfferingState {
             pool: self.pools.len(),
             spec,
             launched: 0,
@@ -158,12 +159,12 @@ impl<'s> Market<'s> {
 
     /// How many more nodes the provider would launch now.
     pub(crate) fn headroom(&self, id: OfferingId) -> u32 {
-        let Offering { supply, trace, is_short, .. } = self.offerings[id.index()];
+        let OfferingState { supply, trace, is_short, .. } = self.offerings[id.index()];
         let Supplied { launched, warned } = self.offerings[supply.index()].supplied;
         match trace.map(|trace| &self.traces[trace]) {
             _ if is_short => 0,
             None => u32::MAX,
-            Some(Trace { cursor, foreseen, .. }) => {
+            Some(SupplyTrace { cursor, foreseen, .. }) => {
                 let ahead =
                     foreseen.map_or(u32::MAX, |it| it.allows().saturating_sub(launched - warned));
                 ahead.min(cursor.allows().saturating_sub(launched))
@@ -175,7 +176,7 @@ impl<'s> Market<'s> {
     pub(crate) fn headroom_in(&self, pool: usize) -> u32 {
         let supplies = self.offerings[self.pools[pool].offerings.clone()]
             .chunk_by(|a, b| a.supply == b.supply);
-        let of_supply = |offerings: &[Offering]| {
+        let of_supply = |offerings: &[OfferingState]| {
             let ids = (offerings[0].supply.index()..).take(offerings.len());
             ids.map(|index| self.headroom(OfferingId::new(index))).max().unwrap_or(0)
         };
@@ -277,7 +278,7 @@ impl<'s> Market<'s> {
     pub(crate) fn foresee_trace(&mut self, id: OfferingId, now: Instant) -> Option<TraceStep> {
         let notice = self.preemption(id).notice;
         let trace = self.offerings[id.index()].trace?;
-        let Trace { cursor, foreseen, .. } = &mut self.traces[trace];
+        let SupplyTrace { cursor, foreseen, .. } = &mut self.traces[trace];
         let cursor = foreseen.get_or_insert(*cursor);
         let next = cursor.seek(now + notice).map(|at| at - notice);
         let allowed = cursor.allows();

@@ -14,10 +14,10 @@ const LAG: Purpose = Purpose::new("lag");
 const SHOWN_OFFLINE: Purpose = Purpose::new("shown offline");
 
 pub(crate) struct Fleet<'s> {
-    pub(super) spec: &'s spec::Runners,
+    pub(super) spec: &'s spec::FleetSpec,
     key: Key,
     /// By number.
-    runners: Vec<Runner>,
+    runners: Vec<CiRunner>,
     /// Pods that wait for a node, oldest first.
     pub(super) pending: VecDeque<u32>,
     /// Agents that wait for a job, and agents that are exiting but still connected;
@@ -34,7 +34,7 @@ pub(crate) struct Fleet<'s> {
 }
 
 #[derive(Default)]
-struct Runner {
+struct CiRunner {
     pod: Option<Pod>,
     pods_made: u32,
     listing: Listing,
@@ -191,7 +191,7 @@ impl<'s> Fleet<'s> {
 
 /// What changes it. These keep its sets and counts true.
 impl<'s> Fleet<'s> {
-    pub(super) fn new(spec: &'s spec::Runners, key: Key, measured_from: Instant) -> Self {
+    pub(super) fn new(spec: &'s spec::FleetSpec, key: Key, measured_from: Instant) -> Self {
         Self {
             spec,
             key: key.table("runners", &spec.name),
@@ -208,7 +208,7 @@ impl<'s> Fleet<'s> {
         }
     }
 
-    fn runner(&mut self, number: u32) -> &mut Runner {
+    fn runner(&mut self, number: u32) -> &mut CiRunner {
         grown_to(&mut self.runners, number as usize)
     }
 

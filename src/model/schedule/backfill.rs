@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::hosts::{Hosts, Share};
-use super::line::Entry;
+use super::hosts::{Hosts, NodeShare};
+use super::line::LineEntry;
 use super::queue::{Lane, Queue};
-use super::{Destination, Host, KeptFree, Policy, Start};
+use super::{Host, KeptFree, Policy, QueueDestination, Start};
 use crate::model::cluster::Allocation;
 use crate::model::{AttemptId, NodeId};
 use crate::scenario::spec::{self, Width};
@@ -57,7 +57,7 @@ impl Backfill {
         &self,
         pool: usize,
         lane: &Lane,
-        entry: Entry,
+        entry: LineEntry,
         hosts: &Hosts,
     ) -> Option<Reservation> {
         let size = lane.size_of(entry);
@@ -91,9 +91,9 @@ impl Backfill {
         &self,
         reservation: &Reservation,
         lane: &Lane,
-        first: Entry,
+        first: LineEntry,
         hosts: &Hosts,
-    ) -> Option<(Entry, Host)> {
+    ) -> Option<(LineEntry, Host)> {
         let KeptFree { pool, until, .. } = reservation.claim;
         let time = (until - hosts.now()).scaled(self.pools[pool].stretch.recip());
         let in_time = lane.line.first_within(time.micros());
@@ -102,7 +102,7 @@ impl Backfill {
         {
             return Some((first, host));
         }
-        Some((in_time?, hosts.pick(lane, Destination::Pools(&[pool]), in_time?)?))
+        Some((in_time?, hosts.pick(lane, QueueDestination::Pools(&[pool]), in_time?)?))
     }
 }
 
@@ -115,12 +115,12 @@ impl Reservation {
     }
 
     /// Where a task can run on past the reserved time, and still leave enough.
-    fn beside(&self, lane: &Lane, entry: Entry, hosts: &Hosts) -> Option<Host> {
+    fn beside(&self, lane: &Lane, entry: LineEntry, hosts: &Hosts) -> Option<Host> {
         let size = lane.size_of(entry);
         let mut offers = hosts.offers(self.claim.pool, lane, entry);
         offers.sort_by_cached_key(|offer| self.cost(offer.node, size, hosts));
         let mut extra = self.extra;
-        Host::gather(offers, lane.width, |Share { node, pieces }| {
+        Host::gather(offers, lane.width, |NodeShare { node, pieces }| {
             let priced = |pieces| (pieces, self.cost(node, size.times(pieces), hosts));
             let mut choices = (1..=pieces).rev().map(priced);
             let (affordable, cost) = choices.find(|(_, cost)| *cost <= extra).unwrap_or_default();
@@ -151,7 +151,7 @@ impl Policy for Backfill {
                     kept_free.push(reservation.claim);
                     self.passing(reservation, lane, first, hosts)
                 }
-                None => Some((first, hosts.pick(lane, Destination::Pools(&[*pool]), first)?)),
+                None => Some((first, hosts.pick(lane, QueueDestination::Pools(&[*pool]), first)?)),
             };
             let found = match lane.destination.pools() {
                 Some(pools) => {

@@ -2,9 +2,9 @@
 //! a task that does not fit keeps all behind it off the pools that it waits for.
 
 use super::hosts::Hosts;
-use super::line::Entry;
+use super::line::LineEntry;
 use super::queue::{Lane, LaneId, Queue};
-use super::{Destination, Policy, Start};
+use super::{Policy, QueueDestination, Start};
 
 pub(super) struct Fifo;
 
@@ -29,8 +29,10 @@ impl Policy for Fifo {
                 .copied()
                 .filter(is_open)
                 .collect();
-            let destination =
-                lane.destination.pools().map_or(lane.destination, |_| Destination::Pools(&pools));
+            let destination = lane
+                .destination
+                .pools()
+                .map_or(lane.destination, |_| QueueDestination::Pools(&pools));
             if let Some(host) = hosts.pick(lane, destination, entry) {
                 return Some(Start { lane: id, entry, host });
             }
@@ -41,7 +43,7 @@ impl Policy for Fifo {
 }
 
 /// The first task of a lane that some pool which is not reserved could hold.
-fn first_with_a_pool(lane: &Lane, reserved: &[usize], hosts: &Hosts) -> Option<Entry> {
+fn first_with_a_pool(lane: &Lane, reserved: &[usize], hosts: &Hosts) -> Option<LineEntry> {
     let Some(pools) = lane.destination.pools() else { return lane.line.first() };
     let open = pools.iter().filter(|pool| !reserved.contains(pool));
     lane.first_within(

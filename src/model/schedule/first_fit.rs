@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::hosts::Hosts;
-use super::line::Entry;
+use super::line::LineEntry;
 use super::queue::{Lane, LaneId, Queue, Turn};
 use super::{Host, Policy, Start};
 use crate::model::NodeId;
@@ -37,7 +37,7 @@ impl Policy for FirstFit {
 fn first_that_fits<'q, 's>(
     lanes: impl Iterator<Item = (LaneId, &'q Lane<'s>)>,
     hosts: &Hosts,
-) -> Option<(LaneId, &'q Lane<'s>, Entry)> {
+) -> Option<(LaneId, &'q Lane<'s>, LineEntry)> {
     let fitting = lanes.filter_map(|(id, lane)| Some((id, lane, hosts.first_that_fits(lane)?)));
     fitting.min_by_key(|(_, lane, entry)| lane.turn_of(*entry))
 }
@@ -55,7 +55,7 @@ pub(super) fn next_for(pool: usize, queue: &Queue, hosts: &Hosts) -> Option<Star
 pub(super) fn next_on(node: NodeId, queue: &Queue, cluster: &Cluster) -> Option<Start> {
     let host = cluster.node(node);
     let free = Some(host.free()).filter(|free| host.is_open() && free.slots > Slots::ZERO)?;
-    let mut first: Option<(Turn, LaneId, Entry)> = None;
+    let mut first: Option<(Turn, LaneId, LineEntry)> = None;
     for class in queue.users_of(host.pool()) {
         for (id, lane) in queue.lanes_of(*class).take_while(|(_, lane)| lane.slots <= free.slots) {
             if let Some(entry) = lane.first_within(free.memory)

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::line::Entry;
+use super::line::LineEntry;
 use super::queue::{Avoids, Lane};
-use super::{Destination, TaskFacts};
+use super::{QueueDestination, TaskFacts};
 use crate::engine::Purpose;
 use crate::model::cluster::{Cluster, FreeRoom};
 use crate::model::runners::Runners;
@@ -18,13 +18,13 @@ const ORDER: Purpose = Purpose::new("order of nodes");
 pub(crate) enum Host {
     Node(NodeId),
     /// For a task of several pieces. Never empty.
-    Nodes(Box<[Share]>),
+    Nodes(Box<[NodeShare]>),
     Runner(RunnerId),
 }
 
 /// Some of a task's pieces, on one node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Share {
+pub(crate) struct NodeShare {
     pub(crate) node: NodeId,
     pub(crate) pieces: u32,
 }
@@ -33,15 +33,15 @@ impl Host {
     /// Goes through `offers` until a task has all its pieces.
     /// `take` says how much of each it may have.
     pub(super) fn gather(
-        offers: Vec<Share>,
+        offers: Vec<NodeShare>,
         width: Width,
-        mut take: impl FnMut(Share) -> u32,
+        mut take: impl FnMut(NodeShare) -> u32,
     ) -> Option<Self> {
         let mut missing = width.pieces();
         let mut shares = Vec::new();
-        for Share { node, pieces } in offers {
-            let pieces = take(Share { node, pieces: pieces.min(missing) });
-            shares.extend((pieces > 0).then_some(Share { node, pieces }));
+        for NodeShare { node, pieces } in offers {
+            let pieces = take(NodeShare { node, pieces: pieces.min(missing) });
+            shares.extend((pieces > 0).then_some(NodeShare { node, pieces }));
             missing -= pieces;
             if missing == 0 {
                 return Some(if width == Width::ONE {
@@ -110,23 +110,23 @@ impl<'a, 's> Hosts<'a, 's> {
 
     /// The first task of a lane that there is room for.
     #[inline]
-    pub(super) fn first_that_fits(&self, lane: &Lane) -> Option<Entry> {
+    pub(super) fn first_that_fits(&self, lane: &Lane) -> Option<LineEntry> {
         match (lane.destination, &lane.avoids) {
-            (Destination::Pools(pools), _) if lane.width != Width::ONE => lane
+            (QueueDestination::Pools(pools), _) if lane.width != Width::ONE => lane
                 .line
                 .first()
                 .filter(|first| pools.iter().any(|pool| self.fits_in(*pool, lane, *first))),
-            (Destination::Pools(pools), None) => {
+            (QueueDestination::Pools(pools), None) => {
                 let most = pools
                     .iter()
                     .filter_map(|pool| self.free_room(*pool).most_memory(lane.slots))
                     .max();
                 lane.first_within(most?)
             }
-            (Destination::Pools(pools), Some(avoids)) => {
+            (QueueDestination::Pools(pools), Some(avoids)) => {
                 lane.first_within(self.most_memory_avoiding(pools, lane.slots, avoids)?)
             }
-            (Destination::Runners(fleet), avoids) => lane
+            (QueueDestination::Runners(fleet), avoids) => lane
                 .line
                 .first()
                 .filter(|entry| self.pick_runner(fleet, entry.task, avoids.as_ref()).is_some()),
@@ -135,25 +135,30 @@ impl<'a, 's> Hosts<'a, 's> {
 
     /// Where in `destination` a task would go now.
     #[inline]
-    pub(super) fn pick(&self, lane: &Lane, destination: Destination, entry: Entry) -> Option<Host> {
+    pub(super) fn pick(
+        &self,
+        lane: &Lane,
+        destination: QueueDestination,
+        entry: LineEntry,
+    ) -> Option<Host> {
         let size = lane.size_of(entry);
         let key = || self.tasks.placement_key(entry.task);
         match (destination, &lane.avoids) {
-            (Destination::Pools(pools), _) if lane.width != Width::ONE => {
+            (QueueDestination::Pools(pools), _) if lane.width != Width::ONE => {
                 let pool = pools.iter().find(|pool| self.fits_in(**pool, lane, entry))?;
                 Host::gather(self.offers(*pool, lane, entry), lane.width, |offer| offer.pieces)
             }
-            (Destination::Pools(pools), None) => {
+            (QueueDestination::Pools(pools), None) => {
                 pools.iter().find_map(|pool| self.free_room(*pool).pick(size, key)).map(Host::Node)
             }
-            (Destination::Pools(pools), Some(avoids)) => {
+            (QueueDestination::Pools(pools), Some(avoids)) => {
                 let allowed = self.allowed_by(pools, lane.slots, avoids);
                 pools
                     .iter()
                     .find_map(|pool| self.free_room(*pool).pick_among(size, key(), allowed))
                     .map(Host::Node)
             }
-            (Destination::Runners(fleet), avoids) => {
+            (QueueDestination::Runners(fleet), avoids) => {
                 self.pick_runner(fleet, entry.task, avoids.as_ref()).map(Host::Runner)
             }
         }
@@ -170,7 +175,7 @@ impl<'a, 's> Hosts<'a, 's> {
     }
 
     /// Whether one pool has room for a task now.
-    pub(super) fn fits_in(&self, pool: usize, lane: &Lane, entry: Entry) -> bool {
+    pub(super) fn fits_in(&self, pool: usize, lane: &Lane, entry: LineEntry) -> bool {
         if lane.avoids.is_some() {
             return !self.offers(pool, lane, entry).is_empty();
         }
@@ -182,7 +187,7 @@ impl<'a, 's> Hosts<'a, 's> {
     }
 
     /// What each node of a pool could take of a task, in the order that the placement rule prefers.
-    pub(super) fn offers(&self, pool: usize, lane: &Lane, entry: Entry) -> Vec<Share> {
+    pub(super) fn offers(&self, pool: usize, lane: &Lane, entry: LineEntry) -> Vec<NodeShare> {
         let size = lane.size_of(entry);
         let mut nodes: Vec<_> = self.free_room(pool).fitting(size).collect();
         if let Some((pools, avoids)) = lane.destination.pools().zip(lane.avoids.as_ref()) {
@@ -201,7 +206,7 @@ impl<'a, 's> Hosts<'a, 's> {
         }
         nodes
             .into_iter()
-            .map(|(room, node)| Share { node, pieces: lane.width.pieces_in(room, size) })
+            .map(|(room, node)| NodeShare { node, pieces: lane.width.pieces_in(room, size) })
             .collect()
     }
 

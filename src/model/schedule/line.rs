@@ -8,7 +8,7 @@ use crate::model::TaskId;
 const LEAST_TO_CLEAR: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Entry {
+pub(super) struct LineEntry {
     /// Lower goes first.
     pub(super) place: u64,
     pub(super) task: TaskId,
@@ -18,7 +18,7 @@ pub(super) struct Entry {
     pub(super) index: u32,
 }
 
-impl Entry {
+impl LineEntry {
     pub(super) const UNLISTED: u32 = u32::MAX;
 }
 
@@ -57,7 +57,7 @@ impl Line {
     }
 
     #[inline(always)]
-    pub(super) fn insert(&mut self, entry: Entry) {
+    pub(super) fn insert(&mut self, entry: LineEntry) {
         match self.listed.last() {
             None => self.common_need = Some(entry.need),
             Some(last) if last.0 >= entry.place => return self.insert_late(entry),
@@ -68,27 +68,27 @@ impl Line {
         self.listed_len += 1;
     }
 
-    fn list_need(&mut self, entry: Entry) {
+    fn list_need(&mut self, entry: LineEntry) {
         if let Some(need) = self.common_need.take() {
             self.needs.clear();
             for (index, &(place, task)) in (0..).zip(&self.listed) {
-                task.inspect(|&task| self.needs.insert(Entry { place, task, need, index }));
+                task.inspect(|&task| self.needs.insert(LineEntry { place, task, need, index }));
             }
         }
-        self.needs.insert(Entry { index: self.listed.len() as u32, ..entry });
+        self.needs.insert(LineEntry { index: self.listed.len() as u32, ..entry });
     }
 
     /// A task that comes back from a lost attempt is mostly ahead of all the rest, where some have
     /// left.
     #[inline(never)]
-    fn insert_late(&mut self, entry: Entry) {
+    fn insert_late(&mut self, entry: LineEntry) {
         let is_first = self.head > 0 && entry.place < self.listed[self.head].0;
         if is_first && self.common_need.is_none_or(|common| common == entry.need) {
             self.head -= 1;
             self.listed[self.head] = (entry.place, Some(entry.task));
             self.listed_len += 1;
             if self.common_need.is_none() {
-                self.needs.insert(Entry { index: self.head as u32, ..entry });
+                self.needs.insert(LineEntry { index: self.head as u32, ..entry });
             }
         } else {
             self.late.insert(entry);
@@ -99,7 +99,7 @@ impl Line {
     /// Removes an entry that is in the line.
     #[inline(always)]
     pub(super) fn remove(&mut self, place: u64, index: u32) {
-        if index == Entry::UNLISTED {
+        if index == LineEntry::UNLISTED {
             self.find_and_remove(place)
         } else {
             self.remove_listed(index as usize)
@@ -143,7 +143,7 @@ impl Line {
     fn forget_need(&mut self, index: usize) {
         self.needs.remove(index, |index, need| {
             let (place, task) = self.listed[index];
-            Entry { place, task: task.expect("it has a need"), need, index: index as u32 }
+            LineEntry { place, task: task.expect("it has a need"), need, index: index as u32 }
         });
     }
 
@@ -152,16 +152,18 @@ impl Line {
         if self.common_need.is_none() {
             let left: Vec<_> = (0..self.listed.len()).filter_map(|it| self.listed_at(it)).collect();
             self.needs.clear();
-            (0..).zip(left).for_each(|(index, entry)| self.needs.insert(Entry { index, ..entry }));
+            (0..)
+                .zip(left)
+                .for_each(|(index, entry)| self.needs.insert(LineEntry { index, ..entry }));
         }
         self.listed.retain(|(_, task)| task.is_some());
         self.head = 0;
     }
 
     #[inline(always)]
-    fn listed_at(&self, index: usize) -> Option<Entry> {
+    fn listed_at(&self, index: usize) -> Option<LineEntry> {
         let &(place, task) = self.listed.get(index)?;
-        Some(Entry {
+        Some(LineEntry {
             place,
             task: task?,
             need: self.common_need.or_else(|| self.needs.get(index))?,
@@ -170,14 +172,14 @@ impl Line {
     }
 
     #[inline]
-    pub(super) fn first(&self) -> Option<Entry> {
+    pub(super) fn first(&self) -> Option<LineEntry> {
         let listed = self.listed_at(self.head);
         if self.late.is_empty() { listed } else { self.first_beside(listed, u64::MAX) }
     }
 
     /// The first entry that needs no more than `most`.
     #[inline(always)]
-    pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
+    pub(super) fn first_within(&self, most: u64) -> Option<LineEntry> {
         let listed = match self.common_need {
             Some(need) if need <= most => self.listed_at(self.head),
             None if self.listed_len > 0 => self.needs.first_within(most),
@@ -186,7 +188,7 @@ impl Line {
         if self.late.is_empty() { listed } else { self.first_beside(listed, most) }
     }
 
-    fn first_beside(&self, listed: Option<Entry>, most: u64) -> Option<Entry> {
+    fn first_beside(&self, listed: Option<LineEntry>, most: u64) -> Option<LineEntry> {
         listed.into_iter().chain(self.late.first_within(most)).min_by_key(|entry| entry.place)
     }
 
@@ -209,17 +211,17 @@ mod tests {
     fn agrees_with_a_scan_of_a_plain_list() {
         for (longest, kinds) in [(4, 2), (100, 1), (700, 9)] {
             let mut line = Line::new();
-            let mut peer = Vec::<Entry>::new();
+            let mut peer = Vec::<LineEntry>::new();
             for step in 0..10_000_u64 {
                 let draw =
                     |purpose, bound| Key::new(2).with(step).below(Purpose::new(purpose), bound);
                 if peer.is_empty() || draw("grow", longest) >= peer.len() {
                     let place = step + 300 - draw("late", 2) as u64 * draw("by", 300) as u64;
-                    let entry = Entry {
+                    let entry = LineEntry {
                         place,
                         task: TaskId::new(step as usize),
                         need: draw("need", kinds) as u64,
-                        index: Entry::UNLISTED,
+                        index: LineEntry::UNLISTED,
                     };
                     if peer.iter().all(|other| other.place != place) {
                         line.insert(entry);
@@ -237,7 +239,8 @@ mod tests {
                 let expected =
                     peer.iter().filter(|entry| entry.need <= most).min_by_key(|entry| entry.place);
                 assert_eq!(
-                    line.first_within(most).map(|it| Entry { index: Entry::UNLISTED, ..it }),
+                    line.first_within(most)
+                        .map(|it| LineEntry { index: LineEntry::UNLISTED, ..it }),
                     expected.copied()
                 );
                 assert_eq!(line.needs().map(|(_, count)| count).sum::<u32>(), peer.len() as u32);

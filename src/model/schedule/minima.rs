@@ -1,6 +1,6 @@
 //! What the entries of a list need, searchable for the first that needs little enough.
 
-use super::line::Entry;
+use super::line::LineEntry;
 
 /// The amount of an entry that has left.
 const GAP: u64 = u64::MAX;
@@ -9,9 +9,9 @@ const FAN: usize = 8;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Block([u64; FAN]);
+struct MinimaBlock([u64; FAN]);
 
-impl Block {
+impl MinimaBlock {
     const EMPTY: Self = Self([GAP; FAN]);
 
     #[inline]
@@ -32,12 +32,12 @@ impl Block {
 pub(super) struct Minima {
     /// The first level has the amounts themselves. Each of the others has the least of each block of
     /// the one before, and the last is a single block.
-    levels: Vec<Vec<Block>>,
+    levels: Vec<Vec<MinimaBlock>>,
     /// Each entry that needs less than all before it; the last of them first. Only these can be
     /// found, and they are few, so a search stays in the processor's cache however long the list is.
-    lows: Vec<Entry>,
+    lows: Vec<LineEntry>,
     /// Kept only to use its memory again.
-    found: Vec<Entry>,
+    found: Vec<LineEntry>,
 }
 
 impl Minima {
@@ -53,7 +53,7 @@ impl Minima {
     }
 
     /// Fills a gap, or adds to the end.
-    pub(super) fn insert(&mut self, entry: Entry) {
+    pub(super) fn insert(&mut self, entry: LineEntry) {
         let mut at = entry.index as usize;
         while self.levels.first().is_none_or(|amounts| at >= amounts.len() * FAN) {
             self.grow();
@@ -80,11 +80,11 @@ impl Minima {
         let mut blocks = self.levels.first().map_or(0, Vec::len) + 1;
         for height in 0.. {
             if height == self.levels.len() {
-                let mut top = Block::EMPTY;
+                let mut top = MinimaBlock::EMPTY;
                 top.0[0] = self.levels.last().map_or(GAP, |below| below[0].least());
                 self.levels.push(vec![top]);
             }
-            self.levels[height].resize(blocks, Block::EMPTY);
+            self.levels[height].resize(blocks, MinimaBlock::EMPTY);
             if blocks == 1 {
                 break;
             }
@@ -94,7 +94,7 @@ impl Minima {
 
     /// Makes a gap. `entry` gives the entry that has an index and a need.
     #[inline]
-    pub(super) fn remove(&mut self, index: usize, entry: impl Fn(usize, u64) -> Entry) {
+    pub(super) fn remove(&mut self, index: usize, entry: impl Fn(usize, u64) -> LineEntry) {
         let mut at = index;
         let mut least = GAP;
         for level in &mut self.levels {
@@ -136,7 +136,7 @@ impl Minima {
 
     /// The first entry that needs no more than `most`.
     #[inline]
-    pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
+    pub(super) fn first_within(&self, most: u64) -> Option<LineEntry> {
         self.lows.first().filter(|least| least.need <= most)?;
         Some(self.lows[self.lows.partition_point(|low| low.need <= most) - 1])
     }

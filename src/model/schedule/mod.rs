@@ -12,8 +12,8 @@ pub(super) mod reference;
 mod treap;
 
 use self::hosts::Hosts;
-pub(crate) use self::hosts::{Host, Share};
-use self::line::Entry;
+pub(crate) use self::hosts::{Host, NodeShare};
+use self::line::LineEntry;
 use self::queue::Queue;
 pub(crate) use self::queue::{ClassId, LaneId};
 use super::cluster::{Allocation, Cluster};
@@ -27,13 +27,13 @@ use crate::units::{Bytes, Instant, Resources, Span};
 
 /// Where a task may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Destination<'s> {
+pub(crate) enum QueueDestination<'s> {
     /// In order of preference.
     Pools(&'s [usize]),
     Runners(usize),
 }
 
-impl<'s> Destination<'s> {
+impl<'s> QueueDestination<'s> {
     pub(crate) fn of(spec: &'s spec::Destination) -> Self {
         match spec {
             spec::Destination::Pools(pools) => Self::Pools(pools),
@@ -114,14 +114,14 @@ trait Policy {
 
 struct Start {
     lane: LaneId,
-    entry: Entry,
+    entry: LineEntry,
     host: Host,
 }
 
 pub(crate) struct Scheduler<'s> {
     queue: Queue<'s>,
     policy: Box<dyn Policy>,
-    rule: spec::Policy,
+    rule: spec::QueuePolicy,
     placement: Placement,
     places_given: u64,
     /// The tasks queued since they were last taken; none unless a provisioner listens.
@@ -130,18 +130,18 @@ pub(crate) struct Scheduler<'s> {
 
 impl<'s> Scheduler<'s> {
     pub(crate) fn new(scenario: &'s Scenario) -> Self {
-        let spec::Scheduler { policy: rule, placement, .. } = scenario.scheduler;
+        let spec::SchedulerSettings { policy: rule, placement, .. } = scenario.scheduler;
         let policy: Box<dyn Policy> = match rule {
-            spec::Policy::FirstFit => Box::new(first_fit::FirstFit::default()),
-            spec::Policy::Fifo => Box::new(fifo::Fifo),
-            spec::Policy::Backfill => Box::new(backfill::Backfill::new(&scenario.pools)),
+            spec::QueuePolicy::FirstFit => Box::new(first_fit::FirstFit::default()),
+            spec::QueuePolicy::Fifo => Box::new(fifo::Fifo),
+            spec::QueuePolicy::Backfill => Box::new(backfill::Backfill::new(&scenario.pools)),
         };
-        let queue = Queue::new(&scenario.pools, rule == spec::Policy::Backfill);
+        let queue = Queue::new(&scenario.pools, rule == spec::QueuePolicy::Backfill);
         Self { queue, policy, rule, placement, places_given: 0, newcomers: None }
     }
 
     /// The class of the tasks with this destination and priority.
-    pub(crate) fn class(&mut self, destination: Destination<'s>, priority: i32) -> ClassId {
+    pub(crate) fn class(&mut self, destination: QueueDestination<'s>, priority: i32) -> ClassId {
         self.queue.class(destination, priority)
     }
 
@@ -171,7 +171,7 @@ impl<'s> Scheduler<'s> {
     }
 
     pub(crate) fn withdraw(&mut self, lane: LaneId, place: u64) {
-        self.queue.remove(lane, place, Entry::UNLISTED);
+        self.queue.remove(lane, place, LineEntry::UNLISTED);
     }
 
     #[inline]
@@ -208,14 +208,14 @@ impl<'s> Scheduler<'s> {
     /// Whether it wants estimates, and to hear of attempts.
     #[inline]
     pub(crate) fn plans_ahead(&self) -> bool {
-        self.rule == spec::Policy::Backfill
+        self.rule == spec::QueuePolicy::Backfill
     }
 
     /// Whether whatever fits may start, and a task that did not fit can do so only where there is
     /// more room.
     #[inline]
     pub(crate) fn lets_pass(&self) -> bool {
-        self.rule == spec::Policy::FirstFit && self.queue.has_only_simple_lanes()
+        self.rule == spec::QueuePolicy::FirstFit && self.queue.has_only_simple_lanes()
     }
 
     pub(crate) fn note_start(
@@ -244,7 +244,7 @@ impl<'s> Scheduler<'s> {
     }
 
     /// How many tasks are queued for the destinations that are `wanted`.
-    pub(crate) fn queued_for(&self, wanted: impl Fn(Destination<'s>) -> bool) -> u32 {
+    pub(crate) fn queued_for(&self, wanted: impl Fn(QueueDestination<'s>) -> bool) -> u32 {
         self.queue
             .lanes()
             .filter(|(_, lane)| wanted(lane.destination))

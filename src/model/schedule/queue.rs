@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::line::{Entry, Line};
-use super::{Destination, Request};
+use super::line::{Line, LineEntry};
+use super::{QueueDestination, Request};
 use crate::engine::{Arena, Id, define_id};
 use crate::model::NodeRef;
 use crate::scenario::spec::{self, Width};
@@ -21,7 +21,7 @@ define_id!(
 );
 
 struct Class<'s> {
-    destination: Destination<'s>,
+    destination: QueueDestination<'s>,
     priority: i32,
     /// The lane that its last task joined, unless that is of an exact size or avoids nodes.
     /// The next mostly joins the same.
@@ -49,7 +49,7 @@ impl Class<'_> {
 
 /// What the tasks of a lane have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Shape {
+struct RequestShape {
     class: ClassId,
     slots: Slots,
     memory: Option<Bytes>,
@@ -68,7 +68,7 @@ pub(super) struct Avoids {
 
 pub(super) struct Lane<'s> {
     class: ClassId,
-    pub(super) destination: Destination<'s>,
+    pub(super) destination: QueueDestination<'s>,
     priority: i32,
     pub(super) slots: Slots,
     /// With none, each entry's `need` is its memory. Otherwise that is its estimate.
@@ -85,18 +85,18 @@ pub(super) type Turn = (Reverse<i32>, u64);
 
 impl Lane<'_> {
     #[inline]
-    pub(super) fn turn_of(&self, entry: Entry) -> Turn {
+    pub(super) fn turn_of(&self, entry: LineEntry) -> Turn {
         (Reverse(self.priority), entry.place)
     }
 
     #[inline]
-    pub(super) fn size_of(&self, entry: Entry) -> Resources {
+    pub(super) fn size_of(&self, entry: LineEntry) -> Resources {
         Resources { slots: self.slots, memory: self.memory.unwrap_or(Bytes(entry.need)) }
     }
 
     /// The first task that needs no more than this memory.
     #[inline(always)]
-    pub(super) fn first_within(&self, most: Bytes) -> Option<Entry> {
+    pub(super) fn first_within(&self, most: Bytes) -> Option<LineEntry> {
         match self.memory {
             None => self.line.first_within(most.0),
             Some(memory) => self.line.first().filter(|_| memory <= most),
@@ -120,7 +120,7 @@ pub(super) struct Queue<'s> {
     pools: &'s [spec::Pool],
     classes: Vec<Class<'s>>,
     lanes: Arena<LaneId, Lane<'s>>,
-    by_shape: FxHashMap<Shape, LaneId>,
+    by_shape: FxHashMap<RequestShape, LaneId>,
     /// By pool: the classes that may use it.
     users: Vec<Vec<ClassId>>,
     /// How many lanes are not empty.
@@ -145,7 +145,7 @@ impl<'s> Queue<'s> {
         }
     }
 
-    pub(super) fn class(&mut self, destination: Destination<'s>, priority: i32) -> ClassId {
+    pub(super) fn class(&mut self, destination: QueueDestination<'s>, priority: i32) -> ClassId {
         let known = self
             .classes
             .iter()
@@ -195,7 +195,7 @@ impl<'s> Queue<'s> {
     }
 
     /// The first task of each lane, in their turns.
-    pub(super) fn heads(&self) -> Vec<(LaneId, &Lane<'s>, Entry)> {
+    pub(super) fn heads(&self) -> Vec<(LaneId, &Lane<'s>, LineEntry)> {
         let mut heads: Vec<_> =
             self.lanes().filter_map(|(id, lane)| Some((id, lane, lane.line.first()?))).collect();
         heads.sort_unstable_by_key(|(_, lane, entry)| lane.turn_of(*entry));
@@ -221,11 +221,11 @@ impl<'s> Queue<'s> {
         }
         let need =
             if lane.memory.is_some() { request.estimate.micros() } else { request.size.memory.0 };
-        lane.line.insert(Entry {
+        lane.line.insert(LineEntry {
             place: request.place,
             task: request.task,
             need,
-            index: Entry::UNLISTED,
+            index: LineEntry::UNLISTED,
         });
         id
     }
@@ -241,7 +241,7 @@ impl<'s> Queue<'s> {
         let class = &mut self.classes[request.class.index()];
         let id = *self
             .by_shape
-            .entry(Shape { class: request.class, slots, memory, width, avoids })
+            .entry(RequestShape { class: request.class, slots, memory, width, avoids })
             .or_insert_with_key(|shape| {
                 self.lanes.insert(Lane {
                     class: shape.class,
@@ -289,7 +289,13 @@ impl<'s> Queue<'s> {
     fn forget(&mut self, id: LaneId) {
         let lane = &mut self.lanes[id];
         let Lane { class, slots, memory, width, .. } = *lane;
-        self.by_shape.remove(&Shape { class, slots, memory, width, avoids: lane.avoids.take() });
+        self.by_shape.remove(&RequestShape {
+            class,
+            slots,
+            memory,
+            width,
+            avoids: lane.avoids.take(),
+        });
         self.lanes.release(id);
     }
 }

@@ -3,18 +3,18 @@
 
 use std::cmp::Reverse;
 
-use super::{Destination, Host, Share};
+use super::{Host, NodeShare, QueueDestination};
 use crate::model::cluster::{Allocation, Cluster, Node};
 use crate::model::runners::Runners;
 use crate::model::{NodeId, NodeRef, RunnerId, TaskId};
-use crate::scenario::spec::{self, Placement, Policy, Width};
+use crate::scenario::spec::{self, Placement, QueuePolicy, Width};
 use crate::units::{Instant, Resources, Span};
 
-pub(crate) struct Waiting<'a> {
+pub(crate) struct WaitingTask<'a> {
     pub(crate) task: TaskId,
     pub(crate) priority: i32,
     pub(crate) place: u64,
-    pub(crate) destination: Destination<'a>,
+    pub(crate) destination: QueueDestination<'a>,
     pub(crate) size: Resources,
     pub(crate) width: Width,
     pub(crate) estimate: Span,
@@ -29,8 +29,8 @@ pub(crate) struct Running {
 }
 
 /// The state of things as the scheduler chose.
-pub(crate) struct Moment<'a, 's> {
-    pub(crate) rules: spec::Scheduler,
+pub(crate) struct SchedulingMoment<'a, 's> {
+    pub(crate) rules: spec::SchedulerSettings,
     pub(crate) cluster: &'a Cluster<'s>,
     pub(crate) runners: &'a Runners<'s>,
     pub(crate) now: Instant,
@@ -38,49 +38,49 @@ pub(crate) struct Moment<'a, 's> {
 
 /// Under backfill:
 /// a pool is kept for a task, which will fit by `until`, when its open nodes have these `rooms`.
-struct Reservation<'a> {
-    task: &'a Waiting<'a>,
+struct ReferenceReservation<'a> {
+    task: &'a WaitingTask<'a>,
     pool: usize,
     until: Instant,
     rooms: Vec<(NodeId, Resources)>,
 }
 
-impl Waiting<'_> {
+impl WaitingTask<'_> {
     fn fits(&self, rooms: impl Iterator<Item = Resources>) -> bool {
         rooms.map(|room| self.width.pieces_in(room, self.size)).sum::<u32>() >= self.width.pieces()
     }
 }
 
-impl Reservation<'_> {
-    fn still_fits_beside(&self, piece: Resources, shares: &[Share]) -> bool {
+impl ReferenceReservation<'_> {
+    fn still_fits_beside(&self, piece: Resources, shares: &[NodeShare]) -> bool {
         let taken =
             |node| shares.iter().find(|share| share.node == node).map_or(0, |share| share.pieces);
         self.task.fits(self.rooms.iter().map(|(node, room)| *room - piece.times(taken(*node))))
     }
 }
 
-fn shares_of(host: &Host) -> Vec<Share> {
+fn shares_of(host: &Host) -> Vec<NodeShare> {
     match host {
-        Host::Node(node) => vec![Share { node: *node, pieces: 1 }],
+        Host::Node(node) => vec![NodeShare { node: *node, pieces: 1 }],
         Host::Nodes(shares) => shares.to_vec(),
         Host::Runner(_) => Vec::new(),
     }
 }
 
-impl Moment<'_, '_> {
+impl SchedulingMoment<'_, '_> {
     /// Panics unless `chosen` is the task that must start next, on a host that it may have.
     pub(crate) fn check(
         &self,
         chosen: Option<&(TaskId, Host)>,
-        mut waiting: Vec<Waiting>,
+        mut waiting: Vec<WaitingTask>,
         running: impl Fn() -> Vec<Running>,
     ) {
         waiting.sort_by_key(|task| (Reverse(task.priority), task.place));
         let mut blocked = Vec::new();
-        let mut reservations: Vec<Reservation> = Vec::new();
+        let mut reservations: Vec<ReferenceReservation> = Vec::new();
         for (place, task) in waiting.iter().enumerate() {
             let host = chosen.filter(|(id, _)| *id == task.task).map(|(_, host)| host);
-            let Destination::Pools(pools) = task.destination else {
+            let QueueDestination::Pools(pools) = task.destination else {
                 // The service hands out like jobs in order, even to an exiting agent that only a
                 // later one could reach.
                 let is_next = !waiting[..place].iter().any(|earlier| self.are_alike(earlier, task));
@@ -96,7 +96,7 @@ impl Moment<'_, '_> {
             };
             let open: Vec<usize> = pools.iter().copied().filter(is_open).collect();
             for &pool in &open {
-                let overruns = |it: &&Reservation| {
+                let overruns = |it: &&ReferenceReservation| {
                     it.pool == pool && self.end_of(self.now, task.estimate, pool) > it.until
                 };
                 if self.check_in_pool(task, host, (pool, &open), reservations.iter().find(overruns))
@@ -106,22 +106,25 @@ impl Moment<'_, '_> {
             }
             assert_eq!(host, None, "{:?} could not start", task.task);
             match self.rules.policy {
-                Policy::Fifo => blocked.extend(open),
-                Policy::Backfill if reservations.iter().all(|it| !pools.contains(&it.pool)) => {
+                QueuePolicy::Fifo => blocked.extend(open),
+                QueuePolicy::Backfill
+                    if reservations.iter().all(|it| !pools.contains(&it.pool)) =>
+                {
                     let running = running();
                     let possible =
                         pools.iter().filter_map(|pool| self.reserve(task, *pool, &running));
                     reservations.extend(possible.min_by_key(|reservation| reservation.until));
                 }
-                Policy::Backfill | Policy::FirstFit => {}
+                QueuePolicy::Backfill | QueuePolicy::FirstFit => {}
             }
         }
         assert_eq!(chosen, None, "no task could start");
     }
 
-    fn are_alike(&self, a: &Waiting, b: &Waiting) -> bool {
-        let memory =
-            |it: &Waiting| (self.rules.policy == Policy::Backfill).then_some(it.size.memory);
+    fn are_alike(&self, a: &WaitingTask, b: &WaitingTask) -> bool {
+        let memory = |it: &WaitingTask| {
+            (self.rules.policy == QueuePolicy::Backfill).then_some(it.size.memory)
+        };
         (a.destination, a.priority, a.size.slots, memory(a), a.avoids)
             == (b.destination, b.priority, b.size.slots, memory(b), b.avoids)
     }
@@ -130,10 +133,10 @@ impl Moment<'_, '_> {
     /// wrong nodes.
     fn check_in_pool(
         &self,
-        task: &Waiting,
+        task: &WaitingTask,
         host: Option<&Host>,
         (pool, open): (usize, &[usize]),
-        reservation: Option<&Reservation>,
+        reservation: Option<&ReferenceReservation>,
     ) -> bool {
         let nodes = self.nodes_for(task, pool, open);
         if !task.fits(nodes.iter().map(|(_, node)| node.free())) {
@@ -145,7 +148,7 @@ impl Moment<'_, '_> {
             let reservation = reservation
                 .unwrap_or_else(|| panic!("{:?} fits pool {pool}, and was passed", task.task));
             let is_harmless = |(node, _): &(NodeId, &Node)| {
-                reservation.still_fits_beside(task.size, &[Share { node: *node, pieces: 1 }])
+                reservation.still_fits_beside(task.size, &[NodeShare { node: *node, pieces: 1 }])
             };
             assert!(
                 task.width != Width::ONE || !nodes.iter().any(is_harmless),
@@ -182,7 +185,7 @@ impl Moment<'_, '_> {
 
     /// The nodes of a pool that have room and that the task does not avoid, as the placement rule
     /// prefers them.
-    fn nodes_for(&self, task: &Waiting, pool: usize, open: &[usize]) -> Vec<(NodeId, &Node)> {
+    fn nodes_for(&self, task: &WaitingTask, pool: usize, open: &[usize]) -> Vec<(NodeId, &Node)> {
         let could_take =
             |(_, node): &(NodeId, &Node)| node.is_open() && node.room().holds(task.size);
         let is_elsewhere =
@@ -214,10 +217,10 @@ impl Moment<'_, '_> {
     /// Tries each estimated end in turn.
     fn reserve<'a>(
         &self,
-        task: &'a Waiting<'a>,
+        task: &'a WaitingTask<'a>,
         pool: usize,
         running: &[Running],
-    ) -> Option<Reservation<'a>> {
+    ) -> Option<ReferenceReservation<'a>> {
         // A task that only keeps off the nodes with room has nothing to wait for.
         let open = self.cluster.members(pool).filter(|(_, node)| node.is_open());
         if task.fits(open.map(|(_, node)| node.free())) {
@@ -242,7 +245,7 @@ impl Moment<'_, '_> {
                 .filter(|(_, node)| node.is_open())
                 .map(room_of)
                 .collect();
-            Reservation { task, pool, until, rooms }
+            ReferenceReservation { task, pool, until, rooms }
         };
         here()
             .map(end_of)
@@ -251,8 +254,8 @@ impl Moment<'_, '_> {
             .min_by_key(|it| it.until)
     }
 
-    fn runner_for(&self, task: &Waiting) -> Option<Host> {
-        let Destination::Runners(index) = task.destination else { return None };
+    fn runner_for(&self, task: &WaitingTask) -> Option<Host> {
+        let QueueDestination::Runners(index) = task.destination else { return None };
         let fleet = &self.runners.fleets()[index];
         let is_elsewhere = |node: NodeId| !task.avoids.contains(&self.cluster.node_ref(node));
         let has_choice = fleet.nodes().any(is_elsewhere);

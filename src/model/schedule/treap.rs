@@ -1,23 +1,23 @@
 //! Waiting tasks in order of place, searchable for the first that needs no more than some amount.
 
-use super::line::Entry;
+use super::line::LineEntry;
 use crate::engine::{Arena, Key, define_id};
 
 define_id!(BranchId);
-type Link = Option<BranchId>;
+type TreapLink = Option<BranchId>;
 
 struct Branch {
-    entry: Entry,
+    entry: LineEntry,
     /// Heavier branches sit higher. Weights that look random keep the tree shallow.
     weight: u32,
     least_need: u64,
-    earlier: Link,
-    later: Link,
+    earlier: TreapLink,
+    later: TreapLink,
 }
 
 pub(super) struct Treap {
     branches: Arena<BranchId, Branch>,
-    root: Link,
+    root: TreapLink,
 }
 
 impl Treap {
@@ -30,7 +30,7 @@ impl Treap {
         self.root.is_none()
     }
 
-    pub(super) fn insert(&mut self, entry: Entry) {
+    pub(super) fn insert(&mut self, entry: LineEntry) {
         let weight = Key::new(entry.place).bits() as u32;
         let new = self.branches.insert(Branch {
             entry,
@@ -48,8 +48,8 @@ impl Treap {
         self.root = self.without(self.root, place);
     }
 
-    pub(super) fn first_within(&self, most: u64) -> Option<Entry> {
-        let has_one = |link: Link| link.filter(|id| self.branches[*id].least_need <= most);
+    pub(super) fn first_within(&self, most: u64) -> Option<LineEntry> {
+        let has_one = |link: TreapLink| link.filter(|id| self.branches[*id].least_need <= most);
         let mut branch = &self.branches[has_one(self.root)?];
         loop {
             branch = match has_one(branch.earlier) {
@@ -61,7 +61,7 @@ impl Treap {
     }
 
     /// The entries, in no stated order.
-    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = LineEntry> {
         let mut unvisited: Vec<BranchId> = self.root.into_iter().collect();
         std::iter::from_fn(move || {
             let branch = &self.branches[unvisited.pop()?];
@@ -70,7 +70,7 @@ impl Treap {
         })
     }
 
-    fn without(&mut self, link: Link, place: u64) -> Link {
+    fn without(&mut self, link: TreapLink, place: u64) -> TreapLink {
         let id = link?;
         let Branch { entry, earlier, later, .. } = self.branches[id];
         let (earlier, later) = match place.cmp(&entry.place) {
@@ -85,7 +85,7 @@ impl Treap {
     }
 
     /// The entries before `place`, and the rest.
-    fn split(&mut self, link: Link, place: u64) -> (Link, Link) {
+    fn split(&mut self, link: TreapLink, place: u64) -> (TreapLink, TreapLink) {
         let Some(id) = link else { return (None, None) };
         let Branch { entry, earlier, later, .. } = self.branches[id];
         if entry.place < place {
@@ -97,7 +97,7 @@ impl Treap {
         }
     }
 
-    fn join(&mut self, first: Link, second: Link) -> Link {
+    fn join(&mut self, first: TreapLink, second: TreapLink) -> TreapLink {
         let (Some(a), Some(b)) = (first, second) else { return first.or(second) };
         if self.branches[a].weight >= self.branches[b].weight {
             let later = self.join(self.branches[a].later, second);
@@ -108,8 +108,8 @@ impl Treap {
         }
     }
 
-    fn attach(&mut self, id: BranchId, earlier: Link, later: Link) -> Link {
-        let least = |link: Link| link.map_or(u64::MAX, |id| self.branches[id].least_need);
+    fn attach(&mut self, id: BranchId, earlier: TreapLink, later: TreapLink) -> TreapLink {
+        let least = |link: TreapLink| link.map_or(u64::MAX, |id| self.branches[id].least_need);
         let least_below = least(earlier).min(least(later));
         let branch = &mut self.branches[id];
         branch.earlier = earlier;

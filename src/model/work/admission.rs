@@ -6,7 +6,7 @@ use super::Work;
 use super::task::{Task, TaskState};
 use crate::engine::Key;
 use crate::model::context::Context;
-use crate::model::schedule::{Destination, Request, Scheduler};
+use crate::model::schedule::{QueueDestination, Request, Scheduler};
 use crate::model::{Change, TaskId};
 use crate::scenario::spec::Width;
 use crate::units::Span;
@@ -146,8 +146,8 @@ impl<'s> Work<'s> {
         };
         task.state = TaskState::Queued(scheduler.enqueue(request));
         match target.destination {
-            Destination::Pools(pools) => cx.request_placement_for(pools[0]),
-            Destination::Runners(fleet) => {
+            QueueDestination::Pools(pools) => cx.request_placement_for(pools[0]),
+            QueueDestination::Runners(fleet) => {
                 cx.request_placement();
                 cx.announce(Change::JobQueued { fleet });
             }

@@ -17,7 +17,7 @@ use crate::units::{Dist, Instant, Schedule, Span, into_week};
 const GAP: Purpose = Purpose::new("gap");
 
 /// The state of one workload.
-pub(super) struct Source<'s> {
+pub(super) struct ArrivalSource<'s> {
     pub(super) spec: &'s spec::Workload,
     pub(super) workload: usize,
     stream: &'s Arrivals,
@@ -43,7 +43,7 @@ pub(super) struct Source<'s> {
     pub(super) admission: Admission,
 }
 
-impl<'s> Source<'s> {
+impl<'s> ArrivalSource<'s> {
     pub(super) fn new(
         scenario: &'s Scenario,
         workload: usize,

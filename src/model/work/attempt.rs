@@ -2,10 +2,10 @@
 
 use super::Work;
 use super::dispatch::book_start;
-use super::plan::Plan;
+use super::plan::AttemptPlan;
 use super::running::Attempt;
 use super::task::TaskState;
-use super::timeline::Progress;
+use super::timeline::AttemptProgress;
 use crate::engine::Ticket;
 use crate::model::cluster::Allocation;
 use crate::model::context::Context;
@@ -80,7 +80,7 @@ impl Work<'_> {
             self.progress.allow_for(starts - cx.now());
             self.attempts.set_plan(
                 id,
-                Plan::DISPATCHED,
+                AttemptPlan::DISPATCHED,
                 cx.schedule(starts, Event::AttemptStarts(id)),
             );
         } else if !is_plain {
@@ -169,14 +169,14 @@ impl Work<'_> {
     /// Charges an attempt's time so far, of which the unsaved work is lost unless it is `kept`.
     /// Gives that time.
     #[inline]
-    fn charge(&self, id: AttemptId, kept: bool, cx: &mut Context) -> Progress {
+    fn charge(&self, id: AttemptId, kept: bool, cx: &mut Context) -> AttemptProgress {
         let Attempt { started, task, .. } = self.attempts[id];
         let timeline = &self.attempts.plan(id).timeline;
         let now = cx.now();
         let elapsed = self.elapsed(id, now);
         let spent = timeline.progress(elapsed).stretched_to(now - started);
         let from = started.max(cx.accounts().measured_from()).min(now);
-        let mut unmeasured = Progress::default();
+        let mut unmeasured = AttemptProgress::default();
         if from > started {
             let pace = elapsed.micros_f64() / (now - started).micros_f64();
             unmeasured =

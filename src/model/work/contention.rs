@@ -14,13 +14,13 @@ use crate::units::{Instant, Span};
 
 /// A reading of the shared clock, by its bits, which order as the reading does;
 /// and then the order of planning.
-type Turn = (u64, u64);
+type ContentionTurn = (u64, u64);
 
 #[derive(Clone, Copy, Default)]
-struct Member {
+struct Contender {
     /// On the shared clock.
     started: f64,
-    ends: Option<Turn>,
+    ends: Option<ContentionTurn>,
     /// What it is lost to then.
     ends_in: Option<Cause>,
 }
@@ -34,9 +34,9 @@ pub(super) struct Contention {
     clock: f64,
     read_at: Instant,
     /// By attempt.
-    members: Vec<Member>,
+    members: Vec<Contender>,
     /// An end that no longer stands stays here, but never at the top.
-    ends: BinaryHeap<Reverse<(Turn, AttemptId)>>,
+    ends: BinaryHeap<Reverse<(ContentionTurn, AttemptId)>>,
     planned: u64,
     first_end: Ticket,
 }
@@ -72,7 +72,7 @@ impl Contention {
     }
 
     fn schedule_first_end(&mut self, cx: &mut Context) {
-        let stands = |Reverse((turn, attempt)): &Reverse<(Turn, AttemptId)>| {
+        let stands = |Reverse((turn, attempt)): &Reverse<(ContentionTurn, AttemptId)>| {
             self.members[attempt.index()].ends == Some(*turn)
         };
         while self.ends.peek().is_some_and(|first| !stands(first)) {
@@ -94,7 +94,7 @@ impl Contention {
     pub(super) fn join(&mut self, attempt: AttemptId, now: Instant) {
         self.change_running(1, now);
         *grown_to(&mut self.members, attempt.index()) =
-            Member { started: self.clock, ends: None, ends_in: None };
+            Contender { started: self.clock, ends: None, ends_in: None };
     }
 
     pub(super) fn leave(&mut self, attempt: AttemptId, cx: &mut Context) {

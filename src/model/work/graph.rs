@@ -1,7 +1,7 @@
 //! Which tasks of a workflow wait for which: by stages, or by the rows of a history.
 
 use super::Work;
-use super::task::{Origin, Task};
+use super::task::{Task, TaskOrigin};
 use super::workflow::{Member, Workflow};
 use crate::engine::{Purpose, Ticket};
 use crate::model::accounts::TallyId;
@@ -9,7 +9,7 @@ use crate::model::context::Context;
 use crate::model::event::Event;
 use crate::model::schedule::Scheduler;
 use crate::model::{DueId, WorkflowId};
-use crate::scenario::spec::{Flow, Order, Run};
+use crate::scenario::spec::{Flow, RowOrder, Run};
 use crate::units::Span;
 
 const TASKS: Purpose = Purpose::new("tasks");
@@ -102,7 +102,8 @@ impl<'s> Work<'s> {
             let group = TallyId::new(source.first_stage + run.group_of(*row), tally.is_measured());
             cx.accounts_mut().tasks(group).count_submitted(1);
         }
-        let keeps_order = source.spec.trace().is_some_and(|trace| trace.order == Order::Recorded);
+        let keeps_order =
+            source.spec.trace().is_some_and(|trace| trace.order == RowOrder::Recorded);
         let first_place = keeps_order.then(|| scheduler.new_places(flow.rows.len() as u64));
         let workflow = Workflow::new(tally, identity, cx.now(), flow.rows.len() as u32);
         let id = self.open_workflow(workflow, flow.rows.first().copied(), cx);
@@ -116,7 +117,7 @@ impl<'s> Work<'s> {
         Some(id)
     }
 
-    pub(super) fn origin(&self, id: WorkflowId, member: u32) -> Origin<'s> {
+    pub(super) fn origin(&self, id: WorkflowId, member: u32) -> TaskOrigin<'s> {
         let workflow = &self.workflows[id];
         let (stage, index, run, place) = match workflow.graph.as_ref().map(|graph| &graph.links) {
             None => (0, 0, None, 0),
@@ -135,7 +136,15 @@ impl<'s> Work<'s> {
             self.sources[workflow.workload()].first_stage + stage,
             workflow.tally.is_measured(),
         );
-        Origin { workflow: Some(id), member, stage, index, identity: workflow.identity, run, place }
+        TaskOrigin {
+            workflow: Some(id),
+            member,
+            stage,
+            index,
+            identity: workflow.identity,
+            run,
+            place,
+        }
     }
 
     /// The history that a task is replayed from, and its row there.

@@ -165,11 +165,11 @@ impl<'s> Work<'s> {
     pub(crate) fn queued_tasks(
         &self,
         newcomer: Option<TaskId>,
-    ) -> Vec<crate::model::schedule::reference::Waiting<'_>> {
+    ) -> Vec<crate::model::schedule::reference::WaitingTask<'_>> {
         let queued = self.tasks.iter().filter(|(id, task)| {
             matches!(task.state, TaskState::Queued(_)) || Some(*id) == newcomer
         });
-        let waiting = queued.map(|(id, task)| crate::model::schedule::reference::Waiting {
+        let waiting = queued.map(|(id, task)| crate::model::schedule::reference::WaitingTask {
             task: id,
             priority: self.sources[self.workload_of(id)].spec.priority,
             place: if Some(id) == newcomer { u64::MAX } else { task.place },

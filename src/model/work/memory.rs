@@ -15,7 +15,7 @@ const SIZE: Purpose = Purpose::new("size");
 const LASTS: Purpose = Purpose::new("lasts");
 const EVERY: Purpose = Purpose::new("every");
 
-struct Process {
+struct LiveProcess {
     attempt: AttemptId,
     node: NodeId,
     /// Among its stage's processes.
@@ -31,15 +31,15 @@ struct Process {
 
 /// The processes of one attempt.
 #[derive(Default)]
-struct Group {
+struct ProcessGroup {
     starts: Ticket,
     processes: Vec<ProcessId>,
 }
 
 /// Kept apart from the attempts, so that those without processes pay nothing.
 pub(super) struct Processes {
-    all: Arena<ProcessId, Process>,
-    by_attempt: Vec<Group>,
+    all: Arena<ProcessId, LiveProcess>,
+    by_attempt: Vec<ProcessGroup>,
     used_by_node: Vec<u64>,
 }
 
@@ -63,7 +63,7 @@ impl Processes {
         }
     }
 
-    fn of(&self, attempt: AttemptId) -> impl DoubleEndedIterator<Item = &Process> {
+    fn of(&self, attempt: AttemptId) -> impl DoubleEndedIterator<Item = &LiveProcess> {
         let group = self.by_attempt.get(attempt.index());
         group.into_iter().flat_map(|group| &group.processes).map(|id| &self.all[*id])
     }
@@ -93,7 +93,7 @@ impl Work<'_> {
                 .map(|spike| key.draw(EVERY, &spike.every).scaled(key.fraction(PHASE)));
             let next_step =
                 phase.map_or(Ticket::NONE, |phase| cx.schedule_in(phase, Event::SpikeStarts(id)));
-            let process = Process {
+            let process = LiveProcess {
                 attempt,
                 node,
                 index,

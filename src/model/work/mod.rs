@@ -18,12 +18,12 @@ mod task;
 mod timeline;
 mod workflow;
 
-use self::arrivals::Source;
+use self::arrivals::ArrivalSource;
 use self::memory::Processes;
 use self::replay::Round;
 pub(crate) use self::running::Attempt;
 use self::running::Attempts;
-use self::stage::Stage;
+use self::stage::LiveStage;
 use self::task::Task;
 use self::workflow::Workflow;
 use super::context::Context;
@@ -36,9 +36,9 @@ use crate::units::{Instant, Span};
 pub(crate) struct Work<'s> {
     scenario: &'s Scenario,
     /// By workload.
-    sources: Vec<Source<'s>>,
+    sources: Vec<ArrivalSource<'s>>,
     /// One for each group of each workload.
-    stages: Vec<Stage<'s>>,
+    stages: Vec<LiveStage<'s>>,
     arrivals_scheduled: usize,
     rounds: Arena<RoundId, Round<'s>>,
     workflows: Arena<WorkflowId, Workflow<'s>>,
@@ -50,19 +50,19 @@ pub(crate) struct Work<'s> {
     /// By node: the earliest that `start_gap` allows its next start.
     next_starts: Vec<Instant>,
     processes: Processes,
-    progress: Progress,
+    progress: WorkProgress,
 }
 
 /// What tells a run that gets nowhere from one that is slow.
 #[derive(Default)]
-struct Progress {
+struct WorkProgress {
     /// When a task last ended, or became the only one.
     last: Instant,
     losses_since: u64,
     longest_task: Span,
 }
 
-impl Progress {
+impl WorkProgress {
     #[inline]
     fn note(&mut self, now: Instant) {
         self.last = now;
@@ -86,9 +86,9 @@ impl<'s> Work<'s> {
         let mut stages = Vec::new();
         for (index, workload) in scenario.workloads.iter().enumerate() {
             let key = key.table("workloads", &workload.name);
-            let source = Source::new(scenario, index, replication, stages.len(), key);
+            let source = ArrivalSource::new(scenario, index, replication, stages.len(), key);
             let alike: Vec<_> = (0..workload.stages.len())
-                .map(|it| Stage::new(scenario, &source, it, scheduler))
+                .map(|it| LiveStage::new(scenario, &source, it, scheduler))
                 .collect();
             stages.extend(workload.groups.iter().map(|group| alike[group.stage].clone()));
             sources.push(source);
@@ -106,7 +106,7 @@ impl<'s> Work<'s> {
             attempts: Attempts::new(scenario.pools.len()),
             next_starts: Vec::new(),
             processes: Processes::new(),
-            progress: Progress::default(),
+            progress: WorkProgress::default(),
         }
     }
 

@@ -3,7 +3,7 @@
 
 use super::Work;
 use super::task::Task;
-use super::timeline::Timeline;
+use super::timeline::AttemptTimeline;
 use crate::engine::{Key, Purpose, Ticket};
 use crate::formats::Row;
 use crate::model::context::Context;
@@ -23,8 +23,8 @@ const KILLED_AT: f64 = 0.5;
 
 /// Kept apart from the attempts, so that plain ones pay nothing for it.
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
-    pub(super) timeline: Timeline,
+pub(super) struct AttemptPlan {
+    pub(super) timeline: AttemptTimeline,
     /// The fault that keeps it from doing any work, and the node that has it.
     pub(super) spoiled_by: Option<(u16, NodeId)>,
     /// What it is lost to at its end; none if it succeeds.
@@ -34,10 +34,10 @@ pub(super) struct Plan {
     pub(super) is_contended: bool,
 }
 
-impl Plan {
+impl AttemptPlan {
     /// Work that goes on for as long as the attempt does.
     pub(super) const PLAIN: Self = Self {
-        timeline: Timeline::unsaved(Span::ZERO, Span::FOREVER),
+        timeline: AttemptTimeline::unsaved(Span::ZERO, Span::FOREVER),
         spoiled_by: None,
         ends_in: None,
         has_started: true,
@@ -78,11 +78,15 @@ impl<'s> Work<'s> {
                 contention.end_after(id, Span::FOREVER, None, cx);
             }
             let ends_in = Some(Cause::NodeFault);
-            let plan =
-                Plan { spoiled_by: Some((fault, node)), ends_in, is_contended, ..Plan::PLAIN };
+            let plan = AttemptPlan {
+                spoiled_by: Some((fault, node)),
+                ends_in,
+                is_contended,
+                ..AttemptPlan::PLAIN
+            };
             return self.end_after(id, length, plan, spec, cx);
         }
-        self.follow(id, Plan { timeline, is_contended, ..Plan::PLAIN }, spec, cx);
+        self.follow(id, AttemptPlan { timeline, is_contended, ..AttemptPlan::PLAIN }, spec, cx);
         // Where nothing limits it, what is used does not matter.
         if !spec.processes.is_empty()
             && (spec.memory_enforced || pool.room().memory_limit().is_some())
@@ -96,11 +100,16 @@ impl<'s> Work<'s> {
 
     /// That of the attempt which has this `key`, on a node where work takes `time_for` it.
     #[inline]
-    fn timeline_of(&self, task: &Task, key: Key, time_for: impl Fn(Span) -> Span) -> Timeline {
+    fn timeline_of(
+        &self,
+        task: &Task,
+        key: Key,
+        time_for: impl Fn(Span) -> Span,
+    ) -> AttemptTimeline {
         let spec = self.stages[task.stage.index()].spec;
         let staging = self.row_of(task).map_or(Span::ZERO, |(run, row)| run.staging(row));
         let mut timeline =
-            Timeline::unsaved(key.draw(SETUP, &spec.setup) + staging, time_for(task.work));
+            AttemptTimeline::unsaved(key.draw(SETUP, &spec.setup) + staging, time_for(task.work));
         if let Some(checkpoint) = &spec.checkpoint {
             timeline.prelude += if task.resumes { checkpoint.restore } else { Span::ZERO };
             timeline.piece = checkpoint.every.map_or(Span::FOREVER, time_for);
@@ -124,7 +133,7 @@ impl<'s> Work<'s> {
 
     /// Ends an attempt where the timeline of its plan does.
     #[inline]
-    fn follow(&mut self, id: AttemptId, plan: Plan, spec: &spec::Stage, cx: &mut Context) {
+    fn follow(&mut self, id: AttemptId, plan: AttemptPlan, spec: &spec::Stage, cx: &mut Context) {
         let task = &self.tasks[self.attempts[id].task];
         let fails = task.key.happens(BUG, spec.bug_chance)
             || task.attempt_key().happens(ERROR, spec.error_chance);
@@ -150,11 +159,11 @@ impl<'s> Work<'s> {
                 .map_or(Ticket::NONE, |it| cx.schedule(started + it, Event::AttemptEnds(id)));
             return self.attempts.set_plan(
                 id,
-                Plan { ends_in: Some(Cause::Timeout), ..plan },
+                AttemptPlan { ends_in: Some(Cause::Timeout), ..plan },
                 ends,
             );
         }
-        self.end_after(id, length, Plan { ends_in, ..plan }, spec, cx);
+        self.end_after(id, length, AttemptPlan { ends_in, ..plan }, spec, cx);
     }
 
     #[inline]
@@ -162,7 +171,7 @@ impl<'s> Work<'s> {
         &mut self,
         id: AttemptId,
         length: Span,
-        plan: Plan,
+        plan: AttemptPlan,
         spec: &spec::Stage,
         cx: &mut Context,
     ) {
@@ -172,7 +181,7 @@ impl<'s> Work<'s> {
         };
         let ends =
             cx.schedule((self.attempts[id].started + length).max(cx.now()), Event::AttemptEnds(id));
-        self.attempts.set_plan(id, Plan { ends_in, ..plan }, ends);
+        self.attempts.set_plan(id, AttemptPlan { ends_in, ..plan }, ends);
     }
 
     /// The node has been warned of its preemption.

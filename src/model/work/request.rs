@@ -1,9 +1,9 @@
 //! What a task asks for, and how much work it is.
 
 use super::Work;
-use super::stage::Stage;
+use super::stage::LiveStage;
 use crate::engine::{Key, Purpose};
-use crate::model::schedule::Destination;
+use crate::model::schedule::QueueDestination;
 use crate::model::{Load, NodeId};
 use crate::scenario::spec::{self, Run, Unfit, Width};
 use crate::units::{Resources, Span};
@@ -14,7 +14,7 @@ const MEMORY: Purpose = Purpose::new("memory");
 const NODES: Purpose = Purpose::new("nodes");
 
 /// What is drawn, or read from its row, as a task becomes ready.
-pub(super) struct Demand {
+pub(super) struct TaskDemand {
     pub(super) work: Span,
     /// Of each piece.
     pub(super) size: Resources,
@@ -24,7 +24,12 @@ pub(super) struct Demand {
 impl<'s> Work<'s> {
     /// `row` is the task's, if it is replayed.
     #[inline]
-    pub(super) fn draw_demand(&self, stage: &Stage, key: Key, row: Option<(&Run, u32)>) -> Demand {
+    pub(super) fn draw_demand(
+        &self,
+        stage: &LiveStage,
+        key: Key,
+        row: Option<(&Run, u32)>,
+    ) -> TaskDemand {
         let spec = stage.spec;
         let drawn = || Resources {
             slots: key.draw(SLOTS, &spec.slots),
@@ -51,7 +56,7 @@ impl<'s> Work<'s> {
             None => (key.draw(DURATION, &spec.duration), 1.0),
         };
         let factor = spec.time_factor * slowdown;
-        Demand { work: if factor == 1.0 { work } else { work.scaled(factor) }, size, width }
+        TaskDemand { work: if factor == 1.0 { work } else { work.scaled(factor) }, size, width }
     }
 
     /// Adds what the tasks ask for whose first node this is.
@@ -71,7 +76,7 @@ impl<'s> Work<'s> {
     pub(super) fn covering_memory(
         &self,
         request: Resources,
-        destination: Destination,
+        destination: QueueDestination,
     ) -> Resources {
         let pools = destination.pools().unwrap_or_default().iter();
         let mut nodes = pools.flat_map(|pool| self.scenario.pools[*pool].offerings.iter());
@@ -81,7 +86,11 @@ impl<'s> Work<'s> {
     }
 
     /// The most of a request that some node of the destination holds, slots before memory.
-    pub(super) fn cut_to_fit(&self, request: Resources, destination: Destination) -> Resources {
+    pub(super) fn cut_to_fit(
+        &self,
+        request: Resources,
+        destination: QueueDestination,
+    ) -> Resources {
         let pools =
             destination.pools().unwrap_or_default().iter().map(|pool| &self.scenario.pools[*pool]);
         if self.scenario.scheduler.unfit == Unfit::Queue

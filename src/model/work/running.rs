@@ -1,6 +1,6 @@
 //! The attempts that are running, by id, by node and by pool.
 
-use super::plan::Plan;
+use super::plan::AttemptPlan;
 use crate::engine::{Arena, Id, Ticket, grown_to};
 use crate::model::cluster::Allocation;
 use crate::model::{AttemptId, NodeId, RunnerId, TaskId};
@@ -65,7 +65,7 @@ fn thousandths(allocation: &Allocation) -> u64 {
 pub(super) struct Attempts {
     all: Arena<AttemptId, Linked>,
     /// By attempt, for those that are not plain.
-    plans: Vec<Plan>,
+    plans: Vec<AttemptPlan>,
     newest_by_node: Vec<Option<AttemptId>>,
     /// By attempt, for those that span nodes: the allocations beyond the first.
     /// They stay until the id is used again.
@@ -185,8 +185,8 @@ impl Attempts {
     }
 
     #[inline]
-    pub(super) fn plan(&self, id: AttemptId) -> &Plan {
-        if self[id].is_plain { &Plan::PLAIN } else { &self.plans[id.index()] }
+    pub(super) fn plan(&self, id: AttemptId) -> &AttemptPlan {
+        if self[id].is_plain { &AttemptPlan::PLAIN } else { &self.plans[id.index()] }
     }
 
     pub(super) fn has_started(&self, id: AttemptId) -> bool {
@@ -195,9 +195,9 @@ impl Attempts {
 
     /// Gives an attempt a plan, and the event that ends it.
     #[inline]
-    pub(super) fn set_plan(&mut self, id: AttemptId, plan: Plan, ends: Ticket) {
+    pub(super) fn set_plan(&mut self, id: AttemptId, plan: AttemptPlan, ends: Ticket) {
         if self.plans.len() <= id.index() {
-            self.plans.resize(self.all.peak(), Plan::PLAIN);
+            self.plans.resize(self.all.peak(), AttemptPlan::PLAIN);
         }
         self.plans[id.index()] = plan;
         self.all[id].attempt.ends = ends;

@@ -1,28 +1,28 @@
 //! What is worked out once for all the tasks of a stage.
 
-use super::arrivals::Source;
+use super::arrivals::ArrivalSource;
 use crate::engine::Key;
-use crate::model::schedule::{ClassId, Destination, Scheduler};
+use crate::model::schedule::{ClassId, QueueDestination, Scheduler};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{self, Nodes};
 use crate::units::{Dist, Resources, Span};
 
 /// Where tasks go, as the scheduler knows it too.
 #[derive(Clone, Copy)]
-pub(super) struct Target<'s> {
-    pub(super) destination: Destination<'s>,
+pub(super) struct StageTarget<'s> {
+    pub(super) destination: QueueDestination<'s>,
     pub(super) class: ClassId,
 }
 
 #[derive(Clone)]
-pub(super) struct Stage<'s> {
+pub(super) struct LiveStage<'s> {
     pub(super) spec: &'s spec::Stage,
     /// Among its workload's.
     pub(super) index: usize,
     pub(super) workload: usize,
     pub(super) key: Key,
     /// Where its tasks go at first, and once they have fallen back.
-    targets: [Target<'s>; 2],
+    targets: [StageTarget<'s>; 2],
     /// The size of every task, if they all have the same, and their work is a plain draw.
     pub(super) fixed_size: Option<Resources>,
     /// A request within this needs no cutting.
@@ -34,19 +34,19 @@ pub(super) struct Stage<'s> {
     pub(super) is_plain: bool,
 }
 
-impl<'s> Stage<'s> {
+impl<'s> LiveStage<'s> {
     pub(super) fn new(
         scenario: &Scenario,
-        source: &Source<'s>,
+        source: &ArrivalSource<'s>,
         index: usize,
         scheduler: &mut Scheduler<'s>,
     ) -> Self {
         let workload = source.spec;
         let spec = &workload.stages[index];
         let fallback = spec.failure.fallback.as_ref();
-        let first = Destination::of(&spec.destination);
-        let second = fallback.map_or(first, |fallback| Destination::Pools(&fallback.pools));
-        let target = |destination| Target {
+        let first = QueueDestination::of(&spec.destination);
+        let second = fallback.map_or(first, |fallback| QueueDestination::Pools(&fallback.pools));
+        let target = |destination| StageTarget {
             destination,
             class: scheduler.class(destination, workload.priority),
         };
@@ -83,7 +83,7 @@ impl<'s> Stage<'s> {
     }
 
     #[inline]
-    pub(super) fn target(&self, fell_back: bool) -> Target<'s> {
+    pub(super) fn target(&self, fell_back: bool) -> StageTarget<'s> {
         self.targets[usize::from(fell_back)]
     }
 }

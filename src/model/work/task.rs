@@ -1,12 +1,12 @@
 //! A task, from when it is ready until it ends.
 
 use super::Work;
-use super::request::{DURATION, Demand};
+use super::request::{DURATION, TaskDemand};
 use crate::engine::{Key, Ticket};
 use crate::model::accounts::TallyId;
 use crate::model::context::Context;
 use crate::model::event::Event;
-use crate::model::schedule::{Destination, LaneId, Scheduler, TaskFacts};
+use crate::model::schedule::{LaneId, QueueDestination, Scheduler, TaskFacts};
 use crate::model::{AttemptId, Change, NodeRef, TaskId, TaskName, TaskOutcome, WorkflowId};
 use crate::scenario::spec::{Run, Width};
 use crate::units::{Instant, Resources, Slots, Span};
@@ -100,7 +100,7 @@ impl Task {
 
 /// Which task of a workflow is meant, and for a replay its row.
 #[derive(Clone, Copy)]
-pub(super) struct Origin<'s> {
+pub(super) struct TaskOrigin<'s> {
     pub(super) workflow: Option<WorkflowId>,
     pub(super) member: u32,
     pub(super) stage: TallyId,
@@ -117,14 +117,16 @@ impl<'s> Work<'s> {
     /// Draws a task that has just become ready.
     /// The caller enters it in its workflow, and then admits it.
     #[inline(always)]
-    pub(super) fn create_task(&mut self, origin: Origin<'s>, cx: &mut Context) -> TaskId {
+    pub(super) fn create_task(&mut self, origin: TaskOrigin<'s>, cx: &mut Context) -> TaskId {
         let stage = &self.stages[origin.stage.index()];
         let key = stage.key.with(origin.identity).with(origin.index);
         let row = origin.run.map(|run| (run, origin.index));
-        let Demand { work, size, width } = match stage.fixed_size {
-            Some(size) => {
-                Demand { work: key.draw(DURATION, &stage.spec.duration), size, width: Width::ONE }
-            }
+        let TaskDemand { work, size, width } = match stage.fixed_size {
+            Some(size) => TaskDemand {
+                work: key.draw(DURATION, &stage.spec.duration),
+                size,
+                width: Width::ONE,
+            },
             None => {
                 let demand = self.draw_demand(stage, key, row);
                 let row = row.map(|(run, row)| run.row(row));
@@ -170,7 +172,7 @@ impl<'s> Work<'s> {
     }
 
     /// For a recorder, which watches every workflow.
-    pub(super) fn name_of(&self, origin: Origin) -> TaskName {
+    pub(super) fn name_of(&self, origin: TaskOrigin) -> TaskName {
         let workflow = origin.workflow.expect("a watched workflow has a record");
         TaskName { workflow, stage: self.stages[origin.stage.index()].index, index: origin.index }
     }
@@ -180,7 +182,7 @@ impl<'s> Work<'s> {
         self.stages[self.tasks[task].stage.index()].workload
     }
 
-    pub(super) fn destination_of(&self, task: &Task) -> Destination<'s> {
+    pub(super) fn destination_of(&self, task: &Task) -> QueueDestination<'s> {
         self.stages[task.stage.index()].target(task.fell_back).destination
     }
 
@@ -206,7 +208,7 @@ impl<'s> Work<'s> {
         if !matches!(state, TaskState::Held | TaskState::Delayed) {
             self.pass_admission_on(self.workload_of(id), scheduler, cx);
         }
-        if let (TaskState::Queued(_), Destination::Runners(fleet)) =
+        if let (TaskState::Queued(_), QueueDestination::Runners(fleet)) =
             (state, self.destination_of(&self.tasks[id]))
         {
             cx.announce(Change::JobEnded { fleet });

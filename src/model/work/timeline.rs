@@ -4,7 +4,7 @@ use crate::units::Span;
 
 /// All in time on the attempt's node, so a faster node has less `work`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Timeline {
+pub(super) struct AttemptTimeline {
     /// Setup and restore.
     pub(super) prelude: Span,
     pub(super) work: Span,
@@ -17,14 +17,14 @@ pub(super) struct Timeline {
 
 /// How an attempt has spent its time so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Progress {
+pub(super) struct AttemptProgress {
     pub(super) overhead: Span,
     pub(super) worked: Span,
     /// The part of `worked` that a checkpoint holds.
     pub(super) saved: Span,
 }
 
-impl Progress {
+impl AttemptProgress {
     /// The same shares of a longer time, for an attempt that was slowed down.
     #[inline]
     pub(super) fn stretched_to(self, time: Span) -> Self {
@@ -44,7 +44,7 @@ impl Progress {
     }
 }
 
-impl Timeline {
+impl AttemptTimeline {
     pub(super) const fn unsaved(prelude: Span, work: Span) -> Self {
         Self { prelude, work, piece: Span::FOREVER, save: Span::ZERO, notice: Span::FOREVER }
     }
@@ -68,7 +68,7 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn progress(&self, elapsed: Span) -> Progress {
+    pub(super) fn progress(&self, elapsed: Span) -> AttemptProgress {
         if elapsed > self.notice {
             return self.progress_after_notice(elapsed - self.notice);
         }
@@ -82,7 +82,7 @@ impl Timeline {
                 (self.piece * done + this_piece, self.piece * done)
             }
         };
-        Progress { overhead: elapsed - worked, worked, saved }
+        AttemptProgress { overhead: elapsed - worked, worked, saved }
     }
 
     /// Starts a save now, unless there is nothing new to save or a save is under way.
@@ -99,7 +99,7 @@ impl Timeline {
 
     /// The progress at the notice, and the rest as a timeline of its own that opens with the save.
     #[cold]
-    fn after_notice(&self) -> (Progress, Self) {
+    fn after_notice(&self) -> (AttemptProgress, Self) {
         let before = self.progress(self.notice);
         (
             before,
@@ -113,11 +113,11 @@ impl Timeline {
     }
 
     #[cold]
-    fn progress_after_notice(&self, since: Span) -> Progress {
+    fn progress_after_notice(&self, since: Span) -> AttemptProgress {
         let (before, rest) = self.after_notice();
         let after = rest.progress(since);
         let saved = if since >= self.save { before.worked + after.saved } else { before.saved };
-        Progress {
+        AttemptProgress {
             overhead: before.overhead + after.overhead,
             worked: before.worked + after.worked,
             saved,
@@ -130,13 +130,14 @@ mod tests {
     use super::*;
 
     /// 5 s of setup, then 30 s of work in pieces of 10 s, with saves of 2 s.
-    fn timeline() -> Timeline {
+    fn timeline() -> AttemptTimeline {
         let s = Span::from_secs;
-        Timeline { piece: s(10), save: s(2), ..Timeline::unsaved(s(5), s(30)) }
+        AttemptTimeline { piece: s(10), save: s(2), ..AttemptTimeline::unsaved(s(5), s(30)) }
     }
 
-    fn seconds(timeline: &Timeline, elapsed: u64) -> [f64; 3] {
-        let Progress { overhead, worked, saved } = timeline.progress(Span::from_secs(elapsed));
+    fn seconds(timeline: &AttemptTimeline, elapsed: u64) -> [f64; 3] {
+        let AttemptProgress { overhead, worked, saved } =
+            timeline.progress(Span::from_secs(elapsed));
         [overhead, worked, saved].map(Span::secs)
     }
 

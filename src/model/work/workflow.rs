@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Work;
 use super::graph::Graph;
-use super::task::{Origin, TaskState};
+use super::task::{TaskOrigin, TaskState};
 use crate::engine::Ticket;
 use crate::limits;
 use crate::model::accounts::TallyId;
@@ -106,7 +106,7 @@ impl<'s> Work<'s> {
             )
         });
         Some(self.create_task(
-            Origin { workflow, member: 0, stage, index: 0, identity, run: None, place: 0 },
+            TaskOrigin { workflow, member: 0, stage, index: 0, identity, run: None, place: 0 },
             cx,
         ))
     }

@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::model::context::NewRoom;
-use crate::model::schedule::{Host, KeptFree, Share};
+use crate::model::schedule::{Host, KeptFree, NodeShare};
 use crate::model::{AttemptId, Change, NodeId, RunnerId, TaskId};
 
 impl World<'_> {
@@ -70,7 +70,7 @@ impl World<'_> {
 
     #[cfg(test)]
     fn check_choice(&self, chosen: Option<&(TaskId, Host)>, newcomer: Option<TaskId>) {
-        let moment = crate::model::schedule::reference::Moment {
+        let moment = crate::model::schedule::reference::SchedulingMoment {
             rules: self.scenario.scheduler,
             cluster: &self.cluster,
             runners: &self.runners,
@@ -90,9 +90,9 @@ impl World<'_> {
     }
 
     #[inline(never)]
-    fn start_on_nodes(&mut self, task: TaskId, shares: &[Share]) {
+    fn start_on_nodes(&mut self, task: TaskId, shares: &[NodeShare]) {
         let piece = self.work.size_of(task);
-        let allocate = |share: &Share| {
+        let allocate = |share: &NodeShare| {
             self.cluster.allocate(share.node, piece.times(share.pieces), &mut self.cx)
         };
         let allocations: Vec<_> = shares.iter().map(allocate).collect();

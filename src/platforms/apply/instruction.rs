@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use super::File;
+use super::ApplyFile;
 use crate::error::printable;
 
 pub(in crate::platforms) struct Instruction {
-    pub(super) file: File,
+    pub(super) file: ApplyFile,
     /// What the file is.
     pub(super) title: String,
     /// What to know or do first.
@@ -17,7 +17,7 @@ pub(in crate::platforms) struct Instruction {
 }
 
 impl Instruction {
-    pub(in crate::platforms) fn new(file: File, title: impl Into<String>) -> Self {
+    pub(in crate::platforms) fn new(file: ApplyFile, title: impl Into<String>) -> Self {
         Self {
             file,
             title: title.into(),

@@ -104,7 +104,7 @@ fn changes(revision: &Revision, is_wanted: impl Fn(&[&str]) -> bool) -> Vec<Edit
     edits
 }
 
-fn file(name: &str, today: &Resolved, edits: Vec<Edit>) -> Option<super::File> {
+fn file(name: &str, today: &Resolved, edits: Vec<Edit>) -> Option<super::ApplyFile> {
     let line = |edit: &Edit| {
         let (key, value) = in_toml(edit);
         let old = today.source().given(&edit.key).map(|old| Edit::copy(edit.key.clone(), old));

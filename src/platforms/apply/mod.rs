@@ -18,7 +18,7 @@ use super::{Client, System, aws_batch, azure_batch, github, kubernetes, nextflow
 use crate::scenario::{Resolved, Scenario};
 
 /// A file's name, which has no folder, and its text.
-pub(crate) type File = (String, String);
+pub(crate) type ApplyFile = (String, String);
 
 /// The change that the files must make.
 pub(super) struct Revision<'a> {
@@ -35,7 +35,7 @@ pub(crate) fn files(
     advised: &Resolved,
     system: System,
     own: &OwnSettings,
-) -> Vec<File> {
+) -> Vec<ApplyFile> {
     let revision = Revision { today, advised, system, own };
     let mut instructions = kubernetes::apply::instructions(&revision);
     instructions.extend(aws_batch::apply::instructions(&revision));
@@ -79,7 +79,7 @@ pub(crate) fn pool_names(scenario: &Scenario, pools: &[usize]) -> Vec<String> {
     pools.iter().map(|pool| scenario.pools[*pool].name.clone()).collect()
 }
 
-fn for_nextflow(file: File) -> Instruction {
+fn for_nextflow(file: ApplyFile) -> Instruction {
     let command = format!("nextflow run \"$PIPELINE\" -c {}", shell(&file.0));
     Instruction::new(file, "Settings for Nextflow")
         .note("Add it to your usual command, after any other `-c`, since the last one wins.")

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::error::Result;
 use crate::formats::nextflow_config::NextflowConfig;
 use crate::formats::settings::objects::{self, ObjectKind, SettingsObject};
-use crate::formats::{Files, Kind};
+use crate::formats::{FileKind, Files};
 use crate::inputs::{Wanted, expand};
 use crate::limits;
 use crate::platforms::{Platform, azure_batch, kubernetes};
@@ -59,11 +59,11 @@ impl OwnSettings {
             let name = path.display().to_string();
             let text = || files.text(&path, limits::SETTINGS_BYTES);
             match files.kind(&path)? {
-                Kind::Manifest | Kind::AwsBatch | Kind::AzurePool => {
+                FileKind::Manifest | FileKind::AwsBatch | FileKind::AzurePool => {
                     objects.extend(objects::parse(&name, &text()?)?.objects);
                 }
-                Kind::Catalog => own.catalogs.push(name),
-                Kind::NextflowConfig => {
+                FileKind::Catalog => own.catalogs.push(name),
+                FileKind::NextflowConfig => {
                     own.nextflow
                         .get_or_insert_default()
                         .merge(NextflowConfig::parse(&name, &text()?)?);

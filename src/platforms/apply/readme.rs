@@ -1,6 +1,6 @@
 //! `README.md`: how to apply each file, and how to go back.
 
-use super::{File, Instruction};
+use super::{ApplyFile, Instruction};
 
 pub(crate) const README: &str = "README.md";
 
@@ -14,7 +14,7 @@ poolsim has simulated these settings, and has not run them against your systems.
 another history, run `poolsim compare --from FILE... --patch` with this folder.
 ";
 
-pub(super) fn file(instructions: &[Instruction]) -> File {
+pub(super) fn file(instructions: &[Instruction]) -> ApplyFile {
     let mut text = OPENING.to_owned();
     for (number, instruction) in (1..).zip(instructions) {
         text += &format!("\n## {number}. `{}`\n\n{}.\n", instruction.file.0, instruction.title);

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::error::{Error, Result, quoted};
 use crate::formats::catalog::{InstanceType, Purchase};
-use crate::formats::settings::aws_batch::{AwsBatch, Environment, Queue};
+use crate::formats::settings::aws_batch::{BatchSettings, Environment, JobQueue};
 use crate::formats::settings::short_name;
 use crate::inputs::{Inputs, Recorded};
 use crate::note::{Code, Note};
@@ -90,8 +90,8 @@ pub(crate) fn alone(environment: &Environment, offers: &Offers, name: &str) -> O
     outline
 }
 
-fn own_queue(environment: &Environment) -> Queue {
-    Queue {
+fn own_queue(environment: &Environment) -> JobQueue {
+    JobQueue {
         name: environment.name.clone(),
         file: environment.file.clone(),
         is_enabled: environment.is_enabled,
@@ -99,12 +99,12 @@ fn own_queue(environment: &Environment) -> Queue {
     }
 }
 
-fn subject(queue: &Queue) -> String {
+fn subject(queue: &JobQueue) -> String {
     format!("{}, queue {}", short_name(&queue.file), quoted(&queue.name))
 }
 
 /// An environment that no queue lists gets a queue of its own.
-fn queues(batch: &AwsBatch) -> Vec<Queue> {
+fn queues(batch: &BatchSettings) -> Vec<JobQueue> {
     let is_listed =
         |name: &String| batch.queues.iter().any(|queue| queue.environments.contains(name));
     let own = batch
@@ -112,12 +112,12 @@ fn queues(batch: &AwsBatch) -> Vec<Queue> {
         .iter()
         .filter(|environment| !is_listed(&environment.name))
         .map(own_queue);
-    let mut queues: Vec<Queue> = batch.queues.iter().cloned().chain(own).collect();
+    let mut queues: Vec<JobQueue> = batch.queues.iter().cloned().chain(own).collect();
     queues.sort_by_key(|queue| !queue.is_enabled);
     queues
 }
 
-fn find(batch: &AwsBatch, name: &str, queue: &Queue, outline: &mut Outline) -> Environment {
+fn find(batch: &BatchSettings, name: &str, queue: &JobQueue, outline: &mut Outline) -> Environment {
     batch.environments.iter().find(|environment| environment.name == name).cloned().unwrap_or_else(
         || {
             outline.warn(Note::new(
@@ -215,7 +215,7 @@ fn named_types(environment: &Environment) -> Vec<String> {
 /// Each of `environments` comes with the name of its pool.
 fn add_provisioner(
     outline: &mut Outline,
-    queue: &Queue,
+    queue: &JobQueue,
     environments: &[(String, Environment)],
     pools: &IndexMap<String, (String, u32)>,
 ) {

@@ -48,8 +48,14 @@ pub(crate) fn sites(
     let sites = pools.iter().zip(parts).enumerate().map(|(index, (pool, part))| {
         let own = pool.formula.as_ref().map(parse).transpose()?;
         let files = if index == 0 { &inputs.formulas[..] } else { &[] };
-        let batch =
-            Batch { pool, own: own.as_ref(), files, history, part: part.as_ref(), offers: &offers };
+        let batch = PoolDrafter {
+            pool,
+            own: own.as_ref(),
+            files,
+            history,
+            part: part.as_ref(),
+            offers: &offers,
+        };
         let site = batch.draft(outline, inputs, is_alone);
         Ok(Site {
             part,
@@ -78,7 +84,7 @@ fn parse(formula: &Setting<String>) -> Result<Formula> {
     Formula::parse(text).map_err(|error| error.locate(format!("{file}, {key}"), text))
 }
 
-struct Batch<'a> {
+struct PoolDrafter<'a> {
     pool: &'a AzurePool,
     /// The pool's own formula. If it has one, that is the base; the other formulas are variants.
     own: Option<&'a Formula>,
@@ -89,13 +95,13 @@ struct Batch<'a> {
 }
 
 /// What the dedicated and the spot nodes have in common.
-struct Node {
+struct PoolNode {
     slots: u32,
     slots_origin: Origin,
     vm: Option<VmSize>,
 }
 
-impl Batch<'_> {
+impl PoolDrafter<'_> {
     /// Each with the name of its file; the base's is the first.
     fn formulas(&self) -> impl Iterator<Item = (&str, &Formula)> {
         let own = self.pool.formula.as_ref().map(|setting| setting.file.as_str()).zip(self.own);
@@ -168,7 +174,7 @@ impl Batch<'_> {
         outline: &mut Outline,
         inputs: &Inputs,
         pool: &str,
-        node: &Node,
+        node: &PoolNode,
         purchase: Purchase,
     ) {
         let table = outline.table("pools", pool);
@@ -193,7 +199,7 @@ impl Batch<'_> {
     }
 
     /// The pool's own node, or a larger one if a task of the history would not fit.
-    fn node(&self, outline: &mut Outline) -> Node {
+    fn node(&self, outline: &mut Outline) -> PoolNode {
         let stated = self.stated_slots();
         let (slots, slots_origin) = match (&stated, self.history) {
             (Some(stated), _) => (stated.value, from(&stated.file, &stated.key)),
@@ -201,7 +207,7 @@ impl Batch<'_> {
             (None, None) => (1, Origin::assumed("Azure's default")),
         };
         let vm = self.pool.vm_size.as_ref().and_then(|size| self.offers.vm_size(size.value.trim()));
-        let mut node = Node { slots, slots_origin, vm };
+        let mut node = PoolNode { slots, slots_origin, vm };
         if let Some(history) = self.history {
             self.grow_to_fit(outline, &mut node, history, stated.as_ref());
         }
@@ -238,7 +244,7 @@ impl Batch<'_> {
     fn grow_to_fit(
         &self,
         outline: &mut Outline,
-        node: &mut Node,
+        node: &mut PoolNode,
         history: &Recorded,
         stated: Option<&Setting<u32>>,
     ) {

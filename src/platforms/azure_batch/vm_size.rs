@@ -1,6 +1,6 @@
 //! The CPUs, memory and prices of an Azure pool's nodes.
 
-use crate::formats::catalog::{Offering, Purchase, TypeName};
+use crate::formats::catalog::{CatalogOffering, Purchase, TypeName};
 use crate::platforms::offers::Offers;
 use crate::scenario::Tree;
 use crate::units::{Bytes, Resources, Slots};
@@ -10,8 +10,8 @@ pub(crate) struct VmSize {
     pub(crate) size: Resources,
     /// What it is priced by:
     /// itself, or the nearest size in the catalog, in proportion to their CPUs.
-    dedicated: Offering,
-    spot: Offering,
+    dedicated: CatalogOffering,
+    spot: CatalogOffering,
 }
 
 impl Offers {

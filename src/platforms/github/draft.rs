@@ -1,7 +1,7 @@
 //! CI runners.
 
-use crate::formats::settings::arc::{Fleet, Installation};
-use crate::formats::settings::{Pod, Setting, short_name};
+use crate::formats::settings::arc::{FleetSettings, Installation};
+use crate::formats::settings::{PodSettings, Setting, short_name};
 use crate::inputs::{Inputs, Recorded};
 use crate::limits;
 use crate::note::{Code, Note};
@@ -38,7 +38,7 @@ pub(crate) fn sites(
         let name = outline.new_name("runners", &fleet.name);
         let pool = outline.new_name("pools", if is_alone { "nodes" } else { &name });
         let mut runners =
-            Runners { table: outline.table("runners", &name), fleet, warnings: Vec::new() };
+            FleetDrafter { table: outline.table("runners", &name), fleet, warnings: Vec::new() };
         runners.set_controller(arc);
         let max = runners.set_bounds(
             jobs.map_or(ASSUMED_MAX, |(_, part)| part.jobs_at_once.min(limits::NODES / 10)),
@@ -72,19 +72,19 @@ pub(crate) fn alone(mut arc: Installation, name: &str) -> Outline {
 }
 
 /// Whether a node autoscaler may drain the node under such a pod.
-pub(crate) fn is_evictable(pod: &Pod, is_under_karpenter: bool) -> bool {
+pub(crate) fn is_evictable(pod: &PodSettings, is_under_karpenter: bool) -> bool {
     let says = |mark: &Option<Setting<bool>>| mark.as_ref().is_some_and(|mark| mark.value);
     if is_under_karpenter { !says(&pod.do_not_disrupt) } else { says(&pod.safe_to_evict) }
 }
 
 /// The table of one fleet, as it is filled in.
-struct Runners<'a> {
+struct FleetDrafter<'a> {
     table: &'a mut Tree,
-    fleet: &'a Fleet,
+    fleet: &'a FleetSettings,
     warnings: Vec<Note>,
 }
 
-impl Runners<'_> {
+impl FleetDrafter<'_> {
     fn warn(&mut self, code: Code, file: &str, warning: &str) {
         self.warnings.push(Note::new(code, warning).in_file(short_name(file)));
     }
@@ -163,7 +163,7 @@ impl Runners<'_> {
     }
 
     /// Returns the pod's requests, which grow if a task of the history would not fit.
-    fn set_pod(&mut self, pod: &Pod, jobs: Option<(&Recorded, &Part)>) -> Resources {
+    fn set_pod(&mut self, pod: &PodSettings, jobs: Option<(&Recorded, &Part)>) -> Resources {
         let cpus = pod.cpus.as_ref().filter(|cpus| cpus.value > Slots::ZERO);
         let mut requests = Resources {
             slots: cpus.map_or(Slots::ZERO, |cpus| cpus.value),
@@ -201,7 +201,7 @@ impl Runners<'_> {
         }
     }
 
-    fn set_evictable(&mut self, pod: &Pod, is_under_karpenter: bool) {
+    fn set_evictable(&mut self, pod: &PodSettings, is_under_karpenter: bool) {
         if is_under_karpenter {
             self.table.copy_as("evictable", &pod.do_not_disrupt, |is_protected| !is_protected);
             return self.table.set(
@@ -243,7 +243,7 @@ impl Runners<'_> {
 }
 
 /// How a fleet that may shrink to nothing could stay there with jobs queued.
-fn strands_jobs(fleet: &Fleet) -> Option<&'static str> {
+fn strands_jobs(fleet: &FleetSettings) -> Option<&'static str> {
     if fleet.min.as_ref().is_some_and(|min| min.value > 0) {
         return None;
     }

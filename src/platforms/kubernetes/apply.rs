@@ -24,19 +24,23 @@ const AUTO_MODE: &str = "eks.amazonaws.com";
 
 /// One of Karpenter's pools.
 #[derive(Clone, Copy)]
-struct Placed<'a> {
+struct RankedPool<'a> {
     pool: &'a Pool,
     rule: &'a KarpenterRule,
     /// Among the rule's pools.
     place: usize,
 }
 
-fn all_placed(scenario: &Scenario) -> Vec<Placed<'_>> {
+fn all_placed(scenario: &Scenario) -> Vec<RankedPool<'_>> {
     let mut all = Vec::new();
     for scaler in &scenario.autoscalers {
         let ScalingRule::Karpenter(rule) = &scaler.rule else { continue };
         let pools = rule.provisioner.pools.iter().enumerate();
-        all.extend(pools.map(|(place, pool)| Placed { pool: &scenario.pools[*pool], rule, place }));
+        all.extend(pools.map(|(place, pool)| RankedPool {
+            pool: &scenario.pools[*pool],
+            rule,
+            place,
+        }));
     }
     all
 }
@@ -48,7 +52,7 @@ pub(crate) fn node_pool_name(own: &OwnSettings, table: &str) -> String {
 }
 
 pub(in crate::platforms) fn implied(scenario: &Scenario) -> Vec<Described> {
-    let describe = |placed: Placed| {
+    let describe = |placed: RankedPool| {
         let table = &placed.pool.name;
         Described::implied(ObjectKind::NodePool, &kubernetes_name(table), placed.whole(), table)
     };
@@ -57,8 +61,9 @@ pub(in crate::platforms) fn implied(scenario: &Scenario) -> Vec<Described> {
 
 pub(in crate::platforms) fn instructions(revision: &Revision) -> Vec<Instruction> {
     let (today, advised) = (all_placed(revision.today), all_placed(revision.advised));
-    let own = |placed: &Placed| revision.own.behind(ObjectKind::NodePool, &placed.pool.name);
-    let weight = |placed: &Placed| own(placed).and_then(|it| it.body["spec"]["weight"].as_u64());
+    let own = |placed: &RankedPool| revision.own.behind(ObjectKind::NodePool, &placed.pool.name);
+    let weight =
+        |placed: &RankedPool| own(placed).and_then(|it| it.body["spec"]["weight"].as_u64());
     // A new pool comes last, so the others need a weight above none.
     let needs_weights = revision.adds_pool()
         && advised.iter().any(|placed| own(placed).is_some() && weight(placed).unwrap_or(0) == 0);
@@ -101,7 +106,7 @@ fn patch(file: String, object: &SettingsObject, body: &Value) -> Option<Instruct
 }
 
 /// A new NodePool with the node class, labels and taints of `like`.
-fn copy(file: String, new: &Placed, like: &SettingsObject, body: &Value) -> Instruction {
+fn copy(file: String, new: &RankedPool, like: &SettingsObject, body: &Value) -> Instruction {
     let name = kubernetes_name(&new.pool.name);
     let mut object =
         json!({"apiVersion": body["apiVersion"], "kind": "NodePool", "metadata": {"name": name}});
@@ -111,7 +116,7 @@ fn copy(file: String, new: &Placed, like: &SettingsObject, body: &Value) -> Inst
     Instruction::created(file, title, &[object])
 }
 
-fn whole(file: String, new: &Placed, body: &Value, exists: bool) -> Instruction {
+fn whole(file: String, new: &RankedPool, body: &Value, exists: bool) -> Instruction {
     let title = format!("A whole NodePool {}", quoted(&kubernetes_name(&new.pool.name)));
     let first = if exists {
         "No file describes today's NodePool. Give yours to `poolsim advise` for a patch that keeps its other settings."
@@ -129,7 +134,7 @@ pub(in crate::platforms) fn unseen_requirement(node_pool: &Value) -> Option<&str
     all.iter().filter_map(|it| it["key"].as_str()).find(|key| picks_types_unseen(key))
 }
 
-impl Placed<'_> {
+impl RankedPool<'_> {
     fn limit(&self) -> Option<u64> {
         whole_slots(&self.rule.provisioner.max_slots, self.place)
     }

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 
 use crate::error::{Result, quoted};
 use crate::formats::catalog::{Arch, InstanceType, Purchase, TypeName};
-use crate::formats::settings::node_pool::{Budget, Disruption, NodePool, Operator, Requirement};
+use crate::formats::settings::node_pool::{
+    DisruptionSettings, NodeBudget, NodePool, NodeRequirement, Operator,
+};
 use crate::formats::settings::short_name;
 use crate::inputs::Inputs;
 use crate::note::{Code, Note};
@@ -82,12 +84,12 @@ pub(crate) fn is_under_karpenter(scenario: &Scenario, pools: &[usize]) -> bool {
     scalers.any(|(scaler, _)| matches!(scaler.rule, ScalingRule::Karpenter(_)))
 }
 
-fn set_disruption(table: &mut Tree, disruption: &Disruption) {
+fn set_disruption(table: &mut Tree, disruption: &DisruptionSettings) {
     table.copy("consolidation", &disruption.consolidation);
     table.copy_as("consolidate_after", &disruption.consolidate_after, ToString::to_string);
     table.copy_as("budget", &disruption.budget, |budget| match budget {
-        Budget::Nodes(nodes) => Tree::from(*nodes),
-        Budget::Share(share) => Tree::from(*share),
+        NodeBudget::Nodes(nodes) => Tree::from(*nodes),
+        NodeBudget::Share(share) => Tree::from(*share),
     });
     table.copy_as("expire_after", &disruption.expire_after, |age| {
         age.map_or("never".to_owned(), |it| it.to_string())
@@ -96,7 +98,7 @@ fn set_disruption(table: &mut Tree, disruption: &Disruption) {
 
 fn warn_of_differences(outline: &mut Outline, node_pools: &[&NodePool]) {
     let settings = |pool: &NodePool| {
-        let Disruption { consolidation, consolidate_after, budget, expire_after } =
+        let DisruptionSettings { consolidation, consolidate_after, budget, expire_after } =
             pool.disruption.clone();
         let times = (consolidate_after.map(|it| it.value), expire_after.map(|it| it.value));
         (consolidation.map(|it| it.value), budget.map(|it| it.value), times)
@@ -138,7 +140,7 @@ impl<'m> Drafter<'_, 'm> {
         self.outline.warn(Note::new(code, warning).led_by(subject(self.pool)));
     }
 
-    fn requirements_on(&self, keys: &[&str]) -> Vec<&'m Requirement> {
+    fn requirements_on(&self, keys: &[&str]) -> Vec<&'m NodeRequirement> {
         self.pool
             .requirements
             .iter()

@@ -18,7 +18,7 @@ use crate::units::Slots;
 const POOL: &str = "main";
 
 /// Each count comes with what shows it.
-struct Shape {
+struct ClusterShape {
     nodes: (u32, &'static str),
     slots: (u32, &'static str),
     wide_jobs: WideJobs,
@@ -63,19 +63,21 @@ fn has_scheduler(history: &Recorded) -> bool {
     history.import.formats.iter().any(|format| matches!(format, Format::Slurm | Format::Swf))
 }
 
-fn from_header(machine: Machine, rows: &[Row]) -> Option<Shape> {
+fn from_header(machine: Machine, rows: &[Row]) -> Option<ClusterShape> {
     let (processors, nodes) = machine.processors.zip(machine.nodes)?;
     let holds_every_job =
         rows.iter().all(|row| row.slots.map_or(1, Slots::rounded_up) <= processors);
-    (processors % nodes == 0 && processors <= limits::SLOTS && holds_every_job).then_some(Shape {
-        nodes: (nodes, "MaxNodes"),
-        slots: (processors / nodes, "MaxProcs, over MaxNodes"),
-        wide_jobs: WideJobs::OnAnyNodes,
-    })
+    (processors % nodes == 0 && processors <= limits::SLOTS && holds_every_job).then_some(
+        ClusterShape {
+            nodes: (nodes, "MaxNodes"),
+            slots: (processors / nodes, "MaxProcs, over MaxNodes"),
+            wide_jobs: WideJobs::OnAnyNodes,
+        },
+    )
 }
 
 /// None unless every job says how many nodes it took.
-fn from_jobs(rows: &[Row]) -> Option<Shape> {
+fn from_jobs(rows: &[Row]) -> Option<ClusterShape> {
     let widest = rows
         .iter()
         .map(|row| row.nodes.map(u32::from))
@@ -93,7 +95,7 @@ fn from_jobs(rows: &[Row]) -> Option<Shape> {
         .map(|row| row.node.as_deref())
         .collect::<Option<Vec<_>>>()
         .and_then(count_hosts);
-    Some(Shape {
+    Some(ClusterShape {
         nodes: match named.filter(|named| *named >= needed) {
             Some(named) => (named, "the nodes that it names"),
             None => (needed, "the fewest that hold its peak; the cluster may have more"),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::study::Setup;
-use crate::study::breakdown::{Breakdown, Layout, Table};
+use crate::study::breakdown::{BreakdownLayout, BreakdownTable, MeanBreakdown};
 
 /// The line of a replication whose breakdown is not known, as in a part that release 0.1.0 wrote.
 pub(super) const UNKNOWN: &str = "null";
@@ -19,7 +19,7 @@ const REPEATED: &str = "0";
 
 /// A table as a line holds it. What is none is as in the replication before.
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredBreakdown {
     names: Option<Vec<Vec<String>>>,
     columns: Vec<Option<Vec<Option<f64>>>>,
 }
@@ -32,7 +32,7 @@ pub(super) struct Breakdowns {
     /// The bytes of the file that are known to be good.
     length: u64,
     /// The point, the number and the breakdown of the last line.
-    last: Option<(String, u32, Arc<Breakdown>)>,
+    last: Option<(String, u32, Arc<MeanBreakdown>)>,
 }
 
 impl Breakdowns {
@@ -50,7 +50,11 @@ impl Breakdowns {
     }
 
     /// What the next line says, if it is whole. After one miss, there are no more.
-    pub(super) fn recall(&mut self, setup: &Setup, number: u32) -> Option<Option<Arc<Breakdown>>> {
+    pub(super) fn recall(
+        &mut self,
+        setup: &Setup,
+        number: u32,
+    ) -> Option<Option<Arc<MeanBreakdown>>> {
         let mut reader = self.reader.take()?;
         let mut line = String::new();
         reader.read_line(&mut line).ok()?;
@@ -59,11 +63,12 @@ impl Breakdowns {
             UNKNOWN => None,
             REPEATED => Some(before?.clone()),
             text => {
-                let [stages, offerings]: [Stored; 2] = serde_json::from_str(text).ok()?;
-                Some(Arc::new(Breakdown {
-                    stages: stages.table(before.map(|it| &it.stages), &Layout::of_stages())?,
+                let [stages, offerings]: [StoredBreakdown; 2] = serde_json::from_str(text).ok()?;
+                Some(Arc::new(MeanBreakdown {
+                    stages: stages
+                        .table(before.map(|it| &it.stages), &BreakdownLayout::of_stages())?,
                     offerings: offerings
-                        .table(before.map(|it| &it.offerings), &Layout::of_offerings())?,
+                        .table(before.map(|it| &it.offerings), &BreakdownLayout::of_offerings())?,
                 }))
             }
         };
@@ -78,7 +83,7 @@ impl Breakdowns {
         &mut self,
         setup: &Setup,
         first: u32,
-        breakdowns: impl IntoIterator<Item = Option<&'a Arc<Breakdown>>>,
+        breakdowns: impl IntoIterator<Item = Option<&'a Arc<MeanBreakdown>>>,
     ) -> Result<()> {
         let mut lines = String::new();
         for (number, breakdown) in (first..).zip(breakdowns) {
@@ -88,8 +93,9 @@ impl Breakdowns {
                     REPEATED.to_owned()
                 }
                 (Some(own), before) => {
-                    let stages = Stored::new(&own.stages, before.map(|it| &it.stages));
-                    let offerings = Stored::new(&own.offerings, before.map(|it| &it.offerings));
+                    let stages = StoredBreakdown::new(&own.stages, before.map(|it| &it.stages));
+                    let offerings =
+                        StoredBreakdown::new(&own.offerings, before.map(|it| &it.offerings));
                     serde_json::to_string(&[stages, offerings])
                         .expect("it has no keys but its fields")
                 }
@@ -110,18 +116,18 @@ impl Breakdowns {
 
     /// A line leans only on that of the same point's replication before it, so that `merge` can
     /// reorder points.
-    fn before(&self, setup: &Setup, number: u32) -> Option<&Arc<Breakdown>> {
+    fn before(&self, setup: &Setup, number: u32) -> Option<&Arc<MeanBreakdown>> {
         let (name, last, breakdown) = self.last.as_ref()?;
         (*name == setup.name && last + 1 == number).then_some(breakdown)
     }
 }
 
-fn column(table: &Table, index: usize) -> impl Iterator<Item = Option<f64>> {
+fn column(table: &BreakdownTable, index: usize) -> impl Iterator<Item = Option<f64>> {
     table.rows().map(move |(_, figures)| figures[index])
 }
 
-impl Stored {
-    fn new(table: &Table, before: Option<&Table>) -> Self {
+impl StoredBreakdown {
+    fn new(table: &BreakdownTable, before: Option<&BreakdownTable>) -> Self {
         let before = before.filter(|before| before.names == table.names);
         let changed = |index| {
             let is_same =
@@ -136,7 +142,11 @@ impl Stored {
     }
 
     /// None if it does not fit the layout, or leans on what is not there.
-    fn table(self, before: Option<&Table>, layout: &Layout) -> Option<Table> {
+    fn table(
+        self,
+        before: Option<&BreakdownTable>,
+        layout: &BreakdownLayout,
+    ) -> Option<BreakdownTable> {
         let names: Vec<Box<[Arc<str>]>> = match self.names {
             Some(names) => {
                 names.into_iter().map(|row| row.into_iter().map(Arc::from).collect()).collect()
@@ -160,6 +170,6 @@ impl Stored {
             // The columns that later releases added.
             figures.resize((row + 1) * width, None);
         }
-        Some(Table { names, figures })
+        Some(BreakdownTable { names, figures })
     }
 }

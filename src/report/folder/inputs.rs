@@ -24,7 +24,7 @@ pub(crate) struct InputScenario {
     pub(crate) variants: Vec<String>,
 }
 
-pub(super) struct Inputs {
+pub(super) struct FolderInputs {
     /// The resolved scenarios, by their names in the folder.
     pub(super) scenarios: Vec<(String, String)>,
     pub(super) files: Files,
@@ -41,7 +41,7 @@ pub(super) struct DataFile {
     pub(super) extract: Extract,
 }
 
-impl Inputs {
+impl FolderInputs {
     pub(super) fn gather(design: &Design, given: &[InputScenario]) -> Result<Self> {
         let sources = || design.setups.iter().filter_map(|setup| setup.source.as_ref());
         let files = given[0].source.files();

@@ -20,10 +20,10 @@ use crate::error::{Error, Result};
 use crate::formats::Files;
 use crate::scenario::Scenario;
 use crate::sim::record::Record;
-use crate::study::{Design, Journal, Kind, Shard, Study, Verdict};
+use crate::study::{Design, Journal, Shard, Study, StudyKind, Verdict};
 use hash::{hash_bytes, hash_file};
+use inputs::FolderInputs;
 pub(crate) use inputs::InputScenario;
-use inputs::Inputs;
 pub(crate) use parts::Parts;
 use rows::Rows;
 use store::{Identity, Store};
@@ -76,7 +76,7 @@ impl Target<'_> {
 
 pub(crate) struct Folder {
     store: Store,
-    inputs: Inputs,
+    inputs: FolderInputs,
     rows: Rows,
 }
 
@@ -88,7 +88,7 @@ impl Folder {
         given: &[InputScenario],
         shard: Option<Shard>,
     ) -> Result<Self> {
-        let inputs = Inputs::gather(design, given)?;
+        let inputs = FolderInputs::gather(design, given)?;
 
         let store = start(target, design, &inputs, shard)?;
         let [finished, unfinished] = [REPLICATIONS, UNFINISHED].map(|name| store.file(name));
@@ -195,7 +195,12 @@ pub(crate) fn record_tables(
 }
 
 /// Takes the folder, and writes what it keeps of the inputs.
-fn start(target: Target, design: &Design, inputs: &Inputs, shard: Option<Shard>) -> Result<Store> {
+fn start(
+    target: Target,
+    design: &Design,
+    inputs: &FolderInputs,
+    shard: Option<Shard>,
+) -> Result<Store> {
     let identity = Identity {
         format: json::FORMAT,
         version: json::VERSION.to_owned(),
@@ -210,7 +215,7 @@ fn start(target: Target, design: &Design, inputs: &Inputs, shard: Option<Shard>)
         vec![REPLICATIONS, "summary.json", "summary.csv", STAGES, OFFERINGS, BREAKDOWNS];
     later.extend(["timeline.csv", "report.html"].into_iter().filter(|_| shard.is_none()));
     later.extend(target.attempts.then_some(ATTEMPTS));
-    later.extend((design.request.kind == Kind::Plan).then_some(BEST));
+    later.extend((design.request.kind == StudyKind::Plan).then_some(BEST));
     let guard = Guard::new(&inputs.files, target.force);
     let store = Store::open(target.path, identity, known, &later, guard)?;
     for file in inputs.data.values().filter(|file| !store.is_data_copy(&file.name, &file.hash)) {

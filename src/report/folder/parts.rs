@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::breakdowns::UNKNOWN;
 use super::hash::hash_file;
-use super::inputs::{DataFile, Inputs, SCENARIO};
+use super::inputs::{DataFile, FolderInputs, SCENARIO};
 use super::migrate;
 use super::rows::{self, Rows};
 use super::store::{Identity, Manifest};
@@ -28,15 +28,15 @@ use crate::study::{Design, Shard};
 const DESCRIPTION: &str = "sweep.json";
 
 #[derive(Serialize, Deserialize)]
-struct Description<D> {
+struct SweepDescription<D> {
     /// The first valid point, whose replication 0 is drawn.
     featured: String,
     design: D,
 }
 
-pub(super) fn describe(design: &Design, inputs: &Inputs) -> Result<NamedFile> {
+pub(super) fn describe(design: &Design, inputs: &FolderInputs) -> Result<NamedFile> {
     let featured = design.points().find(|setup| setup.error.is_none());
-    let description = Description {
+    let description = SweepDescription {
         featured: featured.map_or(Ok(String::new()), |setup| inputs.text(setup))?,
         design,
     };
@@ -51,10 +51,10 @@ pub(crate) struct Parts {
     pub(crate) design: Design,
     featured: String,
     /// In the order of their numbers.
-    parts: Vec<Part>,
+    parts: Vec<SweepPart>,
 }
 
-struct Part {
+struct SweepPart {
     path: PathBuf,
     shard: Shard,
     manifest: Manifest,
@@ -62,14 +62,15 @@ struct Part {
 
 impl Parts {
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
-        let mut parts = paths.iter().map(|path| Part::read(path)).collect::<Result<Vec<_>>>()?;
+        let mut parts =
+            paths.iter().map(|path| SweepPart::read(path)).collect::<Result<Vec<_>>>()?;
         parts.sort_by_key(|part| part.shard.number);
         refuse_other_sweeps(&parts)?;
         refuse_gaps_and_doubles(&parts)?;
-        parts.iter().try_for_each(Part::check_finished)?;
+        parts.iter().try_for_each(SweepPart::check_finished)?;
         let path = parts[0].path.join(DESCRIPTION);
         let file = File::open(&path).map_err(|error| damaged(&path, error))?;
-        let Description::<Design> { featured, mut design } =
+        let SweepDescription::<Design> { featured, mut design } =
             serde_json::from_reader(BufReader::new(file)).map_err(|error| damaged(&path, error))?;
         if !design.is_consistent() {
             return Err(damaged(&path, "it contradicts itself"));
@@ -86,11 +87,11 @@ impl Parts {
 
     /// The folder of the whole sweep, with every replication in its journal.
     pub(crate) fn join(&self, target: Target) -> Result<Folder> {
-        let Part { path, manifest, .. } = &self.parts[0];
+        let SweepPart { path, manifest, .. } = &self.parts[0];
         let scenario = path.join(SCENARIO);
         let text = fs::read_to_string(&scenario).map_err(|error| damaged(&scenario, error))?;
         let files = Files::default();
-        self.parts.iter().flat_map(Part::files).for_each(|file| files.watch(&file));
+        self.parts.iter().flat_map(SweepPart::files).for_each(|file| files.watch(&file));
         let copy = |name: &String| {
             let from = path.join(name);
             if !from.is_file() {
@@ -103,7 +104,7 @@ impl Parts {
             Ok((from, DataFile { name: name.clone(), hash, extract }))
         };
         let data = manifest.files.iter().filter(|name| name.starts_with("data/")).map(copy);
-        let inputs = Inputs {
+        let inputs = FolderInputs {
             scenarios: vec![(SCENARIO.to_owned(), text)],
             data: data.collect::<Result<_>>()?,
             hash: manifest.identity.inputs.clone(),
@@ -165,7 +166,7 @@ fn read_line(reader: &mut impl BufRead) -> io::Result<String> {
     reader.lines().next().unwrap_or_else(|| Ok(String::new()))
 }
 
-impl Part {
+impl SweepPart {
     fn read(path: &Path) -> Result<Self> {
         let refuse = |why: &str| {
             Error::new(format!("{} {why}", path.display()))
@@ -227,8 +228,8 @@ impl Part {
 }
 
 /// The sweep that most of the parts are of is taken for the one that is meant.
-fn refuse_other_sweeps(parts: &[Part]) -> Result<()> {
-    let mut sweeps: Vec<Vec<&Part>> = Vec::new();
+fn refuse_other_sweeps(parts: &[SweepPart]) -> Result<()> {
+    let mut sweeps: Vec<Vec<&SweepPart>> = Vec::new();
     for part in parts {
         match sweeps.iter_mut().find(|sweep| sweep[0].sweep() == part.sweep()) {
             Some(sweep) => sweep.push(part),
@@ -248,7 +249,7 @@ fn refuse_other_sweeps(parts: &[Part]) -> Result<()> {
     .help("give only the parts of one sweep"))
 }
 
-fn refuse_gaps_and_doubles(parts: &[Part]) -> Result<()> {
+fn refuse_gaps_and_doubles(parts: &[SweepPart]) -> Result<()> {
     let count = parts[0].shard.count;
     let mut by_number: BTreeMap<usize, Vec<&Path>> =
         (1..=count).map(|number| (number, Vec::new())).collect();

@@ -13,7 +13,7 @@ use super::breakdowns::Breakdowns;
 use crate::error::{Error, Result};
 use crate::report::tables::{labels, text};
 use crate::sim::{Replication, Warning};
-use crate::study::breakdown::Breakdown;
+use crate::study::breakdown::MeanBreakdown;
 use crate::study::{Design, Journal, Sample, Setup};
 
 /// A row for each replication, on one line, with numbers that read back exactly.
@@ -105,7 +105,7 @@ impl Rows {
 
     /// For a row whose line is lost, simulates the replication again if it can.
     /// None if the line cannot be written.
-    fn mend_breakdown(&mut self, setup: &Setup, number: u32) -> Option<Option<Arc<Breakdown>>> {
+    fn mend_breakdown(&mut self, setup: &Setup, number: u32) -> Option<Option<Arc<MeanBreakdown>>> {
         let breakdown = setup
             .simulator()
             .ok()

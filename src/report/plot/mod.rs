@@ -17,7 +17,7 @@ mod rows;
 mod waits;
 mod xy;
 
-use crate::study::{Kind, Point, Study};
+use crate::study::{Point, Study, StudyKind};
 use canvas::{Canvas, Font};
 use grid::Slice;
 
@@ -118,17 +118,19 @@ pub(crate) fn charts(study: &Study) -> Vec<Chart> {
         study.points.iter().filter(|point| point.error.is_none()).collect();
     let Some(featured) = study.featured() else { return Vec::new() };
     let mut charts = match (study.kind, Slice::new(study)) {
-        (Kind::Compare, _) => {
+        (StudyKind::Compare, _) => {
             vec![points::metrics(study, &valid), points::differences(study, &valid)]
         }
         (_, Some(slice)) if slice.is_list() => vec![points::metrics(study, &valid)],
         (_, Some(slice)) => slice.lines().into_iter().map(Some).chain([slice.heat()]).collect(),
         (_, None) => Vec::new(),
     };
-    if study.kind != Kind::Compare || valid.len() > 2 {
+    if study.kind != StudyKind::Compare || valid.len() > 2 {
         charts.push(pareto::chart(study));
     }
-    if study.kind == Kind::Plan || (study.kind == Kind::Sweep && valid.len() > points::MOST_ROWS) {
+    if study.kind == StudyKind::Plan
+        || (study.kind == StudyKind::Sweep && valid.len() > points::MOST_ROWS)
+    {
         valid = vec![
             study
                 .plan

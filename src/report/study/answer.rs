@@ -8,7 +8,7 @@ use crate::report::figure::{amount, with_interval};
 use crate::report::points;
 use crate::report::words::{better, counted, evidence, joined, label};
 use crate::scenario::Unit;
-use crate::study::{Kind, Plan, Point, Requirement, Study, Verdict};
+use crate::study::{Plan, Point, Requirement, Study, StudyKind, Verdict};
 
 pub(super) fn answer(study: &Study) -> String {
     let valid: Vec<&Point> = study.points.iter().filter(|point| point.error.is_none()).collect();
@@ -198,7 +198,8 @@ fn by_requirements(study: &Study, points: &[&Point]) -> Vec<String> {
             )
         }
     }];
-    if study.kind == Kind::Compare && !choice.is_some_and(|choice| std::ptr::eq(choice, first)) {
+    if study.kind == StudyKind::Compare && !choice.is_some_and(|choice| std::ptr::eq(choice, first))
+    {
         let misses = first.verdict().is_some_and(|verdict| verdict != Verdict::Holds);
         let why = if misses { format!(", and {}", shortfall(first)) } else { String::new() };
         sentences.push(format!("{} has {}{why}.", name(first), standing(first)));
@@ -210,7 +211,7 @@ fn by_requirements(study: &Study, points: &[&Point]) -> Vec<String> {
 }
 
 fn by_leading_metric(study: &Study, points: &[&Point]) -> Vec<String> {
-    let base = (study.kind == Kind::Compare).then_some(points[0]);
+    let base = (study.kind == StudyKind::Compare).then_some(points[0]);
     let Some(ranking) = study.shown.iter().find_map(|metric| Ranking::new(metric, points, base))
     else {
         let all = counted(points.len(), "point");

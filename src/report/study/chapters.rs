@@ -8,7 +8,7 @@ use crate::report::points::with_stresses;
 use crate::report::words::{LEFT_OUT, SCENARIO_LISTING};
 use crate::scenario::Scenario;
 use crate::sim::Replication;
-use crate::study::{Kind, Study, Verdict};
+use crate::study::{Study, StudyKind, Verdict};
 
 const MOST_MISSES: usize = 6;
 
@@ -23,7 +23,7 @@ pub(crate) fn chapters(study: &Study, plotted: &Plotted, scenario_toml: &str) ->
     let scenario = plotted.run.scenario;
     let featured = study.featured().map(|index| &study.points[index]);
     let subject = match featured {
-        Some(point) if study.kind != Kind::Run => format!("replication 0 of {}", point.name),
+        Some(point) if study.kind != StudyKind::Run => format!("replication 0 of {}", point.name),
         _ => "replication 0".to_owned(),
     };
     let mut charts = plot::charts(study);

@@ -9,7 +9,7 @@ use crate::note::Note;
 use crate::report::document::{Element, Grid, Margin, unquoted};
 use crate::report::points::{delta_or_dash, figure, verdicts_in_full};
 use crate::report::words::{NO_CHANCE, counted};
-use crate::study::{Kind, Point, Study, Verdict};
+use crate::study::{Point, Study, StudyKind, Verdict};
 
 /// A longer sweep is for the files.
 const MOST_ROWS: usize = 200;
@@ -17,12 +17,12 @@ const MOST_ROWS: usize = 200;
 pub(super) fn digest(study: &Study) -> Vec<Vec<Element>> {
     let mut blocks = match (&study.plan, study.kind) {
         (Some(plan), _) => plan::blocks(study, plan),
-        (None, Kind::Run) => {
+        (None, StudyKind::Run) => {
             let point = &study.points[0];
             let verdicts = point.verdict().map(|_| verdicts_in_full(point));
             vec![title(study), one_point(study, point), verdicts.unwrap_or_default()]
         }
-        (None, Kind::Compare) => comparison(study),
+        (None, StudyKind::Compare) => comparison(study),
         (None, _) => sweep(study),
     };
     // A plan's last block stays last.
@@ -45,8 +45,8 @@ fn assumed(study: &Study) -> Vec<Element> {
 fn title(study: &Study) -> Vec<Element> {
     let is_exact = study.is_deterministic();
     let subject = match (study.kind, &study.points[..]) {
-        (Kind::Run, [point]) if point.name == "base" => String::new(),
-        (Kind::Run, [point]) => format!("{}, ", point.name),
+        (StudyKind::Run, [point]) if point.name == "base" => String::new(),
+        (StudyKind::Run, [point]) => format!("{}, ", point.name),
         (_, points) if is_exact => format!("{}, each ", counted(points.len(), "point")),
         (_, points) => format!("{} of ", counted(points.len(), "point")),
     };

@@ -14,7 +14,7 @@ use super::document::Document;
 use super::figure::amount;
 use super::words::{NO_CHANCE, capitalised, counted};
 use crate::note::Note;
-use crate::study::{Kind, Point, Study};
+use crate::study::{Point, Study, StudyKind};
 
 /// The heading of `spread`.
 const SPREAD: &str = "9 in 10 replications";
@@ -53,13 +53,13 @@ fn subtitle(study: &Study) -> String {
         "replication",
     );
     let work = match (&study.plan, study.kind) {
-        (_, Kind::Run) if study.is_deterministic() => capitalised(NO_CHANCE),
+        (_, StudyKind::Run) if study.is_deterministic() => capitalised(NO_CHANCE),
         _ if study.is_deterministic() => format!("{points}, each {NO_CHANCE}"),
         (Some(plan), _) => {
             format!("A plan over {points}, in {}", counted(plan.replications, "replication"))
         }
-        (_, Kind::Compare) => format!("A comparison of {points}, {each} each"),
-        (_, Kind::Sweep) => format!("A sweep of {points}, {each} each"),
+        (_, StudyKind::Compare) => format!("A comparison of {points}, {each} each"),
+        (_, StudyKind::Sweep) => format!("A sweep of {points}, {each} each"),
         _ => each,
     };
     let about = study.description.trim().trim_end_matches('.');

@@ -8,7 +8,7 @@ use crate::report::figure::{amount, magnitude, with_interval};
 use crate::report::points::{delta_or_dash, verdicts_in_full};
 use crate::report::words::{NO_CHANCE, counted, evidence};
 use crate::scenario::Unit;
-use crate::study::{Outcome, Plan, Point, Study, shell_words};
+use crate::study::{Plan, PlanOutcome, Point, Study, shell_words};
 
 pub(super) fn blocks(study: &Study, plan: &Plan) -> Vec<Vec<Element>> {
     let points = counted(study.points.len(), "point");
@@ -53,7 +53,7 @@ fn what_to_do(plan: &Plan, best: &Point) -> Element {
 }
 
 fn nearest_miss(study: &Study, plan: &Plan, nearest: &Point) -> Vec<Vec<Element>> {
-    let surely = if plan.outcomes.contains(&Outcome::Undecided) { " for sure" } else { "" };
+    let surely = if plan.outcomes.contains(&PlanOutcome::Undecided) { " for sure" } else { "" };
     let heading = vec![
         Element::text(format!("no point meets every requirement{surely}")),
         Element::Item(Margin::Term("nearest miss"), nearest.name.clone()),
@@ -114,7 +114,7 @@ fn close_calls(study: &Study, plan: &Plan) -> Vec<usize> {
     let to_beat =
         plan.best.as_ref().and(study.featured()).and_then(objective).unwrap_or(f64::INFINITY);
     let undecided =
-        (0..plan.outcomes.len()).filter(|index| plan.outcomes[*index] == Outcome::Undecided);
+        (0..plan.outcomes.len()).filter(|index| plan.outcomes[*index] == PlanOutcome::Undecided);
     // One that left the race early, having missed too often, did not come close.
     let enough = study.featured().map_or(0, |index| study.points[index].replications / 4);
     let is_close = |point: &Point| point.replications >= enough && point.why_incomplete().is_none();

@@ -7,7 +7,7 @@ use crate::report::figure::{NO_VALUE, amount_or_dash, interval};
 use crate::report::points::{delta, figure, mean, with_stresses};
 use crate::report::words::{capitalised, counted, label, short_name};
 use crate::sim::Replication;
-use crate::study::{Kind, Point, Study, Verdict};
+use crate::study::{Point, Study, StudyKind, Verdict};
 
 const MOST_ROWS: usize = 100;
 /// Past this many points, only those that the answer is about get their verdicts and every metric
@@ -79,7 +79,7 @@ fn tally(study: &Study) -> Grid {
 pub(super) fn results(study: &Study) -> Vec<Element> {
     let points = in_full(study);
     let mut elements = match (study.kind, &points[..]) {
-        (Kind::Run, [only]) => vec![by_metric(only, &study.shown)],
+        (StudyKind::Run, [only]) => vec![by_metric(only, &study.shown)],
         _ => by_point(study),
     };
     let mut legend =

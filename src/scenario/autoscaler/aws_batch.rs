@@ -21,7 +21,7 @@ impl Rule for AwsBatchRule {
     const KIND: &str = "aws_batch";
 
     #[rustfmt::skip]
-    const KEYS: &[Key] = &[
+    const KEYS: &[KeySpec] = &[
         key("min_slots", SLOTS_PER_POOL, Is("0"), "Nominal slots that stay up: of its pools together, or in a table, of each.").only(OWN),
         key("strategy", OneOf(STRATEGIES), Is("best_fit"), "How an offering is picked. `best_fit` waits for its one type.").only(OWN),
         key("interval", Interval, Is("1m"), "The time between looks (assumed).").only(OWN),

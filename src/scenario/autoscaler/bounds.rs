@@ -12,7 +12,7 @@ const KINDS: &[&str] = &[QueueRule::KIND, ClusterRule::KIND];
 pub(super) const PER_POOL: Kind = Either(&NODES, &Map("pool", &NODES));
 
 #[rustfmt::skip]
-pub(super) const KEYS: &[Key] = &[
+pub(super) const KEYS: &[KeySpec] = &[
     key("pools", NAMES, ALL_POOLS, "The pools that it sizes, in order of preference.").only(KINDS),
     key("min", PER_POOL, Is("0"), "The fewest nodes of each pool.").only(KINDS),
     key("max", PER_POOL, Means("required without `max_slots`"), "The most nodes of each pool.").only(KINDS),

@@ -43,7 +43,7 @@ impl Rule for ClusterRule {
     const KIND: &str = "cluster_autoscaler";
 
     #[rustfmt::skip]
-    const KEYS: &[Key] = &[
+    const KEYS: &[KeySpec] = &[
         key("interval", Interval, Is("10s"), "The time between scans.").only(OWN),
         key("expander", Expander::KIND, Is("order"), "The pool that it grows first: the first of `pools`, the one that leaves the least unused, or the cheapest for the pending work.").only(OWN),
         key("unneeded_for", Time, Is("10m"), "A node is removed once it has been unneeded this long.").only(OWN),

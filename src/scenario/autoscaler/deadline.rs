@@ -31,7 +31,7 @@ impl Rule for DeadlineRule {
     const KIND: &str = "deadline";
 
     #[rustfmt::skip]
-    const KEYS: &[Key] = &[
+    const KEYS: &[KeySpec] = &[
         key("interval", Interval, Is("10m"), "The time between decisions.").only(OWN),
         key("policy", DeadlinePolicy::KIND, Required, "Stays on spot nodes until the deadline forces a switch, or also switches to keep up an even pace.").only(OWN),
         key("workload", Name, Required, "The work to finish in time. It needs a `deadline`, one stage and no trace.").only(OWN),

@@ -27,7 +27,7 @@ impl Rule for FormulaRule {
     const KIND: &str = "azure_formula";
 
     #[rustfmt::skip]
-    const KEYS: &[Key] = &[
+    const KEYS: &[KeySpec] = &[
         key("interval", Interval, Is("15m"), "The time between evaluations. Azure allows 5 minutes to 168 hours.").only(OWN),
         key("formula", Text, NONE, "An Azure Batch autoscale formula.").only(OWN),
         key("file", File, NONE, "Instead of `formula`: a file that holds it.").only(OWN),

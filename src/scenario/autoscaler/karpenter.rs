@@ -61,7 +61,7 @@ impl Rule for KarpenterRule {
     const KIND: &str = "karpenter";
 
     #[rustfmt::skip]
-    const KEYS: &[Key] = &[
+    const KEYS: &[KeySpec] = &[
         key("strategy", OneOf(FLEET_STRATEGIES), Is("price_capacity"), "How a spot offering is picked. On demand, the cheapest is.").only(OWN),
         key("consolidation", Consolidation::KIND, Is("when_underutilized"), "Which nodes it removes, or replaces with a cheaper one.").only(OWN),
         key("consolidate_after", Time, Is("0s"), "A node is left alone for this long after a task or pod comes or goes.").only(OWN),

@@ -83,7 +83,7 @@ kinds! {
 }
 
 #[rustfmt::skip]
-const KEYS: &[Key] = &[
+const KEYS: &[KeySpec] = &[
     key("kind", RuleKind::KIND, Required, "The rule that it follows."),
     key("lag", Time, Is("0s"), "It sees the world as it was this long ago. A provisioner has none."),
 ];
@@ -93,7 +93,7 @@ trait Rule: Sized {
     /// Its value of `kind`.
     const KIND: &str;
     /// Its own keys.
-    const KEYS: &[Key];
+    const KEYS: &[KeySpec];
 
     fn read(table: &Table, known: Known) -> Result<Self>;
 

@@ -29,7 +29,7 @@ impl Rule for PerTaskRule {
     const KIND: &str = "per_task";
 
     #[rustfmt::skip]
-    const KEYS: &[Key] = &[
+    const KEYS: &[KeySpec] = &[
         key("max", NODES, NO_LIMIT, "The most nodes of its pools together.").only(OWN),
         key("strategy", OneOf(FLEET_STRATEGIES), Is("lowest_price"), "How a spot offering is picked. On demand, the cheapest is.").only(OWN),
         key("delay", Time, Is("0s"), "A node is ordered for a task that still waits after this long.").only(OWN),

@@ -15,7 +15,7 @@ const SLOT_COUNT: Kind = Whole(0, 1_000_000_000);
 pub(super) const SLOTS_PER_POOL: Kind = Either(&SLOT_COUNT, &Map("pool", &SLOT_COUNT));
 
 #[rustfmt::skip]
-pub(super) const KEYS: &[Key] = &[
+pub(super) const KEYS: &[KeySpec] = &[
     key("pools", NAMES, ALL_POOLS, "The pools that it launches in, in order of preference.").only(KINDS),
     key("max_slots", SLOTS_PER_POOL, NO_LIMIT, "The most nominal slots: of its pools together, or in a table, of each.").only(KINDS),
 ];

@@ -43,7 +43,7 @@ impl Rule for QueueRule {
     const KIND: &str = "queue";
 
     #[rustfmt::skip]
-    const KEYS: &[Key] = &[
+    const KEYS: &[KeySpec] = &[
         key("interval", Interval, Is("1m"), "The time between looks.").only(OWN),
         key("spare", PER_POOL, Is("0"), "Nodes on top of those needed.").only(OWN),
         key("idle_for", Time, Is("0s"), "It shrinks a pool once the target has stayed lower this long.").only(OWN),

@@ -5,12 +5,12 @@ use crate::scenario::keys::prelude::*;
 pub(crate) const FAULT: Section = selected_by("effect", &[KEYS]);
 
 #[rustfmt::skip]
-const KEYS: &[Key] = &[
+const KEYS: &[KeySpec] = &[
     key("pools", NAMES, ALL_POOLS, "Whose nodes it strikes."),
     key("types", NAMES, Means("all"), "Globs of the types or families that it strikes, in pools with a `catalog`."),
     key("zones", NAMES, Means("all"), "Globs of the zones that it strikes."),
     key("per", Per::KIND, NONE, "With `at` or `every`: each such group is struck on a schedule of its own."),
-    key("on", Moment::KIND, NONE, "Strikes as any boot ends (at time 0 for nodes that start ready), or only on return from preemption."),
+    key("on", FaultMoment::KIND, NONE, "Strikes as any boot ends (at time 0 for nodes that start ready), or only on return from preemption."),
     key("chance", Share, Is("100%"), "With `on`: the chance that it strikes each time."),
     key("at", Time, NONE, "Instead of `on`: strikes once, at this time."),
     key("every", DRAWN_INTERVAL, NONE, "Instead of `on`: strikes again and again, first one gap after time 0."),
@@ -22,7 +22,7 @@ const KEYS: &[Key] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Moment {
+pub(super) enum FaultMoment {
     Boot,
     Return,
 }
@@ -46,7 +46,7 @@ pub(super) enum Per {
 }
 
 choices! {
-    Moment { "boot" => Self::Boot, "return" => Self::Return }
+    FaultMoment { "boot" => Self::Boot, "return" => Self::Return }
     EffectName {
         "preempt" => Self::Preempt,
         "fail_tasks" => Self::FailTasks,

@@ -1,7 +1,7 @@
 //! Reading `[faults.NAME]`
 
 use super::groups;
-use super::keys::{EffectName, Moment};
+use super::keys::{EffectName, FaultMoment};
 use crate::error::{Error, Result};
 use crate::scenario::read::{Names, Table};
 use crate::scenario::spec::{Effect, Fault, Pool, Trigger, Victims};
@@ -39,8 +39,8 @@ fn trigger(table: &Table) -> Result<Trigger> {
         table.refuse_without("`at` or `every`", &["per"])?;
         let chance = table.get("chance")?;
         return Ok(match moment {
-            Moment::Boot => Trigger::Boot { chance },
-            Moment::Return => Trigger::Return { chance },
+            FaultMoment::Boot => Trigger::Boot { chance },
+            FaultMoment::Return => Trigger::Return { chance },
         });
     }
     table.refuse_without("`on`; with `at` or `every`, give `nodes`", &["chance"])?;

@@ -20,19 +20,21 @@ pub(crate) mod prelude {
     pub(crate) use super::Kind::*;
     pub(crate) use super::choices::{Choice, choices};
     pub(crate) use super::kind::*;
-    pub(crate) use super::{ALL_POOLS, Key, NO_LIMIT, NONE, Section, key, section, selected_by};
+    pub(crate) use super::{
+        ALL_POOLS, KeySpec, NO_LIMIT, NONE, Section, key, section, selected_by,
+    };
 }
 
 /// The keys of one sort of table.
 #[derive(Debug)]
 pub(crate) struct Section {
-    groups: &'static [&'static [Key]],
+    groups: &'static [&'static [KeySpec]],
     /// The key whose value decides which others the table has.
     pub(crate) selector: Option<&'static str>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Key {
+pub(crate) struct KeySpec {
     pub(crate) name: &'static str,
     pub(crate) kind: Kind,
     pub(crate) absent: Absent,
@@ -61,30 +63,30 @@ pub(crate) const fn key(
     kind: Kind,
     absent: Absent,
     meaning: &'static str,
-) -> Key {
-    Key { name, kind, absent, meaning, only: &[] }
+) -> KeySpec {
+    KeySpec { name, kind, absent, meaning, only: &[] }
 }
 
-pub(crate) const fn section(groups: &'static [&'static [Key]]) -> Section {
+pub(crate) const fn section(groups: &'static [&'static [KeySpec]]) -> Section {
     Section { groups, selector: None }
 }
 
 /// A table in which the value of `selector` decides which other keys there are.
 pub(crate) const fn selected_by(
     selector: &'static str,
-    groups: &'static [&'static [Key]],
+    groups: &'static [&'static [KeySpec]],
 ) -> Section {
     Section { groups, selector: Some(selector) }
 }
 
-impl Key {
+impl KeySpec {
     pub(crate) const fn only(self, only: &'static [&'static str]) -> Self {
         Self { only, ..self }
     }
 }
 
 impl Section {
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &'static Key> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &'static KeySpec> {
         self.groups.iter().copied().flatten()
     }
 
@@ -93,13 +95,13 @@ impl Section {
         self.keys().map(|key| key.name).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
-    pub(crate) fn key(&self, name: &str) -> Option<&'static Key> {
+    pub(crate) fn key(&self, name: &str) -> Option<&'static KeySpec> {
         self.key_for(name, None)
     }
 
     /// The key as it is where the selector has the value `choice`.
-    pub(crate) fn key_for(&self, name: &str, choice: Option<&str>) -> Option<&'static Key> {
-        let applies = |key: &Key| {
+    pub(crate) fn key_for(&self, name: &str, choice: Option<&str>) -> Option<&'static KeySpec> {
+        let applies = |key: &KeySpec| {
             key.only.is_empty() || choice.is_none_or(|choice| key.only.contains(&choice))
         };
         self.keys().find(|key| key.name == name && applies(key))

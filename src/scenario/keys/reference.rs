@@ -1,6 +1,6 @@
 //! Holds the key tables of the manual to the keys themselves.
 
-use super::{Absent, Key, Kind, SCENARIO, Section};
+use super::{Absent, KeySpec, Kind, SCENARIO, Section};
 use crate::scenario::workload::keys::{
     AMOUNT_KEYS, RULE_KEYS, STAGE_KEYS, TASK_KEYS, WORKLOAD_KEYS,
 };
@@ -31,7 +31,7 @@ fn value(kind: &Kind) -> String {
     }
 }
 
-fn rows<'a>(keys: impl IntoIterator<Item = &'a Key>, prefix: &str) -> String {
+fn rows<'a>(keys: impl IntoIterator<Item = &'a KeySpec>, prefix: &str) -> String {
     let mut text = String::new();
     for key in keys {
         let default = match key.absent {

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::limits;
-use crate::scenario::spec::{Placement, Policy, Unfit};
+use crate::scenario::spec::{Placement, QueuePolicy, Unfit};
 use crate::scenario::{autoscaler, calibrated, fault, monitor, pool, runners, workload};
 
 /// The version of the file format that this build reads and writes.
@@ -11,13 +11,13 @@ pub(crate) const FORMAT: u64 = 2;
 pub(crate) const SCENARIO: Kind = Table(&section(&[OF_THE_FILE, OF_A_POINT, VARIANTS]));
 
 #[rustfmt::skip]
-const OF_THE_FILE: &[Key] = &[
+const OF_THE_FILE: &[KeySpec] = &[
     key("format", Whole(1, FORMAT), Is("2"), "The version of this file format. A file of an older one keeps its meaning."),
     key("name", Text, Means("the file's name"), "What results call the scenario."),
 ];
 
 #[rustfmt::skip]
-const OF_A_POINT: &[Key] = &[
+const OF_A_POINT: &[KeySpec] = &[
     key("description", Text, NONE, "A line about the scenario, or about a variant."),
     key("horizon", Interval, NONE, "The run and the bill end here. With none, they end with the last workflow and monitor."),
     key("warmup", Time, Is("0s"), "Metrics leave out the workflows that arrive, and the time that passes, before this."),
@@ -37,7 +37,7 @@ const OF_A_POINT: &[Key] = &[
     key("runners", Named(&Table(&runners::keys::RUNNERS)), NONE, "Fleets of CI runners."),
 ];
 
-const VARIANTS: &[Key] = &[key(
+const VARIANTS: &[KeySpec] = &[key(
     "variants",
     Named(&Table(&section(&[OF_A_POINT]))),
     NONE,
@@ -47,12 +47,12 @@ const VARIANTS: &[Key] = &[key(
 #[rustfmt::skip]
 const SCHEDULER: Section = section(&[&[
     key("placement", Placement::KIND, Is("spread"), "Which node of the preferred pool takes a task: the one with the most free slots, the one with the fewest that fit, or any."),
-    key("policy", Policy::KIND, Is("first_fit"), "A task that fits may pass one that does not; may not; or may if by the estimates it does not delay the first that waits."),
+    key("policy", QueuePolicy::KIND, Is("first_fit"), "A task that fits may pass one that does not; may not; or may if by the estimates it does not delay the first that waits."),
     key("unfit", Unfit::KIND, Is("refuse"), "A task that fits no node is an error, or stays in the queue, where autoscalers see it."),
 ]]);
 
 choices! {
     Placement { "spread" => Self::Spread, "pack" => Self::Pack, "random" => Self::Random }
-    Policy { "first_fit" => Self::FirstFit, "fifo" => Self::Fifo, "backfill" => Self::Backfill }
+    QueuePolicy { "first_fit" => Self::FirstFit, "fifo" => Self::Fifo, "backfill" => Self::Backfill }
     Unfit { "refuse" => Self::Refuse, "queue" => Self::Queue }
 }

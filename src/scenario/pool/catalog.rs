@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::preemption::Losses;
+use super::preemption::LossRules;
 use super::{Offering, Pricing};
 use crate::error::{Error, Result, quoted};
-use crate::formats::catalog::{self, Catalog, Filters, Purchase, Reserved, Selection};
+use crate::formats::catalog::{self, Catalog, CatalogSelection, Filters, Purchase, Reserved};
 use crate::formats::prices::{self, PriceHistory, Series};
 use crate::note::{AssumedKey, Code, Note};
 use crate::scenario::read::{Field, Table};
@@ -22,7 +22,7 @@ pub(crate) struct CatalogChoice {
     catalog: Arc<Catalog>,
     sources: Vec<PathBuf>,
     filters: Filters,
-    selection: Selection,
+    selection: CatalogSelection,
 }
 
 impl CatalogChoice {
@@ -53,10 +53,10 @@ impl CatalogChoice {
         Ok(choice)
     }
 
-    pub(super) fn offerings(&self, table: &Table, losses: &Losses) -> Result<Arc<[Offering]>> {
+    pub(super) fn offerings(&self, table: &Table, losses: &LossRules) -> Result<Arc<[Offering]>> {
         let listed = &self.selection.offerings;
         losses.check(table, listed)?;
-        let offering = |(listed, price): (&catalog::Offering, Pricing)| Offering {
+        let offering = |(listed, price): (&catalog::CatalogOffering, Pricing)| Offering {
             instance_type: listed.instance_type.name.clone(),
             family: listed.instance_type.family.clone(),
             zone: listed.zone.clone(),
@@ -76,7 +76,7 @@ impl CatalogChoice {
     }
 
     /// The Advisor's rates are among them only if the pool gives none.
-    pub(super) fn assumptions(&self, pool: &Table, losses: &Losses) -> Vec<Note> {
+    pub(super) fn assumptions(&self, pool: &Table, losses: &LossRules) -> Vec<Note> {
         let holds = |note: &&Note| !(note.code == Code::RateAssumed && losses.has_rate());
         let in_pool = |own: &AssumedKey| {
             AssumedKey::new(format!("{}.{}", pool.path, own.key), own.value.clone())
@@ -147,8 +147,9 @@ fn filters(table: &Table, (reserved, also_reserved): (Reserved, Resources)) -> R
 }
 
 /// Each spot offering follows its own series of `price.file`, if that has one.
-fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
-    let fixed = |offering: &catalog::Offering| Pricing::Fixed(Price { per_hour: offering.price });
+fn prices(pool: &Table, listed: &[catalog::CatalogOffering]) -> Result<Vec<Pricing>> {
+    let fixed =
+        |offering: &catalog::CatalogOffering| Pricing::Fixed(Price { per_hour: offering.price });
     let Some(field) = pool.given("price") else { return Ok(listed.iter().map(fixed).collect()) };
     if !field.node.is_table() {
         let remedy =
@@ -207,7 +208,7 @@ fn prices(pool: &Table, listed: &[catalog::Offering]) -> Result<Vec<Pricing>> {
 /// Without a `product`, it is that of Linux, or the only one.
 fn series_of<'h>(
     history: &'h PriceHistory,
-    offering: &catalog::Offering,
+    offering: &catalog::CatalogOffering,
     product: Option<&str>,
 ) -> Result<Option<&'h Series>> {
     let agrees = |own: &str, wanted: &str| {

@@ -39,7 +39,7 @@ pub(crate) struct Pool {
     /// As its keys give it, with a `trace` only if that bounds all of its nodes.
     /// Each offering has its own.
     pub(crate) preemption: Preemption,
-    pub(crate) health: Option<Health>,
+    pub(crate) health: Option<HealthPolicy>,
     /// None unless a provisioner launches its nodes. Then it has no target.
     pub(crate) provisioning: Option<Sharing>,
 }
@@ -189,7 +189,7 @@ pub(crate) enum AfterPreemption {
 
 /// Has at least one of its two triggers.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Health {
+pub(crate) struct HealthPolicy {
     pub(crate) after_failures: Option<u32>,
     pub(crate) unusable_for: Option<Span>,
     pub(crate) action: HealthAction,

@@ -13,7 +13,7 @@ use crate::units::{Dist, Hazard, Span, counted};
 
 type ZoneTraces = Arc<[(String, Arc<CapacityTrace>)]>;
 
-pub(super) struct Losses {
+pub(super) struct LossRules {
     /// Without a trace.
     rules: Preemption,
     /// `rate` or `lifetime` is given, even if as none.
@@ -22,7 +22,7 @@ pub(super) struct Losses {
     traces: Vec<(String, Capacity)>,
 }
 
-impl Losses {
+impl LossRules {
     pub(super) fn read(table: &Table, has_catalog: bool) -> Result<Self> {
         table.at_most_one_of(&["rate", "lifetime"])?;
         let lifetime = match table.given("rate") {
@@ -51,7 +51,7 @@ impl Losses {
         Preemption { trace: self.trace_of("", "").filter(|_| is_one_supply), ..self.rules.clone() }
     }
 
-    pub(super) fn of(&self, offering: &catalog::Offering) -> Preemption {
+    pub(super) fn of(&self, offering: &catalog::CatalogOffering) -> Preemption {
         if offering.purchase == Purchase::OnDemand {
             return Preemption { lifetime: None, max_lifetime: None, ..self.rules.clone() };
         }
@@ -67,7 +67,7 @@ impl Losses {
     }
 
     /// Losses an hour. The Advisor's band ranks an offering even where the pool gives the rate.
-    pub(super) fn risk_of(&self, offering: &catalog::Offering) -> f64 {
+    pub(super) fn risk_of(&self, offering: &catalog::CatalogOffering) -> f64 {
         let lifetime = offering.preemption.map_or_else(|| self.of(offering).lifetime, lifetime_at);
         lifetime.map_or(0.0, |life| Span::HOUR.micros_f64() / life.mean())
     }
@@ -83,7 +83,7 @@ impl Losses {
 
     /// Refuses a trace of other zones, and warns of keys that reach fewer offerings than they seem
     /// to.
-    pub(super) fn check(&self, pool: &Table, offerings: &[catalog::Offering]) -> Result<()> {
+    pub(super) fn check(&self, pool: &Table, offerings: &[catalog::CatalogOffering]) -> Result<()> {
         let path = &pool.path;
         let spot = || offerings.iter().filter(|offering| offering.purchase == Purchase::Spot);
         if spot().next().is_none() {
@@ -103,15 +103,16 @@ impl Losses {
             }
             return Ok(());
         }
-        if self.has_rate && spot().all(catalog::Offering::has_own_rate) {
+        if self.has_rate && spot().all(catalog::CatalogOffering::has_own_rate) {
             let warning = "the catalog gives every spot offering its own rate of preemption, so the pool's has no effect";
             pool.context.warn(
                 Note::new(Code::NoEffect, format!("{path}: {warning}"))
                     .about(format!("{path}.preemption.rate")),
             );
         }
-        let is_untraced =
-            |it: &&catalog::Offering| self.trace_of(&it.zone, &it.instance_type.name).is_none();
+        let is_untraced = |it: &&catalog::CatalogOffering| {
+            self.trace_of(&it.zone, &it.instance_type.name).is_none()
+        };
         let untraced: Vec<_> = spot().filter(is_untraced).collect();
         let Some(first) = untraced.first().filter(|_| !self.traces.is_empty()) else {
             return Ok(());

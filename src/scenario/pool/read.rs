@@ -4,19 +4,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::catalog::{CatalogChoice, FILTERS};
-use super::preemption::Losses;
+use super::preemption::LossRules;
 use crate::error::{Error, Result};
 use crate::formats::catalog::{Arch, Reserved};
 use crate::formats::prices;
 use crate::note::Note;
 use crate::scenario::read::Table;
-use crate::scenario::spec::{Billing, Health, Offering, Pool, Pricing};
+use crate::scenario::spec::{Billing, HealthPolicy, Offering, Pool, Pricing};
 use crate::units::{Bytes, Resources, Slots};
 
 pub(crate) fn read(table: &Table) -> Result<Pool> {
     let reserved = reserved(table)?;
     let catalog = table.has("catalog").then(|| CatalogChoice::read(table, reserved)).transpose()?;
-    let losses = Losses::read(&table.table("preemption"), catalog.is_some())?;
+    let losses = LossRules::read(&table.table("preemption"), catalog.is_some())?;
     let offerings: Arc<[Offering]> = match &catalog {
         Some(catalog) => catalog.offerings(table, &losses)?,
         None => [plain_offering(table, reserved, &losses)?].into(),
@@ -54,7 +54,7 @@ pub(crate) fn read(table: &Table) -> Result<Pool> {
 fn plain_offering(
     table: &Table,
     (rule, more): (Reserved, Resources),
-    losses: &Losses,
+    losses: &LossRules,
 ) -> Result<Offering> {
     table.refuse_without("a `catalog`", FILTERS)?;
     let memory = table.optional("memory")?;
@@ -144,13 +144,13 @@ fn billing(table: &Table) -> Result<Billing> {
     })
 }
 
-fn health(table: &Table) -> Result<Health> {
+fn health(table: &Table) -> Result<HealthPolicy> {
     if !table.has("after_failures") && !table.has("unusable_for") {
         return Err(table
             .error("nothing says when to act")
             .help("give `after_failures`, `unusable_for` or both"));
     }
-    Ok(Health {
+    Ok(HealthPolicy {
         after_failures: table.optional("after_failures")?,
         unusable_for: table.optional("unusable_for")?,
         action: table.get("action")?,

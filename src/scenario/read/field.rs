@@ -8,13 +8,13 @@ use super::table::Table;
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::formats::samples;
 use crate::limits;
-use crate::scenario::keys::{Choice, Key, Kind};
+use crate::scenario::keys::{Choice, KeySpec, Kind};
 use crate::scenario::tree::{Tree, Value, dotted};
 use crate::units::{Bytes, Dist, Quantity, Schedule, Share, Slots, Span, Window, parse_number};
 
 pub(crate) struct Field<'a> {
     table: &'a Table<'a>,
-    key: &'static Key,
+    key: &'static KeySpec,
     /// The key's type, or that of its items.
     kind: &'static Kind,
     pub(crate) node: Tree,
@@ -25,7 +25,7 @@ pub(crate) trait FromField: Sized {
 }
 
 impl<'a> Field<'a> {
-    pub(crate) fn new(table: &'a Table<'a>, key: &'static Key, node: Tree) -> Self {
+    pub(crate) fn new(table: &'a Table<'a>, key: &'static KeySpec, node: Tree) -> Self {
         Self { table, key, kind: &key.kind, node }
     }
 

@@ -8,15 +8,15 @@ use super::table::Table;
 use crate::error::{Error, Result, quoted};
 use crate::formats::Files;
 use crate::scenario::spec::{
-    Destination, Group, Pool, Run, Runners, Scenario, Stage, Unfit, Width,
+    Destination, FleetSpec, Group, Pool, Run, Scenario, Stage, Unfit, Width,
 };
 use crate::units::Resources;
 
 /// The places that work can go to.
 #[derive(Clone, Copy)]
-pub(crate) struct Hosts<'a> {
+pub(crate) struct AllowedHosts<'a> {
     pub(crate) pools: &'a [Pool],
-    pub(crate) runners: &'a [Runners],
+    pub(crate) runners: &'a [FleetSpec],
     pub(crate) unfit: Unfit,
 }
 
@@ -29,7 +29,7 @@ struct Misfit {
     remedy: String,
 }
 
-pub(crate) fn check_pod(table: &Table, runners: &Runners, pools: &[Pool]) -> Result<()> {
+pub(crate) fn check_pod(table: &Table, runners: &FleetSpec, pools: &[Pool]) -> Result<()> {
     misfit_on_nodes(runners.pod, &runners.pools, pools)
         .map_or(Ok(()), |misfit| Err(misfit.of_key(table, "a pod")))
 }
@@ -38,7 +38,7 @@ pub(crate) fn check_stage(
     table: &Table,
     stage: &Stage,
     size: Resources,
-    hosts: Hosts,
+    hosts: AllowedHosts,
 ) -> Result<()> {
     match misfit(size, stage, hosts) {
         Some(misfit) => Err(misfit.of_key(table, "a task")),
@@ -47,7 +47,12 @@ pub(crate) fn check_stage(
 }
 
 /// Refuses a cap that growth could not reach, as the real task would then wait for ever.
-fn check_memory_cap(table: &Table, stage: &Stage, size: Resources, hosts: Hosts) -> Result<()> {
+fn check_memory_cap(
+    table: &Table,
+    stage: &Stage,
+    size: Resources,
+    hosts: AllowedHosts,
+) -> Result<()> {
     let cap = stage.failure.max_memory.filter(|_| stage.failure.grow_memory > 1.0);
     let Some(misfit) = cap.and_then(|memory| misfit(Resources { memory, ..size }, stage, hosts))
     else {
@@ -58,7 +63,7 @@ fn check_memory_cap(table: &Table, stage: &Stage, size: Resources, hosts: Hosts)
 }
 
 /// What a row asks of each of its nodes.
-pub(crate) struct Demand {
+pub(crate) struct RowDemand {
     pub(crate) stage: usize,
     row: u32,
     pub(crate) size: Resources,
@@ -71,7 +76,7 @@ pub(crate) fn largest_rows(
     run: &Run,
     groups: &Arc<[Group]>,
     stages: &[Stage],
-) -> Arc<[Demand]> {
+) -> Arc<[RowDemand]> {
     let sizing = |it: &Stage| (it.largest_request(), it.overrides, it.rightsize, it.nodes.clone());
     let inputs =
         (Arc::as_ptr(&run.flows), groups.as_ptr(), stages.iter().map(sizing).collect::<Vec<_>>());
@@ -88,7 +93,7 @@ pub(crate) fn largest_rows(
             }
             let (size, width) =
                 stage.nodes.split(request, run.row(row).nodes, |nodes| nodes.max().unwrap_or(1));
-            let demand = || Demand { stage: index, row, size, width };
+            let demand = || RowDemand { stage: index, row, size, width };
             let best = largest.entry((size.slots, width, index)).or_insert_with(demand);
             if size.memory > best.size.memory {
                 *best = demand();
@@ -103,8 +108,8 @@ pub(crate) fn check_row(
     table: &Table,
     stage: &Stage,
     run: &Run,
-    demand: &Demand,
-    hosts: Hosts,
+    demand: &RowDemand,
+    hosts: AllowedHosts,
 ) -> Result<()> {
     let Some(Misfit { key, cause, mut remedy }) = misfit(demand.size, stage, hosts) else {
         return check_memory_cap(table, stage, demand.size, hosts);
@@ -168,7 +173,7 @@ pub(super) fn check_widths(scenario: &Scenario, top: &Table) -> Result<()> {
     Ok(())
 }
 
-fn misfit(request: Resources, stage: &Stage, hosts: Hosts) -> Option<Misfit> {
+fn misfit(request: Resources, stage: &Stage, hosts: AllowedHosts) -> Option<Misfit> {
     match &stage.destination {
         Destination::Runners(runners) => misfit_in_pod(request, &hosts.runners[*runners]),
         Destination::Pools(_) if hosts.unfit == Unfit::Queue => None,
@@ -200,7 +205,7 @@ fn misfit_on_nodes(request: Resources, allowed: &[usize], pools: &[Pool]) -> Opt
     Some(Misfit { key, cause, remedy: larger_type.unwrap_or(larger_nodes) })
 }
 
-fn misfit_in_pod(request: Resources, runners: &Runners) -> Option<Misfit> {
+fn misfit_in_pod(request: Resources, runners: &FleetSpec) -> Option<Misfit> {
     let key = match request {
         Resources { slots, .. } if slots > runners.pod.slots => "slots",
         Resources { memory, .. } if memory > runners.pod.memory && runners.pod.memory.0 > 0 => {

@@ -16,12 +16,12 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 pub(super) use self::field::{Field, FromField};
-use self::fit::Hosts;
+use self::fit::AllowedHosts;
 pub(super) use self::names::Names;
-use self::table::Context;
+use self::table::ReadContext;
 pub(super) use self::table::Table;
 use super::autoscaler::Known;
-use super::spec::{Policy, Scenario, Scheduler, Workload};
+use super::spec::{QueuePolicy, Scenario, SchedulerSettings, Workload};
 use super::tree::Tree;
 use super::workload::task::Destinations;
 use super::workload::trace::{Infer, calendar};
@@ -37,21 +37,21 @@ const USUAL_METRICS: &str = "cost,cost_per_success,tasks_succeeded,tasks_failed,
 
 /// `name` is the scenario's, unless `tree` gives one.
 pub(super) fn scenario(tree: &Tree, name: &str, files: &Files) -> Result<Scenario> {
-    read(&Context::new(tree, files, None), name)
+    read(&ReadContext::new(tree, files, None), name)
 }
 
 pub(super) fn without_fit(tree: &Tree, name: &str, files: &Files) -> Result<Scenario> {
-    read(&Context { checks_fit: false, ..Context::new(tree, files, None) }, name)
+    read(&ReadContext { checks_fit: false, ..ReadContext::new(tree, files, None) }, name)
 }
 
 /// `tree`, which must be valid, with every default that its scenario uses.
 pub(super) fn filled(tree: &Tree, name: &str, files: &Files) -> Result<Tree> {
-    let context = Context::new(tree, files, Some(tree.clone()));
+    let context = ReadContext::new(tree, files, Some(tree.clone()));
     read(&context, name)?;
     Ok(context.filled.map_or_else(|| tree.clone(), RefCell::into_inner))
 }
 
-fn read(context: &Context, name: &str) -> Result<Scenario> {
+fn read(context: &ReadContext, name: &str) -> Result<Scenario> {
     let top = Table::top(context);
     let mut scenario = settings(&top, name)?;
     add_tables(&mut scenario, &top)?;
@@ -100,8 +100,8 @@ fn settings(top: &Table, name: &str) -> Result<Scenario> {
     })
 }
 
-fn scheduler(table: &Table) -> Result<Scheduler> {
-    Ok(Scheduler {
+fn scheduler(table: &Table) -> Result<SchedulerSettings> {
+    Ok(SchedulerSettings {
         placement: table.get("placement")?,
         policy: table.get("policy")?,
         unfit: table.get_unwritten("unfit")?,
@@ -111,7 +111,7 @@ fn scheduler(table: &Table) -> Result<Scheduler> {
 /// A warning and no error, so that policies can be compared on one scenario.
 fn warn_of_estimates(scenario: &Scenario, top: &Table) {
     for workload in
-        scenario.workloads.iter().filter(|_| scenario.scheduler.policy != Policy::Backfill)
+        scenario.workloads.iter().filter(|_| scenario.scheduler.policy != QueuePolicy::Backfill)
     {
         if workload.stages.iter().any(|stage| stage.estimate.is_some()) {
             let name = &workload.name;
@@ -142,7 +142,7 @@ fn add_tables(scenario: &mut Scenario, top: &Table) -> Result<()> {
     (scenario.runners, runners) =
         each(top, "runners", |table| runners::read(table, &scenario.pools, &pools, &apis))?;
     let destinations = Destinations { pools: &pools, runners: &runners };
-    let hosts = Hosts {
+    let hosts = AllowedHosts {
         pools: &scenario.pools,
         runners: &scenario.runners,
         unfit: if top.context.checks_fit {

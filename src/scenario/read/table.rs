@@ -7,11 +7,11 @@ use super::field::{Field, FromField};
 use crate::error::{Error, Result, quoted};
 use crate::formats::Files;
 use crate::note::Note;
-use crate::scenario::keys::{Absent, Key, Kind, SCENARIO, Section};
+use crate::scenario::keys::{Absent, KeySpec, Kind, SCENARIO, Section};
 use crate::scenario::tree::{Entries, Location, Tree, Value, dotted, merge};
 
 /// What every table of one reading shares.
-pub(crate) struct Context<'a> {
+pub(crate) struct ReadContext<'a> {
     pub(crate) tree: &'a Tree,
     pub(crate) files: &'a Files,
     pub(crate) warnings: RefCell<Vec<Note>>,
@@ -25,7 +25,7 @@ pub(crate) struct Context<'a> {
 
 #[derive(Clone)]
 pub(crate) struct Table<'a> {
-    pub(crate) context: &'a Context<'a>,
+    pub(crate) context: &'a ReadContext<'a>,
     /// `pools.spot.health`
     pub(crate) path: String,
     node: Tree,
@@ -35,7 +35,7 @@ pub(crate) struct Table<'a> {
     writes_defaults: bool,
 }
 
-impl<'a> Context<'a> {
+impl<'a> ReadContext<'a> {
     pub(super) fn new(tree: &'a Tree, files: &'a Files, filled: Option<Tree>) -> Self {
         let filled = filled.map(RefCell::new);
         Self {
@@ -57,11 +57,11 @@ impl<'a> Context<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(crate) fn top(context: &'a Context<'a>) -> Self {
+    pub(crate) fn top(context: &'a ReadContext<'a>) -> Self {
         Self::new(context, String::new(), context.tree.clone(), &SCENARIO)
     }
 
-    fn new(context: &'a Context<'a>, path: String, node: Tree, kind: &Kind) -> Self {
+    fn new(context: &'a ReadContext<'a>, path: String, node: Tree, kind: &Kind) -> Self {
         let Kind::Table(section) = kind.as_table() else {
             unreachable!("{path} is not listed as a table")
         };
@@ -77,7 +77,7 @@ impl<'a> Table<'a> {
         self.node.get(self.section.selector?)?.scalar()
     }
 
-    fn key(&self, name: &str) -> &'static Key {
+    fn key(&self, name: &str) -> &'static KeySpec {
         let key = self.section.key_for(name, self.choice()).or_else(|| self.section.key(name));
         key.unwrap_or_else(|| unreachable!("{name} is not listed among the keys of {}", self.path))
     }
@@ -115,7 +115,7 @@ impl<'a> Table<'a> {
             .unwrap_or_else(|| self.default(self.key(name), &default.to_string(), &self.path))
     }
 
-    fn default(&self, key: &'static Key, text: &str, home: &str) -> Field<'_> {
+    fn default(&self, key: &'static KeySpec, text: &str, home: &str) -> Field<'_> {
         let node = default_node(&key.kind, text, &self.node.location);
         if let Some(filled) = self.context.filled.as_ref().filter(|_| self.writes_defaults) {
             filled.borrow_mut().fill(&dotted(home, key.name), node.clone());

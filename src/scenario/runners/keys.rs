@@ -15,8 +15,8 @@ const METRIC: &str = "What it scales on: queued and running jobs, the share of r
 const SCHEDULED: Kind = Either(&NODES, &Map("part of the week", &NODES));
 
 #[rustfmt::skip]
-const KEYS: &[Key] = &[
-    key("controller", Controller::KIND, Required, "A version of actions-runner-controller, or a runner scale set. `arc-0.23` stands for 0.23 to 0.27."),
+const KEYS: &[KeySpec] = &[
+    key("controller", ControllerName::KIND, Required, "A version of actions-runner-controller, or a runner scale set. `arc-0.23` stands for 0.23 to 0.27."),
     key("pools", NAMES, ALL_POOLS, "Where pods may run, in order of preference."),
     key("slots", Slots, Is("1"), "What a pod holds of its node."),
     key("memory", Size, Is("0B"), "What a pod holds of its node."),
@@ -54,13 +54,13 @@ const KEYS: &[Key] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Controller {
+pub(super) enum ControllerName {
     Arc(ArcVersion),
     ScaleSet,
 }
 
 choices! {
-    Controller {
+    ControllerName {
         "arc-0.20" => Self::Arc(ArcVersion::V20),
         "arc-0.21" => Self::Arc(ArcVersion::V21),
         "arc-0.22" => Self::Arc(ArcVersion::V22),

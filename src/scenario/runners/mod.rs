@@ -9,7 +9,7 @@ use crate::units::{Dist, Instant, Resources, Schedule, Share, Span, into_week};
 
 /// A fleet of CI runners.
 #[derive(Clone, Debug)]
-pub(crate) struct Runners {
+pub(crate) struct FleetSpec {
     pub(crate) name: String,
     /// In order of preference; a node of at least one of them holds a pod.
     pub(crate) pools: Vec<usize>,
@@ -31,7 +31,7 @@ pub(crate) struct Runners {
     pub(crate) controller: RunnerController,
 }
 
-impl Runners {
+impl FleetSpec {
     /// Its `min` at a moment of the run.
     pub(crate) fn min_at(&self, scenario: &Scenario, now: Instant) -> u32 {
         self.min.at(into_week(scenario.start_time) + now.elapsed()).0

@@ -1,11 +1,11 @@
 //! Reading `[runners.NAME]`
 
-use super::keys::Controller;
+use super::keys::ControllerName;
 use crate::error::{Error, Result};
 use crate::scenario::read::fit;
 use crate::scenario::read::{Field, Names, Table};
 use crate::scenario::spec::{
-    ArcSettings, ArcVersion, Pool, RunnerController, RunnerMetric, Runners, ScaleStep,
+    ArcSettings, ArcVersion, FleetSpec, Pool, RunnerController, RunnerMetric, ScaleStep,
 };
 use crate::units::{Resources, Schedule, Span};
 
@@ -14,13 +14,13 @@ pub(crate) fn read(
     pools: &[Pool],
     pool_names: &Names,
     apis: &Names,
-) -> Result<Runners> {
+) -> Result<FleetSpec> {
     let controller = table.get("controller")?;
     let single_use: bool = table.get("single_use")?;
     table.refuse_foreign_keys(if single_use { &["single_use"] } else { &[] })?;
     let interval = table.get("interval")?;
     let max = table.get("max")?;
-    let runners = Runners {
+    let runners = FleetSpec {
         name: table.name(),
         pools: pool_names.list_or_all(table, "pools")?,
         pod: Resources { slots: table.get("slots")?, memory: table.get("memory")? },
@@ -36,8 +36,8 @@ pub(crate) fn read(
         offline_chance: table.get("offline_chance")?,
         interval,
         controller: match controller {
-            Controller::Arc(version) => RunnerController::Arc(arc(table, version, interval)?),
-            Controller::ScaleSet => RunnerController::ScaleSet,
+            ControllerName::Arc(version) => RunnerController::Arc(arc(table, version, interval)?),
+            ControllerName::ScaleSet => RunnerController::ScaleSet,
         },
     };
     if table.context.checks_fit {

@@ -7,7 +7,7 @@ use super::Source;
 use crate::error::Result;
 use crate::formats::history::{self, Import};
 use crate::scenario::keys::Kind;
-use crate::scenario::tree::{self, Edit, KeyPath, Origin, Setting, Tree};
+use crate::scenario::tree::{self, Edit, KeyPath, Origin, Override, Tree};
 
 impl Source {
     /// The value of `key`, if the file, a flag or an edit gives one.
@@ -59,7 +59,7 @@ impl Source {
     /// With each edit as a `--set`, which wins over any variant.
     pub(crate) fn overridden(&self, edits: &[Edit]) -> Result<Self> {
         let mut source = self.clone();
-        for setting in edits.iter().map(Setting::of) {
+        for setting in edits.iter().map(Override::of) {
             setting.apply(&mut source.tree)?;
             source.settings.push(setting);
         }

@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use super::keys::{FORMAT, SCENARIO};
 use super::migrate::migrate;
 use super::read;
-use super::tree::{self, Entries, Setting, Style, Tree, Value};
+use super::tree::{self, Entries, Override, PrintStyle, Tree, Value};
 use super::{Scenario, examples};
 use crate::error::{Error, Place, Result, did_you_mean, quoted};
 use crate::formats::Files;
@@ -24,17 +24,17 @@ use crate::limits;
 /// Variants apply before settings, in whatever order they are added.
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
-    file: Arc<File>,
+    file: Arc<ScenarioFile>,
     /// The base under the variants chosen so far.
     varied: Tree,
-    settings: Vec<Setting>,
+    settings: Vec<Override>,
     /// `varied` under `settings`.
     tree: Tree,
 }
 
 /// What every point of one file shares.
 #[derive(Debug)]
-struct File {
+struct ScenarioFile {
     written: Written,
     /// Comments that assume something of the whole scenario.
     assumptions: Vec<Arc<str>>,
@@ -97,7 +97,7 @@ impl Source {
         tree::check_spelling(whole)?;
         let variants = whole.get("variants").into_iter().flat_map(Tree::given);
         let base = whole.filtered(|key| key != "variants");
-        let file = File {
+        let file = ScenarioFile {
             written,
             assumptions,
             stem: stem.to_owned(),
@@ -146,7 +146,7 @@ impl Source {
     /// Sets the dotted `key`. `flag`, such as `--set`, is for messages.
     pub(crate) fn with_setting(&self, flag: &str, key: &str, value: &str) -> Result<Self> {
         let mut source = self.clone();
-        let setting = Setting::parse(flag, key, value)?;
+        let setting = Override::parse(flag, key, value)?;
         setting.apply(&mut source.tree)?;
         source.settings.push(setting);
         watch(self.files(), &source.tree);
@@ -244,7 +244,7 @@ impl Source {
             }
             whole.fill(&format!("variants.{name}"), layer);
         }
-        Ok(tree::print(&whole, Style::Reference))
+        Ok(tree::print(&whole, PrintStyle::Reference))
     }
 }
 

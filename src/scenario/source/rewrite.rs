@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item, RawString, Table};
 use super::{Source, Written};
 use crate::error::printable;
 use crate::scenario::keys::SCENARIO;
-use crate::scenario::tree::{self, KeyPath, Origin, Style, Tree, dotted};
+use crate::scenario::tree::{self, KeyPath, Origin, PrintStyle, Tree, dotted};
 
 impl Source {
     /// The text of this point, with the origin of each value that is not the user's, and with the
@@ -23,7 +23,7 @@ impl Source {
                 for (name, variant) in self.file.variants.iter().filter(|(name, _)| is_kept(name)) {
                     *whole.table_mut(&all_variants.named(name)) = relocated(variant);
                 }
-                let keys = tree::print(&whole, Style::Commented);
+                let keys = tree::print(&whole, PrintStyle::Commented);
                 return format!("{above}\n{}{below}", keys.trim_start());
             }
         };

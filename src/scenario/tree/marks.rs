@@ -9,7 +9,7 @@ use super::{Origin, Tree};
 
 /// A header, or a key with its value over however many lines, or a line with neither.
 #[derive(Default)]
-struct Statement<'a> {
+struct TomlLine<'a> {
     code: Option<Range<usize>>,
     is_header: bool,
     comment: Option<&'a str>,
@@ -27,7 +27,7 @@ struct Paragraph<'a> {
 pub(in crate::scenario) fn read_marks(tree: &mut Tree, text: &str) -> Vec<Arc<str>> {
     let mut beside = Vec::new();
     let mut paragraphs = vec![Paragraph::default()];
-    for Statement { code, is_header, comment } in statements(text) {
+    for TomlLine { code, is_header, comment } in statements(text) {
         let mark = comment.and_then(Origin::marked_by);
         let has_code = paragraphs.last().is_some_and(|last| last.code.is_some());
         let starts_paragraph = match code {
@@ -74,9 +74,9 @@ fn mark_at(marks: &[(Range<usize>, Origin)], position: usize) -> Option<&Origin>
     range.contains(&position).then_some(origin)
 }
 
-fn statements(text: &str) -> Vec<Statement<'_>> {
+fn statements(text: &str) -> Vec<TomlLine<'_>> {
     let mut statements = Vec::new();
-    let mut current = Statement::default();
+    let mut current = TomlLine::default();
     let mut depth = 0_usize;
     for token in toml_parser::Source::new(text).lex() {
         let range = token.span().start()..token.span().end();

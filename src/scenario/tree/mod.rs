@@ -29,8 +29,8 @@ pub(super) use merge::{common, difference, difference_by, merge};
 pub(crate) use origin::Origin;
 pub(super) use parse::{normalised, parse};
 pub(super) use paths::relocated;
-pub(super) use print::{Style, inline, print};
-pub(super) use setting::Setting;
+pub(super) use print::{PrintStyle, inline, print};
+pub(super) use setting::Override;
 pub(super) use spelling::check_spelling;
 
 /// The value that unsets a key.
@@ -58,13 +58,13 @@ pub(super) enum Value {
 /// Where a value was written, for messages and for the paths in it.
 #[derive(Clone, Debug)]
 pub(super) struct Location {
-    input: Arc<Input>,
+    input: Arc<WrittenIn>,
     key: Range<usize>,
     value: Range<usize>,
 }
 
 #[derive(Debug)]
-enum Input {
+enum WrittenIn {
     File { name: String, text: String },
     Flag(String),
     Draft,
@@ -177,16 +177,16 @@ impl PartialEq for Tree {
 impl Location {
     pub(super) fn holding(&self, value: Value) -> Tree {
         let origin =
-            if matches!(*self.input, Input::Flag(_)) { Origin::Flag } else { Origin::File };
+            if matches!(*self.input, WrittenIn::Flag(_)) { Origin::Flag } else { Origin::File };
         Tree { value, origin, location: self.clone() }
     }
 
     fn drafted() -> Self {
-        Self { input: Arc::new(Input::Draft), key: 0..0, value: 0..0 }
+        Self { input: Arc::new(WrittenIn::Draft), key: 0..0, value: 0..0 }
     }
 
     fn edited() -> Self {
-        Self { input: Arc::new(Input::Edit), key: 0..0, value: 0..0 }
+        Self { input: Arc::new(WrittenIn::Edit), key: 0..0, value: 0..0 }
     }
 
     pub(super) fn of_key(&self) -> Place {
@@ -199,23 +199,23 @@ impl Location {
 
     fn place(&self, range: Range<usize>) -> Place {
         match &*self.input {
-            Input::File { name, .. } if range.is_empty() => Place::whole(name),
-            Input::File { name, text } => Place::span(name, text, range),
-            Input::Flag(flag) => Place::whole(flag),
-            Input::Draft | Input::Edit => Place::whole("the drafted scenario"),
+            WrittenIn::File { name, .. } if range.is_empty() => Place::whole(name),
+            WrittenIn::File { name, text } => Place::span(name, text, range),
+            WrittenIn::Flag(flag) => Place::whole(flag),
+            WrittenIn::Draft | WrittenIn::Edit => Place::whole("the drafted scenario"),
         }
     }
 
     /// The file's name and text, and where `string` starts in it, if it was written there without
     /// escapes.
     pub(super) fn find(&self, string: &str) -> Option<(&str, &str, usize)> {
-        let Input::File { name, text } = &*self.input else { return None };
+        let WrittenIn::File { name, text } = &*self.input else { return None };
         Some((name, text, self.value.start + text[self.value.clone()].find(string)?))
     }
 
     /// Flags and edits come after every line of the file.
     pub(super) fn position(&self) -> usize {
-        if matches!(*self.input, Input::Flag(_) | Input::Edit) {
+        if matches!(*self.input, WrittenIn::Flag(_) | WrittenIn::Edit) {
             usize::MAX
         } else {
             self.key.start
@@ -225,8 +225,8 @@ impl Location {
     /// A path in a file starts from that file's folder, and any other from the working folder.
     pub(super) fn path_to(&self, written: &str) -> PathBuf {
         match &*self.input {
-            Input::File { name, .. } => Path::new(name).with_file_name(written),
-            Input::Flag(_) | Input::Draft | Input::Edit => written.into(),
+            WrittenIn::File { name, .. } => Path::new(name).with_file_name(written),
+            WrittenIn::Flag(_) | WrittenIn::Draft | WrittenIn::Edit => written.into(),
         }
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Entries, Input, Location, Tree, Value};
+use super::{Entries, Location, Tree, Value, WrittenIn};
 use crate::error::{Error, Place, Result};
 use crate::limits;
 
 /// The tree of the file `name`, whose text has been normalised.
 pub(in crate::scenario) fn parse(name: &str, text: &str) -> Result<Tree> {
     let table = DeTable::parse(text).map_err(|error| syntax_error(name, text, &error))?;
-    let input = Arc::new(Input::File { name: name.to_owned(), text: text.to_owned() });
+    let input = Arc::new(WrittenIn::File { name: name.to_owned(), text: text.to_owned() });
     let location = Location { input, key: 0..0, value: 0..0 };
     Ok(Tree::table(convert_table(table.get_ref(), &location, 0)?, &location))
 }

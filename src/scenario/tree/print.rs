@@ -11,26 +11,26 @@ use crate::scenario::keys::{Kind, SCENARIO};
 const ALIGNED: usize = 48;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::scenario) enum Style {
+pub(in crate::scenario) enum PrintStyle {
     /// Keys in the order of the reference, and no comments.
     Reference,
     /// Keys in the order in which they were set, each with its origin.
     Commented,
 }
 
-pub(in crate::scenario) fn print(tree: &Tree, style: Style) -> String {
+pub(in crate::scenario) fn print(tree: &Tree, style: PrintStyle) -> String {
     let mut printer = Printer { style, text: String::new() };
     printer.table(tree, &SCENARIO, "");
     printer.text
 }
 
 struct Printer {
-    style: Style,
+    style: PrintStyle,
     text: String,
 }
 
 /// `key = value`, and its comment.
-type Line = (String, Option<String>);
+type KeyLine = (String, Option<String>);
 
 impl Printer {
     fn table(&mut self, table: &Tree, kind: &Kind, path: &str) {
@@ -65,21 +65,21 @@ impl Printer {
         }
     }
 
-    fn entry(&self, lines: &mut Vec<Line>, node: &Tree, kind: &Kind, key: &str) {
-        let comment = node.origin.comment().filter(|_| self.style == Style::Commented);
+    fn entry(&self, lines: &mut Vec<KeyLine>, node: &Tree, kind: &Kind, key: &str) {
+        let comment = node.origin.comment().filter(|_| self.style == PrintStyle::Commented);
         let is_section = matches!(kind.as_table(), Kind::Table(_) | Kind::Named(_));
         if is_section && comment.is_none() && node.entries().next().is_some() {
             for (name, node, kind) in self.in_order(node, kind) {
                 self.entry(lines, node, kind, &dotted(key, name));
             }
-        } else if self.style == Style::Commented {
+        } else if self.style == PrintStyle::Commented {
             lines.push((format!("{key} = {}", folded(node)), comment));
         } else {
             lines.push((format!("{key} = {}", inline(node)), None));
         }
     }
 
-    fn lines(&mut self, lines: Vec<Line>) {
+    fn lines(&mut self, lines: Vec<KeyLine>) {
         let widths = lines.iter().map(|(line, _)| line.chars().count());
         let width = widths.filter(|width| *width <= ALIGNED).max().unwrap_or(0);
         for (line, comment) in lines {
@@ -98,7 +98,7 @@ impl Printer {
     ) -> Vec<(&'a Arc<str>, &'a Tree, &'a Kind)> {
         let mut entries: Vec<_> =
             table.entries().filter_map(|(key, node)| Some((key, node, kind.child(key)?))).collect();
-        if let (Kind::Table(section), Style::Reference) = (kind.as_table(), self.style) {
+        if let (Kind::Table(section), PrintStyle::Reference) = (kind.as_table(), self.style) {
             entries.sort_by_key(|(key, ..)| section.keys().position(|known| known.name == &***key));
         }
         entries

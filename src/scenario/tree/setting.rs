@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use super::parse::{parse_value, too_deep};
-use super::{Edit, Entries, Input, Location, Tree, Value, check_spelling, dotted, merge};
+use super::{Edit, Entries, Location, Tree, Value, WrittenIn, check_spelling, dotted, merge};
 use crate::error::{Error, Result, did_you_mean, quoted, shortened};
 use crate::limits;
 use crate::scenario::keys::{Kind, SCENARIO};
 
 /// An override of one key.
 #[derive(Clone, Debug)]
-pub(in crate::scenario) struct Setting {
+pub(in crate::scenario) struct Override {
     path: Arc<[Arc<str>]>,
     /// A whole scenario that holds nothing else.
     layer: Tree,
 }
 
-impl Setting {
+impl Override {
     pub(in crate::scenario) fn parse(flag: &str, key: &str, value: &str) -> Result<Self> {
-        let input = Arc::new(Input::Flag(shortened(&format!("{flag} {key}={value}"), 200)));
+        let input = Arc::new(WrittenIn::Flag(shortened(&format!("{flag} {key}={value}"), 200)));
         let location = Location { input, key: 0..0, value: 0..0 };
         let here = |error: Error| error.at(location.of_key());
         let path: Arc<[Arc<str>]> =

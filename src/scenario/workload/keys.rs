@@ -1,7 +1,7 @@
 //! The keys of `[workloads.NAME]`, its stages, and the keys of tasks that both have.
 
 use super::trace::Infer;
-use super::{AfterFailure, Align, Cause, Order};
+use super::{AfterFailure, Align, Cause, RowOrder};
 use crate::formats::Replay;
 use crate::limits;
 use crate::scenario::keys::prelude::*;
@@ -15,7 +15,7 @@ const TASKS: Kind = Whole(1, limits::TASKS_AT_ONCE as u64);
 const CAUSES: Kind = List(&Cause::KIND);
 
 #[rustfmt::skip]
-pub(crate) const WORKLOAD_KEYS: &[Key] = &[
+pub(crate) const WORKLOAD_KEYS: &[KeySpec] = &[
     key("arrivals", Either(&RATE, &Map("part of the week", &RATE)), Means("all at once"), "Workflows arrive at a Poisson rate, at rates that follow a schedule, or evenly, as in `\"every 10m\"`, the first at once. With a `trace`, the whole history is replayed at each arrival."),
     key("in_flight", TASKS, NONE, "Instead of `arrivals`: a workflow arrives as one ends, keeping this many."),
     key("count", Whole(1, limits::TASKS), Means("1; no limit with `arrivals`, `in_flight` or `trace`"), "How many workflows arrive; with a `trace` and `arrivals`, how many rounds of the history."),
@@ -31,7 +31,7 @@ pub(crate) const WORKLOAD_KEYS: &[Key] = &[
     key("replay", Replay::KIND, Means("by the trace's format"), "A task of the trace is released at its recorded submission, when those it needs have ended, or at once."),
     key("load", Number(0.001, 1000.0), Is("1"), "1.5 replays half as many workflows again, resampled from the trace."),
     key("scale", Number(1.0, 1000.0), Is("1"), "3 is three times the input: each stage that has several rows is copied, and a stage of one row waits for every copy."),
-    key("order", Order::KIND, Means("`recorded` under `dependencies`, if the history has waits"), "A workflow's waiting rows go in the order in which they became ready, or in which they really started."),
+    key("order", RowOrder::KIND, Means("`recorded` under `dependencies`, if the history has waits"), "A workflow's waiting rows go in the order in which they became ready, or in which they really started."),
     key("infer", Infer::KIND, Means("`stages` under `dependencies`, if the history has stages and names no needs"), "Where the history has no needs: a row needs the last to end before it, or the stages and samples that feed it. Under `stages` the executor's cap becomes `max_parallel`."),
     key("align", Align::KIND, Is("start"), "The history begins at `at`, or keeps its dates against `start_time`."),
     key("rules", Named(&Table(&RULE)), NONE, "Task keys for some rows of the trace. Later rules win."),
@@ -39,26 +39,26 @@ pub(crate) const WORKLOAD_KEYS: &[Key] = &[
 ];
 
 #[rustfmt::skip]
-pub(crate) const STAGE_KEYS: &[Key] = &[
+pub(crate) const STAGE_KEYS: &[KeySpec] = &[
     key("needs", NAMES, NONE, "Stages that must end, whole, before this one starts."),
     key("needs_each", NAMES, NONE, "Stages whose task i must end before task i of this one starts. It has as many tasks as they do."),
 ];
 
 #[rustfmt::skip]
-pub(crate) const RULE_KEYS: &[Key] = &[
+pub(crate) const RULE_KEYS: &[KeySpec] = &[
     key("stage", List(&Text), Means("any"), "The rows whose stage is one of these names, in which `*` is any text."),
     key("label", List(&Text), Means("any"), "The same for their label."),
 ];
 
 /// The task keys that a history takes the place of.
 #[rustfmt::skip]
-pub(crate) const AMOUNT_KEYS: &[Key] = &[
+pub(crate) const AMOUNT_KEYS: &[KeySpec] = &[
     key("tasks", Drawn(&TASKS), Is("1"), "Per workflow, in parallel."),
     key("duration", DRAWN_TIME, Means("required without a `trace`"), "The work, the same on every attempt."),
 ];
 
 #[rustfmt::skip]
-pub(crate) const TASK_KEYS: &[Key] = &[
+pub(crate) const TASK_KEYS: &[KeySpec] = &[
     key("time_factor", Number(0.001, 1000.0), Is("1"), "A factor on the work."),
     key("setup", DRAWN_TIME, Is("0s"), "Overhead before each attempt."),
     key("slots", Drawn(&Slots), Is("1"), "Requested: what the scheduler counts."),
@@ -127,7 +127,7 @@ const FALLBACK: Section = section(&[&[
 
 choices! {
     Replay { "times" => Self::Times, "dependencies" => Self::Dependencies, "batch" => Self::Batch }
-    Order { "submitted" => Self::Submitted, "recorded" => Self::Recorded }
+    RowOrder { "submitted" => Self::Submitted, "recorded" => Self::Recorded }
     Infer { "last" => Self::Last, "stages" => Self::Stages }
     Align { "start" => Self::Start, "calendar" => Self::Calendar }
     AfterFailure {

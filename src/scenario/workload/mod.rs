@@ -10,7 +10,7 @@ mod width;
 use std::sync::Arc;
 
 pub(super) use self::read::read;
-pub(crate) use self::trace::{Align, Flow, Flows, Order, Rightsize, Run, Submission, Trace};
+pub(crate) use self::trace::{Align, Flow, Flows, Rightsize, RowOrder, Run, Submission, Trace};
 pub(crate) use self::width::{Nodes, Width};
 pub(crate) use crate::formats::history::Cause;
 use crate::units::{Bytes, Dist, Resources, Schedule, Share, Slots, Span};
@@ -95,7 +95,7 @@ pub(crate) struct Stage {
     pub(crate) wide_tasks: Vec<(Resources, Width)>,
     /// The workload's rules that it follows.
     pub(crate) rules: Vec<usize>,
-    pub(crate) overrides: Overrides,
+    pub(crate) overrides: RuleOverrides,
     pub(crate) rightsize: Rightsize,
     pub(crate) memory_enforced: bool,
     pub(crate) slots_cover_memory: bool,
@@ -130,7 +130,7 @@ impl Stage {
 
 /// Which of a stage's keys hold even for a row that has its own value, because a rule gave them.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Overrides {
+pub(crate) struct RuleOverrides {
     pub(crate) slots: bool,
     pub(crate) memory: bool,
 }

@@ -6,14 +6,18 @@ use super::task::Destinations;
 use super::{stages, trace};
 use crate::error::{Error, Result};
 use crate::scenario::read::Table;
-use crate::scenario::read::fit::Hosts;
+use crate::scenario::read::fit::AllowedHosts;
 use crate::scenario::spec::{Align, Arrivals, Group, Stage, Workload};
 use crate::units::{Rate, Span};
 
 const OF_A_TRACE: &[&str] =
     &["columns", "replay", "load", "scale", "order", "infer", "align", "rules"];
 
-pub(crate) fn read(table: &Table, destinations: Destinations, hosts: Hosts) -> Result<Workload> {
+pub(crate) fn read(
+    table: &Table,
+    destinations: Destinations,
+    hosts: AllowedHosts,
+) -> Result<Workload> {
     table.at_most_one_of(&["arrivals", "in_flight"])?;
     let contention = table.get_unwritten("contention")?;
     let max_parallel = table.optional("max_parallel")?;

@@ -2,7 +2,7 @@
 
 use super::task::{self, Destinations};
 use crate::error::{Error, Result};
-use crate::scenario::read::fit::{self, Hosts};
+use crate::scenario::read::fit::{self, AllowedHosts};
 use crate::scenario::read::{Names, Table};
 use crate::scenario::spec::{Nodes, Stage, Width};
 use crate::units::Dist;
@@ -11,7 +11,7 @@ use crate::units::Dist;
 pub(super) fn read(
     workload: &Table,
     destinations: Destinations,
-    hosts: Hosts,
+    hosts: AllowedHosts,
 ) -> Result<Vec<Stage>> {
     let tables = workload.named("stages");
     if tables.is_empty() {
@@ -46,7 +46,7 @@ fn plain_stage(
     table: &Table,
     tasks: Dist<u32>,
     destinations: Destinations,
-    hosts: Hosts,
+    hosts: AllowedHosts,
 ) -> Result<Stage> {
     let mut stage = task::read(table, tasks, table.get("duration")?, destinations)?;
     let refuse =

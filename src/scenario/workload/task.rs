@@ -5,7 +5,8 @@ use crate::error::{Error, Result};
 use crate::note::{Code, Note};
 use crate::scenario::read::{Names, Table};
 use crate::scenario::spec::{
-    Checkpoint, Destination, Failure, Fallback, Nodes, Overrides, Process, Rightsize, Spike, Stage,
+    Checkpoint, Destination, Failure, Fallback, Nodes, Process, Rightsize, RuleOverrides, Spike,
+    Stage,
 };
 use crate::units::{Dist, Span};
 
@@ -59,7 +60,7 @@ pub(super) fn read(
         nodes: table.get_unwritten("nodes")?,
         wide_tasks: Vec::new(),
         rules: Vec::new(),
-        overrides: Overrides::default(),
+        overrides: RuleOverrides::default(),
         rightsize,
         memory_enforced: table.optional("memory_enforced")?.unwrap_or(rightsize.memory.is_some()),
         slots_cover_memory: table.get_unwritten("slots_cover_memory")?,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Holdup, PoolHoldup, Restraint};
 use crate::control::ControllerContext;
-use crate::model::{Destination, NodeState, World};
+use crate::model::{NodeState, QueueDestination, World};
 use crate::scenario::spec::{Sharing, Width};
 use crate::units::Resources;
 
@@ -15,7 +15,7 @@ const SIZES_READ: usize = 4;
 const NODES_READ: usize = 8;
 
 #[derive(Clone, Copy)]
-struct Request<'s> {
+struct WaitingRequest<'s> {
     pools: &'s [usize],
     piece: Resources,
     width: Width,
@@ -40,7 +40,7 @@ impl Waiting {
             waiting.add(Holdup::MaxParallel(workload), held.into());
         }
         for (pools, piece, width, tasks) in world.scheduler().sample(SIZES_READ) {
-            waiting.for_nodes(Request { pools, piece, width }, tasks, world, controllers);
+            waiting.for_nodes(WaitingRequest { pools, piece, width }, tasks, world, controllers);
         }
         for fleet in 0..world.scenario().runners.len() {
             waiting.for_runners(fleet, world, controllers);
@@ -64,8 +64,9 @@ impl Waiting {
     /// wanted.
     fn for_runners(&mut self, index: usize, world: &World<'_>, controllers: &ControllerContext) {
         let fleet = &world.runners().fleets()[index];
-        let mut jobs =
-            world.scheduler().queued_for(|destination| destination == Destination::Runners(index));
+        let mut jobs = world
+            .scheduler()
+            .queued_for(|destination| destination == QueueDestination::Runners(index));
         let mut take = |most: u32| {
             let taken = jobs.min(most);
             jobs -= taken;
@@ -79,7 +80,7 @@ impl Waiting {
             Holdup::RunnerStart(index),
             take(pods - idle - fleet.busy() - pending.count).into(),
         );
-        let pod = Request { pools: pending.pools, piece: pending.size, width: Width::ONE };
+        let pod = WaitingRequest { pools: pending.pools, piece: pending.size, width: Width::ONE };
         self.for_nodes(pod, take(pending.count).into(), world, controllers);
         let shortfall = controllers.shortfalls[index];
         self.add(Holdup::Fleet(index, shortfall), take(fleet.target().saturating_sub(pods)).into());
@@ -100,7 +101,7 @@ impl Waiting {
     /// The rest wait because no more are ordered.
     fn for_nodes(
         &mut self,
-        request: Request<'_>,
+        request: WaitingRequest<'_>,
         mut tasks: f64,
         world: &World<'_>,
         controllers: &ControllerContext,
@@ -163,7 +164,7 @@ impl Waiting {
 /// How many of a task's pieces the pool has room for.
 fn pieces_with_room(
     pool: usize,
-    Request { piece, width, .. }: Request<'_>,
+    WaitingRequest { piece, width, .. }: WaitingRequest<'_>,
     world: &World<'_>,
 ) -> u32 {
     let free_room = world.cluster().pools()[pool].free_room();
@@ -175,7 +176,7 @@ fn pieces_with_room(
 }
 
 /// On average.
-fn pieces_on_absent_node(pool: usize, request: Request<'_>, world: &World<'_>) -> f64 {
+fn pieces_on_absent_node(pool: usize, request: WaitingRequest<'_>, world: &World<'_>) -> f64 {
     let spec = &world.scenario().pools[pool];
     let most = if spec.provisioning.is_none_or(|sharing| sharing == Sharing::AsManyAsFit) {
         u32::MAX

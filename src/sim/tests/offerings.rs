@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::invariants::{Checked, Verdict, peak, require};
 use crate::scenario::spec::{
-    Cause, Destination, Offering, Policy, ScalingRule, Sharing, SlotCount, Unfit,
+    Cause, Destination, Offering, QueuePolicy, ScalingRule, Sharing, SlotCount, Unfit,
 };
 use crate::sim::record::{AttemptOutcome, NodeName, NodeState};
 use crate::units::{Dist, Instant, Span};
@@ -191,7 +191,7 @@ impl<'a> Checked<'a> {
                 && pools.iter().all(is_boundless)
                 && workload.max_parallel.is_none()
                 && stage.failure.fallback.is_none()
-                && self.scenario.scheduler.policy == Policy::FirstFit
+                && self.scenario.scheduler.policy == QueuePolicy::FirstFit
             {
                 let waited = task.ended.map_or(start, |(end, _)| end.min(start)) - ready;
                 require!(waited < LONGEST_WAIT, "{task:?} gets no node for {waited}");

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::invariants::{Checked, Verdict, require};
-use crate::scenario::spec::{Destination, Nodes, Order, Policy, Pool, Sharing, Workload};
+use crate::scenario::spec::{Destination, Nodes, Pool, QueuePolicy, RowOrder, Sharing, Workload};
 use crate::sim::record::{AttemptOutcome, NodeName, NodeState};
 use crate::units::{Dist, Instant, Resources, Slots, Span};
 
@@ -44,7 +44,7 @@ impl Checked<'_> {
             let is_plain = workload.max_parallel.is_none()
                 && failure.fallback.is_none()
                 && stage.nodes == Nodes::ONE
-                && workload.trace().is_none_or(|trace| trace.order == Order::Submitted)
+                && workload.trace().is_none_or(|trace| trace.order == RowOrder::Submitted)
                 && (attempt.number == 1
                     || !failure.avoid_node && failure.delay == Dist::Fixed(Span::ZERO));
             if let (Some(from), Some(ready)) =
@@ -89,7 +89,7 @@ impl Checked<'_> {
     }
 
     pub(super) fn a_task_that_fits_is_not_left_waiting(&self) -> Verdict {
-        if self.scenario.scheduler.policy != Policy::FirstFit {
+        if self.scenario.scheduler.policy != QueuePolicy::FirstFit {
             return Ok(());
         }
         let mut tenancies: BTreeMap<NodeName, Vec<Stretch>> = BTreeMap::new();
@@ -115,7 +115,7 @@ impl Checked<'_> {
         let workloads = &self.scenario.workloads;
         let keeps_its_place = |it: &Workload| {
             let falls_back = it.stages.iter().any(|stage| stage.failure.fallback.is_some());
-            let is_reordered = it.trace().is_some_and(|trace| trace.order == Order::Recorded);
+            let is_reordered = it.trace().is_some_and(|trace| trace.order == RowOrder::Recorded);
             it.priority == workloads[0].priority
                 && it.contention == 0.0
                 && !falls_back
@@ -174,7 +174,7 @@ impl Checked<'_> {
     /// A task may pass only one that would not have fitted in its place;
     /// in strict order, none for the same pools.
     pub(super) fn tasks_start_in_order(&self) -> Verdict {
-        if self.scenario.scheduler.policy == Policy::Backfill {
+        if self.scenario.scheduler.policy == QueuePolicy::Backfill {
             return self.the_head_starts_by_its_shadow();
         }
         let waits = self.waits();
@@ -190,7 +190,7 @@ impl Checked<'_> {
                     continue;
                 }
                 let is_blocking =
-                    self.scenario.scheduler.policy == Policy::Fifo && pool.holds(passed.size);
+                    self.scenario.scheduler.policy == QueuePolicy::Fifo && pool.holds(passed.size);
                 require!(
                     !started.size.holds(passed.size) && !is_blocking,
                     "{started:?} starts out of order, before {passed:?}"

@@ -3,7 +3,7 @@
 use crate::formats::{Outcome, Replay, Row};
 use crate::note::{Code, Note};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{Order, Trace};
+use crate::scenario::spec::{RowOrder, Trace};
 use crate::units::Span;
 
 pub(super) fn find(
@@ -83,7 +83,7 @@ pub(super) fn find(
 pub(super) fn circularity(scenario: &Scenario, traces: &[(&Trace, Span)]) -> Option<Note> {
     let why = if !scenario.calibrated_slots.is_empty() {
         "the scenario was calibrated on this history"
-    } else if traces.iter().any(|(trace, _)| trace.order == Order::Recorded) {
+    } else if traces.iter().any(|(trace, _)| trace.order == RowOrder::Recorded) {
         "`order = \"recorded\"` starts tasks in the order of this history"
     } else {
         return None;

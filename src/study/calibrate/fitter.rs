@@ -1,8 +1,8 @@
 //! The steps of a calibration.
 //! Each sets keys that the scenario leaves unset, or says why it cannot.
 
-use super::runs::{RealRun, Subject, list_of};
-use super::search::{Found, Search};
+use super::runs::{FitSubject, RealRun, list_of};
+use super::search::{FitSearch, Found};
 use super::trials::Trials;
 use super::{Fitted, Range, contention};
 use crate::error::{Error, Place, Result, quoted};
@@ -20,14 +20,14 @@ const CLEARLY_BETTER: f64 = 0.05;
 
 pub(super) struct Fitter<'a> {
     source: Source,
-    subject: &'a Subject,
+    subject: &'a FitSubject,
     runs: &'a [RealRun],
     settings: Vec<Fitted>,
     notes: Vec<Note>,
 }
 
 impl<'a> Fitter<'a> {
-    pub(super) fn new(source: Source, subject: &'a Subject, runs: &'a [RealRun]) -> Self {
+    pub(super) fn new(source: Source, subject: &'a FitSubject, runs: &'a [RealRun]) -> Self {
         Self { source, subject, runs, settings: Vec::new(), notes: Vec::new() }
     }
 
@@ -231,7 +231,7 @@ impl<'a> Fitter<'a> {
                 .map(|is_valid| is_valid.then(|| losses.next()).flatten().unwrap_or(f64::MAX))
                 .collect())
         };
-        Search::run(ranges, &mut losses)
+        FitSearch::run(ranges, &mut losses)
     }
 
     /// The user's ranges, each known to name a key once, and to have a valid end.

@@ -9,7 +9,7 @@ mod search;
 mod trials;
 
 pub(crate) use self::range::Range;
-pub(crate) use self::runs::{OtherRun, Subject};
+pub(crate) use self::runs::{FitSubject, OtherRun};
 pub(crate) use self::trials::{FIGURES, Figures};
 
 use self::fitter::Fitter;
@@ -21,7 +21,7 @@ use crate::note::Note;
 use crate::scenario::Source;
 
 #[derive(Default)]
-pub(crate) struct Request {
+pub(crate) struct FitRequest {
     /// Runs of the same work besides the scenario's own.
     pub(crate) with: Vec<OtherRun>,
     /// Keys to fit besides the usual ones.
@@ -59,10 +59,10 @@ pub(crate) struct RunFit {
 /// `source` describes the pool that its one history really ran on. Nothing is written.
 pub(crate) fn calibrate(
     source: &Source,
-    request: &Request,
+    request: &FitRequest,
     runner: &mut Runner,
 ) -> Result<Calibration> {
-    let subject = Subject::of(&source.resolve()?)?;
+    let subject = FitSubject::of(&source.resolve()?)?;
     let runs = subject.runs(source, &request.with)?;
     runs.iter().try_for_each(require_times)?;
     let mut trials = Trials::new(&subject, &runs, runner);

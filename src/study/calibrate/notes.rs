@@ -1,7 +1,7 @@
 //! What a calibration leaves open, and which run would settle it.
 
 use super::RunFit;
-use super::runs::Subject;
+use super::runs::FitSubject;
 use crate::note::{Code, Note};
 use crate::scenario::Scenario;
 use crate::study::backtest::{TOLERANCE, TOLERANCE_S};
@@ -10,7 +10,7 @@ use crate::units::counted;
 /// The next run should be this many times the size of the only one, or that many times smaller.
 const APART: u64 = 4;
 
-pub(super) fn about(runs: &[RunFit], calibrated: &Scenario, subject: &Subject) -> Vec<Note> {
+pub(super) fn about(runs: &[RunFit], calibrated: &Scenario, subject: &FitSubject) -> Vec<Note> {
     let poor = runs.iter().filter(|run| is_poor(run)).map(|run| {
         format!(
             "The scenario still misses {} by over {}%. Check the pool's nodes, slots and memory, or let --fit find \
@@ -48,7 +48,7 @@ fn is_poor(run: &RunFit) -> bool {
     run.recorded.iter().zip(&run.after).take(2).any(is_off)
 }
 
-fn next_run(calibrated: &Scenario, subject: &Subject) -> Option<String> {
+fn next_run(calibrated: &Scenario, subject: &FitSubject) -> Option<String> {
     let least = *calibrated.calibrated_slots.iter().min()?;
     let most = *calibrated.calibrated_slots.iter().max()?;
     let pool =

@@ -14,11 +14,11 @@ pub(crate) struct Range {
     pub(super) keys: Vec<String>,
     low: f64,
     high: f64,
-    notation: Notation,
+    notation: RangeNotation,
 }
 
 #[derive(Clone, Debug)]
-enum Notation {
+enum RangeNotation {
     Whole,
     /// A number and what follows it: nothing, `%`, `GB`, `/h`.
     Unit(String),
@@ -28,14 +28,18 @@ enum Notation {
 
 impl Range {
     pub(super) fn of_times(keys: Vec<String>, low: Span, high: Span) -> Self {
-        Self { keys, low: low.secs(), high: high.secs(), notation: Notation::Time }
+        Self { keys, low: low.secs(), high: high.secs(), notation: RangeNotation::Time }
     }
 
     /// Lets a range whose ends are whole numbers have the values between them too.
     pub(super) fn with_fractions(&self) -> Self {
-        let is_whole = matches!(self.notation, Notation::Whole);
+        let is_whole = matches!(self.notation, RangeNotation::Whole);
         Self {
-            notation: if is_whole { Notation::Unit(String::new()) } else { self.notation.clone() },
+            notation: if is_whole {
+                RangeNotation::Unit(String::new())
+            } else {
+                self.notation.clone()
+            },
             ..self.clone()
         }
     }
@@ -53,9 +57,9 @@ impl Range {
             _ => three_digits(number).clamp(self.low, self.high),
         };
         match &self.notation {
-            Notation::Whole => number.round().to_string(),
-            Notation::Unit(unit) => format!("{rounded}{unit}"),
-            Notation::Time => Span::from_secs_f64(rounded).to_string(),
+            RangeNotation::Whole => number.round().to_string(),
+            RangeNotation::Unit(unit) => format!("{rounded}{unit}"),
+            RangeNotation::Time => Span::from_secs_f64(rounded).to_string(),
         }
     }
 }
@@ -89,9 +93,9 @@ impl FromStr for Range {
     }
 }
 
-fn ends(low: &str, high: &str) -> Option<(f64, f64, Notation)> {
+fn ends(low: &str, high: &str) -> Option<(f64, f64, RangeNotation)> {
     if let (Ok(low), Ok(high)) = (low.parse::<u32>(), high.parse::<u32>()) {
-        return Some((low.into(), high.into(), Notation::Whole));
+        return Some((low.into(), high.into(), RangeNotation::Whole));
     }
     let (from, from_unit) = split_unit(low)?;
     let (to, unit) = split_unit(high)?;
@@ -99,10 +103,9 @@ fn ends(low: &str, high: &str) -> Option<(f64, f64, Notation)> {
     let is_bare_zero = from == 0.0 && from_unit.is_empty();
     let low_time = if is_bare_zero { Some(Span::ZERO) } else { low.parse().ok() };
     match low_time.zip(high.parse::<Span>().ok()).filter(|_| !unit.is_empty()) {
-        Some((low, high)) => Some((low.secs(), high.secs(), Notation::Time)),
-        None => {
-            (is_bare_zero || from_unit == unit).then(|| (from, to, Notation::Unit(unit.to_owned())))
-        }
+        Some((low, high)) => Some((low.secs(), high.secs(), RangeNotation::Time)),
+        None => (is_bare_zero || from_unit == unit)
+            .then(|| (from, to, RangeNotation::Unit(unit.to_owned()))),
     }
 }
 

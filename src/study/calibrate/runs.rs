@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::error::{Error, Place, Result, quoted};
-use crate::formats::history::observed::Hosts;
+use crate::formats::history::observed::ObservedHosts;
 use crate::formats::{History, Outcome};
 use crate::limits;
 use crate::scenario::KeyPath;
@@ -45,7 +45,7 @@ impl FromStr for OtherRun {
 }
 
 /// The one workload that replays a history, and where it runs.
-pub(crate) struct Subject {
+pub(crate) struct FitSubject {
     /// `workloads.NAME`
     pub(super) table: String,
     /// `pools.NAME`, for each pool that it may use and that can have a node.
@@ -66,7 +66,7 @@ pub(crate) struct RealRun {
     pub(crate) resize: Option<(String, String)>,
 }
 
-impl Subject {
+impl FitSubject {
     pub(crate) fn of(scenario: &Scenario) -> Result<Self> {
         require_history(scenario)?;
         let replays: Vec<_> =
@@ -137,8 +137,8 @@ impl Subject {
         let mut run = self.read(source, vec![other.file.clone()])?;
         check_same_work(&self.own_run(source)?.history, &run.history).map_err(here)?;
         // The hosts of a pool that grows and shrinks do not show its limit.
-        let hosts = Hosts::of(&run.history.rows).filter(|_| !self.is_autoscaled);
-        run.resize = match (&self.size_key, other.nodes.or(hosts.map(Hosts::nodes))) {
+        let hosts = ObservedHosts::of(&run.history.rows).filter(|_| !self.is_autoscaled);
+        run.resize = match (&self.size_key, other.nodes.or(hosts.map(ObservedHosts::nodes))) {
             (Some(key), Some(nodes)) => Some((key.clone(), nodes.to_string())),
             (Some(_), None) if !self.is_autoscaled => {
                 let remedy = format!("give its nodes, as in {}=8", other.file.display());

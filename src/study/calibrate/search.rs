@@ -21,11 +21,11 @@ const WIDTHS: [f64; 3] = [1.0, 1.0 / 3.0, 1.0 / 12.0];
 const SAME_LOSS: f64 = 0.01;
 
 /// The losses of several settings at once, each with a value for every range.
-pub(super) type Losses<'a> = dyn FnMut(&[Vec<String>]) -> Result<Vec<f64>> + 'a;
+pub(super) type FitLosses<'a> = dyn FnMut(&[Vec<String>]) -> Result<Vec<f64>> + 'a;
 
-pub(super) struct Search<'a> {
+pub(super) struct FitSearch<'a> {
     ranges: &'a [Range],
-    losses: &'a mut Losses<'a>,
+    losses: &'a mut FitLosses<'a>,
     /// Each setting so far, with its place in the ranges and its loss.
     tried: IndexMap<Vec<String>, (Vec<f64>, f64)>,
 }
@@ -37,11 +37,11 @@ pub(super) struct Found {
     pub(super) as_good: [String; 2],
 }
 
-impl<'a> Search<'a> {
+impl<'a> FitSearch<'a> {
     /// A value for each range, and their loss. Of values that do equally well, it takes the lowest.
     pub(super) fn run(
         ranges: &'a [Range],
-        losses: &'a mut Losses<'a>,
+        losses: &'a mut FitLosses<'a>,
     ) -> Result<(Vec<Found>, f64)> {
         let mut search = Self { ranges, losses, tried: IndexMap::new() };
         let keys = ranges.len();

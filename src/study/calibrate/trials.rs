@@ -1,6 +1,6 @@
 //! Scenarios set beside the real runs, each at that run's size and on the same random numbers.
 
-use super::runs::{RealRun, Subject};
+use super::runs::{FitSubject, RealRun};
 use crate::error::Result;
 use crate::scenario::Source;
 use crate::study::backtest::TOLERANCE_S;
@@ -19,7 +19,7 @@ pub(crate) const FIGURES: [&str; 3] = ["makespan_s", "queued_mean_s", "queued_p9
 pub(crate) type Figures = [Option<f64>; FIGURES.len()];
 
 pub(super) struct Trials<'a, 'r> {
-    subject: &'a Subject,
+    subject: &'a FitSubject,
     runs: &'a [RealRun],
     runner: &'a mut Runner<'r>,
     replications: usize,
@@ -27,7 +27,7 @@ pub(super) struct Trials<'a, 'r> {
 
 impl<'a, 'r> Trials<'a, 'r> {
     pub(super) fn new(
-        subject: &'a Subject,
+        subject: &'a FitSubject,
         runs: &'a [RealRun],
         runner: &'a mut Runner<'r>,
     ) -> Self {

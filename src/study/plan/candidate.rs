@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::note::Code;
 use crate::study::design::with_stresses;
-use crate::study::evaluation::Evaluation;
+use crate::study::evaluation::PointEvaluation;
 use crate::study::samples::Samples;
 use crate::study::selection::Role;
 use crate::study::statistics::Confidence;
@@ -17,7 +17,7 @@ const LONGEST_CONFIRMATION: u32 = 16;
 #[derive(Clone)]
 pub(super) struct Candidate<'a> {
     /// The point itself, and then the point under each stress, on the same replications.
-    pub(super) evaluations: Vec<Evaluation<'a>>,
+    pub(super) evaluations: Vec<PointEvaluation<'a>>,
     objective: &'a str,
 }
 
@@ -26,7 +26,7 @@ impl<'a> Candidate<'a> {
     pub(super) fn all(design: &'a Design, objective: &'a str) -> Vec<Self> {
         let layouts = design.shared_layouts();
         let evaluations = |setups: &'a [Setup]| {
-            setups.iter().map(|setup| Evaluation::new(setup, &layouts)).collect()
+            setups.iter().map(|setup| PointEvaluation::new(setup, &layouts)).collect()
         };
         with_stresses(&design.setups)
             .map(|setups| Self { evaluations: evaluations(setups), objective })
@@ -60,8 +60,9 @@ impl<'a> Candidate<'a> {
         let mut count = self.budget();
         loop {
             Self::advance(vec![(&mut *self, count)], runner)?;
-            let is_hopeless = self.evaluations.iter().any(Evaluation::clearly_leaves_work_undone)
-                || !self.can_still_hold(self.longest_confirmation());
+            let is_hopeless =
+                self.evaluations.iter().any(PointEvaluation::clearly_leaves_work_undone)
+                    || !self.can_still_hold(self.longest_confirmation());
             if self.verdict() != Verdict::Undecided
                 || is_hopeless
                 || count >= self.longest_confirmation()
@@ -188,7 +189,7 @@ impl<'a> Candidate<'a> {
 
     /// False if it has already missed too often to hold within `budget` replications.
     pub(super) fn can_still_hold(&self, budget: u32) -> bool {
-        let can_hold = |own: &Evaluation| {
+        let can_hold = |own: &PointEvaluation| {
             own.samples.is_deterministic
                 || own
                     .setup

@@ -12,7 +12,7 @@ use super::design::with_stresses;
 use super::selection::Role;
 use super::statistics::Confidence;
 use super::warnings::{Warnings, keys_without_effect};
-use super::{Design, Outcome, Plan, Request, Runner, Selection, Setup, Study, Verdict};
+use super::{Design, Plan, PlanOutcome, Runner, Selection, Setup, Study, StudyRequest, Verdict};
 use crate::error::{Error, Place, Result, quoted};
 use crate::note::{Code, Note};
 use crate::units::counted;
@@ -26,7 +26,7 @@ const RUNNERS_UP: usize = 3;
 /// The design of a plan:
 /// each cell of the grid and at the end the base, each followed by its stresses.
 pub(crate) fn design_plan(
-    request: Request,
+    request: StudyRequest,
     base: &Selection,
     stresses: &[String],
     objective: &str,
@@ -42,7 +42,7 @@ pub(crate) fn design_plan(
 
 /// The design of these points, each followed by its stresses.
 pub(crate) fn design_points(
-    request: Request,
+    request: StudyRequest,
     points: impl Iterator<Item = Selection>,
     stresses: &[String],
 ) -> Result<Design> {
@@ -76,7 +76,7 @@ pub(crate) fn plan(design: &Design, objective: &str, runner: &mut Runner) -> Res
     let base = candidates.pop().filter(Candidate::is_valid);
     let first_fresh = candidates.iter().map(Candidate::budget).max().unwrap_or(0);
     let spent = vec![0; candidates.len()];
-    let mut search = Search {
+    let mut search = PlanSearch {
         race: Race::start(candidates, Tolerance::OF_A_PLAN, runner)?,
         first_fresh,
         spent,
@@ -96,7 +96,7 @@ pub(crate) fn plan(design: &Design, objective: &str, runner: &mut Runner) -> Res
     Ok(search.into_study(design, objective, winner, base))
 }
 
-struct Search<'a> {
+struct PlanSearch<'a> {
     race: Race<'a>,
     /// The first replication that the race does not use.
     first_fresh: u32,
@@ -106,7 +106,7 @@ struct Search<'a> {
     rejected: Vec<usize>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> PlanSearch<'a> {
     /// The winner's index, and its fresh replications.
     fn find_winner(&mut self, runner: &mut Runner) -> Result<Option<(usize, Candidate<'a>)>> {
         while let Some(leader) = self.settle(runner)? {
@@ -116,8 +116,8 @@ impl<'a> Search<'a> {
                     self.spent[leader] += if fresh.is_deterministic() { 0 } else { fresh.spent() };
                     return Ok(Some((leader, fresh)));
                 }
-                Verdict::Undecided => Outcome::Undecided,
-                Verdict::Fails => Outcome::Unconfirmed,
+                Verdict::Undecided => PlanOutcome::Undecided,
+                Verdict::Fails => PlanOutcome::Unconfirmed,
             };
             // It is reported with the figures that it was rejected for.
             self.spent[leader] +=
@@ -185,7 +185,7 @@ impl<'a> Search<'a> {
             spent,
         };
         if let Some((index, fresh)) = &winner {
-            plan.outcomes[*index] = Outcome::Best;
+            plan.outcomes[*index] = PlanOutcome::Best;
             let mut best = fresh.point(base.as_ref());
             let failures = fresh.evaluations[0].failures_that_shorten(objective);
             best.warnings.extend(failures.map(|why| {
@@ -261,8 +261,10 @@ impl<'a> Search<'a> {
             ));
         }
         let outcomes = self.race.outcomes();
-        let undecided =
-            candidates.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Undecided);
+        let undecided = candidates
+            .iter()
+            .zip(outcomes)
+            .filter(|(_, outcome)| *outcome == PlanOutcome::Undecided);
         if let count @ 1.. =
             undecided.filter(|(candidate, _)| candidate.leaves_work_undone()).count()
         {

@@ -4,7 +4,7 @@ use super::candidate::Candidate;
 use crate::error::Result;
 use crate::study::statistics::Confidence;
 use crate::study::warnings::Warnings;
-use crate::study::{Design, Interval, Outcome, Plan, Runner, Study, Verdict};
+use crate::study::{Design, Interval, Plan, PlanOutcome, Runner, Study, Verdict};
 
 /// Runs the points of `design`, of which the first is the base and the last is put forward as the
 /// best.
@@ -26,10 +26,10 @@ pub(crate) fn follow(
     let last = &candidates[end];
     let holds = last.verdict() == Verdict::Holds;
     let outcome = |(index, candidate): (usize, &Candidate)| match candidate.verdict() {
-        Verdict::Holds if index == end => Outcome::Best,
-        Verdict::Holds => Outcome::Dearer,
-        Verdict::Undecided => Outcome::Undecided,
-        Verdict::Fails => Outcome::Fails,
+        Verdict::Holds if index == end => PlanOutcome::Best,
+        Verdict::Holds => PlanOutcome::Dearer,
+        Verdict::Undecided => PlanOutcome::Undecided,
+        Verdict::Fails => PlanOutcome::Fails,
     };
     let spent: Vec<u64> = candidates.iter().map(Candidate::spent).collect();
     let plan = Plan {

@@ -8,9 +8,9 @@ use std::cmp::Reverse;
 
 use super::candidate::Candidate;
 use crate::error::Result;
-use crate::study::evaluation::Evaluation;
+use crate::study::evaluation::PointEvaluation;
 use crate::study::statistics::Confidence;
-use crate::study::{Outcome, Requirement, Runner, Verdict};
+use crate::study::{PlanOutcome, Requirement, Runner, Verdict};
 
 /// How much doubt a race puts up with.
 #[derive(Clone, Copy)]
@@ -31,19 +31,19 @@ impl Tolerance {
 
 pub(super) struct Race<'a> {
     pub(super) candidates: Vec<Candidate<'a>>,
-    statuses: Vec<Status>,
+    statuses: Vec<RaceStatus>,
     tolerance: Tolerance,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Status {
+enum RaceStatus {
     /// It holds on all its replications, or looks as if it will.
     Promising,
     /// It looks as if it fails, but not yet clearly.
     Doubtful,
     /// It can no longer hold within its budget, though it is not shown to fail.
     Futile,
-    Out(Outcome),
+    Out(PlanOutcome),
 }
 
 impl<'a> Race<'a> {
@@ -56,7 +56,7 @@ impl<'a> Race<'a> {
         let valid: Vec<usize> =
             (0..candidates.len()).filter(|index| candidates[*index].is_valid()).collect();
         let mut race = Self {
-            statuses: vec![Status::Out(Outcome::Invalid); candidates.len()],
+            statuses: vec![RaceStatus::Out(PlanOutcome::Invalid); candidates.len()],
             candidates,
             tolerance,
         };
@@ -87,8 +87,8 @@ impl<'a> Race<'a> {
         self.advance(chosen, Candidate::budget, runner)
     }
 
-    pub(super) fn drop_out(&mut self, index: usize, outcome: Outcome) {
-        self.statuses[index] = Status::Out(outcome);
+    pub(super) fn drop_out(&mut self, index: usize, outcome: PlanOutcome) {
+        self.statuses[index] = RaceStatus::Out(outcome);
     }
 
     /// The promising points other than `leader`, best first.
@@ -112,11 +112,11 @@ impl<'a> Race<'a> {
             .map(|best| best.1)
     }
 
-    pub(super) fn outcomes(&self) -> Vec<Outcome> {
-        let outcome = |status: &Status| match status {
-            Status::Out(outcome) => *outcome,
-            Status::Futile => Outcome::Undecided,
-            Status::Promising | Status::Doubtful => Outcome::Dearer,
+    pub(super) fn outcomes(&self) -> Vec<PlanOutcome> {
+        let outcome = |status: &RaceStatus| match status {
+            RaceStatus::Out(outcome) => *outcome,
+            RaceStatus::Futile => PlanOutcome::Undecided,
+            RaceStatus::Promising | RaceStatus::Doubtful => PlanOutcome::Dearer,
         };
         self.statuses.iter().map(outcome).collect()
     }
@@ -124,17 +124,19 @@ impl<'a> Race<'a> {
     /// With no leader, it is left to tell whether every point fails.
     /// The likeliest not to goes first.
     fn futile_to_decide(&self) -> Option<usize> {
-        if !self.tolerance.decides_all || self.statuses.contains(&Status::Out(Outcome::Undecided)) {
+        if !self.tolerance.decides_all
+            || self.statuses.contains(&RaceStatus::Out(PlanOutcome::Undecided))
+        {
             return None;
         }
         let futile =
-            (0..self.statuses.len()).filter(|index| self.statuses[*index] == Status::Futile);
+            (0..self.statuses.len()).filter(|index| self.statuses[*index] == RaceStatus::Futile);
         let scored = futile.map(|index| (self.candidates[index].shortfall(), index));
         scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     }
 
     pub(super) fn is_promising(&self, index: usize) -> bool {
-        self.statuses[index] == Status::Promising
+        self.statuses[index] == RaceStatus::Promising
     }
 
     fn promising(&self) -> impl Iterator<Item = usize> {
@@ -156,7 +158,7 @@ impl<'a> Race<'a> {
 
     fn contends(&self, index: usize, leader: Option<usize>) -> bool {
         let candidate = &self.candidates[index];
-        if matches!(self.statuses[index], Status::Out(_) | Status::Futile)
+        if matches!(self.statuses[index], RaceStatus::Out(_) | RaceStatus::Futile)
             || candidate.replications() == candidate.budget()
         {
             return false;
@@ -206,16 +208,16 @@ fn first_round(candidate: &Candidate) -> u32 {
     (candidate.budget() / 20).clamp(3, 20)
 }
 
-fn status(candidate: &Candidate, confidence: Confidence) -> Status {
+fn status(candidate: &Candidate, confidence: Confidence) -> RaceStatus {
     if candidate.replications() == candidate.budget()
         || candidate.is_disqualified()
         || candidate.is_deterministic()
     {
         return match candidate.verdict() {
-            Verdict::Holds => Status::Promising,
-            Verdict::Undecided if candidate.may_be_confirmed() => Status::Promising,
-            Verdict::Undecided => Status::Out(Outcome::Undecided),
-            Verdict::Fails => Status::Out(Outcome::Fails),
+            Verdict::Holds => RaceStatus::Promising,
+            Verdict::Undecided if candidate.may_be_confirmed() => RaceStatus::Promising,
+            Verdict::Undecided => RaceStatus::Out(PlanOutcome::Undecided),
+            Verdict::Fails => RaceStatus::Out(PlanOutcome::Fails),
         };
     }
     // A few replications of a count can agree by chance, so at first an interval of no width proves
@@ -226,14 +228,14 @@ fn status(candidate: &Candidate, confidence: Confidence) -> Status {
             && !(is_first_round && judged.found.is_none_or(|found| found.low == found.high))
     };
     if candidate.requirements_as_seen(confidence).any(fails_clearly) {
-        Status::Out(Outcome::Fails)
-    } else if candidate.evaluations.iter().any(Evaluation::clearly_leaves_work_undone) {
-        Status::Out(Outcome::Undecided)
+        RaceStatus::Out(PlanOutcome::Fails)
+    } else if candidate.evaluations.iter().any(PointEvaluation::clearly_leaves_work_undone) {
+        RaceStatus::Out(PlanOutcome::Undecided)
     } else if !candidate.can_still_hold(candidate.budget()) {
-        Status::Futile
+        RaceStatus::Futile
     } else if candidate.is_promising() {
-        Status::Promising
+        RaceStatus::Promising
     } else {
-        Status::Doubtful
+        RaceStatus::Doubtful
     }
 }

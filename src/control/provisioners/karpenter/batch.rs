@@ -7,9 +7,9 @@ const LONGEST: Span = Span::from_secs(10);
 
 /// When it opened, and when work last joined it; none while it is empty.
 #[derive(Default)]
-pub(super) struct Batch(Option<(Instant, Instant)>);
+pub(super) struct PodBatch(Option<(Instant, Instant)>);
 
-impl Batch {
+impl PodBatch {
     pub(super) fn join(&mut self, now: Instant) {
         self.0 = Some((self.0.map_or(now, |(opened, _)| opened), now));
     }

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::{displaced, shortlist};
 use crate::control::View;
 use crate::control::provisioners::bins::{Bin, Bins};
-use crate::control::provisioners::inventory::{Member, Set};
+use crate::control::provisioners::inventory::{InventoryNode, Set};
 use crate::control::provisioners::menu::Type;
-use crate::control::provisioners::node_pools::{NodePools, Request};
+use crate::control::provisioners::node_pools::{LaunchRequest, NodePools};
 use crate::control::provisioners::packer::{self, Claim, Rules};
 use crate::model::{Load, NodeId, NodeRef};
 use crate::scenario::spec::{KarpenterRule, Offering, Purchase};
@@ -21,7 +21,7 @@ const MOST_AT_ONCE: usize = 100;
 const SPOT_TO_SPOT_TYPES: usize = 15;
 
 /// A node in use, all of whose work may be evicted.
-pub(super) struct Candidate<'s> {
+pub(super) struct RemovalCandidate<'s> {
     pub(super) node: NodeRef,
     pub(super) place: usize,
     offering: &'s Offering,
@@ -31,7 +31,7 @@ pub(super) struct Candidate<'s> {
     loads: Rc<[Load<'s>]>,
 }
 
-impl Candidate<'_> {
+impl RemovalCandidate<'_> {
     /// Higher goes first.
     pub(super) fn saving_for_its_trouble(&self) -> f64 {
         self.price / f64::from(1 + self.tenants)
@@ -52,8 +52,8 @@ impl<'s> MovableWork<'s> {
         node: NodeRef,
         pools: &mut NodePools<'s>,
         view: &dyn View<'s>,
-    ) -> Option<Candidate<'s>> {
-        let Member { place, node: seen, .. } = *pools.inventory.get(node)?;
+    ) -> Option<RemovalCandidate<'s>> {
+        let InventoryNode { place, node: seen, .. } = *pools.inventory.get(node)?;
         let read = || {
             let loads = view
                 .tenants(node.id)
@@ -66,7 +66,7 @@ impl<'s> MovableWork<'s> {
         let loads = self.0.entry(node.id).or_insert_with(read).clone()?;
         let menu = pools.menu(place);
         let offering = &menu.spec.offerings[seen.offering];
-        Some(Candidate {
+        Some(RemovalCandidate {
             node,
             place,
             offering,
@@ -77,10 +77,10 @@ impl<'s> MovableWork<'s> {
     }
 }
 
-pub(super) enum Verdict {
+pub(super) enum ConsolidationVerdict {
     /// The other nodes hold the work.
     Delete,
-    Replace(Request),
+    Replace(LaunchRequest),
 }
 
 /// The cluster as it is, for trying removals on.
@@ -94,7 +94,7 @@ pub(super) struct Trial<'a, 's> {
     replaces_no_spot: bool,
 }
 
-fn are_all_spot(candidates: &[&Candidate]) -> bool {
+fn are_all_spot(candidates: &[&RemovalCandidate]) -> bool {
     candidates.iter().all(|candidate| candidate.offering.purchase == Some(Purchase::Spot))
 }
 
@@ -102,7 +102,7 @@ impl<'a, 's> Trial<'a, 's> {
     pub(super) fn new(
         rule: &'s KarpenterRule,
         pools: &'a mut NodePools<'s>,
-        candidates: &[Candidate<'s>],
+        candidates: &[RemovalCandidate<'s>],
         view: &dyn View<'s>,
     ) -> Self {
         let now = view.now();
@@ -145,7 +145,10 @@ impl<'a, 's> Trial<'a, 's> {
 
     /// The longest prefix of the ordered `candidates` that a binary search finds can go, as its
     /// length.
-    pub(super) fn of_several(&mut self, candidates: &[&Candidate<'s>]) -> Option<(usize, Verdict)> {
+    pub(super) fn of_several(
+        &mut self,
+        candidates: &[&RemovalCandidate<'s>],
+    ) -> Option<(usize, ConsolidationVerdict)> {
         let mut found = None;
         let mut shortest = 2;
         let mut longest = candidates.len().min(MOST_AT_ONCE);
@@ -163,7 +166,10 @@ impl<'a, 's> Trial<'a, 's> {
     }
 
     /// None unless their work fits on the other nodes and at most one new one, which is cheaper.
-    pub(super) fn of(&mut self, candidates: &[&Candidate<'s>]) -> Option<Verdict> {
+    pub(super) fn of(
+        &mut self,
+        candidates: &[&RemovalCandidate<'s>],
+    ) -> Option<ConsolidationVerdict> {
         let mut joined = Vec::new();
         let loads = if let [only] = candidates {
             &*only.loads
@@ -179,13 +185,17 @@ impl<'a, 's> Trial<'a, 's> {
         self.bins.undo();
         match &plan.claims[..] {
             _ if !plan.short.is_empty() => None,
-            [] => Some(Verdict::Delete),
-            [claim, ..] => self.replacement(candidates, claim).map(Verdict::Replace),
+            [] => Some(ConsolidationVerdict::Delete),
+            [claim, ..] => self.replacement(candidates, claim).map(ConsolidationVerdict::Replace),
         }
     }
 
     /// It is priced, and may launch, only under its pool's first purchase option.
-    fn replacement(&mut self, candidates: &[&Candidate<'s>], claim: &Claim) -> Option<Request> {
+    fn replacement(
+        &mut self,
+        candidates: &[&RemovalCandidate<'s>],
+        claim: &Claim,
+    ) -> Option<LaunchRequest> {
         let menu = &*self.pools.menu(claim.place);
         let purchase = menu.purchases[0];
         let is_spot_to_spot = purchase == Some(Purchase::Spot) && are_all_spot(candidates);
@@ -217,6 +227,10 @@ impl<'a, 's> Trial<'a, 's> {
         }
         let most = if is_fussy { SPOT_TO_SPOT_TYPES } else { shortlist::MOST_TYPES };
         let offerings = shortlist::of_types(menu, cheaper_than(limit), purchase, most);
-        (!offerings.is_empty()).then_some(Request { place: claim.place, offerings, tenant: None })
+        (!offerings.is_empty()).then_some(LaunchRequest {
+            place: claim.place,
+            offerings,
+            tenant: None,
+        })
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::consolidation::{MovableWork, Trial, Verdict};
-use crate::control::provisioners::inventory::{Member, Set};
+use super::consolidation::{ConsolidationVerdict, MovableWork, Trial};
+use crate::control::provisioners::inventory::{InventoryNode, Set};
 use crate::control::provisioners::next_tick;
 use crate::control::provisioners::node_pools::NodePools;
 use crate::control::{Command, ControllerContext, Order, Retention, View};
@@ -27,13 +27,13 @@ pub(super) struct Disruption<'s> {
     origin: Instant,
     next_round: Instant,
     /// What the next round carries out, if it still holds.
-    proposal: Option<Proposal>,
+    proposal: Option<DisruptionProposal>,
     replacements: Vec<Replacement>,
     /// A replacement has come up, or has been lost.
     has_news: Option<Instant>,
 }
 
-enum Proposal {
+enum DisruptionProposal {
     Empty(Vec<NodeRef>),
     InUse { nodes: Vec<NodeRef>, is_replaced: bool },
 }
@@ -160,7 +160,7 @@ impl<'s> Disruption<'s> {
     }
 
     /// When a node may first be consolidated.
-    fn due(&self, member: &Member) -> Instant {
+    fn due(&self, member: &InventoryNode) -> Instant {
         member.nominated_until.max(member.quiet_since + self.rule.consolidate_after)
     }
 
@@ -170,7 +170,7 @@ impl<'s> Disruption<'s> {
         set: Set,
         pools: &'p NodePools<'s>,
         now: Instant,
-    ) -> Vec<&'p Member> {
+    ) -> Vec<&'p InventoryNode> {
         let (due, later): (Vec<_>, Vec<_>) =
             pools.inventory.all(set).partition(|member| self.due(member) <= now);
         self.look_after(
@@ -184,7 +184,7 @@ impl<'s> Disruption<'s> {
         pools: &NodePools<'s>,
         now: Instant,
         context: &mut ControllerContext,
-    ) -> Option<Proposal> {
+    ) -> Option<DisruptionProposal> {
         let mut budgets = Budgets::new(self.rule, pools);
         let mut nodes = Vec::new();
         for member in self.due_among(Set::Empty, pools, now) {
@@ -194,10 +194,14 @@ impl<'s> Disruption<'s> {
                 if is_allowed { self.usual_retention() } else { Retention::DisruptionBudget };
             context.pool_reasons(pools.spec.pools[member.place]).retain(retention);
         }
-        (!nodes.is_empty()).then_some(Proposal::Empty(nodes))
+        (!nodes.is_empty()).then_some(DisruptionProposal::Empty(nodes))
     }
 
-    fn find_in_use(&mut self, pools: &mut NodePools<'s>, view: &dyn View<'s>) -> Option<Proposal> {
+    fn find_in_use(
+        &mut self,
+        pools: &mut NodePools<'s>,
+        view: &dyn View<'s>,
+    ) -> Option<DisruptionProposal> {
         let now = view.now();
         let budgets = Budgets::new(self.rule, pools);
         let due = self
@@ -224,19 +228,22 @@ impl<'s> Disruption<'s> {
         let (chosen, verdict) = several
             .or_else(|| candidates.iter().find_map(|it| Some((vec![it], trial.of(&[it])?))))?;
         let nodes = chosen.iter().map(|candidate| candidate.node).collect();
-        Some(Proposal::InUse { nodes, is_replaced: matches!(verdict, Verdict::Replace(_)) })
+        Some(DisruptionProposal::InUse {
+            nodes,
+            is_replaced: matches!(verdict, ConsolidationVerdict::Replace(_)),
+        })
     }
 
     fn carry_out(
         &mut self,
-        proposal: Proposal,
+        proposal: DisruptionProposal,
         pools: &mut NodePools<'s>,
         view: &dyn View<'s>,
         context: &ControllerContext,
     ) -> Vec<Order> {
         let now = view.now();
         let mut budgets = Budgets::new(self.rule, pools);
-        let mut may_go = |member: &&Member| {
+        let mut may_go = |member: &&InventoryNode| {
             !member.is_leaving()
                 && !member.is_unusable()
                 && self.due(member) <= now
@@ -244,12 +251,12 @@ impl<'s> Disruption<'s> {
         };
         let inventory = &pools.inventory;
         match proposal {
-            Proposal::Empty(nodes) => {
+            DisruptionProposal::Empty(nodes) => {
                 let empty = nodes
                     .iter()
                     .filter_map(|node| inventory.get(*node))
                     .filter(|it| it.node.tenants == 0);
-                let remove = |member: &Member| {
+                let remove = |member: &InventoryNode| {
                     let saw = || {
                         format!(
                             "a node to consolidate that had been empty for {}",
@@ -260,7 +267,7 @@ impl<'s> Disruption<'s> {
                 };
                 empty.filter(may_go).map(remove).collect()
             }
-            Proposal::InUse { nodes, is_replaced } => {
+            DisruptionProposal::InUse { nodes, is_replaced } => {
                 if !nodes.iter().all(|node| inventory.get(*node).filter(&mut may_go).is_some()) {
                     return Vec::new();
                 }
@@ -289,7 +296,7 @@ impl<'s> Disruption<'s> {
             format!("{} to consolidate, at {price:.4}/h", counted(nodes.len(), "node"))
         };
         match (verdict, is_replaced) {
-            (Verdict::Delete, false) => {
+            (ConsolidationVerdict::Delete, false) => {
                 let saw = || format!("{}, whose work fitted on the others", subject());
                 Some(
                     nodes
@@ -299,7 +306,7 @@ impl<'s> Disruption<'s> {
                         .collect(),
                 )
             }
-            (Verdict::Replace(request), true) => {
+            (ConsolidationVerdict::Replace(request), true) => {
                 let saw = || format!("{}, whose work fitted on a cheaper one", subject());
                 let (launch, short) = pools.launch(&request, view, context, saw);
                 pools.hide(request.place, &short);

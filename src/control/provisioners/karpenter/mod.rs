@@ -7,12 +7,12 @@ mod shortlist;
 
 use std::collections::VecDeque;
 
-use self::batch::Batch;
+use self::batch::PodBatch;
 use self::disruption::Disruption;
 use super::bins::{Bin, Bins};
 use super::inventory::Set;
 use super::next_tick;
-use super::node_pools::{NodePools, Request, describe_waiting};
+use super::node_pools::{LaunchRequest, NodePools, describe_waiting};
 use super::packer::{self, Claim, Rules};
 use crate::control::{
     Command, Controller, ControllerContext, Notice, Order, Restraint, Subject, View,
@@ -31,7 +31,7 @@ const REGISTRATION_TIMEOUT: Span = Span::from_secs(15 * 60);
 pub(crate) struct Karpenter<'s> {
     rule: &'s KarpenterRule,
     pools: NodePools<'s>,
-    batch: Batch,
+    batch: PodBatch,
     last_pass: Instant,
     /// Whether the last pass found any work, and whether some of that got no room.
     had_work: bool,
@@ -56,7 +56,7 @@ impl<'s> Karpenter<'s> {
         Self {
             rule,
             pools: NodePools::new(scenario, &rule.provisioner),
-            batch: Batch::default(),
+            batch: PodBatch::default(),
             last_pass: Instant::ZERO,
             had_work: false,
             was_short: false,
@@ -137,7 +137,7 @@ impl<'s> Karpenter<'s> {
     /// Plans nodes for all pending work, and for that of nodes that are being deleted.
     fn pass(&mut self, view: &dyn View<'s>, context: &mut ControllerContext) {
         let now = view.now();
-        self.batch = Batch::default();
+        self.batch = PodBatch::default();
         self.last_pass = now;
         self.asks_again = Instant::NEVER;
         if self.pools.inventory.all(Set::Empty).len() == 0 && self.pools.is_full() {
@@ -192,7 +192,7 @@ impl<'s> Karpenter<'s> {
     ) -> Option<Order> {
         while let Some(claim) = self.claims.pop_front() {
             let offerings = shortlist::for_claim(self.pools.menu(claim.place), &claim);
-            let request = Request { place: claim.place, offerings, tenant: None };
+            let request = LaunchRequest { place: claim.place, offerings, tenant: None };
             let (order, short) = self
                 .pools
                 .launch(&request, view, context, || describe_waiting(claim.tenants, claim.request));

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::replicas::RunnerAutoscaler;
 use super::session::Session;
-use super::{Backoff, Reconciler};
-use crate::control::{Command, Listing, Restraint};
+use super::{Reconciler, RetryDelay};
+use crate::control::{Command, ListingView, Restraint};
 use crate::scenario::spec::ArcSettings;
 use crate::units::{Instant, Span};
 
@@ -15,7 +15,7 @@ const DISMISS_AGAIN_AFTER: Span = Span::MINUTE;
 
 /// A runner is one pod, which is never restarted. Runners sort from the oldest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Runner {
+struct GracefulRunner {
     serial: u64,
     number: u32,
 }
@@ -24,28 +24,28 @@ pub(super) struct GracefulStop {
     /// The service's list comes through a cache that lasts this long.
     cache: Span,
     /// By number, each runner that has not been seen to go.
-    runners: Vec<Option<Runner>>,
+    runners: Vec<Option<GracefulRunner>>,
     made: u64,
     /// The numbers among those that have no pod, and those whose pod has changed.
     unused: BTreeSet<u32>,
     changed: Vec<u32>,
     /// Each runner is in one of these three.
     /// A marked one is to go, and has the time at which to ask the service.
-    starting: BTreeSet<Runner>,
-    running: BTreeSet<Runner>,
-    marked: BTreeMap<Runner, Instant>,
+    starting: BTreeSet<GracefulRunner>,
+    running: BTreeSet<GracefulRunner>,
+    marked: BTreeMap<GracefulRunner, Instant>,
     /// The runners that the list has not shown yet, and those of them that it could, since their
     /// agent has started.
-    without_id: BTreeSet<Runner>,
-    registering: BTreeSet<Runner>,
+    without_id: BTreeSet<GracefulRunner>,
+    registering: BTreeSet<GracefulRunner>,
     /// Of the marked runners that have an id: those to ask about now, and those to ask about later.
-    due: BTreeSet<Runner>,
-    deferred: BTreeSet<(Instant, Runner)>,
+    due: BTreeSet<GracefulRunner>,
+    deferred: BTreeSet<(Instant, GracefulRunner)>,
     next_listing: Instant,
     /// When a runner was last made, and how many reservations there had been by then.
     last_made: (Instant, u64),
     next_pass: Instant,
-    backoff: Backoff,
+    backoff: RetryDelay,
 }
 
 impl GracefulStop {
@@ -66,7 +66,7 @@ impl GracefulStop {
             next_listing: Instant::ZERO,
             last_made: (Instant::ZERO, 0),
             next_pass: Instant::NEVER,
-            backoff: Backoff::default(),
+            backoff: RetryDelay::default(),
         }
     }
 
@@ -89,7 +89,7 @@ impl GracefulStop {
         }
     }
 
-    fn note_start(&mut self, runner: Runner) {
+    fn note_start(&mut self, runner: GracefulRunner) {
         if self.starting.remove(&runner) {
             self.running.insert(runner);
         }
@@ -98,7 +98,7 @@ impl GracefulStop {
         }
     }
 
-    fn forget(&mut self, runner: Runner) {
+    fn forget(&mut self, runner: GracefulRunner) {
         self.runners[runner.number as usize] = None;
         self.without_id.remove(&runner);
         self.registering.remove(&runner);
@@ -122,7 +122,7 @@ impl GracefulStop {
             self.next_listing = session.now + self.cache.max(ID_POLL);
             for runner in self
                 .registering
-                .extract_if(.., |runner| session.listing(runner.number) != Listing::Absent)
+                .extract_if(.., |runner| session.listing(runner.number) != ListingView::Absent)
             {
                 self.without_id.remove(&runner);
                 if self.marked.contains_key(&runner) {
@@ -179,7 +179,7 @@ impl GracefulStop {
             return false;
         }
         self.made += 1;
-        let runner = Runner { serial: self.made, number };
+        let runner = GracefulRunner { serial: self.made, number };
         match self.unused.pop_first() {
             Some(_) => self.runners[number as usize] = Some(runner),
             None => self.runners.push(Some(runner)),

@@ -13,7 +13,7 @@ use self::session::Session;
 use crate::control::{Controller, ControllerContext, Notice, Order, Subject, View};
 use crate::engine::{Key, Purpose};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{ArcSettings, ArcVersion, Destination, Runners, Stage};
+use crate::scenario::spec::{ArcSettings, ArcVersion, Destination, FleetSpec, Stage};
 use crate::units::{Instant, Span};
 
 const JITTER: Purpose = Purpose::new("jitter");
@@ -28,7 +28,7 @@ trait Reconciler {
 
 pub(super) struct Arc<'s> {
     fleet: usize,
-    spec: &'s Runners,
+    spec: &'s FleetSpec,
     autoscaler: RunnerAutoscaler<'s>,
     reconciler: Box<dyn Reconciler>,
     token_expires: Instant,
@@ -112,11 +112,11 @@ impl<'s> Controller<'s> for Arc<'s> {
 
 /// The wait before a failed pass is tried again: 5 ms, doubling up to 1000 s.
 #[derive(Clone, Copy, Default)]
-struct Backoff {
+struct RetryDelay {
     failures: u32,
 }
 
-impl Backoff {
+impl RetryDelay {
     fn after_failure(&mut self) -> Span {
         self.failures = (self.failures + 1).min(20);
         Span::from_micros(2_500 << self.failures).min(Span::from_secs(1_000))

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::replicas::RunnerAutoscaler;
 use super::session::Session;
-use super::{Backoff, Reconciler};
-use crate::control::{Command, Grounds, Listing, PodView, Restraint};
+use super::{Reconciler, RetryDelay};
+use crate::control::{Command, Grounds, ListingView, PodView, Restraint};
 use crate::engine::{Key, Purpose, grown_to};
 use crate::scenario::spec::{ArcSettings, ArcVersion};
 use crate::units::{Instant, Span};
@@ -17,26 +17,26 @@ const RECHECK: Span = Span::MINUTE;
 const POD_PATIENCE: Span = Span::from_secs(10 * 60);
 const RUNNER_PATIENCE: Span = Span::from_secs(15 * 60);
 
-struct Runner {
+struct ReplicaRunner {
     created: Instant,
     has_had_pod: bool,
     /// It was picked for scale-down, and its finalizer has yet to let it go.
     is_deleting: bool,
     unchecked_until: Instant,
     next_pass: Instant,
-    backoff: Backoff,
+    backoff: RetryDelay,
 }
 
 pub(super) struct ReplicaSet {
     settings: ArcSettings,
     key: Key,
     /// By number, which in a stateful set is the ordinal.
-    runners: Vec<Option<Runner>>,
+    runners: Vec<Option<ReplicaRunner>>,
     count: u32,
     /// The runners whose passes were planned for each time. Some have been planned anew since.
     agenda: BTreeMap<Instant, Vec<u32>>,
     next_scaling: Instant,
-    backoff: Backoff,
+    backoff: RetryDelay,
     resync: Span,
     next_resync: Instant,
 }
@@ -50,13 +50,13 @@ impl ReplicaSet {
             count: 0,
             agenda: BTreeMap::new(),
             next_scaling: Instant::NEVER,
-            backoff: Backoff::default(),
+            backoff: RetryDelay::default(),
             resync,
             next_resync: Instant::at(resync),
         }
     }
 
-    fn runner(&mut self, number: u32) -> Option<&mut Runner> {
+    fn runner(&mut self, number: u32) -> Option<&mut ReplicaRunner> {
         self.runners.get_mut(number as usize)?.as_mut()
     }
 
@@ -69,8 +69,8 @@ impl ReplicaSet {
 
     fn create(&mut self, number: u32, now: Instant) {
         let next_pass = Instant::NEVER;
-        let backoff = Backoff::default();
-        *grown_to(&mut self.runners, number as usize) = Some(Runner {
+        let backoff = RetryDelay::default();
+        *grown_to(&mut self.runners, number as usize) = Some(ReplicaRunner {
             created: now,
             has_had_pod: false,
             is_deleting: false,
@@ -120,10 +120,10 @@ impl ReplicaSet {
         if !session.list_runners(self.count) {
             return false;
         }
-        let is_candidate = |number: u32, runner: &Runner| match session.listing(number) {
-            Listing::Online { busy } => !busy,
-            Listing::Offline { .. } => true,
-            Listing::Absent => session.now - runner.created > RUNNER_PATIENCE,
+        let is_candidate = |number: u32, runner: &ReplicaRunner| match session.listing(number) {
+            ListingView::Online { busy } => !busy,
+            ListingView::Offline { .. } => true,
+            ListingView::Absent => session.now - runner.created > RUNNER_PATIENCE,
         };
         let runners = (0..)
             .zip(&self.runners)
@@ -223,9 +223,9 @@ impl ReplicaSet {
         let listing = session.listing(number);
         let age = session.now - pod.created;
         let is_alive = match listing {
-            Listing::Online { .. } => true,
-            Listing::Offline { busy } => busy && self.settings.version > ArcVersion::V20,
-            Listing::Absent => false,
+            ListingView::Online { .. } => true,
+            ListingView::Offline { busy } => busy && self.settings.version > ArcVersion::V20,
+            ListingView::Absent => false,
         };
         if !is_alive && age > POD_PATIENCE {
             let saw = || format!("a runner {}, in a pod {} old", listing.describe(), age.rough());
@@ -252,7 +252,7 @@ impl ReplicaSet {
         let listing = session.listing(number);
         if !session.list_runners(1)
             || listing.is_busy()
-            || (listing != Listing::Absent && !session.call(1))
+            || (listing != ListingView::Absent && !session.call(1))
         {
             return false;
         }
@@ -270,7 +270,7 @@ impl ReplicaSet {
             autoscaler.age(session.now),
             saw,
         );
-        if listing != Listing::Absent {
+        if listing != ListingView::Absent {
             session.orders.push(Command::Unregister(runner).into());
         }
         self.forget(number);

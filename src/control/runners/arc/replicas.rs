@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use super::Backoff;
+use super::RetryDelay;
 use super::session::{Session, pages};
-use crate::control::{Command, Restraint, Retention, Run};
+use crate::control::{Command, Restraint, Retention, WorkflowRun};
 use crate::engine::{Key, Purpose};
 use crate::scenario::Scenario;
-use crate::scenario::spec::{ArcSettings, ArcVersion, RunnerMetric, Runners, ScaleStep};
+use crate::scenario::spec::{ArcSettings, ArcVersion, FleetSpec, RunnerMetric, ScaleStep};
 use crate::units::{Instant, Span, counted, into_week};
 
 const EVENT_LOSS: Purpose = Purpose::new("event loss");
@@ -17,9 +17,9 @@ const LATER_PAGE: u32 = 50;
 const RUNS_PAGE: u32 = 100;
 
 /// What the metrics read. None is a call that failed.
-trait Probe {
+trait MetricProbe {
     fn busy_runners(&mut self) -> Option<u32>;
-    fn runs(&mut self) -> Option<Vec<Run>>;
+    fn runs(&mut self) -> Option<Vec<WorkflowRun>>;
     /// Says if a run's jobs could be listed, in this many pages.
     fn list_jobs(&mut self, pages: u64) -> bool;
 }
@@ -33,7 +33,11 @@ struct Suggestion {
     has_missed_jobs: bool,
 }
 
-fn suggest(settings: &ArcSettings, replicas: u32, probe: &mut impl Probe) -> Option<Suggestion> {
+fn suggest(
+    settings: &ArcSettings,
+    replicas: u32,
+    probe: &mut impl MetricProbe,
+) -> Option<Suggestion> {
     let mut suggestion = Suggestion::default();
     if settings.reads_busy() {
         let busy = probe.busy_runners()?;
@@ -68,7 +72,7 @@ fn suggest_by_busy(settings: &ArcSettings, replicas: u32, busy: u32) -> u32 {
     }
 }
 
-fn count_jobs(version: ArcVersion, run: &Run, probe: &mut impl Probe) -> u32 {
+fn count_jobs(version: ArcVersion, run: &WorkflowRun, probe: &mut impl MetricProbe) -> u32 {
     let is_old = version == ArcVersion::V20;
     match probe.list_jobs(if is_old { 1 } else { pages(run.jobs, LATER_PAGE) }) {
         false => u32::from(is_old),
@@ -80,12 +84,12 @@ fn count_jobs(version: ArcVersion, run: &Run, probe: &mut impl Probe) -> u32 {
 
 /// What the autoscaler remembers from one pass to the next.
 #[derive(Clone, Copy, Default)]
-struct Status {
+struct ReplicaStatus {
     desired: Option<u32>,
     scaled_out: Option<Instant>,
 }
 
-impl Status {
+impl ReplicaStatus {
     /// The delay comes after the clamp, and only a rise renews it.
     fn next(
         self,
@@ -108,11 +112,11 @@ impl Status {
 }
 
 pub(super) struct RunnerAutoscaler<'s> {
-    spec: &'s Runners,
+    spec: &'s FleetSpec,
     settings: &'s ArcSettings,
     week_at_start: Span,
     key: Key,
-    status: Status,
+    status: ReplicaStatus,
     /// The cached suggestion, and when it was made.
     cached: Option<(Instant, Suggestion)>,
     /// When each reservation lapses, oldest first.
@@ -122,13 +126,13 @@ pub(super) struct RunnerAutoscaler<'s> {
     resync: Span,
     next_resync: Instant,
     next_retry: Instant,
-    backoff: Backoff,
+    backoff: RetryDelay,
 }
 
 impl<'s> RunnerAutoscaler<'s> {
     pub(super) fn new(
         scenario: &Scenario,
-        spec: &'s Runners,
+        spec: &'s FleetSpec,
         settings: &'s ArcSettings,
         resync: Span,
         key: Key,
@@ -138,7 +142,7 @@ impl<'s> RunnerAutoscaler<'s> {
             settings,
             week_at_start: into_week(scenario.start_time),
             key,
-            status: Status::default(),
+            status: ReplicaStatus::default(),
             cached: None,
             reservations: VecDeque::new(),
             reservations_made: 0,
@@ -146,7 +150,7 @@ impl<'s> RunnerAutoscaler<'s> {
             resync,
             next_resync: Instant::ZERO,
             next_retry: Instant::NEVER,
-            backoff: Backoff::default(),
+            backoff: RetryDelay::default(),
         }
     }
 
@@ -284,13 +288,13 @@ impl<'s> RunnerAutoscaler<'s> {
     }
 }
 
-impl Probe for Session<'_, '_> {
+impl MetricProbe for Session<'_, '_> {
     fn busy_runners(&mut self) -> Option<u32> {
         self.list_runners(1).then(|| self.view.listed_busy(self.fleet))
     }
 
     /// Queued runs and runs in progress are listed apart.
-    fn runs(&mut self) -> Option<Vec<Run>> {
+    fn runs(&mut self) -> Option<Vec<WorkflowRun>> {
         let runs = self.view.runs(self.fleet, FIRST_PAGE);
         self.call(1 + pages(runs.len() as u32, RUNS_PAGE)).then_some(runs)
     }

@@ -1,9 +1,9 @@
 //! One look of the controller: what it can ask of Kubernetes and of GitHub, and what that costs.
 
 use crate::control::context::Caller;
-use crate::control::{Command, ControllerContext, Listing, Order, PodView, Restraint, View};
+use crate::control::{Command, ControllerContext, ListingView, Order, PodView, Restraint, View};
 use crate::model::RunnerId;
-use crate::scenario::spec::Runners;
+use crate::scenario::spec::FleetSpec;
 use crate::units::{Instant, Span};
 
 const PAGE: u32 = 100;
@@ -13,7 +13,7 @@ const TOKEN_IS_USED_FOR: Span = Span::from_secs(57 * 60);
 pub(super) struct Session<'a, 's> {
     pub(super) now: Instant,
     pub(super) fleet: usize,
-    pub(super) spec: &'s Runners,
+    pub(super) spec: &'s FleetSpec,
     pub(super) view: &'a dyn View<'s>,
     pub(super) context: &'a mut ControllerContext,
     pub(super) token_expires: &'a mut Instant,
@@ -30,7 +30,7 @@ impl Session<'_, '_> {
     }
 
     /// A runner's entry, in a list that the caller has paid for.
-    pub(super) fn listing(&self, number: u32) -> Listing {
+    pub(super) fn listing(&self, number: u32) -> ListingView {
         self.view.listing(self.runner(number))
     }
 

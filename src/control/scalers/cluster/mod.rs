@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use self::backoff::Backoff;
 use self::pending::Pending;
-use self::snapshot::{Member, Snapshot, Survey};
+use self::snapshot::{ClusterSnapshot, GroupNode, Survey};
 use super::allowance::Allowance;
 use crate::control::snapshots::{Latest, Snapshots};
 use crate::control::{
@@ -38,8 +38,8 @@ pub(super) struct ClusterScaler<'s> {
     scenario: &'s Scenario,
     rule: &'s ClusterRule,
     survey: Survey<'s>,
-    snapshots: Snapshots<Rc<Snapshot<'s>>>,
-    latest: Latest<Snapshot<'s>>,
+    snapshots: Snapshots<Rc<ClusterSnapshot<'s>>>,
+    latest: Latest<ClusterSnapshot<'s>>,
     /// For each of the rule's pools.
     backoffs: Vec<Backoff>,
     /// No node is removed before this.
@@ -73,7 +73,11 @@ impl<'s> ClusterScaler<'s> {
         }
     }
 
-    fn trouble(&self, snapshot: &Snapshot<'s>, Member { group, node }: &Member) -> Option<Trouble> {
+    fn trouble(
+        &self,
+        snapshot: &ClusterSnapshot<'s>,
+        GroupNode { group, node }: &GroupNode,
+    ) -> Option<Trouble> {
         if node.is_draining {
             return None;
         }
@@ -105,7 +109,7 @@ impl<'s> ClusterScaler<'s> {
     /// Gives up on nodes that were refused, did not come in time, or stay unusable.
     fn give_up(
         &mut self,
-        snapshot: &Snapshot<'s>,
+        snapshot: &ClusterSnapshot<'s>,
         view: &dyn View<'s>,
         context: &ControllerContext,
     ) -> Vec<Order> {
@@ -128,7 +132,7 @@ impl<'s> ClusterScaler<'s> {
 
     fn scale_up(
         &mut self,
-        snapshot: &Snapshot<'s>,
+        snapshot: &ClusterSnapshot<'s>,
         view: &dyn View<'s>,
         context: &ControllerContext,
     ) -> Vec<Order> {
@@ -175,7 +179,7 @@ impl<'s> ClusterScaler<'s> {
     /// Empty nodes go several at a time, and nodes with pods one at a time.
     fn scale_down(
         &self,
-        snapshot: &Snapshot<'s>,
+        snapshot: &ClusterSnapshot<'s>,
         view: &dyn View<'s>,
         context: &ControllerContext,
     ) -> Vec<Order> {
@@ -188,7 +192,7 @@ impl<'s> ClusterScaler<'s> {
         let mut above_min: Vec<u32> =
             pools.map(|it| view.pool(it.pool).target.saturating_sub(it.min)).collect();
         let mut orders = Vec::new();
-        for &(Member { group, node }, pods) in &snapshot.unneeded {
+        for &(GroupNode { group, node }, pods) in &snapshot.unneeded {
             let unneeded_for = now - self.unneeded_since[&node.name];
             let has_turn = if pods == 0 {
                 orders.len() < EMPTY_NODES_AT_ONCE
@@ -209,7 +213,7 @@ impl<'s> ClusterScaler<'s> {
     }
 
     /// The first moment at which a scan could act though nothing has changed.
-    fn next_timer(&self, snapshot: &Snapshot<'s>, now: Instant) -> Instant {
+    fn next_timer(&self, snapshot: &ClusterSnapshot<'s>, now: Instant) -> Instant {
         let troubles =
             snapshot.irregular.iter().filter_map(|member| self.trouble(snapshot, member));
         let overdue = troubles.map(|trouble| trouble.since + trouble.limit + self.snapshots.lag);

@@ -1,7 +1,7 @@
 //! The pending work of one scan, as it is given nodes.
 
-use super::snapshot::{Group, Snapshot};
-use crate::control::scalers::demand::Demand;
+use super::snapshot::{ClusterSnapshot, NodeGroup};
+use crate::control::scalers::demand::SlotDemand;
 use crate::control::{Load, View, packing};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{Offering, ScaledPool};
@@ -9,9 +9,9 @@ use crate::scenario::spec::{Offering, ScaledPool};
 pub(super) struct Pending<'a, 's> {
     scenario: &'s Scenario,
     pools: &'s [ScaledPool],
-    groups: &'a [Group],
+    groups: &'a [NodeGroup],
     /// What has no node yet.
-    left: Demand<'s>,
+    left: SlotDemand<'s>,
     /// For each group, if tasks may span nodes:
     /// the nodes on their way, and how many of each load they took.
     promised: Vec<(u32, Vec<u32>)>,
@@ -22,7 +22,7 @@ impl<'a, 's> Pending<'a, 's> {
     pub(super) fn new(
         scenario: &'s Scenario,
         pools: &'s [ScaledPool],
-        snapshot: &'a Snapshot<'s>,
+        snapshot: &'a ClusterSnapshot<'s>,
         may_span: bool,
         view: &dyn View<'s>,
     ) -> Self {

@@ -1,20 +1,20 @@
 //! What the cluster autoscaler reads in a scan.
 
-use crate::control::scalers::demand::{Capacity, Demand};
+use crate::control::scalers::demand::{NodeCapacity, SlotDemand};
 use crate::control::{Load, NodeView, View};
 use crate::scenario::Scenario;
 use crate::scenario::spec::{ClusterRule, Nodes, ScaledPool};
 use crate::units::{Resources, Span};
 
 #[derive(Clone, Copy)]
-pub(super) struct Member {
+pub(super) struct GroupNode {
     /// Which of the rule's pools it is in.
     pub(super) group: usize,
     pub(super) node: NodeView,
 }
 
 /// One of the rule's pools.
-pub(super) struct Group {
+pub(super) struct NodeGroup {
     /// Its nodes that are up and staying.
     pub(super) arrived: u32,
     /// The cloud would launch no more.
@@ -23,20 +23,20 @@ pub(super) struct Group {
     pub(super) free: Vec<Resources>,
 }
 
-pub(super) struct Snapshot<'s> {
+pub(super) struct ClusterSnapshot<'s> {
     pub(super) version: u64,
-    pub(super) pending: Demand<'s>,
-    pub(super) groups: Vec<Group>,
+    pub(super) pending: SlotDemand<'s>,
+    pub(super) groups: Vec<NodeGroup>,
     /// The members that are down, unusable or draining are among these.
-    pub(super) irregular: Vec<Member>,
+    pub(super) irregular: Vec<GroupNode>,
     /// The members that could go, each with its number of pods.
-    pub(super) unneeded: Vec<(Member, usize)>,
+    pub(super) unneeded: Vec<(GroupNode, usize)>,
 }
 
 /// Takes snapshots, reading no more than a scan can use.
 pub(super) struct Survey<'s> {
     rule: &'s ClusterRule,
-    capacity: Capacity,
+    capacity: NodeCapacity,
     is_late: bool,
     may_evict: bool,
     may_span: bool,
@@ -50,7 +50,7 @@ impl<'s> Survey<'s> {
             || stages().any(|stage| stage.evictable);
         Self {
             rule,
-            capacity: Capacity::new(scenario, &rule.bounds.pools),
+            capacity: NodeCapacity::new(scenario, &rule.bounds.pools),
             is_late: !lag.is_zero(),
             may_evict,
             may_span,
@@ -61,14 +61,14 @@ impl<'s> Survey<'s> {
         self.may_span
     }
 
-    pub(super) fn take(&self, view: &dyn View<'s>) -> Snapshot<'s> {
+    pub(super) fn take(&self, view: &dyn View<'s>) -> ClusterSnapshot<'s> {
         let pools = &self.rule.bounds.pools;
         let irregular = self.members(|pool| view.irregular_nodes(pool));
         let group = |scaled: &ScaledPool| {
             let pool = view.pool(scaled.pool);
-            Group { arrived: pool.members, is_short: pool.headroom == 0, free: Vec::new() }
+            NodeGroup { arrived: pool.members, is_short: pool.headroom == 0, free: Vec::new() }
         };
-        let mut groups: Vec<Group> = pools.iter().map(group).collect();
+        let mut groups: Vec<NodeGroup> = pools.iter().map(group).collect();
         for member in
             irregular.iter().filter(|it| it.node.down_since.is_some() || it.node.is_draining)
         {
@@ -79,9 +79,9 @@ impl<'s> Survey<'s> {
             || self.may_span
             || pools.iter().any(|scaled| view.pool(scaled.pool).target < scaled.max);
         let pending = if may_grow {
-            Demand::gather(&self.capacity, Vec::new(), view)
+            SlotDemand::gather(&self.capacity, Vec::new(), view)
         } else {
-            Demand::default()
+            SlotDemand::default()
         };
         let empty = self.members(|pool| view.empty_nodes(pool));
         let mut unneeded: Vec<_> = empty.into_iter().map(|member| (member, 0)).collect();
@@ -99,19 +99,19 @@ impl<'s> Survey<'s> {
                 }
             }
         }
-        Snapshot { version: view.version(), pending, groups, irregular, unneeded }
+        ClusterSnapshot { version: view.version(), pending, groups, irregular, unneeded }
     }
 
-    fn members(&self, nodes_of: impl Fn(usize) -> Vec<NodeView>) -> Vec<Member> {
+    fn members(&self, nodes_of: impl Fn(usize) -> Vec<NodeView>) -> Vec<GroupNode> {
         let mut members = Vec::new();
         for (group, scaled) in self.rule.bounds.pools.iter().enumerate() {
-            members.extend(nodes_of(scaled.pool).into_iter().map(|node| Member { group, node }));
+            members.extend(nodes_of(scaled.pool).into_iter().map(|node| GroupNode { group, node }));
         }
         members
     }
 
     /// The nodes whose requests are under the threshold, and whose pods all fit on nodes that stay.
-    fn little_used(&self, view: &dyn View<'s>) -> Vec<(Member, usize)> {
+    fn little_used(&self, view: &dyn View<'s>) -> Vec<(GroupNode, usize)> {
         let mut in_use = self.members(|pool| view.nodes(pool));
         in_use.retain(|member| member.node.takes_tasks && member.node.free != member.node.room);
         let mut unneeded = Vec::new();
@@ -125,7 +125,7 @@ impl<'s> Survey<'s> {
             let Some(pods) = view.evictable(member.node.name.id) else { continue };
             let mut undo = vec![(own, std::mem::take(&mut rooms[own]))];
             let move_pod = |pod: &Load<'_>| {
-                let fits = |(room, host): (&Resources, &Member)| {
+                let fits = |(room, host): (&Resources, &GroupNode)| {
                     room.holds(pod.size)
                         && pod.pools.contains(&self.rule.bounds.pools[host.group].pool)
                 };

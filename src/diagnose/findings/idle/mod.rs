@@ -9,7 +9,7 @@ pub(crate) use nodes::{empty_time, why_it_stayed};
 use super::waiting::cause::Pace;
 use crate::diagnose::remedy::Remedy;
 use crate::diagnose::sums::{TimeSplit, share};
-use crate::scenario::spec::Policy;
+use crate::scenario::spec::QueuePolicy;
 
 /// Less idle time than this share of the whole is not worth a finding.
 const NOTABLE_IDLE: f64 = 0.25;
@@ -23,7 +23,7 @@ pub(crate) enum IdleCause {
     FixedSize { pool: String, nodes: u32 },
     ForUnfitTask { pool: String },
     ForWideTask { pool: String },
-    QueueOrder(Policy),
+    QueueOrder(QueuePolicy),
     NodeFloor { pool: String, scaler: String, key: &'static str },
     NodeDelay { pool: String, scaler: String, key: &'static str },
     AboutToGo { scaler: String },

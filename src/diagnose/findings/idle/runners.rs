@@ -7,7 +7,7 @@ use crate::diagnose::findings::waiting::runners::sooner;
 use crate::diagnose::remedy::{Prospects, Remedy, round_time};
 use crate::diagnose::run::IndexedRun;
 use crate::diagnose::sums::{TimeSplit, share};
-use crate::scenario::spec::{RunnerMetric, Runners};
+use crate::scenario::spec::{FleetSpec, RunnerMetric};
 use crate::sim::holdups::Retention;
 use crate::sim::record::{Decision, FleetSnapshot, Snapshot};
 use crate::units::{Instant, Span};
@@ -73,7 +73,7 @@ fn runaway(run: &IndexedRun, fleet: usize, table: &str, peak: &Snapshot) -> Runa
     }
 }
 
-fn diagnose(spec: &Runners, retention: Retention) -> IdleDiagnosis {
+fn diagnose(spec: &FleetSpec, retention: Retention) -> IdleDiagnosis {
     let table = format!("runners.{}", spec.name);
     let fleet = table.clone();
     let set = |key: &str, value: &dyn ToString| Remedy::set(&table, key, value.to_string());

@@ -5,7 +5,7 @@ use super::preemption::WorkSaved;
 use crate::diagnose::finding::{Evidence, Finding};
 use crate::diagnose::run::node_at_fault;
 use crate::scenario::spec::Effect;
-use crate::sim::record::{AttemptRecord, Strike};
+use crate::sim::record::{AttemptRecord, RecordedStrike};
 use crate::units::{Instant, Span};
 
 pub(crate) struct StruckNodes {
@@ -23,7 +23,7 @@ pub(crate) struct StruckNodes {
 /// `struck` is what `strike` lost, the worst of `strikes`.
 pub(super) fn finding(
     lost: &LostAttempts,
-    strike: &Strike,
+    strike: &RecordedStrike,
     struck: &[&AttemptRecord],
     strikes: usize,
 ) -> Finding {

@@ -2,7 +2,7 @@
 
 use crate::diagnose::finding::FindingKind;
 use crate::diagnose::remedy::Remedy;
-use crate::scenario::spec::{ArcSettings, Autoscaler, Policy, Runners, ScalingRule};
+use crate::scenario::spec::{ArcSettings, Autoscaler, FleetSpec, QueuePolicy, ScalingRule};
 use crate::units::{Resources, Span};
 
 /// `scaler` and `fleet` are tables, such as `autoscalers.main` and `runners.ci`.
@@ -12,7 +12,7 @@ pub(crate) enum WaitCause {
         workload: String,
         most: u32,
     },
-    QueueOrder(Policy),
+    QueueOrder(QueuePolicy),
 
     FixedSize {
         pool: String,
@@ -177,7 +177,7 @@ impl Pace {
         }
     }
 
-    pub(crate) fn of_arc(fleet: &Runners, arc: &ArcSettings) -> Self {
+    pub(crate) fn of_arc(fleet: &FleetSpec, arc: &ArcSettings) -> Self {
         Self::Cached { interval: fleet.interval, cache: arc.cache }
     }
 }

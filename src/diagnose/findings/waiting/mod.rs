@@ -16,7 +16,7 @@ use crate::diagnose::finding::{Evidence, Finding, FindingKind};
 use crate::diagnose::remedy::{Prospects, Remedy};
 use crate::diagnose::run::{IndexedRun, NodeStay};
 use crate::diagnose::sums::{TimeSplit, share};
-use crate::scenario::spec::{Policy, ScalingRule};
+use crate::scenario::spec::{QueuePolicy, ScalingRule};
 use crate::sim::holdups::{Holdup, PoolHoldup, Spent};
 use crate::sim::record::{Decision, NodeState};
 use crate::units::{Instant, Span};
@@ -124,11 +124,11 @@ fn diagnose(run: &IndexedRun, holdup: Holdup) -> WaitDiagnosis {
 }
 
 /// The policies that let more tasks pass than this one does.
-pub(super) fn looser_policies(policy: Policy) -> Vec<Remedy> {
+pub(super) fn looser_policies(policy: QueuePolicy) -> Vec<Remedy> {
     let others: &[&str] = match policy {
-        Policy::FirstFit => &[],
-        Policy::Fifo => &["backfill", "first_fit"],
-        Policy::Backfill => &["first_fit"],
+        QueuePolicy::FirstFit => &[],
+        QueuePolicy::Fifo => &["backfill", "first_fit"],
+        QueuePolicy::Backfill => &["first_fit"],
     };
     others.iter().map(|policy| Remedy::set("scheduler", "policy", policy)).collect()
 }

@@ -3,11 +3,11 @@
 use super::cause::{Pace, WaitCause, WaitDiagnosis};
 use crate::diagnose::remedy::{Remedy, round_time};
 use crate::diagnose::run::IndexedRun;
-use crate::scenario::spec::{ArcSettings, Runners, ScaleStep};
+use crate::scenario::spec::{ArcSettings, FleetSpec, ScaleStep};
 use crate::sim::holdups::Restraint;
 use crate::units::Span;
 
-pub(super) fn diagnose_start(spec: &Runners) -> WaitDiagnosis {
+pub(super) fn diagnose_start(spec: &FleetSpec) -> WaitDiagnosis {
     let fleet = format!("runners.{}", spec.name);
     let reused =
         (spec.single_use && spec.arc().is_some()).then(|| Remedy::set(&fleet, "single_use", false));
@@ -31,7 +31,7 @@ pub(super) fn diagnose(run: &IndexedRun, index: usize, restraint: Restraint) -> 
 
 fn of_arc(
     run: &IndexedRun,
-    spec: &Runners,
+    spec: &FleetSpec,
     arc: &ArcSettings,
     restraint: Restraint,
 ) -> WaitDiagnosis {
@@ -101,7 +101,7 @@ fn by_queue_alone(table: &str, arc: &ArcSettings) -> Remedy {
 }
 
 /// Has the controller see changes sooner.
-pub(crate) fn sooner(spec: &Runners, arc: &ArcSettings) -> Option<Remedy> {
+pub(crate) fn sooner(spec: &FleetSpec, arc: &ArcSettings) -> Option<Remedy> {
     let table = format!("runners.{}", spec.name);
     let interval = round_time(spec.interval.scaled(0.2));
     if interval >= spec.interval {

@@ -27,14 +27,14 @@ pub(super) fn recognises(object: &Object) -> bool {
 
 /// What is known of a file only once all its jobs are read.
 #[derive(Default)]
-pub(super) struct Jobs {
+pub(super) struct BatchJobs {
     /// The ids of each array's children.
     children: BTreeMap<String, Vec<String>>,
     /// A row, the job or the array that it waits for, and the line that says so.
     needs: Vec<(usize, String, usize)>,
 }
 
-impl Jobs {
+impl BatchJobs {
     /// Reads a reply, or one job.
     pub(super) fn read(&mut self, object: &Object, builder: &mut Builder) -> Result<()> {
         if !object.has(&LISTS) {
@@ -108,7 +108,7 @@ impl Jobs {
     }
 }
 
-struct Attempt {
+struct BatchAttempt {
     start: Span,
     end: Span,
     /// How it ended, if it failed.
@@ -117,7 +117,7 @@ struct Attempt {
 }
 
 /// Those that started. A summary lists none, and describes the last.
-fn attempts_of(job: &Object) -> Result<Vec<Attempt>> {
+fn attempts_of(job: &Object) -> Result<Vec<BatchAttempt>> {
     let mut attempts = Vec::new();
     job.for_each("attempts", |attempt| {
         read_attempt(&attempt.object()?).map(|it| attempts.extend(it))
@@ -128,7 +128,7 @@ fn attempts_of(job: &Object) -> Result<Vec<Attempt>> {
     Ok(attempts)
 }
 
-fn read_attempt(attempt: &Object) -> Result<Option<Attempt>> {
+fn read_attempt(attempt: &Object) -> Result<Option<BatchAttempt>> {
     let Some((start, end)) = moment(attempt, "startedat")?.zip(moment(attempt, "stoppedat")?)
     else {
         return Ok(None);
@@ -153,14 +153,14 @@ fn read_attempt(attempt: &Object) -> Result<Option<Attempt>> {
     let instance = attempt
         .text_at(&["container", "containerinstancearn"])?
         .map(|arn| name_in(&arn).to_owned());
-    Ok(Some(Attempt { start, end, failure, instance }))
+    Ok(Some(BatchAttempt { start, end, failure, instance }))
 }
 
 fn add_attempts(
     job: &Object,
     id: &str,
     outcome: Outcome,
-    attempts: &[Attempt],
+    attempts: &[BatchAttempt],
     builder: &mut Builder,
 ) -> Result<()> {
     let request = request::of(job)?;

@@ -3,20 +3,20 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::formats::json::{Object, Value};
+use crate::formats::json::{JsonValue, Object};
 use crate::units::Bytes;
 
 const MEBIBYTE: f64 = 1_048_576.0;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Request {
+pub(super) struct JobRequest {
     pub(super) cpus: Option<f64>,
     pub(super) bytes: Option<f64>,
     pub(super) nodes: Option<f64>,
     pub(super) has_gpu: bool,
 }
 
-impl Request {
+impl JobRequest {
     fn add(&mut self, other: Self, times: f64) {
         let sum = |own: Option<f64>, more: Option<f64>| {
             more.map(|more| own.unwrap_or(0.0) + more * times).or(own)
@@ -27,7 +27,7 @@ impl Request {
     }
 }
 
-pub(super) fn of(job: &Object) -> Result<Request> {
+pub(super) fn of(job: &Object) -> Result<JobRequest> {
     let Some(properties) = job.object("nodeproperties")? else { return of_one_node(job) };
     let nodes = properties.number(&["numnodes"])?;
     let count = nodes.unwrap_or(1.0) as u32;
@@ -46,7 +46,7 @@ pub(super) fn of(job: &Object) -> Result<Request> {
         groups.iter().flat_map(|(targets, _)| [targets.start, targets.end]).collect();
     bounds.sort_unstable();
     bounds.dedup();
-    let mut total = Request { nodes, ..Request::default() };
+    let mut total = JobRequest { nodes, ..JobRequest::default() };
     for pair in bounds.windows(2) {
         if let Some((_, request)) = groups.iter().find(|(targets, _)| targets.contains(&pair[0])) {
             total.add(*request, f64::from(pair[1] - pair[0]));
@@ -62,9 +62,9 @@ fn targets(text: &str, count: u32) -> Range<u32> {
     first.parse().unwrap_or(0).min(count)..end.min(count)
 }
 
-fn of_one_node(holder: &Object) -> Result<Request> {
-    let mut total = Request::default();
-    let mut add = |container: Value| {
+fn of_one_node(holder: &Object) -> Result<JobRequest> {
+    let mut total = JobRequest::default();
+    let mut add = |container: JsonValue| {
         of_container(&container.object()?).map(|request| total.add(request, 1.0))
     };
     holder.for_each("container", &mut add)?;
@@ -77,11 +77,11 @@ fn of_one_node(holder: &Object) -> Result<Request> {
     Ok(total)
 }
 
-fn of_container(container: &Object) -> Result<Request> {
-    let mut request = Request {
+fn of_container(container: &Object) -> Result<JobRequest> {
+    let mut request = JobRequest {
         cpus: container.number(&["vcpus"])?,
         bytes: container.number(&["memory"])?.map(|mebibytes| mebibytes * MEBIBYTE),
-        ..Request::default()
+        ..JobRequest::default()
     };
     container.for_each("resourcerequirements", |requirement| {
         let requirement = requirement.object()?;

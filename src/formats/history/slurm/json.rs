@@ -5,7 +5,7 @@ use super::release;
 use crate::error::{Error, Result};
 use crate::formats::history::builder::{Builder, Entry, GPUS, NEVER_RAN, NOT_ENDED, REPEATED};
 use crate::formats::history::outcome;
-use crate::formats::json::{Object, Value};
+use crate::formats::json::{JsonValue, Object};
 use crate::units::{Bytes, Span};
 
 pub(in crate::formats::history) fn recognises(object: &Object) -> bool {
@@ -37,7 +37,7 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
         return Err(Error::new("this is Slurm's queue, not its accounting")
             .help("export it with `sacct --json`"));
     }
-    let state = job.at(&["state", "current"]).and_then(Value::first);
+    let state = job.at(&["state", "current"]).and_then(JsonValue::first);
     let outcome = match state.map(|state| state.parse(outcome::parse)).transpose()?.transpose() {
         Ok(outcome) => outcome,
         Err(reason) => return Ok(Err(reason)),
@@ -80,7 +80,10 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
         slots_used: (cpu_s > 0.0).then(|| cpu_s / run.secs()),
         memory_used: peak_memory(job)?,
         label: partition.as_deref(),
-        cause: outcome::cause(state.map(Value::text).transpose()?.as_deref(), exit_code.as_deref()),
+        cause: outcome::cause(
+            state.map(JsonValue::text).transpose()?.as_deref(),
+            exit_code.as_deref(),
+        ),
         nodes,
         limit: positive(time.get("limit"))?.map(|minutes| Span::from_secs_f64(minutes * 60.0)),
         ..Entry::default()
@@ -89,7 +92,7 @@ fn add_job(job: &Object, builder: &mut Builder) -> Result<Result<(), &'static st
 }
 
 /// Newer versions wrap a number, as `{"set": true, "infinite": false, "number": 5}`.
-fn number(value: Option<Value>) -> Result<Option<f64>> {
+fn number(value: Option<JsonValue>) -> Result<Option<f64>> {
     let Some(value) = value else { return Ok(None) };
     if !value.json().starts_with('{') {
         return value.number().map(Some);
@@ -104,7 +107,7 @@ fn number(value: Option<Value>) -> Result<Option<f64>> {
 }
 
 /// Slurm writes 0 for what it does not know.
-fn positive(value: Option<Value>) -> Result<Option<f64>> {
+fn positive(value: Option<JsonValue>) -> Result<Option<f64>> {
     Ok(number(value)?.filter(|number| *number > 0.0))
 }
 
@@ -117,7 +120,7 @@ fn id_of(job: &Object) -> Result<String> {
 }
 
 /// One count of a list such as `[{"type": "cpu", "count": 8}]`.
-fn amount(list: Option<Value>, kind: &str) -> Result<Option<f64>> {
+fn amount(list: Option<JsonValue>, kind: &str) -> Result<Option<f64>> {
     let Some(list) = list else { return Ok(None) };
     let mut found = None;
     list.for_each(|item| {

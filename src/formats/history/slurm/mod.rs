@@ -14,7 +14,7 @@ use super::outcome;
 use crate::error::{Error, Result, quoted};
 use crate::formats::table::number::Marks;
 use crate::formats::table::{
-    Check, Column, Header, Table, is_missing, is_value, is_value_or_missing,
+    Check, Column, Header, RecordTable, is_missing, is_value, is_value_or_missing,
 };
 use crate::note::Code;
 use crate::units::{Bytes, Span};
@@ -140,7 +140,7 @@ fn release(
     submit.max(eligible)
 }
 
-pub(super) fn read(table: &mut Table, builder: &mut Builder) -> Result<()> {
+pub(super) fn read(table: &mut RecordTable, builder: &mut Builder) -> Result<()> {
     table.allow_free_text_among(&FREE_TEXT, &CHECKS);
     let columns = Columns::find(table.header(), builder)?;
     let mut steps = Steps::new(table.header());
@@ -204,7 +204,7 @@ impl Columns {
     /// The current record, or the reason for leaving it out.
     fn entry<'a>(
         &self,
-        table: &'a Table,
+        table: &'a RecordTable,
         builder: &mut Builder,
     ) -> Result<Result<Entry<'a>, &'static str>> {
         let task = table.text(self.id);
@@ -309,14 +309,14 @@ impl Columns {
         }))
     }
 
-    fn memory_used(&self, table: &Table, builder: &mut Builder) -> Option<Bytes> {
+    fn memory_used(&self, table: &RecordTable, builder: &mut Builder) -> Option<Bytes> {
         let bytes =
             builder.optional(table.value(self.max_rss, |text, marks| scaled(text, marks, 1.0)));
         bytes.map(Bytes::from_f64).filter(|bytes| bytes.0 > 0)
     }
 
     /// Memory is measured by step, and a job's steps follow it.
-    fn add_step(&self, table: &Table, builder: &mut Builder) {
+    fn add_step(&self, table: &RecordTable, builder: &mut Builder) {
         let used = self.memory_used(table, builder);
         if let Some(row) = builder.file_rows().0.last_mut() {
             row.memory_used = row.memory_used.max(used);

@@ -2,7 +2,7 @@
 
 use super::{ID, WIDEN, is_cut};
 use crate::error::{Error, Place, Result, quoted};
-use crate::formats::table::{Column, Header, Table};
+use crate::formats::table::{Column, Header, RecordTable};
 
 pub(super) struct Steps {
     ids: [Option<Column>; 2],
@@ -36,7 +36,7 @@ impl Steps {
     }
 
     /// To be asked of each record in turn.
-    pub(super) fn is_step(&mut self, table: &Table) -> Result<bool> {
+    pub(super) fn is_step(&mut self, table: &RecordTable) -> Result<bool> {
         let mut ids = self.ids.iter().filter_map(|column| table.text(*column));
         let Some(id) = ids.clone().next() else { return Ok(false) };
         let name = table.text(self.name).unwrap_or_default();

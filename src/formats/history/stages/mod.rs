@@ -7,7 +7,7 @@ mod samples;
 mod workflow;
 
 use self::cap::InFlight;
-use self::workflow::Workflow;
+use self::workflow::RecordedWorkflow;
 use crate::formats::{History, Outcome, Row};
 use crate::units::Span;
 
@@ -39,7 +39,7 @@ impl History {
         let mut timed: Vec<Timed> = (0..).zip(&self.rows).filter_map(Timed::new).collect();
         timed.sort_by_key(|it| (&it.row.workflow, it.submit));
         let workflows =
-            || timed.chunk_by(|a, b| a.row.workflow == b.row.workflow).map(Workflow::new);
+            || timed.chunk_by(|a, b| a.row.workflow == b.row.workflow).map(RecordedWorkflow::new);
 
         let is_capped: Vec<bool> = workflows().map(|workflow| workflow.shows_a_cap()).collect();
         let capped = workflows().zip(&is_capped).filter(|(_, is_capped)| **is_capped);

@@ -19,7 +19,7 @@ struct Visit {
     end: Span,
 }
 
-pub(super) struct Samples<'w> {
+pub(super) struct SampleTags<'w> {
     rows: &'w [Timed<'w>],
     /// For each sample, in order of first submission.
     visits: Vec<Vec<Visit>>,
@@ -27,7 +27,7 @@ pub(super) struct Samples<'w> {
     by_stage: Vec<Vec<(usize, usize)>>,
 }
 
-impl<'w> Samples<'w> {
+impl<'w> SampleTags<'w> {
     pub(super) fn new(rows: &'w [Timed<'w>], stage_of: &[usize], stages: usize) -> Self {
         let mut samples: IndexMap<&str, Vec<Visit>> = IndexMap::new();
         let mut places = FxHashMap::default();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::cap::{InFlight, POLL};
-use super::samples::{Samples, last_to_end};
+use super::samples::{SampleTags, last_to_end};
 use super::{ROUNDING, Release, Timed};
 use crate::units::Span;
 
@@ -21,7 +21,7 @@ const MOST_NEEDS: usize = 32_000_000;
 /// What a row follows is sought among the rows that ended just before it, up to this many.
 const LOOK_BACK: usize = 64;
 
-pub(super) struct Workflow<'w> {
+pub(super) struct RecordedWorkflow<'w> {
     /// In order of submission; never empty. A row's place is its index here.
     rows: &'w [Timed<'w>],
     /// The places of each stage's rows. Stages are in order of first submission.
@@ -34,7 +34,7 @@ pub(super) struct Workflow<'w> {
     not_ready_before: Vec<Span>,
 }
 
-impl<'w> Workflow<'w> {
+impl<'w> RecordedWorkflow<'w> {
     pub(super) fn new(rows: &'w [Timed<'w>]) -> Self {
         let mut stages: IndexMap<Option<&str>, Vec<usize>> = IndexMap::new();
         let mut stage_of = Vec::with_capacity(rows.len());
@@ -130,7 +130,7 @@ impl<'w> Workflow<'w> {
     /// For each row, the rows of its sample in parent stages. A stage that these do not explain
     /// also needs every stage that had wholly ended before it began.
     fn stage_needs(&self, not_ready_before: &[Span]) -> Vec<Vec<usize>> {
-        let samples = Samples::new(self.rows, &self.stage_of, self.stages.len());
+        let samples = SampleTags::new(self.rows, &self.stage_of, self.stages.len());
         let mut needs = vec![Vec::new(); self.rows.len()];
         let mut ended = Ended::new(self);
         for (stage, places) in self.stages.iter().enumerate() {
@@ -210,7 +210,7 @@ struct Ended {
 }
 
 impl Ended {
-    fn new(workflow: &Workflow) -> Self {
+    fn new(workflow: &RecordedWorkflow) -> Self {
         let summary = |(stage, places): (usize, &Vec<usize>)| {
             (workflow.ready(places), places[places.len() - 1], stage)
         };
@@ -220,7 +220,7 @@ impl Ended {
     }
 
     /// To the submission of the row at `place`.
-    fn advance(&mut self, workflow: &Workflow, place: usize, needs: &[Vec<usize>]) {
+    fn advance(&mut self, workflow: &RecordedWorkflow, place: usize, needs: &[Vec<usize>]) {
         let now = workflow.rows[place].submit + ROUNDING;
         let due = self.pending.split_off(self.pending.partition_point(|(end, ..)| *end > now));
         let (ended, unbegun): (Vec<_>, Vec<_>) =

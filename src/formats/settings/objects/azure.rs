@@ -6,7 +6,7 @@ use super::{ObjectKind, SettingsObject, name_in};
 use crate::error::Result;
 use crate::formats::settings::azure_pool::{self, AzurePool};
 use crate::formats::settings::{Remarks, Setting};
-use crate::formats::{Kind, detect};
+use crate::formats::{FileKind, detect};
 
 /// What the reader takes as no size.
 pub(super) const UNKNOWN_SIZE: &str = "${VM_SIZE}";
@@ -22,7 +22,7 @@ pub(super) fn find(file: &str, text: &str, documents: &[Value]) -> Result<Vec<Se
         keys.any(|key| document.get(key).is_some()).then(|| object(&name, file, document.clone()))
     };
     let patches = Vec::from_iter(documents.iter().filter_map(as_patch));
-    if !patches.is_empty() || detect(text) != Kind::AzurePool {
+    if !patches.is_empty() || detect(text) != FileKind::AzurePool {
         return Ok(patches);
     }
     let pools = azure_pool::parse(file, text, &Remarks::default())?;

@@ -11,9 +11,9 @@ use serde_json::Value;
 
 pub(crate) use self::cron_job::WarmStep;
 use super::arc::Installation;
-use super::aws_batch::{AwsBatch, Environment};
+use super::aws_batch::{BatchSettings, Environment};
 use super::azure_pool::{self, AzurePool};
-use super::document::File;
+use super::document::SettingsFile;
 use super::node_pool::NodePool;
 use super::{Remarks, manifests};
 use crate::error::{Error, Place, Result, quoted};
@@ -79,7 +79,7 @@ pub(crate) struct FoundObjects {
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<FoundObjects> {
     let documents =
-        Vec::from_iter(File::parse(name, text)?.documents.iter().map(|it| it.to_json()));
+        Vec::from_iter(SettingsFile::parse(name, text)?.documents.iter().map(|it| it.to_json()));
     let mut found = FoundObjects::default();
     for document in &documents {
         kubernetes::find(name, document, &mut found);
@@ -146,7 +146,7 @@ impl SettingsObject {
     /// None for one that is not modelled, such as Fargate's.
     pub(crate) fn environment(&self, remarks: &Remarks) -> Result<Option<Environment>> {
         let (name, text) = self.as_file();
-        let mut batch = AwsBatch::default();
+        let mut batch = BatchSettings::default();
         batch.add(&name, &text, remarks)?;
         Ok(batch.environments.pop())
     }
@@ -154,7 +154,7 @@ impl SettingsObject {
     /// Of a queue, in the order in which it tries them.
     pub(crate) fn environment_names(&self) -> Vec<String> {
         let (name, text) = self.as_file();
-        let mut batch = AwsBatch::default();
+        let mut batch = BatchSettings::default();
         let queue = batch.add(&name, &text, &Remarks::default()).ok().and(batch.queues.pop());
         queue.map(|queue| queue.environments).unwrap_or_default()
     }

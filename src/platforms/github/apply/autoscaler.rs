@@ -6,12 +6,12 @@ use super::{schedule, values};
 use crate::error::quoted;
 use crate::formats::settings::objects::{ObjectKind, SettingsObject};
 use crate::platforms::apply::{Instruction, Revision, kubernetes_name};
-use crate::scenario::spec::{RunnerMetric, Runners, ScaleStep};
+use crate::scenario::spec::{FleetSpec, RunnerMetric, ScaleStep};
 
 pub(super) fn instructions(
     revision: &Revision,
-    old: Option<&Runners>,
-    new: &Runners,
+    old: Option<&FleetSpec>,
+    new: &FleetSpec,
 ) -> Vec<Instruction> {
     let [runners, autoscaler] = [ObjectKind::Runners, ObjectKind::RunnerAutoscaler]
         .map(|kind| revision.own.behind(kind, &new.name));
@@ -55,7 +55,7 @@ pub(super) fn instructions(
 }
 
 /// Overrides that are neither daily nor weekly, such as one for a holiday, stay and come first.
-fn changed(own: &SettingsObject, old: &Runners, new: &Runners) -> Value {
+fn changed(own: &SettingsObject, old: &FleetSpec, new: &FleetSpec) -> Value {
     let mut spec = json!({});
     if new.max != old.max {
         spec["maxReplicas"] = json!(new.max);
@@ -77,7 +77,7 @@ fn changed(own: &SettingsObject, old: &Runners, new: &Runners) -> Value {
 }
 
 /// `runners` are those that it scales, if a file describes them.
-pub(super) fn whole(fleet: &Runners, name: &str, runners: Option<&SettingsObject>) -> Value {
+pub(super) fn whole(fleet: &FleetSpec, name: &str, runners: Option<&SettingsObject>) -> Value {
     let mut spec = json!({
         "scaleTargetRef": {"kind": "RunnerDeployment", "name": name},
         "minReplicas": fleet.min.values().min(),

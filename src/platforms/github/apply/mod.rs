@@ -8,7 +8,7 @@ use crate::formats::settings::objects::ObjectKind;
 use crate::platforms::Client;
 use crate::platforms::apply::{Described, Instruction, Revision, kubernetes_name, labels};
 use crate::scenario::Resolved;
-use crate::scenario::spec::Runners;
+use crate::scenario::spec::FleetSpec;
 
 /// ARC runs only GitHub's jobs.
 pub(in crate::platforms) fn has_files(revision: &Revision) -> bool {
@@ -17,7 +17,7 @@ pub(in crate::platforms) fn has_files(revision: &Revision) -> bool {
 }
 
 pub(in crate::platforms) fn implied(scenario: &Resolved) -> Vec<Described> {
-    let describe = |fleet: &Runners| {
+    let describe = |fleet: &FleetSpec| {
         if fleet.arc().is_some() {
             let name = kubernetes_name(&fleet.name);
             let body = autoscaler::whole(fleet, &name, None);

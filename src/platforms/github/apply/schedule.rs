@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::error::quoted;
 use crate::platforms::apply::{Instruction, kubernetes_name};
-use crate::scenario::spec::Runners;
+use crate::scenario::spec::FleetSpec;
 use crate::units::Span;
 
 /// 2025-01-06T00:00:00Z.
 const A_MONDAY: Timestamp = Timestamp::constant(1_736_121_600, 0);
 
 /// Each stretch of the week, with its start, its length and its count.
-fn stretches(fleet: &Runners) -> Vec<(Span, Span, u32)> {
+fn stretches(fleet: &FleetSpec) -> Vec<(Span, Span, u32)> {
     let mut all = Vec::new();
     let mut time = Span::ZERO;
     while time < Span::WEEK {
@@ -26,7 +26,7 @@ fn stretches(fleet: &Runners) -> Vec<(Span, Span, u32)> {
 }
 
 /// For a HorizontalRunnerAutoscaler whose `minReplicas` is the least of the week.
-pub(super) fn overrides(fleet: &Runners) -> Vec<Value> {
+pub(super) fn overrides(fleet: &FleetSpec) -> Vec<Value> {
     let least = fleet.min.values().min().unwrap_or(0);
     let time =
         |since: Span| (A_MONDAY + SignedDuration::from_micros(since.micros() as i64)).to_string();
@@ -42,7 +42,7 @@ pub(super) fn overrides(fleet: &Runners) -> Vec<Value> {
 }
 
 /// A scale set has no schedule of its own. None if its warm runners do not vary.
-pub(super) fn cron_jobs(fleet: &Runners, scale_set: &str) -> Option<Instruction> {
+pub(super) fn cron_jobs(fleet: &FleetSpec, scale_set: &str) -> Option<Instruction> {
     // By the minute of the day and the count, the days on which it changes, as cron numbers them.
     let mut changes: IndexMap<(u64, u32), Vec<String>> = IndexMap::new();
     let mut before = fleet.min.values().last()?;

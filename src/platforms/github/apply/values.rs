@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::schedule;
 use crate::error::quoted;
 use crate::formats::settings::objects::{self, ObjectKind, SettingsObject};
-use crate::formats::settings::{Pod, Remarks};
+use crate::formats::settings::{PodSettings, Remarks};
 use crate::platforms::apply::{
     Instruction, OwnSettings, Revision, labels, pool_names, shell, yaml,
 };
@@ -13,14 +13,14 @@ use crate::platforms::github::draft::is_evictable;
 use crate::platforms::kubernetes::apply::node_pool_name;
 use crate::platforms::kubernetes::draft::{NODE_POOL, is_under_karpenter};
 use crate::scenario::Resolved;
-use crate::scenario::spec::{Runners, ScalingRule};
+use crate::scenario::spec::{FleetSpec, ScalingRule};
 
 const CHART: &str = "oci://ghcr.io/actions/actions-runner-controller-charts/gha-runner-scale-set";
 
 pub(super) fn instructions(
     revision: &Revision,
-    old: Option<&Runners>,
-    new: &Runners,
+    old: Option<&FleetSpec>,
+    new: &FleetSpec,
 ) -> Vec<Instruction> {
     let Revision { today, advised, own, .. } = revision;
     let file = format!("{}-values.yaml", new.name);
@@ -40,7 +40,7 @@ pub(super) fn instructions(
     values.into_iter().chain(schedule::cron_jobs(new, &name).filter(|_| !is_kept)).collect()
 }
 
-fn least(fleet: &Runners) -> u32 {
+fn least(fleet: &FleetSpec) -> u32 {
     fleet.min.values().min().unwrap_or(0)
 }
 
@@ -49,8 +49,8 @@ fn patch(
     revision: &Revision,
     file: String,
     own: &SettingsObject,
-    old: &Runners,
-    new: &Runners,
+    old: &FleetSpec,
+    new: &FleetSpec,
 ) -> Option<Instruction> {
     let is_newer_chart = own.body.get("scaleset").is_some();
     let mut bounds = json!({});
@@ -105,8 +105,8 @@ fn patch(
 pub(super) fn pod_changes(
     revision: &Revision,
     own: &[&SettingsObject],
-    old: &Runners,
-    new: &Runners,
+    old: &FleetSpec,
+    new: &FleetSpec,
 ) -> Option<Value> {
     let Revision { today, advised, .. } = revision;
     let fleet =
@@ -133,7 +133,7 @@ pub(super) fn pod_changes(
 }
 
 /// The annotation that a pod needs to be as evictable as the runners of `fleet`.
-fn marks(pod: &Pod, fleet: &Runners, is_under_karpenter: bool) -> Value {
+fn marks(pod: &PodSettings, fleet: &FleetSpec, is_under_karpenter: bool) -> Value {
     if is_evictable(pod, is_under_karpenter) == fleet.evictable {
         return json!({});
     }
@@ -147,7 +147,7 @@ fn marks(pod: &Pod, fleet: &Runners, is_under_karpenter: bool) -> Value {
 }
 
 /// What keeps a pod on its own NodePools. One that names none goes to that of the highest weight.
-fn placement(scenario: &Resolved, fleet: &Runners, own: &OwnSettings) -> Value {
+fn placement(scenario: &Resolved, fleet: &FleetSpec, own: &OwnSettings) -> Value {
     let has_others = scenario.autoscalers.iter().any(|scaler| match &scaler.rule {
         ScalingRule::Karpenter(rule) => {
             rule.provisioner.pools.iter().any(|it| !fleet.pools.contains(it))
@@ -169,7 +169,7 @@ fn placement(scenario: &Resolved, fleet: &Runners, own: &OwnSettings) -> Value {
 }
 
 /// Runners that move from ARC's older controller keep their owner and their place on the nodes.
-pub(super) fn whole(scenario: &Resolved, fleet: &Runners, own: &OwnSettings) -> Value {
+pub(super) fn whole(scenario: &Resolved, fleet: &FleetSpec, own: &OwnSettings) -> Value {
     let older =
         own.behind(ObjectKind::Runners, &fleet.name).map_or(&Value::Null, |it| &it.body["spec"]);
     let older_pod = &older["template"]["spec"];
@@ -192,7 +192,7 @@ pub(super) fn whole(scenario: &Resolved, fleet: &Runners, own: &OwnSettings) -> 
     }
     json_patch::merge(&mut template, &placement(scenario, fleet, own));
     let is_under = is_under_karpenter(scenario, &fleet.pools);
-    json_patch::merge(&mut template, &marks(&Pod::default(), fleet, is_under));
+    json_patch::merge(&mut template, &marks(&PodSettings::default(), fleet, is_under));
 
     let (name, labels) = labels::scale_set_name_of(scenario, &fleet.name);
     let mut values = json!({
@@ -217,7 +217,7 @@ fn memory_quantity(bytes: u64) -> String {
     unit.map_or(bytes.to_string(), |(name, size)| format!("{}{name}", bytes / size))
 }
 
-fn install(file: String, name: &str, values: &Value, old: Option<&Runners>) -> Instruction {
+fn install(file: String, name: &str, values: &Value, old: Option<&FleetSpec>) -> Instruction {
     let release = format!("{} --namespace \"$NAMESPACE\"", shell(name));
     let first = if old.is_some_and(|old| old.arc().is_none()) {
         "No file describes today's scale set. Give its values to `poolsim advise`, for only the keys that change."

@@ -12,7 +12,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::process::ReplayedProcess;
 use crate::error::quoted;
 use crate::formats::nextflow_config::{NextflowConfig, ProcessDirectives};
-use crate::platforms::apply::File;
+use crate::platforms::apply::ApplyFile;
 use crate::platforms::{Platform, System};
 use crate::scenario::Resolved;
 
@@ -40,7 +40,7 @@ pub(in crate::platforms) fn config(
     advised: &Resolved,
     system: System,
     own: Option<&NextflowConfig>,
-) -> Option<File> {
+) -> Option<ApplyFile> {
     let (kept, changes): (Vec<_>, Vec<_>) =
         changes(today, advised, own).into_iter().partition(ProcessChange::keeps_its_place);
     let mut writer = ConfigWriter {
@@ -170,7 +170,7 @@ impl ConfigWriter<'_> {
         self.config.queue_size_by_executor.extend(named.map(|name| (name.to_owned(), size)));
     }
 
-    fn finish(self) -> Option<File> {
+    fn finish(self) -> Option<ApplyFile> {
         const USE: &str = "Give this to `nextflow run` with -c, after any other, so that it overrides the pipeline's own settings. It needs Nextflow 24.10 or later.";
         const WIDTH: usize = 97;
         if self.config == NextflowConfig::default() {

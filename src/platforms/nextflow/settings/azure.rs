@@ -1,7 +1,7 @@
 //! `azure.batch.pools`, and the `queue` that names each.
 
 use super::hosts::release;
-use super::{ConfigReader, ConfiguredProcess, edit};
+use super::{ConfiguredProcess, SettingsReader, edit};
 use crate::error::{Result, quoted};
 use crate::formats::catalog::TypeName;
 use crate::formats::nextflow_config::{ByAttempt, NextflowPool};
@@ -16,7 +16,7 @@ use crate::units::Span;
 const USUAL_TYPE: &str = "Standard_D4a_v4";
 const USUAL_INTERVAL: Span = Span::from_secs(5 * 60);
 
-impl ConfigReader<'_> {
+impl SettingsReader<'_> {
     pub(super) fn read_azure_pools(&mut self, given: &Resolved) -> Result<()> {
         let config = self.config;
         if config.azure_auto_pool_mode == Some(true) {

@@ -1,7 +1,7 @@
 //! `errorStrategy`, `maxRetries` and `maxSpotAttempts`.
 
 use super::task_keys::TaskKeys;
-use super::{ConfigReader, ConfiguredProcess};
+use super::{ConfiguredProcess, SettingsReader};
 use crate::formats::nextflow_config::{
     DirectiveName, FinalAction, NextflowExecutor, ProcessDirectives,
 };
@@ -12,7 +12,7 @@ use crate::scenario::spec::Cause;
 /// What reaches `errorStrategy` as a lost node.
 const LOSSES: [&str; 5] = ["preempted", "scale_down", "evicted", "health_check", "node_fault"];
 
-impl ConfigReader<'_> {
+impl SettingsReader<'_> {
     pub(super) fn read_failures(&mut self, configured: &ConfiguredProcess, keys: &mut TaskKeys) {
         let ConfiguredProcess { process, directives } = configured;
         let failure = &process.stage.failure;

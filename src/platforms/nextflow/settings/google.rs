@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::hosts::release;
-use super::{ConfigReader, edit};
+use super::{SettingsReader, edit};
 use crate::error::{Result, quoted};
 use crate::formats::nextflow_config::ByAttempt;
 use crate::note::Code;
@@ -12,7 +12,7 @@ use crate::platforms::nextflow::process::ReplayedProcess;
 use crate::scenario::spec::{Autoscaler, Pool, ScalingRule};
 use crate::scenario::{Edit, KeyPath, Resolved};
 
-impl ConfigReader<'_> {
+impl SettingsReader<'_> {
     pub(super) fn read_google_nodes(&mut self, given: &Resolved) -> Result<()> {
         let typed = self.host(given, |_, configured| {
             Some(configured.directives.machine_type.as_ref()?.first().clone())

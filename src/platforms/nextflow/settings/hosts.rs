@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::task_keys::{self, TaskKeys};
-use super::{ConfigReader, ConfiguredProcess, edit, origin};
+use super::{ConfiguredProcess, SettingsReader, edit, origin};
 use crate::error::Result;
 use crate::note::Code;
 use crate::platforms::nextflow::process::ReplayedProcess;
@@ -11,7 +11,7 @@ use crate::platforms::price_list::PriceList;
 use crate::scenario::spec::{Pool, ScalingRule};
 use crate::scenario::{Edit, KeyPath, Resolved};
 
-impl ConfigReader<'_> {
+impl SettingsReader<'_> {
     /// Gives the processes that have the same `nodes_of` a pool to themselves: the one that they
     /// have, or a copy if others use it too. Gives each such value with its pool's name.
     pub(super) fn host(

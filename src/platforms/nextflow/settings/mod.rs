@@ -28,7 +28,7 @@ struct ConfiguredProcess<'a> {
 }
 
 /// The scenario, as the configuration is put on top of it.
-struct ConfigReader<'a> {
+struct SettingsReader<'a> {
     config: &'a NextflowConfig,
     platform: Platform,
     executor: NextflowExecutor,
@@ -51,7 +51,7 @@ pub(crate) fn edits(
     let named = config.executor().and_then(NextflowExecutor::named);
     let executor = named.filter(|it| platform_of(*it) == platform).unwrap_or(executor_of(platform));
     let mut reader =
-        ConfigReader { config, platform, executor, edits: Vec::new(), notes: IndexSet::new() };
+        SettingsReader { config, platform, executor, edits: Vec::new(), notes: IndexSet::new() };
     reader.list_unread();
     reader.check_selectors(now);
     match platform {
@@ -60,7 +60,7 @@ pub(crate) fn edits(
         _ => {}
     }
     // Each step looks at what the one before has made: a cap must fit the process's new nodes.
-    for step in [ConfigReader::read_placement, ConfigReader::read_tasks] {
+    for step in [SettingsReader::read_placement, SettingsReader::read_tasks] {
         let now = now.partly_edited(&reader.edits)?;
         for workload in &now.workloads {
             let processes = reader.configured(ReplayedProcess::all_of(&now, workload));
@@ -85,7 +85,7 @@ fn edit(key: KeyPath, value: impl Into<Tree>, setting: &str) -> Edit {
     Edit::new(key, value, origin(setting))
 }
 
-impl ConfigReader<'_> {
+impl SettingsReader<'_> {
     fn note(&mut self, code: Code, details: impl Into<String>) {
         self.notes.insert(Note::new(code, details));
     }

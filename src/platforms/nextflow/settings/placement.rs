@@ -1,7 +1,7 @@
 //! `queue` and `pod`: the pools that they name.
 
 use super::task_keys::TaskKeys;
-use super::{ConfigReader, ConfiguredProcess};
+use super::{ConfiguredProcess, SettingsReader};
 use crate::error::quoted;
 use crate::formats::nextflow_config::{ByAttempt, PodOption};
 use crate::note::Code;
@@ -11,7 +11,7 @@ use crate::platforms::nextflow::names::{DO_NOT_DISRUPT, NODE_POOL_LABEL, job_que
 use crate::platforms::nextflow::process::ReplayedProcess;
 use crate::scenario::spec::ScalingRule;
 
-impl ConfigReader<'_> {
+impl SettingsReader<'_> {
     pub(super) fn read_placement(&mut self, configured: &ConfiguredProcess) -> TaskKeys {
         let ConfiguredProcess { process, directives } = configured;
         let mut keys = TaskKeys::default();

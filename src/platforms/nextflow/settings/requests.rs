@@ -1,7 +1,7 @@
 //! `cpus`, `memory` and `resourceLimits`.
 
 use super::task_keys::TaskKeys;
-use super::{ConfigReader, ConfiguredProcess};
+use super::{ConfiguredProcess, SettingsReader};
 use crate::error::quoted;
 use crate::formats::Outcome;
 use crate::formats::nextflow_config::{CpuRequest, MemoryRequest, ProcessDirectives};
@@ -9,7 +9,7 @@ use crate::note::Code;
 use crate::platforms::nextflow::process::ReplayedProcess;
 use crate::units::{Bytes, Resources, Slots};
 
-impl ConfigReader<'_> {
+impl SettingsReader<'_> {
     pub(super) fn read_requests(&mut self, configured: &ConfiguredProcess, keys: &mut TaskKeys) {
         let ConfiguredProcess { process, directives } = configured;
         let limits = directives.resource_limits.clone().unwrap_or_default();

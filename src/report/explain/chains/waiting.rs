@@ -9,7 +9,7 @@ use crate::report::explain::phrases::{
     clock, length, percent, seconds, sighting, so_many_were, were,
 };
 use crate::report::words::{capitalised, counted, joined};
-use crate::scenario::spec::{ArcSettings, Policy};
+use crate::scenario::spec::{ArcSettings, QueuePolicy};
 
 pub(super) fn queue(queue: &Queueing, most: usize) -> Chain {
     let mut headline =
@@ -80,13 +80,15 @@ pub(super) fn pace(pace: Pace) -> String {
     }
 }
 
-pub(super) fn queue_order(policy: Policy) -> String {
+pub(super) fn queue_order(policy: QueuePolicy) -> String {
     let clause = match policy {
-        Policy::FirstFit => {
+        QueuePolicy::FirstFit => {
             "there was room only on nodes that tasks kept off (`failure.avoid_node`)"
         }
-        Policy::Fifo => "there was room, but no task may pass another (`scheduler.policy` = fifo)",
-        Policy::Backfill => {
+        QueuePolicy::Fifo => {
+            "there was room, but no task may pass another (`scheduler.policy` = fifo)"
+        }
+        QueuePolicy::Backfill => {
             "room was kept free for an earlier task (`scheduler.policy` = backfill)"
         }
     };

@@ -2,8 +2,8 @@
 
 use crate::note::{Code, Note};
 use crate::scenario::spec::{
-    ArcSettings, ArcVersion, Arrivals, Autoscaler, ClusterRule, Destination, Effect, Pool,
-    RunnerMetric, Runners, ScaleStep, ScalingRule, Scenario, Stage, Workload,
+    ArcSettings, ArcVersion, Arrivals, Autoscaler, ClusterRule, Destination, Effect, FleetSpec,
+    Pool, RunnerMetric, ScaleStep, ScalingRule, Scenario, Stage, Workload,
 };
 use crate::units::Span;
 
@@ -75,7 +75,7 @@ fn backoff_loop(
     }
 }
 
-fn stuck_metric(fleet: &Runners, arc: &ArcSettings, warn: &mut impl FnMut(Note)) {
+fn stuck_metric(fleet: &FleetSpec, arc: &ArcSettings, warn: &mut impl FnMut(Note)) {
     let trouble = match arc.metric {
         _ if arc.reservation.is_some() => return,
         RunnerMetric::None => "has no metric, so it stays at its `min`: set `metric`",

@@ -10,7 +10,7 @@ use crate::units::Span;
 #[derive(Debug)]
 pub(crate) struct Flows {
     /// One for each row.
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<FlowStep>,
     /// In order of arrival.
     pub(crate) all: Vec<Flow>,
     /// The history as recorded: one copy of each flow.
@@ -19,7 +19,7 @@ pub(crate) struct Flows {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Step {
+pub(crate) struct FlowStep {
     /// Its place among its flow's rows: in the file, by recorded submission, and by recorded start.
     pub(crate) member: u32,
     pub(crate) submission_rank: u32,
@@ -50,7 +50,7 @@ impl Flows {
     /// `is_replayed` has an entry for each row.
     pub(super) fn new(rows: &[Row], is_replayed: &[bool], replay: Replay) -> Self {
         let has_staging = rows.iter().any(|row| !row.staging.is_zero());
-        let steps = vec![Step::default(); rows.len()];
+        let steps = vec![FlowStep::default(); rows.len()];
         let mut flows = Self { steps, all: Vec::new(), as_recorded: Vec::new(), has_staging };
         for mut members in rows_by_workflow(rows, replay) {
             let submitted = members.iter().filter_map(|row| rows[*row as usize].submit).min();

@@ -15,7 +15,7 @@ use crate::scenario::spec::Group;
 const OTHERS: &str = "(others)";
 
 /// A stage and a label. Each is empty where the history gives none.
-pub(super) type Names = (Arc<str>, Arc<str>);
+pub(super) type StageAndLabel = (Arc<str>, Arc<str>);
 
 pub(super) struct Grouping {
     pub(super) groups: Arc<[Group]>,
@@ -24,12 +24,12 @@ pub(super) struct Grouping {
     /// By history, and then by row.
     pub(super) of_rows: Vec<Arc<[u32]>>,
     /// Every pair that the rows have.
-    pub(super) names: Vec<Names>,
+    pub(super) names: Vec<StageAndLabel>,
 }
 
 impl Grouping {
     pub(super) fn new(histories: &[Arc<History>], rules: &[Selector]) -> Self {
-        let mut slot_hours = IndexMap::<Names, f64, FxBuildHasher>::default();
+        let mut slot_hours = IndexMap::<StageAndLabel, f64, FxBuildHasher>::default();
         let none: Arc<str> = Arc::default();
         let mut names_of_rows = Vec::new();
         for row in histories.iter().flat_map(|history| &history.rows) {

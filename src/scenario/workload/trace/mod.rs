@@ -29,7 +29,7 @@ pub(crate) struct Trace {
     pub(crate) load: f64,
     /// The histories hold this many times the recorded input.
     pub(crate) scale: f64,
-    pub(crate) order: Order,
+    pub(crate) order: RowOrder,
     pub(crate) infer: Infer,
     pub(crate) align: Align,
     /// The whole history is replayed at each of these.
@@ -37,7 +37,7 @@ pub(crate) struct Trace {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Order {
+pub(crate) enum RowOrder {
     Submitted,
     Recorded,
 }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use super::groups::Grouping;
 use super::rules::{self, Selector};
 use super::scale::scaled;
-use super::{Align, Flows, Infer, Order, Run, Trace, Usage, contention};
+use super::{Align, Flows, Infer, RowOrder, Run, Trace, Usage, contention};
 use crate::error::{Error, Result};
 use crate::formats::{History, Outcome, Replay, Row};
 use crate::limits;
 use crate::note::{Code, Note};
 use crate::scenario::keys::Choice;
-use crate::scenario::read::fit::{self, Hosts};
+use crate::scenario::read::fit::{self, AllowedHosts};
 use crate::scenario::read::{Field, Table, Traced};
 use crate::scenario::spec::{Arrivals, Cause, Destination, Group, Nodes, Stage, Width};
 use crate::scenario::workload::task::Destinations;
@@ -37,7 +37,7 @@ pub(in crate::scenario::workload) fn read(
     repeats: Option<Arrivals>,
     contention: f64,
     destinations: Destinations,
-    hosts: Hosts,
+    hosts: AllowedHosts,
 ) -> Result<Replayed> {
     let files = table.context.files;
     let recorded = recorded_runs(table)?;
@@ -71,7 +71,7 @@ pub(in crate::scenario::workload) fn read(
     warn_of_unused_columns(table, &stages, &grouping, &recorded);
 
     let order = order(table, &recorded, replay)?;
-    let is_as_submitted = infer == Infer::Stages || order == Order::Recorded;
+    let is_as_submitted = infer == Infer::Stages || order == RowOrder::Recorded;
     let enforcing: Vec<bool> =
         grouping.groups.iter().map(|group| stages[group.stage].memory_enforced).collect();
     let mut runs = Vec::new();
@@ -221,12 +221,12 @@ fn at_scale(table: &Table, history: &Arc<History>, scale: f64) -> Result<AtScale
 }
 
 /// Rows that are released at their recorded times keep the order of those.
-fn order(table: &Table, recorded: &[Arc<Traced>], replay: Replay) -> Result<Order> {
+fn order(table: &Table, recorded: &[Arc<Traced>], replay: Replay) -> Result<RowOrder> {
     let is_known =
         replay == Replay::Dependencies && recorded.iter().all(|traced| traced.knows_waits);
-    let usual = if is_known { Order::Recorded } else { Order::Submitted };
+    let usual = if is_known { RowOrder::Recorded } else { RowOrder::Submitted };
     let order = table.field_or("order", usual.word()).read()?;
-    if order == Order::Recorded && !recorded.iter().all(|traced| traced.has_starts) {
+    if order == RowOrder::Recorded && !recorded.iter().all(|traced| traced.has_starts) {
         let error =
             Error::new("the trace has no start times").help("export them, or remove `order`");
         return Err(table.blame("order", error));

@@ -5,34 +5,34 @@ use std::fmt::{self, Debug};
 use glob::Pattern;
 use indexmap::IndexSet;
 
-use super::groups::{Grouping, Names};
+use super::groups::{Grouping, StageAndLabel};
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::note::{Code, Note};
 use crate::scenario::read::{Field, Table};
-use crate::scenario::spec::{Overrides, Stage};
+use crate::scenario::spec::{RuleOverrides, Stage};
 use crate::scenario::workload::task::{self, Destinations};
 use crate::units::{Dist, Span};
 
 /// The rows that a rule is for. An empty list takes any.
 #[derive(Debug)]
 pub(super) struct Selector {
-    stages: Vec<Glob>,
-    labels: Vec<Glob>,
+    stages: Vec<NameGlob>,
+    labels: Vec<NameGlob>,
 }
 
-struct Glob {
+struct NameGlob {
     text: String,
     /// None for a name such as `build [linux`, which is no pattern and matches only itself.
     pattern: Option<Pattern>,
 }
 
-impl Glob {
+impl NameGlob {
     fn matches(&self, name: &str) -> bool {
         self.text == name || self.pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
     }
 }
 
-impl Debug for Glob {
+impl Debug for NameGlob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.text.fmt(f)
     }
@@ -45,7 +45,7 @@ impl Selector {
             return Err(rule.error("nothing says which rows the rule is for").help(remedy));
         }
         let glob = |item: &Field| {
-            item.read().map(|text: String| Glob { pattern: Pattern::new(&text).ok(), text })
+            item.read().map(|text: String| NameGlob { pattern: Pattern::new(&text).ok(), text })
         };
         let globs = |key| {
             rule.given(key)
@@ -55,13 +55,14 @@ impl Selector {
     }
 
     pub(super) fn matches(&self, stage: &str, label: &str) -> bool {
-        let takes =
-            |globs: &[Glob], name| globs.is_empty() || globs.iter().any(|glob| glob.matches(name));
+        let takes = |globs: &[NameGlob], name| {
+            globs.is_empty() || globs.iter().any(|glob| glob.matches(name))
+        };
         takes(&self.stages, stage) && takes(&self.labels, label)
     }
 
     /// Refuses a rule that matches no row, and warns of a pattern in its lists that matches none.
-    pub(super) fn check(&self, rule: &Table, names: &[Names]) -> Result<()> {
+    pub(super) fn check(&self, rule: &Table, names: &[StageAndLabel]) -> Result<()> {
         let has_rows = names.iter().any(|(stage, label)| self.matches(stage, label));
         for (key, globs) in [("stage", &self.stages), ("label", &self.labels)] {
             let known =
@@ -123,7 +124,7 @@ pub(super) fn stages<'a>(
     read(&workload)?;
     let stage_under = |set: &Vec<usize>| {
         let mut table = workload.clone();
-        let mut overrides = Overrides::default();
+        let mut overrides = RuleOverrides::default();
         for rule in set.iter().map(|rule| &rules[*rule]) {
             table = task::inheriting(rule, &table).with_defaults_unwritten();
             let is_set =

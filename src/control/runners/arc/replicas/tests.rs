@@ -6,15 +6,15 @@ use crate::units::Share;
 /// A service that answers with a case's figures. With no repository to ask, it has no runs to list.
 struct Canned {
     busy: u32,
-    runs: Option<Vec<Run>>,
+    runs: Option<Vec<WorkflowRun>>,
 }
 
-impl Probe for Canned {
+impl MetricProbe for Canned {
     fn busy_runners(&mut self) -> Option<u32> {
         Some(self.busy)
     }
 
-    fn runs(&mut self) -> Option<Vec<Run>> {
+    fn runs(&mut self) -> Option<Vec<WorkflowRun>> {
         self.runs.clone()
     }
 
@@ -39,13 +39,13 @@ fn settings(version: ArcVersion, metric: RunnerMetric) -> ArcSettings {
     }
 }
 
-fn run(jobs: u32, unfinished: u32) -> Run {
-    Run { jobs, unfinished, unfinished_on_first_page: unfinished }
+fn run(jobs: u32, unfinished: u32) -> WorkflowRun {
+    WorkflowRun { jobs, unfinished, unfinished_on_first_page: unfinished }
 }
 
 #[test]
 fn version_0_20_misses_the_jobs_beyond_its_first_page() {
-    let runs = Some(vec![Run { jobs: 64, unfinished: 40, unfinished_on_first_page: 6 }]);
+    let runs = Some(vec![WorkflowRun { jobs: 64, unfinished: 40, unfinished_on_first_page: 6 }]);
     let suggested = |version| {
         suggest(
             &settings(version, RunnerMetric::Queue),
@@ -63,8 +63,13 @@ fn version_0_20_misses_the_jobs_beyond_its_first_page() {
 fn steady_load_does_not_renew_the_delay() {
     let at = |minutes| Instant::at(Span::MINUTE * minutes);
     let delay = Span::MINUTE * 10;
-    let status =
-        Status::default().next(at(0), 30, 0, (1, 50), delay).next(at(9), 30, 0, (1, 50), delay);
+    let status = ReplicaStatus::default().next(at(0), 30, 0, (1, 50), delay).next(
+        at(9),
+        30,
+        0,
+        (1, 50),
+        delay,
+    );
     assert_eq!(status.next(at(9), 2, 0, (1, 50), delay).desired, Some(30));
     assert_eq!(status.next(at(10), 2, 0, (1, 50), delay).desired, Some(2));
 }
@@ -85,7 +90,7 @@ fn gives_what_the_controller_gives_in_its_own_test_cases() {
             _ => RunnerMetric::Webhook,
         };
         let listed = case["runs"].split(';').filter(|text| !matches!(*text, "" | "completed"));
-        let mut runs: Vec<Run> = listed
+        let mut runs: Vec<WorkflowRun> = listed
             .map(|text| {
                 text.split_once(':').map_or(Vec::new(), |(_, jobs)| jobs.split('+').collect())
             })
@@ -110,7 +115,7 @@ fn gives_what_the_controller_gives_in_its_own_test_cases() {
         let now = Instant::at(Span::DAY);
         let scaled_out =
             number("secs_since_scale_out").map(|seconds| now - Span::from_secs(seconds.into()));
-        let status = Status { desired: number("status_desired"), scaled_out };
+        let status = ReplicaStatus { desired: number("status_desired"), scaled_out };
         let reserved = number("reserved").unwrap();
         let bounds = (number("min").unwrap(), number("max").unwrap());
         let desired = suggest(&settings, number("spec_replicas").unwrap_or(1), &mut service)
