@@ -59,6 +59,12 @@ pub(super) fn list(today: &Baseline, advised: &Proposal, raced: Raced) -> Vec<Un
             let moves_all = "`google.batch.spot` would also move the work that keeps its place";
             add("Spot nodes", if today.must_keep_purchase() { moves_all } else { no_nodes });
         }
+        let lacks_requests = today.has_unknown_requests() && advised.chosen::<Requests>().is_none();
+        if raced.spot && lacks_requests && today.is_price_assumed && !advised.set_up().has_spot() {
+            let reason = "the trace does not record them, so a task might fit no new node; \
+                add `cpus` and `memory` to `trace.fields`";
+            add("Spot nodes with today's requests", reason);
+        }
         if !raced.types && today.kept_types.is_empty() {
             add("Other instance types", no_nodes);
         }

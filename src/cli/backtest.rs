@@ -8,7 +8,7 @@ use crate::formats::Files;
 use crate::inputs::Wanted;
 use crate::report::backtest as report;
 use crate::scenario::Source;
-use crate::study::backtest::{Backtest, Recorded, Terms, require_history};
+use crate::study::backtest::{Backtest, RecordedRun, Terms, require_history};
 use crate::study::calibrate::{FitSubject, OtherRun};
 use crate::study::{self, Design, StudyKind, shell_words};
 use crate::units::parse_number;
@@ -113,7 +113,7 @@ fn resize_for(
     other: &OtherRun,
     source: &Source,
     options: &mut Options,
-) -> Result<(Recorded, bool)> {
+) -> Result<(RecordedRun, bool)> {
     let source = options.overrides.apply(source.clone())?;
     let resolved = source.resolve()?;
     let run = FitSubject::of(&resolved)?.other_run(&source, other)?;

@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item, RawString, Table};
 
 use super::{Source, Written};
 use crate::error::printable;
-use crate::scenario::keys::SCENARIO;
+use crate::scenario::keys::{FORMAT, SCENARIO};
 use crate::scenario::tree::{self, KeyPath, Origin, PrintStyle, Tree, dotted};
 
 impl Source {
@@ -24,7 +24,10 @@ impl Source {
                     *whole.table_mut(&all_variants.named(name)) = relocated(variant);
                 }
                 let keys = tree::print(&whole, PrintStyle::Commented);
-                return format!("{above}\n{}{below}", keys.trim_start());
+                // A later format can then tell what the keys that are left out meant.
+                let format =
+                    whole.get("format").map_or(format!("format = {FORMAT}\n"), |_| String::new());
+                return format!("{above}\n{format}{}{below}", keys.trim_start());
             }
         };
 

@@ -61,7 +61,7 @@ pub(crate) struct LabelFit {
 }
 
 /// What the histories of a scenario say.
-pub(crate) struct Recorded {
+pub(crate) struct RecordedRun {
     pub(crate) activity: Activity,
     /// In seconds.
     pub(crate) makespan: Option<f64>,
@@ -73,7 +73,7 @@ pub(crate) struct Recorded {
 #[derive(Default)]
 pub(crate) struct Terms {
     /// Another run to compare with, and whether the scenario replays that one too.
-    pub(crate) against: Option<(Recorded, bool)>,
+    pub(crate) against: Option<(RecordedRun, bool)>,
     /// The share of a recorded figure by which the simulated one may differ.
     pub(crate) within: Option<f64>,
 }
@@ -96,7 +96,7 @@ pub(crate) fn require_history(scenario: &Scenario) -> Result<()> {
     Ok(())
 }
 
-impl Recorded {
+impl RecordedRun {
     pub(crate) fn of(scenario: &Scenario) -> Self {
         let (workloads, traces) = replayed(scenario);
         let end = |(trace, at): &(&Trace, Span)| {
@@ -126,7 +126,7 @@ impl Backtest {
         let (workloads, traces) = replayed(scenario);
         let mut caveats = caveats::find(scenario, &workloads, &traces);
         caveats.extend(caveats::other_size(scenario).filter(|_| against.is_none()));
-        let (recorded, is_replayed) = against.unwrap_or_else(|| (Recorded::of(scenario), true));
+        let (recorded, is_replayed) = against.unwrap_or_else(|| (RecordedRun::of(scenario), true));
         let replays = Replays::new(simulator, point);
         let scope = match workloads[..] {
             [only] => format!("workloads.{}.", scenario.workloads[only].name),

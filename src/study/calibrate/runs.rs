@@ -11,7 +11,7 @@ use crate::formats::{History, Outcome};
 use crate::limits;
 use crate::scenario::KeyPath;
 use crate::scenario::{Scenario, Source};
-use crate::study::backtest::{Recorded, require_history};
+use crate::study::backtest::{RecordedRun, require_history};
 use crate::units::{Span, counted};
 
 /// Two runs are of the same work if no stage's count of tasks differs by more than this share.
@@ -61,7 +61,7 @@ pub(crate) struct RealRun {
     pub(super) history: Arc<History>,
     /// The scenario already names its file.
     pub(crate) is_replayed: bool,
-    pub(crate) recorded: Recorded,
+    pub(crate) recorded: RecordedRun,
     /// What gives the scenario this run's size; none if it has it as it is.
     pub(crate) resize: Option<(String, String)>,
 }
@@ -177,7 +177,7 @@ impl FitSubject {
             is_replayed: named.iter().any(|file| is_same_file(file, &files[0])),
             files,
             history: trace.history.clone(),
-            recorded: Recorded::of(&scenario),
+            recorded: RecordedRun::of(&scenario),
             resize: None,
         })
     }

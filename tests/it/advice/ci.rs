@@ -49,7 +49,10 @@ fn each_label_keeps_its_wait() {
 fn the_words_of_each_step_give_every_count_and_type_that_it_sets() {
     let sandbox = Sandbox::new();
     sandbox.write("jobs.json", jobs());
-    let summary = sandbox.poolsim("advise jobs.json --reps 20 --out out --json").ok().json();
+    // Under this target, runners that are always on stay the cheapest.
+    let target = "--require 'wait_max_s <= 11m' --require 'wait_p95_s <= 1s'";
+    let line = format!("advise jobs.json {target} --reps 20 --out out --json");
+    let summary = sandbox.poolsim(&line).ok().json();
     let best: toml::Table = sandbox.read("out/best.toml").parse().unwrap();
     let steps = list(&summary["advice"]["steps"]);
     for label in ["small", "large"] {

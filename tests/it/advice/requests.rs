@@ -123,3 +123,19 @@ fn where_a_loss_spends_a_retry_there_are_enough() {
     assert_eq!(failure["error_retries"].as_integer(), Some(1));
     assert!(!failure["free"].to_string().contains("preempted"));
 }
+
+#[test]
+fn on_google_batch_each_task_has_a_node_and_the_files_hold_the_advice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trace.tsv", Trace::on(Executor::Google, &[CLEAN, MAP]).text());
+    let line = "advise trace.tsv --reps 20 --require 'makespan_s <= 8h' --out out";
+    let output = sandbox.poolsim(line).ok();
+    assert!(!output.stderr.contains("cannot hold"), "{}", output.stderr);
+    assert!(sandbox.read("out/apply/nextflow.config").contains("google.batch.spot = true"));
+    for file in ["out/baseline.toml", "out/best.toml"] {
+        let scenario: toml::Table = sandbox.read(file).parse().unwrap();
+        assert_eq!(scenario["format"].as_integer(), Some(2));
+        let scalers = scenario["autoscalers"].as_table().unwrap().values();
+        assert_eq!(Vec::from_iter(scalers.map(|it| it["kind"].as_str())), [Some("per_task")]);
+    }
+}

@@ -44,7 +44,9 @@ impl Drafted {
             .lines()
             .filter(|line| line.contains("  # from ") || line.contains("  # assumed"))
             .count();
-        assert_eq!(origins, count_values(&text.parse().unwrap(), &text), "{text}");
+        let mut values: toml::Table = text.parse().unwrap();
+        assert_eq!(values.remove("format"), Some(2.into()));
+        assert_eq!(origins, count_values(&values, &text), "{text}");
         let run = sandbox.poolsim("run s.toml --reps 2 --json").ok();
         let metrics = &run.json()["points"][0]["metrics"];
         assert_eq!(metrics["tasks_unfinished"]["mean"], 0.0, "{text}\n{}", run.stderr);
