@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::formats::Files;
 use crate::error::Result;
-use crate::formula::{Formula, PoolFacts, PoolState, Samples, traps};
+use crate::formats::Files;
+use crate::formula::{Formula, MetricSamples, PoolFacts, PoolState, traps};
 use crate::scenario::{Condition, Metric, Source, Statistic};
 use crate::units::{Bytes, Dist, Hazard, Price, Quantity, Rate, Schedule, Share, Span, Window};
 
@@ -45,8 +45,9 @@ fn draw<T: Quantity>(text: &str) -> Result<()> {
 }
 
 pub(crate) fn conditions(bytes: &[u8]) -> Result<()> {
-    static METRICS: LazyLock<Vec<Metric>> =
-        LazyLock::new(|| Source::open(&Files::default(), "checkpointing").unwrap().resolve().unwrap().metrics());
+    static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
+        Source::open(&Files::default(), "checkpointing").unwrap().resolve().unwrap().metrics()
+    });
     let condition = Condition::parse(&String::from_utf8_lossy(bytes), &METRICS)?;
     assert!(condition.value.is_finite());
     if let Statistic::Quantile(share) = condition.statistic {
@@ -60,7 +61,7 @@ pub(crate) fn formulas(bytes: &[u8]) -> Result<()> {
     let text = String::from_utf8_lossy(bytes);
     let formula = Formula::parse(&text).map_err(|error| error.locate("input", &text))?;
     let now = Timestamp::from_second(1_700_000_000).unwrap();
-    let mut samples = Samples::until(now);
+    let mut samples = MetricSamples::until(now);
     for metric in formula.metrics() {
         samples.give(metric, &[0.0, 3.0, 3.0, 250.0]);
     }

@@ -28,12 +28,14 @@ pub(crate) fn history(bytes: &[u8]) -> Result<()> {
     let columns: Option<Vec<String>> = first_line
         .map(|end| String::from_utf8_lossy(&bytes[1..end]).split(',').map(str::to_owned).collect());
     let body = &bytes[first_line.map_or(0, |end| end + 1)..];
-    let mut read = history::read(&Files::default(), &[saved(body)], columns.as_deref()).map(|import| History::clone(&import.history))?;
+    let mut read = history::read(&Files::default(), &[saved(body)], columns.as_deref())
+        .map(|import| History::clone(&import.history))?;
     let table: String = read.csv_pieces().collect();
     let again = history::read(&Files::default(), &[saved(table.as_bytes())], None)
         .expect("poolsim reads what it wrote")
-        .history.clone();
-assert_eq!(again.rows.len(), read.rows.len());
+        .history
+        .clone();
+    assert_eq!(again.rows.len(), read.rows.len());
     for (row, same) in read.rows.iter().zip(&again.rows) {
         assert!(row.run <= Span::LIMIT && row.slots != Some(Slots::ZERO));
         assert_eq!(
@@ -96,8 +98,12 @@ pub(crate) fn samples(bytes: &[u8]) -> Result<()> {
 
 /// What `init --from` drafts must be a scenario, whatever names the file holds.
 pub(crate) fn draft(bytes: &[u8]) -> Result<()> {
-    let draft =
-        draft::from_files(&Files::default(), &[PathBuf::from(saved(bytes))], None, Home::File(Path::new("draft.toml")))?;
+    let draft = draft::from_files(
+        &Files::default(),
+        &[PathBuf::from(saved(bytes))],
+        None,
+        Home::File(Path::new("draft.toml")),
+    )?;
     for (path, text) in &draft.beside {
         fs::write(path, text).expect("the working folder can be written");
     }

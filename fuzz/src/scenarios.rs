@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use toml::Value;
 
-use crate::formats::Files;
 use crate::error::Result;
+use crate::formats::Files;
 use crate::scenario::{Source, examples};
 
 pub(crate) fn file(bytes: &[u8]) -> Result<()> {
@@ -24,7 +24,10 @@ pub(crate) fn file(bytes: &[u8]) -> Result<()> {
 /// The first byte picks an example, and each line after it is `KEY=VALUE`.
 pub(crate) fn overrides(bytes: &[u8]) -> Result<()> {
     static EXAMPLES: LazyLock<Vec<Source>> = LazyLock::new(|| {
-        examples::ALL.iter().map(|example| Source::open(&Files::default(), example.name).unwrap()).collect()
+        examples::ALL
+            .iter()
+            .map(|example| Source::open(&Files::default(), example.name).unwrap())
+            .collect()
     });
     let Some((pick, rest)) = bytes.split_first() else { return Ok(()) };
     let text = String::from_utf8_lossy(rest);
